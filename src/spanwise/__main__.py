@@ -1,0 +1,6 @@
+"""`python -m spanwise`."""
+
+from spanwise.cli.app import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What lies behind a score: errors, slices, resampling, agreement and thresholds."""

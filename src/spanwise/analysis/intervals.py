@@ -1,0 +1,143 @@
+"""Bootstrap intervals for an evaluation's scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from spanwise.analysis.fields import resampling_units
+from spanwise.analysis.resampling import CountRows, percentile_interval
+from spanwise.core.arrays import Floats, Ints
+from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.options import Options
+from spanwise.scoring.alignment import NONE, Alignment
+from spanwise.scoring.counts import add_by_key, ratios
+from spanwise.scoring.modes import Mode, SurfaceMode, Weights, attributed_labels
+from spanwise.scoring.scores import ModeScore, Score
+
+FEW_ENTITIES = 30
+"""With fewer gold entities than this, a label or slice is flagged as too small to judge."""
+
+Key = tuple[str, str | None]
+"""A mode, and a label or None for all."""
+AnyScore = TypeVar("AnyScore", bound=Score)
+
+
+def unit_counts(weights: Weights, unit_of_row: Ints, units: int) -> list[Floats]:
+    """Each unit's four `Counts` over all labels, as columns."""
+    gold, predicted, credit = (
+        np.bincount(unit_of_row, each, units)
+        for each in (weights.gold, weights.predicted, weights.credit)
+    )
+    return [gold, predicted, credit, credit]
+
+
+def rows_by_code(
+    weights: Weights, unit_of_row: Ints, gold_code: Ints, pred_code: Ints
+) -> dict[int, CountRows]:
+    """Count rows for each label or slice that the two sides of the rows are coded with."""
+    units = int(unit_of_row.max(initial=0)) + 1
+    sides = ((gold_code, weights.gold), (pred_code, weights.predicted))
+    size = int(max(gold_code.max(initial=NONE), pred_code.max(initial=NONE))) + 1
+    # One cell for each code and unit, with the rows that lack a side in cells of their own.
+    cells = [(code - NONE) * units + unit_of_row for code, _ in sides]
+    if (size + 1) * units <= 8 * len(unit_of_row):
+        cell_keys = np.arange((size + 1) * units)
+    else:
+        cell_keys, inverse = np.unique(np.concatenate(cells), return_inverse=True)
+        cells = np.split(inverse, 2)
+    totals = [
+        np.bincount(cell, side[1], len(cell_keys)) for cell, side in zip(cells, sides, strict=True)
+    ]
+    totals += [np.bincount(cell, weights.credit, len(cell_keys)) for cell in cells]
+    edges = np.searchsorted(cell_keys, np.arange(1, size + 2) * units).tolist()
+    return {
+        code: CountRows.of([total[edges[code] : edges[code + 1]] for total in totals])
+        for code in range(size)
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """What intervals need, in a form that merges: count rows for each mode, and per label for the
+    headline and strict."""
+
+    units: int = 0
+    rows: Mapping[Key, CountRows] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+
+    @classmethod
+    def of(cls, alignment: Alignment, modes: Sequence[Mode], options: Options) -> Resampling:
+        unit, notices = resampling_units(options.group_by, alignment.gold, alignment.pred)
+        units, unit_of_row = int(unit.max(initial=-1)) + 1, unit.take(alignment.doc)
+        rows: dict[Key, CountRows] = {}
+        for mode in modes:
+            if isinstance(mode, SurfaceMode):
+                continue
+            weights = mode.weigh(alignment)
+            rows[mode.name, None] = CountRows.of(unit_counts(weights, unit_of_row, units))
+            if mode is modes[0] or mode.name == "strict":
+                by_code = rows_by_code(
+                    weights, unit_of_row, *attributed_labels(alignment, options.attribute)
+                )
+                rows |= {
+                    (mode.name, alignment.labels[code]): each for code, each in by_code.items()
+                }
+        return cls(units, rows, tuple(notices))
+
+    def __add__(self, other: Resampling) -> Resampling:
+        notices = merge_notices(self.notices + other.notices)
+        return Resampling(self.units + other.units, add_by_key(self.rows, other.rows), notices)
+
+    def totals(self, options: Options) -> dict[Key, Floats]:
+        if self.units < 2:
+            return {key: np.zeros((0, 4)) for key in self.rows}
+        return {
+            key: rows.resample(self.units, options.resamples, options.seed)
+            for key, rows in self.rows.items()
+        }
+
+    def warnings(self) -> tuple[Notice, ...]:
+        summary = "Documents or groups to resample, too few for intervals to be trusted"
+        few = Notice("few_documents", self.units * (self.units < FEW_ENTITIES), summary)
+        return merge_notices([*self.notices, few])
+
+
+def surface_totals(alignment: Alignment, mode: SurfaceMode, options: Options) -> dict[Key, Floats]:
+    from spanwise.analysis.distinct import FormTables, drawn_units
+
+    unit = resampling_units(options.group_by, alignment.gold, alignment.pred)[0]
+    units = int(unit.max(initial=-1)) + 1
+    labels: list[str | None] = [None, *alignment.labels]
+    if units < 2 or not len(alignment):
+        return {(mode.name, label): np.zeros((0, 4)) for label in labels}
+    tables = FormTables.of(mode.code_forms(alignment), unit[alignment.doc], units)
+    batches = drawn_units(units, options.resamples, options.seed, len(tables.labels))
+    totals = np.concatenate([tables.totals(drawn, labels) for drawn in batches], axis=1)
+    return {(mode.name, label): each for label, each in zip(labels, totals, strict=True)}
+
+
+def with_interval(score: AnyScore, totals: Floats | None, confidence: float) -> AnyScore:
+    """The score with the intervals of its resampled totals, if there are any."""
+    if totals is None:
+        return score
+    precision, recall, f1 = (percentile_interval(each, confidence) for each in ratios(totals))
+    return replace(score, interval=f1, precision_interval=precision, recall_interval=recall)
+
+
+def with_intervals(
+    modes: Mapping[str, ModeScore], totals: Mapping[Key, Floats], confidence: float
+) -> dict[str, ModeScore]:
+    return {
+        name: replace(
+            with_interval(score, totals.get((name, None), np.zeros((0, 4))), confidence),
+            by_label={
+                label: with_interval(each, totals.get((name, label)), confidence)
+                for label, each in score.by_label.items()
+            },
+        )
+        for name, score in modes.items()
+    }

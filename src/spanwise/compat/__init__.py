@@ -1,0 +1,1 @@
+"""The interfaces of other scorers, on this engine."""

@@ -1,0 +1,1 @@
+"""The data model: spans, corpora, options, notices and exceptions."""

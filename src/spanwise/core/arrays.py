@@ -1,0 +1,96 @@
+"""Array types, and the few array idioms that several layers need."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Widths vary with the data, so these aliases name the kind for the reader only.
+Ints: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[Any]
+Bools: TypeAlias = NDArray[Any]
+Objects: TypeAlias = NDArray[Any]
+
+
+def bounds_of(lengths: Ints | list[int]) -> Ints:
+    """Where each run begins when runs of these lengths lie end to end, then the total."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """Every index of every range, concatenated."""
+    bounds = bounds_of(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def run_starts(values: Ints) -> Bools:
+    """Which items differ from the one before them."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def pack(*columns: Ints) -> Ints:
+    """One integer per row that sorts and compares as the row does."""
+    key = np.zeros(len(columns[0]), np.int64)
+    if not len(key):
+        return key
+    size = 1
+    for column in columns:
+        low = int(column.min())
+        width = int(column.max()) - low + 1
+        if size * width >= 2**62:
+            key = np.unique(key, return_inverse=True)[1]
+            column = np.unique(column, return_inverse=True)[1]
+            size, low, width = int(key.max()) + 1, 0, int(column.max()) + 1
+        key *= width
+        key += column
+        key -= low
+        size *= width
+    return key
+
+
+def count_rows(*columns: Ints) -> tuple[list[Ints], Ints]:
+    """The distinct rows in order, as columns, and how often each occurs."""
+    key = pack(*columns)
+    if len(key) and key.max() <= 4 * len(key):
+        counts = np.bincount(key)
+        example = np.empty(len(counts), np.int64)
+        example[key] = np.arange(len(key))
+        example, counts = example[counts > 0], counts[counts > 0]
+    else:
+        _, example, counts = np.unique(key, return_index=True, return_counts=True)
+    return [column[example] for column in columns], counts
+
+
+def objects(values: Any) -> Objects:
+    """A flat object array, even when the values are themselves sequences."""
+    return np.fromiter(values, object, len(values))
+
+
+def code_points(text: str) -> Ints:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def is_space(points: Ints) -> Bools:
+    """`str.isspace` for an array of code points."""
+    space = (points == 32) | ((points >= 9) & (points <= 13)) | ((points >= 28) & (points <= 31))
+    wide = np.flatnonzero(points >= 0x85)
+    if len(wide):
+        others = [
+            0x85,
+            0xA0,
+            0x1680,
+            *range(0x2000, 0x200B),
+            0x2028,
+            0x2029,
+            0x202F,
+            0x205F,
+            0x3000,
+        ]
+        space[wide] = np.isin(points[wide], others)
+    return space

@@ -1,0 +1,242 @@
+"""A corpus: documents, spans and tokens as columns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+
+from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.documents import Document, Span
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.spans import UNLOCATED, Spans
+from spanwise.core.text import printable
+from spanwise.core.tokens import Tagging, Tokens
+
+Unit = Literal["token", "char"]
+Side = Literal["gold", "pred"]
+
+SIDE_NAMES: dict[str, str] = {"gold": "gold", "pred": "the predictions"}
+
+_PER_DOCUMENT = ("texts", "ids", "meta", "files", "lines", "annotators", "excluded")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """What `spanwise.read` returns: a sequence of `Document`s, stored as columns.
+
+    With `unit` "char", spans index `texts`; with "token", they index each document's tokens.
+    Spans are sorted by document. Any per-document list is None where the input had no such thing.
+    """
+
+    positions: Ints
+    """Each document's index in its input."""
+    spans: Spans
+    unit: Unit = "char"
+    tokens: Tokens | None = None
+    tagging: Tagging | None = None
+    """The tags as written, where the spans came from tags; of several levels, the outermost."""
+    texts: list[Any] | None = None
+    ids: list[Any] | None = None
+    meta: list[Any] | None = None
+    files: list[Any] | None = None
+    lines: list[Any] | None = None
+    annotators: list[Any] | None = None
+    excluded: list[Any] | None = None
+    """True for records that an annotator rejected or ignored. Kept until documents are paired."""
+    unannotated: Spans | None = None
+    format: str = ""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """What the reader detected, for people: the encoding, the columns read and the like."""
+    provenance: Mapping[str, str] = field(default_factory=dict)
+    """What made the spans, for the signature: the model and its decoding."""
+    notices: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __iter__(self) -> Iterator[Document]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, doc: int) -> Document:
+        doc = range(len(self))[doc]
+        words = self.words(doc)
+        return Document(
+            text=self.text(doc),
+            spans=tuple(map(self.span, self.spans.rows_of(doc))),
+            unit=self.unit,
+            tokens=None if words is None else tuple(words),
+            id=self.value("ids", doc),
+            meta=self.value("meta", doc) or {},
+            file=self.value("files", doc),
+            line=self.value("lines", doc),
+        )
+
+    def __repr__(self) -> str:
+        return f"<Corpus: {len(self):,} documents, {len(self.spans):,} spans, {self.format}>"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.spans.label_counts())
+
+    @property
+    def has_words(self) -> bool:
+        return self.tokens is not None and self.tokens.words is not None
+
+    @property
+    def has_text(self) -> bool:
+        return self.texts is not None or self.has_words
+
+    def value(self, column: str, doc: int) -> Any:
+        values = getattr(self, column)
+        return None if values is None else values[doc]
+
+    def words(self, doc: int) -> list[str] | None:
+        tokens = self.tokens
+        if tokens is None:
+            return None
+        rows = tokens.rows_of(doc)
+        if tokens.words is not None:
+            return tokens.words[rows]
+        if self.texts is None or tokens.start is None or tokens.end is None:
+            return None
+        edges = zip(tokens.start[rows].tolist(), tokens.end[rows].tolist(), strict=True)
+        return [self.texts[doc][start:end] for start, end in edges]
+
+    def text(self, doc: int) -> str | None:
+        """The document's text; for tokens alone, the tokens joined by spaces."""
+        if self.texts is not None:
+            text: str | None = self.texts[doc]
+            return text
+        words = self.words(doc)
+        return None if words is None else " ".join(words)
+
+    def span_text(self, row: int) -> str | None:
+        spans = self.spans
+        doc = int(spans.doc[row])
+        if spans.start[row] != UNLOCATED:
+            if self.unit == "token" and self.tokens and self.tokens.words is not None:
+                first, words = int(self.tokens.bounds[doc]), self.tokens.words
+                return " ".join(
+                    word for a, b in spans.pieces(row) for word in words[first + a : first + b]
+                )
+            if self.unit == "char" and (text := self.value("texts", doc)) is not None:
+                return " ".join(text[start:end] for start, end in spans.pieces(row))
+        stated: str | None = None if spans.stated_text is None else spans.stated_text[row]
+        return stated
+
+    def span(self, row: int) -> Span:
+        spans = self.spans
+        score = math.nan if spans.score is None else float(spans.score[row])
+        return Span(
+            int(spans.start[row]),
+            int(spans.end[row]),
+            spans.labels[spans.label[row]],
+            None if math.isnan(score) else score,
+            self.span_text(row),
+            None if spans.fragments is None else spans.fragments[row],
+        )
+
+    def name_of(self, doc: int) -> str | int:
+        """The document's id, or else its index in the input."""
+        name: str | int | None = self.value("ids", doc)
+        return int(self.positions[doc]) if name is None else name
+
+    def line_of(self, doc: int, token: int | None = None) -> int | None:
+        tokens = self.tokens
+        if token is not None and tokens is not None and tokens.line is not None:
+            return int(tokens.line[tokens.bounds[doc] + token])
+        line: int | None = self.value("lines", doc)
+        return line
+
+    def line_of_span(self, row: int) -> int | None:
+        spans = self.spans
+        if spans.line is not None and spans.line[row]:
+            return int(spans.line[row])
+        in_tokens = self.unit == "token" and spans.start[row] >= 0
+        return self.line_of(int(spans.doc[row]), int(spans.start[row]) if in_tokens else None)
+
+    def where(self, doc: int, line: int | None = None) -> str:
+        """A document's place for a message: its file and line, or else its index."""
+        file, line = self.value("files", doc), line or self.value("lines", doc)
+        if file and line:
+            return f"{printable(file)}, line {line}"
+        noun = "sequence" if self.unit == "token" or self.tagging else "document"
+        index = f"{noun} index {self.positions[doc]}"
+        return f"{printable(file)}, {index}" if file else index
+
+    def where_span(self, row: int) -> str:
+        return self.where(int(self.spans.doc[row]), self.line_of_span(row))
+
+    def with_spans(self, spans: Spans, *notices: Notice) -> Corpus:
+        return replace(self, spans=spans, notices=self.notices + notices)
+
+    def noting(self, *notices: Notice) -> Corpus:
+        return self.with_spans(self.spans, *notices)
+
+    def take(self, docs: Ints) -> Corpus:
+        """The given documents, each at most once, in the given order."""
+        if len(docs) == len(self) and (docs == np.arange(len(self))).all():
+            return self
+        order, tokens, tagging, gaps = docs.tolist(), self.tokens, self.tagging, self.unannotated
+        lists: dict[str, Any] = {
+            name: list(map(values.__getitem__, order))
+            for name in _PER_DOCUMENT
+            if (values := getattr(self, name)) is not None
+        }
+        if tokens is not None and tagging is not None:
+            tagging = Tagging(tagging.codes[tokens.rows_of_all(docs)], tagging.vocabulary)
+        return replace(
+            self,
+            positions=self.positions[docs],
+            spans=self.spans.of_documents(docs, len(self)),
+            tokens=None if tokens is None else tokens.take(docs),
+            tagging=tagging,
+            unannotated=None if gaps is None else gaps.of_documents(docs, len(self)),
+            **lists,
+        )
+
+    @classmethod
+    def concat(cls, parts: Sequence[Corpus]) -> Corpus:
+        """Chunks or files end to end. Tokens and tags stay only if every part has them."""
+        notices = merge_notices(notice for part in parts for notice in part.notices)
+        parts = [part for part in parts if len(part)] or parts[:1]
+        first = parts[0]
+        if len(parts) == 1:
+            return replace(first, notices=notices)
+        for part in parts:
+            if part.unit != first.unit:
+                raise InputError(
+                    f"this counts offsets in {part.unit}s but {first.where(0)} in {first.unit}s",
+                    "Score them separately, or bring them to one format with spanwise convert.",
+                    part.where(0),
+                )
+        shifts = bounds_of([len(part) for part in parts])[:-1]
+
+        def stacked(tables: list[Spans]) -> Spans:
+            shifted = zip(tables, shifts, strict=True)
+            return Spans.concat([replace(each, doc=each.doc + shift) for each, shift in shifted])
+
+        lists: dict[str, Any] = {
+            name: list(chain.from_iterable(getattr(p, name) or [None] * len(p) for p in parts))
+            for name in _PER_DOCUMENT
+            if any(getattr(part, name) is not None for part in parts)
+        }
+        tokens = [part.tokens for part in parts if part.tokens is not None]
+        taggings = [part.tagging for part in parts if part.tagging is not None]
+        gaps = [part.unannotated or Spans.empty() for part in parts]
+        return replace(
+            first,
+            positions=np.concatenate([part.positions for part in parts]),
+            spans=stacked([part.spans for part in parts]),
+            tokens=Tokens.concat(tokens) if len(tokens) == len(parts) else None,
+            tagging=Tagging.concat(taggings) if len(taggings) == len(parts) else None,
+            unannotated=stacked(gaps) if any(gaps) else None,
+            notices=notices,
+            **lists,
+        )

@@ -1,0 +1,24 @@
+"""The one exception that bad input raises."""
+
+from __future__ import annotations
+
+
+class InputError(ValueError):
+    """Input that cannot be scored as it stands.
+
+    The message reads "where: cause. remedy". Users' text in it goes through `text.quote`.
+    """
+
+    def __init__(self, cause: str, remedy: str = "", where: str = "") -> None:
+        super().__init__(cause, remedy, where)
+        self.cause = cause
+        self.remedy = remedy
+        self.where = where
+
+    def __str__(self) -> str:
+        place = f"{self.where}: " if self.where else ""
+        return f"{place}{self.cause.rstrip('.')}. {self.remedy}".rstrip()
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional dependency is needed and not installed."""

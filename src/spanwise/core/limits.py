@@ -1,0 +1,6 @@
+"""Sizes past which input is refused. Each lies well above real use."""
+
+LINE_BYTES = 64 * 2**20
+JSON_DEPTH = 200
+OFFSET = 2**40
+TANGLED_SPANS = 1_000

@@ -1,0 +1,53 @@
+"""Counts of whatever was repaired, dropped, merged, mapped or guessed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from spanwise.core.text import hide_quotes
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that happened to the data, and how often.
+
+    `summary` names what is counted and holds no count, so that the notices of two batches merge.
+    """
+
+    code: str
+    count: int
+    summary: str
+    advice: str = ""
+    example: str = ""
+
+    @property
+    def message(self) -> str:
+        example = f" (first: {self.example})" if self.example else ""
+        return f"{self.summary}: {self.count:,}{example}. {self.advice}".rstrip()
+
+    def __str__(self) -> str:
+        return self.message
+
+    def without_text(self) -> Notice:
+        return replace(
+            self,
+            summary=hide_quotes(self.summary),
+            advice=hide_quotes(self.advice),
+            example=hide_quotes(self.example),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"code": self.code, "count": self.count, "message": self.message}
+
+
+def merge_notices(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    """One notice per kind, with the first example. Those that count nothing are dropped."""
+    merged: dict[tuple[str, str], Notice] = {}
+    for notice in notices:
+        if notice.count:
+            kind = (notice.code, notice.summary)
+            first = merged.get(kind)
+            merged[kind] = replace(first, count=first.count + notice.count) if first else notice
+    return tuple(merged[kind] for kind in sorted(merged))

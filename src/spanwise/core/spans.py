@@ -1,0 +1,199 @@
+"""Spans as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from spanwise.core.arrays import Bools, Floats, Ints, Objects, objects, pack
+
+Fragments = tuple[tuple[int, int], ...]
+
+UNLOCATED = -1
+"""The start and end of a span that is only a string, with no place in the text."""
+
+# What each optional column holds for a span that has no value in it.
+_BLANKS: dict[str, Any] = {
+    "score": np.nan,
+    "fragments": None,
+    "stated_text": None,
+    "line": 0,
+    "run": 0,
+    "unpairable": False,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Spans:
+    """A table with one row per span. Offsets are half-open and count from the document's start.
+
+    `label` indexes `labels`, which is sorted and may hold names that no span uses.
+    """
+
+    doc: Ints
+    start: Ints
+    end: Ints
+    label: Ints
+    labels: tuple[str, ...]
+    score: Floats | None = None
+    fragments: Objects | None = None
+    """`Fragments` for a discontinuous span, whose start and end then enclose them; else None."""
+    stated_text: Objects | None = None
+    """The text that the input gave for the span."""
+    line: Ints | None = None
+    """The span's own line, in formats that give it one."""
+    run: Ints | None = None
+    """The kind of tag run that the span was decoded from; see `tags.schemes.run_kind`."""
+    unpairable: Bools | None = None
+    """Predictions that count as spurious whatever they overlap."""
+
+    def __len__(self) -> int:
+        return len(self.doc)
+
+    @classmethod
+    def of(cls, doc: Any, start: Any, end: Any, names: Sequence[str], **optional: Any) -> Spans:
+        """Build a table from plain sequences, with each span's label given by name."""
+        labels = tuple(sorted(set(names)))
+        code = {name: index for index, name in enumerate(labels)}
+        label = np.fromiter(map(code.__getitem__, names), np.int64, len(names))
+        columns = {
+            name: objects(values)
+            if _BLANKS[name] is None
+            else np.asarray(values, type(_BLANKS[name]))
+            for name, values in optional.items()
+            if values is not None
+        }
+        doc, start, end = (np.asarray(column, np.int64) for column in (doc, start, end))
+        return cls(doc, start, end, label, labels, **columns)
+
+    @classmethod
+    def empty(cls) -> Spans:
+        return cls.of([], [], [], [])
+
+    @classmethod
+    def concat(cls, tables: Sequence[Spans]) -> Spans:
+        if len(tables) == 1:
+            return tables[0]
+        labels = tuple(sorted({name for table in tables for name in table.labels}))
+        tables = [table.with_labels(labels) for table in tables]
+        columns = {
+            name: np.concatenate([table.column(name) for table in tables])
+            for name in {name for table in tables for name in table._columns()}
+        }
+        return cls(labels=labels, **columns)
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def column(self, name: str) -> Any:
+        """A column by name; an optional one that is absent comes filled with blanks."""
+        values = getattr(self, name)
+        return np.full(len(self), _BLANKS[name]) if values is None else values
+
+    def take(self, rows: Ints | Bools | slice) -> Spans:
+        columns = {name: values[rows] for name, values in self._columns().items()}
+        return Spans(labels=self.labels, **columns)
+
+    def bare(self) -> Spans:
+        """Only the columns that say which span this is."""
+        return Spans(self.doc, self.start, self.end, self.label, self.labels, None, self.fragments)
+
+    def with_labels(self, labels: tuple[str, ...]) -> Spans:
+        """The same spans, coded against a larger list of labels."""
+        return self if labels == self.labels else self._recoded(self.labels, labels)
+
+    def renamed(self, rename: Callable[[str], str]) -> Spans:
+        names = [rename(name) for name in self.labels]
+        return self._recoded(names, tuple(sorted(set(names))))
+
+    def _recoded(self, names: Sequence[str], labels: tuple[str, ...]) -> Spans:
+        code = {name: index for index, name in enumerate(labels)}
+        lookup = np.array([code[name] for name in names], np.int64)
+        return replace(self, label=lookup[self.label], labels=labels)
+
+    def has_label(self, names: Iterable[str]) -> Bools:
+        wanted = set(names)
+        return np.array([name in wanted for name in self.labels], bool)[self.label]
+
+    def label_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.label, minlength=len(self.labels)).tolist()
+        return {name: count for name, count in zip(self.labels, counts, strict=True) if count}
+
+    @property
+    def located(self) -> Bools:
+        return (self.start != UNLOCATED) | (self.end != UNLOCATED)
+
+    def pieces(self, row: int) -> Fragments:
+        """The stretches that a span covers: one, unless it is discontinuous."""
+        fragments: Fragments | None = None if self.fragments is None else self.fragments[row]
+        return fragments or ((int(self.start[row]), int(self.end[row])),)
+
+    def discontinuous(self) -> Ints:
+        """The rows that have fragments."""
+        if self.fragments is None:
+            return np.zeros(0, np.int64)
+        return np.flatnonzero(self.fragments.astype(bool))
+
+    def split_fragments(self) -> tuple[Spans, Ints]:
+        """One contiguous span per fragment, and the row that each came from."""
+        owner, broken = np.arange(len(self)), self.discontinuous()
+        if not len(broken):
+            return self, owner
+        pieces = [self.pieces(row) for row in broken]
+        counts = np.ones(len(self), np.int64)
+        counts[broken] = [len(each) for each in pieces]
+        owner = np.repeat(owner, counts)
+        flat = replace(self, fragments=None).take(owner)
+        edges = np.array([piece for each in pieces for piece in each])
+        from_broken = np.isin(owner, broken)
+        flat.start[from_broken], flat.end[from_broken] = edges[:, 0], edges[:, 1]
+        return flat, owner
+
+    def lengths(self) -> Ints:
+        """How many units each span covers, leaving out the gaps between fragments."""
+        lengths: Ints = self.end - self.start
+        for row in self.discontinuous():
+            lengths[row] = sum(end - start for start, end in self.pieces(row))
+        return lengths
+
+    def identity(self) -> Ints:
+        """A key that orders spans by place, then label, and is equal only for identical spans."""
+        columns = [self.doc, self.start, self.end - self.start, self.label]
+        broken = self.discontinuous()
+        if len(broken):
+            shapes = [self.pieces(row) for row in broken]
+            rank = {shape: index for index, shape in enumerate(sorted(set(shapes)), 1)}
+            columns.append(np.zeros(len(self), np.int64))
+            columns[-1][broken] = [rank[shape] for shape in shapes]
+        return pack(*columns)
+
+    def sorted(self) -> Spans:
+        key = self.identity()
+        return self if (key[1:] >= key[:-1]).all() else self.take(np.argsort(key, kind="stable"))
+
+    def rows_of(self, doc: int) -> range:
+        """The rows of one document, in a table that is sorted by document."""
+        return range(*np.searchsorted(self.doc, [doc, doc + 1]).tolist())
+
+    def of_documents(self, docs: Ints, size: int) -> Spans:
+        """The spans of `docs`, renumbered in that order, out of a corpus of `size` documents."""
+        renumbered = np.full(size, -1)
+        renumbered[docs] = np.arange(len(docs))
+        moved = replace(self, doc=renumbered[self.doc])
+        kept = np.flatnonzero(moved.doc >= 0)
+        return moved.take(kept[np.argsort(moved.doc[kept], kind="stable")])
+
+
+def common_axis(*tables: Spans) -> list[tuple[Ints, Ints]]:
+    """Each table's starts and ends with documents laid end to end, so one search covers all."""
+    size = max(int(table.doc.max(initial=0)) for table in tables) + 1
+    stride = max(int(table.end.max(initial=0)) for table in tables) + 2
+    if size * stride < 2**62:
+        return [(each.doc * stride + each.start, each.doc * stride + each.end) for each in tables]
+    edges = [edge for table in tables for edge in (table.start, table.end)]
+    docs = np.concatenate([table.doc for table in tables for _ in range(2)])
+    parts = np.split(pack(docs, np.concatenate(edges)), np.cumsum([len(edge) for edge in edges]))
+    return list(zip(parts[0:-1:2], parts[1::2], strict=True))

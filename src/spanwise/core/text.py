@@ -1,0 +1,50 @@
+"""Users' text inside our own: quoting it, making it harmless, and hiding it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+# Control codes, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_QUOTED = re.compile("“([^”]*)”")
+_QUOTE_WIDTH = 60
+
+
+def printable(text: str) -> str:
+    """The text on one line, with every control code spelt out as an escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def quote(value: object) -> str:
+    """Users' text for a message. The curly quotes let `hide_quotes` find it again."""
+    text = str(value)
+    if len(text) > _QUOTE_WIDTH:
+        text = text[: _QUOTE_WIDTH - 1] + "…"
+    return "“" + printable(text).replace("“", '"').replace("”", '"') + "”"
+
+
+def mask(text: str) -> str:
+    """The shape of a text: X and x for letters, # for digits, the rest as it is."""
+    return "".join(map(_shape, text))
+
+
+def _shape(character: str) -> str:
+    if character.isalpha():
+        return "X" if character.isupper() else "x"
+    if character.isnumeric():
+        return "#"
+    # Accents, vowel signs and symbols can spell as much as letters do.
+    return character if character.isascii() or character.isspace() else "*"
+
+
+def hide_quotes(message: str) -> str:
+    """The message without the users' text that it quotes."""
+    return _QUOTED.sub("“…”", message)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names joined by commas, cut short when there are many."""
+    shown = [printable(str(name)) for name in names]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest

@@ -1,0 +1,152 @@
+"""Tokens and their tags as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwise.core.arrays import Ints, bounds_of, ranges
+
+_FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class PackedWords:
+    """Words left where they lie in a file's UTF-8 bytes, and decoded only when asked for."""
+
+    data: bytes
+    start: Ints
+    end: Ints
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, rows: slice | Ints) -> list[str]:
+        edges = zip(self.start[rows].tolist(), self.end[rows].tolist(), strict=True)
+        return [self.data[start:end].decode("utf-8", "replace") for start, end in edges]
+
+    def take(self, rows: Ints) -> PackedWords:
+        return PackedWords(self.data, self.start[rows], self.end[rows])
+
+    def eight_bytes(self, skip: int = 0) -> Ints:
+        """Eight bytes of each word as one integer, after its first `skip`; zeros past its end."""
+        padded = self.data + bytes(8)
+        windows = np.ndarray(len(self.data) + 1, "<u8", padded, strides=(1,))
+        start = np.minimum(self.start + skip, self.end) if skip else self.start
+        return windows[start] & _FIRST_BYTES.take(np.minimum(self.end - start, 8))
+
+    def differing(self, other: PackedWords) -> Ints:
+        """The rows at which two equally long lists of words differ."""
+        lengths = self.end - self.start
+        differs = (lengths != other.end - other.start) | (self.eight_bytes() != other.eight_bytes())
+        rows = np.flatnonzero(~differs & (lengths > 8))
+        tails = lengths[rows] - 8
+        ours, theirs = (
+            np.frombuffer(words.data, np.uint8)[ranges(words.start[rows] + 8, tails)]
+            for words in (self, other)
+        )
+        differs[np.repeat(rows, tails)[ours != theirs]] = True
+        return np.flatnonzero(differs)
+
+    @classmethod
+    def concat(cls, parts: Sequence[PackedWords]) -> PackedWords:
+        shifts = bounds_of([len(part.data) for part in parts])
+        shifted = list(zip(parts, shifts[:-1], strict=True))
+        return cls(
+            b"".join(part.data for part in parts),
+            np.concatenate([part.start + shift for part, shift in shifted]),
+            np.concatenate([part.end + shift for part, shift in shifted]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """All tokens of a corpus end to end. Document `i` has rows `bounds[i]` to `bounds[i + 1]`."""
+
+    bounds: Ints
+    words: list[str] | PackedWords | None = None
+    start: Ints | None = None
+    """Offsets in the document's text, where it has one."""
+    end: Ints | None = None
+    line: Ints | None = None
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
+
+    @property
+    def counts(self) -> Ints:
+        """Tokens per document."""
+        return np.diff(self.bounds)
+
+    def rows_of(self, doc: int) -> slice:
+        return slice(int(self.bounds[doc]), int(self.bounds[doc + 1]))
+
+    def rows_of_all(self, docs: Ints) -> Ints:
+        return ranges(self.bounds[docs], self.counts[docs])
+
+    def take(self, docs: Ints) -> Tokens:
+        rows, words = self.rows_of_all(docs), self.words
+        if isinstance(words, list):
+            words = list(map(words.__getitem__, rows.tolist()))
+        elif words is not None:
+            words = words.take(rows)
+        start, end, line = (None if each is None else each[rows] for each in self._per_token())
+        return Tokens(bounds_of(self.counts[docs]), words, start, end, line)
+
+    def _per_token(self) -> tuple[Ints | None, ...]:
+        return self.start, self.end, self.line
+
+    @classmethod
+    def concat(cls, parts: Sequence[Tokens]) -> Tokens:
+        lists: list[Any] = [part.words for part in parts]
+        words: list[str] | PackedWords | None = None
+        if all(isinstance(each, PackedWords) for each in lists):
+            words = PackedWords.concat(lists)
+        elif all(each is not None for each in lists):
+            words = list(chain.from_iterable(each[:] for each in lists))
+        start, end, line = (
+            None if any(each is None for each in column) else np.concatenate(column)
+            for column in zip(*(part._per_token() for part in parts), strict=True)
+        )
+        counts = np.concatenate([part.counts for part in parts])
+        return cls(bounds_of(counts), words, start, end, line)
+
+
+class Tag(NamedTuple):
+    """A parsed tag. `prefix` is an upper-case letter, or empty for a bare label."""
+
+    prefix: str
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.prefix}-{self.label}" if self.prefix and self.label else "".join(self)
+
+
+OUTSIDE = Tag("O", "")
+
+
+@dataclass(frozen=True, eq=False)
+class Tagging:
+    """One tag per token, as codes into `vocabulary`. Code 0, and no other, is `OUTSIDE`."""
+
+    codes: Ints
+    vocabulary: tuple[Tag, ...]
+
+    def recoded(self, tags: Sequence[Tag], vocabulary: tuple[Tag, ...]) -> Tagging:
+        """Replace each tag of the present vocabulary by its peer in `tags`."""
+        code = {tag: index for index, tag in enumerate(vocabulary)}
+        lookup = np.array([code[tag] for tag in tags], np.min_scalar_type(len(vocabulary)))
+        return Tagging(lookup.take(self.codes), vocabulary)
+
+    def written(self, rows: slice) -> list[str]:
+        return [str(self.vocabulary[code]) for code in self.codes[rows].tolist()]
+
+    @classmethod
+    def concat(cls, parts: Sequence[Tagging]) -> Tagging:
+        vocabulary = tuple(dict.fromkeys(tag for part in parts for tag in part.vocabulary))
+        codes = [part.recoded(part.vocabulary, vocabulary).codes for part in parts]
+        return cls(np.concatenate(codes), vocabulary)

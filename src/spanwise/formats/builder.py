@@ -1,0 +1,142 @@
+"""Building a corpus one document at a time, for readers that work that way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwise.core.arrays import bounds_of
+from spanwise.core.corpus import Corpus, Unit
+from spanwise.core.exceptions import InputError
+from spanwise.core.limits import OFFSET
+from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.options import ReadOptions
+from spanwise.core.spans import Fragments, Spans
+from spanwise.core.tokens import Tokens
+from spanwise.formats.tagged import with_tags
+
+
+class RawSpan(NamedTuple):
+    """A span as its input gave it. A string without offsets has `UNLOCATED` for both."""
+
+    start: int
+    end: int
+    label: str
+    score: float | None = None
+    text: str | None = None
+    fragments: Fragments | None = None
+    line: int = 0
+
+
+class CorpusBuilder:
+    """Offsets are taken as given; `offsets.settle_offsets` checks them once all are read."""
+
+    def __init__(
+        self, format: str, options: ReadOptions, file: str | None = None, unit: Unit = "char"
+    ) -> None:
+        self.format, self.options, self.file, self.unit = format, options, file, unit
+        self.notices: list[Notice] = []
+        self._documents: list[tuple[Any, ...]] = []
+        self._spans: list[Sequence[RawSpan]] = []
+        self._unannotated: list[tuple[int, int, int]] = []
+        self._words: list[Any] = []
+        self._offsets: list[Any] = []
+        self._tags: list[Any] = []
+
+    def __len__(self) -> int:
+        return len(self._documents)
+
+    def add(
+        self,
+        text: str | None = None,
+        spans: Sequence[RawSpan] = (),
+        *,
+        words: Sequence[str] | None = None,
+        token_offsets: Sequence[tuple[int, int]] | None = None,
+        tags: Sequence[Any] | None = None,
+        unannotated: Iterable[tuple[int, int]] = (),
+        id: str | int | None = None,
+        meta: Mapping[str, Any] | None = None,
+        line: int | None = None,
+        file: str | None = None,
+        annotator: str | None = None,
+        excluded: bool = False,
+    ) -> None:
+        """In characters give `text`, and `token_offsets` if any; in tokens, `words` and no text.
+
+        `tags`, strings or ids, stand in for `spans`, and need the unit "token".
+        """
+        self._unannotated += [(len(self), start, end) for start, end in unannotated]
+        self._documents.append(
+            (text, id, meta or None, file or self.file, line, annotator, excluded or None)
+        )
+        self._spans.append(spans)
+        self._words.append(words)
+        self._offsets.append(token_offsets)
+        self._tags.append(tags)
+
+    def build(self, first_position: int = 0) -> Corpus:
+        names = ("texts", "ids", "meta", "files", "lines", "annotators", "excluded")
+        lists: dict[str, Any] = {
+            name: list(values)
+            for name, values in zip(names, zip(*self._documents, strict=True), strict=False)
+            if values.count(None) < len(values)
+        }
+        corpus = Corpus(
+            np.arange(first_position, first_position + len(self)),
+            Spans.empty(),
+            self.unit,
+            self._tokens(),
+            format=self.format,
+            notices=merge_notices(self.notices),
+            **lists,
+        )
+        if self._unannotated:
+            doc, start, end = zip(*self._unannotated, strict=True)
+            corpus = replace(corpus, unannotated=Spans.of(doc, start, end, [""] * len(doc)))
+        if any(tags is not None for tags in self._tags):
+            return with_tags(corpus, self._tags, self.options)
+        return corpus.with_spans(self._span_table(corpus))
+
+    def _tokens(self) -> Tokens | None:
+        given = self._words if self.unit == "token" else self._offsets
+        # Tokens of only some documents would give token scores for an unstated part of the data.
+        lacking = [doc for doc, each in enumerate(given) if each is None]
+        if len(lacking) == len(self) > 0 or any(self._documents[doc][0] != "" for doc in lacking):
+            return None
+        bounds = bounds_of([0 if each is None else len(each) for each in given])
+        flat = list(chain.from_iterable(each for each in given if each is not None))
+        if self.unit == "token":
+            return Tokens(bounds, flat)
+        start, end = np.array(flat, np.int64).reshape(-1, 2).T
+        return Tokens(bounds, None, start, end)
+
+    def _span_table(self, corpus: Corpus) -> Spans:
+        rows = list(chain.from_iterable(self._spans))
+        if not rows:
+            return Spans.empty()
+        doc = np.repeat(np.arange(len(self)), list(map(len, self._spans)))
+        start, end, label, score, text, fragments, line = zip(*rows, strict=True)
+        if max(*start, *end) > OFFSET or min(*start, *end) < -OFFSET:
+            row = next(i for i, span in enumerate(rows) if max(map(abs, span[:2])) > OFFSET)
+            raise InputError(
+                "a span's offset is far outside any text",
+                "Mend its start and end.",
+                corpus.where(doc[row], line[row]),
+            )
+        scored = score.count(None) < len(rows)
+        return Spans.of(
+            doc,
+            start,
+            end,
+            label,
+            score=[math.nan if each is None else each for each in score] if scored else None,
+            stated_text=text if any(text) else None,
+            fragments=fragments if any(fragments) else None,
+            line=line if any(line) else None,
+        )

@@ -1,0 +1,205 @@
+"""A file's bytes and text, whatever its compression, encoding and line ends."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from spanwise.core.exceptions import InputError
+from spanwise.core.files import PathLike
+from spanwise.core.limits import LINE_BYTES
+from spanwise.core.notices import Notice
+from spanwise.core.progress import report_progress
+from spanwise.core.text import printable
+
+BLOCK_BYTES = 2 * 2**20
+HEAD_BYTES = 2**16
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Source:
+    """One file, or standard input for "-". It can be read any number of times."""
+
+    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+        self.name = "standard input" if path == "-" else os.fspath(path)
+        self.path = Path(path)
+        self._stated_encoding = encoding
+        self._guessed_at = 0
+        if path == "-" or (self.path.exists() and not (self.path.is_file() or self.path.is_dir())):
+            self._keep_stream(path == "-")
+
+    def _keep_stream(self, is_stdin: bool) -> None:
+        import tempfile
+
+        self._copy = tempfile.NamedTemporaryFile(prefix="spanwise-")  # noqa: SIM115
+        with self._errors_explained():
+            if is_stdin:
+                shutil.copyfileobj(sys.stdin.buffer, self._copy)
+            else:
+                with self.path.open("rb") as stream:
+                    shutil.copyfileobj(stream, self._copy)
+        self._copy.flush()
+        self.path = Path(self._copy.name)
+
+    def where(self, line: int | None = None) -> str:
+        return printable(self.name) + (f", line {line}" if line else "")
+
+    @contextmanager
+    def _errors_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(
+                f"the gzip data is damaged or cut off ({error})", "Copy it again.", self.where()
+            ) from error
+        except OSError as error:
+            raise InputError(
+                f"cannot be read ({error.strerror or error})", "Check the path.", self.where()
+            ) from error
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The bytes, decompressed."""
+        with self._errors_explained(), self.path.open("rb") as file:
+            stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            yield stream
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes, decompressed but not decoded."""
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def head_text(self) -> str:
+        """The first characters, for telling formats apart. Bad bytes are replaced."""
+        return self.head.decode(self.encoding, "replace").removeprefix("\ufeff")
+
+    @cached_property
+    def encoding(self) -> str:
+        if self._stated_encoding:
+            return self._stated_encoding
+        marked = next((name for mark, name in _MARKS if self.head.startswith(mark)), None)
+        if not marked and self.head.count(0) > len(self.head) / 8:
+            return (
+                "utf-16-le" if self.head[1::2].count(0) > self.head[::2].count(0) else "utf-16-be"
+            )
+        return marked or "utf-8"
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What had to be guessed in the text read so far."""
+        if not self._guessed_at:
+            return ()
+        summary = "Files that are not UTF-8, read as Windows-1252"
+        advice = "--encoding states another."
+        return (Notice("encoding_guessed", 1, summary, advice, self.where(self._guessed_at)),)
+
+    def text(self) -> str:
+        """The whole text, with its line ends as they are."""
+        return b"".join(block for _, block in self._utf8_blocks()).decode()
+
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Whole lines as valid UTF-8, each ending in LF, and the number of a block's first line."""
+        for line, block in self._utf8_blocks():
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")  # Also CR CR LF.
+                block = block.replace(b"\r", b"\n") if self._ends_lines_with_cr else block
+            yield line, block if block.endswith(b"\n") else block + b"\n"
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number, and without its end."""
+        for first, block in self.blocks():
+            yield from enumerate(block.decode().split("\n")[:-1], first)
+
+    @cached_property
+    def _ends_lines_with_cr(self) -> bool:
+        return self.head_text.count("\r") > 3 * self.head_text.count("\n")
+
+    def _utf8_blocks(self) -> Iterator[tuple[int, bytes]]:
+        newline = b"\r" if self._ends_lines_with_cr else b"\n"
+        line, is_utf8 = 1, False
+        pending: list[bytes] = []
+        for chunk in self._chunks():
+            cut = chunk.rfind(newline) + 1
+            if chunk and not cut:
+                pending.append(chunk)
+                if sum(map(len, pending)) > LINE_BYTES:
+                    raise InputError(
+                        f"this line is longer than {LINE_BYTES >> 20} MB",
+                        "Write one token or one document a line.",
+                        self.where(line),
+                    )
+                continue
+            block, pending = b"".join([*pending, chunk[:cut]]), [chunk[cut:]]
+            if line == 1:
+                block = block.removeprefix(codecs.BOM_UTF8)
+            if not block.isascii():
+                block, is_utf8 = self._checked(block, line, is_utf8)
+            if block:
+                yield line, block
+                line += block.count(newline)
+
+    def _chunks(self) -> Iterator[bytes]:
+        """Bytes that should be UTF-8, then an empty chunk."""
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        lines = 1
+        with self.open() as stream:
+            size = os.fstat(stream.fileno()).st_size
+            while True:
+                raw = chunk = stream.read(BLOCK_BYTES)
+                report_progress(
+                    f"Reading {self.where()}", os.lseek(stream.fileno(), 0, os.SEEK_CUR), size
+                )
+                if self.encoding != "utf-8":
+                    try:
+                        chunk = decoder.decode(raw, final=not raw).encode()
+                    except UnicodeError as error:
+                        good = raw[: getattr(error, "start", 0)].decode(self.encoding, "replace")
+                        raise self._undecodable(self.encoding, lines + good.count("\n")) from error
+                    lines += chunk.count(b"\n")
+                if chunk:
+                    yield chunk
+                if not raw:
+                    yield b""
+                    return
+
+    def _checked(self, block: bytes, line: int, is_utf8: bool) -> tuple[bytes, bool]:
+        """The block as UTF-8, and whether the file has shown that it is written in that."""
+        try:
+            block.decode()
+        except UnicodeDecodeError as error:
+            line += block.count(b"\n", 0, error.start)
+            stray = block.decode(errors="surrogateescape")
+            bad = sum("\udc80" <= c <= "\udcff" for c in stray)
+            good = len(stray) - len(stray.encode("ascii", "ignore")) - bad
+            if is_utf8 or self._stated_encoding or 20 * good > bad:
+                raise self._undecodable("UTF-8", line) from error
+            self._guessed_at = self._guessed_at or line
+            try:
+                return block.decode("cp1252").encode(), False
+            except UnicodeDecodeError:
+                raise self._undecodable("UTF-8 or Windows-1252", line) from error
+        return block, True
+
+    def _undecodable(self, encoding: str, line: int) -> InputError:
+        return InputError(
+            f"this is not valid {encoding} text",
+            "Save the file as UTF-8, or name its encoding with --encoding.",
+            self.where(line),
+        )

@@ -1,0 +1,1 @@
+"""Bridges to transformers, spaCy and Spark."""

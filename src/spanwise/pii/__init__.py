@@ -1,0 +1,1 @@
+"""Leaks, validators and pattern rules for personal data."""

@@ -1,0 +1,92 @@
+"""The conventions that rename, drop or merge spans."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from spanwise.core.arrays import Bools, run_starts
+from spanwise.core.corpus import SIDE_NAMES, Corpus, Side
+from spanwise.core.notices import Notice
+from spanwise.core.spans import Spans, common_axis
+
+
+def drop(corpus: Corpus, dropped: Bools, code: str, summary: str, advice: str = "") -> Corpus:
+    """The corpus without some spans, and with a notice that counts them."""
+    if not dropped.any():
+        return corpus
+    first = corpus.where_span(int(np.argmax(dropped)))
+    notice = Notice(code, int(dropped.sum()), summary, advice, first)
+    return corpus.with_spans(corpus.spans.take(~dropped), notice)
+
+
+def map_labels(corpus: Corpus, label_map: Mapping[str, str] | None, side: Side) -> Corpus:
+    if not label_map:
+        return corpus
+    mapped = corpus.spans.has_label(old for old, new in label_map.items() if old != new)
+    notice = Notice(
+        "labels_mapped", int(mapped.sum()), f"Spans in {SIDE_NAMES[side]} renamed by --label-map"
+    )
+    return corpus.with_spans(corpus.spans.renamed(lambda name: label_map.get(name, name)), notice)
+
+
+def keep_labels(corpus: Corpus, labels: Iterable[str] | None, side: Side) -> Corpus:
+    if labels is None:
+        return corpus
+    kept = corpus.spans.has_label(labels)
+    summary = f"Spans in {SIDE_NAMES[side]} left out by --labels"
+    notice = Notice("labels_left_out", int((~kept).sum()), summary)
+    return corpus.with_spans(corpus.spans.take(kept), notice)
+
+
+def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
+    """Sort the spans, and of identical ones keep that with the highest score."""
+    spans = corpus.spans
+    key = spans.identity()
+    if (key[1:] > key[:-1]).all():
+        return corpus
+    # A span without a score passes every threshold, so it counts as the highest.
+    scores = np.nan_to_num(spans.column("score"), nan=np.inf)
+    order = np.lexsort((-scores, spans.column("unpairable"), key))
+    corpus = corpus.with_spans(spans.take(order))
+    repeated = ~run_starts(key[order]) & corpus.spans.located
+    summary = f"Spans listed more than once in {SIDE_NAMES[side]}, counted once"
+    return drop(corpus, repeated, "duplicate_spans", summary)
+
+
+def choose_nested(corpus: Corpus, nested: str, side: Side) -> Corpus:
+    if nested == "all":
+        return corpus
+    inside, around = nesting(corpus.spans)
+    summary = f"Spans in {SIDE_NAMES[side]} left out by --nested {nested}"
+    return drop(corpus, inside if nested == "outermost" else around, "nested_left_out", summary)
+
+
+def nesting(spans: Spans) -> tuple[Bools, Bools]:
+    """Which spans lie inside a longer one, and which hold a shorter one."""
+    inside, around = np.zeros((2, len(spans)), bool)
+    plain = spans.located & ~spans.column("unpairable")
+    broken = spans.discontinuous()
+    [(start, end)] = common_axis(spans)
+    for row in broken.tolist():
+        for other in spans.rows_of(spans.doc[row]):
+            for a, b in ((row, other), (other, row)):
+                if plain[other] and _holds(spans, a, b):
+                    around[a] = inside[b] = True
+    plain[broken] = False
+    rows = np.flatnonzero(plain)
+    rows = rows[np.lexsort((-end[rows], start[rows]))]
+    if len(rows):
+        # Spans with equal boundaries are at one level, so each distinct extent is judged once.
+        new = run_starts(start[rows]) | run_starts(end[rows])
+        ends, extent = end[rows[new]], np.cumsum(new) - 1
+        inside[rows] |= np.append(False, np.maximum.accumulate(ends)[:-1] >= ends[1:])[extent]
+        least_after = np.minimum.accumulate(ends[::-1])[::-1][1:]
+        around[rows] |= np.append(least_after <= ends[:-1], False)[extent]
+    return inside, around
+
+
+def _holds(spans: Spans, outer: int, inner: int) -> bool:
+    outers, inners = spans.pieces(outer), spans.pieces(inner)
+    return outers != inners and all(any(a <= c and d <= b for a, b in outers) for c, d in inners)

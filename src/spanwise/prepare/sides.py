@@ -1,0 +1,57 @@
+"""Gold and predictions, ready to be aligned."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from spanwise.core.corpus import Corpus
+from spanwise.core.notices import Notice
+from spanwise.core.spans import Spans
+from spanwise.core.tokens import Tagging
+from spanwise.tags.detect import SchemeUse
+
+
+@dataclass(frozen=True)
+class Schemes:
+    """The scheme that each side was read in; None for a side without tags."""
+
+    gold: SchemeUse | None = None
+    pred: SchemeUse | None = None
+
+    def merge(self, other: Schemes) -> Schemes:
+        gold, pred = self.gold or other.gold, self.pred or other.pred
+        if self.gold and other.gold:
+            gold = self.gold.merge(other.gold, "gold")
+        if self.pred and other.pred:
+            pred = self.pred.merge(other.pred, "pred", gold.settled if gold else None)
+        return Schemes(gold, pred)
+
+    def names(self) -> tuple[str | None, str | None]:
+        """Gold's and the predictions' scheme. A side of nothing but O takes the other's."""
+        gold, pred = (use.settled if use else None for use in (self.gold, self.pred))
+        return (
+            (gold or pred or self.gold.scheme).name if self.gold else None,
+            (pred or gold or self.pred.scheme).name if self.pred else None,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """The same documents in the same order and unit, with every convention applied.
+
+    Both sides' spans are sorted, free of duplicates and coded against the same labels.
+    """
+
+    gold: Corpus
+    pred: Corpus
+    schemes: Schemes
+    tags: tuple[Tagging, Tagging] | None
+    """The tags that token scores compare, if there are tokens."""
+    marked: tuple[Spans, Spans]
+    """Each side's spans before any convention: what masking has to hide."""
+    redactions: Spans
+    """The predictions as they stand before `labels`: what PII coverage counts."""
+    notices: tuple[Notice, ...]
+    facts: Mapping[str, str]
+    """What the signature should name beside the options."""

@@ -1,0 +1,137 @@
+"""The order of the steps from two corpora as read to `Sides`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.notices import merge_notices
+from spanwise.core.options import Options
+from spanwise.core.signature import per_side
+from spanwise.core.spans import Spans
+from spanwise.core.tokens import OUTSIDE, Tagging
+from spanwise.prepare import conventions, unannotated
+from spanwise.prepare.pairing import pair_documents
+from spanwise.prepare.sides import Schemes, Sides
+from spanwise.prepare.token_tags import token_tags
+from spanwise.prepare.units import as_text, in_one_unit
+from spanwise.tags.detect import choose_scheme
+from spanwise.tags.repair import repair
+
+Refinement = Callable[[Corpus], Corpus]
+"""Applies `threshold`, `validate` and `rules`, which belong to a higher layer, to predictions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """The same documents in the same order and unit, before any convention."""
+
+    gold: Corpus
+    pred: Corpus
+    schemes: Schemes
+
+
+def pair_up(gold: Corpus, pred: Corpus, options: Options, earlier: Schemes | None = None) -> Paired:
+    """`earlier` holds the schemes that past batches fixed."""
+    earlier = earlier or Schemes()
+    pairing = pair_documents(gold, pred, options.unpaired)
+    gold_only = replace(gold.take(pairing.gold_only), notices=())
+    pred_only = replace(pred.take(pairing.pred_only), notices=())
+    gold = gold.take(pairing.gold).noting(*pairing.notices)
+    pred = pred.take(pairing.pred)
+
+    gold_use = choose_scheme(
+        _with(gold, gold_only), "gold", options.gold.scheme, None, earlier.gold
+    )
+    preferred = next((use.settled for use in (earlier.gold, gold_use) if use and use.settled), None)
+    pred_use = choose_scheme(
+        _with(pred, pred_only), "pred", options.pred.scheme, preferred, earlier.pred
+    )
+    if gold_use:
+        gold, gold_only = (
+            repair(c, gold_use.scheme, options.repair, "gold") for c in (gold, gold_only)
+        )
+    if pred_use:
+        pred, pred_only = (
+            repair(c, pred_use.scheme, options.repair, "pred") for c in (pred, pred_only)
+        )
+
+    gold, pred = in_one_unit(gold, pred, options)
+    if len(gold_only) or len(pred_only):
+        if "char" in (gold.unit, gold_only.unit, pred_only.unit):
+            gold, pred, gold_only, pred_only = map(as_text, (gold, pred, gold_only, pred_only))
+        gold = Corpus.concat([gold, gold_only, _without_entities(pred_only)])
+        pred = Corpus.concat([pred, _without_entities(gold_only), pred_only])
+    strings = not (gold.spans.located.all() and pred.spans.located.all())
+    if (strings or options.rules) and len(gold):
+        gold = as_text(gold)
+        pred = pred if pred.unit == "char" else in_one_unit(gold, pred, options)[1]
+    if strings:
+        from spanwise.prepare.grounding import locate_strings
+
+        gold = locate_strings(gold, options.occurrences, "gold")
+        pred = locate_strings(pred, options.occurrences, "pred")
+    return Paired(gold, pred, Schemes(gold_use, pred_use))
+
+
+def apply_conventions(paired: Paired, options: Options, refine: Refinement | None = None) -> Sides:
+    gold = conventions.map_labels(paired.gold, options.label_map, "gold")
+    pred = conventions.map_labels(paired.pred, options.label_map, "pred")
+    if refine is not None:
+        spans, pred = pred.spans, refine(pred)
+        # Tags as written no longer describe predictions that were dropped or added.
+        pred = pred if pred.spans is spans else replace(pred, tagging=None)
+    regions = unannotated.unannotated_regions(gold, pred)
+    if regions is not None:
+        gold = unannotated.leave_out(gold, regions, "gold")
+        pred = unannotated.leave_out(pred, regions, "pred")
+    redactions = pred.spans
+    gold = conventions.keep_labels(gold, options.labels, "gold")
+    pred = conventions.keep_labels(pred, options.labels, "pred")
+    tags = token_tags(gold, pred, paired.schemes, options, regions)
+    gold, pred = _tidied(gold, options, "gold"), _tidied(pred, options, "pred")
+
+    labels = tuple(sorted({*gold.spans.labels, *pred.spans.labels}))
+    facts = {
+        name: str(value)
+        for key in {**gold.provenance, **pred.provenance}
+        for name, value in _provenance(key, gold, pred).items()
+    }
+    return Sides(
+        gold.with_spans(gold.spans.with_labels(labels)),
+        pred.with_spans(pred.spans.with_labels(labels)),
+        paired.schemes,
+        tags,
+        (paired.gold.spans, paired.pred.spans),
+        redactions,
+        merge_notices(gold.notices + pred.notices),
+        facts,
+    )
+
+
+def _provenance(key: str, gold: Corpus, pred: Corpus) -> dict[str, object]:
+    if key not in gold.provenance:
+        return {key: pred.provenance[key]}
+    return per_side(key, gold.provenance[key], pred.provenance.get(key))
+
+
+def _tidied(corpus: Corpus, options: Options, side: Side) -> Corpus:
+    if options.trim:
+        from spanwise.prepare.trim import trim_spans
+
+        corpus = trim_spans(corpus, options.trim, side)
+    return conventions.choose_nested(
+        conventions.merge_duplicates(corpus, side), options.nested, side
+    )
+
+
+def _with(corpus: Corpus, more: Corpus) -> Corpus:
+    return Corpus.concat([corpus, more]) if len(more) else corpus
+
+
+def _without_entities(corpus: Corpus) -> Corpus:
+    tagging = corpus.tagging and Tagging(np.zeros_like(corpus.tagging.codes), (OUTSIDE,))
+    return replace(corpus, spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())

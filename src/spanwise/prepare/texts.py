@@ -1,0 +1,85 @@
+"""Comparing what two sides spell, and saying how it differs."""
+
+from __future__ import annotations
+
+import html
+import unicodedata
+from collections.abc import Callable
+from itertools import pairwise, takewhile
+
+import numpy as np
+
+from spanwise.core.arrays import Ints
+from spanwise.core.corpus import Corpus
+from spanwise.core.text import quote
+from spanwise.core.tokens import PackedWords
+
+_EXCERPT = 20
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def spellings(corpus: Corpus) -> list[str]:
+    """Each document's text without whitespace, which is all that tokens tell of it."""
+    if corpus.texts is not None:
+        return [squeezed(text or "") for text in corpus.texts]
+    assert corpus.tokens is not None and corpus.tokens.words is not None
+    words = corpus.tokens.words[:]
+    return [squeezed("".join(words[a:b])) for a, b in pairwise(corpus.tokens.bounds.tolist())]
+
+
+def respelt_rows(gold: Corpus, pred: Corpus) -> Ints:
+    """The tokens that differ, between corpora with equally many."""
+    assert gold.tokens is not None and pred.tokens is not None
+    ours, theirs = gold.tokens.words, pred.tokens.words
+    if ours is None or theirs is None or ours is theirs:
+        return np.zeros(0, np.int64)
+    if isinstance(ours, PackedWords) and isinstance(theirs, PackedWords):
+        return ours.differing(theirs)
+    return np.flatnonzero(np.fromiter(map(str.__ne__, ours[:], theirs[:]), bool, len(ours)))
+
+
+def _one_newline(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _mended(text: str) -> str:
+    try:
+        return text.encode("cp1252").decode("utf-8")
+    except UnicodeError:
+        return text
+
+
+def _unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
+
+
+# Each likely cause, with the change that would make the two texts equal.
+_CAUSES: tuple[tuple[str, Callable[[str], str]], ...] = (
+    ("line endings (CRLF against LF)", _one_newline),
+    ("a byte-order mark", lambda text: text.replace("\ufeff", "")),
+    ("whitespace at the ends", str.strip),
+    ("whitespace, as when tokens are joined by spaces", squeezed),
+    ("Unicode normalisation", lambda text: unicodedata.normalize("NFKC", text)),
+    ("upper and lower case", str.casefold),
+    ("HTML escapes", html.unescape),
+    ("an encoding (UTF-8 read as Windows-1252)", _mended),
+    ("stripped accents", lambda text: _unaccented(text).casefold()),
+    (
+        "subword marks",
+        lambda text: squeezed(text.replace("##", "").translate({0x2581: 32, 0x120: 32})),
+    ),
+)
+
+
+def describe_difference(gold: str, pred: str) -> str:
+    """A phrase that begins "first differ at", and ends with the likely cause."""
+    at = sum(1 for _ in takewhile(bool, map(str.__eq__, gold, pred)))
+    cause = next((name for name, change in _CAUSES if change(gold) == change(pred)), None)
+    if cause is None and at == min(len(gold), len(pred)):
+        cause = f"that the {'predicted' if at == len(pred) else 'gold'} text is cut off"
+    excerpts = f"{quote(gold[at : at + _EXCERPT])} against {quote(pred[at : at + _EXCERPT])}"
+    likely = cause or "an edited text, or another document"
+    return f"first differ at offset {at} ({excerpts}); the likely cause is {likely}"

@@ -1,0 +1,67 @@
+"""The tags that token scores compare."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from spanwise.core.corpus import Corpus
+from spanwise.core.options import Options
+from spanwise.core.spans import Spans
+from spanwise.core.tokens import OUTSIDE, Tag, Tagging, Tokens
+from spanwise.prepare.sides import Schemes
+from spanwise.prepare.unannotated import within
+from spanwise.tags.encode import encode, flat_rows, onto_tokens
+from spanwise.tags.schemes import SCHEMES, Scheme
+
+
+def token_tags(
+    gold: Corpus, pred: Corpus, schemes: Schemes, options: Options, unannotated: Spans | None
+) -> tuple[Tagging, Tagging] | None:
+    """As written where both sides are tags in one scheme; else encoded in gold's."""
+    tokens = next((side.tokens for side in (gold, pred) if _can_hold_tags(side)), None)
+    if tokens is None:
+        return None
+    gold_scheme, pred_scheme = schemes.names()
+    if gold.unit == "token" and gold.tagging and pred.tagging and gold_scheme == pred_scheme:
+        tags = [_as_written(tagging, options) for tagging in (gold.tagging, pred.tagging)]
+    else:
+        scheme = SCHEMES[gold_scheme or "IOB2"]
+        tags = [encoded(side.spans, tokens, side.unit, scheme) for side in (gold, pred)]
+    if unannotated is not None:
+        known = ~within(_as_spans(tokens, gold.unit), unannotated)
+        tags = [Tagging(each.codes[known], each.vocabulary) for each in tags]
+    return tags[0], tags[1]
+
+
+def encoded(spans: Spans, tokens: Tokens, unit: str, scheme: Scheme) -> Tagging:
+    """Tag every token that a span touches. Where spans overlap, the outer or earlier one wins."""
+    spans = spans.take(spans.located).split_fragments()[0]
+    if unit == "char":
+        spans = onto_tokens(spans, tokens)[0]
+        spans = spans.take(spans.end > spans.start)
+    return encode(spans.take(flat_rows(spans)), tokens.bounds, scheme)
+
+
+def _can_hold_tags(corpus: Corpus) -> bool:
+    return corpus.tokens is not None and (corpus.unit == "token" or corpus.tokens.start is not None)
+
+
+def _as_written(tagging: Tagging, options: Options) -> Tagging:
+    renames, tags = options.label_map or {}, [OUTSIDE]
+    for tag in tagging.vocabulary[1:]:
+        label = renames.get(tag.label, tag.label)
+        kept = options.labels is None or label in options.labels
+        tags.append(Tag(tag.prefix or "I", label) if kept else OUTSIDE)
+    if tuple(tags) == tagging.vocabulary:
+        return tagging
+    return tagging.recoded(tags, tuple(dict.fromkeys(tags)))
+
+
+def _as_spans(tokens: Tokens, unit: str) -> Spans:
+    doc = np.repeat(np.arange(len(tokens.counts)), tokens.counts)
+    if unit == "char" and tokens.start is not None and tokens.end is not None:
+        start, end = tokens.start, tokens.end
+    else:
+        start = np.arange(len(tokens)) - tokens.bounds[doc]
+        end = start + 1
+    return Spans(doc, start, end, np.zeros_like(doc), ("",))

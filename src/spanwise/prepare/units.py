@@ -1,0 +1,254 @@
+"""One unit for both sides: tokens if they are tags on the same ones, else characters."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, objects
+from spanwise.core.corpus import SIDE_NAMES, Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import Options
+from spanwise.core.spans import Spans
+from spanwise.core.text import quote
+from spanwise.core.tokens import Tokens
+from spanwise.formats.offsets import settle_offsets
+from spanwise.prepare.texts import describe_difference, respelt_rows, spellings, squeezed
+
+_SAME_INPUT = "Make the predictions from exactly the gold text."
+
+
+def in_one_unit(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpus, Corpus]:
+    """Afterwards both sides have the text or tokens that either had."""
+    if not len(gold):
+        return gold, replace(pred, unit=gold.unit, tokens=gold.tokens, tagging=gold.tagging)
+    if gold.unit == pred.unit == "token":
+        return _both_tokens(gold, pred)
+    gold = _with_texts(gold, pred, "gold", options)
+    pred = _with_texts(pred, gold, "pred", options)
+    if gold.unit == "token":
+        return _onto_text(gold, pred, "gold"), pred
+    if pred.unit == "token":
+        return gold, _onto_text(pred, gold, "pred")
+    if gold.texts != pred.texts:
+        assert gold.texts is not None and pred.texts is not None
+        doc = next(doc for doc, text in enumerate(gold.texts) if text != pred.texts[doc])
+        difference = describe_difference(gold.texts[doc], pred.texts[doc])
+        raise InputError(
+            f"gold and predicted texts {difference}", _SAME_INPUT, _where(gold, pred, doc)
+        )
+    return gold, pred
+
+
+def as_text(corpus: Corpus) -> Corpus:
+    """The corpus in characters. Tokens that come with no text are joined by spaces."""
+    if corpus.unit == "char":
+        return corpus
+    assert corpus.tokens is not None
+    if corpus.tokens.words is None:
+        raise InputError(
+            "these are tags without their tokens, and text is needed here",
+            "Give the tokens with the tags.",
+            corpus.where(0) if len(corpus) else "",
+        )
+    words = corpus.tokens.words[:]
+    texts = [" ".join(words[a:b]) for a, b in pairwise(corpus.tokens.bounds.tolist())]
+    return _in_characters(corpus, texts, *_token_offsets(corpus.tokens, texts))
+
+
+def _where(gold: Corpus, pred: Corpus, doc: int) -> str:
+    return " and ".join(dict.fromkeys((gold.where(doc), pred.where(doc))))
+
+
+def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> Corpus:
+    """Lend the other side's texts to documents that have offsets or strings but no text."""
+    if corpus.unit == "token" or (corpus.texts is not None and None not in corpus.texts):
+        return corpus
+    own = corpus.texts or [None] * len(corpus)
+    if other.unit == "token" and corpus.spans.located.any():
+        raise InputError(
+            f"there are offsets but no text in {SIDE_NAMES[side]}, and the other side has tokens "
+            "only, so what the offsets point at is unknown",
+            "Add each document's text.",
+            corpus.where(own.index(None)),
+        )
+    lent = as_text(other).texts
+    if lent is None and corpus.texts is None:
+        return corpus
+    texts = [b if a is None else a for a, b in zip(own, lent or own, strict=True)]
+    if None in texts:
+        raise InputError(
+            "this document has no text on either side, though others have",
+            "Give every document its text.",
+            corpus.where(texts.index(None)),
+        )
+    return settle_offsets(replace(corpus, texts=texts), options.reading(side).offsets)
+
+
+def _both_tokens(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
+    assert gold.tokens is not None and pred.tokens is not None
+    if not np.array_equal(gold.tokens.bounds, pred.tokens.bounds):
+        if not (gold.has_words and pred.has_words):
+            raise _unequal_lengths(
+                gold, pred, int(np.argmax(gold.tokens.counts != pred.tokens.counts))
+            )
+        gold = as_text(gold)
+        return gold, _onto_text(pred, gold, "pred")
+
+    respelt = respelt_rows(gold, pred)
+    ours, theirs = gold.tokens, pred.tokens
+    if gold.has_words and not pred.has_words:
+        pred = replace(pred, tokens=replace(theirs, words=ours.words))
+    elif pred.has_words and not gold.has_words:
+        gold = replace(gold, tokens=replace(ours, words=theirs.words))
+    both_tagged = gold.tagging is not None and pred.tagging is not None
+    if gold.has_words and (not both_tagged or _split_differently(gold, pred, respelt)):
+        gold = as_text(gold)
+        return gold, _onto_text(pred, gold, "pred")
+    if len(respelt):
+        pred = pred.noting(_respelt_notice(gold, pred, respelt))
+    return gold, pred
+
+
+def _split_differently(gold: Corpus, pred: Corpus, respelt: Ints) -> bool:
+    """Whether some document spells the same text in as many tokens, but other ones."""
+    assert gold.tokens is not None
+    docs = np.searchsorted(gold.tokens.bounds, respelt, side="right") - 1
+    for doc in set(docs[1:][docs[1:] == docs[:-1]].tolist()):
+        ours, theirs = ([squeezed(word) for word in side.words(doc) or ()] for side in (gold, pred))
+        if ours != theirs and "".join(ours) == "".join(theirs):
+            return True
+    return False
+
+
+def _respelt_notice(gold: Corpus, pred: Corpus, rows: Ints) -> Notice:
+    assert pred.tokens is not None
+    doc = int(np.searchsorted(pred.tokens.bounds, rows[0], side="right")) - 1
+    token = int(rows[0] - pred.tokens.bounds[doc])
+    ours, theirs = ((side.words(doc) or [])[token] for side in (gold, pred))
+    return Notice(
+        "tokens_differ",
+        len(rows),
+        "Tokens that the two sides spell differently, compared by position",
+        "Check that the predictions were made from this gold.",
+        f"{quote(ours)} against {quote(theirs)} at {pred.where(doc, pred.line_of(doc, token))}",
+    )
+
+
+def _unequal_lengths(gold: Corpus, pred: Corpus, doc: int) -> InputError:
+    assert gold.tokens is not None and pred.tokens is not None
+    ours, theirs = gold.tokens.counts[doc], pred.tokens.counts[doc]
+    cause = f"{ours} gold tags against {theirs} predicted"
+    words, others = gold.words(doc), pred.words(doc)
+    if words is not None and others is not None:
+        at = next((i for i, (a, b) in enumerate(zip(words, others, strict=False)) if a != b), None)
+        if at is not None:
+            cause += f"; token index {at} is {quote(words[at])} against {quote(others[at])}"
+    likely = "were cut off at a length limit" if theirs < ours else "are for subwords or padding"
+    return InputError(
+        cause,
+        f"Give one predicted tag for each gold token; check whether the predictions {likely}.",
+        _where(gold, pred, doc),
+    )
+
+
+def _onto_text(corpus: Corpus, other: Corpus, side: Side) -> Corpus:
+    """Place the tokens of `corpus` in the texts of `other`."""
+    tokens, theirs = corpus.tokens, other.tokens
+    assert tokens is not None
+    gold, pred = (corpus, other) if side == "gold" else (other, corpus)
+    if other.texts is None or (tokens.words is None and (theirs is None or theirs.start is None)):
+        raise InputError(
+            f"there are tags without tokens in {SIDE_NAMES[side]}, and character offsets without "
+            "tokens on the other side",
+            "Give the tokens with the tags, so that they can be found in the text.",
+            corpus.where(0),
+        )
+    spelt_alike = np.zeros(len(corpus), bool)
+    if tokens.words is not None:
+        spelt_alike = objects(spellings(corpus)) == objects(spellings(other))
+    start, end = np.zeros((2, len(tokens)), np.int64)
+    docs = np.flatnonzero(spelt_alike)
+    if len(docs):
+        rows = tokens.rows_of_all(docs)
+        start[rows], end[rows] = _token_offsets(tokens.take(docs), [other.texts[d] for d in docs])
+
+    # Tokens that do not spell the text can still take the places of the other side's.
+    docs = np.flatnonzero(~spelt_alike)
+    if len(docs):
+        if theirs is None or theirs.start is None or theirs.end is None:
+            ours, others = (spellings(each.take(docs[:1]))[0] for each in (gold, pred))
+            difference = describe_difference(ours, others)
+            cause = f"leaving whitespace aside, gold and predicted texts {difference}"
+            raise InputError(cause, _SAME_INPUT, _where(gold, pred, docs[0]))
+        uneven = docs[tokens.counts[docs] != theirs.counts[docs]]
+        if len(uneven):
+            raise _unequal_lengths(gold, pred, uneven[0])
+        rows, their_rows = tokens.rows_of_all(docs), theirs.rows_of_all(docs)
+        start[rows], end[rows] = theirs.start[their_rows], theirs.end[their_rows]
+        if tokens.words is not None:
+            sides = gold.take(docs), pred.take(docs)
+            words = (
+                [w for doc in range(len(docs)) for w in each.words(doc) or ()] for each in sides
+            )
+            corpus = corpus.noting(
+                _respelt_notice(*sides, np.flatnonzero(list(map(str.__ne__, *words))))
+            )
+    return _in_characters(corpus, other.texts, start, end)
+
+
+def _token_offsets(tokens: Tokens, texts: list[str]) -> tuple[Ints, Ints]:
+    """Where each token lies in texts that the tokens spell, whitespace aside.
+
+    A blank token gets the whole gap between its neighbours.
+    """
+    assert tokens.words is not None
+    words = tokens.words[:]
+    inked = bounds_of(~is_space(code_points("".join(words))))[bounds_of(list(map(len, words)))]
+    text_bounds = bounds_of(list(map(len, texts)))
+    places = np.flatnonzero(~is_space(code_points("".join(texts))))
+    following = np.append(places, text_bounds[-1])[inked[:-1]]
+    preceding = np.append(0, places + 1)[inked[1:]]
+    origin, limit = (np.repeat(each, tokens.counts) for each in (text_bounds[:-1], text_bounds[1:]))
+    start = np.clip(np.minimum(following, preceding), origin, limit)
+    return start - origin, np.clip(np.maximum(following, preceding), origin, limit) - origin
+
+
+def _in_characters(corpus: Corpus, texts: list[str], start: Ints, end: Ints) -> Corpus:
+    assert corpus.tokens is not None
+    bounds = corpus.tokens.bounds
+
+    def moved(spans: Spans) -> Spans:
+        origin = bounds[spans.doc]
+        fragments = None if spans.fragments is None else spans.fragments.copy()
+        for row in spans.discontinuous():
+            assert fragments is not None
+            at = origin[row]
+            fragments[row] = tuple(
+                (int(start[at + a]), int(end[at + b - 1])) for a, b in fragments[row]
+            )
+        located = np.flatnonzero(spans.located)
+        first, last = spans.start.copy(), spans.end.copy()
+        first[located] = start[(origin + spans.start)[located]]
+        last[located] = end[(origin + spans.end - 1)[located]]
+        return replace(spans, start=first, end=last, fragments=fragments)
+
+    spans = moved(corpus.spans)
+    empty = np.flatnonzero((spans.start == spans.end) & spans.located)
+    if len(empty):
+        raise InputError(
+            "this entity has only empty tokens, so it has no place in the text",
+            "Restore the token, or tag it O.",
+            corpus.where_span(empty[0]),
+        )
+    return replace(
+        corpus,
+        unit="char",
+        texts=texts,
+        tokens=replace(corpus.tokens, start=start, end=end),
+        spans=spans,
+        unannotated=corpus.unannotated and moved(corpus.unannotated),
+    )

@@ -1,0 +1,1 @@
+"""Plain results as terminal text, Markdown, LaTeX and HTML. Nothing is computed here."""

@@ -1,0 +1,1 @@
+"""The alignment, and everything that is counted from it."""

@@ -1,0 +1,83 @@
+"""Counts that add up, and the ratios that they give."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from spanwise.core.arrays import Floats
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Recall is `gold_credit / gold`, and precision `predicted_credit / predicted`.
+
+    The credits differ only within a label, in modes that reward a pair whose labels differ.
+    """
+
+    gold: float = 0
+    predicted: float = 0
+    gold_credit: float = 0
+    predicted_credit: float = 0
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(*(a + b for a, b in zip(self.values(), other.values(), strict=True)))
+
+    def values(self) -> tuple[float, float, float, float]:
+        return self.gold, self.predicted, self.gold_credit, self.predicted_credit
+
+    @property
+    def counts(self) -> Counts:
+        return self
+
+
+@dataclass(frozen=True)
+class Forms:
+    """Distinct strings, which merge by union. Each counts once however often it occurs."""
+
+    gold: frozenset[str] = frozenset()
+    predicted: frozenset[str] = frozenset()
+    correct: frozenset[str] = frozenset()
+
+    def __add__(self, other: Forms) -> Forms:
+        return Forms(
+            self.gold | other.gold, self.predicted | other.predicted, self.correct | other.correct
+        )
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(len(self.gold), len(self.predicted), len(self.correct), len(self.correct))
+
+
+def add_by_key(one: Mapping[Key, Any], other: Mapping[Key, Any]) -> dict[Key, Any]:
+    """Add two mappings value by value, nested ones included."""
+    merged = dict(one)
+    for key, value in other.items():
+        if key not in merged:
+            merged[key] = value
+        else:
+            nested = isinstance(value, Mapping)
+            merged[key] = add_by_key(merged[key], value) if nested else merged[key] + value
+    return merged
+
+
+def ratios(totals: Any, beta: float = 1.0) -> tuple[Floats, Floats, Floats]:
+    """Precision, recall and F of totals whose last axis is laid out as `Counts`.
+
+    A ratio with nothing to divide by is nan; F is nan only when both sides are empty.
+    """
+    gold, predicted, gold_credit, predicted_credit = np.moveaxis(np.asarray(totals, float), -1, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        precision, recall = predicted_credit / predicted, gold_credit / gold
+        # One division where it will do, so that 9 of 10 is exactly 0.9.
+        f = np.where(
+            gold_credit == predicted_credit,
+            (1 + beta**2) * gold_credit / (beta**2 * gold + predicted),
+            np.nan_to_num((1 + beta**2) * precision * recall / (beta**2 * precision + recall)),
+        )
+    return precision, recall, f

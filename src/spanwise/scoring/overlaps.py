@@ -1,0 +1,84 @@
+"""Which gold spans overlap which predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanwise.core.arrays import Bools, Ints, ranges
+from spanwise.core.exceptions import InputError
+from spanwise.core.limits import TANGLED_SPANS
+from spanwise.core.spans import Spans, common_axis
+
+_OVERLAPS_PER_SPAN = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Overlaps:
+    """One row for each gold span and prediction that share at least one unit."""
+
+    gold: Ints
+    pred: Ints
+    shared: Ints
+    same_bounds: Bools
+    same_label: Bools
+
+    def __len__(self) -> int:
+        return len(self.gold)
+
+    def take(self, rows: Ints | Bools | slice) -> Overlaps:
+        return Overlaps(*(column[rows] for column in vars(self).values()))
+
+
+def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Overlaps:
+    """All overlaps between two sorted tables with the same labels, leftmost first.
+
+    The order is the same whichever side is called gold. `where` places a document in a message.
+    """
+    (gold_start, gold_end), (pred_start, pred_end) = common_axis(gold, pred)
+    # Of two spans that overlap, one starts inside the other.
+    first_pred = np.searchsorted(pred_start, gold_start)
+    preds_inside = np.searchsorted(pred_start, gold_end) - first_pred
+    first_gold = np.searchsorted(gold_start, pred_start, side="right")
+    golds_inside = np.searchsorted(gold_start, pred_end) - first_gold
+    if preds_inside.sum() + golds_inside.sum() > TANGLED_SPANS**2:
+        docs = np.concatenate([gold.doc, pred.doc])
+        per_document = np.bincount(docs, np.concatenate([preds_inside, golds_inside]))
+        allowed = np.maximum(TANGLED_SPANS**2, _OVERLAPS_PER_SPAN * np.bincount(docs))
+        if (per_document > allowed).any():
+            raise too_tangled(where(int(np.argmax(per_document > allowed))))
+    g = np.concatenate(
+        [np.repeat(np.arange(len(gold)), preds_inside), ranges(first_gold, golds_inside)]
+    )
+    p = np.concatenate(
+        [ranges(first_pred, preds_inside), np.repeat(np.arange(len(pred)), golds_inside)]
+    )
+
+    starts, ends = (gold_start[g], pred_start[p]), (gold_end[g], pred_end[p])
+    labels = (gold.label[g], pred.label[p])
+    shared = np.minimum(*(gold.end[g], pred.end[p])) - np.maximum(gold.start[g], pred.start[p])
+    same_bounds = (starts[0] == starts[1]) & (ends[0] == ends[1])
+    broken = np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous())
+    for row in np.flatnonzero(broken):
+        ours, theirs = gold.pieces(g[row]), pred.pieces(p[row])
+        shared[row] = sum(max(0, min(b, d) - max(a, c)) for a, b in ours for c, d in theirs)
+        same_bounds[row] = ours == theirs
+
+    leftmost = np.maximum(*starts)
+    order = np.argsort(leftmost, kind="stable")
+    if (np.diff(leftmost[order]) == 0).any():
+        by_place = (np.maximum(*ends), np.minimum(*ends), np.minimum(*starts), leftmost)
+        order = np.lexsort((p, g, np.maximum(*labels), np.minimum(*labels), *by_place))
+    overlaps = Overlaps(g, p, shared, same_bounds, labels[0] == labels[1])
+    return overlaps.take(order[shared[order] > 0])
+
+
+def too_tangled(where: str) -> InputError:
+    return InputError(
+        f"more than {TANGLED_SPANS:,} spans of one side overlap one another here, "
+        "which is too many to align",
+        "Check the offsets, or thin the spans with --threshold or --nested outermost.",
+        where,
+    )

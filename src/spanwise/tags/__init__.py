@@ -1,0 +1,1 @@
+"""Tag schemes as tables, and conversion between tags and spans."""

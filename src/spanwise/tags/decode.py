@@ -1,0 +1,104 @@
+"""From tags to spans."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+
+from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.exceptions import InputError
+from spanwise.core.spans import Spans
+from spanwise.core.tokens import OUTSIDE, Tagging
+from spanwise.tags.parsing import parse_tags
+from spanwise.tags.schemes import BEGIN, END, ROLES, run_kind
+
+Locator = Callable[[int], str]
+"""The place, for a message, of the token in a given row."""
+
+
+def code_sequences(sequences: Sequence[Any]) -> tuple[Ints, list[Any], Ints]:
+    """Tags as small integers in one C-level pass: the codes, the distinct tags, the bounds."""
+    bounds = bounds_of(np.fromiter(map(len, sequences), np.int64, len(sequences)))
+    seen: defaultdict[Any, int] = defaultdict(count(1).__next__, O=0)
+    try:
+        codes = np.frombuffer(
+            bytearray(map(seen.__getitem__, chain.from_iterable(sequences))), np.uint8
+        )
+    except ValueError:  # More than 256 distinct tags.
+        codes = np.fromiter(map(seen.__getitem__, chain.from_iterable(sequences)), np.int32)
+    return codes, list(seen), bounds
+
+
+def parse_codes(
+    codes: Ints, written: Sequence[object], where: Locator, scheme: str | None = None
+) -> Tagging:
+    """Parse the tags that `codes` index. Every one of `written` but "O" must occur."""
+    tags = parse_tags(written, lambda code: where(int(np.argmax(codes == code))), scheme)
+    vocabulary = tuple(dict.fromkeys([OUTSIDE, *tags]))
+    tagging = Tagging(codes, tuple(tags))
+    return tagging if tagging.vocabulary == vocabulary else tagging.recoded(tags, vocabulary)
+
+
+def parse_ids(
+    ids: Ints, names: Sequence[str], where: Locator, scheme: str | None = None
+) -> Tagging:
+    """Parse integer tags. Names that never occur, such as a padding tag, are not looked at."""
+    if len(ids) and (ids.min() < 0 or ids.max() >= len(names)):
+        row = int(np.argmax((ids < 0) | (ids >= len(names))))
+        raise InputError(
+            f"the tag id {ids[row]} has no name: the {len(names)} tag names cover 0 to "
+            f"{len(names) - 1}",
+            "Give the whole list with --tag-names.",
+            where(row),
+        )
+    used = np.flatnonzero(np.bincount(ids, minlength=len(names)))
+    lookup = np.zeros(len(names), np.min_scalar_type(len(names)))
+    lookup[used] = np.arange(len(used))
+    return parse_codes(lookup.take(ids), [names[each] for each in used.tolist()], where, scheme)
+
+
+def decode(tagging: Tagging, bounds: Ints) -> Spans:
+    """Every run of tags as a span, legal or not; its `run` lets a scheme judge it later."""
+    vocabulary = tagging.vocabulary
+    labels = tuple(sorted({tag.label for tag in vocabulary[1:]}))
+    label_code = {name: index for index, name in enumerate(labels)}
+    label_of = np.array([label_code.get(tag.label, -1) for tag in vocabulary], np.int32)
+    role_of = np.array([ROLES.get(tag.prefix, 0) for tag in vocabulary], np.uint8)
+
+    rows = np.flatnonzero(tagging.codes != 0)
+    codes = tagging.codes.take(rows).astype(np.intp)
+    label, role = label_of.take(codes), role_of.take(codes)
+    opens_document = np.zeros(len(tagging.codes) + 1, bool)
+    opens_document[bounds] = True
+
+    # Entry i describes the gap before marked token i; one more entry closes the last run.
+    touches = np.zeros(len(rows) + 1, bool)
+    touches[1:-1] = (rows[1:] - rows[:-1] == 1) & (label[1:] == label[:-1])
+    touches[:-1] &= ~opens_document.take(rows)
+    breaks = ~touches
+    breaks[1:-1] |= ((role[1:] & BEGIN) | (role[:-1] & END)) != 0
+    edges = np.flatnonzero(breaks)
+    first, last = edges[:-1], edges[1:] - 1
+
+    start = rows.take(first)
+    doc = _documents_of(start, bounds)
+    origin = bounds.take(doc)
+    touching = touches.view(np.uint8).take(edges)
+    return Spans(
+        doc,
+        start - origin,
+        rows.take(last) + 1 - origin,
+        label.take(first).astype(np.int64),
+        labels,
+        run=run_kind(role.take(first), role.take(last), touching[:-1], touching[1:]),
+    )
+
+
+def _documents_of(rows: Ints, bounds: Ints) -> Ints:
+    """The document of each of some sorted token rows."""
+    firsts = np.searchsorted(rows, bounds)
+    return np.repeat(np.arange(len(bounds) - 1), firsts[1:] - firsts[:-1])

@@ -1,0 +1,139 @@
+"""Which scheme tags are written in, judged from evidence that adds up across batches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spanwise.core.corpus import SIDE_NAMES, Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.tags.schemes import RUN_KINDS, SCHEMES, Scheme, scheme_named
+
+# A tagger trained on IOB2 often drops a B; one trained on IOB1 hardly ever adds one. So once a
+# tenth of the entities carry the needless mark, the scheme is the one that always has it.
+_ALWAYS_MARKED = {"IOB1": "IOB2", "IOE1": "IOE2"}
+_UNMARKED_PER_MARKED = 9
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The prefixes seen, and how many runs there were of each kind."""
+
+    prefixes: frozenset[str] = frozenset()
+    runs: tuple[int, ...] = (0,) * RUN_KINDS
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Evidence:
+        if corpus.tagging is None or corpus.spans.run is None:
+            return cls()
+        prefixes = frozenset(tag.prefix for tag in corpus.tagging.vocabulary[1:])
+        return cls(prefixes, tuple(np.bincount(corpus.spans.run, minlength=RUN_KINDS).tolist()))
+
+    def __bool__(self) -> bool:
+        return any(self.runs)
+
+    def __add__(self, other: Evidence) -> Evidence:
+        runs = tuple(map(sum, zip(self.runs, other.runs, strict=True)))
+        return Evidence(self.prefixes | other.prefixes, runs)
+
+    def fits(self, scheme: Scheme) -> bool:
+        return all(map(scheme.knows, self.prefixes))
+
+    def illegal(self, scheme: Scheme) -> int:
+        return int(np.dot(self.runs, ~scheme.legal))
+
+    def reads_alike(self, one: Scheme, other: Scheme) -> bool:
+        return self.fits(other) and not np.dot(self.runs, one.legal != other.legal)
+
+    def best(self, *preferred: Scheme | None) -> Scheme | None:
+        """The scheme with the fewest illegal runs; None if none has all the prefixes."""
+        order = [*filter(None, preferred), *SCHEMES.values()]
+        best = min(filter(self.fits, order), key=self.illegal, default=None)
+        if best and best.name in _ALWAYS_MARKED and best not in preferred:
+            marked = SCHEMES[_ALWAYS_MARKED[best.name]]
+            if self.illegal(marked) <= _UNMARKED_PER_MARKED * self.illegal(best):
+                return marked
+        return best
+
+
+@dataclass(frozen=True)
+class SchemeUse:
+    """The scheme that one side was read in, and the evidence for it."""
+
+    scheme: Scheme
+    evidence: Evidence
+    given: bool = False
+
+    @property
+    def settled(self) -> Scheme | None:
+        """The scheme, unless it is only a default for tags that are all O."""
+        return self.scheme if self.given or self.evidence else None
+
+    def merge(self, other: SchemeUse, side: Side, gold: Scheme | None = None) -> SchemeUse:
+        evidence = self.evidence + other.evidence
+        if self.given:
+            return SchemeUse(self.scheme, evidence, given=True)
+        parts = [part for part in (self, other) if part.evidence]
+        scheme = evidence.best(gold, *(part.scheme for part in parts))
+        if scheme and all(part.evidence.reads_alike(part.scheme, scheme) for part in parts):
+            return SchemeUse(scheme, evidence)
+        later = other.scheme if other.scheme != self.scheme else scheme
+        raise _conflict(side, self.scheme, later)
+
+
+def choose_scheme(
+    corpus: Corpus,
+    side: Side,
+    given: str | None,
+    gold: Scheme | None = None,
+    earlier: SchemeUse | None = None,
+) -> SchemeUse | None:
+    """The scheme to read `corpus` in; None if it has no tags. `earlier` is that of past batches."""
+    stated = scheme_named(given) if given else None
+    if corpus.tagging is None:
+        return None
+    evidence = Evidence.of(corpus)
+    if stated:
+        if not evidence.fits(stated):
+            raise _foreign_prefix(corpus, side, stated, evidence)
+        return SchemeUse(stated, evidence, given=True)
+    scheme = evidence.best(gold)
+    if scheme is None:
+        closest = max(SCHEMES.values(), key=lambda each: sum(map(each.knows, evidence.prefixes)))
+        raise _foreign_prefix(corpus, side, closest, evidence)
+    if earlier and earlier.evidence and evidence.fits(earlier.scheme):
+        # Predictions may be illegal at any time. Gold that is flawless in another scheme is not.
+        if side == "gold" and evidence.illegal(earlier.scheme) and not evidence.illegal(scheme):
+            raise _conflict(side, earlier.scheme, scheme)
+        scheme = earlier.scheme
+    return SchemeUse(scheme, evidence)
+
+
+def _conflict(side: Side, earlier: Scheme, later: Scheme | None) -> InputError:
+    return InputError(
+        f"the tags of {SIDE_NAMES[side]} looked like {earlier} at first, and later like "
+        f"{later or 'another scheme'}",
+        f"State the scheme with --scheme or --{side}-scheme (scheme= in Python).",
+    )
+
+
+def _foreign_prefix(corpus: Corpus, side: Side, scheme: Scheme, evidence: Evidence) -> InputError:
+    assert corpus.tagging is not None and corpus.tokens is not None
+    vocabulary = corpus.tagging.vocabulary
+    foreign = [code for code, tag in enumerate(vocabulary) if code and not scheme.knows(tag.prefix)]
+    rows = np.flatnonzero(np.isin(corpus.tagging.codes, foreign))
+    tag, where = vocabulary[foreign[0]], ""
+    if len(rows):
+        doc = int(np.searchsorted(corpus.tokens.bounds, rows[0], side="right")) - 1
+        tag = vocabulary[corpus.tagging.codes[rows[0]]]
+        where = corpus.where(doc, corpus.line_of(doc, rows[0] - corpus.tokens.bounds[doc]))
+    likely = evidence.best()
+    return InputError(
+        f"the {'tag' if tag.prefix else 'bare label'} {tag} in {SIDE_NAMES[side]} does not "
+        f"belong to the scheme {scheme}",
+        f"These tags look like {likely}: use --{side}-scheme {likely}, or leave the scheme out."
+        if likely
+        else "The tags mix several schemes; write them all in one.",
+        where,
+    )
