@@ -1,0 +1,43 @@
+"""The text of many spans at once."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from spanwise.core.arrays import bounds_of, ranges
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import InputError
+from spanwise.core.spans import Spans
+
+
+def has_span_text(corpus: Corpus) -> bool:
+    """Whether offsets into this corpus point at something that can be read."""
+    return corpus.has_words if corpus.unit == "token" else corpus.texts is not None
+
+
+def require_text(corpus: Corpus, purpose: str) -> None:
+    if len(corpus) and not has_span_text(corpus):
+        raise InputError(
+            f"{purpose} needs the text, and neither side has any",
+            "Give the tokens with the tags, or the text with the spans.",
+        )
+
+
+def span_texts(corpus: Corpus, spans: Spans) -> list[str]:
+    """What `spans` say in the corpus's documents, as `Corpus.span_text` would give it."""
+    one_by_one = [*spans.discontinuous().tolist(), *(~spans.located).nonzero()[0].tolist()]
+    if corpus.unit == "char" and (documents := corpus.texts) is not None:
+        places = zip(spans.doc.tolist(), spans.start.tolist(), spans.end.tolist(), strict=True)
+        texts = [documents[doc][start:end] for doc, start, end in places]
+    elif corpus.unit == "token" and corpus.tokens is not None and corpus.tokens.words is not None:
+        lengths, source = spans.end - spans.start, corpus.tokens.words
+        rows = ranges(corpus.tokens.bounds[spans.doc] + spans.start, lengths)
+        words = [source[row] for row in rows.tolist()] if isinstance(source, list) else source[rows]
+        bounds = bounds_of(lengths).tolist()
+        texts = [" ".join(words[start:end]) for start, end in pairwise(bounds)]
+    else:
+        texts, one_by_one = [""] * len(spans), list(range(len(spans)))
+    holder = corpus.with_spans(spans)
+    for row in one_by_one:
+        texts[row] = holder.span_text(row) or ""
+    return texts

@@ -1,0 +1,65 @@
+"""The label confusion matrix."""
+
+from __future__ import annotations
+
+from spanwise.analysis.confusion import Confusion
+from spanwise.render.blocks import Block, Heading, Paragraph, Style, Styled, Table, Text
+from spanwise.render.figures import amount
+
+_MOST_NAMED_WIDTH = 72
+_MOST_COLUMNS = 20
+_MOST_CELLS_LISTED = 25
+
+
+def confusion_blocks(confusion: Confusion) -> list[Block]:
+    """Columns go by number where their names would be too wide; a huge matrix becomes a list."""
+    labels = confusion.labels
+    if not labels:
+        return []
+    if len(labels) > _MOST_COLUMNS:
+        return _largest_cells(confusion)
+    names, columns = labels, labels
+    if sum(len(label) + 2 for label in labels) + max(map(len, labels)) > _MOST_NAMED_WIDTH:
+        columns = [str(number) for number in range(1, len(labels) + 1)]
+        names = [f"{number} {label}" for number, label in zip(columns, labels, strict=True)]
+    rows: list[list[Text]] = [
+        [
+            names[gold],
+            *(_cell(count, "strong" if gold == pred else "") for pred, count in enumerate(counts)),
+            _cell(confusion.missed[gold]),
+        ]
+        for gold, counts in enumerate(confusion.counts)
+    ]
+    rows.append([Styled("(spurious)", "dim"), *map(_cell, confusion.spurious), ""])
+    return [
+        Heading("Label confusion (gold down, predicted across; overlapping pairs count)"),
+        Table(["", *columns, "(missed)"], rows),
+    ]
+
+
+def _cell(count: int, style: Style = "") -> Text:
+    return Styled(amount(count), style) if count else Styled(".", "dim")
+
+
+def _largest_cells(confusion: Confusion) -> list[Block]:
+    labels = confusion.labels
+    cells = [
+        (count, gold, pred)
+        for gold, counts in zip(labels, confusion.counts, strict=True)
+        for pred, count in zip(labels, counts, strict=True)
+        if count and gold != pred
+    ]
+    for label, missed, spurious in zip(labels, confusion.missed, confusion.spurious, strict=True):
+        margins = ((missed, label, "(missed)"), (spurious, "(spurious)", label))
+        cells += [cell for cell in margins if cell[0]]
+    cells.sort(key=lambda cell: -cell[0])
+    rows = [[gold, pred, amount(count)] for count, gold, pred in cells[:_MOST_CELLS_LISTED]]
+    note = (
+        f"{len(labels):,} labels are too many for a matrix. These are the {len(rows)} largest of "
+        f"{len(cells):,} cells off its diagonal; --json has them all."
+    )
+    return [
+        Heading("Label confusion"),
+        Table(["Gold", "Predicted", "Count"], rows, "llr"),
+        Paragraph(Styled(note, "dim")),
+    ]
