@@ -93,17 +93,14 @@ class Resampling:
         return Resampling(self.units + other.units, add_by_key(self.rows, other.rows), notices)
 
     def totals(self, options: Options) -> dict[Key, Floats]:
-        if self.units < 2:
-            return {key: np.zeros((0, 4)) for key in self.rows}
-        return {
-            key: rows.resample(self.units, options.resamples, options.seed)
-            for key, rows in self.rows.items()
-        }
+        return {key: resampled(rows, self.units, options) for key, rows in self.rows.items()}
 
-    def warnings(self) -> tuple[Notice, ...]:
-        summary = "Documents or groups to resample, too few for intervals to be trusted"
-        few = Notice("few_documents", self.units * (self.units < FEW_ENTITIES), summary)
-        return merge_notices([*self.notices, few])
+
+def resampled(rows: CountRows | None, units: int, options: Options) -> Floats:
+    """Each resample's `Counts`. There are none of one unit, which would pass for certainty."""
+    if rows is None or units < 2:
+        return np.zeros((0, 4))
+    return rows.resample(units, options.resamples, options.seed)
 
 
 def surface_totals(alignment: Alignment, mode: SurfaceMode, options: Options) -> dict[Key, Floats]:
@@ -125,7 +122,13 @@ def with_interval(score: AnyScore, totals: Floats | None, confidence: float) -> 
     if totals is None:
         return score
     precision, recall, f1 = (percentile_interval(each, confidence) for each in ratios(totals))
-    return replace(score, interval=f1, precision_interval=precision, recall_interval=recall)
+    return replace(
+        score,
+        interval=f1,
+        precision_interval=precision,
+        recall_interval=recall,
+        too_few=score.gold < FEW_ENTITIES,
+    )
 
 
 def with_intervals(

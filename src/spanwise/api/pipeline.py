@@ -71,6 +71,11 @@ class Pipeline:
                     return sides
             return load(gold, options.gold, "gold"), load(pred, options.pred, "pred")
 
+    def paths(self, *inputs: object) -> tuple[object, ...]:
+        """The files among `inputs` and those that the options name, which no output may replace."""
+        thresholds = getattr(self.options.threshold, "files", ())
+        return tuple(filter(is_path, (*inputs, self.options.link, *thresholds)))
+
     def align(self, gold: Corpus, pred: Corpus, earlier: Schemes | None = None) -> Alignment:
         with private_errors(self.options):
             paired = pair_up(gold, pred, self.options, earlier)

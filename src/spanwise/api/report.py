@@ -2,47 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from spanwise.api.pipeline import Pipeline
+from spanwise.analysis.gates import check_scores
+from spanwise.analysis.intervals import Resampling, surface_totals, with_intervals
 from spanwise.api.result import Result
-from spanwise.scoring.alignment import Alignment
+from spanwise.api.summary import Plan, Summary
+from spanwise.core.exceptions import InputError
+from spanwise.scoring.alignment import Alignment, align
 from spanwise.scoring.label_advice import label_notices
 from spanwise.scoring.modes import SurfaceMode
 from spanwise.scoring.scores import ModeScore, plain, score_mode, score_tokens
 
 if TYPE_CHECKING:
+    from spanwise.analysis.confusion import Confusion
+    from spanwise.analysis.fixes import Fix
+    from spanwise.analysis.slices import SliceScore
+    from spanwise.api.errors import ErrorList
     from spanwise.render.blocks import Block
 
 
-class Report(Result):
-    """Scores in every mode, the outcomes, and the way to the errors behind them."""
+@dataclass(frozen=True)
+class Origin:
+    """Where a report can get more than its summary holds."""
 
-    def __init__(
-        self, pipeline: Pipeline, alignment: Alignment, inputs: tuple[object, ...] = ()
-    ) -> None:
+    paths: tuple[object, ...] = ()
+    alignment: Alignment | None = None
+    realign: Callable[[], Alignment] | None = None
+    """For files that were streamed but fit in memory."""
+    resample: Callable[[], Resampling | None] | None = None
+
+
+class Report(Result):
+    """Scores in every mode, the outcomes, and the way to the errors behind them.
+
+    `report.f1` and its kin are strict and micro-averaged; `report[mode]` gives any mode.
+    """
+
+    _title = "Evaluation"
+
+    def __init__(self, plan: Plan, summary: Summary, origin: Origin | None = None) -> None:
+        pipeline, tally = plan.pipeline, summary.tally
         options = pipeline.options
-        tally = pipeline.tally(alignment)
-        notices = [*tally.notices, *label_notices(tally, options.labels)]
+        notices = [*tally.notices, *plan.notices, *label_notices(tally, options.labels)]
         notices += [notice for detail in tally.details.values() for notice in detail.notices]
         super().__init__(pipeline.sign(tally), notices, options)
-        self._pipeline, self._tally, self._alignment, self._inputs = (
-            pipeline,
-            tally,
-            alignment,
-            inputs,
-        )
+        self._plan, self._pipeline, self._summary, self._tally = plan, pipeline, summary, tally
+        self._origin = origin or Origin()
+        self._inputs = self._origin.paths
+        self._resampling: Resampling | None = None
+        self._companions: list[tuple[str, Result]] = []
+
         self.documents = tally.documents
         self.outcomes = tally.outcomes()
         self.tokens = score_tokens(tally.tokens, options.beta) if tally.tokens else None
-        self.modes: Mapping[str, ModeScore] = {
+        self.modes: dict[str, ModeScore] = {
             mode.name: score_mode(tally, mode, options.attribute, options.beta)
             for mode in pipeline.modes
         }
+        self.slices = self._slices(intervals=False)
+        self.checks = [
+            check_scores(each, self.modes, self.tokens, options.labels or ())
+            for each in plan.requirements
+        ]
 
     def __getitem__(self, mode: str) -> ModeScore:
+        if mode not in self.modes:
+            raise KeyError(f"this report has {', '.join(self.modes)}; pass mode={mode!r} for more")
         return self.modes[mode]
+
+    def __repr__(self) -> str:
+        figures = f"precision {self.precision:.4f}, recall {self.recall:.4f}, F1 {self.f1:.4f}"
+        return f"<Report: strict {figures}, {self.documents:,} documents>"
 
     @property
     def precision(self) -> float:
@@ -57,47 +92,130 @@ class Report(Result):
         return self["strict"].f1
 
     def with_intervals(self) -> Report:
-        from copy import copy
-
-        from spanwise.analysis.intervals import Resampling, surface_totals, with_intervals
-
-        options, modes = self._pipeline.options, self._pipeline.modes
-        resampling = Resampling.of(self._alignment, modes, options)
+        """The same report, with bootstrap intervals in its scores."""
+        if self._resampling is not None:
+            return self
+        origin, options, modes = self._origin, self._pipeline.options, self._pipeline.modes
+        resampling = self._summary.resampling
+        if resampling is None and origin.alignment is not None:
+            resampling = Resampling.of(origin.alignment, modes, options)
+        resampling = resampling or (origin.resample() if origin.resample else None) or Resampling()
         totals = resampling.totals(options)
         for mode in modes:
-            if isinstance(mode, SurfaceMode):
-                totals |= surface_totals(self._alignment, mode, options)
+            if isinstance(mode, SurfaceMode) and origin.alignment is not None:
+                totals |= surface_totals(origin.alignment, mode, options)
         report = copy(self)
+        report._resampling = resampling
+        report.notices = [*self.notices, *resampling.notices]
         report.modes = with_intervals(self.modes, totals, options.confidence)
+        report.slices = report._slices(intervals=True)
         return report
 
-    _is_sample = False
-
-    def errors(self, kind: Any = None, label: Any = None, cause: Any = None) -> Any:
+    def errors(
+        self,
+        kind: str | Sequence[str] | None = None,
+        label: str | Sequence[str] | None = None,
+        cause: str | Sequence[str] | None = None,
+    ) -> ErrorList:
+        """The errors in reading order, each in its context."""
         from spanwise.api.errors import list_errors
 
         return list_errors(self, kind, label, cause)
 
-    def _html(self) -> str:
-        from spanwise.api.page import report_page
+    def fixes(self) -> list[Fix]:
+        """For each kind and cause of error, the strict F1 that mending it would gain; best first."""
+        from spanwise.analysis.fixes import rank_fixes
 
-        return report_page(self)
+        if self._is_sample:
+            raise InputError(
+                "ranking fixes needs every error, and this report keeps only a sample",
+                "Use spanwise.evaluate, with in_memory=True for large files.",
+            )
+        return rank_fixes(self._alignment)
 
-    def _sections(self) -> list[Block]:
-        return []
+    def confusion(self) -> Confusion:
+        """Gold labels against predicted ones, with missed and spurious as the margins."""
+        from spanwise.analysis.confusion import confusion_matrix
+
+        return confusion_matrix(self._tally)
+
+    def token_table(self, document: str | int) -> Result:
+        """One document's tokens, with gold and predicted tags lined up."""
+        from spanwise.api.errors import token_table
+
+        return token_table(self, document)
+
+    def to_dict(self, intervals: bool = False) -> dict[str, Any]:
+        """Plain JSON values, with None for an undefined figure."""
+        return self.with_intervals().to_dict() if intervals else super().to_dict()
+
+    def _slices(self, intervals: bool) -> dict[str, dict[str, SliceScore]]:
+        mode, options = self._plan.slice_mode, self._pipeline.options
+        return {
+            slicer.name: tally.scores(slicer, mode, self[mode.name], options, intervals)
+            for slicer in self._plan.slicers
+            if (tally := self._summary.slices.get(slicer.name))
+        }
+
+    @property
+    def _is_sample(self) -> bool:
+        """Whether `_alignment` covers only some of the documents."""
+        return self._origin.alignment is None and self._origin.realign is None
+
+    @cached_property
+    def _alignment(self) -> Alignment:
+        if self._origin.realign is not None:
+            return self._origin.realign()
+        if self._origin.alignment is not None:
+            return self._origin.alignment
+        sample = self._summary.sample
+        return align(sample.sides) if sample else self._pipeline.align(*self._pipeline.load([], []))
 
     def _content(self) -> dict[str, Any]:
-        return {
+        content = {
             "documents": self.documents,
             "outcomes": self.outcomes,
-            "tokens": plain(self.tokens),
-            "modes": plain(self.modes),
+            "tokens": self.tokens,
+            "modes": self.modes,
         }
+        optional = {"slices": self.slices, "checks": self.checks}
+        optional |= {key: result._content() for key, result in self._companions}
+        if self._resampling is not None:
+            options = self._pipeline.options
+            optional["resampling"] = {
+                "units": self._resampling.units,
+                "resamples": options.resamples,
+                "confidence": options.confidence,
+            }
+        return plain(content | {key: value for key, value in optional.items() if value})
 
     def _blocks(self) -> list[Block]:
         from spanwise.render.score import score_blocks
 
         options = self._pipeline.options
-        return score_blocks(
-            self.modes, self.tokens, self.outcomes, self.documents, options.confidence, options.beta
-        )
+        units = None if self._resampling is None else self._resampling.units
+        figures = (self.modes, self.tokens, self.outcomes, self.documents, units)
+        return score_blocks(*figures, options.confidence, options.beta) + self._sections()
+
+    def _sections(self) -> list[Block]:
+        """What follows the scores, on the screen and on the page."""
+        from spanwise.render.score import check_blocks
+
+        options, blocks = self._pipeline.options, []
+        if "link" in self._tally.details:
+            from spanwise.render.link import link_blocks
+
+            blocks += link_blocks(self._tally.details["link"])
+        if self.slices:
+            from spanwise.render.slices import slice_blocks
+
+            mode = self._plan.slice_mode.name
+            blocks += slice_blocks(self.slices, mode, self[mode], options.confidence, options.beta)
+        for _, result in self._companions:
+            blocks += result._sections()
+        return blocks + check_blocks(self.checks)
+
+    def _html(self) -> str:
+        from spanwise.api.page import report_page
+
+        return report_page(self.with_intervals())

@@ -34,6 +34,13 @@ class Result:
         """The result for people, less its notices and signature."""
         raise NotImplementedError
 
+    def _sections(self) -> list[Block]:
+        """The result as part of another's page."""
+        from spanwise.render.blocks import Heading
+
+        blocks = self._blocks()
+        return blocks if isinstance(blocks[0], Heading) else [Heading(self._title), *blocks]
+
     def _page(self) -> list[Block]:
         from spanwise.render.score import footer_blocks
 

@@ -15,4 +15,4 @@ def score(gold: Gold, pred: Pred = None, *, options: dict[str, Any], output_form
 
     Example: spanwise score gold.conll pred.conll --labels PER,ORG
     """
-    show(evaluate(gold, pred, **options).with_intervals(), output_format)
+    show(evaluate(gold, pred, intervals=True, **options), output_format)

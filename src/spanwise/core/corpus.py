@@ -41,6 +41,8 @@ class Corpus:
     tokens: Tokens | None = None
     tagging: Tagging | None = None
     """The tags as written, where the spans came from tags; of several levels, the outermost."""
+    scheme: str | None = None
+    """The tag scheme, if it was stated when the corpus was read."""
     texts: list[Any] | None = None
     ids: list[Any] | None = None
     meta: list[Any] | None = None
@@ -198,6 +200,29 @@ class Corpus:
             tokens=None if tokens is None else tokens.take(docs),
             tagging=tagging,
             unannotated=None if gaps is None else gaps.of_documents(docs, len(self)),
+            **lists,
+        )
+
+    def part(self, start: int, stop: int) -> Corpus:
+        """A run of documents. Unlike `take`, this shares the arrays instead of copying them."""
+        if (start, stop) == (0, len(self)):
+            return self
+        tokens, tagging, gaps = self.tokens, self.tagging, self.unannotated
+        lists: dict[str, Any] = {
+            name: values[start:stop]
+            for name in _PER_DOCUMENT
+            if (values := getattr(self, name)) is not None
+        }
+        if tokens is not None and tagging is not None:
+            codes = tagging.codes[tokens.bounds[start] : tokens.bounds[stop]]
+            tagging = Tagging(codes, tagging.vocabulary)
+        return replace(
+            self,
+            positions=self.positions[start:stop],
+            spans=self.spans.part(start, stop),
+            tokens=None if tokens is None else tokens.part(start, stop),
+            tagging=tagging,
+            unannotated=None if gaps is None else gaps.part(start, stop),
             **lists,
         )
 

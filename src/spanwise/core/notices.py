@@ -21,6 +21,8 @@ class Notice:
     summary: str
     advice: str = ""
     example: str = ""
+    of_absence: bool = False
+    """Whether it says that something is lacking, which holds only if every batch lacks it."""
 
     @property
     def message(self) -> str:

@@ -178,6 +178,11 @@ class Spans:
         """The rows of one document, in a table that is sorted by document."""
         return range(*np.searchsorted(self.doc, [doc, doc + 1]).tolist())
 
+    def part(self, start: int, stop: int) -> Spans:
+        """The spans of a run of documents, renumbered from 0."""
+        spans = self.take(slice(*np.searchsorted(self.doc, [start, stop]).tolist()))
+        return replace(spans, doc=spans.doc - start)
+
     def of_documents(self, docs: Ints, size: int) -> Spans:
         """The spans of `docs`, renumbered in that order, out of a corpus of `size` documents."""
         renumbered = np.full(size, -1)

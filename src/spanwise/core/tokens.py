@@ -29,7 +29,7 @@ class PackedWords:
         edges = zip(self.start[rows].tolist(), self.end[rows].tolist(), strict=True)
         return [self.data[start:end].decode("utf-8", "replace") for start, end in edges]
 
-    def take(self, rows: Ints) -> PackedWords:
+    def take(self, rows: slice | Ints) -> PackedWords:
         return PackedWords(self.data, self.start[rows], self.end[rows])
 
     def eight_bytes(self, skip: int = 0) -> Ints:
@@ -96,6 +96,13 @@ class Tokens:
             words = words.take(rows)
         start, end, line = (None if each is None else each[rows] for each in self._per_token())
         return Tokens(bounds_of(self.counts[docs]), words, start, end, line)
+
+    def part(self, start: int, stop: int) -> Tokens:
+        rows, words = slice(self.bounds[start], self.bounds[stop]), self.words
+        if words is not None:
+            words = words[rows] if isinstance(words, list) else words.take(rows)
+        first, last, line = (None if each is None else each[rows] for each in self._per_token())
+        return Tokens(self.bounds[start : stop + 1] - rows.start, words, first, last, line)
 
     def _per_token(self) -> tuple[Ints | None, ...]:
         return self.start, self.end, self.line

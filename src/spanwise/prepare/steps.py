@@ -14,15 +14,15 @@ from spanwise.core.signature import per_side
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.prepare import conventions, unannotated
-from spanwise.prepare.pairing import pair_documents
+from spanwise.prepare.pairing import pair_documents, without_excluded
 from spanwise.prepare.sides import Schemes, Sides
 from spanwise.prepare.token_tags import token_tags
 from spanwise.prepare.units import as_text, in_one_unit
 from spanwise.tags.detect import choose_scheme
 from spanwise.tags.repair import repair
 
-Refinement = Callable[[Corpus], Corpus]
-"""Applies `threshold`, `validate` and `rules`, which belong to a higher layer, to predictions."""
+Refinement = Callable[[Corpus, Corpus], Corpus]
+"""Applies `threshold`, `validate` and `rules`, of a higher layer, to (predictions, gold)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def apply_conventions(paired: Paired, options: Options, refine: Refinement | Non
     gold = conventions.map_labels(paired.gold, options.label_map, "gold")
     pred = conventions.map_labels(paired.pred, options.label_map, "pred")
     if refine is not None:
-        spans, pred = pred.spans, refine(pred)
+        spans, pred = pred.spans, refine(pred, gold)
         # Tags as written no longer describe predictions that were dropped or added.
         pred = pred if pred.spans is spans else replace(pred, tagging=None)
     regions = unannotated.unannotated_regions(gold, pred)
@@ -92,7 +92,7 @@ def apply_conventions(paired: Paired, options: Options, refine: Refinement | Non
     gold = conventions.keep_labels(gold, options.labels, "gold")
     pred = conventions.keep_labels(pred, options.labels, "pred")
     tags = token_tags(gold, pred, paired.schemes, options, regions)
-    gold, pred = _tidied(gold, options, "gold"), _tidied(pred, options, "pred")
+    gold, pred = _tidied(gold, gold, options, "gold"), _tidied(pred, gold, options, "pred")
 
     labels = tuple(sorted({*gold.spans.labels, *pred.spans.labels}))
     facts = {
@@ -112,17 +112,28 @@ def apply_conventions(paired: Paired, options: Options, refine: Refinement | Non
     )
 
 
+def alone(corpus: Corpus, options: Options) -> Corpus:
+    """A corpus with no counterpart, such as training data, with labels mapped and edges trimmed."""
+    corpus = without_excluded(corpus)
+    corpus = corpus.with_spans(corpus.spans.renamed(lambda n: (options.label_map or {}).get(n, n)))
+    if options.trim:
+        from spanwise.prepare.trim import trim_spans
+
+        corpus = corpus.with_spans(trim_spans(corpus, options.trim, "gold").spans)
+    return corpus
+
+
 def _provenance(key: str, gold: Corpus, pred: Corpus) -> dict[str, object]:
     if key not in gold.provenance:
         return {key: pred.provenance[key]}
     return per_side(key, gold.provenance[key], pred.provenance.get(key))
 
 
-def _tidied(corpus: Corpus, options: Options, side: Side) -> Corpus:
+def _tidied(corpus: Corpus, gold: Corpus, options: Options, side: Side) -> Corpus:
     if options.trim:
         from spanwise.prepare.trim import trim_spans
 
-        corpus = trim_spans(corpus, options.trim, side)
+        corpus = trim_spans(corpus, options.trim, side, spelling=gold)
     return conventions.choose_nested(
         conventions.merge_duplicates(corpus, side), options.nested, side
     )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from spanwise.analysis.intervals import FEW_ENTITIES
+from spanwise.analysis.requirements import Check
 from spanwise.core.notices import Notice
 from spanwise.render.blocks import Block, Heading, Items, Paragraph, Styled, Table, Text
 from spanwise.render.figures import amount, between, counted, level, percent
@@ -36,10 +37,11 @@ def score_blocks(
     tokens: TokenScore | None,
     outcomes: Mapping[str, int],
     documents: int,
+    units: int | None,
     confidence: float,
     beta: float | None,
 ) -> list[Block]:
-    """The first of `modes` is the headline."""
+    """The first of `modes` is the headline. `units` is how many were resampled, if any were."""
     name, headline = next(iter(modes.items()))
     strict = modes["strict"]
     sizes = (
@@ -50,7 +52,7 @@ def score_blocks(
     header = figure_header(headline, confidence, beta)
     blocks: list[Block] = [
         Paragraph(_headline(name, headline, confidence)),
-        *_label_table(headline, strict, header),
+        *_label_table(headline, strict, header, units),
         Table(
             ["Mode", *header, "Credit for"],
             [
@@ -103,14 +105,15 @@ def _headline(name: str, score: Score, confidence: float) -> Text:
     ]
 
 
-def _label_table(score: ModeScore, strict: ModeScore, header: list[str]) -> list[Block]:
+def _label_table(
+    score: ModeScore, strict: ModeScore, header: list[str], units: int | None
+) -> list[Block]:
     def row(name: Text, each: Score) -> list[Text]:
         return [name, *figure_cells(each, score), amount(each.gold), amount(each.predicted)]
 
-    few = {label for label, each in strict.by_label.items() if each.gold < FEW_ENTITIES}
     rows = [row(Styled("all (micro)", "strong"), score)]
     rows += [
-        row([label, Styled(" *", "warn")] if label in few else label, each)
+        row(flagged(label, strict.by_label[label].gold), each)
         for label, each in score.by_label.items()
     ]
     if len(score.by_label) > 1:
@@ -119,11 +122,30 @@ def _label_table(score: ModeScore, strict: ModeScore, header: list[str]) -> list
             [Styled(name, "dim"), *figure_cells(each, score), "", ""]
             for name, each in averages.items()
         ]
-    blocks: list[Block] = [Table(["Label", *header, "Gold", "Predicted"], rows)]
-    if few:
-        warning = f"* Fewer than {FEW_ENTITIES} gold entities: too few to judge."
-        blocks.append(Paragraph(Styled(warning, "warn")))
-    return blocks
+    notes = few_note(each.gold for each in strict.by_label.values())
+    if units is not None and 1 < units < FEW_ENTITIES:
+        warning = f"With only {units} documents or groups to resample, intervals run too narrow. "
+        notes.insert(0, Styled(warning, "warn"))
+    table = Table(["Label", *header, "Gold", "Predicted"], rows)
+    return [table, Paragraph(notes)] if notes else [table]
+
+
+def flagged(name: str, gold: float) -> Text:
+    return [name, Styled(" *", "warn")] if gold < FEW_ENTITIES else name
+
+
+def few_note(gold: Iterable[float]) -> list[str | Styled]:
+    """The footnote to `flagged`, if any of these counts needs it."""
+    warning = f"* Fewer than {FEW_ENTITIES} gold entities: too few to judge."
+    return [Styled(warning, "warn")] if any(count < FEW_ENTITIES for count in gold) else []
+
+
+def check_blocks(checks: Sequence[Check]) -> list[Block]:
+    items: list[Text] = [
+        [Styled("passed", "good") if check.passed else Styled("FAILED", "bad"), f" {check}"]
+        for check in checks
+    ]
+    return [Heading("Requirements"), Items(items)] if checks else []
 
 
 def _token_line(tokens: TokenScore) -> Text:

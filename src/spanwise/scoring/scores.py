@@ -52,6 +52,8 @@ class Score:
     """Of F1, where intervals were asked for."""
     precision_interval: Interval | None = None
     recall_interval: Interval | None = None
+    too_few: bool | None = None
+    """With intervals: whether there are too few gold entities to judge by."""
     semeval: SemEvalCounts | None = None
 
     def to_dict(self) -> dict[str, Any]:

@@ -69,6 +69,10 @@ class Tally:
                 "Give every batch as tags on the same tokens, or every batch as spans.",
             )
         tokens = [part.tokens for part in parts if part.tokens is not None]
+        events = [each for each in self.notices + other.notices if not each.of_absence]
+        absent = [
+            each for each in parts[0].notices if each.of_absence and each in parts[-1].notices
+        ]
         return Tally(
             documents=self.documents + other.documents,
             unit=parts[0].unit,
@@ -77,7 +81,7 @@ class Tally:
             credits=add_by_key(self.credits, other.credits),
             details=add_by_key(self.details, other.details),
             tokens=sum(tokens, TokenTally()) if len(tokens) == len(parts) else None,
-            notices=merge_notices(self.notices + other.notices),
+            notices=merge_notices([*events, *absent]),
             facts={**other.facts, **self.facts},
         )
 

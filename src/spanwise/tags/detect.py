@@ -90,6 +90,7 @@ def choose_scheme(
     earlier: SchemeUse | None = None,
 ) -> SchemeUse | None:
     """The scheme to read `corpus` in; None if it has no tags. `earlier` is that of past batches."""
+    given = given or corpus.scheme
     stated = scheme_named(given) if given else None
     if corpus.tagging is None:
         return None

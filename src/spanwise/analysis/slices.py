@@ -1,0 +1,132 @@
+"""Counting and scoring slices."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import numpy as np
+
+from spanwise.analysis.fields import known_fields, resampling_units, unknown_field
+from spanwise.analysis.intervals import FEW_ENTITIES, resampled, rows_by_code, with_interval
+from spanwise.analysis.resampling import CountRows
+from spanwise.analysis.slicers import SLICERS, Slicer
+from spanwise.core.arrays import count_rows
+from spanwise.core.options import Options
+from spanwise.core.progress import report_progress
+from spanwise.scoring.alignment import MISSED, Alignment
+from spanwise.scoring.counts import Counts, add_by_key
+from spanwise.scoring.modes import STRICT, Mode, count_by_name
+from spanwise.scoring.scores import Score, score_of
+
+NO_VALUE = "(none)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SliceScore(Score):
+    documents: int | None = None
+    """None where spans are sliced, and not documents."""
+    weak: bool = False
+    """Whether the slice is large enough to judge, and its whole interval lies below the total."""
+
+
+@dataclass(frozen=True, eq=False)
+class SliceTally:
+    """One slicer's counts, in a form that merges. Each mapping is by slice."""
+
+    counts: Mapping[str, Counts] = field(default_factory=dict)
+    rows: Mapping[str, CountRows] = field(default_factory=dict)
+    documents: Mapping[str, int] = field(default_factory=dict)
+    units: Mapping[str | None, int] = field(default_factory=dict)
+    """How many units a slice of documents is resampled from; under None, all of them."""
+    fields: frozenset[str] = frozenset()
+    """What else could have been sliced by, where this found nothing."""
+
+    def __add__(self, other: SliceTally) -> SliceTally:
+        return SliceTally(
+            add_by_key(self.counts, other.counts),
+            add_by_key(self.rows, other.rows),
+            add_by_key(self.documents, other.documents),
+            add_by_key(self.units, other.units),
+            self.fields | other.fields,
+        )
+
+    @classmethod
+    def of(
+        cls,
+        slicer: Slicer,
+        alignment: Alignment,
+        mode: Mode,
+        options: Options,
+        hide: Callable[[str], str],
+    ) -> SliceTally:
+        sides = (alignment.gold, alignment.pred)
+        if slicer.of_spans:
+            values = [slicer.of_spans(alignment, side) for side in sides]
+        else:
+            assert slicer.of_documents
+            values = [slicer.of_documents(alignment)]
+        shown = _names(list(dict.fromkeys(chain(*values))), hide if slicer.is_field else str)
+        code = {value: index for index, value in enumerate(shown)}
+        names = tuple(shown.values())
+        codes = [np.fromiter(map(code.__getitem__, each), np.int64, len(each)) for each in values]
+
+        unit = resampling_units(options.group_by, *sides)[0]
+        units: dict[str | None, int] = {None: int(unit.max(initial=-1)) + 1}
+        documents = {}
+        if not slicer.of_spans:
+            documents = dict(zip(names, np.bincount(codes[0]).tolist(), strict=True))
+            (distinct, _), _ = count_rows(codes[0], unit)
+            units |= dict(zip(names, np.bincount(distinct).tolist(), strict=True))
+            codes = [codes[0][side.spans.doc] for side in sides]
+        gold_code, pred_code = alignment.of_gold(codes[0]), alignment.of_pred(codes[1])
+        if options.attribute == "gold":
+            pred_code = np.where(alignment.outcome < MISSED, gold_code, pred_code)
+        weights = mode.weigh(alignment)
+        rows = rows_by_code(weights, unit[alignment.doc], gold_code, pred_code)
+        return cls(
+            count_by_name(names, gold_code, pred_code, weights),
+            {names[index]: each for index, each in rows.items()},
+            documents,
+            units,
+            frozenset(known_fields(*sides) if names == (NO_VALUE,) else ()),
+        )
+
+    def scores(
+        self, slicer: Slicer, mode: Mode, total: Score, options: Options, intervals: bool
+    ) -> dict[str, SliceScore]:
+        if slicer.is_field and set(self.documents) == {NO_VALUE}:
+            raise unknown_field(slicer.name, "--by", [*sorted(self.fields), *SLICERS])
+        names = slicer.always or sorted({*self.counts, *self.documents}, key=_natural_order)
+        scores = {}
+        for done, name in enumerate(names):
+            report_progress(f"Slicing by {slicer.name}", done, len(names))
+            figures = score_of(self.counts.get(name, Counts()), options.beta, mode == STRICT)
+            score = SliceScore(**vars(figures), documents=self.documents.get(name))
+            if intervals:
+                units = self.units.get(name, self.units[None])
+                totals = resampled(self.rows.get(name), units, options)
+                score = with_interval(score, totals, options.confidence)
+                assert score.interval is not None
+                is_weak = score.gold >= FEW_ENTITIES and score.interval[1] < total.f1
+                score = replace(score, weak=bool(is_weak))
+            scores[name] = score
+        return scores
+
+
+def _names(values: list[str | None], hide: Callable[[str], str]) -> dict[str | None, str]:
+    """A name for each value. Masking may make two look alike, and they must stay two slices."""
+    names: dict[str | None, str] = {}
+    uses: dict[str, int] = {}
+    for value in values:
+        name = NO_VALUE if value is None else hide(value)
+        uses[name] = uses.get(name, 0) + 1
+        names[value] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+    return names
+
+
+def _natural_order(name: str) -> list[object]:
+    parts = re.split(r"([0-9]{1,18})", name)
+    return [name == NO_VALUE, [int(p) if i % 2 else p for i, p in enumerate(parts)], name]

@@ -1,0 +1,137 @@
+"""All that a report needs of some documents, in a form that merges."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from spanwise.analysis.intervals import Resampling
+from spanwise.analysis.requirements import Requirement
+from spanwise.analysis.sample import Sample
+from spanwise.api.pipeline import Pipeline, private_errors
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.formats.load import load
+from spanwise.prepare.steps import alone
+from spanwise.scoring.alignment import Alignment
+from spanwise.scoring.counts import add_by_key
+from spanwise.scoring.modes import STRICT, Mode, SurfaceMode
+from spanwise.scoring.tally import Tally
+
+if TYPE_CHECKING:
+    from spanwise.analysis.slicers import Slicer
+    from spanwise.analysis.slices import SliceTally
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    tally: Tally = field(default_factory=Tally)
+    resampling: Resampling | None = None
+    slices: Mapping[str, SliceTally] = field(default_factory=dict)
+    sample: Sample | None = None
+
+    def __add__(self, other: Summary) -> Summary:
+        return Summary(
+            self.tally.merge(other.tally),
+            _added(self.resampling, other.resampling),
+            add_by_key(self.slices, other.slices),
+            _added(self.sample, other.sample),
+        )
+
+    def then(self, other: Summary) -> Summary:
+        """Add a summary whose documents were numbered from 0 again."""
+        sample = None if other.sample is None else other.sample.after(self.tally.documents)
+        return self + replace(other, sample=sample)
+
+
+def _added(one: Any, other: Any) -> Any:
+    return other if one is None else one if other is None else one + other
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A pipeline, and what else the user asked of the report."""
+
+    pipeline: Pipeline
+    slicers: tuple[Slicer, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    """Those of the training data."""
+
+    @classmethod
+    def of(
+        cls,
+        options: Mapping[str, Any],
+        by: Any = None,
+        train: Any = None,
+        require: str | Sequence[str] | None = None,
+    ) -> Plan:
+        pipeline = Pipeline.of(**options)
+        texts = [require] if isinstance(require, str) else require or ()
+        plan = cls(pipeline, requirements=tuple(map(Requirement.parse, texts)))
+        if by:
+            from spanwise.analysis.slicers import slicers_of
+
+            plan = replace(plan, slicers=slicers_of(by))
+        return plan if train is None else plan._with_training(train)
+
+    def _with_training(self, train: Any) -> Plan:
+        from spanwise.analysis.training import training_slicers
+
+        options = self.pipeline.options
+        with private_errors(options):
+            corpus = alone(load(train, options.gold), options)
+        added = training_slicers(corpus)
+        if clash := {each.name for each in added} & {each.name for each in self.slicers}:
+            name = clash.pop()
+            raise InputError(f"--by {name} clashes with --train", f"Write --by meta.{name}.")
+        notices = [
+            replace(each, code=f"train_{each.code}", summary=f"Training data: {each.summary}")
+            for each in corpus.notices
+        ]
+        return replace(self, slicers=self.slicers + added, notices=tuple(notices))
+
+    @property
+    def slice_mode(self) -> Mode:
+        """The headline, unless that is `surface`, whose forms belong to no one slice."""
+        headline = self.pipeline.modes[0]
+        return STRICT if isinstance(headline, SurfaceMode) else headline
+
+    def refuse_whole_corpus_slices(self, where: str) -> None:
+        for slicer in self.slicers:
+            if slicer.needs_whole_corpus:
+                raise InputError(
+                    f"slicing by {slicer.name} needs the whole corpus at once, which {where} lacks",
+                    "Use spanwise.evaluate, or slice by a field that holds the bucket.",
+                )
+
+    def summarise(self, alignment: Alignment, intervals: bool, sample: int = 0) -> Summary:
+        """`sample` is how many documents with errors to keep."""
+        pipeline = self.pipeline
+        with private_errors(pipeline.options):
+            return Summary(
+                pipeline.tally(alignment),
+                Resampling.of(alignment, pipeline.modes, pipeline.options) if intervals else None,
+                self._slices(alignment) if self.slicers else {},
+                Sample.of(alignment, sample) if sample else None,
+            )
+
+    def next_batch(
+        self, summary: Summary, gold: Corpus, pred: Corpus, intervals: bool, sample: int
+    ) -> Summary:
+        """The summary of one more batch, read in the schemes that `summary` has fixed."""
+        alignment = self.pipeline.align(gold, pred, summary.tally.schemes)
+        return self.summarise(alignment, intervals, max(0, sample - len(summary.sample or ())))
+
+    def _slices(self, alignment: Alignment) -> dict[str, SliceTally]:
+        from spanwise.analysis.display import Display
+        from spanwise.analysis.slices import SliceTally
+
+        options = self.pipeline.options
+        hide = Display(options, alignment.sides).name
+        return {
+            slicer.name: SliceTally.of(slicer, alignment, self.slice_mode, options, hide)
+            for slicer in self.slicers
+        }
