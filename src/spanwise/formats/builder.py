@@ -31,6 +31,7 @@ class RawSpan(NamedTuple):
     text: str | None = None
     fragments: Fragments | None = None
     line: int = 0
+    unpairable: bool = False
 
 
 class CorpusBuilder:
@@ -100,7 +101,7 @@ class CorpusBuilder:
             doc, start, end = zip(*self._unannotated, strict=True)
             corpus = replace(corpus, unannotated=Spans.of(doc, start, end, [""] * len(doc)))
         if any(tags is not None for tags in self._tags):
-            return with_tags(corpus, self._tags, self.options)
+            return with_tags(corpus, [() if t is None else t for t in self._tags], self.options)
         return corpus.with_spans(self._span_table(corpus))
 
     def _tokens(self) -> Tokens | None:
@@ -121,7 +122,7 @@ class CorpusBuilder:
         if not rows:
             return Spans.empty()
         doc = np.repeat(np.arange(len(self)), list(map(len, self._spans)))
-        start, end, label, score, text, fragments, line = zip(*rows, strict=True)
+        start, end, label, score, text, fragments, line, unpairable = zip(*rows, strict=True)
         if max(*start, *end) > OFFSET or min(*start, *end) < -OFFSET:
             row = next(i for i, span in enumerate(rows) if max(map(abs, span[:2])) > OFFSET)
             raise InputError(
@@ -139,4 +140,5 @@ class CorpusBuilder:
             stated_text=text if any(text) else None,
             fragments=fragments if any(fragments) else None,
             line=line if any(line) else None,
+            unpairable=unpairable if any(unpairable) else None,
         )

@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-
-import msgspec
+from typing import Any
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError
 from spanwise.core.options import ReadOptions
-from spanwise.formats.builder import CorpusBuilder
-from spanwise.formats.records.spans import add_record
+from spanwise.formats.records.parsing import Scanner
+from spanwise.formats.records.record import RecordReader
+from spanwise.formats.records.spans import looks_like_span
 from spanwise.formats.source import Source
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    position = 0
-    for first, block in source.blocks():
-        builder = CorpusBuilder("jsonl", options, source.name)
-        for line, text in enumerate(block.split(b"\n"), first):
-            if text.strip():
-                try:
-                    record = msgspec.json.decode(text)
-                except msgspec.DecodeError as error:
-                    raise InputError(str(error), "Mend the line.", source.where(line)) from error
-                add_record(builder, record, line, source.where(line))
-        yield builder.build(position)
-        position += len(builder)
+    reader = RecordReader(options, side, source.name)
+    for line, record in Scanner(source, source.blocks()).records(_is_record):
+        reader.add(record, line)
+        if len(reader) >= 5000:
+            yield reader.build()
+    yield reader.build()
+
+
+def _is_record(item: Any) -> bool:
+    return isinstance(item, (dict, list)) and not looks_like_span(item)

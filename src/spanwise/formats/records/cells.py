@@ -1,0 +1,58 @@
+"""Table cells, which may spell a number or a list as text."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from spanwise.formats.records import values
+
+_INTEGER = re.compile(r"\s*([+-]?\d{1,30})(\.0*)?\s*", re.A)
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_NUMPY_ITEM = re.compile(rf"{_QUOTED}|-?\d+", re.S)
+_NUMPY_SCALAR = re.compile(rf"({_QUOTED})|np\.\w+\(([^()]*)\)", re.S)
+
+
+def cell(value: Any) -> Any:
+    """None for an empty cell."""
+    value = values.plain(value)
+    is_empty = values.is_missing(value) or (isinstance(value, str) and not value.strip())
+    return None if is_empty else value
+
+
+def integer(value: Any) -> Any:
+    """A data frame turns integers into floats in a column with gaps. Others come back as given."""
+    if isinstance(value, str) and (match := _INTEGER.fullmatch(value)):
+        return int(match[1])
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def number(value: Any) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return float(value.replace(",", "."))
+    return value
+
+
+def structure(value: Any) -> Any:
+    """The list or object that a cell spells as JSON, Python or NumPy prints it; else the cell."""
+    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "{"):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value)
+    source = value.strip()
+    # NumPy prints no commas, and Python would read ['a' 'b'] as one string.
+    if "".join(_NUMPY_ITEM.sub("", source).split()) == "[]":
+        source = f"[{','.join(_NUMPY_ITEM.findall(source))}]"
+    source = _NUMPY_SCALAR.sub(lambda match: match[1] or match[2], source)
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        return ast.literal_eval(source)
+    return value

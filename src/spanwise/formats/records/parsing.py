@@ -1,0 +1,146 @@
+"""From JSON text to records and their lines, however the file lays them out."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from spanwise.core.exceptions import InputError
+from spanwise.core.limits import JSON_DEPTH
+from spanwise.formats.source import Source
+
+Blocks = Iterator[tuple[int, bytes]]
+
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_ESCAPE = re.compile(rb"\\.", re.S)
+_DECODER = json.JSONDecoder()
+
+
+class Scanner:
+    """Takes values from blocks of whole lines, holding no more than the present value needs."""
+
+    def __init__(self, source: Source, blocks: Blocks) -> None:
+        self._source, self._blocks = source, blocks
+        self._text, self._at, self._depth = "", 0, 0
+        self._line, self._counted = 0, 0
+
+    def records(self, holds_records: Callable[[Any], bool]) -> Iterator[tuple[int, Any]]:
+        """Top-level values, but the items of an array whose first item passes `holds_records`."""
+        while opening := self._peek():
+            if opening != "[":
+                yield self._value()
+                continue
+            line, items = self.line, self._items()
+            first = next(items, None)
+            if first is not None and holds_records(first[1]):
+                yield first
+                yield from items
+            else:
+                yield line, [] if first is None else [first[1], *(item for _, item in items)]
+
+    @property
+    def line(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
+
+    def _items(self) -> Iterator[tuple[int, Any]]:
+        opened = self.line
+        self._at += 1
+        mark = self._peek()
+        while mark != "]":
+            if not mark:
+                raise self._cut_off(opened)
+            yield self._value()
+            mark = self._peek()
+            if mark == ",":
+                self._at += 1
+                mark = self._peek() and ","
+            elif mark and mark != "]":
+                raise self._invalid("expecting ',' or ']'", self._at, opened)
+        self._at += 1
+
+    def _peek(self) -> str:
+        """The next character that is no whitespace, or nothing at the end."""
+        while True:
+            self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def _value(self) -> tuple[int, Any]:
+        line = self.line
+        while True:
+            try:
+                value, self._at = _DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                if error.pos < len(self._text):
+                    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+                    raise self._invalid(cause[0].lower() + cause[1:], error.pos, line) from None
+                if not self._read_more():
+                    raise self._cut_off(line) from None
+            except ValueError:
+                raise self._invalid("a number is too long", self._at, line) from None
+            except RecursionError:
+                raise self._too_deep(line) from None
+            else:
+                return line, value
+
+    def _read_more(self) -> bool:
+        """At least double the unread text, so that a long value costs linear time."""
+        line, parts, size = self.line, [self._text[self._at :]], 0
+        for first, block in self._blocks:
+            line = line or first
+            self._check_depth(first, block)
+            parts.append(block.decode())
+            size += len(block)
+            if size >= len(parts[0]):
+                break
+        if size:
+            self._text, self._at, self._line, self._counted = "".join(parts), 0, line, 0
+        return bool(size)
+
+    def _check_depth(self, first: int, block: bytes) -> None:
+        data = np.frombuffer(_ESCAPE.sub(b"", block) if b'\\"' in block else block, np.uint8)
+        folded = data | 0x20  # Makes [ and ] into { and }.
+        marks = np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
+        quotes, ends = np.flatnonzero(data == ord('"')), np.flatnonzero(data == ord("\n"))
+        # No string spans lines, so a stray quote misleads for one line only.
+        line = np.searchsorted(ends, marks)
+        before = np.append(0, np.searchsorted(quotes, ends))[line]
+        outside = (np.searchsorted(quotes, marks) - before) % 2 == 0
+        depths = self._depth + np.cumsum(np.where(folded[marks] == ord("{"), 1, -1) * outside)
+        if depths.max(initial=0) > JSON_DEPTH:
+            raise self._too_deep(first + int(line[np.argmax(depths > JSON_DEPTH)]))
+        self._depth = int(depths[-1]) if len(depths) else self._depth
+
+    def _too_deep(self, line: int) -> InputError:
+        return InputError(
+            f"the JSON is nested more than {JSON_DEPTH} levels deep",
+            "Close every bracket, and flatten or remove the deep part.",
+            self._source.where(line),
+        )
+
+    def _cut_off(self, line: int) -> InputError:
+        return InputError(
+            "the JSON that starts here is never closed",
+            "The file seems cut off: write or copy it again.",
+            self._source.where(line),
+        )
+
+    def _invalid(self, cause: str, at: int, started: int) -> InputError:
+        line = self.line + self._text.count("\n", self._at, at)
+        column = at - self._text.rfind("\n", 0, at)
+        if self._text[at] == "\n":
+            cause = "the line ends inside a string"
+        within = f", in the value that starts on line {started}" if started != line else ""
+        return InputError(
+            f"this is not valid JSON ({cause}, at column {column}{within})",
+            "Python's own notation is not JSON: write it with json.dumps."
+            if self._text[at] == "'"
+            else "Mend the record, or write the file again if it was cut off.",
+            self._source.where(line),
+        )

@@ -1,0 +1,76 @@
+"""What a transformers token-classification pipeline returns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+from spanwise.core.spans import UNLOCATED
+from spanwise.formats.builder import RawSpan
+from spanwise.formats.records.spans import read_span
+
+_TAG = re.compile(r"(?:([BIESLU])-)?(.+)", re.S)
+
+
+def is_pipeline_output(item: Any) -> bool:
+    return isinstance(item, Mapping) and ("entity_group" in item or is_one_token(item))
+
+
+def is_one_token(item: Any) -> bool:
+    """Whether this is the output of a pipeline that did not aggregate."""
+    return (
+        isinstance(item, Mapping)
+        and "entity" in item
+        and ("index" in item or ("word" in item and "start" in item))
+    )
+
+
+def merge_tokens(items: list[Any], text: str | None) -> list[RawSpan]:
+    """Entities from tagged subwords, each with the mean of their scores."""
+    runs: list[list[RawSpan]] = []
+    last: Mapping[str, Any] = {}
+    is_open = False
+    for item in items:
+        token = read_span(item)[0]
+        match = _TAG.fullmatch(token.label)
+        assert match is not None
+        prefix, token = match[1], token._replace(label=match[2])
+        if token.label == "O" or not is_one_token(item):
+            runs += [] if token.label == "O" else [[token]]
+            is_open = False
+            continue
+        same = bool(runs) and runs[-1][-1].label == token.label
+        # Models trained with a word's tag on all its pieces repeat B- within the word.
+        continues = (is_open and prefix not in ("B", "S", "U")) or _is_later_piece(item)
+        if same and last and continues and _follows(last, item, text):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
+        last, is_open = item, prefix not in ("E", "L", "S", "U")
+    return list(map(_entity, runs))
+
+
+def _is_later_piece(item: Mapping[str, Any]) -> bool:
+    return str(item.get("word")).startswith("##")
+
+
+def _follows(last: Mapping[str, Any], item: Mapping[str, Any], text: str | None) -> bool:
+    """The pipeline leaves out tokens tagged O, so neighbours in its list may lie far apart."""
+    if isinstance(last.get("index"), int) and isinstance(item.get("index"), int):
+        return item["index"] == last["index"] + 1
+    end, start = last.get("end"), item.get("start")
+    if end is None or start is None or start < end:
+        return False
+    return start - end <= 1 if text is None else not text[end:start].strip()
+
+
+def _entity(run: list[RawSpan]) -> RawSpan:
+    scores = [token.score for token in run if token.score is not None]
+    entity = run[0]._replace(end=run[-1].end, score=fmean(scores) if scores else None, text=None)
+    if entity.start != UNLOCATED:
+        return entity
+    # A slow tokenizer gives no offsets.
+    spelt = " ".join(token.text or "" for token in run).replace(" ##", "")
+    return entity._replace(text=re.sub("[▁Ġ]", "", spelt).strip() or spelt)

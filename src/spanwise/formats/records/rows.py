@@ -1,0 +1,93 @@
+"""Reading tables: a token a row, a span a row, or a document a row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, repeat
+from typing import Any
+
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.options import ReadOptions
+from spanwise.core.text import quote
+from spanwise.formats.builder import CorpusBuilder
+from spanwise.formats.records import cells, layout, values
+from spanwise.formats.records.record import RecordReader
+from spanwise.formats.records.span_rows import is_span_row, read_span_rows
+from spanwise.formats.records.table import Row, Table
+from spanwise.formats.records.token_rows import is_token_row, read_token_rows
+
+
+def read_rows(
+    rows: Iterable[Mapping[Any, Any]],
+    options: ReadOptions,
+    side: Side,
+    file: str | None = None,
+    lines: Iterable[int] | None = None,
+    first_position: int = 0,
+) -> Corpus:
+    """Values may be strings, as a CSV file has them. Offsets come back as given."""
+    numbered = zip(rows, repeat(None) if lines is None else lines, strict=False)
+    table = Table([Row(row, line, index) for index, (row, line) in enumerate(numbered)], file)
+    if not table.rows:
+        return CorpusBuilder("table", options, file).build()
+    sample = table.sample()
+    with table.errors_at(table.rows[0]):
+        if is_token_row(sample, options):
+            corpus, shape = read_token_rows(table, options, side), "a token a row"
+        elif is_span_row(sample):
+            corpus, shape = read_span_rows(table, options), "a span a row"
+        else:
+            corpus, shape = (
+                _read_documents(table, options, side, first_position),
+                "a document a row",
+            )
+    details = {**corpus.details, "layout": shape}
+    return replace(corpus, format="table", details=details)
+
+
+def has_part_rows(row: Mapping[Any, Any], options: ReadOptions) -> bool:
+    """Whether a document takes several rows, so that the rows cannot be read in chunks."""
+    return is_token_row(row, options) or is_span_row(row)
+
+
+def _read_documents(table: Table, options: ReadOptions, side: Side, position: int) -> Corpus:
+    reader = RecordReader(options, side, table.file, position)
+    columns = table.columns
+    entities = [layout.stated_key(columns, key, "--tag-column") for key in options.tag_column or ()]
+    entities = entities or layout.entity_keys(columns, side)
+    words = layout.find_key(columns, layout.WORD_KEYS)
+    if options.token_column:
+        words = layout.stated_key(columns, options.token_column, "--token-column")
+    text = layout.find_key(columns, layout.TEXT_KEYS)
+    nested = [layout.find_key(columns, names) for names in (layout.META_KEYS, ["unannotated"])]
+    for row in table.rows:
+        record = {key: cells.cell(value) for key, value in row.cells.items()}
+        if isinstance(row.cells.get(text), str):
+            record[text] = row.cells[text]
+        for key in chain(entities, nested, [words]):
+            if key in record and values.canonical(key) not in layout.REPLY_KEYS:
+                record[key] = cells.structure(record[key])
+        with table.errors_at(row):
+            _split_strings(record, words, entities[:1])
+        reader.add(record, row.line)
+    return reader.build()
+
+
+def _split_strings(record: dict[Any, Any], words: Any, entities: Sequence[Any]) -> None:
+    """Tokens and tags may each be one string, with spaces between them."""
+    if isinstance(record.get(words), str):
+        record[words] = record[words].split()
+    for key in entities:
+        value = record.get(key)
+        if not isinstance(value, str) or values.canonical(key) in layout.REPLY_KEYS:
+            continue
+        tags = value.replace(",", " ").split()
+        if (words is not None and value.lstrip()[0] not in "[{`") or layout.are_tags(tags):
+            record[key] = tags
+        elif values.canonical(key) in ("spans", "label", "labels", *layout.TAG_KEYS):
+            raise InputError(
+                f"the column {quote(key)} holds {quote(value)}, which is no list of spans or tags",
+                "Write each list as JSON, or give start and end columns with a span a row.",
+            )

@@ -1,0 +1,127 @@
+"""Tables with a span a row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import InputError
+from spanwise.core.options import ReadOptions
+from spanwise.core.text import quote
+from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.records import cells, layout, values
+from spanwise.formats.records.spans import STRING_KEYS, read_span, span_keys
+from spanwise.formats.records.table import Row, Table
+
+# A plain `id` comes last, since beside any other it numbers the spans.
+DOCUMENT_KEYS = (*layout.ID_KEYS[1:], "doc", "note_id", "pmid", "filename", "file", "id")
+
+
+def is_span_row(row: Mapping[Any, Any]) -> bool:
+    keys = span_keys(tuple(row))
+    label = cells.structure(values.plain(row.get(keys.label)))
+    if isinstance(label, (list, Mapping)) or any(key in row for key in ("spans", "entities")):
+        return False
+    if keys.start is not None and keys.end is not None:
+        return True
+    string = layout.find_key((key for key in row if key != keys.label), STRING_KEYS[1:])
+    return keys.label is not None and string is not None
+
+
+def read_span_rows(table: Table, options: ReadOptions) -> Corpus:
+    """A row with neither offsets nor label stands for a document without entities."""
+    columns = table.columns
+    keys = span_keys(tuple(columns))
+    label = keys.label
+    if options.tag_column:
+        label = layout.stated_key(columns, options.tag_column[0], "--tag-column")
+    name, annotator = (layout.find_key(columns, x) for x in (DOCUMENT_KEYS, layout.ANNOTATOR_KEYS))
+    name, text, string = _text_columns(table, name, label)
+    documents: dict[tuple[Any, ...], list[Row]] = {}
+    owner = None
+    for row in table.rows:
+        with table.errors_at(row):
+            given = values.identifier(row.get(text if name is None else name))
+            owner = owner if given is None else given
+            if any(row.get(column) is not None for column in columns):
+                key = (owner, values.identifier(row.get(annotator)))
+                documents.setdefault(key, []).append(row)
+
+    # The span is read under the names that say how far its parts can be trusted.
+    parts = {key: key for key in (keys.start, keys.end, keys.score, string) if key is not None}
+    known = {name, text, annotator, label, *parts}
+    builder = CorpusBuilder("table", options, table.file)
+    for (owner, who), rows in documents.items():
+        spans: list[RawSpan] = []
+        for row in rows:
+            span = {key: row.get(key) for key in parts} | {"label": row.get(label)}
+            if any(value is not None for value in span.values()):
+                span |= {key: cells.integer(span[key]) for key in keys[:2] if key is not None}
+                span |= {key: cells.number(span[key]) for key in [keys.score] if key is not None}
+                span |= {key: str(span[key]) for key in [string] if span.get(key) is not None}
+                with table.errors_at(row):
+                    read = read_span(span, options.tag_names)
+                spans += [each._replace(line=row.line or 0) for each in read]
+        builder.add(
+            _text_of(table, rows, text),
+            spans,
+            id=None if name is None else owner,
+            meta=_shared_values(rows, [column for column in columns if column not in known]),
+            line=rows[0].line,
+            annotator=None if who is None else str(who),
+        )
+    return builder.build()
+
+
+def _text_columns(table: Table, name: Any, label: Any) -> tuple[Any, Any, Any]:
+    """The columns of the document's name, its text and the span's: `text` can be either."""
+    free = [column for column in table.columns if column not in (name, label)]
+    own = layout.find_key(free, STRING_KEYS[1:])
+    text = layout.find_key(free, layout.TEXT_KEYS[1:])
+    either = layout.find_key(free, ["text"])
+    if text is not None and name is None and not _holds_the_spans(table, text):
+        name, text = text, None
+    if either is None:
+        return name, text, own
+    if text is None and _holds_the_spans(table, either):
+        return name, either, own
+    return name, text, either
+
+
+def _holds_the_spans(table: Table, column: Any) -> bool:
+    """Whether most rows' value reaches to the span's end."""
+    keys = span_keys(tuple(table.columns))
+    votes = 0
+    for row in table.rows:
+        value, (start, end) = row.get(column), (cells.integer(row.get(key)) for key in keys[:2])
+        if value is not None and isinstance(start, int) and isinstance(end, int):
+            size = len(str(row.cells[column]))
+            if start or size != end:
+                votes += 1 if size >= end else -1
+    return votes >= 0
+
+
+def _text_of(table: Table, rows: list[Row], column: Any) -> str | None:
+    text = None
+    for row in rows:
+        if row.get(column) is not None:
+            given = str(row.cells[column])
+            if given != (text or given):
+                raise InputError(
+                    f"this row gives its document another text, {quote(given)}, than earlier ones",
+                    "Give each document its own id.",
+                    table.where(row),
+                )
+            text = given
+    return text
+
+
+def _shared_values(rows: list[Row], columns: list[Any]) -> dict[str, Any]:
+    """What describes the document rather than a span: the values that all its rows agree on."""
+    found = {column: [row.get(column) for row in rows] for column in columns}
+    return {
+        str(column): each[0]
+        for column, each in found.items()
+        if each[0] is not None and str(column) and each.count(each[0]) == len(each)
+    }

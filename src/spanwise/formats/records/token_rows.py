@@ -1,0 +1,129 @@
+"""Tables with a token a row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import ReadOptions
+from spanwise.core.spans import Spans
+from spanwise.core.text import listing, printable, quote
+from spanwise.formats.builder import CorpusBuilder
+from spanwise.formats.records import cells, layout, values
+from spanwise.formats.records.spans import span_keys
+from spanwise.formats.records.table import Row, Table
+from spanwise.formats.tagged import with_tags
+
+_TOKENS = ("token", "word", "form", "tokens", "words")
+_TAGS = (*layout.TAG_KEYS, "ner", "label", "labels", "bio", "iob", "ne", "entity")
+_SENTENCES = ("sentence_id", "sent_id", "sentence_idx", "sentence_no", "sentence", "sent", "seq_id")
+_DOCUMENTS = ("doc_id", "document_id", "document", "doc")
+
+
+def _token_column(row: Mapping[Any, Any], options: ReadOptions) -> Any:
+    if options.token_column:
+        return layout.stated_key(list(row), options.token_column, "--token-column")
+    column = layout.find_key(row, _TOKENS)
+    if column is None and layout.are_tags([row.get(layout.find_key(row, _TAGS))]):
+        return layout.find_key(row, ["text"])
+    return column
+
+
+def is_token_row(row: Mapping[Any, Any], options: ReadOptions) -> bool:
+    column = _token_column(row, options)
+    token = values.plain(row.get(column))
+    if column is None or isinstance(cells.structure(token), (list, Mapping)):
+        return False
+    keys = span_keys(tuple(row))
+    if keys.start is not None and keys.end is not None:
+        return layout.are_tags([row.get(key) for key in layout.entity_keys(row, "gold", _TAGS)[:1]])
+    tags = [values.plain(row[key]) for key in layout.entity_keys(row, "gold", _TAGS)]
+    is_sentence = values.canonical(column) in ("tokens", "words", "text") and " " in str(token)
+    return not is_sentence and not any(isinstance(each, (list, Mapping)) for each in tags)
+
+
+def read_token_rows(table: Table, options: ReadOptions, side: Side) -> Corpus:
+    token = _token_column(table.sample(), options)
+    builder = CorpusBuilder("table", options, table.file, "token")
+    levels = _tag_columns(table, options, side, builder.notices)
+    sentences = _sentences(table, token, levels[0])
+    names = [name for name, _ in sentences]
+    unique = len(set(names)) == len(names)
+    for (document, sentence), rows in sentences:
+        for row in rows:
+            if values.is_missing(row.cells.get(token)):
+                summary = "Rows with no token, read as an empty one"
+                advice = "pandas reads NA and None as missing unless keep_default_na=False."
+                builder.notices.append(Notice("empty_tokens", 1, summary, advice, table.where(row)))
+        words = [row.cells.get(token) for row in rows]
+        name = sentence if document is None else f"{document}/{sentence}"
+        builder.add(
+            words=["" if values.is_missing(word) else str(word) for word in words],
+            id=(document if sentence is None else name) if unique else None,
+            meta=None if document is None else {"document": document},
+            line=rows[0].line,
+        )
+    corpus = builder.build()
+    assert corpus.tokens is not None
+    if table.file and table.rows[0].line:
+        lines = np.array([row.line for _, rows in sentences for row in rows], np.int64)
+        corpus = replace(corpus, tokens=replace(corpus.tokens, line=lines))
+    tagged = [
+        with_tags(corpus, [[_tag(row, level) for row in rows] for _, rows in sentences], options)
+        for level in levels
+    ]
+    spans = Spans.concat([each.spans for each in tagged])
+    details = {"tokens": printable(str(token)), "tags": listing(levels)}
+    return replace(
+        tagged[0], spans=spans.take(np.argsort(spans.doc, kind="stable")), details=details
+    )
+
+
+def _tag(row: Row, column: Any) -> Any:
+    tag = row.get(column)
+    return "" if tag is None else tag if isinstance(tag, str) else cells.integer(tag)
+
+
+def _tag_columns(table: Table, options: ReadOptions, side: Side, notices: list[Notice]) -> Any:
+    if options.tag_column:
+        return [layout.stated_key(table.columns, key, "--tag-column") for key in options.tag_column]
+    found = layout.entity_keys(table.columns, side, _TAGS)
+    if not found:
+        raise InputError(
+            f"none of the columns ({listing(map(quote, table.columns))}) is named as tags are",
+            "Name the column of tags with --tag-column.",
+        )
+    if len(found) > 1:
+        summary = f"Tables read from the column {quote(found[0])} that also have {quote(found[1])}"
+        notices.append(Notice("other_entities", 1, summary, "--tag-column names the one to read."))
+    return found[:1]
+
+
+def _sentences(table: Table, token: Any, tag: Any) -> list[tuple[tuple[Any, Any], list[Row]]]:
+    """Runs of rows. An id may stand on a sentence's first row only; an empty row ends one."""
+    document = layout.find_key(table.columns, _DOCUMENTS)
+    sentence = layout.find_key(table.columns, _SENTENCES)
+    if sentence is None and document is None:
+        ids = [row.get(layout.find_key(table.columns, ["id"])) for row in table.rows[:2]]
+        sentence = layout.find_key(table.columns, ["id"]) if ids[0] == ids[-1] else None
+    sentences: list[tuple[tuple[Any, Any], list[Row]]] = []
+    name: tuple[Any, Any] = (None, None)
+    is_open = False
+    for row in table.rows:
+        if row.get(token) is None and row.get(tag) is None:
+            is_open = is_open and name != (None, None)
+            continue
+        with table.errors_at(row):
+            given = [values.identifier(row.get(column)) for column in (document, sentence)]
+        own = (name[0] if given[0] is None else given[0], name[1] if given[1] is None else given[1])
+        if own != name or not is_open:
+            sentences.append((own, []))
+        name, is_open = own, True
+        sentences[-1][1].append(row)
+    return sentences

@@ -1,0 +1,136 @@
+"""Single values in a record: what each may be, and what to say when it is something else.
+
+Errors here have no place; whoever reads the record adds it.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from numbers import Integral, Real
+from typing import Any
+
+from spanwise.core.exceptions import InputError
+from spanwise.core.limits import OFFSET
+from spanwise.core.text import quote
+
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_SEPARATORS = re.compile(r"[\W_]+")
+
+
+@lru_cache(maxsize=4096)
+def canonical(key: object) -> str:
+    """A key or column name in snake case: `startOffset` and `Start Offset` are `start_offset`."""
+    return _SEPARATORS.sub("_", _CAMEL.sub("_", str(key))).strip("_").lower()
+
+
+def plain(value: Any) -> Any:
+    """Arrays, series and NumPy's scalars as Python's own values."""
+    if type(value) in (str, int, list, dict, float):
+        return value
+    if isinstance(value, tuple):
+        return list(value)
+    for method in ("tolist", "to_list", "as_py"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return value
+
+
+def is_missing(value: Any) -> bool:
+    """None, or what a data frame has in its place."""
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def describe(value: Any) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return f"the string {quote(value)}"
+    if isinstance(value, Real):
+        return f"the number {quote(value)}"
+    if isinstance(value, Mapping):
+        return "an object"
+    return "a list" if isinstance(value, (list, tuple)) else f"of type {type(value).__name__}"
+
+
+def offset(value: Any, name: str) -> int:
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise InputError(
+            f"{name} is {describe(value)}, not an integer",
+            "Write offsets as integers, without quotes or a decimal point.",
+        )
+    if not -OFFSET <= int(value) <= OFFSET:
+        raise InputError(f"{name} is far outside any text", "Mend the offset.")
+    return int(value)
+
+
+def stretches(value: Any, name: str) -> list[tuple[int, int]]:
+    """A list of [start, end] pairs, or of objects with those keys."""
+    items = plain(value)
+    if not isinstance(items, list):
+        raise InputError(f"{name}s are {describe(items)}", "Give a list of [start, end] pairs.")
+    pairs = []
+    for item in items:
+        pair = [item.get("start"), item.get("end")] if isinstance(item, Mapping) else plain(item)
+        if not isinstance(pair, list) or len(pair) != 2:
+            raise InputError(f"{name} is {describe(pair)}", "Give each as [start, end].")
+        pairs.append((offset(pair[0], f"{name}'s start"), offset(pair[1], f"{name}'s end")))
+    return pairs
+
+
+def label(value: Any, names: tuple[str, ...] | None = None) -> str:
+    """`names` are what integers stand for."""
+    if isinstance(value, str) and value.strip():
+        return str(value)
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        if names and 0 <= int(value) < len(names):
+            return names[int(value)]
+        raise InputError(
+            f"a span's label is {describe(value)}, which has no name",
+            "Write labels as strings, or list their names in order with --tag-names.",
+        )
+    if value is None or isinstance(value, str):
+        raise InputError("a span has no label", 'Give each span a "label".')
+    raise InputError(f"a span's label is {describe(value)}", "Write each label as a string.")
+
+
+def score(value: Any) -> float | None:
+    if value is None:
+        return None
+    if not isinstance(value, bool) and isinstance(value, Real) and abs(float_of(value)) < math.inf:
+        return float(value)
+    raise InputError(
+        f"a span's score is {describe(value)}", "Give a finite number, or leave the score out."
+    )
+
+
+def float_of(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf
+
+
+def string(value: Any, name: str) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    if isinstance(value, str):
+        return str(value)
+    raise InputError(f"{name} is {describe(value)}", "Write it as a string.")
+
+
+def identifier(value: Any) -> str | int | None:
+    value = plain(value)
+    if is_missing(value):
+        return None
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if isinstance(value, (list, Mapping)):
+        raise InputError(f"the id is {describe(value)}", "Give a string or an integer.")
+    return value if type(value) is int else str(value)
