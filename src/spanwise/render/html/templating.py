@@ -48,6 +48,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(runs=runs, plots=plots)
     environment.filters.update(
         kind=lambda block: type(block).__name__,

@@ -1,0 +1,126 @@
+"""The page of `spanwise report`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from spanwise.analysis.confusion import Confusion
+from spanwise.analysis.errors import FrequentString
+from spanwise.analysis.examples import Examples, Kind
+from spanwise.analysis.fixes import Fix
+from spanwise.analysis.intervals import FEW_ENTITIES
+from spanwise.analysis.passages import Mark
+from spanwise.core.notices import Notice
+from spanwise.core.options import Options
+from spanwise.core.text import printable
+from spanwise.render.blocks import Block
+from spanwise.render.fixes import FIXES_NOTE
+from spanwise.render.html.pages import sections_of
+from spanwise.render.html.templating import fill
+from spanwise.render.score import MODE_MEANINGS, OUTCOME_NAMES
+from spanwise.scoring.modes import STRICT, Mode, OutcomeMode
+from spanwise.scoring.scores import ModeScore, TokenScore
+
+MOST_MATRIX_LABELS = 30
+
+_OUTCOME_MEANINGS = {
+    "correct": "Same span, same label",
+    "label": "Same span, another label",
+    "boundary": "Overlapping spans, same label",
+    "label_boundary": "Overlapping spans, another label",
+    "missed": "In gold, with no prediction paired",
+    "spurious": "Predicted, with no gold span paired",
+}
+
+
+@dataclass(frozen=True)
+class ReportView:
+    """All that the page shows. The first of `modes` is the headline."""
+
+    gold_name: str
+    pred_name: str
+    options: Options
+    unit: str
+    documents: int
+    modes: Mapping[str, ModeScore]
+    rules: Sequence[Mode]
+    tokens: TokenScore | None
+    outcomes: Mapping[str, int]
+    fixes: Sequence[Fix] | None
+    """None where only a sample of the errors is known."""
+    frequent: Mapping[str, Sequence[FrequentString]]
+    confusion: Confusion
+    matrix_labels: Sequence[str]
+    examples: Examples
+    blocks: Sequence[Block]
+    notices: Sequence[Notice]
+    signature: str
+
+
+def draw_report(view: ReportView) -> str:
+    code = {label: index for index, label in enumerate(view.confusion.labels)}
+    return fill(
+        "report.html",
+        ["page.css", "plots.css", "report.css", "examples.css"],
+        ["frame.js", "drawing.js", "marks.js", "search.js", "examples.js"],
+        title=f"Evaluation of {view.pred_name}" if view.pred_name else "Evaluation",
+        signature=view.signature,
+        view=view,
+        sections=sections_of(view.blocks),
+        code=code,
+        matrix=[code[label] for label in view.matrix_labels],
+        charged={rule.name: _charged(rule) for rule in view.rules},
+        embedded=_embedded(view, code),
+        few=FEW_ENTITIES,
+        fixes_note=FIXES_NOTE,
+        mode_meanings=MODE_MEANINGS,
+        outcome_names=OUTCOME_NAMES,
+        outcome_meanings=_OUTCOME_MEANINGS,
+    )
+
+
+def _charged(rule: Mode) -> list[str]:
+    """The outcomes behind what a mode's score falls short by."""
+    credits = (rule if isinstance(rule, OutcomeMode) else STRICT).credit
+    return [outcome for outcome, credit in zip(OUTCOME_NAMES, credits, strict=True) if credit < 1]
+
+
+def _embedded(view: ReportView, code: Mapping[str, int]) -> dict[str, Any]:
+    """What the page's script reads. Rows are lists, since there may be a hundred thousand."""
+    examples = view.examples
+    index = {kind: at for at, kind in enumerate(examples.totals)}
+
+    def row(kind: Kind, count: int) -> list[Any]:
+        is_pair = kind.gold is not None and kind.predicted is not None
+        counted_as = kind.gold if is_pair and view.options.attribute == "gold" else kind.predicted
+        labels = (kind.gold, kind.predicted, counted_as)
+        return [kind.outcome, kind.cause, *(code.get(label or "") for label in labels), count]
+
+    return {
+        "unit": view.unit,
+        "labels": list(map(printable, code)),
+        "outcomes": OUTCOME_NAMES,
+        "isWhole": examples.documents == view.documents and not examples.left_out,
+        "isCut": len(examples.passages) > examples.documents,
+        "kinds": [row(kind, count) for kind, count in examples.totals.items()],
+        "passages": [
+            [
+                printable(each.document),
+                printable(each.where),
+                each.text,
+                each.has_text,
+                each.cut,
+                [
+                    [index[examples.kind_of[at]], _span(gold), _span(pred)]
+                    for at, gold, pred in each.pairs
+                ],
+            ]
+            for each in examples.passages
+        ],
+    }
+
+
+def _span(mark: Mark | None) -> dict[str, Any] | None:
+    return mark and {name: value for name, value in vars(mark).items() if value is not None}
