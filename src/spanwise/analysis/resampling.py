@@ -9,11 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from spanwise.core.arrays import Floats, Ints, pack
+from spanwise.core.progress import report_progress
 
 # Counts are held in fixed point, so that equal rows are equal however they were summed.
 _SCALE = 2**20
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE = 2**19
 _NORMAL_ENOUGH = 0.1
+# Drawing how often a row occurs costs about as much as drawing this many single units.
+_UNITS_PER_ROW = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class CountRows:
     def of(cls, columns: Sequence[Floats]) -> CountRows:
         """From columns that have one entry for each unit."""
         used = np.flatnonzero(np.logical_or.reduce([column != 0 for column in columns]))
-        scaled = [np.rint(column.take(used) * _SCALE).astype(np.int64) for column in columns]
+        scaled = [np.rint(each.take(used) * float(_SCALE)).astype(np.int64) for each in columns]
         return cls._distinct(scaled, None)
 
     @classmethod
@@ -54,23 +57,57 @@ class CountRows:
     def values(self) -> Floats:
         return self.rows / _SCALE
 
+    def reordered(self, columns: Sequence[int]) -> CountRows:
+        """The table that these columns, in this order, would have given."""
+        return self._distinct([self.rows[:, column] for column in columns], self.frequency)
+
     def resample(self, units: int, resamples: int, seed: int) -> Floats:
         """The column totals of each resample of `units` units, the rest of which count nothing."""
         generator = np.random.default_rng(seed)
         values = np.vstack([self.values, np.zeros(self.rows.shape[1])])
-        shares = np.append(self.frequency, units - self.frequency.sum()) / units
-        if (spread := _normal_spread(values, shares, units)) is not None:
-            noise = generator.standard_normal((resamples, len(spread)))
-            totals: Floats = units * (shares @ values) + math.sqrt(units) * _product(noise, spread)
+        frequency = np.append(self.frequency, units - self.frequency.sum())
+        totals = normal_totals(values, frequency / units, units, resamples, generator)
+        if totals is not None:
             return totals
-        sizes = batch_sizes(resamples, len(values))
-        return np.vstack([_product(generator.multinomial(units, shares, n), values) for n in sizes])
+        batches = drawn_counts(frequency, resamples, generator)
+        return np.vstack([thin_product(counts, values) for counts in batches])
 
 
-def _product(left: Floats, right: Floats) -> Floats:
+def drawn_counts(
+    frequency: Ints, resamples: int, generator: np.random.Generator, width: int = 0
+) -> Iterator[Ints]:
+    """Batches of resamples by rows: how often each row is drawn, given how often it occurs.
+
+    `width` is the length of whatever the caller makes of each resample, which bounds a batch too.
+    """
+    rows, units, done = len(frequency), int(frequency.sum()), 0
+    row_of_unit = np.repeat(np.arange(rows), frequency) if units < _UNITS_PER_ROW * rows else None
+    for size in batch_sizes(resamples, max(width, rows if row_of_unit is None else units)):
+        if row_of_unit is None:
+            yield generator.multinomial(units, frequency / units, size)
+        else:
+            cells = row_of_unit.take(generator.integers(units, size=(size, units)))
+            cells += rows * np.arange(size)[:, None]
+            yield np.bincount(cells.ravel(), minlength=size * rows).reshape(size, rows)
+        done += size
+        report_progress("Resampling", done, resamples)
+
+
+def thin_product(left: Floats, right: Floats) -> Floats:
     """A thin matrix product, for which starting BLAS threads costs more than it saves."""
     product: Floats = np.einsum("ij,kj->ik", left.astype(float), np.ascontiguousarray(right.T))
     return product
+
+
+def normal_totals(
+    values: Floats, shares: Floats, units: int, resamples: int, generator: np.random.Generator
+) -> Floats | None:
+    """Totals of `units` draws of the rows, from the normal distribution; None if it fits badly."""
+    spread = _normal_spread(values, shares, units)
+    if spread is None:
+        return None
+    noise = generator.standard_normal((resamples, len(spread)))
+    return units * (shares @ values) + math.sqrt(units) * thin_product(noise, spread)
 
 
 def _normal_spread(values: Floats, shares: Floats, units: int) -> Floats | None:

@@ -1,0 +1,236 @@
+"""`compare`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from spanwise.analysis.changes import CHANGES, Entities
+from spanwise.analysis.differences import SystemCounts
+from spanwise.analysis.lineup import Lineup, blaming, line_up
+from spanwise.analysis.ranking import Entrant, SystemPair, compare_pairs, rank_systems
+from spanwise.analysis.significance import is_significant
+from spanwise.api.naming import named_inputs, refuse_repeated_stdin, whose_notices
+from spanwise.api.pipeline import Pipeline, private_errors
+from spanwise.api.result import Result
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import Options
+from spanwise.core.signature import per_side
+from spanwise.formats.load import is_path, load
+from spanwise.prepare.sides import Schemes
+from spanwise.prepare.steps import apply_conventions
+from spanwise.scoring.alignment import align
+from spanwise.scoring.label_advice import label_notices
+from spanwise.scoring.modes import OverlapMode, SoftMode
+from spanwise.scoring.scores import plain, score_mode
+from spanwise.scoring.tally import Tally
+
+if TYPE_CHECKING:
+    from spanwise.render.blocks import Block
+
+_PAIRS_IN_DETAIL = 3
+_EXAMPLES_IN_PRINT = 3
+_EXAMPLES_IN_HTML = 20
+
+
+def compare(
+    gold: Any,
+    systems: Any,
+    *more: Any,
+    details: bool = False,
+    limit: int | None = None,
+    **options: Any,
+) -> Comparison:
+    """Rank systems on the same gold, and test the difference within each pair of them.
+
+    `systems` is a mapping from names to predictions, a list of predictions, or the first of
+    several given as arguments. The first `mode` is the one compared. Per-label tests and examples
+    are put out for up to three systems, and with `details` for any number; `limit` is how many
+    examples of each change. Other options are those of `evaluate`.
+    """
+    pipeline = Pipeline.of(**options)
+    with private_errors(pipeline.options):
+        check_limit(limit)
+        named = named_inputs([systems, *more] if more else systems, "systems")
+        inputs = (gold, *named.values())
+        refuse_repeated_stdin(inputs)
+        comparison = Comparison(pipeline, *_load_all(gold, named, pipeline), details, limit)
+    comparison._inputs = pipeline.paths(*inputs)
+    return comparison
+
+
+def check_limit(limit: object) -> None:
+    if limit is not None and not (isinstance(limit, Integral) and int(limit) >= 0):
+        raise InputError(f"--limit cannot be {limit!r}", "Give a whole number, 0 or more.")
+
+
+def resampling_content(units: int, options: Options) -> dict[str, float]:
+    return {"units": units, "resamples": options.resamples, "confidence": options.confidence}
+
+
+class Comparison(Result):
+    """`systems`, best first, and their `pairs` in the order named."""
+
+    _title = "Comparison of systems"
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        gold: Corpus,
+        predictions: Mapping[str, Corpus],
+        details: bool,
+        limit: int | None,
+    ) -> None:
+        options = pipeline.options
+        measures_length = any(isinstance(mode, (OverlapMode, SoftMode)) for mode in pipeline.modes)
+        lineup = line_up(gold, predictions, options, measures_length or bool(options.trim))
+        entrants, tallies = [], {}
+        for name in predictions:
+            with blaming(name):
+                entrant, tallies[name] = _enter(name, lineup, pipeline, gold.unit == "token")
+            entrants.append(entrant)
+        self.mode = pipeline.modes[0].name
+        self.documents = len(lineup.unit_of)
+        self.systems = rank_systems(entrants, options)
+        self.pairs = compare_pairs(entrants, options)
+        self._options, self._limit, self._units = options, limit, lineup.units
+        self._in_detail = details or len(self.pairs) <= _PAIRS_IN_DETAIL
+        notices = [
+            *whose_notices({name: _notices(tally, options) for name, tally in tallies.items()}),
+            *lineup.notices,
+            *_cautions(entrants, len(self.pairs), options),
+        ]
+        super().__init__(_sign(pipeline, list(tallies.values())), notices, options)
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {len(self.systems)} systems, {self.mode} F1>"
+
+    @property
+    def regressions(self) -> list[str]:
+        """A sentence for each system that is significantly below the first one named.
+
+        A difference that is undefined fails too.
+        """
+        from spanwise.render.comparison import regression
+
+        first = self.pairs[0].a
+        return [
+            regression(pair, self.mode)
+            for pair in self.pairs
+            if pair.a == first and (pair.better == first or math.isnan(pair.difference))
+        ]
+
+    def _content(self) -> dict[str, Any]:
+        return {
+            "mode": self.mode,
+            "documents": self.documents,
+            "systems": plain(self.systems),
+            "pairs": [self._pair_content(pair) for pair in self.pairs],
+            "regressions": self.regressions,
+            "resampling": resampling_content(self._units, self._options),
+        }
+
+    def _pair_content(self, pair: SystemPair) -> dict[str, Any]:
+        from spanwise.render.comparison import verdict
+
+        names = ("a", "b", "difference", "interval", "p", "p_adjusted", "significant", "better")
+        content = {name: getattr(pair, name) for name in names}
+        content |= {"verdict": verdict(pair, self._options.confidence), **pair.changes}
+        if self._in_detail:
+            content["by_label"] = pair.by_label
+            content["examples"] = {change: pair.examples(change, self._limit) for change in CHANGES}
+        else:
+            changes = pair.label_differences.items()
+            content["by_label"] = {label: {"difference": change} for label, change in changes}
+        figures: dict[str, Any] = plain(content)
+        return figures
+
+    def _blocks(self, examples: int = _EXAMPLES_IN_PRINT) -> list[Block]:
+        from spanwise.render.comparison import comparison_blocks
+
+        limit = examples if self._limit is None else self._limit
+        return comparison_blocks(
+            self.systems,
+            self.pairs,
+            self.mode,
+            self.documents,
+            self._units,
+            self._options,
+            limit if self._in_detail else None,
+        )
+
+    def _html(self) -> str:
+        from spanwise.render.html import blocks_page
+        from spanwise.render.score import footer_blocks
+
+        footer = footer_blocks(self.notices, self.signature)
+        return blocks_page(self._title, self._blocks(_EXAMPLES_IN_HTML) + footer)
+
+
+def _load_all(
+    gold: Any, systems: Mapping[str, Any], pipeline: Pipeline
+) -> tuple[Corpus, dict[str, Corpus]]:
+    # Padded arrays are read in pairs, since gold says which positions count.
+    may_be_padded = pipeline.options.gold.tag_names and not is_path(gold)
+    reference = gold if may_be_padded else load(gold, pipeline.options.gold, "gold")
+    predictions = {}
+    for name, given in systems.items():
+        with blaming(name):
+            read, predictions[name] = pipeline.load(reference, given)
+    return read, predictions
+
+
+def _enter(name: str, lineup: Lineup, pipeline: Pipeline, by_token: bool) -> tuple[Entrant, Tally]:
+    options, numbers = pipeline.options, lineup.numbers[name]
+    alignment = align(apply_conventions(lineup.paired[name], options, pipeline.refine))
+    tally = pipeline.tally(alignment)
+    asked = pipeline.modes[: max(1, len(set(options.mode)))]
+    modes = {mode.name: score_mode(tally, mode, options.attribute, options.beta) for mode in asked}
+    units = lineup.unit_of[numbers], lineup.units
+    counts = SystemCounts(alignment, asked[0], options.attribute, *units)
+    entities = Entities.of(alignment, counts.credit, numbers, by_token)
+    return Entrant(name, modes, counts, entities), tally
+
+
+def _notices(tally: Tally, options: Options) -> list[Notice]:
+    of_modes = [notice for detail in tally.details.values() for notice in detail.notices]
+    return [*tally.notices, *label_notices(tally, options.labels), *of_modes]
+
+
+def _cautions(entrants: Sequence[Entrant], pairs: int, options: Options) -> list[Notice]:
+    gold_sizes = [len(each.entities.gold) for each in entrants]
+    least_p = pairs / (options.resamples + 1)
+    return [
+        Notice(
+            "few_resamples",
+            options.resamples * (not is_significant(least_p, options.confidence)),
+            "Resamples, too few to show a significant difference",
+            "Raise --resamples.",
+        ),
+        Notice(
+            "gold_differs",
+            max(gold_sizes) - min(gold_sizes),
+            "Gold entities that count for some systems and not for others",
+            "Check the predictions for regions that are marked unannotated.",
+        ),
+    ]
+
+
+def _sign(pipeline: Pipeline, tallies: Sequence[Tally]) -> str:
+    """A fact that differs between the systems is listed for each, in the order named."""
+    stated = []
+    for tally in tallies:
+        gold, pred = tally.schemes.names()
+        stated.append({"unit": tally.unit, "gold_scheme": gold, "pred_scheme": pred, **tally.facts})
+    facts: dict[str, object] = {}
+    for key in dict.fromkeys(key for each in stated for key in each):
+        values = [each.get(key) for each in stated]
+        facts[key] = values[0] if len(set(values)) == 1 else [value or "none" for value in values]
+    schemes = per_side("scheme", facts.pop("gold_scheme"), facts.pop("pred_scheme"))
+    bare = replace(tallies[0], schemes=Schemes(), facts={})
+    return pipeline.sign(bare, **schemes, **facts, test="randomisation+holm")

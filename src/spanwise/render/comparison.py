@@ -1,0 +1,235 @@
+"""The screen of `spanwise compare`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from spanwise.analysis.intervals import FEW_ENTITIES
+from spanwise.analysis.ranking import RankedSystem, SystemPair
+from spanwise.analysis.significance import is_significant
+from spanwise.core.options import Options
+from spanwise.core.text import listing
+from spanwise.render.blocks import Block, Heading, Paragraph, Ranges, Styled, Table, Text
+from spanwise.render.errors import error_blocks
+from spanwise.render.figures import UNDEFINED, amount, between, change, counted, level, percent
+from spanwise.render.score import few_note, figure_cells, figure_header, flagged
+
+_CHANGE_TITLES = {
+    "fixed": "Fixed by {b}: {count}. {Which} as {a} had them:",
+    "broken": "Broken by {b}: {count}. {Which} as {b} has them:",
+    "spurious_removed": "Spurious in {a} alone: {count}. {Which}:",
+    "spurious_added": "Spurious in {b} alone: {count}. {Which}:",
+}
+
+
+def comparison_blocks(
+    systems: Sequence[RankedSystem],
+    pairs: Sequence[SystemPair],
+    mode: str,
+    documents: int,
+    units: int,
+    options: Options,
+    examples: int | None,
+) -> list[Block]:
+    """`examples` is how many of each change a pair's own section shows; None leaves those out."""
+    confidence = options.confidence
+    lead = verdict(pairs[0], confidence) if len(pairs) == 1 else _leader(systems, pairs)
+    blocks: list[Block] = [
+        Paragraph(Styled(lead, "strong")),
+        *few_units_note(units, options),
+        Heading(f"Systems by {mode} F1 ({counted(documents, 'document')})"),
+        _ranking(systems, options),
+        Ranges("F1", [(each.name, each.f1, *each.interval) for each in systems if each.interval]),
+    ]
+    if len(pairs) > 1:
+        blocks += _pair_overview(pairs, confidence)
+    if examples is None:
+        hint = "--details adds each pair's tests by label, and the entities fixed and broken."
+        return [*blocks, *_labels_by_system(systems), Paragraph(Styled(hint, "dim"))]
+    by_name = {system.name: system for system in systems}
+    for pair in pairs:
+        blocks.append(Heading(f"From {pair.a} to {pair.b}"))
+        if len(pairs) > 1:
+            blocks.append(Paragraph(verdict(pair, confidence)))
+        blocks += _label_changes(pair, by_name[pair.a], by_name[pair.b], confidence)
+        blocks += _entity_changes(pair, examples)
+    return blocks
+
+
+def verdict(pair: SystemPair, confidence: float) -> str:
+    if math.isnan(pair.difference):
+        return f"{pair.a} and {pair.b} cannot be compared: an F1 is undefined."
+    if pair.difference == 0:
+        return f"{pair.a} and {pair.b} have the same F1 ({_evidence(pair)})."
+    # The sentence leads with the higher system, so its figures are that one's lead.
+    sign = math.copysign(1, pair.difference)
+    higher, lower = (pair.b, pair.a) if sign > 0 else (pair.a, pair.b)
+    low, high = sorted(sign * edge + 0.0 for edge in pair.interval)
+    sure = "" if math.isnan(low) else f"{level(confidence)} interval {between((low, high), True)}; "
+    figures = f"{percent(abs(pair.difference))} F1 points ({sure}{_evidence(pair)})"
+    if pair.significant:
+        return f"{higher} is significantly better than {lower}, by {figures}."
+    return f"{higher} leads {lower} by {figures}: not significant, so it may be chance."
+
+
+def regression(pair: SystemPair, mode: str) -> str:
+    if math.isnan(pair.difference):
+        return f"{pair.b} cannot be checked against {pair.a}: a {mode} F1 is undefined"
+    gap = f"{percent(-pair.difference)} points of {mode} F1"
+    return f"regression: {pair.b} is {gap} below {pair.a} ({_evidence(pair)})"
+
+
+def few_units_note(units: int, options: Options) -> list[Block]:
+    if units >= FEW_ENTITIES:
+        return []
+    size = counted(units, "document" if options.group_by is None else "group")
+    warning = f"With only {size} to resample, intervals are too narrow and little can be shown."
+    return [Paragraph(Styled(warning, "warn"))]
+
+
+def p_value(p: float) -> str:
+    if math.isnan(p):
+        return UNDEFINED
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _evidence(pair: SystemPair) -> str:
+    shown = p_value(pair.p_adjusted)
+    stated = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
+    return stated if pair.p_adjusted == pair.p else f"adjusted {stated}"
+
+
+def _leader(systems: Sequence[RankedSystem], pairs: Sequence[SystemPair]) -> str:
+    best = systems[0].name
+    if math.isnan(systems[0].f1):
+        return "The systems cannot be compared: every F1 is undefined."
+    beaten = {name for pair in pairs if pair.better == best for name in (pair.a, pair.b)}
+    close = [each.name for each in systems[1:] if each.name not in beaten]
+    if not close:
+        return f"{best} ranks first, and is significantly better than every other system."
+    rivals = "any other system" if not beaten else listing(close)
+    place = "shares first place" if systems[1].rank == 1 else "ranks first"
+    return f"{best} {place}, but is not significantly better than {rivals}."
+
+
+def _ranking(systems: Sequence[RankedSystem], options: Options) -> Table:
+    like = systems[0]
+    header = ["Rank", "System", *figure_header(like.score, options.confidence, options.beta)]
+    rows = [
+        [
+            str(each.rank),
+            each.name,
+            *figure_cells(each.score, like.score),
+            *map(percent, each.other_modes.values()),
+        ]
+        for each in systems
+    ]
+    return Table(header + [f"{mode} F1" for mode in like.other_modes], rows, "rlr")
+
+
+def _difference_cell(difference: float, significant: bool) -> Text:
+    if not significant:
+        return change(difference)
+    return Styled(change(difference), "good" if difference > 0 else "bad")
+
+
+def _pair_overview(pairs: Sequence[SystemPair], confidence: float) -> list[Block]:
+    rows: list[list[Text]] = [
+        [
+            pair.a,
+            pair.b,
+            _difference_cell(pair.difference, pair.significant),
+            Styled(between(pair.interval, signed=True), "dim"),
+            p_value(pair.p),
+            p_value(pair.p_adjusted),
+            "-" if pair.better is None else Styled("A" if pair.better == pair.a else "B", "strong"),
+        ]
+        for pair in pairs
+    ]
+    header = ["A", "B", "B - A", f"{level(confidence)} interval", "p", "Holm p", "Better"]
+    note = (
+        f"A system is called better where Holm p, which allows for testing {len(pairs)} pairs, is "
+        f"at most {1 - confidence:.4g}."
+    )
+    ranges = [(f"{pair.b} - {pair.a}", pair.difference, *pair.interval) for pair in pairs]
+    return [
+        Heading("Pairs"),
+        Table(header, rows, "llrrrrl"),
+        Paragraph(Styled(note, "dim")),
+        Ranges("Difference in F1", ranges),
+    ]
+
+
+def _gold_sizes(systems: Sequence[RankedSystem]) -> dict[str, float]:
+    sizes: dict[str, float] = {}
+    for system in systems:
+        for label, score in system.score.by_label.items():
+            sizes[label] = max(sizes.get(label, 0), score.gold)
+    return dict(sorted(sizes.items()))
+
+
+def _label_cells(label: str, gold: float, systems: Sequence[RankedSystem]) -> list[Text]:
+    scores = (system.score.by_label.get(label) for system in systems)
+    return [flagged(label, gold), amount(gold), *(percent(each and each.f1) for each in scores)]
+
+
+def _few_note(sizes: dict[str, float]) -> list[Block]:
+    return [Paragraph(note) for note in few_note(sizes.values())]
+
+
+def _labels_by_system(systems: Sequence[RankedSystem]) -> list[Block]:
+    sizes = _gold_sizes(systems)
+    header = ["Label", "Gold", *(f"#{system.rank}" for system in systems)]
+    rows = [_label_cells(label, gold, systems) for label, gold in sizes.items()]
+    return [
+        Heading("F1 by label, with the systems by rank"),
+        Table(header, rows),
+        *_few_note(sizes),
+    ]
+
+
+def _label_changes(
+    pair: SystemPair, a: RankedSystem, b: RankedSystem, confidence: float
+) -> list[Block]:
+    sizes = _gold_sizes((a, b))
+    rows: list[list[Text]] = [
+        [
+            *_label_cells(label, sizes[label], (a, b)),
+            _difference_cell(each.difference, is_significant(each.p_adjusted, confidence)),
+            Styled(between(each.interval, signed=True), "dim"),
+            p_value(each.p_adjusted),
+        ]
+        for label, each in pair.by_label.items()
+    ]
+    overall: list[Text] = [
+        Styled("all (micro)", "strong"),
+        amount(max(a.score.gold, b.score.gold)),
+        percent(a.f1),
+        percent(b.f1),
+        _difference_cell(pair.difference, pair.significant),
+        Styled(between(pair.interval, signed=True), "dim"),
+        p_value(pair.p_adjusted),
+    ]
+    header = ["Label", "Gold", a.name, b.name, "Change", f"{level(confidence)} interval", "Holm p"]
+    ranges = [("all (micro)", pair.difference, *pair.interval)]
+    ranges += [(label, each.difference, *each.interval) for label, each in pair.by_label.items()]
+    return [Table(header, [overall, *rows]), *_few_note(sizes), Ranges("Change in F1", ranges)]
+
+
+def _entity_changes(pair: SystemPair, limit: int) -> list[Block]:
+    counts = pair.changes
+    summary = (
+        f"{pair.b} fixed {counted(counts['fixed'], 'entity', 'entities')} and broke "
+        f"{amount(counts['broken'])}. It dropped "
+        f"{counted(counts['spurious_removed'], 'spurious prediction')} and added "
+        f"{amount(counts['spurious_added'])}."
+    )
+    blocks: list[Block] = [Paragraph(summary)]
+    for name, title in _CHANGE_TITLES.items():
+        if errors := pair.examples(name, limit):
+            which = "All" if len(errors) == counts[name] else f"The first {len(errors):,}"
+            text = title.format(a=pair.a, b=pair.b, count=amount(counts[name]), Which=which)
+            is_gain = name in ("fixed", "spurious_removed")
+            blocks += [Paragraph(Styled(text, "good" if is_gain else "bad")), *error_blocks(errors)]
+    return blocks
