@@ -4,7 +4,9 @@ import contextlib
 import io
 import json
 from dataclasses import dataclass
+from itertools import pairwise
 
+from spanwise import to_tags
 from spanwise.cli.app import main
 
 TEN_GOLD = "O B-PER I-PER O O B-ORG I-ORG I-ORG O B-LOC"
@@ -62,3 +64,22 @@ def run(*arguments):
         except SystemExit as stop:
             status = stop.code or 0
     return Run(status, out.getvalue(), err.getvalue())
+
+
+def random_tags(rng, sentences, scheme="IOB2"):
+    """Legal gold tags, and a copy with a fifth of them replaced at random."""
+    gold = []
+    for _ in range(sentences):
+        length = rng.randint(1, 12)
+        cuts = sorted(rng.sample(range(length + 1), min(length, 5)))
+        spans = [(a, b, rng.choice("XYZ")) for a, b in pairwise(cuts) if rng.random() < 0.6]
+        gold.append(to_tags(spans, length, scheme))
+    names = sorted({tag for sentence in gold for tag in sentence})
+    return gold, [
+        [rng.choice(names) if rng.random() < 0.2 else tag for tag in each] for each in gold
+    ]
+
+
+def without_examples(report):
+    """A report's JSON without the messages, whose first example depends on the batches."""
+    return {**report, "notices": [(each["code"], each["count"]) for each in report["notices"]]}

@@ -104,7 +104,7 @@ def resampled(rows: CountRows | None, units: int, options: Options) -> Floats:
 
 
 def surface_totals(alignment: Alignment, mode: SurfaceMode, options: Options) -> dict[Key, Floats]:
-    from spanwise.analysis.distinct import FormTables, drawn_units
+    from spanwise.analysis.distinct import FormTables
 
     unit = resampling_units(options.group_by, alignment.gold, alignment.pred)[0]
     units = int(unit.max(initial=-1)) + 1
@@ -112,9 +112,10 @@ def surface_totals(alignment: Alignment, mode: SurfaceMode, options: Options) ->
     if units < 2 or not len(alignment):
         return {(mode.name, label): np.zeros((0, 4)) for label in labels}
     tables = FormTables.of(mode.code_forms(alignment), unit[alignment.doc], units)
-    batches = drawn_units(units, options.resamples, options.seed, len(tables.labels))
-    totals = np.concatenate([tables.totals(drawn, labels) for drawn in batches], axis=1)
-    return {(mode.name, label): each for label, each in zip(labels, totals, strict=True)}
+    return {
+        (mode.name, label): tables.resample(label, options.resamples, options.seed)
+        for label in labels
+    }
 
 
 def with_interval(score: AnyScore, totals: Floats | None, confidence: float) -> AnyScore:

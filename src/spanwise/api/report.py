@@ -123,7 +123,7 @@ class Report(Result):
         return list_errors(self, kind, label, cause)
 
     def fixes(self) -> list[Fix]:
-        """For each kind and cause of error, the strict F1 that mending it would gain; best first."""
+        """The strict F1 that mending each kind and cause of error would gain, best first."""
         from spanwise.analysis.fixes import rank_fixes
 
         if self._is_sample:

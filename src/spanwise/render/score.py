@@ -124,10 +124,16 @@ def _label_table(
         ]
     notes = few_note(each.gold for each in strict.by_label.values())
     if units is not None and 1 < units < FEW_ENTITIES:
-        warning = f"With only {units} documents or groups to resample, intervals run too narrow. "
+        warning = f"With only {units} documents or groups to resample, intervals run too narrow."
         notes.insert(0, Styled(warning, "warn"))
     table = Table(["Label", *header, "Gold", "Predicted"], rows)
-    return [table, Paragraph(notes)] if notes else [table]
+    return [table, *footnotes(notes)]
+
+
+def footnotes(notes: Sequence[str | Styled]) -> list[Block]:
+    """Short remarks as one paragraph, or nothing."""
+    spaced = [part for note in notes for part in (" ", note)][1:]
+    return [Paragraph(spaced)] if notes else []
 
 
 def flagged(name: str, gold: float) -> Text:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from spanwise.analysis.intervals import FEW_ENTITIES
 from spanwise.analysis.slices import SliceScore
 from spanwise.analysis.training import AMBIGUITY, TRAINING
-from spanwise.render.blocks import Block, Heading, Paragraph, Ranges, Styled, Table, Text
+from spanwise.render.blocks import Block, Heading, Ranges, Styled, Table, Text
 from spanwise.render.figures import amount, between, level, percent
-from spanwise.render.score import few_note, figure_cells, figure_header, flagged
+from spanwise.render.score import few_note, figure_cells, figure_header, flagged, footnotes
 from spanwise.scoring.scores import Score
 
 _MOST_ROWS = 30
@@ -62,9 +62,9 @@ def _table(name: str, scores: Slices, mode: str, total: Score, header: list[str]
     ]
     notes: list[str | Styled] = _call_out(scores, total)
     if len(shown) < len(scores):
-        notes.append(f"{len(scores) - len(shown):,} smaller slices are left out; JSON has all. ")
+        notes.append(f"{len(scores) - len(shown):,} smaller slices are left out; JSON has all.")
     notes += few_note(score.gold for score in shown.values())
-    return [*blocks, Paragraph(notes)] if notes else blocks
+    return blocks + footnotes(notes)
 
 
 def _call_out(scores: Slices, total: Score) -> list[str | Styled]:
@@ -74,11 +74,11 @@ def _call_out(scores: Slices, total: Score) -> list[str | Styled]:
     listed = "; ".join(f"{value} (F1 {percent(scores[value].f1)})" for value in weak or judged[:1])
     if weak:
         return [
-            Styled(f"Worst, and clearly below the overall {percent(total.f1)}: {listed}. ", "bad")
+            Styled(f"Worst, and clearly below the overall {percent(total.f1)}: {listed}.", "bad")
         ]
     if len(judged) < 2:
         return []
-    return [f"Worst: {listed}{', but within chance of the overall score' * bool(total.interval)}. "]
+    return [f"Worst: {listed}{', but within chance of the overall score' * bool(total.interval)}."]
 
 
 def _training(scores: Slices, mode: str, confidence: float) -> list[Block]:
@@ -100,10 +100,10 @@ def _training(scores: Slices, mode: str, confidence: float) -> list[Block]:
     ]
     notes = few_note(score.gold for score in scores.values() if score.gold)
     if not scores["seen"].gold:
-        notes.insert(0, "No gold entity occurs in the training data under its label. ")
+        notes.insert(0, "No gold entity occurs in the training data under its label.")
     return [
         Heading(f"Against the training data ({mode})"),
         Table(header, rows),
         *([Ranges("Recall", ranges)] if ranges else []),
-        *([Paragraph(notes)] if notes else []),
+        *footnotes(notes),
     ]

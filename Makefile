@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+
+.PHONY: demo test test-all lint wheel-check bench
+
+demo: $(VENV)/.base
+	$(BIN)/spanwise score examples/gold.conll examples/baseline.conll
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -m "not heavy"
+
+# Also needs Chromium on PATH and Java 17 or newer.
+test-all: $(VENV)/.test-all
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: $(VENV)/.lint
+	bash .ci/check-wheel $(BIN)/python $(PYTHON)
+
+bench: $(VENV)/.test-all
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	$(INSTALL) -e .
+	@touch $@
+
+# The two generations of nervaluate share a name, so the older one gets a folder of its own.
+$(VENV)/.test: pyproject.toml | $(BIN)/python
+	$(INSTALL) -e ".[test]"
+	$(INSTALL) --no-deps --upgrade --target $(VENV)/peers nervaluate==0.1.8
+	@touch $@
+
+$(VENV)/.test-all: $(VENV)/.test
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) -e ".[test-all]"
+	@touch $@
+
+$(VENV)/.lint: pyproject.toml | $(BIN)/python
+	$(INSTALL) -e ".[lint]"
+	@touch $@

@@ -1,0 +1,136 @@
+import pytest
+
+import spanwise
+from spanwise import InputError
+
+from helpers import doc, notices, strict_counts, tags, write_columns, write_jsonl
+
+ADA, ROME, NONE = doc("Ada ran", (0, 3, "PER")), doc("to Rome", (3, 7, "LOC")), doc("no one")
+
+
+def test_by_id_whatever_the_order_or_type_of_id():
+    gold = [{**ADA, "id": 1}, doc("Ada ran", id=2)]
+    pred = [doc("Ada ran", id="2"), {**ADA, "id": "1"}]
+    assert strict_counts(spanwise.evaluate(gold, pred)) == (1, 0, 0)
+
+
+def test_by_text_with_repeated_texts_in_order():
+    report = spanwise.evaluate([ADA, ROME, doc("Ada ran")], [ROME, ADA, doc("Ada ran")])
+    assert strict_counts(report) == (2, 0, 0)
+    assert report.notices == []
+
+
+def test_ids_that_do_not_agree_give_way_to_the_text():
+    report = spanwise.evaluate(
+        [{**ADA, "id": 0}, {**ROME, "id": 1}], [{**ADA, "id": 1}, {**ROME, "id": 2}]
+    )
+    assert strict_counts(report) == (2, 0, 0)
+    assert "ids_differ" in notices(report)
+
+
+def test_a_document_on_one_side_only_needs_a_waiver():
+    gold, pred = [ADA, ROME, NONE], [ADA, doc("a cat", (2, 5, "PER"))]
+    with pytest.raises(
+        InputError, match=r"document index 1: .* only in gold: 2 of 3 .* --unpaired"
+    ):
+        spanwise.evaluate(gold, pred)
+    skipped = spanwise.evaluate(gold, pred, unpaired="skip")
+    assert (skipped.documents, strict_counts(skipped)) == (1, (1, 0, 0))
+    assert notices(skipped) == {"only_in_gold": 2, "only_in_pred": 1}
+    assert strict_counts(spanwise.evaluate(gold, pred, unpaired="empty")) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("pred", [[ADA, ROME], [doc("Ada ran", (4, 7, "PER")), ADA, ROME]])
+def test_rejected_records_go_with_their_predictions(pred, tmp_path):
+    gold = [
+        doc("Ada ran", answer="reject"),
+        {**ADA, "answer": "accept"},
+        {**ROME, "answer": "accept"},
+    ]
+    report = spanwise.evaluate(write_jsonl(tmp_path / "gold.jsonl", gold), pred)
+    assert strict_counts(report) == (2, 0, 0)
+    assert notices(report) == {"rejected_records": 1}
+
+
+def test_gold_is_never_cut_to_fit():
+    gold, pred = tags("B-LOC O", "B-PER O O O B-ORG I-ORG"), tags("B-LOC O", "B-PER O O O")
+    with pytest.raises(InputError, match="sequence index 1: 6 gold tags against 4 predicted"):
+        spanwise.evaluate(gold, pred)
+    with pytest.raises(InputError, match="2 sequences against 1"):
+        spanwise.evaluate(gold, gold[:1], unpaired="skip")
+
+
+@pytest.mark.parametrize(
+    ("gold", "pred", "message"),
+    [
+        ("Hello,\r\nIlsa", "Hello,\nIlsa", r"offset 6 .* line endings \(CRLF against LF\)"),
+        ("caf\u00e9 x", "cafe\u0301 x", "offset 3 .* Unicode normalisation"),
+        ("Ada ran", "ada ran", "offset 0 .* upper and lower case"),
+        ("Ada ran far", "Ada ran", "offset 7 .* predicted text is cut off"),
+        ("Ada, run", "Ada , run", "offset 3 .* whitespace"),
+    ],
+)
+def test_different_texts_name_the_first_difference_and_its_cause(gold, pred, message):
+    with pytest.raises(InputError, match=f"document index 1: .*{message}"):
+        spanwise.evaluate([ADA, doc(gold)], [ADA, doc(pred)])
+
+
+@pytest.fixture
+def columns(tmp_path):
+    def write(name, *sentences):
+        words, written = zip(*sentences, strict=True)
+        return write_columns(tmp_path / name, tags(*words), tags(*written))
+
+    return write
+
+
+def test_respelt_tokens_are_a_notice(columns):
+    gold = columns("gold", ("Ada incomprehensibly ran", "B-PER O O"))
+    report = spanwise.evaluate(gold, columns("pred", ("Ada incomprehensible run", "B-PER O O")))
+    assert (report.f1, notices(report)) == (1, {"tokens_differ": 2})
+
+
+def test_shuffled_sentences_of_equal_length_are_paired_by_text(columns):
+    first, second = ("Ada ran", "B-PER O"), ("to Rome", "O B-LOC")
+    assert spanwise.evaluate(columns("gold", first, second), columns("pred", second, first)).f1 == 1
+
+
+def test_a_cut_off_sentence_names_both_lines(columns):
+    gold = columns("gold", ("Ada ran", "B-PER O"), ("off to Rome", "O O B-LOC"))
+    with pytest.raises(InputError, match=r"gold, line 4 and .*pred, line 4: 3 gold tags against 2"):
+        spanwise.evaluate(gold, columns("pred", ("Ada ran", "B-PER O"), ("off to", "O O")))
+
+
+@pytest.mark.parametrize(
+    "pred",
+    [
+        ("Jean - Luc isn't here", "B-PER I-PER I-PER O O"),
+        ("Jean -Luc isn't here", "B-PER I-PER O O"),
+    ],
+)
+def test_two_tokenisations_meet_in_characters(columns, pred):
+    gold = columns("gold", ("Jean-Luc is n't here", "B-PER O O O"))
+    report = spanwise.evaluate(gold, columns("pred", pred))
+    assert (report.f1, report.tokens.count, report.tokens.accuracy) == (1, 4, 1)
+    assert "unit:char" in report.signature
+
+
+def test_tokens_against_offsets_either_way(columns):
+    tokens = columns("tokens", ("😀 New York , again", "O B-LOC I-LOC O O"))
+    spans = [doc(" 😀 New\u00a0\nYork, again", (3, 12, "LOC"), (14, 17, "LOC"))]
+    assert strict_counts(spanwise.evaluate(tokens, spans)) == (1, 1, 0)
+    assert strict_counts(spanwise.evaluate(spans, tokens)) == (1, 0, 1)
+    assert spanwise.evaluate(tokens, spans).tokens.accuracy == 0.8
+
+
+def test_tags_without_tokens_cannot_meet_offsets():
+    with pytest.raises(InputError, match="tags without tokens"):
+        spanwise.evaluate([ADA], tags("B-PER O"))
+
+
+@pytest.mark.parametrize(
+    ("span", "fault"), [((2, 2), "empty"), ((3, 1), "reversed"), ((3, 80), "outside")]
+)
+def test_impossible_spans(span, fault):
+    with pytest.raises(InputError, match=f"document index 0: .*{fault}"):
+        spanwise.evaluate([ADA], [doc("Ada ran", (*span, "PER"))])
