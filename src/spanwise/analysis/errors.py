@@ -21,6 +21,23 @@ from spanwise.scoring.alignment import MISSED, NONE, OUTCOMES, SPURIOUS, Alignme
 
 KINDS = OUTCOMES[1:]
 
+_SPAN_COLUMNS = {"label": str, "text": str, "start": int, "end": int, "fragments": str}
+_SIDE_COLUMNS = {**_SPAN_COLUMNS, "file": str, "line": int}
+COLUMNS: dict[str, type] = {
+    "document": str,
+    "kind": str,
+    "cause": str,
+    **{
+        f"{side}_{name}": kind
+        for side in ("gold", "predicted")
+        for name, kind in _SIDE_COLUMNS.items()
+    },
+    "predicted_score": float,
+    "unit": str,
+    "context": str,
+}
+"""The names and types of the cells of `Error.to_row`."""
+
 _CONTEXT_WIDTH = 30
 _ELLIPSIS = "…"
 
@@ -71,6 +88,17 @@ class Error:
             "predicted_line": self.predicted_line,
             "context": self.context and self.context.text,
         }
+
+    def to_row(self) -> tuple[Any, ...]:
+        """The error as the cells of a flat table."""
+        return (
+            *(self.document, self.kind, self.cause),
+            *(*_span_cells(self.gold), self.gold_file, self.gold_line),
+            *(*_span_cells(self.predicted), self.predicted_file, self.predicted_line),
+            self.predicted and self.predicted.score,
+            self.unit,
+            self.context and self.context.text,
+        )
 
 
 @dataclass(frozen=True)
@@ -202,6 +230,13 @@ def _context(text: str, gold: Fragments, predicted: Fragments) -> Context:
     shift = start - len(before)
     marks = (tuple((a - shift, b - shift) for a, b in pieces) for pieces in (gold, predicted))
     return Context(before + text[start:end] + after, *marks)
+
+
+def _span_cells(span: Span | None) -> tuple[Any, ...]:
+    if span is None:
+        return (None,) * len(_SPAN_COLUMNS)
+    fragments = " ".join(f"{start}..{end}" for start, end in span.fragments or ())
+    return span.label, span.text, span.start, span.end, fragments or None
 
 
 def _span_dict(span: Span | None) -> dict[str, Any] | None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from spanwise.analysis.error_filter import ErrorFilter
 from spanwise.analysis.errors import Error, FrequentString
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED, Fragments
-from spanwise.render.blocks import Block, Heading, Style, Styled, Table, Text
-from spanwise.render.figures import amount
+from spanwise.render.blocks import Block, Heading, Paragraph, Style, Styled, Table, Text
+from spanwise.render.figures import amount, counted, percent
 from spanwise.render.score import OUTCOME_NAMES
 
 _LONGEST_SPAN = 160
@@ -29,6 +30,22 @@ def error_blocks(errors: Iterable[Error]) -> list[Block]:
     return blocks
 
 
+def total_blocks(total: int | None, wanted: ErrorFilter, documents: int, f1: float) -> list[Block]:
+    """The line above a list of errors. `total` is None where only a sample was searched."""
+    filters = {"kind": wanted.kinds, "label": wanted.labels, "cause": wanted.causes}
+    chosen = "; ".join(f"{noun} {' or '.join(names)}" for noun, names in filters.items() if names)
+    count = "A sample of the errors" if total is None else counted(total, "error")
+    rest = f" in {counted(documents, 'document')}; strict F1 {percent(f1)}"
+    return [Paragraph([Styled(count, "strong"), f" ({chosen})" if chosen else "", rest])]
+
+
+def left_out_blocks(shown: int, available: int) -> list[Block]:
+    if shown == available:
+        return []
+    note = f"{available - shown:,} more not shown; --limit {available} shows them all."
+    return [Paragraph(Styled(note, "warn"))]
+
+
 def frequent_blocks(frequent: Mapping[str, Sequence[FrequentString]]) -> list[Block]:
     """Strings that went wrong once are left out: the errors themselves show those."""
     blocks: list[Block] = []
@@ -47,13 +64,13 @@ def _place(error: Error) -> str:
 
 def _side(error: Error, side: Style) -> list[Text]:
     is_gold = side == "gold"
-    name, span = Styled("gold" if is_gold else "predicted", "dim"), error.predicted
-    span = error.gold if is_gold else span
+    name = Styled("gold" if is_gold else "predicted", "dim")
+    span = error.gold if is_gold else error.predicted
     if span is None:
         return [name, Styled("-", "dim"), ""]
     spans = [span, *(error.remainder if is_gold == (error.cause == "merged") else ())]
     spans.sort(key=lambda each: each.start)
-    labels = Styled(" + ".join(each.label for each in spans), side)
+    labels = Styled(" + ".join(dict.fromkeys(each.label for each in spans)), side)
     if error.context is None or span.start == UNLOCATED:
         return [name, labels, ", ".join(_without_context(each, error.unit) for each in spans)]
     marks = error.context.gold if is_gold else error.context.predicted

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
+from spanwise.prepare import span_texts
 from spanwise.scoring.alignment import CORRECT, MISSED, NONE, SPURIOUS, Alignment
 from spanwise.scoring.counts import Counts, Forms
 
@@ -157,11 +159,8 @@ class SurfaceMode(Mode):
         sides = []
         # Both sides are read in gold's spelling, or a respelt token would make a form of its own.
         for spans in (alignment.gold.spans, alignment.pred.spans):
-            corpus = alignment.gold.with_spans(spans)
-            forms = [
-                (spans.labels[label], corpus.span_text(row) or "")
-                for row, label in enumerate(spans.label.tolist())
-            ]
+            labels = map(spans.labels.__getitem__, spans.label.tolist())
+            forms = zip(labels, span_texts.span_texts(alignment.gold, spans), strict=True)
             sides.append(np.array([codes.setdefault(form, len(codes)) for form in forms], int))
         gold, predicted = alignment.of_gold(sides[0]), alignment.of_pred(sides[1])
         correct = np.where(alignment.outcome == CORRECT, gold, NONE)
@@ -186,12 +185,19 @@ class Pair:
     document: Document
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FunctionMode(Mode):
     name: str
     function: Callable[[Pair], float]
 
     def weigh(self, alignment: Alignment) -> Weights:
+        # The function may be slow or random, so scores, intervals and slices share one answer.
+        known = _CREDITS.setdefault(alignment, {})
+        if self not in known:
+            known[self] = self._credit(alignment)
+        return per_span(alignment, known[self])
+
+    def _credit(self, alignment: Alignment) -> Floats:
         credit = np.zeros(len(alignment))
         gold, pred = alignment.gold, alignment.pred
         document, current = None, NONE
@@ -210,12 +216,11 @@ class FunctionMode(Mode):
                     gold.where_span(row),
                 )
             credit[row] = value
-        return per_span(alignment, credit)
+        return credit
+
+
+_CREDITS: WeakKeyDictionary[Alignment, dict[FunctionMode, Floats]] = WeakKeyDictionary()
 
 
 def require_text(alignment: Alignment, purpose: str) -> None:
-    if len(alignment.gold) and not alignment.gold.has_text:
-        raise InputError(
-            f"{purpose} needs the text, and neither side has any",
-            "Give tokens or text with the labels.",
-        )
+    span_texts.require_text(alignment.gold, purpose)

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from spanwise.core.exceptions import InputError
@@ -17,6 +21,9 @@ from spanwise.scoring.modes import FunctionMode, Mode
 def _link(options: Options) -> Mode:
     from spanwise.scoring.link import link_mode
 
+    link = options.link
+    if isinstance(link, str) and re.search(r":[^\W\d]\w*$", link) and not os.path.exists(link):
+        options = replace(options, link=_Imported(link))
     return link_mode(options)
 
 
@@ -31,44 +38,84 @@ MODES: dict[str, Callable[[Options], Mode]] = {
     "surface": lambda _: modes.SurfaceMode(),
     "link": _link,
 }
+_ALIASES = {"ent_type": "type"}
 
 
 def modes_of(options: Options) -> tuple[Mode, ...]:
     """The headline mode, the others asked for, then the rest of the four that are always there."""
-    wanted = [*options.mode, *(["link"] if options.link is not None else [])]
+    if options.fuzzy is not None and options.link is None:
+        raise InputError("--fuzzy has no names to match", "Give a catalogue with --link.")
+    wanted = [*map(_canonical, options.mode), *(["link"] if options.link is not None else [])]
     wanted += [mode.name for mode in modes.SEMEVAL_MODES]
+    wanted += ["overlap"] if options.min_overlap != Options.min_overlap else []
     chosen: dict[str, Mode] = {}
-    for item in dict.fromkeys(wanted):
-        mode = MODES[item](options) if item in MODES else _own_mode(item)
-        if mode.name in chosen or (item not in MODES and mode.name in MODES):
-            raise InputError(f"two modes are called {mode.name}", "Rename your function.")
-        chosen[mode.name] = mode
+    for index, item in enumerate(wanted):
+        if item not in wanted[:index]:
+            is_built_in = isinstance(item, str) and item in MODES
+            mode = MODES[item](options) if is_built_in else _own_mode(item, {*chosen, *MODES})
+            chosen[mode.name] = mode
     return tuple(chosen.values())
 
 
-def _own_mode(item: Any) -> Mode:
-    if isinstance(item, str) and ":" not in item:
+def _canonical(item: Any) -> Any:
+    if not isinstance(item, str) or ":" in item:
+        return item
+    name = _ALIASES.get(item.lower(), item.lower())
+    if name not in MODES:
         raise InputError(
             f"there is no mode {item!r}", f"Choose one of {', '.join(MODES)}, or MODULE:FUNCTION."
         )
-    function = import_function(item) if isinstance(item, str) else item
-    name = getattr(function, "__name__", type(function).__name__)
-    return FunctionMode("custom" if name == "<lambda>" else name, function)
+    return name
+
+
+def _own_mode(item: Any, taken: set[str]) -> Mode:
+    function = _Imported(item) if isinstance(item, str) else item
+    named = getattr(function, "func", function)  # What functools.partial wraps.
+    name = getattr(named, "__name__", type(named).__name__)
+    if name == "<lambda>":
+        names = (f"custom_{number}" if number > 1 else "custom" for number in count(1))
+        name = next(each for each in names if each not in taken)
+    if name in taken:
+        raise InputError(f"two modes are called {name}", "Rename your function.")
+    return FunctionMode(name, function)
+
+
+class _Imported:
+    """A function given as text. Another process imports it anew, from wherever this one did."""
+
+    def __init__(self, reference: str) -> None:
+        self._reference, self._function = reference, import_function(reference)
+        self.__name__ = reference.rpartition(":")[2]
+
+    def __call__(self, argument: Any) -> Any:
+        return self._function(argument)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Imported, (self._reference,)
 
 
 def import_function(reference: str) -> Any:
-    """The function that "module:name" refers to. The working folder is searched last."""
+    """The function that "module:name" or "path.py:name" refers to.
+
+    For a module, the working folder is searched last.
+    """
     module, _, name = reference.rpartition(":")
-    sys.path.append(os.getcwd())
+    file = Path(module).resolve() if module.endswith(".py") else None
+    search_path = sys.path[:]
+    sys.path[:] = [str(file.parent), *sys.path] if file else [*sys.path, os.getcwd()]
     try:
-        function = getattr(import_module(module.removesuffix(".py").replace(os.sep, ".")), name)
+        found = import_module(file.stem if file else module)
+        if file and Path(getattr(found, "__file__", None) or "").resolve() != file:
+            raise ImportError(f"{file.stem} is the name of another module")
+        function = getattr(found, name)
     except (ImportError, AttributeError, TypeError, ValueError, SyntaxError) as error:
         raise InputError(
             f"{reference!r} cannot be imported ({error})",
-            "Write MODULE:FUNCTION, for a module that is installed or in the working folder.",
+            "Write MODULE:FUNCTION for a module that is installed or in the working folder, "
+            "or FILE.py:FUNCTION.",
         ) from error
     finally:
-        sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(os.getcwd()))
+        sys.path[:] = search_path
     if not callable(function):
         raise InputError(f"{reference!r} is not a function", "Write MODULE:FUNCTION.")
     return function

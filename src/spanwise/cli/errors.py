@@ -1,0 +1,73 @@
+"""`spanwise errors`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import typer
+
+from spanwise.analysis.causes import CAUSES
+from spanwise.analysis.errors import KINDS
+from spanwise.api.errors import PRINTED, list_errors, token_table
+from spanwise.api.evaluation import evaluate
+from spanwise.cli.output import show, tell
+from spanwise.cli.progress import clear_progress
+from spanwise.cli.shared import FORMATS, PAIRING, Gold, Pred, command
+from spanwise.core.exceptions import InputError
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Choosing errors")
+
+
+@command(*PAIRING, formats=(*FORMATS, "csv"))
+def errors(
+    gold: Gold,
+    pred: Pred = None,
+    kind: Annotated[
+        list[str] | None, _option("A,B", f"Only these kinds: {', '.join(KINDS)}.")
+    ] = None,
+    cause: Annotated[
+        list[str] | None, _option("A,B", f"Only boundary errors from: {', '.join(CAUSES)}.")
+    ] = None,
+    show_label: Annotated[
+        list[str] | None,
+        _option(
+            "A,B", "Only errors with these labels on either side. All labels are still paired."
+        ),
+    ] = None,
+    limit: Annotated[
+        int | None, _option("N", f"List the first N. Default: {PRINTED}, but all in JSON and CSV.")
+    ] = None,
+    document: Annotated[
+        str | None,
+        _option("ID", "Show this document's tokens and tags instead: its id, or its index from 0."),
+    ] = None,
+    *,
+    options: dict[str, Any],
+    output_format: str,
+) -> None:
+    """List the errors in their context, and rank what to fix first.
+
+    Example: spanwise errors gold.conll pred.conll --kind boundary --show-label PER
+    """
+    lists_errors = kind or cause or show_label or limit is not None or output_format == "csv"
+    if document is not None and lists_errors:
+        raise InputError(
+            "--document shows a table of tokens, not a list of errors",
+            "Leave out --kind, --cause, --show-label, --limit and --output-format csv.",
+        )
+    report = evaluate(gold, pred, **options)
+    if document is not None:
+        show(token_table(report, document), output_format)
+        return
+    found = list_errors(report, kind, show_label, cause)
+    found = found if limit is None else found.limit(limit)
+    if output_format != "csv":
+        show(found, output_format)
+        return
+    text = found.to_csv()
+    clear_progress()
+    print(text, end="")
+    for notice in found.notices:
+        tell(f"notice: {notice}")

@@ -1,0 +1,31 @@
+"""Rows as CSV that is safe to open in a spreadsheet."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from spanwise.core.text import printable
+
+# Spreadsheets skip leading space, and some take the full-width signs for the plain ones.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")
+_BETWEEN_BREAKS = re.compile(r"[^\t\r\n]+")
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(header)
+    writer.writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """An apostrophe before what would run as a formula, and control codes spelt out."""
+    if not isinstance(cell, str):
+        return cell
+    if not cell.isprintable():
+        cell = _BETWEEN_BREAKS.sub(lambda part: printable(part[0]), cell)
+    return "'" + cell if _FORMULA.match(cell) else cell
