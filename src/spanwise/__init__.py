@@ -29,6 +29,9 @@ _HOMES = {
     "api.training": ("compute_metrics",),
     "api.thresholds": ("choose_thresholds",),
     "api.pii": ("evaluate_pii",),
+    "api.subwords": ("to_subwords", "to_words", "decode_spans"),
+    "api.decoding": ("viterbi", "allowed_transitions"),
+    "pii.validators": ("Validator",),
     "api.evaluator": ("Evaluator",),
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}

@@ -172,7 +172,7 @@ def test_arguments_are_left_as_they_were():
 
 def test_bad_options_say_what_is_expected():
     with pytest.raises(
-        spanwise.InputError, match="--repair cannot be 'fix'. Give one of conlleval"
+        spanwise.InputError, match=r"--repair cannot be 'fix'\. Give one of conlleval"
     ):
         spanwise.evaluate([], [], repair="fix")
     with pytest.raises(TypeError, match="did you mean 'labels'"):

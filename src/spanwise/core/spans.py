@@ -23,6 +23,7 @@ _BLANKS: dict[str, Any] = {
     "line": 0,
     "run": 0,
     "unpairable": False,
+    "settled": False,
 }
 
 
@@ -49,6 +50,8 @@ class Spans:
     """The kind of tag run that the span was decoded from; see `tags.schemes.run_kind`."""
     unpairable: Bools | None = None
     """Predictions that count as spurious whatever they overlap."""
+    settled: Bools | None = None
+    """Offsets known to be code points, which are never converted again."""
 
     def __len__(self) -> int:
         return len(self.doc)

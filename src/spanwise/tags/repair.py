@@ -12,6 +12,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.core.tokens import OUTSIDE
+from spanwise.tags.encode import onto_tokens
 from spanwise.tags.schemes import Scheme
 
 _FATES = {
@@ -57,7 +58,9 @@ def describe_illegal(corpus: Corpus, row: int, scheme: Scheme) -> str:
     """Which step of an illegal run breaks the scheme."""
     assert corpus.tagging is not None and corpus.tokens is not None
     spans, vocabulary = corpus.spans, corpus.tagging.vocabulary
-    start, end = int(spans.start[row]), int(spans.end[row])
+    span = spans.take(slice(row, row + 1))
+    span = span if corpus.unit == "token" else onto_tokens(span, corpus.tokens)[0]
+    start, end = int(span.start[0]), int(span.end[0])
     codes = corpus.tagging.codes[corpus.tokens.rows_of(int(spans.doc[row]))]
     first, last = vocabulary[codes[start]], vocabulary[codes[end - 1]]
     before = vocabulary[codes[start - 1]] if start else OUTSIDE
