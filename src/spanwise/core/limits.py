@@ -4,3 +4,5 @@ LINE_BYTES = 64 * 2**20
 JSON_DEPTH = 200
 OFFSET = 2**40
 TANGLED_SPANS = 1_000
+WEBANNO_PADDING = 10_000_000
+"""Characters between the sentences of one document, which the file gives only as offsets."""

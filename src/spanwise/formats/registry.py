@@ -33,21 +33,57 @@ class Format:
         return import_module(f"spanwise.formats.{self.module}")
 
 
-def _starts(pattern: str) -> Callable[[Source], object]:
-    return lambda source: re.match(pattern, source.head_text)
+def _has_line(pattern: str) -> Callable[[Source], object]:
+    """Whether one of the first lines starts in this way; a title or a damaged line may precede."""
+    return lambda source: any(
+        re.match(pattern, line)
+        for line in re.split(r"[\r\n]+", source.head_text.lstrip(), maxsplit=5)[:5]
+    )
+
+
+def _is_brat(source: Source) -> object:
+    if source.suffix == ".ann" or (source.suffix == ".txt" and source.beside(".ann")):
+        return True
+    return _has_line(r"T\d+\t\S+ \d+ \d+")(source)
+
+
+def _is_json(source: Source) -> object:
+    """A bracket is also a token, so what follows it decides."""
+    text = source.head_text.lstrip()
+    if re.match(r"[\[{][ \t]+(\S+[ \t]+){0,3}(O|[BI]-\w+)\s", text):
+        return False
+    opening = r"""\{\s*(["'}]|$)|\[\s*([\[{\]"']|-?\d+\s*[,\]]|$)"""
+    return re.match(opening, text) or _has_line(r'\{ ?"\w+": ?["\[{\d]')(source)
 
 
 # The first that matches is taken.
 FORMATS = (
     Format(("parquet",), "parquet", lambda source: source.head.startswith(b"PAR1")),
     Format(("docbin",), "docbin", lambda source: source.head.startswith(b"\x78\x9c")),
-    Format(("json", *JSON_DIALECTS), "records.reader", _starts(r'\s*(\{\s*["}]|\[\s*[\[{\]])')),
-    Format(("columns", "conll"), "columns.reader", lambda source: True),
+    Format(("brat",), "brat", _is_brat),
+    Format(("webanno",), "webanno", _has_line(r"#FORMAT=WebAnno")),
+    Format(("json", *JSON_DIALECTS), "records.reader", _is_json),
+    Format(("pubtator",), "pubtator", _has_line(r"[^|\t]+\|t\|(?!(O|[BI]-\S+)$)")),
+    Format(("columns", "conll", "conllu", "csv", "tsv"), "columns.reader", lambda source: True),
 )
+
+_UNREADABLE = {
+    b"PK\x03\x04": ("a zip archive or a workbook", "Unpack it, or save the sheet as CSV."),
+    b"\xd0\xcf\x11\xe0": ("an Office document", "Save the sheet as CSV."),
+    b"BZh91AY": ("compressed with bzip2", "Unpack it, or compress it with gzip."),
+    b"\xfd7zXZ": ("compressed with xz", "Unpack it, or compress it with gzip."),
+    b"\x28\xb5\x2f\xfd": ("compressed with zstd", "Unpack it, or compress it with gzip."),
+    b"%PDF-": ("a PDF", "Give a file of labels."),
+    b"<?xml": ("XML", "Export it in one of the formats that --input-format takes."),
+    b"version https://git-lfs": ("a Git LFS pointer, not the data", "Run git lfs pull."),
+}
 
 
 def format_of(source: Source, stated: str | None) -> Format:
     if stated is None:
+        for mark, (kind, remedy) in _UNREADABLE.items():
+            if source.head.startswith(mark):
+                raise InputError(f"this file is {kind}", remedy, source.where())
         return next(each for each in FORMATS if each.matches(source))
     for each in FORMATS:
         if stated.lower() in each.names:

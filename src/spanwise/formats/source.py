@@ -8,8 +8,9 @@ import os
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +20,7 @@ from spanwise.core.files import PathLike
 from spanwise.core.limits import LINE_BYTES
 from spanwise.core.notices import Notice
 from spanwise.core.progress import report_progress
-from spanwise.core.text import printable
+from spanwise.core.text import printable, quote
 
 BLOCK_BYTES = 2 * 2**20
 HEAD_BYTES = 2**16
@@ -32,15 +33,38 @@ _MARKS = (
 )
 
 
+def uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+@dataclass(eq=False)
+class Folder:
+    """Files that are read as one corpus."""
+
+    path: Path
+    sources: list[Source] = field(default_factory=list)
+    notices: tuple[Notice, ...] = ()
+    decisions: dict[Hashable, Any] = field(default_factory=dict)
+    """What a reader has worked out from all the files, so that it reads them alike."""
+
+
 class Source:
     """One file, or standard input for "-". It can be read any number of times."""
 
-    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+    def __init__(
+        self, path: PathLike, encoding: str | None = None, folder: Folder | None = None
+    ) -> None:
         self.name = "standard input" if path == "-" else os.fspath(path)
-        self.path = Path(path)
+        self.path, self.folder = Path(path), folder
         self._stated_encoding = encoding
         self._guessed_at = 0
-        if path == "-" or (self.path.exists() and not (self.path.is_file() or self.path.is_dir())):
+        if "\0" in self.name or "\n" in self.name:
+            raise InputError(
+                f"{quote(self.name)} is not a path", "Give the name of a file, not its content."
+            )
+        is_plain = os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)
+        self.is_stream = path == "-" or not is_plain
+        if self.is_stream:
             self._keep_stream(path == "-")
 
     def _keep_stream(self, is_stdin: bool) -> None:
@@ -55,6 +79,21 @@ class Source:
                     shutil.copyfileobj(stream, self._copy)
         self._copy.flush()
         self.path = Path(self._copy.name)
+
+    @property
+    def suffix(self) -> str:
+        return "" if self.is_stream else uncompressed(self.path).suffix.lower()
+
+    @property
+    def stem(self) -> str | None:
+        return None if self.is_stream else uncompressed(self.path).stem
+
+    def beside(self, suffix: str) -> Path | None:
+        """The file of the same name with another suffix, compressed or not."""
+        if self.is_stream:
+            return None
+        names = (f"{self.stem}{each}" for each in (suffix, suffix.upper(), suffix + ".gz"))
+        return next(filter(os.path.isfile, (self.path.parent / name for name in names)), None)
 
     def where(self, line: int | None = None) -> str:
         return printable(self.name) + (f", line {line}" if line else "")
@@ -88,7 +127,10 @@ class Source:
     @cached_property
     def head_text(self) -> str:
         """The first characters, for telling formats apart. Bad bytes are replaced."""
-        return self.head.decode(self.encoding, "replace").removeprefix("\ufeff")
+        try:
+            return self.head.decode(self.encoding, "replace").removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise self._undecodable(self.encoding, 1) from error
 
     @cached_property
     def encoding(self) -> str:
@@ -103,12 +145,19 @@ class Source:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        """What had to be guessed in the text read so far."""
+        """What was guessed in the text read so far. A folder's first file speaks for it too."""
+        folder = self.folder
+        notices = folder.notices if folder and folder.sources[0] is self else ()
         if not self._guessed_at:
-            return ()
+            return notices
         summary = "Files that are not UTF-8, read as Windows-1252"
         advice = "--encoding states another."
-        return (Notice("encoding_guessed", 1, summary, advice, self.where(self._guessed_at)),)
+        where = self.where(self._guessed_at)
+        return (*notices, Notice("encoding_guessed", 1, summary, advice, where))
+
+    @property
+    def details(self) -> dict[str, str]:
+        return {"encoding": "cp1252" if self._guessed_at else self.encoding}
 
     def text(self) -> str:
         """The whole text, with its line ends as they are."""
@@ -137,14 +186,14 @@ class Source:
         pending: list[bytes] = []
         for chunk in self._chunks():
             cut = chunk.rfind(newline) + 1
+            if sum(map(len, pending)) + (chunk.find(newline) if cut else len(chunk)) > LINE_BYTES:
+                raise InputError(
+                    f"this line is longer than {LINE_BYTES >> 20} MB",
+                    "Write one token or one document a line.",
+                    self.where(line),
+                )
             if chunk and not cut:
                 pending.append(chunk)
-                if sum(map(len, pending)) > LINE_BYTES:
-                    raise InputError(
-                        f"this line is longer than {LINE_BYTES >> 20} MB",
-                        "Write one token or one document a line.",
-                        self.where(line),
-                    )
                 continue
             block, pending = b"".join([*pending, chunk[:cut]]), [chunk[cut:]]
             if line == 1:
@@ -195,6 +244,8 @@ class Source:
                 return block.decode("cp1252").encode(), False
             except UnicodeDecodeError:
                 raise self._undecodable("UTF-8 or Windows-1252", line) from error
+        if 0 < self._guessed_at < line:
+            raise self._undecodable("UTF-8", self._guessed_at)
         return block, True
 
     def _undecodable(self, encoding: str, line: int) -> InputError:

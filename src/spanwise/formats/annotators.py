@@ -1,0 +1,85 @@
+"""Exports that hold the work of several annotators."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+import numpy as np
+
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.text import listing, printable
+
+
+def annotator_names(corpus: Corpus) -> list[str]:
+    return sorted({str(name) for name in corpus.annotators or () if name is not None})
+
+
+def work_of(corpus: Corpus, name: str) -> Corpus:
+    """One annotator's records."""
+    docs = [
+        doc
+        for doc, each in enumerate(corpus.annotators or ())
+        if each is not None and str(each) == name
+    ]
+    return corpus.take(np.array(docs, np.int64))
+
+
+def one_opinion(corpus: Corpus, chosen: str | None, side: Side) -> Corpus:
+    """The corpus with one annotator's labels for each document; otherwise a refusal."""
+    names = annotator_names(corpus)
+    if not names:
+        return corpus
+    if chosen is None:
+        return _without_rivals(corpus, names, side) if len(names) > 1 else corpus
+    if chosen not in names:
+        raise InputError(
+            f"there is no annotator {chosen!r}",
+            f"Choose one of {listing(names, 20)}. --gold-annotator and --pred-annotator name one "
+            "for one side alone.",
+            printable(corpus.value("files", 0) or ""),
+        )
+    own = work_of(corpus, chosen)
+    summary = f"Records by others than the annotator {printable(chosen)}, left out"
+    return own.noting(Notice("other_annotators", len(corpus) - len(own), summary))
+
+
+def document_keys(corpus: Corpus) -> list[Hashable]:
+    """What records of one document have in common: its id, or else its text."""
+    ids = corpus.ids or [None] * len(corpus)
+    return [
+        ("text", corpus.text(doc) or doc) if name is None else ("id", str(name), corpus.text(doc))
+        for doc, name in enumerate(ids)
+    ]
+
+
+def _without_rivals(corpus: Corpus, names: list[str], side: Side) -> Corpus:
+    assert corpus.annotators is not None
+    keys = document_keys(corpus)
+    labellers: defaultdict[Hashable, set[str]] = defaultdict(set)
+    for doc, key in enumerate(keys):
+        if not corpus.value("excluded", doc):
+            labellers[key].add(str(corpus.annotators[doc]))
+            if len(labellers[key]) > 1:
+                raise InputError(
+                    f"several annotators labelled this document ({listing(sorted(labellers[key]))})",
+                    f"Choose one of {listing(names, 20)} with --annotator or --{side}-annotator, "
+                    "or compare them with spanwise agree.",
+                    corpus.where(doc),
+                )
+    # One annotator's skipping a document must not take another's labels for it out of the score.
+    skipped = np.array(
+        [
+            bool(labellers.get(key)) and str(name) not in labellers[key]
+            for key, name in zip(keys, corpus.annotators, strict=True)
+        ]
+    )
+    if not skipped.any():
+        return corpus
+    summary = "Records that one annotator skipped and another labelled, read from the other"
+    notice = Notice(
+        "skipped_by_one", int(skipped.sum()), summary, "", corpus.where(int(skipped.argmax()))
+    )
+    return corpus.take(np.flatnonzero(~skipped)).noting(notice)

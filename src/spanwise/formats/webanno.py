@@ -1,0 +1,228 @@
+"""WebAnno TSV 3, as WebAnno and INCEpTION export it: one document, with a token a line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from spanwise.core.arrays import bounds_of, code_points
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.limits import WEBANNO_PADDING
+from spanwise.core.notices import Notice
+from spanwise.core.options import ReadOptions
+from spanwise.core.text import listing, printable, quote
+from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.source import Source
+from spanwise.tags.parsing import UNLABELLED
+
+_ROW = re.compile(r"\d+-\d+(\.\d+)?\t(\d{1,12})-(\d{1,12})\t(.*)", re.S)
+_VALUE = re.compile(r"((?:\\.|[^\\|\[])*)(?:\[(\d+)\])?(?:\||$)", re.S)
+_ESCAPE = re.compile(r"\\([\\\[\]|_;*tnrfb\x00-\x1f]|->)")
+_CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
+_LABEL_FEATURES = ("value", "label", "type", "category", "tag", "entity")
+_FIXED_COLUMNS = 3
+
+
+class _Feature(NamedTuple):
+    layer: str
+    name: str
+    column: int
+    """Counted from 0 after the token."""
+
+    def __str__(self) -> str:
+        return printable(f"{self.layer}.{self.name}".rstrip("."))
+
+
+class _Row(NamedTuple):
+    start: int
+    end: int
+    is_token: bool
+    fields: list[str]
+    line: int
+
+
+@dataclass
+class _Sentence:
+    lines: list[str] = field(default_factory=list)
+    rows: list[_Row] = field(default_factory=list)
+
+
+def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    features, sentences = _parse(source)
+    builder = CorpusBuilder("webanno", options, source.name)
+    chosen = _choose(features, options, source, builder.notices)
+    text = _text(sentences, source)
+    rows = _in_code_points([row for each in sentences for row in each.rows], text, source)
+    spans = [span for each in chosen for span in _spans(rows, each, source, builder.notices)]
+    tokens = [(row.start, row.end) for row in rows if row.is_token]
+    builder.add(text, spans, token_offsets=tokens, id=source.stem, line=1)
+    yield replace(builder.build(), details={"labels": " and ".join(map(str, chosen))})
+
+
+def _parse(source: Source) -> tuple[list[_Feature], list[_Sentence]]:
+    """The features of the span layers, whose columns come before all others, and the sentences."""
+    features: list[_Feature] = []
+    sentences: list[_Sentence] = []
+    for number, line in source.lines():
+        if line.startswith("#FORMAT=") and (sentences or "TSV 3" not in line):
+            raise InputError(
+                "a second document starts here" if sentences else "this is not WebAnno TSV 3",
+                "Export each document to its own file, as WebAnno TSV 3.",
+                source.where(number),
+            )
+        if line.startswith("#T_SP="):
+            layer, *names = line.removeprefix("#T_SP=").strip().rstrip("|").split("|")
+            for name in names or [""]:
+                features.append(_Feature(layer.rpartition(".")[2], name, len(features)))
+        elif line.startswith("#Text="):
+            if not sentences or sentences[-1].rows:
+                sentences.append(_Sentence())
+            sentences[-1].lines.append(_unescaped(line.removeprefix("#Text=").rstrip("\t")))
+        elif sentences and (row := _ROW.fullmatch(line)):
+            sentences[-1].rows.append(
+                _Row(int(row[2]), int(row[3]), not row[1], row[4].split("\t"), number)
+            )
+        elif line.strip() and not line.startswith("#"):
+            raise InputError(
+                f"this is no WebAnno token line under a #Text= line: {quote(line)}",
+                "Export the document again.",
+                source.where(number),
+            )
+    if not sentences or not sentences[-1].rows:
+        raise InputError("the file ends before its tokens", "Export it again.", source.where())
+    return features, sentences
+
+
+def _choose(
+    features: list[_Feature], options: ReadOptions, source: Source, notices: list[Notice]
+) -> list[_Feature]:
+    """The columns that hold the labels: as stated, or the named-entity layer's value."""
+    if options.tag_column:
+        return [_named(features, name, source) for name in options.tag_column]
+    layers = {each.layer for each in features}
+    if "NamedEntity" in layers:
+        layers = {"NamedEntity"}
+    if not layers:
+        notices.append(Notice("no_span_layer", 1, "Files with no span layer", "", source.where()))
+        return []
+    found = [each for each in features if each.layer in layers and each.name != "identifier"]
+    chosen = _labelling(found) if len(layers) == 1 else []
+    if len(chosen) != 1:
+        raise InputError(
+            "it is not clear which layer and feature hold the labels",
+            f"Choose with --tag-column from {listing(features, 20)}.",
+            source.where(),
+        )
+    if others := sorted({each.layer for each in features} - layers):
+        summary = f"Files of which the layer {chosen[0]} was read, and not {listing(others)}"
+        advice = "--tag-column chooses otherwise."
+        notices.append(Notice("layer_chosen", 1, summary, advice, source.where()))
+    return chosen
+
+
+def _labelling(features: list[_Feature]) -> list[_Feature]:
+    return [each for each in features if each.name.lower() in _LABEL_FEATURES] or features
+
+
+def _named(features: list[_Feature], name: str | int, source: Source) -> _Feature:
+    if isinstance(name, int):
+        found = [each for each in features if each.column + _FIXED_COLUMNS + 1 == name]
+    else:
+        wanted = name.casefold()
+        found = [
+            each for each in features if wanted in (str(each).casefold(), each.name.casefold())
+        ]
+        found = found or _labelling([each for each in features if each.layer.casefold() == wanted])
+    if len(found) != 1:
+        raise InputError(
+            f"{name!r} does not name one feature of a span layer",
+            f"Choose from {listing(features, 20)}.",
+            source.where(),
+        )
+    return found[0]
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda match: _CONTROLS.get(match[1], match[1]), text)
+
+
+def _text(sentences: list[_Sentence], source: Source) -> str:
+    """The file keeps only the length of what lay between sentences, so spaces stand for it."""
+    parts, length, padding = [], 0, 0
+    for sentence in sentences:
+        first, text = sentence.rows[0], "\n".join(sentence.lines)
+        padding += first.start - length
+        if first.start < length or padding > WEBANNO_PADDING:
+            fault = "inside" if first.start < length else "too far beyond"
+            raise InputError(
+                f"this sentence starts at {first.start}, {fault} the text before it",
+                "Export the document again.",
+                source.where(first.line),
+            )
+        parts += [" " * (first.start - length), text]
+        length = first.start + len(text.encode("utf-16-le")) // 2
+    return "".join(parts)
+
+
+def _in_code_points(rows: list[_Row], text: str, source: Source) -> list[_Row]:
+    """Rows count UTF-16 units. Each is checked against the text, since it states its own."""
+    units = bounds_of(1 + (code_points(text) > 0xFFFF))
+    offsets = np.searchsorted(units, [(row.start, row.end) for row in rows]).tolist()
+    moved, reached = [], 0
+    for row, (start, end) in zip(rows, offsets, strict=True):
+        found, stated = text[start:end], row.fields[0]
+        is_placed = start <= end <= len(text) and (start >= reached or not row.is_token)
+        if not is_placed or found.strip() not in (stated.strip(), _unescaped(stated).strip()):
+            raise InputError(
+                f"the token {quote(stated)} is out of place: from {row.start} to {row.end} the "
+                f"#Text= lines have {quote(found)}",
+                "Export the document again; offsets count UTF-16 units.",
+                source.where(row.line),
+            )
+        reached = end if row.is_token else reached
+        moved.append(row._replace(start=start, end=end))
+    return moved
+
+
+def _spans(
+    rows: list[_Row], feature: _Feature, source: Source, notices: list[Notice]
+) -> list[RawSpan]:
+    """Rows that carry the same [number] belong to one span."""
+    spans: dict[Hashable, RawSpan] = {}
+    for row in rows:
+        for place, (value, number) in enumerate(_values(row, feature, source)):
+            label = _unescaped(value)
+            if value == "*":
+                label = UNLABELLED if feature.name else feature.layer
+            key = (number, label) if number else (row.line, place)
+            if span := spans.get(key):
+                start, end = min(span.start, row.start), max(span.end, row.end)
+                spans[key] = span._replace(start=start, end=end)
+                continue
+            spans[key] = RawSpan(row.start, row.end, label, line=row.line)
+            if value == "*" and feature.name:
+                summary = f"Spans with no value for {feature}, labelled {UNLABELLED}"
+                notices.append(Notice("unlabelled_spans", 1, summary, "", source.where(row.line)))
+    return list(spans.values())
+
+
+def _values(row: _Row, feature: _Feature, source: Source) -> list[tuple[str, str | None]]:
+    """The stacked values of a cell, each with its number."""
+    cell = "".join(row.fields[feature.column + 1 : feature.column + 2]).strip()
+    values, at = [], 0
+    while cell != "_" and (at < len(cell) or not values):
+        match = _VALUE.match(cell, at)
+        if not match or not match[1]:
+            raise InputError(
+                f"the column {feature} holds {quote(cell)}, which is no WebAnno value",
+                "Write _ for no annotation, and escape [, ] and | with a backslash.",
+                source.where(row.line),
+            )
+        values.append((match[1], match[2]))
+        at = match.end()
+    return values
