@@ -63,8 +63,9 @@ def _without_rivals(corpus: Corpus, names: list[str], side: Side) -> Corpus:
         if not corpus.value("excluded", doc):
             labellers[key].add(str(corpus.annotators[doc]))
             if len(labellers[key]) > 1:
+                rivals = listing(sorted(labellers[key]))
                 raise InputError(
-                    f"several annotators labelled this document ({listing(sorted(labellers[key]))})",
+                    f"several annotators labelled this document ({rivals})",
                     f"Choose one of {listing(names, 20)} with --annotator or --{side}-annotator, "
                     "or compare them with spanwise agree.",
                     corpus.where(doc),

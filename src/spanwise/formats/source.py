@@ -98,6 +98,13 @@ class Source:
     def where(self, line: int | None = None) -> str:
         return printable(self.name) + (f", line {line}" if line else "")
 
+    def holds_one_side(self) -> InputError:
+        return InputError(
+            "a file given alone must hold both gold and predictions, and this holds one side",
+            "Give the predictions as a second file.",
+            self.where(),
+        )
+
     @contextmanager
     def _errors_explained(self) -> Iterator[None]:
         try:

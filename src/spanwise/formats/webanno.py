@@ -176,16 +176,16 @@ def _in_code_points(rows: list[_Row], text: str, source: Source) -> list[_Row]:
     moved, reached = [], 0
     for row, (start, end) in zip(rows, offsets, strict=True):
         found, stated = text[start:end], row.fields[0]
-        is_placed = start <= end <= len(text) and (start >= reached or not row.is_token)
-        if not is_placed or found.strip() not in (stated.strip(), _unescaped(stated).strip()):
+        if not start <= end <= len(text) or found.strip() not in (stated.strip(), _unescaped(stated).strip()):
             raise InputError(
                 f"the token {quote(stated)} is out of place: from {row.start} to {row.end} the "
                 f"#Text= lines have {quote(found)}",
                 "Export the document again; offsets count UTF-16 units.",
                 source.where(row.line),
             )
-        reached = end if row.is_token else reached
-        moved.append(row._replace(start=start, end=end))
+        is_token = row.is_token and start >= reached  # Some tools number a part like its token.
+        reached = end if is_token else reached
+        moved.append(row._replace(start=start, end=end, is_token=is_token))
     return moved
 
 

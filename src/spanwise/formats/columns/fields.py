@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NoReturn
 
 import numpy as np
 
@@ -11,8 +14,10 @@ from spanwise.core.arrays import Bools, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.text import quote
 from spanwise.core.tokens import PackedWords
-from spanwise.formats.columns.layout import DOCUMENT_MARKS, Layout, is_tag
+from spanwise.formats.columns.layout import Layout
+from spanwise.formats.columns.separators import FILLER, is_tag, split
 from spanwise.formats.source import Source
+from spanwise.tags.parsing import has_affix
 
 _NEWLINE, _TAB, _SPACE, _HASH, _DASH = b"\n\t #-"
 _WORD = re.compile(rb"[^ \t]+")
@@ -22,7 +27,6 @@ _WORD = re.compile(rb"[^ \t]+")
 class Fields:
     """The token lines of a block. Lines count from 0 within the block."""
 
-    data: bytes
     token_lines: Ints
     breaks: Ints
     """The lines that end a sentence."""
@@ -32,18 +36,11 @@ class Fields:
 
 
 def find_fields(
-    data: bytes, layout: Layout, tag_columns: list[int], source: Source, first_line: int
+    data: bytes, layout: Layout, tag_columns: Sequence[int], source: Source, first_line: int
 ) -> Fields:
+    """`data` has tabs between its fields, unless the layout has no separator."""
     raw = np.frombuffer(data, np.uint8)
-    if layout.separator is None:
-        cuts = np.flatnonzero(raw <= _SPACE)
-        kinds = raw.take(cuts)
-        separates = (kinds == _SPACE) | (kinds == _NEWLINE) | (kinds == _TAB)
-        if not separates.all():
-            cuts, kinds = cuts[separates], kinds[separates]
-    else:
-        cuts = np.flatnonzero((raw == ord(layout.separator)) | (raw == _NEWLINE))
-        kinds = raw.take(cuts)
+    cuts, kinds = _cuts(raw, layout.separator is None)
     starts = np.concatenate([[0], cuts[:-1] + 1])
     last_field = np.flatnonzero(kinds == _NEWLINE)
     first_field = np.concatenate([[0], last_field[:-1] + 1])
@@ -56,24 +53,35 @@ def find_fields(
         first_field, widths = before[first_field], before[last_field + 1] - before[first_field]
         starts, cuts = starts[filled], cuts[filled]
 
+    regular = widths == layout.width
     initial = raw.take(line_start)
-    regular = (widths == layout.width) & ~blank
-    regular &= (initial != _HASH) & (initial > _SPACE) & ~_marks_document(raw, line_start, initial)
-    if layout.separator is not None and layout.width > 1:
-        regular &= initial != ord(layout.separator)
+    plain_start = (initial > _SPACE) & (initial != _HASH)
+    if layout.separator is not None:
+        wide = np.flatnonzero(widths > layout.width)
+        rest = line_end[wide] - cuts[first_field[wide] + layout.width - 1]
+        regular[wide] = rest == widths[wide] - layout.width  # Only empty fields follow.
+        if layout.token != 0:
+            plain_start |= (initial == _TAB) & (line_end - line_start >= widths)
+    regular &= plain_start & ~_may_mark(data, raw, line_start, initial)
+
+    tags = sorted({min(column, layout.width - 1) for column in tag_columns})
     is_token, notes, odd_lines, odd_fields = regular, [], [], []
     for line in np.flatnonzero(~regular & ~blank).tolist():
         start, text = int(line_start[line]), data[line_start[line] : line_end[line]]
         decoded = text.decode()
-        if not decoded.replace(layout.separator or " ", "").strip():
+        if decoded == FILLER:
+            continue
+        if not decoded.strip():
             blank[line] = True
-        elif decoded.startswith(DOCUMENT_MARKS) and _is_mark(decoded, layout):
+        elif mark := _document_mark(decoded, layout):
             blank[line] = True
-            notes.append((line, decoded))
-        elif decoded.startswith("#") and _is_comment(decoded, layout, tag_columns):
-            notes.append((line, decoded))
+            notes.append((line, mark))
+        elif decoded.startswith("#") and _is_comment(decoded, layout, tags):
+            notes.append((line, decoded.replace("\t", layout.separator or " ")))
         else:
-            edges = _split_odd_line(text, layout, source.where(first_line + line))
+            edges = _split_odd_line(text, layout) or _misfit(
+                decoded, layout, source, first_line + line
+            )
             is_token[line] = True
             odd_lines.append(line)
             odd_fields.append([(start + a, start + b) for a, b in edges])
@@ -82,57 +90,103 @@ def find_fields(
     origin = first_field.take(token_lines)
     odd_rows = np.searchsorted(token_lines, odd_lines)
     columns = {}
-    for column in {*tag_columns, *([] if layout.token is None else [layout.token])}:
-        fields = origin + column
-        words = PackedWords(data, starts.take(fields, mode="clip"), cuts.take(fields, mode="clip"))
-        if odd_lines:
-            words.start[odd_rows], words.end[odd_rows] = np.array(odd_fields)[:, column].T
-        columns[column] = words
-    return Fields(data, token_lines, np.flatnonzero(blank), notes, columns)
+    numbers = None if layout.restart is None else 0
+    for column in (*tags, layout.token, layout.sentence, layout.document, numbers):
+        if column is not None and column not in columns:
+            fields = origin + column
+            words = PackedWords(
+                data, starts.take(fields, mode="clip"), cuts.take(fields, mode="clip")
+            )
+            if odd_lines:
+                words.start[odd_rows], words.end[odd_rows] = np.array(odd_fields)[:, column].T
+            columns[column] = words
+    return Fields(token_lines, np.flatnonzero(blank), notes, columns)
 
 
-def _marks_document(raw: Ints, line_start: Ints, initial: Ints) -> Bools:
+def _cuts(raw: Ints, at_spaces: bool) -> tuple[Ints, Ints]:
+    """Where fields end, and the byte that ends each."""
+    cuts = np.flatnonzero(raw <= (_SPACE if at_spaces else _NEWLINE))
+    kinds = raw.take(cuts)
+    separates = (kinds == _SPACE) | (kinds == _NEWLINE) | (kinds == _TAB)
+    return (cuts, kinds) if separates.all() else (cuts[separates], kinds[separates])
+
+
+def _may_mark(data: bytes, raw: Ints, line_start: Ints, initial: Ints) -> Bools:
     marks = initial == _DASH
-    second = raw.take(line_start[marks] + 1)
-    marks[marks] = (second == ord("D")) | (second == ord("X"))
+    marks[marks] = raw.take(line_start[marks] + 1) == ord("X")
+    if b"DOCSTART-" in data:
+        places = [match.start() for match in re.finditer(b"-DOCSTART-", data)]
+        marks[np.searchsorted(line_start, places, side="right") - 1] = True
     return marks
 
 
-def _is_mark(line: str, layout: Layout) -> bool:
-    return line.startswith("-DOCSTART-") or layout.split(line)[0] == "-X-"
+def _fields(line: str, layout: Layout) -> list[str]:
+    return line.rstrip("\t ").split("\t") if layout.separator else split(line, None)
+
+
+def _document_mark(line: str, layout: Layout) -> str | None:
+    """-DOCSTART-, or the -X- with which conlleval ends a sentence."""
+    fields = _fields(line.removeprefix("\ufeff"), layout)
+    token = "".join(fields[layout.token or 0 :][:1])
+    if fields and (fields[0].startswith("-DOCSTART-") or token == "-DOCSTART-"):
+        return "-DOCSTART-"
+    return "-X-" if fields[:1] == ["-X-"] else None
 
 
 def _is_comment(line: str, layout: Layout, tag_columns: list[int]) -> bool:
     """A line that starts with # is a token, such as a hashtag, if it has a token's fields."""
-    fields = layout.split(line.rstrip("\t "))
-    if layout.numbered or re.match(r"# [\w. ]+ =( |$)", line):
+    fields = _fields(line, layout)
+    if layout.numbered or re.match(r"# [\w. ]{1,60} =( |$)", line):
         return True
     if len(fields) != layout.width:
-        return not (re.match(r"#\w", line) and is_tag(fields[-1]))
+        # A token that has lost or gained a field is refused, not passed over.
+        is_word = len(fields[0].split()) == 1 and (fields[0] != "#" or len(fields) < layout.width)
+        if is_word and len(fields) > 1 and is_tag(fields[-1]):
+            return False
+        if len(fields) < max(tag_columns) + 1 or len(fields) > layout.width:
+            words = split(line, None)
+            return not (len(words) == layout.width and words[-1] in layout.values)
     tags = [fields[column].strip() for column in tag_columns]
-    return not all(is_tag(tag) or tag.isupper() or tag.isdecimal() or "\t" in line for tag in tags)
+    if all(is_tag(tag) or tag in layout.values for tag in tags):
+        return False
+    has_bare_labels = not any(map(has_affix, layout.values))
+    if layout.separator or fields[0].strip("#"):
+        return " " in fields[0] or not (has_bare_labels or layout.separator)
+    return not (has_bare_labels and all(tag.isupper() or tag.isdecimal() for tag in tags))
 
 
-def _split_odd_line(line: bytes, layout: Layout, where: str) -> list[tuple[int, int]]:
+def _split_odd_line(line: bytes, layout: Layout) -> list[tuple[int, int]] | None:
     """The fields of a line that the fast path would not take."""
-    words = [match.span() for match in _WORD.finditer(line)]
+    width = layout.width
     if layout.separator is not None:
         edges, start = [], 0
-        for field in line.split(layout.separator.encode()):
+        for field in line.split(b"\t"):
             edges.append((start, start + len(field)))
             start += len(field) + 1
-        if len(edges) >= layout.width and not line[edges[layout.width - 1][1] :].strip():
-            return edges[: layout.width]
-    if len(words) == layout.width:
+        if len(edges) >= width and not line[edges[width - 1][1] :].strip():
+            return edges[:width]
+        last_read = max(*layout.tag_columns, *chain(*layout.stated), layout.token or 0, 0)
+        if layout.names and last_read < len(edges) < width:  # Empty cells at the end are missing.
+            return edges + [(0, 0)] * (width - len(edges))
+    words = [match.span() for match in _WORD.finditer(line)]
+    if len(words) == width and layout.separator in (None, "\t"):
         return words
-    if layout.token == 0 and len(words) == layout.width - 1 and line[:1].isspace():
+    if layout.token == 0 and len(words) == width - 1 and line[:1] == b" ":
         return [(0, 0), *words]  # The token is itself a space.
-    found = len(layout.split(line.decode()))
+    return None
+
+
+def _misfit(line: str, layout: Layout, source: Source, number: int) -> NoReturn:
+    found = len(_fields(line, layout))
+    advice = "If tokens hold spaces, separate columns with tabs."
+    if layout.separator not in (None, "\t"):
+        advice = "Put a token that holds the separator in double quotes."
+    written = line.replace("\t", layout.separator or "\t")
     raise InputError(
         f"this line has {found} field{'s' * (found != 1)} where the others have {layout.width}: "
-        f"{quote(line.decode())}",
-        "Give every token the same columns. If tokens hold spaces, separate columns with tabs.",
-        where,
+        f"{quote(written)}",
+        "Give every token the same columns" + (f". {advice}" if found > layout.width else "."),
+        source.where(number),
     )
 
 

@@ -1,4 +1,4 @@
-"""How a column file is laid out, judged from its first lines."""
+"""What each column of a column file holds."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 
 from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import listing, quote
+from spanwise.core.text import printable, quote
+from spanwise.formats.columns import conllu, header
+from spanwise.formats.columns.header import column_index, named
+from spanwise.formats.columns.sample import Sample, take_sample
+from spanwise.formats.columns.separators import is_tag
 from spanwise.formats.source import Source
-from spanwise.tags.parsing import has_affix, is_outside
+from spanwise.tags.parsing import has_affix
 
-DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
-TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text", "char"}
-_TAG_NAME = re.compile(
-    r"(^|[\W_])(tags?|labels?|ner?|gold|true|pred\w*|bio|iob2?|entity)($|[\W_\d])"
-)
-_SAMPLE_LINES = 600
+_PLACEHOLDERS = {"", "_", "-", "0"}
+_NUMBER = re.compile(r"\d{1,15}([-.]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -33,118 +35,189 @@ class Layout:
     token: int | None
     tag_columns: tuple[int, ...]
     """Every column that looks like tags."""
+    stated: tuple[tuple[int, ...], ...]
+    """The tag columns that the user gave for each side."""
     numbered: bool
-    """Whether the first column numbers the tokens, so that no token's line starts with #."""
-
-    def split(self, line: str) -> list[str]:
-        return _split(line, self.separator)
+    """Whether the first column numbers the tokens."""
+    sentence: int | None
+    """The column of sentence ids."""
+    document: int | None
+    restart: str | None
+    """The token number that opens a sentence, in a file with no other sign of that."""
+    attributes: tuple[str, ...]
+    """Keys in CoNLL-U's MISC, which count as further columns."""
+    values: frozenset[str]
+    """The tags in the sample."""
+    notices: tuple[Notice, ...]
 
     def describe(self, column: int) -> str:
-        return f"column {column + 1}" + (f" ({self.names[column]})" if self.names else "")
+        if column >= self.width:
+            return f"MISC ({printable(self.attributes[column - self.width])})"
+        name = self.names[column] if self.names else ""
+        return f"column {column + 1}" + (f" ({printable(name)})" if name else "")
 
-    def index(self, column: str | int, source: Source) -> int:
-        return _column_index(column, self.names, self.width, source)
-
-
-def is_tag(text: str) -> bool:
-    return is_outside(text) or has_affix(text)
-
-
-def _split(line: str, separator: str | None) -> list[str]:
-    return line.split(separator) if separator else re.findall(r"[^ \t]+", line)
+    def describe_all(self, columns: Sequence[int]) -> str:
+        return " and ".join(map(self.describe, columns))
 
 
 def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) -> Layout:
     """`options` holds those of each side that will be read from the file."""
-    numbered = enumerate(
-        block[: 2**16].decode(errors="ignore").split("\n")[:-1] or [block.decode().split("\n")[0]],
-        1,
-    )
-    lines = [
-        (n, line) for n, line in numbered if line.strip() and not line.startswith(DOCUMENT_MARKS)
-    ]
-    sample = [each for each in lines if not each[1].startswith("#")][:_SAMPLE_LINES] or lines
-    if not sample:
-        raise InputError("there is no token in this file", "Check the path.", source.where())
-    separator = "\t" if 2 * sum("\t" in line.strip() for _, line in sample) > len(sample) else None
-    rows = [(n, _split(line.rstrip("\t "), separator)) for n, line in sample]
-    width = Counter(len(fields) for _, fields in rows).most_common(1)[0][0]
-    rows = [(n, fields) for n, fields in rows if len(fields) == width]
+    given = [column for each in options for column in each.tag_column or ()]
+    given_names = [column for column in given if isinstance(column, str)]
+    sample = take_sample(source, block, [name.casefold() for name in given_names])
+    names, width = sample.names, sample.width
+    tag_columns = _tag_columns(sample, options)
+    attributes: tuple[str, ...] = ()
+    if conllu.has_misc(sample) and (given_names or not tag_columns) and not names:
+        attributes = conllu.tag_keys(source, given_names)
+        tag_columns = tuple(range(width, width + len(attributes)))
 
-    names, first_line = None, 1
-    if _is_header(rows[0][1], [fields for _, fields in rows[1:]]):
-        (header_line, header), *rows = rows
-        names, first_line = tuple(name.strip() for name in header), header_line + 1
-    columns = [[fields[index].strip() for _, fields in rows] for index in range(width)]
-    is_numbered = width > 2 and _numbers_tokens(columns[0])
+    def index(column: str | int) -> int:
+        if column in attributes:
+            return width + attributes.index(str(column))
+        if attributes and column == width:
+            return tag_columns[-1]
+        return column_index(column, names, width, source.where())
 
-    stated = [_column_index(c, names, width, source) for o in options for c in o.tag_column or ()]
-    tag_columns = _tag_columns(columns, names, int(is_numbered) + (width > 1), options)
-    if not tag_columns and not stated:
+    stated = tuple(tuple(map(index, each.tag_column or ())) for each in options)
+    tag_columns = tag_columns or _last_resort(sample, options)
+    if not tag_columns and not all(stated):
+        number, line = sample.first_row
         raise InputError(
-            f"no column looks like tags; this line reads {quote(sample[0][1])}",
+            f"no column looks like tags; this line reads {quote(line)}",
             "Name the column with --tag-column, or the format with --input-format.",
-            source.where(sample[0][0]),
+            source.where(number),
         )
-    free = [i for i in range(int(is_numbered), width) if i not in {*tag_columns, *stated}]
-    named = [i for i in free if names and names[i].casefold() in TOKEN_NAMES]
-    chosen = [
-        _column_index(o.token_column, names, width, source) for o in options if o.token_column
-    ]
-    token = next(iter(chosen + named + free), None)
-    return Layout(separator, width, names, first_line, token, tag_columns, is_numbered)
+    chosen = [index(each.token_column) for each in options if each.token_column]
+    tags = {*tag_columns, *(column for side in stated for column in side)} - {*chosen}
+    free = [column for column in range(width) if column not in tags]
+    sentence, document = _id_columns(sample, [each for each in free if each not in chosen])
+    free = [column for column in free if column not in (sentence, document)]
+    numbered = len(free) > 1 and free[0] == 0 and _numbers_tokens(sample.opening[0])
+    title = sample.title_lines
+    notice = Notice(
+        "title_lines", len(title), "Lines above the header, left out", "", source.where(*title[:1])
+    )
+    return Layout(
+        sample.separator,
+        width,
+        names,
+        sample.header_line + 1,
+        chosen[0] if chosen else _token_column(sample, free),
+        tuple(column for column in tag_columns if column in tags),
+        stated,
+        numbered,
+        sentence,
+        document,
+        sample.opening[0][0] if numbered and sentence is None and not sample.has_breaks else None,
+        attributes,
+        frozenset(value for column in tags if column < width for value in sample.columns[column]),
+        (notice,),
+    )
 
 
-def _is_header(first: list[str], rest: list[list[str]]) -> bool:
-    names = [name.strip().casefold() for name in first]
-    if any(map(is_tag, first)) or not any(
-        _TAG_NAME.search(name) for name in names[len(names) > 1 :]
-    ):
+def _tag_columns(sample: Sample, options: Sequence[ReadOptions]) -> tuple[int, ...]:
+    called_tags = named(sample.names, header.TAG)
+
+    def looks_like_tags(column: int) -> bool:
+        counts = Counter(sample.columns[column])
+        total, tagged = counts.total(), sum(n for value, n in counts.items() if is_tag(value))
+        if column in named(sample.names, header.TOKEN) or not total:
+            return False
+        if column == 0 and sample.width > 1 and column not in called_tags:
+            return 2 * tagged > total and _shares_tags(sample)
+        if 2 * tagged > total or ("O" in counts and (10 * tagged > total or column in called_tags)):
+            return True
+        # Something else stands for O. Reading the column says so, where passing it over would not.
+        blank = sum(counts[each] for each in _PLACEHOLDERS)
+        return 2 * tagged > total - blank
+
+    found = [column for column in range(sample.width) if looks_like_tags(column)]
+    if any(each.tag_names for each in options):
+        integers = [
+            column
+            for column, values in enumerate(sample.columns)
+            if (column or sample.width <= len(options))
+            and all(re.fullmatch(r"-?\d+(\.0)?", value) for value in values)
+        ]
+        found += [each for each in integers if each in called_tags] or integers[-len(options) :]
+    others = named(sample.names, header.NOT_ENTITIES)
+    return tuple(sorted({*found} - {*others} or ({*found} if {*called_tags} <= {*others} else ())))
+
+
+def _shares_tags(sample: Sample) -> bool:
+    """Whether the first column holds tags rather than a few tokens such as U-Bahn."""
+    first, others = set(sample.columns[0]), sample.columns[1:]
+    if "O" in first or not any(is_tag(value) for column in others for value in column):
+        return True
+    return all(value[:2] in ("B-", "I-") and value[2:3].isalpha() for value in first) or bool(
+        {value[2:] for value in first if has_affix(value)}
+        & {value[2:] for column in others for value in column}
+    )
+
+
+def _last_resort(sample: Sample, options: Sequence[ReadOptions]) -> tuple[int, ...]:
+    """Bare labels with no O among them, or integers."""
+    called_tags = {*named(sample.names, header.TAG)} - {*named(sample.names, header.NOT_ENTITIES)}
+    if called_tags:
+        return tuple(sorted(called_tags))
+    last = sample.columns[-1]
+    is_bare = any((each.scheme or "").upper() == "IO" for each in options)
+    if is_bare and sample.width > len(options):
+        return tuple(range(sample.width - len(options), sample.width))
+    return (sample.width - 1,) if is_bare or (last and all(map(str.isdecimal, last))) else ()
+
+
+def _id_columns(sample: Sample, free: list[int]) -> tuple[int | None, int | None]:
+    """The columns that say which sentence and which document a token belongs to."""
+    sentences, documents = (
+        [column for column in named(sample.names, meaning) if column in free]
+        for meaning in (header.SENTENCE, header.DOCUMENT)
+    )
+    if not sentences and len(free) > 1:
+        unnamed = [each for each in free[:2] if each not in named(sample.names, header.TOKEN)]
+        runs = [each for each in unnamed[: len(free) - 1] if _runs_of_ids(sample.opening[each])]
+        runs = [
+            each for each in runs if each not in documents and each - 1 in (-1, *runs, *documents)
+        ]
+        # Beside blank lines, such a column may as well stand for something larger than a sentence.
+        if sample.has_breaks:
+            documents += runs
+        else:
+            sentences, documents = runs[-1:], documents + runs[:-1]
+    return next(iter(sentences), None), next(iter(documents), None)
+
+
+def _runs_of_ids(values: list[str]) -> bool:
+    """Whether values come in runs that never return, or stand on the first row of each run."""
+    ids = [value for value, _ in groupby(filter(None, values))]
+    if not ids or not values[0] or not all(re.search(r"\d", each) for each in ids):
         return False
-    return not any(fields[-1] == first[-1] for fields in rest) or bool(TOKEN_NAMES & set(names))
+    is_short = 3 * len(ids) > 2 * len(values)
+    return not is_short and len(set(ids)) == len(ids) and not _numbers_tokens(values)
 
 
 def _numbers_tokens(values: list[str]) -> bool:
-    return bool(values) and all(re.fullmatch(r"\d+([-.]\d+)?", value) for value in values)
+    if not values or not all(map(_NUMBER.fullmatch, values)):
+        return False
+    numbers = [int(value) for value in values if value.isdecimal()]
+    steps = [
+        after == before + 1 or after <= min(before - 1, 1) for before, after in pairwise(numbers)
+    ]
+    return 10 * sum(steps) >= 7 * len(steps) if steps else numbers in ([0], [1])
 
 
-def _tag_columns(
-    columns: list[list[str]],
-    names: tuple[str, ...] | None,
-    first: int,
-    options: Sequence[ReadOptions],
-) -> tuple[int, ...]:
-    def looks_like_tags(index: int) -> bool:
-        counts = Counter(columns[index])
-        tagged = sum(count for value, count in counts.items() if is_tag(value))
-        if 2 * tagged > len(columns[index]):
-            return True
-        if index < first:
-            return False
-        if all(value.lstrip("-").isdecimal() for value in counts):
-            return any(each.tag_names for each in options) and index >= len(columns) - len(options)
-        return "O" in counts and 10 * tagged > len(columns[index])
-
-    found = tuple(filter(looks_like_tags, range(len(columns))))
-    if found:
-        return found
-    named = [i for i, name in enumerate(names or ()) if _TAG_NAME.search(name.casefold())]
-    last = Counter(columns[-1])
-    is_last = all(map(str.isdecimal, last)) or any(
-        (o.scheme or "").upper() == "IO" for o in options
-    )
-    return tuple(named) or ((len(columns) - 1,) if is_last else ())
-
-
-def _column_index(
-    column: str | int, names: tuple[str, ...] | None, width: int, source: Source
-) -> int:
-    folded = [name.casefold() for name in names or ()]
-    if isinstance(column, int) and column <= width:
-        return column - 1
-    if isinstance(column, str) and column.casefold() in folded:
-        return folded.index(column.casefold())
-    known = f"one of {listing(names)}, or " if names else ""
-    raise InputError(
-        f"there is no column {column!r}", f"Give {known}a number from 1 to {width}.", source.where()
-    )
+def _token_column(sample: Sample, free: list[int]) -> int | None:
+    called = [column for column in named(sample.names, header.TOKEN) if column in free]
+    # Beside "word", a column "text" holds the whole sentence.
+    called.sort(key=lambda column: column in named(sample.names, "text"))
+    wordy = [
+        column
+        for column in free
+        if not all(_NUMBER.fullmatch(value) or value == "_" for value in sample.columns[column])
+    ]
+    if conllu.has_misc(sample) and 1 in free:
+        wordy = [1]
+    elif free[:1] == [0] and len(sample.opening[0]) < 10 and not _numbers_tokens(sample.opening[0]):
+        wordy = [0]  # A few tokens may well all be numbers.
+    return next(iter(called + wordy + free[-1:]), None)

@@ -1,0 +1,92 @@
+"""What CoNLL-U adds to a column file: tags among the attributes in MISC, and lines for no word."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from spanwise.core.arrays import Ints
+from spanwise.core.exceptions import InputError
+from spanwise.core.text import quote
+from spanwise.formats.columns.sample import Sample
+from spanwise.formats.columns.separators import FILLER, is_tag
+from spanwise.formats.source import Source
+
+COLUMNS = 10
+
+_WORD_ID = re.compile(r"\d+([-.]\d+)?")
+_TAG_ATTRIBUTE = re.compile(
+    rb"[\t|](?:((?i:ner?|ner_?tag))=|((?i:name|entity|named_?entity))=(?=[BIESLU]-|O[|\n]))"
+)
+_NO_WORD = re.compile(rb"^\d+(?:\.\d+|-\d+)\t", re.M)
+
+
+def has_misc(sample: Sample) -> bool:
+    ids = sample.columns[0]
+    return sample.width == COLUMNS and bool(ids) and all(map(_WORD_ID.fullmatch, ids))
+
+
+def tag_keys(source: Source, stated: Sequence[str]) -> tuple[str, ...]:
+    """The attributes that hold tags. Files that mark only entities may show them late."""
+    missing = set(stated)
+    found: list[str] = []
+    for _, block in source.blocks():
+        missing = {key for key in missing if not re.search(_key(key), block)}
+        matches = _TAG_ATTRIBUTE.findall(block)
+        found = found or list(dict.fromkeys((a or b).decode() for a, b in matches))
+        if not found and re.search(rb"\t[BS]-[^\t\n|=]+\n", block):
+            found = [""]
+        if not missing and (stated or found):
+            return tuple(dict.fromkeys([*found, *stated]))
+    raise InputError(
+        f"this is CoNLL-U, but MISC has no attribute {min(missing)!r}"
+        if missing
+        else "this is CoNLL-U, but MISC has no attribute with tags, such as NER=B-PER",
+        "Name the attribute with --tag-column.",
+        source.where(),
+    )
+
+
+def _key(name: str) -> bytes:
+    return rb"[\t|]" + re.escape(name.encode(errors="replace")) + b"="
+
+
+def only_words(data: bytes, keys: Sequence[str]) -> bytes:
+    """Blank out empty nodes, and either a multiword token or its words: what has no tag goes."""
+    if not _NO_WORD.search(data):
+        return data
+    lines, filler = data.split(b"\n"), FILLER.encode()
+    has_tag = re.compile(b"|".join(map(_key, keys)) or b"(?!)").search
+    for at, line in enumerate(lines):
+        if not _NO_WORD.match(line):
+            continue
+        extent = re.match(rb"(\d{1,9})-(\d{1,9})\t", line)
+        size = min(int(extent[2]) - int(extent[1]) + 1, 20) if extent else 0
+        words = lines[at + 1 : at + 1 + size]
+        if size > 0 and has_tag(line) and all(words) and not any(map(has_tag, words)):
+            lines[at + 1 : at + 1 + size] = [filler] * len(words)
+        else:
+            lines[at] = filler
+    return b"\n".join(lines)
+
+
+def attribute_codes(
+    codes: Ints, cells: list[str], key: str, where: Callable[[int], str]
+) -> tuple[Ints, list[str]]:
+    """From coded MISC cells to coded tags. The key "" stands for a tag that has no key."""
+    tags = {"O": 0}
+    lookup = np.zeros(len(cells), codes.dtype)
+    for code, cell in enumerate(cells):
+        items = [item.strip().rpartition("=") for item in cell.split("|")]
+        values = [value for name, _, value in items if name == key and (key or is_tag(value))]
+        if len(values) > 1:
+            raise InputError(
+                f"{quote(cell)} holds several tags, where one is expected",
+                "Give each level of nesting its own attribute, and name them with --tag-column.",
+                where(int(np.argmax(codes == code))),
+            )
+        tag = values[0] if values and values[0] != "_" else "O"
+        lookup[code] = tags.setdefault(tag, len(tags))
+    return lookup.take(codes), list(tags)

@@ -1,0 +1,137 @@
+"""A sample of a column file, cut into a title, a header and rows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spanwise.core.exceptions import InputError
+from spanwise.formats.columns.header import TAG, TOKEN, is_header, named, without_comment_mark
+from spanwise.formats.columns.separators import choose_separator, is_tag, split
+from spanwise.formats.source import Source
+
+DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
+TITLE_LINES = 12
+_LINES = 300
+_LONGEST_LINE = 2_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    separator: str | None
+    width: int
+    names: tuple[str, ...] | None
+    header_line: int
+    """0 where there is no header."""
+    title_lines: list[int]
+    first_row: tuple[int, str]
+    opening: list[list[str]]
+    """The columns of the first rows, which are consecutive."""
+    columns: list[list[str]]
+    """The same, and rows from all over the block."""
+    has_breaks: bool
+
+
+def take_sample(source: Source, block: bytes, stated: Sequence[str]) -> Sample:
+    """`stated` holds the names of columns that the user gave, in lower case."""
+    opening, spread = _lines(block)
+    content = [each for each in opening if not each[1].startswith("#")] or opening
+    if not content:
+        raise InputError("there is no token in this file", "Check the path.", source.where())
+    separator = _separator([line for _, line in content], stated)
+    rows = {n: split(line, separator) for n, line in content + spread}
+    width = _width(list(rows.values()))
+    rows = {
+        n: [cell.strip() for cell in row[:width]]
+        for n, row in rows.items()
+        if _filled(row) <= width <= len(row) and _filled(row)
+    }
+    header_line, names = _header(opening, rows, separator, width, stated)
+    below = [n for n, _ in content if n > header_line and n in rows]
+    first_row = next((each for each in content if each[0] > header_line), content[0])
+    noted = {n for n, line in opening if line.strip(" \t" + (separator or ""))}
+    return Sample(
+        separator,
+        width,
+        names,
+        header_line,
+        [n for n, _ in content if n < header_line and n in noted],
+        first_row,
+        [[rows[n][column] for n in below] for column in range(width)],
+        [[row[column] for n, row in rows.items() if n > header_line] for column in range(width)],
+        bool(below) and not noted.issuperset(range(below[0], below[-1])),
+    )
+
+
+def _lines(block: bytes) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
+    """The first lines that are not blank, and some from further on, with their numbers."""
+    lines = block.split(b"\n")
+
+    def read(index: int) -> list[tuple[int, str]]:
+        line = lines[index][:_LONGEST_LINE].decode(errors="ignore")
+        return [(index + 1, line)] if line.strip() and not line.startswith(DOCUMENT_MARKS) else []
+
+    opening, index, tokens = [], 0, 0
+    while index < len(lines) and tokens < _LINES:
+        found = read(index)
+        opening += found
+        tokens += sum(not line.startswith("#") for _, line in found)
+        index += 1
+    further = range(index, len(lines), len(lines) // _LINES + 1)
+    return opening, [each for at in further for each in read(at) if not each[1].startswith("#")]
+
+
+def _separator(lines: list[str], stated: Sequence[str]) -> str | None:
+    """In a short file a title could outvote the rows, so what is above a header has no say."""
+    for at, line in enumerate(lines[1:TITLE_LINES], 1):
+        for separator in ("\t", ",", ";", None):
+            cells = split(line, separator)
+            is_stated = len(cells) > 1 and any(cell.casefold() in stated for cell in cells)
+            if is_stated or (named(cells, TOKEN) and named(cells, TAG)):
+                return choose_separator(lines[at:])
+    return choose_separator(lines)
+
+
+def _filled(row: Sequence[str]) -> int:
+    """The number of fields, less the empty ones at the end."""
+    return max((at for at, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def _width(rows: list[list[str]]) -> int:
+    rows = [row for row in rows if any(map(is_tag, row))] or rows
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    return max(1, *(_filled(row) for row in rows if len(row) == usual))
+
+
+def _header(
+    opening: list[tuple[int, str]],
+    rows: dict[int, list[str]],
+    separator: str | None,
+    width: int,
+    stated: Sequence[str],
+) -> tuple[int, tuple[str, ...] | None]:
+    """The header's line and names. It comes before any line with a tag, and may be a comment."""
+    found: tuple[int, tuple[str, ...] | None] = 0, None
+    for number, line in opening[:TITLE_LINES]:
+        below = [row for n, row in rows.items() if n > number]
+        is_comment = line.startswith("#")
+        bare = without_comment_mark(line)
+        readings = [split(line, separator), split(bare, separator), split(bare, None)]
+        for cells in readings[: 3 if is_comment else 1]:
+            cells = [cell.strip() for cell in cells]
+            if len(cells) == width - 1 and below and all(row[0].isdecimal() for row in below):
+                cells.insert(0, "")  # R gives the column of row numbers no name.
+            if not (width <= len(cells) and _filled(cells) >= width - 1):
+                continue
+            if len(cells) > width and (separator is None or is_comment):
+                continue
+            cells = cells[:width]
+            is_sure = bool(named(cells, TOKEN) and named(cells, TAG))
+            if is_header(cells, below, stated) and (is_sure or not is_comment):
+                if is_sure:
+                    return number, tuple(cells)
+                found = number, tuple(cells)
+        if any(map(is_tag, rows.get(number, ()))) and found[0] != number:
+            break
+    return found

@@ -1,0 +1,157 @@
+"""CSV and TSV files with a span or a document a row, which have a header to say so."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.limits import LINE_BYTES
+from spanwise.core.notices import Notice
+from spanwise.core.options import ReadOptions
+from spanwise.core.text import quote
+from spanwise.formats.columns.header import GOLD, PREDICTED, TAG, named
+from spanwise.formats.columns.sample import TITLE_LINES
+from spanwise.formats.columns.separators import is_tag, separator_name
+from spanwise.formats.source import Source
+from spanwise.tags.parsing import is_outside
+
+_START = (
+    r"(\w+ )?(start|begin)( ?(char|offset|pos|position|idx|index|token))?|(char|span)(start|begin)"
+)
+_END = r"(\w+ )?(end|stop)( ?(char|offset|pos|position|idx|index|token))?|(char|span)end"
+_TEXT = r"(\w+ )?(text|sentence|document|content|passage|input)|tokens|words"
+_ONE_TOKEN = r"token|word|form"
+_ENTITIES = rf"{TAG}|spans|ents|mentions?|annotations|type|response|reply|completion|output"
+_SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    separator: str
+    header_line: int
+    names: list[str]
+
+    @property
+    def has_both_sides(self) -> bool:
+        return bool(named(self.names, GOLD) and named(self.names, PREDICTED))
+
+    def read(self, options: ReadOptions, side: Side) -> Corpus:
+        from spanwise.formats.records.rows import read_rows
+
+        lines = io.StringIO(self.source.text(), newline="").readlines()
+        title = [n for n, line in enumerate(lines[: self.header_line - 1], 1) if _has_text(line)]
+        body = lines[self.header_line :]
+        try:
+            rows = self._rows(body, csv.QUOTE_MINIMAL)
+        except InputError:
+            if self.separator != "\t":
+                raise
+            rows = self._rows(body, csv.QUOTE_NONE)  # Many who write tabs never quote.
+        corpus = read_rows(rows.values(), options, side, self.source.name, list(rows))
+        summary, first = "Lines above the header, left out", self.source.where(*title[:1])
+        details = {"separator": separator_name(self.separator), **corpus.details}
+        return replace(corpus, details=details).noting(
+            Notice("title_lines", len(title), summary, "", first)
+        )
+
+    def _rows(self, lines: list[str], quoting: int) -> dict[int, dict[str, str]]:
+        """Each row under the number of its first line."""
+        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=True)  # type: ignore[arg-type]
+        rows, line, width = {}, self.header_line + 1, len(self.names)
+        try:
+            with _long_fields():
+                for cells in reader:
+                    if any(map(str.strip, cells)):
+                        self._check(cells, line)
+                        rows[line] = dict(zip(self.names, cells[:width], strict=False))
+                    line = self.header_line + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"the row that starts here is not valid CSV ({error})",
+                'Put the cell in double quotes, and write a quotation mark inside it as "".',
+                self.source.where(line),
+            ) from error
+        return rows
+
+    def _check(self, cells: list[str], line: int) -> None:
+        needed = max(at for at, name in enumerate(self.names, 1) if name)
+        if len(cells) < needed or any(map(str.strip, cells[len(self.names) :])):
+            raise InputError(
+                f"this row has {len(cells)} cells where the header has {needed}: "
+                f"{quote(self.separator.join(cells))}",
+                "Give every row the same cells, and quote those that hold the separator.",
+                self.source.where(line),
+            )
+
+
+def find_table(source: Source, options: ReadOptions) -> Table | None:
+    """None for a file with a token a row."""
+    lines = io.StringIO(source.head_text, newline="").readlines()
+    for at, line in enumerate(lines[:TITLE_LINES]):
+        for separator in (each for each in "\t,;|" if each in line):
+            names = [name.strip() for name in _sample([line], separator)[0]]
+            if _is_header(names, options):
+                if not _holds_spans(names, _sample(lines[at + 1 :], separator), options):
+                    return None
+                if twice := [name for name in names if name and names.count(name) > 1]:
+                    raise InputError(
+                        f"two columns are called {quote(twice[0])}",
+                        "Rename one.",
+                        source.where(at + 1),
+                    )
+                return Table(source, separator, at + 1, names)
+    return None
+
+
+def _is_header(names: list[str], options: ReadOptions) -> bool:
+    if any(is_tag(name) and name.isupper() for name in names):
+        return False
+    if named(names, _START) and named(names, _END):
+        return True
+    texts = named(names, _TEXT)
+    return bool(texts) and bool({*named(names, _ENTITIES)} - {*texts} or options.tag_column)
+
+
+def _holds_spans(names: list[str], rows: list[list[str]], options: ReadOptions) -> bool:
+    columns = [[row[at].strip() for row in rows if at < len(row)] for at in range(len(names))]
+    labels = [each for at, each in enumerate(columns) if at not in named(names, _TEXT)]
+    if any(10 * sum(map(is_outside, each)) > len(each) > 0 for each in labels):
+        return False
+    has_tokens = bool(named(names, _ONE_TOKEN))
+    if named(names, _START) and named(names, _END):
+        return not (has_tokens and options.tag_names)
+    texts = [value for at in named(names, _TEXT) for value in columns[at] if value]
+    is_long = 2 * sum(" " in text or text[1:].endswith("]") for text in texts) > len(texts)
+    has_lists = any(re.match(r"\[.*\]$", value, re.S) for each in labels for value in each)
+    are_tags = any(each and all(is_tag(tag) and " " not in tag for tag in each) for each in labels)
+    return not has_tokens and not are_tags and (is_long or has_lists)
+
+
+def _sample(lines: list[str], separator: str) -> list[list[str]]:
+    """The first rows. Between tabs, a lone quotation mark must not swallow the rows after it."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows += islice(csv.reader(lines, delimiter=separator, strict=True), _SAMPLE_ROWS)
+    return rows or [line.rstrip("\r\n").split(separator) for line in lines[:_SAMPLE_ROWS]]
+
+
+def _has_text(line: str) -> bool:
+    return bool(line.strip(" \t\r\n,;|"))
+
+
+@contextmanager
+def _long_fields() -> Iterator[None]:
+    """A cell may hold a whole document, and the csv module's limit is global."""
+    before = csv.field_size_limit(LINE_BYTES)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
