@@ -44,12 +44,15 @@ class Mark:
 @dataclass(frozen=True)
 class Passage:
     document: str
-    where: str
+    file: str
+    line: int | None
     text: str
     has_text: bool
     """If not, `text` stands in for it: a number for each token, or a dot for each character."""
     cut: tuple[bool, bool]
     """Whether the document goes on before it, and after it."""
+    is_abridged: bool
+    """Whether text around it belongs to no passage, for being too far from the start of a span."""
     pairs: list[tuple[int, Mark | None, Mark | None]]
     """Each pair's row in the alignment, its gold span and its prediction."""
 
@@ -101,7 +104,7 @@ class Passages:
             for index in indices:
                 rows = self._rows[self._bounds[index] : self._bounds[index + 1]]
                 before, own, after = (self._extent(index + step, doc) for step in (-1, 0, 1))
-                yield document.passage(rows, document.stretch(before, own, after))
+                yield document.passage(rows, *document.stretch(before, own, after))
 
     def _extent(self, index: int, doc: int) -> Stretch | None:
         """What a passage's pairs cover, if it is a passage of this document and has any."""
@@ -162,17 +165,18 @@ class _Document:
 
     def stretch(
         self, before: Stretch | None, own: Stretch | None, after: Stretch | None
-    ) -> Stretch:
-        """The characters of a passage, given what its pairs and its neighbours' pairs cover."""
+    ) -> tuple[Stretch, Stretch]:
+        """A passage's share of the text and the part shown, from its own and neighbouring pairs."""
         first, last = self._in_characters(own or (0, 0))
         start, end = 0, self._length
         if before is not None:
             start = self._break(min(self._in_characters(before)[1], first), first)
         if after is not None:
             end = self._break(last, max(self._in_characters(after)[0], last))
+        share = start, end
         if end - start > _MOST_TEXT // 2:
             start, end = max(start, first - _MOST_CONTEXT), min(end, last + _MOST_CONTEXT)
-        return start, min(end, start + _MOST_TEXT)
+        return share, (start, min(end, start + _MOST_TEXT))
 
     def _break(self, start: int, end: int) -> int:
         """The best place to cut between two passages: after a line, a sentence or a word."""
@@ -181,7 +185,7 @@ class _Document:
         found = next(filter(None, (pattern.search(gap) for pattern in _BREAKS)), None)
         return start + (found.end() if found else len(gap) // 2)
 
-    def passage(self, rows: Ints, stretch: Stretch) -> Passage:
+    def passage(self, rows: Ints, share: Stretch, stretch: Stretch) -> Passage:
         alignment, (start, end) = self._alignment, stretch
         gold, pred = alignment.gold, alignment.pred
         sides = (
@@ -196,10 +200,12 @@ class _Document:
         line = gold.line_of(self._doc) if first_row == NONE else gold.line_of_span(first_row)
         return Passage(
             document=str(self._display.document(gold, self._doc)),
-            where=f"{file}:{line}" if file and line else file,
+            file=file,
+            line=line,
             text=self._shown(start, end),
             has_text=self._text is not None,
             cut=(start > 0, end < self._length),
+            is_abridged=stretch != share,
             pairs=pairs,
         )
 

@@ -28,6 +28,13 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Caption:
+    """A line that belongs to the block after it. Unlike a heading, it starts no section."""
+
+    text: Text
+
+
+@dataclass(frozen=True)
 class Paragraph:
     text: Text
 
@@ -66,4 +73,4 @@ class Curve:
     chosen: tuple[float, float, float] | None = None
 
 
-Block = Heading | Paragraph | Items | Table | Ranges | Curve
+Block = Heading | Caption | Paragraph | Items | Table | Ranges | Curve

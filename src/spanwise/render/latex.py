@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from spanwise.core.text import printable
-from spanwise.render.blocks import Block, Heading, Items, Paragraph, Table, Text, runs
+from spanwise.render.blocks import Block, Caption, Heading, Items, Paragraph, Table, Text, runs
 
 _ESCAPES = str.maketrans(
     {
@@ -19,6 +19,7 @@ _ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
     }
 )
 _COMMANDS = {"strong": "textbf", "gold": "textbf", "pred": "textbf", "code": "texttt"}
@@ -31,7 +32,7 @@ def to_latex(blocks: Sequence[Block]) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
         return rf"\paragraph{{{_inline(block.text)}}}\mbox{{}}"
-    if isinstance(block, Paragraph):
+    if isinstance(block, (Caption, Paragraph)):
         return _inline(block.text)
     if isinstance(block, Items) and block.items:
         items = (rf"\item {_inline(item)}" for item in block.items)
@@ -41,7 +42,8 @@ def _block(block: Block) -> str:
         header, *rows = (
             " & ".join(map(_inline, row)) + r" \\" for row in (block.header, *block.rows)
         )
-        lines = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        top = [r"\toprule", header, r"\midrule"] if any(block.header) else [r"\toprule"]
+        lines = [*top, *rows, r"\bottomrule"]
         return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
     return ""
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from spanwise.core.text import printable
-from spanwise.render.blocks import Block, Heading, Items, Paragraph, Table, Text, runs
+from spanwise.render.blocks import Block, Caption, Heading, Items, Paragraph, Table, Text, runs
 
 # An underscore inside a word, as in WORK_OF_ART, is no markup. The rest would make bare links.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_BLOCK_START = re.compile(r"^(\d*)([-+.)])(?= |$)")
+_STYLES = {"strong": "bold", "gold": "bold", "pred": "bold", "code": "code"}
+_BLOCK_START = re.compile(r"^(\d*)([-+.)])(?=[- ]|$)")
 
 
 def to_markdown(blocks: Sequence[Block]) -> str:
@@ -21,7 +23,7 @@ def to_markdown(blocks: Sequence[Block]) -> str:
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
         return f"### {_inline(block.text)}"
-    if isinstance(block, Paragraph):
+    if isinstance(block, (Caption, Paragraph)):
         return _line(block.text)
     if isinstance(block, Items):
         return "\n".join(f"- {_line(item)}" for item in block.items)
@@ -40,14 +42,14 @@ def _line(text: Text) -> str:
 
 def _inline(text: Text, in_table: bool = False) -> str:
     parts = []
-    for raw, style in runs(text):
-        shown = printable(raw)
-        if style == "code" and shown and not in_table and not re.search("[`<>]", shown):
+    # Neighbours of one style are joined, or their delimiters would run together.
+    marked = (run for run in runs(text) if run.text)
+    for style, group in groupby(marked, lambda run: _STYLES.get(run.style)):
+        shown = printable("".join(run.text for run in group))
+        if style == "code" and not in_table and not re.search("[`<>]|^ | $", shown):
             parts.append(f"`{shown}`")
             continue
         shown = _MARKUP.sub(r"\\\g<0>", shown).translate(_ENTITIES)
-        is_bold = (
-            style in ("strong", "gold", "pred") and shown[:1].isalnum() and shown[-1].isalnum()
-        )
+        is_bold = style == "bold" and shown[0].isalnum() and shown[-1].isalnum()
         parts.append(f"**{shown}**" if is_bold else shown)
     return "".join(parts)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from spanwise.core.text import printable
-from spanwise.render.blocks import Block, Heading, Items, Paragraph, Table, Text, runs
+from spanwise.render.blocks import Block, Caption, Heading, Items, Paragraph, Table, Text, runs
 
 
 def to_text(blocks: Sequence[Block]) -> str:
@@ -17,7 +17,7 @@ def to_text(blocks: Sequence[Block]) -> str:
     for block in blocks:
         if lines := _plain_lines(block):
             paragraphs += [paragraphs.pop() + lines] if after_heading else [lines]
-            after_heading = isinstance(block, Heading)
+            after_heading = isinstance(block, (Heading, Caption))
     return "\n\n".join(map("\n".join, paragraphs)) + "\n"
 
 
@@ -26,7 +26,7 @@ def _plain(text: Text) -> str:
 
 
 def _plain_lines(block: Block) -> list[str]:
-    if isinstance(block, (Heading, Paragraph)):
+    if isinstance(block, (Heading, Caption, Paragraph)):
         return [_plain(block.text)]
     if isinstance(block, Items):
         return [f"- {_plain(item)}" for item in block.items]

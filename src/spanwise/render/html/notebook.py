@@ -6,7 +6,7 @@ from html import escape
 
 # The page reports its height. Where a notebook strips this handler, the first height stays.
 _FIT = (
-    "addEventListener('message', event => { if (event.source === this.contentWindow)"
+    "window.addEventListener('message', event => { if (event.source === this.contentWindow)"
     " this.style.height = Math.min(Number(event.data.height) + 2, 760) + 'px' });"
     " this.contentWindow.postMessage('measure', '*')"
 )

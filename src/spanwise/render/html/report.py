@@ -11,7 +11,7 @@ from spanwise.analysis.errors import FrequentString
 from spanwise.analysis.examples import Examples, Kind
 from spanwise.analysis.fixes import Fix
 from spanwise.analysis.intervals import FEW_ENTITIES
-from spanwise.analysis.passages import Mark
+from spanwise.analysis.passages import Mark, Passage
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import printable
@@ -102,13 +102,14 @@ def _embedded(view: ReportView, code: Mapping[str, int]) -> dict[str, Any]:
         "unit": view.unit,
         "labels": list(map(printable, code)),
         "outcomes": OUTCOME_NAMES,
-        "isWhole": examples.documents == view.documents and not examples.left_out,
+        "isSample": examples.documents < view.documents or examples.left_out > 0,
+        "isAbridged": any(each.is_abridged for each in examples.passages),
         "isCut": len(examples.passages) > examples.documents,
         "kinds": [row(kind, count) for kind, count in examples.totals.items()],
         "passages": [
             [
                 printable(each.document),
-                printable(each.where),
+                _where(each, view.gold_name),
                 each.text,
                 each.has_text,
                 each.cut,
@@ -120,6 +121,12 @@ def _embedded(view: ReportView, code: Mapping[str, int]) -> dict[str, Any]:
             for each in examples.passages
         ],
     }
+
+
+def _where(passage: Passage, gold_name: str) -> list[str]:
+    """A passage's place in gold. The top of the page already names a lone file."""
+    file = [printable(passage.file)] if passage.file not in ("", gold_name) else []
+    return file + ([f"line {passage.line}"] if passage.line else [])
 
 
 def _span(mark: Mark | None) -> dict[str, Any] | None:

@@ -18,13 +18,16 @@ function directionOf(text) {
   return 2 * (text.match(RIGHT_TO_LEFT)?.length ?? 0) > letters ? "rtl" : "ltr";
 }
 
+// Control codes get their pictures. So do direction overrides, which would spell words backwards.
 function visible(text) {
-  return text.replace(CONTROL_CODE, (code) => String.fromCharCode(0x2400 + code.charCodeAt(0)));
+  return text
+    .replace(CONTROL_CODE, (code) => String.fromCharCode(0x2400 + code.charCodeAt(0)))
+    .replace(/[\u202d\u202e]/g, "\u21c4");
 }
 
 class Drawing {
-  // Each mark is {side, pieces, classes, tag, isLoud}. `found` lists the stretches to highlight.
-  // All offsets count code points.
+  // Each mark is {side, pieces, label, tag, classes, isLoud}. `found` lists the stretches to
+  // highlight. All offsets count code points.
   constructor(text, marks, found) {
     const characters = Array.from(text);
     const stretches = [[0, characters.length], ...found, ...marks.flatMap((mark) => mark.pieces)];
@@ -41,6 +44,7 @@ class Drawing {
       );
       if (mark.isLoud) for (const each of pieces.flat()) each.classList.add(`in-${mark.side}`);
       const bracket = element("span", `bracket ${mark.side}-side ${mark.classes}`, mark.tag);
+      bracket.dataset.label = mark.label;
       return { ...mark, pieces, node: element("span", "mark", bracket), bracket };
     });
     this.segments = segments;

@@ -67,7 +67,8 @@
     const all = total(kinds.filter(isWanted));
     const places = counted(matches.length, data.isCut ? "passage" : "document");
     const shown = matches.length ? `${counted(hits, noun)} in ${places}.` : "Nothing here matches.";
-    if (isSearch) return data.isWhole ? shown : `${shown} Only what this page holds was searched.`;
+    const caveat = data.isSample || data.isAbridged ? " Only what this page holds was searched." : "";
+    if (isSearch) return shown + caveat;
     return all > hits ? `${shown} Left out: ${format(all - hits)} of ${format(all)}.` : shown;
   }
 
@@ -120,7 +121,7 @@
     drawing.text.classList.toggle("cut-before", passage.cut[0]);
     drawing.text.classList.toggle("cut-after", passage.cut[1]);
     const name = element("b", "", "Document ", element("bdi", "", passage.name));
-    const about = element("p", "about", name, element("bdi", "", passage.where));
+    const about = element("p", "about", name, ...passage.where.map((part) => element("bdi", "", part)));
     const strays = marks.filter((mark) => !mark.pieces.length).map((mark) => (
       element("p", `stray ${mark.side}-side ${mark.classes}`, mark.tag, " Not in the text: ",
         element("bdi", "", visible(mark.text ?? "(hidden)")))

@@ -30,7 +30,9 @@ function marksOf(passage, pair, isLoud, detail) {
     });
   }
   const classes = `${isCorrect ? "right" : "wrong"}${isLoud ? " loud" : ""}`;
-  return sides.map((side, index) => ({ ...pair[side], side, classes, isLoud, tag: tags[index] }));
+  return sides.map((side, index) => (
+    { ...pair[side], side, label: data.labels[pair.kind[side]], tag: tags[index], classes, isLoud }
+  ));
 }
 
 function describe(passage, pair) {

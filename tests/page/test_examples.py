@@ -1,0 +1,111 @@
+"""What a report's page holds, read from the page itself."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+import spanwise
+from spanwise.analysis import examples
+
+from helpers import doc, write_columns
+
+
+def embedded(page):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
+
+
+def drawn(data, side):
+    """The label and text of every span of one side (0 for gold) that the page would draw."""
+    return [
+        (data["labels"][data["kinds"][kind][2 + side]], text[start:end])
+        for _, _, text, _, _, pairs in data["passages"]
+        for kind, *spans in pairs
+        if spans[side]
+        for start, end in spans[side]["pieces"]
+    ]
+
+
+def random_document(rng, words, spans):
+    text = " ".join(f"w{n}😀" + "." * (n % 11 == 0) for n in range(words))
+    starts = rng.integers(0, len(text) - 40, spans)
+    found = zip(starts.tolist(), rng.integers(1, 40, spans).tolist(), strict=True)
+    return doc(text, *{(start, start + size, "AB"[size % 2]) for start, size in found})
+
+
+def test_a_long_document_is_cut_into_passages_that_lose_nothing():
+    rng = np.random.default_rng(0)
+    sides = [random_document(rng, 5000, 900) for _ in range(2)]
+    data = embedded(spanwise.evaluate(*([side] for side in sides)).to_html())
+    text = sides[0]["text"]
+    assert len(data["passages"]) > 20
+    assert "".join(passage[2] for passage in data["passages"]) == text
+    for index, side in enumerate(sides):
+        wanted = [(span["label"], text[span["start"] : span["end"]]) for span in side["spans"]]
+        assert sorted(drawn(data, index)) == sorted(wanted)
+
+
+def test_a_huge_document_with_a_huge_span_makes_a_small_page():
+    text = "word " * 200_000
+    gold = doc(text, (0, len(text), "ALL"), (500_000, 500_004, "ONE"))
+    page = spanwise.evaluate([gold], [doc(text)]).to_html()
+    assert len(page) < 100_000
+    assert ("ONE", "word") in drawn(embedded(page), 0)
+    assert "Long documents are shortened" in page
+
+
+def test_token_offsets_become_characters(tmp_path):
+    words = [[f"t{n}" for n in range(2000)]]
+    gold = [["B-X" if n % 50 == 7 else "O" for n in range(2000)]]
+    path = write_columns(tmp_path / "both.txt", words, gold, [["O"] * 1999 + ["B-X"]])
+    data = embedded(spanwise.evaluate(path).to_html())
+    assert drawn(data, 0) == [("X", f"t{n}") for n in range(7, 2000, 50)]
+    assert drawn(data, 1) == [("X", "t1999")]
+
+
+def test_a_sample_is_bounded_repeatable_and_keeps_the_rare_error(monkeypatch):
+    monkeypatch.setattr(examples, "MOST_PASSAGES", 30)
+    gold = [doc(f"name {n}", (0, 4, "PER")) for n in range(1000)]
+    pred = [doc(f"name {n}", *[(0, 4, "LOC")] * (n == 777)) for n in range(1000)]
+    page = spanwise.evaluate(gold, pred).to_html()
+    data = embedded(page)
+    assert len(data["passages"]) == 30
+    assert drawn(data, 1) == [("LOC", "name")]
+    assert "left out 970 examples, 970 of them errors" in page
+    assert page == spanwise.evaluate(gold, pred).to_html()
+
+
+def test_hundreds_of_labels_keep_the_matrix_small():
+    gold = [[f"B-L{n}"] for n in range(300)]
+    page = spanwise.evaluate(gold, gold[1:] + gold[:1]).to_html()
+    assert "the 30 of 300 labels with the most errors" in page
+    assert len(embedded(page)["labels"]) == 300
+
+
+def test_a_report_from_batches_counts_what_its_sample_lacks():
+    evaluator = spanwise.Evaluator()
+    for _ in range(3):
+        evaluator.update([["B-PER", "O"]] * 100, [["O", "O"]] * 100)
+    page = evaluator.report().to_html()
+    assert "left out 100 examples" in page
+    assert "Ranking needs every error" in page
+
+
+@pytest.mark.parametrize("option", ["mask", "no_text"])
+def test_hidden_text_is_nowhere_in_the_page(option):
+    text = "Zebulon wrote to Quixley, and later Zebulon telephoned"
+    gold = [doc(text, (0, 7, "PER"), id=f"Zebulon-{n}") for n in range(3)]
+    pred = [doc(text, (17, 24, "PER"), id=f"Zebulon-{n}") for n in range(3)]
+    for record in pred:
+        record["spans"].append({"text": "Xanthippe", "label": "PER"})
+    page = spanwise.evaluate(gold, pred, **{option: True}).to_html()
+    assert not re.search("Zebulon|Quixley|Xanthippe", page, re.IGNORECASE)
+    assert ("telephoned" in page) == (option == "mask")
+    assert drawn(embedded(page), 0) == [("PER", "Xxxxxxx" if option == "mask" else "·" * 7)] * 3
+
+
+def test_half_characters_keep_their_offsets(tmp_path):
+    text = "\ud83d" + "\ude00 Ada"
+    page = spanwise.evaluate([doc(text, (3, 6, "PER"))], [doc(text)]).to_html(tmp_path / "a.html")
+    assert drawn(embedded(page), 0) == [("PER", "Ada")]
