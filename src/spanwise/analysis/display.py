@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 
+from spanwise.analysis.mentions import Mentions
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.core.text import mask
 from spanwise.prepare.sides import Sides
-
-_KEY = 3
-_SPACED_LETTER = re.compile(r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af]")
+from spanwise.prepare.span_texts import span_texts
 
 
 class Display:
@@ -30,20 +27,20 @@ class Display:
     def __init__(self, options: Options, *systems: Sides) -> None:
         self._options = options
         self._systems = systems
-        self._texts: dict[tuple[int, int], str | None] = {}
+        self._texts: dict[tuple[Sides, int], str | None] = {}
 
     def text(self, sides: Sides, doc: int) -> str | None:
         """A document's text; tokens are joined by spaces. Masking keeps every offset."""
-        key = (id(sides), doc)
+        key = (sides, doc)
         if key not in self._texts:
-            text = None if self._options.no_text else sides.gold.text(doc)
+            text = None if self._options.no_text else _plain_text(sides.gold, doc)
             if text is not None and self._options.mask:
                 tables = _marked(sides)
                 pieces = (
                     p for spans in tables for row in spans.rows_of(doc) for p in spans.pieces(row)
                 )
                 own = self.in_characters(sides, doc, [piece for piece in pieces if piece[0] >= 0])
-                text = _masked(text, [*own, *self._occurrences(text)])
+                text = _masked(text, [*own, *self._mentions.within(text)])
             self._texts[key] = text
         return self._texts[key]
 
@@ -71,7 +68,7 @@ class Display:
 
     def name(self, text: str) -> str:
         """An id or a metadata value, with any entity's text in it masked."""
-        return _masked(text, list(self._occurrences(text))) if self._options.hides_text else text
+        return _masked(text, self._mentions.within(text)) if self._options.hides_text else text
 
     def document(self, corpus: Corpus, doc: int) -> str | int:
         """A document's id, or else its index."""
@@ -81,50 +78,34 @@ class Display:
         return shown
 
     @cached_property
-    def _entities(self) -> tuple[set[str], dict[str, set[int]]]:
-        """All entity texts in lower case, and the lengths of those that begin in each way."""
-        texts = {
-            _folded(corpus.with_spans(spans).span_text(row) or "").strip()
-            for sides in self._systems
-            for corpus, spans in zip(
-                (sides.gold, sides.pred, sides.pred), _marked(sides), strict=True
-            )
-            for row in range(len(spans))
-        } - {""}
-        lengths = defaultdict(set)
-        for text in texts:
-            lengths[text[:_KEY]].add(len(text))
-        return texts, lengths
-
-    def _occurrences(self, text: str) -> Iterator[tuple[int, int]]:
-        entities, lengths = self._entities
-        folded = _folded(text)
-        for start in range(len(text)):
-            for width in range(1, _KEY + 1):
-                for length in lengths.get(folded[start : start + width], ()):
-                    end = start + length
-                    if end > len(text) or folded[start:end] not in entities:
-                        continue
-                    # "Al" inside "Also" gives nothing away; a longer string might.
-                    if length > _KEY or not (_inside_word(text, start) or _inside_word(text, end)):
-                        yield start, end
+    def _mentions(self) -> Mentions:
+        texts: list[str] = []
+        for sides in self._systems:
+            owners = (sides.gold, sides.pred, sides.pred)
+            for corpus, spans in zip(owners, _marked(sides), strict=True):
+                texts += span_texts(corpus, spans)
+                if len(broken := spans.discontinuous()):
+                    texts += span_texts(corpus, spans.take(broken).split_fragments()[0])
+                texts += () if spans.stated_text is None else filter(None, spans.stated_text)
+        return Mentions(texts)
 
 
 def _marked(sides: Sides) -> tuple[Spans, ...]:
     return (*sides.marked, sides.redactions)
 
 
-def _folded(text: str) -> str:
-    """Lower case, at the same offsets."""
-    return text.replace("İ", "I").lower().replace("ς", "σ")
+def _plain_text(corpus: Corpus, doc: int) -> str | None:
+    """The text that `in_characters` counts in."""
+    if corpus.unit == "char":
+        return corpus.text(doc)
+    words = corpus.words(doc)
+    return None if words is None else " ".join(words)
 
 
-def _inside_word(text: str, at: int) -> bool:
-    return at > 0 and all(_SPACED_LETTER.match(text, each) for each in (at - 1, at))
-
-
-def _masked(text: str, stretches: list[tuple[int, int]]) -> str:
-    characters = list(text)
-    for start, end in stretches:
-        characters[start:end] = mask(text[start:end])
-    return "".join(characters)
+def _masked(text: str, stretches: Iterable[tuple[int, int]]) -> str:
+    parts, done = [], 0
+    for start, end in sorted(stretches):
+        if end > done:
+            parts += [text[done:start], mask(text[max(start, done) : end])]
+            done = end
+    return "".join([*parts, text[done:]])

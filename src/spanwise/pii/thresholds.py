@@ -62,6 +62,7 @@ class Thresholds:
                 1,
                 f"Thresholds for {printable(label)}, a label that no prediction has",
                 f"The predictions have {listing(present) or 'no spans'}.",
+                of_absence=True,
             )
             for label in self.least
             if label != OTHERS and label not in present
@@ -73,16 +74,6 @@ class Thresholds:
             notices.append(Notice("unscored_predictions", int(unscored.sum()), summary, "", first))
         summary = "Predictions that score less than --threshold, left out"
         return drop(pred.noting(*notices), scores < least, "below_threshold", summary)
-
-    def refuse_renamed(self, label_map: Mapping[str, str] | None) -> None:
-        """Labels are renamed first, so a threshold under an old name would do nothing."""
-        for old, new in (label_map or {}).items():
-            if old in self.least and old not in (label_map or {}).values():
-                raise InputError(
-                    f"--threshold names the label {printable(old)}, which --label-map has by then "
-                    f"renamed to {printable(new)}",
-                    f"Give the threshold for {printable(new)}.",
-                )
 
 
 def parse_thresholds(given: Any) -> Thresholds:

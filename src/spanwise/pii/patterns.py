@@ -1,0 +1,159 @@
+"""Finding cards, accounts and addresses in plain text (see `typed.plain`), in linear time.
+
+Each function yields only what its validator confirms.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from spanwise.pii.checks import CARD_DIGITS, is_card, is_email, is_iban, is_ip, is_ssn
+from spanwise.pii.typed import BREAK, GAP, digit_groups, follows
+
+Stretch = tuple[int, int]
+
+# Scripts written without spaces may touch a number or an address, so they bound one.
+_LETTER = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af]"
+
+_DIGIT_RUN = re.compile(rf"\d+(?:{GAP}\d+)*")
+_NOT_BEFORE_CARD = re.compile(r"(?:[A-Za-z+]|\d[.,])$")
+_NOT_AFTER_CARD = re.compile(r"[A-Za-z]|[.,/]\d(?!\d{11})")
+_CARD_ISSUERS = re.compile(r"[3-6]|2[2-7]")
+
+_IBAN_START = re.compile(rf"(?<![A-Za-z\d])[A-Za-z]{{2}}{GAP}?\d{BREAK}?\d")
+_IBAN_PART = re.compile(rf"{GAP}?([A-Za-z\d]{{1,30}})(?![A-Za-z\d])")
+_IBAN_LENGTHS = range(15, 35)
+
+_SSN = re.compile(
+    rf"(?<![A-Za-z\d+])(?<!\d[-.])\d(?:{GAP}?\d){{8}}(?![A-Za-z\d]|[-.]\d)",
+)
+_SSN_CUE = re.compile(r"\bssn|\bss ?#|social\s{1,3}sec", re.IGNORECASE)
+
+_LOCAL = rf"(?:{_LETTER}|[%+'-])"
+_HOST = rf"(?:{_LETTER}|-)"
+_LOCAL_BACKWARDS = re.compile(rf"(?:{_LOCAL}|\.(?!\.)){{1,65}}")
+_TOKENISED_LOCAL_BACKWARDS = re.compile(
+    rf"{_LOCAL}{{1,64}}(?:(?:\.| [._-] ){_LOCAL}{{1,64}}){{0,8}}"
+)
+_HOST_NAME = re.compile(rf"{_HOST}{{1,63}}(?:\.{_HOST}{{1,63}}){{1,8}}")
+_BROKEN_HOST_NAME = re.compile(
+    rf"{_HOST}{{1,63}}(?:{BREAK}{_HOST}{{0,63}}\.|\.{BREAK}?| \. ){_HOST}{{1,63}}"
+    rf"(?:\.{_HOST}{{1,63}}){{0,8}}"
+)
+_AT = re.compile(rf" @ |{BREAK}?@{BREAK}?")
+
+_OCTET = rf"\d(?:{BREAK}?\d){{0,2}}?"
+_IPV4 = re.compile(
+    rf"(?<![A-Za-z\d])(?<!\d\.){_OCTET}(?:(?:{BREAK}?\.{BREAK}?| \. ){_OCTET}){{3}}"
+    r"(?![A-Za-z\d]|\.\d)"
+)
+_HEX = r"[\dA-Fa-f]"
+_IPV6 = re.compile(
+    rf"(?<![A-Za-z\d])(?<!{_HEX}:)(?<!::)(?:{_HEX}{{1,4}}|(?=::))"
+    rf"(?:::?(?:{BREAK}?{_HEX}{{1,4}})|::){{1,7}}(?:\.\d{{1,3}}){{0,3}}(?![A-Za-z\d]|:{_HEX})"
+)
+
+
+def find_cards(text: str) -> Iterator[Stretch]:
+    """A run of digits may hold more than the card: an expiry date, or a second card."""
+    for run in _DIGIT_RUN.finditer(text):
+        if run.end() - run.start() < CARD_DIGITS.start:
+            continue
+        groups = digit_groups(text, *run.span())
+        taken: set[int] = set()
+        for *_, first, last in sorted(_card_candidates(text, groups)):
+            if taken.isdisjoint(range(first, last + 1)):
+                taken.update(range(first, last + 1))
+                yield groups[first][0], groups[last][1]
+
+
+def _card_candidates(text: str, groups: list[Stretch]) -> Iterator[tuple[bool, int, int, int]]:
+    """Runs of groups that are cards, keyed so that the likeliest sort first."""
+    for first, (start, _) in enumerate(groups):
+        if _NOT_BEFORE_CARD.search(text[max(start - 2, 0) : start]):
+            continue
+        digits = ""
+        for last in range(first, min(first + 8, len(groups))):
+            begin, end = groups[last]
+            digits += text[begin:end]
+            if len(digits) >= CARD_DIGITS.stop:
+                break
+            # Three groups of a longer number pass the Luhn check too often by chance.
+            is_whole = first == last or last - first + 1 == len(groups)
+            if (
+                len(digits) >= (CARD_DIGITS.start if is_whole else 14)
+                and not _NOT_AFTER_CARD.match(text, end)
+                and _is_grouped_as_card(text[start:end])
+                and is_card(digits)
+            ):
+                yield not _CARD_ISSUERS.match(digits), -len(digits), first, last
+
+
+def _is_grouped_as_card(number: str) -> bool:
+    """Cards are written whole or in groups of four and more, unlike dates and lists."""
+    for written in (number, re.sub(BREAK, "", number)):
+        sizes = [len(group) for group in re.findall(r"\d+", written)]
+        if min(sizes[:-1], default=4) >= 4:
+            return True
+    return False
+
+
+def find_ibans(text: str) -> Iterator[Stretch]:
+    reached = 0
+    for opening in _IBAN_START.finditer(text):
+        length, end = 4, opening.end()
+        while opening.start() >= reached and length < _IBAN_LENGTHS.stop:
+            part = _IBAN_PART.match(text, end)
+            if part is None:
+                break
+            length, end = length + len(part[1]), part.end()
+            if length in _IBAN_LENGTHS and is_iban(text[opening.start() : end]):
+                reached = end
+                yield opening.start(), end
+
+
+def find_ssns(text: str) -> Iterator[Stretch]:
+    """Nine digits count if they are grouped 3-2-4, or if the words before them say so."""
+    at = 0
+    while match := _SSN.search(text, at):
+        layouts = (
+            [len(group) for group in re.findall(r"\d+", written)]
+            for written in (match[0], re.sub(BREAK, "", match[0]))
+        )
+        likely = any(
+            sizes == [3, 2, 4] or (len(sizes) <= 3 and follows(_SSN_CUE, text, match.start()))
+            for sizes in layouts
+        )
+        at = match.start() + 1
+        if likely and is_ssn(match[0]):
+            at = match.end()
+            yield match.span()
+
+
+def find_emails(text: str) -> Iterator[Stretch]:
+    """Search outwards from each @, no further than an address can reach."""
+    if "@" not in text:
+        return
+    reached = 0
+    for sign in _AT.finditer(text):
+        before = text[max(reached, sign.start() - 100) : sign.start()][::-1]
+        local = (_TOKENISED_LOCAL_BACKWARDS if sign[0] == " @ " else _LOCAL_BACKWARDS).match(before)
+        host = _HOST_NAME.match(text, sign.end()) or _BROKEN_HOST_NAME.match(text, sign.end())
+        if local and host:
+            start = sign.start() - len(local[0].rstrip(".'-"))
+            end = host.start() + len(host[0].rstrip("-_"))
+            if is_email(text[start:end]):
+                reached = end
+                yield start, end
+
+
+def find_ips(text: str, version: int | None = None) -> Iterator[Stretch]:
+    if version != 4 and ":" in text:
+        for match in _IPV6.finditer(text):
+            # "::" alone, a slice such as [1::2] and a name such as a::b are valid and unlikely.
+            has_long_group = re.search(rf"{_HEX}{{3}}", match[0]) and re.search(r"\d", match[0])
+            if (has_long_group or match[0] == "::1") and is_ip(match[0]):
+                yield match.span()
+    if version != 6:
+        yield from (match.span() for match in _IPV4.finditer(text) if is_ip(match[0]))
