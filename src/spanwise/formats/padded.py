@@ -2,81 +2,115 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sized
+from dataclasses import dataclass
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of
-from spanwise.core.corpus import SIDE_NAMES, Corpus, Side
+from spanwise.core.arrays import Ints
+from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.options import Options
+from spanwise.core.notices import Notice
+from spanwise.core.options import Options, ReadOptions
+from spanwise.core.text import listing
+from spanwise.formats.arrays import Batch, as_array, is_sequence
 from spanwise.formats.tagged import read_ids
-
-IGNORED = -100
-
-
-def as_array(values: Any) -> Any:
-    """A tensor, on any device, as a NumPy array; anything else as it is."""
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        return (values.float() if values.is_floating_point() else values).numpy()
-    return values.numpy() if hasattr(values, "numpy") else values
+from spanwise.tags.tagset import IGNORED, filler_names
 
 
 def read_padded(gold: Any, pred: Any, options: Options) -> tuple[Corpus, Corpus] | None:
-    """Both sides without the positions where gold is -100; None unless both are integer tags."""
-    flat_gold, flat_pred = _flattened(gold, "gold"), _flattened(pred, "pred")
-    if flat_gold is None or flat_pred is None:
+    """Both sides without the positions where gold is -100; None unless both are numbers."""
+    gold, pred = as_array(gold), as_array(pred)
+    if not (_holds_numbers(gold) and _holds_numbers(pred)):
         return None
-    (gold_ids, lengths), (pred_ids, pred_lengths) = flat_gold, flat_pred
-    if len(lengths) != len(pred_lengths):
-        raise InputError(
-            f"gold has {len(lengths):,} sequences against {len(pred_lengths):,} predicted",
-            "Give one prediction for each, in the same order.",
-        )
-    if (lengths != pred_lengths).any():
-        doc = int(np.argmax(lengths != pred_lengths))
-        raise InputError(
-            f"{lengths[doc]} gold tags against {pred_lengths[doc]} predicted",
-            "Pad both sides alike, with -100 in gold wherever a position does not count.",
-            f"sequence index {doc}",
-        )
-    kept = np.flatnonzero(gold_ids != IGNORED)
-    bounds = np.searchsorted(kept, bounds_of(lengths))
+    gold_names, pred_names = options.gold.tag_names or (), options.pred.tag_names or ()
+    counted = Counted.of(Batch.of(gold, "gold"), gold_names)
+    pred_ids = counted.predicted_ids(Batch.of(pred, "predictions"), pred_names)
     return (
-        read_ids(gold_ids.take(kept), bounds, options.gold),
-        read_ids(pred_ids.take(kept), bounds, options.pred),
+        read_ids(counted.ids, counted.bounds, options.gold).noting(*counted.notices),
+        read_predicted(pred_ids, counted.bounds, options.pred),
     )
 
 
-def _flattened(data: Any, side: Side) -> tuple[Ints, Ints] | None:
-    """All ids end to end, and each sequence's length."""
-    data = as_array(data)
-    if (
-        not isinstance(data, (list, tuple))
-        and hasattr(data, "__array__")
-        and not hasattr(data, "columns")
-    ):
-        data = np.asarray(data)
-    if isinstance(data, np.ndarray) and data.dtype.kind in "iuf":
-        if data.ndim != 2 or data.dtype.kind == "f":
-            raise InputError(
-                f"{SIDE_NAMES[side]}: this is an array of {data.dtype} with shape {data.shape}",
-                "Give integer tags, sequences by positions; for logits, take argmax(-1) first.",
-            )
-        return data.reshape(-1), np.full(len(data), data.shape[1])
-    if not isinstance(data, (list, tuple, np.ndarray)):
-        return None
-    rows = [as_array(row) for row in data]
-    if not all(isinstance(row, Sized) and not isinstance(row, (str, Mapping)) for row in rows):
-        return None
-    first = next(chain.from_iterable(rows), None)
-    if not isinstance(first, (int, np.integer)):
-        return None
-    try:
-        ids = np.array(list(chain.from_iterable(rows)))
-    except ValueError:
-        return None
-    return (ids, np.array([len(row) for row in rows])) if ids.dtype.kind in "iu" else None
+def _holds_numbers(data: Any) -> bool:
+    if isinstance(data, np.ndarray) and data.dtype.kind != "O":
+        return data.dtype.kind in "iuf"
+    if not is_sequence(data) or hasattr(data, "columns") or not is_sequence(next(iter(data), None)):
+        return False
+    first = next(chain.from_iterable(map(as_array, filter(is_sequence, data))), None)
+    return isinstance(next(iter(first), None) if is_sequence(first) else first, Real)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """The positions of a padded batch that count, and gold's ids at them."""
+
+    batch: Batch
+    rows: Ints
+    ids: Ints
+    notices: tuple[Notice, ...]
+
+    @classmethod
+    def of(cls, gold: Batch, names: tuple[str, ...]) -> Counted:
+        values = gold.integers("Give tag ids, shaped sequences by positions.")
+        rows = np.flatnonzero(values != IGNORED)
+        ids = checked_ids(values.take(rows), rows, gold, names)
+        fillers = filler_names(names)
+        if not (fillers.any() and (filled := fillers[ids]).any()):
+            return cls(gold, rows, ids, ())
+        summary = f"Positions where gold is {listing(np.array(names)[fillers])}, left out"
+        notice = Notice(
+            "filler_in_gold", int(filled.sum()), summary, "", gold.where(rows[np.argmax(filled)])
+        )
+        return cls(gold, rows[~filled], ids[~filled], (notice,))
+
+    @property
+    def bounds(self) -> Ints:
+        return np.searchsorted(self.rows, self.batch.bounds)
+
+    def match(self, pred: Batch) -> None:
+        self.batch.match(
+            pred, "Pad both sides alike, with -100 in gold wherever a position does not count."
+        )
+
+    def predicted_ids(self, pred: Batch, names: tuple[str, ...]) -> Ints:
+        """From ids or from logits."""
+        self.match(pred)
+        if pred.values.ndim > 1:
+            return pred.logits(len(names))[self.rows].argmax(axis=1)
+        values = pred.integers("Give tag ids, or logits shaped sequences by positions by tags.")
+        return checked_ids(values.take(self.rows), self.rows, pred, names)
+
+
+def checked_ids(ids: Ints, rows: Ints, batch: Batch, names: tuple[str, ...]) -> Ints:
+    """`ids`, taken from these rows of the batch, if each has a name."""
+    if len(ids) and (ids.min() < 0 or ids.max() >= len(names)):
+        at = int(np.argmax((ids < 0) | (ids >= len(names))))
+        remedy = "Give the whole list as tag_names."
+        if ids[at] < 0:
+            remedy = "Only -100, and only in gold, leaves a position out; gold comes first."
+        raise InputError(
+            f"{batch.name}: the tag id {ids[at]} has no name among the {len(names)} tag names",
+            remedy,
+            batch.where(rows[at]),
+        )
+    return ids
+
+
+def read_predicted(ids: Ints, bounds: Ints, options: ReadOptions) -> Corpus:
+    """Predicted ids, among which a model may well have put a filler such as [PAD]."""
+    names = options.tag_names or ()
+    fillers = filler_names(names)
+    if not fillers.any():
+        return read_ids(ids, bounds, options)
+    spelt = tuple("O" if filler else name for name, filler in zip(names, fillers, strict=True))
+    corpus = read_ids(ids, bounds, ReadOptions(scheme=options.scheme, tag_names=spelt))
+    return corpus.noting(filler_notice(ids, names))
+
+
+def filler_notice(ids: Ints, names: tuple[str, ...]) -> Notice:
+    fillers = filler_names(names)
+    summary = f"Words predicted as {listing(np.array(names)[fillers])}, read as O"
+    return Notice("filler_in_pred", int(fillers[ids].sum()), summary)

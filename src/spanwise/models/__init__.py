@@ -1,0 +1,1 @@
+"""Running models over a corpus: Hugging Face token classifiers and spaCy pipelines."""
