@@ -111,7 +111,7 @@ class FormSwaps:
     def drawn(self, resamples: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
         """Batches of both systems' totals under random swaps."""
         generator = np.random.default_rng(seed)
-        for size in batch_sizes(resamples, max(len(unit) for _, unit, _ in self._moving) // 32):
+        for size in batch_sizes(resamples, max(len(unit) for _, unit, _ in self._moving) // 256):
             shape = (self.differing, math.ceil(size / 8))
             yield self._totals(generator.integers(256, size=shape, dtype=np.uint8), size)
 

@@ -18,12 +18,11 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import printable
 from spanwise.prepare.pairing import pair_documents
-from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import Paired, pair_up
 from spanwise.prepare.texts import spellings
 from spanwise.prepare.units import as_text, in_one_unit
 
-NOT_IN_GOLD = -1
+_NOT_IN_GOLD = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +51,8 @@ def line_up(
     found = {}
     for name, pred in systems.items():
         with blaming(name):
-            found[name] = pair_with_origins(gold, pred, options)
-    covered = [origin[origin != NOT_IN_GOLD] for _, origin in found.values()]
+            found[name] = _pair_with_origins(gold, pred, options)
+    covered = [origin[origin != _NOT_IN_GOLD] for _, origin in found.values()]
     common, anywhere = reduce(np.intersect1d, covered), reduce(np.union1d, covered)
     if len(anywhere) and not len(common):
         raise InputError(
@@ -68,13 +67,16 @@ def line_up(
     paired, numbers = {}, {}
     extra_numbers: dict[tuple[str, int], int] = {}
     for name, (whole, origin) in found.items():
-        shared, extra = np.flatnonzero(np.isin(origin, common)), np.flatnonzero(origin < 0)
-        paired[name] = take_documents(whole, np.append(shared[np.argsort(origin[shared])], extra))
+        shared, extra = (
+            np.flatnonzero(np.isin(origin, common)),
+            np.flatnonzero(origin == _NOT_IN_GOLD),
+        )
+        paired[name] = _take_documents(whole, np.append(shared[np.argsort(origin[shared])], extra))
         keys = _extra_keys(name, whole.pred.take(extra))
         later = [extra_numbers.setdefault(key, len(extra_numbers)) for key in keys]
         numbers[name] = np.append(np.arange(len(common)), len(common) + np.array(later, int))
 
-    in_all = [take_documents(each, np.arange(len(common))) for each in paired.values()]
+    in_all = [_take_documents(each, np.arange(len(common))) for each in paired.values()]
     sides = (in_all[0].gold, *(each.pred for each in in_all))
     unit_of, ungrouped = resampling_units(options.group_by, *sides)
     unit_of = np.append(unit_of, unit_of.max(initial=-1) + 1 + np.arange(len(extra_numbers)))
@@ -90,17 +92,17 @@ def line_up(
     return Lineup(paired, numbers, unit_of, notices + ungrouped)
 
 
-def pair_with_origins(
-    gold: Corpus, pred: Corpus, options: Options, earlier: Schemes | None = None
-) -> tuple[Paired, Ints]:
-    """The two sides paired, and each document's index in `gold` or else `NOT_IN_GOLD`."""
+def _pair_with_origins(gold: Corpus, pred: Corpus, options: Options) -> tuple[Paired, Ints]:
+    """The two sides paired, and each document's index in `gold` or else `_NOT_IN_GOLD`."""
+    paired = pair_up(gold, pred, options)
+    if len(paired.gold) == len(gold) and options.unpaired != "empty":
+        return paired, np.arange(len(gold))
     pairing = pair_documents(gold, pred, options.unpaired)
-    extra = np.full(len(pairing.pred_only), NOT_IN_GOLD)
-    origins = np.concatenate([pairing.gold, pairing.gold_only, extra])
-    return pair_up(gold, pred, options, earlier), origins
+    extra = np.full(len(pairing.pred_only), _NOT_IN_GOLD)
+    return paired, np.concatenate([pairing.gold, pairing.gold_only, extra])
 
 
-def take_documents(paired: Paired, docs: Ints) -> Paired:
+def _take_documents(paired: Paired, docs: Ints) -> Paired:
     return replace(paired, gold=paired.gold.take(docs), pred=paired.pred.take(docs))
 
 

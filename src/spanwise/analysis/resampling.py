@@ -13,10 +13,10 @@ from spanwise.core.progress import report_progress
 
 # Counts are held in fixed point, so that equal rows are equal however they were summed.
 _SCALE = 2**20
-_CELLS_AT_ONCE = 2**19
+_CELLS_AT_ONCE = 2**16
 _NORMAL_ENOUGH = 0.1
 # Drawing how often a row occurs costs about as much as drawing this many single units.
-_UNITS_PER_ROW = 10
+_COMMON = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +81,17 @@ def drawn_counts(
     `width` is the length of whatever the caller makes of each resample, which bounds a batch too.
     """
     rows, units, done = len(frequency), int(frequency.sum()), 0
-    row_of_unit = np.repeat(np.arange(rows), frequency) if units < _UNITS_PER_ROW * rows else None
-    for size in batch_sizes(resamples, max(width, rows if row_of_unit is None else units)):
-        if row_of_unit is None:
-            yield generator.multinomial(units, frequency / units, size)
-        else:
-            cells = row_of_unit.take(generator.integers(units, size=(size, units)))
-            cells += rows * np.arange(size)[:, None]
-            yield np.bincount(cells.ravel(), minlength=size * rows).reshape(size, rows)
+    common, rare = np.flatnonzero(frequency >= _COMMON), np.flatnonzero(frequency < _COMMON)
+    # The rare rows are one outcome of the multinomial, whose draws then fall on single units.
+    pool = np.repeat(rare, frequency[rare])
+    shares = np.append(len(pool), frequency[common]) / units
+    for size in batch_sizes(resamples, max(width, rows, len(pool))):
+        drawn = generator.multinomial(units, shares, size)
+        cells = np.repeat(rows * np.arange(size), drawn[:, 0])
+        cells += pool.take(generator.integers(max(len(pool), 1), size=len(cells)))
+        counts = np.bincount(cells, minlength=size * rows).reshape(size, rows)
+        counts[:, common] = drawn[:, 1:]
+        yield counts
         done += size
         report_progress("Resampling", done, resamples)
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from spanwise.analysis.changes import CHANGES, Entities
@@ -13,16 +11,20 @@ from spanwise.analysis.differences import SystemCounts
 from spanwise.analysis.lineup import Lineup, blaming, line_up
 from spanwise.analysis.ranking import Entrant, SystemPair, compare_pairs, rank_systems
 from spanwise.analysis.significance import is_significant
-from spanwise.api.naming import named_inputs, refuse_repeated_stdin, whose_notices
 from spanwise.api.pipeline import Pipeline, private_errors
-from spanwise.api.result import Result
+from spanwise.api.several import (
+    ResultWithExamples,
+    check_limit,
+    named_inputs,
+    refuse_repeated_stdin,
+    resampling_content,
+    shared_signature,
+    whose_notices,
+)
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
-from spanwise.core.signature import per_side
 from spanwise.formats.load import is_path, load
-from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import apply_conventions
 from spanwise.scoring.alignment import align
 from spanwise.scoring.label_advice import label_notices
@@ -34,8 +36,6 @@ if TYPE_CHECKING:
     from spanwise.render.blocks import Block
 
 _PAIRS_IN_DETAIL = 3
-_EXAMPLES_IN_PRINT = 3
-_EXAMPLES_IN_HTML = 20
 
 
 def compare(
@@ -64,19 +64,11 @@ def compare(
     return comparison
 
 
-def check_limit(limit: object) -> None:
-    if limit is not None and not (isinstance(limit, Integral) and int(limit) >= 0):
-        raise InputError(f"--limit cannot be {limit!r}", "Give a whole number, 0 or more.")
-
-
-def resampling_content(units: int, options: Options) -> dict[str, float]:
-    return {"units": units, "resamples": options.resamples, "confidence": options.confidence}
-
-
-class Comparison(Result):
+class Comparison(ResultWithExamples):
     """`systems`, best first, and their `pairs` in the order named."""
 
     _title = "Comparison of systems"
+    _examples_in_print, _examples_in_html = 3, 20
 
     def __init__(
         self,
@@ -105,7 +97,8 @@ class Comparison(Result):
             *lineup.notices,
             *_cautions(entrants, len(self.pairs), options),
         ]
-        super().__init__(_sign(pipeline, list(tallies.values())), notices, options)
+        signature = shared_signature(pipeline, [*tallies.values()], test="randomisation+holm")
+        super().__init__(signature, notices, options)
 
     def __repr__(self) -> str:
         return f"<Comparison: {len(self.systems)} systems, {self.mode} F1>"
@@ -150,10 +143,9 @@ class Comparison(Result):
         figures: dict[str, Any] = plain(content)
         return figures
 
-    def _blocks(self, examples: int = _EXAMPLES_IN_PRINT) -> list[Block]:
+    def _blocks_with(self, examples: int) -> list[Block]:
         from spanwise.render.comparison import comparison_blocks
 
-        limit = examples if self._limit is None else self._limit
         return comparison_blocks(
             self.systems,
             self.pairs,
@@ -161,15 +153,8 @@ class Comparison(Result):
             self.documents,
             self._units,
             self._options,
-            limit if self._in_detail else None,
+            examples if self._in_detail else None,
         )
-
-    def _html(self) -> str:
-        from spanwise.render.html import blocks_page
-        from spanwise.render.score import footer_blocks
-
-        footer = footer_blocks(self.notices, self.signature)
-        return blocks_page(self._title, self._blocks(_EXAMPLES_IN_HTML) + footer)
 
 
 def _load_all(
@@ -219,18 +204,3 @@ def _cautions(entrants: Sequence[Entrant], pairs: int, options: Options) -> list
             "Check the predictions for regions that are marked unannotated.",
         ),
     ]
-
-
-def _sign(pipeline: Pipeline, tallies: Sequence[Tally]) -> str:
-    """A fact that differs between the systems is listed for each, in the order named."""
-    stated = []
-    for tally in tallies:
-        gold, pred = tally.schemes.names()
-        stated.append({"unit": tally.unit, "gold_scheme": gold, "pred_scheme": pred, **tally.facts})
-    facts: dict[str, object] = {}
-    for key in dict.fromkeys(key for each in stated for key in each):
-        values = [each.get(key) for each in stated]
-        facts[key] = values[0] if len(set(values)) == 1 else [value or "none" for value in values]
-    schemes = per_side("scheme", facts.pop("gold_scheme"), facts.pop("pred_scheme"))
-    bare = replace(tallies[0], schemes=Schemes(), facts={})
-    return pipeline.sign(bare, **schemes, **facts, test="randomisation+holm")

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from spanwise.api.naming import default_names, distinct
 from spanwise.api.result import Result
+from spanwise.api.several import default_names, distinct
 from spanwise.cli.output import show, tell
 from spanwise.core.files import write_text
 

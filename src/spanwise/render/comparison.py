@@ -171,7 +171,7 @@ def _gold_sizes(systems: Sequence[RankedSystem]) -> dict[str, float]:
 
 def _label_cells(label: str, gold: float, systems: Sequence[RankedSystem]) -> list[Text]:
     scores = (system.score.by_label.get(label) for system in systems)
-    return [flagged(label, gold), amount(gold), *(percent(each and each.f1) for each in scores)]
+    return [flagged(label, gold), amount(gold), *(percent(s.f1 if s else None) for s in scores)]
 
 
 def _few_note(sizes: dict[str, float]) -> list[Block]:
