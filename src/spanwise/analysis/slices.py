@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from spanwise.analysis.fields import known_fields, resampling_units, unknown_fie
 from spanwise.analysis.intervals import FEW_ENTITIES, resampled, rows_by_code, with_interval
 from spanwise.analysis.resampling import CountRows
 from spanwise.analysis.slicers import SLICERS, Slicer
-from spanwise.core.arrays import count_rows
+from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.options import Options
 from spanwise.core.progress import report_progress
 from spanwise.scoring.alignment import MISSED, Alignment
@@ -30,6 +31,36 @@ class SliceScore(Score):
     """None where spans are sliced, and not documents."""
     weak: bool = False
     """Whether the slice is large enough to judge, and its whole interval lies below the total."""
+
+
+class SliceCodes(NamedTuple):
+    """Indices into `names`: for each alignment row's two spans, and for each document."""
+
+    names: tuple[str, ...]
+    gold: Ints
+    predicted: Ints
+    documents: Ints | None
+
+
+def slice_codes(
+    slicer: Slicer, alignment: Alignment, options: Options, hide: Callable[[str], str]
+) -> SliceCodes:
+    sides = (alignment.gold, alignment.pred)
+    if slicer.of_spans:
+        values = [slicer.of_spans(alignment, side) for side in sides]
+    else:
+        assert slicer.of_documents
+        values = [slicer.of_documents(alignment)]
+    shown = _names(list(dict.fromkeys(chain(*values))), hide if slicer.is_field else str)
+    code = {value: index for index, value in enumerate(shown)}
+    codes = [np.fromiter(map(code.__getitem__, each), np.int64, len(each)) for each in values]
+    documents = None if slicer.of_spans else codes[0]
+    if documents is not None:
+        codes = [documents[side.spans.doc] for side in sides]
+    gold, predicted = alignment.of_gold(codes[0]), alignment.of_pred(codes[1])
+    if options.attribute == "gold":
+        predicted = np.where(alignment.outcome < MISSED, gold, predicted)
+    return SliceCodes(tuple(shown.values()), gold, predicted, documents)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,27 +94,14 @@ class SliceTally:
         hide: Callable[[str], str],
     ) -> SliceTally:
         sides = (alignment.gold, alignment.pred)
-        if slicer.of_spans:
-            values = [slicer.of_spans(alignment, side) for side in sides]
-        else:
-            assert slicer.of_documents
-            values = [slicer.of_documents(alignment)]
-        shown = _names(list(dict.fromkeys(chain(*values))), hide if slicer.is_field else str)
-        code = {value: index for index, value in enumerate(shown)}
-        names = tuple(shown.values())
-        codes = [np.fromiter(map(code.__getitem__, each), np.int64, len(each)) for each in values]
-
+        names, gold_code, pred_code, doc_code = slice_codes(slicer, alignment, options, hide)
         unit = resampling_units(options.group_by, *sides)[0]
         units: dict[str | None, int] = {None: int(unit.max(initial=-1)) + 1}
         documents = {}
-        if not slicer.of_spans:
-            documents = dict(zip(names, np.bincount(codes[0]).tolist(), strict=True))
-            (distinct, _), _ = count_rows(codes[0], unit)
+        if doc_code is not None:
+            documents = dict(zip(names, np.bincount(doc_code).tolist(), strict=True))
+            (distinct, _), _ = count_rows(doc_code, unit)
             units |= dict(zip(names, np.bincount(distinct).tolist(), strict=True))
-            codes = [codes[0][side.spans.doc] for side in sides]
-        gold_code, pred_code = alignment.of_gold(codes[0]), alignment.of_pred(codes[1])
-        if options.attribute == "gold":
-            pred_code = np.where(alignment.outcome < MISSED, gold_code, pred_code)
         weights = mode.weigh(alignment)
         rows = rows_by_code(weights, unit[alignment.doc], gold_code, pred_code)
         return cls(

@@ -22,14 +22,19 @@ def show(result: Result, output_format: str) -> None:
         clear_progress()
         print_in_colour(blocks, sys.stdout)
         return
+    text = formatted(result, output_format)
+    clear_progress()
+    print(text, end="")
+
+
+def formatted(result: Result, output_format: str) -> str:
     if output_format == "json":
         import json
 
         text = json.dumps(result.to_dict(), indent=2, allow_nan=False)
     else:
         text = str(result) if output_format == "text" else getattr(result, f"to_{output_format}")()
-    clear_progress()
-    print(text.rstrip("\n"))
+    return text.rstrip("\n") + "\n"
 
 
 def tell(message: str) -> None:

@@ -57,7 +57,7 @@ def _table(name: str, scores: Slices, mode: str, total: Score, header: list[str]
     ranges = [(value, s.f1, *s.interval) for value, s in shown.items() if s.interval and s.gold]
     blocks: list[Block] = [
         Heading(f"By {name} ({mode})"),
-        Table(["Slice", *header, *sizes], rows),
+        Table(["Slice", *header, *sizes], rows, slices=[(name, value) for value in shown]),
         *([Ranges("F1", ranges)] if ranges else []),
     ]
     notes: list[str | Styled] = _call_out(scores, total)
@@ -103,7 +103,11 @@ def _training(scores: Slices, mode: str, confidence: float) -> list[Block]:
         notes.insert(0, "No gold entity occurs in the training data under its label.")
     return [
         Heading(f"Against the training data ({mode})"),
-        Table(header, rows),
+        Table(
+            header,
+            rows,
+            slices=[(AMBIGUITY if key == "several_labels" else TRAINING, key) for key in scores],
+        ),
         *([Ranges("Recall", ranges)] if ranges else []),
         *footnotes(notes),
     ]
