@@ -51,6 +51,8 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Text]]
     align: str = "lr"
+    slices: Sequence[tuple[str, str]] = ()
+    """The slicer and slice that each row is about, so that a page can show its examples."""
 
     def is_right(self, column: int) -> bool:
         return self.align[min(column, len(self.align) - 1)] == "r"

@@ -2,6 +2,8 @@
 // wraps, shapes and orders it in any script; brackets are then placed where it put the letters.
 const LANE = 19;
 const LINE = 24;
+const TAG_GAP = 4;
+const CONTEXT = 90;
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/gu;
 const CONTROL_CODE = /[\x00-\x08\x0b\x0c\x0e-\x1f]/g;
 
@@ -25,13 +27,36 @@ function visible(text) {
     .replace(/[\u202d\u202e]/g, "\u21c4");
 }
 
+// The long stretches that are far from all that was asked for. None cuts through a span.
+function foldsOf(characters, marks, found) {
+  const extentOf = ({ pieces }) => [pieces[0][0], pieces.at(-1)[1]];
+  const wanted = [...found, ...marks.filter((mark) => mark.isLoud).map(extentOf)];
+  if (!wanted.length) return [];
+  const isKept = new Uint8Array(characters.length + 1);
+  const isBreak = (at) => !/[\p{L}\p{M}\p{N}]/u.test(characters[at] ?? " ");
+  for (const [start, end] of wanted) {
+    let [from, to] = [Math.max(0, start - CONTEXT), end + CONTEXT];
+    while (!isBreak(from - 1) && start - from > CONTEXT / 2) from++;
+    while (!isBreak(to) && to - end > CONTEXT / 2) to--;
+    isKept.fill(1, from, to);
+  }
+  const isCut = ([start, end]) => new Set(isKept.subarray(start, end)).size > 1;
+  for (let cut; (cut = marks.map(extentOf).filter(isCut)).length; ) {
+    for (const extent of cut) isKept.fill(1, ...extent);
+  }
+  const far = new RegExp(`0{${2 * CONTEXT},}`, "g");
+  const runs = isKept.subarray(0, characters.length).join("").matchAll(far);
+  return Array.from(runs, (run) => [run.index, run.index + run[0].length]);
+}
+
 class Drawing {
   // Each mark is {side, pieces, label, tag, classes, isLoud}. `found` lists the stretches to
   // highlight. All offsets count code points.
-  constructor(text, marks, found) {
+  constructor(text, marks, found, mayFold) {
     const characters = Array.from(text);
-    const stretches = [[0, characters.length], ...found, ...marks.flatMap((mark) => mark.pieces)];
-    const edges = [...new Set(stretches.flat())].sort((a, b) => a - b);
+    const folds = mayFold ? foldsOf(characters, marks, found) : [];
+    const stretches = [...found, ...folds, ...marks.flatMap((mark) => mark.pieces)];
+    const edges = [...new Set([0, characters.length, ...stretches.flat()])].sort((a, b) => a - b);
     const at = new Map(edges.map((edge, index) => [edge, index]));
     const segments = edges.map((edge, index) =>
       element("span", "", visible(characters.slice(edge, edges[index + 1] ?? edge).join(""))),
@@ -51,6 +76,24 @@ class Drawing {
     this.text = element("div", "text", ...segments);
     this.text.dir = directionOf(text);
     this.node = element("div", "drawing", this.text, ...this.marks.map((mark) => mark.node));
+    for (const stretch of folds) this.fold(within(stretch));
+  }
+
+  fold(segments) {
+    const button = element("button", "unfold");
+    button.title = "Show the text in between";
+    button.setAttribute("aria-label", button.title);
+    segments[0].before(button);
+    const marks = this.marks.filter((mark) => segments.includes(mark.pieces[0][0]));
+    const nodes = [...segments, ...marks.map((mark) => mark.node)];
+    for (const node of nodes) node.hidden = true;
+    button.addEventListener("click", () => {
+      for (const node of nodes) node.hidden = false;
+      this.text.tabIndex = -1;
+      this.text.focus({ preventScroll: true });
+      button.remove();
+      Drawing.layOut([this]);
+    });
   }
 
   // Reads and writes go in turns over all drawings, so the browser lays the page out only twice.
@@ -71,7 +114,7 @@ class Drawing {
         const start = this.text.dir === "rtl" ? first.right - width : first.left;
         first.tagLeft = Math.max(0, Math.min(start, frame.width - width));
         first.from = Math.min(first.left, first.tagLeft);
-        first.to = Math.max(first.right, first.tagLeft + width);
+        first.to = Math.max(first.right, first.tagLeft + width + TAG_GAP);
       }
       return mark.bars;
     });

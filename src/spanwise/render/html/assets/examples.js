@@ -14,7 +14,7 @@
   ));
   const passages = data.passages.map(([name, where, text, hasText, cut, pairs]) => ({
     name, where, text, hasText, cut,
-    pairs: pairs.map(([kind, gold, pred]) => ({ kind: kinds[kind], gold, pred })),
+    pairs: pairs.map(([kind, gold, pred, ...slices]) => ({ kind: kinds[kind], gold, pred, slices })),
   }));
   const ERRORS = Object.keys(data.outcomes).filter((outcome) => outcome !== "correct");
   const NARROWINGS = {
@@ -22,6 +22,7 @@
     pred: (code) => `Predicted: ${data.labels[code]}`,
     countedAs: (code) => `Predicted, counted under: ${data.labels[code]}`,
     cause: (cause) => `Cause: ${spelt(cause)}`,
+    slice: (code) => data.slices[code],
     string: (string) => `Exactly: ${string}`,
   };
 
@@ -37,26 +38,31 @@
     return isEither && fields.every((key) => filter[key] === undefined || kind[key] === filter[key]);
   }
 
-  const isWanted = (kind) => hasLabels(kind) && (filter.outcomes?.includes(kind.outcome) ?? true);
+  const wantsAll = () => !filter.outcomes && Object.keys(filter).length === 1;
+  const hasOutcome = (kind) => filter.outcomes?.includes(kind.outcome) ?? true;
+  const isWanted = (kind) => hasLabels(kind) && hasOutcome(kind);
   const total = (some) => some.reduce((sum, kind) => sum + kind.count, 0);
 
-  function isHit(passage, pair) {
-    if (!isWanted(pair.kind)) return false;
+  // Whether a pair passes every filter but that of outcome.
+  function fits(passage, pair) {
+    if (!hasLabels(pair.kind)) return false;
+    if (filter.slice !== undefined && !pair.slices.includes(filter.slice)) return false;
     return filter.string === undefined || textOf(passage, pair.gold ?? pair.pred) === filter.string;
   }
 
   function refresh() {
     const query = Query.of(search.value);
-    const wantsAll = !filter.outcomes && Object.keys(filter).length === 1;
-    let hits = 0;
+    const held = [];
     matches = passages.filter((passage) => {
-      const count = passage.pairs.filter((pair) => isHit(passage, pair)).length;
-      const isMatch = (count > 0 || wantsAll) && (!query || query.isIn(passage));
-      hits += isMatch ? count : 0;
-      return isMatch;
+      if (query && !query.isIn(passage)) return false;
+      const fitting = passage.pairs.filter((pair) => fits(passage, pair));
+      held.push(...fitting.map(({ kind }) => ({ outcome: kind.outcome, count: 1 })));
+      return wantsAll() || fitting.some(({ kind }) => hasOutcome(kind));
     });
-    showControls();
-    byId("status").textContent = status(hits, query || filter.string !== undefined);
+    // True totals are known by kind, but not by text or slice.
+    const isSearch = query || filter.string !== undefined || filter.slice !== undefined;
+    showControls(isSearch ? held : kinds.filter(hasLabels));
+    byId("status").textContent = status(total(held.filter(hasOutcome)), isSearch);
     drawings = [];
     list.replaceChildren();
     showMore();
@@ -72,8 +78,7 @@
     return all > hits ? `${shown} Left out: ${format(all - hits)} of ${format(all)}.` : shown;
   }
 
-  function showControls() {
-    const labelled = kinds.filter(hasLabels);
+  function showControls(labelled) {
     for (const button of outcomeButtons) {
       const own = JSON.parse(button.dataset.outcomes);
       const isSame = String(own) === String(filter.outcomes);
@@ -112,11 +117,13 @@
     const detail = element("p", "detail");
     detail.setAttribute("aria-live", "polite");
     const marks = passage.pairs.flatMap((pair) => {
-      const isQuiet = pair.kind.outcome === "correct" && String(filter.outcomes) !== "correct";
-      return marksOf(passage, pair, !isQuiet && isHit(passage, pair), detail);
+      const isQuiet = pair.kind.outcome === "correct" && wantsAll();
+      const isLoud = !isQuiet && hasOutcome(pair.kind) && fits(passage, pair);
+      return marksOf(passage, pair, isLoud, detail);
     });
     const found = query?.stretches(passage) ?? [];
-    const drawing = new Drawing(passage.text, marks.filter((mark) => mark.pieces.length), found);
+    const placed = marks.filter((mark) => mark.pieces.length);
+    const drawing = new Drawing(passage.text, placed, found, query !== null || !wantsAll());
     drawing.text.classList.toggle("stand-in", !passage.hasText);
     drawing.text.classList.toggle("cut-before", passage.cut[0]);
     drawing.text.classList.toggle("cut-after", passage.cut[1]);
@@ -133,8 +140,10 @@
   // A figure stands for its errors; where it has none, for what was right.
   function start(wanted) {
     filter = { outcomes: ERRORS, ...wanted };
-    if (!kinds.some(isWanted)) filter.outcomes = null;
     search.value = "";
+    refresh();
+    if (matches.length || (filter.slice === undefined && kinds.some(isWanted))) return;
+    filter.outcomes = null;
     refresh();
   }
 
