@@ -46,9 +46,22 @@ def evaluate(
 
         report = stream_if_large(plan, gold, pred, paths, intervals, jobs)
     if report is None:
-        alignment = plan.pipeline.align(*plan.pipeline.load(gold, pred))
-        report = Report(plan, plan.summarise(alignment, intervals), Origin(paths, alignment))
+        report = _evaluate_whole(plan, *plan.pipeline.load(gold, pred), paths, intervals)
     return report.with_intervals() if intervals else report
+
+
+def _evaluate_whole(
+    plan: Plan, gold: Corpus, pred: Corpus, paths: tuple[object, ...], intervals: bool
+) -> Report:
+    options, rules = plan.pipeline.options, None
+    if options.rules or options.validate:
+        from spanwise.api.rules import compare_rules
+
+        rules = compare_rules(plan.pipeline, gold, pred)
+    alignment = rules._alignment if rules and options.rules else plan.pipeline.align(gold, pred)
+    report = Report(plan, plan.summarise(alignment, intervals), Origin(paths, alignment))
+    report.rules = rules
+    return report
 
 
 def read(source: Any, *, side: str = "gold", **options: Any) -> Corpus:

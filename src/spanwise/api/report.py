@@ -13,6 +13,7 @@ from spanwise.analysis.intervals import Resampling, surface_totals, with_interva
 from spanwise.api.result import Result
 from spanwise.api.summary import Plan, Summary
 from spanwise.core.exceptions import InputError
+from spanwise.core.files import PathLike
 from spanwise.scoring.alignment import Alignment, align
 from spanwise.scoring.label_advice import label_notices
 from spanwise.scoring.modes import SurfaceMode
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from spanwise.analysis.fixes import Fix
     from spanwise.analysis.slices import SliceScore
     from spanwise.api.errors import ErrorList
+    from spanwise.api.rules import RuleComparison
     from spanwise.render.blocks import Block
 
 
@@ -55,7 +57,7 @@ class Report(Result):
         self._origin = origin or Origin()
         self._inputs = self._origin.paths
         self._resampling: Resampling | None = None
-        self._companions: list[tuple[str, Result]] = []
+        self._included: Sequence[Result] = ()
 
         self.documents = tally.documents
         self.outcomes = tally.outcomes()
@@ -65,6 +67,7 @@ class Report(Result):
             for mode in pipeline.modes
         }
         self.slices = self._slices(intervals=False)
+        self.rules: RuleComparison | None = None
         self.checks = [
             check_scores(each, self.modes, self.tokens, options.labels or ())
             for each in plan.requirements
@@ -149,6 +152,16 @@ class Report(Result):
         """Plain JSON values, with None for an undefined figure."""
         return self.with_intervals().to_dict() if intervals else super().to_dict()
 
+    def to_html(self, path: PathLike | None = None, include: Sequence[Result] = ()) -> str:
+        """One self-contained page, also written to `path` if that is given.
+
+        `include` adds other results to the page, such as a comparison or an agreement study.
+        """
+        page = copy(self)
+        page._included = include
+        page._inputs += tuple(each for result in include for each in result._inputs)
+        return Result.to_html(page, path)
+
     def _slices(self, intervals: bool) -> dict[str, dict[str, SliceScore]]:
         mode, options = self._plan.slice_mode, self._pipeline.options
         return {
@@ -178,8 +191,8 @@ class Report(Result):
             "tokens": self.tokens,
             "modes": self.modes,
         }
-        optional = {"slices": self.slices, "checks": self.checks}
-        optional |= {key: result._content() for key, result in self._companions}
+        optional: dict[str, Any] = {"slices": self.slices, "checks": self.checks}
+        optional["rules"] = self.rules._content() if self.rules else None
         if self._resampling is not None:
             options = self._pipeline.options
             optional["resampling"] = {
@@ -211,8 +224,10 @@ class Report(Result):
 
             mode = self._plan.slice_mode.name
             blocks += slice_blocks(self.slices, mode, self[mode], options.confidence, options.beta)
-        for _, result in self._companions:
-            blocks += result._sections()
+        if self.rules:
+            blocks += self.rules._sections()
+        for result in self._included:
+            blocks += result._sections() + result._footer()
         return blocks + check_blocks(self.checks)
 
     def _html(self) -> str:

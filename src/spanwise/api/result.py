@@ -41,10 +41,13 @@ class Result:
         blocks = self._blocks()
         return blocks if isinstance(blocks[0], Heading) else [Heading(self._title), *blocks]
 
-    def _page(self) -> list[Block]:
+    def _footer(self) -> list[Block]:
         from spanwise.render.score import footer_blocks
 
-        return self._blocks() + footer_blocks(self.notices, self.signature)
+        return footer_blocks(self.notices, self.signature)
+
+    def _page(self) -> list[Block]:
+        return self._blocks() + self._footer()
 
     def _html(self) -> str:
         from spanwise.render.html import blocks_page

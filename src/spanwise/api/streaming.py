@@ -102,6 +102,7 @@ def _can_stream(plan: Plan) -> bool:
         or any(mode.name == "surface" for mode in plan.pipeline.modes)
         or options.group_by is not None
         or options.rules
+        or options.validate
         or options.gold.annotator
         or options.pred.annotator
     )

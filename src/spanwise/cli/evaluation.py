@@ -1,11 +1,19 @@
-"""What `score` and `report` share: their options, and the way from those to a report."""
+"""What `score` and `report` share: flags, and running a model in place of a file."""
 
 from __future__ import annotations
 
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from spanwise.api.pipeline import private_errors
+from spanwise.api.report import Report
+from spanwise.cli.model_options import MODEL_HELP
+from spanwise.cli.output import fail_on
+from spanwise.core.exceptions import InputError
+from spanwise.core.options import Options, flag
+from spanwise.formats.load import load
 
 _SLICES, _SCALE = "Slices and checks", "Scale"
 
@@ -37,6 +45,15 @@ Require = Annotated[
         rich_help_panel=_SLICES,
     ),
 ]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="MODEL",
+        help=f"In place of PRED. {MODEL_HELP}",
+        rich_help_panel="Running a model",
+    ),
+]
 Jobs = Annotated[
     int | None,
     typer.Option(
@@ -66,3 +83,27 @@ Spark = Annotated[
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def sides(
+    gold: str, pred: str | None, model: str | None, options: dict[str, Any], **running: Any
+) -> tuple[Any, Any]:
+    """The two inputs to evaluate. `running` holds the flags that say how to run `model`."""
+    if model is None:
+        if given := [name for name, value in running.items() if value is not None]:
+            raise InputError(
+                f"{flag(given[0])} applies to a model", "Add --model, or leave it out."
+            )
+        return gold, pred
+    if pred is not None:
+        raise InputError("there are both predictions and --model", "Give one of them.")
+    from spanwise.api.prediction import predict
+
+    checked = Options.of(**options)
+    with private_errors(checked):
+        corpus = load(gold, checked.gold)
+    return corpus, predict(model, corpus, **running, **options)
+
+
+def fail_on_checks(report: Report) -> None:
+    fail_on([str(check) for check in report.checks if not check.passed])

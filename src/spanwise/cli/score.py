@@ -7,9 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from spanwise.api.evaluation import evaluate
-from spanwise.cli.evaluation import By, InMemory, Jobs, Require, Train, cores
-from spanwise.cli.output import fail_on, show
+from spanwise.cli import evaluation as flags
+from spanwise.cli.model_options import BatchSize, Decode, Device, Subword
+from spanwise.cli.output import show
 from spanwise.cli.shared import SCORING, Gold, Pred, command
+from spanwise.core.exceptions import InputError
+
+Intervals = Annotated[
+    bool, typer.Option(help="Show bootstrap intervals.", rich_help_panel="Certainty")
+]
 
 
 @command(*SCORING)
@@ -17,12 +23,18 @@ def score(
     gold: Gold,
     pred: Pred = None,
     *,
-    by: By = None,
-    train: Train = None,
-    require: Require = None,
-    jobs: Jobs = None,
-    in_memory: InMemory = False,
-    intervals: Annotated[bool, typer.Option(help="Show bootstrap intervals.")] = True,
+    by: flags.By = None,
+    train: flags.Train = None,
+    require: flags.Require = None,
+    intervals: Intervals = True,
+    model: flags.Model = None,
+    device: Device = None,
+    decode: Decode = None,
+    subword: Subword = None,
+    batch_size: BatchSize = None,
+    jobs: flags.Jobs = None,
+    in_memory: flags.InMemory = False,
+    spark: flags.Spark = None,
     options: dict[str, Any],
     output_format: str,
 ) -> None:
@@ -30,16 +42,19 @@ def score(
 
     Example: spanwise score gold.conll pred.conll --labels PER,ORG
     """
-    report = evaluate(
-        gold,
-        pred,
-        intervals=intervals,
-        by=by,
-        train=train,
-        require=require,
-        jobs=jobs or cores(),
-        in_memory=in_memory,
-        **options,
-    )
+    if spark and (model or train or in_memory):
+        raise InputError(
+            "--spark goes with none of --model, --train and --in-memory", "Leave one out."
+        )
+    running = {"device": device, "decode": decode, "subword": subword, "batch_size": batch_size}
+    sides = flags.sides(gold, pred, model, options, **running)
+    options |= {"by": by, "require": require, "intervals": intervals}
+    if spark:
+        from spanwise.integrations.spark.session import evaluate_paths
+
+        report = evaluate_paths(spark, *sides, **options)
+    else:
+        jobs = jobs or flags.cores()
+        report = evaluate(*sides, train=train, jobs=jobs, in_memory=in_memory, **options)
     show(report, output_format)
-    fail_on([str(check) for check in report.checks if not check.passed])
+    flags.fail_on_checks(report)
