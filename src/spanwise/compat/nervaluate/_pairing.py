@@ -1,0 +1,122 @@
+"""nervaluate's pairings, made independent of the order in which entities are listed.
+
+Identical entities are paired first. Each scenario then ranks the overlaps that are left, and takes
+each in turn whose two entities are still free.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from spanwise.compat.nervaluate.entities import Entity
+from spanwise.core.arrays import Bools, Ints, run_starts
+from spanwise.core.spans import Spans
+from spanwise.scoring.alignment import NONE, identical_rows
+from spanwise.scoring.overlaps import Overlaps, find_overlaps
+
+KINDS = ("correct", "incorrect", "partial", "missed", "spurious")
+CORRECT, INCORRECT, PARTIAL, MISSED, SPURIOUS = range(len(KINDS))
+SCENARIOS = ("strict", "partial", "ent_type", "exact")
+
+
+def as_spans(documents: Sequence[Sequence[Entity]], tags: Iterable[Any]) -> Spans:
+    """The entities whose label is among `tags`, as listed. Labels are coded in `tags`' order."""
+    code = {tag: index for index, tag in enumerate(tags)}
+    entities = list(chain.from_iterable(documents))
+    start, end = (
+        np.fromiter(map(attrgetter(edge), entities), np.int64, len(entities))
+        for edge in ("start", "end")
+    )
+    label = np.array([code.get(entity.label, NONE) for entity in entities], np.int64)
+    doc = np.repeat(np.arange(len(documents)), np.fromiter(map(len, documents), np.int64))
+    return Spans(doc, start, end + 1, label, tuple(code)).take(label != NONE)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """`partner` has, for each prediction as listed, its gold row or `NONE`."""
+
+    gold: Spans
+    pred: Spans
+    partner: Ints
+
+    def missed(self) -> Bools:
+        return ~np.isin(np.arange(len(self.gold)), self.partner)
+
+    def kinds(self, scenario: str) -> Ints:
+        """What each prediction counts as."""
+        rows = np.flatnonzero(self.partner != NONE)
+        gold, pred = self.gold.take(self.partner[rows]), self.pred.take(rows)
+        bounds, label = (
+            (gold.start == pred.start) & (gold.end == pred.end),
+            gold.label == pred.label,
+        )
+        right = {"strict": bounds & label, "ent_type": label}.get(scenario, bounds)
+        kinds = np.full(len(self.pred), SPURIOUS)
+        kinds[rows] = np.where(right, CORRECT, PARTIAL if scenario == "partial" else INCORRECT)
+        return kinds
+
+
+class Candidates:
+    """The identical pairs, and the overlaps among the rest that cover enough of gold."""
+
+    def __init__(self, gold: Spans, pred: Spans, min_overlap_percentage: float = 0) -> None:
+        self._gold, self._pred = gold, pred
+        gold_key = gold.identity()
+        gold_rows = np.argsort(gold_key, kind="stable")
+        pred_rows = np.argsort(pred.identity(), kind="stable")
+        twins = identical_rows(gold.take(gold_rows), pred.take(pred_rows))
+        # Further copies of an entity stay behind, and are paired first among the overlaps.
+        found = (twins != NONE) & run_starts(gold_key[gold_rows])
+        self._identical = np.full(len(pred), NONE)
+        self._identical[pred_rows[twins[found]]] = gold_rows[found]
+
+        gold_rows, pred_rows = gold_rows[~found], pred_rows[self._identical[pred_rows] == NONE]
+        where = "document index {}".format
+        overlaps = find_overlaps(gold.take(gold_rows), pred.take(pred_rows), where)
+        overlaps = replace(overlaps, gold=gold_rows[overlaps.gold], pred=pred_rows[overlaps.pred])
+        covered = 100 * overlaps.shared / gold.lengths()[overlaps.gold]
+        self._overlaps = overlaps.take(covered >= min_overlap_percentage)
+
+    def pair(self, scenario: str, within_types: bool = False) -> Pairing:
+        overlaps = self._overlaps.take(self._overlaps.same_label if within_types else slice(None))
+        overlaps = overlaps.take(np.lexsort(self._ranking(overlaps, scenario)[::-1]))
+        partner = self._identical.copy()
+        taken = _first_come(overlaps)
+        partner[overlaps.pred[taken]] = overlaps.gold[taken]
+        return Pairing(self._gold, self._pred, partner)
+
+    def _ranking(self, overlaps: Overlaps, scenario: str) -> list[Ints]:
+        gold, pred = self._gold.take(overlaps.gold), self._pred.take(overlaps.pred)
+        other_label, other_bounds = ~overlaps.same_label, ~overlaps.same_bounds
+        keys = [other_label | other_bounds]
+        if scenario == "ent_type":
+            # From left to right, a prediction takes the closest of its type, else the first.
+            distance = (abs(gold.start - pred.start) + abs(gold.end - pred.end)) * ~other_label
+            keys += [pred.start, pred.end, pred.label, overlaps.pred]
+            return [*keys, other_label, distance, gold.start, gold.end, gold.label, overlaps.gold]
+        if scenario != "strict":
+            keys.append(other_bounds)
+        # Taking what ends first gives the most pairs. On flat entities it is left to right.
+        keys += [pred.end, pred.start, pred.label, overlaps.pred]
+        return [*keys, gold.end, -gold.start, other_label, gold.label, overlaps.gold]
+
+
+def _first_come(overlaps: Overlaps) -> Bools:
+    gold, pred = overlaps.gold, overlaps.pred
+    taken: Bools = (np.bincount(gold)[gold] == 1) & (np.bincount(pred)[pred] == 1)
+    contested = np.flatnonzero(~taken)
+    busy_gold, busy_pred = set(), set()
+    rows = zip(contested.tolist(), gold[contested].tolist(), pred[contested].tolist(), strict=True)
+    for row, g, p in rows:
+        if g not in busy_gold and p not in busy_pred:
+            busy_gold.add(g)
+            busy_pred.add(p)
+            taken[row] = True
+    return taken
