@@ -75,6 +75,27 @@ def test_a_cell_and_a_fix_show_their_examples(visit):
     assert "Predicted: BOOK “Dune!”, characters 8 to 13" in page.inner_text(".detail")
 
 
+def test_a_slice_shows_its_errors(visit):
+    gold = [
+        {**each, "meta": {"topic": topic}} for each, topic in zip(SMALL[0], "aabbb", strict=True)
+    ]
+    page = visit(spanwise.evaluate(gold, SMALL[1], by="topic", train=gold[:1]).to_html())
+    page.click(".card:has(h2:has-text('topic')) tbody tr:last-child button")
+    assert texts(page) == ["We read Dune!", "May was warm"]
+    page.click("tr:has-text('seen in training') button")
+    assert texts(page) == ["Ada lives in Paris"]
+
+
+def test_distant_text_is_folded_until_asked_for(visit):
+    text = "Ada " + "and so on " * 60 + "Paris"
+    page = visit(report_of(both((text, [("Ada", "PER"), ("Paris", "LOC")], [("Paris", "LOC")]))))
+    assert "Paris" not in page.inner_text(".text")
+    assert page.locator(".tag:visible").count() == 1
+    page.click(".unfold")
+    assert page.inner_text(".text") == text
+    assert page.locator(".tag:visible").count() == 3
+
+
 def test_works_by_keyboard(visit):
     page = visit(report_of(SMALL))
     page.focus("td[title='PER missed'] button")

@@ -76,6 +76,15 @@ def test_a_sample_is_bounded_repeatable_and_keeps_the_rare_error(monkeypatch):
     assert page == spanwise.evaluate(gold, pred).to_html()
 
 
+def test_scored_predictions_get_curves():
+    gold = [doc("Ada Bob Eve", (0, 3, "PER"), (4, 7, "PER"))]
+    pred = [doc("Ada Bob Eve", (0, 3, "PER", 0.9), (8, 11, "PER", 0.4))]
+    assert (
+        'aria-label="Precision against recall for PER"' in spanwise.evaluate(gold, pred).to_html()
+    )
+    assert "Precision against recall" not in spanwise.evaluate(gold, gold).to_html()
+
+
 def test_hundreds_of_labels_keep_the_matrix_small():
     gold = [[f"B-L{n}"] for n in range(300)]
     page = spanwise.evaluate(gold, gold[1:] + gold[:1]).to_html()

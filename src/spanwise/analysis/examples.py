@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -34,12 +35,24 @@ class Kind(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Clickable:
+    """What a page leads to examples from, beside outcomes, causes and labels."""
+
+    matrix_labels: Sequence[str]
+    frequent: Mapping[str, Sequence[FrequentString]]
+    slices: Sequence[Ints]
+    """For each slice, its rows of the alignment."""
+
+
+@dataclass(frozen=True)
 class Examples:
     passages: list[Passage]
     kind_of: Mapping[int, Kind]
     """By row of the alignment, for the pairs in `passages`."""
     totals: Mapping[Kind, int]
     """How many pairs of each kind there are, whether or not they were kept."""
+    slices_of: Mapping[int, list[int]]
+    """By row of the alignment, the slices that either of its spans is in."""
     documents: int
     """How many documents the passages come from."""
     left_out: int
@@ -51,14 +64,13 @@ def select_examples(
     tally: Tally,
     display: Display,
     causes: Objects | None,
-    matrix_labels: Sequence[str],
-    frequent: Mapping[str, Sequence[FrequentString]],
+    clickable: Clickable,
     seed: int,
 ) -> Examples:
     """`causes` is None where the alignment covers only some of the documents in `tally`.
 
-    A sample has an example of each cause, of each label's outcomes, of each cell of the matrix
-    over `matrix_labels` and of each frequent string; then it takes from all kinds in turn.
+    A sample has an example of each cause, of each label's outcomes and of all that is `clickable`.
+    Then it takes from all kinds in turn.
     """
     cause = np.zeros(len(alignment), np.int64)
     for code, name in enumerate(CAUSES if causes is not None else (), 1):
@@ -69,7 +81,7 @@ def select_examples(
     sizes = passages.sizes() + _PAIR_BYTES * passages.pairs
     if len(passages) > MOST_PASSAGES or sizes.sum() > MOST_BYTES:
         order = np.random.default_rng(seed).permutation(len(alignment))
-        needed = _needed(alignment, cause, matrix_labels, order) | _spelling(alignment, frequent)
+        needed = _needed(alignment, cause, clickable, order)
         turn = 1 + _turns(pack(*columns), order)
         turn[alignment.outcome == CORRECT] *= _CORRECT_RARITY
         chosen = _within_budget(passages, sizes, np.where(needed, 0, turn), seed)
@@ -77,11 +89,16 @@ def select_examples(
     kept = np.flatnonzero(np.isin(passages.of_row, chosen))
     kinds = _kinds(alignment, [column[kept] for column in columns])
     totals = _totals(alignment, columns) if causes is not None else _totals_without_causes(tally)
+    slices_of = defaultdict(list)
+    for index, rows in enumerate(clickable.slices):
+        for row in np.intersect1d(rows, kept, assume_unique=True).tolist():
+            slices_of[row].append(index)
     errors = sum(count for kind, count in totals.items() if kind.outcome != "correct")
     return Examples(
         passages=list(passages.read(chosen, display)),
         kind_of=dict(zip(kept.tolist(), kinds, strict=True)),
         totals=totals,
+        slices_of=slices_of,
         documents=len(np.unique(passages.doc[chosen])),
         left_out=sum(totals.values()) - len(kept),
         errors_left_out=errors - int(np.count_nonzero(alignment.outcome[kept] != CORRECT)),
@@ -116,14 +133,16 @@ def _turns(key: Ints, order: Ints) -> Ints:
     return turns
 
 
-def _needed(alignment: Alignment, cause: Ints, matrix_labels: Sequence[str], order: Ints) -> Bools:
+def _needed(alignment: Alignment, cause: Ints, clickable: Clickable, order: Ints) -> Bools:
     """One row for each figure that can be clicked."""
     gold, pred = alignment.gold_label, alignment.pred_label
-    in_matrix = np.array([label in matrix_labels for label in alignment.labels] + [False])
+    in_matrix = np.array([label in clickable.matrix_labels for label in alignment.labels] + [False])
     cell = np.where(in_matrix[gold] & in_matrix[pred], pack(gold, pred), -1)
-    needed = np.zeros(len(alignment), bool)
+    needed = _spelling(alignment, clickable.frequent)
     for key in (cause, gold, pred, cell):
         needed |= _turns(pack(alignment.outcome, key), order) == 0
+    for rows in clickable.slices:
+        needed[rows[np.unique(alignment.outcome[rows], return_index=True)[1]]] = True
     return needed
 
 

@@ -5,15 +5,22 @@ from __future__ import annotations
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from spanwise.analysis.causes import boundary_causes
 from spanwise.analysis.confusion import confusion_matrix
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import frequent_strings, shown_file
-from spanwise.analysis.examples import most_confused, select_examples
+from spanwise.analysis.errors import FrequentString, frequent_strings, shown_file
+from spanwise.analysis.examples import Clickable, most_confused, select_examples
 from spanwise.analysis.fixes import rank_fixes
+from spanwise.analysis.slices import slice_codes
 from spanwise.api.pipeline import private_errors
+from spanwise.api.thresholds import curve_sections
+from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
+from spanwise.render.blocks import Block, Table
 from spanwise.render.html.report import MOST_MATRIX_LABELS, ReportView, draw_report
+from spanwise.scoring.alignment import Alignment
 
 if TYPE_CHECKING:
     from spanwise.api.report import Report
@@ -24,14 +31,18 @@ _MOST_STRINGS = 8
 def report_page(report: Report) -> str:
     """The page of a report. What needs every error is left out where only a sample was kept."""
     options, tally, alignment = report._pipeline.options, report._tally, report._alignment
+    is_whole = not report._is_sample
     with private_errors(options):
         display = Display(options, alignment.sides)
-        causes = None if report._is_sample else boundary_causes(alignment)
-        frequent = {}
-        if not report._is_sample and not options.hides_text:
-            for kind, strings in frequent_strings(alignment, display, most=_MOST_STRINGS).items():
-                frequent[kind] = [each for each in strings if each.count > 1]
-        matrix_labels = most_confused(tally, MOST_MATRIX_LABELS)
+        causes = boundary_causes(alignment) if is_whole else None
+        blocks = report._sections() + (curve_sections(alignment, options) if is_whole else [])
+        slices = _slice_rows(report, blocks, display) if is_whole else {}
+        frequent = (
+            _repeated_strings(alignment, display) if is_whole and not options.hides_text else {}
+        )
+        clickable = Clickable(
+            most_confused(tally, MOST_MATRIX_LABELS), frequent, [*slices.values()]
+        )
         view = ReportView(
             gold_name=_source(alignment.gold, display),
             pred_name=_source(alignment.pred, display),
@@ -42,18 +53,38 @@ def report_page(report: Report) -> str:
             rules=report._pipeline.modes,
             tokens=report.tokens,
             outcomes=report.outcomes,
-            fixes=None if report._is_sample else rank_fixes(alignment, causes),
+            fixes=rank_fixes(alignment, causes) if is_whole else None,
             frequent=frequent,
             confusion=confusion_matrix(tally),
-            matrix_labels=matrix_labels,
-            examples=select_examples(
-                alignment, tally, display, causes, matrix_labels, frequent, options.seed
-            ),
-            blocks=report._sections(),
+            matrix_labels=clickable.matrix_labels,
+            slices=list(slices),
+            examples=select_examples(alignment, tally, display, causes, clickable, options.seed),
+            blocks=blocks,
             notices=report.notices,
             signature=report.signature,
         )
     return draw_report(view)
+
+
+def _repeated_strings(alignment: Alignment, display: Display) -> dict[str, list[FrequentString]]:
+    frequent = frequent_strings(alignment, display, most=_MOST_STRINGS)
+    return {kind: [each for each in some if each.count > 1] for kind, some in frequent.items()}
+
+
+def _slice_rows(
+    report: Report, blocks: list[Block], display: Display
+) -> dict[tuple[str, str], Ints]:
+    """The alignment's rows in each slice that the blocks show, unless it has none."""
+    shown = {key for block in blocks if isinstance(block, Table) for key in block.slices}
+    found = {}
+    for slicer in report._plan.slicers:
+        codes = slice_codes(slicer, report._alignment, report._pipeline.options, display.name)
+        for code, name in enumerate(codes.names):
+            if (slicer.name, name) in shown:
+                found[slicer.name, name] = np.flatnonzero(
+                    (codes.gold == code) | (codes.predicted == code)
+                )
+    return {key: rows for key, rows in found.items() if len(rows)}
 
 
 def _source(corpus: Corpus, display: Display) -> str:

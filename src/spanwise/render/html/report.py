@@ -53,6 +53,8 @@ class ReportView:
     frequent: Mapping[str, Sequence[FrequentString]]
     confusion: Confusion
     matrix_labels: Sequence[str]
+    slices: Sequence[tuple[str, str]]
+    """The slicer and name of each slice that has examples."""
     examples: Examples
     blocks: Sequence[Block]
     notices: Sequence[Notice]
@@ -70,6 +72,7 @@ def draw_report(view: ReportView) -> str:
         view=view,
         sections=sections_of(view.blocks),
         code=code,
+        slice_codes={key: index for index, key in enumerate(view.slices)},
         matrix=[code[label] for label in view.matrix_labels],
         charged={rule.name: _charged(rule) for rule in view.rules},
         embedded=_embedded(view, code),
@@ -102,6 +105,7 @@ def _embedded(view: ReportView, code: Mapping[str, int]) -> dict[str, Any]:
         "unit": view.unit,
         "labels": list(map(printable, code)),
         "outcomes": OUTCOME_NAMES,
+        "slices": [printable(f"{slicer}: {name}") for slicer, name in view.slices],
         "isSample": examples.documents < view.documents or examples.left_out > 0,
         "isAbridged": any(each.is_abridged for each in examples.passages),
         "isCut": len(examples.passages) > examples.documents,
@@ -114,7 +118,12 @@ def _embedded(view: ReportView, code: Mapping[str, int]) -> dict[str, Any]:
                 each.has_text,
                 each.cut,
                 [
-                    [index[examples.kind_of[at]], _span(gold), _span(pred)]
+                    [
+                        index[examples.kind_of[at]],
+                        _span(gold),
+                        _span(pred),
+                        *examples.slices_of.get(at, ()),
+                    ]
                     for at, gold, pred in each.pairs
                 ],
             ]
@@ -130,4 +139,6 @@ def _where(passage: Passage, gold_name: str) -> list[str]:
 
 
 def _span(mark: Mark | None) -> dict[str, Any] | None:
-    return mark and {name: value for name, value in vars(mark).items() if value is not None}
+    if mark is None:
+        return None
+    return {name: value for name, value in vars(mark).items() if value is not None}
