@@ -130,8 +130,6 @@ def _mildest_trimming(corpus: Corpus, doc: int, pair: list[tuple[Fragments, str]
     if cause == "punctuation" and mends("whitespace", "possessive"):
         # The apostrophe of Jones' is a possessive, unless it closes a quotation.
         start = min(pieces[0][0] for pieces, _ in pair)
-        units = corpus.words(doc) if corpus.unit == "token" else corpus.text(doc)
-        return (
-            cause if start and units and units[start - 1] in set(OPENING_QUOTES) else "possessive"
-        )
+        before = Spans.of([doc], [max(start - 1, 0)], [start], [""])
+        return cause if span_texts(corpus, before)[0] in set(OPENING_QUOTES) else "possessive"
     return cause

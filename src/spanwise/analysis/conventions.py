@@ -48,7 +48,9 @@ class Variants:
         """Who scores as `options` say."""
         options = self.options
         is_plain = not options.trim and options.nested == "all"
-        return self._users_of_repair(options.repair) if is_plain else ()
+        # Data that passes the rule "error" has nothing to repair.
+        rule = "conlleval" if options.repair == "error" else options.repair
+        return self._users_of_repair(rule) if is_plain else ()
 
     def __iter__(self) -> Iterator[Variant]:
         yield from self._tokens()
@@ -142,7 +144,13 @@ class Variants:
         own, by_gold = (score_mode(tally, STRICT, each, None) for each in ("own", "gold"))
         for name, f1 in (("macro", own.macro.f1), ("weighted", own.weighted.f1)):
             yield Variant(
-                "average", name, None, scorers.AVERAGES, f1, no_documents, self._moves(f1)
+                "average",
+                name,
+                "--attribute own",
+                scorers.AVERAGES,
+                f1,
+                no_documents,
+                self._moves(f1),
             )
         yield Variant(
             "attribution",

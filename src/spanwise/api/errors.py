@@ -28,6 +28,7 @@ from spanwise.api.result import Result
 from spanwise.core.exceptions import InputError, MissingExtraError
 from spanwise.core.files import PathLike, write_text
 from spanwise.core.notices import Notice
+from spanwise.core.progress import report_progress
 from spanwise.core.text import listing
 from spanwise.render.blocks import Block
 from spanwise.render.confusion import confusion_blocks
@@ -46,6 +47,8 @@ Names = str | Iterable[str] | None
 PRINTED = 50
 """How many errors are printed unless a limit says otherwise."""
 
+_BATCH = 5_000
+
 
 class ErrorList(Result, Sequence[Error]):
     """Errors in reading order. Each is described only when someone looks at it."""
@@ -62,7 +65,7 @@ class ErrorList(Result, Sequence[Error]):
             wanted.rows(alignment, self._causes)
         )
         self._printed = PRINTED
-        self._described: list[Error] | None = None
+        self._batches: dict[int, list[Error]] = {}
         self.total: int | None = len(self._rows)
         """How many errors match, listed or not; None if only a sample's causes are known."""
         if report._is_sample:
@@ -79,17 +82,21 @@ class ErrorList(Result, Sequence[Error]):
     def __getitem__(self, index: slice) -> list[Error]: ...
 
     def __getitem__(self, index: int | slice) -> Error | list[Error]:
-        if isinstance(index, slice) and self._described is None:
-            return self._describe(self._rows[index])
-        return self._all()[index]
-
-    def __iter__(self) -> Iterator[Error]:
-        return iter(self._all())
+        at = range(len(self))[index]
+        if isinstance(at, range):
+            return describe_rows(
+                self._report._alignment, self._rows[index], self._display, self._causes
+            )
+        batch, place = divmod(at, _BATCH)
+        if batch not in self._batches:
+            report_progress("Describing errors", at, len(self))
+            self._batches[batch] = self[at - place : at - place + _BATCH]
+        return self._batches[batch][place]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, (ErrorList, list)):
             return NotImplemented
-        return self._all() == list(other)
+        return len(self) == len(other) and list(self) == list(other)
 
     def __repr__(self) -> str:
         return f"<ErrorList: {len(self):,} errors>"
@@ -100,7 +107,7 @@ class ErrorList(Result, Sequence[Error]):
             raise InputError(f"--limit cannot be {most!r}", "Give a whole number, 0 or more.")
         first = copy(self)
         first._rows = self._rows[: min(most, len(self))]
-        first._printed, first._described = len(first), None
+        first._printed, first._batches = len(first), {}
         return first
 
     @cached_property
@@ -143,14 +150,6 @@ class ErrorList(Result, Sequence[Error]):
             else:
                 yield name, kind, values
 
-    def _describe(self, rows: Any) -> list[Error]:
-        return describe_rows(self._report._alignment, rows, self._display, self._causes)
-
-    def _all(self) -> list[Error]:
-        if self._described is None:
-            self._described = self._describe(self._rows)
-        return self._described
-
     def _fixes(self) -> list[Fix] | None:
         report = self._report
         return None if report._is_sample else rank_fixes(report._alignment, self._causes)
@@ -174,7 +173,7 @@ class ErrorList(Result, Sequence[Error]):
         return {
             "unit": self._report._tally.unit,
             "total": self.total,
-            "errors": plain(self._all()),
+            "errors": [error.to_dict() for error in self],
             "fixes": plain(self._fixes()),
             "confusion": confusion_matrix(self._report._tally).to_dict(),
             "frequent": plain(self.frequent),

@@ -12,7 +12,7 @@ from spanwise.render.figures import change, percent
 _NOTE = (
     "Each row changes one thing. Those of repair, attribution, labels, trim, nesting and mode are "
     "options of spanwise score. Where several spans overlap, nervaluate and FairEval pair them in "
-    "their own ways, so their figures can differ a little from these."
+    "their own ways, so their figures can differ from these."
 )
 
 

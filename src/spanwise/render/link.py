@@ -6,7 +6,7 @@ import math
 
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import UNDEFINED, amount, counted, percent
-from spanwise.scoring.mentions import LinkDetail
+from spanwise.scoring.mentions import EntryCounts, LinkDetail
 
 _MOST_ENTRIES = 10
 
@@ -21,7 +21,9 @@ def link_blocks(detail: LinkDetail) -> list[Block]:
         f"Linked to nothing: {counted(detail.set_aside, 'prediction')} (set aside), "
         f"{amount(detail.unlinked_gold)} gold."
     )
-    shown = sorted(entries, key=lambda entry: -max(entry.gold, entry.predicted))[:_MOST_ENTRIES]
+    if detail.unlinked_gold:
+        summary += f" Recall over the gold that links is {percent(detail.linkable_recall)}."
+    shown = sorted(entries, key=_prominence)[:_MOST_ENTRIES]
     rows: list[list[Text]] = [
         [
             "" if id_ is None else str(id_),
@@ -39,3 +41,7 @@ def link_blocks(detail: LinkDetail) -> list[Block]:
         rest = f"These are the {len(shown)} most mentioned; --json lists all {len(entries):,}."
         blocks.append(Paragraph(Styled(rest, "dim")))
     return blocks
+
+
+def _prominence(entry: EntryCounts) -> tuple[int, int]:
+    return -max(entry.gold, entry.predicted), min(entry.gold, entry.predicted)

@@ -27,6 +27,7 @@ _UNLINKED = {
     "gold": ("link_unlinked_gold", "Gold spans that link to nothing, so can earn no credit"),
     "pred": ("link_set_aside", "Predictions that link to nothing, set aside by the link mode"),
 }
+_ADVICE = {"link_unlinked_gold": "--labels keeps only the labels that the catalogue covers."}
 _DOUBTS: dict[Literal["ambiguous", "fuzzy"], str] = {
     "ambiguous": "that fit several catalogue entries equally well, linked to none",
     "fuzzy": "linked to the nearest name by --fuzzy",
@@ -70,6 +71,7 @@ class LinkMode(Mode):
         return LinkDetail(
             set_aside,
             unlinked_gold,
+            int(self.weigh(alignment).credit.sum()),
             gold,
             predicted,
             {entry: self.resolver.name(entry) for entry in gold + predicted},
@@ -98,7 +100,7 @@ class LinkMode(Mode):
         for (code, summary), rows in groups.items():
             if rows:
                 first = f"{quote(texts[rows[0]])} at {corpus.where_span(rows[0])}"
-                yield Notice(code, len(rows), summary, example=first)
+                yield Notice(code, len(rows), summary, _ADVICE.get(code, ""), first)
 
 
 def link_mode(options: Options) -> Mode:

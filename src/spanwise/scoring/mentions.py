@@ -30,6 +30,7 @@ class LinkDetail:
     set_aside: int
     """Predictions that resolve to nothing."""
     unlinked_gold: int
+    _credited: int = field(repr=False)
     _gold: Counter[Hashable] = field(repr=False)
     _predicted: Counter[Hashable] = field(repr=False)
     _names: Mapping[Hashable, str] = field(repr=False)
@@ -44,6 +45,7 @@ class LinkDetail:
             self,
             set_aside=self.set_aside + other.set_aside,
             unlinked_gold=self.unlinked_gold + other.unlinked_gold,
+            _credited=self._credited + other._credited,
             _gold=self._gold + other._gold,
             _predicted=self._predicted + other._predicted,
             _names={**self._names, **other._names},
@@ -63,6 +65,11 @@ class LinkDetail:
             EntryCounts(self._shown(id_), self._shown(self._names[id_]), gold[id_], predicted[id_])
             for id_ in ranked
         ]
+
+    @property
+    def linkable_recall(self) -> float:
+        """Recall over only the gold spans that resolve to an entry."""
+        return self._credited / self._gold.total() if self._gold else math.nan
 
     @property
     def count_agreement(self) -> float:
@@ -89,6 +96,7 @@ class LinkDetail:
         return {
             "set_aside": self.set_aside,
             "unlinked_gold": self.unlinked_gold,
+            "linkable_recall": plain(self.linkable_recall),
             "count_agreement": plain(self.count_agreement),
             "rank_correlation": plain(self.rank_correlation),
             "entries": [entry._asdict() for entry in self.entries],
