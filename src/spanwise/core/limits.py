@@ -6,3 +6,5 @@ OFFSET = 2**40
 TANGLED_SPANS = 1_000
 WEBANNO_PADDING = 10_000_000
 """Characters between the sentences of one document, which the file gives only as offsets."""
+NESTING_LEVELS = 32
+"""Tag columns that `convert --levels` writes."""

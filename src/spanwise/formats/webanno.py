@@ -17,6 +17,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, printable, quote
 from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
 from spanwise.tags.parsing import UNLABELLED
 
@@ -56,18 +57,20 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     features, sentences = _parse(source)
     builder = CorpusBuilder("webanno", options, source.name)
     chosen = _choose(features, options, source, builder.notices)
-    text = _text(sentences, source)
+    text = _text(sentences, source, builder.notices)
     rows = _in_code_points([row for each in sentences for row in each.rows], text, source)
     spans = [span for each in chosen for span in _spans(rows, each, source, builder.notices)]
     tokens = [(row.start, row.end) for row in rows if row.is_token]
     builder.add(text, spans, token_offsets=tokens, id=source.stem, line=1)
-    yield replace(builder.build(), details={"labels": " and ".join(map(str, chosen))})
+    details = {"labels in": " and ".join(map(str, chosen))}
+    yield replace(as_settled(builder.build()), details=details)
 
 
 def _parse(source: Source) -> tuple[list[_Feature], list[_Sentence]]:
     """The features of the span layers, whose columns come before all others, and the sentences."""
     features: list[_Feature] = []
     sentences: list[_Sentence] = []
+    reached = 0
     for number, line in source.lines():
         if line.startswith("#FORMAT=") and (sentences or "TSV 3" not in line):
             raise InputError(
@@ -82,11 +85,14 @@ def _parse(source: Source) -> tuple[list[_Feature], list[_Sentence]]:
         elif line.startswith("#Text="):
             if not sentences or sentences[-1].rows:
                 sentences.append(_Sentence())
+                reached = 0
             sentences[-1].lines.append(_unescaped(line.removeprefix("#Text=").rstrip("\t")))
         elif sentences and (row := _ROW.fullmatch(line)):
-            sentences[-1].rows.append(
-                _Row(int(row[2]), int(row[3]), not row[1], row[4].split("\t"), number)
-            )
+            start, end = int(row[2]), int(row[3])
+            # Some tools number a part of a token like the token, so the offsets decide.
+            is_token = not row[1] and start >= reached
+            reached = end if is_token else reached
+            sentences[-1].rows.append(_Row(start, end, is_token, row[4].split("\t"), number))
         elif line.strip() and not line.startswith("#"):
             raise InputError(
                 f"this is no WebAnno token line under a #Text= line: {quote(line)}",
@@ -151,41 +157,57 @@ def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda match: _CONTROLS.get(match[1], match[1]), text)
 
 
-def _text(sentences: list[_Sentence], source: Source) -> str:
+def _text(sentences: list[_Sentence], source: Source, notices: list[Notice]) -> str:
     """The file keeps only the length of what lay between sentences, so spaces stand for it."""
     parts, length, padding = [], 0, 0
     for sentence in sentences:
-        first, text = sentence.rows[0], "\n".join(sentence.lines)
-        padding += first.start - length
-        if first.start < length or padding > WEBANNO_PADDING:
-            fault = "inside" if first.start < length else "too far beyond"
-            raise InputError(
-                f"this sentence starts at {first.start}, {fault} the text before it",
-                "Export the document again.",
-                source.where(first.line),
-            )
-        parts += [" " * (first.start - length), text]
-        length = first.start + len(text.encode("utf-16-le")) // 2
+        pieces = [(sentence.rows[0], "\n".join(sentence.lines))]
+        if tokens := _respaced(sentence):
+            summary = "Sentences whose #Text= is spaced otherwise than their offsets say, respaced"
+            notices.append(Notice("respaced", 1, summary, "", source.where(tokens[0][0].line)))
+        for row, text in tokens or pieces:
+            padding += row.start - length
+            if row.start < length or padding > WEBANNO_PADDING:
+                fault = "inside" if row.start < length else "too far beyond"
+                raise InputError(
+                    f"this token starts at {row.start}, {fault} the text before it",
+                    "Export the document again; offsets count UTF-16 units.",
+                    source.where(row.line),
+                )
+            parts += [" " * (row.start - length), text]
+            length = row.start + len(text.encode("utf-16-le")) // 2
     return "".join(parts)
+
+
+def _respaced(sentence: _Sentence) -> list[tuple[_Row, str]]:
+    """The tokens, if they spell the sentence but only whitespace keeps them from their places."""
+    text, origin = "\n".join(sentence.lines), sentence.rows[0].start
+    units = text.encode("utf-16-le")
+    tokens = [(row, _unescaped(row.fields[0])) for row in sentence.rows if row.is_token]
+    if all(units.startswith(w.encode("utf-16-le"), 2 * (row.start - origin)) for row, w in tokens):
+        return []
+    spelt = "".join(word for _, word in tokens)
+    return tokens if "".join(spelt.split()) == "".join(text.split()) else []
 
 
 def _in_code_points(rows: list[_Row], text: str, source: Source) -> list[_Row]:
     """Rows count UTF-16 units. Each is checked against the text, since it states its own."""
     units = bounds_of(1 + (code_points(text) > 0xFFFF))
     offsets = np.searchsorted(units, [(row.start, row.end) for row in rows]).tolist()
-    moved, reached = [], 0
+    moved = []
     for row, (start, end) in zip(rows, offsets, strict=True):
         found, stated = text[start:end], row.fields[0]
-        if not start <= end <= len(text) or found.strip() not in (stated.strip(), _unescaped(stated).strip()):
+        if not start <= end <= len(text) or found.strip() not in (
+            stated.strip(),
+            _unescaped(stated).strip(),
+        ):
             raise InputError(
                 f"the token {quote(stated)} is out of place: from {row.start} to {row.end} the "
                 f"#Text= lines have {quote(found)}",
                 "Export the document again; offsets count UTF-16 units.",
                 source.where(row.line),
             )
-        is_token = row.is_token and start >= reached  # Some tools number a part like its token.
-        reached = end if is_token else reached
-        moved.append(row._replace(start=start, end=end, is_token=is_token))
+        moved.append(row._replace(start=start, end=end))
     return moved
 
 
@@ -214,7 +236,8 @@ def _spans(
 def _values(row: _Row, feature: _Feature, source: Source) -> list[tuple[str, str | None]]:
     """The stacked values of a cell, each with its number."""
     cell = "".join(row.fields[feature.column + 1 : feature.column + 2]).strip()
-    values, at = [], 0
+    values: list[tuple[str, str | None]] = []
+    at = 0
     while cell != "_" and (at < len(cell) or not values):
         match = _VALUE.match(cell, at)
         if not match or not match[1]:

@@ -76,7 +76,8 @@ def columns_of_both(file: ColumnFile) -> tuple[list[list[int]], list[Notice], bo
 
 def looks_nested(layout: Layout, columns: list[int], where: str) -> InputError:
     return InputError(
-        f"{layout.describe_all(columns)} look like levels of nesting, not like gold and predictions",
+        f"{layout.describe_all(columns)} look like levels of nesting, "
+        "not like gold and predictions",
         f"Give the predictions as a second file; or if they are both here, {_NAME_THEM}.",
         where,
     )

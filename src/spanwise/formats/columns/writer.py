@@ -1,0 +1,179 @@
+"""Writing column files: plain, as CSV, or as CoNLL-U."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from spanwise.core.arrays import Ints, objects, run_starts
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import InputError
+from spanwise.core.limits import NESTING_LEVELS
+from spanwise.core.notices import Notice
+from spanwise.core.options import ReadOptions
+from spanwise.core.spans import Spans, common_axis
+from spanwise.formats.columns.reader import read
+from spanwise.formats.columns.tokenise import as_tokens
+from spanwise.formats.losses import Losses, not_written
+from spanwise.formats.source import Source
+from spanwise.tags.decode import decode
+from spanwise.tags.encode import encode, flat_rows
+from spanwise.tags.schemes import Scheme
+
+Sentence = list[tuple[str, ...]]
+
+
+def write(
+    corpus: Corpus, path: Path, style: str, scheme: Scheme, levels: bool, losses: Losses
+) -> Corpus:
+    """Write a token a line, and return the corpus as written. `style` is columns, csv or conllu."""
+    corpus = _flat(_in_tokens(corpus, losses), levels, losses)
+    assert corpus.tokens is not None
+    tokens = corpus.tokens
+    spans, bounds, depth = corpus.spans, tokens.bounds, _depths(corpus)
+    taggings = [
+        encode(spans.take(depth == level), bounds, scheme)
+        for level in range(depth.max(initial=0) + 1)
+    ]
+    decoded = Spans.concat([decode(tagging, bounds) for tagging in taggings]).sorted()
+    if len(decoded) < len(spans):
+        fused = np.append(False, (spans.start[1:] == spans.end[:-1]) & (np.diff(spans.label) == 0))
+        where = corpus.where_span(int((fused & ~run_starts(spans.doc)).argmax()))
+        what = f"entities that touch one of the same label, in the scheme {scheme}"
+        count, remedy = len(spans) - len(decoded), "Choose another --scheme."
+        corpus = corpus.noting(losses.admit(count, what, "joined to it", where, remedy))
+
+    names = [f"level{n + 1}" for n in range(len(taggings))] if len(taggings) > 1 else ["tag"]
+    columns = [objects(list(map(str, each.vocabulary)))[each.codes].tolist() for each in taggings]
+    if tokens.words is not None:
+        names, columns = ["token", *names], [list(map(_one_line, tokens.words[:])), *columns]
+    rows = list(zip(*columns, strict=True))
+    sentences = [rows[a:b] for a, b in pairwise(bounds.tolist())]
+    lines = {"columns": _plain, "csv": _csv, "conllu": _conllu}[style](corpus, names, sentences)
+    path.write_bytes("".join(lines).encode(errors="replace"))
+    _verify(path, corpus, decoded)
+    left = not_written(corpus, "metadata", "scores", *["ids"] * (style == "columns"))
+    return corpus.with_spans(decoded, *left)
+
+
+def _in_tokens(corpus: Corpus, losses: Losses) -> Corpus:
+    corpus = losses.contiguous(losses.all_annotated(losses.only_places(corpus)))
+    if corpus.unit == "char":
+        corpus = as_tokens(corpus, losses)
+    assert corpus.tokens is not None
+    is_empty = corpus.tokens.counts == 0
+    if is_empty.all():
+        raise InputError("there is no token to write", "Check the input.")
+    summary = "Documents without any token, left out"
+    notice = Notice(
+        "empty_documents", int(is_empty.sum()), summary, "", corpus.where(int(is_empty.argmax()))
+    )
+    corpus = corpus.take(np.flatnonzero(~is_empty))
+    spans = corpus.spans.sorted()
+    # Only what --lossy has changed can have become identical.
+    return corpus.with_spans(spans.take(run_starts(spans.identity())), notice)
+
+
+def _flat(corpus: Corpus, levels: bool, losses: Losses) -> Corpus:
+    if levels:
+        return corpus
+    lost = np.ones(len(corpus.spans), bool)
+    lost[flat_rows(corpus.spans)] = False
+    remedy = (
+        "Keep one level of nesting with --nested outermost or --nested innermost, or write a "
+        "column for each with --levels."
+    )
+    return losses.drop(corpus, lost, "nested or overlapping spans", remedy)
+
+
+def _depths(corpus: Corpus) -> Ints:
+    """The first level on which each span overlaps no other. Outer spans choose first."""
+    [(start, end)] = common_axis(corpus.spans)
+    depth, reach = np.zeros(len(start), np.int64), [-1] * NESTING_LEVELS
+    if (start[1:] < end[:-1]).any():
+        for row in np.lexsort((-end, start)).tolist():
+            level = next((at for at, each in enumerate(reach) if each <= start[row]), None)
+            if level is None:
+                raise InputError(
+                    f"spans are nested more than {NESTING_LEVELS} deep here",
+                    "Check the offsets, or convert to JSONL.",
+                    corpus.where_span(row),
+                )
+            depth[row], reach[level] = level, end[row]
+    return depth
+
+
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else re.sub(r"[\t\r\n]", " ", text)
+
+
+def _document(corpus: Corpus, doc: int) -> object:
+    return (corpus.value("meta", doc) or {}).get("document")
+
+
+def _opens_document(corpus: Corpus, doc: int) -> bool:
+    before = _document(corpus, doc - 1) if doc else 0
+    return _document(corpus, doc) not in (None, before)
+
+
+def _plain(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iterator[str]:
+    if "level1" in names:
+        yield "\t".join(names) + "\n"
+    for doc, rows in enumerate(sentences):
+        if _opens_document(corpus, doc):
+            yield "-DOCSTART-" + "\tO" * (len(names) - 1) + "\n\n"
+        yield "\n".join(map("\t".join, rows)) + "\n\n"
+
+
+def _csv(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iterator[str]:
+    ids = [_one_line(str(corpus.name_of(doc))).strip() for doc in range(len(corpus))]
+    if len(set(ids) - {""}) < len(ids):
+        ids = list(map(str, range(len(ids))))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["sentence_id", *names])
+    for name, rows in zip(ids, sentences, strict=True):
+        writer.writerows((name, *row) for row in rows)
+    yield text.getvalue()
+
+
+def _conllu(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iterator[str]:
+    if names != ["token", "tag"]:
+        raise InputError(
+            "CoNLL-U is written with tokens and one level of tags", "Write plain columns or CSV."
+        )
+    for doc, rows in enumerate(sentences):
+        if _opens_document(corpus, doc):
+            yield f"# newdoc id = {_one_line(str(_document(corpus, doc)))}\n"
+        if corpus.value("ids", doc) is not None:
+            yield f"# sent_id = {_one_line(str(corpus.name_of(doc)))}\n"
+        for number, (word, tag) in enumerate(rows, 1):
+            yield "\t".join([str(number), word, *"_______", f"NER={tag}\n"])
+        yield "\n"
+
+
+def _verify(path: Path, corpus: Corpus, spans: Spans) -> None:
+    """Columns have no escapes, so a token or a label can pass for something else when read."""
+    assert corpus.tokens is not None
+    remedy = "Rename odd labels with --label-map, or convert to JSONL."
+    try:
+        back = Corpus.concat(list(read(Source(path), ReadOptions(), "gold")))
+    except InputError as error:
+        cause = f"these tokens and labels would not read back ({error.cause})"
+        raise InputError(cause, remedy) from error
+    ours, theirs = (
+        (each.label_counts(), [each.doc.tolist(), each.start.tolist(), each.end.tolist()])
+        for each in (spans, back.spans)
+    )
+    if back.tokens is None or not np.array_equal(back.tokens.bounds, corpus.tokens.bounds):
+        raise InputError(
+            "a token would read back as a comment or a document mark", "Convert to JSONL."
+        )
+    if ours != theirs:
+        raise InputError("a label would read back as another", remedy)

@@ -1,0 +1,202 @@
+"""Roughening a corpus the way people type, while every span stays on its words."""
+
+from __future__ import annotations
+
+import random
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from spanwise.core.arrays import Ints, bounds_of, objects
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.spans import Fragments, Spans
+
+
+class _Edit(NamedTuple):
+    """Neither the old text nor the new is ever empty, so no span can shrink to nothing."""
+
+    start: int
+    end: int
+    new: str
+
+
+_Roughener = Callable[[str, Sequence[tuple[int, int]], random.Random], Iterator[_Edit]]
+
+_CASES: list[list[Callable[[str], str]]] = [[str.lower], [str.upper], [str.lower, str.upper, str]]
+_SPACINGS = ("  ", "   ", "\xa0", "\n", "\t", " \n")
+_SEPARATORS = (" ", "-", ".", "", "\xa0")
+_SPACING_RATE = 0.15
+_TYPO_RATE = 0.1
+_LONG_NUMBER = re.compile(r"(?<![\w.,:/-])[A-Z]{0,2}\d+(?:[ .-]\d+)*(?![\w/:]|[.,]\d)")
+# A wrong dot in a decimal, an IP address or a date would make it another thing.
+_NO_CODE = re.compile(
+    r"\d+\.\d+|\d{1,3}(\.\d{1,3}){3}|\d{4}([.-]\d\d){2}|(\d\d?[.-]){2}\d{4}|\d{4}-\d{4}"
+)
+_LEAST_DIGITS = 7
+
+
+def _case(text: str, spans: Sequence[tuple[int, int]], rng: random.Random) -> Iterator[_Edit]:
+    """A document is typed all in lower case, all in capitals, or with either word by word."""
+    [styles] = rng.choices(_CASES, [2, 1, 1])
+    for word in re.finditer(r"\S+", text):
+        new = rng.choice(styles)(word[0])
+        if len(new) == len(word[0]):  # Not so for ß and İ.
+            changes = enumerate(zip(word[0], new, strict=True), word.start())
+            yield from (_Edit(at, at + 1, b) for at, (a, b) in changes if a != b)
+
+
+def _spacing(text: str, spans: Sequence[tuple[int, int]], rng: random.Random) -> Iterator[_Edit]:
+    for space in re.finditer(" ", text):
+        if rng.random() < _SPACING_RATE:
+            yield _Edit(*space.span(), rng.choice(_SPACINGS))
+
+
+def _separators(text: str, spans: Sequence[tuple[int, int]], rng: random.Random) -> Iterator[_Edit]:
+    """Regroup each long number inside an entity. Its digits stay, and so does its checksum."""
+    numbers = {each.span() for a, b in spans for each in _LONG_NUMBER.finditer(text, a, b)}
+    for start, end in sorted(numbers):
+        number = text[start:end]
+        if sum(map(str.isdigit, number)) < _LEAST_DIGITS or _NO_CODE.fullmatch(number):
+            continue
+        gaps = [gap.start() + start for gap in re.finditer(r"[ .-]", number)]
+        present = text[gaps[0]] if gaps else ""
+        new = rng.choice([each for each in _SEPARATORS if each != present])
+        yield from (_Edit(at - 1, at + 1, text[at - 1] + new) for at in gaps)
+        if not gaps:
+            yield from (
+                _Edit(at - 1, at, text[at - 1] + new) for at in range(start + 4, end - 1, 4)
+            )
+
+
+def _typos(text: str, spans: Sequence[tuple[int, int]], rng: random.Random) -> Iterator[_Edit]:
+    """Swap, drop or double a letter inside a word."""
+    for word in re.finditer(r"\b[^\W\d_]{4,}\b", text):
+        if rng.random() < _TYPO_RATE:
+            at = rng.randrange(word.start() + 1, word.end() - 2)
+            first, second = text[at], text[at + 1]
+            yield _Edit(at, at + 2, rng.choice([second + first, first, first + first + second]))
+
+
+# In the order applied: a number is regrouped before its spaces are disturbed.
+PERTURBATIONS: dict[str, _Roughener] = {
+    "separators": _separators,
+    "typos": _typos,
+    "case": _case,
+    "spacing": _spacing,
+}
+
+
+def perturbations(names: Iterable[str] | str) -> tuple[str, ...]:
+    """The names in canonical order."""
+    listed = names if isinstance(names, str) else ",".join(names)
+    wanted = {name.strip().lower() for name in listed.split(",")} - {""}
+    if unknown := sorted(wanted - set(PERTURBATIONS)):
+        raise InputError(
+            f"there is no perturbation {unknown[0]!r}",
+            f"Choose from {', '.join(sorted(PERTURBATIONS))}.",
+        )
+    return tuple(name for name in PERTURBATIONS if name in wanted)
+
+
+def perturb(corpus: Corpus, kinds: Iterable[str], seed: int) -> Corpus:
+    """Roughen a corpus that has its texts. Each document's changes depend on the seed and on it."""
+    for kind in kinds:
+        corpus = _roughened(corpus, kind, seed)
+    return corpus
+
+
+def _roughened(corpus: Corpus, kind: str, seed: int) -> Corpus:
+    assert corpus.texts is not None
+    # A new separator may join tokens or part them.
+    tokens = None if kind == "separators" else corpus.tokens
+    entities = _stretches(corpus.spans, len(corpus))
+    regions = _stretches(corpus.unannotated or Spans.empty(), len(corpus))
+    texts, edits = [], []
+    for doc, text in enumerate(corpus.texts):
+        edges = [edge for stretch in entities[doc] + regions[doc] for edge in stretch]
+        if tokens is not None and tokens.start is not None and tokens.end is not None:
+            edges += [*tokens.start[tokens.rows_of(doc)], *tokens.end[tokens.rows_of(doc)]]
+        rng = random.Random(f"{seed} {kind} {text}".encode(errors="replace"))
+        edits.append(_safe(PERTURBATIONS[kind](text, entities[doc], rng), sorted(edges)))
+        texts.append(_edited(text, edits[-1]))
+    moves = _Moves(corpus.texts, edits)
+    if tokens is not None:
+        docs = np.repeat(np.arange(len(corpus)), tokens.counts)
+        start, end = (moves.offsets(docs, each) for each in (tokens.start, tokens.end))
+        tokens = replace(tokens, words=None, start=start, end=end)
+    changed = sum(map(str.__ne__, texts, corpus.texts))
+    notice = Notice("perturbed", changed, f"Documents changed by --perturb {kind}")
+    if not changed:
+        return corpus.noting(Notice("not_perturbed", 1, f"Perturbations with no effect ({kind})"))
+    return replace(
+        corpus.with_spans(moves.spans(corpus.spans), notice),
+        texts=texts,
+        tokens=tokens,
+        tagging=None,
+        unannotated=corpus.unannotated and moves.spans(corpus.unannotated),
+    )
+
+
+def _stretches(spans: Spans, size: int) -> list[list[tuple[int, int]]]:
+    stretches: list[list[tuple[int, int]]] = [[] for _ in range(size)]
+    for row in np.flatnonzero(spans.located).tolist():
+        stretches[spans.doc[row]] += spans.pieces(row)
+    return stretches
+
+
+def _safe(edits: Iterable[_Edit], edges: list[int]) -> list[_Edit]:
+    """Those that have no edge inside them, and do not overlap."""
+    kept: list[_Edit] = []
+    for edit in sorted(edits):
+        is_whole = bisect_right(edges, edit.start) == bisect_left(edges, edit.end)
+        # A separator after a digit must not land inside a span that ends on that digit.
+        grows_edge = edit.new[-1] in _SEPARATORS and not edit.new.isspace()
+        grows_edge = grows_edge and bisect_right(edges, edit.end) > bisect_left(edges, edit.end)
+        if is_whole and not grows_edge and (not kept or kept[-1].end <= edit.start):
+            kept.append(edit)
+    return kept
+
+
+def _edited(text: str, edits: list[_Edit]) -> str:
+    parts, done = [], 0
+    for start, end, new in edits:
+        parts += [text[done:start], new]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+class _Moves:
+    """Where offsets lie after the edits."""
+
+    def __init__(self, texts: list[str], edits: list[list[_Edit]]) -> None:
+        self._origins = bounds_of([len(text) + 1 for text in texts])
+        placed = [(doc, edit) for doc, each in enumerate(edits) for edit in each]
+        self._ends = np.array([self._origins[doc] + edit.end for doc, edit in placed], np.int64)
+        self._growth = bounds_of([len(new) - (end - start) for _, (start, end, new) in placed])
+
+    def offsets(self, docs: Ints, offsets: Ints | None) -> Ints:
+        assert offsets is not None
+        origins = self._origins[docs]
+        before, upto = (
+            np.searchsorted(self._ends, at, "right") for at in (origins, origins + offsets)
+        )
+        return np.where(offsets < 0, offsets, offsets + self._growth[upto] - self._growth[before])
+
+    def spans(self, spans: Spans) -> Spans:
+        fragments: list[Fragments | None] = [None] * len(spans)
+        for row in spans.discontinuous().tolist():
+            moved = self.offsets(spans.doc[row], np.array(spans.pieces(row))).tolist()
+            fragments[row] = tuple((start, end) for start, end in moved)
+        return replace(
+            spans,
+            start=self.offsets(spans.doc, spans.start),
+            end=self.offsets(spans.doc, spans.end),
+            fragments=objects(fragments) if any(fragments) else None,
+            stated_text=objects(np.where(spans.located, None, spans.column("stated_text"))),
+        )
