@@ -1,0 +1,139 @@
+"""Our shortcuts against SciPy's bootstrap and permutation test, and against their own long ways."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import spanwise
+from spanwise.analysis import resampling, significance
+from spanwise.analysis.resampling import CountRows, percentile_interval
+from spanwise.scoring.counts import ratios
+
+from helpers import doc
+
+
+def f1_of(gold, side):
+    """A function from indices of sentences to their F1."""
+    hits, sizes = (gold & side).sum(axis=1), gold.sum(axis=1) + side.sum(axis=1)
+    return lambda rows, axis=-1: 2 * hits[rows].sum(axis) / sizes[rows].sum(axis)
+
+
+def scipy_interval(size, statistic, confidence=0.95):
+    options = {"n_resamples": 20_000, "method": "percentile", "random_state": 0}
+    found = stats.bootstrap((np.arange(size),), statistic, confidence_level=confidence, **options)
+    return tuple(found.confidence_interval)
+
+
+def scipy_p(gold, a, b, resamples):
+    f1, rows = f1_of(np.vstack([gold, gold]), np.vstack([a, b])), np.arange(len(gold))
+    return stats.permutation_test(
+        (rows, rows + len(gold)),
+        lambda x, y, axis: abs(f1(y.astype(int), axis) - f1(x.astype(int), axis)),
+        permutation_type="samples",
+        alternative="greater",
+        n_resamples=resamples,
+        random_state=0,
+    ).pvalue
+
+
+@pytest.mark.parametrize("confidence", [0.8, 0.95])
+def test_intervals_are_scipys(population, confidence):
+    gold, a, b = sides = population.draw(200, 0.6, 0.65)
+    tags = list(map(population.as_tags, sides))
+    report = spanwise.evaluate(*tags[:2], confidence=confidence).with_intervals()
+    first, second = f1_of(gold, a), f1_of(gold, b)
+    expected = scipy_interval(200, first, confidence)
+    assert report["strict"].interval == pytest.approx(expected, abs=0.003)
+    expected = scipy_interval(200, lambda rows, axis: second(rows) - first(rows), confidence)
+    [pair] = spanwise.compare(*tags, confidence=confidence).pairs
+    assert pair.interval == pytest.approx(expected, abs=0.003)
+
+
+@pytest.mark.parametrize("recall", [0.6, 0.65, 0.7])
+def test_a_sampled_p_is_scipys(population, recall):
+    sides = population.draw(200, 0.6, recall)
+    [pair] = spanwise.compare(*map(population.as_tags, sides)).pairs
+    assert pair.p == pytest.approx(scipy_p(*sides, 20_000), abs=0.015)
+
+
+def test_with_few_sentences_p_is_exact(population):
+    for _ in range(20):
+        sides = population.draw(11, 0.4, 0.7)
+        [pair] = spanwise.compare(*map(population.as_tags, sides), resamples=50).pairs
+        assert pair.p == pytest.approx(scipy_p(*sides, np.inf), abs=1e-12)
+
+
+@pytest.mark.parametrize("enumerated", [True, False])
+def test_the_surface_test_rebuilds_the_sets_for_every_swap(population, monkeypatch, enumerated):
+    if not enumerated:
+        monkeypatch.setattr(significance, "_EXACT_OUTCOMES", 0)
+    for _ in range(5):
+        gold, a, b = sides = population.draw(9, 0.4, 0.7)
+        letters = population.rng.choice(list("abcdefghijkl"), gold.shape)
+
+        def f1(side, gold=gold, letters=letters):
+            wanted, given, right = (len(set(letters[each])) for each in (gold, side, gold & side))
+            return 2 * right / (wanted + given)
+
+        swaps = np.array(list(itertools.product([False, True], repeat=9)))[:, :, None]
+        gaps = [abs(f1(np.where(swap, a, b)) - f1(np.where(swap, b, a))) for swap in swaps]
+        inputs = [
+            [
+                doc("".join(text), *((at, at + 1, "X") for at in np.flatnonzero(row).tolist()))
+                for text, row in zip(letters, side, strict=True)
+            ]
+            for side in sides
+        ]
+        [pair] = spanwise.compare(*inputs, mode="surface").pairs
+        expected = np.mean(np.array(gaps) >= gaps[0] - 1e-12)
+        assert pair.p == pytest.approx(expected, abs=1e-12 if enumerated else 0.02)
+
+
+def test_holm_on_a_worked_example():
+    adjusted = significance.holm([0.01, 0.04, float("nan"), 0.03, 0.005, 0.9])
+    assert adjusted == pytest.approx([0.04, 0.09, float("nan"), 0.09, 0.025, 0.9], nan_ok=True)
+
+
+def count_columns(gold, side):
+    hits = (gold & side).sum(axis=1)
+    return [each.astype(float) for each in (gold.sum(axis=1), side.sum(axis=1), hits, hits)]
+
+
+def test_the_normal_shortcut_gives_the_multinomials_interval(population, monkeypatch):
+    rows = CountRows.of(count_columns(*population.draw(20_000, 0.7)))
+    quick = ratios(totals := rows.resample(20_000, 40_000, 0))[2]
+    assert (totals % 1).any(), "the shortcut was not taken"
+    monkeypatch.setattr(resampling, "_NORMAL_ENOUGH", 0)
+    slow = ratios(rows.resample(20_000, 40_000, 0))[2]
+    tolerance = 0.08 * slow.std()
+    assert percentile_interval(quick, 0.95) == pytest.approx(
+        percentile_interval(slow, 0.95), abs=tolerance
+    )
+
+
+@pytest.mark.parametrize("rare", ["entities", "errors"])
+def test_the_normal_shortcut_is_not_taken_for_what_is_rare(rare):
+    few = (np.arange(50_000) < 20).astype(float)
+    gold, hits = (few, few) if rare == "entities" else (np.ones(50_000), 1 - few)
+    assert not (CountRows.of([gold, hits, hits, hits]).resample(50_000, 100, 0) % 1).any()
+
+
+def test_the_normal_shortcut_gives_the_p_of_drawn_swaps(population, monkeypatch):
+    ones = np.ones(12_000)
+    credits = population.rng.integers(0, 600, (2, 12_000)) / 600
+    a, b = ([ones, ones, credit, credit] for credit in credits)
+    quick = significance.p_of_counts(a, b, 10_000, 0)
+    monkeypatch.setattr(resampling, "_NORMAL_ENOUGH", 0)
+    slow = significance.p_of_counts(a, b, 10_000, 0)
+    assert quick != slow
+    assert quick == pytest.approx(slow, abs=0.02)
+
+
+def test_rare_and_common_rows_are_drawn_as_one_multinomial():
+    frequency = np.array([1, 0, 3, 40, 9, 10, 137])
+    counts = np.vstack(list(resampling.drawn_counts(frequency, 50_000, np.random.default_rng(0))))
+    assert set(counts.sum(axis=1)) == {200}
+    assert counts.mean(axis=0) == pytest.approx(frequency, rel=0.02)
+    assert np.cov(counts.T) == pytest.approx(stats.multinomial.cov(200, frequency / 200), 0.05, 0.3)
