@@ -106,9 +106,10 @@ class CorpusBuilder:
 
     def _tokens(self) -> Tokens | None:
         given = self._words if self.unit == "token" else self._offsets
-        # Tokens of only some documents would give token scores for an unstated part of the data.
         lacking = [doc for doc, each in enumerate(given) if each is None]
-        if len(lacking) == len(self) > 0 or any(self._documents[doc][0] != "" for doc in lacking):
+        # Tokens of only some documents would give token scores for an unstated part of the data.
+        is_partial = self.unit == "char" and any(self._documents[doc][0] != "" for doc in lacking)
+        if len(lacking) == len(self) > 0 or is_partial:
             return None
         bounds = bounds_of([0 if each is None else len(each) for each in given])
         flat = list(chain.from_iterable(each for each in given if each is not None))

@@ -6,9 +6,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from spanwise.core.exceptions import InputError
+from spanwise.formats.records.groups import is_spacy_json
 from spanwise.formats.records.layout import REPLY_KEYS, SPAN_KEYS, TAG_KEYS
 from spanwise.formats.records.pipeline import is_pipeline_output
 from spanwise.formats.records.spans import looks_like_span, span_keys
+from spanwise.formats.records.values import describe
 
 VERSION = 1
 VERSION_KEY = "spanwise"
@@ -26,16 +29,19 @@ class Dialect:
     """Takes a record and its first span, if that is an object."""
 
 
+def check_version(version: Any) -> None:
+    if type(version) is not int or version < 1:
+        raise InputError(f"the format version is {describe(version)}", f"Write {VERSION}.")
+    if version > VERSION:
+        raise InputError(
+            f"this was written in version {version} of the format, and this spanwise reads up to "
+            f"version {VERSION}",
+            "Upgrade spanwise.",
+        )
+
+
 def _is_prodigy(record: Record, span: Record) -> bool:
-    return "_input_hash" in record or record.get("answer") in ANSWERS or "token_start" in span
-
-
-def is_label_studio(record: Any) -> bool:
-    return (
-        isinstance(record, Mapping)
-        and isinstance(record.get("data"), Mapping)
-        and any(key in record for key in ("annotations", "predictions", "completions"))
-    )
+    return "_input_hash" in record or str(record.get("answer")) in ANSWERS or "token_start" in span
 
 
 def _is_doccano(record: Record, span: Record) -> bool:
@@ -44,10 +50,6 @@ def _is_doccano(record: Record, span: Record) -> bool:
 
 def _is_presidio(record: Record, span: Record) -> bool:
     return "full_text" in record or ("entity_type" in span and "start" in span)
-
-
-def _is_spacy(record: Record, span: Record) -> bool:
-    return "ents" in record or (isinstance(record.get("spans"), Mapping) and "tokens" in record)
 
 
 def _is_llm(record: Record, span: Record) -> bool:
@@ -69,7 +71,7 @@ DIALECTS = (
     Dialect("presidio", ("spans", "analyzer_results", *_OUTPUT), _is_presidio),
     Dialect("transformers", _OUTPUT, lambda record, span: is_pipeline_output(span)),
     Dialect("gliner", ("ner", *_OUTPUT), lambda record, span: "tokenized_text" in record),
-    Dialect("spacy-json", ("ents", "spans"), _is_spacy),
+    Dialect("spacy-json", ("ents",), lambda record, span: is_spacy_json(record)),
     Dialect(
         "huggingface",
         (*TAG_KEYS, "labels", "ner"),

@@ -9,17 +9,17 @@ from typing import Any
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import listing, quote
+from spanwise.core.text import quote
 from spanwise.formats.records import layout, values
 from spanwise.formats.records.dialects import ANSWERS, VERSION_KEY, Dialect
 from spanwise.formats.records.spans import looks_like_span, span_keys
 
 # Keys that tools write for themselves, which are neither entities nor metadata.
 _BOOKKEEPING = {
-    *(VERSION_KEY, "provenance", "unannotated", "answer", "masked", "Comments", "relations"),
-    *("sents", "cats", "options", "accept", "config", "versions", "sessions", "usage"),
+    *(VERSION_KEY, "provenance", "unannotated", "masked", "Comments", "relations", "sents"),
+    *("cats", "options", "accept", "config", "versions", "sessions", "usage"),
+    *("pos", "pos_tags", "chunk_tags", "upos", "xpos", "lemmas", "langs"),
 }
-_OTHER_TAGS = {"pos", "pos_tags", "chunk_tags", "upos", "xpos", "lemmas", "langs"}
 
 
 @dataclass(frozen=True)
@@ -33,39 +33,25 @@ class Fields:
     annotator: Any
     entities: tuple[Any, ...]
     """The keys that may hold the entities, the likeliest first."""
-    containers: tuple[Any, ...]
-    """Keys with lists or objects, other than tokens and metadata."""
+    rivals: tuple[Any, ...]
+    """The keys at which to look for entities that are not being read."""
     extras: tuple[Any, ...]
     """Further keys with single values, which join the metadata."""
 
     def entity_key(self, record: Mapping[str, Any]) -> Any:
-        if len(self.entities) == 1 and self.entities[0] != "answer":
-            return self.entities[0]
-        return next((key for key in self.entities if self._fits(key, record)), None)
-
-    def _fits(self, key: Any, record: Mapping[str, Any]) -> bool:
-        value = values.plain(record[key])
-        if key == "answer":
-            return value not in ANSWERS
-        if values.canonical(key) in layout.TAG_KEYS and self.text is not None:
-            # Beside a text, `tags` may be topics, and spans say more than tags do.
-            has_spans = any(isinstance(record[other], list) for other in self._span_keys())
-            return not has_spans or (self.words is not None and key == "ner_tags")
-        return True
-
-    def _span_keys(self) -> list[Any]:
-        return [key for key in self.entities if values.canonical(key) in layout.SPAN_KEYS]
+        for key in self.entities:
+            # Prodigy's answer is a verdict, but a language model's is a reply.
+            if key != "answer" or not (record[key] is None or str(record[key]) in ANSWERS):
+                return key
+        return None
 
     def meta_of(self, record: Mapping[str, Any]) -> Mapping[str, Any] | None:
         meta = record.get(self.meta)
         if meta is not None and not isinstance(meta, Mapping):
             meta = None if values.is_missing(meta) else {self.meta: values.plain(meta)}
-        if not self.extras:
-            return meta
-        extras = {str(key): values.plain(record[key]) for key in self.extras}
-        return {key: each for key, each in extras.items() if not values.is_missing(each)} | dict(
-            meta or {}
-        )
+        extras = ((str(key), values.plain(record[key])) for key in self.extras)
+        given = {key: value for key, value in extras if not values.is_missing(value)}
+        return {**given, **meta} if meta else given
 
 
 def fields_of(
@@ -74,110 +60,102 @@ def fields_of(
     """The same for all records with the same keys and types of values."""
     kinds = {key: values.plain(value) for key, value in record.items()}
     keys = list(kinds)
-    containers = [key for key in keys if isinstance(kinds[key], (list, Mapping))]
-    strings = [key for key in keys if isinstance(kinds[key], str) or key == "text"]
     lists = [key for key in keys if isinstance(kinds[key], list)]
-    if options.token_column:
-        words = layout.stated_key(keys, options.token_column, "--token-column")
-    else:
-        words = layout.find_key(lists, (*layout.WORD_KEYS, "sentence", "text", "token"))
+    single = [key for key in keys if not isinstance(kinds[key], (list, Mapping))]
+    words = layout.find_key(lists, (*layout.WORD_KEYS, "sentence", "text", "token"))
+    strings = [key for key in keys if isinstance(kinds[key], str) or key == "text"]
     text = layout.find_key((key for key in strings if key != words), layout.TEXT_KEYS)
-    if words in strings and words not in lists:
-        text, words = words, None
-    annotators = [key for key in keys if kinds[key] is not None and key not in containers]
+    if options.token_column:
+        chosen = layout.stated_key(keys, options.token_column, "--token-column")
+        words, text = (
+            (chosen, text if text != chosen else None) if chosen in lists else (None, chosen)
+        )
     named = (
         text,
         words,
         layout.find_key(keys, layout.ID_KEYS),
         layout.find_key(keys, layout.META_KEYS),
-        layout.find_key(annotators, layout.ANNOTATOR_KEYS),
+        layout.find_key((key for key in single if kinds[key] is not None), layout.ANNOTATOR_KEYS),
     )
-    free = [key for key in keys if key not in named]
-    entities = _entity_keys({key: kinds[key] for key in free}, keys, options, side, stated)
+    free = {key: kinds[key] for key in keys if key not in named}
+    if options.tag_column:
+        entities = layout.chosen_keys(keys, options, side)
+    else:
+        entities = _entity_keys(free, side, stated, has_text=text is not None)
+    if len(entities) > 1 and options.tag_column:
+        raise InputError(
+            "records have their entities under one key, and --tag-column names several", "Name one."
+        )
     rest = [key for key in free if key not in _BOOKKEEPING and not str(key).startswith("_")]
-    return Fields(
-        *named,
-        tuple(entities),
-        tuple(key for key in rest if key in containers and key not in _OTHER_TAGS),
-        tuple(
-            key
-            for key in rest
-            if key not in containers
-            and key not in layout.entity_keys(entities + _sided(rest), side)
-            if key not in entities
-        ),
-    )
-
-
-def _sided(keys: list[Any]) -> list[Any]:
-    return [key for key in keys if layout.side_of(key)]
+    replies = [key for key in rest if key in strings and _may_hold_entities(key, "")]
+    replies = layout.entity_keys(replies, side)
+    rivals = [key for key in rest if key not in single or key in replies]
+    if entities and layout.side_of(entities[0]) == side:
+        rivals = [key for key in rivals if layout.side_of(key) == side]
+    elif entities and side == "gold":
+        rivals = [key for key in rivals if not (layout.side_of(key) or key in replies)]
+    extras = [key for key in rest if key in single and key not in (*replies, *entities)]
+    return Fields(*named, tuple(entities), tuple(rivals), tuple(extras))
 
 
 def _entity_keys(
-    free: dict[Any, Any], keys: list[Any], options: ReadOptions, side: Side, stated: Dialect | None
+    free: dict[Any, Any], side: Side, stated: Dialect | None, has_text: bool
 ) -> list[Any]:
-    if options.tag_column:
-        if len(options.tag_column) > 1:
-            raise InputError(
-                "records have their entities under one key, and --tag-column names several",
-                "Name one.",
-            )
-        return [layout.stated_key(keys, options.tag_column[0], "--tag-column")]
-    groups = free.get("spans")
-    if options.span_group and isinstance(groups, Mapping):
-        return ["spans"]
-    found = (
-        layout.entity_keys(free, side, stated.keys) if stated else layout.entity_keys(free, side)
-    )
-    if isinstance(groups, Mapping) and "ents" in free:
-        found = [key for key in found if key != "spans"]
-
-    def may_hold_entities(key: Any) -> bool:
-        if isinstance(free[key], str):  # A document's class is no reply.
-            return values.canonical(key) not in ("label", "labels", *layout.TAG_KEYS)
-        return free[key] is None or isinstance(free[key], (list, Mapping))
-
+    found = layout.entity_keys(free, side, stated.keys if stated else layout.ENTITY_KEYS)
     for key in found:
-        if key in ("spans", "entities") and not may_hold_entities(key):
+        if key in ("spans", "entities") and not _may_hold_entities(key, free[key]):
             raise InputError(
                 f"{quote(key)} is {values.describe(free[key])}", "Give a list of spans."
             )
-    # A key that is null does not hide one that has something.
-    return sorted(
-        filter(may_hold_entities, found),
-        key=lambda key: free[key] is None and layout.side_of(key) != side,
-    )
+
+    def rank(key: Any) -> tuple[bool, bool, bool]:
+        # A null key does not hide a filled one; beside a text, `tags` may be mere topics.
+        is_own = layout.side_of(key) == side
+        name = values.canonical(key)
+        is_weak = has_text and name in ("tags", "tag") and any(map(_is_span_key, found))
+        return not is_own, free[key] is None and not is_own, is_weak
+
+    return sorted((key for key in found if _may_hold_entities(key, free[key])), key=rank)
+
+
+def _is_span_key(key: Any) -> bool:
+    return values.canonical(key) in layout.SPAN_KEYS
+
+
+def _may_hold_entities(key: Any, value: Any) -> bool:
+    if isinstance(value, str):  # A document's class is no reply.
+        return values.canonical(key) not in ("label", "labels", "spans", *layout.TAG_KEYS)
+    return value is None or isinstance(value, (list, Mapping))
 
 
 def holds_tags(key: Any, found: Any, words: list[str] | None) -> bool:
     if not isinstance(found, list):
         return False
-    if found and not isinstance(values.plain(found[0]), (str, int, float, type(None))):
+    if not found:
+        return words is not None and (not words or values.canonical(key) in layout.TAG_KEYS)
+    first = values.plain(found[0])
+    if not isinstance(first, (str, int, float, type(None))) or looks_like_span(found):
         return False
-    if values.canonical(key) in layout.TAG_KEYS:
-        return bool(found) or words is not None
-    return bool(found) and (
-        layout.are_tags(found) or (words is not None and ": " not in str(found[0]))
-    )
+    if words is not None:
+        return ": " not in str(first) and (first is not None or len(found) == len(words))
+    is_tag_key = values.canonical(key) in layout.TAG_KEYS
+    is_ids = type(first) is int and values.canonical(key) not in ("spans", "entities")
+    return is_tag_key or is_ids or first == "O" or layout.are_tags(found)
 
 
-def holds_entities(key: Any, value: Any, or_strings: bool = False) -> bool:
+def holds_entities(value: Any, or_strings: bool = False) -> bool:
     """Whether a value that is not being read may be entities.
 
-    `or_strings` widens that to whatever could be, for records that show no others.
+    `or_strings` widens that to any list, for records that show no other entities.
     """
     value = values.plain(value)
     if isinstance(value, str):
-        return or_strings and (value.lstrip()[:1] in ("[", "{") or "```" in value)
+        return value.lstrip()[:2] in ('["', "[{", "[[", "[\n", '{"', "{\n") or "```" in value
     if isinstance(value, Mapping):
-        inner = (holds_entities(key, part, or_strings) for part in value.values())
+        inner = (holds_entities(part, or_strings) for part in value.values())
         return looks_like_span(value) or any(inner)
     if not isinstance(value, list) or not value:
         return False
     first = values.plain(value[0])
     has_offsets = isinstance(first, Mapping) and span_keys(tuple(first)).start is not None
     return or_strings or has_offsets or looks_like_span(first) or layout.are_tags(value)
-
-
-def span_group_names(groups: Mapping[str, Any]) -> str:
-    return listing(map(quote, groups)) or "none"

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, quote
 from spanwise.formats.records.values import canonical
 from spanwise.tags.parsing import has_affix, is_outside
@@ -33,12 +37,12 @@ REPLY_KEYS = (
     *("raw_output", "raw_response", "raw", "llm_output", "llm_response", "model_output"),
     *("results", "result", "choices", "messages"),
 )
-_ENTITY_KEYS = (*TAG_KEYS, *SPAN_KEYS, *REPLY_KEYS)
+ENTITY_KEYS = (*TAG_KEYS, *SPAN_KEYS, *REPLY_KEYS)
 _SIDE_WORDS: dict[Side, set[str]] = {
     "gold": {"gold", "true", "truth", "reference", "references", "ref", "expected", "actual"},
     "pred": {"pred", "preds", "predicted", "prediction", "predictions", "system", "guess"},
 }
-_BESIDE_SIDE = {"", "y", "ground", "model", "entity", "ids", "span", "bio", *_ENTITY_KEYS}
+_BESIDE_SIDE = {"", "y", "ground", "model", "entity", "ids", "span", "bio", *ENTITY_KEYS}
 
 
 def find_key(keys: Iterable[Any], names: Sequence[str]) -> Any:
@@ -51,7 +55,7 @@ def stated_key(keys: Sequence[Any], column: str | int, option: str) -> Any:
     """The key that an option names, or numbers from 1."""
     if column in keys and isinstance(column, str):
         return column
-    if isinstance(column, int) and column <= len(keys):
+    if isinstance(column, int) and 0 < column <= len(keys):
         return keys[column - 1]
     key = find_key(keys, [canonical(column)])
     if key is None:
@@ -62,6 +66,7 @@ def stated_key(keys: Sequence[Any], column: str | int, option: str) -> Any:
     return key
 
 
+@lru_cache(maxsize=1024)
 def side_of(key: Any) -> Side | None:
     """The side that a name such as `gold_spans` or `y_pred` speaks of."""
     words = canonical(key).split("_")
@@ -72,7 +77,7 @@ def side_of(key: Any) -> Side | None:
     return None
 
 
-def entity_keys(keys: Iterable[Any], side: Side, names: Sequence[str] = _ENTITY_KEYS) -> list[Any]:
+def entity_keys(keys: Iterable[Any], side: Side, names: Sequence[str] = ENTITY_KEYS) -> list[Any]:
     """The keys that may hold a side's entities, the likeliest first."""
     keys = list(keys)
     rank = {name: index for index, name in enumerate(names)}
@@ -88,15 +93,39 @@ def entity_keys(keys: Iterable[Any], side: Side, names: Sequence[str] = _ENTITY_
     return [*pred, *neutral, *replies, *gold]
 
 
-def both_keys(keys: Sequence[Any]) -> tuple[Any, Any] | None:
-    """The keys of gold and of the predictions, where the names tell them apart."""
-    gold = next(iter(entity_keys(keys, "gold")), None)
-    if gold is None or side_of(gold) == "pred" or canonical(gold) in REPLY_KEYS:
-        return None
-    others = [key for key in entity_keys(keys, "pred") if key != gold and side_of(key) != "gold"]
-    if side_of(gold) is None:
-        others = [key for key in others if side_of(key) or canonical(key) in REPLY_KEYS]
-    return (gold, others[0]) if others else None
+def chosen_keys(keys: Sequence[Any], options: ReadOptions, side: Side) -> list[Any]:
+    """The keys that `--tag-column` names, or else those that may hold the side's entities."""
+    stated = [stated_key(keys, column, "--tag-column") for column in options.tag_column or ()]
+    return stated or entity_keys(keys, side)
+
+
+def both_sides(
+    keys: Sequence[Any], gold: ReadOptions, pred: ReadOptions, where: str
+) -> tuple[ReadOptions, ReadOptions, Notice]:
+    """Options that each name one side's key in an input that holds both, and a notice of that."""
+    try:
+        ours, theirs = chosen_keys(keys, gold, "gold"), chosen_keys(keys, pred, "pred")
+    except InputError as error:
+        raise InputError(error.cause, error.remedy, where) from None
+    if not gold.tag_column:
+        others = theirs if pred.tag_column else []
+        ours = [key for key in ours if not _is_output(key) and key not in others][:1]
+    if not pred.tag_column:
+        is_gold_named = bool(ours) and side_of(ours[0]) == "gold"
+        theirs = [key for key in theirs if key not in ours and side_of(key) != "gold"]
+        theirs = [key for key in theirs if is_gold_named or _is_output(key)][:1]
+    if not ours or not theirs or ours == theirs:
+        raise one_side_only(where)
+    summary = (
+        f"Inputs with gold read from {listing(map(quote, ours))} and predictions from "
+        f"{listing(map(quote, theirs))}"
+    )
+    notice = Notice("columns_chosen", 0 if gold.tag_column and pred.tag_column else 1, summary)
+    return replace(gold, tag_column=tuple(ours)), replace(pred, tag_column=tuple(theirs)), notice
+
+
+def _is_output(key: Any) -> bool:
+    return side_of(key) == "pred" or (canonical(key) in REPLY_KEYS and key != "answer")
 
 
 def are_tags(items: Sequence[Any]) -> bool:

@@ -26,17 +26,30 @@ class Scanner:
     def __init__(self, source: Source, blocks: Blocks) -> None:
         self._source, self._blocks = source, blocks
         self._text, self._at, self._depth = "", 0, 0
-        self._line, self._counted = 0, 0
+        self._line, self._counted, self._reads = 0, 0, 0
 
-    def records(self, holds_records: Callable[[Any], bool]) -> Iterator[tuple[int, Any]]:
-        """Top-level values, but the items of an array whose first item passes `holds_records`."""
-        while opening := self._peek():
+    def batches(self, is_record: Callable[[Any], bool]) -> Iterator[list[tuple[int | None, Any]]]:
+        """Records with their lines, up to the first end of a block that lies between values."""
+        batch: list[tuple[int | None, Any]] = []
+        self._read_more()
+        reads = self._reads
+        for record in self._records(is_record):
+            batch.append(record)
+            if self._reads != reads:
+                yield batch
+                batch, reads = [], self._reads
+        if batch:
+            yield batch
+
+    def _records(self, is_record: Callable[[Any], bool]) -> Iterator[tuple[int, Any]]:
+        """Top-level values, but the items of an array whose first item is a record."""
+        while opening := self._peek(read_on=False):
             if opening != "[":
                 yield self._value()
                 continue
             line, items = self.line, self._items()
             first = next(items, None)
-            if first is not None and holds_records(first[1]):
+            if first is not None and is_record(first[1]):
                 yield first
                 yield from items
             else:
@@ -64,11 +77,11 @@ class Scanner:
                 raise self._invalid("expecting ',' or ']'", self._at, opened)
         self._at += 1
 
-    def _peek(self) -> str:
+    def _peek(self, read_on: bool = True) -> str:
         """The next character that is no whitespace, or nothing at the end."""
         while True:
             self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]
-            if self._at < len(self._text) or not self._read_more():
+            if self._at < len(self._text) or not (read_on and self._read_more()):
                 return self._text[self._at : self._at + 1]
 
     def _value(self) -> tuple[int, Any]:
@@ -100,6 +113,7 @@ class Scanner:
             if size >= len(parts[0]):
                 break
         if size:
+            self._reads += 1
             self._text, self._at, self._line, self._counted = "".join(parts), 0, line, 0
         return bool(size)
 

@@ -19,31 +19,41 @@ _OPENING = re.compile(r"[\[{]")
 _LABELLED = re.compile(r"([A-Z][A-Z_-]*): (.+)", re.S)
 _WRAPPERS = ("entities", "named_entities", "spans", "mentions", "extractions", "results", "result")
 # The keys that lead from the envelopes of chat APIs down to the reply.
-_ENVELOPES = ("response", "body", "result", "choices", "message", "content", "candidates", "parts")
+_ENVELOPES = (
+    "response",
+    "body",
+    "result",
+    "choices",
+    "message",
+    "content",
+    "candidates",
+    "parts",
+    "output",
+)
 
 
 def reply_in(value: Any) -> Any:
-    """The reply inside a chat API's response, or else the value as it is."""
+    """The reply inside a chat API's response or dialogue, or else the value as it is."""
     inner = value
     while True:
         if isinstance(inner, list) and inner and isinstance(inner[-1], Mapping):
-            is_dialogue = "role" in inner[-1] or inner[-1].get("type") == "text"
-            inner = inner[-1] if is_dialogue else inner[0]
-            if inner.get("type") == "text" and isinstance(inner.get("text"), str):
-                return inner["text"]
+            inner = inner[-1]
         if not isinstance(inner, Mapping):
             return value
-        if inner.get("role") in ("assistant", "model") and not inner.get("parts"):
-            if not isinstance(inner.get("content"), list):
-                return inner.get("content") or ""
-        elif inner is not value and set(inner) == {"text"}:
+        if _is_text_block(inner):
             return inner["text"]
-        elif "finish_reason" in inner and "text" in inner:
-            return inner["text"]
+        if inner.get("role") == "assistant" and not isinstance(inner.get("content"), list):
+            return inner.get("content") or ""
         key = next((key for key in _ENVELOPES if key in inner), None)
         if key is None:
             return value
         inner = inner[key]
+
+
+def _is_text_block(part: Mapping[str, Any]) -> bool:
+    text = part.get("text")
+    is_marked = part.get("type") in ("text", "output_text") or "finish_reason" in part
+    return isinstance(text, str) and (is_marked or len(part) == 1) and bool(_OPENING.search(text))
 
 
 def parse_reply(reply: str) -> Any:
@@ -115,7 +125,7 @@ def _from_string(item: str) -> dict[str, str]:
 
 
 def _under_label(label: Any, part: Any) -> list[Any]:
-    items = []
+    items: list[Any] = []
     for item in part if isinstance(part, list) else [part]:
         item = values.plain(item)
         if isinstance(item, Mapping):
@@ -157,8 +167,11 @@ def read_guessed(item: Any, text: str | None) -> tuple[list[RawSpan], bool]:
         string = item.get(span_keys(tuple(item)).text)
     if not isinstance(string, str) or not string.strip():
         return spans, False
-    if text is not None and span.start >= 0 and text.startswith(string, span.start):
-        if span.end - span.start == len(string):
-            return spans, False
+    if (
+        text is not None
+        and 0 <= span.start < span.end <= len(text)
+        and text[slice(*span[:2])] == string
+    ):
+        return spans, False
     place = {"start": UNLOCATED, "end": UNLOCATED, "fragments": None, "text": string}
     return [each._replace(**place) for each in spans], True  # type: ignore[arg-type]

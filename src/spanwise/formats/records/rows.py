@@ -10,7 +10,7 @@ from typing import Any
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import quote
+from spanwise.core.text import printable, quote
 from spanwise.formats.builder import CorpusBuilder
 from spanwise.formats.records import cells, layout, values
 from spanwise.formats.records.record import RecordReader
@@ -28,35 +28,52 @@ def read_rows(
     first_position: int = 0,
 ) -> Corpus:
     """Values may be strings, as a CSV file has them. Offsets come back as given."""
-    numbered = zip(rows, repeat(None) if lines is None else lines, strict=False)
-    table = Table([Row(row, line, index) for index, (row, line) in enumerate(numbered)], file)
+    numbered = enumerate(zip(rows, repeat(None) if lines is None else lines, strict=False))
+    table = Table([Row(row, line, first_position + index) for index, (row, line) in numbered], file)
     if not table.rows:
         return CorpusBuilder("table", options, file).build()
     sample = table.sample()
     with table.errors_at(table.rows[0]):
-        if is_token_row(sample, options):
+        if not has_part_rows(sample, options):
+            corpus, shape = _read_documents(table, options, side), "a document a row"
+        elif is_token_row(sample, options):
             corpus, shape = read_token_rows(table, options, side), "a token a row"
-        elif is_span_row(sample):
-            corpus, shape = read_span_rows(table, options), "a span a row"
         else:
-            corpus, shape = (
-                _read_documents(table, options, side, first_position),
-                "a document a row",
-            )
+            corpus, shape = read_span_rows(table, options), "a span a row"
     details = {**corpus.details, "layout": shape}
     return replace(corpus, format="table", details=details)
 
 
+def read_rows_both(
+    rows: Iterable[Mapping[Any, Any]],
+    gold: ReadOptions,
+    pred: ReadOptions,
+    file: str,
+    lines: Iterable[int] | None = None,
+) -> tuple[Corpus, Corpus]:
+    """Gold and predictions from two columns of one table."""
+    rows, lines = list(rows), None if lines is None else list(lines)
+    gold, pred, notice = layout.both_sides(
+        list(rows[0] if rows else ()), gold, pred, printable(file)
+    )
+    ours = read_rows(rows, gold, "gold", file, lines)
+    return ours.noting(notice), read_rows(rows, pred, "pred", file, lines)
+
+
 def has_part_rows(row: Mapping[Any, Any], options: ReadOptions) -> bool:
     """Whether a document takes several rows, so that the rows cannot be read in chunks."""
+    keys = {*layout.entity_keys(row, "gold"), *(options.tag_column or ())}
+    for key in keys & {*row}:
+        is_nested = isinstance(cells.structure(values.plain(row[key])), (list, tuple, Mapping))
+        if is_nested or key in ("spans", "entities"):
+            return False
     return is_token_row(row, options) or is_span_row(row)
 
 
-def _read_documents(table: Table, options: ReadOptions, side: Side, position: int) -> Corpus:
-    reader = RecordReader(options, side, table.file, position)
+def _read_documents(table: Table, options: ReadOptions, side: Side) -> Corpus:
+    reader = RecordReader(options, side, table.file, table.rows[0].number)
     columns = table.columns
-    entities = [layout.stated_key(columns, key, "--tag-column") for key in options.tag_column or ()]
-    entities = entities or layout.entity_keys(columns, side)
+    entities = layout.chosen_keys(columns, options, side)
     words = layout.find_key(columns, layout.WORD_KEYS)
     if options.token_column:
         words = layout.stated_key(columns, options.token_column, "--token-column")

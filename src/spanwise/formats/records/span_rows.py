@@ -20,13 +20,10 @@ DOCUMENT_KEYS = (*layout.ID_KEYS[1:], "doc", "note_id", "pmid", "filename", "fil
 
 def is_span_row(row: Mapping[Any, Any]) -> bool:
     keys = span_keys(tuple(row))
-    label = cells.structure(values.plain(row.get(keys.label)))
-    if isinstance(label, (list, Mapping)) or any(key in row for key in ("spans", "entities")):
-        return False
-    if keys.start is not None and keys.end is not None:
-        return True
     string = layout.find_key((key for key in row if key != keys.label), STRING_KEYS[1:])
-    return keys.label is not None and string is not None
+    has_offsets = keys.start is not None and keys.end is not None
+    has_label = keys.label is not None or "answer" not in row
+    return has_label if has_offsets else keys.label is not None and string is not None
 
 
 def read_span_rows(table: Table, options: ReadOptions) -> Corpus:

@@ -145,7 +145,7 @@ def as_mapping(item: Any) -> Mapping[str, Any]:
     parts = values.plain(item)
     if isinstance(parts, list):
         return _from_tuple([values.plain(part) for part in parts])
-    if hasattr(item, "start") and hasattr(item, "__dict__"):
+    if hasattr(item, "__dict__") and span_keys(tuple(vars(item))).label is not None:
         return vars(item)
     raise InputError(
         f"a span is {values.describe(parts)}",

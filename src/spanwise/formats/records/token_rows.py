@@ -40,12 +40,13 @@ def is_token_row(row: Mapping[Any, Any], options: ReadOptions) -> bool:
     token = values.plain(row.get(column))
     if column is None or isinstance(cells.structure(token), (list, Mapping)):
         return False
+    tags = [row[key] for key in layout.entity_keys(row, "gold", _TAGS)]
     keys = span_keys(tuple(row))
     if keys.start is not None and keys.end is not None:
-        return layout.are_tags([row.get(key) for key in layout.entity_keys(row, "gold", _TAGS)[:1]])
-    tags = [values.plain(row[key]) for key in layout.entity_keys(row, "gold", _TAGS)]
-    is_sentence = values.canonical(column) in ("tokens", "words", "text") and " " in str(token)
-    return not is_sentence and not any(isinstance(each, (list, Mapping)) for each in tags)
+        return layout.are_tags(tags[:1])
+    if values.canonical(column) in ("tokens", "words", "text") and " " in str(token).strip():
+        return False
+    return bool(tags or options.tag_column) or layout.find_key(row, ["text", "full_text"]) is None
 
 
 def read_token_rows(table: Table, options: ReadOptions, side: Side) -> Corpus:

@@ -1,0 +1,89 @@
+"""Finding the spans that do not fit their text."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from operator import getitem, ne
+
+import numpy as np
+
+from spanwise.core.arrays import Bools, Ints
+from spanwise.core.corpus import Corpus
+from spanwise.core.spans import Fragments, Spans
+
+UNKNOWN = np.iinfo(np.int64).max
+
+
+def sizes_of(corpus: Corpus) -> Ints:
+    """Each document's length in the corpus's unit, or `UNKNOWN`."""
+    if corpus.unit == "token" and corpus.tokens is not None:
+        return corpus.tokens.counts
+    if corpus.texts is None:
+        return np.full(len(corpus), UNKNOWN)
+    try:
+        return np.fromiter(map(len, corpus.texts), np.int64, len(corpus))
+    except TypeError:
+        return np.array([UNKNOWN if text is None else len(text) for text in corpus.texts], np.int64)
+
+
+def misplaced(spans: Spans, sizes: Ints) -> Bools:
+    """Which spans are empty, reversed or outside their text, or have such fragments."""
+    faulty = (spans.start < 0) | (spans.start >= spans.end) | (spans.end > sizes[spans.doc])
+    if spans.stated_text is not None and faulty.any():
+        faulty &= spans.located | ~spans.stated_text.astype(bool)
+    for row in spans.discontinuous().tolist():
+        faulty[row] |= bool(fragment_fault(spans, row))
+    return faulty
+
+
+def fragment_fault(spans: Spans, row: int) -> str | None:
+    pieces = sorted(spans.pieces(row))
+    if any(start >= end for start, end in pieces):
+        return "has a fragment that is empty or reversed"
+    if any(earlier[1] > later[0] for earlier, later in pairwise(pieces)):
+        return "has fragments that overlap"
+    if (pieces[0][0], pieces[-1][1]) != (spans.start[row], spans.end[row]):
+        return f"has fragments that run from {pieces[0][0]} to {pieces[-1][1]} instead"
+    return None
+
+
+def joined(fragments: Fragments) -> Fragments | None:
+    """In order and with touching ones made one, so that equal spans compare equal."""
+    pieces: list[tuple[int, int]] = []
+    for start, end in sorted(fragments):
+        if pieces and pieces[-1][1] == start:
+            start = pieces.pop()[0]
+        pieces.append((start, end))
+    return tuple(pieces) if len(pieces) > 1 else None
+
+
+def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
+    """Which spans store a text that is not what they cover, whitespace aside."""
+    spans = corpus.spans
+    differs = np.zeros(len(spans), bool)
+    if spans.stated_text is None or not corpus.has_text:
+        return differs
+    known = spans.located & (sizes[spans.doc] != UNKNOWN)
+    rows = np.flatnonzero(spans.stated_text.astype(bool) & known)
+    if corpus.unit == "char" and corpus.texts is not None:
+        slices = map(slice, spans.start[rows].tolist(), spans.end[rows].tolist())
+        covered = map(getitem, map(corpus.texts.__getitem__, spans.doc[rows].tolist()), slices)
+        rows = rows[np.fromiter(map(ne, covered, spans.stated_text[rows]), bool, len(rows))]
+    for row in rows.tolist():
+        differs[row] = not _same_letters(covered_text(corpus, row), spans.stated_text[row])
+    return differs
+
+
+def covered_text(corpus: Corpus, row: int) -> str:
+    spans = corpus.spans
+    doc = int(spans.doc[row])
+    if corpus.unit == "char":
+        text = corpus.value("texts", doc) or ""
+        return " ".join(text[start:end] for start, end in spans.pieces(row))
+    assert corpus.tokens is not None and corpus.tokens.words is not None
+    first, words = int(corpus.tokens.bounds[doc]), corpus.tokens.words
+    return " ".join(" ".join(words[first + a : first + b]) for a, b in spans.pieces(row))
+
+
+def _same_letters(covered: str, stored: str) -> bool:
+    return "".join(covered.split()) == "".join(stored.split())

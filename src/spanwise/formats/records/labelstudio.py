@@ -1,0 +1,242 @@
+"""Label Studio's JSON export: tasks, each with annotations and predictions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import ReadOptions
+from spanwise.core.text import listing, printable, quote
+from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.records import layout, values
+from spanwise.formats.records.spans import read_span
+
+Task = Mapping[str, Any]
+Numbered = Sequence[tuple[int | None, Any]]
+
+_MARKUP_TYPES = ("hypertextlabels", "paragraphlabels")
+
+
+def is_task(record: Any) -> bool:
+    return (
+        isinstance(record, Mapping)
+        and isinstance(record.get("data"), Mapping)
+        and any(key in record for key in ("annotations", "predictions", "completions"))
+    )
+
+
+def read_tasks(tasks: Numbered, options: ReadOptions, side: Side, file: str | None) -> Corpus:
+    """Gold is the annotations and "pred" the predictions; a file with one kind gives that."""
+    export = _Export(tasks, options, file)
+    if side == "pred":
+        wants_predictions = export.models and options.annotator in (None, *export.models)
+    else:
+        wants_predictions = export.models and not export.is_annotated
+    return export.predictions() if wants_predictions else export.annotations()
+
+
+def read_both_sides(
+    tasks: Numbered, gold: ReadOptions, pred: ReadOptions, file: str
+) -> tuple[Corpus, Corpus]:
+    export = _Export(tasks, gold, file)
+    if not export.is_annotated or not (export.models or pred.annotator != gold.annotator):
+        raise InputError(
+            "a file given alone must hold both gold and predictions, and this export has no "
+            + ("predictions" if export.is_annotated else "annotations"),
+            "Give the other side as a second file, or name two annotators with --gold-annotator "
+            "and --pred-annotator.",
+            printable(file),
+        )
+    if pred.annotator == gold.annotator:
+        pred = replace(pred, annotator=None)
+    return export.annotations(), read_tasks(tasks, pred, "pred", file)
+
+
+class _Export:
+    def __init__(self, tasks: Numbered, options: ReadOptions, file: str | None) -> None:
+        self._tasks, self._options, self._file = tasks, options, file
+        self._builder = CorpusBuilder("label-studio", options, file)
+        self._where = ""
+        self._targets: Counter[str] = Counter()
+        self.models: dict[str, None] = {}
+        self.is_annotated = False
+        for index, (line, task) in enumerate(tasks):
+            with self._at(index, line):
+                if not isinstance(task, Mapping) or not isinstance(task.get("data"), Mapping):
+                    raise InputError('this task has no "data"', "Export the project as JSON.")
+                annotations, predictions = _annotations(task), _predictions(task)
+                self.is_annotated |= bool(annotations)
+                self.models |= dict.fromkeys(map(_model, predictions))
+                for each in (*annotations, *predictions):
+                    self._targets.update(map(_target, filter(_is_span, _objects(each, "result"))))
+
+    @contextmanager
+    def _at(self, index: int, line: int | None) -> Iterator[None]:
+        # An export is often one line, so the line alone would not find the task.
+        parts = (
+            self._file and printable(self._file),
+            f"line {line}" if line else "",
+            f"task index {index}",
+        )
+        self._where = ", ".join(filter(None, parts))
+        try:
+            yield
+        except InputError as error:
+            raise InputError(error.cause, error.remedy, self._where) from None
+
+    def annotations(self) -> Corpus:
+        for index, (line, task) in enumerate(self._tasks):
+            with self._at(index, line):
+                annotations = _annotations(task)
+                for annotation in self._latest(annotations):
+                    self._add(task, annotation, line, _annotator(annotation))
+                if not annotations and self.is_annotated:
+                    self._note("unannotated_tasks", "Tasks that nobody annotated, left out")
+                if not annotations:
+                    self._add(task, {"was_cancelled": self.is_annotated}, line)
+        return self._builder.build()
+
+    def _latest(self, annotations: list[Task]) -> list[Task]:
+        """One for each annotator: a submitted one before a skipped one, then the newest."""
+        kept: dict[str | None, Task] = {}
+        for each in sorted(annotations, key=lambda x: (not _is_cancelled(x), _updated(x))):
+            if kept.setdefault(_annotator(each), each) is not each:
+                summary = "Annotations that the same annotator later replaced, left out"
+                self._note("annotations_replaced", summary)
+                kept[_annotator(each)] = each
+        return list(kept.values())
+
+    def predictions(self) -> Corpus:
+        """A task without a prediction has no record, so that pairing reports it."""
+        chosen = self._options.annotator
+        for index, (line, task) in enumerate(self._tasks):
+            with self._at(index, line):
+                found = [each for each in _predictions(task) if chosen in (None, _model(each))]
+                if len(set(map(_model, found))) > 1:
+                    raise InputError(
+                        f"this task has predictions of several models ({listing(self.models)})",
+                        "Choose one with --pred-annotator.",
+                    )
+                if any(each.get("result") != found[0].get("result") for each in found):
+                    summary = "Tasks that one model predicted several times, read from the newest"
+                    self._note("predictions_replaced", summary)
+                if found:
+                    self._add(task, sorted(found, key=_updated)[-1], line)
+        names = [chosen] if chosen else list(filter(None, self.models))
+        provenance = {"model": "+".join(names)} if names else {}
+        return replace(self._builder.build(), provenance=provenance)
+
+    def _note(self, code: str, summary: str) -> None:
+        self._builder.notices.append(Notice(code, 1, summary, "", self._where))
+
+    def _add(self, task: Task, work: Task, line: int | None, annotator: str | None = None) -> None:
+        data = task["data"]
+        key = self._text_key(data)
+        spans = [] if _is_cancelled(work) else self._spans(work, data[key])
+        more = task.get("meta") if isinstance(task.get("meta"), Mapping) else {}
+        self._builder.add(
+            data[key],
+            spans,
+            id=values.identifier(task.get("id")),
+            meta={**{name: each for name, each in data.items() if name != key}, **(more or {})},
+            line=line,
+            annotator=annotator,
+            excluded=_is_cancelled(work),
+        )
+
+    def _text_key(self, data: Task) -> Any:
+        """Results name the tag that shows the text, which is often but not always its key."""
+        strings = [key for key, value in data.items() if isinstance(value, str)]
+        if self._options.token_column:
+            return layout.stated_key(strings, self._options.token_column, "--token-column")
+        if len(self._targets) > 1 and set(self._targets) <= set(strings):
+            raise InputError(
+                f"spans are marked in several texts ({listing(map(quote, self._targets))})",
+                "Choose one with --token-column.",
+            )
+        key = next((name for name, _ in self._targets.most_common() if name in strings), None)
+        key = key or layout.find_key(strings, layout.TEXT_KEYS)
+        if key is None and len(strings) != 1:
+            raise InputError(
+                f"it is unclear which of its data ({listing(map(quote, data))}) is the text",
+                "Name it with --token-column.",
+            )
+        return strings[0] if key is None else key
+
+    def _spans(self, work: Task, text: str) -> list[RawSpan]:
+        spans, chosen = [], self._options.token_column
+        for result in _objects(work, "result"):
+            if result.get("type") in _MARKUP_TYPES:
+                raise InputError(
+                    f"spans of type {quote(result['type'])} point into markup, not a plain text",
+                    "Label the text with the <Text> and <Labels> tags.",
+                )
+            if not _is_span(result) or (chosen in self._targets and _target(result) != chosen):
+                summary = "Label Studio results that are no spans of the text, left out"
+                self._note("results_not_spans", summary)
+                continue
+            value = result["value"]
+            stored, labels = value.get("text"), value.get("labels", value.get("taxonomy"))
+            if isinstance(stored, str) and "\\n" in stored and stored not in text:
+                stored = stored.replace("\\n", "\n")  # The editor escapes line breaks.
+            if isinstance(labels, list):
+                labels = ["/".join(map(str, x)) if isinstance(x, list) else x for x in labels]
+            score = result.get("score", value.get("score"))
+            edges = {key: value.get(key) for key in ("start", "end")}
+            spans += read_span({**edges, "text": stored, "label": labels or None, "score": score})
+        return spans
+
+
+def _objects(owner: Task, key: str) -> list[Task]:
+    """Some exports list only the ids of predictions."""
+    items = owner.get(key) or []
+    if not isinstance(items, list) or not all(isinstance(x, (Mapping, int)) for x in items):
+        raise InputError(f'"{key}" is not a list of objects', "Export the project as JSON.")
+    return [item for item in items if isinstance(item, Mapping)]
+
+
+def _annotations(task: Task) -> list[Task]:
+    return _objects(task, "annotations") or _objects(task, "completions")
+
+
+def _predictions(task: Task) -> list[Task]:
+    inner = (annotation.get("prediction") for annotation in _annotations(task))
+    return _objects(task, "predictions") or [
+        each for each in inner if isinstance(each, Mapping) and "result" in each
+    ]
+
+
+def _is_span(result: Task) -> bool:
+    value = result.get("value")
+    if not isinstance(value, Mapping) or result.get("type") not in ("labels", "taxonomy", None):
+        return False
+    return "labels" in value or ("taxonomy" in value and "start" in value)
+
+
+def _target(result: Task) -> str:
+    return str(result.get("to_name"))
+
+
+def _is_cancelled(annotation: Task) -> bool:
+    return bool(annotation.get("was_cancelled") or annotation.get("skipped"))
+
+
+def _annotator(annotation: Task) -> str | None:
+    user = annotation.get("completed_by")
+    if isinstance(user, Mapping):
+        user = user.get("email") or user.get("id")
+    return None if user is None else str(user)
+
+
+def _model(prediction: Task) -> str:
+    return str(prediction.get("model_version") or "")
+
+
+def _updated(work: Task) -> str:
+    return str(work.get("updated_at") or work.get("created_at") or "")

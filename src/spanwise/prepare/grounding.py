@@ -1,0 +1,194 @@
+"""Placing entities that were given as strings in their text."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate, chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from spanwise.core.arrays import run_starts
+from spanwise.core.corpus import SIDE_NAMES, Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.spans import UNLOCATED
+from spanwise.core.text import quote
+
+Place = tuple[int, int]
+Atoms = tuple[str, ...]
+
+_NOWHERE = (UNLOCATED, UNLOCATED)
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Yi; and Hangul, whose particles join the name.
+_SPACELESS = (
+    "\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
+    "\U00020000-\U000323af"
+)
+
+
+def locate_strings(corpus: Corpus, occurrences: str, side: Side) -> Corpus:
+    """Give each span without offsets its place; with "all", every place of its string.
+
+    A string that is not in the text keeps `UNLOCATED` and can never be paired.
+    """
+    spans = corpus.spans
+    is_string = ~spans.located
+    if not is_string.any():
+        return corpus
+    strings = spans.column("stated_text").tolist()
+    labels, given = (
+        spans.label.tolist(),
+        list(zip(spans.start.tolist(), spans.end.tolist(), strict=True)),
+    )
+    places = [[place] for place in given]
+    firsts = np.append(np.flatnonzero(run_starts(spans.doc)), len(spans)).tolist()
+    for first, stop in pairwise(firsts):
+        rows = [row for row in range(first, stop) if given[row] == _NOWHERE]
+        if rows:
+            entities = [(strings[row], labels[row]) for row in rows]
+            taken = [place for place in given[first:stop] if place != _NOWHERE]
+            found = _place(_text_for(corpus, rows[0]), entities, taken, occurrences == "all")
+            for row, each in zip(rows, found, strict=True):
+                places[row] = each
+
+    owner = np.repeat(np.arange(len(spans)), list(map(len, places)))
+    start, end = np.array(list(chain.from_iterable(places)), np.int64).T
+    lost = start == UNLOCATED
+    spans = spans.take(owner)
+    spans = replace(spans, start=start, end=end, unpairable=spans.column("unpairable") | lost)
+    how = "at every occurrence" if occurrences == "all" else "in the order listed"
+    summary = f"Strings without offsets in {SIDE_NAMES[side]}, located in the text {how}"
+    corpus = corpus.with_spans(
+        spans, Notice("strings_located", int(is_string.sum() - lost.sum()), summary)
+    )
+    return _with_ungrounded(corpus, np.flatnonzero(lost).tolist(), side)
+
+
+def _text_for(corpus: Corpus, row: int) -> str:
+    text: str | None = corpus.value("texts", int(corpus.spans.doc[row]))
+    if text is None:
+        raise InputError(
+            "entities are given as strings, and neither side has the text to find them in",
+            'Give each document its "text".',
+            corpus.where_span(row),
+        )
+    return text
+
+
+def _with_ungrounded(corpus: Corpus, rows: list[int], side: Side) -> Corpus:
+    if not rows:
+        return corpus
+    string, where = quote(corpus.span_text(rows[0])), corpus.where_span(rows[0])
+    if side == "gold":
+        raise InputError(
+            f"the gold entity {string} has no offsets, and is not in the text as whole words",
+            "Spell it as the text does, or give its start and end.",
+            where,
+        )
+    summary = "Ungrounded predictions, strings that are not in the text, counted as spurious"
+    return corpus.noting(Notice("ungrounded", len(rows), summary, "", f"{string} at {where}"))
+
+
+def _place(
+    text: str, entities: list[tuple[str, int]], taken: list[Place], everywhere: bool
+) -> list[list[Place]]:
+    """The places of each (string, label). `taken` are those of spans that came with offsets."""
+    listings: defaultdict[Atoms, list[int]] = defaultdict(list)
+    for index, (string, _) in enumerate(entities):
+        listings[_atoms(string)].append(index)
+    found = _occurrences(text, listings)
+    placed = [[_NOWHERE] for _ in entities]
+    claims = _Claims(len(text), taken)
+    # Longer strings go first, so that "York" is not spent on the "New York" that is also listed.
+    for atoms in sorted(found, key=len, reverse=True):
+        indices = listings[atoms]
+        places = _closest_spelling(text, found[atoms], entities[indices[0]][0], len(indices))
+        free = [place for place in places if not claims.holds(place)]
+        if everywhere:
+            chosen = free or places
+        else:
+            nested = [place for place in places if claims.holds(place)]
+            chosen = sorted((free + nested)[: len(indices)])
+        latest: dict[int, list[Place]] = {}
+        for turn, index in enumerate(indices):
+            label = entities[index][1]
+            if everywhere:
+                placed[index] = [] if label in latest else chosen
+            elif turn < len(chosen):
+                placed[index] = [chosen[turn]]
+            else:  # Listed more often than it occurs: a duplicate, or a second label.
+                placed[index] = latest.get(label, chosen[:1])
+            latest[label] = placed[index]
+        claims.add(chosen)
+    return placed
+
+
+class _Claims:
+    """The characters that spans already cover."""
+
+    def __init__(self, size: int, places: Iterable[Place]) -> None:
+        self._covered = bytearray(size)
+        self.add(places)
+
+    def add(self, places: Iterable[Place]) -> None:
+        for start, end in places:
+            self._covered[start:end] = b"\1" * (end - start)
+
+    def holds(self, place: Place) -> bool:
+        return self._covered.find(0, *place) < 0
+
+
+def _closest_spelling(text: str, places: list[Place], string: str, wanted: int) -> list[Place]:
+    """Occurrences that are spaced otherwise, as in tokenised text, count for want of others."""
+    words = string.split()
+    exact = [(start, end) for start, end in places if text[start:end].split() == words]
+    return exact if len(exact) >= wanted else places
+
+
+def _occurrences(text: str, wanted: Iterable[Atoms]) -> dict[Atoms, list[Place]]:
+    """Where each sequence of atoms occurs, not overlapping itself; one pass with a trie."""
+    trie: dict[Any, Any] = {}
+    for atoms in wanted:
+        node = trie
+        for atom in atoms:
+            node = node.setdefault(atom, {})
+        node[None] = atoms
+    parts = _atom_pattern().split(text)
+    edges = list(accumulate(map(len, parts)))
+    words = _composed(text, parts[1::2])
+    found: defaultdict[Atoms, list[Place]] = defaultdict(list)
+    for first in [index for index, word in enumerate(words) if word in trie]:
+        node, last = trie, first
+        while last < len(words) and words[last] in node:
+            node = node[words[last]]
+            if None in node:
+                places = found[node[None]]
+                if not places or places[-1][1] <= edges[2 * first]:
+                    places.append((edges[2 * first], edges[2 * last + 1]))
+            last += 1
+    return found
+
+
+def _atoms(string: str) -> Atoms:
+    return tuple(_composed(string, _atom_pattern().findall(string)))
+
+
+def _composed(text: str, atoms: list[str]) -> list[str]:
+    if unicodedata.is_normalized("NFC", text):
+        return atoms
+    return [unicodedata.normalize("NFC", atom) for atom in atoms]
+
+
+@cache
+def _atom_pattern() -> re.Pattern[str]:
+    """What a match never splits: a word, or else one character with its accents."""
+    candidates = map(chr, chain(range(0x300, 0x20000), range(0xE0100, 0xE01F0)))
+    marks = "".join(each for each in candidates if unicodedata.category(each)[0] == "M")
+    # No ASCII character is a mark, and saying so spares most of them the long list.
+    accents = f"(?:(?![\\x00-\\x7f])[{marks}])*"
+    return re.compile(f"((?:[^\\W{_SPACELESS}]+{accents})+|\\S{accents})")
