@@ -224,3 +224,8 @@ def test_token_table_cuts_text_at_edges_and_stacks_nested_spans():
         ("vault", "O", "O"),
     ]
     assert report.token_table(0).document == "a"
+
+
+def test_a_masked_id_finds_its_document():
+    report = spanwise.evaluate(GOLD, PRED, mask=True)
+    assert report.token_table(report.errors()[0].document).document == "Xxxxx-1"

@@ -154,3 +154,13 @@ def test_the_command_line_imports_a_function(tmp_path, monkeypatch):
     for reference in ("nowhere:half", "half_credit:absent", "json.py:loads", ":", "lenient"):
         assert run("score", gold, gold, "--mode", reference).status == 2
     assert sys.path == search_path
+
+
+def test_a_function_serves_slices_and_checks():
+    gold = [doc(TEXT, (0, 10, "X"), meta={"part": part}) for part in "ab"]
+    pred = [doc(TEXT, (0, 6, "X")), doc(TEXT, (2, 10, "X"))]
+    report = spanwise.evaluate(
+        gold, pred, mode=same_start, by="meta.part", require="same_start.f1>=0.5"
+    )
+    assert [each.f1 for each in report.slices["meta.part"].values()] == [1, 0]
+    assert report.checks[0].passed

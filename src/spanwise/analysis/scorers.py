@@ -5,7 +5,7 @@ from __future__ import annotations
 Names = tuple[str, ...]
 
 TOKEN_ACCURACY: Names = ("conlleval", "seqeval")
-TOKEN_F1: Names = ("scikit-learn, without O",)
+TOKEN_F1: Names = ("scikit-learn",)
 AVERAGES: Names = ("seqeval",)
 GOLD_ATTRIBUTION: Names = ("nervaluate 0.1.8",)
 LISTED_LABELS: Names = ("nervaluate's tags",)

@@ -41,10 +41,13 @@ class TokenRow:
         return {**asdict(self), "errors": list(self.errors)}
 
 
-def find_document(corpus: Corpus, name: str | int, is_sample: bool) -> tuple[int, Notice]:
-    """The document with that id or, where ids are no numbers, that index."""
+def find_document(
+    corpus: Corpus, name: str | int, display: Display, is_sample: bool
+) -> tuple[int, Notice]:
+    """The document with that id, masked or not, or else, where ids are no numbers, that index."""
     names = [str(corpus.name_of(doc)) for doc in range(len(corpus))]
     found = [doc for doc, each in enumerate(names) if each == str(name)]
+    found = found or [doc for doc, each in enumerate(names) if display.name(each) == str(name)]
     if not found and not any(map(str.isdecimal, names)):
         found = [doc for doc, at in enumerate(corpus.positions.tolist()) if str(at) == str(name)]
     if not found:

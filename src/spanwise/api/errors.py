@@ -199,7 +199,7 @@ class TokenTable(Result):
         options, alignment = report._pipeline.options, report._alignment
         display = Display(options, alignment.sides)
         with private_errors(options):
-            doc, notice = find_document(alignment.gold, document, report._is_sample)
+            doc, notice = find_document(alignment.gold, document, display, report._is_sample)
             self.rows: list[TokenRow] = token_rows(alignment, doc, display)
         self.document = display.document(alignment.gold, doc)
         self._unit, self._inputs = alignment.gold.unit, report._inputs

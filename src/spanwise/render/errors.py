@@ -8,7 +8,7 @@ from spanwise.analysis.error_filter import ErrorFilter
 from spanwise.analysis.errors import Error, FrequentString
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED, Fragments
-from spanwise.render.blocks import Block, Heading, Paragraph, Style, Styled, Table, Text
+from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Style, Styled, Table, Text
 from spanwise.render.figures import amount, counted, percent
 from spanwise.render.score import OUTCOME_NAMES
 
@@ -20,13 +20,15 @@ def error_name(kind: str, cause: str | None) -> str:
 
 
 def error_blocks(errors: Iterable[Error]) -> list[Block]:
-    """For each error a heading that says what and where, then a line for each side."""
+    """For each error a caption that says what and where, then a line for each of its spans."""
     blocks: list[Block] = []
     for error in errors:
-        blocks.append(
-            Heading(f"{error_name(error.kind, error.cause).capitalize()}: {_place(error)}")
-        )
-        blocks.append(Table(["", "", ""], [_side(error, "gold"), _side(error, "pred")], "l"))
+        name = error_name(error.kind, error.cause).capitalize()
+        sides: list[tuple[Style, Span | None]] = [("gold", error.gold), ("pred", error.predicted)]
+        blocks += [
+            Caption([Styled(name, "strong"), Styled(f": {_place(error)}", "dim")]),
+            Table(["", "", ""], [_side(error, side, span) for side, span in sides if span], "l"),
+        ]
     return blocks
 
 
@@ -57,17 +59,17 @@ def frequent_blocks(frequent: Mapping[str, Sequence[FrequentString]]) -> list[Bl
 
 
 def _place(error: Error) -> str:
-    sides = ((error.gold_file, error.gold_line), (error.predicted_file, error.predicted_line))
+    sides = (
+        (error.gold and error.gold_file, error.gold_line),
+        (error.predicted and error.predicted_file, error.predicted_line),
+    )
     places = dict.fromkeys(f"{file}:{line}" if line else file for file, line in sides if file)
     return ", ".join([f"document {error.document}", *places])
 
 
-def _side(error: Error, side: Style) -> list[Text]:
+def _side(error: Error, side: Style, span: Span) -> list[Text]:
     is_gold = side == "gold"
     name = Styled("gold" if is_gold else "predicted", "dim")
-    span = error.gold if is_gold else error.predicted
-    if span is None:
-        return [name, Styled("-", "dim"), ""]
     spans = [span, *(error.remainder if is_gold == (error.cause == "merged") else ())]
     spans.sort(key=lambda each: each.start)
     labels = Styled(" + ".join(dict.fromkeys(each.label for each in spans)), side)

@@ -9,7 +9,7 @@ from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Tex
 from spanwise.render.errors import error_name
 from spanwise.render.figures import amount, change, percent
 
-FIXES_NOTE = "Each row mends only its own errors, from the same start, so the gains do not add up."
+FIXES_NOTE = "Each row mends only its own errors, so the gains do not add up."
 
 
 def fix_blocks(fixes: Sequence[Fix]) -> list[Block]:
