@@ -69,13 +69,16 @@ def conll_text(sentences, end="\n"):
     return end.join("".join(f"w\t{tag}{end}" for tag in tags) for tags in sentences)
 
 
-def best_matching(gold, pred, is_correct):
+def best_matching(gold, pred, is_correct, percentage):
     """The most correct pairs of any one-to-one matching, then the most pairs, by trying all."""
     if not pred:
         return 0, 0
-    first, options = pred[0], [best_matching(gold, pred[1:], is_correct)]
+    first, options = pred[0], [best_matching(gold, pred[1:], is_correct, percentage)]
     for index, span in enumerate(gold):
-        if span[1] <= first[2] and first[1] <= span[2]:
-            correct, pairs = best_matching(gold[:index] + gold[index + 1 :], pred[1:], is_correct)
+        shared = min(span[2], first[2]) + 1 - max(span[1], first[1])
+        if 100 * shared >= percentage * (span[2] + 1 - span[1]):
+            correct, pairs = best_matching(
+                gold[:index] + gold[index + 1 :], pred[1:], is_correct, percentage
+            )
             options.append((correct + is_correct(span, first), pairs + 1))
     return max(options)

@@ -5,6 +5,7 @@ import itertools
 import operator
 import random
 import sys
+from collections import Counter
 from dataclasses import asdict
 from importlib import import_module
 
@@ -92,27 +93,31 @@ def test_other_schemes_score_as_their_spans_do(scheme):
     assert real.list_to_spans(tagged[0]) != list(map(as_dicts, spans[0]))
 
 
-@pytest.mark.filterwarnings("ignore:tags= lists")
-def test_nested_spans_get_the_best_matching_in_any_order():
-    rng, peer_loses = random.Random(0), 0
-    rules = {"strict": operator.eq, "exact": lambda one, other: one[1:] == other[1:]}
-    rules["partial"] = rules["exact"]
-    for _ in range(150):
-        gold, pred = nested_spans(rng), nested_spans(rng)
-        found, theirs = (of_spans(each, gold, pred).evaluate() for each in (ours, real))
-        shuffled = of_spans(
-            ours, *(rng.sample(side, len(side)) for side in (gold, pred))
-        ).evaluate()
-        assert (shuffled["overall"], shuffled["entities"]) == (found["overall"], found["entities"])
-        for scenario, rule in rules.items():
-            result, peer = found["overall"][scenario], theirs["overall"][scenario]
-            best = best_matching(gold, pred, rule)
-            assert (result.correct, len(gold) - result.missed) == best
-            assert (result.possible, result.actual) == (len(gold), len(pred))
-            is_best = (peer.correct, len(gold) - peer.missed) == best
-            assert (asdict(result) == asdict(peer)) == is_best
-            peer_loses += not is_best
-    assert peer_loses
+@pytest.mark.parametrize("percentage", [1, 50, 100])
+def test_nested_spans_get_the_best_matching_in_any_order(percentage):
+    def evaluate(module, sides):
+        sides = [list(map(as_dicts, side)) for side in sides]
+        return module.Evaluator(*sides, ["X", "Y"], "dict", percentage).evaluate()
+
+    def by_document(indices):
+        correct, missed = (
+            Counter(doc for doc, _ in places)
+            for places in (indices.correct_indices, indices.missed_indices)
+        )
+        return [(correct[doc], len(gold) - missed[doc]) for doc, gold in enumerate(sides[0])]
+
+    rng = random.Random(0)
+    sides = [[nested_spans(rng) for _ in range(800)] for _ in range(2)]
+    found, theirs = evaluate(ours, sides), evaluate(real, sides)
+    shuffled = evaluate(ours, [[rng.sample(each, len(each)) for each in side] for side in sides])
+    assert (shuffled["overall"], shuffled["entities"]) == (found["overall"], found["entities"])
+    for scenario in ("strict", "exact", "partial"):
+        rule = operator.eq if scenario == "strict" else lambda one, other: one[1:] == other[1:]
+        best = [best_matching(*pair, rule, percentage) for pair in zip(*sides, strict=True)]
+        assert by_document(found["overall_indices"][scenario]) == best
+        assert by_document(theirs["overall_indices"][scenario]) != best
+        result = found["overall"][scenario]
+        assert [result.possible, result.actual] == [sum(map(len, side)) for side in sides]
 
 
 def test_shuffled_flat_spans_score_as_nervaluate_scores_them_sorted():
@@ -277,6 +282,7 @@ def test_unknown_modes_are_refused(method, arguments):
     [
         (("w\tO\nw\tB-X", "w\tB-X", ["X"]), "gold has 2 tags"),
         (([as_dicts([("X", 3, 1)])], [[]], ["X"]), r"true\[0\]\[0\]: no span can run from 3 to 1"),
+        ((tags("B-X"), tags("B-X"), iter("XY")), "tags: a list is expected"),
         ((tags("B-X"), tags("B-X"), "XY"), "tags: a list is expected"),
     ],
 )

@@ -365,3 +365,18 @@ def test_the_hugging_face_result(scheme):
         metric.compute()
     with pytest.raises(ValueError, match="Only seqeval"):
         ours_package.load("bleu")
+
+
+def test_a_shared_task_submission(corpora):
+    def last_column(path):
+        sentences = path.read_text(encoding="utf-8").strip().split("\n\n")
+        return [[line.split()[-1] for line in each.split("\n")] for each in sentences]
+
+    [gold], [pred] = (
+        (corpora / "wnut17").rglob(name) for name in ("emerging.test.annotated", "spinningbytes*")
+    )
+    sides = last_column(gold), last_column(pred)
+    for options, f1 in (({}, 0.4078), ({"mode": "strict", "scheme": real_scheme.IOB2}, 0.4131)):
+        assert round(ours.f1_score(*sides, **options), 4) == f1
+        expected = real.classification_report(*sides, 6, **options)
+        assert ours.classification_report(*sides, 6, **options) == expected

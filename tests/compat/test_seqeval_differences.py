@@ -73,6 +73,7 @@ def test_strict_ioe1_adds_only_the_one_token_entities_that_seqeval_drops():
         ("U-X U-X", [("X", 0, 1)], [("X", 0, 0), ("X", 1, 1)]),
         ("U-X B-X L-X", [("X", 1, 2)], [("X", 0, 0), ("X", 1, 2)]),
         ("PER PER O ORG", [("ER", 0, 1)], [("PER", 0, 1), ("ORG", 3, 3)]),
+        ("LOC SOC", [("OC", 1, 1)], [("LOC", 0, 0), ("SOC", 1, 1)]),
         ("b-x i-x b-x", [("x", 0, 2)], [("x", 0, 1), ("x", 2, 2)]),
         ("B_A-X I_C-X", [("X", 0, 1)], [("_A-X", 0, 0), ("_C-X", 1, 1)]),
         ("B-X Z-X B-X", [("X", 2, 2)], [("X", 0, 1), ("X", 2, 2)]),
@@ -86,6 +87,7 @@ def test_misread_tags_are_read_right(row, theirs, right):
     ("row", "options", "theirs", "message"),
     [
         ("B-X X B-X", {}, 1, r"y_true\[0\]\[1\]: “X” is neither O"),
+        ("1 2 0", {}, 0, "the tags are numbers"),
         ("PER-B PER-I", {}, 1, "suffix=True"),
         ("B-PER I-PER", {"suffix": True}, 1, "suffix=False"),
         ("ORG ORG O", {"mode": "strict", "scheme": real_scheme.IOB2}, 0, "“ORG” does not belong"),

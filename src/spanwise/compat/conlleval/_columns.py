@@ -16,7 +16,7 @@ from typing import IO
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.arrays import Bools, Ints, bounds_of
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import LINE_BYTES
 from spanwise.core.text import quote
@@ -103,19 +103,18 @@ class _Splitter:
         data = data if data.isascii() else data.decode("latin-1").encode()
         raw = np.frombuffer(data, np.uint8)
         ends = np.flatnonzero((raw == self._separator[0]) | (raw == _NEWLINE))
-        fields = PackedWords(data, np.append(0, ends[:-1] + 1), ends)
-        # Each line's fields lie between two of `edges`, and its filled ones between two of `cuts`.
+        starts = np.zeros_like(ends)
+        np.add(ends[:-1], 1, out=starts[1:])
+        fields = PackedWords(data, starts, ends)
         edges = np.append(0, np.flatnonzero(raw.take(ends) == _NEWLINE) + 1)
-        is_filled = fields.start != fields.end
-        filled, cuts = np.flatnonzero(is_filled), bounds_of(is_filled).take(edges)
+        filled, gold, pred = _last_two(starts != ends, edges)
 
-        lines = np.flatnonzero(np.diff(cuts))
-        lines = lines[~_marks_sentence(fields.take(edges.take(lines)))]
-        stop = cuts.take(lines + 1)
-        gold, pred = filled.take(stop - 2, mode="clip"), filled.take(stop - 1)
+        first = edges[:-1]
+        marks = _marks_sentence(PackedWords(data, starts.take(first), ends.take(first)))
+        lines = np.flatnonzero((filled > 0) & ~marks)
+        filled, gold, pred, first = (each.take(lines) for each in (filled, gold, pred, first))
         if len(lines):
-            widths = pred + 1 - edges.take(lines), stop - cuts.take(lines)
-            self._check(*widths, gold + 1 == pred, lines + first_line)
+            self._check(pred + 1 - first, filled, gold + 1 == pred, lines + first_line)
         tags, written = code_words(fields.take(np.concatenate([gold, pred])))
         codes = np.zeros((2, len(edges) - 1), tags.dtype)
         codes[0, lines], codes[1, lines] = tags.reshape(2, -1)
@@ -141,7 +140,18 @@ class _Splitter:
         raise InputError(cause, remedy, self._where(int(lines[row])))
 
 
-def _marks_sentence(words: PackedWords) -> Ints:
+def _last_two(is_filled: Bools, edges: Ints) -> tuple[Ints, Ints, Ints]:
+    """For the fields between each two `edges`: how many are not empty, and the last two such."""
+    widths, last = np.diff(edges), edges[1:] - 1
+    blank = (widths == 1) & ~is_filled.take(last)
+    if np.count_nonzero(is_filled) + np.count_nonzero(blank) == len(is_filled):
+        return widths - blank, last - 1, last
+    cuts = bounds_of(is_filled).take(edges)
+    filled = np.append(np.flatnonzero(is_filled), [0, 0])
+    return np.diff(cuts), filled[cuts[1:] - 2], filled[cuts[1:] - 1]
+
+
+def _marks_sentence(words: PackedWords) -> Bools:
     marks = words.end - words.start == len(_SENTENCE_MARK)
     marks[marks] = words.take(marks).eight_bytes() == int.from_bytes(_SENTENCE_MARK, "little")
     return marks

@@ -83,12 +83,16 @@ class Candidates:
         overlaps = replace(overlaps, gold=gold_rows[overlaps.gold], pred=pred_rows[overlaps.pred])
         covered = 100 * overlaps.shared / gold.lengths()[overlaps.gold]
         self._overlaps = overlaps.take(covered >= min_overlap_percentage)
+        self._thinned = len(self._overlaps) < len(overlaps)
 
     def pair(self, scenario: str, within_types: bool = False) -> Pairing:
         overlaps = self._overlaps.take(self._overlaps.same_label if within_types else slice(None))
         overlaps = overlaps.take(np.lexsort(self._ranking(overlaps, scenario)[::-1]))
         partner = self._identical.copy()
         taken = _first_come(overlaps)
+        if self._thinned and scenario != "ent_type":
+            correct = overlaps.same_bounds & (overlaps.same_label | (scenario != "strict"))
+            taken = _most_pairs(overlaps, taken, taken & correct, self._gold.doc[overlaps.gold])
         partner[overlaps.pred[taken]] = overlaps.gold[taken]
         return Pairing(self._gold, self._pred, partner)
 
@@ -120,3 +124,20 @@ def _first_come(overlaps: Overlaps) -> Bools:
             busy_pred.add(p)
             taken[row] = True
     return taken
+
+
+def _most_pairs(overlaps: Overlaps, taken: Bools, kept: Bools, doc: Ints) -> Bools:
+    """Pair anew, but for the `kept` pairs, each document that can have more pairs than `taken`.
+
+    That happens only among nested entities, once a minimum has ruled out some of their overlaps.
+    """
+    gold, pred = overlaps.gold, overlaps.pred
+    if not np.isin(doc[~np.isin(gold, gold[taken])], doc[~np.isin(pred, pred[taken])]).any():
+        return taken
+    from scipy.sparse import csgraph, csr_matrix
+
+    free = ~np.isin(gold, gold[kept]) & ~np.isin(pred, pred[kept])
+    graph = csr_matrix((free, (pred, gold)))
+    graph.eliminate_zeros()
+    best = kept | (csgraph.maximum_bipartite_matching(graph, "column")[pred] == gold)
+    return np.where((np.bincount(doc, best) > np.bincount(doc, taken))[doc], best, taken)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import chain, pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 
-from spanwise.compat._sequences import Coded, as_list, as_rows
+from spanwise.compat._sequences import Coded, WrongTypeError, as_rows
 from spanwise.compat._warnings import warn
 from spanwise.compat.nervaluate.entities import Entity
 from spanwise.core.exceptions import InputError
@@ -75,7 +75,7 @@ def from_dicts(data: Any, name: str) -> list[list[Entity]]:
 def _entity(span: Any, name: str, doc: int, index: int) -> Entity:
     if not isinstance(span, Mapping) or not span.keys() >= {"label", "start", "end"}:
         fault = f"{quote(span)} is not a dict with label, start and end"
-    elif not isinstance(span["label"], Hashable) or span["label"] is None:
+    elif not (isinstance(span["label"], str) or hasattr(span["label"], "__index__")):
         fault = f"the label {quote(span['label'])} is not a string"
     elif not all(isinstance(span[edge], (int, Integral)) for edge in ("start", "end")):
         fault = "start and end are not both integers"
@@ -88,8 +88,10 @@ def _entity(span: Any, name: str, doc: int, index: int) -> Entity:
 
 
 def listed_tags(tags: Any) -> list[Any]:
-    is_collection = isinstance(tags, Iterable) and not isinstance(tags, str)
-    return list(dict.fromkeys(as_list(list(tags) if is_collection else tags, "tags")))
+    if isinstance(tags, str) or not isinstance(tags, Collection):
+        cause = f"a list is expected, not {type(tags).__name__}"
+        raise WrongTypeError(cause, "List the types to score.", "tags")
+    return list(dict.fromkeys(tags))
 
 
 def warn_of_misspelt_tags(tags: list[Any], *sides: list[list[Entity]]) -> None:

@@ -33,8 +33,8 @@ def are_bare(written: Sequence[str], suffix: bool) -> bool:
     marked = [text for text in written if not is_outside(text)]
     parts = [split_tag(text, suffix) for text in marked]
     prefixed = [prefix.upper() in ROLES for prefix, _ in parts]
-    rests = {rest for _, rest in parts}
-    if all(prefixed) and (rests <= {""} or len(rests) < len(parts)):
+    begun_and_continued = {("I", rest) for prefix, rest in parts if prefix == "B"} & set(parts)
+    if all(prefixed) and (begun_and_continued or not any(rest for _, rest in parts)):
         return False  # B I O, or BPER IPER O.
     return not any(
         known and (rest or prefix in "BI") and not is_glued(text, suffix)
@@ -60,6 +60,12 @@ def _bare_labels(coded: Coded, suffix: bool) -> list[Tag]:
         raise InputError(
             f"the tag {quote(marked[0])} has its prefix at the {'start' if suffix else 'end'}",
             f"Pass suffix={not suffix}.",
+            coded.where(coded.written.index(marked[0])),
+        )
+    if all(label.removeprefix("-").isdecimal() for label in marked):
+        raise InputError(
+            f"the tags are numbers, such as {quote(marked[0])}",
+            "Turn tag ids into their names, and leave padding out.",
             coded.where(coded.written.index(marked[0])),
         )
     warn(
