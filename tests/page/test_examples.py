@@ -85,6 +85,11 @@ def test_scored_predictions_get_curves():
     assert "Precision against recall" not in spanwise.evaluate(gold, gold).to_html()
 
 
+def test_a_failed_requirement_is_named_at_the_top():
+    page = spanwise.evaluate([["B-PER"]], [["O"]], require=["f1>=0.5", "f1<1"]).to_html()
+    assert "<b>Failed:</b> f1&gt;=0.5 (it is 0)</p>" in page
+
+
 def test_hundreds_of_labels_keep_the_matrix_small():
     gold = [[f"B-L{n}"] for n in range(300)]
     page = spanwise.evaluate(gold, gold[1:] + gold[:1]).to_html()

@@ -160,3 +160,11 @@ def test_plots_take_undefined_figures_and_thin_long_curves():
     assert not re.search(r"\bnan\b", page)
     assert 'class="chosen" cx="50.0" cy="25.0"' in page
     assert 'class="point" cx="100.00%"' in page
+
+
+def test_a_plot_joins_the_table_that_names_its_rows():
+    table = Table(["Rank", "System"], [["1", "a"], ["2", ["b", Styled(" *", "warn")]]])
+    joined = blocks_page("t", [table, Ranges("F1", [("b", 0.5, 0.4, 0.6)])])
+    assert ['class="point"' in row for row in joined.split("<tr>")[1:]] == [False, False, True]
+    assert "<figure" not in joined
+    assert "<figure" in blocks_page("t", [table, Ranges("F1", [("b - a", 0.5, 0.4, 0.6)])])

@@ -53,6 +53,7 @@ def report_page(report: Report) -> str:
             rules=report._pipeline.modes,
             tokens=report.tokens,
             outcomes=report.outcomes,
+            checks=report.checks,
             fixes=rank_fixes(alignment, causes) if is_whole else None,
             frequent=frequent,
             confusion=confusion_matrix(tally),

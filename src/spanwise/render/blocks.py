@@ -25,6 +25,8 @@ def runs(text: Text) -> list[Styled]:
 @dataclass(frozen=True)
 class Heading:
     text: str
+    is_minor: bool = False
+    """Whether it stays inside the section before it."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Ranges:
-    """A picture of figures with their intervals: (name, value, low, high). Drawn in HTML only."""
+    """A picture of figures with their intervals: (name, value, low, high). Drawn in HTML only.
+
+    It becomes a column of the table before it, if that has a row for each name.
+    """
 
     axis: str
     rows: Sequence[tuple[str, float, float, float]]

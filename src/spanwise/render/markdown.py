@@ -22,7 +22,7 @@ def to_markdown(blocks: Sequence[Block]) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
-        return f"### {_inline(block.text)}"
+        return f"{'####' if block.is_minor else '###'} {_inline(block.text)}"
     if isinstance(block, (Caption, Paragraph)):
         return _line(block.text)
     if isinstance(block, Items):

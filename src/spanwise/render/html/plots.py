@@ -12,8 +12,8 @@ from spanwise.render.blocks import Curve, Ranges
 
 _STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
 _MOST_STEPS = 6
-_CURVE_GRID = 4
-"""Points of a curve that lie within a part this small of one percent are drawn as one."""
+_LINE_STEP = 0.0025
+_LANDMARK_STEP = 0.04
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,21 @@ def axis_of(block: Ranges) -> Axis:
 
 
 def path_of(curve: Curve) -> str:
-    """The curve as SVG path data in a square of side 100, without the points too close to see."""
-    points = np.array([point[:2] for point in curve.points], float).reshape(-1, 2)
-    points = np.round(points[np.isfinite(points).all(axis=1)] * 100 * _CURVE_GRID) / _CURVE_GRID
-    if not len(points):
-        return ""
-    moved = np.append(True, np.diff(points, axis=0).any(axis=1))
+    """The curve as SVG path data in a square of side 100."""
+    points = _thinned(curve, _LINE_STEP)
+    corners = " ".join(f"{100 * x:.1f},{100 - 100 * y:.1f}" for x, y, _ in points)
     # "h0" makes a curve of one point show as a dot.
-    return "M" + " ".join(f"{x:g},{100 - y:g}" for x, y in points[moved].tolist()) + "h0"
+    return f"M{corners}h0" if points else ""
+
+
+def landmarks(curve: Curve) -> list[list[float]]:
+    """The points that tell their threshold to a pointer."""
+    return _thinned(curve, _LANDMARK_STEP)
+
+
+def _thinned(curve: Curve, step: float) -> list[list[float]]:
+    """The last point that a curve has in each square of this side that it passes through."""
+    points = np.array(curve.points, float).reshape(-1, 3)
+    points = points[np.isfinite(points[:, :2]).all(axis=1)]
+    leaves = np.diff(np.round(points[:, :2] / step), axis=0, append=[[-1, -1]]).any(axis=1)
+    return points[leaves].tolist()

@@ -12,6 +12,7 @@ from spanwise.analysis.examples import Examples, Kind
 from spanwise.analysis.fixes import Fix
 from spanwise.analysis.intervals import FEW_ENTITIES
 from spanwise.analysis.passages import Mark, Passage
+from spanwise.analysis.requirements import Check
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import printable
@@ -48,6 +49,7 @@ class ReportView:
     rules: Sequence[Mode]
     tokens: TokenScore | None
     outcomes: Mapping[str, int]
+    checks: Sequence[Check]
     fixes: Sequence[Fix] | None
     """None where only a sample of the errors is known."""
     frequent: Mapping[str, Sequence[FrequentString]]

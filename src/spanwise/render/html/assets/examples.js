@@ -1,6 +1,7 @@
 // The documents: filtering them, and saying how many of the matching pairs the page holds.
 {
   const PAGE = 25;
+  const PAGE_PAIRS = 200;
   const PRINT_WIDTH = "640px";
   const byId = (id) => document.getElementById(id);
   const [list, search, labelMenu] = ["passages", "search", "label"].map(byId);
@@ -104,13 +105,18 @@
 
   function showMore() {
     const query = Query.of(search.value);
-    const next = matches.slice(drawings.length, drawings.length + PAGE);
+    let room = PAGE_PAIRS;
+    const next = matches.slice(drawings.length, drawings.length + PAGE).filter(({ pairs }) => {
+      const hasRoom = room > 0;
+      room -= pairs.length;
+      return hasRoom;
+    });
     const fresh = next.map((passage) => draw(passage, query));
     drawings.push(...fresh);
     Drawing.layOut(fresh);
     const rest = matches.length - drawings.length;
     byId("more").hidden = !rest;
-    byId("more").textContent = `Show ${Math.min(rest, PAGE)} more of the remaining ${format(rest)}`;
+    byId("more").textContent = `Show more (${format(rest)} left)`;
   }
 
   function draw(passage, query) {
@@ -174,7 +180,10 @@
     cameFrom.focus();
   });
 
-  let width;
+  byId("browser").hidden = false;
+  start({});
+
+  let width = list.clientWidth;
   new ResizeObserver(() => {
     if (width !== (width = list.clientWidth)) requestAnimationFrame(() => Drawing.layOut(drawings));
   }).observe(list);
@@ -185,7 +194,4 @@
       Drawing.layOut(drawings);
     });
   }
-
-  byId("browser").hidden = false;
-  start({});
 }
