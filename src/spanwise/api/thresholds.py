@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,8 @@ from spanwise.core.options import Options, flag
 from spanwise.pii.choosing import choose
 from spanwise.pii.curves import PrecisionRecall, Sweep, sweep, with_nested_gold
 from spanwise.pii.objectives import Objective
-from spanwise.pii.thresholds import file_text
+from spanwise.pii.refine import Refiner
+from spanwise.pii.thresholds import OTHERS, Thresholds, file_text
 from spanwise.prepare.steps import apply_conventions, pair_up
 from spanwise.scoring.alignment import Alignment, align
 from spanwise.scoring.label_advice import label_notices
@@ -115,9 +117,12 @@ def choose_thresholds(
         raise InputError("the curve covers every threshold", "Leave out threshold.")
     objective = Objective.of(checked, recall, coverage, bound, miss_cost, false_alarm_cost)
     corpora = pipeline.load(gold, pred)
+    # The lowest threshold drops nothing, and counts the predictions that lack a score.
+    refiner = pipeline.refine if isinstance(pipeline.refine, Refiner) else Refiner()
+    refine = replace(refiner, thresholds=Thresholds({OTHERS: -sys.float_info.max}))
     with private_errors(checked):
         unnested = replace(checked, nested="all")
-        sides = apply_conventions(pair_up(*corpora, checked), unnested, pipeline.refine)
+        sides = apply_conventions(pair_up(*corpora, checked), unnested, refine)
         alignment = align(with_nested_gold(sides, checked.nested))
     return ThresholdChoice(pipeline, alignment, objective, pipeline.paths(gold, pred))
 

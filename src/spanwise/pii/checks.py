@@ -12,8 +12,12 @@ from spanwise.pii.typed import BREAK, compact, plain, without_separators
 
 CARD_DIGITS = range(12, 20)
 """The lengths of payment card numbers under ISO/IEC 7812."""
-PHONE_DIGITS = range(7, 18)
-"""E.164 allows 15 digits, to which a dialling prefix adds two."""
+PHONE_DIGITS = range(7, 16)
+"""E.164 allows 15 digits, not counting the prefix for dialling abroad."""
+DATE = re.compile(
+    r"(?:[0-3]?\d([-./ ])[0-3]?\d\1(?:19|20)\d\d|(?:19|20)\d\d([-./ ])[01]?\d\2[0-3]?\d"
+    r"|[0-3]\d([-./])[0-3]\d\3\d\d(?![-./])|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d)(?!\d)"
+)
 
 # RFC 5322's dot-atom, with the letters that RFC 6531 adds, at a host name of two or more labels.
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
@@ -79,7 +83,7 @@ def is_phone(text: str, region: str | None = None) -> bool:
     """With a country code, a possible length for that country. Without one, a valid number in
     `region`; if none is given, the length of a number anywhere."""
     number = dialled(text)
-    if number is None:
+    if number is None or DATE.fullmatch(plain(text).strip()):
         return False
     if number.startswith("+"):
         return is_possible_phone(number)
@@ -91,7 +95,8 @@ def dialled(text: str) -> str | None:
     number = _EXTENSION.sub("", compact(text))
     number = _PHONE_SIGNS.sub("", number.replace("(0)", "") if "+" in number else number)
     digits = number.removeprefix("+")
-    fits = len(digits) in PHONE_DIGITS and digits.isdecimal() and len(set(digits)) > 1
+    fits = len(digits) in PHONE_DIGITS or len(re.sub("^(00|011)", "", digits)) in PHONE_DIGITS
+    fits = fits and digits.isdecimal() and len(set(digits)) > 1
     return number if fits else None
 
 

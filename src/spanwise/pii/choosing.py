@@ -95,7 +95,7 @@ def choose(alignment: Alignment, objective: Objective, nested: str) -> Choice:
     coverage = _Coverage(sides) if objective.coverage else None
     sweeps, is_coupled = sweep(alignment, nested, coverage.limits if coverage else None)
     curves = {label: PrecisionRecall.of(each) for label, each in sweeps.items()}
-    notices = _score_notices(sides, sweeps)
+    notices = [_all_same_notice(sweeps)]
     notices += coverage_notices(sides, coverage.wanted) if coverage else ()
 
     if is_coupled:
@@ -239,24 +239,12 @@ def _overall(
     return replace(point, met=gold > 0 and all(each.met is not False for each in points))
 
 
-def _score_notices(sides: Sides, sweeps: Mapping[str, Sweep]) -> list[Notice]:
-    unscored = np.isnan(sides.pred.spans.column("score"))
+def _all_same_notice(sweeps: Mapping[str, Sweep]) -> Notice:
     alike = [
         label
         for label, each in sweeps.items()
         if len(scores := _own_scores(each)) > 1 and scores[0] == scores[-1]
     ]
-    return [
-        Notice(
-            "unscored_predictions",
-            int(unscored.sum()),
-            "Predictions whose score is missing, kept whatever the threshold",
-            example=sides.pred.where_span(int(np.argmax(unscored))) if unscored.any() else "",
-        ),
-        Notice(
-            "scores_all_same",
-            len(alike),
-            f"Labels whose scores are all the same ({listing(alike)})",
-            "A threshold can only keep all their predictions or none.",
-        ),
-    ]
+    summary = f"Labels whose scores are all the same ({listing(alike)})"
+    advice = "A threshold can only keep all their predictions or none."
+    return Notice("scores_all_same", len(alike), summary, advice)

@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, code_points
+from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, code_points, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import Spans, common_axis
 from spanwise.prepare.span_texts import has_span_text
 
-_BLOCK = 2**22
+_BLOCK = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +48,16 @@ class Ink:
 
     def covered_up_to(self, others: Ink, scores: Floats) -> Floats:
         """For each span, the highest threshold at which the others still cover all of it."""
-        edges, places = np.unique(
-            np.concatenate([self.start, self.end, others.start, others.end]), return_inverse=True
-        )
+        edges = np.concatenate([self.start, self.end, others.start, others.end])
+        # Each part is all but sorted, which a stable sort is quick on.
+        order = np.argsort(edges, kind="stable")
+        places = np.empty_like(order)
+        places[order] = np.cumsum(run_starts(edges[order])) - 1
         sizes = np.cumsum([len(self.start), len(self.start), len(others.start)])
         start, end, other_start, other_end = np.split(places, sizes)
-        best = _highest_over(other_start, other_end, scores[others.owner], len(edges))
+        best = _highest_over(
+            other_start, other_end, scores[others.owner], places.max(initial=0) + 1
+        )
         limits = np.full(self.size, np.inf)
         if len(start):
             order = np.argsort(start, kind="stable")
@@ -117,11 +121,10 @@ def _letters_before(texts: list[str], bounds: Ints, places: Ints) -> Ints:
 
 
 def _is_alphanumeric(points: Ints) -> Bools:
-    table = np.zeros(int(points.max(initial=0)) + 1, bool)
-    table[points] = True
-    used = np.flatnonzero(table)
-    table[used] = [chr(point).isalnum() for point in used.tolist()]
-    return table[points]
+    used = [*range(128), *np.unique(points[points > 127]).tolist()]
+    table = np.zeros(used[-1] + 1, bool)
+    table[used] = [chr(point).isalnum() for point in used]
+    return table.take(points)
 
 
 def _union(tables: tuple[Ink, ...]) -> tuple[Ints, Ints]:

@@ -90,6 +90,16 @@ def _described(
                 before = text[max(first - _CONTEXT_WIDTH, 0) : first]
                 after = text[last : last + _CONTEXT_WIDTH]
                 redacted = " ".join("".join(blacked[start:end]) for start, end in own)
-            where = display.document(corpus, doc), shown_file(corpus, doc, display)
-            what = span.label, span.start, span.end, corpus.unit, span.text
-            yield Finding(*where, corpus.line_of_span(row), *what, before, after), redacted
+            finding = Finding(
+                display.document(corpus, doc),
+                shown_file(corpus, doc, display),
+                corpus.line_of_span(row),
+                span.label,
+                span.start,
+                span.end,
+                corpus.unit,
+                span.text,
+                before,
+                after,
+            )
+            yield finding, redacted

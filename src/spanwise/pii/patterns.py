@@ -17,8 +17,8 @@ Stretch = tuple[int, int]
 _LETTER = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af]"
 
 _DIGIT_RUN = re.compile(rf"\d+(?:{GAP}\d+)*")
-_NOT_BEFORE_CARD = re.compile(r"(?:[A-Za-z+]|\d[.,])$")
-_NOT_AFTER_CARD = re.compile(r"[A-Za-z]|[.,/]\d(?!\d{11})")
+_NOT_BEFORE_CARD = re.compile(r"(?:[A-Za-z+]|\d\.)$")
+_NOT_AFTER_CARD = re.compile(r"[A-Za-z]|\.\d|(?<=\D\d\d)/\d")
 _CARD_ISSUERS = re.compile(r"[3-6]|2[2-7]")
 
 _IBAN_START = re.compile(rf"(?<![A-Za-z\d])[A-Za-z]{{2}}{GAP}?\d{BREAK}?\d")
@@ -36,12 +36,11 @@ _LOCAL_BACKWARDS = re.compile(rf"(?:{_LOCAL}|\.(?!\.)){{1,65}}")
 _TOKENISED_LOCAL_BACKWARDS = re.compile(
     rf"{_LOCAL}{{1,64}}(?:(?:\.| [._-] ){_LOCAL}{{1,64}}){{0,8}}"
 )
-_HOST_NAME = re.compile(rf"{_HOST}{{1,63}}(?:\.{_HOST}{{1,63}}){{1,8}}")
-_BROKEN_HOST_NAME = re.compile(
-    rf"{_HOST}{{1,63}}(?:{BREAK}{_HOST}{{0,63}}\.|\.{BREAK}?| \. ){_HOST}{{1,63}}"
-    rf"(?:\.{_HOST}{{1,63}}){{0,8}}"
-)
-_AT = re.compile(rf" @ |{BREAK}?@{BREAK}?")
+_NAME = rf"{_HOST}{{1,63}}"
+_HOST_NAME = re.compile(rf"{_NAME}(?:{BREAK}?\.{_NAME}){{1,8}}")
+_BROKEN_HOST_NAME = re.compile(rf"[\w.-]{{1,100}}{BREAK}{_NAME}(?:\.{_NAME}){{0,8}}")
+_TOKENISED_HOST_NAME = re.compile(rf"{_NAME}(?:(?:\.| [.-] (?=[a-z\d])){_NAME}){{1,8}}")
+_AT = re.compile(rf" @ |(?<=\S)@ |{BREAK}?@{BREAK}?")
 
 _OCTET = rf"\d(?:{BREAK}?\d){{0,2}}?"
 _IPV4 = re.compile(
@@ -70,11 +69,14 @@ def find_cards(text: str) -> Iterator[Stretch]:
 
 def _card_candidates(text: str, groups: list[Stretch]) -> Iterator[tuple[bool, int, int, int]]:
     """Runs of groups that are cards, keyed so that the likeliest sort first."""
+    # A whole run that begins as a card does may be grouped in any way.
+    digits = "".join(text[start:end] for start, end in groups)
+    is_likely = len(digits) in (15, 16) and _CARD_ISSUERS.match(digits) is not None
     for first, (start, _) in enumerate(groups):
         if _NOT_BEFORE_CARD.search(text[max(start - 2, 0) : start]):
             continue
         digits = ""
-        for last in range(first, min(first + 8, len(groups))):
+        for last in range(first, min(first + 16, len(groups))):
             begin, end = groups[last]
             digits += text[begin:end]
             if len(digits) >= CARD_DIGITS.stop:
@@ -84,7 +86,7 @@ def _card_candidates(text: str, groups: list[Stretch]) -> Iterator[tuple[bool, i
             if (
                 len(digits) >= (CARD_DIGITS.start if is_whole else 14)
                 and not _NOT_AFTER_CARD.match(text, end)
-                and _is_grouped_as_card(text[start:end])
+                and ((is_whole and is_likely) or _is_grouped_as_card(text[start:end]))
                 and is_card(digits)
             ):
                 yield not _CARD_ISSUERS.match(digits), -len(digits), first, last
@@ -138,14 +140,17 @@ def find_emails(text: str) -> Iterator[Stretch]:
     reached = 0
     for sign in _AT.finditer(text):
         before = text[max(reached, sign.start() - 100) : sign.start()][::-1]
-        local = (_TOKENISED_LOCAL_BACKWARDS if sign[0] == " @ " else _LOCAL_BACKWARDS).match(before)
-        host = _HOST_NAME.match(text, sign.end()) or _BROKEN_HOST_NAME.match(text, sign.end())
-        if local and host:
-            start = sign.start() - len(local[0].rstrip(".'-"))
-            end = host.start() + len(host[0].rstrip("-_"))
-            if is_email(text[start:end]):
+        is_tokenised = sign[0] == " @ "
+        local = (_TOKENISED_LOCAL_BACKWARDS if is_tokenised else _LOCAL_BACKWARDS).match(before)
+        if local is None:
+            continue
+        start = sign.start() - len(local[0].rstrip(".'-"))
+        for form in (_TOKENISED_HOST_NAME,) if is_tokenised else (_HOST_NAME, _BROKEN_HOST_NAME):
+            host = form.match(text, sign.end())
+            if host and is_email(text[start : (end := host.start() + len(host[0].rstrip("-_")))]):
                 reached = end
                 yield start, end
+                break
 
 
 def find_ips(text: str, version: int | None = None) -> Iterator[Stretch]:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 
 from spanwise.pii.checks import (
+    DATE,
     dialled,
     is_phone,
     is_possible_phone,
@@ -20,18 +21,14 @@ from spanwise.pii.typed import BREAK, GAP, digit_groups, follows
 
 _BRACKETED = r"\( ?\d{1,5} ?\)"
 _NUMBER = re.compile(
-    rf"(?<![A-Za-z\d+$€£¥])(?<!\d[-.,/:])(?:\( ?\+\d{{1,3}} ?\){GAP}?|\+ ?)?"
+    rf"(?<![A-Za-z\d+$€£¥])(?<!\d[-.:])(?:\( ?\+\d{{1,3}} ?\){GAP}?|\+ ?)?"
     rf"(?:{_BRACKETED}{GAP}?)?\d{{1,17}}(?!\d)"
     rf"(?:(?:{GAP}?{_BRACKETED}{GAP}?|{GAP}|/)\d{{1,15}}(?!\d)){{0,8}}"
 )
 _EXTENSION = re.compile(r",? ?(?:x|ext\.?|extension) ?\d{1,6}(?!\d)", re.IGNORECASE)
-_GOES_ON = re.compile(r"[A-Za-z\d%]|[-.,/:]\d")
+_GOES_ON = re.compile(r"[A-Za-z\d%]|[-.:]\d")
 _NORTH_AMERICAN = re.compile(
     rf"(?:(?:00)?1{GAP}?)?(?:\( ?[2-9]\d\d ?\){GAP}?|[2-9]\d\d{GAP})\d{{3}}{GAP}\d{{4}}"
-)
-_DATE = re.compile(
-    r"(?:[0-3]?\d([-./ ])[0-3]?\d\1(?:19|20)\d\d|(?:19|20)\d\d([-./ ])[01]?\d\2[0-3]?\d"
-    r"|[0-3]\d([-./])[0-3]\d\3\d\d(?![-./])|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d)(?!\d)"
 )
 _CUE = re.compile(
     r"\b(?:(?:tele|cell)?phones?|t[eé]l|t[eé]l[eé](?:fono?|phone)|mobile?|cell|fax|call(?:s|ed|ing)?"
@@ -49,7 +46,7 @@ def find_phones(text: str, region: str | None = None) -> Iterator[tuple[int, int
     while run := _NUMBER.search(text, at):
         groups = digit_groups(text, *run.span())
         at = groups[0][1]
-        if run.end() - run.start() < 7 or _DATE.match(text, run.start()):
+        if run.end() - run.start() < 7 or DATE.match(text, run.start()):
             continue
         # What follows a number may be the next number, so the longest reading that holds wins.
         for _, last in reversed(groups):
@@ -94,4 +91,6 @@ def _is_phone(
         return False
     if number.startswith("00"):
         return is_possible_phone("+" + number[2:])
-    return number.startswith("0") and 9 <= len(number) <= 12 and is_valid_after_trunk_prefix(number)
+    # A lone last digit is the check digit of a book or an article.
+    is_national = re.fullmatch(r"0\d{8,11}", number) and written[-2:].isdecimal()
+    return bool(is_national) and is_valid_after_trunk_prefix(number)

@@ -69,7 +69,7 @@ class Thresholds:
         ]
         unscored = np.isnan(scores) & (least > -math.inf)
         if unscored.any():
-            summary = "Predictions without a score, kept whatever the threshold"
+            summary = "Predictions whose score is missing, kept whatever the threshold"
             first = pred.where_span(int(np.argmax(unscored)))
             notices.append(Notice("unscored_predictions", int(unscored.sum()), summary, "", first))
         summary = "Predictions that score less than --threshold, left out"

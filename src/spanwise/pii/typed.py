@@ -6,7 +6,7 @@ import re
 import unicodedata
 from functools import cache
 
-GAP = r"(?:\s{1,3}|\s{0,2}[-.]\s{0,3})"
+GAP = r"(?:[^\S\n]{1,4}|[^\S\n]{0,2}\n[^\S\n]{0,8}|\s{0,2}[-.]\s{0,10})"
 """What may stand between two groups of a number. Every pattern's repeats are bounded like this
 one's, or cannot backtrack, which keeps searches linear."""
 

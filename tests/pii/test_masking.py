@@ -1,0 +1,194 @@
+"""No masked output of any command holds the text of any entity."""
+
+import html
+import json
+import re
+import shlex
+
+import pytest
+
+import spanwise
+from spanwise.analysis.mentions import Mentions
+
+from helpers import doc, run, write_jsonl
+
+# {text:GOLD:PREDICTED:score}; a side's label is empty where it marks nothing.
+SENTENCES = [
+    "{Zebulon Quixote:PER:PER:0.9} paid {Wrzesniak:PER::} with {4111 1111 1111 1111:CARD:TEL:0.8}",
+    "Ask {Wrzesniak:PER::} or {Jokubas:PER:PER:0.2} near {Vatnsholt::LOC:0.7} today",
+    "Later WRZESNIAK left {Vatnsholt::LOC:0.6} for {Ngorongoro:LOC:ORG:0.95} with Jokubas",
+    "Then {Ximenez:PER:PER:0.85} wrote to {qvist@example.com:EMAIL::} and {Ðurđica:PER::}",
+    "Card {4111-1111-1111-1112:CARD:CARD:0.6} of {Okwuosa::ORG:0.1} and {王小明:PER:LOC:0.9}",
+    "So {Ximenez:ORG:ORG:0.99} told {Thorvaldsen:PER:PER:0.75} about {Bjørnøya:LOC:LOC:0.65}",
+]
+MARK = re.compile(r"\{(.*?):(\w*):(\w*):([\d.]*)\}")
+ENTITIES = sorted({match[1] for each in SENTENCES for match in MARK.finditer(each)})
+IN_GOLD = {match[1] for each in SENTENCES for match in MARK.finditer(each) if match[2]}
+HARMLESS = ("paid", "Later", "wrote")
+
+
+def records(side, name=lambda index: f"d{index}"):
+    made = []
+    for index, sentence in enumerate(SENTENCES):
+        spans = []
+        for match in MARK.finditer(sentence):
+            start = len(MARK.sub(r"\1", sentence[: match.start()]))
+            if label := match[2 if side == "gold" else 3]:
+                score = () if side == "gold" else (float(match[4]),)
+                spans.append((start, start + len(match[1]), label, *score))
+        meta = {"author": ("Thorvaldsen", "zebulon_quixote")[index % 2]}
+        made.append(doc(MARK.sub(r"\1", sentence), *spans, id=name(index), meta=meta))
+    return made
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("private")
+    gold, pred = (records(side, "Ximenez-{}".format) for side in ("gold", "pred"))
+    pred[0]["spans"][0]["end"] -= len(" Quixote")
+    other = records("pred", "Ximenez-{}".format)
+    for record in other:
+        record["spans"] = record["spans"][::2]
+    changed = {
+        "edited": lambda record: record | {"text": record["text"].replace("e", "é")},
+        "outside": lambda record: record | {"spans": [{"start": 0, "end": 999, "label": "PER"}]},
+        "misquoted": lambda record: (
+            record | {"spans": [{"start": 0, "end": 3, "label": "PER", "text": "Thorvaldsen"}]}
+        ),
+        "mistyped": lambda record: record | {"spans": [{"start": "Ximenez", "end": 3}]},
+        "strings": lambda record: (
+            record | {"spans": [{"text": name, "label": "PER"} for name in ("Okwuosa", "Jokubas")]}
+        ),
+    }
+    files = {"gold": gold, "pred": pred, "other": other, "fewer": pred[1:], "twice": gold * 2}
+    files |= {name: list(map(change, pred)) for name, change in changed.items()}
+    for name, content in files.items():
+        write_jsonl(folder / f"{name}.jsonl", content)
+    (folder / "cut.jsonl").write_text(json.dumps(gold[0])[:40])
+    (folder / "catalogue.csv").write_text("id,name\n1,Thorvaldsen\n2,Ximenez\n3,Ngorongoro\n")
+    for side in ("gold", "pred"):
+        lines = []
+        for record in records(side):
+            for word in re.finditer(r"\S+", record["text"]):
+                own = [s for s in record["spans"] if s["start"] <= word.start() < s["end"]]
+                lines.append(f"{word[0]}\t{'I-' + own[0]['label'] if own else 'O'}\n")
+            lines.append("\n")
+        text = "".join(lines)
+        (folder / f"{side}.conll").write_text(text, encoding="utf-8")
+    for name, (old, new) in {
+        "respelt": ("Ximenez", "Thorvaldsen"),
+        "short": ("Jokubas\tI-PER\n", ""),
+        "untagged": ("Jokubas\tI-PER", "Jokubas"),
+        "shifted": ("Jokubas\tI-PER", "I-PER\tJokubas"),
+    }.items():
+        (folder / f"{name}.conll").write_text(text.replace(old, new), encoding="utf-8")
+    return folder
+
+
+def readable(output):
+    """The output with every kind of escape undone, in lower case."""
+    text = re.sub(r"\\u([0-9a-f]{4})", lambda match: chr(int(match[1], 16)), output)
+    return html.unescape(text).replace("\\", "").lower()
+
+
+def leaked(output, secrets=ENTITIES):
+    text = readable(output)
+    parts = {part for secret in secrets for part in (secret, *re.findall(r"[^\W\d]{5,}", secret))}
+    return sorted(part for part in parts - {"example"} if part.lower() in text)
+
+
+def output_of(folder, monkeypatch, command):
+    monkeypatch.chdir(folder)
+    (folder / "page.html").write_text("")
+    done = run(*shlex.split(command))
+    return done.status, done.out + done.err + (folder / "page.html").read_text(encoding="utf-8")
+
+
+PAIRS = ("gold.jsonl pred.jsonl", "gold.conll pred.conll", "gold.jsonl strings.jsonl")
+COMMANDS = [
+    *(
+        f"{name} {pair}"
+        for name in ("score", "errors", "explain", "check", "pii")
+        for pair in PAIRS
+    ),
+    "score gold.jsonl pred.jsonl --by meta.author --train gold.jsonl --mode surface --rules",
+    "score gold.jsonl pred.jsonl --link catalogue.csv --group-by meta.author",
+    "score gold.conll respelt.conll --scheme IOB2",
+    "errors gold.jsonl pred.jsonl --labels PER --threshold 0.65 --trim punctuation",
+    "errors gold.jsonl pred.jsonl --document Ximenez-2",
+    "errors gold.conll pred.conll --document 0",
+    "check twice.jsonl",
+    "compare gold.jsonl pred.jsonl other.jsonl --details",
+    "agree gold.jsonl pred.jsonl other.jsonl",
+    "agree gold.jsonl other.jsonl --pred pred.jsonl",
+    "threshold gold.jsonl pred.jsonl --recall 0.9 --coverage --validate",
+    "pii gold.jsonl pred.jsonl --labels PER,CARD --threshold 0.5 --rules --validate",
+]
+FORMATS = ("text", "json", "markdown", "latex", "html")
+PAGES = [
+    *(f"report {pair} -o page.html" for pair in PAIRS),
+    "report gold.jsonl pred.jsonl -o page.html --pii --rules --validate --threshold 0.5 "
+    "--by meta.author --train gold.jsonl --compare other.jsonl --agree other.jsonl "
+    "--labels PER,LOC,CARD",
+    "report gold.jsonl pred.jsonl -o page.html --link catalogue.csv",
+    "errors gold.jsonl pred.jsonl --output-format csv",
+]
+
+
+@pytest.mark.parametrize("flag", ["--mask", "--no-text"])
+@pytest.mark.parametrize("command", COMMANDS + PAGES)
+def test_no_output_holds_an_entity(folder, monkeypatch, command, flag):
+    secrets = ENTITIES if "pred." in command else IN_GOLD
+    for choice in [""] if command in PAGES else [f"--output-format {name}" for name in FORMATS]:
+        status, output = output_of(folder, monkeypatch, f"{command} {choice} {flag}")
+        assert status in (0, 1), output
+        assert leaked(output, secrets) == [], choice
+        if flag == "--no-text":
+            assert not re.search(rf"\b({'|'.join(HARMLESS)}) (X|x|W|to\b)", output), choice
+
+
+@pytest.mark.parametrize("command", [*PAGES[:3], PAGES[-1], "pii gold.jsonl pred.jsonl --no-mask --json"])
+def test_the_search_finds_entities_that_are_not_masked(folder, monkeypatch, command):
+    assert "Ðurđica" in leaked(output_of(folder, monkeypatch, command)[1])
+
+
+BAD = ["edited", "outside", "misquoted", "mistyped", "fewer", "cut"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["score", "errors", "explain", "check", "report -o page.html", "agree", "threshold", "pii"],
+)
+def test_no_message_holds_an_entity(folder, monkeypatch, command):
+    pairs = [f"gold.jsonl {name}.jsonl" for name in BAD]
+    pairs += [f"gold.conll {name}.conll" for name in ("short", "untagged", "shifted")]
+    statuses = set()
+    for pair in pairs:
+        status, output = output_of(folder, monkeypatch, f"{command} {pair} --mask")
+        statuses.add(status)
+        assert leaked(output, IN_GOLD) == [], (pair, output)
+    assert statuses - {0}
+
+
+def test_masking_moves_no_figure():
+    def figures(**options):
+        report = spanwise.evaluate(records("gold"), records("pred"), by="meta.author", **options)
+        return report.f1, sorted(each.f1 for each in report.slices["meta.author"].values())
+
+    assert figures(mask=True) == figures(no_text=True) == figures()
+
+
+@pytest.mark.parametrize(
+    ("entity", "text", "hidden"),
+    [
+        ("Ana Pérez", "to ANA PÉREZ.", ["ANA PÉREZ"]),
+        ("Ana Pérez", "ana_perez and Ana\n  Pérez", ["ana_perez", "Ana\n  Pérez"]),
+        ("4111 1111", "４１１１-１１１１", ["４１１１-１１１１"]),
+        ("Anna", "Annabel took an nap", ["Anna"]),
+        ("Al", "Also Al, al", ["Al", "al"]),
+        ("王", "见王先生", ["王"]),
+        ("İzmir", "ß izmir", ["izmir"]),
+    ],
+)
+def test_an_entity_is_hidden_where_it_is_spelt_differently(entity, text, hidden):
+    assert [text[a:b] for a, b in sorted(set(Mentions([entity]).within(text)))] == hidden
