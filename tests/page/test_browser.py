@@ -54,6 +54,8 @@ def test_filters_by_outcome_label_and_search(visit):
     page.fill("#search", "WARM")
     assert texts(page) == ["May was warm"]
     assert page.inner_text(".found") == "warm"
+    page.fill("#search", "really")
+    assert page.inner_text("#status") == "The filters hide 1 document with this text."
     page.click("#reset")
     page.click("#outcomes >> text=Everything")
     assert len(texts(page)) == 5

@@ -115,7 +115,7 @@ def test_markdown_of_random_runs_of_markup():
 @pytest.mark.parametrize("text", HOSTILE)
 def test_latex(text):
     def structure(text):
-        escapes = r"\\text(backslash|asciitilde|asciicircum|less|greater|bar|quotedbl)\{\}"
+        escapes = r"\\text(backslash|asciitilde|asciicircum|less|greater|bar)\{\}"
         source = re.sub(
             rf"{escapes}|\\[&%$#_{{}}]|\{{[][*`]\}}|-\{{\}}", "", to_latex(everywhere(text))
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 
 from spanwise.analysis.display import Display
 from spanwise.analysis.errors import shown_file
-from spanwise.core.arrays import Ints, bounds_of, pack, run_starts
+from spanwise.core.arrays import Bools, Ints, bounds_of, pack, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import UNLOCATED
 from spanwise.scoring.alignment import NONE, Alignment
@@ -25,7 +26,7 @@ _WINDOW = 1200
 """The pairs that start within one window of characters share a passage."""
 _MOST_PAIRS = 300
 _MOST_CONTEXT = 1500
-_MOST_TEXT = 8000
+_MOST_TEXT = 20_000
 _BREAKS = [re.compile(each) for each in (r"\n\s*", r"[.!?؟।]\s+|[。！？]", r"\s+")]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -114,7 +115,7 @@ class Passages:
         return int(self._start[first]), int(self._end[first:last].max())
 
 
-def _opens_passage(doc: Ints, start: Ints, end: Ints, window: int) -> Ints:
+def _opens_passage(doc: Ints, start: Ints, end: Ints, window: int) -> Bools:
     """Which pairs begin a passage. Pairs that overlap stay together, unless they are huge."""
     index = np.arange(len(doc))
     reach = np.where(end - start > window, start, end)
@@ -174,7 +175,7 @@ class _Document:
         if after is not None:
             end = self._break(last, max(self._in_characters(after)[0], last))
         share = start, end
-        if end - start > _MOST_TEXT // 2:
+        if end - start > _MOST_TEXT:
             start, end = max(start, first - _MOST_CONTEXT), min(end, last + _MOST_CONTEXT)
         return share, (start, min(end, start + _MOST_TEXT))
 
@@ -213,7 +214,8 @@ class _Document:
         if row == NONE:
             return None
         spans, (first, last) = corpus.spans, stretch
-        score = None if spans.score is None or np.isnan(spans.score[row]) else spans.score.item(row)
+        score = None if spans.score is None else spans.score.item(row)
+        score = score if score is not None and math.isfinite(score) else None
         if spans.start[row] == UNLOCATED:
             return Mark([], [], score, self._display.span(corpus, row).text)
         place = list(spans.pieces(row))

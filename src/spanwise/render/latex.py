@@ -19,7 +19,6 @@ _ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        '"': r"\textquotedbl{}",
     }
 )
 _COMMANDS = {"strong": "textbf", "gold": "textbf", "pred": "textbf", "code": "texttt"}

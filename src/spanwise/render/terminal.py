@@ -59,7 +59,8 @@ def _wrapped(console: Console, text: RichText, width: int) -> list[RichText]:
 def _lines(console: Console, block: Block) -> Iterator[RichText]:
     width = min(console.width, _WIDEST_PROSE)
     if isinstance(block, Heading):
-        yield from _wrapped(console, _rich(block.text, "bold underline"), console.width)
+        style = "bold" if block.is_minor else "bold underline"
+        yield from _wrapped(console, _rich(block.text, style), console.width)
     elif isinstance(block, Caption):
         yield from _wrapped(console, _rich(block.text), console.width)
     elif isinstance(block, Paragraph):

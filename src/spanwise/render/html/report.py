@@ -101,7 +101,8 @@ def _embedded(view: ReportView, code: Mapping[str, int]) -> dict[str, Any]:
         is_pair = kind.gold is not None and kind.predicted is not None
         counted_as = kind.gold if is_pair and view.options.attribute == "gold" else kind.predicted
         labels = (kind.gold, kind.predicted, counted_as)
-        return [kind.outcome, kind.cause, *(code.get(label or "") for label in labels), count]
+        codes = (None if label is None else code[label] for label in labels)
+        return [kind.outcome, kind.cause, *codes, count]
 
     return {
         "unit": view.unit,

@@ -41,7 +41,7 @@ function foldsOf(characters, marks, found) {
     isKept.fill(1, from, to);
   }
   const isCut = ([start, end]) => new Set(isKept.subarray(start, end)).size > 1;
-  for (let cut; (cut = marks.map(extentOf).filter(isCut)).length; ) {
+  for (let cut; (cut = marks.map(extentOf).filter(isCut)).length;) {
     for (const extent of cut) isKept.fill(1, ...extent);
   }
   const far = new RegExp(`0{${2 * CONTEXT},}`, "g");
@@ -123,7 +123,7 @@ class Drawing {
     const placed = [];
     for (const bar of bars) {
       const taken = new Set(placed.filter((other) => collide(bar, other)).map(({ lane }) => lane));
-      for (bar.lane = 0; taken.has(bar.lane); ) bar.lane++;
+      for (bar.lane = 0; taken.has(bar.lane);) bar.lane++;
       placed.push(bar);
     }
     this.bars = bars;

@@ -8,14 +8,29 @@
   const outcomeButtons = [...document.querySelectorAll("#outcomes button")];
   const format = (count) => count.toLocaleString("en");
   const counted = (count, noun) => `${format(count)} ${noun}${count === 1 ? "" : "s"}`;
+  const places = (count) => counted(count, data.isCut ? "passage" : "document");
 
   // A kind is what some pairs have in common: outcome, cause and labels, with their true count.
-  const kinds = data.kinds.map(([outcome, cause, gold, pred, countedAs, count]) => (
-    { outcome, cause, gold, pred, countedAs, count }
-  ));
+  const kinds = data.kinds.map(([outcome, cause, gold, pred, countedAs, count]) => ({
+    outcome,
+    cause,
+    gold,
+    pred,
+    countedAs,
+    count,
+  }));
   const passages = data.passages.map(([name, where, text, hasText, cut, pairs]) => ({
-    name, where, text, hasText, cut,
-    pairs: pairs.map(([kind, gold, pred, ...slices]) => ({ kind: kinds[kind], gold, pred, slices })),
+    name,
+    where,
+    text,
+    hasText,
+    cut,
+    pairs: pairs.map(([kind, gold, pred, ...slices]) => ({
+      kind: kinds[kind],
+      gold,
+      pred,
+      slices,
+    })),
   }));
   const ERRORS = Object.keys(data.outcomes).filter((outcome) => outcome !== "correct");
   const NARROWINGS = {
@@ -36,7 +51,9 @@
   function hasLabels(kind) {
     const isEither = filter.label === undefined || [kind.gold, kind.pred].includes(filter.label);
     const fields = ["gold", "pred", "countedAs", "cause"];
-    return isEither && fields.every((key) => filter[key] === undefined || kind[key] === filter[key]);
+    return (
+      isEither && fields.every((key) => filter[key] === undefined || kind[key] === filter[key])
+    );
   }
 
   const wantsAll = () => !filter.outcomes && Object.keys(filter).length === 1;
@@ -54,8 +71,8 @@
   function refresh() {
     const query = Query.of(search.value);
     const held = [];
-    matches = passages.filter((passage) => {
-      if (query && !query.isIn(passage)) return false;
+    const found = passages.filter((passage) => !query || query.isIn(passage));
+    matches = found.filter((passage) => {
       const fitting = passage.pairs.filter((pair) => fits(passage, pair));
       held.push(...fitting.map(({ kind }) => ({ outcome: kind.outcome, count: 1 })));
       return wantsAll() || fitting.some(({ kind }) => hasOutcome(kind));
@@ -63,7 +80,10 @@
     // True totals are known by kind, but not by text or slice.
     const isSearch = query || filter.string !== undefined || filter.slice !== undefined;
     showControls(isSearch ? held : kinds.filter(hasLabels));
-    byId("status").textContent = status(total(held.filter(hasOutcome)), isSearch);
+    const isHidden = query && found.length && !matches.length;
+    byId("status").textContent = isHidden
+      ? `The filters hide ${places(found.length)} with this text.`
+      : status(total(held.filter(hasOutcome)), isSearch);
     drawings = [];
     list.replaceChildren();
     showMore();
@@ -72,9 +92,11 @@
   function status(hits, isSearch) {
     const noun = filter.outcomes?.includes("correct") === false ? "error" : "example";
     const all = total(kinds.filter(isWanted));
-    const places = counted(matches.length, data.isCut ? "passage" : "document");
-    const shown = matches.length ? `${counted(hits, noun)} in ${places}.` : "Nothing here matches.";
-    const caveat = data.isSample || data.isAbridged ? " Only what this page holds was searched." : "";
+    const shown = matches.length
+      ? `${counted(hits, noun)} in ${places(matches.length)}.`
+      : "Nothing here matches.";
+    const caveat =
+      data.isSample || data.isAbridged ? " Only what this page holds was searched." : "";
     if (isSearch) return shown + caveat;
     return all > hits ? `${shown} Left out: ${format(all - hits)} of ${format(all)}.` : shown;
   }
@@ -90,16 +112,23 @@
     }
     labelMenu.value = filter.label ?? "";
     const active = Object.keys(NARROWINGS).filter((key) => filter[key] !== undefined);
-    byId("narrowings").replaceChildren(...active.map((key) => {
-      const chip = element("button", "chip", element("bdi", "", NARROWINGS[key](filter[key])), " ×");
-      chip.title = "Remove this filter";
-      chip.addEventListener("click", () => {
-        delete filter[key];
-        refresh();
-        search.focus({ preventScroll: true });
-      });
-      return chip;
-    }));
+    byId("narrowings").replaceChildren(
+      ...active.map((key) => {
+        const chip = element(
+          "button",
+          "chip",
+          element("bdi", "", NARROWINGS[key](filter[key])),
+          " ×",
+        );
+        chip.title = "Remove this filter";
+        chip.addEventListener("click", () => {
+          delete filter[key];
+          refresh();
+          search.focus({ preventScroll: true });
+        });
+        return chip;
+      }),
+    );
     byId("back").hidden = !cameFrom;
   }
 
@@ -134,12 +163,26 @@
     drawing.text.classList.toggle("cut-before", passage.cut[0]);
     drawing.text.classList.toggle("cut-after", passage.cut[1]);
     const name = element("b", "", "Document ", element("bdi", "", passage.name));
-    const about = element("p", "about", name, ...passage.where.map((part) => element("bdi", "", part)));
-    const strays = marks.filter((mark) => !mark.pieces.length).map((mark) => (
-      element("p", `stray ${mark.side}-side ${mark.classes}`, mark.tag, " Not in the text: ",
-        element("bdi", "", visible(mark.text ?? "(hidden)")))
-    ));
-    list.append(element("article", "passage", about, element("div", "", drawing.node, ...strays, detail)));
+    const about = element(
+      "p",
+      "about",
+      name,
+      ...passage.where.map((part) => element("bdi", "", part)),
+    );
+    const strays = marks
+      .filter((mark) => !mark.pieces.length)
+      .map((mark) =>
+        element(
+          "p",
+          `stray ${mark.side}-side ${mark.classes}`,
+          mark.tag,
+          " Not in the text: ",
+          element("bdi", "", visible(mark.text ?? "(hidden)")),
+        ),
+      );
+    list.append(
+      element("article", "passage", about, element("div", "", drawing.node, ...strays, detail)),
+    );
     return drawing;
   }
 
@@ -188,7 +231,10 @@
     if (width !== (width = list.clientWidth)) requestAnimationFrame(() => Drawing.layOut(drawings));
   }).observe(list);
   // No script runs once the page is laid out for paper, so the text gets a width that fits there.
-  for (const [event, size] of [["beforeprint", PRINT_WIDTH], ["afterprint", ""]]) {
+  for (const [event, size] of [
+    ["beforeprint", PRINT_WIDTH],
+    ["afterprint", ""],
+  ]) {
     addEventListener(event, () => {
       for (const drawing of drawings) drawing.node.style.width = size;
       Drawing.layOut(drawings);

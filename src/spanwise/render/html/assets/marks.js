@@ -18,21 +18,29 @@ function marksOf(passage, pair, isLoud, detail) {
     const tag = element("button", "tag", element("bdi", "", data.labels[pair.kind[side]]));
     if (side === sides.at(-1)) tag.append(element("i", "", isCorrect ? "✓" : verdict));
     else tag.tabIndex = -1;
-    tag.title = describe(passage, pair).map((line) => line.textContent).join("\n");
+    tag.title = describe(passage, pair)
+      .map((line) => line.textContent)
+      .join("\n");
     return tag;
   });
   for (const tag of tags) {
     tag.addEventListener("click", () => {
       const wasOpen = tag.classList.contains("open");
-      for (const open of tag.closest(".passage").querySelectorAll(".open")) open.classList.remove("open");
+      for (const open of tag.closest(".passage").querySelectorAll(".open"))
+        open.classList.remove("open");
       for (const each of tags) each.classList.toggle("open", !wasOpen);
       detail.replaceChildren(...(wasOpen ? [] : describe(passage, pair)));
     });
   }
   const classes = `${isCorrect ? "right" : "wrong"}${isLoud ? " loud" : ""}`;
-  return sides.map((side, index) => (
-    { ...pair[side], side, label: data.labels[pair.kind[side]], tag: tags[index], classes, isLoud }
-  ));
+  return sides.map((side, index) => ({
+    ...pair[side],
+    side,
+    label: data.labels[pair.kind[side]],
+    tag: tags[index],
+    classes,
+    isLoud,
+  }));
 }
 
 function describe(passage, pair) {
@@ -44,7 +52,9 @@ function describe(passage, pair) {
     const unit = data.unit === "token" ? "tokens" : "characters";
     const where = place ? `, ${unit} ${place}` : ", not in the text";
     const score = span.score === undefined ? "" : `, score ${Number(span.score.toPrecision(4))}`;
-    const quoted = passage.hasText ? [" “", element("bdi", "", visible(textOf(passage, span))), "”"] : [];
+    const quoted = passage.hasText
+      ? [" “", element("bdi", "", visible(textOf(passage, span))), "”"]
+      : [];
     const label = element("bdi", "", data.labels[pair.kind[side]]);
     return element("span", "", `${name}: `, label, ...quoted, where + score);
   });

@@ -29,8 +29,9 @@ class Query {
       units = to;
       return points;
     };
-    return Array.from(hasText ? text.matchAll(this.pattern) : [], (match) => (
-      [advance(match.index), advance(match.index + match[0].length)]
-    ));
+    return Array.from(hasText ? text.matchAll(this.pattern) : [], (match) => [
+      advance(match.index),
+      advance(match.index + match[0].length),
+    ]);
   }
 }
