@@ -105,7 +105,12 @@ def named_by_file(files: Sequence[tuple[Source, Corpus]]) -> list[Corpus]:
     """
     ids = Counter(str(name) for _, corpus in files for name in corpus.ids or ())
     lacking = any(len(corpus) and None in (corpus.ids or [None]) for _, corpus in files)
-    repeated = any(count > 1 for count in ids.values())
+    # Ids that count from the start in each file would repeat as soon as there were another.
+    repeated = any(count > 1 for count in ids.values()) or all(
+        corpus.has_text and str(corpus.value("ids", 0)) in ("0", "1")
+        for _, corpus in files
+        if len(corpus)
+    )
     # Annotators' records of one document share its id on purpose.
     is_export = any(corpus.annotators for _, corpus in files)
     names = [_relative(source) for source, _ in files]

@@ -47,8 +47,10 @@ def load_both(
     golds, preds = [], []
     for source in sources(path, options.gold):
         gold, pred = map(Corpus.concat, zip(*chunks_of_both(source, options), strict=True))
-        golds.append((source, settle(_described(gold, source), options.gold.offsets)))
-        preds.append((source, settle(pred, options.pred.offsets)))
+        golds.append(
+            (source, settle(_described(gold, source, source.notices), options.gold.offsets))
+        )
+        preds.append((source, settle(_described(pred, source, ()), options.pred.offsets)))
     everyone, pred = _joined(golds), _joined(preds)
     gold = one_opinion(everyone, options.gold.annotator, "gold")
     if len(gold) < len(everyone):
@@ -117,13 +119,13 @@ def _everyone(data: Any, options: ReadOptions, side: Side, settle: Settle) -> Co
     files = []
     for source in sources(data, options):
         corpus = Corpus.concat(list(chunks(source, options, side)))
-        files.append((source, settle(_described(corpus, source), options.offsets)))
+        files.append((source, settle(_described(corpus, source, source.notices), options.offsets)))
     return _joined(files)
 
 
-def _described(corpus: Corpus, source: Source) -> Corpus:
+def _described(corpus: Corpus, source: Source, notices: Sequence[Notice]) -> Corpus:
     details = {} if corpus.format in ("parquet", "docbin") else source.details
-    return replace(corpus.noting(*source.notices), details={**details, **corpus.details})
+    return replace(corpus.noting(*notices), details={**details, **corpus.details})
 
 
 def _joined(files: Sequence[tuple[Source, Corpus]]) -> Corpus:

@@ -16,12 +16,24 @@ from spanwise.formats.columns.separators import as_tabs
 from spanwise.formats.source import Source
 
 _LAST_BLANK_LINE = re.compile(rb".*\n[ \t]*\n", re.S)
+_OPENING_LINES = 1_000
+
+
+def _opening(source: Source) -> bytes:
+    """Enough of the file to judge it by, though a block may hold only a few long lines."""
+    blocks, lines = [], 0
+    for _, block in source.blocks():
+        blocks.append(block)
+        lines += block.count(b"\n")
+        if lines >= _OPENING_LINES:
+            break
+    return b"".join(blocks)
 
 
 class ColumnFile:
     def __init__(self, source: Source, options: Sequence[ReadOptions]) -> None:
         self.source = source
-        self.layout = detect_layout(source, next(source.blocks(), (1, b"\n"))[1], options)
+        self.layout = detect_layout(source, _opening(source), options)
 
     def blocks(self, tag_columns: Sequence[int]) -> Iterator[Block]:
         layout, progress = self.layout, Progress()
@@ -29,11 +41,9 @@ class ColumnFile:
             layout.width >= conllu.COLUMNS or named(layout.names, "form")
         )
         for line, data in self._whole_sentences():
-            if line == 1:
-                line, data = (
-                    layout.first_line,
-                    data.split(b"\n", layout.first_line - 1)[-1] or b"\n",
-                )
+            if line < layout.first_line:
+                skipped = min(layout.first_line - line, data.count(b"\n"))
+                line, data = line + skipped, data.split(b"\n", skipped)[-1] or b"\n"
             if layout.separator is not None:
                 data = as_tabs(data, layout.separator, layout.width, layout.token)
             if is_conllu:

@@ -40,7 +40,7 @@ def without_comment_mark(line: str) -> str:
 
 def is_header(cells: Sequence[str], rows: Sequence[Sequence[str]], stated: Sequence[str]) -> bool:
     """`rows` are the lines below, and `stated` the column names that the user gave."""
-    if any(map(_is_upper_tag, cells)):
+    if any(_is_upper_tag(cell) or "=" in cell or cell.isdecimal() for cell in cells):
         return False
     if any(cell.casefold() in stated for cell in cells):
         return True

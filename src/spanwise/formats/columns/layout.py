@@ -121,7 +121,8 @@ def _tag_columns(sample: Sample, options: Sequence[ReadOptions]) -> tuple[int, .
 
     def looks_like_tags(column: int) -> bool:
         counts = Counter(sample.columns[column])
-        total, tagged = counts.total(), sum(n for value, n in counts.items() if is_tag(value))
+        total = counts.total()
+        tagged = sum(n for value, n in counts.items() if is_tag(value) or value[:2] in ("O,", "O|"))
         if column in named(sample.names, header.TOKEN) or not total:
             return False
         if column == 0 and sample.width > 1 and column not in called_tags:

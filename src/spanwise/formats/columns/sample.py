@@ -132,6 +132,7 @@ def _header(
                 if is_sure:
                     return number, tuple(cells)
                 found = number, tuple(cells)
-        if any(map(is_tag, rows.get(number, ()))) and found[0] != number:
+        is_row = any(is_tag(cell) or cell.isdecimal() for cell in rows.get(number, ()))
+        if is_row and _filled(rows[number]) >= min(width, 2) and found[0] != number:
             break
     return found

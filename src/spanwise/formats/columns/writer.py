@@ -6,18 +6,20 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, objects, run_starts
+from spanwise.core.arrays import Ints, bounds_of, objects, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import NESTING_LEVELS
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans, common_axis
+from spanwise.core.tokens import Tokens
 from spanwise.formats.columns.reader import read
 from spanwise.formats.columns.tokenise import as_tokens
 from spanwise.formats.losses import Losses, not_written
@@ -67,17 +69,28 @@ def _in_tokens(corpus: Corpus, losses: Losses) -> Corpus:
     if corpus.unit == "char":
         corpus = as_tokens(corpus, losses)
     assert corpus.tokens is not None
-    is_empty = corpus.tokens.counts == 0
-    if is_empty.all():
-        raise InputError("there is no token to write", "Check the input.")
-    summary = "Documents without any token, left out"
-    notice = Notice(
-        "empty_documents", int(is_empty.sum()), summary, "", corpus.where(int(is_empty.argmax()))
-    )
-    corpus = corpus.take(np.flatnonzero(~is_empty))
+    corpus = _with_placeholders(corpus, corpus.tokens)
     spans = corpus.spans.sorted()
     # Only what --lossy has changed can have become identical.
-    return corpus.with_spans(spans.take(run_starts(spans.identity())), notice)
+    return corpus.with_spans(spans.take(run_starts(spans.identity())))
+
+
+def _with_placeholders(corpus: Corpus, tokens: Tokens) -> Corpus:
+    """A document needs a line, or it would be missing when the file is paired with another."""
+    is_empty = tokens.counts == 0
+    if not is_empty.any():
+        return corpus
+    if tokens.words is None:
+        where = corpus.where(int(is_empty.argmax()))
+        raise InputError("a column of tags cannot hold an empty sequence", "Remove it.", where)
+    words = np.insert(objects(tokens.words[:]), tokens.bounds[:-1][is_empty], "").tolist()
+    summary = "Documents without any token, written as one empty token"
+    where = corpus.where(int(is_empty.argmax()))
+    return replace(
+        corpus.noting(Notice("empty_documents", int(is_empty.sum()), summary, "", where)),
+        tokens=Tokens(bounds_of(tokens.counts + is_empty), words),
+        tagging=None,
+    )
 
 
 def _flat(corpus: Corpus, levels: bool, losses: Losses) -> Corpus:

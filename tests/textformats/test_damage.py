@@ -1,0 +1,60 @@
+"""A damaged file gives a result or an InputError, and nothing else."""
+
+import gzip
+import random
+from contextlib import suppress
+
+import pytest
+
+import spanwise
+
+SAMPLES = {
+    "a.conll": "-DOCSTART- O O\n\n# id = 1\nZoë B-ORG B-LOC\nBank I-ORG O\n\n# O O\nOrm B-LOC O\n",
+    "a.tsv": "Title\ntoken\tgold\tpred\nAda\tB-PER\tB-PER\n\tO\tO\n\n\"\tO\tI-LOC\n",
+    "a.csv": 'Sentence #,Word,Tag\nS1,Ada,B-PER\n,",",O\n,"""",O\nS2,"a\nb",B-LOC\n',
+    "b.csv": 'id;text;start;end;label\na;"Ada; Orm";0;3;PER\na;"Ada; Orm";5;8;LOC\nb;x;;;\n',
+    "a.conllu": "# sent_id = a\n1-2\tim" + "\t_" * 8 + "\n1\tin" + "\t_" * 8 + "\n2\tOrm"
+    + "\t_" * 7 + "\tNER=B-LOC|SpaceAfter=No\n",
+    "a.ann": "T1\tPER 0 3\tAda\nT2\tLOC 4 9;14 18\tNorth Tarn\nR1\tIn Arg1:T1 Arg2:T2\n",
+    "a.webanno": "#FORMAT=WebAnno TSV 3.3\n#T_SP=x.NamedEntity|value\n\n\n#Text=🚲 Orm\n"
+    "1-1\t0-2\t🚲\tX[1]\n1-2\t3-6\tOrm\tX[1]|Y[2]\n1-2.1\t3-5\tOr\tZ\n",
+    "a.pubtator": "7|t|Fen fever\n7|a|Bad.\n7\t0\t3\tFen\tDisease\tD1\n7\tCID\tC1\tD1\n",
+}  # fmt: skip
+SPLINTERS = [
+    *(bytes([byte]) for byte in b'\t\n\r ,;|"#-=[]\\_.019O\x00\x1e\xff\xc3'),
+    *(each.encode() for each in ("9" * 30, "B-", "\n\n", "\ufeff", "²", "\u2028", "-DOCSTART-")),
+]
+
+
+def damaged(data, rng):
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        at, lines = rng.randrange(len(data) + 1), data.splitlines(keepends=True)
+        data = rng.choice(
+            [
+                data[:at],
+                data[at:],
+                data[:at] + data[at + rng.randint(1, 6) :],
+                data[:at] + rng.choice(SPLINTERS) + data[at:],
+                data[:at] + rng.choice(SPLINTERS) + data[at + 1 :],
+                data.replace(rng.choice(SPLINTERS), rng.choice(SPLINTERS)),
+                b"".join(rng.choices(lines, k=len(lines))),
+            ]
+        )
+    return data
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_damaged_files(save, tmp_path, name):
+    save("Ada North and Tarn", "a.txt")
+    clean, rng, results = SAMPLES[name].encode(), random.Random(name), 0
+    assert len(spanwise.read(save(clean, name)).spans)
+    for trial in range(150):
+        data = damaged(gzip.compress(clean, mtime=0) if trial % 20 == 0 else clean, rng)
+        path = save(data, name)
+        with suppress(spanwise.InputError):
+            str(spanwise.check(path, path))
+            results += 1
+            spanwise.convert(path, tmp_path / "out.conll", lossy=True)
+        with suppress(spanwise.InputError):
+            spanwise.evaluate(path)
+    assert 0 < results < 150
