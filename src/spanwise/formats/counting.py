@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import repeat
+from operator import contains
 
 import numpy as np
 
@@ -20,11 +22,12 @@ COUNTINGS = {
 
 def matters(counting: str, texts: Sequence[str | None]) -> Bools:
     """The texts in which a counting may differ from code points."""
-    if counting == "no-cr":
-        return np.array([text is not None and "\r" in text for text in texts], bool)
     if counting == "inclusive":
         return np.ones(len(texts), bool)
-    return ~np.array([text is None or text.isascii() for text in texts], bool)
+    known = [text or "" for text in texts]
+    if counting == "no-cr":
+        return np.fromiter(map(contains, known, repeat("\r")), bool, len(known))
+    return ~np.fromiter(map(str.isascii, known), bool, len(known))
 
 
 def in_code_points(

@@ -19,9 +19,9 @@ def read_frame(data: Any, options: ReadOptions, side: Side) -> Corpus | None:
     """None for anything that is no table."""
     if isinstance(data, Mapping):
         return _read_mapping(data, options, side)
-    if hasattr(data, "features") and hasattr(data, "with_format"):
+    if hasattr(type(data), "with_format") and hasattr(data, "features"):
         return replace(_read_dataset(data, options, side), format="huggingface")
-    if hasattr(data, "schema") and hasattr(data, "to_pylist"):
+    if hasattr(type(data), "to_pylist") and hasattr(data, "schema"):
         return _read_arrow(data, options, side)
     if hasattr(type(data), "collect_schema") and hasattr(type(data), "collect"):
         data = data.collect()

@@ -44,7 +44,7 @@ def _is_tag_sequence(item: Any) -> bool:
         return True
     # A (start, end, label) tuple or a (text, entities) pair also opens with a string or number.
     kinds = {isinstance(part, str) for part in item[:5] if part is not None and part == part}
-    return isinstance(item[0], _TAG_TYPES) and (len(kinds) == 1 or len(item) > 5)
+    return isinstance(item[0], _TAG_TYPES) and (len(kinds) == 1 or len(item) > 5 or item[0] == "O")
 
 
 def _items(data: Any, side: Side) -> list[Any]:

@@ -110,6 +110,8 @@ def _corrected(corpus: Corpus, stated: str | None) -> tuple[Corpus, bool]:
     if corpus.tagging is not None:
         return corpus, False
     sizes, given, is_sound = faults.sizes_of(corpus), corpus.spans, False
+    # A corpus remembers its counting for the spans that still wait for a text.
+    stated = stated or corpus.details.get("offsets")
     if stated is None:
         faulty = _faulty(corpus, sizes)
         is_sound = not faulty.any()
@@ -166,6 +168,7 @@ def _detected(corpus: Corpus, faulty: Bools, sizes: Ints) -> str | None:
 
 def _applied(corpus: Corpus, counting: str, sizes: Ints, code: str) -> Corpus:
     given = corpus.spans
+    corpus = replace(corpus, details={**corpus.details, "offsets": counting})
     converted, splits = _converted(corpus, counting, sizes)
     if splits.any():
         row = int(np.argmax(splits))

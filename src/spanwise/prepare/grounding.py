@@ -187,8 +187,10 @@ def _composed(text: str, atoms: list[str]) -> list[str]:
 @cache
 def _atom_pattern() -> re.Pattern[str]:
     """What a match never splits: a word, or else one character with its accents."""
-    candidates = map(chr, chain(range(0x300, 0x20000), range(0xE0100, 0xE01F0)))
-    marks = "".join(each for each in candidates if unicodedata.category(each)[0] == "M")
-    # No ASCII character is a mark, and saying so spares most of them the long list.
-    accents = f"(?:(?![\\x00-\\x7f])[{marks}])*"
+    basic, rare = (
+        "".join(each for each in map(chr, points) if unicodedata.category(each)[0] == "M")
+        for points in (range(0x300, 0x10000), [*range(0x10000, 0x20000), *range(0xE0100, 0xE01F0)])
+    )
+    # A class of astral characters is searched one by one, so few characters may reach it.
+    accents = f"(?:[{basic}]|(?=[\U00010000-\U000e01ef])[{rare}])*"
     return re.compile(f"((?:[^\\W{_SPACELESS}]+{accents})+|\\S{accents})")

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from spanwise.formats.records import values
+from spanwise.formats.records.depth import is_too_deep
 
 _INTEGER = re.compile(r"\s*([+-]?\d{1,30})(\.0*)?\s*", re.A)
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -40,7 +41,7 @@ def number(value: Any) -> Any:
 
 def structure(value: Any) -> Any:
     """The list or object that a cell spells as JSON, Python or NumPy prints it; else the cell."""
-    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "{"):
+    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "{") or is_too_deep(value):
         return value
     with suppress(ValueError, RecursionError):
         return json.loads(value)

@@ -87,5 +87,5 @@ def detect(record: Record) -> Dialect | None:
     """None for a record that shows no tool's marks."""
     lists = (value for value in record.values() if isinstance(value, list) and value)
     firsts = (items[0] for items in lists if isinstance(items[0], Mapping))
-    span = next(filter(looks_like_span, firsts), {})
+    span = next((item for item in firsts if "token_start" in item or looks_like_span(item)), {})
     return next((dialect for dialect in DIALECTS if dialect.matches(record, span)), None)

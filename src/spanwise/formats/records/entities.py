@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -29,8 +30,8 @@ class EntityReader:
         is_reply = values.canonical(key) in REPLY_KEYS
         if is_reply:
             found = replies.reply_in(found)
-        if isinstance(found, str) or (found is None and is_reply):
-            return self._reply(found or "", text)
+        if isinstance(found, str) or (is_reply and (found is None or isinstance(found, Mapping))):
+            return self._reply(found, text)
         if found is None:
             return []
         items = replies.listed(found, text)
@@ -53,9 +54,9 @@ class EntityReader:
             spans += read_span(item, self.options.tag_names)
         return spans
 
-    def _reply(self, reply: str, text: str | None) -> list[RawSpan]:
+    def _reply(self, reply: Any, text: str | None) -> list[RawSpan]:
         try:
-            parsed = replies.parse_reply(reply)
+            parsed = reply if isinstance(reply, Mapping) else replies.parse_reply(reply or "")
         except ValueError:
             self.note("invalid_reply", "Replies that are no valid JSON, counted as no entities")
             return []
@@ -67,7 +68,18 @@ class EntityReader:
             return []
 
     def _guessed(self, items: list[Any], text: str | None) -> list[RawSpan]:
-        read = [replies.read_guessed(item, text) for item in items]
+        """One malformed entity does not cost a model the others."""
+        read, faults = [], []
+        for item in items:
+            try:
+                read.append(replies.read_guessed(item, text))
+            except InputError as fault:
+                faults.append(fault)
+        if faults and not read:
+            raise faults[0]
+        if faults:
+            summary = "Entities in replies that lack a text or a label, left out"
+            self.note("invalid_entities", summary, count=len(faults))
         if doubted := sum(set_aside for _, set_aside in read):
             summary = "Entities whose offsets a language model gave, located by their text instead"
             self.note("offsets_ignored", summary, count=doubted)

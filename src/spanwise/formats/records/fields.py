@@ -95,6 +95,8 @@ def fields_of(
     elif entities and side == "gold":
         rivals = [key for key in rivals if not (layout.side_of(key) or key in replies)]
     extras = [key for key in rest if key in single and key not in (*replies, *entities)]
+    if named[2] in single and values.canonical(named[2]) != "id":
+        extras.append(named[2])  # A `doc_id` may name a group of records rather than one.
     return Fields(*named, tuple(entities), tuple(rivals), tuple(extras))
 
 
@@ -132,7 +134,7 @@ def holds_tags(key: Any, found: Any, words: list[str] | None) -> bool:
     if not isinstance(found, list):
         return False
     if not found:
-        return words is not None and (not words or values.canonical(key) in layout.TAG_KEYS)
+        return words is not None and values.canonical(key) in layout.TAG_KEYS
     first = values.plain(found[0])
     if not isinstance(first, (str, int, float, type(None))) or looks_like_span(found):
         return False

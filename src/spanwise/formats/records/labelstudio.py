@@ -13,6 +13,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, printable, quote
+from spanwise.formats.annotators import one_opinion
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.records import layout, values
 from spanwise.formats.records.spans import read_span
@@ -38,7 +39,13 @@ def read_tasks(tasks: Numbered, options: ReadOptions, side: Side, file: str | No
         wants_predictions = export.models and options.annotator in (None, *export.models)
     else:
         wants_predictions = export.models and not export.is_annotated
-    return export.predictions() if wants_predictions else export.annotations()
+    corpus = export.predictions() if wants_predictions else export.annotations()
+    kind = "predictions" if wants_predictions else "annotations"
+    summary = f"Exports with both annotations and predictions whose {kind} were scored"
+    advice = "--pred-annotator names a model version or an annotator."
+    has_both = side == "pred" and export.is_annotated and bool(export.models)
+    corpus = replace(corpus, details={"entities": kind})
+    return corpus.noting(Notice("side_chosen", 1, summary, advice)) if has_both else corpus
 
 
 def read_both_sides(
@@ -55,7 +62,8 @@ def read_both_sides(
         )
     if pred.annotator == gold.annotator:
         pred = replace(pred, annotator=None)
-    return export.annotations(), read_tasks(tasks, pred, "pred", file)
+    theirs = one_opinion(read_tasks(tasks, pred, "pred", file), pred.annotator, "pred")
+    return export.annotations(), theirs
 
 
 class _Export:

@@ -120,7 +120,7 @@ def both_sides(
         f"Inputs with gold read from {listing(map(quote, ours))} and predictions from "
         f"{listing(map(quote, theirs))}"
     )
-    notice = Notice("columns_chosen", 0 if gold.tag_column and pred.tag_column else 1, summary)
+    notice = Notice("columns_read", 0 if gold.tag_column and pred.tag_column else 1, summary)
     return replace(gold, tag_column=tuple(ours)), replace(pred, tag_column=tuple(theirs)), notice
 
 

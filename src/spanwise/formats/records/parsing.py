@@ -11,12 +11,13 @@ import numpy as np
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import JSON_DEPTH
+from spanwise.formats.records.depth import depths
+from spanwise.formats.records.spans import is_document
 from spanwise.formats.source import Source
 
 Blocks = Iterator[tuple[int, bytes]]
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
-_ESCAPE = re.compile(rb"\\.", re.S)
 _DECODER = json.JSONDecoder()
 
 
@@ -25,6 +26,8 @@ class Scanner:
 
     def __init__(self, source: Source, blocks: Blocks) -> None:
         self._source, self._blocks = source, blocks
+        self.has_bare_list = False
+        """Whether a top-level array was taken as one record."""
         self._text, self._at, self._depth = "", 0, 0
         self._line, self._counted, self._reads = 0, 0, 0
 
@@ -52,8 +55,13 @@ class Scanner:
             if first is not None and is_record(first[1]):
                 yield first
                 yield from items
+                continue
+            listed = [] if first is None else [first, *items]
+            if first and type(first[1]) is dict and any(is_document(item) for _, item in listed):
+                yield from listed
             else:
-                yield line, [] if first is None else [first[1], *(item for _, item in items)]
+                self.has_bare_list = True
+                yield line, [item for _, item in listed]
 
     @property
     def line(self) -> int:
@@ -118,18 +126,11 @@ class Scanner:
         return bool(size)
 
     def _check_depth(self, first: int, block: bytes) -> None:
-        data = np.frombuffer(_ESCAPE.sub(b"", block) if b'\\"' in block else block, np.uint8)
-        folded = data | 0x20  # Makes [ and ] into { and }.
-        marks = np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
-        quotes, ends = np.flatnonzero(data == ord('"')), np.flatnonzero(data == ord("\n"))
-        # No string spans lines, so a stray quote misleads for one line only.
-        line = np.searchsorted(ends, marks)
-        before = np.append(0, np.searchsorted(quotes, ends))[line]
-        outside = (np.searchsorted(quotes, marks) - before) % 2 == 0
-        depths = self._depth + np.cumsum(np.where(folded[marks] == ord("{"), 1, -1) * outside)
-        if depths.max(initial=0) > JSON_DEPTH:
-            raise self._too_deep(first + int(line[np.argmax(depths > JSON_DEPTH)]))
-        self._depth = int(depths[-1]) if len(depths) else self._depth
+        levels, lines = depths(block)
+        levels += self._depth
+        if levels.max(initial=0) > JSON_DEPTH:
+            raise self._too_deep(first + int(lines[np.argmax(levels > JSON_DEPTH)]))
+        self._depth = int(levels[-1]) if len(levels) else self._depth
 
     def _too_deep(self, line: int) -> InputError:
         return InputError(

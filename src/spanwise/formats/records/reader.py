@@ -75,7 +75,7 @@ def _pieces(source: Source, fast: bool) -> Iterator[Corpus | Batch]:
     """Chunks that the fast path could read, and batches of records and their lines."""
     blocks = source.blocks()
     held: Batch = []
-    is_first = True
+    is_first, is_bare = True, False
     for first_line, block in blocks:
         corpus = plain.read_block(block, first_line, source.name) if fast else None
         if corpus is not None:
@@ -85,6 +85,7 @@ def _pieces(source: Source, fast: bool) -> Iterator[Corpus | Batch]:
         scanner = Scanner(source, chain([(first_line, block)], blocks))
         for batch in scanner.batches(is_whole_record):
             if is_first and len(held) + len(batch) == 1:
+                is_bare = scanner.has_bare_list
                 held += batch  # What a lone value means depends on whether others follow.
                 continue
             records, held = [*held, *batch], []
@@ -95,12 +96,12 @@ def _pieces(source: Source, fast: bool) -> Iterator[Corpus | Batch]:
             yield records
         fast = fast and not held
     if held:
-        yield _lone_value(*held[0])
+        yield _lone_value(*held[0], is_bare)
 
 
-def _lone_value(line: int | None, value: Any) -> Batch:
+def _lone_value(line: int | None, value: Any, is_bare: bool) -> Batch:
     """A file's only value may be a wrapper, an empty list of records or a table of spans."""
-    is_table = isinstance(value, list) and all(isinstance(item, Mapping) for item in value)
+    is_table = is_bare and all(isinstance(item, Mapping) for item in value)
     is_table = is_table and (not value or is_read_whole(value[0], ReadOptions()))
     records = value if is_table else unwrapped(value)
     return [(line, value)] if records is None else [(None, record) for record in records]

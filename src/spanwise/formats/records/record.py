@@ -110,8 +110,8 @@ class RecordReader:
             # GLiNER's training data counts in tokens, even where it also has the text.
             text = None if "tokenized_text" in record and key in ("ner", None) else text
             spans = [] if key is None else self._entities.spans(key, found, text, token_offsets)
-            if text is None and words is not None and key == "ner":
-                spans = _with_exclusive_ends(spans, self.options)
+            if text is None and words is not None and key == "ner" and spans:
+                spans = self._with_exclusive_ends(spans, "tokenized_text" in record)
         if text is None and (words is not None or tags is not None):
             self._settle_unit("token")
         elif text is not None or spans:
@@ -220,9 +220,11 @@ class RecordReader:
     def _is_prodigy(self) -> bool:
         return self._dialect is not None and self._dialect.name == "prodigy"
 
-
-def _with_exclusive_ends(spans: list[RawSpan], options: ReadOptions) -> list[RawSpan]:
-    """GLiNER's ends are inclusive, which stating so must not correct a second time."""
-    if options.offsets == "inclusive":
-        return spans
-    return [span._replace(end=span.end + 1) if span.end >= 0 else span for span in spans]
+    def _with_exclusive_ends(self, spans: list[RawSpan], is_gliner: bool) -> list[RawSpan]:
+        """GLiNER's ends are inclusive, which stating so must not correct a second time."""
+        if self.options.offsets == "inclusive" or (self.options.offsets and not is_gliner):
+            return spans
+        if not is_gliner:
+            summary = "Records whose token spans under “ner” were read with inclusive ends"
+            self._note("ends_inclusive", summary, "--offsets char reads them as they are.")
+        return [span._replace(end=span.end + 1) if span.end >= 0 else span for span in spans]

@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from spanwise.core.exceptions import InputError
-from spanwise.core.spans import UNLOCATED
 from spanwise.core.text import quote
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.records import values
-from spanwise.formats.records.spans import looks_like_span, read_span, span_keys
+from spanwise.formats.records.depth import is_too_deep
+from spanwise.formats.records.spans import as_mapping, looks_like_span, read_span, span_keys
 
 _FENCE = re.compile(r"```[\w-]*")
 _OPENING = re.compile(r"[\[{]")
@@ -34,14 +35,16 @@ _ENVELOPES = (
 
 def reply_in(value: Any) -> Any:
     """The reply inside a chat API's response or dialogue, or else the value as it is."""
-    inner = value
+    inner, key = value, None
     while True:
-        if isinstance(inner, list) and inner and isinstance(inner[-1], Mapping):
+        if isinstance(inner, list) and inner:
             inner = inner[-1]
         if not isinstance(inner, Mapping):
             return value
-        if _is_text_block(inner):
-            return inner["text"]
+        text = inner.get("text")
+        is_block = key in ("content", "parts", "choices") or "finish_reason" in inner
+        if isinstance(text, str) and (is_block or inner.get("type") == "text"):
+            return text
         if inner.get("role") == "assistant" and not isinstance(inner.get("content"), list):
             return inner.get("content") or ""
         key = next((key for key in _ENVELOPES if key in inner), None)
@@ -50,34 +53,23 @@ def reply_in(value: Any) -> Any:
         inner = inner[key]
 
 
-def _is_text_block(part: Mapping[str, Any]) -> bool:
-    text = part.get("text")
-    is_marked = part.get("type") in ("text", "output_text") or "finish_reason" in part
-    return isinstance(text, str) and (is_marked or len(part) == 1) and bool(_OPENING.search(text))
-
-
 def parse_reply(reply: str) -> Any:
     """The JSON in a reply, which reasoning, prose or a code fence may surround.
 
     Raises ValueError if there is none. A reply that was cut off is not mended.
     """
     answer = reply.rpartition("</think>")[2]
-    blocks = _FENCE.split(answer)
-    for candidate in (answer, *blocks[1::2]):
-        try:
+    if is_too_deep(answer):
+        raise ValueError(reply)
+    for candidate in (answer, *reversed(_FENCE.split(answer)[1::2])):
+        with suppress(ValueError, RecursionError):
             return json.loads(candidate)
-        except (ValueError, RecursionError):
-            continue
-    opening = _OPENING.search(answer)
-    if opening is None:
-        raise ValueError(reply)
-    try:
-        value, end = json.JSONDecoder().raw_decode(answer, opening.start())
-    except RecursionError:
-        raise ValueError(reply) from None
-    if re.search(r"[\[\]{}]", answer[end:]):
-        raise ValueError(reply)
-    return value
+    if opening := _OPENING.search(answer):
+        with suppress(RecursionError):
+            value, end = json.JSONDecoder().raw_decode(answer, opening.start())
+            if not re.search(r"[\[\]{}]", answer[end:]):
+                return value
+    raise ValueError(reply)
 
 
 def listed(value: Any, text: str | None) -> list[Any]:
@@ -94,7 +86,9 @@ def listed(value: Any, text: str | None) -> list[Any]:
     keys = span_keys(tuple(parts))
     if keys.label is not None and (keys.start is not None or keys.text is not None):
         columns = list(parts.values())
-        if all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
+        are_even = all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns)
+        # {"name": [...], "category": [...]} is more likely two labels than two columns.
+        if are_even and (keys.start is not None or keys.text_is_reliable):
             return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)]
         if looks_like_span(parts):
             return [parts]
@@ -158,20 +152,16 @@ def _from_pairs(pairs: Mapping[Any, str], text: str | None) -> list[Any]:
 
 def read_guessed(item: Any, text: str | None) -> tuple[list[RawSpan], bool]:
     """A model's entity, and whether its offsets were set aside: models count badly."""
-    spans = read_span(item)
-    span = spans[0]
-    if span.start == UNLOCATED:
-        return spans, False
-    string = span.text
-    if string is None and isinstance(item, Mapping):
-        string = item.get(span_keys(tuple(item)).text)
-    if not isinstance(string, str) or not string.strip():
-        return spans, False
-    if (
-        text is not None
-        and 0 <= span.start < span.end <= len(text)
-        and text[slice(*span[:2])] == string
-    ):
-        return spans, False
-    place = {"start": UNLOCATED, "end": UNLOCATED, "fragments": None, "text": string}
-    return [each._replace(**place) for each in spans], True  # type: ignore[arg-type]
+    parts = as_mapping(item)
+    keys = span_keys(tuple(parts))
+    string = parts.get(keys.text)
+    if not isinstance(string, str):
+        return read_span(parts), False
+    bare = {"text": string, "label": parts.get(keys.label)}
+    with suppress(InputError):  # A confidence of "high" is no score.
+        bare["score"] = values.score(parts.get(keys.score))
+    start, end = parts.get(keys.start), parts.get(keys.end)
+    if type(start) is type(end) is int and 0 <= start < end <= len(text or ""):
+        is_right = (text or "")[start:end] == string
+        bare |= {"start": start, "end": end} if is_right else {}
+    return read_span(bare), (start, end) != (None, None) and "start" not in bare

@@ -77,26 +77,29 @@ def _text_columns(table: Table, name: Any, label: Any) -> tuple[Any, Any, Any]:
     own = layout.find_key(free, STRING_KEYS[1:])
     text = layout.find_key(free, layout.TEXT_KEYS[1:])
     either = layout.find_key(free, ["text"])
-    if text is not None and name is None and not _holds_the_spans(table, text):
+    if text is not None and name is None and not _holds_the_spans(table, text, in_doubt=True):
         name, text = text, None
     if either is None:
         return name, text, own
-    if text is None and _holds_the_spans(table, either):
+    is_lone = own is None and (name is not None or len(table.rows) == 1)
+    if text is None and _holds_the_spans(table, either, in_doubt=not is_lone):
         return name, either, own
     return name, text, either
 
 
-def _holds_the_spans(table: Table, column: Any) -> bool:
-    """Whether most rows' value reaches to the span's end."""
+def _holds_the_spans(table: Table, column: Any, in_doubt: bool) -> bool:
+    """Whether most rows' value reaches past the span, as its document's text would."""
     keys = span_keys(tuple(table.columns))
     votes = 0
     for row in table.rows:
         value, (start, end) = row.get(column), (cells.integer(row.get(key)) for key in keys[:2])
-        if value is not None and isinstance(start, int) and isinstance(end, int):
+        if value is not None and start is None and end is None:
+            votes += row.get(keys.label) is None
+        elif value is not None and isinstance(start, int) and isinstance(end, int):
             size = len(str(row.cells[column]))
             if start or size != end:
                 votes += 1 if size >= end else -1
-    return votes >= 0
+    return votes > 0 or (votes == 0 and in_doubt)
 
 
 def _text_of(table: Table, rows: list[Row], column: Any) -> str | None:

@@ -20,7 +20,17 @@ _EDGES = (
     *(("begin_offset", "end_offset"), ("start_idx", "end_idx"), ("start_index", "end_index")),
     *(("start_pos", "end_pos"), ("span_start", "span_end"), ("offset", "length")),
 )
-_FRAGMENTS = ("fragments", "offsets", "span")
+_FRAGMENTS = ("fragments", "offsets", "span", "position", "pos")
+_DOCUMENT_PARTS = (
+    "spans",
+    "entities",
+    "ents",
+    "tags",
+    "ner_tags",
+    "response",
+    "output",
+    "_input_hash",
+)
 LABEL_KEYS = (
     *("label", "entity_group", "entity_type", "entity_label", "type", "labels", "tag"),
     *("category", "class", "extraction_class", "ner", "entity"),
@@ -64,9 +74,16 @@ def span_keys(keys: tuple[Any, ...]) -> SpanKeys:
     )
 
 
+def is_document(item: Any) -> bool:
+    """Whether an object has entities of its own. Its `text` and `type` do not make it a span."""
+    return isinstance(item, Mapping) and any(map(item.__contains__, _DOCUMENT_PARTS))
+
+
 def looks_like_span(item: Any) -> bool:
     item = values.plain(item)
     if isinstance(item, Mapping):
+        if is_document(item):
+            return False
         keys = span_keys(tuple(item))
         label = item.get(keys.label)
         if keys.start is not None and keys.end is not None:
@@ -86,9 +103,12 @@ def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
     keys = span_keys(tuple(item))
     start, end = item.get(keys.start), item.get(keys.end)
     text, pieces = values.plain(item.get(keys.text)), values.plain(item.get(keys.fragments))
-    if keys.text == keys.fragments:
-        text, pieces = (text, None) if isinstance(text, str) else (None, pieces)
-    fragments = None if pieces is None else _fragments(pieces)
+    if keys.fragments != "fragments" and not isinstance(pieces, list):
+        pieces = None
+    elif keys.text == keys.fragments:
+        text = None
+    is_placed = start is not None and keys.fragments not in _FRAGMENTS[:2]
+    fragments = None if pieces is None or is_placed else _fragments(pieces)
     if fragments and start is None and end is None:
         start, end = min(a for a, _ in fragments), max(b for _, b in fragments)
     if start is None and end is None:

@@ -120,11 +120,19 @@ def _sentences(table: Table, token: Any, tag: Any) -> list[tuple[tuple[Any, Any]
         if row.get(token) is None and row.get(tag) is None:
             is_open = is_open and name != (None, None)
             continue
-        with table.errors_at(row):
-            given = [values.identifier(row.get(column)) for column in (document, sentence)]
-        own = (name[0] if given[0] is None else given[0], name[1] if given[1] is None else given[1])
+        own = (row.get(document), row.get(sentence))
+        if own != name:
+            own = _name_after(name, table, row, (document, sentence))
         if own != name or not is_open:
             sentences.append((own, []))
         name, is_open = own, True
         sentences[-1][1].append(row)
     return sentences
+
+
+def _name_after(name: tuple[Any, Any], table: Table, row: Row, columns: Any) -> tuple[Any, Any]:
+    try:
+        document, sentence = (values.identifier(row.get(column)) for column in columns)
+    except InputError as error:
+        raise InputError(error.cause, error.remedy, table.where(row)) from None
+    return name[0] if document is None else document, name[1] if sentence is None else sentence

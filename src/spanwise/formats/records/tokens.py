@@ -14,7 +14,7 @@ Places = list[tuple[int, int]]
 def read_tokens(tokens: Any, text: str | None) -> tuple[list[str] | None, Places | None]:
     """The words, if given as such, and where they lie, if there is a text to tell."""
     tokens = values.plain(tokens)
-    if tokens is None:
+    if tokens is None or (tokens == [] and text and text.strip()):
         return None, None
     if not isinstance(tokens, list):
         raise InputError(f"the tokens are {values.describe(tokens)}", "Give a list of strings.")

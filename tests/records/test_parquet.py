@@ -1,0 +1,100 @@
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import spanwise
+from spanwise import InputError
+from spanwise.core.options import ReadOptions
+from spanwise.formats import parquet
+from spanwise.formats.arrow import read_columns
+from spanwise.formats.load import chunks
+from spanwise.formats.source import Source
+
+from helpers import doc, strict_counts
+
+WORDS = [["Zoë", "left", "Orvex"], [], ["Bo"]]
+TAGS = [["B-PER", "O", "B-ORG"], [], ["O"]]
+NAMES = ["O", "B-PER", "B-ORG"]
+IDS = [[1, 0, 2], [], [0]]
+SPANS = [doc("", (0, 3, "PER", 0.5), (9, 14, "ORG"))["spans"], [], []]
+TEXTS = list(map(" ".join, WORDS))
+
+
+def saved(folder, table, **options):
+    pq.write_table(table, folder / "file", **options)
+    return folder / "file"
+
+
+@pytest.mark.parametrize(
+    ("key", "columns"),
+    [
+        ("tags", {"id": [5, 6, 7], "tokens": WORDS, "tags": TAGS, "topic": ["a", None, "b"]}),
+        ("tags", {"tags": pa.array(TAGS, pa.large_list(pa.large_string()))}),
+        ("ner_tags", {"text": TEXTS, "tokens": WORDS, "ner_tags": IDS}),
+        ("spans", {"text": TEXTS, "spans": SPANS, "meta": [{"a": 1}, None, {"a": 2}]}),
+        (
+            "spans",
+            {"id": ["a", "b", "c"], "spans": SPANS, "tags": pa.nulls(3, pa.list_(pa.string()))},
+        ),
+    ],
+)
+def test_columns_read_as_their_rows_do(key, columns):
+    table, options = pa.table(columns), ReadOptions(tag_names=tuple(NAMES))
+    for part in (table, pa.concat_tables([table, table])[2:]):
+        assert read_columns(part, key, options, "gold", None, 0) is not None
+        expected = spanwise.read(part.to_pylist(), tag_names=NAMES)
+        assert list(parquet.read_table(part, options, "gold")) == list(expected)
+    batch = parquet.read_table(table.to_batches()[0], options, "gold", first_position=10)
+    assert batch.positions.tolist() == [10, 11, 12]
+
+
+def test_maps_and_json_are_metadata():
+    for meta in (pa.array([[("a", "b")]], pa.map_(pa.string(), pa.string())), ['{"a": "b"}']):
+        table = pa.table({"tags": [["O"]], "meta": meta})
+        assert spanwise.read(table)[0].meta == {"a": "b"}
+
+
+def test_class_label_names_serve_both_sides_of_one_file(tmp_path):
+    info = {"info": {"features": {"ner_tags": {"feature": {"names": NAMES}}}}}
+    columns = {"tokens": WORDS, "predictions": [[1, 0, 0], [], [2]], "ner_tags": IDS}
+    path = saved(tmp_path, pa.table(columns, metadata={"huggingface": json.dumps(info)}))
+    assert strict_counts(spanwise.evaluate(path)) == (1, 1, 1)
+
+
+def test_columns_with_other_names_must_be_named(tmp_path):
+    path = saved(tmp_path, pa.table({"text": TEXTS, "a": SPANS, "b": [SPANS[0][:1], [], []]}))
+    with pytest.raises(InputError, match="--gold-tag-column"):
+        spanwise.evaluate(path)
+    with pytest.raises(InputError, match="under “a”"):
+        spanwise.read(path)
+    report = spanwise.evaluate(path, gold_tag_column="a", pred_tag_column=3)
+    assert strict_counts(report) == (1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"tags": [["O"], None]}, "row index 1: the column “tags” is null"),
+        ({"text": ["a", "b"], "spans": [[], None]}, "row index 1: the column “spans” is null"),
+        ({"tags": [["O"], ["O", None]]}, "index 1, token index 1"),
+        ({"tokens": [["a"], None], "tags": [["O"], ["O"]]}, "index 1: there are 0 tokens but 1"),
+        ({"tags": [[0, 1]]}, "--tag-names"),
+        ({"spans": [[{"start": 0.0, "end": 1.0, "label": "X"}]]}, "start is the number"),
+        ({"spans": [[{"start": 0, "end": 1, "label": "X", "score": float("nan")}]]}, "score"),
+    ],
+)
+def test_faults_name_their_row(tmp_path, columns, message):
+    with pytest.raises(InputError, match=f"file, .*{message}"):
+        spanwise.read(saved(tmp_path, pa.table(columns)))
+
+
+def test_large_files_come_in_chunks_but_token_rows_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_MOST_ROWS", 4)
+    path = saved(tmp_path, pa.table({"tags": TAGS * 5}), row_group_size=6)
+    parts = list(chunks(Source(path), ReadOptions(), "gold"))
+    assert max(map(len, parts)) <= 4
+    assert [int(at) for part in parts for at in part.positions] == list(range(15))
+    rows = pa.table({"sentence": [1] * 9, "token": ["a"] * 9, "tag": ["I-X"] * 9})
+    assert len(spanwise.read(saved(tmp_path, rows)).spans) == 1
