@@ -1,8 +1,11 @@
 import json
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import spanwise
@@ -79,8 +82,6 @@ def found(corpus):
 
 @heavy
 def test_the_known_figures_on_wikigold(real, corpora):
-    import numpy as np
-
     gold = spanwise.read(corpora / "wikigold/wikigold.conll.txt").take(np.arange(200))
     strict = spanwise.evaluate(gold, spanwise.predict(real, gold))["strict"]
     assert strict.gold == 394
@@ -139,16 +140,43 @@ def test_windows_lose_and_split_nothing(tokenizer, kind, space):
 
 
 @heavy
+@pytest.mark.parametrize(("template", "specials"), [("$A [SEP] [CLS]:1", 2), ("$A", 0)])
+def test_the_model_gets_what_its_tokenizer_would_give_it(template, specials):
+    import torch
+    import transformers
+    from tokenizers.processors import TemplateProcessing
+
+    torch.manual_seed(0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(NER)
+    ids = [(name, tokenizer.get_vocab()[name]) for name in ("[SEP]", "[CLS]")]
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(template, special_tokens=ids)
+    config = transformers.BertConfig(
+        hidden_size=12, num_hidden_layers=1, initializer_range=0.5, id2label=dict(enumerate(BIO))
+    )
+    model = transformers.BertForTokenClassification(config).eval()
+    texts = ["Ada Smith left Zürichberg for good", "Paris"]
+    assert tokenizer.num_special_tokens_to_add() == specials
+    encoding = tokenizer(texts, padding=True, return_offsets_mapping=True, return_tensors="pt")
+    offsets = encoding.pop("offset_mapping")
+    expected = spanwise.decode_spans(model(**encoding), encoding, BIO, offsets=offsets, texts=texts)
+    ours = spanwise.predict((model, tokenizer), [doc(text) for text in texts])
+    assert any(expected)
+    assert [list(each.spans) for each in ours] == [
+        [replace(span, score=pytest.approx(span.score, 1e-4)) for span in each] for each in expected
+    ]
+
+
+@heavy
 def test_odd_texts_and_tokens(small):
-    texts = ["我在北京。", "\ud83d Paris\r\n😀 Ada\u00a0Smith", "  ", "Parisian"]
-    assert found(spanwise.predict(small, [doc(text) for text in texts]))[:3] == [
+    texts = ["我在北京。", "\ud83d Paris\r\n😀 Ada\u00a0Smith", "  "]
+    assert found(spanwise.predict(small, [doc(text) for text in texts])) == [
         [("北京", "LOC")],
         [("Paris", "LOC"), ("Ada\u00a0Smith", "PER")],
         [],
     ]
     gold = [{"tokens": ["Ada", "\u200b", "Smith", " "], "tags": ["B-PER", "I-PER", "I-PER", "O"]}]
     report = spanwise.evaluate(gold, spanwise.predict(small, gold))
-    assert (strict_counts(report), notices(report)) == ((1, 0, 0), {"words_without_pieces": 2})
+    assert (strict_counts(report), notices(report)) == ((1, 0, 0), {"words_without_pieces": 1})
     for nothing in ([], [doc("")]):
         assert spanwise.evaluate(nothing, spanwise.predict(small, nothing)).documents == len(
             nothing
@@ -226,6 +254,22 @@ def test_unnamed_tags_must_be_named():
 
 
 @heavy
+def test_golds_tag_names_do_not_rename_the_models(small):
+    other = ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
+    assert spanwise.predict(small, [doc("Ada")], tag_names=other).labels == ("PER",)
+    assert spanwise.predict(small, [doc("Ada")], pred_tag_names=other).labels == ("LOC",)
+
+
+@heavy
+def test_weights_that_a_plain_classifier_would_skip_get_a_notice(small, folder, tmp_path):
+    model = edited(folder, tmp_path)
+    weights = small[0].state_dict()
+    weights["crf.transitions"] = weights["classifier.weight"].clone()
+    small[0].save_pretrained(model, state_dict=weights)
+    assert notices(spanwise.predict(model, [doc("Ada")])) == {"model_weights_unused": 1}
+
+
+@heavy
 def test_the_command_writes_scores_and_suggests_the_map(folder, tmp_path):
     gold = write_columns(tmp_path / "gold.conll", [["Ada", "Smith"]], [["B-PERSON", "I-PERSON"]])
     output = tmp_path / "pred.jsonl"
@@ -240,8 +284,6 @@ def test_the_command_writes_scores_and_suggests_the_map(folder, tmp_path):
 
 
 def edited(folder, tmp_path, **config):
-    import shutil
-
     copy = shutil.copytree(folder, tmp_path / "edited")
     path = copy / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | config))
@@ -309,6 +351,8 @@ def test_spacy_span_groups_and_refusals(ruler):
     patterns = [{"label": "LOC", "pattern": text} for text in ("New York", "York")]
     nlp.add_pipe("span_ruler").add_patterns(patterns)
     assert sorted(found(spanwise.predict(nlp, gold))[0]) == [("New York", "LOC"), ("York", "LOC")]
+    with pytest.raises(InputError, match="no span group 'sc'"):
+        spanwise.predict(nlp, gold, pred_span_group="sc")
     with pytest.raises(InputError, match="decodes its own"):
         spanwise.predict(ruler, gold, decode="viterbi")
     with pytest.raises(InputError, match="spacy download"):
@@ -344,6 +388,11 @@ def test_mistakes_show_before_any_model_loads(arguments, message, tmp_path, monk
     assert (result.status, result.out) == (2, "")
     assert message in result.err
     assert [path.name for path in tmp_path.iterdir()] == ["gold.jsonl"]
+
+
+def test_text_that_must_be_hidden_is_not_written(tmp_path):
+    with pytest.raises(InputError, match="cannot be masked"):
+        spanwise.predict(NER, [doc("Ada")], output=tmp_path / "pred.jsonl", mask=True)
 
 
 def test_gold_without_text_and_an_object_that_is_no_model():

@@ -209,8 +209,8 @@ def test_real_tokenizers_round_trip(name):
     alone = tokenizer(words[0], is_split_into_words=True)
     assert to_words(to_subwords(tags[0], alone, BIO), alone, BIO) == tags[0]
 
-    texts = ["Dear  Oluwaseun Przybylski, hello", "我在北京。"]
-    entities = [(6, 26, "PER"), (2, 4, "LOC")]
+    texts = ["Dear  Oluwaseun Przybylski, hello", "（二）北京。"]
+    entities = [(6, 26, "PER"), (3, 5, "LOC")]
     offsets = tokenizer(texts, return_offsets_mapping=True, padding=True)["offset_mapping"]
     pieces = [
         [f"I-{label}" if start < end and first < end <= last else "O" for start, end in row]

@@ -61,6 +61,9 @@ def test_fillers_are_left_out_of_gold_and_read_as_o_in_predictions():
     report = spanwise.evaluate([[2, 4, 3, 2, 0]], [[2, 1, 3, 4, 2]], tag_names=names)
     assert strict_counts(report) == (1, 0, 1)
     assert notices(report) == {"filler_in_gold": 2, "filler_in_pred": 1}
+    metrics = spanwise.compute_metrics(names)
+    assert metrics(([[2, 1, 3, 4, 2]], [[2, 4, 3, 2, 0]]))["f1"] == report.f1
+    assert notices(metrics.report) == notices(report)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +77,7 @@ def test_fillers_are_left_out_of_gold_and_read_as_o_in_predictions():
         ([[0, 1]], [[0.5, 1]], "one whole number"),
         ([[0, 1]], [[0, None]], "one whole number"),
         (np.zeros((1, 2, 5)), [[0, 1]], "gold: each position"),
+        ([[-100, 1]], np.full((1, 2, 5), np.nan), "position 1: a score is NaN"),
         ([[0, 1]], np.zeros((1, 2, 4)), "4 scores, against 5"),
     ],
 )
@@ -166,7 +170,7 @@ def test_tensors():
     f1 = pytest.approx(usual_recipe(gold, tensor.argmax(-1).numpy())["f1"])
     for pred in (tensor, tensor.argmax(-1), list(tensor.argmax(-1))):
         assert spanwise.evaluate(torch.tensor(gold), pred, tag_names=BIO).f1 == f1
-    with pytest.raises(InputError, match="tag.names"):
+    with pytest.raises(InputError, match="--tag-names"):
         spanwise.evaluate(torch.tensor(gold), tensor.argmax(-1))
 
 

@@ -48,16 +48,10 @@ def viterbi(
     rows = np.arange(len(values))
     if mask is not None:
         rows = _unmasked(Batch.of([mask] if is_single else mask, "the mask"), batch)
-    values = values[rows]
-    if np.isnan(values).any():
-        raise InputError(
-            "a score is NaN",
-            "Mask the position, or check whether training diverged.",
-            batch.where(rows[np.isnan(values).any(axis=1).argmax()]),
-        )
+    batch.refuse_nan(rows)
     learned = tuple(map(_learned, Allowed._fields, (transitions, start, end), legal))
     ids = np.full(batch.bounds[-1], IGNORED)
-    ids[rows] = best_paths(values, np.searchsorted(rows, batch.bounds), legal, learned)
+    ids[rows] = best_paths(values[rows], np.searchsorted(rows, batch.bounds), legal, learned)
     if isinstance(scores, np.ndarray) and scores.ndim > 1:
         return ids.reshape(scores.shape[:-1])
     return split(ids.tolist(), batch.bounds)

@@ -60,6 +60,11 @@ def predict(
     size = _BATCH_SIZE if batch_size is None else batch_size
     if not isinstance(size, Integral) or size < 1:
         raise InputError(f"--batch-size cannot be {size!r}", "Give a whole number, 1 or more.")
+    if output is not None and checked.hides_text:
+        raise InputError(
+            "a file of predictions holds the text, so it cannot be masked",
+            "Leave out the output, and score the returned corpus.",
+        )
     model = os.fspath(model) if is_path(model) else model
     with private_errors(checked):
         reference = load(gold, checked.gold)
@@ -90,7 +95,7 @@ def _tagged(
     return tag_with_classifier(
         classifier,
         corpus,
-        options.pred,
+        options,
         device=device,
         decode=decode,
         subword=subword,
@@ -123,8 +128,7 @@ class Prediction(Result):
     _title = "Predictions"
 
     def __init__(self, gold: Corpus, pred: Corpus, output: PathLike, options: Options) -> None:
-        with private_errors(options):
-            written = _as_written(pred, options)
+        written = _as_written(pred, options)
         notices = [*gold.notices, *written.notices]
         if len(gold.spans):
             pipeline = Pipeline.from_options(replace(options, repair="conlleval"))

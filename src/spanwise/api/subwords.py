@@ -126,9 +126,9 @@ def _word_tags(
     batch = pieces.fitted(output, "the output")
     words = pieces.words(word_counts)
     firsts, lasts = words.first_pieces, words.last_pieces
-    if tag_names is None and (batch.values.dtype.kind in "UO" or not len(firsts)):
-        used = np.union1d(firsts, lasts) if continuation == "inside" else firsts
-        tag_names = sorted({"O", *map(str, batch.values[used].tolist())})
+    are_strings = batch.values.dtype.kind in "UO" or not len(firsts)
+    if tag_names is None and are_strings and continuation == "mask":
+        tag_names = sorted({"O", *map(str, batch.values[firsts].tolist())})
     tagset = tagset_of(tag_names, scheme)
 
     if batch.values.ndim == 1 and len(batch.values):

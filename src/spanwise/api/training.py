@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from spanwise.api.report import Origin, Report
 from spanwise.api.summary import Plan
 from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
 from spanwise.formats.arrays import Batch
 from spanwise.formats.padded import Counted, read_predicted
 from spanwise.formats.tagged import read_ids
@@ -33,6 +35,15 @@ def compute_metrics(
     return TrainerMetrics(tag_names, decode, by_label, options)
 
 
+class _Kept(NamedTuple):
+    """The positions of one batch that count. For Viterbi, `pred` holds logits and not ids."""
+
+    gold: Ints
+    pred: Ints
+    lengths: Ints
+    notices: tuple[Notice, ...]
+
+
 class TrainerMetrics:
     """Keeps the ids of the positions that count, and scores them all at once.
 
@@ -50,7 +61,7 @@ class TrainerMetrics:
             for side in (self._options.gold, self._options.pred)
         )
         self._decode, self._by_label = decode, by_label
-        self._batches: list[tuple[Ints, Ints, Ints]] = []
+        self._batches: list[_Kept] = []
         self.report: Report | None = None
 
     def __call__(self, outputs: Any, compute_result: bool = True) -> dict[str, float]:
@@ -61,11 +72,10 @@ class TrainerMetrics:
         if not compute_result:
             self._batches = batches
             return {}
-        gold, pred, lengths = map(np.concatenate, zip(*batches, strict=True))
-        self.report = self._score(gold, pred, bounds_of(lengths))
+        self.report = self._score(batches)
         return self._figures(self.report)
 
-    def _counted(self, predictions: Any, labels: Any) -> tuple[Ints, Ints, Ints]:
+    def _counted(self, predictions: Any, labels: Any) -> _Kept:
         counted = Counted.of(Batch.of(labels, "labels"), self._gold_tags.names)
         batch = Batch.of(predictions, "predictions")
         if self._decode == "viterbi":
@@ -73,9 +83,12 @@ class TrainerMetrics:
             pred = batch.logits(len(self._pred_tags))[counted.rows]
         else:
             pred = counted.predicted_ids(batch, self._pred_tags.names)
-        return counted.ids, pred, np.diff(counted.bounds)
+        return _Kept(counted.ids, pred, np.diff(counted.bounds), counted.notices)
 
-    def _score(self, gold_ids: Ints, pred_ids: Ints, bounds: Ints) -> Report:
+    def _score(self, batches: list[_Kept]) -> Report:
+        *columns, notices = zip(*batches, strict=True)
+        gold_ids, pred_ids, lengths = map(np.concatenate, columns)
+        bounds = bounds_of(lengths)
         gold_tags, pred_tags = self._gold_tags, self._pred_tags
         gold_scheme = gold_tags.scheme_shown_by(gold_ids, bounds)
         # An untrained model's output says nothing of its scheme: it is being taught gold's.
@@ -89,7 +102,7 @@ class TrainerMetrics:
             self._given | {"gold_scheme": gold_scheme.name, "pred_scheme": pred_scheme.name}
         )
         alignment = plan.pipeline.align(
-            read_ids(gold_ids, bounds, plan.pipeline.options.gold),
+            read_ids(gold_ids, bounds, plan.pipeline.options.gold).noting(*chain(*notices)),
             read_predicted(pred_ids, bounds, plan.pipeline.options.pred),
         )
         return Report(plan, plan.summarise(alignment, False), Origin(alignment=alignment))

@@ -7,16 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from spanwise.api import prediction
-from spanwise.api.pipeline import private_errors
 from spanwise.cli.model_options import MODEL_HELP, BatchSize, Decode, Device, Subword
 from spanwise.cli.output import show
 from spanwise.cli.shared import Gold, command
 from spanwise.core.files import refuse_input
-from spanwise.core.options import PRIVACY, READING, Options
+from spanwise.core.options import READING, Options
 from spanwise.formats.load import load
 
 
-@command("repair", READING, PRIVACY)
+@command("repair", READING)
 def predict(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP)],
     gold: Gold,
@@ -37,8 +36,7 @@ def predict(
     """
     checked = Options.of(**options)
     refuse_input(output, [gold])
-    with private_errors(checked):
-        reference = load(gold, checked.gold)
+    reference = load(gold, checked.gold)
     pred = prediction.predict(
         model,
         reference,

@@ -93,6 +93,15 @@ class Batch:
             )
         return values
 
+    def refuse_nan(self, rows: Ints) -> None:
+        """Stop if the logits in these rows are not all numbers."""
+        if len(rows) and (faulty := np.isnan(self.values).any(axis=1)[rows]).any():
+            raise InputError(
+                "a score is NaN",
+                "Mask the position, or check whether training diverged.",
+                self.where(rows[np.argmax(faulty)]),
+            )
+
     def match(self, other: Batch, remedy: str) -> None:
         """Stop unless both have the same sequences and positions."""
         if len(self) != len(other):

@@ -17,7 +17,7 @@ from spanwise.core.options import Options, ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.arrays import Batch, as_array, is_sequence
 from spanwise.formats.tagged import read_ids
-from spanwise.tags.tagset import IGNORED, filler_names
+from spanwise.tags.tagset import IGNORED, filler_names, refuse_unnamed
 
 
 def read_padded(gold: Any, pred: Any, options: Options) -> tuple[Corpus, Corpus] | None:
@@ -26,8 +26,13 @@ def read_padded(gold: Any, pred: Any, options: Options) -> tuple[Corpus, Corpus]
     if not (_holds_numbers(gold) and _holds_numbers(pred)):
         return None
     gold_names, pred_names = options.gold.tag_names or (), options.pred.tag_names or ()
+    refuse_unnamed(gold_names)
+    refuse_unnamed(pred_names)
     counted = Counted.of(Batch.of(gold, "gold"), gold_names)
-    pred_ids = counted.predicted_ids(Batch.of(pred, "predictions"), pred_names)
+    batch = Batch.of(pred, "predictions")
+    pred_ids = counted.predicted_ids(batch, pred_names)
+    if batch.values.ndim > 1:
+        batch.refuse_nan(counted.rows)
     return (
         read_ids(counted.ids, counted.bounds, options.gold).noting(*counted.notices),
         read_predicted(pred_ids, counted.bounds, options.pred),
@@ -40,7 +45,9 @@ def _holds_numbers(data: Any) -> bool:
     if not is_sequence(data) or hasattr(data, "columns") or not is_sequence(next(iter(data), None)):
         return False
     first = next(chain.from_iterable(map(as_array, filter(is_sequence, data))), None)
-    return isinstance(next(iter(first), None) if is_sequence(first) else first, Real)  # type: ignore[arg-type]
+    if isinstance(first, (list, np.ndarray)):
+        return all(isinstance(score, Real) for score in first)
+    return isinstance(first, Real)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,8 +12,8 @@ import numpy as np
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.notices import Notice
-from spanwise.core.options import ReadOptions
+from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.options import Options
 from spanwise.core.progress import report_progress
 from spanwise.core.text import listing
 from spanwise.formats.padded import filler_notice
@@ -22,10 +21,9 @@ from spanwise.models.loading import Classifier, first_line, torch_module, usable
 from spanwise.models.splitter import Splitter
 from spanwise.models.windows import Window, by_length, cut_windows
 from spanwise.tags.subwords import WordTags, word_probabilities
-from spanwise.tags.tagset import TagSet
+from spanwise.tags.tagset import TagSet, are_unnamed
 from spanwise.tags.words import Words
 
-_UNNAMED = re.compile(r"LABEL_\d+")
 _USUAL_LIMIT = 512
 # A tokenizer that does not know its model's limit says 1e30.
 _NO_LIMIT = 10**9
@@ -34,7 +32,7 @@ _NO_LIMIT = 10**9
 def tag_with_classifier(
     classifier: Classifier,
     corpus: Corpus,
-    options: ReadOptions,
+    options: Options,
     *,
     device: Any,
     decode: str,
@@ -49,7 +47,13 @@ def tag_with_classifier(
         return corpus
     splitter = Splitter(classifier.tokenizer)
     ids, bounds, words = splitter.split(corpus)
-    size = _length_limit(classifier) - len(splitter.before) - len(splitter.after)
+    size = _length_limit(classifier) - splitter.before - splitter.after
+    if size < 1:
+        raise InputError(
+            "the length limit leaves no room for text",
+            "Correct the tokenizer's model_max_length.",
+            classifier.name,
+        )
     windows = list(cut_windows(bounds, words.first_pieces, size))
     logits = np.zeros((len(ids), len(tagset)), np.float32)
     with _ready(classifier.model, device):
@@ -77,22 +81,26 @@ def tag_with_classifier(
         tagging=tagset.tagging(chosen.of_all_words()),
         scheme=scheme.name,
     )
-    return tagged.noting(guessed, filler_notice(chosen.ids, tagset.names), _unseen(tagged, words))
+    notices = guessed, filler_notice(chosen.ids, tagset.names), _dropped(tagged, words)
+    return tagged.noting(*merge_notices(notices))
 
 
-def _tagset(classifier: Classifier, options: ReadOptions) -> TagSet:
+def _tagset(classifier: Classifier, options: Options) -> TagSet:
     id2label = classifier.model.config.id2label
     names = tuple(str(id2label[key]) for key in sorted(id2label, key=int))
-    if all(map(_UNNAMED.fullmatch, names)):
-        if len(options.tag_names or ()) != len(names):
+    # Names that were given for both sides are gold's, unless the model has none of its own.
+    given = options.pred.tag_names or ()
+    if are_unnamed(names) or (given and given != options.gold.tag_names):
+        if len(given) != len(names):
             raise InputError(
-                f"the model's {len(names)} tags have no names ({listing(names, 2)})",
+                f"the model has {len(names)} tags ({listing(names, 2)}), and {len(given)} names "
+                "were given for them",
                 "Name them all, in order, with --pred-tag-names, or in the model's id2label.",
                 classifier.name,
             )
-        names = options.tag_names or ()
+        names = given
     try:
-        return TagSet.of(names, options.scheme)
+        return TagSet.of(names, options.pred.scheme)
     except InputError as error:
         remedy = "The model's id2label must hold tags. For gold's scheme, use --gold-scheme."
         raise InputError(error.cause, remedy, classifier.name) from None
@@ -135,17 +143,12 @@ def _forward(
 ) -> Floats:
     """Each window's logits, from its first piece on."""
     torch, model = torch_module(), classifier.model
-    rows = [[*splitter.before, *ids[w.start : w.end].tolist(), *splitter.after] for w in batch]
-    lengths = np.array([len(row) for row in rows])
-    mask = np.arange(lengths.max()) < lengths[:, None]
-    padded = np.full(mask.shape, classifier.tokenizer.pad_token_id or 0)
-    padded[mask] = np.concatenate(rows)
+    inputs = splitter.inputs([ids[window.start : window.end] for window in batch])
     device = next(model.parameters()).device
     try:
         with torch.no_grad():
             output = model(
-                input_ids=torch.as_tensor(padded, device=device),
-                attention_mask=torch.as_tensor(mask, device=device).long(),
+                **{name: torch.as_tensor(x, device=device) for name, x in inputs.items()}
             )
     except Exception as error:  # Out of memory, a foreign tokenizer, a model that needs images...
         raise InputError(
@@ -155,22 +158,23 @@ def _forward(
             classifier.name,
         ) from error
     logits = output[0] if isinstance(output, tuple) else getattr(output, "logits", output)
-    if tuple(getattr(logits, "shape", ())) != (*mask.shape, tags):
+    if tuple(getattr(logits, "shape", ())) != (*inputs["input_ids"].shape, tags):
         raise InputError(
             f"the model does not give {tags} tag scores for each piece",
             "Load it with AutoModelForTokenClassification.",
             classifier.name,
         )
-    return logits[:, len(splitter.before) :].float().cpu().numpy()
+    return logits[:, splitter.before :].float().cpu().numpy()
 
 
-def _unseen(corpus: Corpus, words: Words) -> Notice:
-    missing = np.setdiff1d(np.arange(len(words.tokens)), words.seen, assume_unique=True)
-    docs = np.searchsorted(words.tokens.bounds, missing[:1], side="right") - 1
-    return Notice(
-        "words_without_pieces",
-        len(missing),
-        "Tokens that are blank or that the model's tokenizer drops, read as O outside entities",
-        "",
-        "".join(corpus.where(doc) for doc in docs.tolist()),
-    )
+def _dropped(corpus: Corpus, words: Words) -> Notice:
+    """Tokens that are not blank, and that the model never saw."""
+    tokens = words.tokens
+    assert tokens.start is not None and tokens.end is not None
+    rows = np.setdiff1d(np.arange(len(tokens)), words.seen, assume_unique=True)
+    docs = np.searchsorted(tokens.bounds, rows, side="right") - 1
+    places = zip(docs.tolist(), tokens.start[rows].tolist(), tokens.end[rows].tolist(), strict=True)
+    dropped = [doc for doc, start, end in places if (corpus.text(doc) or "")[start:end].strip()]
+    summary = "Tokens that the model's tokenizer drops, read as O unless an entity surrounds them"
+    example = corpus.where(dropped[0]) if dropped else ""
+    return Notice("words_without_pieces", len(dropped), summary, "", example)

@@ -85,7 +85,7 @@ def load_classifier(name: str, device: Any) -> Classifier:
         f"Weights of the model that a plain token classifier does not use ({listing(unused, 3)})",
         "If they belong to a CRF or another layer, these are not the whole model's predictions.",
     )
-    return Classifier(model, tokenizer, name, (notice,))
+    return Classifier(model, tokenizer, name, (notice,) if unused else ())
 
 
 def given_classifier(given: Any) -> Classifier:

@@ -33,7 +33,7 @@ def tag_with_spacy(
     """`model` is a loaded pipeline or spacy:NAME."""
     spacy = require("spacy", "spacy", "running a spaCy pipeline")
     if not isinstance(model, str):
-        if device is not None:
+        if device not in (None, "cpu"):
             raise InputError(
                 "a loaded spaCy pipeline cannot change its device",
                 "Leave the device out, and call spacy.require_gpu() before loading.",
@@ -115,16 +115,22 @@ def _document(spacy: Any, nlp: Any, corpus: Corpus, doc: int) -> Any:
 
 
 def _entities(doc: Any, span_group: str | None, name: str) -> list[tuple[int, int, str, float]]:
-    """The named span group if the pipeline sets it; else the entities, or the only group."""
-    if span_group not in doc.spans and doc.has_annotation("ENT_IOB"):
+    """The named span group; else the entities, or the only group."""
+    if span_group is None and doc.has_annotation("ENT_IOB"):
         spans, scores = doc.ents, None
-    elif span_group in doc.spans or len(doc.spans) == 1:
-        spans = doc.spans[span_group if span_group in doc.spans else next(iter(doc.spans))]
+    elif span_group in doc.spans or (span_group is None and len(doc.spans) == 1):
+        spans = doc.spans[span_group or next(iter(doc.spans))]
         scores = spans.attrs.get("scores")
-    else:
+    elif span_group is None:
         raise InputError(
             "the pipeline sets no entities",
             "Add an entity recognizer or ruler, or name a span group with --pred-span-group.",
+            name,
+        )
+    else:
+        raise InputError(
+            f"the pipeline sets no span group {span_group!r}",
+            "Name one that it sets; for a group in gold alone, use --gold-span-group.",
             name,
         )
     if scores is None or len(scores) != len(spans):

@@ -23,23 +23,29 @@ class Splitter:
     """A private copy of a fast tokenizer, and the special tokens that it puts around a text."""
 
     def __init__(self, tokenizer: Any) -> None:
-        if not hasattr(tokenizer, "backend_tokenizer"):
+        try:
+            self._backend = backend = copy.deepcopy(tokenizer.backend_tokenizer)
+        except Exception as error:  # It is written in Python, wholly or in part.
             raise InputError(
-                f"{type(tokenizer).__name__} cannot say which word each piece comes from",
+                f"{type(tokenizer).__name__} is not a fast tokenizer, which tracks words' pieces",
                 "Use the model's fast tokenizer, saved as tokenizer.json.",
-            )
-        self._backend = backend = copy.deepcopy(tokenizer.backend_tokenizer)
+            ) from error
         backend.no_truncation()
         backend.no_padding()
         # A text that happens to spell [SEP] is still only text.
         backend.encode_special_tokens = True
 
-        probe = backend.encode("a")
+        self._probe = probe = backend.encode("a")
         inner = [at for at, special in enumerate(probe.special_tokens_mask) if not special]
-        if not inner:
-            raise InputError("the tokenizer has no vocabulary", "Save it beside the model.")
-        self.before: list[int] = probe.ids[: inner[0]]
-        self.after: list[int] = probe.ids[inner[-1] + 1 :]
+        # Without its files, transformers makes up a tokenizer to which every word is unknown.
+        if not inner or backend.get_vocab_size() <= len(tokenizer.all_special_tokens) + 1:
+            raise InputError(
+                "the model's tokenizer has no vocabulary",
+                "Save the tokenizer in the model's folder, with tokenizer.save_pretrained.",
+            )
+        self.before, self.after = inner[0], len(probe) - inner[-1] - 1
+        self._padding = tokenizer.pad_token_id or 0
+        self._has_types = "token_type_ids" in tokenizer.model_input_names and any(probe.type_ids)
         # Byte-level BPE keeps the space before a word in its first piece.
         joined, apart = backend.encode("a a"), backend.encode(["a", "a"], is_pretokenized=True)
         self._space = "" if joined.ids == apart.ids else " "
@@ -56,6 +62,24 @@ class Splitter:
             return ids, bounds, words_in_text(places.reshape(-1, 2), bounds, corpus.texts or [])
         words = words_by_id(places, bounds, corpus.tokens.counts)
         return ids, bounds, replace(words, tokens=corpus.tokens)
+
+    def inputs(self, rows: list[Ints]) -> dict[str, Ints]:
+        """A model's arguments for some sequences of pieces, padded on the right."""
+        lengths = np.array([self.before + len(row) + self.after for row in rows])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+
+        def padded(example: list[int], insides: list[Ints], padding: int) -> Ints:
+            before, after = example[: self.before], example[len(example) - self.after :]
+            table = np.full(mask.shape, padding, np.int64)
+            table[mask] = np.concatenate([part for row in insides for part in (before, row, after)])
+            return table
+
+        inputs = {"input_ids": padded(self._probe.ids, rows, self._padding)}
+        if self._has_types:
+            types = self._probe.type_ids
+            alike = [np.full(len(row), types[self.before]) for row in rows]
+            inputs["token_type_ids"] = padded(types, alike, 0)
+        return inputs | {"attention_mask": mask.astype(np.int64)}
 
     def _encode(self, corpus: Corpus, docs: range) -> tuple[Ints, Ints, Ints]:
         """Ids, lengths, and word ids if the corpus has tokens or else offsets."""

@@ -26,7 +26,21 @@ NO_TAG = -1
 _FILLER = re.compile(r"(?i:\[(pad|cls|sep|unk)\]|</?(pad|s|unk|start|stop|end|bos|eos)>|_*pad_*)")
 # Among bare labels, these could be labels.
 _FILLERS_AMONG_PREFIXED = ("X", "IGN", "IGNORE", "-100")
+_UNNAMED = re.compile(r"LABEL_\d+")
 _ALWAYS_MARKS = {"IOB2": ("B", "IOB1"), "IOE2": ("E", "IOE1")}
+
+
+def are_unnamed(names: tuple[str, ...]) -> bool:
+    """Whether these are the names that transformers makes up for a model that was given none."""
+    return bool(names) and all(map(_UNNAMED.fullmatch, names))
+
+
+def refuse_unnamed(names: tuple[str, ...]) -> None:
+    if are_unnamed(names):
+        raise InputError(
+            f"the {len(names)} tags have no names ({listing(names, 2)})",
+            "Give the tags that the model is trained on, such as O, B-PER and I-PER, in order.",
+        )
 
 
 def filler_names(names: tuple[str, ...]) -> Bools:
@@ -53,6 +67,7 @@ class TagSet:
     @staticmethod
     @lru_cache(32)
     def of(names: tuple[str, ...], scheme: str | None = None) -> TagSet:
+        refuse_unnamed(names)
         stated = scheme_named(scheme) if scheme else None
         fillers = filler_names(names)
         written = ["O" if filler else name for name, filler in zip(names, fillers, strict=True)]
