@@ -59,6 +59,7 @@ def test_a_choice_its_file_and_its_json_all_work(tmp_path):
     for form in forms:
         assert "|threshold:LOC=0.7,PER=0.6|" in spanwise.evaluate(*files, threshold=form).signature
     assert run("threshold", *files, "-o", files[1]).status == 2
+    assert run("threshold", *files, "-o", tmp_path / "curves.html").status == 2
 
 
 def test_missing_scores_and_unknown_labels_are_never_silent():

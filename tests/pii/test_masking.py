@@ -147,7 +147,9 @@ def test_no_output_holds_an_entity(folder, monkeypatch, command, flag):
             assert not re.search(rf"\b({'|'.join(HARMLESS)}) (X|x|W|to\b)", output), choice
 
 
-@pytest.mark.parametrize("command", [*PAGES[:3], PAGES[-1], "pii gold.jsonl pred.jsonl --no-mask --json"])
+@pytest.mark.parametrize(
+    "command", [*PAGES[:3], PAGES[-1], "pii gold.jsonl pred.jsonl --no-mask --json"]
+)
 def test_the_search_finds_entities_that_are_not_masked(folder, monkeypatch, command):
     assert "Ðurđica" in leaked(output_of(folder, monkeypatch, command)[1])
 

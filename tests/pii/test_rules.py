@@ -78,6 +78,7 @@ def test_a_find_ends_where_the_entity_does(name, text):
         "1.2.3.4.5, 999.1.1.1, 12:30:45, a::b, x[1::2], 00:1a:2b:3c:4d:5e",
         "call on 2024-01-02 or 01.02.2024 10:30, 1999-2004",
         "$1,234,567.89, +1.2345678, ISBN 0-306-40615-2, order 2025550143",
+        "example.com/2019/08/21/240284 or post 1000000000000000009",
     ],
 )
 def test_lookalikes_are_left_alone(text):
@@ -183,7 +184,7 @@ def test_none_turns_a_rule_off():
 def test_users_add_their_own_validators(tmp_path, monkeypatch):
     assert doctest.testmod(validators).failed == 0
     (tmp_path / "our_badges.py").write_text(
-        "from spanwise.pii.validators import Validator\n"
+        "from spanwise import Validator\n"
         "def even(text): return int(text[2:]) % 2 == 0\n"
         "BADGE = Validator('badge', even, r'B-\\d+')\n"
     )

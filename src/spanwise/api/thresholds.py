@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from dataclasses import replace
 from functools import cached_property
@@ -68,6 +69,12 @@ class ThresholdChoice(Result):
 
     def save(self, path: PathLike) -> None:
         """Write the file that `--threshold` takes."""
+        if os.fspath(path).lower().endswith((".html", ".md", ".tex")):
+            raise InputError(
+                "a thresholds file is JSON",
+                "Name it .json. For a page, use --output-format or to_html.",
+                os.fspath(path),
+            )
         about = {
             "objective": self._objective.to_dict(),
             "unmet": [label for label, point in self.by_label.items() if point.met is False],

@@ -67,6 +67,14 @@ def list_leaks(sides: Sides, leaks: Leaks, display: Display, most: int | None = 
     ]
 
 
+def _near(text: str) -> str:
+    """The start of a text, cut between words in scripts that have spaces."""
+    if len(text) <= _CONTEXT_WIDTH:
+        return text
+    space = text.rfind(" ", _CONTEXT_WIDTH // 2)
+    return text[: space if space >= 0 else _CONTEXT_WIDTH] + "…"
+
+
 def _described(
     sides: Sides, spans: Spans, display: Display
 ) -> Iterator[tuple[Finding, str | None]]:
@@ -87,8 +95,8 @@ def _described(
             if text is not None and own:
                 own = [next(placed) for _ in own]
                 first, last = own[0][0], own[-1][1]
-                before = text[max(first - _CONTEXT_WIDTH, 0) : first]
-                after = text[last : last + _CONTEXT_WIDTH]
+                before = _near(text[max(first - _CONTEXT_WIDTH - 1, 0) : first][::-1])[::-1]
+                after = _near(text[last : last + _CONTEXT_WIDTH + 1])
                 redacted = " ".join("".join(blacked[start:end]) for start, end in own)
             finding = Finding(
                 display.document(corpus, doc),

@@ -87,6 +87,7 @@ def _card_candidates(text: str, groups: list[Stretch]) -> Iterator[tuple[bool, i
                 len(digits) >= (CARD_DIGITS.start if is_whole else 14)
                 and not _NOT_AFTER_CARD.match(text, end)
                 and ((is_whole and is_likely) or _is_grouped_as_card(text[start:end]))
+                and (len(digits) <= 16 or _CARD_ISSUERS.match(digits))
                 and is_card(digits)
             ):
                 yield not _CARD_ISSUERS.match(digits), -len(digits), first, last

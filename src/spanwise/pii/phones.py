@@ -77,7 +77,7 @@ def _is_phone(
     readings = (written, re.sub(BREAK, "", written))
     if region is None and any(map(_NORTH_AMERICAN.fullmatch, readings)):
         return is_possible_phone("+1" + number[-10:])
-    if not is_whole or re.search(r"\d[-. ]$", text[max(start - 2, 0) : start]):
+    if not is_whole or re.search(r"\d[-. ]$|/$", text[max(start - 2, 0) : start]):
         return False
     # A word is weak evidence for joining lines: the line before or after may hold another number.
     first_line, *more_lines = written.splitlines()

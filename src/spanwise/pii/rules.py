@@ -118,15 +118,16 @@ class Rules:
                 label,
             ),
         )
-        label_of: dict[Validator, str] = {}
+        finders: dict[object, tuple[Validator, str]] = {}
         for label in labels:
             validator = self.validator_of(label)
             if validator is not None and validator.can_find:
-                label_of.setdefault(validator, label)
-        settled = [*label_of, *map(default_for, self.bound)]
+                key = validator.name if isinstance(validator, BuiltIn) else id(validator)
+                finders.setdefault(key, (validator, label))
+        settled = [*(each for each, _ in finders.values()), *map(default_for, self.bound)]
         kinds = {each.kind for each in settled if isinstance(each, BuiltIn)}
-        label_of |= {v: v.label for v in BUILT_IN.values() if v.label and v.kind not in kinds}
-        return sorted(label_of.items(), key=lambda pair: _strength(pair[0]))
+        rest = [(v, v.label) for v in BUILT_IN.values() if v.label and v.kind not in kinds]
+        return sorted([*finders.values(), *rest], key=lambda pair: _strength(pair[0]))
 
 
 def with_finds(pred: Corpus, finds: Corpus) -> Corpus:
