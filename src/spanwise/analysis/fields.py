@@ -82,7 +82,9 @@ def resampling_units(group_by: Field | None, *sides: Corpus) -> tuple[Ints, list
         return np.arange(size), []
     values = document_values(group_by, *sides)
     if values.count(None) == size:
-        raise unknown_field(group_by, "--group-by", known_fields(*sides))
+        known = known_fields(*sides)
+        if f"meta.{field_name(group_by).removeprefix('meta.')}" not in known:
+            raise unknown_field(group_by, "--group-by", known)
     keys: list[Any] = [doc if value is None else value for doc, value in enumerate(values)]
     if group_by == "document":
         # Each file numbers its documents from 1.

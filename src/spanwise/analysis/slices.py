@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
@@ -51,8 +52,10 @@ def slice_codes(
     else:
         assert slicer.of_documents
         values = [slicer.of_documents(alignment)]
-    shown = _names(list(dict.fromkeys(chain(*values))), hide if slicer.is_field else str)
-    code = {value: index for index, value in enumerate(shown)}
+    values = [[NO_VALUE if value is None else value for value in each] for each in values]
+    code = {value: index for index, value in enumerate(dict.fromkeys(chain(*values)))}
+    names = list(map(str, code))
+    shown = _shown_names(names, slicer, hide)
     codes = [np.fromiter(map(code.__getitem__, each), np.int64, len(each)) for each in values]
     documents = None if slicer.of_spans else codes[0]
     if documents is not None:
@@ -60,7 +63,7 @@ def slice_codes(
     gold, predicted = alignment.of_gold(codes[0]), alignment.of_pred(codes[1])
     if options.attribute == "gold":
         predicted = np.where(alignment.outcome < MISSED, gold, predicted)
-    return SliceCodes(tuple(shown.values()), gold, predicted, documents)
+    return SliceCodes(tuple(map(shown.__getitem__, names)), gold, predicted, documents)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +94,9 @@ class SliceTally:
         alignment: Alignment,
         mode: Mode,
         options: Options,
-        hide: Callable[[str], str],
     ) -> SliceTally:
         sides = (alignment.gold, alignment.pred)
-        names, gold_code, pred_code, doc_code = slice_codes(slicer, alignment, options, hide)
+        names, gold_code, pred_code, doc_code = slice_codes(slicer, alignment, options, str)
         unit = resampling_units(options.group_by, *sides)[0]
         units: dict[str | None, int] = {None: int(unit.max(initial=-1)) + 1}
         documents = {}
@@ -113,12 +115,18 @@ class SliceTally:
         )
 
     def scores(
-        self, slicer: Slicer, mode: Mode, total: Score, options: Options, intervals: bool
+        self,
+        slicer: Slicer,
+        mode: Mode,
+        total: Score,
+        options: Options,
+        intervals: bool,
+        hide: Callable[[str], str],
     ) -> dict[str, SliceScore]:
         if slicer.is_field and set(self.documents) == {NO_VALUE}:
             raise unknown_field(slicer.name, "--by", [*sorted(self.fields), *SLICERS])
         names = slicer.always or sorted({*self.counts, *self.documents}, key=_natural_order)
-        scores = {}
+        scores, shown = {}, _shown_names(names, slicer, hide)
         for done, name in enumerate(names):
             report_progress(f"Slicing by {slicer.name}", done, len(names))
             figures = score_of(self.counts.get(name, Counts()), options.beta, mode == STRICT)
@@ -130,19 +138,21 @@ class SliceTally:
                 assert score.interval is not None
                 is_weak = score.gold >= FEW_ENTITIES and score.interval[1] < total.f1
                 score = replace(score, weak=bool(is_weak))
-            scores[name] = score
+            scores[shown[name]] = score
         return scores
 
 
-def _names(values: list[str | None], hide: Callable[[str], str]) -> dict[str | None, str]:
-    """A name for each value. Masking may make two look alike, and they must stay two slices."""
-    names: dict[str | None, str] = {}
-    uses: dict[str, int] = {}
-    for value in values:
-        name = NO_VALUE if value is None else hide(value)
-        uses[name] = uses.get(name, 0) + 1
-        names[value] = name if uses[name] == 1 else f"{name} ({uses[name]})"
-    return names
+def _shown_names(
+    names: Sequence[str], slicer: Slicer, hide: Callable[[str], str]
+) -> dict[str, str]:
+    """Masking may make two names look alike, and they must stay two slices."""
+    shown = {}
+    uses: Counter[str] = Counter()
+    for name in sorted(names):
+        hidden = hide(name) if slicer.is_field and name != NO_VALUE else name
+        uses[hidden] += 1
+        shown[name] = hidden if uses[hidden] == 1 else f"{hidden} ({uses[hidden]})"
+    return shown
 
 
 def _natural_order(name: str) -> list[object]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options
@@ -76,9 +77,15 @@ class Pipeline:
         thresholds = getattr(self.options.threshold, "files", ())
         return tuple(filter(is_path, (*inputs, self.options.link, *thresholds)))
 
-    def align(self, gold: Corpus, pred: Corpus, earlier: Schemes | None = None) -> Alignment:
+    def align(
+        self,
+        gold: Corpus,
+        pred: Corpus,
+        earlier: Schemes | None = None,
+        partner: Ints | None = None,
+    ) -> Alignment:
         with private_errors(self.options):
-            paired = pair_up(gold, pred, self.options, earlier)
+            paired = pair_up(gold, pred, self.options, earlier, partner)
             return align(apply_conventions(paired, self.options, self.refine))
 
     def tally(self, alignment: Alignment) -> Tally:

@@ -164,8 +164,13 @@ class Report(Result):
 
     def _slices(self, intervals: bool) -> dict[str, dict[str, SliceScore]]:
         mode, options = self._plan.slice_mode, self._pipeline.options
+        hide: Callable[[str], str] = str
+        if options.hides_text and self._plan.slicers:
+            from spanwise.analysis.display import Display
+
+            hide = Display(options, self._alignment.sides).name
         return {
-            slicer.name: tally.scores(slicer, mode, self[mode.name], options, intervals)
+            slicer.name: tally.scores(slicer, mode, self[mode.name], options, intervals, hide)
             for slicer in self._plan.slicers
             if (tally := self._summary.slices.get(slicer.name))
         }

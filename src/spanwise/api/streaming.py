@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -31,6 +32,7 @@ PARALLEL_BYTES = 32 * 2**20
 # These may come out otherwise when all documents are seen at once.
 _JUDGED_AS_A_WHOLE = {"ids_differ", "offsets_corrected"}
 _TYPICAL_COMPRESSION = 8
+_SHARD_BYTES = 2**17
 
 
 class _NotStreamableError(InputError):
@@ -63,7 +65,7 @@ def stream_if_large(
             list(sources(gold, options.gold)), pred and list(sources(pred, options.pred))
         )
         size = sum(map(_size, whole.files))
-        if size <= STREAM_BYTES:
+        if size <= STREAM_BYTES or (size <= FITS_BYTES and not _suits_streaming(whole, size, plan)):
             return None
         fits, stamps = size <= FITS_BYTES, _stamps(whole)
         run = partial(_summarise, plan, whole, jobs if size > PARALLEL_BYTES else 1, fits)
@@ -98,7 +100,6 @@ def _can_stream(plan: Plan) -> bool:
     options = plan.pipeline.options
     return not (
         any(slicer.needs_whole_corpus for slicer in plan.slicers)
-        or (plan.slicers and options.hides_text)
         or any(mode.name == "surface" for mode in plan.pipeline.modes)
         or options.group_by is not None
         or options.rules
@@ -106,6 +107,17 @@ def _can_stream(plan: Plan) -> bool:
         or options.gold.annotator
         or options.pred.annotator
     )
+
+
+def _suits_streaming(whole: _Shard, size: int, plan: Plan) -> bool:
+    """Folders pair by file name, and many small files are quicker to score together."""
+    if not any(source.folder for source in whole.files):
+        return True
+    same_names = [each.stem for each in whole.gold] == [
+        each.stem for each in whole.pred or whole.gold
+    ]
+    by_document = any(slicer.name.removeprefix("meta.") == "document" for slicer in plan.slicers)
+    return same_names and size > _SHARD_BYTES * len(whole.files) and not by_document
 
 
 def _size(source: Source) -> int:
@@ -122,11 +134,13 @@ def _stamps(shard: _Shard) -> list[tuple[int, int] | None]:
 
 def _summarise(plan: Plan, whole: _Shard, jobs: int, fits: bool, intervals: bool) -> Summary:
     shards = _shards(whole)
-    if jobs > 1 and len(shards) > 1 and _travels(plan):
+    if len(shards) > 1:
         try:
-            return _in_parallel(plan, shards, jobs, fits, intervals)
+            return _shard_by_shard(plan, shards, jobs, fits, intervals)
         except _NotStreamableError:
-            pass  # Shards that do not match one by one may still match end to end.
+            if fits:
+                raise
+    # Shards that do not match one by one may still match end to end.
     return _summarise_shard(plan, fits, intervals, whole)
 
 
@@ -147,19 +161,21 @@ def _travels(plan: Plan) -> bool:
     return True
 
 
-def _in_parallel(
+def _shard_by_shard(
     plan: Plan, shards: list[_Shard], jobs: int, fits: bool, intervals: bool
 ) -> Summary:
-    from concurrent.futures import ProcessPoolExecutor
+    work, total = partial(_quietly, plan, fits, intervals), Summary()
+    with ExitStack() as cleanup:
+        parts: Iterator[Summary] = map(work, shards)
+        if jobs > 1 and _travels(plan):
+            from concurrent.futures import ProcessPoolExecutor
 
-    total = Summary()
-    pool = ProcessPoolExecutor(min(jobs, len(shards)))
-    try:
-        for done, part in enumerate(pool.map(partial(_quietly, plan, fits, intervals), shards), 1):
+            pool = ProcessPoolExecutor(min(jobs, len(shards)))
+            cleanup.callback(pool.shutdown, cancel_futures=True)
+            parts = pool.map(work, shards, chunksize=max(1, len(shards) // (16 * jobs)))
+        for done, part in enumerate(parts, 1):
             total = _or_whole(partial(total.then, part))
             report_progress("Scoring shards", done, len(shards))
-    finally:
-        pool.shutdown(cancel_futures=True)
     return total
 
 

@@ -126,12 +126,10 @@ class Plan:
         return self.summarise(alignment, intervals, max(0, sample - len(summary.sample or ())))
 
     def _slices(self, alignment: Alignment) -> dict[str, SliceTally]:
-        from spanwise.analysis.display import Display
         from spanwise.analysis.slices import SliceTally
 
         options = self.pipeline.options
-        hide = Display(options, alignment.sides).name
         return {
-            slicer.name: SliceTally.of(slicer, alignment, self.slice_mode, options, hide)
+            slicer.name: SliceTally.of(slicer, alignment, self.slice_mode, options)
             for slicer in self.slicers
         }

@@ -25,6 +25,11 @@ class Notice:
     """Whether it says that something is lacking, which holds only if every batch lacks it."""
 
     @property
+    def kind(self) -> tuple[str, str]:
+        """Notices of one kind merge."""
+        return self.code, self.summary
+
+    @property
     def message(self) -> str:
         example = f" (first: {self.example})" if self.example else ""
         return f"{self.summary}: {self.count:,}{example}. {self.advice}".rstrip()
@@ -49,7 +54,7 @@ def merge_notices(notices: Iterable[Notice]) -> tuple[Notice, ...]:
     merged: dict[tuple[str, str], Notice] = {}
     for notice in notices:
         if notice.count:
-            kind = (notice.code, notice.summary)
-            first = merged.get(kind)
-            merged[kind] = replace(first, count=first.count + notice.count) if first else notice
+            first = merged.get(notice.kind)
+            count = notice.count + (first.count if first else 0)
+            merged[notice.kind] = replace(first or notice, count=count)
     return tuple(merged[kind] for kind in sorted(merged))

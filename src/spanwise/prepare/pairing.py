@@ -16,7 +16,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.text import quote
 from spanwise.prepare.texts import describe_difference, respelt_rows, spellings
 
-_NOBODY = -1
+NOBODY = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,18 @@ class Pairing:
     notices: tuple[Notice, ...] = ()
 
 
-def pair_documents(gold: Corpus, pred: Corpus, unpaired: str) -> Pairing:
-    partner, notices = _partners(gold, pred)
+def pair_documents(
+    gold: Corpus, pred: Corpus, unpaired: str, partner: Ints | None = None
+) -> Pairing:
+    """`partner` gives each gold document's prediction, where these are part of a larger join."""
+    is_whole = partner is None
+    partner, notices = _partners(gold, pred) if partner is None else (partner, [])
     gold_out, pred_out = _excluded(gold), _excluded(pred)
-    paired = np.flatnonzero(partner != _NOBODY)
+    paired = np.flatnonzero(partner != NOBODY)
     pred_free = np.ones(len(pred), bool)
     pred_free[partner[paired]] = False
     kept = paired[~gold_out[paired] & ~pred_out[partner[paired]]]
-    lone = [np.flatnonzero((partner == _NOBODY) & ~gold_out), np.flatnonzero(pred_free & ~pred_out)]
+    lone = [np.flatnonzero((partner == NOBODY) & ~gold_out), np.flatnonzero(pred_free & ~pred_out)]
 
     sides: tuple[tuple[Side, Corpus, Bools], ...] = (
         ("gold", gold, gold_out),
@@ -47,7 +51,7 @@ def pair_documents(gold: Corpus, pred: Corpus, unpaired: str) -> Pairing:
         if out.any():
             notices.append(rejected_notice(corpus, f" in {SIDE_NAMES[side]}"))
         if len(docs) and unpaired == "error":
-            raise _one_side_only(gold, pred, side, lone)
+            raise _one_side_only(gold, pred, side, lone, is_whole)
         if len(docs):
             fate = "left out" if unpaired == "skip" else "scored against no entities"
             summary = f"Documents found only in {SIDE_NAMES[side]}, {fate}"
@@ -79,7 +83,7 @@ def _excluded(corpus: Corpus) -> Bools:
 
 
 def _partners(gold: Corpus, pred: Corpus) -> tuple[Ints, list[Notice]]:
-    """For each gold document, the index of its prediction or `_NOBODY`."""
+    """For each gold document, the index of its prediction or `NOBODY`."""
     in_order = np.arange(len(gold))
     comparable = gold.has_text and pred.has_text
     if gold.ids is not None and gold.ids == pred.ids and _unique_ids(gold):
@@ -87,8 +91,8 @@ def _partners(gold: Corpus, pred: Corpus) -> tuple[Ints, list[Notice]]:
     gold_ids, pred_ids = _unique_ids(gold), _unique_ids(pred)
     notices = []
     if gold_ids and pred_ids:
-        partner = np.array([pred_ids.get(name, _NOBODY) for name in gold_ids], np.int64)
-        common = np.flatnonzero(partner != _NOBODY)
+        partner = np.array([pred_ids.get(name, NOBODY) for name in gold_ids], np.int64)
+        common = np.flatnonzero(partner != NOBODY)
         if len(common) == len(gold) == len(pred) or (
             len(common)
             and (not comparable or _same_texts(gold.take(common), pred.take(partner[common])))
@@ -101,13 +105,17 @@ def _partners(gold: Corpus, pred: Corpus) -> tuple[Ints, list[Notice]]:
                 "Give both sides the same ids, or none to pair them by position.",
                 pred.where(0),
             )
-        summary = "Documents whose ids differ between the sides, paired by their text instead"
-        notices.append(Notice("ids_differ", max(len(gold), len(pred)), summary))
+        notices.append(ids_differ_notice(len(gold), len(pred)))
     if len(gold) == len(pred) and (not comparable or _same_texts(gold, pred)):
         return in_order, notices
     if comparable:
         return _by_text(gold, pred), notices
     return _by_position(gold, pred), notices
+
+
+def ids_differ_notice(*sizes: int) -> Notice:
+    summary = "Documents whose ids differ between the sides, paired by their text instead"
+    return Notice("ids_differ", max(sizes), summary)
 
 
 def _unique_ids(corpus: Corpus) -> dict[str, int] | None:
@@ -147,14 +155,14 @@ def _by_position(gold: Corpus, pred: Corpus) -> Ints:
             "Give one prediction for each, in the same order.",
             longer.where(docs[min(len(ours), len(theirs))]),
         )
-    partner = np.full(len(gold), _NOBODY)
+    partner = np.full(len(gold), NOBODY)
     partner[ours] = theirs
     return partner
 
 
 def _by_text(gold: Corpus, pred: Corpus) -> Ints:
     ours, theirs = _keys(gold, pred)
-    partner = np.full(len(gold), _NOBODY)
+    partner = np.full(len(gold), NOBODY)
     gold_out, pred_out = _excluded(gold), _excluded(pred)
     candidates = _grouped(theirs)
     for text, docs in _grouped(ours).items():
@@ -165,7 +173,7 @@ def _by_text(gold: Corpus, pred: Corpus) -> Ints:
             others = [doc for doc in others if not pred_out[doc]] or others
         for doc, other in zip(docs, others, strict=False):
             partner[doc] = other
-    if len(gold) == len(pred) and (partner == _NOBODY).any():
+    if len(gold) == len(pred) and (partner == NOBODY).any():
         # Texts that differ in place were changed, not moved: the comparison of texts reports them.
         differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b]
         moved = {a for a, _ in differing} & {b for _, b in differing}
@@ -181,16 +189,19 @@ def _grouped(keys: Sequence[Any]) -> dict[Any, list[int]]:
     return groups
 
 
-def _one_side_only(gold: Corpus, pred: Corpus, side: Side, lone: list[Ints]) -> InputError:
+def _one_side_only(
+    gold: Corpus, pred: Corpus, side: Side, lone: list[Ints], is_whole: bool
+) -> InputError:
     corpus, doc = (gold, lone[0][0]) if side == "gold" else (pred, lone[1][0])
     name, text = corpus.value("ids", doc), corpus.text(doc)
     known_as = f"id {quote(name)}" if name is not None else quote(text)
-    cause = (
-        f"this document ({known_as}) is only in {SIDE_NAMES[side]}: {len(lone[0]):,} of "
-        f"{len(gold):,} gold and {len(lone[1]):,} of {len(pred):,} predicted documents have no "
-        "counterpart"
-    )
-    if len(lone[0]) and len(lone[1]):
+    cause = f"this document ({known_as}) is only in {SIDE_NAMES[side]}"
+    if is_whole:
+        cause += (
+            f": {len(lone[0]):,} of {len(gold):,} gold and {len(lone[1]):,} of {len(pred):,} "
+            "predicted documents have no counterpart"
+        )
+    if is_whole and len(lone[0]) and len(lone[1]):
         other = lone[1][0]
         cause += f". The first such prediction is at {pred.where(other)}"
         if gold.has_text and pred.has_text:

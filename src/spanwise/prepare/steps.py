@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.notices import merge_notices
 from spanwise.core.options import Options
@@ -34,10 +35,17 @@ class Paired:
     schemes: Schemes
 
 
-def pair_up(gold: Corpus, pred: Corpus, options: Options, earlier: Schemes | None = None) -> Paired:
+def pair_up(
+    gold: Corpus,
+    pred: Corpus,
+    options: Options,
+    earlier: Schemes | None = None,
+    partner: Ints | None = None,
+) -> Paired:
     """`earlier` holds the schemes that past batches fixed."""
     earlier = earlier or Schemes()
-    pairing = pair_documents(gold, pred, options.unpaired)
+    gold, pred = _if_nothing_found(gold, pred), _if_nothing_found(pred, gold)
+    pairing = pair_documents(gold, pred, options.unpaired, partner)
     gold_only = replace(gold.take(pairing.gold_only), notices=())
     pred_only = replace(pred.take(pairing.pred_only), notices=())
     gold = gold.take(pairing.gold).noting(*pairing.notices)
@@ -137,6 +145,14 @@ def _tidied(corpus: Corpus, gold: Corpus, options: Options, side: Side) -> Corpu
     return conventions.choose_nested(
         conventions.merge_duplicates(corpus, side), options.nested, side
     )
+
+
+def _if_nothing_found(corpus: Corpus, other: Corpus) -> Corpus:
+    """Lists that are all empty read as tags, but beside texts they are spans, of which none."""
+    is_blank = corpus.tokens is not None and not len(corpus.tokens) and not corpus.has_text
+    if is_blank and len(corpus) and other.unit == "char":
+        return replace(corpus, unit="char", tokens=None, tagging=None)
+    return corpus
 
 
 def _with(corpus: Corpus, more: Corpus) -> Corpus:

@@ -1,0 +1,164 @@
+"""What runs on the driver: planning the passes, and adding up what comes back."""
+
+from __future__ import annotations
+
+import math
+import pickle
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from spanwise.analysis.sample import SAMPLE_DOCUMENTS
+from spanwise.api.report import Report
+from spanwise.api.summary import Plan, Summary
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.text import listing
+from spanwise.formats.records import layout
+from spanwise.integrations.spark import executor
+from spanwise.integrations.spark.executor import SIDES, Job, Part, Reading, Survey
+from spanwise.integrations.spark.frames import Frame, from_dataframe, sql
+from spanwise.integrations.spark.pairing import pair_frames
+from spanwise.tags.schemes import scheme_named
+
+
+def evaluate(
+    gold: Any,
+    pred: Any = None,
+    *,
+    intervals: bool = False,
+    by: Any = None,
+    require: str | Sequence[str] | None = None,
+    **options: Any,
+) -> Report:
+    """Score one DataFrame that has gold and predicted columns, or two that are joined by id.
+
+    Columns are named and typed as in a Parquet file: arrays of tags or of span structs, with `id`,
+    `text` and `tokens` where there are any. `gold_tag_column` and `pred_tag_column` choose among
+    them, and `by` and `group_by` name others. The rest is as in `spanwise.evaluate`.
+    """
+    plan = Plan.of(options, by, require=require)
+    with ExitStack() as cleanup:
+        ours = from_dataframe(gold, "gold", cleanup)
+        theirs = None if pred is None else from_dataframe(pred, "pred", cleanup)
+        return evaluate_frames(plan, ours, theirs, intervals)
+
+
+def evaluate_frames(plan: Plan, gold: Frame, pred: Frame | None, intervals: bool) -> Report:
+    plan.refuse_whole_corpus_slices("a Spark executor")
+    options = plan.pipeline.options
+    if options.gold.annotator or options.pred.annotator:
+        raise InputError("--annotator does not apply on Spark", "Filter the DataFrame instead.")
+    if pred is None:
+        ours, theirs, notice = layout.both_sides(list(gold.types), options.gold, options.pred, "")
+        readings = (Reading("gold", ours, gold.metadata), Reading("gold", theirs, gold.metadata))
+        rows, notices = gold.rows, [notice, *gold.notices]
+    else:
+        readings = (
+            Reading("gold", options.gold, gold.metadata),
+            Reading("pred", options.pred, pred.metadata),
+        )
+        rows, notices = pair_frames(gold, pred)
+        notices += gold.notices + pred.notices
+    for frame in filter(None, (gold, pred)):
+        _refuse_several_opinions(frame)
+
+    rows = _arranged(rows, gold, pred, options.group_by)
+    job = Job(plan, readings, math.ceil(SAMPLE_DOCUMENTS / max(1, _partitions(rows))))
+    job = _surveyed(job, _run(rows, job, executor.survey))
+    parts = _run(rows, job, executor.tally)
+    if (
+        len(
+            {
+                unit
+                for part in parts
+                for unit, each in part.summaries.items()
+                if each.tally.documents
+            }
+        )
+        > 1
+    ):
+        parts = _run(rows, replace(job, in_characters=True), executor.tally)
+    report = Report(plan, _added_up(parts, notices))
+    return report.with_intervals() if intervals else report
+
+
+def _refuse_several_opinions(frame: Frame) -> None:
+    who = frame.find(layout.ANNOTATOR_KEYS)
+    names = (layout.ID_KEYS, layout.TEXT_KEYS, layout.WORD_KEYS)
+    document = next((column for column in map(frame.find, names) if column is not None), None)
+    if who is None or document is None:
+        return
+    opinions = frame.rows.groupBy(document).agg(sql.count_distinct(who).alias("opinions"))
+    if not opinions.where("opinions > 1").isEmpty():
+        raise InputError(
+            "several annotators labelled the same document", "Filter the rows down to one of them."
+        )
+
+
+def _arranged(rows: Any, gold: Frame, pred: Frame | None, group_by: Any) -> Any:
+    """Rows in the input's order within each partition, or else with each group's rows together."""
+    order = (
+        gold.position if pred is None else sql.coalesce(gold.position, pred.position + gold.size)
+    )
+    rows = rows.withColumn("order", order)
+    if group_by is None:
+        return (
+            rows if pred is None else rows.repartitionByRange("order").sortWithinPartitions("order")
+        )
+    if not isinstance(group_by, str):
+        raise InputError("on Spark, group_by cannot be a function", "Give a column's name.")
+    named = sql.concat(sql.lit("="), gold.meta(group_by).cast("string"))
+    rows = rows.withColumn("group", sql.coalesce(named, sql.col("order").cast("string")))
+    return rows.repartition("group").sortWithinPartitions("group", "order")
+
+
+def _partitions(rows: Any) -> int:
+    """Spark Connect cannot tell, and then each partition gives one document of the sample."""
+    return rows.rdd.getNumPartitions() if hasattr(rows, "_jdf") else SAMPLE_DOCUMENTS
+
+
+def _run(rows: Any, job: Job, step: executor.Step) -> list[Part]:
+    results = rows.mapInArrow(partial(executor.run, job, step), "part binary").collect()
+    parts: list[Part] = sorted((pickle.loads(row.part) for row in results), key=lambda p: p.first)
+    for part in parts:
+        if part.error is not None:
+            raise part.error
+    return parts
+
+
+def _surveyed(job: Job, parts: list[Part]) -> Job:
+    """The job with each side's scheme and labels settled from all of its rows."""
+    surveys = [sum((part.surveys[index] for part in parts), Survey()) for index in range(2)]
+    schemes: list[Any] = []
+    for side, reading, survey in zip(SIDES, job.readings, surveys, strict=True):
+        stated, evidence = reading.options.scheme, survey.evidence
+        scheme = scheme_named(stated) if stated else evidence.best(*schemes)
+        if scheme is None:
+            raise InputError(
+                f"the {side} tags mix several schemes (prefixes {listing(sorted(evidence.prefixes))})",
+                "Write them all in one.",
+            )
+        schemes.append(scheme if stated or evidence else None)
+    gold, pred = (
+        replace(reading, scheme=scheme and scheme.name, labels=survey.labels, blank=survey.blank)
+        for reading, survey, scheme in zip(
+            job.readings, surveys, (schemes[0] or schemes[1], schemes[1] or schemes[0]), strict=True
+        )
+    )
+    return replace(job, readings=(gold, pred))
+
+
+def _added_up(parts: list[Part], own_notices: list[Notice]) -> Summary:
+    total = sum((each for part in parts for each in part.summaries.values()), Summary())
+    found = sorted((each for part in parts for each in part.notices.values()), key=lambda n: -n[0])
+    earliest = {notice.kind: notice.example for _, notice in found}
+    notices = [replace(each, example=earliest[each.kind]) for each in total.tally.notices]
+    for notice in notices:
+        if notice.code == "offsets_corrected":
+            raise InputError(
+                notice.message, "Executors see only part of the data, so state it with --offsets."
+            )
+    return replace(total, tally=replace(total.tally, notices=merge_notices(notices + own_notices)))

@@ -1,0 +1,186 @@
+"""What runs on the executors: Arrow batches in, one small result for each partition out."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from spanwise.api.pipeline import private_errors
+from spanwise.api.summary import Plan, Summary
+from spanwise.core.arrays import Ints, run_starts
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import ReadOptions
+from spanwise.formats.arrow import pa, pc
+from spanwise.formats.offsets import settle_offsets
+from spanwise.formats.parquet import read_table
+from spanwise.prepare.pairing import NOBODY, pair_documents
+from spanwise.prepare.units import as_text
+from spanwise.tags.detect import Evidence
+
+SIDES: tuple[Side, Side] = ("gold", "pred")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read one side, and what the survey of all partitions settled about it."""
+
+    column: str
+    options: ReadOptions
+    metadata: Mapping[bytes, bytes]
+    scheme: str | None = None
+    labels: frozenset[str] = frozenset()
+    blank: Corpus | None = None
+    """No documents, in this side's unit: what a batch without any of its rows stands for."""
+
+
+@dataclass(frozen=True)
+class Job:
+    plan: Plan
+    readings: tuple[Reading, Reading]
+    sample: int = 0
+    in_characters: bool = False
+
+
+@dataclass
+class Survey:
+    """What has to be known of a whole side before any part of it is scored."""
+
+    evidence: Evidence = field(default_factory=Evidence)
+    labels: frozenset[str] = frozenset()
+    blank: Corpus | None = None
+
+    def __add__(self, other: Survey) -> Survey:
+        blank = other.blank if self.blank is None else self.blank
+        return Survey(self.evidence + other.evidence, self.labels | other.labels, blank)
+
+
+@dataclass
+class Part:
+    """A partition's result. Positions let the driver put things in the input's own order."""
+
+    first: float = np.inf
+    surveys: tuple[Survey, Survey] = field(default_factory=lambda: (Survey(), Survey()))
+    summaries: dict[str | None, Summary] = field(default_factory=dict)
+    """By unit, which differs between batches if only some are tokenised alike."""
+    notices: dict[tuple[str, str], tuple[int, Notice]] = field(default_factory=dict)
+    error: InputError | None = None
+
+
+Step = Callable[[Job, Part, Corpus, Corpus, Ints, int], None]
+
+
+def run(job: Job, step: Step, batches: Iterable[Any]) -> Iterator[Any]:
+    """Bad input goes back as a result: Spark would retry the task, and wrap the message."""
+    part = Part()
+    for table in _pieces(batches):
+        position = pc.min(table["order"]).as_py()
+        part.first = min(part.first, position)
+        try:
+            with private_errors(job.plan.pipeline.options):
+                step(job, part, *_read_both(job, table), position)
+        except InputError as error:
+            part = Part(position, error=error)
+            break
+    yield pa.record_batch([pa.array([pickle.dumps(part)], pa.binary())], ["part"])
+
+
+def survey(job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints, position: int) -> None:
+    pairing = pair_documents(gold, pred, job.plan.pipeline.options.unpaired, partner)
+    scored = (
+        gold.take(np.concatenate([pairing.gold, pairing.gold_only])),
+        pred.take(np.concatenate([pairing.pred, pairing.pred_only])),
+    )
+    found = [
+        Survey(Evidence.of(kept), frozenset(kept.labels), _blank(whole) if len(whole) else None)
+        for kept, whole in zip(scored, (gold, pred), strict=True)
+    ]
+    part.surveys = (part.surveys[0] + found[0], part.surveys[1] + found[1])
+
+
+def tally(job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints, position: int) -> None:
+    gold = as_text(gold) if job.in_characters else gold
+    wanted = job.sample - sum(len(each.sample or ()) for each in part.summaries.values())
+    alignment = job.plan.pipeline.align(gold, pred, partner=partner)
+    summary = job.plan.summarise(alignment, intervals=True, sample=max(wanted, 0))
+    unit = summary.tally.unit
+    part.summaries[unit] = part.summaries.get(unit, Summary()) + summary
+    for notice in summary.tally.notices:
+        if position < part.notices.get(notice.kind, (np.inf,))[0]:
+            part.notices[notice.kind] = (position, notice)
+
+
+def _blank(corpus: Corpus) -> Corpus:
+    blank = corpus.take(np.zeros(0, np.int64))
+    tokens = blank.tokens
+    if tokens is not None and tokens.words is not None:
+        tokens = replace(tokens, words=[])
+    return replace(blank, tokens=tokens, notices=())
+
+
+def _pieces(batches: Iterable[Any]) -> Iterator[Any]:
+    """The batches, recut to hold whole groups, or else runs of rows in the input's order."""
+    held = None
+    for batch in batches:
+        table = pa.Table.from_batches([batch])
+        if "group" not in table.column_names:
+            files = pc.struct_field(table.column(0), "file").combine_chunks().fill_null("")
+            cuts = run_starts(files.dictionary_encode().indices.to_numpy())
+            cuts[1:] |= np.diff(table["order"].to_numpy()) < 0
+            edges = [*np.flatnonzero(cuts).tolist(), len(table)]
+            yield from (table[start:stop] for start, stop in pairwise(edges))
+        elif len(table):
+            table = table if held is None else pa.concat_tables([held, table])
+            last = pc.index(table["group"], table["group"][-1]).as_py()
+            held = table[last:]
+            yield from [table[:last]] if last else []
+    yield from [] if held is None else [held]
+
+
+def _read_both(job: Job, table: Any) -> tuple[Corpus, Corpus, Ints]:
+    """Both sides of some rows, and each gold document's partner among the predictions."""
+    present = [table[each.column].is_valid().to_numpy() for each in job.readings]
+    gold, pred = (
+        _read(table[reading.column].combine_chunks().drop_null(), reading, side)
+        for reading, side in zip(job.readings, SIDES, strict=True)
+    )
+    partner = np.where(present[1], np.cumsum(present[1]) - 1, NOBODY)[present[0]]
+    group = job.plan.pipeline.options.group_by
+    if group is not None and group != "file":
+        # A batch in which the column is null throughout must still know of it.
+        known = {group.removeprefix("meta."): None}
+        metas = gold.meta or [None] * len(gold)
+        gold = replace(gold, meta=[meta or known for meta in metas])
+    return gold, pred, partner
+
+
+def _read(placed: Any, reading: Reading, side: Side) -> Corpus:
+    if not len(placed) and reading.blank is not None:
+        return replace(reading.blank, scheme=reading.scheme)
+    rows, _, files, indices = placed.flatten()
+    table = pa.Table.from_struct_array(rows).replace_schema_metadata(dict(reading.metadata))
+    try:
+        corpus = read_table(table, reading.options, side)
+    except InputError:
+        # The batch does not know where its rows came from; the faulty row alone does.
+        for row in range(len(table)):
+            read_table(
+                table[row : row + 1],
+                reading.options,
+                side,
+                files[row].as_py(),
+                indices[row].as_py(),
+            )
+        raise
+    names = None if files.null_count == len(files) else files.to_pylist()
+    spans = corpus.spans.with_labels(tuple(sorted({*corpus.spans.labels, *reading.labels})))
+    corpus = replace(
+        corpus, positions=indices.to_numpy(), files=names, scheme=reading.scheme, spans=spans
+    )
+    return settle_offsets(corpus, reading.options.offsets)

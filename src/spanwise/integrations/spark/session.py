@@ -1,0 +1,99 @@
+"""`spanwise score --spark`: a session of our own, on Parquet paths."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote, urlparse
+
+from spanwise.api.report import Report
+from spanwise.api.summary import Plan
+from spanwise.core.exceptions import InputError
+from spanwise.core.options import ReadOptions
+from spanwise.formats.load import sources
+from spanwise.formats.parquet import pq
+from spanwise.integrations.spark.driver import evaluate_frames
+from spanwise.integrations.spark.frames import Frame, from_parquet
+
+
+def evaluate_paths(
+    master: str,
+    gold: str,
+    pred: str | None,
+    *,
+    intervals: bool,
+    by: Any,
+    require: Sequence[str] | None,
+    **options: Any,
+) -> Report:
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    plan = Plan.of(options, by, require=require)
+    files = {path: _local_files(path) for path in filter(None, (gold, pred))}
+    try:
+        spark = start_session(master)
+        try:
+            ours = _frame(spark, gold, "gold", files[gold])
+            theirs = None if pred is None else _frame(spark, pred, "pred", files[pred])
+            return evaluate_frames(plan, ours, theirs, intervals)
+        finally:
+            spark.stop()
+    except (Py4JError, PySparkException) as error:
+        lines = [line.strip(" :") for line in str(error).splitlines() if line.strip()]
+        raise InputError(
+            f"Spark failed ({' '.join(lines[:2])})",
+            "Check the master, the paths, that Java 17 is installed, and that the executors can "
+            "import spanwise.",
+        ) from error
+
+
+def start_session(master: str) -> Any:
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    builder = SparkSession.builder.master(master).appName("spanwise")
+    builder = builder.config("spark.log.level", "OFF").config(
+        "spark.ui.showConsoleProgress", sys.stderr.isatty()
+    )
+    if master.startswith("local"):
+        # On one machine the workers use this very Python, and nothing listens beyond loopback.
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("SPARK_HOME", os.path.dirname(pyspark.__file__))
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        builder = builder.config("spark.ui.enabled", False)
+    return builder.getOrCreate()
+
+
+def _local_files(path: str) -> Sequence[Any] | None:
+    """The files that scoring without Spark would read; None for an address such as s3a://."""
+    if "://" in path:
+        return None
+    found = sources(path, ReadOptions())
+    for source in found:
+        if source.is_stream or not source.head.startswith(b"PAR1"):
+            raise InputError(
+                "--spark reads Parquet files, and this is none",
+                "Make one with spanwise convert, or leave out --spark.",
+                source.where(),
+            )
+    return found
+
+
+def _frame(spark: Any, path: str, name: str, local: Sequence[Any] | None) -> Frame:
+    # Merging keeps a column that only some of the files have.
+    reader = spark.read.option("mergeSchema", True)
+    data = reader.parquet(*([os.path.abspath(each.name) for each in local] if local else [path]))
+    counts = sorted(map(tuple, data.groupBy("_metadata.file_path").count().collect()))
+    if not local:
+        return from_parquet(data, name, [(address, address, rows) for address, rows in counts])
+    place = {os.path.abspath(each.name): index for index, each in enumerate(local)}
+    placed = sorted((place[unquote(urlparse(each[0]).path)], *each) for each in counts)
+    frame = from_parquet(
+        data, name, [(address, local[at].name, rows) for at, address, rows in placed]
+    )
+    metadata = pq.read_schema(local[0].path).metadata or {}
+    return replace(frame, metadata=metadata, notices=local[0].notices)

@@ -1,0 +1,196 @@
+"""Real Spark, with two executor processes, against the local engine on the same rows."""
+
+import json
+import random
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import spanwise
+from spanwise import InputError
+
+from helpers import random_tags, run, without_examples
+
+pytestmark = pytest.mark.heavy
+
+CLUSTER = "local-cluster[2,1,1024]"
+QUICK = {"intervals": True, "resamples": 300}
+
+
+@pytest.fixture(scope="module")
+def spark():
+    from spanwise.integrations.spark.session import start_session
+
+    session = start_session(CLUSTER)
+    session.conf.set("spark.sql.shuffle.partitions", 3)
+    session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 23)
+    yield session
+    session.stop()
+
+
+def on_spark(*frames, **options):
+    from spanwise.integrations.spark import evaluate
+
+    return evaluate(*frames, **QUICK, **options)
+
+
+def locally(*frames, **options):
+    tables = [frame.toArrow() for frame in frames]
+    return spanwise.evaluate(tables[0], tables[-1], **QUICK, **options)
+
+
+def tagged_rows(scheme="IOB2", count=150):
+    rng = random.Random(0)
+    return [
+        {
+            "id": index,
+            "tokens": [f"w{index}x{at}" for at in range(len(gold))],
+            "gold": gold,
+            "pred": pred,
+            "source": rng.choice(["mail", "chat", None]),
+            "thread": index // 4 if index % 10 else None,
+        }
+        for index, (gold, pred) in enumerate(zip(*random_tags(rng, count, scheme), strict=True))
+    ]
+
+
+def frame(spark, rows):
+    return spark.createDataFrame(pa.Table.from_pylist(rows))
+
+
+def side(rows, name, **changed):
+    return [
+        {"id": row["id"], "tokens": row["tokens"], "tags": row[name], **changed} for row in rows
+    ]
+
+
+NAMED = {"gold_tag_column": "gold", "pred_tag_column": "pred"}
+
+
+@pytest.mark.parametrize("partitions", [1, 4, 31])
+def test_any_partitioning_gives_the_local_report(spark, partitions):
+    data = frame(spark, tagged_rows("BILOU")).repartition(partitions).cache()
+    options = {
+        **NAMED,
+        "repair": "discard",
+        "by": "source",
+        "mode": "fair",
+        "label_map": {"Z": "Y"},
+    }
+    assert on_spark(data, **options).to_dict() == locally(data, **options).to_dict()
+
+
+def test_the_scheme_is_judged_from_all_partitions(spark):
+    rows = [{"gold": ["B-X", "O"], "pred": ["I-X", "O"]}] * 2 + [
+        {"gold": ["B-X"], "pred": ["B-X"]}
+    ] * 6
+    report = on_spark(frame(spark, rows).repartition(8), repair="discard")
+    assert (report["strict"].tp, report["strict"].fn) == (6, 2)
+    assert "scheme:IOB2" in report.signature
+
+
+def test_span_structs_with_a_threshold(spark):
+    rng = random.Random(1)
+
+    def spans():
+        starts = rng.sample(range(20), rng.randint(0, 4))
+        return [
+            {
+                "start": s,
+                "end": s + rng.randint(1, 5),
+                "label": rng.choice("AB"),
+                "score": rng.random(),
+            }
+            for s in starts
+        ]
+
+    data = frame(spark, [{"text": "x" * 30, "gold": spans(), "pred": spans()} for _ in range(120)])
+    options = {**NAMED, "threshold": 0.3, "nested": "outermost"}
+    report = on_spark(data.repartition(3).cache(), **options)
+    assert without_examples(report.to_dict()) == without_examples(
+        locally(data, **options).to_dict()
+    )
+    assert 0 < len(report.errors()) <= sum(report.outcomes.values()) - report.outcomes["correct"]
+
+
+def test_groups_are_resampled_whole(spark):
+    data = frame(spark, tagged_rows()).repartition(5)
+    options = {**NAMED, "group_by": "thread"}
+    assert without_examples(on_spark(data, **options).to_dict()) == without_examples(
+        locally(data, **options).to_dict()
+    )
+
+
+@pytest.mark.parametrize("unpaired", ["skip", "empty"])
+def test_a_join_treats_ids_on_one_side_as_locally(spark, unpaired):
+    rows = tagged_rows()
+    gold, pred = frame(spark, side(rows[:110], "gold")), frame(spark, side(rows[:29:-1], "pred"))
+    report = on_spark(gold, pred, unpaired=unpaired)
+    assert without_examples(report.to_dict()) == without_examples(
+        locally(gold, pred, unpaired=unpaired).to_dict()
+    )
+    assert report.documents == {"skip": 80, "empty": 150}[unpaired]
+
+
+def test_duplicate_ids_give_way_to_the_text(spark):
+    rows = tagged_rows(count=40)
+    gold, pred = (
+        frame(spark, side(rows, "gold", id=7)),
+        frame(spark, side(rows[::-1], "pred", id=7)),
+    )
+    assert on_spark(gold, pred).to_dict() == locally(gold, pred).to_dict()
+
+
+def test_another_tokenisation_in_one_partition_moves_all_to_characters(spark):
+    rows = tagged_rows(count=60)
+    joined = {
+        "id": 59,
+        "tokens": ["".join(rows[59]["tokens"])[:1], "".join(rows[59]["tokens"])[1:]],
+        "tags": ["O", "O"],
+    }
+    gold, pred = frame(spark, side(rows, "gold")), frame(spark, [*side(rows[:59], "pred"), joined])
+    report = on_spark(gold, pred)
+    assert "unit:char" in report.signature
+    assert report.to_dict() == locally(gold, pred).to_dict()
+
+
+def test_bad_rows_stop_the_run_as_locally(spark):
+    rows = tagged_rows(count=60)
+    with pytest.raises(InputError, match=r"index 59: this document \(id “59”\) is only in gold"):
+        on_spark(frame(spark, side(rows, "gold")), frame(spark, side(rows[:59], "pred")))
+    rows[41]["pred"] = None
+    for evaluate in (on_spark, locally):
+        with pytest.raises(InputError, match="row index 41: the column “pred” is null"):
+            evaluate(frame(spark, rows), **NAMED)
+
+
+def test_a_retried_task_counts_once(spark, tmp_path):
+    def stumbles_once(document):
+        from pyspark import TaskContext
+
+        task = TaskContext.get()
+        # Well into the partition, so that some batches have been tallied already.
+        if task and document.id == 140 and not task.attemptNumber():
+            (tmp_path / "failed").touch()
+            raise RuntimeError("a passing fault")
+        return "any"
+
+    data = frame(spark, tagged_rows()).coalesce(1)
+    options = {**NAMED, "by": stumbles_once}
+    assert on_spark(data, **options).to_dict() == locally(data, **options).to_dict()
+    assert (tmp_path / "failed").exists()
+
+
+def test_the_command_gives_the_local_json(tmp_path):
+    rows, folder = tagged_rows(), tmp_path / "two words"
+    folder.mkdir()
+    for number, start in ((2, 0), (10, 70)):
+        pq.write_table(
+            pa.Table.from_pylist(rows[start : start + 70]), folder / f"part-{number}.parquet"
+        )
+    arguments = ["score", str(folder), "--by", "file", "--json"]
+    command = [sys.executable, "-m", "spanwise", *arguments, "--spark", CLUSTER]
+    assert json.loads(subprocess.check_output(command)) == run(*arguments).json
