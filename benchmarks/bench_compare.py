@@ -28,10 +28,9 @@ def measure(scale: float, scratch: Path) -> Iterator[Row]:
         for system in systems:
             classification_report(reference, _tags(system), zero_division=0)
 
-    repeats = 3 if scale >= 1 else 1
-    ours = best_time(lambda: str(spanwise.compare(gold, systems, resamples=resamples)), repeats)
+    ours = best_time(lambda: str(spanwise.compare(gold, systems, resamples=resamples)), 3)
     case = f"compare, all 21 pairs of 7 {name} systems, {resamples:,} resamples, from files"
-    yield within(case, ours, "7 seqeval reports", best_time(seven_reports, repeats), 3)
+    yield within(case, ours, "7 seqeval reports", best_time(seven_reports, 3), 3)
 
 
 def _tags(path: Path) -> list[list[str]]:

@@ -172,7 +172,19 @@ def test_the_majority_is_of_those_who_annotated_the_document(tmp_path):
     counts = {each["code"]: each["count"] for each in output["notices"]}
     assert (counts["majority_ties"], counts["majority_of_one"]) == (2, 1)
     assert run("agree", *paths, "--majority", paths[0]).status == 2
-    assert run("agree", *paths, "--majority", tmp_path / "hidden.jsonl", "--mask").status == 2
+    assert "text in full" in run("agree", *paths, "--majority", tmp_path / "v", "--mask").out
+
+
+def test_the_majority_is_written_in_the_format_that_its_name_implies(tmp_path):
+    sides = tags("B-X I-X O B-Y"), tags("B-X I-X O O"), tags("B-X O O B-Y")
+    paths = [write_columns(tmp_path / str(n), tags("a b c d"), s) for n, s in enumerate(sides)]
+    spanwise.agree(paths, majority=tmp_path / "vote.bilou")
+    assert (tmp_path / "vote.bilou").read_text().split()[1::2] == ["B-X", "L-X", "O", "U-Y"]
+    spanwise.agree(sides, majority=tmp_path / "bare.conll")
+    assert spanwise.evaluate(tmp_path / "bare.conll", sides[0]).f1 == 1
+    nested = work(BO, (8, 10, "X"))
+    with pytest.raises(InputError, match=r"Write the majority to a \.jsonl file"):
+        spanwise.agree([nested, nested], majority=tmp_path / "nested.conll")
 
 
 def test_the_majority_can_serve_as_gold():
@@ -200,6 +212,13 @@ def test_a_careless_annotator_stands_apart(population):
     agreement = spanwise.agree(population.tags(200, 0.75, 0.3, 0.75, 0.75)[1:], resamples=500)
     assert [each.name for each in agreement.annotators if each.stands_apart] == ["B"]
     assert "B stands apart" in str(agreement)
+
+
+def test_three_documents_are_too_few_to_blame_anyone():
+    usual, odd = work(ADA, BO, documents=range(3)), work(ADA, documents=range(3))
+    agreement = spanwise.agree([usual, usual, odd], odd)
+    assert (agreement.annotators[2].stands_apart, agreement.model.limit) == (False, None)
+    assert "C agrees least" in str(agreement)
 
 
 def test_many_annotators_get_the_interval_that_few_would(population, monkeypatch):

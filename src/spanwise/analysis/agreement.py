@@ -13,6 +13,7 @@ import numpy as np
 from spanwise.analysis.matches import Matches, observed_f1, resampled_f1
 from spanwise.analysis.panel import Member
 from spanwise.analysis.resampling import percentile_interval, thin_product
+from spanwise.analysis.significance import is_significant
 from spanwise.core.arrays import Bools, Floats, Ints
 from spanwise.core.options import Options
 from spanwise.scoring.scores import Interval, plain
@@ -38,7 +39,14 @@ class Averager:
     """Means of pairs' F1, observed and resampled. A pair whose F1 is undefined is in no mean."""
 
     unit_of: Ints
+    units: int
+    """How many units several annotators share."""
     options: Options
+
+    @property
+    def can_judge(self) -> bool:
+        """Whether all units' pointing the same way would be more than chance."""
+        return is_significant(2.0 ** (1 - self.units), self.options.confidence)
 
     def means(self, pairs: Sequence[Matches], groups: Bools) -> tuple[Floats, Floats]:
         """Strict and lenient by groups, then the same for each resample. `groups` is pairs by
@@ -109,21 +117,15 @@ class ModelStanding(_Record):
     mean: AgreementScore
     difference: float
     difference_interval: Interval
+    limit: str | None
+    """Is "model" if the difference is significantly below 0, else "labels"; None if the data
+    cannot tell."""
     pairs: list[AnnotatorPair]
     by_label: Mapping[str, AgreementScore]
 
-    @property
-    def limit(self) -> str | None:
-        """ "model" if it is significantly below the annotators' agreement, else "labels"."""
-        if math.isnan(self.difference_interval[1]):
-            return None
-        return "model" if self.difference_interval[1] < 0 else "labels"
-
     def to_dict(self) -> dict[str, Any]:
-        content = super().to_dict()
-        return {**mean_content(self.mean), "limit": self.limit} | {
-            name: value for name, value in content.items() if name != "mean"
-        }
+        others = {name: value for name, value in super().to_dict().items() if name != "mean"}
+        return mean_content(self.mean) | others
 
 
 def mean_content(mean: AgreementScore) -> dict[str, Any]:
@@ -149,7 +151,7 @@ def describe_annotators(
             float(observed[0, index]),
             averager.interval(own),
             float(observed[0, count + index]),
-            averager.interval(own - others, tests=count)[1] < 0,
+            averager.can_judge and averager.interval(own - others, tests=count)[1] < 0,
             sorted(used - set(member.spans.label_counts())),
         )
     return described
@@ -163,10 +165,13 @@ def model_standing(
 ) -> ModelStanding:
     is_model = np.arange(len(model) + len(human)) < len(model)
     observed, drawn = averager.means([*model, *human], np.column_stack([is_model, ~is_model]))
+    interval = averager.interval(drawn[:, 0, 0] - drawn[:, 0, 1])
+    can_tell = averager.can_judge and not math.isnan(interval[1])
     return ModelStanding(
         averager.score(model),
         float(observed[0, 0] - observed[0, 1]),
-        averager.interval(drawn[:, 0, 0] - drawn[:, 0, 1]),
+        interval,
+        ("model" if interval[1] < 0 else "labels") if can_tell else None,
         pairs,
         averager.by_label(model),
     )

@@ -23,7 +23,7 @@ from spanwise.analysis.display import Display
 from spanwise.analysis.fields import resampling_units
 from spanwise.analysis.lineup import blaming
 from spanwise.analysis.matches import Matches
-from spanwise.analysis.model_matches import match_model
+from spanwise.analysis.model_matches import ModelMatches, match_model
 from spanwise.analysis.panel import Panel, seat_panel
 from spanwise.analysis.votes import Disagreement, Votes
 from spanwise.api.pipeline import Pipeline, private_errors
@@ -41,13 +41,12 @@ from spanwise.api.several import (
 )
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.files import PathLike, whole_output
+from spanwise.core.files import PathLike, refuse_input
 from spanwise.core.notices import Notice
-from spanwise.core.options import MODES, SHARED_OPTIONS, Options, flag
+from spanwise.core.options import MODES, SHARED_OPTIONS, Options
 from spanwise.core.text import listing, printable
 from spanwise.formats.load import load, load_annotators
 from spanwise.prepare.sides import Schemes
-from spanwise.prepare.units import as_text
 from spanwise.scoring.scores import plain
 from spanwise.scoring.tally import Tally
 
@@ -76,12 +75,16 @@ def agree(
     pipeline = Pipeline.of(**options)
     with private_errors(pipeline.options):
         check_limit(limit)
-        _refuse_idle_options(pipeline, pred, majority)
+        if pipeline.refine is not None and pred is None:
+            raise InputError(
+                "--threshold, --validate and --rules apply to a model, and none is given",
+                "Add --pred, or leave them out.",
+            )
         named = {} if is_one_input(annotators) else named_inputs(annotators, "annotators")
         inputs = (*(named.values() or [annotators]), pred)
         refuse_repeated_stdin(inputs)
-        panel = seat_panel(work := _load_all(annotators, named, pipeline.options), pipeline.options)
-        model = None
+        work = _load_all(annotators, named, pipeline.options)
+        panel, model = seat_panel(work, pipeline.options), None
         if pred is not None:
             model = (default_names([pred], "model")[0], load(pred, pipeline.options.pred, "pred"))
         agreement = Agreement(pipeline, panel, list(work), model, limit)
@@ -119,11 +122,11 @@ class Agreement(ResultWithExamples):
         shared = panel.coverage > 1
         unit_of, ungrouped = resampling_units(options.group_by, panel.documents)
         self._panel, self._votes, self._limit = panel, Votes(panel), limit
-        self._averager, self._matches = Averager(unit_of, options), list(matches.values())
-        self._units = len(np.unique(unit_of[shared]))
+        self._averager = Averager(unit_of, len(np.unique(unit_of[shared])), options)
+        self._matches = list(matches.values())
         against = model and match_model(panel, model[1], options, pipeline.refine)
-        prepared = {each.name: each.sides for each in panel.members}
-        self._display = Display(options, *prepared.values(), *([against.sides] if against else []))
+        sides = [each.sides for each in panel.members] + ([against.sides] if against else [])
+        self._display = Display(options, *sides)
         *names, model_name = distinct([*map(self._display.name, order), model[0] if model else ""])
         shown = self._shown = dict(zip(order, names, strict=True))
 
@@ -144,10 +147,6 @@ class Agreement(ResultWithExamples):
         self.model: ModelStanding | None = None
         by_name = {shown[name]: notices for name, notices in panel.notices_by_name().items()}
         notices = [*whose_notices(by_name), *panel.notices, *ungrouped, *self._cautions()]
-        tallies = [
-            Tally(unit=panel.documents.unit, schemes=Schemes(each.schemes.gold), facts=each.facts)
-            for each in prepared.values()
-        ]
         if against:
             found_by = against.by_annotator
             pairs = [
@@ -155,14 +154,7 @@ class Agreement(ResultWithExamples):
             ]
             self.model = model_standing(pairs, [*found_by.values()], self._matches, self._averager)
             notices += whose_notices({model_name: against.notices})
-            schemes, facts = against.sides.schemes.pred, against.sides.facts
-            tallies = [
-                replace(
-                    each, schemes=Schemes(each.schemes.gold, schemes), facts={**each.facts, **facts}
-                )
-                for each in tallies
-            ]
-        super().__init__(shared_signature(pipeline, tallies, lenient="type"), notices, options)
+        super().__init__(_sign(pipeline, panel, against), notices, options)
 
     def __repr__(self) -> str:
         return f"<Agreement: mean F1 {self.mean_f1:.4f}, {len(self.annotators)} annotators>"
@@ -187,11 +179,21 @@ class Agreement(ResultWithExamples):
         return self._votes.majority()
 
     def _write_majority(self, path: PathLike) -> None:
-        from spanwise.formats.records.writer import write
+        """In the format that the name implies, or else as span JSONL."""
+        from spanwise.api.conversion import convert
+        from spanwise.formats.targets import suffix_of, target_named
 
-        corpus = self.majority()
-        with whole_output(path, self._inputs) as draft:
-            self.notices += [*corpus.notices, *write(as_text(corpus), draft)]
+        refuse_input(path, self._inputs)
+        suffix, hides_text = suffix_of(path)[1:], self._options.hides_text
+        try:
+            to = suffix if target_named(suffix) else "jsonl"
+            self.notices += convert(self.majority(), path, to=to, no_text=hides_text).notices
+        except InputError as error:
+            if "--" not in error.remedy:
+                raise
+            # That remedy names options of convert.
+            remedy = "Write the majority to a .jsonl file, which holds any span."
+            raise InputError(error.cause, remedy, error.where) from error
 
     def _cautions(self) -> list[Notice]:
         alone = np.flatnonzero(self._panel.coverage == 1)
@@ -233,7 +235,7 @@ class Agreement(ResultWithExamples):
             "majority": self._votes.counts(),
             "disagreement_count": len(self._votes.disputes),
             "disagreements": self.disagreements(self._limit),
-            "resampling": resampling_content(self._units, self._options),
+            "resampling": resampling_content(self._averager.units, self._options),
         }
         figures: dict[str, Any] = plain(content)
         return figures
@@ -246,13 +248,26 @@ class Agreement(ResultWithExamples):
         places = self.disagreements(examples)
         return [
             render.headline(self.mean, len(self.annotators), self.documents, confidence),
-            *few_units_note(self._units, self._options),
+            *few_units_note(self._averager.units, self._options),
             *render.pair_blocks(self.pairs, confidence),
             *render.label_blocks(self.by_label, self._votes.label_sizes(), self.model, confidence),
             *render.annotator_blocks(self.annotators, confidence),
             *render.model_blocks(self.model, self.mean, confidence),
             *render.disagreement_blocks(places, len(self._votes.disputes), self._votes.counts()),
         ]
+
+
+def _sign(pipeline: Pipeline, panel: Panel, model: ModelMatches | None) -> str:
+    scheme, facts = (model.sides.schemes.pred, model.sides.facts) if model else (None, {})
+    tallies = [
+        Tally(
+            unit=panel.documents.unit,
+            schemes=Schemes(each.sides.schemes.gold, scheme),
+            facts={**each.sides.facts, **facts},
+        )
+        for each in panel.members
+    ]
+    return shared_signature(pipeline, tallies, lenient="type")
 
 
 def _load_all(annotators: Any, named: Mapping[str, Any], options: Options) -> dict[str, Corpus]:
@@ -265,17 +280,3 @@ def _load_all(annotators: Any, named: Mapping[str, Any], options: Options) -> di
             f"there is only one annotator ({listing(work)})", "Give the work of at least two."
         )
     return work
-
-
-def _refuse_idle_options(pipeline: Pipeline, pred: Any, majority: PathLike | None) -> None:
-    options = pipeline.options
-    if pipeline.refine is not None and pred is None:
-        raise InputError(
-            "--threshold, --validate and --rules apply to a model, and none is given",
-            "Add --pred, or leave them out.",
-        )
-    if majority is not None and options.hides_text:
-        raise InputError(
-            f"--majority writes the text that {flag('mask' if options.mask else 'no_text')} hides",
-            "Write it in a run of its own.",
-        )

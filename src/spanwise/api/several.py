@@ -58,7 +58,7 @@ def named_inputs(inputs: Any, noun: str) -> dict[str, Any]:
     if len(items) < 2:
         raise InputError(
             f"at least two {noun} are needed",
-            "Give a list of them, or a mapping from their names to them.",
+            "Give each one's input; in Python, as a list or as a mapping from names.",
         )
     return dict(zip(distinct(names), items, strict=True))
 

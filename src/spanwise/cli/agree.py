@@ -31,7 +31,7 @@ Majority = Annotated[
     typer.Option(
         "--majority",
         metavar="FILE",
-        help="Write the spans that most of a document's annotators marked.",
+        help="Write the majority vote here, in the format that the name implies.",
     ),
 ]
 Limit = Annotated[

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ import typer
 
 from spanwise.api.result import Result
 from spanwise.api.several import default_names, distinct
-from spanwise.cli.output import show, tell
+from spanwise.cli.output import formatted, show, tell
 from spanwise.core.files import write_text
 
 Output = Annotated[
@@ -44,11 +43,7 @@ def deliver(result: Result, output_format: str, output: str | None) -> None:
         return
     if output_format == "text":
         output_format = _FORMAT_OF_SUFFIX.get(Path(output).suffix.lower(), "text")
-    if output_format == "json":
-        text = json.dumps(result.to_dict(), indent=2, allow_nan=False)
-    else:
-        text = str(result) if output_format == "text" else getattr(result, f"to_{output_format}")()
-    write_text(output, text.rstrip("\n") + "\n", result._inputs)
+    write_text(output, formatted(result, output_format), result._inputs)
     tell(f"Wrote {output}")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 
 from spanwise.analysis.agreement import AgreementScore, Annotator, AnnotatorPair, ModelStanding
@@ -151,7 +150,7 @@ def _who_stands_apart(annotators: Sequence[Annotator]) -> str:
 
 
 def _what_limits(model: ModelStanding) -> str:
-    if math.isnan(model.difference_interval[0]):
+    if model.limit is None:
         return "There is too little to tell whether the model or the labels are the limit."
     if model.limit == "model":
         return "The model is the limit: it is significantly below their agreement."

@@ -16,10 +16,10 @@ from spanwise.render.figures import UNDEFINED, amount, between, change, counted,
 from spanwise.render.score import few_note, figure_cells, figure_header, flagged
 
 _CHANGE_TITLES = {
-    "fixed": "Fixed by {b}: {count}. {Which} as {a} had them:",
-    "broken": "Broken by {b}: {count}. {Which} as {b} has them:",
-    "spurious_removed": "Spurious in {a} alone: {count}. {Which}:",
-    "spurious_added": "Spurious in {b} alone: {count}. {Which}:",
+    "fixed": "Fixed by {b}, as {a} had them ({count}):",
+    "broken": "Broken by {b} ({count}):",
+    "spurious_removed": "Spurious in {a} alone ({count}):",
+    "spurious_added": "Spurious in {b} alone ({count}):",
 }
 
 
@@ -118,7 +118,7 @@ def _ranking(systems: Sequence[RankedSystem], options: Options) -> Table:
     header = ["Rank", "System", *figure_header(like.score, options.confidence, options.beta)]
     rows = [
         [
-            str(each.rank),
+            f"#{each.rank}",
             each.name,
             *figure_cells(each.score, like.score),
             *map(percent, each.other_modes.values()),
@@ -143,7 +143,7 @@ def _pair_overview(pairs: Sequence[SystemPair], confidence: float) -> list[Block
             Styled(between(pair.interval, signed=True), "dim"),
             p_value(pair.p),
             p_value(pair.p_adjusted),
-            "-" if pair.better is None else Styled("A" if pair.better == pair.a else "B", "strong"),
+            "-" if pair.better is None else Styled(pair.better, "strong"),
         ]
         for pair in pairs
     ]
@@ -228,8 +228,8 @@ def _entity_changes(pair: SystemPair, limit: int) -> list[Block]:
     blocks: list[Block] = [Paragraph(summary)]
     for name, title in _CHANGE_TITLES.items():
         if errors := pair.examples(name, limit):
-            which = "All" if len(errors) == counts[name] else f"The first {len(errors):,}"
-            text = title.format(a=pair.a, b=pair.b, count=amount(counts[name]), Which=which)
+            some = f"{len(errors):,} of " if len(errors) < counts[name] else ""
+            text = title.format(a=pair.a, b=pair.b, count=some + amount(counts[name]))
             is_gain = name in ("fixed", "spurious_removed")
             blocks += [Paragraph(Styled(text, "good" if is_gain else "bad")), *error_blocks(errors)]
     return blocks
