@@ -12,6 +12,7 @@ _SHORTENED = """
 #labels, .row, #modes, [id^="section-"], #notices, #more, footer, .passage:nth-child(n + 5) {
   display: none;
 }
+html { scrollbar-gutter: auto; }
 #documents { min-height: 0 !important; }
 """
 

@@ -74,7 +74,7 @@ def test_a_cell_and_a_fix_show_their_examples(visit):
     page.click("#fixes tr:has-text('punctuation') button")
     assert texts(page) == ["We read Dune!"]
     page.click(".pred-side .tag")
-    assert "Predicted: BOOK “Dune!”, characters 8 to 13" in page.inner_text(".detail")
+    assert "Predicted: BOOK “Dune!”, characters 8:13" in page.inner_text(".detail")
 
 
 def test_a_slice_shows_its_errors(visit):

@@ -48,7 +48,7 @@ function describe(passage, pair) {
   const lines = Object.entries({ gold: "Gold", pred: "Predicted" }).map(([side, name]) => {
     const span = pair[side];
     if (!span) return element("span", "", `${name}: nothing`);
-    const place = span.place.map(([start, end]) => `${start} to ${end}`).join(" and ");
+    const place = span.place.map(([start, end]) => `${start}:${end}`).join(" and ");
     const unit = data.unit === "token" ? "tokens" : "characters";
     const where = place ? `, ${unit} ${place}` : ", not in the text";
     const score = span.score === undefined ? "" : `, score ${Number(span.score.toPrecision(4))}`;
