@@ -8,7 +8,7 @@ from spanwise.analysis.agreement import AgreementScore, Annotator, AnnotatorPair
 from spanwise.analysis.intervals import FEW_ENTITIES
 from spanwise.analysis.votes import Disagreement, Version
 from spanwise.core.spans import UNLOCATED
-from spanwise.render.blocks import Block, Heading, Paragraph, Ranges, Styled, Table, Text
+from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Ranges, Styled, Table, Text
 from spanwise.render.errors import _marked, _without_context
 from spanwise.render.figures import amount, between, change, counted, level, percent
 from spanwise.render.score import flagged
@@ -110,7 +110,8 @@ def disagreement_blocks(
     for place in places:
         file = f", {place.file}" + (f":{place.line}" if place.line else "") if place.file else ""
         rows = [_version_row(version, place.unit) for version in place.versions]
-        blocks += [Heading(f"Document {place.document}{file}"), Table(["", "", ""], rows, "l")]
+        caption = Caption([Styled(f"Document {place.document}", "strong"), Styled(file, "dim")])
+        blocks += [caption, Table(["", "", ""], rows, "l")]
     return blocks
 
 

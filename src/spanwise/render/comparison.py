@@ -16,10 +16,10 @@ from spanwise.render.figures import UNDEFINED, amount, between, change, counted,
 from spanwise.render.score import few_note, figure_cells, figure_header, flagged
 
 _CHANGE_TITLES = {
-    "fixed": "Fixed by {b}, as {a} had them ({count}):",
-    "broken": "Broken by {b} ({count}):",
-    "spurious_removed": "Spurious in {a} alone ({count}):",
-    "spurious_added": "Spurious in {b} alone ({count}):",
+    "fixed": "Fixed by {b}, as {a} had them ({count})",
+    "broken": "Broken by {b} ({count})",
+    "spurious_removed": "Spurious in {a} alone ({count})",
+    "spurious_added": "Spurious in {b} alone ({count})",
 }
 
 
@@ -230,6 +230,5 @@ def _entity_changes(pair: SystemPair, limit: int) -> list[Block]:
         if errors := pair.examples(name, limit):
             some = f"{len(errors):,} of " if len(errors) < counts[name] else ""
             text = title.format(a=pair.a, b=pair.b, count=some + amount(counts[name]))
-            is_gain = name in ("fixed", "spurious_removed")
-            blocks += [Paragraph(Styled(text, "good" if is_gain else "bad")), *error_blocks(errors)]
+            blocks += [Heading(text, is_minor=True), *error_blocks(errors)]
     return blocks
