@@ -79,8 +79,8 @@ class Error:
             "document": self.document,
             "kind": self.kind,
             "cause": self.cause,
-            "gold": _span_dict(self.gold),
-            "predicted": _span_dict(self.predicted),
+            "gold": span_dict(self.gold),
+            "predicted": span_dict(self.predicted),
             "unit": self.unit,
             "gold_file": self.gold_file,
             "gold_line": self.gold_line,
@@ -199,7 +199,7 @@ def _describe_document(
             _line(gold, doc, gold_row, anchor),
             pred_file,
             _line(pred, doc, pred_row, anchor),
-            None if text is None else _context(text, gold_marks, pred_marks),
+            None if text is None else context_of(text, gold_marks, pred_marks),
             (*golds[1:], *preds[1:]),
         )
 
@@ -217,7 +217,7 @@ def _line(corpus: Corpus, doc: int, row: int, anchor: Span) -> int | None:
     return corpus.line_of(doc, anchor.start if at_token else None)
 
 
-def _context(text: str, gold: Fragments, predicted: Fragments) -> Context:
+def context_of(text: str, gold: Fragments, predicted: Fragments) -> Context:
     edges = [edge for piece in gold + predicted for edge in piece] or [0, _CONTEXT_WIDTH]
     first, last = min(edges), max(edges)
     start, end = max(0, first - _CONTEXT_WIDTH), min(len(text), last + _CONTEXT_WIDTH)
@@ -239,7 +239,7 @@ def _span_cells(span: Span | None) -> tuple[Any, ...]:
     return span.label, span.text, span.start, span.end, fragments or None
 
 
-def _span_dict(span: Span | None) -> dict[str, Any] | None:
+def span_dict(span: Span | None) -> dict[str, Any] | None:
     if span is None:
         return None
     plain: dict[str, Any] = {

@@ -71,6 +71,7 @@ def _taken(sides: Sides, docs: Ints) -> Sides:
         gold=_detached(sides.gold.take(docs)),
         pred=_detached(sides.pred.take(docs)),
         tags=None,
+        left_out=(),
         marked=(gold_marks, pred_marks),
         redactions=redactions,
     )

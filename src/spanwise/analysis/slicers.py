@@ -16,9 +16,8 @@ from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.spans import Spans, common_axis
-from spanwise.prepare.span_texts import span_texts
+from spanwise.prepare.span_texts import require_text, span_texts
 from spanwise.scoring.alignment import MISSED, Alignment
-from spanwise.scoring.modes import require_text
 from spanwise.scoring.registry import import_function
 from spanwise.tags.encode import onto_tokens
 
@@ -54,7 +53,7 @@ def _entity_length(alignment: Alignment, side: Corpus) -> Values:
     tokens = alignment.gold.tokens
     if side.unit == "token":
         return _capped(side.spans.lengths(), _LONG_ENTITY)
-    require_text(alignment, "slicing by entity length")
+    require_text(alignment.gold, "slicing by entity length")
     if tokens is None or tokens.start is None or not side.spans.located.all():
         counts = np.array([len(_WORD.findall(text)) for text in span_texts(side, side.spans)], int)
     else:
@@ -68,7 +67,7 @@ def _document_length(alignment: Alignment) -> Values:
     if gold.tokens is not None:
         lengths = gold.tokens.counts
     else:
-        require_text(alignment, "slicing by document length")
+        require_text(alignment.gold, "slicing by document length")
         lengths = np.array([len(_WORD.findall(text)) for text in gold.texts or ()], int)
     if not len(lengths):
         return []
@@ -81,7 +80,7 @@ def _document_length(alignment: Alignment) -> Values:
 
 
 def _casing(alignment: Alignment, side: Corpus) -> Values:
-    require_text(alignment, "slicing by casing")
+    require_text(alignment.gold, "slicing by casing")
     return list(map(_case_of, span_texts(side, side.spans)))
 
 

@@ -9,10 +9,9 @@ from functools import partial
 from spanwise.analysis.slicers import Slicer, Values
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.prepare.span_texts import span_texts
+from spanwise.prepare.span_texts import require_text, span_texts
 from spanwise.prepare.texts import squeezed
 from spanwise.scoring.alignment import Alignment
-from spanwise.scoring.modes import require_text
 
 TRAINING, AMBIGUITY = "training", "ambiguity"
 
@@ -50,7 +49,7 @@ def _labels_by_text(corpus: Corpus, key: Callable[[str], str]) -> Mapping[str, s
 
 
 def _familiarity(train: Corpus, alignment: Alignment, side: Corpus) -> Values:
-    require_text(alignment, "--train")
+    require_text(alignment.gold, "--train")
     # Tokens joined by spaces and running text differ in their spaces alone.
     key = _evenly_spaced if train.unit == side.unit == "token" else squeezed
     trained, labels = _labels_by_text(train, key), side.spans.labels

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import Context, _context, _span_dict
+from spanwise.analysis.errors import Context, context_of, span_dict
 from spanwise.analysis.panel import Panel, renumbered
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
@@ -33,7 +33,7 @@ class Version:
     """The text around the place, with these spans as its `gold` marks."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"annotators": list(self.annotators), "spans": list(map(_span_dict, self.spans))}
+        return {"annotators": list(self.annotators), "spans": list(map(span_dict, self.spans))}
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class Votes:
         versions = []
         for own in sorted(holders, key=lambda own: (-len(holders[own]), not own, own)):
             marks = tuple(sorted(piece for row in own for piece in pieces[row]))
-            context = None if text is None else _context(text, marks, whole)
+            context = None if text is None else context_of(text, marks, whole)
             who = tuple(sorted(holders[own]))
             versions.append(Version(who, tuple(spans[row] for row in own), context))
         source, row = self._origin(rows[0])

@@ -230,9 +230,9 @@ class Report(Result):
             mode = self._plan.slice_mode.name
             blocks += slice_blocks(self.slices, mode, self[mode], options.confidence, options.beta)
         if self.rules:
-            blocks += self.rules._sections()
+            blocks += self.rules._as_section(signed=False)
         for result in self._included:
-            blocks += result._sections() + result._footer()
+            blocks += result._as_section(signed=True)
         return blocks + check_blocks(self.checks)
 
     def _html(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from spanwise.core.files import PathLike, write_text
@@ -34,12 +35,16 @@ class Result:
         """The result for people, less its notices and signature."""
         raise NotImplementedError
 
-    def _sections(self) -> list[Block]:
+    def _as_section(self, signed: bool) -> list[Block]:
         """The result as part of another's page."""
         from spanwise.render.blocks import Heading
 
-        blocks = self._blocks()
-        return blocks if isinstance(blocks[0], Heading) else [Heading(self._title), *blocks]
+        own = [
+            replace(block, is_minor=True) if isinstance(block, Heading) else block
+            for block in (self._page() if signed else self._blocks())
+            if block != Heading(self._title)
+        ]
+        return [Heading(self._title), *own]
 
     def _footer(self) -> list[Block]:
         from spanwise.render.score import footer_blocks

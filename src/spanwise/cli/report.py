@@ -15,7 +15,7 @@ from spanwise.cli.several import named_paths
 from spanwise.cli.shared import SCORING, Gold, Pred, command
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import refuse_input
-from spanwise.core.options import MODES, SHARED_OPTIONS
+from spanwise.core.options import DECLARED, MODES
 from spanwise.render.figures import percent
 
 _PANEL = "More on the page"
@@ -91,15 +91,14 @@ def report(
             else named_paths([str(pred), *compare])
         )
         include.append(spanwise.compare(sides[0], systems, **options))
+    modeless = {k: v for k, v in options.items() if DECLARED[k].group != MODES}
     if agree:
-        include.append(spanwise.agree(named_paths([gold, *agree]), sides[1], **options))
+        include.append(spanwise.agree(named_paths([gold, *agree]), sides[1], **modeless))
     if pii:
-        modes = {name for name, each in SHARED_OPTIONS.items() if each.group == MODES}
-        include.append(
-            spanwise.evaluate_pii(*sides, **{k: v for k, v in options.items() if k not in modes})
-        )
+        include.append(spanwise.evaluate_pii(*sides, **modeless))
     result.to_html(output, include)
-    tell(f"Wrote {output}: strict F1 {percent(result.f1)}")
+    mode, headline = next(iter(result.modes.items()))
+    tell(f"Wrote {output}: {mode} F1 {percent(headline.f1)}")
     for notice in result.notices:
         tell(f"notice: {notice}")
     flags.fail_on_checks(result)

@@ -103,6 +103,8 @@ def _label_map(value: Any) -> dict[str, str]:
     renames = _assignments(value)
     if not all(isinstance(name, str) and name for pair in renames.items() for name in pair):
         raise ValueError("a mapping from labels to labels")
+    if "O" in renames.values():
+        raise ValueError("a label in place of O; --labels is what leaves labels out")
     return dict(sorted(renames.items()))
 
 

@@ -35,7 +35,9 @@ def pair_documents(
 ) -> Pairing:
     """`partner` gives each gold document's prediction, where these are part of a larger join."""
     is_whole = partner is None
-    partner, notices = _partners(gold, pred) if partner is None else (partner, [])
+    partner, notices = (
+        _partners(gold, pred, unpaired != "error") if partner is None else (partner, [])
+    )
     gold_out, pred_out = _excluded(gold), _excluded(pred)
     paired = np.flatnonzero(partner != NOBODY)
     pred_free = np.ones(len(pred), bool)
@@ -82,7 +84,7 @@ def _excluded(corpus: Corpus) -> Bools:
     )
 
 
-def _partners(gold: Corpus, pred: Corpus) -> tuple[Ints, list[Notice]]:
+def _partners(gold: Corpus, pred: Corpus, waived: bool) -> tuple[Ints, list[Notice]]:
     """For each gold document, the index of its prediction or `NOBODY`."""
     in_order = np.arange(len(gold))
     comparable = gold.has_text and pred.has_text
@@ -109,7 +111,7 @@ def _partners(gold: Corpus, pred: Corpus) -> tuple[Ints, list[Notice]]:
     if len(gold) == len(pred) and (not comparable or _same_texts(gold, pred)):
         return in_order, notices
     if comparable:
-        return _by_text(gold, pred), notices
+        return _by_text(gold, pred, waived), notices
     return _by_position(gold, pred), notices
 
 
@@ -160,7 +162,7 @@ def _by_position(gold: Corpus, pred: Corpus) -> Ints:
     return partner
 
 
-def _by_text(gold: Corpus, pred: Corpus) -> Ints:
+def _by_text(gold: Corpus, pred: Corpus, waived: bool) -> Ints:
     ours, theirs = _keys(gold, pred)
     partner = np.full(len(gold), NOBODY)
     gold_out, pred_out = _excluded(gold), _excluded(pred)
@@ -177,7 +179,8 @@ def _by_text(gold: Corpus, pred: Corpus) -> Ints:
         # Texts that differ in place were changed, not moved: the comparison of texts reports them.
         differing = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b]
         moved = {a for a, _ in differing} & {b for _, b in differing}
-        if not moved or (_same_lengths(gold, pred) and 2 * len(moved) < len(differing)):
+        is_respelt = _same_lengths(gold, pred) and 2 * len(moved) < len(differing)
+        if is_respelt or not (moved or waived):
             return np.arange(len(gold))
     return partner
 

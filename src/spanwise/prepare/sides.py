@@ -9,7 +9,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tagging
-from spanwise.tags.detect import SchemeUse
+from spanwise.tags.detect import SchemeUse, scheme_conflict
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,21 @@ class Schemes:
             gold = self.gold.merge(other.gold, "gold")
         if self.pred and other.pred:
             pred = self.pred.merge(other.pred, "pred", gold.settled if gold else None)
-        return Schemes(gold, pred)
+        merged = Schemes(gold, pred)
+        for part in (self, other):
+            (before, _), (after, _) = part.names(), merged.names()
+            if before not in (None, after) and part._token_scores_depend_on_gold():
+                raise scheme_conflict("gold", before, after)
+        return merged
+
+    def _token_scores_depend_on_gold(self) -> bool:
+        """Whether tags were compared in a way that another gold scheme would have changed."""
+        if not (self.gold and self.pred):
+            return False
+        evidence = self.pred.evidence
+        return bool(
+            evidence.illegal(self.pred.scheme) or (self.gold.evidence and evidence.touching)
+        )
 
     def names(self) -> tuple[str | None, str | None]:
         """Gold's and the predictions' scheme. A side of nothing but O takes the other's."""
@@ -55,3 +69,5 @@ class Sides:
     notices: tuple[Notice, ...]
     facts: Mapping[str, str]
     """What the signature should name beside the options."""
+    left_out: tuple[Corpus, ...] = ()
+    """Documents that are not scored, whose entities masking has to hide all the same."""

@@ -19,7 +19,7 @@ from spanwise.prepare.pairing import pair_documents, without_excluded
 from spanwise.prepare.sides import Schemes, Sides
 from spanwise.prepare.token_tags import token_tags
 from spanwise.prepare.units import as_text, in_one_unit
-from spanwise.tags.detect import choose_scheme
+from spanwise.tags.detect import choose_scheme, other_scheme_notice
 from spanwise.tags.repair import repair
 
 Refinement = Callable[[Corpus, Corpus], Corpus]
@@ -33,6 +33,7 @@ class Paired:
     gold: Corpus
     pred: Corpus
     schemes: Schemes
+    left_out: tuple[Corpus, ...] = ()
 
 
 def pair_up(
@@ -46,6 +47,7 @@ def pair_up(
     earlier = earlier or Schemes()
     gold, pred = _if_nothing_found(gold, pred), _if_nothing_found(pred, gold)
     pairing = pair_documents(gold, pred, options.unpaired, partner)
+    left_out = (*_rest(gold, pairing.gold), *_rest(pred, pairing.pred))
     gold_only = replace(gold.take(pairing.gold_only), notices=())
     pred_only = replace(pred.take(pairing.pred_only), notices=())
     gold = gold.take(pairing.gold).noting(*pairing.notices)
@@ -62,6 +64,8 @@ def pair_up(
         gold, gold_only = (
             repair(c, gold_use.scheme, options.repair, "gold") for c in (gold, gold_only)
         )
+    if pred_use and options.repair != "conlleval":
+        pred = pred.noting(other_scheme_notice(pred_use, preferred))
     if pred_use:
         pred, pred_only = (
             repair(c, pred_use.scheme, options.repair, "pred") for c in (pred, pred_only)
@@ -82,7 +86,7 @@ def pair_up(
 
         gold = locate_strings(gold, options.occurrences, "gold")
         pred = locate_strings(pred, options.occurrences, "pred")
-    return Paired(gold, pred, Schemes(gold_use, pred_use))
+    return Paired(gold, pred, Schemes(gold_use, pred_use), left_out)
 
 
 def apply_conventions(paired: Paired, options: Options, refine: Refinement | None = None) -> Sides:
@@ -117,6 +121,7 @@ def apply_conventions(paired: Paired, options: Options, refine: Refinement | Non
         redactions,
         merge_notices(gold.notices + pred.notices),
         facts,
+        paired.left_out,
     )
 
 
@@ -153,6 +158,10 @@ def _if_nothing_found(corpus: Corpus, other: Corpus) -> Corpus:
     if is_blank and len(corpus) and other.unit == "char":
         return replace(corpus, unit="char", tokens=None, tagging=None)
     return corpus
+
+
+def _rest(corpus: Corpus, docs: Ints) -> list[Corpus]:
+    return [corpus.take(np.delete(np.arange(len(corpus)), docs))] if len(docs) < len(corpus) else []
 
 
 def _with(corpus: Corpus, more: Corpus) -> Corpus:

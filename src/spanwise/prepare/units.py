@@ -37,6 +37,8 @@ def in_one_unit(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpus, C
         assert gold.texts is not None and pred.texts is not None
         doc = next(doc for doc, text in enumerate(gold.texts) if text != pred.texts[doc])
         difference = describe_difference(gold.texts[doc], pred.texts[doc])
+        if gold.ids and pred.ids and gold.texts[doc] in pred.texts:
+            difference += ": gold's text is among the predictions, under another id"
         raise InputError(
             f"gold and predicted texts {difference}", _SAME_INPUT, _where(gold, pred, doc)
         )
@@ -77,6 +79,13 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
         )
     lent = as_text(other).texts
     if lent is None and corpus.texts is None:
+        offsets = options.reading(side).offsets
+        if offsets in ("utf16", "bytes", "no-cr") and options.gold.offsets != options.pred.offsets:
+            raise InputError(
+                f"converting {offsets} offsets needs the text, and neither side has any",
+                "Add each document's text to one side.",
+                corpus.where(0),
+            )
         return corpus
     texts = [b if a is None else a for a, b in zip(own, lent or own, strict=True)]
     if None in texts:

@@ -9,7 +9,7 @@ from spanwise.analysis.intervals import FEW_ENTITIES
 from spanwise.analysis.votes import Disagreement, Version
 from spanwise.core.spans import UNLOCATED
 from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Ranges, Styled, Table, Text
-from spanwise.render.errors import _marked, _without_context
+from spanwise.render.errors import marked_text, without_context
 from spanwise.render.figures import amount, between, change, counted, level, percent
 from spanwise.render.score import flagged
 
@@ -166,5 +166,5 @@ def _version_row(version: Version, unit: str) -> list[Text]:
         return [who, Styled("-", "dim"), ""]
     labels = Styled(" + ".join(span.label for span in version.spans), "gold")
     if version.context is None or version.spans[0].start == UNLOCATED:
-        return [who, labels, ", ".join(_without_context(span, unit) for span in version.spans)]
-    return [who, labels, _marked(version.context.text, version.context.gold, "gold")]
+        return [who, labels, ", ".join(without_context(span, unit) for span in version.spans)]
+    return [who, labels, marked_text(version.context.text, version.context.gold, "gold")]

@@ -74,12 +74,12 @@ def _side(error: Error, side: Style, span: Span) -> list[Text]:
     spans.sort(key=lambda each: each.start)
     labels = Styled(" + ".join(dict.fromkeys(each.label for each in spans)), side)
     if error.context is None or span.start == UNLOCATED:
-        return [name, labels, ", ".join(_without_context(each, error.unit) for each in spans)]
+        return [name, labels, ", ".join(without_context(each, error.unit) for each in spans)]
     marks = error.context.gold if is_gold else error.context.predicted
-    return [name, labels, _marked(error.context.text, marks, side)]
+    return [name, labels, marked_text(error.context.text, marks, side)]
 
 
-def _without_context(span: Span, unit: str) -> str:
+def without_context(span: Span, unit: str) -> str:
     text = "" if span.text is None else f"[{_shortened(span.text)}] "
     if span.start == UNLOCATED:
         return f"{text}not found in the text"
@@ -87,7 +87,7 @@ def _without_context(span: Span, unit: str) -> str:
     return f"{text}{unit}s " + " and ".join(f"{start}:{end}" for start, end in pieces)
 
 
-def _marked(text: str, marks: Fragments, style: Style) -> Text:
+def marked_text(text: str, marks: Fragments, style: Style) -> Text:
     """Brackets show the span where there is no colour."""
     opening, closing = "⟦⟧" if "[" in text or "]" in text else "[]"
     parts: list[str | Styled] = []

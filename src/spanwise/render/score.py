@@ -126,6 +126,10 @@ def _label_table(
     if units is not None and 1 < units < FEW_ENTITIES:
         warning = f"With only {units} documents or groups to resample, intervals run too narrow."
         notes.insert(0, Styled(warning, "warn"))
+    if score.interval and score.interval[0] == score.interval[1]:
+        notes.insert(
+            0, Styled("An interval of no width says only that all resamples agree.", "dim")
+        )
     table = Table(["Label", *header, "Gold", "Predicted"], rows)
     return [table, *footnotes(notes)]
 

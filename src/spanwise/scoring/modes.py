@@ -154,7 +154,7 @@ class SurfaceMode(Mode):
     name = "surface"
 
     def code_forms(self, alignment: Alignment) -> FormCodes:
-        require_text(alignment, "the surface mode")
+        span_texts.require_text(alignment.gold, "the surface mode")
         codes: dict[tuple[str, str], int] = {}
         sides = []
         # Both sides are read in gold's spelling, or a respelt token would make a form of its own.
@@ -220,7 +220,3 @@ class FunctionMode(Mode):
 
 
 _CREDITS: WeakKeyDictionary[Alignment, dict[FunctionMode, Floats]] = WeakKeyDictionary()
-
-
-def require_text(alignment: Alignment, purpose: str) -> None:
-    span_texts.require_text(alignment.gold, purpose)

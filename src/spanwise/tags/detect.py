@@ -8,7 +8,8 @@ import numpy as np
 
 from spanwise.core.corpus import SIDE_NAMES, Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.tags.schemes import RUN_KINDS, SCHEMES, Scheme, scheme_named
+from spanwise.core.notices import Notice
+from spanwise.tags.schemes import RUN_KINDS, SCHEMES, Scheme, run_kind, scheme_named
 
 # A tagger trained on IOB2 often drops a B; one trained on IOB1 hardly ever adds one. So once a
 # tenth of the entities carry the needless mark, the scheme is the one that always has it.
@@ -42,6 +43,11 @@ class Evidence:
 
     def illegal(self, scheme: Scheme) -> int:
         return int(np.dot(self.runs, ~scheme.legal))
+
+    @property
+    def touching(self) -> int:
+        """How many runs lie against another of their label, where schemes differ most."""
+        return sum(self.runs[run_kind(0, 0, True, False) :])
 
     def reads_alike(self, one: Scheme, other: Scheme) -> bool:
         return self.fits(other) and not np.dot(self.runs, one.legal != other.legal)
@@ -79,7 +85,7 @@ class SchemeUse:
         if scheme and all(part.evidence.reads_alike(part.scheme, scheme) for part in parts):
             return SchemeUse(scheme, evidence)
         later = other.scheme if other.scheme != self.scheme else scheme
-        raise _conflict(side, self.scheme, later)
+        raise scheme_conflict(side, self.scheme, later)
 
 
 def choose_scheme(
@@ -104,14 +110,28 @@ def choose_scheme(
         closest = max(SCHEMES.values(), key=lambda each: sum(map(each.knows, evidence.prefixes)))
         raise _foreign_prefix(corpus, side, closest, evidence)
     if earlier and earlier.evidence and evidence.fits(earlier.scheme):
-        # Predictions may be illegal at any time. Gold that is flawless in another scheme is not.
-        if side == "gold" and evidence.illegal(earlier.scheme) and not evidence.illegal(scheme):
-            raise _conflict(side, earlier.scheme, scheme)
+        # Predictions may be illegal at any time, and gold may lack a B. But gold that is flawless
+        # in the marks of another scheme is written in that one.
+        is_other = evidence.illegal(earlier.scheme) and not evidence.illegal(scheme)
+        if side == "gold" and is_other and evidence.prefixes != {"I"}:
+            raise scheme_conflict(side, earlier.scheme, scheme)
         scheme = earlier.scheme
     return SchemeUse(scheme, evidence)
 
 
-def _conflict(side: Side, earlier: Scheme, later: Scheme | None) -> InputError:
+def other_scheme_notice(pred: SchemeUse, gold: Scheme | None) -> Notice:
+    """For predictions that might instead be faulty tags in gold's scheme."""
+    evidence = pred.evidence
+    is_open = gold is not None and not pred.given and evidence.fits(gold)
+    return Notice(
+        "schemes_differ",
+        max(0, evidence.illegal(gold) - evidence.illegal(pred.scheme)) if gold and is_open else 0,
+        f"Predicted runs that are illegal in gold's {gold}, kept as the tags look like {pred.scheme}",
+        f"--pred-scheme {gold} makes --repair apply to them.",
+    )
+
+
+def scheme_conflict(side: Side, earlier: object, later: object) -> InputError:
     return InputError(
         f"the tags of {SIDE_NAMES[side]} looked like {earlier} at first, and later like "
         f"{later or 'another scheme'}",

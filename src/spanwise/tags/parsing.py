@@ -14,7 +14,7 @@ UNLABELLED = "ENTITY"
 
 _PREFIXED = re.compile(r"(?P<prefix>[BIESLUMW])[-_](?P<label>.*)", re.I | re.S | re.A)
 _SUFFIXED = re.compile(r"(?P<label>.*)[-_](?P<prefix>[BIESLUMW])", re.I | re.S | re.A)
-_JOINED = re.compile(r"[,|;\s]\s*([BIESLU]-\S|O\s*($|[,|;]))|^O\s*[,|;]")
+_JOINED = re.compile(r"[,|;\s]\s*[BIESLU]-\S|[,|;]\s*O\s*($|[,|;])|^O\s*[,|;]")
 _INTEGER = re.compile(r"-?\d+(\.0)?")
 
 
@@ -43,7 +43,8 @@ def parse_tags(
         key=lambda form: sum(bool(form.fullmatch(text)) for text in marked.values()),
     )
     matches = {index: style.fullmatch(text) for index, text in marked.items()}
-    if (scheme or "").upper() == "IO" and not all(matches.values()):
+    is_io = (scheme or "").upper() == "IO"
+    if is_io and not all(matches.values()):
         # Among stated bare labels, E-MAIL is a label and not a tag.
         matches = {
             index: match if match and match["prefix"] in "Ii" else None
@@ -51,7 +52,7 @@ def parse_tags(
         }
     tags = [OUTSIDE] * len(texts)
     letters = {text.upper() for text in marked.values()}
-    prefixes_alone = bool(letters & set("BISU")) and letters <= set("BIESLUM") and scheme != "IO"
+    prefixes_alone = bool(letters & set("BISU")) and letters <= set("BIESLUM") and not is_io
     example = next((marked[index] for index, match in matches.items() if match), None)
     for index, match in matches.items():
         if match and match["label"].strip():

@@ -1,4 +1,4 @@
-"""Evaluating Spark DataFrames. Executors tally Arrow batches, and the driver adds the tallies up."""
+"""Evaluating Spark DataFrames. Executors tally Arrow batches, and the driver adds them up."""
 
 from spanwise.integrations.spark.driver import evaluate
 

@@ -138,7 +138,7 @@ def _surveyed(job: Job, parts: list[Part]) -> Job:
         scheme = scheme_named(stated) if stated else evidence.best(*schemes)
         if scheme is None:
             raise InputError(
-                f"the {side} tags mix several schemes (prefixes {listing(sorted(evidence.prefixes))})",
+                f"the {side} tags mix several schemes ({listing(sorted(evidence.prefixes))})",
                 "Write them all in one.",
             )
         schemes.append(scheme if stated or evidence else None)
