@@ -342,6 +342,20 @@ def test_spacy_reads_golds_tokens(ruler):
 
 
 @heavy
+def test_a_span_categorizer_keeps_its_scores():
+    import spacy
+
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("spancat", config={"threshold": 0.0}).add_label("A")
+    nlp.initialize()
+    scores = nlp("Ada left").spans["sc"].attrs["scores"].tolist()
+    ours = spanwise.predict(nlp, [doc("Ada left")])[0].spans
+    assert len(ours) == 3
+    assert [span.score for span in ours] == pytest.approx(scores)
+
+
+@heavy
 def test_spacy_span_groups_and_refusals(ruler):
     import spacy
 
