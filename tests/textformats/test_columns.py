@@ -5,6 +5,9 @@ import pytest
 
 import spanwise
 from spanwise import InputError
+from spanwise.core.options import ReadOptions
+from spanwise.formats.load import chunks
+from spanwise.formats.source import Source
 
 from helpers import notices, run, strict_counts
 
@@ -71,6 +74,9 @@ LAYOUTS = {
     "sentence text": "id\ttext\tword\ttag\n" + lines("{s}\tsome text\t{w}\t{t}", ""),
     "chunks named": "word ner chunk\n" + lines("{w} {t} B-NP"),
     "CoNLL-U": lines("{n}\t{w}\t_\tX\t_\t_\t0\tdep\t_\tSpaceAfter=No|name={t}"),
+    "CoNLL-U with chunks": lines("{n}\t{w}\t_\tX\tB-NP\t_\t0\tdep\t_\tNER={t}"),
+    "CoNLL-U without a key": lines("{n}\t{w}" + "\t_" * 7 + "\t{t}").replace("\tO\n", "\t_\n"),
+    "title with a year": "Export 2024\nword tag\n" + lines("{w} {t}"),
     "CoNLL-U, entities only": lines("{n}\t{w}" + "\t_" * 7 + "\tNE={t}").replace("NE=O", "_"),
 }
 
@@ -245,7 +251,7 @@ def test_a_bare_label_in_a_later_block(save, small_blocks):
         spanwise.read(save(text))
 
 
-@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("separator", [",", ";", "\t", ", "])
 def test_a_span_a_row(save, separator):
     rows = [
         "Entities of the test set",
@@ -269,11 +275,32 @@ def test_a_document_a_row(save):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("a,Ada, Ivo,0,3,PER", "6 cells"),
-        ("a,Ada,0", "3 cells"),
+        ("a,Ada, Ivo,0,3,PER", "this row 6"),
+        ("a,Ada,0", "this row 3"),
         ('a,"Ada,0,3,PER', "not valid CSV"),
     ],
 )
 def test_broken_rows_of_spans(save, row, message):
     with pytest.raises(InputError, match=f"line 3: .*{message}"):
         spanwise.read(save(f"id,text,start,end,label\nb,Ivo,0,3,PER\n{row}\n"))
+
+
+def test_sentence_ids_with_annotators_or_out_of_order(save):
+    path = save("sentence,annotator,word,tag\n1,ana,Orm,B-PER\n1,ben,Orm,B-LOC\n")
+    with pytest.raises(InputError, match="several annotators"):
+        spanwise.read(path)
+    assert spanwise.read(path, annotator="ben").labels == ("LOC",)
+    scattered = spanwise.read(save("sentence,word,tag\n1,a,O\n2,b,O\n1,c,O\n"))
+    assert (len(scattered), notices(scattered)) == (3, {"repeated_ids": 1})
+
+
+@pytest.mark.parametrize("row", ["{s},{w},{t}\n", "{first},{w},{t}\n", "{n},{w},{t}\n"])
+def test_files_without_blank_lines_stream_in_whole_sentences(save, small_blocks, row):
+    rows = [
+        row.format(s=s, first=f"S{s}" * (n == 1), n=n, w="Orm", t="B-X" if n == 1 else "I-X")
+        for s in range(100)
+        for n in (1, 2, 3, 4)
+    ]
+    parts = list(chunks(Source(save("id,word,tag\n" + "".join(rows))), ReadOptions(), "gold"))
+    assert len(parts) > 5
+    assert [len(doc.tokens) for part in parts for doc in part] == [4] * 100

@@ -136,6 +136,7 @@ def test_pubtator(save):
     corpus = spanwise.read(save(PUBTATOR))
     assert found(corpus) == [("Fen fever", "Disease"), ("Orvexol", "Chemical")]
     assert notices(corpus) == {"not_spans": 1}
+    assert found(spanwise.read(save(PUBTATOR.replace("\n", " \n")))) == found(corpus)
     pred = [doc("Nothing.", id=8), doc("Fen fever. Orvexol treats it.", (0, 9, "Disease"), id=7)]
     assert strict_counts(spanwise.evaluate(corpus, pred)) == (1, 0, 1)
 

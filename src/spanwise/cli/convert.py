@@ -13,7 +13,7 @@ import typer
 
 from spanwise.api import conversion
 from spanwise.cli.output import show, tell
-from spanwise.cli.shared import command
+from spanwise.cli.shared import FORMATS, command
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import PREDICTIONS, READ_OPTIONS
 from spanwise.formats.targets import TARGETS, target_named
@@ -44,7 +44,13 @@ def convert(
         str | None,
         _option(
             f"The format to write, whatever OUT is called: {', '.join(TARGETS)}.",
-            "--to",
+            metavar="NAME",
+        ),
+    ] = None,
+    shown_as: Annotated[
+        str | None,
+        _option(
+            f"How to print the summary: {', '.join(FORMATS)}. Any other name counts as --to.",
             "--output-format",
             metavar="NAME",
         ),
@@ -62,7 +68,7 @@ def convert(
         list[str] | None,
         _option(f"Roughen the text, by --seed: {', '.join(sorted(PERTURBATIONS))}.", metavar="A,B"),
     ] = None,
-    as_json: Annotated[bool, _option("Print the summary as JSON.", "--json")] = False,
+    as_json: Annotated[bool, _option("Short for --output-format json.", "--json")] = False,
     input_scheme: Annotated[
         str | None,
         _option("The tag scheme of IN, instead of detecting it.", metavar="NAME", panel="Reading"),
@@ -80,6 +86,11 @@ def convert(
 
     Example: spanwise convert gold.jsonl gold.conll --scheme BILOU --nested outermost
     """
+    shown_as = (shown_as or ("json" if as_json else "text")).lower()
+    if shown_as not in FORMATS:
+        if to is not None:
+            raise InputError(f"--to contradicts --output-format {shown_as}", "Give one of them.")
+        to, shown_as = shown_as, "json" if as_json else "text"
     write = partial(
         conversion.convert,
         source,
@@ -93,9 +104,9 @@ def convert(
         **options,
     )
     if target != "-":
-        show(write(target=target), "json" if as_json else "text")
+        show(write(target=target), shown_as)
         return
-    if as_json or to is None or target_named(to) == "brat":
+    if shown_as != "text" or to is None or target_named(to) == "brat":
         raise InputError(
             "standard output takes one file of a stated format, and nothing else",
             "Name a format other than brat with --to, and leave out --json.",

@@ -16,7 +16,7 @@ from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.source import Source
 
 _TEXT_BOUND = re.compile(
-    r"T\S*\t([^\t]*?\S) (\d{1,18} \d{1,18}(?:; ?\d{1,18} \d{1,18})*) *(?:\t(.*))?", re.S
+    r"T\S*\t([^\t]{0,200}?\S) (\d{1,18} \d{1,18}(?:; ?\d{1,18} \d{1,18})*) *(?:\t(.*))?", re.S
 )
 # Relations, events, attributes, normalisations, notes and equivalences.
 _OTHER = re.compile(r"([REAMN#][A-Za-z]*\d\S*|[*#])\t")

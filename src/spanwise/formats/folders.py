@@ -18,6 +18,7 @@ from spanwise.formats.source import Folder, Source, uncompressed
 
 _NO_DATA = re.compile(
     r"(readme|licen[cs]e|copying|notice|changelog|citation|authors)(\.(txt|rst|cff))?|thumbs\.db"
+    r"|(dataset_infos?|dataset_dict|state|config)\.json"
     r"|.*\.(md|conf|cfg|ini|toml|ya?ml|py|sh|log|html?|pdf|png|jpe?g|bak)|.*~",
     re.I | re.S,
 )

@@ -106,7 +106,11 @@ def chunks(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]
 def chunks_of_both(source: Source, options: Options) -> Iterator[Sequence[Corpus]]:
     reader = format_of(source, options.gold.input_format).load()
     if not hasattr(reader, "read_both"):
-        raise source.holds_one_side()
+        raise InputError(
+            "a file given alone must hold both gold and predictions, and this holds one side",
+            "Give the predictions as a second file.",
+            source.where(),
+        )
     pieces: Iterator[Sequence[Corpus]] = reader.read_both(source, options.gold, options.pred)
     return pieces
 

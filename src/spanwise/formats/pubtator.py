@@ -32,17 +32,27 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     builder, position = CorpusBuilder("pubtator", options, source.name), 0
     notices: list[Notice] = []
     for article in _articles(source, notices):
-        # Offsets count one character between the title and the abstract.
-        text = " ".join(filter(None, article.passages.values()))
-        if article.passages.get("t") == "" and text:
-            text = " " + text
-        builder.add(text, article.mentions, id=article.id, line=article.line)
+        builder.add(_text(article), article.mentions, id=article.id, line=article.line)
         if len(builder) == _ARTICLES_A_CHUNK:
             yield builder.build(position)
             position += len(builder)
             builder = CorpusBuilder("pubtator", options, source.name)
     builder.notices += notices
     yield builder.build(position)
+
+
+def _text(article: _Article) -> str:
+    """Offsets count one character between title and abstract, but no spaces added since."""
+    passages = list(article.passages.values())
+    if len(passages) > 1 and not passages[-1].strip():
+        passages.pop()
+    written = " ".join(passages)
+    if passages[0] == passages[0].rstrip():
+        return written
+    return max(
+        (" ".join(map(str.rstrip, passages)), written),
+        key=lambda text: sum(text[each.start : each.end] == each.text for each in article.mentions),
+    )
 
 
 def _articles(source: Source, notices: list[Notice]) -> Iterator[_Article]:

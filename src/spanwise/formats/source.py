@@ -15,6 +15,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike
 from spanwise.core.limits import LINE_BYTES
@@ -31,6 +33,11 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+def count_byte(data: bytes, byte: bytes) -> int:
+    """Several times faster than `bytes.count` where the byte is frequent."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 
 def uncompressed(path: Path) -> Path:
@@ -97,13 +104,6 @@ class Source:
 
     def where(self, line: int | None = None) -> str:
         return printable(self.name) + (f", line {line}" if line else "")
-
-    def holds_one_side(self) -> InputError:
-        return InputError(
-            "a file given alone must hold both gold and predictions, and this holds one side",
-            "Give the predictions as a second file.",
-            self.where(),
-        )
 
     @contextmanager
     def _errors_explained(self) -> Iterator[None]:
@@ -209,7 +209,7 @@ class Source:
                 block, is_utf8 = self._checked(block, line, is_utf8)
             if block:
                 yield line, block
-                line += block.count(newline)
+                line += count_byte(block, newline)
 
     def _chunks(self) -> Iterator[bytes]:
         """Bytes that should be UTF-8, then an empty chunk."""

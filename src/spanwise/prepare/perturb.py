@@ -33,7 +33,8 @@ _SPACINGS = ("  ", "   ", "\xa0", "\n", "\t", " \n")
 _SEPARATORS = (" ", "-", ".", "", "\xa0")
 _SPACING_RATE = 0.15
 _TYPO_RATE = 0.1
-_LONG_NUMBER = re.compile(r"(?<![\w.,:/-])[A-Z]{0,2}\d+(?:[ .-]\d+)*(?![\w/:]|[.,]\d)")
+_IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}"
+_LONG_NUMBER = re.compile(rf"(?<![\w.,:/-])(?:{_IBAN}|\d+(?:[ .-]\d+){{0,9}})(?![\w/:]|[.,]\d)")
 # A wrong dot in a decimal, an IP address or a date would make it another thing.
 _NO_CODE = re.compile(
     r"\d+\.\d+|\d{1,3}(\.\d{1,3}){3}|\d{4}([.-]\d\d){2}|(\d\d?[.-]){2}\d{4}|\d{4}-\d{4}"

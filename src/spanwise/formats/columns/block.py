@@ -17,7 +17,7 @@ from spanwise.core.tokens import Tagging, Tokens
 from spanwise.formats.columns.conllu import attribute_codes
 from spanwise.formats.columns.fields import Fields, code_words
 from spanwise.formats.columns.layout import Layout
-from spanwise.formats.columns.sentences import Progress, describe, sentence_bounds
+from spanwise.formats.columns.sentences import Progress, describe, scattered_notice, sentence_bounds
 from spanwise.formats.columns.separators import separator_name
 from spanwise.formats.source import Source
 from spanwise.formats.tagged import parse_written, token_locator
@@ -44,6 +44,7 @@ class Block:
             format="conllu" if layout.attributes else "columns",
             **describe(fields, layout, bounds, progress),
         )
+        self.notice = scattered_notice(self._untagged, layout)
         progress.sentences += size
         self._where = token_locator(self._untagged)
 

@@ -17,7 +17,6 @@ from spanwise.formats.columns.layout import Layout
 from spanwise.formats.columns.levels import Nesting, trailing_levels
 
 _NAME_THEM = "name the two columns with --gold-tag-column and --pred-tag-column"
-_ENOUGH_SPANS = 5_000
 
 
 def columns_of_one(file: ColumnFile, options: ReadOptions) -> tuple[list[int], list[Notice]]:
@@ -114,7 +113,6 @@ def _nesting(
         for outer, inner in pairwise(columns):
             spans = (block.spans_if_tags(column, options) for column in (outer, inner))
             nesting[inner] += Nesting.of(*spans)
-        last = nesting[columns[-1]]
-        if last.spans >= _ENOUGH_SPANS and not last.is_level:
+        if nesting[columns[-1]].is_ruled_out:
             break
     return nesting

@@ -13,6 +13,7 @@ from spanwise.core.text import quote
 from spanwise.formats.columns.sample import Sample
 from spanwise.formats.columns.separators import FILLER, is_tag
 from spanwise.formats.source import Source
+from spanwise.tags.parsing import has_affix
 
 COLUMNS = 10
 
@@ -26,6 +27,14 @@ _NO_WORD = re.compile(rb"^\d+(?:\.\d+|-\d+)\t", re.M)
 def has_misc(sample: Sample) -> bool:
     ids = sample.columns[0]
     return sample.width == COLUMNS and bool(ids) and all(map(_WORD_ID.fullmatch, ids))
+
+
+def shows_tags(sample: Sample) -> bool:
+    """Whether MISC has tags, which then outrank any other column that looks like them."""
+    cells = set(sample.columns[-1])
+    if "_" in cells and any(map(has_affix, cells)):
+        return True
+    return any(_TAG_ATTRIBUTE.search(f"\t{cell}\n".encode()) for cell in cells)
 
 
 def tag_keys(source: Source, stated: Sequence[str]) -> tuple[str, ...]:

@@ -91,7 +91,14 @@ def find_fields(
     odd_rows = np.searchsorted(token_lines, odd_lines)
     columns = {}
     numbers = None if layout.restart is None else 0
-    for column in (*tags, layout.token, layout.sentence, layout.document, numbers):
+    for column in (
+        *tags,
+        layout.token,
+        layout.sentence,
+        layout.document,
+        layout.annotator,
+        numbers,
+    ):
         if column is not None and column not in columns:
             fields = origin + column
             words = PackedWords(

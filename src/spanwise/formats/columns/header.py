@@ -20,6 +20,7 @@ SENTENCE = (
 DOCUMENT = (
     r"(document|doc|file|article|text) ?(id|idx|index|no|nr|num|number|name)|doc|document|file"
 )
+ANNOTATOR = r"annotator( id| name)?"
 GOLD = r".*\b(gold|true|truth|ref|reference|actual|expected)\b.*"
 PREDICTED = r".*\b(pred\w*|guess\w*|system|hyp\w*|model)\b.*"
 LEVEL = r"(\w+ )?(level ?\d+|outer|inner)( \w+)?"

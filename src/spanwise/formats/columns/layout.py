@@ -14,7 +14,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.text import printable, quote
 from spanwise.formats.columns import conllu, header
 from spanwise.formats.columns.header import column_index, named
-from spanwise.formats.columns.sample import Sample, take_sample
+from spanwise.formats.columns.sample import Sample, take_sample, title_notice
 from spanwise.formats.columns.separators import is_tag
 from spanwise.formats.source import Source
 from spanwise.tags.parsing import has_affix
@@ -42,6 +42,7 @@ class Layout:
     sentence: int | None
     """The column of sentence ids."""
     document: int | None
+    annotator: int | None
     restart: str | None
     """The token number that opens a sentence, in a file with no other sign of that."""
     attributes: tuple[str, ...]
@@ -68,8 +69,11 @@ def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) 
     names, width = sample.names, sample.width
     tag_columns = _tag_columns(sample, options)
     attributes: tuple[str, ...] = ()
-    if conllu.has_misc(sample) and (given_names or not tag_columns) and not names:
-        attributes = conllu.tag_keys(source, given_names)
+    keys = [] if names else given_names
+    is_stated = bool(given) and not keys and width not in given
+    is_in_misc = keys or not tag_columns or conllu.shows_tags(sample)
+    if conllu.has_misc(sample) and is_in_misc and not is_stated:
+        attributes = conllu.tag_keys(source, keys)
         tag_columns = tuple(range(width, width + len(attributes)))
 
     def index(column: str | int) -> int:
@@ -90,14 +94,14 @@ def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) 
         )
     chosen = [index(each.token_column) for each in options if each.token_column]
     tags = {*tag_columns, *(column for side in stated for column in side)} - {*chosen}
+    if not tags:
+        raise InputError(
+            "--token-column names the only column of tags", "Name another.", source.where()
+        )
     free = [column for column in range(width) if column not in tags]
     sentence, document = _id_columns(sample, [each for each in free if each not in chosen])
     free = [column for column in free if column not in (sentence, document)]
     numbered = len(free) > 1 and free[0] == 0 and _numbers_tokens(sample.opening[0])
-    title = sample.title_lines
-    notice = Notice(
-        "title_lines", len(title), "Lines above the header, left out", "", source.where(*title[:1])
-    )
     return Layout(
         sample.separator,
         width,
@@ -109,10 +113,11 @@ def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) 
         numbered,
         sentence,
         document,
+        None if sentence is None else _annotator_column(sample),
         sample.opening[0][0] if numbered and sentence is None and not sample.has_breaks else None,
         attributes,
         frozenset(value for column in tags if column < width for value in sample.columns[column]),
-        (notice,),
+        (title_notice(source, sample.title_lines),),
     )
 
 
@@ -172,12 +177,20 @@ def _last_resort(sample: Sample, options: Sequence[ReadOptions]) -> tuple[int, .
 def _id_columns(sample: Sample, free: list[int]) -> tuple[int | None, int | None]:
     """The columns that say which sentence and which document a token belongs to."""
     sentences, documents = (
-        [column for column in named(sample.names, meaning) if column in free]
+        [
+            each
+            for each in named(sample.names, meaning)
+            if each in free and any(sample.columns[each])
+        ]
         for meaning in (header.SENTENCE, header.DOCUMENT)
     )
     if not sentences and len(free) > 1:
         unnamed = [each for each in free[:2] if each not in named(sample.names, header.TOKEN)]
-        runs = [each for each in unnamed[: len(free) - 1] if _runs_of_ids(sample.opening[each])]
+        runs = [
+            each
+            for each in unnamed[: len(free) - 1]
+            if _runs_of_ids(sample.opening[each], each in named(sample.names, "id"))
+        ]
         runs = [
             each for each in runs if each not in documents and each - 1 in (-1, *runs, *documents)
         ]
@@ -189,10 +202,16 @@ def _id_columns(sample: Sample, free: list[int]) -> tuple[int | None, int | None
     return next(iter(sentences), None), next(iter(documents), None)
 
 
-def _runs_of_ids(values: list[str]) -> bool:
+def _annotator_column(sample: Sample) -> int | None:
+    """Some files name an annotator only beside entities, which says nothing of the sentence."""
+    called = named(sample.names, header.ANNOTATOR)
+    return next((each for each in called if not {"-", "_"} & {*sample.columns[each]}), None)
+
+
+def _runs_of_ids(values: list[str], is_called_id: bool) -> bool:
     """Whether values come in runs that never return, or stand on the first row of each run."""
     ids = [value for value, _ in groupby(filter(None, values))]
-    if not ids or not values[0] or not all(re.search(r"\d", each) for each in ids):
+    if not ids or not values[0] or not (is_called_id or all(re.search(r"\d", x) for x in ids)):
         return False
     is_short = 3 * len(ids) > 2 * len(values)
     return not is_short and len(set(ids)) == len(ids) and not _numbers_tokens(values)

@@ -11,6 +11,7 @@ from spanwise.core.spans import Spans, common_axis
 
 _MOSTLY = 0.5
 _NEARLY_ALL = 0.95
+_ENOUGH_SPANS = 5_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Nesting:
             self.outer_labels | other.outer_labels,
             self.inner_labels | other.inner_labels,
         )
+
+    @property
+    def is_ruled_out(self) -> bool:
+        """So many spans speak against levels that the rest of the file need not be asked."""
+        return self.spans >= _ENOUGH_SPANS and not self.is_level
 
     @property
     def is_level(self) -> bool:

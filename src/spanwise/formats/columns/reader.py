@@ -22,24 +22,25 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     columns, notices = columns_of_one(file, options)
     notices += file.layout.notices
     for block in file.blocks(columns):
-        yield block.corpus(columns, options).noting(*notices)
+        yield block.corpus(columns, options).noting(*notices, block.notice)
         notices = []
 
 
 def read_both(source: Source, gold: ReadOptions, pred: ReadOptions) -> Iterator[Sequence[Corpus]]:
     if table := find_table(source, gold):
-        if not table.has_both_sides and gold.tag_column == pred.tag_column:
-            raise source.holds_one_side()
-        yield table.read(gold, "gold"), table.read(pred, "pred")
+        yield table.read_both(gold, pred)
         return
     file = ColumnFile(source, [gold, pred])
     columns, notices, is_guess = columns_of_both(file)
     notices += file.layout.notices
     nesting = Nesting()
     for block in file.blocks(list(chain(*columns))):
-        sides = block.corpus(columns[0], gold).noting(*notices), block.corpus(columns[1], pred)
+        sides = (
+            block.corpus(columns[0], gold).noting(*notices, block.notice),
+            block.corpus(columns[1], pred),
+        )
         notices = []
-        if is_guess:
+        if is_guess and not nesting.is_ruled_out:
             nesting += Nesting.of(sides[0].spans, sides[1].spans)
         yield sides
     # Only the whole file can tell, and reading it twice would double the time.

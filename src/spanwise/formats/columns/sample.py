@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
 from spanwise.formats.columns.header import TAG, TOKEN, is_header, named, without_comment_mark
 from spanwise.formats.columns.separators import choose_separator, is_tag, split
 from spanwise.formats.source import Source
@@ -49,7 +50,9 @@ def take_sample(source: Source, block: bytes, stated: Sequence[str]) -> Sample:
     }
     header_line, names = _header(opening, rows, separator, width, stated)
     below = [n for n, _ in content if n > header_line and n in rows]
-    first_row = next((each for each in content if each[0] > header_line), content[0])
+    first_row = next((each for each in content if each[0] > header_line), None)
+    if first_row is None:
+        raise InputError("there is a header but no token", "Check the file.", source.where())
     noted = {n for n, line in opening if line.strip(" \t" + (separator or ""))}
     return Sample(
         separator,
@@ -62,6 +65,11 @@ def take_sample(source: Source, block: bytes, stated: Sequence[str]) -> Sample:
         [[row[column] for n, row in rows.items() if n > header_line] for column in range(width)],
         bool(below) and not noted.issuperset(range(below[0], below[-1])),
     )
+
+
+def title_notice(source: Source, lines: Sequence[int]) -> Notice:
+    summary = "Lines above the header, left out"
+    return Notice("title_lines", len(lines), summary, "", source.where(*lines[:1]))
 
 
 def _lines(block: bytes) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
@@ -132,7 +140,8 @@ def _header(
                 if is_sure:
                     return number, tuple(cells)
                 found = number, tuple(cells)
-        is_row = any(is_tag(cell) or cell.isdecimal() for cell in rows.get(number, ()))
-        if is_row and _filled(rows[number]) >= min(width, 2) and found[0] != number:
+        row = rows.get(number, [""])
+        is_token = any(map(is_tag, row)) or (row[0].isdecimal() and _filled(row) == width)
+        if is_token and found[0] != number:
             break
     return found

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from spanwise.core.arrays import Ints, run_starts
+from spanwise.core.corpus import Corpus
+from spanwise.core.notices import Notice
 from spanwise.core.tokens import PackedWords
 from spanwise.formats.columns.fields import Fields
 from spanwise.formats.columns.layout import Layout
@@ -36,7 +38,7 @@ def sentence_bounds(fields: Fields, layout: Layout) -> Ints:
     else:  # Here a blank row is only a blank row.
         marks = [line for line, note in fields.notes if not note.startswith("#")]
         starts.append(np.searchsorted(lines, marks))
-    for column in (layout.sentence, layout.document):
+    for column in (layout.sentence, layout.document, layout.annotator):
         if column is not None:
             starts.append(_changes(fields.columns[column]))
     if layout.restart is not None:
@@ -71,7 +73,22 @@ def describe(fields: Fields, layout: Layout, bounds: Ints, progress: Progress) -
         ]
         if layout.sentence is not None:  # Sentences are often numbered within their document.
             ids = [f"{document}:{name}" for document, name in zip(documents, ids, strict=True)]
-    return {"ids": ids if any(ids) else None, "meta": meta if any(meta) else None}
+    lists = {"ids": ids, "meta": meta}
+    if layout.annotator is not None:
+        lists["annotators"] = _in_force(fields.columns[layout.annotator], bounds[:-1])
+    return {name: values for name, values in lists.items() if any(values)}
+
+
+def scattered_notice(corpus: Corpus, layout: Layout) -> Notice:
+    """Rows of one sentence that lie apart cannot be told from an id that is used again."""
+    count, where = 0, ""
+    if layout.sentence is not None and corpus.ids:
+        keys = list(zip(corpus.ids, corpus.annotators or corpus.ids, strict=True))
+        first = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+        if count := len(keys) - len(first):
+            where = corpus.where(next(doc for doc, key in enumerate(keys) if first[key] != doc))
+    summary = "Sentence ids that come again after other rows, each read as a new sentence"
+    return Notice("repeated_ids", count, summary, "Keep each sentence's rows together.", where)
 
 
 def _from_notes(

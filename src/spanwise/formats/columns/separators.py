@@ -40,7 +40,7 @@ def split(line: str, separator: str | None) -> list[str]:
 
 def choose_separator(lines: Sequence[str]) -> str | None:
     """The separator that cuts most lines alike; None for any run of spaces and tabs."""
-    if 2 * sum("\t" in line.strip() for line in lines) > len(lines):
+    if 2 * sum("\t" in line.strip() or _is_lone_cell(line) for line in lines) > len(lines):
         return "\t"
     spaced = _fit(lines, None)
     fits = {
@@ -54,6 +54,11 @@ def choose_separator(lines: Sequence[str]) -> str | None:
     # In "Ada B-PER,O" the comma joins tags; in "Ada, B-PER" it separates.
     last_words = [_WORD.findall(line.partition(best)[0])[1:][-1:] for line in lines]
     return None if 2 * sum(any(map(is_tag, each)) for each in last_words) > len(lines) else best
+
+
+def _is_lone_cell(line: str) -> bool:
+    """Such as a token whose tag is missing. A tab after "Ada B-PER" is only a stray one."""
+    return "\t" in line and len(line.split()) == 1
 
 
 def _fit(lines: Sequence[str], separator: str | None) -> tuple[bool, bool, int]:
@@ -93,7 +98,7 @@ def as_tabs(data: bytes, separator: str, width: int, token: int | None) -> bytes
 
 def _unquoted_tabs(data: bytes, width: int) -> bytes:
     """Between tabs a quotation mark is mostly a token, unless all show a CSV writer's hand."""
-    if b'""' not in data and b'"\n' not in data:
+    if b'\n"\t' in data or b'\t"\t' in data:
         return data
     lines, done, shown = data.decode().split("\n"), 0, False
     for at in (at for at, line in enumerate(lines) if '"' in line):
@@ -102,7 +107,7 @@ def _unquoted_tabs(data: bytes, width: int) -> bytes:
         unquoted = _unquoted(lines, at, "\t", width)
         if not unquoted or any('"' in each and each[0] != '"' for each in lines[at].split("\t")):
             return data
-        shown |= '"' in unquoted[0] or lines[at].endswith('"')
+        shown |= '"' in unquoted[0] or lines[at].endswith('"') or lines[at].count("\t") != width - 1
         done = at + len(unquoted)
         lines[at:done] = unquoted
     return "\n".join(lines).encode() if shown else data

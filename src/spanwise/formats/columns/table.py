@@ -16,8 +16,8 @@ from spanwise.core.limits import LINE_BYTES
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import quote
-from spanwise.formats.columns.header import GOLD, PREDICTED, TAG, named
-from spanwise.formats.columns.sample import TITLE_LINES
+from spanwise.formats.columns.header import TAG, named
+from spanwise.formats.columns.sample import TITLE_LINES, title_notice
 from spanwise.formats.columns.separators import is_tag, separator_name
 from spanwise.formats.source import Source
 from spanwise.tags.parsing import is_outside
@@ -39,32 +39,46 @@ class Table:
     header_line: int
     names: list[str]
 
-    @property
-    def has_both_sides(self) -> bool:
-        return bool(named(self.names, GOLD) and named(self.names, PREDICTED))
-
     def read(self, options: ReadOptions, side: Side) -> Corpus:
         from spanwise.formats.records.rows import read_rows
 
+        rows, title = self._content()
+        corpus = read_rows(rows.values(), options, side, self.source.name, list(rows))
+        return self._described(corpus).noting(title)
+
+    def read_both(self, gold: ReadOptions, pred: ReadOptions) -> tuple[Corpus, Corpus]:
+        from spanwise.formats.records.rows import read_rows_both
+
+        rows, title = self._content()
+        sides = read_rows_both(rows.values(), gold, pred, self.source.name, list(rows))
+        return self._described(sides[0]).noting(title), self._described(sides[1])
+
+    def _described(self, corpus: Corpus) -> Corpus:
+        details = {"separator": separator_name(self.separator), **corpus.details}
+        return replace(corpus, details=details)
+
+    def _content(self) -> tuple[dict[int, dict[str, str]], Notice]:
+        """The rows, and a notice of any lines above the header."""
         lines = io.StringIO(self.source.text(), newline="").readlines()
         title = [n for n, line in enumerate(lines[: self.header_line - 1], 1) if _has_text(line)]
         body = lines[self.header_line :]
         try:
-            rows = self._rows(body, csv.QUOTE_MINIMAL)
+            rows = self._rows(body, quoted=True)
         except InputError:
             if self.separator != "\t":
                 raise
-            rows = self._rows(body, csv.QUOTE_NONE)  # Many who write tabs never quote.
-        corpus = read_rows(rows.values(), options, side, self.source.name, list(rows))
-        summary, first = "Lines above the header, left out", self.source.where(*title[:1])
-        details = {"separator": separator_name(self.separator), **corpus.details}
-        return replace(corpus, details=details).noting(
-            Notice("title_lines", len(title), summary, "", first)
-        )
+            rows = self._rows(body, quoted=False)  # Many who write tabs never quote.
+        return rows, title_notice(self.source, title)
 
-    def _rows(self, lines: list[str], quoting: int) -> dict[int, dict[str, str]]:
+    def _rows(self, lines: list[str], quoted: bool) -> dict[int, dict[str, str]]:
         """Each row under the number of its first line."""
-        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=True)  # type: ignore[arg-type]
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator[0],
+            skipinitialspace=len(self.separator) > 1,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            strict=True,
+        )
         rows, line, width = {}, self.header_line + 1, len(self.names)
         try:
             with _long_fields():
@@ -85,7 +99,7 @@ class Table:
         needed = max(at for at, name in enumerate(self.names, 1) if name)
         if len(cells) < needed or any(map(str.strip, cells[len(self.names) :])):
             raise InputError(
-                f"this row has {len(cells)} cells where the header has {needed}: "
+                f"the header has {needed} cells and this row {len(cells)}: "
                 f"{quote(self.separator.join(cells))}",
                 "Give every row the same cells, and quote those that hold the separator.",
                 self.source.where(line),
@@ -96,7 +110,8 @@ def find_table(source: Source, options: ReadOptions) -> Table | None:
     """None for a file with a token a row."""
     lines = io.StringIO(source.head_text, newline="").readlines()
     for at, line in enumerate(lines[:TITLE_LINES]):
-        for separator in (each for each in "\t,;|" if each in line):
+        for mark in (each for each in "\t,;|" if each in line):
+            separator = mark + " " * (line.count(mark + " ") == line.count(mark))
             names = [name.strip() for name in _sample([line], separator)[0]]
             if _is_header(names, options):
                 if not _holds_spans(names, _sample(lines[at + 1 :], separator), options):
@@ -139,7 +154,8 @@ def _sample(lines: list[str], separator: str) -> list[list[str]]:
     """The first rows. Between tabs, a lone quotation mark must not swallow the rows after it."""
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        rows += islice(csv.reader(lines, delimiter=separator, strict=True), _SAMPLE_ROWS)
+        reader = csv.reader(lines, delimiter=separator[0], skipinitialspace=True, strict=True)
+        rows += islice(reader, _SAMPLE_ROWS)
     return rows or [line.rstrip("\r\n").split(separator) for line in lines[:_SAMPLE_ROWS]]
 
 
