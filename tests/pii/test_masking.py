@@ -172,6 +172,12 @@ def test_no_message_holds_an_entity(folder, monkeypatch, command):
     assert statuses - {0}
 
 
+def test_an_entity_of_a_document_left_out_stays_hidden():
+    gold = [doc("Zork came", (0, 4, "PER"), id="a"), doc("Ann saw Zork", (0, 3, "PER"), id="b")]
+    report = spanwise.evaluate_pii(gold, [doc("Ann saw Zork", id="b")], unpaired="skip")
+    assert report.leaks[0].after == " saw Xxxx"
+
+
 def test_masking_moves_no_figure():
     def figures(**options):
         report = spanwise.evaluate(records("gold"), records("pred"), by="meta.author", **options)

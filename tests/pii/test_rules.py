@@ -5,6 +5,7 @@ import pytest
 
 import spanwise
 from spanwise.pii import checks, validators
+from spanwise.pii.rules import Rules
 from spanwise.pii.validators import BUILT_IN, Validator, default_for
 
 from helpers import doc, notices, run, strict_counts, tags, write_columns, write_jsonl
@@ -140,6 +141,12 @@ def test_finds_take_the_label_that_gold_uses():
     assert strict_counts(report) == (2, 0, 0)
     assert notices(report) == {"rule_finds": 1}
     assert "|rules:yes|validator:CONTACT=email|" in report.signature
+
+
+def test_a_part_of_a_corpus_can_take_the_labels_of_the_whole():
+    part = spanwise.read([doc("ann@example.com")])
+    rules = Rules({}, label_counts=({"email": 1, "EMAIL": 2}, {}))
+    assert rules.finds(part, part).labels == ("EMAIL",)
 
 
 def test_the_comparison_lists_holes_and_invalid_gold():

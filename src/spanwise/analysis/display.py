@@ -81,8 +81,9 @@ class Display:
     def _mentions(self) -> Mentions:
         texts: list[str] = []
         for sides in self._systems:
-            owners = (sides.gold, sides.pred, sides.pred)
-            for corpus, spans in zip(owners, _marked(sides), strict=True):
+            owners = (sides.gold, sides.pred, sides.pred, *sides.left_out)
+            tables = (*_marked(sides), *(corpus.spans for corpus in sides.left_out))
+            for corpus, spans in zip(owners, tables, strict=True):
                 texts += span_texts(corpus, spans)
                 if len(broken := spans.discontinuous()):
                     texts += span_texts(corpus, spans.take(broken).split_fragments()[0])

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import shown_file
+from spanwise.analysis.errors import context_of, shown_file
 from spanwise.core.arrays import Ints
 from spanwise.core.spans import UNLOCATED, Spans
 from spanwise.pii.leaks import Leaks
 from spanwise.prepare.sides import Sides
 
 REDACTED = "█"
-_CONTEXT_WIDTH = 24
 
 
 @dataclass(frozen=True)
@@ -67,14 +66,6 @@ def list_leaks(sides: Sides, leaks: Leaks, display: Display, most: int | None = 
     ]
 
 
-def _near(text: str) -> str:
-    """The start of a text, cut between words in scripts that have spaces."""
-    if len(text) <= _CONTEXT_WIDTH:
-        return text
-    space = text.rfind(" ", _CONTEXT_WIDTH // 2)
-    return text[: space if space >= 0 else _CONTEXT_WIDTH] + "…"
-
-
 def _described(
     sides: Sides, spans: Spans, display: Display
 ) -> Iterator[tuple[Finding, str | None]]:
@@ -94,9 +85,9 @@ def _described(
             before, after, redacted = None, None, span.text
             if text is not None and own:
                 own = [next(placed) for _ in own]
-                first, last = own[0][0], own[-1][1]
-                before = _near(text[max(first - _CONTEXT_WIDTH - 1, 0) : first][::-1])[::-1]
-                after = _near(text[last : last + _CONTEXT_WIDTH + 1])
+                context = context_of(text, tuple(own), ())
+                before = context.text[: context.gold[0][0]]
+                after = context.text[context.gold[-1][1] :]
                 redacted = " ".join("".join(blacked[start:end]) for start, end in own)
             finding = Finding(
                 display.document(corpus, doc),

@@ -29,6 +29,8 @@ class Rules:
     """The user's bindings. Other labels take the validator that their name calls for."""
     wanted: tuple[str, ...] = ()
     """The labels that will be scored, if the user named them."""
+    label_counts: tuple[Mapping[str, int], Mapping[str, int]] | None = None
+    """Gold's and the predictions', of the whole corpus, so that all its parts name finds alike."""
 
     def validator_of(self, label: str) -> Validator | None:
         validator = self.bound.get(label) or default_for(label)
@@ -108,9 +110,12 @@ class Rules:
 
     def _finders(self, pred: Corpus, gold: Corpus | None) -> list[tuple[Validator, str]]:
         """Each validator that searches, strongest first, and the label that its finds take."""
-        in_gold = gold.spans.label_counts() if gold is not None else {}
+        in_gold, in_pred = self.label_counts or (
+            {} if gold is None else gold.spans.label_counts(),
+            pred.spans.label_counts(),
+        )
         labels = sorted(
-            {*self.bound, *self.wanted, *in_gold, *pred.spans.label_counts()},
+            {*self.bound, *self.wanted, *in_gold, *in_pred},
             key=lambda label: (
                 label not in self.wanted,
                 -in_gold.get(label, 0),
