@@ -104,9 +104,18 @@ def random_record(rng, index):
     return {"text": text, "spans": spans, "tokens": [[0, 4], [5, 12]]} | rng.choice(more)
 
 
-def test_the_fast_path_reads_as_the_general_one_does(tmp_path, monkeypatch):
+def respelt(record):
+    """As a pipeline's output with further keys."""
+    names = {"label": "entity_group", "text": "word"}
+    spans = [{names.get(k, k): v for k, v in span.items()} | {"id": 1} for span in record["spans"]]
+    source = {"source": "web"} if spans else {}
+    return {"text": record["text"], "entities": spans, "meta": {"a": 1}, "_hash": 2} | source
+
+
+@pytest.mark.parametrize("spell", [dict, respelt])
+def test_the_fast_path_reads_as_the_general_one_does(tmp_path, monkeypatch, spell):
     rng = random.Random(0)
-    records = [random_record(rng, index) for index in range(200)]
+    records = [spell(random_record(rng, index)) for index in range(200)]
     path = tmp_path / "file"
     path.write_text("".join(json.dumps(each) + rng.choice(["\n", "\n \n"]) for each in records))
     assert plain.read_block(path.read_bytes(), 1, "file") and plain.read_dicts(records)
@@ -126,7 +135,7 @@ def test_chunks_are_bounded_and_run_on(tmp_path, monkeypatch, indent):
     monkeypatch.setattr(source, "BLOCK_BYTES", 300)
     records = [doc("Ilsa left", (0, 4, "PER"), id=index) for index in range(60)]
     for index in (0, 30):
-        records[index]["source"] = "web"  # The general path reads these.
+        records[index]["annotator"] = "ada"  # The general path reads these.
     path = tmp_path / "file"
     if indent == "array":
         path.write_text(json.dumps(records, indent=1))

@@ -102,6 +102,10 @@ def _place(
     for index, (string, _) in enumerate(entities):
         listings[_atoms(string)].append(index)
     found = _occurrences(text, listings)
+    if len(found) < len(listings) and re.search(f"[{_SPACELESS}]", text):
+        # Such text is often tokenised by character, its numbers and Latin words too.
+        spelt_out = {tuple("".join(atoms)): atoms for atoms in listings if atoms not in found}
+        found |= {spelt_out[key]: places for key, places in _occurrences(text, spelt_out).items()}
     placed = [[_NOWHERE] for _ in entities]
     claims = _Claims(len(text), taken)
     # Longer strings go first, so that "York" is not spent on the "New York" that is also listed.

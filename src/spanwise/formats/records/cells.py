@@ -32,6 +32,11 @@ def integer(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def name(value: Any) -> Any:
+    """An id or label, without the padding or the ".0" that a spreadsheet gave it."""
+    return re.sub(r"^(\d+)\.0$", r"\1", value.strip()) if isinstance(value, str) else value
+
+
 def number(value: Any) -> Any:
     if isinstance(value, str):
         with suppress(ValueError):

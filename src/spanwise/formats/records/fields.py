@@ -15,7 +15,7 @@ from spanwise.formats.records.dialects import ANSWERS, VERSION_KEY, Dialect
 from spanwise.formats.records.spans import looks_like_span, span_keys
 
 # Keys that tools write for themselves, which are neither entities nor metadata.
-_BOOKKEEPING = {
+BOOKKEEPING = {
     *(VERSION_KEY, "provenance", "unannotated", "masked", "Comments", "relations", "sents"),
     *("cats", "options", "accept", "config", "versions", "sessions", "usage"),
     *("pos", "pos_tags", "chunk_tags", "upos", "xpos", "lemmas", "langs"),
@@ -86,7 +86,7 @@ def fields_of(
         raise InputError(
             "records have their entities under one key, and --tag-column names several", "Name one."
         )
-    rest = [key for key in free if key not in _BOOKKEEPING and not str(key).startswith("_")]
+    rest = [key for key in free if key not in BOOKKEEPING and not str(key).startswith("_")]
     replies = [key for key in rest if key in strings and _may_hold_entities(key, "")]
     replies = layout.entity_keys(replies, side)
     rivals = [key for key in rest if key not in single or key in replies]

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -21,31 +21,10 @@ from spanwise.core.limits import OFFSET
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tokens
+from spanwise.formats.records.structs import Shape, shape_of
+from spanwise.formats.records.values import is_missing
 
-_Scalar = str | int | float | bool | None
-# Spelling out the levels keeps deep nesting for the reader that limits it.
-_Meta = dict[str, _Scalar | list[_Scalar] | dict[str, _Scalar | list[_Scalar]]]
-
-
-class _Span(msgspec.Struct, gc=False, forbid_unknown_fields=True):
-    start: int
-    end: int
-    label: str
-    score: float | None = None
-    text: str | None = None
-
-
-class _Record(msgspec.Struct, gc=False, forbid_unknown_fields=True):
-    spans: tuple[_Span, ...]
-    text: str | None = None
-    id: str | int | None = None
-    meta: _Meta | None = None
-    tokens: tuple[tuple[int, int], ...] | None = None
-    provenance: dict[str, str] | None = None
-    spanwise: Literal[1] | None = None
-
-
-_DECODER = msgspec.json.Decoder(_Record)
+_SAMPLE = 20
 
 
 def is_wanted(options: ReadOptions) -> bool:
@@ -56,20 +35,27 @@ def is_wanted(options: ReadOptions) -> bool:
 def read_block(block: bytes, first_line: int, file: str) -> Corpus | None:
     """Whole lines of a file. Positions count from 0."""
     try:
-        records = _DECODER.decode_lines(block)
-    except (msgspec.DecodeError, UnicodeError):
+        head = block[: 2**18].split(b"\n", _SAMPLE)[:-1] or [block[: block.index(b"\n")]]
+        shape = shape_of([msgspec.json.decode(line) for line in head if line.strip()])
+        if shape is None:
+            return None
+        records = msgspec.json.Decoder(shape.record).decode_lines(block)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None
     lines: Sequence[int] = range(first_line, first_line + block.count(b"\n"))
     if len(lines) != len(records):
         lines = [line for line, text in enumerate(block.split(b"\n"), first_line) if text.strip()]
     if len(lines) != len(records):
         return None
-    return _corpus(records, files=[file] * len(records), lines=list(lines))
+    return _corpus(records, shape, files=[file] * len(records), lines=list(lines))
 
 
 def read_dicts(items: list[Any]) -> Corpus | None:
+    shape = shape_of(items[:_SAMPLE])
+    if shape is None:
+        return None
     try:
-        return _corpus(msgspec.convert(items, list[_Record]))
+        return _corpus(msgspec.convert(items, list[shape.record]), shape)  # type: ignore[name-defined]
     except (msgspec.ValidationError, UnicodeError):
         return None
 
@@ -80,7 +66,7 @@ def _column(items: Sequence[Any], name: str) -> list[Any] | None:
     return None if found and found[0] is None and found.count(None) == len(found) else found
 
 
-def _corpus(records: list[_Record], **places: Any) -> Corpus | None:
+def _corpus(records: list[Any], shape: Shape, **places: Any) -> Corpus | None:
     if not records:
         return None
     texts, meta = _column(records, "text"), _column(records, "meta")
@@ -93,6 +79,8 @@ def _corpus(records: list[_Record], **places: Any) -> Corpus | None:
         spans, tokens = _spans(records), _tokens(records, texts)
     except (OverflowError, ValueError):
         return None
+    if shape.extras:
+        meta = _with_extras(records, shape.extras)
     if meta is not None and not all(meta):
         meta = [each or None for each in meta] if any(meta) else None
     return Corpus(
@@ -102,14 +90,25 @@ def _corpus(records: list[_Record], **places: Any) -> Corpus | None:
         texts=texts,
         ids=_column(records, "id"),
         meta=meta,
-        format="jsonl",
-        details={"entities": "spans"},
+        format=shape.dialect,
+        details={"entities": shape.key},
         provenance=provenances[0] if provenances else {},
         **places,
     )
 
 
-def _spans(records: list[_Record]) -> Spans:
+def _with_extras(records: list[Any], extras: dict[str, str]) -> list[Any]:
+    meta: list[dict[str, Any]] = [{} for _ in records]
+    for name, attribute in extras.items():
+        for own, value in zip(meta, map(attrgetter(attribute), records), strict=True):
+            if not is_missing(value):
+                own[name] = value
+    for own, record in zip(meta, records, strict=True):
+        own |= record.meta or ()
+    return meta
+
+
+def _spans(records: list[Any]) -> Spans:
     lists = list(map(attrgetter("spans"), records))
     spans = list(chain.from_iterable(lists))
     if not spans:
@@ -131,6 +130,7 @@ def _spans(records: list[_Record]) -> Spans:
         min(start.min(), end.min()) < 0
         or max(start.max(), end.max()) > OFFSET
         or not all(map(str.strip, table.labels))
+        or "O" in table.labels
         or (texts is not None and "" in texts)
         or (score is not None and not np.isfinite(score).all() and _has_odd_score(scores or []))
     )
@@ -143,7 +143,7 @@ def _has_odd_score(scores: list[float | None]) -> bool:
     return not all(map(math.isfinite, filter(None, scores)))
 
 
-def _tokens(records: list[_Record], texts: list[Any] | None) -> Tokens | None:
+def _tokens(records: list[Any], texts: list[Any] | None) -> Tokens | None:
     lists = _column(records, "tokens")
     if lists is None:
         return None

@@ -69,7 +69,7 @@ class RecordReader:
         self._line, self._shares_line = chunk.value("lines", 0), False
         try:
             self._settle_unit("char")
-            self._settle_key("spans")
+            self._settle_key(chunk.details["entities"])
         except InputError as error:
             raise InputError(error.cause, error.remedy, self._where()) from None
         chunk = replace(chunk, positions=chunk.positions + self.position)

@@ -101,7 +101,9 @@ def _split_strings(record: dict[Any, Any], words: Any, entities: Sequence[Any]) 
         if not isinstance(value, str) or values.canonical(key) in layout.REPLY_KEYS:
             continue
         tags = value.replace(",", " ").split()
-        if (words is not None and value.lstrip()[0] not in "[{`") or layout.are_tags(tags):
+        if (
+            words is not None and not value.lstrip().startswith(("[", "{", "`"))
+        ) or layout.are_tags(tags):
             record[key] = tags
         elif values.canonical(key) in ("spans", "label", "labels", *layout.TAG_KEYS):
             raise InputError(

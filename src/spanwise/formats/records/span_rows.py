@@ -39,7 +39,7 @@ def read_span_rows(table: Table, options: ReadOptions) -> Corpus:
     owner = None
     for row in table.rows:
         with table.errors_at(row):
-            given = values.identifier(row.get(text if name is None else name))
+            given = values.identifier(row.get(text) if name is None else cells.name(row.get(name)))
             owner = owner if given is None else given
             if any(row.get(column) is not None for column in columns):
                 key = (owner, values.identifier(row.get(annotator)))
@@ -52,7 +52,7 @@ def read_span_rows(table: Table, options: ReadOptions) -> Corpus:
     for (owner, who), rows in documents.items():
         spans: list[RawSpan] = []
         for row in rows:
-            span = {key: row.get(key) for key in parts} | {"label": row.get(label)}
+            span = {key: row.get(key) for key in parts} | {"label": cells.name(row.get(label))}
             if any(value is not None for value in span.values()):
                 span |= {key: cells.integer(span[key]) for key in keys[:2] if key is not None}
                 span |= {key: cells.number(span[key]) for key in [keys.score] if key is not None}
@@ -96,9 +96,13 @@ def _holds_the_spans(table: Table, column: Any, in_doubt: bool) -> bool:
         if value is not None and start is None and end is None:
             votes += row.get(keys.label) is None
         elif value is not None and isinstance(start, int) and isinstance(end, int):
-            size = len(str(row.cells[column]))
-            if start or size != end:
-                votes += 1 if size >= end else -1
+            text = str(row.cells[column])
+            if start or len(text) != end:
+                # The span's own text is about as long as the span, however that was counted.
+                fits = (
+                    len(text.strip()) - 2 <= end - start <= len(text.encode(errors="replace")) + 2
+                )
+                votes += -1 if fits and len(text) < end else 1
     return votes > 0 or (votes == 0 and in_doubt)
 
 

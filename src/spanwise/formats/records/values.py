@@ -28,7 +28,7 @@ def canonical(key: object) -> str:
 
 def plain(value: Any) -> Any:
     """Arrays, series and NumPy's scalars as Python's own values."""
-    if type(value) in (str, int, list, dict, float):
+    if value is None or type(value) in (str, int, list, dict, float):
         return value
     if isinstance(value, tuple):
         return list(value)
@@ -101,16 +101,16 @@ def label(value: Any, names: tuple[str, ...] | None = None) -> str:
 
 
 def score(value: Any) -> float | None:
-    if value is None:
-        return None
-    if not isinstance(value, bool) and isinstance(value, Real) and abs(float_of(value)) < math.inf:
+    if value is None or (type(value) is float and math.isfinite(value)):
+        return value
+    if not isinstance(value, bool) and isinstance(value, Real) and abs(_as_float(value)) < math.inf:
         return float(value)
     raise InputError(
         f"a span's score is {describe(value)}", "Give a finite number, or leave the score out."
     )
 
 
-def float_of(number: Any) -> float:
+def _as_float(number: Any) -> float:
     try:
         return float(number)
     except OverflowError:
