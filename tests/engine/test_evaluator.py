@@ -7,7 +7,7 @@ import pytest
 import spanwise
 from spanwise import Evaluator, InputError
 
-from helpers import doc, random_tags, strict_counts, tags, without_examples
+from helpers import doc, notices, random_tags, strict_counts, tags, without_examples
 
 
 @pytest.mark.parametrize("repair", ["conlleval", "discard", "penalize"])
@@ -65,3 +65,32 @@ def test_a_report_lists_a_sample_of_errors_by_their_place_in_the_whole():
     assert [error.document for error in report.errors()] == list(range(2, 202))
     with pytest.raises(InputError, match="only a sample"):
         report.fixes()
+
+
+def test_batches_give_the_whole_report_or_ask_for_the_scheme():
+    rng, merged = random.Random(5), 0
+    for _ in range(400):
+        gold, pred = random_tags(rng, 3, rng.choice(["IOB1", "IOB2", "IOE1", "IOBES", "BMES"]))
+        evaluator = Evaluator(repair="discard")
+        try:
+            for ours, theirs in zip(gold, pred, strict=True):
+                evaluator.update([ours], [theirs])
+        except InputError as error:
+            assert "scheme=" in str(error)
+            continue
+        merged += 1
+        whole, batched = (
+            spanwise.evaluate(gold, pred, repair="discard").to_dict(),
+            evaluator.report().to_dict(),
+        )
+        assert [batched[key] for key in ("signature", "modes", "tokens")] == [
+            whole[key] for key in ("signature", "modes", "tokens")
+        ]
+    assert merged > 200
+
+
+def test_gold_that_lacks_a_b_in_a_later_batch_is_a_notice():
+    evaluator = Evaluator()
+    for sentence in tags("B-X I-X", "I-X", "B-X"):
+        evaluator.update([sentence], [["O"] * len(sentence)])
+    assert notices(evaluator.report())["illegal_gold_tags"] == 1

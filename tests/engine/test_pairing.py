@@ -50,6 +50,9 @@ def test_rejected_records_go_with_their_predictions(pred, tmp_path):
     report = spanwise.evaluate(write_jsonl(tmp_path / "gold.jsonl", gold), pred)
     assert strict_counts(report) == (2, 0, 0)
     assert notices(report) == {"rejected_records": 1}
+    corpus = spanwise.read(tmp_path / "gold.jsonl")
+    assert len(corpus) == 2
+    assert spanwise.evaluate(corpus, pred).to_dict() == report.to_dict()
 
 
 def test_gold_is_never_cut_to_fit():

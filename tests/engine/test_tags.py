@@ -163,3 +163,13 @@ def test_hundreds_of_labels_and_other_containers():
 def test_to_tags_refuses_what_it_cannot_hold(spans, message):
     with pytest.raises(InputError, match=message):
         to_tags(spans, 4)
+
+
+def test_predictions_that_escape_repair_as_another_scheme_are_counted():
+    report = spanwise.evaluate(tags("O B-PER"), tags("O I-PER"), repair="discard")
+    assert notices(report) == {"schemes_differ": 1}
+    assert "--pred-scheme IOB2" in report.notices[0].message
+
+
+def test_a_label_may_end_in_the_word_o():
+    assert triples(["B-type O"]) == [(0, 1, "type O")]

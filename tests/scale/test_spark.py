@@ -116,6 +116,18 @@ def test_span_structs_with_a_threshold(spark):
     assert 0 < len(report.errors()) <= sum(report.outcomes.values()) - report.outcomes["correct"]
 
 
+def test_rule_finds_take_golds_label_in_every_partition(spark):
+    marked = [{"start": 0, "end": 15, "label": "E_MAIL"}]
+    rows = [
+        {"text": "ada@example.org", "gold": marked * (not at), "pred": marked * (not at)}
+        for at in range(8)
+    ]
+    report = on_spark(frame(spark, rows).repartition(8), rules=True)
+    assert {label: score.predicted for label, score in report["strict"].by_label.items()} == {
+        "E_MAIL": 8
+    }
+
+
 def test_groups_are_resampled_whole(spark):
     data = frame(spark, tagged_rows()).repartition(5)
     options = {**NAMED, "group_by": "thread"}

@@ -75,5 +75,9 @@ def read(source: Any, *, side: str = "gold", **options: Any) -> Corpus:
     if side not in ("gold", "pred"):
         raise InputError(f"there is no side {side!r}", "Choose gold or pred.")
     reading = Options.of(**options).gold
-    corpus = without_excluded(load(source, reading, "gold" if side == "gold" else "pred"))
-    return replace(corpus, scheme=reading.scheme) if reading.scheme else corpus
+    whole = load(source, reading, "gold" if side == "gold" else "pred")
+    whole = replace(whole, scheme=reading.scheme) if reading.scheme else whole
+    corpus = without_excluded(whole)
+    if corpus is not whole:
+        object.__setattr__(corpus, "with_rejected", whole)
+    return corpus

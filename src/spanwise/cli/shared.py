@@ -22,7 +22,7 @@ Gold = Annotated[
 ]
 Pred = Annotated[
     str | None,
-    typer.Argument(metavar="[PRED]", help="The predictions. Leave out if GOLD holds both sides."),
+    typer.Argument(metavar="PRED", help="The predictions. Leave out if GOLD holds both sides."),
 ]
 
 PAIRING = (declared.CONVENTIONS, declared.PREDICTIONS, declared.READING, declared.PRIVACY)

@@ -30,9 +30,12 @@ _PER_DOCUMENT = ("texts", "ids", "meta", "files", "lines", "annotators", "exclud
 class Corpus:
     """What `spanwise.read` returns: a sequence of `Document`s, stored as columns.
 
-    With `unit` "char", spans index `texts`; with "token", they index each document's tokens.
-    Spans are sorted by document. Any per-document list is None where the input had no such thing.
+    With `unit` "char", offsets count code points in a document's text; with "token", its tokens.
     """
+
+    # The columns are the engine's own. Users reach the data by indexing and iterating.
+    # Spans are sorted by document, and a per-document list is None if the input had no such thing.
+    _public = ("labels", "unit", "format", "notices")
 
     positions: Ints
     """Each document's index in its input."""
@@ -58,6 +61,8 @@ class Corpus:
     provenance: Mapping[str, str] = field(default_factory=dict)
     """What made the spans, for the signature: the model and its decoding."""
     notices: tuple[Notice, ...] = ()
+    with_rejected: Corpus | None = field(default=None, init=False)
+    """Set by `read`, so that the predictions for rejected records can still be left out."""
 
     def __len__(self) -> int:
         return len(self.positions)

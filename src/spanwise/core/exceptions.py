@@ -4,10 +4,9 @@ from __future__ import annotations
 
 
 class InputError(ValueError):
-    """Input that cannot be scored as it stands.
+    """Input that cannot be scored as it stands. The message reads "where: cause. remedy"."""
 
-    The message reads "where: cause. remedy". Users' text in it goes through `text.quote`.
-    """
+    # Users' text in any part goes through `text.quote`, so that masking can find it.
 
     def __init__(self, cause: str, remedy: str = "", where: str = "") -> None:
         super().__init__(cause, remedy, where)

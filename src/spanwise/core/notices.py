@@ -11,14 +11,14 @@ from spanwise.core.text import hide_quotes
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that happened to the data, and how often.
+    """What was done to the data, and how often. `code` is stable; `message` is for people."""
 
-    `summary` names what is counted and holds no count, so that the notices of two batches merge.
-    """
+    _public = ("code", "count", "message", "to_dict")
 
     code: str
     count: int
     summary: str
+    """What is counted. It holds no count, so that the notices of two batches merge."""
     advice: str = ""
     example: str = ""
     of_absence: bool = False

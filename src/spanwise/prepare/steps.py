@@ -45,6 +45,7 @@ def pair_up(
 ) -> Paired:
     """`earlier` holds the schemes that past batches fixed."""
     earlier = earlier or Schemes()
+    gold, pred = gold.with_rejected or gold, pred.with_rejected or pred
     gold, pred = _if_nothing_found(gold, pred), _if_nothing_found(pred, gold)
     pairing = pair_documents(gold, pred, options.unpaired, partner)
     left_out = (*_rest(gold, pairing.gold), *_rest(pred, pairing.pred))

@@ -52,11 +52,11 @@ class Evidence:
     def reads_alike(self, one: Scheme, other: Scheme) -> bool:
         return self.fits(other) and not np.dot(self.runs, one.legal != other.legal)
 
-    def best(self, *preferred: Scheme | None) -> Scheme | None:
+    def best(self, gold: Scheme | None = None, *earlier: Scheme) -> Scheme | None:
         """The scheme with the fewest illegal runs; None if none has all the prefixes."""
-        order = [*filter(None, preferred), *SCHEMES.values()]
+        order = [*filter(None, (gold, *earlier)), *SCHEMES.values()]
         best = min(filter(self.fits, order), key=self.illegal, default=None)
-        if best and best.name in _ALWAYS_MARKED and best not in preferred:
+        if best and best.name in _ALWAYS_MARKED and best != gold:
             marked = SCHEMES[_ALWAYS_MARKED[best.name]]
             if self.illegal(marked) <= _UNMARKED_PER_MARKED * self.illegal(best):
                 return marked
@@ -126,7 +126,7 @@ def other_scheme_notice(pred: SchemeUse, gold: Scheme | None) -> Notice:
     return Notice(
         "schemes_differ",
         max(0, evidence.illegal(gold) - evidence.illegal(pred.scheme)) if gold and is_open else 0,
-        f"Predicted runs that are illegal in gold's {gold}, kept as the tags look like {pred.scheme}",
+        f"Predicted runs that gold's {gold} forbids, kept as the tags look like {pred.scheme}",
         f"--pred-scheme {gold} makes --repair apply to them.",
     )
 

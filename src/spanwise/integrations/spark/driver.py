@@ -21,6 +21,7 @@ from spanwise.integrations.spark import executor
 from spanwise.integrations.spark.executor import SIDES, Job, Part, Reading, Survey
 from spanwise.integrations.spark.frames import Frame, from_dataframe, sql
 from spanwise.integrations.spark.pairing import pair_frames
+from spanwise.pii.refine import Refiner
 from spanwise.tags.schemes import scheme_named
 
 
@@ -143,12 +144,17 @@ def _surveyed(job: Job, parts: list[Part]) -> Job:
             )
         schemes.append(scheme if stated or evidence else None)
     gold, pred = (
-        replace(reading, scheme=scheme and scheme.name, labels=survey.labels, blank=survey.blank)
+        replace(reading, scheme=scheme and scheme.name, blank=survey.blank)
         for reading, survey, scheme in zip(
             job.readings, surveys, (schemes[0] or schemes[1], schemes[1] or schemes[0]), strict=True
         )
     )
-    return replace(job, readings=(gold, pred))
+    pipeline = job.plan.pipeline
+    if isinstance(refiner := pipeline.refine, Refiner) and refiner.rules is not None:
+        # Rules name their finds after the labels in use, which one batch may lack.
+        rules = replace(refiner.rules, label_counts=(surveys[0].labels, surveys[1].labels))
+        pipeline = replace(pipeline, refine=replace(refiner, rules=rules))
+    return replace(job, plan=replace(job.plan, pipeline=pipeline), readings=(gold, pred))
 
 
 def _added_up(parts: list[Part], own_notices: list[Notice]) -> Summary:

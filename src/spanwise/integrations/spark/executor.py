@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -20,6 +21,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.formats.arrow import pa, pc
 from spanwise.formats.offsets import settle_offsets
 from spanwise.formats.parquet import read_table
+from spanwise.prepare.conventions import map_labels
 from spanwise.prepare.pairing import NOBODY, pair_documents
 from spanwise.prepare.units import as_text
 from spanwise.tags.detect import Evidence
@@ -35,7 +37,6 @@ class Reading:
     options: ReadOptions
     metadata: Mapping[bytes, bytes]
     scheme: str | None = None
-    labels: frozenset[str] = frozenset()
     blank: Corpus | None = None
     """No documents, in this side's unit: what a batch without any of its rows stands for."""
 
@@ -53,12 +54,12 @@ class Survey:
     """What has to be known of a whole side before any part of it is scored."""
 
     evidence: Evidence = field(default_factory=Evidence)
-    labels: frozenset[str] = frozenset()
+    labels: Counter[str] = field(default_factory=Counter)
     blank: Corpus | None = None
 
     def __add__(self, other: Survey) -> Survey:
         blank = other.blank if self.blank is None else self.blank
-        return Survey(self.evidence + other.evidence, self.labels | other.labels, blank)
+        return Survey(self.evidence + other.evidence, self.labels + other.labels, blank)
 
 
 @dataclass
@@ -92,14 +93,19 @@ def run(job: Job, step: Step, batches: Iterable[Any]) -> Iterator[Any]:
 
 
 def survey(job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints, position: int) -> None:
-    pairing = pair_documents(gold, pred, job.plan.pipeline.options.unpaired, partner)
+    options = job.plan.pipeline.options
+    pairing = pair_documents(gold, pred, options.unpaired, partner)
     scored = (
         gold.take(np.concatenate([pairing.gold, pairing.gold_only])),
         pred.take(np.concatenate([pairing.pred, pairing.pred_only])),
     )
     found = [
-        Survey(Evidence.of(kept), frozenset(kept.labels), _blank(whole) if len(whole) else None)
-        for kept, whole in zip(scored, (gold, pred), strict=True)
+        Survey(
+            Evidence.of(kept),
+            Counter(map_labels(kept, options.label_map, side).spans.label_counts()),
+            _blank(whole) if len(whole) else None,
+        )
+        for side, kept, whole in zip(SIDES, scored, (gold, pred), strict=True)
     ]
     part.surveys = (part.surveys[0] + found[0], part.surveys[1] + found[1])
 
@@ -179,8 +185,5 @@ def _read(placed: Any, reading: Reading, side: Side) -> Corpus:
             )
         raise
     names = None if files.null_count == len(files) else files.to_pylist()
-    spans = corpus.spans.with_labels(tuple(sorted({*corpus.spans.labels, *reading.labels})))
-    corpus = replace(
-        corpus, positions=indices.to_numpy(), files=names, scheme=reading.scheme, spans=spans
-    )
+    corpus = replace(corpus, positions=indices.to_numpy(), files=names, scheme=reading.scheme)
     return settle_offsets(corpus, reading.options.offsets)

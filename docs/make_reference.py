@@ -1,0 +1,174 @@
+"""Write docs/commands.md and docs/python.md from the code."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import typer.main
+
+import spanwise
+from spanwise.cli.app import build_app
+from spanwise.core.options import DECLARED, READ_OPTIONS, SHARED_OPTIONS, Options, flag
+
+HEADER = "<!-- Written by docs/make_reference.py. -->"
+
+
+def commands() -> dict[str, Any]:
+    return dict(typer.main.get_command(build_app()).commands)
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _spelling(parameter: Any) -> str:
+    if parameter.param_type_name == "argument":
+        return f"`{parameter.metavar or parameter.name.upper()}`"
+    value = "" if parameter.is_flag else f" {parameter.metavar or 'VALUE'}"
+    return f"`{', '.join([*parameter.opts, *parameter.secondary_opts])}{value}`"
+
+
+def command_reference() -> Iterator[str]:
+    yield f"""# Command reference
+
+{HEADER}
+
+Results go to standard output; progress and errors go to standard error. The exit status is 0 when
+done, 1 when a requested check failed, and 2 for bad input or usage. Every command's JSON is an object
+with `schema`, `signature` and `notices`, and an undefined figure is `null`.
+"""
+    shared = {**SHARED_OPTIONS, **READ_OPTIONS}
+    for name, command in commands().items():
+        text = re.sub(r"Example: (.*)", r"```sh\n\1\n```", inspect.cleandoc(command.help))
+        yield f"## {name}\n\n{text}\n\n| Argument | Meaning |\n|---|---|"
+        common = [each for each in command.params if _is_shared(each)]
+        for each in command.params:
+            if each not in common:
+                yield _row(_spelling(each), each.help or "")
+        taken = {each.name for each in common}
+        listed = []
+        for group in dict.fromkeys(each.group for each in shared.values()):
+            members = [key for key, each in shared.items() if each.group == group]
+            link = f"[{group.lower()}](#{group.lower().replace(' ', '-')})"
+            some = [f"`{flag(key)}`" for key in members if key in taken]
+            listed += [link] if len(some) == len(members) else some
+        yield f"\nShared options: {', '.join(listed)}.\n" if listed else ""
+    yield """## Shared options
+
+In Python each is a keyword argument with `_` for `-`. A list can stand for a repeated or comma-joined
+value, and a mapping for `NAME=VALUE`. Each reading option can be given for one side alone, as
+`--gold-NAME` or `--pred-NAME`."""
+    for group in dict.fromkeys(each.group for each in shared.values()):
+        yield f"\n### {group}\n\n| Option | Meaning | Default |\n|---|---|---|"
+        for name, each in shared.items():
+            if each.group == group:
+                default = getattr(Options(), name, None)
+                shown = "" if default is False or default in (None, ()) else f"`{default}`"
+                text = each.help + " Repeatable." * each.repeatable
+                yield _row(f"`{f'{flag(name)} {each.metavar}'.strip()}`", text, shown)
+
+
+def _is_shared(parameter: Any) -> bool:
+    declared = DECLARED.get(parameter.name)
+    return declared is not None and (parameter.help or "").startswith(declared.help)
+
+
+def call_of(function: Any) -> str:
+    """A signature without annotations or `self`."""
+    signature = inspect.signature(function)
+    parameters = [
+        each.replace(annotation=each.empty)
+        for name, each in signature.parameters.items()
+        if name not in ("self", "cls")
+    ]
+    return str(inspect.Signature(parameters))
+
+
+def _fields(owner: type) -> list[str]:
+    names = [each.name for each in dataclasses.fields(owner)] if dataclasses.is_dataclass(owner) else []
+    for base in owner.__mro__:
+        if base.__module__.startswith("spanwise"):
+            names += re.findall(r"\bself\.([a-z]\w*)(?::[^=\n]+)? = ", inspect.getsource(base))
+    return names
+
+
+def members_of(owner: type) -> dict[str, Any]:
+    """The public attributes and methods, with None for a plain attribute."""
+    members: dict[str, Any] = dict.fromkeys(_fields(owner))
+    for base in owner.__mro__:
+        if base.__module__.startswith("spanwise"):
+            for name, value in vars(base).items():
+                if inspect.isfunction(value) or isinstance(value, (property, cached_property)):
+                    members[name] = members.get(name) or value
+    public = getattr(owner, "_public", members)
+    return {name: value for name, value in members.items() if name in public and name[0] != "_"}
+
+
+def is_built_by_users(owner: type) -> bool:
+    return owner.__name__ in ("Evaluator", "Span", "Validator")
+
+
+def python_reference() -> Iterator[str]:
+    from spanwise.integrations.spark import evaluate
+
+    yield f"""# Python reference
+
+{HEADER}
+
+The names on this page, and those of [`spanwise.compat`](switching.md), are the public interface; the
+rest of the package may change. `**options` are the [shared options](commands.md#shared-options). Bad
+input raises `InputError`, a `ValueError`. The library never prints, changes its arguments, or touches
+the network unless asked to load a model.
+
+## Functions"""
+    named = {name: getattr(spanwise, name) for name in spanwise.__all__}
+    functions = {name: each for name, each in named.items() if inspect.isfunction(each)}
+    for name, function in {**functions, "integrations.spark.evaluate": evaluate}.items():
+        yield f"\n### {name}\n\n```python\nspanwise.{name}{call_of(function)}\n```\n"
+        yield inspect.getdoc(function) or ""
+    yield """
+## Results and other classes
+
+Every result has `signature` and `notices`, prints as text, and displays in a notebook. It also has
+`to_dict()`, `to_markdown()`, `to_latex()` and `to_html(path=None)`."""
+    from spanwise.api.result import Result
+
+    common = members_of(Result)
+    for name, owner in named.items():
+        if not inspect.isclass(owner):
+            continue
+        yield f"\n### {name}\n"
+        if is_built_by_users(owner):
+            yield f"```python\nspanwise.{name}{call_of(owner)}\n```\n"
+        yield f"{inspect.getdoc(owner)}\n"
+        members = {
+            key: value
+            for key, value in members_of(owner).items()
+            if not (issubclass(owner, Result) and key in common and value is common[key])
+        }
+        described = {key: value for key, value in members.items() if value and value.__doc__}
+        rest = [_mention(key, value) for key, value in members.items() if key not in described]
+        yield from [f"- {', '.join(rest)}"] if rest else []
+        for key, value in described.items():
+            yield f"- {_mention(key, value)}: {' '.join(value.__doc__.split())}"
+
+
+def _mention(name: str, member: Any) -> str:
+    return f"`{name}{call_of(member) if inspect.isfunction(member) else ''}`"
+
+
+def pages() -> dict[Path, str]:
+    writers = {"commands.md": command_reference, "python.md": python_reference}
+    texts = {name: re.sub(r"\n{3,}", "\n\n", "\n".join(write())) for name, write in writers.items()}
+    return {Path(__file__).with_name(name): text.rstrip() + "\n" for name, text in texts.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
