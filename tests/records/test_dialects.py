@@ -270,3 +270,9 @@ def test_inclusive_ends_are_reported_outside_gliner():
     record = {"tokens": WORDS, "ner": [[0, 1, "PER"]]}
     assert notices(spanwise.read([record])) == {"ends_inclusive": 1}
     assert spanwise.read([record], offsets="char")[0].spans[0].text == "Ilsa"
+
+
+@pytest.mark.parametrize(("words", "entities"), [(["▁Il", "sa"], 1), (["▁京都", "奈良"], 2)])
+def test_a_repeated_begin_tag_opens_an_entity_except_within_a_word(words, entities):
+    pieces = [piece("B-X", 1, words[0], 0, 2), piece("B-X", 2, words[1], 2, 4)]
+    assert len(spanwise.read([pieces]).spans) == entities

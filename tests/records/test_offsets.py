@@ -173,3 +173,9 @@ def test_every_fault_is_listed():
 def test_a_corpus_without_text_remembers_its_counting():
     pred = spanwise.read([counted("utf16", stored=False)["spans"]], offsets="utf16")
     assert spanwise.evaluate([doc(TEXT, *ENTITIES)], pred).f1 == 1
+
+
+def test_shifted_spans_do_not_pass_for_inclusive_ones():
+    span = {"start": 2, "end": 6, "label": "LOC", "text": "Tarn"}
+    with pytest.raises(InputError, match=r"stores the text “Tarn” but covers “ Tar”. Mend"):
+        spanwise.read([{"text": "to Tarn", "spans": [span]}])

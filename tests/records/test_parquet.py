@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pyarrow as pa
@@ -98,3 +99,9 @@ def test_large_files_come_in_chunks_but_token_rows_whole(tmp_path, monkeypatch):
     assert [int(at) for part in parts for at in part.positions] == list(range(15))
     rows = pa.table({"sentence": [1] * 9, "token": ["a"] * 9, "tag": ["I-X"] * 9})
     assert len(spanwise.read(saved(tmp_path, rows)).spans) == 1
+
+
+def test_a_compressed_file(tmp_path):
+    path = saved(tmp_path, pa.table({"tags": TAGS}))
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert spanwise.evaluate(TAGS, path).f1 == 1

@@ -92,7 +92,8 @@ def _hints(corpus: Corpus, sizes: Ints) -> dict[int, str]:
             f"It would fit if offsets were {COUNTINGS[counting]}{others}. If they are, say so "
             f"with --offsets {counting}, or --gold-offsets or --pred-offsets for one side."
         )
-        if left.sum() < faulty.sum():
+        has_stored = corpus.spans.column("stated_text")[faulty & ~left].astype(bool).any()
+        if left.sum() < faulty.sum() and (not has_stored or _is_exact(converted, faulty & ~left)):
             hints |= dict.fromkeys(np.flatnonzero(faulty & ~left).tolist(), hint)
     return hints
 
@@ -159,11 +160,20 @@ def _detected(corpus: Corpus, faulty: Bools, sizes: Ints) -> str | None:
     fitting: dict[bytes, str] = {}
     for counting in _countings(corpus):
         converted, splits = _converted(corpus, counting, sizes)
-        if not (splits.any() or _faulty(converted, sizes).any()):
+        if not (splits.any() or _faulty(converted, sizes).any()) and _is_exact(converted, faulty):
             outcome = converted.spans.start.tobytes() + converted.spans.end.tobytes()
             fitting.setdefault(outcome, counting)
     # Countings that fit and yet move some span differently leave it to the user.
     return next(iter(fitting.values())) if len(fitting) == 1 else None
+
+
+def _is_exact(corpus: Corpus, mended: Bools) -> bool:
+    """Whether most mended spans fit without pardon for their edges, as shifted ones would not."""
+    stored = corpus.spans.column("stated_text")
+    rows = np.flatnonzero(mended & stored.astype(bool))[:_SAMPLE].tolist()
+    pairs = ((faults.covered_text(corpus, row), stored[row]) for row in rows)
+    exact = sum(all(a[at].isspace() == b[at].isspace() for at in (0, -1)) for a, b in pairs if a)
+    return 2 * exact > len(rows)
 
 
 def _applied(corpus: Corpus, counting: str, sizes: Ints, code: str) -> Corpus:

@@ -43,7 +43,7 @@ def merge_tokens(items: list[Any], text: str | None) -> list[RawSpan]:
             continue
         same = bool(runs) and runs[-1][-1].label == token.label
         # Models trained with a word's tag on all its pieces repeat B- within the word.
-        continues = (is_open and prefix not in ("B", "S", "U")) or _is_later_piece(item)
+        continues = (is_open and prefix not in ("B", "S", "U")) or _is_later_piece(last, item)
         if same and last and continues and _follows(last, item, text):
             runs[-1].append(token)
         else:
@@ -52,8 +52,11 @@ def merge_tokens(items: list[Any], text: str | None) -> list[RawSpan]:
     return list(map(_entity, runs))
 
 
-def _is_later_piece(item: Mapping[str, Any]) -> bool:
-    return str(item.get("word")).startswith("##")
+def _is_later_piece(last: Mapping[str, Any], item: Mapping[str, Any]) -> bool:
+    """Only WordPiece marks such pieces. Elsewhere a small letter that touches a letter is one."""
+    before, word = str(last.get("word")), str(item.get("word"))
+    touches = item.get("start") is not None and item["start"] == last.get("end")
+    return word.startswith("##") or (touches and before[-1:].isalpha() and word[:1].islower())
 
 
 def _follows(last: Mapping[str, Any], item: Mapping[str, Any], text: str | None) -> bool:
