@@ -94,3 +94,13 @@ def test_gold_that_lacks_a_b_in_a_later_batch_is_a_notice():
     for sentence in tags("B-X I-X", "I-X", "B-X"):
         evaluator.update([sentence], [["O"] * len(sentence)])
     assert notices(evaluator.report())["illegal_gold_tags"] == 1
+
+
+def test_predictions_of_two_models_are_signed_with_both():
+    def made_by(model):
+        return [doc("Ada", spanwise=1, provenance={"model": model})]
+
+    evaluator = Evaluator()
+    for model in "bab":
+        evaluator.update([doc("Ada")], made_by(model))
+    assert "|model:a + b|" in evaluator.report().signature

@@ -75,16 +75,16 @@ def flag_lines():
             yield from (f"command {name} {flag}" for flag in each.opts + each.secondary_opts)
 
 
-def key_paths(value, path):
-    """Labels and other names that come from the data stand as *."""
+def keys(value, parent=""):
+    """Each key with that of its parent. Labels and other names from the data are passed over."""
     if isinstance(value, list):
         for item in value:
-            yield from key_paths(item, f"{path}[]")
+            yield from keys(item, parent)
     elif isinstance(value, dict):
         for key, item in value.items():
-            inner = f"{path}.{key if re.fullmatch('[a-z][a-z_0-9]*', key) else '*'}"
-            yield inner
-            yield from key_paths(item, inner)
+            is_ours = re.fullmatch("[a-z][a-z_0-9]*", key)
+            yield from [f"{parent}.{key}"] if is_ours else []
+            yield from keys(item, key if is_ours else parent)
 
 
 def json_lines(scratch):
@@ -95,7 +95,7 @@ def json_lines(scratch):
         arguments = [places.get(word, word) for word in line.split()]
         printed = run(*arguments, "--json")
         assert {"schema", "signature", "notices"} <= set(printed.json), line
-        yield from key_paths(printed.json, f"json {arguments[0]} ")
+        yield from (f"json {arguments[0]} {key}" for key in keys(printed.json))
 
 
 def test_the_interface_is_the_pinned_one(tmp_path, monkeypatch):

@@ -86,7 +86,7 @@ class Resampling:
                 rows |= {
                     (mode.name, alignment.labels[code]): each for code, each in by_code.items()
                 }
-        return cls(units, rows, tuple(notices))
+        return cls(units, rows, merge_notices(notices))
 
     def __add__(self, other: Resampling) -> Resampling:
         notices = merge_notices(self.notices + other.notices)

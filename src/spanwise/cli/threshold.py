@@ -69,6 +69,6 @@ def threshold(
     )
     if output is not None:
         choice.save(output)
-        tell(f"wrote {output}")
+        tell(f"Wrote {output}")
     show(choice, output_format)
     fail_on(choice.shortfalls)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Literal
@@ -267,6 +267,16 @@ class Corpus:
             tokens=Tokens.concat(tokens) if len(tokens) == len(parts) else None,
             tagging=Tagging.concat(taggings) if len(taggings) == len(parts) else None,
             unannotated=stacked(gaps) if any(gaps) else None,
+            provenance=joined_facts(part.provenance for part in parts),
             notices=notices,
             **lists,
         )
+
+
+def joined_facts(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """What a signature says of several parts: where they differ, all their values, with +."""
+    values: dict[str, set[str]] = {}
+    for facts in parts:
+        for key, value in facts.items():
+            values.setdefault(key, set()).update(str(value).split(" + "))
+    return {key: " + ".join(sorted(each)) for key, each in values.items()}

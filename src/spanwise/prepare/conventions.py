@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,11 +44,13 @@ def keep_labels(corpus: Corpus, labels: Iterable[str] | None, side: Side) -> Cor
 def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
     """Sort the spans, and of identical ones keep that with the highest score."""
     spans = corpus.spans
-    key = spans.identity()
+    # Strings that have no place yet keep their order, which decides the occurrence that each takes.
+    located = spans.located
+    key = (spans if located.all() else replace(spans, label=spans.label * located)).identity()
     if (key[1:] > key[:-1]).all():
         return corpus
     # A span without a score passes every threshold, so it counts as the highest.
-    scores = np.nan_to_num(spans.column("score"), nan=np.inf)
+    scores = np.where(located, np.nan_to_num(spans.column("score"), nan=np.inf), 0)
     order = np.lexsort((-scores, spans.column("unpairable"), key))
     corpus = corpus.with_spans(spans.take(order))
     repeated = ~run_starts(key[order]) & corpus.spans.located

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from spanwise.core.arrays import count_rows
+from spanwise.core.corpus import joined_facts
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.prepare.sides import Schemes
@@ -82,7 +83,7 @@ class Tally:
             details=add_by_key(self.details, other.details),
             tokens=sum(tokens, TokenTally()) if len(tokens) == len(parts) else None,
             notices=merge_notices([*events, *absent]),
-            facts={**other.facts, **self.facts},
+            facts=joined_facts((self.facts, other.facts)),
         )
 
     def outcomes(self) -> dict[str, int]:
