@@ -159,6 +159,9 @@ def test_what_could_be_mistaken(save, text, options, expected):
         ("word,tag\nAda,B-PER\nleft,\n", "line 3: a tag is empty"),
         ("Ada\t1\nleft\t0\n", "integers.* --tag-names"),
         ("word\ttag\nAda\tPER\nis\tO\n\nword\ttag\nis\tO\n", "line 5: the header"),
+        ("Ada ran far\tB-PER O O\nIvo sat\tB-PER O\n", "a sentence a line"),
+        ("Ada/B-PER ran/O\nIvo/B-PER sat/O\n", "a sentence a line"),
+        ("B-PER" + " O" * 11 + "\n", "a sentence a line"),
         ("Just some prose here.\n", "no column looks like tags"),
         ("1\tAda" + "\t_" * 8 + "\n", "MISC has no attribute with tags"),
         ("\n\n", "no token"),
@@ -236,6 +239,7 @@ def test_levels_are_judged_on_the_whole_folder(save):
 
 def test_a_file_alone_holds_both_sides(save, small_blocks):
     assert strict_counts(spanwise.evaluate(save(COPIED))) == (1, 0, 1)
+    assert strict_counts(spanwise.evaluate(save("Ada\tB-PER B-PER\nran\tO B-X\n"))) == (1, 1, 0)
     assert strict_counts(spanwise.evaluate(save("word pred gold\n" + COPIED))) == (1, 1, 0)
     assert strict_counts(spanwise.evaluate(save(NESTED * 20 + COPIED * 100))) == (100, 20, 140)
     for text in (NESTED, FLAT * 200 + NESTED):

@@ -4,6 +4,7 @@ import random
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -159,3 +160,25 @@ def test_perturbing_follows_the_seed(tmp_path):
         written.append((tmp_path / "out.jsonl").read_bytes())
     assert written[0] == written[1] != written[2]
     assert spanwise.check(tmp_path / "out.jsonl", ignore="nesting").ok
+
+
+def test_strings_without_a_text_keep_their_order(tmp_path):
+    gold = [doc("Orm to Orm, Orm", (0, 3, "PER"), (7, 10, "LOC"), (12, 15, "PER"))]
+    strings = [{"spans": [{"text": "Orm", "label": label} for label in ("PER", "LOC", "PER")]}]
+    spanwise.convert(strings, tmp_path / "out.jsonl")
+    assert spanwise.evaluate(gold, tmp_path / "out.jsonl").f1 == 1
+
+
+@pytest.mark.parametrize("name", ["out.conll", "out.csv", "out.conllu", "out"])
+def test_awkward_texts_read_back_or_are_refused(tmp_path, name):
+    words = [*'#,"|=_[{;京🚲\t\n\ufeff\x1e', "O", "B-PER", "1", "word", "tag", '""', "#x", "\r\n"]
+    rng, written = random.Random(name), 0
+    for trial in range(40):
+        texts = [" ".join(rng.choices(words, k=rng.randint(0, 5))) for _ in range(3)]
+        records = [doc(text + " Ada", (len(text) + 1, len(text) + 3, "E-MAIL")) for text in texts]
+        with suppress(InputError):
+            spanwise.convert(records, tmp_path / f"{trial}{name}")
+        if (tmp_path / f"{trial}{name}").exists():
+            assert spanwise.evaluate(records, tmp_path / f"{trial}{name}").f1 == 1
+            written += 1
+    assert written > 35

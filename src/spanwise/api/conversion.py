@@ -147,7 +147,9 @@ def _with_conventions(corpus: Corpus, pipeline: Pipeline) -> Corpus:
         from spanwise.prepare.trim import trim_spans
 
         corpus = trim_spans(corpus, options.trim, "pred")
-    corpus = conventions.merge_duplicates(corpus, "pred")
+    # Merging sorts, and the order of strings decides which occurrence each will take.
+    if corpus.has_text or corpus.spans.located.all():
+        corpus = conventions.merge_duplicates(corpus, "pred")
     return conventions.choose_nested(corpus, options.nested, "pred")
 
 

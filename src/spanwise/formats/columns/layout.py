@@ -101,7 +101,9 @@ def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) 
     free = [column for column in range(width) if column not in tags]
     sentence, document = _id_columns(sample, [each for each in free if each not in chosen])
     free = [column for column in free if column not in (sentence, document)]
-    numbered = len(free) > 1 and free[0] == 0 and _numbers_tokens(sample.opening[0])
+    numbered = bool(attributes) or (
+        len(free) > 1 and free[0] == 0 and _numbers_tokens(sample.opening[0])
+    )
     return Layout(
         sample.separator,
         width,
@@ -184,7 +186,7 @@ def _id_columns(sample: Sample, free: list[int]) -> tuple[int | None, int | None
         ]
         for meaning in (header.SENTENCE, header.DOCUMENT)
     )
-    if not sentences and len(free) > 1:
+    if not sentences and len(free) > 1 and not (conllu.has_misc(sample) and sample.has_breaks):
         unnamed = [each for each in free[:2] if each not in named(sample.names, header.TOKEN)]
         runs = [
             each

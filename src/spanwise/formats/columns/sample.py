@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.formats.columns.header import TAG, TOKEN, is_header, named, without_comment_mark
-from spanwise.formats.columns.separators import choose_separator, is_tag, split
+from spanwise.formats.columns.separators import choose_separator, is_tag, is_whole_sentence, split
 from spanwise.formats.source import Source
 
 DOCUMENT_MARKS = ("-DOCSTART-", "-X-")
@@ -40,6 +40,12 @@ def take_sample(source: Source, block: bytes, stated: Sequence[str]) -> Sample:
     content = [each for each in opening if not each[1].startswith("#")] or opening
     if not content:
         raise InputError("there is no token in this file", "Check the path.", source.where())
+    if 2 * sum(is_whole_sentence(line) for _, line in content[:20]) > len(content[:20]):
+        raise InputError(
+            "this seems to have a sentence a line, where a token a line is expected",
+            "Write a token a line, or put the header tokens, tags above two columns.",
+            source.where(content[0][0]),
+        )
     separator = _separator([line for _, line in content], stated)
     rows = {n: split(line, separator) for n, line in content + spread}
     width = _width(list(rows.values()))

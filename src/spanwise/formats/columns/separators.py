@@ -6,6 +6,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from spanwise.tags.parsing import has_affix, is_outside
 
@@ -18,6 +19,7 @@ _SEPARATORS = (
 )
 _NAMES = {None: "spaces", "\t": "tab", ",": "comma", ";": "semicolon"}
 _QUOTED_LINES = 20
+_MOST_TAG_COLUMNS = 8
 _WORD = re.compile(r"[^ \t]+")
 
 
@@ -41,7 +43,7 @@ def split(line: str, separator: str | None) -> list[str]:
 def choose_separator(lines: Sequence[str]) -> str | None:
     """The separator that cuts most lines alike; None for any run of spaces and tabs."""
     if 2 * sum("\t" in line.strip() or _is_lone_cell(line) for line in lines) > len(lines):
-        return "\t"
+        return None if all(map(_has_spaced_tags, lines)) else "\t"
     spaced = _fit(lines, None)
     fits = {
         each: _fit(lines, each)
@@ -54,6 +56,25 @@ def choose_separator(lines: Sequence[str]) -> str | None:
     # In "Ada B-PER,O" the comma joins tags; in "Ada, B-PER" it separates.
     last_words = [_WORD.findall(line.partition(best)[0])[1:][-1:] for line in lines]
     return None if 2 * sum(any(map(is_tag, each)) for each in last_words) > len(lines) else best
+
+
+def _has_spaced_tags(line: str) -> bool:
+    """Whether a word and a tab come before several tags with spaces between them."""
+    word, _, tags = line.strip().partition("\t")
+    return " " not in word and " " in tags and all(map(is_tag, tags.split()))
+
+
+def is_whole_sentence(line: str) -> bool:
+    """Whether a line has a tag for each of several words, or is a long run of nothing but tags."""
+    words = line.split()
+    tags = list(takewhile(is_tag, reversed(words)))
+    if len(tags) == len(words) > _MOST_TAG_COLUMNS:
+        return True
+    if line.count("\t") == 1 and (size := len(line.partition("\t")[2].split())) > 1:
+        return len(tags) >= size == len(words) / 2
+    return len(words) > 1 and all(
+        re.fullmatch(r".+[/|](O|[BIESLU]-[\w-]+)", each) for each in words
+    )
 
 
 def _is_lone_cell(line: str) -> bool:

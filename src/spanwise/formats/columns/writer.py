@@ -58,7 +58,9 @@ def write(
     rows = list(zip(*columns, strict=True))
     sentences = [rows[a:b] for a, b in pairwise(bounds.tolist())]
     lines = {"columns": _plain, "csv": _csv, "conllu": _conllu}[style](corpus, names, sentences)
-    path.write_bytes("".join(lines).encode(errors="replace"))
+    text = "".join(lines)
+    # Readers take one byte-order mark off the start, so a token's own needs another.
+    path.write_bytes(text.encode("utf-8-sig" if text[0] == "\ufeff" else "utf-8", "replace"))
     _verify(path, corpus, decoded)
     left = not_written(corpus, "metadata", "scores", *["ids"] * (style == "columns"))
     return corpus.with_spans(decoded, *left)
@@ -184,9 +186,11 @@ def _verify(path: Path, corpus: Corpus, spans: Spans) -> None:
         (each.label_counts(), [each.doc.tolist(), each.start.tolist(), each.end.tolist()])
         for each in (spans, back.spans)
     )
-    if back.tokens is None or not np.array_equal(back.tokens.bounds, corpus.tokens.bounds):
+    same_sentences = back.tokens and np.array_equal(back.tokens.bounds, corpus.tokens.bounds)
+    if not same_sentences or back.has_words != corpus.has_words:
         raise InputError(
-            "a token would read back as a comment or a document mark", "Convert to JSONL."
+            "a token would read back as a comment, a document mark or a tag",
+            "Convert to CSV or JSONL.",
         )
     if ours != theirs:
         raise InputError("a label would read back as another", remedy)
