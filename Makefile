@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet
+# pip compiles what it installs, but not an editable project.
+COMPILE := $(BIN)/python -m compileall -q src
 
 .PHONY: demo test test-all lint wheel-check bench
 
@@ -25,6 +27,7 @@ wheel-check: $(VENV)/.lint
 	bash .ci/check-wheel $(BIN)/python $(PYTHON)
 
 bench: $(VENV)/.test-all
+	$(COMPILE)
 	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:
@@ -32,11 +35,13 @@ $(BIN)/python:
 
 $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(INSTALL) -e .
+	$(COMPILE)
 	@touch $@
 
 # The two generations of nervaluate share a name, so the older one gets a folder of its own.
 $(VENV)/.test: pyproject.toml | $(BIN)/python
 	$(INSTALL) -e ".[test]"
+	$(COMPILE)
 	$(INSTALL) --no-deps --upgrade --target $(VENV)/peers nervaluate==0.1.8
 	@touch $@
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -53,13 +52,11 @@ def _look_up(meta: Any, key: str) -> Any:
 
 
 def _as_text(value: Any) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return (
-        json.dumps(value, sort_keys=True, default=str)
-        if isinstance(value, (list, dict))
-        else str(value)
-    )
+    if isinstance(value, (list, dict)):
+        import json
+
+        return json.dumps(value, sort_keys=True, default=str)
+    return None if value is None else str(value)
 
 
 def known_fields(*sides: Corpus) -> list[str]:

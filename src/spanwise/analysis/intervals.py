@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,9 +14,9 @@ from spanwise.analysis.resampling import CountRows, percentile_interval
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
-from spanwise.scoring.alignment import NONE, Alignment
+from spanwise.scoring.alignment import NONE, OUTCOMES, Alignment
 from spanwise.scoring.counts import add_by_key, ratios
-from spanwise.scoring.modes import Mode, SurfaceMode, Weights, attributed_labels
+from spanwise.scoring.modes import Mode, OutcomeMode, SurfaceMode, Weights, attributed_labels
 from spanwise.scoring.scores import ModeScore, Score
 
 FEW_ENTITIES = 30
@@ -74,15 +75,17 @@ class Resampling:
         unit, notices = resampling_units(options.group_by, alignment.gold, alignment.pred)
         units, unit_of_row = int(unit.max(initial=-1)) + 1, unit.take(alignment.doc)
         rows: dict[Key, CountRows] = {}
-        for mode in modes:
-            if isinstance(mode, SurfaceMode):
-                continue
-            weights = mode.weigh(alignment)
-            rows[mode.name, None] = CountRows.of(unit_counts(weights, unit_of_row, units))
+        outcomes = CountRows.of_events(unit_of_row, alignment.outcome, units, len(OUTCOMES))
+        for mode in (each for each in modes if not isinstance(each, SurfaceMode)):
+            weigh = cache(partial(mode.weigh, alignment))
+            if isinstance(mode, OutcomeMode):
+                tables = np.array([mode.gold, mode.predicted, mode.credit, mode.credit], float)
+                rows[mode.name, None] = outcomes.combined(tables.T)
+            else:
+                rows[mode.name, None] = CountRows.of(unit_counts(weigh(), unit_of_row, units))
             if mode is modes[0] or mode.name == "strict":
-                by_code = rows_by_code(
-                    weights, unit_of_row, *attributed_labels(alignment, options.attribute)
-                )
+                labels = attributed_labels(alignment, options.attribute)
+                by_code = rows_by_code(weigh(), unit_of_row, *labels)
                 rows |= {
                     (mode.name, alignment.labels[code]): each for code, each in by_code.items()
                 }

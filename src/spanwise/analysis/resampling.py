@@ -37,6 +37,14 @@ class CountRows:
         return cls._distinct(scaled, None)
 
     @classmethod
+    def of_events(cls, unit: Ints, kind: Ints, units: int, kinds: int) -> CountRows:
+        """From one entry for each event: how many of each kind every unit has."""
+        counts = np.bincount(kind.astype(np.int64) * units + unit, minlength=kinds * units)
+        whole = cls._distinct(list(counts.reshape(kinds, units)), None)
+        used = whole.rows.any(axis=1)
+        return cls(whole.rows[used] * _SCALE, whole.frequency[used])
+
+    @classmethod
     def _distinct(cls, columns: Sequence[Ints], frequency: Ints | None) -> CountRows:
         # Whole and half counts pack into few bits once their common power of two is gone.
         bits = [int(np.bitwise_or.reduce(column)) or 1 for column in columns]
@@ -60,6 +68,12 @@ class CountRows:
     def reordered(self, columns: Sequence[int]) -> CountRows:
         """The table that these columns, in this order, would have given."""
         return self._distinct([self.rows[:, column] for column in columns], self.frequency)
+
+    def combined(self, weights: Floats) -> CountRows:
+        """The table whose columns are these weighted sums of the present ones."""
+        rows = np.rint(self.rows @ weights).astype(np.int64)
+        used = rows.any(axis=1)
+        return self._distinct(list(rows[used].T), self.frequency[used])
 
     def resample(self, units: int, resamples: int, seed: int) -> Floats:
         """The column totals of each resample of `units` units, the rest of which count nothing."""

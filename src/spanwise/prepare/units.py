@@ -98,17 +98,17 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
 
 
 def _both_tokens(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
-    assert gold.tokens is not None and pred.tokens is not None
-    if not np.array_equal(gold.tokens.bounds, pred.tokens.bounds):
+    ours, theirs = gold.tokens, pred.tokens
+    assert ours is not None and theirs is not None
+    if not np.array_equal(ours.bounds, theirs.bounds):
         if not (gold.has_words and pred.has_words):
             raise _unequal_lengths(
-                gold, pred, int(np.argmax(gold.tokens.counts != pred.tokens.counts))
+                gold, pred, int(np.argmax(ours.counts != theirs.counts))
             )
         gold = as_text(gold)
         return gold, _onto_text(pred, gold, "pred")
 
     respelt = respelt_rows(gold, pred)
-    ours, theirs = gold.tokens, pred.tokens
     if gold.has_words and not pred.has_words:
         pred = replace(pred, tokens=replace(theirs, words=ours.words))
     elif pred.has_words and not gold.has_words:

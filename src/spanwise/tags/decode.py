@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from itertools import chain, count
+from itertools import count
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,17 +20,22 @@ from spanwise.tags.schemes import BEGIN, END, ROLES, run_kind
 Locator = Callable[[int], str]
 """The place, for a message, of the token in a given row."""
 
+# Few enough to stay in the processor's cache between the passes over them.
+_SEQUENCES_AT_ONCE = 1024
+
 
 def code_sequences(sequences: Sequence[Any]) -> tuple[Ints, list[Any], Ints]:
     """Tags as small integers in one C-level pass: the codes, the distinct tags, the bounds."""
     bounds = bounds_of(np.fromiter(map(len, sequences), np.int64, len(sequences)))
     seen: defaultdict[Any, int] = defaultdict(count(1).__next__, O=0)
-    try:
-        codes = np.frombuffer(
-            bytearray(map(seen.__getitem__, chain.from_iterable(sequences))), np.uint8
-        )
-    except ValueError:  # More than 256 distinct tags.
-        codes = np.fromiter(map(seen.__getitem__, chain.from_iterable(sequences)), np.int32)
+    parts = [np.zeros(0, np.uint8)]
+    for start in range(0, len(sequences), _SEQUENCES_AT_ONCE):
+        tags = ["O", "O"]  # With fewer than two keys, itemgetter would not give a tuple.
+        deque(map(tags.extend, sequences[start : start + _SEQUENCES_AT_ONCE]), maxlen=0)
+        found = itemgetter(*tags)(seen)
+        fit = len(seen) <= 256
+        parts.append((np.frombuffer(bytearray(found), np.uint8) if fit else np.array(found))[2:])
+    codes = np.concatenate(parts)
     return codes, list(seen), bounds
 
 

@@ -14,7 +14,7 @@ UNLABELLED = "ENTITY"
 
 _PREFIXED = re.compile(r"(?P<prefix>[BIESLUMW])[-_](?P<label>.*)", re.I | re.S | re.A)
 _SUFFIXED = re.compile(r"(?P<label>.*)[-_](?P<prefix>[BIESLUMW])", re.I | re.S | re.A)
-_JOINED = re.compile(r"[,|;\s]\s*[BIESLU]-\S|[,|;]\s*O\s*($|[,|;])|^O\s*[,|;]")
+_JOINED = re.compile(r"[,|;\s]\s*[BIESLU]-\S|[,|;]\s*O\s*($|[,|;])|^O\s*[,|;]|\sO\s+O\b")
 _INTEGER = re.compile(r"-?\d+(\.0)?")
 
 

@@ -41,9 +41,9 @@ def find_fields(
     """`data` has tabs between its fields, unless the layout has no separator."""
     raw = np.frombuffer(data, np.uint8)
     cuts, kinds = _cuts(raw, layout.separator is None)
-    starts = np.concatenate([[0], cuts[:-1] + 1])
+    starts = _after(cuts)
     last_field = np.flatnonzero(kinds == _NEWLINE)
-    first_field = np.concatenate([[0], last_field[:-1] + 1])
+    first_field = _after(last_field)
     line_start, line_end = starts.take(first_field), cuts.take(last_field)
     widths = last_field - first_field + 1
     blank = line_start == line_end
@@ -100,14 +100,22 @@ def find_fields(
         numbers,
     ):
         if column is not None and column not in columns:
-            fields = origin + column
+            shift = min(column, max(len(cuts) - 1, 0))
             words = PackedWords(
-                data, starts.take(fields, mode="clip"), cuts.take(fields, mode="clip")
+                data, *(at[shift:].take(origin, mode="clip") for at in (starts, cuts))
             )
             if odd_lines:
                 words.start[odd_rows], words.end[odd_rows] = np.array(odd_fields)[:, column].T
             columns[column] = words
     return Fields(token_lines, np.flatnonzero(blank), notes, columns)
+
+
+def _after(ends: Ints) -> Ints:
+    """Where each of some adjoining stretches starts, given the place of its last item."""
+    starts = np.empty_like(ends)
+    starts[:1] = 0
+    np.add(ends[:-1], 1, out=starts[1:])
+    return starts
 
 
 def _cuts(raw: Ints, at_spaces: bool) -> tuple[Ints, Ints]:
@@ -121,7 +129,8 @@ def _cuts(raw: Ints, at_spaces: bool) -> tuple[Ints, Ints]:
 def _may_mark(data: bytes, raw: Ints, line_start: Ints, initial: Ints) -> Bools:
     marks = initial == _DASH
     marks[marks] = raw.take(line_start[marks] + 1) == ord("X")
-    if b"DOCSTART-" in data:
+    # Comparing whole arrays is several times quicker than searching the bytes.
+    if ((raw[:-1] == _DASH) & (raw[1:] == ord("D"))).any():
         places = [match.start() for match in re.finditer(b"-DOCSTART-", data)]
         marks[np.searchsorted(line_start, places, side="right") - 1] = True
     return marks

@@ -120,7 +120,9 @@ def both_sides(
         f"Inputs with gold read from {listing(map(quote, ours))} and predictions from "
         f"{listing(map(quote, theirs))}"
     )
-    notice = Notice("columns_read", 0 if gold.tag_column and pred.tag_column else 1, summary)
+    notice = Notice(
+        "columns_read", 0 if gold.tag_column and pred.tag_column else 1, summary, "", where
+    )
     return replace(gold, tag_column=tuple(ours)), replace(pred, tag_column=tuple(theirs)), notice
 
 

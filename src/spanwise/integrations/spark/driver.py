@@ -15,7 +15,7 @@ from spanwise.api.report import Report
 from spanwise.api.summary import Plan, Summary
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.core.text import listing
+from spanwise.core.text import listing, printable
 from spanwise.formats.records import layout
 from spanwise.integrations.spark import executor
 from spanwise.integrations.spark.executor import SIDES, Job, Part, Reading, Survey
@@ -53,9 +53,12 @@ def evaluate_frames(plan: Plan, gold: Frame, pred: Frame | None, intervals: bool
     if options.gold.annotator or options.pred.annotator:
         raise InputError("--annotator does not apply on Spark", "Filter the DataFrame instead.")
     if pred is None:
-        ours, theirs, notice = layout.both_sides(list(gold.types), options.gold, options.pred, "")
+        where = printable(gold.files[0]) if gold.files else ""
+        ours, theirs, notice = layout.both_sides(
+            list(gold.types), options.gold, options.pred, where
+        )
         readings = (Reading("gold", ours, gold.metadata), Reading("gold", theirs, gold.metadata))
-        rows, notices = gold.rows, [notice, *gold.notices]
+        rows, notices = gold.rows, [*[notice] * (len(gold.files) or 1), *gold.notices]
     else:
         readings = (
             Reading("gold", options.gold, gold.metadata),

@@ -27,6 +27,7 @@ class Frame:
     rows: Any
     name: str
     size: int
+    files: tuple[str, ...] = ()
     metadata: Mapping[bytes, bytes] = field(default_factory=dict)
     notices: tuple[Notice, ...] = ()
 
@@ -112,4 +113,4 @@ def from_parquet(data: Any, name: str, files: Sequence[tuple[str, str, int]]) ->
     ).join(sql.broadcast(places), "address")
     index = sql.col("index")
     placed = _placed(name, sql.col("first") + index, sql.col("file"), index)
-    return Frame(rows.select(placed), name, firsts[-1])
+    return Frame(rows.select(placed), name, firsts[-1], tuple(file for _, file, _ in files))

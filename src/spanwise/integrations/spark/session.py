@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -32,6 +33,8 @@ def evaluate_paths(
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
 
+    # PySpark warns of pandas versions, though only Arrow is used here.
+    warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
     plan = Plan.of(options, by, require=require)
     files = {path: _local_files(path) for path in filter(None, (gold, pred))}
     try:
@@ -91,7 +94,7 @@ def _frame(spark: Any, path: str, name: str, local: Sequence[Any] | None) -> Fra
     if not local:
         return from_parquet(data, name, [(address, address, rows) for address, rows in counts])
     place = {os.path.abspath(each.name): index for index, each in enumerate(local)}
-    placed = sorted((place[unquote(urlparse(each[0]).path)], *each) for each in counts)
+    placed = sorted((place[unquote(urlparse(address).path)], address, rows) for address, rows in counts)
     frame = from_parquet(
         data, name, [(address, local[at].name, rows) for at, address, rows in placed]
     )
