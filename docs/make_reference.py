@@ -40,8 +40,8 @@ def command_reference() -> Iterator[str]:
 {HEADER}
 
 Results go to standard output; progress and errors go to standard error. The exit status is 0 when
-done, 1 when a requested check failed, and 2 for bad input or usage. Every command's JSON is an object
-with `schema`, `signature` and `notices`, and an undefined figure is `null`.
+done, 1 when a requested check failed, and 2 for bad input or usage. Every command's JSON is an
+object with `schema`, `signature` and `notices`, and an undefined figure is `null`.
 """
     shared = {**SHARED_OPTIONS, **READ_OPTIONS}
     for name, command in commands().items():
@@ -61,9 +61,9 @@ with `schema`, `signature` and `notices`, and an undefined figure is `null`.
         yield f"\nShared options: {', '.join(listed)}.\n" if listed else ""
     yield """## Shared options
 
-In Python each is a keyword argument with `_` for `-`. A list can stand for a repeated or comma-joined
-value, and a mapping for `NAME=VALUE`. Each reading option can be given for one side alone, as
-`--gold-NAME` or `--pred-NAME`."""
+In Python each is a keyword argument with `_` for `-`. A list can stand for a repeated or
+comma-joined value, and a mapping for `NAME=VALUE`. Each reading option can be given for one side
+alone, as `--gold-NAME` or `--pred-NAME`."""
     for group in dict.fromkeys(each.group for each in shared.values()):
         yield f"\n### {group}\n\n| Option | Meaning | Default |\n|---|---|---|"
         for name, each in shared.items():
@@ -91,7 +91,9 @@ def call_of(function: Any) -> str:
 
 
 def _fields(owner: type) -> list[str]:
-    names = [each.name for each in dataclasses.fields(owner)] if dataclasses.is_dataclass(owner) else []
+    names = (
+        [each.name for each in dataclasses.fields(owner)] if dataclasses.is_dataclass(owner) else []
+    )
     for base in owner.__mro__:
         if base.__module__.startswith("spanwise"):
             names += re.findall(r"\bself\.([a-z]\w*)(?::[^=\n]+)? = ", inspect.getsource(base))
@@ -121,10 +123,10 @@ def python_reference() -> Iterator[str]:
 
 {HEADER}
 
-The names on this page, and those of [`spanwise.compat`](switching.md), are the public interface; the
-rest of the package may change. `**options` are the [shared options](commands.md#shared-options). Bad
-input raises `InputError`, a `ValueError`. The library never prints, changes its arguments, or touches
-the network unless asked to load a model.
+The names on this page, and those of [`spanwise.compat`](switching.md), are the public interface;
+the rest of the package may change. `**options` are the
+[shared options](commands.md#shared-options). Bad input raises `InputError`, a `ValueError`. The
+library never prints, changes its arguments, or touches the network unless asked to load a model.
 
 ## Functions"""
     named = {name: getattr(spanwise, name) for name in spanwise.__all__}

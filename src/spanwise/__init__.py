@@ -25,9 +25,10 @@ _HOMES = {
     "api.subwords": ("to_subwords", "to_words", "decode_spans"),
     "api.decoding": ("viterbi", "allowed_transitions"),
     "api.errors": ("ErrorList",),
-    "analysis.errors": ("Error",),
-    "analysis.fixes": ("Fix",),
-    "analysis.confusion": ("Confusion",),
+    "analysis.errors.descriptions": ("Error",),
+    "analysis.errors.fixes": ("Fix",),
+    "analysis.errors.confusion": ("Confusion",),
+    "analysis.checking.problems": ("Problem",),
     "scoring.scores": ("Score", "ModeScore", "TokenScore"),
     "scoring.modes": ("Pair",),
     "pii.validators": ("Validator",),
@@ -39,9 +40,10 @@ _HOMES = {
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 
 if _typing.TYPE_CHECKING:
-    from spanwise.analysis.confusion import Confusion as Confusion
-    from spanwise.analysis.errors import Error as Error
-    from spanwise.analysis.fixes import Fix as Fix
+    from spanwise.analysis.checking.problems import Problem as Problem
+    from spanwise.analysis.errors.confusion import Confusion as Confusion
+    from spanwise.analysis.errors.descriptions import Error as Error
+    from spanwise.analysis.errors.fixes import Fix as Fix
     from spanwise.api.agreement import Agreement as Agreement
     from spanwise.api.agreement import agree as agree
     from spanwise.api.checking import CheckReport as CheckReport

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import spanwise
-from spanwise.analysis import resampling, significance
-from spanwise.analysis.resampling import CountRows, percentile_interval
+from spanwise.analysis.certainty import resampling, significance
+from spanwise.analysis.certainty.resampling import CountRows, percentile_interval
 from spanwise.scoring.counts import ratios
 
 from helpers import doc

@@ -8,11 +8,11 @@ import sys
 
 import conlleval as port
 import pytest
-from compat_data import flat_spans, legal_tags, tagged_sides
 
 from spanwise import InputError
 from spanwise.compat.conlleval import _columns, report
 
+from compat_data import flat_spans, legal_tags, tagged_sides
 from helpers import run
 
 SAMPLE = b"a B-X B-X\nb I-X I-X\nc O O\n\nd B-Y O\n"

@@ -11,6 +11,10 @@ from importlib import import_module
 
 import numpy as np
 import pytest
+
+from spanwise import InputError
+from spanwise.compat import nervaluate as ours
+
 from compat_data import (
     TYPES,
     as_dicts,
@@ -21,10 +25,6 @@ from compat_data import (
     nested_spans,
     tagged_sides,
 )
-
-from spanwise import InputError
-from spanwise.compat import nervaluate as ours
-
 from helpers import tags
 
 if sys.version_info < (3, 11):

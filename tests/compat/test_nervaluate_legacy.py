@@ -9,6 +9,10 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+
+from spanwise import InputError
+from spanwise.compat import nervaluate_legacy as ours
+
 from compat_data import (
     TYPES,
     as_dicts,
@@ -18,10 +22,6 @@ from compat_data import (
     nested_spans,
     tagged_sides,
 )
-
-from spanwise import InputError
-from spanwise.compat import nervaluate_legacy as ours
-
 from helpers import tags
 
 

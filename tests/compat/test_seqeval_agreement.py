@@ -14,13 +14,13 @@ import pytest
 import seqeval.metrics as real
 import seqeval.reporters
 import seqeval.scheme as real_scheme
-from compat_data import PREFIXES, tagged_sides
 from sklearn.exceptions import UndefinedMetricWarning
 
 from spanwise.compat import seqeval as ours_package
 from spanwise.compat.seqeval import metrics as ours
 from spanwise.compat.seqeval import scheme as our_scheme
 
+from compat_data import PREFIXES, tagged_sides
 from helpers import tags
 
 pytestmark = pytest.mark.filterwarnings("ignore")

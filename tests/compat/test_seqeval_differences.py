@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 import seqeval.metrics as real
 import seqeval.scheme as real_scheme
-from compat_data import PREFIXES, flat_spans, legal_tags, tagged_sides
 
 from spanwise import InputError
 from spanwise.compat.seqeval import metrics as ours
 from spanwise.compat.seqeval import scheme as our_scheme
 
+from compat_data import PREFIXES, flat_spans, legal_tags, tagged_sides
 from helpers import tags
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanwise.analysis.agreement import (
+from spanwise.analysis.agreement.figures import (
     AgreementScore,
     AnnotatorPair,
     Averager,
@@ -19,13 +19,13 @@ from spanwise.analysis.agreement import (
     mean_content,
     model_standing,
 )
+from spanwise.analysis.agreement.matches import Matches
+from spanwise.analysis.agreement.model_matches import ModelMatches, match_model
+from spanwise.analysis.agreement.panel import Panel, seat_panel
+from spanwise.analysis.agreement.votes import Disagreement, Votes
+from spanwise.analysis.comparison.lineup import blaming
 from spanwise.analysis.display import Display
 from spanwise.analysis.fields import resampling_units
-from spanwise.analysis.lineup import blaming
-from spanwise.analysis.matches import Matches
-from spanwise.analysis.model_matches import ModelMatches, match_model
-from spanwise.analysis.panel import Panel, seat_panel
-from spanwise.analysis.votes import Disagreement, Votes
 from spanwise.api.pipeline import Pipeline, private_errors
 from spanwise.api.several import (
     ResultWithExamples,

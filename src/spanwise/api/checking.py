@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from spanwise.analysis.inspection import Contents, LenientOffsets, in_order, inspect
-from spanwise.analysis.mismatches import mismatches, with_gold_texts
-from spanwise.analysis.problems import KINDS, Problem
+from spanwise.analysis.checking.inspection import Contents, LenientOffsets, in_order, inspect
+from spanwise.analysis.checking.mismatches import mismatches, with_gold_texts
+from spanwise.analysis.checking.problems import KINDS, Problem
 from spanwise.api.pipeline import Pipeline, private_errors
 from spanwise.api.result import Result
 from spanwise.core.corpus import Corpus, Side

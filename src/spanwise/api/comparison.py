@@ -6,11 +6,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from spanwise.analysis.changes import CHANGES, Entities
-from spanwise.analysis.differences import SystemCounts
-from spanwise.analysis.lineup import Lineup, blaming, line_up
-from spanwise.analysis.ranking import Entrant, SystemPair, compare_pairs, rank_systems
-from spanwise.analysis.significance import is_significant
+from spanwise.analysis.certainty.significance import is_significant
+from spanwise.analysis.comparison.changes import CHANGES, Entities
+from spanwise.analysis.comparison.differences import SystemCounts
+from spanwise.analysis.comparison.lineup import Lineup, blaming, line_up
+from spanwise.analysis.comparison.ranking import Entrant, SystemPair, compare_pairs, rank_systems
 from spanwise.api.pipeline import Pipeline, private_errors
 from spanwise.api.several import (
     ResultWithExamples,

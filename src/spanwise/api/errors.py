@@ -9,11 +9,10 @@ from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, overload
 
-from spanwise.analysis.causes import CAUSES, boundary_causes, cause_name
-from spanwise.analysis.confusion import confusion_matrix
 from spanwise.analysis.display import Display
-from spanwise.analysis.error_filter import ErrorFilter
-from spanwise.analysis.errors import (
+from spanwise.analysis.errors.causes import CAUSES, boundary_causes, cause_name
+from spanwise.analysis.errors.confusion import confusion_matrix
+from spanwise.analysis.errors.descriptions import (
     COLUMNS,
     KINDS,
     Error,
@@ -21,8 +20,9 @@ from spanwise.analysis.errors import (
     describe_rows,
     frequent_strings,
 )
-from spanwise.analysis.fixes import Fix, rank_fixes
-from spanwise.analysis.token_rows import TokenRow, find_document, token_rows
+from spanwise.analysis.errors.filters import ErrorFilter
+from spanwise.analysis.errors.fixes import Fix, rank_fixes
+from spanwise.analysis.errors.token_rows import TokenRow, find_document, token_rows
 from spanwise.api.pipeline import private_errors
 from spanwise.api.result import Result
 from spanwise.core.exceptions import InputError, MissingExtraError

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from spanwise.analysis.conventions import Variants
 from spanwise.analysis.display import Display
-from spanwise.analysis.variants import Convention
+from spanwise.analysis.explanation.conventions import Variants
+from spanwise.analysis.explanation.variants import Convention
 from spanwise.api.pipeline import private_errors
 from spanwise.api.report import Origin, Report
 from spanwise.api.result import Result

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spanwise.analysis.causes import boundary_causes
-from spanwise.analysis.confusion import confusion_matrix
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import FrequentString, frequent_strings, shown_file
-from spanwise.analysis.examples import Clickable, most_confused, select_examples
-from spanwise.analysis.fixes import rank_fixes
-from spanwise.analysis.slices import slice_codes
+from spanwise.analysis.errors.causes import boundary_causes
+from spanwise.analysis.errors.confusion import confusion_matrix
+from spanwise.analysis.errors.descriptions import FrequentString, frequent_strings, shown_file
+from spanwise.analysis.errors.examples import Clickable, most_confused, select_examples
+from spanwise.analysis.errors.fixes import rank_fixes
+from spanwise.analysis.slices.tally import slice_codes
 from spanwise.api.pipeline import private_errors
 from spanwise.api.thresholds import curve_sections
 from spanwise.core.arrays import Ints

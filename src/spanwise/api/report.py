@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from spanwise.analysis.certainty.intervals import Resampling, surface_totals, with_intervals
 from spanwise.analysis.gates import check_scores
-from spanwise.analysis.intervals import Resampling, surface_totals, with_intervals
 from spanwise.api.result import Result
 from spanwise.api.summary import Plan, Summary
 from spanwise.core.exceptions import InputError
@@ -20,9 +20,9 @@ from spanwise.scoring.modes import SurfaceMode
 from spanwise.scoring.scores import ModeScore, plain, score_mode, score_tokens
 
 if TYPE_CHECKING:
-    from spanwise.analysis.confusion import Confusion
-    from spanwise.analysis.fixes import Fix
-    from spanwise.analysis.slices import SliceScore
+    from spanwise.analysis.errors.confusion import Confusion
+    from spanwise.analysis.errors.fixes import Fix
+    from spanwise.analysis.slices.tally import SliceScore
     from spanwise.api.errors import ErrorList
     from spanwise.api.rules import RuleComparison
     from spanwise.render.blocks import Block
@@ -127,7 +127,7 @@ class Report(Result):
 
     def fixes(self) -> list[Fix]:
         """The strict F1 that mending each kind and cause of error would gain, best first."""
-        from spanwise.analysis.fixes import rank_fixes
+        from spanwise.analysis.errors.fixes import rank_fixes
 
         if self._is_sample:
             raise InputError(
@@ -138,7 +138,7 @@ class Report(Result):
 
     def confusion(self) -> Confusion:
         """Gold labels against predicted ones, with missed and spurious as the margins."""
-        from spanwise.analysis.confusion import confusion_matrix
+        from spanwise.analysis.errors.confusion import confusion_matrix
 
         return confusion_matrix(self._tally)
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from spanwise.analysis.intervals import Resampling
+from spanwise.analysis.certainty.intervals import Resampling
 from spanwise.analysis.requirements import Requirement
 from spanwise.analysis.sample import Sample
 from spanwise.api.pipeline import Pipeline, private_errors
@@ -21,8 +21,8 @@ from spanwise.scoring.modes import STRICT, Mode, SurfaceMode
 from spanwise.scoring.tally import Tally
 
 if TYPE_CHECKING:
-    from spanwise.analysis.slicers import Slicer
-    from spanwise.analysis.slices import SliceTally
+    from spanwise.analysis.slices.slicers import Slicer
+    from spanwise.analysis.slices.tally import SliceTally
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +72,13 @@ class Plan:
         texts = [require] if isinstance(require, str) else require or ()
         plan = cls(pipeline, requirements=tuple(map(Requirement.parse, texts)))
         if by:
-            from spanwise.analysis.slicers import slicers_of
+            from spanwise.analysis.slices.slicers import slicers_of
 
             plan = replace(plan, slicers=slicers_of(by))
         return plan if train is None else plan._with_training(train)
 
     def _with_training(self, train: Any) -> Plan:
-        from spanwise.analysis.training import training_slicers
+        from spanwise.analysis.slices.training import training_slicers
 
         options = self.pipeline.options
         with private_errors(options):
@@ -126,7 +126,7 @@ class Plan:
         return self.summarise(alignment, intervals, max(0, sample - len(summary.sample or ())))
 
     def _slices(self, alignment: Alignment) -> dict[str, SliceTally]:
-        from spanwise.analysis.slices import SliceTally
+        from spanwise.analysis.slices.tally import SliceTally
 
         options = self.pipeline.options
         return {

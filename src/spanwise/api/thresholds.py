@@ -8,16 +8,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from spanwise.analysis.thresholds.choosing import choose
+from spanwise.analysis.thresholds.curves import PrecisionRecall, Sweep, sweep, with_nested_gold
+from spanwise.analysis.thresholds.objectives import Objective
+from spanwise.analysis.thresholds.values import OTHERS, Thresholds, file_text
 from spanwise.api.pipeline import Pipeline, private_errors
 from spanwise.api.result import Result
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, write_text
 from spanwise.core.options import Options, flag
-from spanwise.pii.choosing import choose
-from spanwise.pii.curves import PrecisionRecall, Sweep, sweep, with_nested_gold
-from spanwise.pii.objectives import Objective
 from spanwise.pii.refine import Refiner
-from spanwise.pii.thresholds import OTHERS, Thresholds, file_text
 from spanwise.prepare.steps import apply_conventions, pair_up
 from spanwise.scoring.alignment import Alignment, align
 from spanwise.scoring.label_advice import label_notices

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spanwise.analysis.problems import KINDS
+from spanwise.analysis.checking.problems import KINDS
 from spanwise.api import checking
 from spanwise.cli.output import CHECK_FAILED, show
 from spanwise.cli.shared import command

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from spanwise.analysis.causes import CAUSES
-from spanwise.analysis.errors import KINDS
+from spanwise.analysis.errors.causes import CAUSES
+from spanwise.analysis.errors.descriptions import KINDS
 from spanwise.api.errors import PRINTED, list_errors, token_table
 from spanwise.api.evaluation import evaluate
 from spanwise.cli.output import show, tell

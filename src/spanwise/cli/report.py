@@ -80,8 +80,15 @@ def report(
     options |= {"mask": True} if pii else {}
     running = {"device": device, "decode": decode, "subword": subword, "batch_size": batch_size}
     sides = flags.sides(gold, pred, model, options, **running)
-    asked: dict[str, Any] = {"by": by, "train": train, "require": require, "jobs": jobs or flags.cores()}
-    result = spanwise.evaluate(sides[0], sides[1], intervals=True, in_memory=in_memory, **asked, **options)
+    asked: dict[str, Any] = {
+        "by": by,
+        "train": train,
+        "require": require,
+        "jobs": jobs or flags.cores(),
+    }
+    result = spanwise.evaluate(
+        sides[0], sides[1], intervals=True, in_memory=in_memory, **asked, **options
+    )
 
     include: list[Result] = []
     if compare:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import context_of, shown_file
+from spanwise.analysis.errors.descriptions import context_of, shown_file
 from spanwise.core.arrays import Ints
 from spanwise.core.spans import UNLOCATED, Spans
 from spanwise.pii.leaks import Leaks

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from spanwise.analysis.thresholds.values import Thresholds, parse_thresholds
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options
 from spanwise.core.text import printable
-from spanwise.pii.thresholds import Thresholds, parse_thresholds
 from spanwise.prepare.units import as_text
 
 if TYPE_CHECKING:

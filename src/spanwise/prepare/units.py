@@ -102,9 +102,7 @@ def _both_tokens(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     assert ours is not None and theirs is not None
     if not np.array_equal(ours.bounds, theirs.bounds):
         if not (gold.has_words and pred.has_words):
-            raise _unequal_lengths(
-                gold, pred, int(np.argmax(ours.counts != theirs.counts))
-            )
+            raise _unequal_lengths(gold, pred, int(np.argmax(ours.counts != theirs.counts)))
         gold = as_text(gold)
         return gold, _onto_text(pred, gold, "pred")
 

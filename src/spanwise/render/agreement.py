@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from spanwise.analysis.agreement import AgreementScore, Annotator, AnnotatorPair, ModelStanding
-from spanwise.analysis.intervals import FEW_ENTITIES
-from spanwise.analysis.votes import Disagreement, Version
+from spanwise.analysis.agreement.figures import (
+    AgreementScore,
+    Annotator,
+    AnnotatorPair,
+    ModelStanding,
+)
+from spanwise.analysis.agreement.votes import Disagreement, Version
+from spanwise.analysis.certainty.intervals import FEW_ENTITIES
 from spanwise.core.spans import UNLOCATED
 from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Ranges, Styled, Table, Text
 from spanwise.render.errors import marked_text, without_context

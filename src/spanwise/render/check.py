@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from spanwise.analysis.inspection import Contents
-from spanwise.analysis.problems import KINDS, Problem
+from spanwise.analysis.checking.inspection import Contents
+from spanwise.analysis.checking.problems import KINDS, Problem
 from spanwise.render.blocks import Block, Heading, Items, Paragraph, Styled, Table, Text
 from spanwise.render.figures import amount, counted
 

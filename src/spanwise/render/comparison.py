@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from spanwise.analysis.intervals import FEW_ENTITIES
-from spanwise.analysis.ranking import RankedSystem, SystemPair
-from spanwise.analysis.significance import is_significant
+from spanwise.analysis.certainty.intervals import FEW_ENTITIES
+from spanwise.analysis.certainty.significance import is_significant
+from spanwise.analysis.comparison.ranking import RankedSystem, SystemPair
 from spanwise.core.options import Options
 from spanwise.core.text import listing
 from spanwise.render.blocks import Block, Heading, Paragraph, Ranges, Styled, Table, Text

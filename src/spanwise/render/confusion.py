@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spanwise.analysis.confusion import Confusion
+from spanwise.analysis.errors.confusion import Confusion
 from spanwise.render.blocks import Block, Heading, Paragraph, Style, Styled, Table, Text
 from spanwise.render.figures import amount
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from spanwise.analysis.error_filter import ErrorFilter
-from spanwise.analysis.errors import Error, FrequentString
+from spanwise.analysis.errors.descriptions import Error, FrequentString
+from spanwise.analysis.errors.filters import ErrorFilter
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED, Fragments
 from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Style, Styled, Table, Text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
-from spanwise.analysis.variants import Convention
+from spanwise.analysis.explanation.variants import Convention
 from spanwise.render.blocks import Block, Paragraph, Styled, Table, Text
 from spanwise.render.figures import change, percent
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spanwise.analysis.fixes import Fix
+from spanwise.analysis.errors.fixes import Fix
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.errors import error_name
 from spanwise.render.figures import amount, change, percent

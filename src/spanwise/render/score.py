@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from spanwise.analysis.intervals import FEW_ENTITIES
+from spanwise.analysis.certainty.intervals import FEW_ENTITIES
 from spanwise.analysis.requirements import Check
 from spanwise.core.notices import Notice
 from spanwise.render.blocks import Block, Heading, Items, Paragraph, Styled, Table, Text

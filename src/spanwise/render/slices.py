@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from spanwise.analysis.intervals import FEW_ENTITIES
-from spanwise.analysis.slices import SliceScore
-from spanwise.analysis.training import AMBIGUITY, TRAINING
+from spanwise.analysis.certainty.intervals import FEW_ENTITIES
+from spanwise.analysis.slices.tally import SliceScore
+from spanwise.analysis.slices.training import AMBIGUITY, TRAINING
 from spanwise.render.blocks import Block, Heading, Ranges, Styled, Table, Text
 from spanwise.render.figures import amount, between, level, percent
 from spanwise.render.score import few_note, figure_cells, figure_header, flagged, footnotes

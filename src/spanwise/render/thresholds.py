@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spanwise.pii.choosing import Choice, OperatingPoint
-from spanwise.pii.curves import PrecisionRecall
-from spanwise.pii.objectives import Objective
+from spanwise.analysis.thresholds.choosing import Choice, OperatingPoint
+from spanwise.analysis.thresholds.curves import PrecisionRecall
+from spanwise.analysis.thresholds.objectives import Objective
 from spanwise.render.blocks import (
     Block,
     Curve,

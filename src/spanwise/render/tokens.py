@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spanwise.analysis.token_rows import TokenRow
+from spanwise.analysis.errors.token_rows import TokenRow
 from spanwise.render.blocks import Block, Heading, Style, Styled, Table, Text
 from spanwise.render.score import OUTCOME_NAMES
 

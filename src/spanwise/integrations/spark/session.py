@@ -94,7 +94,9 @@ def _frame(spark: Any, path: str, name: str, local: Sequence[Any] | None) -> Fra
     if not local:
         return from_parquet(data, name, [(address, address, rows) for address, rows in counts])
     place = {os.path.abspath(each.name): index for index, each in enumerate(local)}
-    placed = sorted((place[unquote(urlparse(address).path)], address, rows) for address, rows in counts)
+    placed = sorted(
+        (place[unquote(urlparse(address).path)], address, rows) for address, rows in counts
+    )
     frame = from_parquet(
         data, name, [(address, local[at].name, rows) for at, address, rows in placed]
     )

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spanwise.analysis.confusion import Confusion
-from spanwise.analysis.errors import FrequentString
-from spanwise.analysis.examples import Examples, Kind
-from spanwise.analysis.fixes import Fix
-from spanwise.analysis.intervals import FEW_ENTITIES
-from spanwise.analysis.passages import Mark, Passage
+from spanwise.analysis.certainty.intervals import FEW_ENTITIES
+from spanwise.analysis.errors.confusion import Confusion
+from spanwise.analysis.errors.descriptions import FrequentString
+from spanwise.analysis.errors.examples import Examples, Kind
+from spanwise.analysis.errors.fixes import Fix
+from spanwise.analysis.errors.passages import Mark, Passage
 from spanwise.analysis.requirements import Check
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options

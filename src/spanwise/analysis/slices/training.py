@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from spanwise.analysis.slicers import Slicer, Values
+from spanwise.analysis.slices.slicers import Slicer, Values
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.prepare.span_texts import require_text, span_texts

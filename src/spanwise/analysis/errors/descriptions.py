@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.analysis.causes import boundary_causes, remainders
 from spanwise.analysis.display import Display
+from spanwise.analysis.errors.causes import boundary_causes, remainders
 from spanwise.core.arrays import Ints, Objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.analysis.distinct import FormSwaps, FormTables, possible
-from spanwise.analysis.resampling import CountRows, percentile_interval
-from spanwise.analysis.significance import holm, p_of_counts, p_of_forms
+from spanwise.analysis.certainty.distinct import FormSwaps, FormTables, possible
+from spanwise.analysis.certainty.resampling import CountRows, percentile_interval
+from spanwise.analysis.certainty.significance import holm, p_of_counts, p_of_forms
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.options import Options
 from spanwise.scoring.alignment import CORRECT, Alignment

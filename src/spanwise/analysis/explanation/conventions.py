@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.analysis import scorers
-from spanwise.analysis.variants import Variant
+from spanwise.analysis.explanation import scorers
+from spanwise.analysis.explanation.variants import Variant
 from spanwise.core.arrays import Bools, Floats, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.options import TRIMS, Options

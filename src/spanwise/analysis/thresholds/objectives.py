@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.analysis.thresholds.curves import Sweep
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options, flag
 from spanwise.pii.bounds import hits_needed
-from spanwise.pii.curves import Sweep
 
 
 @dataclass(frozen=True)

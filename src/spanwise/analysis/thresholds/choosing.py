@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.analysis.thresholds.curves import PrecisionRecall, Sweep, scores_of, sweep
+from spanwise.analysis.thresholds.objectives import Objective
+from spanwise.analysis.thresholds.values import OTHERS, Thresholds
 from spanwise.core.arrays import Floats
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing
 from spanwise.pii.bounds import entities_needed, lower_bound
 from spanwise.pii.coverage import in_ink
-from spanwise.pii.curves import PrecisionRecall, Sweep, scores_of, sweep
 from spanwise.pii.leaks import coverage_notices
-from spanwise.pii.objectives import Objective
-from spanwise.pii.thresholds import OTHERS, Thresholds
 from spanwise.prepare.sides import Sides
 from spanwise.scoring.alignment import Alignment
 from spanwise.scoring.scores import plain

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.analysis.lineup import blaming
-from spanwise.analysis.shared_documents import number_documents
+from spanwise.analysis.agreement.shared_documents import number_documents
+from spanwise.analysis.comparison.lineup import blaming
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwise.analysis.resampling import CountRows, batch_sizes
+from spanwise.analysis.certainty.resampling import CountRows, batch_sizes
 from spanwise.core.arrays import Floats, Ints, Objects, count_rows, objects, run_starts
 from spanwise.scoring.alignment import NONE
 from spanwise.scoring.modes import FormCodes

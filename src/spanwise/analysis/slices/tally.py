@@ -11,10 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spanwise.analysis.certainty.intervals import (
+    FEW_ENTITIES,
+    resampled,
+    rows_by_code,
+    with_interval,
+)
+from spanwise.analysis.certainty.resampling import CountRows
 from spanwise.analysis.fields import known_fields, resampling_units, unknown_field
-from spanwise.analysis.intervals import FEW_ENTITIES, resampled, rows_by_code, with_interval
-from spanwise.analysis.resampling import CountRows
-from spanwise.analysis.slicers import SLICERS, Slicer
+from spanwise.analysis.slices.slicers import SLICERS, Slicer
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.options import Options
 from spanwise.core.progress import report_progress

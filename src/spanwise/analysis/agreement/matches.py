@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwise.analysis.panel import Member
-from spanwise.analysis.resampling import CountRows, drawn_counts
+from spanwise.analysis.agreement.panel import Member
+from spanwise.analysis.certainty.resampling import CountRows, drawn_counts
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans

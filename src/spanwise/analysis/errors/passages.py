@@ -12,7 +12,7 @@ from pathlib import PurePath
 import numpy as np
 
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import shown_file
+from spanwise.analysis.errors.descriptions import shown_file
 from spanwise.core.arrays import Bools, Ints, bounds_of, pack, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import UNLOCATED

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwise.analysis.errors import KINDS
+from spanwise.analysis.errors.descriptions import KINDS
 from spanwise.core.arrays import Ints, Objects
 from spanwise.scoring.alignment import OUTCOMES, Alignment
 from spanwise.scoring.tally import Tally

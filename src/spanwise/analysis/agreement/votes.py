@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.analysis.agreement.panel import Panel, renumbered
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import Context, context_of, span_dict
-from spanwise.analysis.panel import Panel, renumbered
+from spanwise.analysis.errors.descriptions import Context, context_of, span_dict
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span

@@ -11,8 +11,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from spanwise.analysis.distinct import FormSwaps
-from spanwise.analysis.resampling import CountRows, batch_sizes, normal_totals, thin_product
+from spanwise.analysis.certainty.distinct import FormSwaps
+from spanwise.analysis.certainty.resampling import (
+    CountRows,
+    batch_sizes,
+    normal_totals,
+    thin_product,
+)
 from spanwise.core.arrays import Bools, Floats
 from spanwise.scoring.counts import ratios
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanwise.analysis.matches import Matches
-from spanwise.analysis.panel import Panel, in_step
+from spanwise.analysis.agreement.matches import Matches
+from spanwise.analysis.agreement.panel import Panel, in_step
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from spanwise.analysis.certainty.resampling import CountRows, percentile_interval
 from spanwise.analysis.fields import resampling_units
-from spanwise.analysis.resampling import CountRows, percentile_interval
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
@@ -107,7 +107,7 @@ def resampled(rows: CountRows | None, units: int, options: Options) -> Floats:
 
 
 def surface_totals(alignment: Alignment, mode: SurfaceMode, options: Options) -> dict[Key, Floats]:
-    from spanwise.analysis.distinct import FormTables
+    from spanwise.analysis.certainty.distinct import FormTables
 
     unit = resampling_units(options.group_by, alignment.gold, alignment.pred)[0]
     units = int(unit.max(initial=-1)) + 1

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwise.analysis.causes import CAUSES
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import FrequentString
-from spanwise.analysis.passages import Passage, Passages
+from spanwise.analysis.errors.causes import CAUSES
+from spanwise.analysis.errors.descriptions import FrequentString
+from spanwise.analysis.errors.passages import Passage, Passages
 from spanwise.core.arrays import Bools, Ints, Objects, count_rows, pack, run_starts
 from spanwise.prepare.span_texts import span_texts
 from spanwise.scoring.alignment import CORRECT, MISSED, OUTCOMES, SPURIOUS, Alignment

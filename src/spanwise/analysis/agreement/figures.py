@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.analysis.matches import Matches, observed_f1, resampled_f1
-from spanwise.analysis.panel import Member
-from spanwise.analysis.resampling import percentile_interval, thin_product
-from spanwise.analysis.significance import is_significant
+from spanwise.analysis.agreement.matches import Matches, observed_f1, resampled_f1
+from spanwise.analysis.agreement.panel import Member
+from spanwise.analysis.certainty.resampling import percentile_interval, thin_product
+from spanwise.analysis.certainty.significance import is_significant
 from spanwise.core.arrays import Bools, Floats, Ints
 from spanwise.core.options import Options
 from spanwise.scoring.scores import Interval, plain

@@ -9,12 +9,17 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-from spanwise.analysis.changes import CHANGES, MADE_BY_A, Entities, changed_rows
-from spanwise.analysis.differences import Difference, SystemCounts, corrected, measure_difference
+from spanwise.analysis.certainty.intervals import with_interval
+from spanwise.analysis.certainty.significance import is_significant
+from spanwise.analysis.comparison.changes import CHANGES, MADE_BY_A, Entities, changed_rows
+from spanwise.analysis.comparison.differences import (
+    Difference,
+    SystemCounts,
+    corrected,
+    measure_difference,
+)
 from spanwise.analysis.display import Display
-from spanwise.analysis.errors import Error, describe_rows
-from spanwise.analysis.intervals import with_interval
-from spanwise.analysis.significance import is_significant
+from spanwise.analysis.errors.descriptions import Error, describe_rows
 from spanwise.core.arrays import Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options

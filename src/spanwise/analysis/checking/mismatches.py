@@ -8,7 +8,7 @@ from operator import ne
 
 import numpy as np
 
-from spanwise.analysis.problems import Problem
+from spanwise.analysis.checking.problems import Problem
 from spanwise.core.corpus import SIDE_NAMES, Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options

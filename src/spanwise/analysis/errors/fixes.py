@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.analysis.causes import CAUSES, boundary_causes, remainders
+from spanwise.analysis.errors.causes import CAUSES, boundary_causes, remainders
 from spanwise.core.arrays import Objects
 from spanwise.scoring.alignment import CORRECT, MISSED, OUTCOMES, SPURIOUS, Alignment
 from spanwise.scoring.counts import ratios

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from spanwise.analysis.problems import KINDS, Problem, illegal_runs, span_problems
+from spanwise.analysis.checking.problems import KINDS, Problem, illegal_runs, span_problems
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice

@@ -1,0 +1,1 @@
+"""Several annotators on the same documents."""

@@ -1,0 +1,1 @@
+"""Errors: their causes, their cost, and examples of them."""

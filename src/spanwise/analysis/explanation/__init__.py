@@ -1,0 +1,1 @@
+"""Why scorers disagree on the same data."""

@@ -1,0 +1,1 @@
+"""Scores for parts of a corpus."""

@@ -1,0 +1,1 @@
+"""Score thresholds: curves, and choosing a point on them."""
