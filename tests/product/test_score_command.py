@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import spanwise
-from spanwise.cli import progress
 
 from helpers import doc, run, write_jsonl
 
@@ -49,7 +48,7 @@ def test_colour_on_a_terminal_and_none_in_a_pipe():
 
 
 def test_a_long_run_shows_progress_on_a_terminal():
-    program = f"import {progress.__name__} as p; p._PATIENCE_SECONDS = 0; from spanwise.__main__ import main; main()"
+    program = "from spanwise.cli import app, progress; progress._PATIENCE_SECONDS = 0; app.main()"
     assert "100%" in on_a_terminal([sys.executable, "-c", program, "score", *PAIR])
 
 

@@ -1,5 +1,39 @@
 """Evaluating Spark DataFrames. Executors tally Arrow batches, and the driver adds them up."""
 
-from spanwise.integrations.spark.driver import evaluate
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from spanwise.api.report import Report
+from spanwise.api.summary import Plan
+from spanwise.core.extras import require as require_extra
 
 __all__ = ["evaluate"]
+
+
+def evaluate(
+    gold: Any,
+    pred: Any = None,
+    *,
+    intervals: bool = False,
+    by: Any = None,
+    require: str | Sequence[str] | None = None,
+    **options: Any,
+) -> Report:
+    """Score one DataFrame that has gold and predicted columns, or two that are joined by id.
+
+    Columns are named and typed as in a Parquet file: arrays of tags or of span structs, with `id`,
+    `text` and `tokens` where there are any. `gold_tag_column` and `pred_tag_column` choose among
+    them, and `by` and `group_by` name others. The rest is as in `spanwise.evaluate`.
+    """
+    require_extra("pyspark", "spark", "Scoring on Spark")
+    from spanwise.integrations.spark.driver import evaluate_frames
+    from spanwise.integrations.spark.frames import from_dataframe
+
+    plan = Plan.of(options, by, require=require)
+    with ExitStack() as cleanup:
+        ours = from_dataframe(gold, "gold", cleanup)
+        theirs = None if pred is None else from_dataframe(pred, "pred", cleanup)
+        return evaluate_frames(plan, ours, theirs, intervals)

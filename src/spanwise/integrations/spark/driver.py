@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 import pickle
-from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,32 +17,10 @@ from spanwise.core.text import listing, printable
 from spanwise.formats.records import layout
 from spanwise.integrations.spark import executor
 from spanwise.integrations.spark.executor import SIDES, Job, Part, Reading, Survey
-from spanwise.integrations.spark.frames import Frame, from_dataframe, sql
+from spanwise.integrations.spark.frames import Frame, sql
 from spanwise.integrations.spark.pairing import pair_frames
 from spanwise.pii.refine import Refiner
 from spanwise.tags.schemes import scheme_named
-
-
-def evaluate(
-    gold: Any,
-    pred: Any = None,
-    *,
-    intervals: bool = False,
-    by: Any = None,
-    require: str | Sequence[str] | None = None,
-    **options: Any,
-) -> Report:
-    """Score one DataFrame that has gold and predicted columns, or two that are joined by id.
-
-    Columns are named and typed as in a Parquet file: arrays of tags or of span structs, with `id`,
-    `text` and `tokens` where there are any. `gold_tag_column` and `pred_tag_column` choose among
-    them, and `by` and `group_by` name others. The rest is as in `spanwise.evaluate`.
-    """
-    plan = Plan.of(options, by, require=require)
-    with ExitStack() as cleanup:
-        ours = from_dataframe(gold, "gold", cleanup)
-        theirs = None if pred is None else from_dataframe(pred, "pred", cleanup)
-        return evaluate_frames(plan, ours, theirs, intervals)
 
 
 def evaluate_frames(plan: Plan, gold: Frame, pred: Frame | None, intervals: bool) -> Report:

@@ -13,10 +13,9 @@ from urllib.parse import unquote, urlparse
 from spanwise.api.report import Report
 from spanwise.api.summary import Plan
 from spanwise.core.exceptions import InputError
+from spanwise.core.extras import require
 from spanwise.core.options import ReadOptions
 from spanwise.formats.load import sources
-from spanwise.formats.parquet import pq
-from spanwise.integrations.spark.driver import evaluate_frames
 from spanwise.integrations.spark.frames import Frame, from_parquet
 
 
@@ -32,6 +31,8 @@ def evaluate_paths(
 ) -> Report:
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
+
+    from spanwise.integrations.spark.driver import evaluate_frames
 
     # PySpark warns of pandas versions, though only Arrow is used here.
     warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
@@ -100,5 +101,8 @@ def _frame(spark: Any, path: str, name: str, local: Sequence[Any] | None) -> Fra
     frame = from_parquet(
         data, name, [(address, local[at].name, rows) for at, address, rows in placed]
     )
-    metadata = pq.read_schema(local[0].path).metadata or {}
+    metadata = (
+        require("pyarrow.parquet", "spark", "Scoring on Spark").read_schema(local[0].path).metadata
+        or {}
+    )
     return replace(frame, metadata=metadata, notices=local[0].notices)
