@@ -173,3 +173,23 @@ def test_bad_input_has_status_2_and_its_line(tmp_path, monkeypatch):
     assert (result.status, result.out) == (2, "")
     assert "output.txt, line 16" in result.err
     assert run("conlleval", tmp_path / "absent").status == 2
+
+
+@pytest.mark.parametrize(
+    ("label", "shown"),
+    [
+        ("R&D_é€", r"R\&D\_é€"),
+        (r"\input{x}", r"\textbackslash{}input\{x\}"),
+        ("[X]", "{[}X{]}"),
+        ("A--B[é]", "A--B[é]"),
+    ],
+)
+def test_latex_markup_in_a_type_stays_text(label, shown):
+    rows = score(f"a B-{label} O\n".encode(), latex=True).decode().splitlines()
+    assert rows[1].startswith(f"{shown} ")
+
+
+def test_an_underscore_alone_is_printed_as_conlleval_does_with_one_warning():
+    done = piped(b"a B-WORK_OF_ART B-US_SSN\n", "-l")
+    assert b"\nWORK_OF_ART &" in done.stdout
+    assert done.stderr.count(b"warning") == 1

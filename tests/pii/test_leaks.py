@@ -124,3 +124,22 @@ def test_the_known_figures_of_bert_on_the_presidio_set(corpora, threshold, expec
     person = done.json["by_label"]["PERSON"]
     assert person["gold"] == 857
     assert (person["predicted"], person["correct"], person["covered"]) == expected
+
+
+@pytest.mark.parametrize("attribute", ["own", "gold"])
+def test_strict_figures_follow_attribute_as_in_scoring(attribute):
+    gold = [doc("Ann met Bob in Rome", (0, 3, "PER"), (8, 11, "PER"))]
+    pred = [doc("Ann met Bob in Rome", (0, 3, "PER"), (8, 11, "LOC"), (15, 19, "LOC"))]
+    report = spanwise.evaluate_pii(gold, pred, attribute=attribute)
+    scored = spanwise.evaluate(gold, pred, attribute=attribute)["strict"].by_label
+    for label, each in report.by_label.items():
+        assert (each.predicted, each.f1) == (scored[label].predicted, scored[label].f1)
+    assert report.by_label["PER"].predicted == (2 if attribute == "gold" else 1)
+
+
+def test_the_result_goes_to_a_file_but_never_over_an_input(tmp_path):
+    gold = write_jsonl(tmp_path / "gold.jsonl", [doc("ann@example.com", (0, 15, "EMAIL"))])
+    assert run("pii", gold, "--rules", "-o", tmp_path / "leaks.md").status == 0
+    page = (tmp_path / "leaks.md").read_text()
+    assert "| rules" in page and "| model" not in page
+    assert run("pii", gold, "--rules", "-o", gold).status == 2

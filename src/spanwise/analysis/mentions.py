@@ -9,9 +9,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate, compress, count
 
+SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af]"
+"""A letter or digit, but not of a script that is written without spaces."""
+
 _SHORT = 3
 _WORD = re.compile(r"[^\W_]+")
-_SPACED_LETTER = re.compile(r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af]")
+_TWO_LETTERS = re.compile(SPACED_LETTER * 2)
 
 
 class Mentions:
@@ -83,4 +86,4 @@ def _folded_character(character: str) -> str:
 
 
 def _inside_word(text: str, at: int) -> bool:
-    return at > 0 and all(_SPACED_LETTER.match(text, each) for each in (at - 1, at))
+    return at > 0 and _TWO_LETTERS.match(text, at - 1) is not None

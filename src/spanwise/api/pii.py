@@ -48,7 +48,7 @@ class PiiReport(Result):
         limit: int | None,
     ) -> None:
         options, tally = pipeline.options, pipeline.tally(alignment)
-        leaks = measure_leaks(alignment, options.confidence, options.labels or ())
+        leaks = measure_leaks(alignment, options, options.labels or ())
         notices = [*tally.notices, *leaks.notices, *label_notices(tally, options.labels)]
         super().__init__(pipeline.sign(tally), notices, options)
         self._sides, self._leaks, self._limit = alignment.sides, leaks, limit

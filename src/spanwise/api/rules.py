@@ -39,7 +39,7 @@ class RuleComparison(Result):
         self._display = Display(options, *(each.sides for each in alignments.values()))
         labels = {label for each in alignments.values() for label in each.pred.labels}
         self.systems = {
-            name: measure_leaks(each, options.confidence, labels)
+            name: measure_leaks(each, options, labels)
             for name, each in alignments.items()
         }
         self._checked = list(filter(rules.validator_of, self.systems["rules"].by_label))
@@ -66,7 +66,9 @@ class RuleComparison(Result):
     def _blocks(self, limit: int = PRINTED) -> list[Block]:
         from spanwise.render.leaks import rule_blocks
 
-        return rule_blocks(self.systems, self._checked, self.holes, self.invalid_gold, limit)
+        has_model = self.systems["model"].overall.predicted
+        systems = self.systems if has_model else {"rules": self.systems["rules"]}
+        return rule_blocks(systems, self._checked, self.holes, self.invalid_gold, limit)
 
 
 def compare_rules(pipeline: Pipeline, gold: Corpus, pred: Corpus) -> RuleComparison:

@@ -120,6 +120,11 @@ def choose_thresholds(
     pipeline = Pipeline.of(**options)
     checked = pipeline.options
     refuse_options(checked)
+    if checked.attribute == "gold":
+        raise InputError(
+            "--attribute gold has no place here, as a threshold acts on a prediction's own label",
+            "Leave it out. Thresholds chosen without it can be scored with it.",
+        )
     if checked.threshold is not None:
         raise InputError("the curve covers every threshold", "Leave out threshold.")
     objective = Objective.of(checked, recall, coverage, bound, miss_cost, false_alarm_cost)
@@ -157,8 +162,3 @@ def refuse_options(options: Options) -> None:
     for name, reason in reasons.items():
         if getattr(options, name):
             raise InputError(f"{flag(name)} has no place here, as {reason}", "Leave it out.")
-    if options.attribute == "gold":
-        raise InputError(
-            "--attribute gold has no place here, as a threshold acts on a prediction's own label",
-            "Leave it out. Thresholds chosen without it can be scored with it.",
-        )

@@ -49,8 +49,8 @@ def conlleval(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         printed = report(file, delimiter, raw, outside, latex)
-    for warning in caught:
-        tell(f"warning: {warning.message}")
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        tell(f"warning: {message}")
     clear_progress()
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.buffer.write(printed)

@@ -8,7 +8,7 @@ import typer
 
 from spanwise.api.pii import evaluate_pii
 from spanwise.api.rules import PRINTED
-from spanwise.cli.output import fail_on, show
+from spanwise.cli.output import Output, fail_on, show
 from spanwise.cli.shared import Gold, command
 from spanwise.core.options import CONVENTIONS, PREDICTIONS, PRIVACY, READING
 
@@ -37,6 +37,7 @@ def pii(
     mask: Annotated[
         bool, typer.Option(help="Show the shape of entities only.", rich_help_panel=PRIVACY)
     ] = True,
+    output: Output = None,
     *,
     options: dict[str, Any],
     output_format: str,
@@ -46,5 +47,5 @@ def pii(
     Example: spanwise pii gold.jsonl pred.jsonl --threshold 0.5 --require 'coverage>=0.99'
     """
     report = evaluate_pii(gold, pred, require=require, limit=limit, mask=mask, **options)
-    show(report, output_format)
+    show(report, output_format, output)
     fail_on([str(check) for check in report.checks if not check.passed])

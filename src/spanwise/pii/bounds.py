@@ -8,6 +8,10 @@ from bisect import bisect_left
 _MOST_ENTITIES = 10**9
 
 
+def share(part: int, whole: int | None) -> float:
+    return part / whole if whole else math.nan
+
+
 def lower_bound(hits: float, total: int, confidence: float) -> float:
     if not total:
         return math.nan
@@ -25,18 +29,18 @@ def hits_needed(total: int, target: float, confidence: float | None) -> int:
     """
 
     def reaches(hits: int) -> bool:
-        share = hits / total if confidence is None else lower_bound(hits, total, confidence)
-        return share >= target
+        sure = hits / total if confidence is None else lower_bound(hits, total, confidence)
+        return sure >= target
 
     return bisect_left(range(total + 1), True, key=reaches)
 
 
-def entities_needed(share: float, target: float, confidence: float) -> int | None:
-    """The size of sample in which this share of hits has a bound that reaches the target."""
+def entities_needed(rate: float, target: float, confidence: float) -> int | None:
+    """The size of sample in which this rate of hits has a bound that reaches the target."""
     size = bisect_left(
         range(_MOST_ENTITIES),
         True,
         lo=1,
-        key=lambda total: lower_bound(share * total, total, confidence) >= target,
+        key=lambda total: lower_bound(rate * total, total, confidence) >= target,
     )
     return size if size < _MOST_ENTITIES else None

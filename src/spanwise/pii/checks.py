@@ -107,7 +107,7 @@ def is_possible_phone(number: str) -> bool:
     return parsed is not None and phones.is_possible_number_with_reason(parsed) == whole
 
 
-def is_valid_phone(number: str, region: str) -> bool:
+def is_valid_phone(number: str, region: str | None) -> bool:
     parsed = _parsed(number, region)
     return parsed is not None and library("phonenumbers").is_valid_number(parsed)
 

@@ -29,7 +29,7 @@ class Ink:
     """How many spans the table had."""
 
     def take(self, spans: Bools) -> Ink:
-        rows = spans[self.owner]
+        rows = np.flatnonzero(spans[self.owner])
         return Ink(self.start[rows], self.end[rows], self.owner[rows], self.size)
 
     def lengths(self) -> Ints:

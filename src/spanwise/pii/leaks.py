@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,13 +10,15 @@ import numpy as np
 
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.notices import Notice
+from spanwise.core.options import Options
 from spanwise.core.spans import Spans
-from spanwise.pii.bounds import lower_bound
+from spanwise.pii.bounds import lower_bound, share
 from spanwise.pii.coverage import Ink, amount, in_ink
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.span_texts import has_span_text
 from spanwise.prepare.unannotated import unannotated_regions
-from spanwise.scoring.alignment import BOUNDARY, CORRECT, Alignment
+from spanwise.scoring.alignment import BOUNDARY, CORRECT, NONE, Alignment
+from spanwise.scoring.modes import attributed_labels
 from spanwise.scoring.scores import plain
 
 
@@ -63,7 +64,7 @@ class Leaks:
     notices: tuple[Notice, ...]
 
 
-def measure_leaks(alignment: Alignment, confidence: float, labels: Iterable[str] = ()) -> Leaks:
+def measure_leaks(alignment: Alignment, options: Options, labels: Iterable[str] = ()) -> Leaks:
     """`labels` are reported even if no span has them."""
     sides = alignment.sides
     gold, pred, redactions = sides.gold.spans, sides.pred.spans, sides.redactions
@@ -89,28 +90,30 @@ def measure_leaks(alignment: Alignment, confidence: float, labels: Iterable[str]
             predicted=predicted,
             correct=hits,
             covered=size - leaked,
-            precision=_share(hits, predicted),
-            recall=_share(hits, size),
-            f1=_share(2 * hits, size + predicted),
-            coverage=_share(size - leaked, size),
-            lower_bound=lower_bound(size - leaked, size, confidence),
+            precision=share(hits, predicted),
+            recall=share(hits, size),
+            f1=share(2 * hits, size + predicted),
+            coverage=share(size - leaked, size),
+            lower_bound=lower_bound(size - leaked, size, options.confidence),
             leaked=leaked,
             partly_leaked=leaked - wholly,
             wholly_leaked=wholly,
             leaking_documents=documents,
-            leaking_share=_share(documents, len(sides.gold)),
+            leaking_share=share(documents, len(sides.gold)),
             harmless_redacted=lost,
-            harmless_share=_share(lost, harmless),
+            harmless_share=share(lost, harmless),
         )
 
-    predicted = pred.label_counts()
+    counted_under = attributed_labels(alignment, options.attribute)[1][alignment.pred_row != NONE]
+    counts = np.bincount(counted_under, minlength=len(alignment.labels))
+    predicted = dict(zip(alignment.labels, counts.tolist(), strict=True))
     by_label = {
         label: leakage(
             gold.has_label([label]),
             predicted.get(label, 0),
             hidden.take(redactions.has_label([label])),
         )
-        for label in sorted({*gold.label_counts(), *predicted, *labels})
+        for label in sorted({*gold.label_counts(), *pred.label_counts(), *labels})
     }
     overall = leakage(np.ones(len(gold), bool), len(pred), hidden)
     return Leaks(overall, by_label, exposed, letters, harmless, coverage_notices(sides, wanted))
@@ -135,7 +138,3 @@ def coverage_notices(sides: Sides, gold: Ink) -> tuple[Notice, ...]:
     summary = "Gold spans without a letter or digit, which count as covered"
     first = corpus.where_span(int(blank[0])) if len(blank) else ""
     return (Notice("nothing_to_cover", len(blank), summary, "", first),)
-
-
-def _share(part: int, whole: int | None) -> float:
-    return part / whole if whole else math.nan

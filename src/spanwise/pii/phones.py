@@ -28,8 +28,11 @@ _NUMBER = re.compile(
 _EXTENSION = re.compile(r",? ?(?:x|ext\.?|extension) ?\d{1,6}(?!\d)", re.IGNORECASE)
 _GOES_ON = re.compile(r"[A-Za-z\d%]|[-.:]\d")
 _NORTH_AMERICAN = re.compile(
-    rf"(?:(?:00)?1{GAP}?)?(?:\( ?[2-9]\d\d ?\){GAP}?|[2-9]\d\d{GAP})\d{{3}}{GAP}\d{{4}}"
+    rf"(?:(?:00)?1(?!\. ){GAP}?)?"
+    rf"(?:\( ?[2-9]\d\d ?\){GAP}?\d{{3}}{GAP}?|[2-9]\d\d{GAP}\d{{3}}{GAP})\d{{4}}"
 )
+_DECIMALS = re.compile(r"0\.\d+|\+\d+\.\d{1,6}|\+?\d+\.\d+(?:(?: +| ?- ?)\d+\.\d+)+")
+_TIGHT = re.compile(r"\d+(?:[-.]\d+){2,}")
 _CUE = re.compile(
     r"\b(?:(?:tele|cell)?phones?|t[eé]l|t[eé]l[eé](?:fono?|phone)|mobile?|cell|fax|call(?:s|ed|ing)?"
     r"|dial|ring|sms|whatsapp|hotline|landline|(?:reach|text|contact) (?:me|us|him|her|them))\b"
@@ -48,7 +51,8 @@ def find_phones(text: str, region: str | None = None) -> Iterator[tuple[int, int
         at = groups[0][1]
         if run.end() - run.start() < 7 or DATE.match(text, run.start()):
             continue
-        # What follows a number may be the next number, so the longest reading that holds wins.
+        # What follows a number may be another, so the longest reading that holds wins.
+        readings = []
         for _, last in reversed(groups):
             extension = _EXTENSION.match(text, last)
             end = extension.end() if extension else last
@@ -56,9 +60,17 @@ def find_phones(text: str, region: str | None = None) -> Iterator[tuple[int, int
             if not _GOES_ON.match(text, end) and _is_phone(
                 text, run.start(), last, end, is_whole, region
             ):
-                at = end
-                yield run.start(), end
-                break
+                readings.append(end)
+        if readings:
+            # A number that exists goes before one whose length is merely possible.
+            existing = (end for end in readings if _exists(text[run.start() : end]))
+            at = next(existing, readings[0]) if len(readings) > 1 else readings[0]
+            yield run.start(), at
+
+
+def _exists(written: str) -> bool:
+    number = dialled(written) or ""
+    return number.startswith("+") and is_valid_phone(number, None)
 
 
 def _is_phone(
@@ -67,17 +79,20 @@ def _is_phone(
     """`last` ends the number and `end` its extension. `is_whole`: no more digits follow."""
     written = text[start:last]
     number = dialled(written)
-    if number is None or written.count("(") != written.count(")"):
+    if number is None or written.count("(") != written.count(")") or _DECIMALS.fullmatch(written):
         return False
     if number.startswith("+"):
-        is_decimal = re.fullmatch(r"\+\d+\.\d{1,6}", written)
-        return not is_decimal and is_possible_phone(number)
+        return is_possible_phone(number)
     if region is not None and is_valid_phone(number, region):
         return True
     readings = (written, re.sub(BREAK, "", written))
     if region is None and any(map(_NORTH_AMERICAN.fullmatch, readings)):
         return is_possible_phone("+1" + number[-10:])
-    if not is_whole or re.search(r"\d[-. ]$|/$", text[max(start - 2, 0) : start]):
+    # A space sets a number off from other digits only if its own groups are joined otherwise.
+    before, is_tight = text[max(start - 2, 0) : start], _TIGHT.fullmatch(written)
+    if not (is_whole or (is_tight and text[last] == " ")) or re.search(r"\d[-.]$|/$", before):
+        return False
+    if re.search(r"\d $", before) and not (is_tight or written.startswith("(")):
         return False
     # A word is weak evidence for joining lines: the line before or after may hold another number.
     first_line, *more_lines = written.splitlines()

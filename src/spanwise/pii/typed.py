@@ -52,8 +52,19 @@ def without_separators(text: str) -> str:
     return compact(text).replace("-", "").replace(".", "")
 
 
+def group_sizes(number: str) -> list[list[int]]:
+    """The digits in each group, with a line break read as a gap, and as falling inside a group."""
+    readings = number, re.sub(BREAK, "", number)
+    return [list(map(len, _DIGITS.findall(reading))) for reading in readings]
+
+
 def digit_groups(text: str, start: int, end: int) -> list[tuple[int, int]]:
     return [match.span() for match in _DIGITS.finditer(text, start, end)]
+
+
+def touches(before: re.Pattern[str], text: str, at: int) -> bool:
+    """Whether the text up to `at` ends with a short pattern, which must end in \\Z."""
+    return before.search(text, max(at - _CUE_REACH, 0), at) is not None
 
 
 def follows(cue: re.Pattern[str], text: str, at: int) -> bool:

@@ -102,7 +102,7 @@ def _listed(title: str, header: list[str], rows: list[list[Text]], total: int) -
     blocks += [Table(["Document", "Line", "Label", *header], rows, "lrl")] if rows else []
     if len(rows) < total:
         blocks.append(
-            Paragraph(Styled(f"{amount(total - len(rows))} more; --json lists all.", "dim"))
+            Paragraph(Styled(f"{amount(total - len(rows))} more; raise --limit to see them.", "dim"))
         )
     return blocks
 

@@ -121,7 +121,7 @@ def _figure(objective: Objective) -> str:
 
 def _reason(point: OperatingPoint, objective: Objective) -> str:
     assert objective.recall is not None and point.ceiling is not None
-    ceiling = f"the {_figure(objective)} ceiling is {percent(point.ceiling)}"
+    ceiling = f"the {_figure(objective)} ceiling is {percent(point.ceiling)}%"
     if point.more_needed is not None:
         more = counted(point.more_needed, "more labelled entity", "more labelled entities")
         return (

@@ -16,7 +16,7 @@ from spanwise.core.arrays import Floats
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing
-from spanwise.pii.bounds import entities_needed, lower_bound
+from spanwise.pii.bounds import entities_needed, lower_bound, share
 from spanwise.pii.coverage import in_ink
 from spanwise.pii.leaks import coverage_notices
 from spanwise.prepare.sides import Sides
@@ -74,18 +74,23 @@ class _Coverage:
         limits = self.wanted.covered_up_to(self.hidden, self.scores)
         self.limits: Floats = np.where(self.gold.located, limits, -np.inf)
 
-    def helpers(self, label: str, threshold: float) -> list[str]:
-        """The labels that reach into the spans which `label` does not cover alone."""
+    def helpers(self, label: str, threshold: float, among: list[str]) -> list[str]:
+        """Which of these labels reach into the spans that `label` does not cover alone."""
         kept = self.scores >= threshold
         own = self.hidden.take(kept & self.redactions.has_label([label]))
         covered = self.wanted.take(self.gold.has_label([label]) & (self.limits >= threshold))
         helped = covered.take(covered.inside(own) < covered.lengths())
-        return list(self.redactions.take(kept & (self.hidden.inside(helped) > 0)).label_counts())
+        others = self.hidden.take(kept & self.redactions.has_label(among))
+        return list(self.redactions.take(others.inside(helped) > 0).label_counts())
 
     def covered(self, thresholds: Thresholds) -> dict[str, int]:
         kept = self.hidden.take(self.scores >= thresholds.of_spans(self.redactions))
-        whole = self.wanted.inside(kept) == self.wanted.lengths()
-        return self.gold.take(whole & self.gold.located).label_counts()
+        # Only a span whose limit lies between the labels' thresholds needs a closer look.
+        least = [thresholds.of_label(label) for label in self.redactions.labels]
+        possible = self.gold.located & (self.limits >= min(least))
+        unsure = self.wanted.take(possible & (self.limits <= max(least)))
+        whole = possible & (unsure.inside(kept) == unsure.lengths())
+        return self.gold.take(whole).label_counts()
 
 
 def choose(alignment: Alignment, objective: Objective, nested: str) -> Choice:
@@ -177,8 +182,9 @@ def _lowered_for_others(
     """Each label's curve assumed that all labels share its threshold. Make that true enough."""
     lowered = dict(least)
     for label, threshold in least.items():
-        for helper in set(coverage.helpers(label, threshold)) & set(least):
-            lowered[helper] = min(lowered[helper], threshold)
+        higher = [other for other in least if lowered[other] > threshold]
+        if higher:
+            lowered |= dict.fromkeys(coverage.helpers(label, threshold, higher), threshold)
     return lowered, [label for label in least if lowered[label] < least[label]]
 
 
@@ -196,12 +202,12 @@ def _point(
         gold,
         predicted,
         correct,
-        precision=correct / predicted if predicted else math.nan,
-        recall=correct / gold if gold else math.nan,
+        precision=share(correct, predicted),
+        recall=share(correct, gold),
         fbeta=float(objective.fbeta(gold, predicted, correct)),
         cost=objective.cost(gold, predicted, correct),
         covered=covered,
-        coverage=None if covered is None else covered / gold if gold else math.nan,
+        coverage=None if covered is None else share(covered, gold),
         lower_bound=None if confidence is None else lower_bound(hits, gold, confidence),
     )
 

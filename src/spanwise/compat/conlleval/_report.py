@@ -6,12 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+from spanwise.compat._warnings import warn
 from spanwise.compat.conlleval._columns import read_blocks
 from spanwise.compat.conlleval._tally import Tally
 from spanwise.core.progress import report_progress
 from spanwise.core.text import printable
+from spanwise.render.blocks import Paragraph
+from spanwise.render.latex import to_latex
 
 _CONTROL_CODE = re.compile("[\x00-\x1f\x7f]")
+# After the \\ that ends a row, LaTeX reads [ and * as that command's argument.
+_LATEX_MARKUP = re.compile(r"[\\&%$#{}~^]|^[\[*]")
 
 
 def report(
@@ -69,9 +74,18 @@ def _plain(tally: Tally) -> Iterator[str]:
         yield f"{name:>17}: {scores(*percentages)}  {predicted}"
 
 
+def _latex_name(name: str) -> str:
+    if _LATEX_MARKUP.search(name):
+        # Other characters stand for bytes, which must stay as they are.
+        return re.sub("[ -~]+", lambda part: to_latex([Paragraph(part[0])]).rstrip("\n"), name)
+    if "_" in name:
+        warn(r"As in conlleval, _ in a type is not escaped. LaTeX needs \_ in its place.")
+    return name
+
+
 def _latex(tally: Tally) -> list[str]:
     row, rule = r"{:7} &  {}\% & {}\% & {} \\".format, r"\hline"
     lines = [r"        & Precision &  Recall  & F$_{\beta=1} \\" + rule]
-    lines += [row(name, *percentages) for name, percentages, _ in _by_type(tally)]
+    lines += [row(_latex_name(name), *percentages) for name, percentages, _ in _by_type(tally)]
     lines[-1] += rule
     return [*lines, row("Overall", *_overall(tally)) + rule]

@@ -20,6 +20,7 @@ from spanwise.compat.nervaluate.loaders import (
 )
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, write_text
+from spanwise.tags.subwords import check_choice
 
 _STRATEGIES = (
     strategies.StrictEvaluation,
@@ -51,7 +52,7 @@ class Evaluator:
             "list": ListLoader(),
             "dict": DictLoader(),
         }
-        _check_choice("loader", loader, ("default", *self.loaders))
+        check_choice("loader", loader, ("default", *self.loaders))
         if loader == "conll" or (loader == "default" and isinstance(true, str)):
             true, pred = _conll_documents(true, "true"), _conll_documents(pred, "pred")
             loader = "list"
@@ -96,10 +97,10 @@ class Evaluator:
         return found
 
     def _rows(self, mode: str, scenario: str) -> dict[str, EvaluationResult]:
-        _check_choice("mode", mode, ("overall", "entities"))
+        check_choice("mode", mode, ("overall", "entities"))
         if mode == "overall":
             return self.evaluate()[mode]
-        _check_choice("scenario", scenario, SCENARIOS)
+        check_choice("scenario", scenario, SCENARIOS)
         return {tag: results[scenario] for tag, results in self.evaluate()[mode].items()}
 
     def summary_report(
@@ -124,8 +125,8 @@ class Evaluator:
         self, mode: str = "overall", scenario: str = "strict", colors: bool = False
     ) -> str:
         """A list of the entities behind each count of one scenario."""
-        _check_choice("mode", mode, ("overall", "entities"))
-        _check_choice("scenario", scenario, SCENARIOS)
+        check_choice("mode", mode, ("overall", "entities"))
+        check_choice("scenario", scenario, SCENARIOS)
         found, report = self.evaluate(), _summaries.IndexReport(scenario, colors)
         if mode == "overall":
             sides = self._sides(set(found["entities"]))
@@ -140,8 +141,3 @@ class Evaluator:
             [[each for each in entities if each.label in labels] for entities in side]
             for side in (self.true, self.pred)
         ]
-
-
-def _check_choice(name: str, given: object, choices: tuple[str, ...]) -> None:
-    if given not in choices:
-        raise InputError(f"there is no {name} {given!r}", f"Choose one of {', '.join(choices)}.")
