@@ -137,3 +137,17 @@ def test_tags_without_tokens_cannot_meet_offsets():
 def test_impossible_spans(span, fault):
     with pytest.raises(InputError, match=f"document index 0: .*{fault}"):
         spanwise.evaluate([ADA], [doc("Ada ran", (*span, "PER"))])
+
+
+def test_the_same_text_in_other_documents_is_named_as_such():
+    with pytest.raises(InputError, match=r"divide it differently: into 2 .* and 1 in"):
+        spanwise.evaluate([doc("Ada ran."), doc("Ivo sat.")], [doc("Ada ran. Ivo sat.")])
+
+
+@pytest.mark.parametrize(
+    ("regions", "spurious"),
+    [([[0, 2], [2, 5]], 0), ([[0, 3], [1, 2], [2, 5]], 0), ([[0, 2], [3, 5]], 1), ([[1, 5]], 1)],
+)
+def test_unannotated_regions_that_touch_count_as_one(regions, spurious):
+    report = spanwise.evaluate([doc("aa bb", unannotated=regions)], [doc("aa bb", (0, 5, "X"))])
+    assert report["strict"].fp == spurious

@@ -106,3 +106,10 @@ def test_browser_offsets_escaped_line_breaks_and_other_data_keys(export):
     marked["value"]["text"] = "Ilsa\\nBrandt"
     corpus = spanwise.read(export(task(1, annotation(1, marked), data={"story": text})))
     assert corpus[0].spans[0].text == "Ilsa\nBrandt"
+
+
+def test_an_export_with_only_the_ids_of_predictions_says_so(export):
+    path = export(task(1, annotation(1, PERSON, prediction={}), predictions=[286]))
+    with pytest.raises(InputError, match="only the ids of its predictions"):
+        spanwise.evaluate(path)
+    assert notices(spanwise.evaluate(path, path)) == {"side_chosen": 1}

@@ -148,3 +148,11 @@ def test_one_malformed_entity_does_not_cost_the_others():
 )
 def test_a_failed_request_is_an_invalid_reply(response):
     assert notices(spanwise.read([{"text": TEXT, "response": response}])) == {"invalid_reply": 1}
+
+
+def test_raw_replies_may_be_a_list_of_strings():
+    gold = [doc("Ivo sat", (0, 3, "PER")), doc("Ada ran", (0, 3, "PER")), doc("Rain")]
+    report = spanwise.evaluate(gold, ['```json\n{"PER": ["Ivo"]}\n```', "Sorry.", "[]"])
+    assert (strict_counts(report), notices(report)["invalid_reply"]) == ((1, 0, 1), 1)
+    with pytest.raises(spanwise.InputError, match="flat list"):
+        spanwise.evaluate(gold, ["B-PER", "O", "O"])

@@ -182,3 +182,33 @@ def test_awkward_texts_read_back_or_are_refused(tmp_path, name):
             assert spanwise.evaluate(records, tmp_path / f"{trial}{name}").f1 == 1
             written += 1
     assert written > 35
+
+
+def test_brat_gets_only_what_brat_allows(tmp_path):
+    records = [doc("New\r\nTarn is\u2028big\n", (0, 9, "home town"), (10, 17, "X"))]
+    result = spanwise.convert(records, tmp_path / "out")
+    labels = tmp_path / "out" / "doc1.ann"
+    assert labels.read_text().splitlines()[::2] == [
+        "T1\thome_town 0 3;5 9\tNew Tarn",
+        "T2\tX 10 12;13 16\tis big",
+    ]
+    assert notices(result) == {"brat_stand_ins": 2}
+    report = spanwise.evaluate(records, labels)
+    assert (report.f1, notices(report)) == (1, {})
+    labels.write_text(labels.read_text().replace("T1\thome_town", "T1\tLOC"))
+    edited = spanwise.read(labels)[0].spans[0]
+    assert (edited.label, edited.fragments) == ("LOC", ((0, 3), (5, 9)))
+    with pytest.raises(InputError, match="line breaks alone"):
+        spanwise.convert([doc("a\nb", (1, 2, "X"))], tmp_path / "other")
+
+
+def test_a_brat_text_may_open_with_a_code_fence(save):
+    save("T1\tPER 4 7\tAda\n", "a.ann")
+    assert spanwise.read(save("```\nAda\n```\n", "a.txt"))[0].spans[0].text == "Ada"
+
+
+def test_masking_says_that_it_does_not_reach_the_data(tmp_path):
+    source = write_jsonl(tmp_path / "in.jsonl", FLAT)
+    assert "with all their text" in run("convert", source, tmp_path / "out.jsonl", "--mask").out
+    piped = run("convert", source, "-", "--to", "jsonl", "--mask")
+    assert (piped.status, piped.out) == (2, "")

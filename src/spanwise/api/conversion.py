@@ -98,8 +98,9 @@ def convert(
         with whole_output(target, inputs) as draft:
             corpus = _write(corpus, draft, format, written_scheme, levels, lossy)
     if chosen.hides_text:
-        summary = "Files written with their text in full, since only messages are masked"
-        corpus = corpus.noting(Notice("not_masked", 1, summary))
+        summary = "Files written with all their text, entities included"
+        advice = "--mask and --no-text hide text in messages only."
+        corpus = corpus.noting(Notice("not_masked", 1, summary, advice))
     facts: dict[str, object] = {"to": format, "unit": corpus.unit, "scheme": written_scheme}
     facts |= {"input_scheme": input_scheme, "levels": levels, "lossy": lossy, "perturb": kinds}
     signature = sign(chosen, {name: value for name, value in facts.items() if value})

@@ -8,7 +8,7 @@ import typer
 
 from spanwise.analysis.checking.problems import KINDS
 from spanwise.api import checking
-from spanwise.cli.output import CHECK_FAILED, show
+from spanwise.cli.output import CHECK_FAILED, Output, show
 from spanwise.cli.shared import command
 from spanwise.core.options import PRIVACY, READING
 
@@ -29,6 +29,7 @@ def check(
     limit: Annotated[
         int | None, typer.Option(metavar="N", help="Print only the first N problems of each kind.")
     ] = None,
+    output: Output = None,
     *,
     options: dict[str, Any],
     output_format: str,
@@ -38,6 +39,6 @@ def check(
     Example: spanwise check gold.conll pred.conll --ignore inconsistent_label
     """
     report = checking.check(file, pred, ignore=ignore or (), limit=limit, **options)
-    show(report, output_format)
+    show(report, output_format, output)
     if not report.ok:
         raise typer.Exit(CHECK_FAILED)

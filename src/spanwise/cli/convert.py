@@ -111,6 +111,11 @@ def convert(
             "standard output takes one file of a stated format, and nothing else",
             "Name a format other than brat with --to, and leave out --json.",
         )
+    if options.get("mask"):
+        raise InputError(
+            "--mask hides text in messages only, and this would print the data itself",
+            "Write to a file, or leave out --mask.",
+        )
     with tempfile.TemporaryDirectory(prefix="spanwise-") as scratch:
         result = write(target=Path(scratch, "converted"))
         with open(result.path, "rb") as written:

@@ -23,7 +23,7 @@ Side = Literal["gold", "pred"]
 
 SIDE_NAMES: dict[str, str] = {"gold": "gold", "pred": "the predictions"}
 
-_PER_DOCUMENT = ("texts", "ids", "meta", "files", "lines", "annotators", "excluded")
+PER_DOCUMENT = ("texts", "source_texts", "ids", "meta", "files", "lines", "annotators", "excluded")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +47,8 @@ class Corpus:
     scheme: str | None = None
     """The tag scheme, if it was stated when the corpus was read."""
     texts: list[Any] | None = None
+    source_texts: list[Any] | None = None
+    """With the unit "token", the text that came beside the tokens. No offset points into it."""
     ids: list[Any] | None = None
     meta: list[Any] | None = None
     files: list[Any] | None = None
@@ -74,7 +76,7 @@ class Corpus:
         doc = range(len(self))[doc]
         words = self.words(doc)
         return Document(
-            text=self.text(doc),
+            text=self.value("source_texts", doc) or self.text(doc),
             spans=tuple(map(self.span, self.spans.rows_of(doc))),
             unit=self.unit,
             tokens=None if words is None else tuple(words),
@@ -177,6 +179,12 @@ class Corpus:
         index = f"{noun} index {self.positions[doc]}"
         return f"{printable(file)}, {index}" if file else index
 
+    def token_at(self, row: int) -> tuple[int, int]:
+        """The document that holds a row of the tokens, and the token's index in it."""
+        assert self.tokens is not None
+        doc = int(np.searchsorted(self.tokens.bounds, row, side="right")) - 1
+        return doc, int(row - self.tokens.bounds[doc])
+
     def where_span(self, row: int) -> str:
         return self.where(int(self.spans.doc[row]), self.line_of_span(row))
 
@@ -193,7 +201,7 @@ class Corpus:
         order, tokens, tagging, gaps = docs.tolist(), self.tokens, self.tagging, self.unannotated
         lists: dict[str, Any] = {
             name: list(map(values.__getitem__, order))
-            for name in _PER_DOCUMENT
+            for name in PER_DOCUMENT
             if (values := getattr(self, name)) is not None
         }
         if tokens is not None and tagging is not None:
@@ -215,7 +223,7 @@ class Corpus:
         tokens, tagging, gaps = self.tokens, self.tagging, self.unannotated
         lists: dict[str, Any] = {
             name: values[start:stop]
-            for name in _PER_DOCUMENT
+            for name in PER_DOCUMENT
             if (values := getattr(self, name)) is not None
         }
         if tokens is not None and tagging is not None:
@@ -254,7 +262,7 @@ class Corpus:
 
         lists: dict[str, Any] = {
             name: list(chain.from_iterable(getattr(p, name) or [None] * len(p) for p in parts))
-            for name in _PER_DOCUMENT
+            for name in PER_DOCUMENT
             if any(getattr(part, name) is not None for part in parts)
         }
         tokens = [part.tokens for part in parts if part.tokens is not None]

@@ -24,6 +24,11 @@ def quote(value: object) -> str:
     return "“" + printable(text).replace("“", '"').replace("”", '"') + "”"
 
 
+def squeezed(text: str) -> str:
+    """The text without any whitespace."""
+    return "".join(text.split())
+
+
 def mask(text: str) -> str:
     """The shape of a text: X and x for letters, # for digits, the rest as it is."""
     return "".join(map(_shape, text))

@@ -65,9 +65,9 @@ def _read(
     _require(options.tag_column or not {*fields.rivals} - {key})
     corpus = _documents(table, fields, file, position)
     items, bounds = _flattened(table[key])
+    texts = None if fields.text is None else table[fields.text].to_pylist()
     if pa.types.is_struct(items.type):
         _require(fields.words is None or fields.text is not None)
-        texts = None if fields.text is None else table[fields.text].to_pylist()
         tokens = None if fields.words is None else _token_places(table[fields.words])
         _require(tokens is None or (texts is not None and None not in texts))
         corpus = replace(corpus, texts=texts, tokens=tokens, spans=_spans(items, bounds))
@@ -75,9 +75,8 @@ def _read(
         _require(fields.words is not None or fields.text is None)
         words = None if fields.words is None else _words(table[fields.words], bounds)
         _require(holds_tags(key, items[:100].to_pylist(), None if words is None else []))
-        corpus = _with_tags(
-            replace(corpus, unit="token", tokens=Tokens(bounds, words)), items, options
-        )
+        corpus = replace(corpus, unit="token", tokens=Tokens(bounds, words), source_texts=texts)
+        corpus = _with_tags(corpus, items, options)
     return replace(corpus, details={"entities": printable(key)})
 
 

@@ -19,6 +19,7 @@ _TEXT_BOUND = re.compile(
     r"T\S*\t([^\t]{0,200}?\S) (\d{1,18} \d{1,18}(?:; ?\d{1,18} \d{1,18})*) *(?:\t(.*))?", re.S
 )
 # Relations, events, attributes, normalisations, notes and equivalences.
+_STAND_IN = re.compile(r"#\d+\tAnnotatorNotes (T\d+)\tspanwise wrote (\S+ [\d ;]+) for (.+)")
 _OTHER = re.compile(r"([REAMN#][A-Za-z]*\d\S*|[*#])\t")
 
 
@@ -32,7 +33,7 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
         labels = Source(path, options.encoding)
     builder = CorpusBuilder("brat", options, labels.name)
     spans = []
-    for number, line in labels.lines():
+    for number, line in _with_originals(list(labels.lines())):
         if _OTHER.match(line):
             summary = "brat relations, events, attributes and notes, which are no spans, left out"
             builder.notices.append(Notice("not_spans", 1, summary, "", labels.where(number)))
@@ -49,6 +50,23 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
             builder.notices.append(Notice("offsets_count_mark", 1, summary, "", labels.where()))
     builder.add(text, spans, id=source.stem, line=1)
     yield builder.build()
+
+
+def stand_in_note(number: int, written: str, original: str) -> str:
+    """The note that keeps a label or offsets which brat does not allow."""
+    return f"#{number}\tAnnotatorNotes T{number}\tspanwise wrote {written} for {original}\n"
+
+
+def _with_originals(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Undo each stand-in that nobody has edited since."""
+    notes = {number: note for number, line in lines if (note := _STAND_IN.fullmatch(line))}
+    originals: dict[tuple[str, ...], str] = {(note[1], note[2]): note[3] for note in notes.values()}
+    for number, line in lines:
+        fields = line.split("\t", 2)
+        if original := originals.get(tuple(fields[:2])):
+            fields[1] = original
+        if number not in notes:
+            yield number, "\t".join(fields)
 
 
 def _span(line: str, number: int, source: Source) -> RawSpan:

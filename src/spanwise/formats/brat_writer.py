@@ -3,36 +3,50 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
-from spanwise.core.text import listing, quote
+from spanwise.core.text import quote
+from spanwise.formats.brat import stand_in_note
 from spanwise.formats.losses import Losses, not_written
 
 # Ids are users' text: they must not lead out of the folder, nor make a hidden file.
 _FILE_NAME = re.compile(r"\w[\w.+=,@() -]{0,79}(/\w[\w.+=,@() -]{0,79}){0,4}")
-_LINE_BREAK = re.compile(r"[\r\n]")
+_PART_OF_LINE = re.compile("[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_STAND_INS = Notice(
+    "brat_stand_ins",
+    1,
+    "Spans written as brat requires, with _ for a space in the label and a fragment a line",
+    "A note keeps each original, which spanwise reads back.",
+)
 
 
 def write(corpus: Corpus, folder: Path, losses: Losses) -> Corpus:
     """Write a .txt and an .ann file for each document, and return the corpus as written."""
     corpus = losses.all_annotated(losses.only_places(corpus))
+    are_breaks = [not _PART_OF_LINE.search(text) for text in _covered(corpus)]
+    corpus = losses.drop(corpus, np.array(are_breaks, bool), "spans of line breaks alone")
     assert corpus.texts is not None
-    notices = [*_label_notices(corpus), *not_written(corpus, "metadata", "scores")]
+    _check_labels(corpus)
+    notices = not_written(corpus, "metadata", "scores")
     names = _names(corpus, notices)
     folder.mkdir()
     for doc, (name, text) in enumerate(zip(names, corpus.texts, strict=True)):
         lines = []
         for number, row in enumerate(corpus.spans.rows_of(doc), 1):
-            span = corpus.span(row)
-            offsets = ";".join(f"{start} {end}" for start, end in corpus.spans.pieces(row))
-            covered, breaks = _LINE_BREAK.subn(" ", span.text or "")
-            lines.append(f"T{number}\t{span.label} {offsets}\t{covered}\n")
-            if breaks:
-                summary = "Spans across a line break, which spanwise reads back but brat rejects"
-                notices.append(Notice("brat_rejects", 1, summary, "", corpus.where_span(row)))
+            label, pieces = corpus.spans.labels[corpus.spans.label[row]], corpus.spans.pieces(row)
+            parts = [part for piece in pieces for part in _PART_OF_LINE.finditer(text, *piece)]
+            written = _entity(label.replace(" ", "_"), [part.span() for part in parts])
+            lines.append(f"T{number}\t{written}\t{' '.join(part[0] for part in parts)}\n")
+            if written != (original := _entity(label, pieces)):
+                lines.append(stand_in_note(number, written, original))
+                notices.append(replace(_STAND_INS, example=corpus.where_span(row)))
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         try:
             # Readers take one byte-order mark off the start, so a text's own needs another.
@@ -48,15 +62,22 @@ def write(corpus: Corpus, folder: Path, losses: Losses) -> Corpus:
     return corpus.noting(*notices)
 
 
-def _label_notices(corpus: Corpus) -> list[Notice]:
+def _covered(corpus: Corpus) -> Iterator[str]:
+    for row, doc in enumerate(corpus.spans.doc.tolist()):
+        text = corpus.value("texts", doc)
+        yield "".join(text[start:end] for start, end in corpus.spans.pieces(row))
+
+
+def _entity(label: str, pieces: Iterable[tuple[int, int]]) -> str:
+    return f"{label} " + ";".join(f"{start} {end}" for start, end in pieces)
+
+
+def _check_labels(corpus: Corpus) -> None:
     for label in corpus.labels:
         if not label.isprintable() or label != label.strip() or not label:
             raise InputError(
                 f"brat cannot hold the label {quote(label)}", "Rename it with --label-map."
             )
-    spaced = [label for label in corpus.labels if " " in label]
-    summary = f"Labels with spaces, which spanwise reads back but brat rejects ({listing(spaced)})"
-    return [Notice("brat_rejects", len(spaced), summary, "--label-map renames them.")]
 
 
 def _names(corpus: Corpus, notices: list[Notice]) -> list[str]:

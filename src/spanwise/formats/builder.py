@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spanwise.core.arrays import bounds_of
-from spanwise.core.corpus import Corpus, Unit
+from spanwise.core.corpus import PER_DOCUMENT, Corpus, Unit
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OFFSET
 from spanwise.core.notices import Notice, merge_notices
@@ -68,13 +68,14 @@ class CorpusBuilder:
         annotator: str | None = None,
         excluded: bool = False,
     ) -> None:
-        """In characters give `text`, and `token_offsets` if any; in tokens, `words` and no text.
+        """In characters give `text`, and `token_offsets` if any; in tokens, `words`.
 
         `tags`, strings or ids, stand in for `spans`, and need the unit "token".
         """
         self._unannotated += [(len(self), start, end) for start, end in unannotated]
+        texts = (None, text) if words is not None and tags is not None else (text, None)
         self._documents.append(
-            (text, id, meta or None, file or self.file, line, annotator, excluded or None)
+            (*texts, id, meta or None, file or self.file, line, annotator, excluded or None)
         )
         self._spans.append(spans)
         self._words.append(words)
@@ -82,10 +83,9 @@ class CorpusBuilder:
         self._tags.append(tags)
 
     def build(self, first_position: int = 0) -> Corpus:
-        names = ("texts", "ids", "meta", "files", "lines", "annotators", "excluded")
         lists: dict[str, Any] = {
             name: list(values)
-            for name, values in zip(names, zip(*self._documents, strict=True), strict=False)
+            for name, values in zip(PER_DOCUMENT, zip(*self._documents, strict=True), strict=False)
             if values.count(None) < len(values)
         }
         corpus = Corpus(

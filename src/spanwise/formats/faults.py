@@ -10,6 +10,7 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import Fragments, Spans
+from spanwise.core.text import squeezed
 
 UNKNOWN = np.iinfo(np.int64).max
 
@@ -70,7 +71,7 @@ def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
         covered = map(getitem, map(corpus.texts.__getitem__, spans.doc[rows].tolist()), slices)
         rows = rows[np.fromiter(map(ne, covered, spans.stated_text[rows]), bool, len(rows))]
     for row in rows.tolist():
-        differs[row] = not _same_letters(covered_text(corpus, row), spans.stated_text[row])
+        differs[row] = squeezed(covered_text(corpus, row)) != squeezed(spans.stated_text[row])
     return differs
 
 
@@ -83,7 +84,3 @@ def covered_text(corpus: Corpus, row: int) -> str:
     assert corpus.tokens is not None and corpus.tokens.words is not None
     first, words = int(corpus.tokens.bounds[doc]), corpus.tokens.words
     return " ".join(" ".join(words[first + a : first + b]) for a, b in spans.pieces(row))
-
-
-def _same_letters(covered: str, stored: str) -> bool:
-    return "".join(covered.split()) == "".join(stored.split())

@@ -74,6 +74,9 @@ def _read_others(items: list[Any], first: Any, options: ReadOptions, side: Side)
         return read_docs([getattr(item, half, item) for item in items], options, side)
     if is_doc(first) or (items and is_doc(items[0])):
         return read_docs(items, options, side)
+    if side == "pred" and all(isinstance(x, str) for x in items) and any(map(_is_reply, items)):
+        items = [{"response": reply} for reply in items]
+        first = items[0]
     if isinstance(first, (str, bytes)) or (_is_tag_sequence(first) and _has_string(items)):
         raise InputError(
             "this is a flat list of strings", "Give a list of tag sequences: [[...], [...]]."
@@ -85,6 +88,11 @@ def _read_others(items: list[Any], first: Any, options: ReadOptions, side: Side)
     is_plain = type(first) is dict and plain.is_wanted(options)
     corpus = plain.read_dicts(items) if is_plain else None
     return corpus or collection.read_collection([(None, item) for item in items], options, side)
+
+
+def _is_reply(text: str) -> bool:
+    """Whether a string may be a language model's raw reply, as no tag or label could."""
+    return text.strip() == "[]" or ('"' in text and ("[" in text or "{" in text))
 
 
 def _has_string(items: list[Any]) -> bool:

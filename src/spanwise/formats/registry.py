@@ -49,7 +49,7 @@ def _is_brat(source: Source) -> object:
 
 def _is_json(source: Source) -> object:
     """A bracket is also a token, so what follows it decides."""
-    text = source.head_text.lstrip()
+    text = re.sub(r"\A(\s*//.*\n)*\s*", "", source.head_text)
     if re.match(r"[\[{][ \t]+(\S+[ \t]+){0,3}(O|[BI]-\w+)\s", text):
         return False
     opening = r"""\{\s*(["'}]|$)|\[\s*([\[{\]"']|-?\d+\s*[,\]]|$)"""
@@ -67,6 +67,8 @@ FORMATS = (
     Format(("columns", "conll", "conllu", "csv", "tsv"), "columns.reader", lambda source: True),
 )
 
+# After a quotation mark, it may lie in a cell of a CSV file.
+_FENCE = re.compile(r'[^"]{0,300}?^```\w*(?=\r?$)', re.M)
 _UNREADABLE = {
     b"PK\x03\x04": ("a zip archive or a workbook", "Unpack it, or save the sheet as CSV."),
     b"\xd0\xcf\x11\xe0": ("an Office document", "Save the sheet as CSV."),
@@ -84,6 +86,13 @@ def format_of(source: Source, stated: str | None) -> Format:
         for mark, (kind, remedy) in _UNREADABLE.items():
             if source.head.startswith(mark):
                 raise InputError(f"this file is {kind}", remedy, source.where())
+        if (fence := _FENCE.match(source.head_text)) and not _is_brat(source):
+            raise InputError(
+                "the data is inside a Markdown code fence",
+                "Remove the ``` lines and any prose. A language model's raw replies go in JSONL, "
+                'each under "response".',
+                source.where(fence[0].count("\n") + 1),
+            )
         return next(each for each in FORMATS if each.matches(source))
     for each in FORMATS:
         if stated.lower() in each.names:

@@ -78,8 +78,7 @@ def _is_tag_sequence(tags: Any) -> bool:
 def token_locator(corpus: Corpus) -> Locator:
     def where(row: int) -> str:
         assert corpus.tokens is not None
-        doc = int(np.searchsorted(corpus.tokens.bounds, row, side="right")) - 1
-        token = row - int(corpus.tokens.bounds[doc])
+        doc, token = corpus.token_at(row)
         place = corpus.where(doc, corpus.line_of(doc, token))
         return place if corpus.tokens.line is not None else f"{place}, token index {token}"
 

@@ -15,7 +15,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.limits import WEBANNO_PADDING
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import listing, printable, quote
+from spanwise.core.text import listing, printable, quote, squeezed
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
@@ -187,7 +187,7 @@ def _respaced(sentence: _Sentence) -> list[tuple[_Row, str]]:
     if all(units.startswith(w.encode("utf-16-le"), 2 * (row.start - origin)) for row, w in tokens):
         return []
     spelt = "".join(word for _, word in tokens)
-    return tokens if "".join(spelt.split()) == "".join(text.split()) else []
+    return tokens if squeezed(spelt) == squeezed(text) else []
 
 
 def _in_code_points(rows: list[_Row], text: str, source: Source) -> list[_Row]:

@@ -111,7 +111,10 @@ def _partners(gold: Corpus, pred: Corpus, waived: bool) -> tuple[Ints, list[Noti
     if len(gold) == len(pred) and (not comparable or _same_texts(gold, pred)):
         return in_order, notices
     if comparable:
-        return _by_text(gold, pred, waived), notices
+        partner = _by_text(gold, pred, waived)
+        if not waived and (partner == NOBODY).any():
+            _refuse_other_cuts(gold, pred, int(np.argmax(partner == NOBODY)))
+        return partner, notices
     return _by_position(gold, pred), notices
 
 
@@ -183,6 +186,18 @@ def _by_text(gold: Corpus, pred: Corpus, waived: bool) -> Ints:
         if is_respelt or not (moved or waived):
             return np.arange(len(gold))
     return partner
+
+
+def _refuse_other_cuts(gold: Corpus, pred: Corpus, doc: int) -> None:
+    """Sentences against whole documents would otherwise pass for texts that were cut off."""
+    ours, theirs = (list(filter(None, spellings(side))) for side in (gold, pred))
+    if ours != theirs and "".join(ours) == "".join(theirs):
+        raise InputError(
+            f"both sides spell the same text, but divide it differently: into {len(gold):,} "
+            f"sentences or documents in gold, and {len(pred):,} in the predictions",
+            "Make one prediction for each of gold's sentences or documents.",
+            gold.where(doc),
+        )
 
 
 def _grouped(keys: Sequence[Any]) -> dict[Any, list[int]]:

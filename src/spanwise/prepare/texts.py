@@ -11,14 +11,10 @@ import numpy as np
 
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.text import quote
+from spanwise.core.text import quote, squeezed
 from spanwise.core.tokens import PackedWords
 
 _EXCERPT = 20
-
-
-def squeezed(text: str) -> str:
-    return "".join(text.split())
 
 
 def spellings(corpus: Corpus) -> list[str]:
@@ -28,6 +24,14 @@ def spellings(corpus: Corpus) -> list[str]:
     assert corpus.tokens is not None and corpus.tokens.words is not None
     words = corpus.tokens.words[:]
     return [squeezed("".join(words[a:b])) for a, b in pairwise(corpus.tokens.bounds.tolist())]
+
+
+def spelt_texts(corpus: Corpus) -> list[str | None]:
+    """For each document in tokens, the text that came with them, if they spell it."""
+    if corpus.source_texts is None or not corpus.has_words:
+        return [None] * len(corpus)
+    pairs = zip(corpus.source_texts, spellings(corpus), strict=True)
+    return [text if text is not None and squeezed(text) == spelt else None for text, spelt in pairs]
 
 
 def respelt_rows(gold: Corpus, pred: Corpus) -> Ints:

@@ -17,10 +17,13 @@ def unannotated_regions(gold: Corpus, pred: Corpus) -> Spans | None:
 
 
 def within(spans: Spans, regions: Spans) -> Bools:
-    """Which spans lie wholly in a region. One that reaches out of it can still be judged."""
+    """Which spans lie wholly in the regions. One that reaches out of them can still be judged."""
     (start, end), (region_start, region_end) = common_axis(spans, regions)
     reach = np.append(-1, np.maximum.accumulate(region_end))
-    return (reach[np.searchsorted(region_start, start, side="right")] >= end) & spans.located
+    # Regions that touch or overlap count as one.
+    opens = region_start > reach[:-1]
+    joined_start, joined_end = region_start[opens], reach[np.append(opens, True)]
+    return (joined_end[np.searchsorted(joined_start, start, side="right")] >= end) & spans.located
 
 
 def leave_out(corpus: Corpus, regions: Spans, side: Side) -> Corpus:

@@ -13,10 +13,10 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
-from spanwise.core.text import quote
+from spanwise.core.text import quote, squeezed
 from spanwise.core.tokens import Tokens
 from spanwise.formats.offsets import settle_offsets
-from spanwise.prepare.texts import describe_difference, respelt_rows, spellings, squeezed
+from spanwise.prepare.texts import describe_difference, respelt_rows, spellings, spelt_texts
 
 _SAME_INPUT = "Make the predictions from exactly the gold text."
 
@@ -56,9 +56,21 @@ def as_text(corpus: Corpus) -> Corpus:
             "Give the tokens with the tags.",
             corpus.where(0) if len(corpus) else "",
         )
-    words = corpus.tokens.words[:]
-    texts = [" ".join(words[a:b]) for a, b in pairwise(corpus.tokens.bounds.tolist())]
-    return _in_characters(corpus, texts, *_token_offsets(corpus.tokens, texts))
+    tokens, words, own = corpus.tokens, corpus.tokens.words[:], spelt_texts(corpus)
+    rows = zip(own, pairwise(tokens.bounds.tolist()), strict=True)
+    texts = [" ".join(words[a:b]) if text is None else text for text, (a, b) in rows]
+    if unused := [doc for doc, text in enumerate(corpus.source_texts or ()) if text != own[doc]]:
+        summary = "Texts that their tokens do not spell, replaced by the tokens joined by spaces"
+        notice = Notice("text_not_used", len(unused), summary, "", corpus.where(unused[0]))
+        corpus = corpus.noting(notice)
+    return _in_characters(corpus, texts, *_token_offsets(tokens, texts))
+
+
+def can_lend_texts(lender: Corpus, borrower: Corpus) -> bool:
+    """Tokens joined by spaces will do for finding strings, but offsets need the real text."""
+    if lender.unit == "char" or not borrower.spans.located.any():
+        return True
+    return None not in spelt_texts(lender)
 
 
 def _where(gold: Corpus, pred: Corpus, doc: int) -> str:
@@ -70,7 +82,7 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
     if corpus.unit == "token" or (corpus.texts is not None and None not in corpus.texts):
         return corpus
     own = corpus.texts or [None] * len(corpus)
-    if other.unit == "token" and corpus.spans.located.any():
+    if not can_lend_texts(other, corpus):
         raise InputError(
             f"there are offsets but no text in {SIDE_NAMES[side]}, and the other side has tokens "
             "only, so what the offsets point at is unknown",
@@ -132,9 +144,7 @@ def _split_differently(gold: Corpus, pred: Corpus, respelt: Ints) -> bool:
 
 
 def _respelt_notice(gold: Corpus, pred: Corpus, rows: Ints) -> Notice:
-    assert pred.tokens is not None
-    doc = int(np.searchsorted(pred.tokens.bounds, rows[0], side="right")) - 1
-    token = int(rows[0] - pred.tokens.bounds[doc])
+    doc, token = pred.token_at(rows[0])
     ours, theirs = ((side.words(doc) or [])[token] for side in (gold, pred))
     return Notice(
         "tokens_differ",
@@ -255,6 +265,7 @@ def _in_characters(corpus: Corpus, texts: list[str], start: Ints, end: Ints) -> 
         corpus,
         unit="char",
         texts=texts,
+        source_texts=None,
         tokens=replace(corpus.tokens, start=start, end=end),
         spans=spans,
         unannotated=corpus.unannotated and moved(corpus.unannotated),

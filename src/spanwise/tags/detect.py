@@ -140,15 +140,15 @@ def scheme_conflict(side: Side, earlier: object, later: object) -> InputError:
 
 
 def _foreign_prefix(corpus: Corpus, side: Side, scheme: Scheme, evidence: Evidence) -> InputError:
-    assert corpus.tagging is not None and corpus.tokens is not None
+    assert corpus.tagging is not None
     vocabulary = corpus.tagging.vocabulary
     foreign = [code for code, tag in enumerate(vocabulary) if code and not scheme.knows(tag.prefix)]
     rows = np.flatnonzero(np.isin(corpus.tagging.codes, foreign))
     tag, where = vocabulary[foreign[0]], ""
     if len(rows):
-        doc = int(np.searchsorted(corpus.tokens.bounds, rows[0], side="right")) - 1
+        doc, token = corpus.token_at(rows[0])
         tag = vocabulary[corpus.tagging.codes[rows[0]]]
-        where = corpus.where(doc, corpus.line_of(doc, rows[0] - corpus.tokens.bounds[doc]))
+        where = corpus.where(doc, corpus.line_of(doc, token))
     likely = evidence.best()
     return InputError(
         f"the {'tag' if tag.prefix else 'bare label'} {tag} in {SIDE_NAMES[side]} does not "

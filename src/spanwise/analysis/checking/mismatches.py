@@ -15,14 +15,14 @@ from spanwise.core.options import Options
 from spanwise.core.text import quote
 from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.texts import spellings
-from spanwise.prepare.units import in_one_unit
+from spanwise.prepare.units import as_text, can_lend_texts, in_one_unit
 
 
 def with_gold_texts(gold: Corpus, pred: Corpus) -> Corpus | None:
     """Predictions that come without their texts, given gold's; None where that cannot be done."""
     if pred.unit != "char" or pred.texts is not None or not gold.has_text:
         return None
-    if gold.unit == "token" and pred.spans.located.any():
+    if not can_lend_texts(gold, pred):
         return None
     try:
         pairing = pair_documents(gold, pred, "skip")
@@ -30,7 +30,7 @@ def with_gold_texts(gold: Corpus, pred: Corpus) -> Corpus | None:
         return None  # `mismatches` says why.
     if len(pairing.pred) < len(pred):
         return None
-    return replace(pred, texts=[gold.text(doc) for doc in pairing.gold[np.argsort(pairing.pred)]])
+    return replace(pred, texts=as_text(gold.take(pairing.gold[np.argsort(pairing.pred)])).texts)
 
 
 def mismatches(gold: Corpus, pred: Corpus, options: Options) -> Iterator[Problem]:

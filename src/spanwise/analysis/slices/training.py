@@ -9,8 +9,8 @@ from functools import partial
 from spanwise.analysis.slices.slicers import Slicer, Values
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.text import squeezed
 from spanwise.prepare.span_texts import require_text, span_texts
-from spanwise.prepare.texts import squeezed
 from spanwise.scoring.alignment import Alignment
 
 TRAINING, AMBIGUITY = "training", "ambiguity"

@@ -26,8 +26,11 @@ def columns_of_one(file: ColumnFile, options: ReadOptions) -> tuple[list[int], l
     if layout.stated[0] or len(columns) == 1:
         return list(layout.stated[0] or columns), []
     levels = [column for column in named(layout.names, header.LEVEL) if column in columns]
-    is_empty = False
-    if len(levels) < 2:
+    others = [column for column in columns if column not in layout.chunk_columns]
+    is_empty, last = False, "the last"
+    if len(levels) < 2 and others and others[-1] != columns[-1]:
+        levels, last = others[-1:], "the last that holds no chunks"
+    elif len(levels) < 2:
         nesting = _survey(file, options)
         is_predicted = columns[-1] in named(layout.names, header.PREDICTED)
         levels = [columns[-1]] if is_predicted else trailing_levels(columns, nesting)
@@ -37,7 +40,7 @@ def columns_of_one(file: ColumnFile, options: ReadOptions) -> tuple[list[int], l
         code, summary = "nesting_columns", f"Files with {names} read as levels of nesting"
     else:
         code = "tag_column_chosen"
-        summary = f"Files with several tag columns, of which the last, {names}, was read"
+        summary = f"Files with several tag columns, of which {last}, {names}, was read"
         summary += ", though it holds no entity" if is_empty else ""
     return levels, [
         Notice(code, 1, summary, "--tag-column chooses otherwise.", file.source.where())

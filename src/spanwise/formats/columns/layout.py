@@ -19,6 +19,7 @@ from spanwise.formats.columns.separators import is_tag
 from spanwise.formats.source import Source
 from spanwise.tags.parsing import has_affix
 
+_CHUNKS = {"NP", "VP", "PP", "ADVP", "ADJP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
 _PLACEHOLDERS = {"", "_", "-", "0"}
 _NUMBER = re.compile(r"\d{1,15}([-.]\d+)?")
 
@@ -35,6 +36,8 @@ class Layout:
     token: int | None
     tag_columns: tuple[int, ...]
     """Every column that looks like tags."""
+    chunk_columns: frozenset[int]
+    """Those of them whose labels are phrases, such as NP."""
     stated: tuple[tuple[int, ...], ...]
     """The tag columns that the user gave for each side."""
     numbered: bool
@@ -111,6 +114,7 @@ def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) 
         sample.header_line + 1,
         chosen[0] if chosen else _token_column(sample, free),
         tuple(column for column in tag_columns if column in tags),
+        frozenset(each for each in tags if each < width and _are_chunks(sample.columns[each])),
         stated,
         numbered,
         sentence,
@@ -151,6 +155,11 @@ def _tag_columns(sample: Sample, options: Sequence[ReadOptions]) -> tuple[int, .
         found += [each for each in integers if each in called_tags] or integers[-len(options) :]
     others = named(sample.names, header.NOT_ENTITIES)
     return tuple(sorted({*found} - {*others} or ({*found} if {*called_tags} <= {*others} else ())))
+
+
+def _are_chunks(values: list[str]) -> bool:
+    labels = {value[2:] for value in set(values) if has_affix(value)}
+    return "NP" in labels and labels <= _CHUNKS
 
 
 def _shares_tags(sample: Sample) -> bool:

@@ -39,7 +39,7 @@ def take_sample(source: Source, block: bytes, stated: Sequence[str]) -> Sample:
     opening, spread = _lines(block)
     content = [each for each in opening if not each[1].startswith("#")] or opening
     if not content:
-        raise InputError("there is no token in this file", "Check the path.", source.where())
+        raise InputError("this file is empty", "Check that it was written in full.", source.where())
     if 2 * sum(is_whole_sentence(line) for _, line in content[:20]) > len(content[:20]):
         raise InputError(
             "this seems to have a sentence a line, where a token a line is expected",

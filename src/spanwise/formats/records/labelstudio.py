@@ -22,6 +22,7 @@ Task = Mapping[str, Any]
 Numbered = Sequence[tuple[int | None, Any]]
 
 _MARKUP_TYPES = ("hypertextlabels", "paragraphlabels")
+_GET_PREDICTIONS = "Give the tasks with their predictions in full, as they were imported."
 
 
 def is_task(record: Any) -> bool:
@@ -45,6 +46,9 @@ def read_tasks(tasks: Numbered, options: ReadOptions, side: Side, file: str | No
     advice = "--pred-annotator names a model version or an annotator."
     has_both = side == "pred" and export.is_annotated and bool(export.models)
     corpus = replace(corpus, details={"entities": kind})
+    if side == "pred" and export.has_only_ids and options.annotator is None:
+        summary = "Exports that list only the ids of predictions, whose annotations were scored"
+        return corpus.noting(Notice("side_chosen", 1, summary, _GET_PREDICTIONS))
     return corpus.noting(Notice("side_chosen", 1, summary, advice)) if has_both else corpus
 
 
@@ -52,6 +56,10 @@ def read_both_sides(
     tasks: Numbered, gold: ReadOptions, pred: ReadOptions, file: str
 ) -> tuple[Corpus, Corpus]:
     export = _Export(tasks, gold, file)
+    if export.has_only_ids and pred.annotator == gold.annotator:
+        raise InputError(
+            "this export lists only the ids of its predictions", _GET_PREDICTIONS, printable(file)
+        )
     if not export.is_annotated or not (export.models or pred.annotator != gold.annotator):
         raise InputError(
             "a file given alone must hold both gold and predictions, and this export has no "
@@ -83,6 +91,7 @@ class _Export:
                 self.models |= dict.fromkeys(map(_model, predictions))
                 for each in (*annotations, *predictions):
                     self._targets.update(map(_target, filter(_is_span, _objects(each, "result"))))
+        self.has_only_ids = not self.models and any(task.get("predictions") for _, task in tasks)
 
     @contextmanager
     def _at(self, index: int, line: int | None) -> Iterator[None]:
@@ -214,6 +223,7 @@ def _annotations(task: Task) -> list[Task]:
 
 
 def _predictions(task: Task) -> list[Task]:
+    """An annotation keeps a copy of the prediction that was shown with it, or else {}."""
     inner = (annotation.get("prediction") for annotation in _annotations(task))
     return _objects(task, "predictions") or [
         each for each in inner if isinstance(each, Mapping) and "result" in each

@@ -105,14 +105,14 @@ class RecordReader:
         if tags is not None:
             if words is None and text is not None and len(text.split()) == len(tags):
                 words = text.split()
-            text = None
+            text = None if words is None else text
         else:
             # GLiNER's training data counts in tokens, even where it also has the text.
             text = None if "tokenized_text" in record and key in ("ner", None) else text
             spans = [] if key is None else self._entities.spans(key, found, text, token_offsets)
             if text is None and words is not None and key == "ner" and spans:
                 spans = self._with_exclusive_ends(spans, "tokenized_text" in record)
-        if text is None and (words is not None or tags is not None):
+        if tags is not None or (text is None and words is not None):
             self._settle_unit("token")
         elif text is not None or spans:
             self._settle_unit("char")
