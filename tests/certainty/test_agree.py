@@ -118,7 +118,7 @@ def test_annotators_may_differ_in_format(tmp_path):
 
 def test_conventions_apply_once_to_every_annotator():
     options = {"label_map": {"PER": "LOC", "LOC": "PER"}, "labels": "LOC", "trim": "whitespace"}
-    agreement = spanwise.agree([work(ADA, OSLO), work((0, 4, "PER"))], work(ADA), **options)
+    agreement = spanwise.agree([work(ADA, OSLO), work((0, 4, "PER"))], pred=work(ADA), **options)
     assert (agreement.mean_f1, agreement.model.mean.f1, list(agreement.by_label)) == (1, 1, ["LOC"])
     assert "gold" not in str(agreement)
 
@@ -172,7 +172,8 @@ def test_the_majority_is_of_those_who_annotated_the_document(tmp_path):
     counts = {each["code"]: each["count"] for each in output["notices"]}
     assert (counts["majority_ties"], counts["majority_of_one"]) == (2, 1)
     assert run("agree", *paths, "--majority", paths[0]).status == 2
-    assert "text in full" in run("agree", *paths, "--majority", tmp_path / "v", "--mask").out
+    masked = run("agree", *paths, "--majority", tmp_path / "v", "--mask", "--json").json
+    assert "not_masked" in [each["code"] for each in masked["notices"]]
 
 
 def test_the_majority_is_written_in_the_format_that_its_name_implies(tmp_path):
@@ -216,7 +217,7 @@ def test_a_careless_annotator_stands_apart(population):
 
 def test_three_documents_are_too_few_to_blame_anyone():
     usual, odd = work(ADA, BO, documents=range(3)), work(ADA, documents=range(3))
-    agreement = spanwise.agree([usual, usual, odd], odd)
+    agreement = spanwise.agree([usual, usual, odd], pred=odd)
     assert (agreement.annotators[2].stands_apart, agreement.model.limit) == (False, None)
     assert "C agrees least" in str(agreement)
 
@@ -239,7 +240,7 @@ def test_groups_are_resampled_whoever_names_them():
 @pytest.mark.parametrize(("recall", "limit"), [(0.75, "labels"), (0.3, "model")])
 def test_a_model_beside_the_annotators(population, recall, limit):
     *annotators, pred = population.tags(200, 0.7, 0.7, recall)[1:]
-    alone, agreement = spanwise.agree(annotators), spanwise.agree(annotators, pred)
+    alone, agreement = spanwise.agree(annotators), spanwise.agree(annotators, pred=pred)
     expected = [spanwise.evaluate(each, pred).f1 for each in annotators]
     assert [pair.f1 for pair in agreement.model.pairs] == expected
     assert agreement.model.difference == pytest.approx(np.mean(expected) - alone.mean_f1)
@@ -248,7 +249,7 @@ def test_a_model_beside_the_annotators(population, recall, limit):
 
 def test_filters_apply_to_the_model_alone():
     doubtful = work((*ADA, 0.2), (*BO, 0.9))
-    agreement = spanwise.agree([doubtful, doubtful], doubtful, threshold=0.5)
+    agreement = spanwise.agree([doubtful, doubtful], pred=doubtful, threshold=0.5)
     assert (agreement.mean_f1, agreement.model.mean.f1) == (1, 2 / 3)
     with pytest.raises(InputError, match="none is given"):
         spanwise.agree([doubtful, doubtful], threshold=0.5)
@@ -257,15 +258,15 @@ def test_filters_apply_to_the_model_alone():
 def test_documents_that_the_model_lacks():
     annotators, pred = [work(ADA, documents=(0, 1))] * 2, work(ADA, documents=(5, 1, 6))
     with pytest.raises(InputError, match="--unpaired skip"):
-        spanwise.agree(annotators, pred)
-    assert spanwise.agree(annotators, pred, unpaired="skip").model.mean.f1 == 1
-    assert spanwise.agree(annotators, pred, unpaired="empty").model.mean.f1 == 2 / 3
+        spanwise.agree(annotators, pred=pred)
+    assert spanwise.agree(annotators, pred=pred, unpaired="skip").model.mean.f1 == 1
+    assert spanwise.agree(annotators, pred=pred, unpaired="empty").model.mean.f1 == 2 / 3
 
 
 @pytest.mark.parametrize("documents", [(0,), (0, 1)])
 def test_no_entities_at_all_is_undefined(documents):
     nothing = work(documents=documents)
-    agreement = spanwise.agree([nothing, nothing, nothing, []], nothing)
+    agreement = spanwise.agree([nothing, nothing, nothing, []], pred=nothing)
     assert math.isnan(agreement.mean_f1)
     assert json.loads(json.dumps(agreement.to_dict(), allow_nan=False))["mean_f1"] is None
     assert "nan" not in str(agreement)
@@ -282,6 +283,12 @@ def test_one_annotator_is_not_enough(tmp_path):
 @pytest.mark.parametrize("hiding", ["mask", "no_text"])
 def test_what_anyone_marks_is_hidden_everywhere(hiding):
     annotators = {"Ada": work(ADA), "ben": work(BO)}
-    agreement = spanwise.agree(annotators, work(OSLO), **{hiding: True})
+    agreement = spanwise.agree(annotators, pred=work(OSLO), **{hiding: True})
     shown = str(agreement) + json.dumps(agreement.to_dict()) + agreement.to_html()
     assert not re.search("Ada|Bo Li|Oslo", shown)
+
+
+def test_annotators_may_be_given_one_after_another():
+    sides = [work(ADA, BO), work(ADA), work(BO)]
+    assert spanwise.agree(*sides[:2]).mean_f1 == 2 / 3
+    assert spanwise.agree(*sides).to_dict() == spanwise.agree(sides).to_dict()

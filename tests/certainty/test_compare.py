@@ -39,9 +39,9 @@ def test_wnut_has_no_clear_winner_but_a_clear_last(wnut):
     assert pairs["spinningbytes", "uh_ritual"].p == pytest.approx(0.49, abs=0.015)
     assert 0 < pairs["drexel_cci", "uh_ritual"].p < 0.001
     assert pairs["spinningbytes", "uh_ritual"].difference == pytest.approx(0.0109, abs=1e-4)
-    screen = str(comparison).partition("Notices")[0].splitlines()
-    assert len(screen) < 60
-    assert max(map(len, screen[1:])) <= 100
+    overview = str(comparison).partition("From ")[0].splitlines()
+    assert len(overview) < 60
+    assert max(map(len, overview[1:])) <= 100
 
 
 @pytest.mark.parametrize("mode", ["strict", "partial", "fair", "soft", "overlap", "surface"])
@@ -227,10 +227,15 @@ def test_json_has_the_difference_as_b_minus_a(files):
     assert {"interval", "p", "p_adjusted", "verdict", "by_label"} < set(pair)
 
 
-def test_details_come_on_request_with_many_systems(files):
+def test_many_systems_get_a_verdict_for_each_pair_and_details_of_the_first(files):
     arguments = ("compare", *files, *files[1:])
-    assert "Broken by" not in run(*arguments).out
-    assert "Broken by weak (2)" in run(*arguments, "--details").out
+    screen = run(*arguments).out
+    verdicts = re.findall(r"\d  ([a-z].* is better|the same F1)$", screen, re.MULTILINE)
+    assert verdicts[:3] == ["strong is better", "the same F1", "strong is better"]
+    assert len(verdicts) == 6
+    assert re.findall("From .*", screen) == ["From strong to weak"]
+    assert "Broken by weak (3 of 12)" in screen
+    assert run(*arguments, "--details").out.count("\nFrom ") == 6
 
 
 def test_only_a_significant_fall_from_the_first_is_a_regression(files):

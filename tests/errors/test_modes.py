@@ -164,3 +164,22 @@ def test_a_function_serves_slices_and_checks():
     )
     assert [each.f1 for each in report.slices["meta.part"].values()] == [1, 0]
     assert report.checks[0].passed
+
+
+@pytest.mark.parametrize("flag", ["--mode", "--link", "--by"])
+def test_a_function_that_fails_is_bad_input_and_leaks_nothing(tmp_path, flag):
+    code = tmp_path / f"failing_{flag[2:]}.py"
+    code.write_text("def fail(given):\n    raise KeyError(given)\n\ndef none():\n    pass\n")
+    gold = write_jsonl(tmp_path / "gold.jsonl", GOLD)
+    result = run("score", gold, gold, flag, f"{code}:fail", "--mask")
+    assert result.status == 2
+    assert f"{code.name}, line 2" in result.err
+    assert "KeyError" in result.err
+    assert "abcdefghij" not in result.err
+    assert "Check the arguments" in run("score", gold, gold, flag, f"{code}:none").err
+
+
+def test_the_report_has_strict_fbeta():
+    pred = [doc(TEXT, (0, 10, "X"))]
+    assert spanwise.evaluate(GOLD, pred, beta=2).fbeta == pytest.approx(5 / 9)
+    assert spanwise.evaluate(GOLD, pred).fbeta is None

@@ -247,3 +247,11 @@ def test_notebook_outputs_keep_to_themselves(visit):
     assert "Grace" in errors.locator("main").inner_text()
     page.locator("iframe").last.scroll_into_view_if_needed()
     page.wait_for_function("document.querySelectorAll('iframe')[2].style.height !== '560px'")
+
+
+def test_an_included_example_gets_the_whole_width_of_a_narrow_screen(visit):
+    comparison = spanwise.compare(SMALL[0], *SMALL)
+    page = visit(spanwise.evaluate(*SMALL).to_html(include=[comparison]), width=390)
+    label, text = (page.locator(".bare td").nth(column).bounding_box() for column in (1, 2))
+    assert text["y"] > label["y"] and text["x"] < label["x"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -66,9 +66,11 @@ def known_fields(*sides: Corpus) -> list[str]:
 
 
 def unknown_field(field: Field, option: str, known: list[str]) -> InputError:
+    remedy = f"Choose one of {listing(known, 20)}." if known else "Give the documents metadata."
+    if field in ("document", "meta.document"):
+        remedy = f"In a column file, -DOCSTART- or '# newdoc' lines mark documents. {remedy}"
     return InputError(
-        f"no document has the field {field_name(field)!r} that {option} names",
-        f"Choose one of {listing(known, 20)}." if known else "These documents have no metadata.",
+        f"no document has the field {field_name(field)!r} that {option} names", remedy
     )
 
 
@@ -83,9 +85,6 @@ def resampling_units(group_by: Field | None, *sides: Corpus) -> tuple[Ints, list
         if f"meta.{field_name(group_by).removeprefix('meta.')}" not in known:
             raise unknown_field(group_by, "--group-by", known)
     keys: list[Any] = [doc if value is None else value for doc, value in enumerate(values)]
-    if group_by == "document":
-        # Each file numbers its documents from 1.
-        keys = list(zip(sides[0].files or [None] * size, keys, strict=True))
     numbers: dict[Any, int] = {}
     units = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     summary = f"Documents without {field_name(group_by)}, each resampled on its own"

@@ -6,7 +6,9 @@ import math
 from collections.abc import Iterable, Mapping
 
 from spanwise.analysis.requirements import Check, Requirement
+from spanwise.core.exceptions import InputError
 from spanwise.core.text import listing
+from spanwise.scoring.registry import MODES
 from spanwise.scoring.scores import ModeScore, Score, TokenScore
 
 _RATIOS = ("precision", "recall", "f1", "fbeta")
@@ -38,11 +40,18 @@ def check_scores(
         score = getattr(family, scope)
     elif scope in labels_asked_for:
         score = Score(math.nan, math.nan, math.nan, 0, 0)
-    elif scope:
+    elif first in MODES and first not in modes:
+        raise InputError(
+            f"the requirement {requirement.text!r} names a mode that is not scored",
+            f"Add --mode {first}.",
+        )
+    elif scope not in ("", "micro"):
         raise requirement.unknown("label", listing([*family.by_label, *_AVERAGES, *families], 40))
 
     names = (*_RATIOS, *_COUNTS, "accuracy")
     figures = {name: value for name in names if (value := getattr(score, name, None)) is not None}
+    if requirement.figure == "fbeta" and family.fbeta is None:
+        raise InputError(f"the requirement {requirement.text!r} needs a beta", "Add --beta.")
     if requirement.figure not in figures:
         raise requirement.unknown("figure", listing(figures, 20))
     return requirement.check(figures[requirement.figure], requirement.figure not in _COUNTS)

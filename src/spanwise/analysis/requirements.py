@@ -11,7 +11,7 @@ from typing import Any
 from spanwise.core.exceptions import InputError
 
 _FORM = re.compile(
-    r"\s*(?P<figure>.+?)\s*(?P<comparison>[<>=]=|[<>])\s*(?P<bound>[-+.\de]+)(?P<percent>%?)\s*"
+    r"\s*(?P<figure>.+?)\s*(?P<comparison>[<>=]=|[<>])\s*(?P<bound>[-+.\deE]+)(?P<percent>%?)\s*"
 )
 _COMPARISONS = {
     ">=": operator.ge,

@@ -23,19 +23,19 @@ from spanwise.analysis.agreement.matches import Matches
 from spanwise.analysis.agreement.model_matches import ModelMatches, match_model
 from spanwise.analysis.agreement.panel import Panel, seat_panel
 from spanwise.analysis.agreement.votes import Disagreement, Votes
+from spanwise.analysis.certainty.intervals import resampling_content
 from spanwise.analysis.comparison.lineup import blaming
 from spanwise.analysis.display import Display
 from spanwise.analysis.fields import resampling_units
 from spanwise.api.pipeline import Pipeline, private_errors
+from spanwise.api.result import check_limit
 from spanwise.api.several import (
     ResultWithExamples,
-    check_limit,
     default_names,
     distinct,
     is_one_input,
     named_inputs,
     refuse_repeated_stdin,
-    resampling_content,
     shared_signature,
     whose_notices,
 )
@@ -56,18 +56,18 @@ if TYPE_CHECKING:
 
 def agree(
     annotators: Any,
+    *more: Any,
     pred: Any = None,
-    *,
     majority: PathLike | None = None,
     limit: int | None = None,
     **options: Any,
 ) -> Agreement:
     """Measure how far annotators agree, as span F1 on the documents that each pair shares.
 
-    `annotators` is a mapping from names to inputs, a list of inputs, one export that names its
-    annotators, or one folder with a subfolder for each. `pred` is a model to set beside them.
-    `majority` is a file to write the majority vote to, and `limit` how many disagreements to put
-    out. Other options are those of `evaluate`, less the modes.
+    `annotators` is a mapping from names to inputs, a list of inputs, the first of several given as
+    arguments, one export that names its annotators, or one folder with a subfolder for each.
+    `pred` is a model to set beside them. `majority` is a file to write the majority vote to, and
+    `limit` how many disagreements to put out. Other options are those of `evaluate`, less modes.
     """
     for name, value in options.items():
         if value is not None and name in SHARED_OPTIONS and SHARED_OPTIONS[name].group == MODES:
@@ -80,6 +80,7 @@ def agree(
                 "--threshold, --validate and --rules apply to a model, and none is given",
                 "Add --pred, or leave them out.",
             )
+        annotators = [annotators, *more] if more else annotators
         named = {} if is_one_input(annotators) else named_inputs(annotators, "annotators")
         inputs = (*(named.values() or [annotators]), pred)
         refuse_repeated_stdin(inputs)
@@ -242,13 +243,13 @@ class Agreement(ResultWithExamples):
 
     def _blocks_with(self, examples: int) -> list[Block]:
         from spanwise.render import agreement as render
-        from spanwise.render.comparison import few_units_note
+        from spanwise.render.score import few_units_note, footnotes
 
         confidence = self._options.confidence
         places = self.disagreements(examples)
         return [
             render.headline(self.mean, len(self.annotators), self.documents, confidence),
-            *few_units_note(self._averager.units, self._options),
+            *footnotes(few_units_note(self._averager.units, self._options)),
             *render.pair_blocks(self.pairs, confidence),
             *render.label_blocks(self.by_label, self._votes.label_sizes(), self.model, confidence),
             *render.annotator_blocks(self.annotators, confidence),

@@ -6,28 +6,28 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from spanwise.analysis.certainty.intervals import resampling_content
 from spanwise.analysis.certainty.significance import is_significant
 from spanwise.analysis.comparison.changes import CHANGES, Entities
 from spanwise.analysis.comparison.differences import SystemCounts
 from spanwise.analysis.comparison.lineup import Lineup, blaming, line_up
 from spanwise.analysis.comparison.ranking import Entrant, SystemPair, compare_pairs, rank_systems
 from spanwise.api.pipeline import Pipeline, private_errors
+from spanwise.api.result import check_limit
 from spanwise.api.several import (
     ResultWithExamples,
-    check_limit,
     named_inputs,
     refuse_repeated_stdin,
-    resampling_content,
     shared_signature,
     whose_notices,
 )
+from spanwise.api.summary import tally_notices
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.formats.load import is_path, load
 from spanwise.prepare.steps import apply_conventions
 from spanwise.scoring.alignment import align
-from spanwise.scoring.label_advice import label_notices
 from spanwise.scoring.modes import OverlapMode, SoftMode
 from spanwise.scoring.scores import plain, score_mode
 from spanwise.scoring.tally import Tally
@@ -49,9 +49,10 @@ def compare(
     """Rank systems on the same gold, and test the difference within each pair of them.
 
     `systems` is a mapping from names to predictions, a list of predictions, or the first of
-    several given as arguments. The first `mode` is the one compared. Per-label tests and examples
-    are put out for up to three systems, and with `details` for any number; `limit` is how many
-    examples of each change. Other options are those of `evaluate`.
+    several given as arguments. The first `mode` is the one compared. With more than three systems,
+    per-label tests and examples are printed for the first pair only and left out of the JSON,
+    unless `details` is set. `limit` is how many examples of each change. Other options are those
+    of `evaluate`.
     """
     pipeline = Pipeline.of(**options)
     with private_errors(pipeline.options):
@@ -93,7 +94,7 @@ class Comparison(ResultWithExamples):
         self._options, self._limit, self._units = options, limit, lineup.units
         self._in_detail = details or len(self.pairs) <= _PAIRS_IN_DETAIL
         notices = [
-            *whose_notices({name: _notices(tally, options) for name, tally in tallies.items()}),
+            *whose_notices({name: tally_notices(each, options) for name, each in tallies.items()}),
             *lineup.notices,
             *_cautions(entrants, len(self.pairs), options),
         ]
@@ -153,7 +154,8 @@ class Comparison(ResultWithExamples):
             self.documents,
             self._units,
             self._options,
-            examples if self._in_detail else None,
+            examples,
+            self._in_detail,
         )
 
 
@@ -180,11 +182,6 @@ def _enter(name: str, lineup: Lineup, pipeline: Pipeline, by_token: bool) -> tup
     counts = SystemCounts(alignment, asked[0], options.attribute, *units)
     entities = Entities.of(alignment, counts.credit, numbers, by_token)
     return Entrant(name, modes, counts, entities), tally
-
-
-def _notices(tally: Tally, options: Options) -> list[Notice]:
-    of_modes = [notice for detail in tally.details.values() for notice in detail.notices]
-    return [*tally.notices, *label_notices(tally, options.labels), *of_modes]
 
 
 def _cautions(entrants: Sequence[Entrant], pairs: int, options: Options) -> list[Notice]:

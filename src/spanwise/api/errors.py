@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from importlib import import_module
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, overload
 
 from spanwise.analysis.display import Display
@@ -24,7 +23,7 @@ from spanwise.analysis.errors.filters import ErrorFilter
 from spanwise.analysis.errors.fixes import Fix, rank_fixes
 from spanwise.analysis.errors.token_rows import TokenRow, find_document, token_rows
 from spanwise.api.pipeline import private_errors
-from spanwise.api.result import Result
+from spanwise.api.result import Result, check_limit
 from spanwise.core.exceptions import InputError, MissingExtraError
 from spanwise.core.files import PathLike, write_text
 from spanwise.core.notices import Notice
@@ -103,10 +102,9 @@ class ErrorList(Result, Sequence[Error]):
 
     def limit(self, most: int) -> ErrorList:
         """The first `most` errors, all of which print."""
-        if isinstance(most, bool) or not isinstance(most, Integral) or most < 0:
-            raise InputError(f"--limit cannot be {most!r}", "Give a whole number, 0 or more.")
+        check_limit(most)
         first = copy(self)
-        first._rows = self._rows[: min(most, len(self))]
+        first._rows = self._rows[:most]
         first._printed, first._batches = len(first), {}
         return first
 
@@ -225,11 +223,6 @@ def list_errors(
             _chosen(cause, "cause", CAUSES, {}),
         ),
     )
-
-
-def token_table(report: Report, document: str | int) -> TokenTable:
-    """`document` is named as in the list of errors: by its id, or else by its index."""
-    return TokenTable(report, document)
 
 
 def _names(given: Names, whole: Sequence[str] = ()) -> tuple[str, ...]:

@@ -49,6 +49,7 @@ def report_page(report: Report) -> str:
             options=options,
             unit=alignment.gold.unit,
             documents=report.documents,
+            units=report._units,
             modes=report.modes,
             rules=report._pipeline.modes,
             tokens=report.tokens,

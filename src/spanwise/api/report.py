@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from spanwise.analysis.certainty.intervals import Resampling, surface_totals, with_intervals
+from spanwise.analysis.certainty.intervals import (
+    Resampling,
+    resampling_content,
+    surface_totals,
+    with_intervals,
+)
 from spanwise.analysis.gates import check_scores
 from spanwise.api.result import Result
-from spanwise.api.summary import Plan, Summary
+from spanwise.api.summary import Plan, Summary, tally_notices
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike
 from spanwise.scoring.alignment import Alignment, align
-from spanwise.scoring.label_advice import label_notices
 from spanwise.scoring.modes import SurfaceMode
 from spanwise.scoring.scores import ModeScore, plain, score_mode, score_tokens
 
@@ -50,8 +54,7 @@ class Report(Result):
     def __init__(self, plan: Plan, summary: Summary, origin: Origin | None = None) -> None:
         pipeline, tally = plan.pipeline, summary.tally
         options = pipeline.options
-        notices = [*tally.notices, *plan.notices, *label_notices(tally, options.labels)]
-        notices += [notice for detail in tally.details.values() for notice in detail.notices]
+        notices = [*tally_notices(tally, options), *plan.notices]
         super().__init__(pipeline.sign(tally), notices, options)
         self._plan, self._pipeline, self._summary, self._tally = plan, pipeline, summary, tally
         self._origin = origin or Origin()
@@ -93,6 +96,11 @@ class Report(Result):
     @property
     def f1(self) -> float:
         return self["strict"].f1
+
+    @property
+    def fbeta(self) -> float | None:
+        """None unless `beta` was given."""
+        return self["strict"].fbeta
 
     def with_intervals(self) -> Report:
         """The same report, with bootstrap intervals in its scores."""
@@ -143,10 +151,13 @@ class Report(Result):
         return confusion_matrix(self._tally)
 
     def token_table(self, document: str | int) -> Result:
-        """One document's tokens, with gold and predicted tags lined up."""
-        from spanwise.api.errors import token_table
+        """One document's tokens, with gold and predicted tags lined up.
 
-        return token_table(self, document)
+        `document` is named as in the list of errors: by its id, or else by its index.
+        """
+        from spanwise.api.errors import TokenTable
+
+        return TokenTable(self, document)
 
     def to_dict(self, intervals: bool = False) -> dict[str, Any]:
         """Plain JSON values, with None for an undefined figure."""
@@ -176,6 +187,11 @@ class Report(Result):
         }
 
     @property
+    def _units(self) -> int | None:
+        """How many documents or groups were resampled, if any were."""
+        return None if self._resampling is None else self._resampling.units
+
+    @property
     def _is_sample(self) -> bool:
         """Whether `_alignment` covers only some of the documents."""
         return self._origin.alignment is None and self._origin.realign is None
@@ -198,27 +214,19 @@ class Report(Result):
         }
         optional: dict[str, Any] = {"slices": self.slices, "checks": self.checks}
         optional["rules"] = self.rules._content() if self.rules else None
-        if self._resampling is not None:
-            options = self._pipeline.options
-            optional["resampling"] = {
-                "units": self._resampling.units,
-                "resamples": options.resamples,
-                "confidence": options.confidence,
-            }
+        if self._units is not None:
+            optional["resampling"] = resampling_content(self._units, self._pipeline.options)
         return plain(content | {key: value for key, value in optional.items() if value})
 
     def _blocks(self) -> list[Block]:
-        from spanwise.render.score import score_blocks
+        from spanwise.render.score import check_blocks, score_blocks
 
-        options = self._pipeline.options
-        units = None if self._resampling is None else self._resampling.units
-        figures = (self.modes, self.tokens, self.outcomes, self.documents, units)
-        return score_blocks(*figures, options.confidence, options.beta) + self._sections()
+        figures = (self.modes, self.tokens, self.outcomes, self.documents, self._units)
+        scores = score_blocks(*figures, self._pipeline.options)
+        return scores + self._sections() + check_blocks(self.checks)
 
     def _sections(self) -> list[Block]:
         """What follows the scores, on the screen and on the page."""
-        from spanwise.render.score import check_blocks
-
         options, blocks = self._pipeline.options, []
         if "link" in self._tally.details:
             from spanwise.render.link import link_blocks
@@ -232,8 +240,8 @@ class Report(Result):
         if self.rules:
             blocks += self.rules._as_section(signed=False)
         for result in self._included:
-            blocks += result._as_section(signed=True)
-        return blocks + check_blocks(self.checks)
+            blocks += result._as_section(signed=True, noticed=self.notices)
+        return blocks
 
     def _html(self) -> str:
         from spanwise.api.page import report_page

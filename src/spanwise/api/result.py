@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, write_text
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
@@ -35,13 +37,16 @@ class Result:
         """The result for people, less its notices and signature."""
         raise NotImplementedError
 
-    def _as_section(self, signed: bool) -> list[Block]:
-        """The result as part of another's page."""
+    def _as_section(self, signed: bool, noticed: Collection[Notice] = ()) -> list[Block]:
+        """The result as part of another's page, which already gives the notices in `noticed`."""
         from spanwise.render.blocks import Heading
+        from spanwise.render.score import footer_blocks
 
+        notices = [notice for notice in self.notices if notice not in noticed]
+        footer = footer_blocks(notices, self.signature) if signed else []
         own = [
             replace(block, is_minor=True) if isinstance(block, Heading) else block
-            for block in (self._page() if signed else self._blocks())
+            for block in self._blocks() + footer
             if block != Heading(self._title)
         ]
         return [Heading(self._title), *own]
@@ -95,3 +100,10 @@ class Result:
         from spanwise.render.html import notebook_view
 
         return notebook_view(self._html())
+
+
+def check_limit(limit: object) -> None:
+    """`limit` is how many examples a result should list, or None for its default."""
+    is_count = isinstance(limit, Integral) and not isinstance(limit, bool) and int(limit) >= 0
+    if limit is not None and not is_count:
+        raise InputError(f"--limit cannot be {limit!r}", "Give a whole number, 0 or more.")

@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any
@@ -16,7 +15,6 @@ from spanwise.api.result import Result
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
-from spanwise.core.options import Options
 from spanwise.core.signature import per_side
 from spanwise.core.text import printable
 from spanwise.formats.load import is_path
@@ -42,10 +40,9 @@ class ResultWithExamples(Result):
 
     def _html(self) -> str:
         from spanwise.render.html import blocks_page
-        from spanwise.render.score import footer_blocks
 
         blocks = self._blocks_with(self._examples_in_html if self._limit is None else self._limit)
-        return blocks_page(self._title, blocks + footer_blocks(self.notices, self.signature))
+        return blocks_page(self._title, blocks + self._footer())
 
 
 def named_inputs(inputs: Any, noun: str) -> dict[str, Any]:
@@ -128,15 +125,6 @@ def shared_signature(pipeline: Pipeline, tallies: Sequence[Tally], **more: objec
     schemes = per_side("scheme", facts.pop("gold_scheme"), facts.pop("pred_scheme"))
     bare = replace(tallies[0], schemes=Schemes(), facts={})
     return pipeline.sign(bare, **schemes, **facts, **more)
-
-
-def check_limit(limit: object) -> None:
-    if limit is not None and not (isinstance(limit, Integral) and int(limit) >= 0):
-        raise InputError(f"--limit cannot be {limit!r}", "Give a whole number, 0 or more.")
-
-
-def resampling_content(units: int, options: Options) -> dict[str, float]:
-    return {"units": units, "resamples": options.resamples, "confidence": options.confidence}
 
 
 def _is_document(item: Any) -> bool:

@@ -13,10 +13,12 @@ from spanwise.api.pipeline import Pipeline, private_errors
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
+from spanwise.core.options import Options
 from spanwise.formats.load import load
 from spanwise.prepare.steps import alone
 from spanwise.scoring.alignment import Alignment
 from spanwise.scoring.counts import add_by_key
+from spanwise.scoring.label_advice import label_notices
 from spanwise.scoring.modes import STRICT, Mode, SurfaceMode
 from spanwise.scoring.tally import Tally
 
@@ -44,6 +46,12 @@ class Summary:
         """Add a summary whose documents were numbered from 0 again."""
         sample = None if other.sample is None else other.sample.after(self.tally.documents)
         return self + replace(other, sample=sample)
+
+
+def tally_notices(tally: Tally, options: Options) -> list[Notice]:
+    """Those of the data, of its labels and of the modes."""
+    of_modes = [notice for detail in tally.details.values() for notice in detail.notices]
+    return [*tally.notices, *label_notices(tally, options.labels), *of_modes]
 
 
 def _added(one: Any, other: Any) -> Any:

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from spanwise.api import agreement
-from spanwise.cli.output import tell
-from spanwise.cli.several import Output, deliver, named_paths
+from spanwise.cli.output import Output, show, tell
+from spanwise.cli.several import named_paths
 from spanwise.cli.shared import PAIRING, command
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import CERTAINTY
@@ -60,7 +60,7 @@ def agree(
     if majority and output and os.path.realpath(majority) == os.path.realpath(output):
         raise InputError("--majority and --output name the same file", "Give each its own.")
     given = named_paths(annotators) if len(annotators) > 1 else annotators[0]
-    result = agreement.agree(given, pred, majority=majority, limit=limit, **options)
+    result = agreement.agree(given, pred=pred, majority=majority, limit=limit, **options)
     if majority is not None:
         tell(f"Wrote {majority}")
-    deliver(result, output_format, output)
+    show(result, output_format, output)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from spanwise.api import comparison
-from spanwise.cli.output import fail_on
-from spanwise.cli.several import Output, deliver, named_paths
+from spanwise.cli.output import Output, fail_on, show
+from spanwise.cli.several import named_paths
 from spanwise.cli.shared import SCORING, Gold, command
 
 Systems = Annotated[
@@ -28,7 +28,7 @@ FailOnRegression = Annotated[
 Details = Annotated[
     bool,
     typer.Option(
-        "--details", help="Give tests by label and examples with more than three systems too."
+        "--details", help="Give tests by label and examples for every pair, however many."
     ),
 ]
 Limit = Annotated[
@@ -58,5 +58,5 @@ def compare(
     Example: spanwise compare gold.conll baseline.conll improved.conll --fail-on-regression
     """
     result = comparison.compare(gold, named_paths(systems), details=details, limit=limit, **options)
-    deliver(result, output_format, output)
+    show(result, output_format, output)
     fail_on(result.regressions if fail_on_regression else [])

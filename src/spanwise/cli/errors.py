@@ -8,10 +8,9 @@ import typer
 
 from spanwise.analysis.errors.causes import CAUSES
 from spanwise.analysis.errors.descriptions import KINDS
-from spanwise.api.errors import PRINTED, list_errors, token_table
+from spanwise.api.errors import PRINTED
 from spanwise.api.evaluation import evaluate
-from spanwise.cli.output import show, tell
-from spanwise.cli.progress import clear_progress
+from spanwise.cli.output import Output, implied_format, show, tell
 from spanwise.cli.shared import FORMATS, PAIRING, Gold, Pred, command
 from spanwise.core.exceptions import InputError
 
@@ -43,6 +42,7 @@ def errors(
         str | None,
         _option("ID", "Show this document's tokens and tags instead: its id, or its index from 0."),
     ] = None,
+    output: Output = None,
     *,
     options: dict[str, Any],
     output_format: str,
@@ -51,23 +51,19 @@ def errors(
 
     Example: spanwise errors gold.conll pred.conll --kind boundary --show-label PER
     """
-    lists_errors = kind or cause or show_label or limit is not None or output_format == "csv"
+    is_csv = implied_format(output_format, output) == "csv"
+    lists_errors = kind or cause or show_label or limit is not None or is_csv
     if document is not None and lists_errors:
         raise InputError(
             "--document shows a table of tokens, not a list of errors",
-            "Leave out --kind, --cause, --show-label, --limit and --output-format csv.",
+            "Leave out --kind, --cause, --show-label, --limit and CSV output.",
         )
     report = evaluate(gold, pred, **options)
     if document is not None:
-        show(token_table(report, document), output_format)
+        show(report.token_table(document), output_format, output)
         return
-    found = list_errors(report, kind, show_label, cause)
-    found = found if limit is None else found.limit(limit)
-    if output_format != "csv":
-        show(found, output_format)
-        return
-    text = found.to_csv()
-    clear_progress()
-    print(text, end="")
-    for notice in found.notices:
-        tell(f"notice: {notice}")
+    found = report.errors(kind, show_label, cause)
+    show(found if limit is None else found.limit(limit), output_format, output)
+    if is_csv:
+        for notice in found.notices:
+            tell(f"notice: {notice}")

@@ -10,7 +10,8 @@ import spanwise
 from spanwise.api.result import Result
 from spanwise.cli import evaluation as flags
 from spanwise.cli.model_options import BatchSize, Decode, Device, Subword
-from spanwise.cli.output import tell
+from spanwise.cli.output import implied_format, tell
+from spanwise.cli.progress import clear_progress
 from spanwise.cli.several import named_paths
 from spanwise.cli.shared import SCORING, Gold, Pred, command
 from spanwise.core.exceptions import InputError
@@ -69,6 +70,12 @@ def report(
     Example: spanwise report gold.conll pred.conll -o report.html
     """
     refuse_input(output, [gold, pred, train, model])
+    if implied_format("text", output) not in ("text", "html"):
+        raise InputError(
+            "report writes HTML, and this name says otherwise",
+            "Give a name in .html. For other formats, use spanwise score -o.",
+            output,
+        )
     if (compare or agree) and pred is None and model is None:
         raise InputError(
             "--compare and --agree need the predictions in a file of their own", "Give PRED."
@@ -80,14 +87,9 @@ def report(
     options |= {"mask": True} if pii else {}
     running = {"device": device, "decode": decode, "subword": subword, "batch_size": batch_size}
     sides = flags.sides(gold, pred, model, options, **running)
-    asked: dict[str, Any] = {
-        "by": by,
-        "train": train,
-        "require": require,
-        "jobs": jobs or flags.cores(),
-    }
+    asked: dict[str, Any] = {"by": by, "train": train, "require": require, "in_memory": in_memory}
     result = spanwise.evaluate(
-        sides[0], sides[1], intervals=True, in_memory=in_memory, **asked, **options
+        sides[0], sides[1], intervals=True, jobs=jobs or flags.cores(), **asked, **options
     )
 
     include: list[Result] = []
@@ -100,12 +102,16 @@ def report(
         include.append(spanwise.compare(sides[0], systems, **options))
     modeless = {k: v for k, v in options.items() if DECLARED[k].group != MODES}
     if agree:
-        include.append(spanwise.agree(named_paths([gold, *agree]), sides[1], **modeless))
+        include.append(spanwise.agree(named_paths([gold, *agree]), pred=sides[1], **modeless))
     if pii:
         include.append(spanwise.evaluate_pii(*sides, **modeless))
-    result.to_html(output, include)
-    mode, headline = next(iter(result.modes.items()))
-    tell(f"Wrote {output}: {mode} F1 {percent(headline.f1)}")
+    if output == "-":
+        clear_progress()
+        print(result.to_html(include=include), end="")
+    else:
+        result.to_html(output, include)
+        mode, headline = next(iter(result.modes.items()))
+        tell(f"Wrote {output}: {mode} F1 {percent(headline.f1)}")
     for notice in result.notices:
         tell(f"notice: {notice}")
     flags.fail_on_checks(result)

@@ -9,9 +9,10 @@ import typer
 from spanwise.api.evaluation import evaluate
 from spanwise.cli import evaluation as flags
 from spanwise.cli.model_options import BatchSize, Decode, Device, Subword
-from spanwise.cli.output import show
+from spanwise.cli.output import Output, show
 from spanwise.cli.shared import SCORING, Gold, Pred, command
 from spanwise.core.exceptions import InputError
+from spanwise.core.files import refuse_input
 
 Intervals = Annotated[
     bool, typer.Option(help="Show bootstrap intervals.", rich_help_panel="Certainty")
@@ -35,6 +36,7 @@ def score(
     jobs: flags.Jobs = None,
     in_memory: flags.InMemory = False,
     spark: flags.Spark = None,
+    output: Output = None,
     options: dict[str, Any],
     output_format: str,
 ) -> None:
@@ -46,6 +48,8 @@ def score(
         raise InputError(
             "--spark goes with none of --model, --train and --in-memory", "Leave one out."
         )
+    if output is not None:
+        refuse_input(output, [gold, pred, train, model])
     running = {"device": device, "decode": decode, "subword": subword, "batch_size": batch_size}
     sides = flags.sides(gold, pred, model, options, **running)
     options |= {"by": by, "require": require, "intervals": intervals}
@@ -56,5 +60,5 @@ def score(
     else:
         jobs = jobs or flags.cores()
         report = evaluate(*sides, train=train, jobs=jobs, in_memory=in_memory, **options)
-    show(report, output_format)
+    show(report, output_format, output)
     flags.fail_on_checks(report)

@@ -37,7 +37,7 @@ def pair_blocks(pairs: Sequence[AnnotatorPair], confidence: float) -> list[Block
         Heading("Pairs"),
         _pair_table(pairs, ["A", "B"], confidence),
         Paragraph(Styled(note, "dim")),
-        Ranges("F1", ranges),
+        *([Ranges("F1", ranges)] if len(pairs) > 1 else []),
     ]
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from spanwise.analysis.certainty.intervals import FEW_ENTITIES
 from spanwise.analysis.certainty.significance import is_significant
 from spanwise.analysis.comparison.ranking import RankedSystem, SystemPair
 from spanwise.core.options import Options
@@ -13,7 +12,14 @@ from spanwise.core.text import listing
 from spanwise.render.blocks import Block, Heading, Paragraph, Ranges, Styled, Table, Text
 from spanwise.render.errors import error_blocks
 from spanwise.render.figures import UNDEFINED, amount, between, change, counted, level, percent
-from spanwise.render.score import few_note, figure_cells, figure_header, flagged
+from spanwise.render.score import (
+    few_note,
+    few_units_note,
+    figure_cells,
+    figure_header,
+    flagged,
+    footnotes,
+)
 
 _CHANGE_TITLES = {
     "fixed": "Fixed by {b}, as {a} had them ({count})",
@@ -30,30 +36,32 @@ def comparison_blocks(
     documents: int,
     units: int,
     options: Options,
-    examples: int | None,
+    examples: int,
+    every_pair: bool,
 ) -> list[Block]:
-    """`examples` is how many of each change a pair's own section shows; None leaves those out."""
+    """The first pair, or every pair, has a section that shows `examples` of each change."""
     confidence = options.confidence
     lead = verdict(pairs[0], confidence) if len(pairs) == 1 else _leader(systems, pairs)
     blocks: list[Block] = [
         Paragraph(Styled(lead, "strong")),
-        *few_units_note(units, options),
+        *footnotes(few_units_note(units, options)),
         Heading(f"Systems by {mode} F1 ({counted(documents, 'document')})"),
         _ranking(systems, options),
         Ranges("F1", [(each.name, each.f1, *each.interval) for each in systems if each.interval]),
     ]
     if len(pairs) > 1:
         blocks += _pair_overview(pairs, confidence)
-    if examples is None:
-        hint = "--details adds each pair's tests by label, and the entities fixed and broken."
-        return [*blocks, *_labels_by_system(systems), Paragraph(Styled(hint, "dim"))]
+    if not every_pair:
+        blocks += _labels_by_system(systems)
     by_name = {system.name: system for system in systems}
-    for pair in pairs:
+    for pair in pairs if every_pair else pairs[:1]:
         blocks.append(Heading(f"From {pair.a} to {pair.b}"))
         if len(pairs) > 1:
             blocks.append(Paragraph(verdict(pair, confidence)))
         blocks += _label_changes(pair, by_name[pair.a], by_name[pair.b], confidence)
         blocks += _entity_changes(pair, examples)
+    if not every_pair:
+        blocks.append(Paragraph(Styled("--details adds such a section for every pair.", "dim")))
     return blocks
 
 
@@ -78,14 +86,6 @@ def regression(pair: SystemPair, mode: str) -> str:
         return f"{pair.b} cannot be checked against {pair.a}: a {mode} F1 is undefined"
     gap = f"{percent(-pair.difference)} points of {mode} F1"
     return f"regression: {pair.b} is {gap} below {pair.a} ({_evidence(pair)})"
-
-
-def few_units_note(units: int, options: Options) -> list[Block]:
-    if units >= FEW_ENTITIES:
-        return []
-    size = counted(units, "document" if options.group_by is None else "group")
-    warning = f"With only {size} to resample, intervals are too narrow and little can be shown."
-    return [Paragraph(Styled(warning, "warn"))]
 
 
 def p_value(p: float) -> str:
@@ -134,6 +134,14 @@ def _difference_cell(difference: float, significant: bool) -> Text:
     return Styled(change(difference), "good" if difference > 0 else "bad")
 
 
+def _short_verdict(pair: SystemPair) -> Text:
+    if pair.better is not None:
+        return Styled(f"{pair.better} is better", "strong")
+    if math.isnan(pair.difference):
+        return "cannot be compared"
+    return "may be chance" if pair.difference else "the same F1"
+
+
 def _pair_overview(pairs: Sequence[SystemPair], confidence: float) -> list[Block]:
     rows: list[list[Text]] = [
         [
@@ -143,11 +151,11 @@ def _pair_overview(pairs: Sequence[SystemPair], confidence: float) -> list[Block
             Styled(between(pair.interval, signed=True), "dim"),
             p_value(pair.p),
             p_value(pair.p_adjusted),
-            "-" if pair.better is None else Styled(pair.better, "strong"),
+            _short_verdict(pair),
         ]
         for pair in pairs
     ]
-    header = ["A", "B", "B - A", f"{level(confidence)} interval", "p", "Holm p", "Better"]
+    header = ["A", "B", "B - A", f"{level(confidence)} interval", "p", "Holm p", "Verdict"]
     note = (
         f"A system is called better where Holm p, which allows for testing {len(pairs)} pairs, is "
         f"at most {1 - confidence:.4g}."
@@ -174,10 +182,6 @@ def _label_cells(label: str, gold: float, systems: Sequence[RankedSystem]) -> li
     return [flagged(label, gold), amount(gold), *(percent(s.f1 if s else None) for s in scores)]
 
 
-def _few_note(sizes: dict[str, float]) -> list[Block]:
-    return [Paragraph(note) for note in few_note(sizes.values())]
-
-
 def _labels_by_system(systems: Sequence[RankedSystem]) -> list[Block]:
     sizes = _gold_sizes(systems)
     header = ["Label", "Gold", *(f"#{system.rank}" for system in systems)]
@@ -185,7 +189,7 @@ def _labels_by_system(systems: Sequence[RankedSystem]) -> list[Block]:
     return [
         Heading("F1 by label, with the systems by rank"),
         Table(header, rows),
-        *_few_note(sizes),
+        *footnotes(few_note(sizes.values())),
     ]
 
 
@@ -214,7 +218,8 @@ def _label_changes(
     header = ["Label", "Gold", a.name, b.name, "Change", f"{level(confidence)} interval", "Holm p"]
     ranges = [("all (micro)", pair.difference, *pair.interval)]
     ranges += [(label, each.difference, *each.interval) for label, each in pair.by_label.items()]
-    return [Table(header, [overall, *rows]), *_few_note(sizes), Ranges("Change in F1", ranges)]
+    notes = footnotes(few_note(sizes.values()))
+    return [Table(header, [overall, *rows]), *notes, Ranges("Change in F1", ranges)]
 
 
 def _entity_changes(pair: SystemPair, limit: int) -> list[Block]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from spanwise.analysis.certainty.intervals import FEW_ENTITIES
 from spanwise.analysis.requirements import Check
 from spanwise.core.notices import Notice
+from spanwise.core.options import Options
 from spanwise.render.blocks import Block, Heading, Items, Paragraph, Styled, Table, Text
 from spanwise.render.figures import amount, between, counted, level, percent
 from spanwise.scoring.scores import ModeScore, Score, TokenScore
@@ -38,8 +39,7 @@ def score_blocks(
     outcomes: Mapping[str, int],
     documents: int,
     units: int | None,
-    confidence: float,
-    beta: float | None,
+    options: Options,
 ) -> list[Block]:
     """The first of `modes` is the headline. `units` is how many were resampled, if any were."""
     name, headline = next(iter(modes.items()))
@@ -49,10 +49,10 @@ def score_blocks(
         f"{counted(strict.gold, 'gold entity', 'gold entities')}, "
         f"{amount(strict.predicted)} predicted"
     )
-    header = figure_header(headline, confidence, beta)
+    header = figure_header(headline, options.confidence, options.beta)
     blocks: list[Block] = [
-        Paragraph(_headline(name, headline, confidence)),
-        *_label_table(headline, strict, header, units),
+        Paragraph(_headline(name, headline, options.confidence)),
+        *_label_table(headline, strict, header, few_units_note(units, options)),
         Table(
             ["Mode", *header, "Credit for"],
             [
@@ -106,7 +106,7 @@ def _headline(name: str, score: Score, confidence: float) -> Text:
 
 
 def _label_table(
-    score: ModeScore, strict: ModeScore, header: list[str], units: int | None
+    score: ModeScore, strict: ModeScore, header: list[str], cautions: list[str | Styled]
 ) -> list[Block]:
     def row(name: Text, each: Score) -> list[Text]:
         return [name, *figure_cells(each, score), amount(each.gold), amount(each.predicted)]
@@ -122,10 +122,7 @@ def _label_table(
             [Styled(name, "dim"), *figure_cells(each, score), "", ""]
             for name, each in averages.items()
         ]
-    notes = few_note(each.gold for each in strict.by_label.values())
-    if units is not None and 1 < units < FEW_ENTITIES:
-        warning = f"With only {units} documents or groups to resample, intervals run too narrow."
-        notes.insert(0, Styled(warning, "warn"))
+    notes = cautions + few_note(each.gold for each in strict.by_label.values())
     if score.interval and score.interval[0] == score.interval[1]:
         notes.insert(
             0, Styled("An interval of no width says only that all resamples agree.", "dim")
@@ -148,6 +145,15 @@ def few_note(gold: Iterable[float]) -> list[str | Styled]:
     """The footnote to `flagged`, if any of these counts needs it."""
     warning = f"* Fewer than {FEW_ENTITIES} gold entities: too few to judge."
     return [Styled(warning, "warn")] if any(count < FEW_ENTITIES for count in gold) else []
+
+
+def few_units_note(units: int | None, options: Options) -> list[str | Styled]:
+    """The warning that too little was resampled, if it was."""
+    if not units or units >= FEW_ENTITIES:
+        return []
+    size = counted(units, "document" if options.group_by is None else "group")
+    effect = "there are no intervals" if units == 1 else "intervals run too narrow"
+    return [Styled(f"With only {size} to resample, {effect}.", "warn")]
 
 
 def check_blocks(checks: Sequence[Check]) -> list[Block]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 from spanwise.analysis.certainty.intervals import FEW_ENTITIES
@@ -68,17 +69,23 @@ def _table(name: str, scores: Slices, mode: str, total: Score, header: list[str]
 
 
 def _call_out(scores: Slices, total: Score) -> list[str | Styled]:
-    judged = [value for value, score in scores.items() if score.gold >= FEW_ENTITIES]
-    judged.sort(key=lambda value: scores[value].f1)
-    weak = [value for value in judged if scores[value].weak][:_MOST_CALLED_OUT]
-    listed = "; ".join(f"{value} (F1 {percent(scores[value].f1)})" for value in weak or judged[:1])
+    """The weak slices. Failing those, the lowest, with one large enough to judge preferred."""
+    below = [value for value, score in scores.items() if score.gold and score.f1 < total.f1]
+    below.sort(key=lambda value: (scores[value].gold < FEW_ENTITIES, scores[value].f1))
+    weak = [value for value in below if scores[value].weak][:_MOST_CALLED_OUT]
+    listed = "; ".join(f"{value} (F1 {percent(scores[value].f1)})" for value in weak or below[:1])
     if weak:
         return [
             Styled(f"Worst, and clearly below the overall {percent(total.f1)}: {listed}.", "bad")
         ]
-    if len(judged) < 2:
+    if not below:
         return []
-    return [f"Worst: {listed}{', but within chance of the overall score' * bool(total.interval)}."]
+    worst = scores[below[0]]
+    if worst.gold < FEW_ENTITIES:
+        return [f"Worst: {listed}, but too small to judge."]
+    if worst.interval is None or math.isnan(worst.interval[1]):
+        return [f"Worst: {listed}."]
+    return [f"Worst: {listed}, but within chance of the overall score."]
 
 
 def _training(scores: Slices, mode: str, confidence: float) -> list[Block]:

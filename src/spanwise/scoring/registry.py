@@ -14,6 +14,7 @@ from typing import Any
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options
+from spanwise.core.text import quote
 from spanwise.scoring import modes
 from spanwise.scoring.modes import FunctionMode, Mode
 
@@ -23,7 +24,7 @@ def _link(options: Options) -> Mode:
 
     link = options.link
     if isinstance(link, str) and re.search(r":[^\W\d]\w*$", link) and not os.path.exists(link):
-        options = replace(options, link=_Imported(link))
+        options = replace(options, link=ImportedFunction(link))
     return link_mode(options)
 
 
@@ -63,13 +64,14 @@ def _canonical(item: Any) -> Any:
     name = _ALIASES.get(item.lower(), item.lower())
     if name not in MODES:
         raise InputError(
-            f"there is no mode {item!r}", f"Choose one of {', '.join(MODES)}, or MODULE:FUNCTION."
+            f"there is no mode {item!r}",
+            f"Choose one of {', '.join(MODES)}, or MODULE:FUNCTION. Repeat --mode for several.",
         )
     return name
 
 
 def _own_mode(item: Any, taken: set[str]) -> Mode:
-    function = _Imported(item) if isinstance(item, str) else item
+    function = ImportedFunction(item) if isinstance(item, str) else item
     named = getattr(function, "func", function)  # What functools.partial wraps.
     name = getattr(named, "__name__", type(named).__name__)
     if name == "<lambda>":
@@ -80,18 +82,31 @@ def _own_mode(item: Any, taken: set[str]) -> Mode:
     return FunctionMode(name, function)
 
 
-class _Imported:
-    """A function given as text. Another process imports it anew, from wherever this one did."""
+class ImportedFunction:
+    """A function given as text. Another process imports it anew, from wherever this one did.
+
+    What it raises is bad input: a traceback would end with the status of a failed check.
+    """
 
     def __init__(self, reference: str) -> None:
-        self._reference, self._function = reference, import_function(reference)
+        self._reference, self.__wrapped__ = reference, import_function(reference)
         self.__name__ = reference.rpartition(":")[2]
 
-    def __call__(self, argument: Any) -> Any:
-        return self._function(argument)
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return self.__wrapped__(*arguments)
+        except Exception as error:
+            import traceback
+
+            own = traceback.extract_tb(error.__traceback__)[1:2]
+            raise InputError(
+                f"{self._reference} raised {type(error).__name__}: {quote(error)}",
+                "Mend the function." if own else "Check the arguments that it takes.",
+                f"{own[0].filename}, line {own[0].lineno}" if own else "",
+            ) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Imported, (self._reference,)
+        return ImportedFunction, (self._reference,)
 
 
 def import_function(reference: str) -> Any:
@@ -108,7 +123,7 @@ def import_function(reference: str) -> Any:
         if file and Path(getattr(found, "__file__", None) or "").resolve() != file:
             raise ImportError(f"{file.stem} is the name of another module")
         function = getattr(found, name)
-    except (ImportError, AttributeError, TypeError, ValueError, SyntaxError) as error:
+    except Exception as error:
         raise InputError(
             f"{reference!r} cannot be imported ({error})",
             "Write MODULE:FUNCTION for a module that is installed or in the working folder, "

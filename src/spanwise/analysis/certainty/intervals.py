@@ -106,6 +106,11 @@ def resampled(rows: CountRows | None, units: int, options: Options) -> Floats:
     return rows.resample(units, options.resamples, options.seed)
 
 
+def resampling_content(units: int, options: Options) -> dict[str, float]:
+    """What JSON says of how the intervals were drawn."""
+    return {"units": units, "resamples": options.resamples, "confidence": options.confidence}
+
+
 def surface_totals(alignment: Alignment, mode: SurfaceMode, options: Options) -> dict[Key, Floats]:
     from spanwise.analysis.certainty.distinct import FormTables
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.spans import Spans, common_axis
 from spanwise.prepare.span_texts import require_text, span_texts
 from spanwise.scoring.alignment import MISSED, Alignment
-from spanwise.scoring.registry import import_function
+from spanwise.scoring.registry import ImportedFunction
 from spanwise.tags.encode import onto_tokens
 
 Values = Sequence[str | None]
@@ -94,33 +94,29 @@ def _case_of(text: str) -> str:
 
 
 def _nesting_depth(alignment: Alignment, side: Corpus) -> Values:
-    """Depth is gold's: a prediction that is merely too short is not nested in its partner."""
-    depth = _depth_in(alignment.gold.spans, alignment.gold.spans)
+    """A paired prediction has its partner's depth, and a spurious one its own among predictions."""
+    depth = _depths(side.spans)
     if side is not alignment.gold:
         paired = np.flatnonzero(alignment.outcome < MISSED)
-        gold_depth, depth = depth, _depth_in(alignment.gold.spans, side.spans)
-        depth[alignment.pred_row[paired]] = gold_depth[paired]
+        depth[alignment.pred_row[paired]] = _depths(alignment.gold.spans)[paired]
     return _capped(depth, _DEEP)
 
 
-def _depth_in(gold: Spans, spans: Spans) -> Ints:
-    """One more than the number of longer gold spans around each span, counted up to `_DEEP`."""
-    (gold_start, gold_end), (start, end) = common_axis(gold, spans)
-    order = np.lexsort((-gold_end, gold_start))
-    gold_start, gold_end = gold_start[order], gold_end[order]
-    # Each step looks at the next furthest end among gold spans that start earlier, and level.
-    same_start = np.searchsorted(gold_start, start)
+def _depths(spans: Spans) -> Ints:
+    """One more than the number of longer spans around each span, counted up to `_DEEP`."""
+    [(start, end)] = common_axis(spans)
+    order = np.lexsort((-end, start))
+    starts, ends = start[order], end[order]
+    # Each step looks at the next furthest end among spans that start earlier, and level.
+    same_start = np.searchsorted(starts, start)
     depth = np.ones(len(start), int)
-    reach = gold_end
+    reach = ends
     for step in range(_DEEP - 1):
         furthest = np.append(-1, np.maximum.accumulate(reach))
         depth += furthest[same_start] >= end
         reach = np.minimum(furthest[:-1], reach)
-        longer = same_start + step
-        exists = np.flatnonzero(longer < len(gold_start))
-        depth[exists] += (gold_start[longer[exists]] == start[exists]) & (
-            gold_end[longer[exists]] > end[exists]
-        )
+        longer = np.minimum(same_start + step, len(starts) - 1)
+        depth += (same_start + step == longer) & (starts[longer] == start) & (ends[longer] > end)
     return np.where(spans.located, depth, 1)
 
 
@@ -133,12 +129,18 @@ SLICERS = {
         Slicer("nesting_depth", of_spans=_nesting_depth),
     )
 }
-_SHORT_NAMES = {"length": "entity_length", "depth": "nesting_depth", "case": "casing"}
+_SHORT_NAMES = {
+    "length": "entity_length",
+    "doc_length": "document_length",
+    "depth": "nesting_depth",
+    "nesting": "nesting_depth",
+    "case": "casing",
+}
 
 
 def slicers_of(by: Any) -> tuple[Slicer, ...]:
     """From a name, a function, or a list of those."""
-    wanted = [] if by is None else [by] if isinstance(by, str) or callable(by) else list(by)
+    wanted = list(by) if isinstance(by, Iterable) and not isinstance(by, str) else [by]
     slicers = [_slicer(each) for each in dict.fromkeys(wanted)]
     names = [slicer.name for slicer in slicers]
     if repeated := [name for name in names if names.count(name) > 1]:
@@ -148,11 +150,11 @@ def slicers_of(by: Any) -> tuple[Slicer, ...]:
 
 def _slicer(by: Any) -> Slicer:
     if isinstance(by, str):
-        spelt = by.replace("-", "_")
+        spelt = re.sub("[- ]", "_", by)
         if built_in := SLICERS.get(_SHORT_NAMES.get(spelt, spelt)):
             return built_in
         if ":" in by and not by.startswith("meta."):
-            by = import_function(by)
+            by = ImportedFunction(by)
     elif not callable(by):
         raise InputError(f"--by cannot be {by!r}", "Give a field's name or a function.")
     if callable(by) and _takes_two(by):

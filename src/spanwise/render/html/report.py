@@ -20,7 +20,7 @@ from spanwise.render.blocks import Block
 from spanwise.render.fixes import FIXES_NOTE
 from spanwise.render.html.pages import sections_of
 from spanwise.render.html.templating import fill
-from spanwise.render.score import MODE_MEANINGS, OUTCOME_NAMES
+from spanwise.render.score import MODE_MEANINGS, OUTCOME_NAMES, few_units_note
 from spanwise.scoring.modes import STRICT, Mode, OutcomeMode
 from spanwise.scoring.scores import ModeScore, TokenScore
 
@@ -45,6 +45,8 @@ class ReportView:
     options: Options
     unit: str
     documents: int
+    units: int | None
+    """How many documents or groups were resampled."""
     modes: Mapping[str, ModeScore]
     rules: Sequence[Mode]
     tokens: TokenScore | None
@@ -79,6 +81,7 @@ def draw_report(view: ReportView) -> str:
         charged={rule.name: _charged(rule) for rule in view.rules},
         embedded=_embedded(view, code),
         few=FEW_ENTITIES,
+        cautions=few_units_note(view.units, view.options),
         fixes_note=FIXES_NOTE,
         mode_meanings=MODE_MEANINGS,
         outcome_names=OUTCOME_NAMES,

@@ -6,7 +6,7 @@ import pytest
 import spanwise
 from spanwise import InputError
 
-from helpers import doc, random_tags, run, tags, write_columns
+from helpers import doc, random_tags, run, tags, write_columns, write_jsonl
 
 
 def sizes(report, name):
@@ -90,6 +90,42 @@ def test_nesting_depth_equals_a_direct_count():
         assert sizes(report, "nesting_depth") == {name: names.count(name) for name in names}
 
 
+def test_flat_data_has_one_depth_and_nested_false_alarms_their_own():
+    gold = [doc("Bank of Chad", (0, 12, "ORG"))]
+    split = [doc("Bank of Chad", (0, 4, "ORG"), (8, 12, "LOC"))]
+    assert list(spanwise.evaluate(gold, split, by="nesting depth").slices["nesting_depth"]) == ["1"]
+    nested = [doc("Bank of Chad", (0, 12, "ORG"), (8, 12, "LOC"))]
+    slices = spanwise.evaluate(gold, nested, by="nesting_depth").slices["nesting_depth"]
+    assert (slices["1"].f1, slices["2"].fp) == (1, 1)
+
+
+def test_a_slice_above_the_total_is_never_called_the_worst():
+    sites = ["a"] * 30 + ["b"] * 30 + ["c"] * 3
+    gold = [doc("Ada", (0, 3, "PER"), meta={"site": site}) for site in sites]
+    screen = str(spanwise.evaluate(gold, gold[:60] + [doc("Ada")] * 3, by="site", intervals=True))
+    assert "Worst: c (F1 0.00), but too small to judge." in screen
+    assert "Worst" not in str(spanwise.evaluate(gold, gold, by="site", intervals=True))
+
+
+@pytest.mark.parametrize("field", ["document", "meta.document"])
+def test_a_named_document_is_one_group_across_files(tmp_path, field):
+    for name in "ab":
+        records = [doc(name + key, (0, 1, "X"), meta={"document": key}) for key in "xyz"]
+        write_jsonl(tmp_path / f"{name}.jsonl", records)
+    result = run("score", tmp_path, tmp_path, "--group-by", field, "--json")
+    assert result.json["resampling"]["units"] == 3
+
+
+@pytest.mark.parametrize(
+    ("size", "warning"),
+    [(1, "1 document to resample, there are no intervals"), (7, "intervals run too narrow")],
+)
+def test_screen_and_page_warn_of_too_little_to_resample(size, warning):
+    report = spanwise.evaluate([["B-X"]] * size, [["B-X"]] * size, intervals=True)
+    assert warning in str(report)
+    assert warning in report.to_html()
+
+
 def test_equal_document_lengths_share_a_bucket():
     data = [["B-X"] * length for length in (1, 1, 1, 1, 1, 2, 5, 12)]
     assert sizes(spanwise.evaluate(data, data, by="document_length"), "document_length") == {
@@ -143,6 +179,7 @@ def half_right(tmp_path):
         ("strict.macro.f1>=0.5", 1),
         ("tokens.accuracy>=0.5", 0),
         ("fp<=1", 0),
+        ("micro.f1>=5E-1", 0),
         ("ORG.recall>=0", 1),
         ("ORG.recall<=1", 1),
         ("MISC.recall>=0", 2),
@@ -155,3 +192,10 @@ def test_requirements(half_right, requirement, status):
     result = run("score", half_right, "--require", requirement)
     assert result.status == status
     assert (requirement in result.err) == bool(status)
+
+
+@pytest.mark.parametrize(("figure", "flag"), [("soft.f1", "--mode soft"), ("fbeta", "--beta")])
+def test_a_requirement_names_the_option_that_it_lacks(half_right, figure, flag):
+    result = run("score", half_right, "--require", f"{figure}>=0.5")
+    assert result.status == 2
+    assert f"Add {flag}." in result.err
