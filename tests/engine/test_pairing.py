@@ -151,3 +151,10 @@ def test_the_same_text_in_other_documents_is_named_as_such():
 def test_unannotated_regions_that_touch_count_as_one(regions, spurious):
     report = spanwise.evaluate([doc("aa bb", unannotated=regions)], [doc("aa bb", (0, 5, "X"))])
     assert report["strict"].fp == spurious
+
+
+@pytest.mark.parametrize(("rule", "count"), [("conlleval", 0), ("discard", 0), ("penalize", 1)])
+def test_spans_cannot_be_repaired_again(rule, count):
+    pred = [doc("Ada", spanwise=1, provenance={"model_repair": "discard"})]
+    report = spanwise.evaluate([doc("Ada")], pred, repair=rule)
+    assert notices(report).get("already_repaired", 0) == count

@@ -189,3 +189,8 @@ def test_hugging_face_datasets_bring_their_tag_names():
     assert dataset.format["type"] is None
     with pytest.raises(InputError, match="several splits"):
         spanwise.read(DatasetDict(test=dataset))
+
+
+def test_rows_of_a_sentence_that_lie_apart_are_counted():
+    frame = pd.DataFrame({"sentence_id": [1, 2, 1], "token": list("abc"), "tag": ["B-X"] * 3})
+    assert notices(spanwise.read(frame)) == {"repeated_ids": 1}

@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 import spanwise
@@ -79,3 +81,21 @@ def test_no_entity_shows_when_masked(tmp_path, flag, output):
     result = run("check", gold, pred, flag, "--output-format", output)
     assert result.status == 1
     assert not any(word in result.out + result.err for word in ("Orvex", "Tarn", "Ilsa"))
+
+
+def test_the_report_can_go_to_a_file_but_not_over_the_input(save, tmp_path):
+    path = save("Ada B-PER\n")
+    assert run("check", path, "-o", tmp_path / "out.json").status == 0
+    assert '"ok": true' in (tmp_path / "out.json").read_text()
+    assert run("check", path, "-o", path).status == 2
+
+
+def test_failing_streams_give_a_message(save, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("sys.stdin", None)
+    assert "standard input is closed" in run("check", "-").err
+    monkeypatch.setattr("spanwise.cli.check.show", full)
+    result = run("check", save("Ada B-PER\n"))
+    assert (result.status, "No space left" in result.err) == (2, True)

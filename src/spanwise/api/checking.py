@@ -18,7 +18,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.signature import per_side, sign
-from spanwise.formats.load import is_path, load, load_both
+from spanwise.formats.load import is_path, load, load_both, refuse_stdin_twice
 from spanwise.scoring.label_advice import label_notices
 
 if TYPE_CHECKING:
@@ -80,8 +80,7 @@ def check(
     chosen = pipeline.options
     if limit is not None and limit < 0:
         raise InputError(f"--limit cannot be {limit}", "Give 0 or more.")
-    if is_path(gold) and is_path(pred) and gold == pred == "-":
-        raise InputError("standard input can be only one side", "Give a file for the other.")
+    refuse_stdin_twice(gold, pred)
     offsets, scheme = LenientOffsets(), None
     files, problems = [], []
     notices: list[Notice] = []

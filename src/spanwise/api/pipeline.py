@@ -13,7 +13,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options
 from spanwise.core.signature import per_side, sign
 from spanwise.core.text import hide_quotes
-from spanwise.formats.load import is_path, load, load_both
+from spanwise.formats.load import is_path, load, load_both, refuse_stdin_twice
 from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import Refinement, apply_conventions, pair_up
 from spanwise.scoring.alignment import Alignment, align
@@ -59,10 +59,7 @@ class Pipeline:
                         "there are no predictions", "Pass them as the second argument."
                     )
                 return load_both(gold, options)
-            if is_path(gold) and is_path(pred) and gold == pred == "-":
-                raise InputError(
-                    "standard input can be only one side", "Give a file for the other."
-                )
+            refuse_stdin_twice(gold, pred)
             if options.gold.tag_names and not any(
                 is_path(x) or isinstance(x, Corpus) for x in (gold, pred)
             ):

@@ -76,6 +76,7 @@ def main(arguments: list[str] | None = None) -> None:
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
         build_app(names)(arguments, prog_name="spanwise")
-    except InputError as error:
+    except (InputError, OSError) as error:
+        # A full disk must not end with status 1, which says that a check failed.
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)

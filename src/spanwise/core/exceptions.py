@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """Input that cannot be scored as it stands. The message reads "where: cause. remedy"."""
@@ -21,3 +24,12 @@ class InputError(ValueError):
 
 class MissingExtraError(InputError, ImportError):
     """An optional dependency is needed and not installed."""
+
+
+@contextmanager
+def errors_at(where: str) -> Iterator[None]:
+    """Give this place to errors that have none."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(error.cause, error.remedy, error.where or where) from None

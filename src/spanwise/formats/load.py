@@ -30,6 +30,11 @@ def is_path(data: object) -> bool:
     return isinstance(data, (str, os.PathLike))
 
 
+def refuse_stdin_twice(*inputs: object) -> None:
+    if sum(is_path(each) and each == "-" for each in inputs) > 1:
+        raise InputError("standard input can be only one side", "Give a file for the other.")
+
+
 def load(
     data: Any, options: ReadOptions, side: Side = "gold", settle: Settle = settle_offsets
 ) -> Corpus:

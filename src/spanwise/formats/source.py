@@ -77,6 +77,8 @@ class Source:
     def _keep_stream(self, is_stdin: bool) -> None:
         import tempfile
 
+        if is_stdin and sys.stdin is None:
+            raise InputError("standard input is closed", "Give a file, or pipe the data in.")
         self._copy = tempfile.NamedTemporaryFile(prefix="spanwise-")  # noqa: SIM115
         with self._errors_explained():
             if is_stdin:

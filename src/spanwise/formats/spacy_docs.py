@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError
+from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import printable
@@ -40,10 +40,8 @@ def read_docs(
     provenance: dict[str, str] = {}
     for index, doc in enumerate(docs):
         where = f"{place}document index {index}"
-        try:
+        with errors_at(where):
             provenance |= _add(builder, doc, group, side, where)
-        except InputError as error:
-            raise InputError(error.cause, error.remedy, where) from None
     details = {"entities": "ents" if group is None else f"span group {printable(group)}"}
     return as_settled(replace(builder.build(), provenance=provenance, details=details))
 
@@ -57,10 +55,8 @@ def _group(
             raise groups.no_such_group(options.span_group, names, where)
         return options.span_group
     filled = list(dict.fromkeys(name for doc in docs for name in doc.spans if doc.spans[name]))
-    try:
+    with errors_at(where):
         group = groups.stand_in(filled, bool(filled) and any(doc.ents for doc in docs))
-    except InputError as error:
-        raise InputError(error.cause, error.remedy, where) from None
     if group is not None and not all(VERSION_KEY in doc.user_data for doc in docs):
         notices.append(groups.stand_in_notice(group, len(docs), where))
     return group

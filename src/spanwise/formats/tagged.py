@@ -11,6 +11,7 @@ import numpy as np
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tagging, Tokens
@@ -73,6 +74,12 @@ def _is_tag_sequence(tags: Any) -> bool:
         return len(set(tags)) <= len(tags)
     except TypeError:
         return False
+
+
+def repeated_ids_notice(count: int, where: str) -> Notice:
+    """Rows of one sentence that lie apart cannot be told from an id that is used again."""
+    summary = "Sentence ids that come again after other rows, each read as a new sentence"
+    return Notice("repeated_ids", count, summary, "Keep each sentence's rows together.", where)
 
 
 def token_locator(corpus: Corpus) -> Locator:

@@ -9,7 +9,7 @@ import numpy as np
 
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.notices import merge_notices
+from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.signature import per_side
 from spanwise.core.spans import Spans
@@ -71,6 +71,10 @@ def pair_up(
         pred, pred_only = (
             repair(c, pred_use.scheme, options.repair, "pred") for c in (pred, pred_only)
         )
+    elif options.repair not in ("conlleval", pred.provenance.get("model_repair", options.repair)):
+        summary = "Inputs that --repair does not change, as their tags were repaired when written"
+        advice = "Give --repair to spanwise predict, or score with --model."
+        pred = pred.noting(Notice("already_repaired", 1, summary, advice))
 
     gold, pred = in_one_unit(gold, pred, options)
     if len(gold_only) or len(pred_only):

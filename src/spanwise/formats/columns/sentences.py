@@ -14,6 +14,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.tokens import PackedWords
 from spanwise.formats.columns.fields import Fields
 from spanwise.formats.columns.layout import Layout
+from spanwise.formats.tagged import repeated_ids_notice
 
 _COMMENT = re.compile(r"#([\w. ]{1,60})=(.*)")
 
@@ -80,15 +81,13 @@ def describe(fields: Fields, layout: Layout, bounds: Ints, progress: Progress) -
 
 
 def scattered_notice(corpus: Corpus, layout: Layout) -> Notice:
-    """Rows of one sentence that lie apart cannot be told from an id that is used again."""
     count, where = 0, ""
     if layout.sentence is not None and corpus.ids:
         keys = list(zip(corpus.ids, corpus.annotators or corpus.ids, strict=True))
         first = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
         if count := len(keys) - len(first):
             where = corpus.where(next(doc for doc, key in enumerate(keys) if first[key] != doc))
-    summary = "Sentence ids that come again after other rows, each read as a new sentence"
-    return Notice("repeated_ids", count, summary, "Keep each sentence's rows together.", where)
+    return repeated_ids_notice(count, where)
 
 
 def _from_notes(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError
+from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, printable, quote
@@ -93,8 +93,7 @@ class _Export:
                     self._targets.update(map(_target, filter(_is_span, _objects(each, "result"))))
         self.has_only_ids = not self.models and any(task.get("predictions") for _, task in tasks)
 
-    @contextmanager
-    def _at(self, index: int, line: int | None) -> Iterator[None]:
+    def _at(self, index: int, line: int | None) -> AbstractContextManager[None]:
         # An export is often one line, so the line alone would not find the task.
         parts = (
             self._file and printable(self._file),
@@ -102,10 +101,7 @@ class _Export:
             f"task index {index}",
         )
         self._where = ", ".join(filter(None, parts))
-        try:
-            yield
-        except InputError as error:
-            raise InputError(error.cause, error.remedy, self._where) from None
+        return errors_at(self._where)
 
     def annotations(self) -> Corpus:
         for index, (line, task) in enumerate(self._tasks):

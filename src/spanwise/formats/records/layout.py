@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from spanwise.core.corpus import Side
-from spanwise.core.exceptions import InputError
+from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, quote
@@ -103,10 +103,8 @@ def both_sides(
     keys: Sequence[Any], gold: ReadOptions, pred: ReadOptions, where: str
 ) -> tuple[ReadOptions, ReadOptions, Notice]:
     """Options that each name one side's key in an input that holds both, and a notice of that."""
-    try:
+    with errors_at(where):
         ours, theirs = chosen_keys(keys, gold, "gold"), chosen_keys(keys, pred, "pred")
-    except InputError as error:
-        raise InputError(error.cause, error.remedy, where) from None
     if not gold.tag_column:
         others = theirs if pred.tag_column else []
         ours = [key for key in ours if not _is_output(key) and key not in others][:1]

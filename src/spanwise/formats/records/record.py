@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from spanwise.core.corpus import Corpus, Side, Unit
-from spanwise.core.exceptions import InputError
+from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, printable, quote
@@ -67,11 +67,9 @@ class RecordReader:
     def follow(self, chunk: Corpus) -> Corpus:
         """Take into the sequence a chunk that the fast path read."""
         self._line, self._shares_line = chunk.value("lines", 0), False
-        try:
+        with errors_at(self._where()):
             self._settle_unit("char")
             self._settle_key(chunk.details["entities"])
-        except InputError as error:
-            raise InputError(error.cause, error.remedy, self._where()) from None
         chunk = replace(chunk, positions=chunk.positions + self.position)
         self.position += len(chunk)
         return chunk

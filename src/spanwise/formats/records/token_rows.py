@@ -18,7 +18,7 @@ from spanwise.formats.builder import CorpusBuilder
 from spanwise.formats.records import cells, layout, values
 from spanwise.formats.records.spans import span_keys
 from spanwise.formats.records.table import Row, Table
-from spanwise.formats.tagged import with_tags
+from spanwise.formats.tagged import repeated_ids_notice, with_tags
 
 _TOKENS = ("token", "word", "form", "tokens", "words")
 _TAGS = (*layout.TAG_KEYS, "ner", "label", "labels", "bio", "iob", "ne", "entity")
@@ -56,6 +56,7 @@ def read_token_rows(table: Table, options: ReadOptions, side: Side) -> Corpus:
     sentences = _sentences(table, token, levels[0])
     names = [name for name, _ in sentences]
     unique = len(set(names)) == len(names)
+    builder.notices.append(_repeats(table, sentences))
     for (document, sentence), rows in sentences:
         for row in rows:
             if values.is_missing(row.cells.get(token)):
@@ -84,6 +85,15 @@ def read_token_rows(table: Table, options: ReadOptions, side: Side) -> Corpus:
     return replace(
         tagged[0], spans=spans.take(np.argsort(spans.doc, kind="stable")), details=details
     )
+
+
+def _repeats(table: Table, sentences: list[tuple[tuple[Any, Any], list[Row]]]) -> Notice:
+    seen, again = set(), []
+    for name, rows in sentences:
+        if name in seen and name[1] is not None:
+            again.append(rows[0])
+        seen.add(name)
+    return repeated_ids_notice(len(again), table.where(again[0]) if again else "")
 
 
 def _tag(row: Row, column: Any) -> Any:
@@ -131,8 +141,6 @@ def _sentences(table: Table, token: Any, tag: Any) -> list[tuple[tuple[Any, Any]
 
 
 def _name_after(name: tuple[Any, Any], table: Table, row: Row, columns: Any) -> tuple[Any, Any]:
-    try:
+    with table.errors_at(row):
         document, sentence = (values.identifier(row.get(column)) for column in columns)
-    except InputError as error:
-        raise InputError(error.cause, error.remedy, table.where(row)) from None
     return name[0] if document is None else document, name[1] if sentence is None else sentence
