@@ -1,3 +1,4 @@
+import gzip
 import random
 import tracemalloc
 
@@ -8,7 +9,7 @@ from spanwise import InputError
 from spanwise.api import streaming
 from spanwise.formats import source
 
-from helpers import doc, random_tags, run, write_columns, write_jsonl
+from helpers import doc, notices, random_tags, run, write_columns, write_jsonl
 
 QUICK = {"intervals": True, "resamples": 200}
 
@@ -122,3 +123,27 @@ def test_a_file_that_fits_gives_every_error_unless_it_has_changed(tmp_path, monk
     write_columns(path, *columns(500))
     with pytest.raises(InputError, match="have changed"):
         second.errors()
+
+
+def test_a_shard_that_cannot_be_opened_is_named(tmp_path):
+    write_columns(tmp_path / "a.conll", *columns(50))
+    (tmp_path / "b.conll").symlink_to(tmp_path / "gone")
+    with pytest.raises(InputError, match=r"b\.conll: cannot be read"):
+        spanwise.evaluate(tmp_path)
+
+
+def test_gzip_streams_and_a_late_fault_names_its_line(tmp_path):
+    text = write_columns(tmp_path / "plain", *columns(600)).read_text()
+    path = tmp_path / "both.gz"
+    path.write_bytes(gzip.compress(text.encode()))
+    assert_streams_alike(path)
+    path.write_bytes(gzip.compress(f"{text}word\tO\n".encode()))
+    with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}: "):
+        spanwise.evaluate(path)
+
+
+def test_the_page_and_the_list_say_what_a_sample_leaves_out(tmp_path):
+    report = spanwise.evaluate(write_columns(tmp_path / "both", *columns(900)))
+    errors = report.errors()
+    assert len(errors) + notices(errors)["errors_left_out"] == errors.total
+    assert "left out" in report.to_html()

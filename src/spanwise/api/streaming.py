@@ -56,14 +56,11 @@ def stream_if_large(
 ) -> Report | None:
     """None means that the inputs should be read whole."""
     options = plan.pipeline.options
-    if not _can_stream(plan) or not all(
-        os.path.isfile(p) or os.path.isdir(p) for p in (gold, pred or gold)
-    ):
+    is_on_disk = all(os.path.isfile(each) or os.path.isdir(each) for each in (gold, pred or gold))
+    if not (is_on_disk and _can_stream(plan)):
         return None
     with private_errors(options):
-        whole = _Shard(
-            list(sources(gold, options.gold)), pred and list(sources(pred, options.pred))
-        )
+        whole = _Shard(sources(gold, options.gold), sources(pred, options.pred) if pred else None)
         size = sum(map(_size, whole.files))
         if size <= STREAM_BYTES or (size <= FITS_BYTES and not _suits_streaming(whole, size, plan)):
             return None
@@ -113,17 +110,18 @@ def _suits_streaming(whole: _Shard, size: int, plan: Plan) -> bool:
     """Folders pair by file name, and many small files are quicker to score together."""
     if not any(source.folder for source in whole.files):
         return True
-    same_names = [each.stem for each in whole.gold] == [
-        each.stem for each in whole.pred or whole.gold
-    ]
+    ours, theirs = ([each.stem for each in side] for side in (whole.gold, whole.pred or whole.gold))
     by_document = any(slicer.name.removeprefix("meta.") == "document" for slicer in plan.slicers)
-    return same_names and size > _SHARD_BYTES * len(whole.files) and not by_document
+    return ours == theirs and size > _SHARD_BYTES * len(whole.files) and not by_document
 
 
 def _size(source: Source) -> int:
     """About how many bytes the file holds once unpacked."""
-    with source.path.open("rb") as file:
-        is_packed = file.read(4).startswith((b"\x1f\x8b", b"PAR1"))
+    try:
+        with source.path.open("rb") as file:
+            is_packed = file.read(4).startswith((b"\x1f\x8b", b"PAR1"))
+    except OSError:
+        return 0  # Its reader will say what is wrong.
     return source.path.stat().st_size * (_TYPICAL_COMPRESSION if is_packed else 1)
 
 
