@@ -12,7 +12,7 @@ from spanwise.analysis.checking.inspection import Contents, LenientOffsets, in_o
 from spanwise.analysis.checking.mismatches import mismatches, with_gold_texts
 from spanwise.analysis.checking.problems import KINDS, Problem
 from spanwise.api.pipeline import Pipeline, private_errors
-from spanwise.api.result import Result
+from spanwise.api.result import Result, check_limit
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
@@ -78,8 +78,7 @@ def check(
     """
     pipeline, ignored = Pipeline.of(**options), _kinds(ignore)
     chosen = pipeline.options
-    if limit is not None and limit < 0:
-        raise InputError(f"--limit cannot be {limit}", "Give 0 or more.")
+    check_limit(limit)
     refuse_stdin_twice(gold, pred)
     offsets, scheme = LenientOffsets(), None
     files, problems = [], []
