@@ -277,7 +277,8 @@ def test_the_command_writes_scores_and_suggests_the_map(folder, tmp_path):
     assert (result.status, result.err, result.json["labels"]) == (0, "", {"PER": 1})
     assert f"model:{folder}|decode:viterbi" in result.json["signature"]
     assert "--label-map PER=PERSON" in result.out
-    assert 0.5 < json.loads(output.read_text())["spans"][0]["score"] < 1
+    score = json.loads(output.read_text())["spans"][0]["score"]
+    assert 0.5 < score == round(score, 6) < 1
     scored = run("score", gold, "--model", folder, "--label-map", "PER=PERSON", "--json")
     assert scored.json["modes"]["strict"]["f1"] == 1
     assert f"model:{folder}|decode:argmax" in scored.json["signature"]

@@ -212,3 +212,9 @@ def test_a_real_trainer_agrees_with_seqeval(arguments, tmp_path):
     ours = trainer(spanwise.compute_metrics(config.id2label), **arguments)
     for scores in (ours.evaluate(), ours.evaluate()):
         assert {name: scores[f"eval_{name}"] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_flattened_ids_are_refused_since_entities_would_join_across_texts(kind):
+    with pytest.raises(InputError, match="one sequence for each text"):
+        spanwise.evaluate(kind([1, 2, -100]), kind([1, 2, 0]), tag_names=BIO)

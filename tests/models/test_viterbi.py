@@ -131,7 +131,8 @@ def test_nothing_to_decode():
     ("scores", "names", "options", "message"),
     [
         (np.zeros((1, 2, 4)), BIO, {}, "4 scores, against 5 tag names"),
-        ([[0, 1]], BIO, {}, "a score for each tag"),
+        ([[0, 1]], BIO, {}, "2 scores, against 5 tag names"),
+        ([[["O"]]], BIO, {}, "a score for each tag"),
         (np.full((1, 2, 5), np.nan), BIO, {}, "position 0: a score is NaN"),
         (np.zeros((1, 2, 5)), BIO, {"mask": [[1]]}, "1 positions of the mask against 2"),
         (np.zeros((1, 2, 5)), BIO, {"mask": [[0, -100]]}, "labels != -100"),
@@ -164,3 +165,9 @@ def test_agrees_with_a_crf_layer_that_uses_the_mask():
     for scores, legal in zip(learned, allowed_transitions(names), strict=True):
         scores.data[~torch.from_numpy(legal)] = -1e4
     assert [row[row >= 0].tolist() for row in ours] == crf.decode(emissions, mask)
+
+
+def test_one_sequence_may_be_a_list_as_it_may_be_an_array():
+    scores = [[0, 0, 9, 0, 0], [0, 0, 9, 0, 0]]
+    assert viterbi(scores, BIO) == viterbi(np.array(scores), BIO).tolist() == [1, 2]
+    assert viterbi([[], scores], BIO) == [[], [1, 2]]

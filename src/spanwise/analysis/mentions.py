@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -14,12 +15,16 @@ SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af]"
 
 _SHORT = 3
 _WORD = re.compile(r"[^\W_]+")
+_LETTERS = re.compile(rf"(?:(?!\d){SPACED_LETTER})+")
 _TWO_LETTERS = re.compile(SPACED_LETTER * 2)
 
 
 class Mentions:
     """A text mentions an entity if it holds it in any case, or if whole words of it spell the
-    entity's letters and digits, as "ana_perez" does "Ana Pérez"."""
+    entity's letters and digits, as "ana_perez" does "Ana Pérez".
+
+    A mention takes in the letters around it, since "avxxxxche" would give "Alan" away.
+    """
 
     def __init__(self, entities: Iterable[str]) -> None:
         folded = {_folded(text).strip() for text in set(entities)} - {""}
@@ -30,10 +35,12 @@ class Mentions:
 
     def within(self, text: str) -> Iterator[tuple[int, int]]:
         folded = _folded(text)
-        for start, end in self._as_written(folded):
+        written = list(self._as_written(folded))
+        runs = [run.span() for run in _LETTERS.finditer(folded)] if written else []
+        for start, end in written:
             # "Al" inside "Also" gives nothing away; a longer string might.
             if end - start > _SHORT or not (_inside_word(text, start) or _inside_word(text, end)):
-                yield start, end
+                yield _run_around(runs, start)[0], _run_around(runs, end)[1]
         yield from self._as_words(folded)
 
     def _as_written(self, text: str) -> Iterator[tuple[int, int]]:
@@ -83,6 +90,12 @@ def _folded_character(character: str) -> str:
     parts = unicodedata.normalize("NFKD", character)
     plain = parts[0] if all(map(unicodedata.combining, parts[1:])) else character
     return plain.upper().lower()[0]
+
+
+def _run_around(runs: list[tuple[int, int]], at: int) -> tuple[int, int]:
+    """The run that a cut at this place would split, or else just the place."""
+    before = bisect_left(runs, (at,)) - 1
+    return runs[before] if before >= 0 and runs[before][1] > at else (at, at)
 
 
 def _inside_word(text: str, at: int) -> bool:

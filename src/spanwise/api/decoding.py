@@ -10,6 +10,7 @@ from spanwise.core.arrays import Floats, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options
 from spanwise.formats.arrays import Batch, as_array, split
+from spanwise.formats.pieces import depth
 from spanwise.tags.tagset import IGNORED, TagSet
 from spanwise.tags.viterbi import Allowed, allowed, best_paths
 
@@ -42,7 +43,8 @@ def viterbi(
     """
     tagset, scores = tagset_of(tag_names, scheme), as_array(scores)
     legal = allowed(tagset, tagset.certain_scheme())
-    is_single = isinstance(scores, np.ndarray) and scores.ndim == 2
+    is_array = isinstance(scores, np.ndarray)
+    is_single = scores.ndim == 2 if is_array else depth(scores) == 2 and len(next(iter(scores))) > 0
     batch = Batch.of([scores] if is_single else scores, "scores")
     values = batch.logits(len(tagset))
     rows = np.arange(len(values))
@@ -52,9 +54,9 @@ def viterbi(
     learned = tuple(map(_learned, Allowed._fields, (transitions, start, end), legal))
     ids = np.full(batch.bounds[-1], IGNORED)
     ids[rows] = best_paths(values[rows], np.searchsorted(rows, batch.bounds), legal, learned)
-    if isinstance(scores, np.ndarray) and scores.ndim > 1:
+    if is_array and scores.ndim > 1:
         return ids.reshape(scores.shape[:-1])
-    return split(ids.tolist(), batch.bounds)
+    return ids.tolist() if is_single else split(ids.tolist(), batch.bounds)
 
 
 def tagset_of(tag_names: Any, scheme: str | None) -> TagSet:

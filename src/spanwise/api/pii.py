@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from spanwise.analysis.display import Display
 from spanwise.analysis.requirements import Check, Requirement
 from spanwise.api.pipeline import Pipeline, private_errors
-from spanwise.api.result import Result
+from spanwise.api.result import Result, check_limit
 from spanwise.api.rules import PRINTED, RuleComparison, compare_rules
 from spanwise.api.thresholds import refuse_options
 from spanwise.core.corpus import Corpus
@@ -119,8 +119,7 @@ def evaluate_pii(
     """
     pipeline = Pipeline.of(mask=mask is None or mask, **options)
     refuse_options(pipeline.options)
-    if limit is not None and (not isinstance(limit, int) or limit < 0):
-        raise InputError(f"--limit cannot be {limit!r}", "Give a whole number, 0 or more.")
+    check_limit(limit)
     texts = [require] if isinstance(require, str) else require or ()
     requirements = [Requirement.parse(text) for text in texts]
     alone = pred is None and pipeline.options.rules

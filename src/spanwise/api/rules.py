@@ -39,8 +39,7 @@ class RuleComparison(Result):
         self._display = Display(options, *(each.sides for each in alignments.values()))
         labels = {label for each in alignments.values() for label in each.pred.labels}
         self.systems = {
-            name: measure_leaks(each, options, labels)
-            for name, each in alignments.items()
+            name: measure_leaks(each, options, labels) for name, each in alignments.items()
         }
         self._checked = list(filter(rules.validator_of, self.systems["rules"].by_label))
         self._invalid = rules.failing(self._found.gold)

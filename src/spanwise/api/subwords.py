@@ -179,7 +179,8 @@ def _refuse_lost_entities(tagged: Ints, words: Words, batch: Batch) -> None:
     lost |= np.searchsorted(words.seen, tagged, side="right") == bounds[doc]
     if lost.any():
         raise InputError(
-            f"the pieces do not reach this word, which is in an entity ({lost.sum():,} such words)",
+            "this word is in an entity, but was cut off, or stands at an end and yields no piece "
+            f"({lost.sum():,} in all)",
             "Tokenise without truncation. For training, truncated=True lets such words go; "
             "scores from those labels then leave them out.",
             batch.where(tagged[np.argmax(lost)]),

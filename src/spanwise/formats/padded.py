@@ -42,8 +42,10 @@ def read_padded(gold: Any, pred: Any, options: Options) -> tuple[Corpus, Corpus]
 def _holds_numbers(data: Any) -> bool:
     if isinstance(data, np.ndarray) and data.dtype.kind != "O":
         return data.dtype.kind in "iuf"
-    if not is_sequence(data) or hasattr(data, "columns") or not is_sequence(next(iter(data), None)):
+    if not is_sequence(data) or hasattr(data, "columns"):
         return False
+    if not is_sequence(item := next(iter(data), None)):
+        return isinstance(item, Real)
     first = next(chain.from_iterable(map(as_array, filter(is_sequence, data))), None)
     if isinstance(first, (list, np.ndarray)):
         return all(isinstance(score, Real) for score in first)

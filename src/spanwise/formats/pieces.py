@@ -39,7 +39,7 @@ class Pieces:
         texts = [texts] if isinstance(texts, str) else texts
         # Tensors keep their batch dimension even for one text.
         offsets = as_array(offsets)
-        is_flat = _depth(offsets) == 2 and (is_single or len(texts) == 1)
+        is_flat = depth(offsets) == 2 and (is_single or len(texts) == 1)
         spans = Batch.of([offsets] if is_flat or _is_empty(offsets, texts) else offsets, "offsets")
         if ids is not None:
             spans.match(ids, _SAME_PIECES)
@@ -68,8 +68,8 @@ class Pieces:
     def fitted(self, data: Any, name: str) -> Batch:
         """Something that has one value for each piece."""
         data, ours = as_array(data), self._batch
-        if self.is_single and is_sequence(data) and len(data) == 1 and _depth(data) > 1:
-            data = data[0] if _depth(data) == 3 or len(ours.values) > 1 else data
+        if self.is_single and is_sequence(data) and len(data) == 1 and depth(data) > 1:
+            data = data[0] if depth(data) == 3 or len(ours.values) > 1 else data
         batch = self.batch_of(data, name)
         batch.match(ours, _SAME_PIECES)
         return batch
@@ -92,11 +92,11 @@ class Pieces:
         return words_by_id(ids, self.bounds, None if counts is None else counts.astype(np.int64))
 
 
-def _depth(data: Any) -> int:
+def depth(data: Any) -> int:
     """How deeply the first item is nested."""
     if not is_sequence(data):
         return 0
-    return 1 + _depth(next(iter(data), None))
+    return 1 + depth(next(iter(data), None))
 
 
 def _is_empty(offsets: Any, texts: Any) -> bool:
@@ -111,9 +111,9 @@ def _word_ids(given: Any) -> tuple[Batch, bool]:
                 "Use a fast tokenizer, and give its output as it came, or each word_ids(i).",
             )
         rows = [each.word_ids for each in given.encodings]  # type: ignore[attr-defined]
-        given = rows[0] if _depth(given["input_ids"]) == 1 else rows
+        given = rows[0] if depth(given["input_ids"]) == 1 else rows
     given = as_array(given)
-    is_single = _depth(given) == 1 and len(given) > 0
+    is_single = depth(given) == 1 and len(given) > 0
     batch = Batch.of([given] if is_single else given, "word ids")
     if batch.values.dtype.kind == "O":
         values = np.where(np.equal(batch.values, None), NO_WORD, batch.values)  # type: ignore[call-overload]

@@ -24,6 +24,8 @@ from spanwise.tags.subwords import WordTags, word_probabilities
 from spanwise.tags.tagset import TagSet, are_unnamed
 from spanwise.tags.words import Words
 
+# Further digits are noise from 32-bit logits, and would show in every chosen threshold.
+_SCORE_DECIMALS = 6
 _USUAL_LIMIT = 512
 # A tokenizer that does not know its model's limit says 1e30.
 _NO_LIMIT = 10**9
@@ -74,9 +76,10 @@ def tag_with_classifier(
         f"Models whose output looks like {scheme}, and is read so",
         f"If the model was trained on {tagset.usual_scheme}, say so with --pred-scheme.",
     )
+    spans = chosen.character_spans()
     tagged = replace(
         corpus,
-        spans=chosen.character_spans(),
+        spans=replace(spans, score=spans.column("score").round(_SCORE_DECIMALS)),
         tokens=words.tokens,
         tagging=tagset.tagging(chosen.of_all_words()),
         scheme=scheme.name,

@@ -101,9 +101,8 @@ def _listed(title: str, header: list[str], rows: list[list[Text]], total: int) -
     blocks: list[Block] = [Heading(f"{title} ({amount(total)})")]
     blocks += [Table(["Document", "Line", "Label", *header], rows, "lrl")] if rows else []
     if len(rows) < total:
-        blocks.append(
-            Paragraph(Styled(f"{amount(total - len(rows))} more; raise --limit to see them.", "dim"))
-        )
+        rest = f"{amount(total - len(rows))} more; spanwise pii --limit {total} lists them all."
+        blocks.append(Paragraph(Styled(rest, "dim")))
     return blocks
 
 
