@@ -72,6 +72,7 @@ def test_a_sequence_is_legal_just_when_it_is_the_encoding_of_its_spans(name):
         ("A-B-B A-B-I o", [(0, 2, "A-B")]),
         ("b-x i-x b-X", [(0, 2, "x"), (2, 3, "X")]),
         ("B_X I_X", [(0, 2, "X")]),
+        ("B–X I‑X", [(0, 2, "X")]),
         ("W-X B-X M-X E-X", [(0, 1, "X"), (1, 4, "X")]),
         ("B I O B", [(0, 2, "ENTITY"), (3, 4, "ENTITY")]),
     ],

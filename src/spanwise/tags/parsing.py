@@ -12,8 +12,10 @@ from spanwise.core.tokens import OUTSIDE, Tag
 UNLABELLED = "ENTITY"
 """The label of entities that are tagged with prefixes alone, as in `B I O`."""
 
-_PREFIXED = re.compile(r"(?P<prefix>[BIESLUMW])[-_](?P<label>.*)", re.I | re.S | re.A)
-_SUFFIXED = re.compile(r"(?P<label>.*)[-_](?P<prefix>[BIESLUMW])", re.I | re.S | re.A)
+# Word processors turn the hyphen into one of Unicode's dashes.
+_SEPARATOR = "[-_\u2010-\u2015\u2212\uff0d]"
+_PREFIXED = re.compile(rf"(?P<prefix>[BIESLUMW]){_SEPARATOR}(?P<label>.*)", re.I | re.S | re.A)
+_SUFFIXED = re.compile(rf"(?P<label>.*){_SEPARATOR}(?P<prefix>[BIESLUMW])", re.I | re.S | re.A)
 _JOINED = re.compile(r"[,|;\s]\s*[BIESLU]-\S|[,|;]\s*O\s*($|[,|;])|^O\s*[,|;]|\sO\s+O\b")
 _INTEGER = re.compile(r"-?\d+(\.0)?")
 

@@ -101,8 +101,5 @@ def _frame(spark: Any, path: str, name: str, local: Sequence[Any] | None) -> Fra
     frame = from_parquet(
         data, name, [(address, local[at].name, rows) for at, address, rows in placed]
     )
-    metadata = (
-        require("pyarrow.parquet", "spark", "Scoring on Spark").read_schema(local[0].path).metadata
-        or {}
-    )
-    return replace(frame, metadata=metadata, notices=local[0].notices)
+    schema = require("pyarrow.parquet", "spark", "Scoring on Spark").read_schema(local[0].path)
+    return replace(frame, metadata=schema.metadata or {}, notices=local[0].notices)
