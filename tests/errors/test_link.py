@@ -205,3 +205,11 @@ def test_nothing_to_link():
 
 def test_a_function_can_be_named_in_text():
     assert spanwise.evaluate(GOLD, GOLD, link="string:capwords")["link"].f1 == 1
+
+
+@pytest.mark.parametrize(("fuzzy", "recall"), [(0.8, 1), (0.80005, 0)])
+def test_the_fuzzy_bound_is_inclusive_and_exact(tmp_path, fuzzy, recall):
+    (tmp_path / "names.csv").write_text("id,name\n1,abcde\n")
+    data = [doc("abcdx", (0, 5, "X"))]
+    report = spanwise.evaluate(data, data, link=tmp_path / "names.csv", fuzzy=fuzzy)
+    assert report["link"].recall == recall

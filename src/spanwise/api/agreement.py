@@ -35,7 +35,6 @@ from spanwise.api.several import (
     distinct,
     is_one_input,
     named_inputs,
-    refuse_repeated_stdin,
     shared_signature,
     whose_notices,
 )
@@ -45,7 +44,7 @@ from spanwise.core.files import PathLike, refuse_input
 from spanwise.core.notices import Notice
 from spanwise.core.options import MODES, SHARED_OPTIONS, Options
 from spanwise.core.text import listing, printable
-from spanwise.formats.load import load, load_annotators
+from spanwise.formats.load import load, load_annotators, refuse_stdin_twice
 from spanwise.prepare.sides import Schemes
 from spanwise.scoring.scores import plain
 from spanwise.scoring.tally import Tally
@@ -83,7 +82,7 @@ def agree(
         annotators = [annotators, *more] if more else annotators
         named = {} if is_one_input(annotators) else named_inputs(annotators, "annotators")
         inputs = (*(named.values() or [annotators]), pred)
-        refuse_repeated_stdin(inputs)
+        refuse_stdin_twice(*inputs)
         work = _load_all(annotators, named, pipeline.options)
         panel, model = seat_panel(work, pipeline.options), None
         if pred is not None:

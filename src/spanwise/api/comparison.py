@@ -17,7 +17,6 @@ from spanwise.api.result import check_limit
 from spanwise.api.several import (
     ResultWithExamples,
     named_inputs,
-    refuse_repeated_stdin,
     shared_signature,
     whose_notices,
 )
@@ -25,7 +24,7 @@ from spanwise.api.summary import tally_notices
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
-from spanwise.formats.load import is_path, load
+from spanwise.formats.load import is_path, load, refuse_stdin_twice
 from spanwise.prepare.steps import apply_conventions
 from spanwise.scoring.alignment import align
 from spanwise.scoring.modes import OverlapMode, SoftMode
@@ -59,7 +58,7 @@ def compare(
         check_limit(limit)
         named = named_inputs([systems, *more] if more else systems, "systems")
         inputs = (gold, *named.values())
-        refuse_repeated_stdin(inputs)
+        refuse_stdin_twice(*inputs)
         comparison = Comparison(pipeline, *_load_all(gold, named, pipeline), details, limit)
     comparison._inputs = pipeline.paths(*inputs)
     return comparison

@@ -93,11 +93,6 @@ def distinct(names: Sequence[str]) -> list[str]:
     return list(taken)
 
 
-def refuse_repeated_stdin(inputs: Iterable[Any]) -> None:
-    if sum(is_path(each) and each == "-" for each in inputs) > 1:
-        raise InputError("standard input can be only one of the inputs", "Give files for the rest.")
-
-
 def whose_notices(by_name: Mapping[str, Iterable[Notice]]) -> list[Notice]:
     """A notice that all inputs cause alike appears once. The others name their input."""
     causers: dict[Notice, list[str]] = {}

@@ -23,6 +23,7 @@ from spanwise.prepare.trim import trimmed_edges
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _ROUNDING = 1e-6
+_CUTOFF_MARGIN = 0.01
 
 
 class Resolution(NamedTuple):
@@ -102,14 +103,18 @@ class CatalogueResolver:
     def _nearest(self, key: str, least: float) -> Resolution:
         from rapidfuzz import fuzz, process
 
-        keys, cutoff = self._loosest_keys, max(100 * least - _ROUNDING, _ROUNDING)
-        best = process.extractOne(key, keys, scorer=fuzz.ratio, score_cutoff=cutoff)
-        if best is None:
+        def near(search: Any, score: float, **more: Any) -> Any:
+            # RapidFuzz's own cutoff loses precision, so it only narrows the search.
+            cutoff = max(score - _CUTOFF_MARGIN, _ROUNDING)
+            return search(key, self._loosest_keys, scorer=fuzz.ratio, score_cutoff=cutoff, **more)
+
+        best = near(process.extractOne, 100 * least)
+        if best is None or best[1] < 100 * least - _ROUNDING:
             return Resolution(None)
-        ties = process.extract(
-            key, keys, scorer=fuzz.ratio, score_cutoff=best[1] - _ROUNDING, limit=None
-        )
-        entry, *others = {self._indexes[-1][tie[0]] for tie in [best, *ties]}
+        rivals = [best, *near(process.extract, best[1], limit=None)]
+        entry, *others = {
+            self._indexes[-1][name] for name, score, _ in rivals if score >= best[1] - _ROUNDING
+        }
         if others or entry is None:
             return Resolution(None, "ambiguous")
         return Resolution(entry, "fuzzy")
