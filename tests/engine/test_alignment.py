@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -73,6 +74,18 @@ def test_alignment_equals_a_brute_force_search(states, monkeypatch):
     for _ in range(1200):
         length = rng.choice([4, 8, 14])
         gold, pred = random_spans(rng, 5, length), random_spans(rng, 5, length)
+        assert engine_pairs(gold, pred) == brute_force(gold, pred), (gold, pred)
+
+
+def test_flat_sides_equal_a_brute_force_search():
+    rng = random.Random(6)
+
+    def flat():
+        cuts = sorted(rng.sample(range(16), rng.randint(2, 8)))
+        return [(a, b, rng.choice("AB")) for a, b in pairwise(cuts) if rng.random() < 0.85]
+
+    for _ in range(600):
+        gold, pred = flat(), flat()
         assert engine_pairs(gold, pred) == brute_force(gold, pred), (gold, pred)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import spanwise
 from spanwise import InputError, allowed_transitions, viterbi
+from spanwise.tags.schemes import SCHEMES
 
 PREFIXES = {
     "IO": "I",
@@ -171,3 +172,15 @@ def test_one_sequence_may_be_a_list_as_it_may_be_an_array():
     scores = [[0, 0, 9, 0, 0], [0, 0, 9, 0, 0]]
     assert viterbi(scores, BIO) == viterbi(np.array(scores), BIO).tolist() == [1, 2]
     assert viterbi([[], scores], BIO) == [[], [1, 2]]
+
+
+@pytest.mark.parametrize("learned", [False, True])
+@pytest.mark.parametrize("scheme", ["IO", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"])
+def test_the_step_for_many_tags_equals_the_plain_one(scheme, learned, monkeypatch):
+    rng = np.random.default_rng(0)
+    names = ["O", *(f"{p}-L{n}" for p in SCHEMES[scheme].prefixes for n in range(21)), "[PAD]"]
+    scores = rng.normal(size=(9, 14, len(names)))
+    given = {"transitions": rng.normal(size=(len(names),) * 2)} if learned else {}
+    paths = spanwise.viterbi(scores, names, scheme=scheme, **given)
+    monkeypatch.setattr("spanwise.tags.viterbi._MANY_TAGS", 10**6)
+    assert (paths == spanwise.viterbi(scores, names, scheme=scheme, **given)).all()

@@ -7,7 +7,6 @@ most overlap. What is still tied goes to the overlap that is listed first.
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,7 +60,7 @@ def _best_of_tangles(overlaps: Overlaps, where_gold: Callable[[int], str]) -> li
         np.minimum.at(first, node, rows)
         np.maximum.at(last, node, rows)
     reach = np.maximum.accumulate(np.maximum(last[nodes[0]], last[nodes[1]]))
-    cuts = [0, *(np.flatnonzero(reach == rows) + 1).tolist()]
+    cuts = np.append(0, np.flatnonzero(reach == rows) + 1)
 
     # Python integers never overflow, so one number can hold all four criteria.
     per_pair = int(overlaps.shared.sum()) + 1
@@ -69,32 +68,51 @@ def _best_of_tangles(overlaps: Overlaps, where_gold: Callable[[int], str]) -> li
     weights = [
         r * per_pair + s for r, s in zip(ranks.tolist(), overlaps.shared.tolist(), strict=True)
     ]
-    columns = (*nodes, first[nodes[0]] == rows, first[nodes[1]] == rows)
-    steps = list(zip(rows.tolist(), weights, *(each.tolist() for each in columns), strict=True))
+    # Where neither side nests, each span's overlaps are listed together, and form a chain.
+    is_scattered = last - first >= np.bincount(np.concatenate(nodes))
+    is_chain = ~np.logical_or.reduceat(is_scattered[nodes[0]] | is_scattered[nodes[1]], cuts[:-1])
+    free_from = np.maximum(last[nodes[0]], last[nodes[1]]) + 1
+    in_chains = np.flatnonzero(np.repeat(is_chain, np.diff(cuts)))
+    chosen = _along_chains(in_chains.tolist(), weights, free_from.tolist())
 
-    chosen: list[int] = []
-    for start, stop in pairwise(cuts):
-        found = _sweep(steps[start:stop], _STATES)
+    columns = (rows, *nodes, first[nodes[0]] == rows, first[nodes[1]] == rows)
+    for start, stop in np.column_stack([cuts[:-1], cuts[1:]])[~is_chain].tolist():
+        values = (each[start:stop].tolist() for each in columns)
+        steps = list(zip(weights[start:stop], *values, strict=True))
+        found = _sweep(steps, _STATES)
         if found is None:
             tangle = overlaps.take(slice(start, stop))
             if max(len(set(each.tolist())) for each in (tangle.gold, tangle.pred)) <= TANGLED_SPANS:
                 from spanwise.scoring.assignment import assign
 
                 found = [start + row for row in assign(tangle)]
-            elif (found := _sweep(steps[start:stop], _STATES_WITHOUT_SOLVER)) is None:
+            elif (found := _sweep(steps, _STATES_WITHOUT_SOLVER)) is None:
                 raise too_tangled(where_gold(int(tangle.gold[0])))
         chosen += found
     return chosen
 
 
+def _along_chains(rows: list[int], weights: list[int], free_from: list[int]) -> list[int]:
+    """Taking an overlap rules out just the rows before its `free_from`: interval scheduling."""
+    best = [0] * (len(weights) + 1)
+    for row in reversed(rows):
+        best[row] = max(weights[row] + best[free_from[row]], best[row + 1])
+    chosen, free = [], 0
+    for row in rows:
+        if row >= free and weights[row] + best[free_from[row]] == best[row]:
+            chosen.append(row)
+            free = free_from[row]
+    return chosen
+
+
 def _sweep(steps: list[tuple[Any, ...]], most_states: int) -> list[int] | None:
-    """Decide each overlap from right to left, in linear time however long the chain.
+    """Decide each overlap from right to left, in linear time however long the tangle.
 
     A state is the set of taken spans that reach further left. States stay listed best first by
     the tie rule, so of two equal ways into a state the earlier one is kept.
     """
     states: dict[frozenset[int], tuple[int, Any]] = {frozenset(): (0, None)}
-    for row, weight, gold, pred, gold_ends, pred_ends in reversed(steps):
+    for weight, row, gold, pred, gold_ends, pred_ends in reversed(steps):
         pair = frozenset((gold, pred))
         finished = [span for span, ends in ((gold, gold_ends), (pred, pred_ends)) if ends]
         ways = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,6 +17,11 @@ from spanwise.tags.tagset import TagSet
 # Sequences are decoded in groups, so that one step's table of candidates stays in the cache.
 _STEP_CELLS = 2**17
 _GREATEST_SCORE = 1e100
+_MANY_TAGS = 20
+_FEW_BEFORE = 2
+
+Step = Callable[[Floats], Floats]
+"""From the best scores up to one word, by tag and sequence, to the best ways into the next."""
 
 
 class Allowed(NamedTuple):
@@ -49,7 +55,8 @@ def best_paths(
     )
     ids = np.zeros(len(scores), np.int64)
     longest_first = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-    group = max(1, _STEP_CELLS // steps.size)
+    step, cells = _stepper(steps)
+    group = max(1, _STEP_CELLS // cells)
     for at in range(0, len(longest_first), group):
         docs = longest_first[at : at + group]
         # How many of the sequences reach each position.
@@ -57,8 +64,29 @@ def best_paths(
         position = np.repeat(np.arange(len(alive)), alive)
         rows = bounds[docs][np.arange(len(position)) - bounds_of(alive)[position]] + position
         best = np.ascontiguousarray(scores[rows].T)
-        ids[rows] = _decode_group(best, alive.tolist(), steps, start, end)
+        ids[rows] = _decode_group(best, alive.tolist(), step, (steps, start, end))
     return ids
+
+
+def _stepper(steps: Floats) -> tuple[Step, int]:
+    """The step for these transitions, and how many candidates it weighs for each sequence."""
+    if len(steps) < _MANY_TAGS:
+        return lambda best: (best[:, None] + steps[:, :, None]).max(axis=0), steps.size
+    # A tag inside an entity can follow only two others, and the rest often share one column.
+    has_few = np.isfinite(steps).sum(axis=0) <= _FEW_BEFORE
+    inner, outer = np.flatnonzero(has_few), np.flatnonzero(~has_few)
+    before = np.argsort(-steps[:, inner], axis=0)[:_FEW_BEFORE]
+    inner_steps = steps[before, inner][:, :, None]
+    outer_steps, column = np.unique(steps[:, outer], axis=1, return_inverse=True)
+    place = np.empty(len(steps), np.int64)
+    place[inner], place[outer] = np.arange(len(inner)), len(inner) + column.reshape(-1)
+
+    def step(best: Floats) -> Floats:
+        inside = (best[before] + inner_steps).max(axis=0)
+        outside = (best[:, None] + outer_steps[:, :, None]).max(axis=0)
+        return np.concatenate([inside, outside])[place]
+
+    return step, inner_steps.size + outer_steps.size
 
 
 def _finite(tables: list[Floats], length: int) -> list[Floats]:
@@ -71,19 +99,16 @@ def _finite(tables: list[Floats], length: int) -> list[Floats]:
     return [np.clip(table, -decisive, decisive) for table in tables]
 
 
-def _decode_group(
-    best: Floats, alive: list[int], steps: Floats, start: Floats, end: Floats
-) -> Ints:
+def _decode_group(best: Floats, alive: list[int], step: Step, scores: tuple[Floats, ...]) -> Ints:
     """`best` has a row for each tag, and a column for each sequence at position 0, then 1...
 
     It comes in with each word's scores, and is overwritten with the best score up to each word.
     """
+    steps, start, end = scores
     first = bounds_of(alive).tolist()
     best[:, : alive[0]] += start[:, None]
-    stacked = steps[:, :, None]
     for before, at, count in zip(first, first[1:], alive[1:], strict=False):
-        candidates = best[:, None, before : before + count] + stacked
-        best[:, at : at + count] += candidates.max(axis=0)
+        best[:, at : at + count] += step(best[:, before : before + count])
 
     # Finding the winner again for the one tag on the path is cheaper than storing all of them.
     ids = np.empty(best.shape[1], np.int64)
