@@ -35,7 +35,8 @@ def measure(scale: float, scratch: Path) -> Iterator[Row]:
                 seconds, megabytes = run_command(
                     [*SPANWISE, "score", *arguments], 1 if on_spark else 2
                 )
-                memory = f"{megabytes:.0f} MB in the {'Python driver' if on_spark else 'largest process'}"
+                process = "Python driver" if on_spark else "largest process"
+                memory = f"{megabytes:.0f} MB in the {process}"
                 speed = f"{tokens / seconds / 10**6:.2f}M tokens a second"
                 yield Row(f"{millions}M tokens, {name}", f"{seconds:.1f} s, {memory}", speed)
 
