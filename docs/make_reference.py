@@ -132,7 +132,7 @@ library never prints, changes its arguments, or touches the network unless asked
     named = {name: getattr(spanwise, name) for name in spanwise.__all__}
     functions = {name: each for name, each in named.items() if inspect.isfunction(each)}
     for name, function in {**functions, "integrations.spark.evaluate": evaluate}.items():
-        yield f"\n### {name}\n\n```python\nspanwise.{name}{call_of(function)}\n```\n"
+        yield f"\n### {name}\n\n```text\nspanwise.{name}{call_of(function)}\n```\n"
         yield inspect.getdoc(function) or ""
     yield """
 ## Results and other classes
@@ -147,7 +147,7 @@ Every result has `signature` and `notices`, prints as text, and displays in a no
             continue
         yield f"\n### {name}\n"
         if is_built_by_users(owner):
-            yield f"```python\nspanwise.{name}{call_of(owner)}\n```\n"
+            yield f"```text\nspanwise.{name}{call_of(owner)}\n```\n"
         yield f"{inspect.getdoc(owner)}\n"
         members = {
             key: value
