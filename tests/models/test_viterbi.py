@@ -7,16 +7,8 @@ import spanwise
 from spanwise import InputError, allowed_transitions, viterbi
 from spanwise.tags.schemes import SCHEMES
 
-PREFIXES = {
-    "IO": "I",
-    "IOB1": "BI",
-    "IOB2": "BI",
-    "IOE1": "IE",
-    "IOE2": "IE",
-    "IOBES": "BIES",
-    "BILOU": "BILU",
-    "BMES": "BMES",
-}
+from compat_data import PREFIXES
+
 BIO = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from spanwise.api.decoding import tagset_of
-from spanwise.core.arrays import Ints
+from spanwise.core.arrays import Ints, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.exceptions import InputError
@@ -173,7 +173,7 @@ def _ids(batch: Batch, rows: Ints, tagset: TagSet) -> Ints:
 
 def _refuse_lost_entities(tagged: Ints, words: Words, batch: Batch) -> None:
     """Stop at a tagged word that lies before the first piece of its sequence, or after the last."""
-    doc = np.searchsorted(batch.bounds, tagged, side="right") - 1
+    doc = owners(batch.bounds, tagged)
     bounds = words.seen_bounds
     lost = np.searchsorted(words.seen, tagged) == bounds[doc + 1]
     lost |= np.searchsorted(words.seen, tagged, side="right") == bounds[doc]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Ints
+from spanwise.core.arrays import Ints, owners
 from spanwise.core.exceptions import InputError
 from spanwise.core.text import quote
 from spanwise.tags.decode import code_sequences
@@ -98,6 +98,6 @@ class Coded:
         return self.where_row(int(np.argmax(self.codes == code)))
 
     def where_row(self, row: int) -> str:
-        sequence = int(np.searchsorted(self.bounds, row, side="right")) - 1
+        sequence = int(owners(self.bounds, row))
         side, sentence = divmod(sequence, (len(self.bounds) - 1) // len(self.names))
         return f"{self.names[side]}[{sentence}][{row - self.bounds[sequence]}]"

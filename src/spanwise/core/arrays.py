@@ -21,6 +21,11 @@ def bounds_of(lengths: Ints | list[int]) -> Ints:
     return bounds
 
 
+def owners(bounds: Ints, rows: Ints | int) -> Any:
+    """The run that holds each row, given the runs' `bounds_of`."""
+    return np.searchsorted(bounds, rows, side="right") - 1
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Every index of every range, concatenated."""
     bounds = bounds_of(lengths)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.arrays import Ints, bounds_of, owners
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
@@ -182,7 +182,7 @@ class Corpus:
     def token_at(self, row: int) -> tuple[int, int]:
         """The document that holds a row of the tokens, and the token's index in it."""
         assert self.tokens is not None
-        doc = int(np.searchsorted(self.tokens.bounds, row, side="right")) - 1
+        doc = int(owners(self.tokens.bounds, row))
         return doc, int(row - self.tokens.bounds[doc])
 
     def where_span(self, row: int) -> str:

@@ -48,6 +48,13 @@ def hide_quotes(message: str) -> str:
     return _QUOTED.sub("“…”", message)
 
 
+def counting_order(name: str) -> list[object]:
+    """A sort key that puts doc2 before doc10."""
+    # Python refuses to convert very long runs of digits; no file name is long enough to be cut.
+    parts = re.split(r"([0-9]{1,255})", name)
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names joined by commas, cut short when there are many."""
     shown = [printable(str(name)) for name in names]

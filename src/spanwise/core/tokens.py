@@ -82,6 +82,11 @@ class Tokens:
         """Tokens per document."""
         return np.diff(self.bounds)
 
+    @property
+    def doc(self) -> Ints:
+        """Each token's document."""
+        return np.repeat(np.arange(len(self.bounds) - 1), self.counts)
+
     def rows_of(self, doc: int) -> slice:
         return slice(int(self.bounds[doc]), int(self.bounds[doc + 1]))
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.arrays import Ints, bounds_of, owners
 from spanwise.core.exceptions import InputError
 
 
@@ -63,7 +63,7 @@ class Batch:
         return len(self.bounds) - 1
 
     def where(self, row: int) -> str:
-        doc = int(np.searchsorted(self.bounds, row, side="right")) - 1
+        doc = int(owners(self.bounds, row))
         return f"sequence index {doc}, position {row - self.bounds[doc]}"
 
     def integers(self, remedy: str) -> Ints:

@@ -8,12 +8,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.core.text import printable
+from spanwise.core.text import counting_order, printable
 from spanwise.formats.source import Folder, Source, uncompressed
 
 _NO_DATA = re.compile(
@@ -75,16 +74,11 @@ def _data_files(path: Path, left_out: list[tuple[str, Path]], above: set[Path]) 
 
 def _entries(path: Path) -> list[Path]:
     try:
-        return sorted(path.iterdir(), key=lambda entry: (_counting_order(entry.name), entry.name))
+        return sorted(path.iterdir(), key=lambda entry: (counting_order(entry.name), entry.name))
     except OSError as error:
         raise InputError(
             f"cannot be read ({error.strerror})", "Check the path.", printable(str(path))
         ) from error
-
-
-def _counting_order(name: str) -> list[Any]:
-    """A key that puts doc2 before doc10."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
 def _suffix(path: Path) -> str:

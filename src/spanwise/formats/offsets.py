@@ -209,7 +209,7 @@ def _with_tokens_like_spans(corpus: Corpus, given: Spans, counting: str) -> Corp
     tokens, spans = corpus.tokens, corpus.spans
     if tokens is None or tokens.start is None or tokens.end is None or corpus.texts is None:
         return corpus
-    doc = np.repeat(np.arange(len(corpus)), tokens.counts)
+    doc = tokens.doc
     ends = set(zip(doc.tolist(), tokens.end.tolist(), strict=True))
     before, after = (
         sum(map(ends.__contains__, zip(each.doc.tolist(), each.end.tolist(), strict=True)))
@@ -241,7 +241,7 @@ def _with_sound_tokens(corpus: Corpus, sizes: Ints) -> Corpus:
     tokens = corpus.tokens
     if corpus.unit == "token" or tokens is None or tokens.start is None or tokens.end is None:
         return corpus
-    doc = np.repeat(np.arange(len(corpus)), tokens.counts)
+    doc = tokens.doc
     faulty = (tokens.start < 0) | (tokens.start > tokens.end) | (tokens.end > sizes[doc])
     faulty[1:] |= (doc[1:] == doc[:-1]) & (tokens.start[1:] < tokens.end[:-1])
     if not faulty.any():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Ints
+from spanwise.core.arrays import Ints, owners
 from spanwise.core.exceptions import InputError
 from spanwise.formats.arrays import Batch, as_array, is_sequence
 from spanwise.tags.words import NO_WORD, Words, words_by_id, words_in_text
@@ -133,7 +133,7 @@ def _checked_offsets(batch: Batch, texts: Any) -> Batch:
         raise InputError("the offsets are not pairs of integers", "Give the offset_mapping.")
     values = values.astype(np.int64)
     rows = np.flatnonzero(values[:, 1] > np.maximum(values[:, 0], 0))
-    doc = np.searchsorted(batch.bounds, rows, side="right") - 1
+    doc = owners(batch.bounds, rows)
     start, end = values[rows].T
     outside = end > np.array(list(map(len, texts)), np.int64)[doc]
     # Several pieces may share one character, but no piece starts a word anew.

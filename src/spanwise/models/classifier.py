@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Floats, Ints
+from spanwise.core.arrays import Floats, Ints, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
@@ -175,7 +175,7 @@ def _dropped(corpus: Corpus, words: Words) -> Notice:
     tokens = words.tokens
     assert tokens.start is not None and tokens.end is not None
     rows = np.setdiff1d(np.arange(len(tokens)), words.seen, assume_unique=True)
-    docs = np.searchsorted(tokens.bounds, rows, side="right") - 1
+    docs = owners(tokens.bounds, rows)
     places = zip(docs.tolist(), tokens.start[rows].tolist(), tokens.end[rows].tolist(), strict=True)
     dropped = [doc for doc, start, end in places if (corpus.text(doc) or "")[start:end].strip()]
     summary = "Tokens that the model's tokenizer drops, read as O unless an entity surrounds them"

@@ -128,7 +128,7 @@ def _roughened(corpus: Corpus, kind: str, seed: int) -> Corpus:
         texts.append(_edited(text, edits[-1]))
     moves = _Moves(corpus.texts, edits)
     if tokens is not None:
-        docs = np.repeat(np.arange(len(corpus)), tokens.counts)
+        docs = tokens.doc
         start, end = (moves.offsets(docs, each) for each in (tokens.start, tokens.end))
         tokens = replace(tokens, words=None, start=start, end=end)
     changed = sum(map(str.__ne__, texts, corpus.texts))

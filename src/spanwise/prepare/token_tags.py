@@ -58,7 +58,7 @@ def _as_written(tagging: Tagging, options: Options) -> Tagging:
 
 
 def _as_spans(tokens: Tokens, unit: str) -> Spans:
-    doc = np.repeat(np.arange(len(tokens.counts)), tokens.counts)
+    doc = tokens.doc
     if unit == "char" and tokens.start is not None and tokens.end is not None:
         start, end = tokens.start, tokens.end
     else:

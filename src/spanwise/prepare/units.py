@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, objects
+from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, objects, owners
 from spanwise.core.corpus import SIDE_NAMES, Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
@@ -135,7 +135,7 @@ def _both_tokens(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
 def _split_differently(gold: Corpus, pred: Corpus, respelt: Ints) -> bool:
     """Whether some document spells the same text in as many tokens, but other ones."""
     assert gold.tokens is not None
-    docs = np.searchsorted(gold.tokens.bounds, respelt, side="right") - 1
+    docs = owners(gold.tokens.bounds, respelt)
     for doc in set(docs[1:][docs[1:] == docs[:-1]].tolist()):
         ours, theirs = ([squeezed(word) for word in side.words(doc) or ()] for side in (gold, pred))
         if ours != theirs and "".join(ours) == "".join(theirs):

@@ -54,7 +54,7 @@ def onto_tokens(spans: Spans, tokens: Tokens) -> tuple[Spans, Bools]:
     A span that touches no token comes back empty.
     """
     assert tokens.start is not None and tokens.end is not None
-    token_doc = np.repeat(np.arange(len(tokens.counts)), tokens.counts)
+    token_doc = tokens.doc
     as_spans = Spans(token_doc, tokens.start, tokens.end, np.zeros_like(token_doc), ("",))
     (start, end), (token_start, token_end) = common_axis(spans, as_spans)
     first = np.searchsorted(token_end, start, side="right")

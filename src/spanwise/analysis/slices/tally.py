@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,6 +22,7 @@ from spanwise.analysis.slices.slicers import SLICERS, Slicer
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.options import Options
 from spanwise.core.progress import report_progress
+from spanwise.core.text import counting_order
 from spanwise.scoring.alignment import MISSED, Alignment
 from spanwise.scoring.counts import Counts, add_by_key
 from spanwise.scoring.modes import STRICT, Mode, count_by_name
@@ -161,5 +161,4 @@ def _shown_names(
 
 
 def _natural_order(name: str) -> list[object]:
-    parts = re.split(r"([0-9]{1,18})", name)
-    return [name == NO_VALUE, [int(p) if i % 2 else p for i, p in enumerate(parts)], name]
+    return [name == NO_VALUE, counting_order(name), name]
