@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
 
 from spanwise.core.arrays import Floats
-from spanwise.core.dataclass import dataclass
 
 Key = TypeVar("Key")
 

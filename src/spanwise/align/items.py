@@ -7,7 +7,7 @@ makes a set of items a column of weights, from which intervals, slices and compa
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -17,7 +17,6 @@ import numpy as np
 from spanwise.align.modes import Mode, Weights, attributed_labels
 from spanwise.align.table import NONE, Alignment
 from spanwise.core.arrays import Bools, Ints, pack, run_starts
-from spanwise.core.dataclass import dataclass
 from spanwise.core.spans import Spans
 
 KINDS = ("wrong", "missed", "invented")

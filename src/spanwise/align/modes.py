@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -15,7 +16,6 @@ from spanwise.align.counts import Counts, Forms
 from spanwise.align.table import CORRECT, MISSED, NONE, OUTCOMES, SPURIOUS, Alignment
 from spanwise.core import span_texts
 from spanwise.core.arrays import Floats, Ints
-from spanwise.core.dataclass import dataclass
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, ranges
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import TANGLED_SPANS
 from spanwise.core.spans import Spans, common_axis

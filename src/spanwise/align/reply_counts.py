@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from spanwise.align.counts import Counts, add_by_key
 from spanwise.align.table import NONE, identical_rows
 from spanwise.core.arrays import objects
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options

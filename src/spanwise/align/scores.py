@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from spanwise.align.modes import Mode
 from spanwise.align.table import NONE
 from spanwise.align.tally import Tally, TokenTally
 from spanwise.core.arrays import Floats
-from spanwise.core.dataclass import dataclass
 from spanwise.core.json_values import plain
 
 Interval = tuple[float, float]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,6 @@ from spanwise.align.matching import best_pairs
 from spanwise.align.overlaps import find_overlaps
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.spans import Spans
 from spanwise.prepare.sides import Sides
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
 from operator import contains
@@ -17,7 +17,6 @@ from spanwise.align.reply_counts import ReplyCounts
 from spanwise.align.table import CORRECT, NONE, OUTCOMES, Alignment
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.corpus import joined_facts
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.rewrites import TextChanges

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-
-from spanwise.core.dataclass import dataclass
+from dataclasses import dataclass
 
 _MOST_NAMES = 200
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain
 from operator import or_
@@ -14,7 +14,6 @@ import numpy as np
 
 from spanwise.core.account import Account
 from spanwise.core.arrays import Ints, bounds_of, owners
-from spanwise.core.dataclass import dataclass
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place

@@ -9,10 +9,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from typing import Literal
 
-from spanwise.core.dataclass import dataclass
 from spanwise.core.text import printable
 
 Voice = Literal["scoring", "alone", "annotators"]

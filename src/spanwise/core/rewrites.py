@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-from spanwise.core.dataclass import dataclass
 
 
 class Rewrite(NamedTuple):

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, Floats, Ints, Objects, objects, pack
-from spanwise.core.dataclass import dataclass
 
 Fragments = tuple[tuple[int, int], ...]
 

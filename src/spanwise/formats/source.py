@@ -11,7 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +19,6 @@ from typing import IO, Any
 import numpy as np
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, note_input
 from spanwise.core.limits import DOCUMENT_BYTES, UNPACKED_BYTES

@@ -9,14 +9,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import astuple, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from itertools import chain, combinations, permutations
 from operator import add
 
 import numpy as np
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, Spans, common_axis

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.signature import per_side
 from spanwise.core.spans import Spans

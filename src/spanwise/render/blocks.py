@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
-
-from spanwise.core.dataclass import dataclass
 
 Style = Literal["", "strong", "dim", "good", "bad", "warn", "gold", "pred", "code"]
 

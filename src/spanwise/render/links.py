@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import overload
 
 from spanwise.align.modes import Mode
 from spanwise.align.scores import Score
-from spanwise.core.dataclass import dataclass
 from spanwise.render.blocks import Curve, Reliability, Styled, Text, runs
 from spanwise.render.figures import UNDEFINED, amount
 

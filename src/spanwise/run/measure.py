@@ -7,14 +7,13 @@ all in one batch, and never has to merge.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from spanwise.align.counts import add_by_key
 from spanwise.align.table import Alignment, align
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import errors_about
 from spanwise.prepare.pairing import Pairing, pair_documents
 from spanwise.prepare.sides import Schemes, Sides

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from spanwise.align.modes import SEMEVAL_MODES, Mode
 from spanwise.align.reply_counts import ReplyCounts
 from spanwise.align.table import Alignment
 from spanwise.align.tally import Tally
-from spanwise.core.dataclass import dataclass
 from spanwise.core.edition import short_digest
 from spanwise.core.options import Options
 from spanwise.core.signature import per_side, sign

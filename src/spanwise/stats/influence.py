@@ -7,7 +7,7 @@ times the function's gradient, and the figure's variance is the sum of the squar
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from spanwise.align.counts import ratios
 from spanwise.align.scores import Interval
 from spanwise.align.table import NONE
 from spanwise.core.arrays import Floats, Ints, run_starts
-from spanwise.core.dataclass import dataclass
 from spanwise.stats.estimates import Estimate, difference_interval, share_interval
 
 # What precision, recall and F1 each divide by, as weights on the four `Counts`.

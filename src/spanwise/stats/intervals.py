@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import TypeVar
 
@@ -14,7 +14,6 @@ from spanwise.align.modes import Mode
 from spanwise.align.scores import ModeScore, Score
 from spanwise.align.table import OUTCOMES, Alignment
 from spanwise.core.arrays import Floats, Ints
-from spanwise.core.dataclass import dataclass
 from spanwise.core.fields import resampling_units
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options

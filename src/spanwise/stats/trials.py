@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
@@ -11,7 +12,6 @@ import numpy as np
 
 from spanwise.core.arrays import Bools, Floats, Ints, count_rows, run_starts
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.fields import Field, document_values, field_name, known_fields, unknown_field
 from spanwise.core.notices import Notice
 from spanwise.stats.bounds import Moments

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sized
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spanwise.core.arrays import Ints, bounds_of, owners
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 
 

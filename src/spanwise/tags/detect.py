@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IN_SIDE, SIDE_NAMES, wording
 from spanwise.core.notices import Notice

@@ -6,6 +6,7 @@ scheme only adds which roles may open and close an entity, so one decoder serves
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -13,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from spanwise.core.arrays import Bools
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.tokens import OUTSIDE, Tag
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.text import listing
 from spanwise.core.tokens import OUTSIDE, Tag, Tagging

@@ -7,10 +7,9 @@ function takes which keywords, and the flags of the commands follow from that.
 
 from __future__ import annotations
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError, OptionError
 from spanwise.core.options.declaring import Declaration, check_choice, check_limit, flag
 from spanwise.core.options.preparing import (

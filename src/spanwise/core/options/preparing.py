@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
 
-from spanwise.core.dataclass import dataclass
 from spanwise.core.options.declaring import (
     Names,
     assignments,

@@ -2,9 +2,9 @@
 
 import codecs
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypedDict, get_args
 
-from spanwise.core.dataclass import dataclass
 from spanwise.core.options.declaring import Names, choice, names_in, option
 
 READING = "Reading"

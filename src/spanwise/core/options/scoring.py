@@ -1,9 +1,9 @@
 """The options that say what counts as a match, and how sure a figure is."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypedDict
 
-from spanwise.core.dataclass import dataclass
 from spanwise.core.options.declaring import (
     Names,
     PathOrFunction,

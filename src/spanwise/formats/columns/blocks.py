@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from spanwise.core.account import Account
 from spanwise.core.arrays import Ints, run_starts
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES
 from spanwise.core.messages import quote

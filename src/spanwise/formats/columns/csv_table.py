@@ -7,11 +7,10 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES
 from spanwise.core.messages import quote

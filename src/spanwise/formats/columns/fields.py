@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import NoReturn
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.tokens import PackedWords

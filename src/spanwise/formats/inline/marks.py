@@ -6,9 +6,9 @@ import html
 import json
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from spanwise.core.dataclass import dataclass
 from spanwise.formats.vocabulary import attribute_name, canonical, find_key
 
 Style = Literal["angle", "square", "link", "at"]

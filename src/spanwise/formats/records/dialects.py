@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from spanwise.core.corpus import Side
-from spanwise.core.dataclass import dataclass
 from spanwise.formats.records.paths import shows
 from spanwise.formats.vocabulary import REPLY_KEYS, SPAN_KEYS, TAG_KEYS
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
@@ -19,7 +20,6 @@ import numpy as np
 from spanwise.core.account import Account
 from spanwise.core.arrays import bounds_of
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.limits import OFFSET
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans

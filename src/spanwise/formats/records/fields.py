@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from spanwise.core.account import Account
 from spanwise.core.corpus import Side
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.options import ReadOptions

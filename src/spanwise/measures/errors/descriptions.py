@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
@@ -15,7 +15,6 @@ from spanwise.align.table import MISSED, NONE, OUTCOMES, SPURIOUS, Alignment
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Ints, Objects, bounds_of, owners
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.documents import Span
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Fragments

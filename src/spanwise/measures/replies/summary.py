@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from spanwise.align.counts import ratios
 from spanwise.align.tally import Tally
-from spanwise.core.dataclass import dataclass
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from spanwise.align.label_advice import refuse_unlabelled
 from spanwise.align.table import Alignment
 from spanwise.align.tally import Tally
-from spanwise.core.dataclass import dataclass
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, current_inputs
 from spanwise.core.options import Options

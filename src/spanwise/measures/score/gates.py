@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
 from spanwise.align.scores import Interval, ModeScore, Score, TokenScore
-from spanwise.core.dataclass import dataclass
 from spanwise.core.text import listing, printable
 from spanwise.measures.modes import MODES
 from spanwise.run.requirements import EVERY, Check, Requirement

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from spanwise.align.table import Alignment
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.prepare.sides import Sides

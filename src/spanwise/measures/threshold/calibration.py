@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -14,7 +14,6 @@ import numpy as np
 from spanwise.align.counts import add_by_key
 from spanwise.align.table import CORRECT, Alignment
 from spanwise.core.arrays import Bools, Floats, Ints
-from spanwise.core.dataclass import dataclass
 from spanwise.core.json_values import plain
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import counted, percent

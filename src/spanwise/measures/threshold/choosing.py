@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from spanwise.core.arrays import Floats
-from spanwise.core.dataclass import dataclass
 from spanwise.core.json_values import plain
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -15,7 +15,6 @@ from spanwise.align.counts import add_by_key
 from spanwise.align.overlaps import find_overlaps
 from spanwise.align.table import CORRECT, Alignment
 from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, run_starts
-from spanwise.core.dataclass import dataclass
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.prepare.conventions import choose_nested
 from spanwise.prepare.sides import Sides
