@@ -14,8 +14,7 @@ import pytest
 import spanwise
 from spanwise.cli.commands import load_command
 from spanwise.core.options import DECLARED, Options
-from spanwise.core.options.functions import keywords_of
-from spanwise.core.options.reading import PerSideKeywords
+from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.integrations import spark
 
 TAGS = [["B-X", "O"]]
@@ -41,9 +40,7 @@ every_function = pytest.mark.parametrize("function", CALLS, ids=lambda each: eac
 
 
 def options_of(function):
-    return set(
-        keywords_of(function.__init__ if inspect.isclass(function) else function).__annotations__
-    )
+    return OPTIONS_OF[function.__name__]
 
 
 def test_every_function_with_options_is_listed_here():
@@ -55,13 +52,15 @@ def test_every_function_with_options_is_listed_here():
 
 def test_the_typed_keywords_are_the_declared_options():
     assert set().union(*map(options_of, CALLS)) == set(DECLARED)
+    assert set(spanwise.EvaluateKeywords.__annotations__) == set(DECLARED)
 
 
-@every_function
-def test_no_option_is_required_and_each_may_be_none(function):
-    keywords = keywords_of(function.__init__ if inspect.isclass(function) else function)
+def test_no_option_is_required_and_each_may_be_none():
+    keywords = spanwise.EvaluateKeywords
     assert not keywords.__required_keys__
-    assert all(type(None) in typing.get_args(each) for each in keywords.__annotations__.values())
+    assert all(
+        type(None) in typing.get_args(each) for each in typing.get_type_hints(keywords).values()
+    )
 
 
 @pytest.mark.parametrize(
@@ -78,7 +77,7 @@ def test_no_option_is_required_and_each_may_be_none(function):
 def test_a_command_has_the_options_of_its_function(command, function):
     flags = {each.name for each in load_command(command).params} & set(DECLARED)
     # `convert` reads one input, so its command has no flags for one side.
-    in_python_only = set(PerSideKeywords.__annotations__) if command == "convert" else set()
+    in_python_only = {x for x in DECLARED if x[:5] in ("gold_", "pred_") and command == "convert"}
     own = set(inspect.signature(function).parameters)
     assert flags - own == options_of(function) - in_python_only
 
@@ -140,7 +139,6 @@ def test_truth_values(value):
 PROGRAM = """
 from pathlib import Path
 import spanwise
-from spanwise.core.options.reading import PerSideKeywords
 from spanwise.integrations import spark
 
 report: spanwise.Report = spanwise.evaluate(
@@ -156,8 +154,8 @@ spanwise.evaluate("g", "p", lables=["A"])  # wrong
 spanwise.evaluate("g", "p", repair="discrad")  # wrong
 spanwise.evaluate("g", "p", mask="false")  # wrong
 spanwise.Evaluator(lables=["A"])  # wrong
-spanwise.read("g", repair="discard")  # wrong
-spanwise.agree(["a", "b"], mode="soft")  # wrong
+spanwise.read("g", offsets="utf-16")  # wrong
+spanwise.agree(["a", "b"], nested="outer")  # wrong
 spanwise.predict("m", "g", lables=["A"])  # wrong
 spanwise.compute_metrics(["O"], repair="discrad")  # wrong
 spark.evaluate(None, lables=["A"])  # wrong

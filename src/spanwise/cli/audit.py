@@ -8,12 +8,8 @@ import spanwise
 from spanwise.cli.commands import GOLD, TO_FILE, argument, command, flag
 from spanwise.cli.output import show
 from spanwise.cli.score import MODEL_FLAGS, MODEL_HELP, run_model
-from spanwise.core.options.functions import AuditKeywords
-from spanwise.core.options.reading import TagNamesKeyword
+from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.run.named_inputs import named_paths
-
-
-class _Keywords(AuditKeywords, TagNamesKeyword): ...
 
 
 @command(
@@ -35,7 +31,7 @@ class _Keywords(AuditKeywords, TagNamesKeyword): ...
     flag("--model", "MODEL", f"One more system. {MODEL_HELP}", "Running a model", reads=True),
     *MODEL_FLAGS,
     TO_FILE,
-    options=_Keywords,
+    options={*OPTIONS_OF["audit"], "tag_names"},
 )
 def audit(
     gold: str,

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from importlib import import_module
 from typing import Any
 
@@ -172,23 +172,20 @@ def spelling(parameter: click.Parameter) -> str:
 
 def command(
     *own: Argument | Flag,
-    options: type | None = None,
-    without: tuple[str, ...] = (),
+    options: Collection[str] = (),
     formats: tuple[str, ...] = FORMATS,
 ) -> Callable[[Callable[..., None]], Command]:
     """Make a function a command. It is called with a keyword for each of its `own` parameters.
 
-    `options` is the class of keywords that the Python function takes. Each of them that is not in
-    `without` becomes a flag, and those that were given arrive together as `options`. Unless
-    `formats` is empty, one of them arrives as `output_format`.
+    Each of the shared `options` becomes a flag, and those that were given arrive together as
+    `options`. Unless `formats` is empty, one of them arrives as `output_format`.
     """
-    names = [name for name in getattr(options, "__annotations__", ()) if name not in without]
-    parameters = [*own, *_format_flags(formats), *_shared_flags(names)]
+    parameters = [*own, *_format_flags(formats), *_shared_flags(options)]
 
     def decorate(function: Callable[..., None]) -> Command:
         def run(**given: Any) -> None:
-            if options is not None:
-                values = {name: given.pop(name) for name in names}
+            if options:
+                values = {name: given.pop(name) for name in options}
                 given["options"] = {k: v for k, v in values.items() if v not in (None, False, ())}
             if formats:
                 named, as_json = given["output_format"], given.pop("as_json")
@@ -228,7 +225,7 @@ def _format_flags(formats: tuple[str, ...]) -> Iterator[Flag]:
         yield flag("--json as_json", None, "Short for --output-format json.", OUTPUT)
 
 
-def _shared_flags(names: list[str]) -> Iterator[Flag]:
+def _shared_flags(names: Collection[str]) -> Iterator[Flag]:
     declared = [(name, each) for name, each in shared.DECLARED.items() if name in names]
     order = list(dict.fromkeys([*_GROUP_ORDER, *(each.group for _, each in declared)]))
     for name, each in sorted(declared, key=lambda item: order.index(item[1].group)):

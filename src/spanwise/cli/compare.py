@@ -19,7 +19,7 @@ from spanwise.cli.commands import (
 )
 from spanwise.cli.output import conclude, implied_format, show, tell
 from spanwise.core.exceptions import InputError
-from spanwise.core.options.functions import AgreeKeywords, EvaluateKeywords
+from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.run.named_inputs import named_paths
 
 
@@ -59,7 +59,7 @@ from spanwise.run.named_inputs import named_paths
     TO_FILE,
     JUNIT,
     *SCALE_FLAGS,
-    options=EvaluateKeywords,
+    options=OPTIONS_OF["evaluate"],
 )
 def compare(
     systems: tuple[str, ...],
@@ -108,7 +108,7 @@ def compare(
         type=int,
     ),
     TO_FILE,
-    options=AgreeKeywords,
+    options=OPTIONS_OF["agree"],
 )
 def agree(
     annotators: tuple[str, ...],

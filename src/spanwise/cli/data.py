@@ -25,8 +25,7 @@ from spanwise.cli.process import CHECK_FAILED
 from spanwise.cli.score import MODEL_FLAGS, MODEL_HELP
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import READING, Options
-from spanwise.core.options.functions import CheckKeywords, ConvertKeywords, PredictKeywords
-from spanwise.core.options.reading import PerSideKeywords
+from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.formats.plain_text import load_documents
 from spanwise.formats.writers.targets import TARGETS, target_named
 from spanwise.measures.check.problems import KINDS
@@ -45,7 +44,7 @@ _CHUNK_BYTES = 1 << 20
     ),
     flag("--limit", "N", "Print only the first N problems of each kind.", type=int),
     TO_FILE,
-    options=CheckKeywords,
+    options=OPTIONS_OF["check"],
 )
 def check(
     file: str, output: str | None, output_format: str, options: dict[str, Any], **flags: Any
@@ -101,8 +100,8 @@ def check(
         READING,
         default="gold",
     ),
-    options=ConvertKeywords,
-    without=tuple(PerSideKeywords.__annotations__),
+    # It reads one input, so it has no flags for one side.
+    options={name for name in OPTIONS_OF["convert"] if not name.startswith(("gold_", "pred_"))},
     formats=(),
 )
 def convert(
@@ -151,8 +150,7 @@ def convert(
     argument("gold", "GOLD", "Gold, or plain text: a document a line, or a folder of them."),
     output_flag("The JSONL file to write.", required=True),
     *MODEL_FLAGS,
-    options=PredictKeywords,
-    without=("mask", "no_text"),  # The file that this command writes holds the text.
+    options=OPTIONS_OF["predict"] - {"mask", "no_text"},  # What it writes holds the text.
 )
 def predict(
     gold: str, output: str, output_format: str, options: dict[str, Any], **flags: Any

@@ -8,7 +8,7 @@ import spanwise
 from spanwise.cli.commands import GOLD, PRED, TO_FILE, command, flag
 from spanwise.cli.output import FORMATS, implied_format, show, tell_notices
 from spanwise.core.exceptions import InputError
-from spanwise.core.options.functions import ExplainKeywords
+from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.measures.errors.causes import CAUSES
 from spanwise.measures.errors.descriptions import KINDS
 from spanwise.measures.errors.listing import PRINTED
@@ -56,7 +56,7 @@ _CHOOSING = "Choosing errors"
         _CHOOSING,
     ),
     TO_FILE,
-    options=ExplainKeywords,
+    options=OPTIONS_OF["errors"],
     formats=(*FORMATS, "csv"),
 )
 def errors(
@@ -93,7 +93,7 @@ def errors(
         tell_notices(found)
 
 
-@command(GOLD, PRED, TO_FILE, options=ExplainKeywords)
+@command(GOLD, PRED, TO_FILE, options=OPTIONS_OF["errors"])
 def explain(output: str | None, output_format: str, options: dict[str, Any], **flags: Any) -> None:
     """Show why another scorer gives another number: this data's F1 under each convention.
 

@@ -11,7 +11,7 @@ from spanwise.cli.commands import OUTPUT, argument, command, flag, output_flag, 
 from spanwise.cli.output import print_data, show, tell_notices
 from spanwise.cli.score import MODEL_FLAGS, MODEL_HELP, run_model
 from spanwise.core.exceptions import InputError
-from spanwise.core.options.functions import ReviewKeywords
+from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.measures.review.result import FORMS, form_for
 from spanwise.measures.review.reviewing import SAMPLE
 from spanwise.run.named_inputs import named_paths
@@ -47,7 +47,7 @@ _ITEMS = "Items"
         OUTPUT,
     ),
     flag("--reveal", None, "Show which side each version comes from, and the evidence.", OUTPUT),
-    options=ReviewKeywords,
+    options=OPTIONS_OF["review"],
 )
 def review(
     gold: str,

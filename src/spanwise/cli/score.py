@@ -24,10 +24,7 @@ from spanwise.cli.output import conclude, implied_format, print_data, show, tell
 from spanwise.core import options as shared
 from spanwise.core.exceptions import InputError
 from spanwise.core.options.functions import (
-    AgreeKeywords,
-    EvaluateKeywords,
-    PiiKeywords,
-    PredictKeywords,
+    OPTIONS_OF,
     only,
 )
 
@@ -101,7 +98,7 @@ _COMMON = (
     SPARK,
     TO_FILE,
     JUNIT,
-    options=EvaluateKeywords,
+    options=OPTIONS_OF["evaluate"],
 )
 def score(
     spark: str | None,
@@ -153,7 +150,7 @@ def score(
     flag("--pii", None, "Show what leaks. This masks the page.", _PAGE),
     *_COMMON,
     JUNIT,
-    options=EvaluateKeywords,
+    options=OPTIONS_OF["evaluate"],
     formats=(),
 )
 def report(
@@ -198,9 +195,9 @@ def report(
         include.append(spanwise.compare(gold, systems, in_memory=True, **options))
     if agree:
         annotators = named_paths([gold_path, *agree])
-        include.append(spanwise.agree(annotators, pred=pred, **only(AgreeKeywords, options)))
+        include.append(spanwise.agree(annotators, pred=pred, **only("agree", options)))
     if pii:
-        include.append(spanwise.evaluate_pii(gold, pred, **only(PiiKeywords, options)))
+        include.append(spanwise.evaluate_pii(gold, pred, **only("evaluate_pii", options)))
     if output == "-":
         print_data(result.to_html(include=include))
     else:
@@ -239,4 +236,4 @@ def run_model(
     checked = shared.Options.of(**options)
     with private_errors(checked):
         gold = load(gold, checked.gold)
-    return gold, spanwise.predict(model, gold, **running, **only(PredictKeywords, options))
+    return gold, spanwise.predict(model, gold, **running, **only("predict", options))

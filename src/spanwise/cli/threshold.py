@@ -23,7 +23,7 @@ from spanwise.cli.commands import (
 from spanwise.cli.output import conclude, fail_on, show, tell
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import PRIVACY
-from spanwise.core.options.functions import PiiKeywords, ThresholdKeywords
+from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.measures.pii.rule_comparison import PRINTED
 
 _AIM = "What to choose for (by default, the best F1 or --beta)"
@@ -56,7 +56,7 @@ _AIM = "What to choose for (by default, the best F1 or --beta)"
     ),
     *SCALE_FLAGS,
     output_flag("Write the thresholds to this file, which --threshold takes."),
-    options=ThresholdKeywords,
+    options=OPTIONS_OF["choose_thresholds"],
 )
 def threshold(
     no_bound: bool, output: str | None, output_format: str, options: dict[str, Any], **flags: Any
@@ -108,7 +108,7 @@ def threshold(
     SPARK,
     TO_FILE,
     JUNIT,
-    options=PiiKeywords,
+    options=OPTIONS_OF["evaluate_pii"],
 )
 def pii(
     spark: str | None,

@@ -11,7 +11,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about, errors_in_voice
 from spanwise.core.files import PathLike
 from spanwise.core.options import Options
-from spanwise.core.options.functions import ReadKeywords, Unpack, public
+from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.formats.load import (
     Settle,
     is_path,
@@ -29,7 +29,7 @@ _TYPICAL_COMPRESSION = 8
 
 
 @public
-def read(source: Any, *, side: str = "gold", **options: Unpack[ReadKeywords]) -> Corpus:
+def read(source: Any, *, side: str = "gold", **options: Unpack[EvaluateKeywords]) -> Corpus:
     """Read a file, a folder or a Python object as a corpus. The format is detected.
 
     `options` are those that describe one input: `input_format`, `tag_column`, `offsets` and so on.

@@ -13,7 +13,7 @@ from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_choice
-from spanwise.core.options.functions import MetricsKeywords, Unpack, public
+from spanwise.core.options.functions import ModelKeywords, Unpack, public
 from spanwise.measures.modes import plan_with_modes
 from spanwise.measures.score.evaluation import Scoring
 from spanwise.measures.score.report import Report
@@ -35,7 +35,7 @@ def compute_metrics(
     decode: str = "argmax",
     by_label: bool = False,
     words: Any = None,
-    **options: Unpack[MetricsKeywords],
+    **options: Unpack[ModelKeywords],
 ) -> TrainerMetrics:
     """The `compute_metrics` function for a transformers `Trainer`.
 

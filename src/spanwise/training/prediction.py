@@ -15,7 +15,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, note_input, whole_output
 from spanwise.core.options import Options, check_choice
-from spanwise.core.options.functions import PredictKeywords, Unpack, public
+from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.signature import sign
 from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
@@ -49,7 +49,7 @@ def predict(
     subword: str | None = "first",
     batch_size: int | None = _BATCH_SIZE,
     output: PathLike | None = None,
-    **options: Unpack[PredictKeywords],
+    **options: Unpack[EvaluateKeywords],
 ) -> Corpus:
     """Run a model over gold's documents, for `evaluate(gold, predict(model, gold))`.
 

@@ -1,8 +1,8 @@
 """The shared options, for Python, the command line and the signature.
 
-To add one, give it a field (its default, check and help) and a key in a `...Keywords` class (the
-types that callers may pass), both in its group's module. `functions.py` says which public
-function takes which keywords, and the flags of the commands follow from that.
+To add one, give it a field (its default, check and help) and a line in the `...Keywords` class of
+the same module (the types that callers may pass). Its group decides which functions take it, in
+`functions.py`, and the flags of the commands follow from that.
 """
 
 from __future__ import annotations

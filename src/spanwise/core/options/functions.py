@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -10,7 +9,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from spanwise.core.exceptions import InputError, OptionError
 from spanwise.core.files import recording_inputs
-from spanwise.core.options import DECLARED, preparing, reading, scoring, unknown_option
+from spanwise.core.options import (
+    DECLARED,
+    READ_OPTIONS,
+    preparing,
+    reading,
+    scoring,
+    unknown_option,
+)
 from spanwise.core.options.declaring import true_or_false
 
 if sys.version_info >= (3, 11):
@@ -22,137 +28,86 @@ _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
 
 
-class ReadKeywords(reading.InputKeywords, reading.SchemeKeyword, reading.TagNamesKeyword):
-    """The options of `read`."""
+class _Keywords(reading.InputKeywords, preparing.PreparingKeywords, scoring.ScoringKeywords):
+    """The shared options, but for three that some function has as an argument of its own."""
 
 
-class _BothSides(ReadKeywords, reading.PerSideKeywords): ...
+class ConvertKeywords(_Keywords, total=False):
+    """The shared options without `scheme`."""
+
+    tag_names: reading.TagNames | None
+    mask: bool | None
 
 
-class _Preparing(
-    preparing.ConventionKeywords,
-    preparing.FilterKeywords,
-    preparing.PrivacyKeywords,
-    preparing.WarningKeyword,
-): ...
+class ModelKeywords(_Keywords, total=False):
+    """The shared options without `tag_names`."""
+
+    scheme: str | None
+    mask: bool | None
 
 
-class ErrorsKeywords(_BothSides, _Preparing):
-    """The options that decide which spans pair up, and so what the errors are."""
+class PiiKeywords(_Keywords, total=False):
+    """The shared options without `mask`."""
+
+    scheme: str | None
+    tag_names: reading.TagNames | None
 
 
-class ExplainKeywords(ErrorsKeywords, scoring.ModeKeywords):
-    """The options that bear on `explain`."""
+class EvaluateKeywords(ConvertKeywords, ModelKeywords):
+    """The shared options, as `evaluate` and the other functions take them."""
 
 
-class AgreeKeywords(ErrorsKeywords, scoring.CertaintyKeywords):
-    """The options of `agree`."""
+def _group(name: str) -> set[str]:
+    return {option for option, declared in DECLARED.items() if declared.group == name}
 
 
-class MetricsKeywords(
-    reading.InputKeywords,
-    reading.SchemeKeyword,
-    reading.PerSideKeywords,
-    _Preparing,
-    scoring.ModeKeywords,
-    scoring.BetaKeyword,
-    scoring.CertaintyKeywords,
-):
-    """The options of `compute_metrics`."""
+# They are read for one side, but only a mode's values need them.
+_NOTATIONS = {name for name in DECLARED if name.endswith(("date_order", "decimal_mark"))}
+_READING = _group(reading.READING) - _NOTATIONS
+_PRIVACY = _group(preparing.PRIVACY)
+_PAIRING = _READING | _PRIVACY | _group(preparing.CONVENTIONS) | _group(preparing.PREDICTIONS)
+_MODES = _group(scoring.MODES) | _NOTATIONS
+_CERTAINTY = _group(scoring.CERTAINTY)
+_SCORING = _PAIRING | _MODES | _CERTAINTY
+_SECRETS = _group(preparing.SECRETS) | {"confidence", "group_by"}
+
+OPTIONS_OF: dict[str, set[str]] = {
+    "evaluate": _SCORING,
+    "Evaluator": _SCORING,
+    "compare": _SCORING,
+    "compute_metrics": _SCORING - {"tag_names"},
+    "explain": _SCORING,
+    "errors": (_PAIRING | _MODES) - {"beta"},
+    "agree": _PAIRING | _CERTAINTY,
+    "audit": _PAIRING - {"tag_names"},
+    "review": _PAIRING | {"seed"},
+    "choose_thresholds": (_PAIRING | _SECRETS | {"beta"}) - {"threshold"},
+    "evaluate_pii": (_PAIRING | _SECRETS) - {"mask"},
+    "check": _PAIRING - _group(preparing.PREDICTIONS) - {"labels", "trim", "nested", "attribute"},
+    "convert": (_PAIRING | {"seed"})
+    - {"scheme", "attribute", "unpaired", "unreadable", "align_text"},
+    "read": _READING & set(READ_OPTIONS),
+    "predict": _READING | _PRIVACY | {"repair"},
+}
+"""The shared options that each public function takes, by its name."""
 
 
-class EvaluateKeywords(MetricsKeywords, reading.TagNamesKeyword):
-    """The options of `evaluate`, `Evaluator` and `compare`."""
-
-
-class ThresholdKeywords(
-    _BothSides,
-    preparing.ConventionKeywords,
-    preparing.ValidationKeywords,
-    preparing.PrivacyKeywords,
-    scoring.BetaKeyword,
-    preparing.WarningKeyword,
-    preparing.SecretKeywords,
-    scoring.BoundKeywords,
-):
-    """The options of `choose_thresholds`."""
-
-
-class PiiKeywords(
-    _BothSides,
-    preparing.ConventionKeywords,
-    preparing.FilterKeywords,
-    preparing.NoTextKeyword,
-    preparing.WarningKeyword,
-    preparing.SecretKeywords,
-    scoring.BoundKeywords,
-):
-    """The options of `evaluate_pii`."""
-
-
-class CheckKeywords(
-    _BothSides,
-    preparing.SpanKeywords,
-    preparing.PairingKeywords,
-    preparing.PrivacyKeywords,
-    preparing.WarningKeyword,
-):
-    """The options of `check`."""
-
-
-class ConvertKeywords(
-    reading.InputKeywords,
-    reading.PerSideKeywords,
-    reading.TagNamesKeyword,
-    preparing.SpanKeywords,
-    preparing.SelectionKeywords,
-    preparing.FilterKeywords,
-    preparing.PrivacyKeywords,
-    preparing.WarningKeyword,
-    scoring.SeedKeyword,
-):
-    """The options of `convert`."""
-
-
-class AuditKeywords(
-    reading.InputKeywords, reading.SchemeKeyword, reading.PerSideKeywords, _Preparing
-):
-    """The options of `audit`."""
-
-
-class ReviewKeywords(ErrorsKeywords, scoring.SeedKeyword):
-    """The options of `review`."""
-
-
-class PredictKeywords(_BothSides, preparing.RepairKeyword, preparing.PrivacyKeywords):
-    """The options of `predict`."""
-
-
-def only(keywords: type, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `options` that are among `keywords`, to pass on to another function."""
-    return {name: value for name, value in options.items() if name in keywords.__annotations__}
-
-
-def keywords_of(function: Callable[..., Any]) -> type | None:
-    """The class X in a function's `**options: Unpack[X]`."""
-    function = inspect.unwrap(function)
-    annotation = function.__annotations__.get("options", "")
-    if not annotation.startswith("Unpack["):
-        return None
-    return function.__globals__[annotation.removeprefix("Unpack[").removesuffix("]")]
+def only(function: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `options` that the named function takes."""
+    return {name: value for name, value in options.items() if name in OPTIONS_OF[function]}
 
 
 def public(function: Callable[_Arguments, _Returned]) -> Callable[_Arguments, _Returned]:
     """Hold a function's callers to its annotations, and record the files that a call reads.
 
-    A keyword must be a parameter or among its `**options: Unpack[...]`, and a `bool` must be one.
+    A keyword must be a parameter or among its `OPTIONS_OF`, and a `bool` must be one.
     Its module needs `from __future__ import annotations`.
     """
     title = function.__qualname__.removesuffix(".__init__")
-    code, keywords = function.__code__, keywords_of(function)
+    code = function.__code__
     positional = code.co_varnames[: code.co_argcount]
     taken = {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]}
-    taken |= {*keywords.__annotations__} if keywords else set()
+    taken |= OPTIONS_OF[title] if "options" in function.__annotations__ else set()
     switches = {
         name for name, kind in function.__annotations__.items() if kind in ("bool", "bool | None")
     }

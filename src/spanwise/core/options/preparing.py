@@ -33,61 +33,28 @@ REPAIRS: tuple[str, ...] = get_args(Repair)
 TRIMS: tuple[str, ...] = get_args(Trim)
 
 
-class RepairKeyword(TypedDict, total=False):
+class PreparingKeywords(TypedDict, total=False):
+    """What callers may pass for these options."""
+
     repair: Repair | None
-
-
-class SpanKeywords(RepairKeyword, total=False):
-    """What makes the spans of one input."""
-
     label_map: Mapping[str, str] | Names | None
     occurrences: Occurrences | None
     locate: Locate | None
-
-
-class SelectionKeywords(TypedDict, total=False):
     labels: Names | None
     trim: Names | None
     nested: Nesting | None
-
-
-class PairingKeywords(TypedDict, total=False):
-    """How the documents of two inputs are brought together."""
-
     unpaired: Unpaired | None
     unreadable: Unreadable | None
     align_text: bool | None
-
-
-class ConventionKeywords(SpanKeywords, SelectionKeywords, PairingKeywords, total=False):
     attribute: Attribution | None
-
-
-class ValidationKeywords(TypedDict, total=False):
     validate: bool | None
     rules: bool | None
     validator: Mapping[str, Any] | Names | None
-
-
-class FilterKeywords(ValidationKeywords, total=False):
     threshold: Threshold | Iterable[Threshold] | None
-
-
-class WarningKeyword(TypedDict, total=False):
     fail_on_warning: bool | None
-
-
-class SecretKeywords(TypedDict, total=False):
     protect: Mapping[str, Names] | Names | None
     forgive: Names | None
-
-
-class NoTextKeyword(TypedDict, total=False):
     no_text: bool | None
-
-
-class PrivacyKeywords(NoTextKeyword, total=False):
-    mask: bool | None
 
 
 def _labels(value: Any) -> tuple[str, ...]:

@@ -43,6 +43,8 @@ FIELD_NAMES = (
 
 
 class InputKeywords(TypedDict, total=False):
+    """What callers may pass for these options, but for `scheme` and `tag_names`."""
+
     input_format: str | None
     field: Paths | None
     tag_column: Column | Sequence[Column] | None
@@ -54,18 +56,8 @@ class InputKeywords(TypedDict, total=False):
     encoding: str | None
     annotator: str | None
     span_group: str | None
-
-
-# These two stand apart because `convert` and `compute_metrics` have arguments of these names.
-class SchemeKeyword(TypedDict, total=False):
-    scheme: str | None
-
-
-class TagNamesKeyword(TypedDict, total=False):
-    tag_names: TagNames | None
-
-
-class PerSideKeywords(TypedDict, total=False):
+    date_order: DateOrder | None
+    decimal_mark: DecimalMark | None
     gold_input_format: str | None
     pred_input_format: str | None
     gold_field: Paths | None
@@ -92,6 +84,10 @@ class PerSideKeywords(TypedDict, total=False):
     pred_scheme: str | None
     gold_tag_names: TagNames | None
     pred_tag_names: TagNames | None
+    gold_date_order: DateOrder | None
+    pred_date_order: DateOrder | None
+    gold_decimal_mark: DecimalMark | None
+    pred_decimal_mark: DecimalMark | None
 
 
 def _tag_names(value: Any) -> tuple[str, ...]:

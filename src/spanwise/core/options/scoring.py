@@ -13,7 +13,6 @@ from spanwise.core.options.declaring import (
     option,
     path_or_function,
 )
-from spanwise.core.options.reading import DateOrder, DecimalMark
 
 MODES = "Modes"
 CERTAINTY = "Certainty"
@@ -35,7 +34,9 @@ STEPS = ("case", "accents", "punctuation", "article", "number", "date")
 EVERY_LABEL = "*"
 
 
-class ModeKeywords(TypedDict, total=False):
+class ScoringKeywords(TypedDict, total=False):
+    """What callers may pass for these options."""
+
     mode: ModeLike | Iterable[ModeLike] | None
     min_overlap: float | None
     max_edits: float | None
@@ -45,31 +46,10 @@ class ModeKeywords(TypedDict, total=False):
     kb_prefixes: KbPrefixes | None
     same: Names | None
     normalize: Steps | Mapping[str, Steps] | None
-    date_order: DateOrder | None
-    gold_date_order: DateOrder | None
-    pred_date_order: DateOrder | None
-    decimal_mark: DecimalMark | None
-    gold_decimal_mark: DecimalMark | None
-    pred_decimal_mark: DecimalMark | None
-
-
-class BetaKeyword(TypedDict, total=False):
     beta: float | None
-
-
-class ConfidenceKeyword(TypedDict, total=False):
     confidence: float | None
-
-
-class SeedKeyword(TypedDict, total=False):
     seed: int | None
-
-
-class BoundKeywords(ConfidenceKeyword, total=False):
     group_by: PathOrFunction | None
-
-
-class CertaintyKeywords(BoundKeywords, SeedKeyword, total=False):
     resamples: int | None
 
 

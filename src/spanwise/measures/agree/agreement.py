@@ -18,7 +18,7 @@ from spanwise.core.files import PathLike, refuse_input
 from spanwise.core.json_values import plain
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_limit
-from spanwise.core.options.functions import AgreeKeywords, Unpack, public
+from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
 from spanwise.formats.load import load, load_annotators, refuse_stdin_twice
@@ -64,7 +64,7 @@ def agree(
     majority: PathLike | None = None,
     verdicts: PathLike | Sequence[PathLike] | None = None,
     limit: int | None = None,
-    **options: Unpack[AgreeKeywords],
+    **options: Unpack[EvaluateKeywords],
 ) -> Agreement:
     """Measure how far annotators agree, as span F1 on the documents that each pair shares.
 

@@ -14,7 +14,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options, check_limit
-from spanwise.core.options.functions import AuditKeywords, Unpack, public
+from spanwise.core.options.functions import ModelKeywords, Unpack, public
 from spanwise.core.span_texts import has_span_text
 from spanwise.formats.load import load
 from spanwise.measures.audit.candidates import PROBABILITIES, gather_candidates
@@ -63,7 +63,7 @@ def audit(
     tag_names: Any = None,
     top: int | None = None,
     limit: int | None = None,
-    **options: Unpack[AuditKeywords],
+    **options: Unpack[ModelKeywords],
 ) -> Audit:
     """Rank the places where gold is probably wrong, each with a correction and the evidence.
 

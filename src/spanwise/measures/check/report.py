@@ -14,7 +14,7 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_limit
-from spanwise.core.options.functions import CheckKeywords, Unpack, public
+from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.signature import per_side, sign
 from spanwise.formats.load import (
     is_path,
@@ -95,7 +95,7 @@ def check(
     *,
     ignore: Iterable[str] | str = (),
     limit: int | None = None,
-    **options: Unpack[CheckKeywords],
+    **options: Unpack[EvaluateKeywords],
 ) -> CheckReport:
     """Describe a file and list its problems. With `pred`, check both, and that they fit together.
 

@@ -15,7 +15,7 @@ from spanwise.align.scores import score_mode
 from spanwise.core.arrays import Ints
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
-from spanwise.core.options.functions import EvaluateKeywords, ExplainKeywords, Unpack, only, public
+from spanwise.core.options.functions import EvaluateKeywords, Unpack, only, public
 from spanwise.measures.explain.conventions import Convention, Variants
 from spanwise.measures.modes import plan_with_modes
 from spanwise.render.blocks import Block, Paragraph, Styled, Table, Text
@@ -86,7 +86,7 @@ def explain(gold: Any, pred: Any = None, **options: Unpack[EvaluateKeywords]) ->
     signature.
     """
     Options.of(**options)  # A bad value is refused even where it would change nothing.
-    checked = Options.of(**only(ExplainKeywords, options))
+    checked = Options.of(**only("errors", options))
     plan = plan_with_modes(checked)
     # What is explained is the strict score, for which gold needs its places.
     plan = replace(plan, options=replace(plan.options, gold=checked.gold, pred=checked.pred))

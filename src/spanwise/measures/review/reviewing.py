@@ -15,8 +15,7 @@ from spanwise.core.messages import place
 from spanwise.core.notices import unused_option
 from spanwise.core.options import Options
 from spanwise.core.options.functions import (
-    AuditKeywords,
-    ReviewKeywords,
+    EvaluateKeywords,
     Unpack,
     only,
     public,
@@ -52,7 +51,7 @@ def review(
     reveal: bool = False,
     output: PathLike | None = None,
     to: str | None = None,
-    **options: Unpack[ReviewKeywords],
+    **options: Unpack[EvaluateKeywords],
 ) -> Review:
     """Choose items for a person to judge.
 
@@ -110,7 +109,7 @@ def review(
             found = gold if isinstance(gold, Agreement) else agree(gold, *others, **options)
             drawing = disputed(found)
         elif suspects is not None:
-            keywords = {**only(AuditKeywords, options), "tag_names": options.get("tag_names")}
+            keywords = {**only("audit", options), "tag_names": options.get("tag_names")}
             ranked = (
                 gold
                 if isinstance(gold, Audit)

@@ -19,7 +19,7 @@ from spanwise.core.arrays import Bools, Floats
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
-from spanwise.core.options.functions import ThresholdKeywords, Unpack, public
+from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.report import ABOUT_LABELS, refuse_nothing_protected
 from spanwise.measures.threshold.calibration import ScoreBins
@@ -236,7 +236,7 @@ def choose_thresholds(
     false_alarm_cost: float | None = None,
     jobs: int = 1,
     in_memory: bool = False,
-    **options: Unpack[ThresholdKeywords],
+    **options: Unpack[EvaluateKeywords],
 ) -> ThresholdChoice:
     """Choose each label's threshold from its exact precision-recall curve.
 
