@@ -22,7 +22,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
-from spanwise.formats.records.parsing import Scanner
+from spanwise.formats.records.parsing import json_records
 from spanwise.formats.records.paths import Path, as_json, step_to
 from spanwise.formats.source import Source
 from spanwise.formats.vocabulary import ID_KEYS, TEXT_KEYS, canonical, find_key
@@ -93,7 +93,8 @@ def _records(source: Source) -> Iterable[Numbered] | None:
         return _table_rows(source)
     is_named = source.suffix in (".json", ".jsonl", ".ndjson")
     if is_named or (source.suffix not in (".txt", ".log") and _JSON.match(source.head_text)):
-        return Scanner(source, source.blocks()).batches(lambda item: isinstance(item, (str, dict)))
+        records = json_records(source, lambda item: isinstance(item, (str, dict)))
+        return iter(lambda: list(islice(records, _BATCH)), [])
     return None
 
 

@@ -20,7 +20,7 @@ from spanwise.formats.markup.detect import xml_root
 from spanwise.formats.markup.passages import Located, Passage, assemble
 from spanwise.formats.markup.xml_tree import Node, top_elements, whole_number
 from spanwise.formats.offsets import as_settled
-from spanwise.formats.records.parsing import Scanner
+from spanwise.formats.records.parsing import json_records
 from spanwise.formats.source import Source
 from spanwise.formats.standoff.pubtator import concept_ids
 from spanwise.formats.vocabulary import attribute_name, canonical, find_key
@@ -88,14 +88,12 @@ class _Reader:
                 else:
                     unread[node.name] = None
             return
-        for batch in Scanner(self.source, self.source.blocks()).batches(lambda value: True):
-            for line, value in batch:
-                self.line = line or 1
-                value = self._parts({"documents": [value] if value else []}, "documents")
-                for each in value:
-                    key = next((key for key in ("documents", "PubTator3") if key in each), None)
-                    unread |= dict.fromkeys(name for name in each if key and name != key)
-                    yield from self._parts(each, key) if key else [each]
+        for line, value in json_records(self.source, lambda value: True):
+            self.line = line
+            for each in self._parts({"documents": [value] if value else []}, "documents"):
+                key = next((key for key in ("documents", "PubTator3") if key in each), None)
+                unread |= dict.fromkeys(name for name in each if key and name != key)
+                yield from self._parts(each, key) if key else [each]
 
     def chunk(self, position: int) -> Corpus:
         builder, self.builder = self.builder, CorpusBuilder("bioc", self.options, self.source.name)

@@ -11,7 +11,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
 from spanwise.formats.markup.detect import xml_root
 from spanwise.formats.markup.xml_tree import Node, whole
-from spanwise.formats.records.parsing import Scanner
+from spanwise.formats.records.parsing import json_records
 from spanwise.formats.source import Source
 
 _XMI_ID = "{http://www.omg.org/XMI}id"
@@ -70,7 +70,7 @@ def _from_xmi(source: Source) -> Cas:
 
 def _from_json(source: Source) -> Cas:
     source.require_document(OUTER_BYTES)
-    values = [each for batch in Scanner(source, source.blocks()).batches(bool) for each in batch]
+    values = list(json_records(source, bool))
     try:
         ((_, content),) = values
         listed = content["%FEATURE_STRUCTURES"]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from spanwise.core.limits import DOCUMENT_BYTES, JSON_DEPTH, OUTER_BYTES
 from spanwise.formats.records.spans import is_document
 from spanwise.formats.source import Source
 
-Blocks = Iterator[tuple[int, bytes]]
+Read = TypeVar("Read")
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _DECODER = json.JSONDecoder()
@@ -25,31 +26,58 @@ _WRITE_LINES = "Write a record a line, and split long documents."
 _ESCAPE = re.compile(rb"\\.")
 
 
-class Scanner:
+class Batch(list[tuple[int | None, Any]]):
+    """Some consecutive records, each with its line."""
+
+    has_bare_list = False
+    """Whether a top-level array was taken as one record."""
+
+
+def json_batches(
+    source: Source,
+    is_record: Callable[[Any], bool],
+    fast_path: Callable[[int, bytes], Read | None] = lambda line, block: None,
+) -> Iterator[Batch | Read]:
+    """All of a file's values, in batches. An array whose first item `is_record` gives its items.
+
+    `fast_path` is offered each block that starts between values. What it reads replaces a batch.
+    """
+    blocks = source.blocks()
+    for block in blocks:
+        if (read := fast_path(*block)) is not None:
+            yield read
+        else:
+            yield from _Scanner(source, chain([block], blocks)).batches(is_record)
+
+
+def json_records(source: Source, is_record: Callable[[Any], bool]) -> Iterator[tuple[Any, Any]]:
+    """All of a file's values, one by one, each with its line."""
+    batches: Iterator[Batch] = json_batches(source, is_record)
+    return chain.from_iterable(batches)
+
+
+class _Scanner:
     """Takes values from blocks of whole lines, holding no more than the present value needs."""
 
-    def __init__(self, source: Source, blocks: Blocks) -> None:
-        self._source, self._blocks = source, blocks
-        self.has_bare_list = False
-        """Whether a top-level array was taken as one record."""
+    def __init__(self, source: Source, blocks: Iterator[tuple[int, bytes]]) -> None:
+        self._source, self._blocks, self._batch = source, blocks, Batch()
         self._text, self._at, self._depth = "", 0, 0
         self._line, self._counted, self._reads = 0, 0, 0
         self._in_array = False
         self._list_line = 0
         """Where the top-level array starts that is being gathered as one value; else 0."""
 
-    def batches(self, is_record: Callable[[Any], bool]) -> Iterator[list[tuple[int | None, Any]]]:
+    def batches(self, is_record: Callable[[Any], bool]) -> Iterator[Batch]:
         """Records with their lines, up to the first end of a block that lies between values."""
-        batch: list[tuple[int | None, Any]] = []
         self._read_more()
         reads = self._reads
         for record in self._records(is_record):
-            batch.append(record)
+            self._batch.append(record)
             if self._reads != reads:
-                yield batch
-                batch, reads = [], self._reads
-        if batch:
-            yield batch
+                yield self._batch
+                self._batch, reads = Batch(), self._reads
+        if self._batch:
+            yield self._batch
 
     def _records(self, is_record: Callable[[Any], bool]) -> Iterator[tuple[int, Any]]:
         """Top-level values, but the items of an array whose first item is a record."""
@@ -69,7 +97,7 @@ class Scanner:
             if first and type(first[1]) is dict and any(is_document(item) for _, item in listed):
                 yield from listed
             else:
-                self.has_bare_list = True
+                self._batch.has_bare_list = True
                 yield line, [item for _, item in listed]
 
     @property

@@ -12,7 +12,7 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
 from spanwise.formats.records import dialects, fast_path, forms, labelstudio
-from spanwise.formats.records.parsing import Scanner
+from spanwise.formats.records.parsing import json_batches
 from spanwise.formats.records.pipeline import is_pipeline_output
 from spanwise.formats.records.record import Numbered, RecordReader
 from spanwise.formats.records.rows import (
@@ -106,31 +106,30 @@ def _all_at_once(
 
 def _pieces(source: Source, options: ReadOptions, fast: bool) -> Iterator[Corpus | Batch]:
     """Chunks that the fast path could read, and batches of records and their lines."""
-    blocks = source.blocks()
     held: Batch = []
     has_paths = bool({"documents", "spans"} & {*options.paths})
     is_first, is_bare = True, False
-    for first_line, block in blocks:
-        corpus = fast_path.read_block(block, first_line, source.name) if fast else None
-        if corpus is not None:
+
+    def read_fast(line: int, block: bytes) -> Corpus | None:
+        return fast_path.read_block(block, line, source.name) if fast and not held else None
+
+    for piece in json_batches(source, _is_nested if has_paths else is_whole_record, read_fast):
+        if isinstance(piece, Corpus):
             is_first = False
-            yield corpus
+            yield piece
             continue
-        scanner = Scanner(source, chain([(first_line, block)], blocks))
-        for batch in scanner.batches(_is_nested if has_paths else is_whole_record):
-            if is_first and len(held) + len(batch) == 1:
-                is_bare = scanner.has_bare_list
-                held += batch  # What a lone value means depends on whether others follow.
-                continue
-            records, held = [*held, *batch], []
-            if is_first:
-                # Records that are read together must all take the general path.
-                fast = fast and not is_read_whole(records[0][1], ReadOptions())
-            dialect = dialects.detect([each for _, each in records[:100]]) if fast else None
-            fast = fast and (dialect is None or fast_path.can_read(dialect))
-            is_first = False
-            yield records
-        fast = fast and not held
+        if is_first and len(held) + len(piece) == 1:
+            is_bare = piece.has_bare_list
+            held += piece  # What a lone value means depends on whether others follow.
+            continue
+        records, held = [*held, *piece], []
+        if is_first:
+            # Records that are read together must all take the general path.
+            fast = fast and not is_read_whole(records[0][1], ReadOptions())
+        dialect = dialects.detect([each for _, each in records[:100]]) if fast else None
+        fast = fast and (dialect is None or fast_path.can_read(dialect))
+        is_first = False
+        yield records
     if held:
         yield _lone_value(*held[0], is_bare, options)
 
