@@ -127,3 +127,14 @@ def test_help_leads_with_the_most_used_options(name):
     sections = re.split(r"^(\S.*):\n", run(name, "--help").out, flags=re.M)
     assert sections[1:4:2] == ["Arguments", "Most used"]
     assert re.findall(r"^  (?:-\w, )?(--[\w-]+)", sections[4], re.M) == MOST_USED[name].split()
+    assert sections[1::2] == ["Arguments", "Most used"]
+
+
+@pytest.mark.parametrize("name", MOST_USED)
+def test_help_fits_a_screen_and_leads_to_every_option(name):
+    brief, whole = run(name, "--help"), run(name, "--help-all")
+    assert len(brief.out.splitlines()) <= 40
+    assert f"spanwise {name} --help-all" in brief.out
+    shown = [each for each in load_command(name).params if not getattr(each, "hidden", True)]
+    assert whole.status == 0
+    assert [each.opts[0] for each in shown if each.opts[0] not in whole.out] == []

@@ -31,9 +31,9 @@ COMMANDS = {
     "Data and models": {"check": "data", "convert": "data", "predict": "data"},
     "Stand in for other scorers": {"conlleval": "data"},
 }
-# The flags that each command's help begins with.
+# The flags that each command's --help shows.
 MOST_USED = {
-    "score": "--labels --label-map --mode --by --require --output",
+    "score": "--labels --label-map --mode --by --require --json --output",
     "errors": "--kind --show-label --limit --document --output",
     "explain": "--labels --label-map --output",
     "report": "--output --compare --by --train --mask",
@@ -144,7 +144,27 @@ def cores() -> int:
 JUNIT = flag("--junit", "FILE", "Also write the checks here, as JUnit XML.", OUTPUT)
 
 
+def _print_all_help(ctx: click.Context, _flag: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        ctx.meta["shows_all"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
+_HELP_ALL = flag(
+    "--help-all",
+    None,
+    "Show every option.",
+    OUTPUT,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_all_help,
+)
+
+
 class Command(click.Command):
+    """A command whose --help shows the most used options, and --help-all all of them by group."""
+
     def format_arguments(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Left to `format_options`, since only some versions of Click list arguments."""
 
@@ -153,10 +173,17 @@ class Command(click.Command):
         for each in self.get_params(ctx):
             if not getattr(each, "hidden", False) and each not in groups[_LEADING]:
                 groups.setdefault(getattr(each, "group", OUTPUT), []).append(each)
-        for title, members in groups.items():
+        shows_all = ctx.meta.get("shows_all")
+        for title in groups if shows_all else (_ARGUMENTS, _LEADING):
             with formatter.section(title):
-                rows = [(spelling(each), getattr(each, "help", "")) for each in members]
+                rows = [(spelling(each), getattr(each, "help", "")) for each in groups[title]]
                 formatter.write_dl(rows, _WIDEST_FLAG)
+        if not shows_all:
+            formatter.write_paragraph()
+            formatter.write_text(f"For every option: {ctx.command_path} --help-all")
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), _HELP_ALL]
 
     def most_used(self) -> list[click.Parameter]:
         by_name = {name: each for each in self.params for name in each.opts}
