@@ -1,4 +1,7 @@
-"""What is public is promised for good. interface.txt may gain lines, and never lose one."""
+"""interface.txt pins the names, flags and JSON keys that the manual shows, and nothing else.
+
+A line may leave it only with an upgrade step in CHANGELOG.md.
+"""
 
 import inspect
 import json
@@ -99,7 +102,14 @@ def keys(value, parent=""):
             yield from keys(item, key if is_ours else parent)
 
 
+def names_in_the_manual():
+    """Every word that the manual sets as code."""
+    text = "\n".join(page.read_text("utf-8") for page in (ROOT / "docs").rglob("*.md"))
+    return set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", text, re.S))))
+
+
 def json_lines(scratch):
+    shown = names_in_the_manual()
     catalogue = scratch / "catalogue.csv"
     catalogue.write_text("id,name,aliases\nQ1,Marie Curie,\nQ2,Paris,\n")
     places = {"OUT": scratch / "out.jsonl", "ITEMS": scratch / "items.csv", "CATALOGUE": catalogue}
@@ -107,18 +117,19 @@ def json_lines(scratch):
         arguments = [places.get(word, word) for word in line.split()]
         printed = run(*arguments, "--json")
         assert {"schema", "signature", "notices"} <= set(printed.json), line
-        yield from (f"json {arguments[0]} {key}" for key in keys(printed.json))
+        for key in keys(printed.json):
+            if shown.issuperset(filter(None, key.split("."))):
+                yield f"json {arguments[0]} {key}"
 
 
 def test_the_interface_is_the_pinned_one(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT / "examples")
     present = {*python_lines(), *flag_lines(), *json_lines(tmp_path)}
     pinned = set((HERE / "interface.txt").read_text("utf-8").splitlines())
-    (tmp_path / "interface.txt").write_text("\n".join(sorted(present | pinned)) + "\n", "utf-8")
-    assert sorted(pinned - present) == [], "released, and now gone"
-    assert sorted(present - pinned) == [], (
-        f"new: to promise them, copy {tmp_path}/interface.txt here"
-    )
+    (tmp_path / "interface.txt").write_text("\n".join(sorted(present)) + "\n", "utf-8")
+    renewal = f"then copy {tmp_path}/interface.txt here"
+    assert sorted(pinned - present) == [], f"gone: write the upgrade step, and {renewal}"
+    assert sorted(present - pinned) == [], f"new: see that the manual means them, and {renewal}"
 
 
 def test_the_reference_is_up_to_date():
