@@ -78,4 +78,4 @@ def test_every_redacted_text_is_read(save, tmp_path, monkeypatch, name, size):
     }
     gold = write_jsonl(tmp_path / "gold.jsonl", RECORDS)
     report = spanwise.evaluate_pii(gold, redacted=save(content[name], name))
-    assert (report.leaks.covered, report.leaks.coverage) == (2, 0.4)
+    assert len(report.leaks) == 3
