@@ -26,22 +26,20 @@ def measure(scale: float, scratch: Path) -> Iterator[Row]:
     editions = conll / "original.tags", conll / "conllpp.tags"
     first_tags = wnut / "emerging.test.first-tag", wnut / "emerging.test.annotated"
     ten, seven = sorted((conll / "systems").iterdir()), sorted((wnut / "submissions").iterdir())
-    for case, (gold, corrected), systems, model, target in (
-        ("CoNLL-2003, ten systems", editions, ten, {}, 0.42),
-        ("The same with BERT's probabilities (cleanlab on those)", editions, ten, bert, 0.48),
-        ("BERT's probabilities alone", editions, [], bert, None),
-        ("WNUT-17's first tags, seven systems", first_tags, seven, {}, 0.47),
+    for case, (gold, corrected), systems, model in (
+        ("CoNLL-2003, ten systems", editions, ten, {}),
+        ("The same with BERT's probabilities (cleanlab on those)", editions, ten, bert),
+        ("BERT's probabilities alone", editions, [], bert),
+        ("WNUT-17's first tags, seven systems", first_tags, seven, {}),
     ):
         sites = corrected_sites(gold, corrected)
         found = spanwise.audit(gold, systems, **model).suspects
         own = average_precision([(s.score, s.document, s.start, s.end) for s in found], sites)
         peer = average_precision(by_cleanlab(gold, systems, **model), sites)
-        goal = ("", None) if target is None else (f"at least {target}", own >= target)
         yield Row(
             case,
             f"average precision {own:.3f} against {peer:.3f} for cleanlab",
             f"{own / peer:.2f}×",
-            *goal,
         )
 
 

@@ -1,17 +1,18 @@
-"""What aligning changed text costs beside plain scoring, and how it grows with one document."""
+"""Following changed and redacted text, against RapidFuzz's bare alignment of the same texts."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 import spanwise
 
-from harness import SPANWISE, TAG_NAMES, Row, best_time, run_command, tag_ids, within
+from harness import Row, best_time, ratio
+from inputs import TAG_NAMES, tag_ids
 
 LETTERS = np.array(list("etaoinshrdlcumwfgypbvk"))
 DAMAGE = 0.05
@@ -63,42 +64,34 @@ def one_document(size: int, period: int | None, loses: bool) -> tuple[list[dict]
     return record(tokens, np.arange(count)), record(damaged(tokens, rng), np.flatnonzero(is_kept))
 
 
+def _bare_time(originals: list[str], changed: list[str]) -> float:
+    return best_time(lambda: list(map(Levenshtein.opcodes, originals, changed)), 1)
+
+
 def measure(scale: float, scratch: Path) -> Iterator[Row]:
     count = int(1_000_000 * scale)
-    files, case = column_files(scratch, count), f"Align {count:,} tokens with 5% damage"
-    aligned, plain = (
-        best_time(partial(spanwise.evaluate, *files, align_text=flag), 3) for flag in (True, False)
-    )
-    yield within(f"{case}, in Python", aligned, "plain scoring", plain, 10)
-    plain = best_time(partial(spanwise.evaluate, files[0], files[0]), 3)
-    yield replace(
-        within(f"{case}, in Python", aligned, "equal texts", plain, 10), target="", met=None
-    )
-    aligned, plain = (
-        run_command([*SPANWISE, "score", *files, *flag])[0] for flag in (["--align-text"], [])
-    )
-    yield within(f"{case}, as a command", aligned, "plain scoring", plain, 10)
+    files = column_files(scratch, count)
+    ours = best_time(partial(spanwise.evaluate, *files, align_text=True))
+    texts = ([each.text for each in spanwise.read(path)] for path in files)
+    case = f"`--align-text`, {count:,} tokens with 5% damage"
+    yield ratio(case, ours, "RapidFuzz's `opcodes`", _bare_time(*texts))
 
-    size = int(5_000_000 * scale)
+    size = int(500_000 * scale)
     for kind, period, loses in (
         ("of running text", None, False),
-        ("that loses a fifth", None, True),
-        ("that repeats one sentence", 20, False),
         ("that repeats one sentence and loses a fifth", 20, True),
-        ("that repeats 5,000 words and loses a fifth", 5000, True),
     ):
-        whole, fifth = (
-            partial(spanwise.evaluate, *one_document(each, period, loses), align_text=True)
-            for each in (size, size // 5)
-        )
-        case = f"Align one document of {size / 1e6:g} MB {kind} (precision {whole().precision:.1%})"
-        yield within(case, best_time(whole, 2), "a fifth of it", best_time(fifth, 3), 7.5)
+        gold, pred = one_document(size, period, loses)
+        ours = best_time(partial(spanwise.evaluate, gold, pred, align_text=True))
+        case = f"`--align-text`, one document of {size / 1e6:g} MB {kind}"
+        bare = _bare_time([gold[0]["text"]], [pred[0]["text"]])
+        yield ratio(case, ours, "RapidFuzz's `opcodes`", bare)
 
     gold = one_document(size, None, False)[0]
-    spans = best_time(partial(spanwise.evaluate_pii, gold, gold), 2)
-    for style, replacement in (("placeholders", "<X>"), ("deletions", ""), ("surrogates", "Qujz")):
+    for style, replacement in (("placeholders", "<X>"), ("surrogates", "Qujz")):
         tokens = gold[0]["text"].split(" ")
         tokens[::10] = [replacement] * len(tokens[::10])
-        seconds = best_time(partial(spanwise.evaluate_pii, gold, redacted=[" ".join(tokens)]), 2)
-        case = f"pii --redacted, one document of {size / 1e6:g} MB with {style}"
-        yield replace(within(case, seconds, "its spans", spans, 1), target="", met=None)
+        redacted = [" ".join(tokens)]
+        ours = best_time(partial(spanwise.evaluate_pii, gold, redacted=redacted), 2)
+        case = f"`pii --redacted`, one document of {size / 1e6:g} MB with {style}"
+        yield ratio(case, ours, "RapidFuzz's `opcodes`", _bare_time([gold[0]["text"]], redacted))

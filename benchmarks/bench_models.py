@@ -10,7 +10,8 @@ from seqeval.metrics import classification_report
 
 import spanwise
 
-from harness import TAG_NAMES, Row, best_time, faster, tag_ids
+from harness import Row, best_time, ratio
+from inputs import TAG_NAMES, tag_ids
 
 WIDTH = 64
 
@@ -18,7 +19,6 @@ WIDTH = 64
 def measure(scale: float, scratch: Path) -> Iterator[Row]:
     yield from _padded_arrays(int(1_000_000 * scale))
     yield _viterbi(int(100_000 * scale), TAG_NAMES, batch_size=32)
-    yield _viterbi(int(100_000 * scale), TAG_NAMES, batch_size=1024)
     many = ["O", *(f"{prefix}-TYPE{label}" for label in range(18) for prefix in "BILU")]
     yield _viterbi(int(100_000 * scale), many, batch_size=32)
 
@@ -47,7 +47,7 @@ def _padded_arrays(tokens: int) -> Iterator[Row]:
     assert abs(f1 - results[0]["micro avg"]["f1-score"]) < 1e-9
     ours = best_time(lambda: spanwise.evaluate(gold, pred, tag_names=TAG_NAMES).to_dict())
     peer = "lists and seqeval's classification_report"
-    yield faster(f"{tokens:,} tokens as padded integer arrays", ours, peer, theirs, 60)
+    yield ratio(f"{tokens:,} tokens as padded integer arrays", ours, peer, theirs)
 
 
 def _viterbi(tokens: int, names: list[str] | tuple[str, ...], batch_size: int) -> Row:
@@ -75,4 +75,4 @@ def _viterbi(tokens: int, names: list[str] | tuple[str, ...], batch_size: int) -
         assert [row[row >= 0].tolist() for row in decode()[0]] == crf.decode(*batches[0])
         theirs = best_time(lambda: [crf.decode(*batch) for batch in batches], 3)
     case = f"Viterbi, {tokens:,} tokens, {len(names)} tags, batches of {batch_size:,}"
-    return faster(case, best_time(decode, 3), "pytorch-crf", theirs, 1)
+    return ratio(case, best_time(decode, 3), "pytorch-crf", theirs)

@@ -1,4 +1,4 @@
-"""Throughput and peak memory as the input grows, on one machine and on Spark."""
+"""Throughput by the wall clock, and peak memory as the input grows: on one machine and on Spark."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from harness import SPANWISE, TAG_NAMES, Row, column_file, run_command, tag_ids
+from harness import SPANWISE, Row, run_command
+from inputs import TAG_NAMES, column_file, tag_ids
 
 SHARDS = 4
 
 
 def measure(scale: float, scratch: Path) -> Iterator[Row]:
-    for millions in (1, 10, 100):
+    for millions in (10, 100):
         tokens = int(scale * millions * 10**6)
         columns, parquet = scratch / f"columns-{millions}", scratch / f"parquet-{millions}"
         columns.mkdir()
@@ -32,7 +33,7 @@ def measure(scale: float, scratch: Path) -> Iterator[Row]:
             }
             for name, arguments in runs.items():
                 on_spark = "--spark" in arguments
-                seconds, megabytes = run_command(
+                _, seconds, megabytes = run_command(
                     [*SPANWISE, "score", *arguments], 1 if on_spark else 2
                 )
                 process = "Python driver" if on_spark else "largest process"

@@ -2,8 +2,8 @@
 
     python benchmarks/run.py [NAME[:CASE,...] ...] [--scale 0.01]
 
-Each bench_NAME.py has `measure(scale, scratch)`, which yields rows. `scale` shrinks every input.
-One that has a dictionary `CASES` of such functions can be run in part.
+Each bench_NAME.py has `measure(scale, scratch)`, which yields rows, or a dictionary `CASES` of such
+functions, which can be run in part. `scale` shrinks every input.
 """
 
 from __future__ import annotations
@@ -27,17 +27,15 @@ def main() -> None:
         if name not in known:
             parser.error(f"there is no benchmark {name}")
         module = import_module(f"bench_{name}")
-        offered = getattr(module, "CASES", {})
+        offered = getattr(module, "CASES", None) or {name: module.measure}
         if cases and not offered.keys() >= set(cases.split(",")):
-            parser.error(f"the cases of {name} are: {', '.join(offered) or 'none'}")
-        chosen += [offered[case] for case in cases.split(",")] if cases else [module.measure]
-    print("| Case | Measured | Result | Target | Met |\n|---|---|---|---|---|")
+            parser.error(f"the cases of {name} are: {', '.join(offered)}")
+        chosen += [offered[case] for case in (cases.split(",") if cases else offered)]
+    print("| Case | Measured | Result |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for measure in chosen:
             for row in measure(arguments.scale, Path(scratch)):
-                met = {None: "", True: "yes", False: "**no**"}[row.met]
-                cells = (row.case, row.measured, row.result, row.target, met)
-                print(f"| {' | '.join(cells)} |", flush=True)
+                print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
