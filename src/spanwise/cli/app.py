@@ -27,5 +27,16 @@ def main(arguments: list[str] | None = None) -> None:
             error.show()
             fail("")
         except (InputError, OSError) as error:
-            fail(printable(str(error)))
+            message = printable(str(error))
+            if _asks_for_json(arguments):
+                import json
+
+                readings = getattr(error, "readings", [])
+                print(json.dumps({"error": {"message": message, "readings": readings}}))
+            fail(message)
     sys.exit(0)
+
+
+def _asks_for_json(arguments: list[str]) -> bool:
+    typed = f" {' '.join(arguments).lower().replace('=', ' ')} "
+    return " --json " in typed or " --output-format json " in typed

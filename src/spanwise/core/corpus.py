@@ -14,6 +14,8 @@ import numpy as np
 
 from spanwise.core.account import Account
 from spanwise.core.arrays import Ints, bounds_of, owners
+from spanwise.core.choices import Choice, common_reading
+from spanwise.core.choices import Side as Side
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place
@@ -22,7 +24,6 @@ from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
 from spanwise.core.tokens import Tagging, Tokens
 
 Unit = Literal["token", "char"]
-Side = Literal["gold", "pred"]
 
 
 PER_DOCUMENT = (
@@ -81,6 +82,8 @@ class Corpus:
     format: str = ""
     details: Mapping[str, str] = field(default_factory=dict)
     """What the reader detected, for people: the encoding, the columns read and the like."""
+    reading: Choice = ()
+    """The same as settings, which would state it."""
     account: Account = field(default_factory=Account)
     """The fields of the input that the reader used, carried and left unread."""
     provenance: Mapping[str, str] = field(default_factory=dict)
@@ -315,6 +318,7 @@ class Corpus:
             tagging=Tagging.concat(taggings) if len(taggings) == len(parts) else None,
             unannotated=stacked(gaps) if any(gaps) else None,
             loose_spacing=all(part.loose_spacing for part in parts),
+            reading=common_reading(part.reading for part in parts),
             account=reduce(or_, (part.account for part in parts)),
             provenance=joined_facts(part.provenance for part in parts),
             notices=notices,

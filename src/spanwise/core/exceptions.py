@@ -2,31 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from spanwise.core.choices import Choice, as_typed, flags_of
 from spanwise.core.messages import Message, Voice
 from spanwise.core.text import printable
 
 
 class InputError(ValueError):
-    """Input that cannot be scored as it stands. The message reads "where: cause. remedy"."""
+    """Input that cannot be scored as it stands. The message reads "where: cause. remedy".
+
+    `readings` holds up to three lists of flags. Each was tried, and reads the input.
+    """
 
     # Users' text in any part goes through `messages.quote`, so that masking can hide it.
+    # A reader names no flag in its remedy, but gives `choices`, which `run/trials.py` tries.
 
-    def __init__(self, cause: str, remedy: str = "", where: str = "") -> None:
+    def __init__(
+        self, cause: str, remedy: str = "", where: str = "", choices: Iterable[Choice] = ()
+    ) -> None:
         self.cause: Message = Message(cause)
         self.remedy: Message = Message(remedy)
         self.where: Message = Message(where)
+        self.choices: Sequence[Choice] = tuple(choices)
+        self.readings: list[list[str]] = []
         super().__init__(self.cause, self.remedy, self.where)
 
     def _with_messages(self, change: Callable[[Message], Message]) -> InputError:
-        return type(self)(*map(change, (self.cause, self.remedy, self.where)))
+        cause, remedy, where = map(change, (self.cause, self.remedy, self.where))
+        changed = type(self)(cause, remedy, where, self.choices)
+        changed.readings = self.readings
+        return changed
+
+    def _at(self, where: str) -> InputError:
+        placed = self._with_messages(Message)
+        placed.where = Message(where)
+        return placed
 
     def __str__(self) -> str:
         where = f"{self.where}: " if self.where else ""
         stop = "" if self.cause.endswith("?") else "."
-        return f"{where}{self.cause.rstrip('.')}{stop} {self.remedy}".rstrip()
+        untried = " or ".join(as_typed(flags_of(each)) for each in self.choices[:3])
+        hint = f"It may help to add {untried}" if untried else ""
+        parts = (f"{where}{self.cause.rstrip('.')}{stop}", self.remedy, hint)
+        return " ".join(filter(None, parts))
+
+
+class Doubt(InputError):  # noqa: N818
+    """A refusal that the other side may settle, by confirming just one of its choices."""
 
 
 class OptionError(InputError, TypeError):
@@ -43,7 +67,7 @@ def errors_at(where: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(error.cause, error.remedy, error.where or where) from None
+        raise error._at(error.where or where) from None
 
 
 @contextmanager
@@ -65,4 +89,4 @@ def errors_about(name: str) -> Iterator[None]:
         if not name or (file and len(name) > 1 and name in file.given + file.found):
             raise
         where = printable(name) + (f": {error.where.wrapped}" if error.where else "")
-        raise type(error)(error.cause, error.remedy, where) from None
+        raise error._at(where) from None

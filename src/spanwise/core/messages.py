@@ -103,11 +103,11 @@ class Message(str):
         return self.with_parts(lambda p: getattr(p, voice) if isinstance(p, Wording) else p)
 
 
-def quote(value: object) -> str:
+def quote(value: object, width: int = _QUOTE_WIDTH) -> str:
     """Users' text for a message: in quotes, cut short, and hidden by --mask and --no-text."""
     text = str(Message(str(value)))
-    if len(text) > _QUOTE_WIDTH:
-        text = text[: _QUOTE_WIDTH - 1] + "…"
+    if len(text) > width:
+        text = text[: width - 1] + "…"
     return _wrapped(Quote(printable(text).replace("“", '"').replace("”", '"')))
 
 

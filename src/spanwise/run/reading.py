@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from spanwise.core.corpus import Corpus
+from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError, errors_about, errors_in_voice
 from spanwise.core.files import PathLike
 from spanwise.core.options import Options
@@ -24,6 +24,7 @@ from spanwise.formats.load import (
 from spanwise.formats.offsets import settle_offsets
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_mark_lines
+from spanwise.run.trials import can_be_read_again, offering
 
 _TYPICAL_COMPRESSION = 8
 
@@ -37,9 +38,10 @@ def read(source: Any, *, side: str = "gold", **options: Unpack[EvaluateKeywords]
     """
     if side not in ("gold", "pred"):
         raise InputError(f"there is no side {side!r}", "Choose gold or pred.")
-    reading = Options.of(**options).gold
+    checked = Options.of(**options)
+    reading = checked.gold
     with errors_in_voice("alone"):
-        whole = load(source, reading, "gold" if side == "gold" else "pred")
+        whole = read_alone(source, checked, "gold" if side == "gold" else "pred")
     # This function has no option for one side.
     alone = (n.in_voice("alone") if n.code == "offsets_corrected" else n for n in whole.notices)
     whole = replace(whole, notices=tuple(alone)) if whole.notices else whole
@@ -48,6 +50,18 @@ def read(source: Any, *, side: str = "gold", **options: Unpack[EvaluateKeywords]
     if corpus is not whole:
         object.__setattr__(corpus, "with_rejected", whole)
     return corpus
+
+
+def read_alone(source: Any, options: Options, side: Side) -> Corpus:
+    """An input that is scored against nothing. A refusal offers flags that name no side."""
+
+    def attempt(given: Options) -> list[Corpus]:
+        return [load(source, given.reading(side), side)]
+
+    if not can_be_read_again(source):
+        return attempt(options)[0]
+    with offering(attempt, options, names_sides=False):
+        return attempt(options)[0]
 
 
 def read_sides(

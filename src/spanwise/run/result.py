@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """The base class of every result. A result prints as text, and displays in a notebook."""
+    """The base class of every result. A result prints as text, and displays in a notebook.
+
+    `reading` holds the flags that state how the inputs were read.
+    """
 
     # A subclass defines `_title`, `_content` and `_blocks`.
 
@@ -27,6 +30,7 @@ class Result:
 
     def __init__(self, signature: str, notices: Iterable[Notice], display: Display) -> None:
         self.signature: str = signature
+        self.reading: list[str] = []
         self._display = display
         self._inputs = current_inputs()
         self.notices: list[Notice] = [
@@ -108,6 +112,7 @@ class Result:
             "schema": SCHEMA,
             "signature": self.signature,
             **self._content(),
+            "reading": self.reading,
             "notices": notices,
         }
 

@@ -1,0 +1,1 @@
+"""Working out how to read an input: propose readings, check them against the data, decide."""

@@ -1,0 +1,86 @@
+"""Deciding among readings that have been tried, by the entities that each gives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spanwise.core.choices import Choice
+from spanwise.core.corpus import Corpus
+from spanwise.core.text import squeezed
+
+_ENOUGH_SPANS = 5_000
+_LEAST_MET = 0.2
+"""Two opinions on the same texts find at least this share of the same places."""
+
+
+class Entities(NamedTuple):
+    """What one reading of one side gives, in a form that compares across units."""
+
+    size: int
+    found: frozenset[tuple[int, object, str]]
+    """The first entities, each as its document, its string or else its offsets, and its label."""
+    places: tuple[int, ...]
+    """Their starts, which tell mentions of one string apart."""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Entities:
+        spans = corpus.spans
+        docs, starts, ends, labels = (
+            column[:_ENOUGH_SPANS].tolist()
+            for column in (spans.doc, spans.start, spans.end, spans.label)
+        )
+        strings = (squeezed(corpus.span_text(row) or "") for row in range(len(docs)))
+        found = frozenset(
+            (doc, string or (start, end), spans.labels[label].casefold())
+            for doc, string, start, end, label in zip(
+                docs, strings, starts, ends, labels, strict=True
+            )
+        )
+        return cls(len(spans), found, tuple(sorted(starts)))
+
+    def shares_labels(self, other: Entities) -> bool:
+        return bool({each[2] for each in self.found} & {each[2] for each in other.found})
+
+    def meets(self, other: Entities) -> bool:
+        """Whether both mark many of the same places, under whatever labels."""
+        own, theirs = ({each[:2] for each in side.found} for side in (self, other))
+        return len(own & theirs) >= _LEAST_MET * min(len(own), len(theirs)) > 0
+
+
+class Trial(NamedTuple):
+    choice: Choice
+    sides: tuple[Entities, ...] | None
+    """Gold's entities and then any predicted ones; None if the choice was refused."""
+
+
+def distinct(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials that worked, less those that repeat another. A copy of gold comes last."""
+    working = {each.sides: each for each in reversed(trials) if each.sides}
+    return sorted(working.values(), key=lambda each: (_is_copy(each), trials.index(each)))
+
+
+def confirmed(trials: Sequence[Trial]) -> Choice | None:
+    """The choice that the data confirms, if there is just one.
+
+    A choice that was refused may be the right one with a fault in it, so nothing is decided then.
+    """
+    if not all(each.sides for each in trials):
+        return None
+    left = distinct(trials)
+    if len(left) == 1 < len(trials):
+        return left[0].choice
+    if len(left) > 1:
+        left = [each for each in left if not _is_copy(each)]
+        if len(left) > 1:
+            left = [x for x in left if x.sides and x.sides[0].shares_labels(x.sides[-1])]
+    if len(left) != 1 or not (sides := left[0].sides) or len(sides) < 2:
+        return None
+    is_plausible = sides[0].meets(sides[1]) or (
+        len(trials) > 1 and sides[0].shares_labels(sides[1])
+    )
+    return left[0].choice if is_plausible else None
+
+
+def _is_copy(trial: Trial) -> bool:
+    return trial.sides is not None and trial.sides[0] in trial.sides[1:]

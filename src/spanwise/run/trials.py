@@ -1,0 +1,138 @@
+"""Trying the choices that a refusal gives, to offer those that work or to take the only one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from spanwise.core.choices import Choice, as_typed, flags_of
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import Doubt, InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import READ_OPTIONS, Options
+from spanwise.formats.detect.decide import Entities, Trial, confirmed, distinct
+from spanwise.formats.load import is_path
+
+Attempt = Callable[[Options], Sequence[Corpus]]
+"""Reads the inputs under some options. It gives gold and any predictions, paired, or raises."""
+
+_MOST_OFFERED, _MOST_TRIED = 3, 16
+
+
+def with_choice(options: Options, chosen: Choice) -> Options:
+    """The options as they would be with these flags added."""
+    for side, name, value in chosen:
+        stated, checked = options.reading(side), READ_OPTIONS[name].check(value)
+        if name == "field":
+            part, _, path = value.partition("=")
+            checked = READ_OPTIONS[name].check(stated.paths | {part: path})
+        changed: dict[str, Any] = {side: replace(stated, **{name: checked})}
+        options = replace(options, **changed)
+    return options
+
+
+def try_choices(refusal: InputError, attempt: Attempt, options: Options) -> list[Trial]:
+    """Try each choice. One that meets a further refusal is tried with each choice of that."""
+    waiting, trials = list(refusal.choices), list[Trial]()
+    for _ in range(_MOST_TRIED):
+        if not waiting:
+            break
+        chosen = waiting.pop(0)
+        try:
+            sides = attempt(with_choice(options, chosen))
+        except InputError as error:
+            further = [chosen + each for each in error.choices if not _overrules(each, chosen)]
+            waiting = further + waiting
+            if not (further and isinstance(error, Doubt)):
+                trials.append(Trial(chosen, None))
+        else:
+            trials.append(Trial(chosen, tuple(map(Entities.of, sides))))
+    return trials + [Trial(chosen, None) for chosen in waiting]
+
+
+def _overrules(later: Choice, earlier: Choice) -> bool:
+    """Whether the later choice adds nothing, or gives an option another value."""
+    names = [
+        {(side, value.partition("=")[0] if name == "field" else name) for side, name, value in each}
+        for each in ({*later} - {*earlier}, earlier)
+    ]
+    return not names[0] or bool(names[0] & names[1])
+
+
+@contextmanager
+def offering(attempt: Attempt, options: Options, names_sides: bool = True) -> Iterator[None]:
+    """Turn a refusal's choices into readings that were tried."""
+    try:
+        yield
+    except InputError as error:
+        if not error.choices:
+            raise
+        working = distinct(try_choices(error, attempt, options))[:_MOST_OFFERED]
+        readings = [flags_of(each.choice, names_sides) for each in working]
+        offers = [
+            f"{as_typed(flags)} ({_counts(each.sides or ())})"
+            for flags, each in zip(readings, working, strict=True)
+        ]
+        offer = f" To read it, add {', or '.join(offers)}." if offers else ""
+        refusal = InputError(error.cause, f"{error.remedy.wrapped}{offer}".strip(), error.where)
+        refusal.readings = readings
+        raise refusal from None
+
+
+def _counts(sides: Sequence[Entities]) -> str:
+    if len(sides) == 1:
+        return f"{sides[0].size:,} {'entity' if sides[0].size == 1 else 'entities'}"
+    return f"entities: {sides[0].size:,} in gold, {sides[1].size:,} predicted"
+
+
+def can_be_read_again(*inputs: Any) -> bool:
+    """Whether none of these is a pipe or a generator, which the first reading has used up."""
+    return all(
+        os.path.isfile(each) or os.path.isdir(each)
+        if is_path(each)
+        else not isinstance(each, Iterator)
+        for each in inputs
+    )
+
+
+def read_whole(measure: Any, gold: Any, systems: Mapping[str, Any]) -> Any:
+    """A batch of all the documents. A doubt that the other side settles is no refusal."""
+    options = measure.plan.options
+    try:
+        return measure.read(gold, systems)
+    except Doubt as doubt:
+        if not can_be_read_again(gold, *systems.values()):
+            raise
+        chosen = confirmed(try_choices(doubt, partial(_paired, measure, gold, systems), options))
+        if chosen is None:
+            raise
+        summary = f"Inputs read as with {as_typed(flags_of(chosen))}, since only that fits"
+        notice = Notice("reading_chosen", 1, summary, "", doubt.where, level="warning")
+    batch = _under(measure, with_choice(options, chosen)).read(gold, systems)
+    return replace(batch, plan=measure.plan, gold=batch.gold.noting(notice))
+
+
+def offering_readings(
+    measure: Any, gold: Any, systems: Mapping[str, Any]
+) -> AbstractContextManager[None]:
+    """`offering` for the inputs of a measure."""
+    if not can_be_read_again(gold, *systems.values()):
+        return nullcontext()
+    return offering(partial(_paired, measure, gold, systems), measure.plan.options)
+
+
+def _under(measure: Any, options: Options) -> Any:
+    changed = copy(measure)
+    object.__setattr__(changed, "plan", replace(measure.plan, options=options))
+    return changed
+
+
+def _paired(measure: Any, gold: Any, systems: Mapping[str, Any], options: Options) -> list[Corpus]:
+    batch = _under(measure, options).read(gold, systems)
+    pairs = [batch.prepare(batch.paired(name)) for name in batch.systems]
+    return [pairs[0].gold, *(each.pred for each in pairs)] if pairs else [batch.gold]
