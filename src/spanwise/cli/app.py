@@ -39,4 +39,6 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _asks_for_json(arguments: list[str]) -> bool:
     typed = f" {' '.join(arguments).lower().replace('=', ' ')} "
-    return " --json " in typed or " --output-format json " in typed
+    return " --output-format json " in typed or (
+        " --json " in typed and " --output-format " not in typed
+    )

@@ -49,7 +49,7 @@ class InputError(ValueError):
         return " ".join(filter(None, parts))
 
 
-class Doubt(InputError):  # noqa: N818
+class Doubt(InputError):
     """A refusal that the other side may settle, by confirming just one of its choices."""
 
 

@@ -138,21 +138,28 @@ _NO_ATTRIBUTES = {"word", "input_hash", "unpairable", "unnamed_0", ""}
 
 # The two sides.
 _SIDE_WORDS: dict[Side, tuple[str, ...]] = {
-    "gold": ("gold", "true", "truth", "reference", "references", "ref", "expected", "actual"),
+    "gold": (
+        *("gold", "golds", "golden", "true", "trues", "truth", "truths", "groundtruth", "gt"),
+        *("reference", "references", "ref", "refs", "expected", "actual", "actuals", "ytrue"),
+    ),
     "pred": (
-        "pred",
-        "preds",
-        "predicted",
-        "prediction",
-        "predictions",
-        "system",
-        "guess",
-        "guessed",
-        "guesses",
-        "hyp",
-        "hyps",
+        *("pred", "preds", "predict", "predicts", "predicted", "prediction", "predictions"),
+        *("system", "guess", "guessed", "guesses", "hyp", "hyps", "ypred", "yhat"),
     ),
 }
+_SIDE_HINTS: dict[Side, tuple[str, ...]] = {
+    "gold": (
+        *("human", "manual", "expert", "annotated", "annotation", "annotations", "annot", "anno"),
+        *("target", "targets", "tgt", "correct", "corrected", "real", "oracle", "want", "wanted"),
+    ),
+    "pred": (
+        *("model", "hypothesis", "hypotheses", "hat", "sys", "auto", "machine", "got", "found"),
+        *("output", "outputs", "out", "detected", "detections", "extracted", "inferred", "tagger"),
+        *("generated", "recognized", "response", "llm", "gpt", "bert", "roberta", "crf", "lstm"),
+        *("spacy", "flair", "gliner", "presidio", "ours"),
+    ),
+}
+"""These suggest a side, but are also used for other things."""
 WEAK_PRED_WORDS = ("model", "hypothesis", "hypotheses")
 """These often hold something else, so they are the predictions only as gold's sole counterpart."""
 _BESIDE_SIDE = {
@@ -311,6 +318,16 @@ def attribute_name(key: Any) -> str:
 def side_of(key: Any) -> Side | None:
     """The side that a name such as `gold_spans` or `y_pred` speaks of."""
     return next((side for side, words in _SIDE_WORDS.items() if _speaks_of(key, words)), None)
+
+
+@lru_cache(maxsize=1024)
+def leaning(name: Any) -> int:
+    """How strongly a name suggests a side: from -2 for gold to 2 for the predictions."""
+    words = set(re.findall(r"[^\W\d_]+", canonical(name)))
+    for strength, known in ((2, _SIDE_WORDS), (1, _SIDE_HINTS)):
+        if lean := words.isdisjoint(known["gold"]) - words.isdisjoint(known["pred"]):
+            return strength * lean
+    return 0
 
 
 def _speaks_of(key: Any, side_words: Sequence[str]) -> bool:
