@@ -149,7 +149,7 @@ def test_one_sided_labels_suggest_what_to_pass():
 
 
 def test_a_misspelt_label_is_noticed():
-    report = spanwise.evaluate(tags("B-PER"), tags("B-PER"), labels=["PER", "per"])
+    report = spanwise.evaluate(tags("B-PER"), tags("B-PER"), labels=["PER", "PRE"])
     assert notices(report) == {"labels_not_found": 1}
 
 

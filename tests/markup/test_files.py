@@ -103,7 +103,7 @@ def test_muc_headers_are_no_entities_though_a_label_has_their_name(save):
     corpus = spanwise.read(save(one.format(1) + one.format(2)))
     assert [each.id for each in corpus] == ["n1", "n2"]
     assert found(corpus) == [("May\n2", "DATE")] * 2
-    assert corpus[0].spans[0].attributes == {"STATUS": "OPT"}
+    assert corpus[0].spans[0].attributes == {"STATUS": "OPT", "optional": True}
     assert "R&D" in corpus[0].text
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from spanwise.align.modes import Mode
-from spanwise.align.table import LABEL
 from spanwise.align.tally import Tally
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import Spellings, label_key
 from spanwise.core.messages import IN_SIDE
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
@@ -17,32 +18,19 @@ from spanwise.core.spans import NO_LABEL
 from spanwise.core.text import listing, printable
 from spanwise.tags.detect import other_scheme_notice
 
-_SYNONYMS = (
-    {"per", "person", "name", "pers"},
-    {"org", "organization", "organisation", "corporation", "company"},
-    {"loc", "location", "gpe", "geo", "place"},
-    {"misc", "miscellaneous"},
-)
-_ENOUGH_PAIRS = 5
+_MOST_FLAGS = 6
+"""A suggested map with more entries is printed as a file's content."""
 
 
 def label_notices(tally: Tally, wanted: Iterable[str] | None) -> list[Notice]:
-    gold: Counter[str] = Counter()
-    pred: Counter[str] = Counter()
-    for cell, count in tally.cells.items():
-        for totals, label in ((gold, cell.gold), (pred, cell.predicted)):
-            if label is not None:
-                totals[label] += count
-    only_gold, only_pred = sorted(set(gold) - set(pred)), sorted(set(pred) - set(gold))
-    renames = _likely_renames(tally, only_pred, only_gold, pred)
-    maps = " ".join(f"--label-map {_argument(f'{a}={b}')}" for a, b in renames.items())
-    shared = sorted(set(gold) & set(pred) | set(renames.values()))
-    advice = [f"If they are the same under other names, use {maps}."] if maps else []
-    if shared and set(only_gold + only_pred) - {*renames, *renames.values()}:
-        advice.append(f"To score only what both use: --labels {_argument(','.join(shared))}.")
-    how = " ".join(advice) or "Match them up with --label-map FROM=TO, or choose with --labels."
-    unused = sorted(set(wanted or ()) - set(gold) - set(pred))
+    """Notices of labels that were respelt, or that only one side has, with the map that helps."""
+    gold, pred = _label_counts(tally)
+    only_gold, only_pred = sorted(gold.keys() - pred.keys()), sorted(pred.keys() - gold.keys())
+    how = _label_advice(suggested_label_map(tally), gold, pred)
+    keys = set(map(label_key, (*gold, *pred)))
+    unused = sorted(label for label in set(wanted or ()) if label_key(label) not in keys)
     return [
+        respelling_notice(tally.spellings),
         Notice(
             "labels_only_in_gold",
             len(only_gold),
@@ -61,39 +49,104 @@ def label_notices(tally: Tally, wanted: Iterable[str] | None) -> list[Notice]:
             "labels_not_found",
             len(unused),
             f"Labels in --labels that neither side uses ({listing(unused)})",
-            "Labels are case-sensitive, carry no prefix, and apply after --label-map.",
+            "Labels carry no prefix, and apply after --label-map.",
             level="warning",
         ),
     ]
 
 
+def respelling_notice(spellings: Spellings, known: Iterable[str] = ()) -> Notice:
+    names = spellings.respellings(known)
+    pairs = listing(f"{old} as {new}" for old, new in sorted(names.items()))
+    return Notice(
+        "labels_respelt",
+        sum(spellings.gold[old] + spellings.pred[old] for old in names),
+        f"Spans whose label is another spelling of an earlier one ({pairs})",
+        "To keep two labels apart, rename one with --label-map.",
+    )
+
+
+def fairness_facts(tally: Tally) -> dict[str, object]:
+    """What the signature says of the conventions that the data calls for, and no option."""
+    counts = {each.code: each.count for each in tally.notices}
+    facts = {
+        "spellings": tally.spellings.respellings(),
+        "optional": counts.get("optional_spans"),
+        "alternatives": counts.get("alternatives"),
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _label_counts(tally: Tally) -> tuple[Counter[str], Counter[str]]:
+    """How many spans have each label in gold, and in the predictions."""
+    gold, pred = Counter[str](), Counter[str]()
+    for cell, count in tally.cells.items():
+        for totals, label in ((gold, cell.gold), (pred, cell.predicted)):
+            if label is not None:
+                totals[label] += count
+    return gold, pred
+
+
+def suggested_label_map(tally: Tally) -> dict[str, str]:
+    """The --label-map that the data shows, for labels that only one side has.
+
+    A predicted label takes the name of the gold label on whose spans it mostly lands. Gold labels
+    that are finer than the predictions take the name of the label that finds most of their spans.
+    """
+    gold, pred = _label_counts(tally)
+    on_gold, on_pred = (defaultdict[str, Counter[str]](Counter) for _ in range(2))
+    for cell, count in sorted(tally.cells.items(), key=str):
+        if cell.gold is not None and cell.predicted is not None:
+            on_gold[cell.predicted][cell.gold] += count
+            on_pred[cell.gold][cell.predicted] += count
+    # A label that is no kind of gold's is mostly spurious. One span among many may be chance.
+    least = 2 if gold.keys() & pred.keys() and gold.total() > 20 else 1
+    targets = {
+        label: target
+        for label in pred.keys() - gold.keys()
+        if (target := _usual(on_gold[label], max(least, pred[label] / 4)))
+    }
+    finders = {
+        label: finder
+        for label in gold.keys() - pred.keys()
+        if (finder := _usual(on_pred[label], max(least, gold[label] / 3)))
+    }
+    coarse = {label for label, count in Counter(finders.values()).items() if count > 1}
+    renames = {old: new for old, new in targets.items() if old not in coarse or new in pred}
+    for label, finder in finders.items():
+        if finder in coarse - renames.keys() or label not in renames.values():
+            renames[label] = renames.get(finder, finder)
+    return {old: renames.get(new, new) for old, new in sorted(renames.items())}
+
+
+def _usual(partners: Counter[str], least: float) -> str | None:
+    """The label of more than half of a label's partners, if they are at least so many."""
+    for label, count in partners.most_common(1):
+        if count >= least and 2 * count > partners.total():
+            return label
+    return None
+
+
+def _label_advice(renames: dict[str, str], gold: Iterable[str], pred: Iterable[str]) -> str:
+    advice = []
+    if len(renames) > _MOST_FLAGS or any("=" in old + new for old, new in renames.items()):
+        content = printable(json.dumps(renames, ensure_ascii=False))
+        advice.append(
+            f"The spans suggest a map. Save {content} as labels.json, and give "
+            "--label-map labels.json."
+        )
+    elif renames:
+        flags = (f"--label-map {_argument(f'{old}={new}')}" for old, new in renames.items())
+        advice.append(f"The spans suggest {' '.join(flags)}.")
+    in_gold, in_pred = ({renames.get(label, label) for label in side} for side in (gold, pred))
+    if in_gold != in_pred and (shared := ",".join(sorted(in_gold & in_pred))):
+        then = "then " if renames else ""
+        advice.append(f"To score only what both {then}use: --labels {_argument(shared)}.")
+    return " ".join(advice) or "Match them up with --label-map FROM=TO, or choose with --labels."
+
+
 def _argument(text: str) -> str:
     return shlex.quote(printable(text))
-
-
-def _likely_renames(
-    tally: Tally, only_pred: list[str], only_gold: list[str], predicted: Counter[str]
-) -> dict[str, str]:
-    """By name where names are alike; else by the gold label that most of a label's spans sit on."""
-    renames = {}
-    for label in only_pred:
-        same_spans = {gold: tally.cells.get((LABEL, gold, label), 0) for gold in only_gold}  # type: ignore[call-overload]
-        likely = [gold for gold in only_gold if _alike(label, gold)] or [
-            gold
-            for gold, count in same_spans.items()
-            if 2 * count > predicted[label] and (count >= _ENOUGH_PAIRS or len(only_pred) == 1)
-        ]
-        if likely:
-            renames[label] = max(likely, key=same_spans.__getitem__)
-    return renames
-
-
-def _alike(one: str, other: str) -> bool:
-    short, long = sorted(
-        ("".join(filter(str.isalnum, name)).casefold() for name in (one, other)), key=len
-    )
-    abbreviates = len(short) >= 3 and long.startswith(short)
-    return short == long or abbreviates or any({short, long} <= names for names in _SYNONYMS)
 
 
 def refuse_unlabelled(tally: Tally, headline: Mode) -> None:

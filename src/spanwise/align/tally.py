@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
 from operator import contains
@@ -18,6 +18,7 @@ from spanwise.align.table import CORRECT, NONE, OUTCOMES, Alignment
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.corpus import joined_facts
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import Spellings, with_keys
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.tokens import Tagging
@@ -129,6 +130,7 @@ class Tally:
     """Values that have no place, and whose lack of one is no error of the predictions."""
     ids_not_compared: Mapping[str, int] = field(default_factory=dict)
     """By side, the spans with a `kb_id`, unless some mode compares those."""
+    spellings: Spellings = field(default_factory=Spellings)
 
     @classmethod
     def of(cls, alignment: Alignment, modes: Sequence[Mode], attribute: str) -> Tally:
@@ -147,6 +149,7 @@ class Tally:
             tokens=None if sides.tags is None else count_tokens(*sides.tags),
             notices=sides.notices,
             facts=sides.facts,
+            spellings=sides.spellings,
             unplaced=_unplaced(alignment),
             ids_not_compared={} if any(m.compares_ids for m in modes) else _with_ids(alignment),
             edition=sides.gold.edition,
@@ -178,11 +181,32 @@ class Tally:
             tokens=sum(tokens, TokenTally()) if len(tokens) == len(parts) else None,
             notices=merge_notices([*events, *absent]),
             replies=self.replies + other.replies,
+            spellings=self.spellings + other.spellings,
             unplaced=self.unplaced + other.unplaced,
             ids_not_compared=add_by_key(self.ids_not_compared, other.ids_not_compared),
             facts=joined_facts((self.facts, other.facts)),
             edition=(self.edition or 0) + (other.edition or 0),
             text_changes=self.text_changes + other.text_changes,
+        )
+
+    def respelt(self, names: Mapping[str, str]) -> Tally:
+        """The tally with some labels under other spellings."""
+        tokens = self.tokens
+        return replace(
+            self,
+            cells={
+                Cell(outcome, gold and names.get(gold, gold), pred and names.get(pred, pred)): count
+                for (outcome, gold, pred), count in self.cells.items()
+            },
+            credits={mode: with_keys(each, names) for mode, each in self.credits.items()},
+            details={
+                mode: each.respelt(names) if hasattr(each, "respelt") else each
+                for mode, each in self.details.items()
+            },
+            tokens=tokens and replace(tokens, by_label=with_keys(tokens.by_label, names)),
+            spellings=replace(
+                self.spellings, used=frozenset(names.get(x, x) for x in self.spellings.used)
+            ),
         )
 
     def outcomes(self) -> dict[str, int]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
+
+from spanwise.core.arrays import Bools, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import Message, Voice
 from spanwise.core.text import printable
@@ -37,6 +40,23 @@ class Notice:
     def __post_init__(self) -> None:
         for name in _MESSAGES:
             object.__setattr__(self, name, Message(getattr(self, name)))
+
+    @classmethod
+    def of_rows(
+        cls,
+        code: str,
+        summary: str,
+        where: Callable[[int], str],
+        rows: Bools | Ints | Sequence[int],
+        advice: str = "",
+        **traits: Any,
+    ) -> Notice:
+        """A notice that counts some rows, given as a mask or by number, and names the first."""
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return cls(
+            code, len(rows), summary, advice, where(int(rows[0])) if len(rows) else "", **traits
+        )
 
     @property
     def kind(self) -> tuple[str, str]:

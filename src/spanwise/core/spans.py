@@ -4,13 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from spanwise.core.alternatives import (
+    ALTERNATIVES,
+    Part,
+    all_parts,
+    pieces_of,
+    placed_at,
+    with_parts,
+)
 from spanwise.core.arrays import Bools, Floats, Ints, Objects, objects, pack
 
 Fragments = tuple[tuple[int, int], ...]
+Move = Callable[[Ints, Ints, Ints], tuple[Ints, Ints]]
+"""Takes stretches, as the rows of their spans, their starts and their ends, to new edges."""
 
 UNLOCATED = -1
 """The start and end of a span that is only a string, with no place in the text."""
@@ -24,6 +35,7 @@ _BLANKS: dict[str, Any] = {
     "stated_text": None,
     "attributes": None,
     "twins": None,
+    "version": None,
     "line": 0,
     "run": 0,
     "unpairable": False,
@@ -64,6 +76,8 @@ class Spans:
     """A mapping of whatever else the input said of the span, or None if it said nothing."""
     twins: Objects | None = None
     """The attributes of the duplicates that were merged into the span."""
+    version: Objects | None = None
+    """While gold's alternatives are rows of their own, each one's `prepare.versions.Path`."""
     overruns: Bools | None = None
     """Predictions that go on past a break of gold's, so that no gold span has their boundaries."""
     own_text: Objects | None = None
@@ -118,6 +132,56 @@ class Spans:
     def attribute(self, name: str) -> list[Any]:
         """Each span's value of one attribute, or None."""
         return [each.get(name) if each else None for each in self.column("attributes").tolist()]
+
+    def rows_with(self, *names: str) -> list[int]:
+        """The rows that have any of these attributes."""
+        if self.attributes is None:
+            return []
+        wanted, given = set(names), self.attributes.tolist()
+        if all(map(wanted.isdisjoint, filter(None, given))):
+            return []
+        return [row for row, each in enumerate(given) if each and not wanted.isdisjoint(each)]
+
+    def moved(self, move: Move, chosen: Bools | None = None) -> Spans:
+        """The spans at other offsets, with their fragments and alternatives.
+
+        `chosen` says which spans move; by default all that have a place.
+        """
+        chosen = self.located if chosen is None else chosen
+        rows, start, end = np.flatnonzero(chosen), self.start.copy(), self.end.copy()
+        start[rows], end[rows] = move(rows, start[rows], end[rows])
+        spans = replace(self, start=start, end=end)
+        broken = [row for row in self.discontinuous().tolist() if chosen[row]]
+        varied = [row for row in self.rows_with(ALTERNATIVES) if chosen[row]]
+        inner = [(row, *piece) for row in broken for piece in self.pieces(row)]
+        for row in varied:
+            parts = all_parts(self.column("attributes")[row])
+            inner += [(row, *piece) for part in parts for piece in pieces_of(part)]
+        if not inner:
+            return spans
+        edges = np.column_stack(move(*np.array(inner).T)).tolist()
+        new = {old: (first, last) for old, (first, last) in zip(inner, edges, strict=True)}
+        if broken:
+            fragments = self.column("fragments").copy()
+            for row in broken:
+                fragments[row] = tuple(new[row, a, b] for a, b in fragments[row])
+            spans = replace(spans, fragments=fragments)
+        return spans.with_alternatives(
+            lambda row, part: (
+                placed_at(part, [new[row, a, b] for a, b in pieces_of(part)])
+                if chosen[row]
+                else part
+            )
+        )
+
+    def with_alternatives(self, change: Callable[[int, Part], Part]) -> Spans:
+        """The spans with a change made to each part of their alternatives, given its span's row."""
+        if not (rows := self.rows_with(ALTERNATIVES)):
+            return self
+        attributes = self.column("attributes").copy()
+        for row in rows:
+            attributes[row] = with_parts(attributes[row], partial(change, row))
+        return replace(self, attributes=attributes)
 
     def take(self, rows: Ints | Bools | slice) -> Spans:
         columns = {name: values[rows] for name, values in self._columns().items()}

@@ -129,28 +129,18 @@ def _composes(points: Ints, at: int) -> bool:
 
 def recounted(counting: str, corpus: Corpus, spans: Spans, chosen: Bools) -> tuple[Spans, Bools]:
     """The table with the chosen spans converted, and which of those split a character."""
-    rows = np.flatnonzero(chosen)
-    broken = [row for row in spans.discontinuous().tolist() if chosen[row]]
-    pieces = [spans.pieces(row) for row in broken]
-    owner = np.append(rows, np.repeat(np.array(broken, np.int64), list(map(len, pieces))))
-    edges = np.array([piece for each in pieces for piece in each], np.int64).reshape(-1, 2)
-    edges = np.vstack([np.column_stack([spans.start[rows], spans.end[rows]]), edges])
     splits = np.zeros(len(spans), bool)
-    edges += SHIFTS.get(counting.removeprefix("tokens-"), (0, 0))
-    if counting in IN_TOKENS:
-        edges, unfit = _from_tokens(corpus, spans.doc[owner], edges)
-        splits[owner[unfit]] = True
-    elif counting not in SHIFTS:
-        texts = corpus.texts or [None] * len(corpus)
-        flat, split = in_code_points(counting, texts, spans.doc[owner].repeat(2), edges.ravel())
-        edges = flat.reshape(-1, 2)
-        splits[owner.repeat(2)[split]] = True
-    start, end = spans.start.copy(), spans.end.copy()
-    start[rows], end[rows] = edges[: len(rows)].T
-    fragments = None if spans.fragments is None else spans.fragments.copy()
-    rest = map(tuple, edges[len(rows) :].tolist())
-    for row, each in zip(broken, pieces, strict=True):
-        assert fragments is not None
-        fragments[row] = tuple(next(rest) for _ in each)
-    settled = spans.column("settled") | chosen
-    return replace(spans, start=start, end=end, fragments=fragments, settled=settled), splits
+
+    def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+        edges = np.column_stack([start, end]) + SHIFTS.get(counting.removeprefix("tokens-"), (0, 0))
+        if counting in IN_TOKENS:
+            edges, unfit = _from_tokens(corpus, spans.doc[rows], edges)
+            splits[rows[unfit]] = True
+        elif counting not in SHIFTS:
+            texts = corpus.texts or [None] * len(corpus)
+            flat, split = in_code_points(counting, texts, spans.doc[rows].repeat(2), edges.ravel())
+            edges = flat.reshape(-1, 2)
+            splits[rows.repeat(2)[split]] = True
+        return edges[:, 0], edges[:, 1]
+
+    return replace(spans.moved(move, chosen), settled=spans.column("settled") | chosen), splits

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints
+from spanwise.core.alternatives import ALTERNATIVES, all_parts, pieces_of
+from spanwise.core.arrays import Bools, Ints, objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
@@ -46,7 +47,7 @@ def settle_offsets(corpus: Corpus, stated: str | None) -> Corpus:
     Spans of documents without text wait for a later call, and none is converted twice.
     """
     corpus, is_sound = _corrected(corpus, stated)
-    if not is_sound:
+    if not is_sound or corpus.spans.rows_with(ALTERNATIVES):
         for fault in offset_faults(corpus):
             raise fault
     return corpus
@@ -84,11 +85,36 @@ def offset_faults(corpus: Corpus) -> Iterator[InputError]:
             remedy = "Mend its offsets, or check whether the text was edited after labelling."
         cause = f"the span from {spans.start[row]} to {spans.end[row]} {fault}"
         yield InputError(cause, hints.get(row, remedy), corpus.where_span(row))
+    yield from _alternative_faults(corpus)
     if (gaps := corpus.unannotated) is not None:
         for row in np.flatnonzero(faults.misplaced(gaps, sizes)).tolist():
             cause = f"the unannotated region from {gaps.start[row]} to {gaps.end[row]}"
             where = corpus.where(gaps.doc[row])
             yield InputError(f"{cause} {_misplacement(gaps, row, sizes)}", _HOW_TO_COUNT, where)
+
+
+def _alternative_faults(corpus: Corpus) -> Iterator[InputError]:
+    """The `offset_faults` of the spans' alternatives."""
+    spans = corpus.spans
+    placed = [
+        (row, pieces, part.get("text") and str(part["text"]))
+        for row in spans.rows_with(ALTERNATIVES)
+        for part in all_parts(spans.column("attributes")[row])
+        if (pieces := pieces_of(part))
+    ]
+    if placed:
+        rows, places, texts = zip(*placed, strict=True)
+        parts = replace(
+            spans.take(np.array(rows)),
+            start=np.array([each[0][0] for each in places]),
+            end=np.array([each[-1][1] for each in places]),
+            fragments=objects([tuple(each) if len(each) > 1 else None for each in places]),
+            stated_text=objects(texts),
+            attributes=None,
+        )
+        for fault in offset_faults(replace(corpus, spans=parts, unannotated=None)):
+            cause = f"among a span's alternatives, {fault.cause.wrapped}"
+            yield InputError(cause, "Count its offsets as those of the span itself.", fault.where)
 
 
 def _misplacement(spans: Spans, row: int, sizes: Ints) -> str:

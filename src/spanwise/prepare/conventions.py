@@ -2,58 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, run_starts
 from spanwise.core.corpus import Corpus, Side
+from spanwise.core.labels import LabelMap
 from spanwise.core.messages import IN_SIDE, ON_BOTH_SIDES
 from spanwise.core.notices import Notice
+from spanwise.core.options import flag
 from spanwise.core.spans import Spans, common_axis
-from spanwise.core.text import printable
 
 
 def drop(corpus: Corpus, dropped: Bools, code: str, summary: str, advice: str = "") -> Corpus:
     """The corpus without some spans, and with a notice that counts them."""
     if not dropped.any():
         return corpus
-    first = corpus.where_span(int(np.argmax(dropped)))
-    notice = Notice(code, int(dropped.sum()), summary, advice, first)
+    notice = Notice.of_rows(code, summary, corpus.where_span, dropped, advice)
     return corpus.with_spans(corpus.spans.take(~dropped), notice)
 
 
-def map_labels(corpus: Corpus, label_map: Mapping[str, str] | None, side: Side) -> Corpus:
-    if not label_map:
+def map_labels(
+    corpus: Corpus, renames: LabelMap | None, side: Side, option: str = "label_map"
+) -> Corpus:
+    if not renames:
         return corpus
-    mapped = corpus.spans.has_label(old for old, new in label_map.items() if old != new)
-    notice = Notice(
-        "labels_mapped", int(mapped.sum()), f"Spans{IN_SIDE[side]} renamed by --label-map"
-    )
-    return corpus.with_spans(corpus.spans.renamed(lambda name: label_map.get(name, name)), notice)
-
-
-def unused_renames(label_map: Mapping[str, str] | None, *sides: Corpus) -> Iterator[Notice]:
-    present = sorted({label for side in sides for label in side.labels}) if label_map else []
-    for label in (label for label in label_map or () if label not in present):
-        yield Notice(
-            "label_map_unused",
-            1,
-            f"Labels in --label-map that no span has ({printable(label)})",
-            "Labels are case-sensitive, and carry no prefix.",
-            of_absence=True,
-            level="warning",
-        )
-
-
-def keep_labels(corpus: Corpus, labels: Iterable[str] | None, side: Side) -> Corpus:
-    if labels is None:
-        return corpus
-    kept = corpus.spans.has_label(labels)
-    summary = f"Spans{IN_SIDE[side]} left out by --labels"
-    notice = Notice("labels_left_out", int((~kept).sum()), summary)
-    return corpus.with_spans(corpus.spans.take(kept), notice)
+    names = {label: renames.find(label) or label for label in corpus.spans.labels}
+    mapped = corpus.spans.has_label(old for old in names if names[old] != old)
+    summary = f"Spans{IN_SIDE[side]} renamed by {flag(option)}"
+    notice = Notice("labels_mapped", int(mapped.sum()), summary)
+    return corpus.with_spans(corpus.spans.renamed(names.__getitem__), notice)
 
 
 def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
+from spanwise.core.labels import Spellings
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.signature import per_side
 from spanwise.core.spans import Spans
@@ -72,6 +73,7 @@ class Sides:
     """Documents that are not scored, whose entities masking has to hide all the same."""
     skipped: Ints | None = None
     """Which of the pairs that `pair_up` was given it left out, once their texts were aligned."""
+    spellings: Spellings = field(default_factory=Spellings)
 
     @classmethod
     def of(

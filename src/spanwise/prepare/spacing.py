@@ -40,22 +40,14 @@ def _respaced(corpus: Corpus, model: Corpus) -> Corpus:
 
     def moved(doc: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
         """Each edge stays at its character. What covers only whitespace gets all of the gap."""
-        first = following[inked[old_bounds[doc] + start.clip(0)]]
-        last = preceding[inked[old_bounds[doc] + end.clip(0)]]
+        first = following[inked[old_bounds[doc] + start]]
+        last = preceding[inked[old_bounds[doc] + end]]
         edges = np.sort([first, last], axis=0).clip(new_bounds[doc], new_bounds[doc + 1])
-        kept = ~changed[doc] | (start < 0)
-        first, last = np.where(kept, [start, end], edges - new_bounds[doc])
+        first, last = np.where(changed[doc], edges - new_bounds[doc], [start, end])
         return first, last
 
     spans, tokens = corpus.spans, corpus.tokens
-    fragments = None if spans.fragments is None else spans.fragments.copy()
-    for row in spans.discontinuous().tolist():
-        assert fragments is not None
-        starts, ends = np.array(fragments[row]).T
-        starts, ends = moved(np.full(len(starts), spans.doc[row]), starts, ends)
-        fragments[row] = tuple(zip(starts.tolist(), ends.tolist(), strict=True))
-    start, end = moved(spans.doc, spans.start, spans.end)
-    spans = replace(spans, start=start, end=end, fragments=fragments)
+    spans = spans.moved(lambda rows, start, end: moved(corpus.spans.doc[rows], start, end))
     if tokens is not None and tokens.start is not None and tokens.end is not None:
         start, end = moved(tokens.doc, tokens.start, tokens.end)
         tokens = replace(tokens, start=start, end=end)

@@ -17,14 +17,16 @@ from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.formats.vocabulary import REPLIES_PASSED_OVER, side_flag
-from spanwise.prepare import conventions
+from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers
 from spanwise.prepare.sides import Schemes, Sides
 from spanwise.prepare.spacing import with_shared_spacing
 from spanwise.prepare.texts import may_differ, unchanged
 from spanwise.prepare.token_tags import token_tags
+from spanwise.prepare.trim import trim_spans
 from spanwise.prepare.units import as_text, in_one_unit, with_own_texts
+from spanwise.prepare.versions import choose_versions, headline, with_versions
 from spanwise.tags.detect import SchemeUse, choose_scheme
 from spanwise.tags.repair import repair
 
@@ -132,9 +134,14 @@ def pair_up(
 
 
 def apply_conventions(paired: Sides, options: Options, refine: Refinement | None = None) -> Sides:
-    gold = conventions.map_labels(paired.gold, options.label_map, "gold")
-    pred = conventions.map_labels(paired.pred, options.label_map, "pred")
-    pred = pred.noting(*conventions.unused_renames(options.label_map, paired.gold, paired.pred))
+    """Rename, filter and tidy both sides' spans, so that they can be aligned."""
+    marked = with_versions(paired.gold, headline(options) == "set")
+    gold = labels.map_labels(marked, options, "gold")
+    pred = labels.map_labels(paired.pred, options, "pred")
+    pred = pred.noting(*labels.unused_renames(options, marked, paired.pred))
+    spellings = labels.spellings_in(gold.spans, pred.spans, options)
+    names = spellings.respellings(options.spellings or ())
+    gold, pred = labels.respelt(gold, names), labels.respelt(pred, names)
     if refine is not None:
         spans, pred = pred.spans, refine(pred, gold)
         # Tags as written no longer describe predictions that were dropped or added.
@@ -148,30 +155,40 @@ def apply_conventions(paired: Sides, options: Options, refine: Refinement | None
         gold = conventions.leave_out(gold, regions, "gold")
         pred = conventions.leave_out(pred, regions, "pred")
     redactions = pred.spans
-    gold = conventions.keep_labels(gold, options.labels, "gold")
-    pred = conventions.keep_labels(pred, options.labels, "pred")
-    tags = token_tags(gold, pred, paired.schemes, options, regions)
+    if options.hierarchy or gold.spans.version is not None:
+        gold, pred = _with_same_labels(gold, pred)
+        pred = labels.credit_finer_labels(gold, pred, options.hierarchy)
+        gold, pred = choose_versions(gold, pred, options)
+    gold, pred = (
+        labels.keep_labels(gold, options, "gold"),
+        labels.keep_labels(pred, options, "pred"),
+    )
+    tags = token_tags(gold, pred, paired.schemes, options, regions, names)
     gold, pred = _tidied(gold, gold, options, "gold"), _tidied(pred, gold, options, "pred")
-
-    labels = tuple(sorted({*gold.spans.labels, *pred.spans.labels}))
     return Sides(
-        gold.with_spans(gold.spans.with_labels(labels)),
-        pred.with_spans(pred.spans.with_labels(labels)),
+        *_with_same_labels(gold, pred),
         paired.schemes,
-        (paired.gold.spans, paired.pred.spans),
+        (marked.spans, paired.pred.spans),
         redactions,
         tags,
         paired.left_out,
+        spellings=spellings,
+    )
+
+
+def _with_same_labels(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
+    """Both sides, coded against one list of labels."""
+    names = tuple(sorted({*gold.spans.labels, *pred.spans.labels}))
+    return gold.with_spans(gold.spans.with_labels(names)), pred.with_spans(
+        pred.spans.with_labels(names)
     )
 
 
 def alone(corpus: Corpus, options: Options) -> Corpus:
     """A corpus with no counterpart, such as training data, with labels mapped and edges trimmed."""
     corpus = without_excluded(corpus)
-    corpus = corpus.with_spans(corpus.spans.renamed(lambda n: (options.label_map or {}).get(n, n)))
+    corpus = corpus.with_spans(corpus.spans.renamed(lambda label: options.renamed(label, "gold")))
     if options.trim:
-        from spanwise.prepare.trim import trim_spans
-
         corpus = corpus.with_spans(trim_spans(corpus, options.trim, "gold").spans)
     return corpus
 
@@ -214,8 +231,10 @@ def _with_replies_read(pred: Corpus, gold: Corpus, gold_only: Corpus, options: O
     if gold.has_text:
         pairs = zip(texts or [None] * len(pred), as_text(gold).texts or (), strict=True)
         texts = [lent if own is None else own for own, lent in pairs]
-    labels = {*gold.labels, *gold_only.labels, *(options.label_map or ()), *(options.labels or ())}
-    return read_replies(pred, texts or [None] * len(pred), sorted(labels - {NO_LABEL}))
+    known = {*gold.labels, *gold_only.labels, *(options.labels or ())}
+    for renames in (options.label_map, options.pred_label_map, options.hierarchy):
+        known.update(label for label in renames or () if "*" not in label)
+    return read_replies(pred, texts or [None] * len(pred), sorted(known - {NO_LABEL}))
 
 
 def _idle_options(
@@ -243,8 +262,6 @@ def _idle_options(
 
 def _tidied(corpus: Corpus, gold: Corpus, options: Options, side: Side) -> Corpus:
     if options.trim:
-        from spanwise.prepare.trim import trim_spans
-
         corpus = trim_spans(corpus, options.trim, side, spelling=gold)
     return conventions.choose_nested(
         conventions.merge_duplicates(corpus, side), options.nested, side

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from spanwise.core.corpus import Corpus
+from spanwise.core.corpus import Corpus, Side
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tag, Tagging, Tokens
 from spanwise.prepare.conventions import within
+from spanwise.prepare.labels import scored_labels
 from spanwise.prepare.sides import Schemes
 from spanwise.tags.encode import encode, flat_rows, onto_tokens
 from spanwise.tags.schemes import SCHEMES, Scheme
 
 
 def token_tags(
-    gold: Corpus, pred: Corpus, schemes: Schemes, options: Options, unannotated: Spans | None
+    gold: Corpus,
+    pred: Corpus,
+    schemes: Schemes,
+    options: Options,
+    unannotated: Spans | None,
+    respellings: Mapping[str, str],
 ) -> tuple[Tagging, Tagging] | None:
     """As written where both sides are tags in one scheme; else encoded in gold's."""
     tokens = next((side.tokens for side in (gold, pred) if _can_hold_tags(side)), None)
@@ -23,7 +31,10 @@ def token_tags(
         return None
     gold_scheme, pred_scheme = schemes.names()
     if gold.unit == "token" and gold.tagging and pred.tagging and gold_scheme == pred_scheme:
-        tags = [_as_written(tagging, options) for tagging in (gold.tagging, pred.tagging)]
+        tags = [
+            _as_written(gold.tagging, options, "gold", respellings),
+            _as_written(pred.tagging, options, "pred", respellings),
+        ]
     else:
         scheme = SCHEMES[gold_scheme or "IOB2"]
         tags = [encoded(side.spans, tokens, side.unit, scheme) for side in (gold, pred)]
@@ -46,12 +57,15 @@ def _can_hold_tags(corpus: Corpus) -> bool:
     return corpus.tokens is not None and (corpus.unit == "token" or corpus.tokens.start is not None)
 
 
-def _as_written(tagging: Tagging, options: Options) -> Tagging:
-    renames, tags = options.label_map or {}, [OUTSIDE]
-    for tag in tagging.vocabulary[1:]:
-        label = renames.get(tag.label, tag.label)
-        kept = options.labels is None or label in options.labels
-        tags.append(Tag(tag.prefix or "I", label) if kept else OUTSIDE)
+def _as_written(
+    tagging: Tagging, options: Options, side: Side, respellings: Mapping[str, str]
+) -> Tagging:
+    """The tags with their prefixes as written, and their labels as the spans have them."""
+    mapped = [options.renamed(tag.label, side) for tag in tagging.vocabulary[1:]]
+    labels = [respellings.get(label, label) for label in mapped]
+    kept, tags = scored_labels(labels, options), [OUTSIDE]
+    for tag, label in zip(tagging.vocabulary[1:], labels, strict=True):
+        tags.append(Tag(tag.prefix or "I", label) if label in kept else OUTSIDE)
     if tuple(tags) == tagging.vocabulary:
         return tagging
     return tagging.recoded(tags, tuple(dict.fromkeys(tags)))

@@ -318,18 +318,7 @@ def _in_characters(corpus: Corpus, texts: list[str], start: Ints, end: Ints) -> 
 
     def moved(spans: Spans) -> Spans:
         origin = bounds[spans.doc]
-        fragments = None if spans.fragments is None else spans.fragments.copy()
-        for row in spans.discontinuous():
-            assert fragments is not None
-            at = origin[row]
-            fragments[row] = tuple(
-                (int(start[at + a]), int(end[at + b - 1])) for a, b in fragments[row]
-            )
-        located = np.flatnonzero(spans.located)
-        first, last = spans.start.copy(), spans.end.copy()
-        first[located] = start[(origin + spans.start)[located]]
-        last[located] = end[(origin + spans.end - 1)[located]]
-        return replace(spans, start=first, end=last, fragments=fragments)
+        return spans.moved(lambda rows, a, b: (start[origin[rows] + a], end[origin[rows] + b - 1]))
 
     spans = moved(corpus.spans)
     if corpus.tokens.line is not None and spans.line is None and spans.located.all():

@@ -165,14 +165,16 @@ def without_tokens(corpus: Corpus, keep: Bools) -> Corpus:
 
     def moved(spans: Spans) -> Spans:
         origin, shift = tokens.bounds[spans.doc], bounds[spans.doc]
-        fragments = None if spans.fragments is None else spans.fragments.copy()
+        spans = spans.moved(
+            lambda at, a, b: (
+                before[origin[at] + a] - shift[at],
+                before[origin[at] + b] - shift[at],
+            )
+        )
         for row in spans.discontinuous():
-            assert fragments is not None
-            edges = (before[origin[row] + np.array(spans.pieces(row))] - shift[row]).tolist()
-            pieces = tuple((start, end) for start, end in edges if start < end)
-            fragments[row] = pieces if len(pieces) > 1 else None
-        start, end = (before[origin + edge] - shift for edge in (spans.start, spans.end))
-        return replace(spans, start=start, end=end, fragments=fragments).take(start < end)
+            pieces = tuple((start, end) for start, end in spans.pieces(row) if start < end)
+            spans.column("fragments")[row] = pieces if len(pieces) > 1 else None
+        return spans.take(spans.start < spans.end)
 
     spans = corpus.spans
     if tagging is None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import of_any_spelling
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_choice
 from spanwise.core.options.functions import ModelKeywords, Unpack, public
@@ -146,10 +147,9 @@ class TrainerMetrics:
             figures[f"{name}_f1"] = report[name].f1
         if self._by_label:
             # Every evaluation has the same keys, whichever labels it happened to meet.
-            renames = options.label_map or {}
-            known = {renames.get(label, label) for label in self._gold_tags.labels}
+            known = {options.renamed(label, "gold") for label in self._gold_tags.labels}
             for label in options.labels or sorted(known):
-                score = strict.by_label.get(label)
+                score = of_any_spelling(strict.by_label, label, None)
                 figures[f"f1_{label}"] = math.nan if score is None else score.f1
         return {name: 0.0 if math.isnan(value) else float(value) for name, value in figures.items()}
 

@@ -93,6 +93,12 @@ class Options(Scoring, Preparing):
     def reading(self, side: Side) -> ReadOptions:
         return self.gold if side == "gold" else self.pred
 
+    def renamed(self, label: str, side: Side) -> str:
+        """A label after its side's own map, and then the map for both sides."""
+        for renames in (getattr(self, f"{side}_label_map"), self.label_map):
+            label = (renames and renames.find(label)) or label
+        return label
+
     @property
     def hides_text(self) -> bool:
         return self.mask or self.no_text

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
 
+from spanwise.core.labels import LabelMap
 from spanwise.core.options.declaring import (
     Names,
     assignments,
@@ -29,6 +30,8 @@ Occurrences = Literal["listed", "all"]
 Locate = Literal["exact", "loose", "fuzzy"]
 Unreadable = Literal["empty", "error"]
 Threshold = float | str | os.PathLike[str] | Mapping[str, float | None]
+_PairsOrFile = Mapping[str, str] | str | os.PathLike[str]
+LabelPairs = _PairsOrFile | Iterable[_PairsOrFile]
 REPAIRS: tuple[str, ...] = get_args(Repair)
 TRIMS: tuple[str, ...] = get_args(Trim)
 
@@ -37,7 +40,10 @@ class PreparingKeywords(TypedDict, total=False):
     """What callers may pass for these options."""
 
     repair: Repair | None
-    label_map: Mapping[str, str] | Names | None
+    label_map: LabelPairs | None
+    gold_label_map: LabelPairs | None
+    pred_label_map: LabelPairs | None
+    hierarchy: LabelPairs | None
     occurrences: Occurrences | None
     locate: Locate | None
     labels: Names | None
@@ -80,13 +86,32 @@ def _forgive(value: Any) -> tuple[str, ...]:
     return tuple(sorted({word.lower() for word in words}))
 
 
-def _label_map(value: Any) -> dict[str, str]:
-    renames = assignments(value)
-    if not all(isinstance(name, str) and name for pair in renames.items() for name in pair):
-        raise ValueError("a mapping from labels to labels")
-    if "O" in renames.values():
+def _label_map(value: Any) -> LabelMap:
+    """Check pairs of labels. The files among them are read later, once the encoding is known."""
+    if isinstance(value, LabelMap):
+        return value
+    is_one = isinstance(value, (str, Mapping)) or not isinstance(value, Iterable)
+    pairs: dict[str, str] = {}
+    files = []
+    for item in [value] if is_one else value:
+        is_name = isinstance(item, str) and ("=" not in item or os.path.isfile(item))
+        if isinstance(item, os.PathLike) or (is_name and os.path.exists(item)):
+            files.append(os.fspath(item))
+        elif is_name:
+            raise ValueError("NAME=VALUE, or the path of a CSV or JSON file that exists")
+        else:
+            for old, new in assignments(item).items():
+                if not (isinstance(old, str) and isinstance(new, str) and old and new):
+                    raise ValueError("a mapping from labels to labels")
+                if pairs.setdefault(old, new) != new:
+                    raise ValueError("NAME=VALUE, one pair at a time and each name once")
+    if "O" in pairs.values():
         raise ValueError("a label in place of O; --labels is what leaves labels out")
-    return dict(sorted(renames.items()))
+    return LabelMap(pairs, files)
+
+
+def _pairs_option(help: str, metavar: str = "FROM=TO") -> Any:
+    return option(None, CONVENTIONS, help, _label_map, metavar=metavar, repeatable=True)
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -96,14 +121,21 @@ class Preparing:
     labels: tuple[str, ...] | None = option(
         None, CONVENTIONS, "Score only these labels.", _labels, metavar="A,B"
     )
-    label_map: dict[str, str] | None = option(
-        None,
-        CONVENTIONS,
-        "Rename a label on both sides.",
-        _label_map,
-        metavar="FROM=TO",
-        repeatable=True,
+    label_map: LabelMap | None = _pairs_option(
+        "Rename a label on both sides. FROM may hold *. Also takes a CSV or JSON file."
     )
+    gold_label_map: LabelMap | None = _pairs_option("Rename in gold alone, before --label-map.")
+    pred_label_map: LabelMap | None = _pairs_option(
+        "Rename in the predictions alone, before --label-map."
+    )
+    hierarchy: LabelMap | None = _pairs_option(
+        "Accept a finer label where gold has a coarser one. Also takes a CSV or JSON file.",
+        "CHILD=PARENT",
+    )
+    label_set: tuple[str, ...] | None = None
+    """The labels of all gold, which replies are read with. None if the gold at hand is all."""
+    spellings: tuple[str, ...] | None = ()
+    """Labels as they are to be spelt, where other documents decide that; None keeps all apart."""
     repair: str = choice(
         "conlleval", CONVENTIONS, "What an illegal run of predicted tags becomes.", Repair
     )

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from spanwise.core.account import Account
+from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL, find_near
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
@@ -80,11 +81,28 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     while (chunk := list(islice(documents, _DOCUMENTS_A_CHUNK))) or notices or not position:
         builder = CorpusBuilder("inline", options, source.name)
         for each in chunk:
-            builder.add(each.text, each.spans, id=each.id, meta=each.meta, line=each.line)
+            spans = [_with_muc_versions(span, each.text) for span in each.spans]
+            builder.add(each.text, spans, id=each.id, meta=each.meta, line=each.line)
         builder.account, builder.notices = account, notices.copy()
         notices.clear()
         yield replace(as_settled(builder.build(position)), details=details, loose_spacing=True)
         position += len(chunk) or 1
+
+
+def _with_muc_versions(span: RawSpan, text: str) -> RawSpan:
+    """Read MUC's STATUS="OPT" as optional, and its ALT="a|b" and TYPE="A|B" as alternatives."""
+    if not span.attributes and "|" not in span.label:
+        return span
+    attributes, (label, *others) = dict(span.attributes or {}), span.label.split("|")
+    status, alt = (find_key(attributes, (name,)) or "" for name in ("status", "alt"))
+    if str(attributes.get(status)).upper() == "OPT":
+        attributes[OPTIONAL] = True
+    strings = str(attributes.get(alt, "")).split("|")
+    places = [place for each in strings if (place := find_near(each, text, span.start, span.end))]
+    versions: list[dict[str, Any]] = [{}, *({"start": a, "end": b} for a, b in places)]
+    versions += [version | {"label": other} for other in others for version in versions]
+    attributes |= {ALTERNATIVES: versions[1:]} if versions[1:] else {}
+    return span._replace(label=label, attributes=attributes or None)
 
 
 def checked(parsed: Parsed, source: Source, notices: list[Notice]) -> Parsed:

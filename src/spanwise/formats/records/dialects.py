@@ -52,8 +52,6 @@ class Dialect:
 _OUTPUT = ("entities", "spans", "ner", *REPLY_KEYS)
 _START_OR_0 = "start || (@ && length(@) == `1` && `0`)"
 """Protocol buffers leave out a start of 0."""
-_OPTIONAL = "(optional || type == 'QUANTITY' || type == 'DATETIME')"
-"""The labels that ELEVANT counts neither as found nor as missed."""
 
 # fmt: off
 OWN = Dialect(
@@ -244,17 +242,13 @@ DIALECTS = (
         marks="text evaluation_span | labels/[]/span labels/[]/entity_id labels/[]/name"
         " | entity_mentions/[]/recognized_by",
         paths={
-            "spans": f"labels[?parent == null && !{_OPTIONAL}]",
+            "spans": "elevant_spans(labels)",
             "predictions": "entity_mentions || `[]`", "label": "`null`",
             "kb_id": "entity_id || (type(id) == 'string' && id)",
-            "unannotated": "[[[`0`, evaluation_span[0]], [evaluation_span[1], length(text)]],"
-            f" labels[?parent == null && {_OPTIONAL}].span][] | [?[0] < [1]]",
+            "unannotated": "[[`0`, evaluation_span[0]], [evaluation_span[1], length(text)]]"
+            " | [?[0] < [1]]",
         },
         signs="labels/[]",
-        checks=(Check(
-            r"labels/[]/parent=\d+",
-            "Articles with alternative labels, which ELEVANT accepts and which are left out here",
-        ),),
     ),
     Dialect(
         "tab", "Text Anonymization Benchmark", "`annotations` by annotator; masks by document id",

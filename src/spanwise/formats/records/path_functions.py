@@ -14,6 +14,7 @@ from jmespath.exceptions import JMESPathError
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
+from spanwise.formats.records import elevant
 
 _LIST: Any = {"types": ["array", "null"]}
 _LISTS: Any = {**_LIST, "variadic": True}
@@ -105,6 +106,10 @@ class _Functions(functions.Functions):
                     "Count tokens from the start of the document, as DyGIE does.",
                 )
         return lists and [span for spans in lists for span in spans]
+
+    @functions.signature(_LIST)
+    def _func_elevant_spans(self, labels: Any) -> Any:
+        return labels and elevant.spans_of(labels)
 
 
 def _listed(value: Any) -> list[Any]:

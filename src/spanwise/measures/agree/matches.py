@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spanwise.align.label_advice import label_notices
+from spanwise.align.label_advice import label_notices, respelling_notice
 from spanwise.align.table import BOUNDARY, CORRECT, MISSED, NONE, Alignment, align, pair_spans
 from spanwise.align.tally import Cell, Tally
 from spanwise.core.arrays import Bools, Ints, places_in
@@ -88,6 +88,7 @@ def match_model(
 ) -> ModelMatches:
     """Each annotator is gold in turn, so the figures are those that `score` gives."""
     pred, options = on_texts_of(study.documents, pred, options), replace(options, align_text=False)
+    options = replace(options, spellings=study.members[0].spans.labels)
     pairing = pair_documents(study.documents, pred, "skip")
     partner = np.full(len(study.documents), NONE)
     partner[pairing.gold] = pairing.pred
@@ -119,6 +120,7 @@ def match_model(
 
     sides = sides_of(study.documents.take(pairing.gold), pairing.gold)
     notices += [*sides.notices, *label_notices(Tally(cells=cells), options.labels)]
+    notices.append(respelling_notice(sides.spellings, options.spellings or ()))
     return ModelMatches(by_annotator, sides, notices, alignments)
 
 

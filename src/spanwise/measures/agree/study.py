@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.align.label_advice import respelling_notice
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import errors_about, errors_in_voice
+from spanwise.core.labels import Spellings
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -24,6 +26,7 @@ from spanwise.prepare.sides import Sides
 from spanwise.prepare.steps import apply_conventions, pair_up
 from spanwise.prepare.texts import may_differ
 from spanwise.prepare.units import as_text
+from spanwise.prepare.versions import without_versions
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +98,14 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     if any(each.gold.unit != documents.unit for each in paired if len(each.gold)):
         documents = as_text(documents)
         paired = placed()
-    prepared = []
+    spelt = (options.renamed(label, "gold") for each in paired for label in each.gold.labels)
+    own, prepared = replace(own, spellings=tuple(spelt)), []
     for name, each in zip(names, paired, strict=True):
         with errors_about(name), errors_in_voice("annotators"):
-            prepared.append(apply_conventions(each, own))
+            # No annotator is gold to another, so none has a say in what else would be right.
+            prepared.append(apply_conventions(replace(each, gold=without_versions(each.gold)), own))
+    spellings = sum((each.spellings for each in prepared), Spellings())
+    notices = [*notices, respelling_notice(spellings, own.spellings or ())]
     labels = tuple(sorted({label for each in prepared for label in each.gold.spans.labels}))
     members = [
         AnnotatorWork(

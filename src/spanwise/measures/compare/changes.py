@@ -55,6 +55,7 @@ class Entities:
         is_alike = gold.unit == self.alignment.gold.unit and gold.texts == self.alignment.gold.texts
         if is_alike or tokens is None or tokens.start is None or tokens.end is None:
             return own
+        starts, ends = tokens.start, tokens.end
 
         def placed(doc: Ints, places: Ints, edges: Ints, past: int) -> Ints:
             number = np.rint(places / _PLACES_PER_TOKEN).astype(np.int64)
@@ -65,16 +66,12 @@ class Entities:
             shift = (places - number * _PLACES_PER_TOKEN) * is_inside
             return np.maximum(np.append(edges, 0)[token] + shift, 0)
 
-        shared, fragments = self.pred, None if own.fragments is None else own.fragments.copy()
-        for row in own.discontinuous().tolist():
-            assert fragments is not None
-            starts, ends = np.array(shared.pieces(row)).T
-            doc = np.full(len(starts), own.doc[row])
-            edges = placed(doc, starts, tokens.start, 0), placed(doc, ends, tokens.end, 1)
-            fragments[row] = tuple(zip(*(each.tolist() for each in edges), strict=True))
-        start = np.where(own.located, placed(own.doc, shared.start, tokens.start, 0), own.start)
-        end = np.where(own.located, placed(own.doc, shared.end, tokens.end, 1), own.end)
-        return replace(own, start=start, end=end, fragments=fragments)
+        def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+            doc = own.doc[rows]
+            return placed(doc, start, starts, 0), placed(doc, end, ends, 1)
+
+        shared = self.pred.bare().moved(move)
+        return replace(own, start=shared.start, end=shared.end, fragments=shared.fragments)
 
     def describe(self, rows: Ints, limit: int | None, display: Display) -> list[Error]:
         """The first errors among some of the `changed_rows`."""
@@ -138,15 +135,7 @@ def _told_apart(spans: Spans, corpus: Corpus) -> Spans:
 
 
 def _by_token(spans: Spans, gold: Corpus) -> Spans:
-    start, end = _token_places(gold, spans.doc, spans.start, spans.end)
-    fragments = None if spans.fragments is None else spans.fragments.copy()
-    for row in spans.discontinuous().tolist():
-        assert fragments is not None
-        edges = np.array(fragments[row]).T
-        places = _token_places(gold, np.full(edges.shape[1], spans.doc[row]), *edges)
-        fragments[row] = tuple(zip(*(each.tolist() for each in places), strict=True))
-    start, end = np.where(spans.located, (start, end), (spans.start, spans.end))
-    return replace(spans, start=start, end=end, fragments=fragments)
+    return spans.moved(lambda rows, start, end: _token_places(gold, spans.doc[rows], start, end))
 
 
 def _token_places(gold: Corpus, doc: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:

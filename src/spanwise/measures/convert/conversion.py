@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spanwise.core.alternatives import Part
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, OptionError, errors_in_voice
 from spanwise.core.files import PathLike, whole_output
 from spanwise.core.json_values import plain
+from spanwise.core.labels import LabelMap
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.options.functions import ConvertKeywords, Unpack, public
@@ -25,7 +28,7 @@ from spanwise.measures.convert.perturb import perturb as roughen
 from spanwise.measures.convert.perturb import perturbations
 from spanwise.measures.verdicts.corrections import Corrected, GoldChange, change_blocks
 from spanwise.measures.verdicts.reading import read_verdicts
-from spanwise.prepare import conventions
+from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_markers
 from spanwise.prepare.units import as_text
@@ -148,11 +151,13 @@ def _with_conventions(corpus: Corpus, plan: Plan) -> Corpus:
         from spanwise.prepare.grounding import locate_strings
 
         corpus = locate_strings(as_text(corpus), options.occurrences, "pred", locate=options.locate)
-    corpus = conventions.map_labels(corpus, options.label_map, "pred")
+    corpus = labels.map_labels(corpus, options, "pred")
+    if renames := options.label_map:
+        corpus = corpus.with_spans(corpus.spans.with_alternatives(partial(_renamed, renames)))
     if plan.refine is not None:
         corpus = as_text(corpus) if options.rules else corpus
         corpus = plan.refine(corpus, corpus)
-    corpus = conventions.keep_labels(corpus, options.labels, "pred")
+    corpus = labels.keep_labels(corpus, options, "pred")
     if options.trim:
         from spanwise.prepare.trim import trim_spans
 
@@ -161,6 +166,11 @@ def _with_conventions(corpus: Corpus, plan: Plan) -> Corpus:
     if corpus.has_text or corpus.spans.located.all():
         corpus = _without_duplicates(corpus)
     return conventions.choose_nested(corpus, options.nested, "pred")
+
+
+def _renamed(renames: LabelMap, row: int, part: Part) -> Part:
+    label = "label" in part and renames.find(str(part["label"]))
+    return part | {"label": label} if label else part
 
 
 def _without_duplicates(corpus: Corpus) -> Corpus:

@@ -15,7 +15,8 @@ from spanwise.core.arrays import Ints, bounds_of, objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
-from spanwise.core.spans import Fragments, Spans
+from spanwise.core.spans import Spans
+from spanwise.prepare.versions import with_alternatives_placed, with_versions
 
 
 class _Edit(NamedTuple):
@@ -108,6 +109,7 @@ def perturbations(names: Iterable[str] | str) -> tuple[str, ...]:
 def perturb(corpus: Corpus, kinds: Iterable[str], seed: int) -> Corpus:
     """Roughen a corpus that has its texts. Each document's changes depend on the seed and on it."""
     for kind in kinds:
+        corpus = with_alternatives_placed(corpus)
         corpus = _roughened(corpus, kind, seed)
     return corpus
 
@@ -116,7 +118,7 @@ def _roughened(corpus: Corpus, kind: str, seed: int) -> Corpus:
     assert corpus.texts is not None
     # A new separator may join tokens or part them.
     tokens = None if kind == "separators" else corpus.tokens
-    entities = _stretches(corpus.spans, len(corpus))
+    entities = _stretches(with_versions(corpus).spans, len(corpus))
     regions = _stretches(corpus.unannotated or Spans.empty(), len(corpus))
     texts, edits = [], []
     for doc, text in enumerate(corpus.texts):
@@ -190,14 +192,9 @@ class _Moves:
         return np.where(offsets < 0, offsets, offsets + self._growth[upto] - self._growth[before])
 
     def spans(self, spans: Spans) -> Spans:
-        fragments: list[Fragments | None] = [None] * len(spans)
-        for row in spans.discontinuous().tolist():
-            moved = self.offsets(spans.doc[row], np.array(spans.pieces(row))).tolist()
-            fragments[row] = tuple((start, end) for start, end in moved)
-        return replace(
-            spans,
-            start=self.offsets(spans.doc, spans.start),
-            end=self.offsets(spans.doc, spans.end),
-            fragments=objects(fragments) if any(fragments) else None,
-            stated_text=objects(np.where(spans.located, None, spans.column("stated_text"))),
+        """The spans on the new text, without the strings that they stored of the old."""
+        doc, stated = spans.doc, np.where(spans.located, None, spans.column("stated_text"))
+        spans = spans.moved(lambda at, a, b: (self.offsets(doc[at], a), self.offsets(doc[at], b)))
+        return replace(spans, stated_text=objects(stated)).with_alternatives(
+            lambda _, part: {key: value for key, value in part.items() if key != "text"}
         )

@@ -25,6 +25,7 @@ from spanwise.measures.explain import scorers
 from spanwise.measures.modes import MODES, modes_without_settings
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.steps import apply_conventions, pair_up
+from spanwise.prepare.versions import without_versions
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch
 from spanwise.run.plan import Plan
@@ -102,7 +103,7 @@ class Variants:
     def used_by(self) -> tuple[str, ...]:
         """Who scores as `options` say."""
         options = self.options
-        is_plain = not options.trim and options.nested == "all"
+        is_plain = not (options.trim or self._without_allowances) and options.nested == "all"
         # Data that passes the rule "error" has nothing to repair.
         rule = "conlleval" if options.repair == "error" else options.repair
         return self._users_of_repair(rule) if is_plain else ()
@@ -112,6 +113,7 @@ class Variants:
         yield from self._repairs()
         yield from self._averages()
         yield from self._spans_scored()
+        yield from self._allowances()
         yield from self._modes()
 
     @cached_property
@@ -242,6 +244,26 @@ class Variants:
             if nested != options.nested:
                 option = f"--nested {nested}"
                 yield self._variant("nesting", nested, option, users, counts(nested=nested))
+
+    @cached_property
+    def _without_allowances(self) -> dict[tuple[str, str], Alignment]:
+        """By topic and name, the alignment without each allowance that is made for the system."""
+        paired, found = self._paired, {}
+        if self.alignment.sides.spellings.respellings():
+            found["labels", "spellings kept apart"] = self._aligned(paired, spellings=None)
+        if self.options.hierarchy:
+            found["labels", "no hierarchy"] = self._aligned(paired, hierarchy=None)
+        if (plain := without_versions(paired.gold)) is not paired.gold:
+            name = "no optional spans or alternatives"
+            found["gold", name] = self._aligned(replace(paired, gold=plain))
+        return found
+
+    def _allowances(self) -> Iterator[Variant]:
+        for (topic, name), alignment in self._without_allowances.items():
+            yield self._variant(topic, name, None, (), _per_document(alignment, STRICT))
+            if (mode := self.plan.modes[0]).name != STRICT.name and mode.adds_up:
+                counts = _per_document(alignment, mode)
+                yield self._variant(topic, f"{name}, in the {mode.name} mode", None, (), counts)
 
     def _modes(self) -> Iterator[Variant]:
         modes = {**modes_without_settings(self.options), **{m.name: m for m in self.plan.modes}}

@@ -10,8 +10,8 @@ from numbers import Real
 from typing import Any
 
 from spanwise.core.attributes import value_text
+from spanwise.core.kb_ids import split_prefix
 from spanwise.formats.vocabulary import attribute_name, canonical
-from spanwise.measures.link.ids import split_prefix
 
 _CUTS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
 _LONG_ENOUGH = 5

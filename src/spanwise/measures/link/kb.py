@@ -17,10 +17,10 @@ from spanwise.core.arrays import Bools, Ints, count_rows, pack
 from spanwise.core.attributes import values_of
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
+from spanwise.core.kb_ids import NIL
 from spanwise.core.messages import IN_SIDE
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.measures.link.candidates import Ranks, rank_among
-from spanwise.measures.link.ids import NIL
 from spanwise.measures.link.linker import NO_ENTRY, SIDES, Linker, Mentions
 from spanwise.measures.link.mentions import MentionCounts, Mentioned, added
 from spanwise.render.blocks import Block, Heading, Paragraph, Table, Text

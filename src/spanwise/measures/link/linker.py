@@ -17,9 +17,9 @@ from spanwise.core.arrays import Bools, Ints, bounds_of, count_rows, ranges
 from spanwise.core.attributes import coded, coded_texts, readings, values_of
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
+from spanwise.core.kb_ids import NIL, Prefixes, ids_in, unify_spellings
 from spanwise.core.messages import IN_SIDE, quote
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.measures.link.ids import NIL, Prefixes, ids_in, unify_spellings
 from spanwise.measures.link.resolving import Resolution, Resolver
 from spanwise.measures.values.strings import coded_strings
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from spanwise.core.arrays import Floats
 from spanwise.core.json_values import plain
+from spanwise.core.kb_ids import are_one_entry, split_prefix
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.measures.link.ids import are_one_entry, split_prefix
 from spanwise.measures.link.linker import Linker, Mentions, Usage
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import UNDEFINED, counted, percent

@@ -8,9 +8,9 @@ import numpy as np
 
 from spanwise.align.table import NONE, Alignment
 from spanwise.core.arrays import count_rows
+from spanwise.core.kb_ids import split_prefix
 from spanwise.measures.errors.examples import Found, Values, filled
 from spanwise.measures.errors.passages import Drawn, Extents
-from spanwise.measures.link.ids import split_prefix
 from spanwise.measures.link.linker import NO_ENTRY, Mentions
 from spanwise.render.html.viewer import Facet, View
 from spanwise.run.display import Display

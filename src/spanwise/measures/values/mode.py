@@ -16,6 +16,7 @@ from spanwise.align.table import NONE, Alignment
 from spanwise.core.arrays import Bools, Ints, bounds_of, objects, pack, ranges
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
+from spanwise.core.labels import with_keys
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.options.scoring import EVERY_LABEL
@@ -73,6 +74,10 @@ class SetDetail:
             _has_columns=self._has_columns or other._has_columns,
             _labels=(self._labels[0] | other._labels[0], self._labels[1] | other._labels[1]),
         )
+
+    def respelt(self, names: Mapping[str, str]) -> SetDetail:
+        gold, pred = (frozenset(names.get(x, x) for x in side) for side in self._labels)
+        return replace(self, fields=with_keys(self.fields, names), _labels=(gold, pred))
 
     @property
     def document_accuracy(self) -> float:

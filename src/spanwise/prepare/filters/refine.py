@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import label_key
 from spanwise.core.options import Options
 from spanwise.core.text import printable
-from spanwise.prepare.filters.thresholds import Thresholds, parse_thresholds
+from spanwise.prepare.filters.thresholds import OTHERS, Thresholds, parse_thresholds
 from spanwise.prepare.units import as_text
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ def refinement(options: Options) -> tuple[Options, Refiner]:
         ("--threshold", thresholds.least if thresholds else {}),
         ("--validator", options.validator or {}),
     ):
-        _refuse_renamed(name, list(labels), options.label_map or {})
+        _refuse_renamed(name, labels, options)
     options = replace(options, threshold=thresholds)
     if not (options.validate or options.rules):
         if options.validator:
@@ -76,11 +78,14 @@ def refinement(options: Options) -> tuple[Options, Refiner]:
     return replace(options, validator=bound or None), refiner
 
 
-def _refuse_renamed(option: str, labels: list[str], label_map: dict[str, str]) -> None:
+def _refuse_renamed(option: str, labels: Iterable[str], options: Options) -> None:
     """Labels are renamed first, so an option under an old name would do nothing."""
-    for label in labels:
-        if label in label_map and label not in label_map.values():
-            old, new = printable(label), printable(label_map[label])
+    results = {
+        x for each in (options.label_map, options.pred_label_map) for x in (each or {}).values()
+    }
+    for label in set(labels) - results - {OTHERS}:
+        if label_key(renamed := options.renamed(label, "pred")) != label_key(label):
+            old, new = printable(label), printable(renamed)
             raise InputError(
                 f"{option} names the label {old}, which --label-map has by then renamed to {new}",
                 f"Write {new} instead.",

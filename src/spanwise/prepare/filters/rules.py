@@ -10,6 +10,7 @@ import numpy as np
 
 from spanwise.core.arrays import Bools
 from spanwise.core.corpus import Corpus
+from spanwise.core.labels import label_key, of_any_spelling
 from spanwise.core.notices import Notice
 from spanwise.core.progress import report_progress
 from spanwise.core.span_texts import require_text, span_texts
@@ -33,7 +34,7 @@ class Rules:
     """Gold's and the predictions', of the whole corpus, so that all its parts name finds alike."""
 
     def validator_of(self, label: str) -> Validator | None:
-        validator = self.bound.get(label) or default_for(label)
+        validator = of_any_spelling(self.bound, label, None) or default_for(label)
         return validator if isinstance(validator, Validator) else None
 
     def failing(self, corpus: Corpus) -> Bools:
@@ -98,7 +99,7 @@ class Rules:
         present = {label for corpus in corpora for label in corpus.spans.label_counts()}
         notices = []
         for label, validator in self.bound.items():
-            if label not in present:
+            if label_key(label) not in map(label_key, present):
                 summary = f"Validators bound to {printable(label)}, a label that no span has"
                 advice = f"The labels are {listing(sorted(present)) or 'none'}."
                 notices.append(

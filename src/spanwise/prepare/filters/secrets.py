@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from spanwise.core.arrays import Bools
 from spanwise.core.corpus import Corpus
+from spanwise.core.labels import label_key
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -22,8 +24,10 @@ def secret_spans(marked: Spans, options: Options) -> Spans:
     """Of gold's spans as they were read, those that `protect` names."""
     if not options.protect:
         return marked
-    spans = marked.renamed(lambda name: (options.label_map or {}).get(name, name))
-    tests = [_has(_values(spans, key), wanted) for key, wanted in options.protect.items()]
+    spans = marked.renamed(lambda label: options.renamed(label, "gold"))
+    tests = [
+        _has(_values(spans, key), _wanted(key, wanted)) for key, wanted in options.protect.items()
+    ]
     return marked.take(np.logical_and.reduce(tests))
 
 
@@ -32,13 +36,13 @@ def only_secrets(gold: Corpus, options: Options) -> Corpus:
     secret, notices = np.ones(len(gold.spans), bool), []
     for key, wanted in (options.protect or {}).items():
         values, name = _values(gold.spans, key), printable(key)
-        secret &= _has(values, wanted)
+        secret &= _has(values, _wanted(key, wanted))
         if lacking := values.count(()):
             summary = f"Gold spans without {name}, which --protect takes for harmless"
             first = gold.where_span(values.index(()))
             notices.append(Notice("no_protect_key", lacking, summary, "", first, level="warning"))
         present = set().union(*set(values))
-        for value in (each for each in wanted if each not in present):
+        for value in (each for each in wanted if present.isdisjoint(_wanted(key, [each]))):
             summary = f"Values of --protect that no gold span has ({name}={printable(value)})"
             advice = "Values are case-sensitive, and labels apply after --label-map."
             notices.append(
@@ -60,10 +64,17 @@ def marked_safe_notice(gold: Corpus, options: Options) -> Notice:
     )
 
 
+def _wanted(key: str, values: Iterable[str]) -> tuple[str, ...]:
+    """The values as `_values` spells them."""
+    return tuple(map(label_key, values) if key == "label" else values)
+
+
 def _values(spans: Spans, key: str) -> list[tuple[str, ...]]:
     """Each span's values as text: none, one, or those of a list."""
     if key == "label":
-        return list(map([(label,) for label in spans.labels].__getitem__, spans.label.tolist()))
+        return list(
+            map([(label_key(label),) for label in spans.labels].__getitem__, spans.label.tolist())
+        )
     return list(map(_spelt, spans.attribute(key.removeprefix("span."))))
 
 

@@ -1,0 +1,91 @@
+"""Maps between labels, and the spellings of one label."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+
+def label_key(label: str) -> str:
+    """What the spellings of one label share: it has no case, spaces, hyphens or underscores."""
+    return re.sub(r"[\s_-]", "", label).casefold() or label
+
+
+def first_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """The first spelling of each label, by its `label_key`."""
+    return {label_key(label): label for label in reversed([*labels])}
+
+
+def of_any_spelling(by_label: Mapping[str, Value], label: str, default: Value) -> Value:
+    """What a mapping has for a label, or else for another spelling of it."""
+    name = label if label in by_label else first_spellings(by_label).get(label_key(label))
+    return default if name is None else by_label[name]
+
+
+def with_keys(by_label: Mapping[str, Value], names: Mapping[str, str]) -> dict[str, Value]:
+    """A mapping by label, with some of the labels renamed."""
+    return {names.get(label, label): value for label, value in by_label.items()}
+
+
+class LabelMap(dict[str, str]):
+    """Pairs of labels, as for --label-map. In the first of a pair, `*` stands for any text."""
+
+    def __init__(self, pairs: Mapping[str, str], files: Sequence[str] = ()) -> None:
+        super().__init__(sorted(pairs.items()))
+        self.files = tuple(files)
+        """Files with more pairs, which are yet to be read."""
+        self.typed = tuple(self)
+        """The entries that came from no file, and so are expected to match something."""
+
+    def entry_for(self, label: str) -> str | None:
+        """The label's own entry, or else the pattern that fits it and spells out most of it."""
+        if label in self:
+            return label
+        return next((entry for entry, pattern in self._patterns if pattern.fullmatch(label)), None)
+
+    def find(self, label: str) -> str | None:
+        """What the label is paired with, if anything."""
+        entry = self.entry_for(label)
+        return None if entry is None else self[entry]
+
+    @cached_property
+    def by_key(self) -> LabelMap:
+        """The same pairs, between `label_key`s."""
+        return LabelMap({label_key(old): label_key(new) for old, new in self.items()})
+
+    @cached_property
+    def _patterns(self) -> list[tuple[str, re.Pattern[str]]]:
+        entries = sorted(
+            (each for each in self if "*" in each), key=lambda x: x.count("*") - len(x)
+        )
+        return [(x, re.compile(".*".join(map(re.escape, x.split("*"))), re.S)) for x in entries]
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """How many spans of each side have each spelling of a label, in the order of first use."""
+
+    gold: Counter[str] = field(default_factory=Counter)
+    pred: Counter[str] = field(default_factory=Counter)
+    used: frozenset[str] = frozenset()
+    """The spellings under which the spans were counted."""
+
+    def __add__(self, other: Spellings) -> Spellings:
+        return Spellings(self.gold + other.gold, self.pred + other.pred, self.used | other.used)
+
+    def respellings(self, known: Iterable[str] = ()) -> dict[str, str]:
+        """Each later spelling of a label, with its first. Those `known` come before gold's."""
+        labels = [*self.gold, *self.pred]
+        first = first_spellings([*known, *labels])
+        return {each: new for each in labels if (new := first[label_key(each)]) != each}
+
+    @property
+    def disagree(self) -> bool:
+        """Whether batches counted a label under several spellings."""
+        return len(first_spellings(self.used)) < len(self.used)

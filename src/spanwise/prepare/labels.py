@@ -1,0 +1,250 @@
+"""The conventions for labels: maps, spellings, the hierarchy, and which labels are scored."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spanwise.core.arrays import Bools, Ints
+from spanwise.core.attributes import coded
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.labels import LabelMap, Spellings, label_key
+from spanwise.core.messages import IN_SIDE, quote
+from spanwise.core.notices import Notice
+from spanwise.core.options import Options, flag
+from spanwise.core.spans import Spans, common_axis
+from spanwise.core.text import printable
+from spanwise.formats.source import Source
+from spanwise.prepare import conventions
+
+_MAPS = ("label_map", "gold_label_map", "pred_label_map", "hierarchy")
+_FIRST_COLUMN = {"from", "source", "old", "child", "fine"}
+_SECOND_COLUMN = {"to", "target", "new", "parent", "coarse"}
+_FORMS = 'Give two labels a row, or JSON such as {"city": "LOC"} or {"LOC": ["city", "country"]}.'
+
+
+def with_maps_read(options: Options) -> Options:
+    """The options with the files of their label maps and hierarchy read. A typed pair overrides."""
+    for name in _MAPS:
+        if (given := getattr(options, name)) is not None and given.files:
+            pairs: dict[str, str] = {}
+            for path in given.files:
+                for old, new, where in _pairs_in(Source(path, options.gold.encoding)):
+                    if new == "O":
+                        cause = f"{quote(old)} is paired with O, which is no label"
+                        raise InputError(cause, "--labels is what leaves labels out.", where)
+                    if pairs.setdefault(old, new) != new:
+                        cause = f"{quote(old)} is paired with {quote(pairs[old])} and {quote(new)}"
+                        raise InputError(cause, "Keep one of them.", where)
+            read = LabelMap(pairs | given)
+            read.typed = given.typed
+            options = replace(options, **{name: read})  # type: ignore[arg-type]
+    for label in options.hierarchy or ():
+        _ancestors(label, options.hierarchy)
+    return options
+
+
+def _pairs_in(source: Source) -> Iterator[tuple[str, str, str]]:
+    """The pairs of labels in a CSV or JSON file, each with its place."""
+    text = source.text()
+    if not text.lstrip().startswith(("{", "[")):
+        return _pairs_in_rows(text.splitlines(), source)
+    try:
+        return _pairs_in_json(json.loads(text), None, source.where())
+    except json.JSONDecodeError as error:
+        cause = f"this is not JSON ({error.msg})"
+        raise InputError(cause, _FORMS, source.where(error.lineno)) from None
+
+
+def _pairs_in_json(value: Any, parent: str | None, where: str) -> Iterator[tuple[str, str, str]]:
+    """An object pairs a key with a string, and the labels of a list or object with their key."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if isinstance(inner, str) and inner:
+                yield key, inner, where
+            else:
+                yield from _pairs_in_json(key, parent, where) if parent else ()
+                yield from _pairs_in_json(inner, key, where)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _pairs_in_json(each, parent, where)
+    elif isinstance(value, str) and parent:
+        yield value, parent, where
+    else:
+        raise InputError(f"{quote(json.dumps(value))} is no pair of labels", _FORMS, where)
+
+
+def _pairs_in_rows(lines: list[str], source: Source) -> Iterator[tuple[str, str, str]]:
+    """Rows of two labels, under an optional title and header. Further cells are remarks."""
+
+    def rows_by(separator: str) -> list[tuple[int, list[str]]]:
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        cells = ((rows.line_num, [cell.strip() for cell in row if cell.strip()]) for row in rows)
+        return [(line, row) for line, row in cells if row and not row[0].startswith("#")]
+
+    rows = max(map(rows_by, ",;\t=|"), key=lambda rows: sum(len(row) > 1 for _, row in rows))
+    first = next((at for at, (_, row) in enumerate(rows) if len(row) > 1), None)
+    if first is None:
+        raise InputError("this file has no row with two labels", _FORMS, source.where())
+    columns = [0, 1]
+    for at, (_, row) in enumerate(rows):
+        names = [cell.casefold() for cell in row]
+        named = [[*map(names.index, each & {*names})] for each in (_FIRST_COLUMN, _SECOND_COLUMN)]
+        if all(named):
+            first, columns = at + 1, [min(each) for each in named]
+            break
+    for line, row in rows[first:]:
+        if len(row) <= max(columns):
+            raise InputError(f"{quote(row[0])} is paired with no label", _FORMS, source.where(line))
+        yield row[columns[0]], row[columns[1]], source.where(line)
+
+
+def map_labels(corpus: Corpus, options: Options, side: Side) -> Corpus:
+    """Rename labels by the side's own map, and then by the map for both sides."""
+    for name in (f"{side}_label_map", "label_map"):
+        if renames := getattr(options, name):
+            corpus = conventions.map_labels(corpus, renames, side, name)
+    return corpus
+
+
+def unused_renames(options: Options, gold: Corpus, pred: Corpus) -> Iterator[Notice]:
+    """A warning for each typed entry of a map that renames nothing. A file may serve other data."""
+    for name, present in _labels_by_map(options, gold, pred):
+        renames = getattr(options, name)
+        matched = set(map(renames.entry_for, present))
+        for entry in (each for each in renames.typed if each not in matched):
+            yield Notice(
+                "label_map_unused",
+                1,
+                f"Labels in {flag(name)} that no span has ({printable(entry)})",
+                "A map takes labels as they are spelt in the input, without a prefix.",
+                of_absence=True,
+                level="warning",
+            )
+
+
+def _labels_by_map(options: Options, gold: Corpus, pred: Corpus) -> Iterator[tuple[str, set[str]]]:
+    """Each map that was given, by its option's name, with the labels that reach it."""
+    if not (options.label_map or options.gold_label_map or options.pred_label_map):
+        return
+    reaching = set[str]()
+    for name, corpus in (("gold_label_map", gold), ("pred_label_map", pred)):
+        renames = getattr(options, name) or LabelMap({})
+        reaching.update(renames.find(label) or label for label in corpus.labels)
+        yield from [(name, set(corpus.labels))] if renames else []
+    yield from [("label_map", reaching)] if options.label_map else []
+
+
+def spellings_in(gold: Spans, pred: Spans, options: Options) -> Spellings:
+    """Which spellings each side has, and which of them the spans are to be counted under."""
+    if options.spellings is None:
+        return Spellings()
+    found = Spellings(_counts_in_order(gold), _counts_in_order(pred))
+    new = found.respellings(options.spellings)
+    return replace(found, used=frozenset(new.get(x, x) for x in (*found.gold, *found.pred)))
+
+
+def _counts_in_order(spans: Spans) -> Counter[str]:
+    counts = spans.label_counts()
+    if len(set(map(label_key, counts))) < len(counts):  # Only then does the order matter.
+        codes, firsts = np.unique(spans.label, return_index=True)
+        names = (spans.labels[code] for code in codes[np.argsort(firsts)].tolist())
+        counts = {name: counts[name] for name in names}
+    return Counter(counts)
+
+
+def respelt(corpus: Corpus, names: Mapping[str, str]) -> Corpus:
+    return corpus.with_spans(corpus.spans.renamed(lambda x: names.get(x, x))) if names else corpus
+
+
+def _ancestors(label: str, hierarchy: LabelMap | None) -> list[str]:
+    """The `label_key`s of a label and of those that it descends from, nearest first."""
+    keys, parents = [label_key(label)], hierarchy and hierarchy.by_key
+    while parents and (parent := parents.find(keys[-1])) and parent != keys[-1]:
+        if parent in keys:
+            if parents.entry_for(keys[-1]) != keys[-1]:
+                break  # A pattern such as * also fits the labels above.
+            cause = f"--hierarchy makes {quote(label)} descend from a label that descends from it"
+            raise InputError(cause, "Give each pair once, as CHILD=PARENT.")
+        keys.append(parent)
+    return keys
+
+
+def credit_finer_labels(gold: Corpus, pred: Corpus, hierarchy: LabelMap | None) -> Corpus:
+    """Give each prediction the label of its gold span, if its own descends from that.
+
+    Its gold span is one with the same edges, or else one that it overlaps and that no prediction
+    has the edges of. Among several, the one with the nearest label.
+    """
+    if not hierarchy:
+        return pred
+    spans, code = pred.spans, {label_key(name): at for at, name in enumerate(pred.spans.labels)}
+    lines = [
+        [code[key] for key in _ancestors(name, hierarchy) if key in code] for name in spans.labels
+    ]
+    is_placed = ~(spans.column("unpairable") & spans.located)
+    places = _places(gold.spans, spans)
+    gold_place, place = places[: len(gold.spans)], places[len(gold.spans) :]
+    has_edges = np.isin(place, gold_place)
+    free = gold.spans.take(~np.isin(gold_place, place[is_placed]) & gold.spans.located)
+    label, is_open = spans.label.copy(), is_placed.copy()
+    for step in range(max(map(len, lines), default=0)):
+        wanted = np.array([line[min(step, len(line) - 1)] for line in lines])[spans.label]
+        same = np.isin(place * len(lines) + wanted, gold_place * len(lines) + gold.spans.label)
+        found = is_open & np.where(has_edges, same, _overlap(replace(spans, label=wanted), free))
+        label[found] = wanted[found]
+        is_open &= ~found
+    summary = "Predictions credited for a finer label than gold's, and counted under gold's"
+    beside = "Predictions with a finer label than gold's and other edges, counted under gold's"
+    is_finer = label != spans.label
+    return replace(pred, tagging=None).with_spans(
+        replace(spans, label=label),
+        Notice.of_rows("finer_labels", summary, pred.where_span, is_finer & has_edges),
+        Notice.of_rows("finer_labels_overlapping", beside, pred.where_span, is_finer & ~has_edges),
+    )
+
+
+def _places(*tables: Spans) -> Ints:
+    """Numbers that are equal for spans with the same edges, and for equal strings without any."""
+    spans = Spans.concat([replace(each.bare(), stated_text=each.stated_text) for each in tables])
+    strings = spans.column("stated_text").copy()
+    strings[spans.located] = None
+    return np.unique(
+        replace(spans, label=coded(strings.tolist())[0]).identity(), return_inverse=True
+    )[1]
+
+
+def _overlap(spans: Spans, others: Spans) -> Bools:
+    """Which spans overlap one of the others that has their label."""
+    size = len(spans.labels)
+    (pieces, owner), flat = spans.bare().split_fragments(), others.bare().split_fragments()[0]
+    apart = (replace(each, doc=each.doc * size + each.label) for each in (pieces, flat))
+    (start, end), (other_start, other_end) = common_axis(*apart)
+    order = np.argsort(other_start)
+    reach = np.append(-1, np.maximum.accumulate(other_end[order]))
+    overlaps = reach[np.searchsorted(other_start[order], end)] > start
+    return np.isin(np.arange(len(spans)), owner[overlaps & pieces.located])
+
+
+def scored_labels(labels: Iterable[str], options: Options) -> set[str]:
+    """Those that --labels names in any spelling, and those that descend from them."""
+    if options.labels is None:
+        return set(labels)
+    wanted = set(map(label_key, options.labels))
+    return {each for each in labels if not wanted.isdisjoint(_ancestors(each, options.hierarchy))}
+
+
+def keep_labels(corpus: Corpus, options: Options, side: Side) -> Corpus:
+    if options.labels is None:
+        return corpus
+    kept = corpus.spans.has_label(scored_labels(corpus.spans.labels, options))
+    summary = f"Spans{IN_SIDE[side]} left out by --labels"
+    notice = Notice("labels_left_out", int((~kept).sum()), summary)
+    return corpus.with_spans(corpus.spans.take(kept), notice)

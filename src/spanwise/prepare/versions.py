@@ -1,0 +1,382 @@
+"""Gold with more than one right answer: optional spans, and spans with alternatives.
+
+A span and each of its alternatives are the *versions* of one entity. `with_versions` gives every
+part of every version a row, so that labels are mapped and text is hidden as for any span.
+`choose_versions` then leaves one row for each entity: the version that the predictions come
+nearest to. The alignment therefore needs to know nothing of versions.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spanwise.core.alternatives import (
+    ALTERNATIVE_TO,
+    ALTERNATIVES,
+    OPTIONAL,
+    Edges,
+    Part,
+    alternatives_of,
+    find_near,
+    is_optional,
+    pieces_of,
+    placed_at,
+)
+from spanwise.core.attributes import NUMBER, WRITTEN, value_text
+from spanwise.core.corpus import Corpus
+from spanwise.core.exceptions import InputError
+from spanwise.core.kb_ids import ids_in, split_prefix
+from spanwise.core.messages import quote
+from spanwise.core.notices import Notice
+from spanwise.core.options import Options
+from spanwise.core.spans import UNLOCATED, Fragments, Spans
+from spanwise.core.text import squeezed
+from spanwise.formats.vocabulary import is_position, span_keys
+from spanwise.prepare.conventions import drop
+from spanwise.prepare.trim import trim_spans
+
+Path = tuple[int, ...]
+"""An entity's number, then for each level the number of an alternative and of a part of it."""
+
+_Identity = tuple[object, object]
+
+_OWN_KEYS = ("start", "end", "fragments", "text", "label")
+_HOW = 'Give it "start" and "end", or its "text", or only a "label" or a "kb_id".'
+
+
+def headline(options: Options) -> str:
+    """The name of the headline mode, if one was asked for."""
+    return str(options.mode[0]).lower() if options.mode else ""
+
+
+def without_versions(corpus: Corpus) -> Corpus:
+    """The corpus with every span required, and right only as it stands."""
+    if not (rows := corpus.spans.rows_with(OPTIONAL, ALTERNATIVES)):
+        return corpus
+    attributes = corpus.spans.column("attributes").copy()
+    attributes[rows] = [_inherited(each) or None for each in attributes[rows]]
+    return corpus.with_spans(replace(corpus.spans, attributes=attributes))
+
+
+def _inherited(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in attributes.items() if key not in (OPTIONAL, ALTERNATIVES)}
+
+
+def with_alternatives_placed(gold: Corpus, as_values: bool = False) -> Corpus:
+    """Gold whose alternatives are checked, and have offsets wherever they had only a string.
+
+    With `as_values`, a string need not stand in the text.
+    """
+
+    def placed(row: int, part: Part) -> Part:
+        keys, spans = span_keys(tuple(part)), gold.spans
+        if not pieces_of(part) and any(map(is_position, part)):
+            cause = 'an alternative has a place, but no whole numbers under "start" and "end"'
+            raise InputError(cause, _HOW, gold.where_span(row))
+        part = {"label" if key == keys.label else key: value for key, value in part.items()}
+        if pieces_of(part) or "text" not in part or spans.start[row] == UNLOCATED:
+            return part
+        if (place := _place_of(str(part["text"]), gold, row)) is None and not as_values:
+            cause = f"the alternative {quote(part['text'])} is not in the text at its span"
+            raise InputError(cause, _HOW, gold.where_span(row))
+        return placed_at(part, [place or (UNLOCATED, UNLOCATED)])
+
+    return gold.with_spans(gold.spans.with_alternatives(placed))
+
+
+def _place_of(string: str, gold: Corpus, row: int) -> Edges | None:
+    doc, start, end = (
+        int(each[row]) for each in (gold.spans.doc, gold.spans.start, gold.spans.end)
+    )
+    if gold.unit == "char":
+        return find_near(string, gold.text(doc) or "", start, end)
+    words, wanted = gold.words(doc) or [], string.split()
+    firsts = range(max(start - len(wanted) + 1, 0), end) if wanted else ()
+    return next(
+        ((a, a + len(wanted)) for a in firsts if words[a : a + len(wanted)] == wanted), None
+    )
+
+
+def with_versions(gold: Corpus, as_values: bool = False) -> Corpus:
+    """Gold with a row for each part of each alternative, and their `Path`s in `Spans.version`."""
+    if not (rows := gold.spans.rows_with(OPTIONAL, ALTERNATIVES)):
+        return gold
+    spans = with_alternatives_placed(gold, as_values).spans
+    given, stated = spans.column("attributes"), spans.column("stated_text")
+    found: list[tuple[Path, Fragments, str, str | None, dict[str, Any]]] = []
+
+    def add(path: Path, pieces: Fragments, label: str, text: Any, span: Mapping[str, Any]) -> None:
+        optional = {OPTIONAL: True} if is_optional(span) else {}
+        found.append((path, pieces, label, text, _inherited(span) | optional))
+        for version, parts in enumerate(alternatives_of(span)):
+            for index, part in enumerate(parts):
+                own = {key: value for key, value in part.items() if key not in _OWN_KEYS}
+                is_respelt = "text" in part or pieces_of(part)
+                own |= {key: None for key in (NUMBER, WRITTEN) if is_respelt and key in span}
+                add(
+                    (*path, version, index),
+                    tuple(pieces_of(part)) or pieces,
+                    str(part.get("label", label)),
+                    str(part["text"]) if "text" in part else None if pieces_of(part) else text,
+                    _inherited(span) | own,
+                )
+
+    for row in rows:
+        add((row,), spans.pieces(row), spans.labels[spans.label[row]], stated[row], given[row])
+    paths, places, labels, texts, attributes = zip(*found, strict=True)
+    owner = np.array([path[0] for path in paths])
+    versions = Spans.of(
+        spans.doc[owner],
+        [each[0][0] for each in places],
+        [each[-1][1] for each in places],
+        labels,
+        fragments=[each if len(each) > 1 else None for each in places],
+        stated_text=texts,
+        attributes=attributes,
+        version=paths,
+    )
+    versions = replace(spans.take(owner), **_given(versions))
+    plain = np.delete(np.arange(len(spans)), rows)
+    order = np.argsort(np.concatenate([plain, owner]), kind="stable")
+    return gold.with_spans(Spans.concat([spans.take(plain), versions]).take(order))
+
+
+def _given(spans: Spans) -> dict[str, Any]:
+    return {name: column for name, column in vars(spans).items() if column is not None}
+
+
+class _Span(NamedTuple):
+    """What is compared of a part or a prediction."""
+
+    row: int
+    pieces: Fragments
+    place: tuple[object, ...]
+    """Equal for spans with the same edges, and for equal values or strings without a place."""
+    answers: tuple[object, object]
+    """The label and the entry. The one that the headline mode compares comes first."""
+    score: float
+
+    @property
+    def identity(self) -> _Identity:
+        return self.place, self.answers[0]
+
+
+class _Fit(NamedTuple):
+    """How near a prediction comes to a part. Of two fits, the greater is the nearer."""
+
+    same_place: bool = False
+    covers: bool = False
+    same_answer: bool = False
+    same_other_answer: bool = False
+    score: float = -np.inf
+    """The higher score wins, so that the version found stays found at any lower threshold."""
+
+    @classmethod
+    def of(cls, part: _Span, pred: _Span) -> _Fit:
+        same = [a == b for a, b in zip(part.answers, pred.answers, strict=True)]
+        if part.place == pred.place:
+            return cls(True, True, same[0], same[1], pred.score)
+        covers = pred.pieces[0][0] <= part.pieces[0][0] < part.pieces[-1][1] <= pred.pieces[-1][1]
+        overlaps = any(a < d and c < b for a, b in part.pieces for c, d in pred.pieces)
+        return cls(False, covers, same[0] and overlaps)
+
+    @property
+    def is_right(self) -> bool:
+        return self.same_place and self.same_answer
+
+
+class _Match(NamedTuple):
+    fit: _Fit
+    part: _Span
+    pred: _Span | None
+
+
+def _worst(matches: Sequence[_Match]) -> _Match:
+    return min(matches, key=lambda match: match.fit)
+
+
+class _Entity:
+    """The versions of one gold span."""
+
+    def __init__(self, parts: Mapping[Path, _Span], optional: set[int]) -> None:
+        self._parts, self._optional = parts, optional
+        self._alternatives: dict[Path, dict[int, list[Path]]] = defaultdict(dict)
+        for path in (each for each in parts if len(each) > 1):
+            self._alternatives[path[:-2]].setdefault(path[-2], []).append(path)
+
+    def nearest(self, path: Path, preds: Sequence[_Span]) -> list[_Match]:
+        """The parts of a span's nearest version, each with its prediction. Ties go to the span."""
+        part = self._parts[path]
+        matches = [_Match(_Fit(), part, None), *(_Match(_Fit.of(part, p), part, p) for p in preds)]
+        versions = [[max(matches, key=lambda match: match.fit)]]
+        for paths in self._alternatives[path].values():
+            found = {each: self.nearest(each, preds) for each in paths}
+            required = [each for each in paths if self._parts[each].row not in self._optional]
+            if required:
+                versions.append([match for each in required for match in found[each]])
+            else:
+                versions += [each for each in found.values() if _worst(each).fit.is_right]
+        return max(versions, key=lambda version: _worst(version).fit)
+
+    def excuses(self, pred: _Span) -> bool:
+        """Whether a prediction equals a part, or has the edges of one that is optional."""
+        return any(
+            part.identity == pred.identity
+            or (part.place == pred.place and part.row in self._optional)
+            for part in self._parts.values()
+        )
+
+
+class _Side:
+    """One side's spans as they are compared: trimmed, and with their labels and entries."""
+
+    def __init__(self, corpus: Corpus, gold: Corpus, options: Options) -> None:
+        if options.trim:
+            corpus = trim_spans(corpus, options.trim, "gold", spelling=gold)
+        self._spans, self._keeps_prefixes = corpus.spans, options.kb_prefixes == "keep"
+        self._headline, self._corpus = headline(options), corpus
+        self._entries = corpus.spans.attribute("kb_id")
+
+    def __getitem__(self, row: int) -> _Span:
+        spans = self._spans
+        place: object = spans.pieces(row)
+        if self._headline == "set" or spans.start[row] == UNLOCATED:
+            place = squeezed(self._corpus.span_text(row) or "").casefold()
+        ids = ids_in(value_text(self._entries[row]))
+        entry = {each if self._keeps_prefixes else split_prefix(each)[1] for each in ids}
+        answers = spans.labels[spans.label[row]], frozenset(entry)
+        score = np.nan if spans.score is None else float(spans.score[row])
+        return _Span(
+            row,
+            spans.pieces(row),
+            (int(spans.doc[row]), place),
+            answers[::-1] if self._headline in ("kb", "kb_set", "kb-set") else answers,
+            np.inf if np.isnan(score) else score,
+        )
+
+    def near(self, doc: int, parts: Iterable[_Span]) -> list[_Span]:
+        """The spans of a document that lie among these parts. Those marked as spurious do not."""
+        edges = [edge for part in parts for piece in part.pieces for edge in piece]
+        spans, rows = self._spans, self._spans.rows_of(doc)
+        at = slice(rows.start, rows.stop)
+        is_near = (spans.start[at] <= max(edges)) & (spans.end[at] >= min(edges))
+        for flags in (spans.unpairable, spans.overruns):
+            is_near &= True if flags is None else ~flags[at] | (spans.start[at] == UNLOCATED)
+        is_near |= self._headline == "set"
+        return [self[rows[each]] for each in np.flatnonzero(is_near).tolist()]
+
+
+def choose_versions(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpus, Corpus]:
+    """Leave one version of each required entity, and leave out the predictions that are excused.
+
+    A prediction serves one entity at most, and first the one whose own span it equals.
+    """
+    if (paths := gold.spans.version) is None:
+        return gold, pred
+    in_gold, in_pred = _Side(gold, gold, options), _Side(pred, gold, options)
+    optional = set(gold.spans.rows_with(OPTIONAL))
+    entities: dict[Path, dict[Path, _Span]] = defaultdict(dict)
+    for row in np.flatnonzero(paths.astype(bool)).tolist():
+        entities[paths[row][:1]][paths[row]] = in_gold[row]
+    chosen: dict[int, list[_Match]] = {}
+    repeats: dict[_Identity, list[_Match]] = {}
+    excused, used, taken = set[int](), set[int](), set[_Identity]()
+    for path, parts in entities.items():
+        if (own := parts.get(path)) is None:
+            continue  # An earlier convention has left the entity out.
+        entity, doc = _Entity(parts, optional), int(gold.spans.doc[own.row])
+        others = taken | {
+            span.identity
+            for span in in_gold.near(doc, parts.values())
+            if len(paths[span.row] or ()) < 2 and span.row not in optional
+        }
+        others -= set() if own.row in optional else {own.identity}
+        preds = [each for each in in_pred.near(doc, parts.values()) if each.identity not in others]
+        excused.update(each.row for each in preds if entity.excuses(each))
+        if own.row not in optional:
+            matches = repeats.get(own.identity) or entity.nearest(path, preds)
+            if (
+                any(match.part.identity in others for match in matches)
+                and own.identity not in repeats
+            ):
+                matches = [_Match(_Fit(), own, None)]
+            chosen[own.row] = repeats[own.identity] = matches
+            taken.update(match.part.identity for match in matches)
+            if (standing := _worst(matches)).fit.is_right and standing.pred:
+                used.add(standing.pred.row)
+    gold, pred = _with_chosen(gold, pred, chosen)
+    is_excused = np.isin(np.arange(len(pred.spans)), [*excused - used])
+    summary = "Predictions of an optional span, or of a further version or part of one, left out"
+    return gold, drop(pred, is_excused, "predictions_excused", summary)
+
+
+def _with_chosen(
+    gold: Corpus, pred: Corpus, chosen: Mapping[int, Sequence[_Match]]
+) -> tuple[Corpus, Corpus]:
+    """Put each entity's chosen version in its row, and drop all other versions.
+
+    A version of several parts becomes one discontinuous span. So does the prediction of the part
+    that fits worst, which then stands for those of all the parts.
+    """
+    spans, paths = gold.spans, gold.spans.column("version")
+    rows = np.arange(len(spans))
+    is_own = np.array([len(path or ()) < 2 for path in paths.tolist()], bool)
+    is_kept = ~paths.astype(bool) | np.isin(rows, [*chosen])
+    replaced = {row: each for row, each in chosen.items() if each[0].part.row != row}
+    rows[[*replaced]] = [_worst(each).part.row for each in replaced.values()]
+    new, predicted = _editable(spans.take(rows)), _editable(pred.spans)
+    for row, matches in replaced.items():
+        worst, text = _worst(matches), gold.span_text(row) or "{}..{}".format(*spans.pieces(row)[0])
+        own = f"{spans.labels[spans.label[row]]} {text}"
+        new.column("attributes")[row] = _inherited(new.column("attributes")[row] or {}) | {
+            ALTERNATIVE_TO: own
+        }
+        if len(matches) > 1:
+            pieces = _united(piece for each in matches for piece in spans.pieces(each.part.row))
+            _stretch(new, row, pieces)
+            if worst.fit.same_place and worst.pred:
+                _stretch(predicted, worst.pred.row, pieces)
+                # Parts with several labels count under the entity's own.
+                is_mixed = len({spans.label[each.part.row] for each in matches}) > 1
+                if is_mixed and predicted.label[worst.pred.row] == new.label[row]:
+                    predicted.label[worst.pred.row] = new.label[row] = spans.label[row]
+    varied = {path[:1] for path in paths[~is_own]}
+    notices = [
+        Notice.of_rows(code, summary, gold.where_span, flagged)
+        for code, summary, flagged in (
+            ("optional_spans", "Optional gold spans, never counted as missed", is_own & ~is_kept),
+            (
+                "alternatives",
+                "Gold spans with alternatives",
+                [r for r in chosen if paths[r] in varied],
+            ),
+            ("alternatives_chosen", "Gold spans scored as one of their alternatives", [*replaced]),
+        )
+    ]
+    gold = gold.with_spans(replace(new, version=None).take(is_kept), *notices)
+    return replace(gold, tagging=None), replace(pred, spans=predicted, tagging=None)
+
+
+def _editable(spans: Spans) -> Spans:
+    names = ("start", "end", "label", "fragments", "attributes")
+    return replace(spans, **{name: spans.column(name).copy() for name in names})
+
+
+def _stretch(spans: Spans, row: int, pieces: Fragments) -> None:
+    spans.start[row], spans.end[row] = pieces[0][0], pieces[-1][1]
+    spans.column("fragments")[row] = pieces if len(pieces) > 1 else None
+
+
+def _united(pieces: Iterable[Edges]) -> Fragments:
+    """The pieces in order, with those that overlap made one."""
+    united: list[Edges] = []
+    for start, end in sorted(pieces):
+        if united and start < united[-1][1]:
+            start, end = united[-1][0], max(end, united.pop()[1])
+        united.append((start, end))
+    return tuple(united)
