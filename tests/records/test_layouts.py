@@ -316,9 +316,11 @@ def test_elevant(tmp_path):
     found = [{"span": x, "id": "Q1", "candidates": ["Q1"]} for x in ([0, 11], [24, 27], [29, 33])]
     path = write_jsonl(tmp_path / "a", [article | {"entity_mentions": found}, article | {"id": 1}])
     assert counts(path) == counts(path, path) == (1, 0, 3)
-    assert notices(spanwise.evaluate(path))["alternatives"] == 1
+    assert notices(spanwise.evaluate(path))["alternatives"] == 2
     gold, pred = (spanwise.read(path, side=side)[0].spans[0] for side in ("gold", "pred"))
-    assert (gold.label, gold.attributes) == ("", {"kb_id": "Q1", "name": "", "type": "Q5"})
+    own = {"kb_id": "Q1", "name": "", "type": "Q5"}
+    alternatives = [[{"start": 0, "end": 4, "kb_id": "Q2"}]]
+    assert (gold.label, gold.attributes) == ("", own | {"alternatives": alternatives})
     assert pred.attributes == {"kb_id": "Q1", "candidates": ["Q1"]}
     with pytest.raises(InputError, match="no entity in “entity_mentions”"):
         spanwise.evaluate([article], [article])
