@@ -11,15 +11,16 @@ import inspect
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import click
 
-from spanwise.cli.output import FORMATS, chosen_format, fail_on, warnings_shown
+from spanwise.cli.output import FORMATS, chosen_format, fail_on, failing_warnings, void_junit
 from spanwise.cli.progress import progress_bar
 from spanwise.core import options as shared
 from spanwise.core.exceptions import InputError
-from spanwise.core.files import note_input, recording_inputs, refuse_input
+from spanwise.core.files import note_input, recording_inputs, refuse_input, refuse_read_only
 from spanwise.core.version import VERSION
 
 # Under each heading of --help: a command, and the module of `spanwise.cli` that defines it.
@@ -165,6 +166,15 @@ _HELP_ALL = flag(
 class Command(click.Command):
     """A command whose --help shows the most used options, and --help-all all of them by group."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Void an earlier --junit file first, so that not even a usage error leaves it standing."""
+        words = [word for each in args for word in each.split("=", each.startswith("--junit="))]
+        if JUNIT in self.params and not {*ctx.help_option_names, "--help-all"} & {*args}:
+            for name, path in pairwise(words):
+                if name == "--junit":
+                    void_junit(path)
+        return super().parse_args(ctx, args)
+
     def format_arguments(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Left to `format_options`, since only some versions of Click list arguments."""
 
@@ -219,10 +229,11 @@ def command(
                 given["output_format"] = chosen_format(named, as_json, formats)
             # Unlike in Python, the result is printed before the run fails.
             fails_on_warning = given.get("options", {}).pop("fail_on_warning", False)
+            click.get_current_context().meta["fails_on_warning"] = fails_on_warning
             with recording_inputs(), progress_bar():
                 _refuse_output_early(own, given)
                 function(**given)
-            fail_on([f"warning: {each}" for each in warnings_shown()] if fails_on_warning else [])
+            fail_on(failing_warnings() or [])
 
         text = inspect.getdoc(function)
         return Command(function.__name__, callback=run, params=[*parameters], help=text)
@@ -238,11 +249,12 @@ def _refuse_output_early(own: Iterable[Argument | Flag], given: dict[str, Any]) 
     outputs = [given[name] for name in ("output", "junit") if given.get(name) not in (None, "-")]
     for output in outputs:
         refuse_input(output)
+        refuse_read_only(output)
     if given.get("junit") is None:
         return
     if given["junit"] == "-" or len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise InputError("--junit needs a file of its own", "Give it a name such as checks.xml.")
-    if not (given["require"] or given.get("fail_on_regression")):
+    if not (given["require"] or given.get("fail_on_regression") or failing_warnings() is not None):
         raise InputError("--junit has no checks to write", "Add one, such as --require 'f1>=0.9'.")
 
 

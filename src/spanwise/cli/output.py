@@ -119,12 +119,27 @@ def warnings_shown() -> dict[Notice, None]:
     return click.get_current_context().meta.setdefault("warnings", {})
 
 
+def failing_warnings() -> list[str] | None:
+    """A line for each warning so far under --fail-on-warning, and None without that flag."""
+    is_checked = click.get_current_context().meta.get("fails_on_warning")
+    return [f"warning: {each}" for each in warnings_shown()] if is_checked else None
+
+
+def void_junit(path: str) -> None:
+    """Replace the checks that an earlier run wrote here with an error, until this run ends."""
+    from spanwise.render.junit import is_own_report, unfinished_report
+
+    if is_own_report(path):
+        write_text(path, unfinished_report())
+
+
 def conclude(result: Gated, junit: str | None) -> None:
     """Write the checks as JUnit XML if that was asked for, and fail if any of them did."""
+    warnings = failing_warnings()
     if junit is not None:
-        result.to_junit(junit)
+        write_text(junit, result._junit(warnings), result._inputs)
         tell(f"Wrote {junit}")
-    fail_on([str(check) for check in result.checks if not check.passed])
+    fail_on([*(str(check) for check in result.checks if not check.passed), *(warnings or ())])
 
 
 def fail_on(failures: Sequence[str]) -> None:

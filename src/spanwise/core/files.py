@@ -73,6 +73,14 @@ def refuse_input(path: PathLike, inputs: Iterable[object] = ()) -> None:
             )
 
 
+def refuse_read_only(path: PathLike) -> None:
+    """Stop if `path` is protected from writing. Renaming a draft over it would pay no heed."""
+    if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+        raise InputError(
+            "this is read-only", "Choose another name, or make it writable.", str(path)
+        )
+
+
 def _identity(path: PathLike) -> tuple[int, int] | None:
     try:
         status = os.stat(path)
@@ -96,6 +104,7 @@ def whole_output(path: PathLike, inputs: Iterable[object] = ()) -> Iterator[Path
             yield target
             return
         target = target.resolve()
+        refuse_read_only(path)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".spanwise-") as scratch:
             draft = Path(scratch, target.name)
             yield draft

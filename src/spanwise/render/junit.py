@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from spanwise.core.text import printable
 
+_SUITE = "spanwise"
 # XML has no way to write these two, beside the control codes that `printable` spells out.
 _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 
@@ -18,13 +20,13 @@ class Case(NamedTuple):
     outcome: str
 
 
-def to_junit(suite_name: str, cases: Sequence[Case], log: Sequence[str]) -> str:
+def to_junit(cases: Sequence[Case], log: Sequence[str]) -> str:
     failures = sum(not case.passed for case in cases)
     totals = {"tests": str(len(cases)), "failures": str(failures), "errors": "0", "time": "0"}
     root = Element("testsuites", totals)
-    suite = SubElement(root, "testsuite", {"name": suite_name, **totals, "skipped": "0"})
+    suite = SubElement(root, "testsuite", {"name": _SUITE, **totals, "skipped": "0"})
     for case in cases:
-        names = {"classname": suite_name, "name": _safe(case.name), "time": "0"}
+        names = {"classname": _SUITE, "name": _safe(case.name), "time": "0"}
         element, outcome = SubElement(suite, "testcase", names), _safe(case.outcome)
         # Some services show a failure's message, and others only its text.
         detail = {} if case.passed else {"message": outcome, "type": "requirement"}
@@ -32,6 +34,20 @@ def to_junit(suite_name: str, cases: Sequence[Case], log: Sequence[str]) -> str:
     SubElement(suite, "system-out").text = "\n".join(map(_safe, log))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def unfinished_report() -> str:
+    """What stands in the file of a run that stopped before it could check anything."""
+    outcome = "spanwise stopped before the checks. Its standard error says why."
+    return to_junit([Case("the run finished", False, outcome)], [])
+
+
+def is_own_report(path: str) -> bool:
+    """Whether this is a file that `to_junit` wrote."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return False
+    with open(path, "rb") as file:
+        return f'<testsuite name="{_SUITE}"'.encode() in file.read(256)
 
 
 def _safe(text: str) -> str:

@@ -165,14 +165,20 @@ class Gated(Result):
 
     def to_junit(self, path: PathLike | None = None) -> str:
         """The checks as JUnit XML, a test for each, also written to `path` if that is given."""
-        from spanwise.render.junit import Case, to_junit
-
-        cases = {each._name: Case(each._name, each.passed, str(each)) for each in self.checks}
         self._some(self.checks)
-        text = to_junit("spanwise", [*cases.values()], [*map(str, self.notices), self.signature])
+        text = self._junit(None)
         if path is not None:
             write_text(path, text, self._inputs)
         return text
+
+    def _junit(self, warnings: Sequence[str] | None) -> str:
+        """`warnings` are those that fail the run, or None if warnings are not checked."""
+        from spanwise.render.junit import Case, to_junit
+
+        cases = {each._name: Case(each._name, each.passed, str(each)) for each in self.checks}
+        if warnings is not None:
+            cases[""] = Case("no warnings", not warnings, " ".join(warnings) or "no warnings")
+        return to_junit([*cases.values()], [*map(str, self.notices), self.signature])
 
     @staticmethod
     def _some(checks: list[Check]) -> list[Check]:
