@@ -1,39 +1,145 @@
-"""The digest that tells one edition of gold from another.
+"""Digests that tell one edition of gold from another.
 
-It is a sum over documents, so it is the same for any order, batching or partitioning. A document
+Each is a sum over documents, so it is the same for any order, batching or partitioning. A document
 counts with its length, its unannotated stretches, and its spans' places, labels and `kb_id`s.
 Ids and wording are left out: they do not change what is right.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.attributes import coded_texts, readings, values_of
 from spanwise.core.corpus import Corpus
-from spanwise.core.spans import Spans
+from spanwise.core.spans import UNLOCATED, Spans
+from spanwise.core.tokens import PackedWords
 
 # SplitMix64's constants. Stored reports hold digests, so nothing here may change.
 _STEP, _FIRST, _SECOND = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
 )
+_WIDE_BLANKS = [0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000]
 
 
 def with_edition(gold: Corpus) -> Corpus:
     """Gold as it was read, with the digest that later steps carry along."""
     if gold.edition is not None:
         return gold
-    sums = _sums_by_document(gold.spans, len(gold)) + _lengths(gold) * _STEP
-    if gold.unannotated is not None:
-        sums += _sums_by_document(gold.unannotated, len(gold)) * _FIRST
+    return replace(gold, edition=_digest(gold, gold.spans, gold.unannotated, _lengths(gold)))
+
+
+def portable_digests(gold: Corpus, attributes: Sequence[str]) -> dict[str, int]:
+    """Digests that stay the same when gold is converted between tokens and character offsets.
+
+    "spans" covers what `Corpus.edition` does, and "span.KEY" the values of one attribute. Offsets
+    count the characters other than whitespace, so gold without words has no digest of its spans.
+    """
+    spans, lengths, digests = gold.spans, _lengths(gold), {}
+    if gold.has_text:
+        printed = _PrintedCharacters(gold)
+        spans, gaps = printed.spans(spans), gold.unannotated and printed.spans(gold.unannotated)
+        lengths = printed.lengths
+        digests["spans"] = _digest(gold, spans, gaps, lengths)
+    for name in attributes:
+        digests[f"span.{name}"] = _digest(gold, _with_values(spans, name), None, lengths)
+    return digests
+
+
+def _with_values(spans: Spans, name: str) -> Spans:
+    """The spans that have this attribute, other than as false, each with it added to its label."""
+    rows, stated = readings(spans)
+    code, values = coded_texts(values_of(stated, name))
+    has_value = np.array([each not in (None, "false") for each in values], bool)[code]
+    spans = spans.bare().take(rows[has_value])
+    pairs, label = np.unique(spans.label * len(values) + code[has_value], return_inverse=True)
+    decoded = (divmod(pair, len(values)) for pair in pairs.tolist())
+    labels = tuple(f"{spans.labels[own]}={values[value]}" for own, value in decoded)
+    return replace(spans, label=label, labels=labels)
+
+
+class _PrintedCharacters:
+    """Translates a corpus's offsets into counts of the characters that are not whitespace."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._by_token, tokens = corpus.unit == "token", corpus.tokens
+        if self._by_token and tokens is not None:
+            self._starts, self._before = tokens.bounds, bounds_of(_printed_lengths(tokens.words))
+        else:
+            texts = [text or "" for text in corpus.texts or [""] * len(corpus)]
+            self._starts, self._blanks = bounds_of(list(map(len, texts))), _blanks("".join(texts))
+        self.lengths = np.diff(self._count(self._starts)).astype(np.uint64)
+
+    def _count(self, places: Ints) -> Ints:
+        """How many lie before each of these places, with the documents laid end to end."""
+        if self._by_token:
+            return self._before.take(places, mode="clip")
+        return places - np.searchsorted(self._blanks, places)
+
+    def spans(self, spans: Spans) -> Spans:
+        pieces, owner = spans.split_fragments()
+        first = self._starts[pieces.doc]
+        start, end = (self._count(first + edge) for edge in (pieces.start, pieces.end))
+        is_padded = np.zeros(len(pieces), bool)
+        if not self._by_token:
+            is_padded = self._count(first + pieces.start + 1) == start
+            is_padded |= self._count(first + pieces.end - 1) == end
+        # An edge on whitespace changes what is right, so such a span has an odd end.
+        start, end = start - self._count(first), 2 * (end - self._count(first)) + is_padded
+        start, end = (np.where(pieces.located, edge, UNLOCATED) for edge in (start, end))
+        if pieces is spans:
+            return replace(spans, start=start, end=end)
+        bounds, fragments = bounds_of(np.bincount(owner)), spans.column("fragments").copy()
+        for row in spans.discontinuous().tolist():
+            own = slice(bounds[row], bounds[row + 1])
+            fragments[row] = tuple(zip(start[own].tolist(), end[own].tolist(), strict=True))
+        return replace(
+            spans, start=start[bounds[:-1]], end=end[bounds[1:] - 1], fragments=fragments
+        )
+
+
+def _printed_lengths(words: Any) -> Ints:
+    """Each word's number of characters other than whitespace."""
+    if isinstance(words, PackedWords):
+        data = np.frombuffer(words.data, np.uint8)
+        if words.data.isascii():
+            uncounted = np.flatnonzero(data <= ord(" "))
+        else:
+            is_first = data & 0xC0 != 0x80
+            blanks = _blanks(words.data.decode("utf-8", "replace"))
+            is_first[np.flatnonzero(is_first).take(blanks, mode="clip")] = False
+            uncounted = np.flatnonzero(~is_first)
+        start, end = words.start, words.end
+    else:
+        edges, uncounted = bounds_of(list(map(len, words))), _blanks("".join(words))
+        start, end = edges[:-1], edges[1:]
+    return end - start - np.searchsorted(uncounted, end) + np.searchsorted(uncounted, start)
+
+
+def _blanks(text: str) -> Ints:
+    """The places of the text's whitespace and control characters."""
+    if text.isascii():
+        return np.flatnonzero(np.frombuffer(text.encode(), np.uint8) <= ord(" "))
+    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    is_blank = points <= ord(" ")
+    rare = np.flatnonzero(points >= _WIDE_BLANKS[0])
+    is_blank[rare] = np.isin(points[rare], _WIDE_BLANKS)
+    return np.flatnonzero(is_blank)
+
+
+def _digest(gold: Corpus, spans: Spans, unannotated: Spans | None, lengths: Ints) -> int:
+    sums = _sums_by_document(spans, len(gold)) + lengths * _STEP
+    if unannotated is not None:
+        sums += _sums_by_document(unannotated, len(gold)) * _FIRST
     digests = _mixed(sums + _STEP)
     if gold.excluded is not None:
         digests = digests[~np.array(gold.excluded, bool)]
-    return replace(gold, edition=int(digests.sum()))
+    return int(digests.sum())
 
 
 def short_digest(edition: int) -> str:

@@ -5,13 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
-from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Document
 from spanwise.core.exceptions import InputError
-from spanwise.core.notices import Notice
 from spanwise.core.text import listing
 
 Field = str | Callable[[Document], Any]
@@ -72,20 +68,3 @@ def unknown_field(field: Field, option: str, known: list[str]) -> InputError:
     return InputError(
         f"no document has the field {field_name(field)!r} that {option} names", remedy
     )
-
-
-def resampling_units(group_by: Field | None, *sides: Corpus) -> tuple[Ints, list[Notice]]:
-    """For each document, the number of the unit that is resampled: itself, or its group."""
-    size = len(sides[0])
-    if group_by is None or not size:
-        return np.arange(size), []
-    values = document_values(group_by, *sides)
-    if values.count(None) == size:
-        known = known_fields(*sides)
-        if f"meta.{field_name(group_by).removeprefix('meta.')}" not in known:
-            raise unknown_field(group_by, "--group-by", known)
-    keys: list[Any] = [doc if value is None else value for doc, value in enumerate(values)]
-    numbers: dict[Any, int] = {}
-    units = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    summary = f"Documents without {field_name(group_by)}, each resampled on its own"
-    return units, [Notice("ungrouped_documents", values.count(None), summary)]

@@ -25,6 +25,7 @@ from spanwise.render.blocks import (
 from spanwise.render.figures import between, change, counted, level, percent
 from spanwise.render.links import Link, ScoreLinks
 from spanwise.stats.intervals import FEW_ENTITIES
+from spanwise.stats.units import unit_noun
 
 OUTCOME_NAMES = {
     "correct": "correct",
@@ -135,6 +136,6 @@ def few_units_note(units: int | None, options: Options) -> list[str | Styled]:
     """The warning that there are few documents or groups, if so."""
     if not units or units >= FEW_ENTITIES:
         return []
-    size = counted(units, "document" if options.group_by is None else "group")
+    size = counted(units, unit_noun(options.group_by))
     effect = "there are no intervals" if units == 1 else "intervals are wide and approximate"
     return [Styled(f"With only {size}, {effect}.", "warn")]

@@ -7,12 +7,13 @@ all in one batch, and never has to merge.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from spanwise.align.counts import add_by_key
 from spanwise.align.table import Alignment, align
+from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import errors_about
 from spanwise.prepare.pairing import Pairing, pair_documents
@@ -22,9 +23,11 @@ from spanwise.prepare.units import in_characters
 from spanwise.run.display import Display, marked_strings, private_errors
 from spanwise.run.plan import Plan
 from spanwise.run.reading import read_sides
+from spanwise.stats.units import Grouping, Layout, Units
 
 State = TypeVar("State")
 Outcome = TypeVar("Outcome")
+AnyMeasure = TypeVar("AnyMeasure", bound="Measure[Any, Any]")
 
 UNNAMED = ""
 """The name of the system, for a measure that takes only one."""
@@ -89,6 +92,11 @@ class Batch:
     def alignment(self) -> Alignment:
         return align(self.prepare(self.paired()))
 
+    def units(self, *sides: Corpus, document: Ints | None = None) -> Units:
+        """The independent units of these paired documents; see `Units.of`."""
+        layout = None if self.is_whole else self.plan.layout
+        return Units.of(self.plan.options.group_by, *sides, layout=layout, document=document)
+
     def marked_strings(self) -> set[str]:
         return marked_strings(self.prepared or [self.gold, *self.systems.values()])
 
@@ -124,6 +132,18 @@ class Measure(Generic[State, Outcome]):
     def renumbered(self, state: State, before: int) -> State:
         """The state of documents that were numbered from 0, though `before` others precede them."""
         return state
+
+    def grouping(self, state: State) -> Grouping | None:
+        """The units that the state's intervals and bounds rest on, if it has any."""
+        return None
+
+    def with_layout(self: AnyMeasure, layout: Layout) -> AnyMeasure:
+        return replace(self, plan=replace(self.plan, layout=layout))  # type: ignore[type-var]
+
+    def corrected_layout(self, state: State | None) -> Layout | None:
+        """The layout with which to collect again, if the state shows the plan's to be wrong."""
+        grouping = None if state is None else self.grouping(state)
+        return grouping.corrected_layout(self.plan.options.group_by) if grouping else None
 
     def finish(self, state: State, run: Run) -> Outcome:
         raise NotImplementedError

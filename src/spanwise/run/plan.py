@@ -13,6 +13,7 @@ from spanwise.core.options import Options
 from spanwise.core.signature import per_side, sign
 from spanwise.prepare.steps import Refinement
 from spanwise.run.display import private_errors
+from spanwise.stats.units import Layout
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Plan:
     options: Options
     modes: tuple[Mode, ...] = SEMEVAL_MODES
     refine: Refinement | None = None
+    layout: Layout = "adjacent"
+    """How groups are taken to lie in the input, where it comes in batches."""
 
     @classmethod
     def of(cls, options: Options) -> Plan:
@@ -39,7 +42,8 @@ class Plan:
     def adds_up(self) -> bool:
         """Whether any batches' counts, and their intervals, add up to those of all documents."""
         options = self.options
-        needs_all = options.group_by is not None or options.rules or options.validate
+        # Only a whole reading tells apart the ids that several files use.
+        needs_all = options.group_by == "id" or options.rules or options.validate
         return not needs_all and all(mode.adds_up for mode in self.modes)
 
     def tally(self, alignment: Alignment) -> Tally:

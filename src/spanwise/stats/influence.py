@@ -6,18 +6,20 @@ times the function's gradient, and the figure's variance is the sum of the squar
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.align.counts import ratios
+from spanwise.align.counts import add_by_key, ratios
 from spanwise.align.scores import Interval
 from spanwise.align.table import NONE
-from spanwise.core.arrays import Floats, Ints, run_starts
+from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.stats.estimates import Estimate, difference_interval, share_interval
+from spanwise.stats.trials import Sums
+from spanwise.stats.units import Units
 
 # What precision, recall and F1 each divide by, as weights on the four `Counts`.
 _DENOMINATORS = np.array([[0, 1, 0, 0], [1, 0, 0, 0], [0.5, 0.5, 0, 0]])
@@ -81,6 +83,10 @@ class UnitCounts(NamedTuple):
         rows = rows[np.argsort(code[rows], kind="stable")]
         return UnitCounts(code[rows], self.unit[rows], self.columns[:, rows], totals)
 
+    def take(self, rows: Bools) -> UnitCounts:
+        """Some of the rows, with the totals of all."""
+        return UnitCounts(self.code[rows], self.unit[rows], self.columns[:, rows], self.totals)
+
     def followed_by(self, other: UnitCounts) -> UnitCounts:
         """These codes, and then the other's."""
         return UnitCounts(
@@ -102,6 +108,46 @@ class UnitCounts(NamedTuple):
         for i, j in combinations_with_replacement(range(4), 2):
             products = np.add.reduceat(columns[i] * columns[j], starts)
             moments[self.code[starts], 2 + i, j] = moments[self.code[starts], 2 + j, i] = products
+        return moments
+
+
+@dataclass(frozen=True, eq=False)
+class UnitMoments:
+    """`UnitCounts.moments` by name, in a form that adds even where a unit lies in two batches."""
+
+    closed: Mapping[Any, Floats] = field(default_factory=dict)
+    """The totals of all units, and the other sums of the closed ones."""
+    open: Mapping[Any, Sums] = field(default_factory=dict)
+    """The four counts of each open unit, under its key."""
+
+    @classmethod
+    def of(cls, names: Sequence[Hashable], counts: UnitCounts, units: Units) -> UnitMoments:
+        """`names` has one for each code."""
+        is_open = units.is_open[counts.unit]
+        if not is_open.any():
+            return cls(dict(zip(names, counts.moments(), strict=True)))
+        code, unit, columns, _ = counts.take(is_open)
+        runs = np.split(np.arange(len(code)), np.flatnonzero(run_starts(code))[1:])
+        return cls(
+            dict(zip(names, counts.take(~is_open).moments(), strict=True)),
+            {names[code[run[0]]]: Sums.of(units.key[unit[run]], columns[:, run]) for run in runs},
+        )
+
+    def __add__(self, other: UnitMoments) -> UnitMoments:
+        return UnitMoments(add_by_key(self.closed, other.closed), add_by_key(self.open, other.open))
+
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self.closed
+
+    def of_names(self, names: Sequence[Hashable]) -> Floats:
+        """The moments of each name, once all batches are added. An unknown name has zeros."""
+        moments = np.zeros((len(names), 6, 4))
+        for row, name in enumerate(names):
+            moments[row] = self.closed.get(name, 0)
+            if name in self.open:
+                columns = self.open[name].rows
+                moments[row, 1] += columns.sum(axis=1)
+                moments[row, 2:] += np.einsum("iu,ju->ij", columns, columns)
         return moments
 
 

@@ -3,108 +3,82 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.modes import Mode
 from spanwise.align.scores import ModeScore, Score
 from spanwise.align.table import OUTCOMES, Alignment
 from spanwise.core.arrays import Floats, Ints
-from spanwise.core.fields import resampling_units
-from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.stats.estimates import share_interval
-from spanwise.stats.influence import F1, PRECISION, RECALL, UnitCounts, estimates
+from spanwise.stats.influence import F1, PRECISION, RECALL, UnitCounts, UnitMoments, estimates
+from spanwise.stats.units import Units
 
 FEW_ENTITIES = 30
 """With fewer gold entities than this, a label or slice is flagged as too small to judge."""
-NO_MOMENTS = np.zeros((6, 4))
 
-Key = tuple[str, str | None]
-"""A mode, and a label or None for all."""
 AnyScore = TypeVar("AnyScore", bound=Score)
 
 
-@dataclass(frozen=True, eq=False)
-class Resampling:
-    """How counts vary between units, in a form that merges: `UnitCounts.moments` for each mode,
-    and per label for the headline and strict."""
+def mode_moments(
+    alignment: Alignment,
+    units: Units,
+    modes: Sequence[Mode],
+    attribute: str,
+    by_label: Collection[str] = (),
+) -> UnitMoments:
+    """How each mode's counts vary between units, under (mode, None) and (mode, label).
 
-    units: int = 0
-    moments: Mapping[Key, Floats] = field(default_factory=dict)
-    notices: tuple[Notice, ...] = ()
+    Labels have moments in the headline mode, in all-or-nothing modes and in those that `by_label`
+    names. A mode that counts distinct forms has none: see `form_moments`.
+    """
+    unit, moments = units.number.take(alignment.doc), UnitMoments()
+    sums, products = _outcome_moments(alignment.outcome, unit, len(units))
+    for mode in (each for each in modes if each.adds_up):
+        weigh = cache(partial(mode.weigh, alignment))
+        if (table := mode.by_outcome) is not None and not units.is_open.any():
+            totals = sums @ table
+            overall = np.vstack([totals, totals, table.T @ products @ table])
+            moments += UnitMoments({(mode.name, None): overall})
+        else:
+            moments += UnitMoments.of([(mode.name, None)], UnitCounts.of(weigh(), unit), units)
+        if mode is modes[0] or mode.is_all_or_nothing or mode.name in by_label:
+            names = [(mode.name, label) for label in alignment.labels]
+            counts = UnitCounts.of(weigh(), unit, mode.labels_of(alignment, attribute), len(names))
+            moments += UnitMoments.of(names, counts, units)
+    return moments
 
-    @classmethod
-    def of(
-        cls,
-        alignment: Alignment,
-        modes: Sequence[Mode],
-        options: Options,
-        by_label: Collection[str] = (),
-    ) -> Resampling:
-        """`by_label` names further modes whose labels need intervals."""
-        unit, notices = resampling_units(options.group_by, alignment.gold, alignment.pred)
-        units, unit_of_row = int(unit.max(initial=-1)) + 1, unit.take(alignment.doc)
-        moments: dict[Key, Floats] = {}
-        sums, products = _outcome_moments(alignment.outcome, unit_of_row, units)
-        for mode in (each for each in modes if each.adds_up):
-            weigh = cache(partial(mode.weigh, alignment))
-            if (table := mode.by_outcome) is not None:
-                totals = sums @ table
-                moments[mode.name, None] = np.vstack([totals, totals, table.T @ products @ table])
-            else:
-                moments[mode.name, None] = UnitCounts.of(weigh(), unit_of_row).moments()[0]
-            if mode is modes[0] or mode.is_all_or_nothing or mode.name in by_label:
-                codes, labels = mode.labels_of(alignment, options.attribute), alignment.labels
-                own = UnitCounts.of(weigh(), unit_of_row, codes, len(labels)).moments()
-                moments |= zip(((mode.name, label) for label in labels), own, strict=True)
-        return cls(units, moments, merge_notices(notices))
 
-    def __add__(self, other: Resampling) -> Resampling:
-        notices = merge_notices(self.notices + other.notices)
-        moments = add_by_key(self.moments, other.moments)
-        return Resampling(self.units + other.units, moments, notices)
+def form_moments(alignment: Alignment, units: Units, modes: Sequence[Mode]) -> UnitMoments:
+    """The same for the modes that count distinct forms, which need all documents at once."""
+    moments = UnitMoments()
+    for mode in (each for each in modes if not each.adds_up):
+        from spanwise.stats.distinct import FormTables
 
-    def with_forms(
-        self, alignment: Alignment | None, modes: Sequence[Mode], options: Options
-    ) -> Resampling:
-        """With the modes that count distinct forms, which need the whole alignment at once."""
-        moments = dict(self.moments)
-        for mode in modes:
-            if alignment is not None and not mode.adds_up:
-                from spanwise.stats.distinct import FormTables
+        tables = FormTables.of(mode.code_forms(alignment), units.number[alignment.doc], len(units))
+        counts = tables.counts().followed_by(tables.counts(alignment.labels))
+        names = [(mode.name, label) for label in (None, *alignment.labels)]
+        moments += UnitMoments.of(names, counts, units)
+    return moments
 
-                unit = resampling_units(options.group_by, alignment.gold, alignment.pred)[0]
-                tables = FormTables.of(mode.code_forms(alignment), unit[alignment.doc], self.units)
-                moments[mode.name, None] = tables.counts().moments()[0]
-                by_label = tables.counts(alignment.labels).moments()
-                keys = ((mode.name, label) for label in alignment.labels)
-                moments |= zip(keys, by_label, strict=True)
-        return replace(self, moments=moments)
 
-    def with_intervals(
-        self, modes: Mapping[str, ModeScore], confidence: float
-    ) -> dict[str, ModeScore]:
-        scores: dict[Key, Score] = {(name, None): score for name, score in modes.items()}
-        for name, score in modes.items():
-            by_label = (((name, label), each) for label, each in score.by_label.items())
-            scores |= ((key, each) for key, each in by_label if key in self.moments)
-        moments = [self.moments.get(key, NO_MOMENTS) for key in scores]
-        found = with_intervals([*scores.values()], moments, self.units, confidence)
-        scores = dict(zip(scores, found, strict=True))
-        return {
-            name: replace(
-                scores[name, None],  # type: ignore[call-arg, misc]
-                by_label={
-                    label: scores.get((name, label), each) for label, each in score.by_label.items()
-                },
-            )
-            for name, score in modes.items()
-        }
+def modes_with_intervals(
+    modes: Mapping[str, ModeScore], moments: UnitMoments, units: int, confidence: float
+) -> dict[str, ModeScore]:
+    """The modes' scores with intervals, and so each label's that has moments."""
+    found = {}
+    for name, score in modes.items():
+        labels = [label for label in score.by_label if (name, label) in moments]
+        scores: list[Any] = [score, *(score.by_label[label] for label in labels)]
+        own = moments.of_names([(name, label) for label in (None, *labels)])
+        overall, *of_labels = with_intervals(scores, own, units, confidence)
+        by_label = dict(zip(labels, of_labels, strict=True))
+        found[name] = replace(overall, by_label={**score.by_label, **by_label})
+    return found
 
 
 def _outcome_moments(outcome: Ints, unit: Ints, units: int) -> tuple[Floats, Floats]:
@@ -121,12 +95,11 @@ def resampling_content(units: int, options: Options) -> dict[str, float]:
 
 
 def with_intervals(
-    scores: Sequence[AnyScore], moments: Sequence[Floats], units: Ints | int, confidence: float
+    scores: Sequence[AnyScore], moments: Floats, units: Ints | int, confidence: float
 ) -> list[AnyScore]:
     """The scores with the intervals that their moments give."""
-    stacked = np.array(moments).reshape(-1, *NO_MOMENTS.shape)
     f1, precision, recall = (
-        np.transpose(share_interval(estimates(stacked, units, figure), confidence)).tolist()
+        np.transpose(share_interval(estimates(moments, units, figure), confidence)).tolist()
         for figure in (F1, PRECISION, RECALL)
     )
     return [

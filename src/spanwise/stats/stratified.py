@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spanwise.core.arrays import Floats, Ints
+from spanwise.core.arrays import Bools, Floats, Ints
+from spanwise.stats.estimates import Estimate
 
 _DRAWS = 20_000
 
@@ -54,3 +55,28 @@ def possible_totals(seen: Ints, sizes: Ints, leaning: Ints, seed: int) -> Ints:
             weights = random.gamma(counts + np.eye(len(counts))[extra], size=totals.shape)
             totals += random.multinomial(unseen, weights / weights.sum(axis=1, keepdims=True))
     return totals
+
+
+def between_units(
+    hits: Floats, size: Floats, stratum: Ints, is_seen: Bools, unit: Ints
+) -> Estimate:
+    """How the share `hits / size` of a population would vary with its units, from a sample of it.
+
+    Each array has an entry for each item. Those that were not seen hold their stratum's mean in
+    `hits` and `size`. The variance is what it would be if all had been seen.
+    """
+    entities, units = size.sum(), len(np.unique(unit[size > 0]))
+    value = hits.sum() / entities
+    pull = (hits - value * size) / entities
+    # A seen item stands for `weight` items in how far it lies from its stratum's mean.
+    sizes = np.bincount(stratum)
+    weight = (sizes / np.maximum(np.bincount(stratum, is_seen), 1))[stratum]
+    expected = (np.bincount(stratum, pull) / np.maximum(sizes, 1))[stratum]
+    residual = pull - expected
+    alone = np.sum(np.bincount(unit, expected) ** 2) + np.sum(weight * residual**2)
+    together = np.sum(np.bincount(unit, expected + weight * residual) ** 2)
+    together -= np.sum((weight**2 - weight) * residual**2)
+    # A small sample may by chance show items of one unit to cancel out.
+    variance = together if is_seen.all() else max(together, alone)
+    effective = entities**2 / np.sum(np.bincount(unit, size) ** 2)
+    return Estimate(value if units > 1 else np.nan, variance, entities, effective)

@@ -170,8 +170,8 @@ class Scoring:
     group_by: Any = option(
         None,
         CERTAINTY,
-        "Treat groups of documents as the independent units: meta.FIELD, file, or document in a "
-        "column file.",
+        "The independent units: meta.FIELD, file, or none for each sentence. Default: the "
+        "documents that the input marks.",
         path_or_function,
         metavar="FIELD",
     )

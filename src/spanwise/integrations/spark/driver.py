@@ -57,7 +57,7 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
     for frame in filter(None, (gold, pred)):
         _refuse_several_opinions(frame)
 
-    rows = _arranged(rows, gold, pred, options.group_by)
+    rows = _arranged(rows, gold, pred)
     job = Job(measure.for_partitions(max(1, _partitions(rows))), readings)
     parts = _run(rows, job, executor.survey_and_tally)
     job = job.surveyed([sum((part.surveys[side] for part in parts), Survey()) for side in (0, 1)])
@@ -65,6 +65,9 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
         parts = _run(rows, job, executor.tally)
     if len({unit for part in parts for unit, fold in part.folds.items() if fold.documents}) > 1:
         job = replace(job, in_characters=True)
+        parts = _run(rows, job, executor.tally)
+    if layout := measure.corrected_layout(_added_up(measure, parts).state):
+        job = replace(job, measure=job.measure.with_layout(layout))
         parts = _run(rows, job, executor.tally)
 
     def repeat(other: Measure[Any, Any]) -> Any:
@@ -96,21 +99,13 @@ def _refuse_several_opinions(frame: Frame) -> None:
         )
 
 
-def _arranged(rows: Any, gold: Frame, pred: Frame | None, group_by: Any) -> Any:
-    """Rows in the input's order within each partition, or else with each group's rows together."""
+def _arranged(rows: Any, gold: Frame, pred: Frame | None) -> Any:
+    """Rows in the input's order within each partition."""
     order = (
         gold.position if pred is None else sql.coalesce(gold.position, pred.position + gold.size)
     )
     rows = rows.withColumn("order", order)
-    if group_by is None:
-        return (
-            rows if pred is None else rows.repartitionByRange("order").sortWithinPartitions("order")
-        )
-    if not isinstance(group_by, str):
-        raise InputError("on Spark, group_by cannot be a function", "Give a column's name.")
-    named = sql.concat(sql.lit("="), gold.meta(group_by).cast("string"))
-    rows = rows.withColumn("group", sql.coalesce(named, sql.col("order").cast("string")))
-    return rows.repartition("group").sortWithinPartitions("group", "order")
+    return rows if pred is None else rows.repartitionByRange("order").sortWithinPartitions("order")
 
 
 def _partitions(rows: Any) -> int:

@@ -180,22 +180,14 @@ def _blank(corpus: Corpus) -> Corpus:
 
 
 def _pieces(batches: Iterable[Any]) -> Iterator[Any]:
-    """The batches, recut to hold whole groups, or else runs of rows in the input's order."""
-    held = None
+    """The batches, recut to hold runs of one file's rows in the input's order."""
     for rows in batches:
         table = pa.Table.from_batches([rows])
-        if "group" not in table.column_names:
-            files = pc.struct_field(table.column(0), "file").combine_chunks().fill_null("")
-            cuts = run_starts(files.dictionary_encode().indices.to_numpy())
-            cuts[1:] |= np.diff(table["order"].to_numpy()) < 0
-            edges = [*np.flatnonzero(cuts).tolist(), len(table)]
-            yield from (table[start:stop] for start, stop in pairwise(edges))
-        elif len(table):
-            table = table if held is None else pa.concat_tables([held, table])
-            last = pc.index(table["group"], table["group"][-1]).as_py()
-            held = table[last:]
-            yield from [table[:last]] if last else []
-    yield from [] if held is None else [held]
+        files = pc.struct_field(table.column(0), "file").combine_chunks().fill_null("")
+        cuts = run_starts(files.dictionary_encode().indices.to_numpy())
+        cuts[1:] |= np.diff(table["order"].to_numpy()) < 0
+        edges = [*np.flatnonzero(cuts).tolist(), len(table)]
+        yield from (table[start:stop] for start, stop in pairwise(edges))
 
 
 def _read_both(job: Job, table: Any) -> tuple[Corpus, Corpus, Ints]:
@@ -206,12 +198,6 @@ def _read_both(job: Job, table: Any) -> tuple[Corpus, Corpus, Ints]:
         for reading, side in zip(job.readings, SIDES, strict=True)
     )
     partner = np.where(present[1], np.cumsum(present[1]) - 1, NOBODY)[present[0]]
-    group = job.measure.plan.options.group_by
-    if group is not None and group != "file":
-        # A batch in which the column is null throughout must still know of it.
-        known = {group.removeprefix("meta."): None}
-        metas = gold.meta or [None] * len(gold)
-        gold = replace(gold, meta=[meta or known for meta in metas])
     return gold, pred, partner
 
 

@@ -51,19 +51,6 @@ class Frame:
         key = vocabulary.find_key(self.types, names)
         return "" if key is None else self.types[key].simpleString()
 
-    def meta(self, name: str) -> Any:
-        """The column, or the field of the metadata column, that `--group-by` names."""
-        key = name.removeprefix("meta.")
-        if name == "file":
-            return sql.col(self.name)["file"]
-        if key in self.types:
-            return self.column(key)
-        meta = self.find(vocabulary.META_KEYS)
-        if meta is None:
-            raise InputError(f"there is no column {key!r}", "Give --group-by a column's name.")
-        as_json = meta if self.type_of(vocabulary.META_KEYS) == "string" else sql.to_json(meta)
-        return sql.get_json_object(as_json, f"$.{key}")
-
 
 def _all_columns(data: Any) -> Any:
     if len(set(data.columns)) < len(data.columns):

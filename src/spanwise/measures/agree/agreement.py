@@ -13,7 +13,6 @@ import numpy as np
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
-from spanwise.core.fields import resampling_units
 from spanwise.core.files import PathLike, refuse_input
 from spanwise.core.json_values import plain
 from spanwise.core.notices import Notice
@@ -50,6 +49,7 @@ from spanwise.run.plan import Plan
 from spanwise.run.result import ResultWithExamples
 from spanwise.run.runner import run_measure
 from spanwise.stats.intervals import resampling_content
+from spanwise.stats.units import Grouping, Units
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
@@ -126,7 +126,9 @@ class Agreement(ResultWithExamples):
                 "Documents are matched by id, or else by text. Check that those agree.",
             )
         shared = study.coverage > 1
-        unit_of, ungrouped = resampling_units(options.group_by, study.documents)
+        grouping = batch.units(study.documents.take(np.flatnonzero(shared))).grouping
+        group_by = "none" if grouping.in_single_document else options.group_by
+        unit_of = Units.of(group_by, study.documents).number
         self._study, self._votes, self._limit = study, Votes(study), limit
         self._averager = Averager(unit_of, len(np.unique(unit_of[shared])), options)
         self._matches = list(matches.values())
@@ -156,7 +158,8 @@ class Agreement(ResultWithExamples):
         self._model_alignments = {shown[n]: against.alignments[n] for n in order} if against else {}
         self.model: ModelStanding | None = None
         by_name = {shown[name]: notices for name, notices in study.notices_by_name().items()}
-        notices = [*whose_notices(by_name), *study.notices, *ungrouped, *self._cautions()]
+        notices = [*whose_notices(by_name), *study.notices, *self._cautions()]
+        notices += grouping.notices(options.group_by)
         if against:
             found_by = against.by_annotator
             pairs = [
@@ -164,7 +167,7 @@ class Agreement(ResultWithExamples):
             ]
             self.model = model_standing(pairs, [*found_by.values()], self._matches, self._averager)
             notices += whose_notices({model_name: against.notices})
-        super().__init__(_sign(plan, study, against), notices, run.display)
+        super().__init__(_sign(plan, study, against, grouping), notices, run.display)
 
     def __repr__(self) -> str:
         return f"<Agreement: mean F1 {self.mean_f1:.4f}, {len(self.annotators)} annotators>"
@@ -287,7 +290,7 @@ class Agreement(ResultWithExamples):
         ]
 
 
-def _sign(plan: Plan, study: Study, model: ModelMatches | None) -> str:
+def _sign(plan: Plan, study: Study, model: ModelMatches | None, grouping: Grouping) -> str:
     scheme, facts = (model.sides.schemes.pred, model.sides.facts) if model else (None, {})
     tallies = [
         Tally(
@@ -297,7 +300,7 @@ def _sign(plan: Plan, study: Study, model: ModelMatches | None) -> str:
         )
         for each in study.members
     ]
-    return shared_signature(plan, tallies, lenient="type")
+    return shared_signature(plan, tallies, lenient="type", **grouping.facts(plan.options.group_by))
 
 
 def _read_annotators(plan: Plan, _gold: None, inputs: Mapping[str, Any]) -> Batch:

@@ -183,6 +183,7 @@ class Comparison(ResultWithExamples, Gated):
         notices = [
             *whose_notices({name: tally_notices(each, options) for name, each in tallies.items()}),
             *extent.notices,
+            *extent.grouping.notices(options.group_by),
             *request.notices,
             *_cautions(scored, len(self.pairs), options),
         ]
@@ -192,8 +193,11 @@ class Comparison(ResultWithExamples, Gated):
                 notices += label_regressions(pair, options.confidence)
         tests = {"randomisation" if pair.limited_by is None else "runs" for pair in self.pairs}
         test = "+".join([*sorted(tests), "holm"])
+        facts = extent.grouping.facts(options.group_by)
         super().__init__(
-            shared_signature(plan, [*tallies.values()], test=test), notices, inquiry.display
+            shared_signature(plan, [*tallies.values()], test=test, **facts),
+            notices,
+            inquiry.display,
         )
 
     def __repr__(self) -> str:

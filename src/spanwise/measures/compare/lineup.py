@@ -11,12 +11,12 @@ import numpy as np
 from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
-from spanwise.core.fields import resampling_units
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.prepare.matching import NOBODY, TEXT_OUTVOTES_IDS, Numbers, match_documents
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.units import as_text, in_one_unit
 from spanwise.run.measure import Batch
+from spanwise.stats.units import Grouping
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Extent:
     """How much was lined up, and what that took."""
 
     documents: int
-    units: int
+    grouping: Grouping
     noticed: tuple[Notice, ...]
     converted: frozenset[str]
     """The systems that were given as tags and are measured in characters."""
@@ -33,10 +33,14 @@ class Extent:
         parts = [each.converted for each in (self, other) if each.documents] or [self.converted]
         return Extent(
             self.documents + other.documents,
-            self.units + other.units,
+            self.grouping + other.grouping,
             merge_notices(self.noticed + other.noticed),
             parts[0] & parts[-1],
         )
+
+    @property
+    def units(self) -> int:
+        return self.grouping.units
 
     @property
     def notices(self) -> list[Notice]:
@@ -92,8 +96,11 @@ def line_up(batch: Batch, one_unit: bool) -> Lineup:
     }
     in_all = [_take_documents(each, np.arange(len(common))) for each in paired.values()]
     sides = (in_all[0].gold, *(each.pred for each in in_all))
-    unit_of, ungrouped = resampling_units(options.group_by, *sides)
-    unit_of = np.append(unit_of, unit_of.max(initial=-1) + 1 + np.unique(np.concatenate(later)))
+    units = batch.units(*sides)
+    if units.is_open.any():
+        raise InputError("a group of documents may go on in the next batch", "Read them whole.")
+    extra = np.unique(np.concatenate(later))
+    unit_of = np.append(units.number, len(units) + extra)
 
     in_tokens = [name for name, each in paired.items() if each.gold.unit == "token"]
     converted = in_tokens if one_unit and len(in_tokens) < len(paired) else []
@@ -101,8 +108,8 @@ def line_up(batch: Batch, one_unit: bool) -> Lineup:
         with errors_about(name):
             sides_in_text = in_one_unit(as_text(paired[name].gold), paired[name].pred, options)
         paired[name] = replace(paired[name], gold=sides_in_text[0], pred=sides_in_text[1])
-    units = int(unit_of.max(initial=-1)) + 1
-    extent = Extent(len(unit_of), units, (*notices, *ungrouped), frozenset(converted))
+    grouping = units.grouping + Grouping(extra=len(extra))
+    extent = Extent(len(unit_of), grouping, tuple(notices), frozenset(converted))
     return Lineup(paired, numbers, unit_of, extent, len(common))
 
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-import numpy as np
-
 from spanwise.align.counts import add_by_key
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Floats, places_in
@@ -16,8 +14,7 @@ from spanwise.core.exceptions import errors_about
 from spanwise.measures.compare.batches import Labels, ScoredBatch
 from spanwise.measures.compare.changes import changed_rows
 from spanwise.measures.compare.lineup import Extent
-from spanwise.stats.influence import F1, PRECISION, RECALL, Influence
-from spanwise.stats.intervals import NO_MOMENTS
+from spanwise.stats.influence import F1, PRECISION, RECALL, Influence, UnitMoments
 from spanwise.stats.paired import PairedCounts
 from spanwise.stats.runs import RunVariation
 
@@ -38,8 +35,7 @@ class Totals:
         return Totals(self.tally.merge(other.tally), add_by_key(self.moments, other.moments))
 
     def moments_of(self, labels: Labels) -> Floats:
-        rows = [self.moments.get(label, NO_MOMENTS) for label in labels]
-        return np.array(rows).reshape(-1, *NO_MOMENTS.shape)
+        return UnitMoments(self.moments).of_names(labels)
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class ScoredSystem:
         labels = self.score.by_label
         scores: list[Any] = [self.score, *labels.values()]
         if self.over_runs is None or len(self.runs) == 1:
-            moments = [*self.runs[0].totals.moments_of([None, *labels])]
+            moments = self.runs[0].totals.moments_of([None, *labels])
             units = self.inquiry.ask(AskExtent()).units
             scores = with_intervals(scores, moments, units, confidence)
         else:

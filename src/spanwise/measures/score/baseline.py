@@ -15,7 +15,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place
 from spanwise.core.options import CONVENTIONS, MODES, SHARED_OPTIONS
 from spanwise.core.signature import parts_of
-from spanwise.core.text import printable
+from spanwise.core.text import listing, printable
 from spanwise.formats.load import is_path
 from spanwise.formats.source import Source
 from spanwise.measures.score.gates import FIGURES
@@ -64,7 +64,12 @@ class Baseline:
         return str(self.content["signature"])
 
     def refuse_unlike(
-        self, signature: str, documents: int, scores: Mapping[str, ModeScore], modes: Sequence[Mode]
+        self,
+        signature: str,
+        documents: int,
+        scores: Mapping[str, ModeScore],
+        modes: Sequence[Mode],
+        digests: Mapping[str, str],
     ) -> None:
         """Stop unless the figures differ only because the predictions do."""
         then, now, stored = _parts(self.signature), _parts(signature), self.content["modes"]
@@ -83,11 +88,26 @@ class Baseline:
         counted = "strict" if "strict" in stored and "strict" in scores else modes[0].name
         if fault := self._other_gold(documents, stored[counted]["by_label"], scores[counted]):
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
-        # The first release gave no digest, so its reports are judged by their counts alone.
-        if then.get("gold", now.get("gold")) != now.get("gold"):
-            fault = f"its digest is {then['gold']} there and {now.get('gold')} here, so a span, "
-            fault += "a document's length or the unit of the offsets differs"
+        if fault := self._other_digests(then.get("gold"), now.get("gold"), digests):
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
+
+    def _other_digests(self, then: str | None, now: str | None, digests: Mapping[str, str]) -> str:
+        """Say what the digests show to differ. Those that an older report lacks are passed over.
+
+        `then` and `now` are those of the signatures, which depend on the unit of the offsets.
+        """
+        stored = self.content.get("gold_digests", {})
+        shared = [name for name in digests if name in stored]
+        differing = [name for name in shared if digests[name] != stored[name]]
+        if then not in (None, now) and ("spans" in differing or "spans" not in shared):
+            unit = "" if "spans" in shared else ", the unit of the offsets"
+            return (
+                f"its digest is {then} there and {now} here, so a span{unit} or a document's "
+                "length differs"
+            )
+        if keys := [name.removeprefix("span.") for name in differing if name != "spans"]:
+            return "" if "spans" in differing else f"the spans' values of {listing(keys)} differ"
+        return ""
 
     def _other_gold(self, documents: int, stored: Stored, score: ModeScore) -> str:
         if self.content["documents"] != documents:
@@ -204,6 +224,7 @@ def _is_report(content: Any) -> bool:
         and _are_scores(modes)
         and all("by_label" in each for each in modes.values())
         and (content.get("tokens") is None or _is_score(content["tokens"]))
+        and isinstance(content.get("gold_digests", {}), Mapping)
         and isinstance(slices, Mapping)
         and all(map(_are_scores, slices.values()))
     )

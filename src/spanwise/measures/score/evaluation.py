@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from spanwise.align.label_advice import refuse_unlabelled
 from spanwise.align.table import Alignment
 from spanwise.align.tally import Tally
+from spanwise.core.edition import portable_digests
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, current_inputs
 from spanwise.core.options import Options
@@ -22,7 +23,8 @@ from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import UNNAMED, Batch, Fold, Measure, Run
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
-from spanwise.stats.intervals import Resampling
+from spanwise.stats.intervals import mode_moments
+from spanwise.stats.units import Grouping, Units
 from spanwise.tags.schemes import scheme_named
 
 if TYPE_CHECKING:
@@ -102,30 +104,36 @@ class Scoring(Request, Measure[Summary, Report]):
 
             rules = compare_rules(batch)
         alignment = rules._alignment if rules and options.rules else batch.alignment
+        units, modes = batch.units(alignment.gold, alignment.pred), self.plan.modes
         summary = Summary(
             self.plan.tally(alignment),
-            Resampling.of(alignment, self.plan.modes, options, self.modes_with_bounds)
+            units.grouping,
+            portable_digests(batch.gold, options.same or ()),
+            mode_moments(alignment, units, modes, options.attribute, self.modes_with_bounds)
             if self.intervals
             else None,
-            self._slices(alignment) if self.slicers else {},
+            self._slices(alignment, units) if self.slicers else {},
         )
         if batch.is_whole:
-            return replace(summary, alignment=alignment, rules=rules)
+            return replace(summary, alignment=alignment, units=units, rules=rules)
         wanted = self.sample_size - len((earlier and earlier.sample) or ())
         if batch.can_be_read_again or wanted <= 0:
             return summary
         return replace(summary, sample=Sample.of(alignment, wanted, self.plan.modes[0]))
 
-    def _slices(self, alignment: Alignment) -> dict[str, SliceTally]:
+    def _slices(self, alignment: Alignment, units: Units) -> dict[str, SliceTally]:
         from spanwise.measures.slices.tally import SliceTally
 
         return {
-            slicer.name: SliceTally.of(slicer, alignment, self.slice_mode, self.plan.options)
+            slicer.name: SliceTally.of(slicer, alignment, units, self.slice_mode, self.plan.options)
             for slicer in self.slicers
         }
 
     def renumbered(self, state: Summary, before: int) -> Summary:
         return replace(state, sample=state.sample.after(before)) if state.sample else state
+
+    def grouping(self, state: Summary) -> Grouping:
+        return state.grouping
 
     def finish(self, state: Summary, run: Run) -> Report:
         refuse_unlabelled(state.tally, self.plan.modes[0])
@@ -177,7 +185,7 @@ def evaluate(
 class Evaluator:
     """Adds up batches, keeping only counts and the first documents with errors.
 
-    It takes the arguments of `evaluate`. With `group_by`, keep each group within one batch.
+    It takes the arguments of `evaluate`. A document's sentences may come in any batches.
     """
 
     @public
@@ -190,9 +198,12 @@ class Evaluator:
         margin: float | None = None,
         **options: Unpack[EvaluateKeywords],
     ) -> None:
-        self._scoring = Scoring.of(Options.of(**options), True, by, None, require, baseline, margin)
-        self._scoring.refuse_whole_corpus_slices("an Evaluator")
+        scoring = Scoring.of(Options.of(**options), True, by, None, require, baseline, margin)
+        scoring.refuse_whole_corpus_slices("an Evaluator")
+        self._scoring = scoring.with_layout("scattered")
         self._fold: Fold[Summary] = Fold()
+        # The same batches with sentences as the units, for as long as they are of one document.
+        self._by_sentence: Fold[Summary] = Fold()
         self._inputs = current_inputs()
 
     @public
@@ -200,7 +211,11 @@ class Evaluator:
         """Add a batch. One that raises `InputError` leaves the counts as they were."""
         scoring = self._scoring
         with private_errors(scoring.plan.options):
-            self._fold.add(scoring, scoring.read(gold, {UNNAMED: pred}), renumber=True)
+            batch = scoring.read(gold, {UNNAMED: pred})
+            self._fold.add(scoring, batch, renumber=True)
+            if self._fold.state and self._fold.state.grouping.is_one_group:
+                single = scoring.with_layout("single")
+                self._by_sentence.add(single, replace(batch, plan=single.plan), renumber=True)
         self._inputs |= current_inputs()
         return self
 
@@ -213,12 +228,14 @@ class Evaluator:
                 "Build both with the same arguments.",
             )
         self._fold.merge(self._scoring, other._fold, renumber=True)
+        self._by_sentence.merge(self._scoring, other._by_sentence, renumber=True)
         self._inputs |= other._inputs
         return self
 
     def report(self) -> Report:
         """The scores so far. Later batches do not change a report that was already made."""
-        report = self._fold.finish(self._scoring)
+        is_single = self._scoring.corrected_layout(self._fold.state) == "single"
+        report = (self._by_sentence if is_single else self._fold).finish(self._scoring)
         report._inputs = self._inputs
         return report
 

@@ -52,13 +52,17 @@ class Judging(Measure[Batch, Report]):
         return batch
 
     def finish(self, state: Batch, run: Run) -> Report:
-        judged, grounds, notices = judge(self.verdicts, state.gold, state.alignment, run.display)
+        alignment = state.alignment
+        units = state.units(alignment.gold, alignment.pred)
+        judged, grounds, notices = judge(self.verdicts, state.gold, alignment, units, run.display)
         if judged.source == "predictions":
             report = self._without_gold(state, run)
         else:
             report = self.scoring.finish(self.scoring.collect(state, None), run)
         report._refuse_unplaced("scoring with verdicts")
         report.judged, report._verdict_views = judged, partial(verdict_views, grounds, run.display)
+        notices += report._unit_notices
+        report._unit_notices = ()
         report.notices += [x.with_messages(run.display.message) for x in merge_notices(notices)]
         if self.plan.options.fail_on_warning and report.warnings:
             raise report.warnings[0].as_error()
@@ -73,7 +77,7 @@ class Judging(Measure[Batch, Report]):
                 "--require, --margin, --by and --train need gold, and these verdicts have none",
                 "Leave them out.",
             )
-        summary = replace(plain._summary, tally=replace(plain._tally, edition=None))
+        summary = replace(plain._summary, digests={}, tally=replace(plain._tally, edition=None))
         report = _PrecisionReport(plain._request, summary, run)
         report._predictions = len(batch.alignment.pred.spans)
         report.notices = [

@@ -8,8 +8,6 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from spanwise.align.scores import ModeScore, Score
 from spanwise.core.exceptions import InputError
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
@@ -17,8 +15,7 @@ from spanwise.render.figures import UNDEFINED, amount, counted, level, percent
 from spanwise.render.links import ScoreLinks
 from spanwise.render.scores import few_note, flagged, footnotes
 from spanwise.stats.estimates import data_needed
-from spanwise.stats.influence import F1, estimates
-from spanwise.stats.intervals import NO_MOMENTS, Resampling
+from spanwise.stats.influence import F1, UnitMoments, estimates
 
 
 def checked_margin(margin: Any) -> float:
@@ -32,7 +29,8 @@ def checked_margin(margin: Any) -> float:
 
 def with_documents_needed(
     modes: Mapping[str, ModeScore],
-    resampling: Resampling,
+    moments: UnitMoments,
+    units: int,
     documents: int,
     margin: float,
     confidence: float,
@@ -40,8 +38,8 @@ def with_documents_needed(
     """The modes, where the headline and each of its labels that gold has says what it needs."""
     mode, score = next(iter(modes.items()))
     labels = [label for label, each in score.by_label.items() if each.gold]
-    moments = np.array([resampling.moments.get((mode, key), NO_MOMENTS) for key in (None, *labels)])
-    factors = data_needed(estimates(moments, resampling.units, F1), margin, confidence).tolist()
+    own = moments.of_names([(mode, label) for label in (None, *labels)])
+    factors = data_needed(estimates(own, units, F1), margin, confidence).tolist()
     overall, *needed = (
         None if math.isnan(factor) else max(2, math.ceil(factor * documents)) for factor in factors
     )

@@ -13,9 +13,11 @@ from spanwise.align.label_advice import tally_notices
 from spanwise.align.modes import STRICT
 from spanwise.align.scores import ModeScore, TokenScore, score_mode, score_tokens
 from spanwise.align.table import Alignment, align
+from spanwise.core.edition import short_digest
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike
 from spanwise.core.json_values import plain
+from spanwise.core.notices import merge_notices
 from spanwise.core.options.functions import public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
@@ -27,7 +29,13 @@ from spanwise.run.display import private_errors
 from spanwise.run.measure import Run
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Result
-from spanwise.stats.intervals import Resampling, resampling_content
+from spanwise.stats.influence import UnitMoments
+from spanwise.stats.intervals import (
+    form_moments,
+    mode_moments,
+    modes_with_intervals,
+    resampling_content,
+)
 
 if TYPE_CHECKING:
     from spanwise.measures.errors.confusion import Confusion
@@ -57,12 +65,18 @@ class Report(Gated):
     def __init__(self, request: Request, summary: Summary, run: Run) -> None:
         plan, tally = request.plan, summary.tally
         options = plan.options
-        super().__init__(
-            plan.sign(tally), [*tally_notices(tally, options), *request.notices], run.display
-        )
+        self._digests = {name: short_digest(each) for name, each in summary.digests.items()}
+        facts = summary.grouping.facts(options.group_by)
+        if options.same and summary.digests:
+            facts["gold_attributes"] = short_digest(
+                sum(summary.digests[f"span.{key}"] for key in options.same)
+            )
+        self._unit_notices = merge_notices(summary.grouping.notices(options.group_by))
+        notices = [*tally_notices(tally, options), *request.notices]
+        super().__init__(plan.sign(tally, **facts), notices, run.display)
         self._request, self._plan, self._summary, self._tally = request, plan, summary, tally
         self._run = run
-        self._resampling: Resampling | None = None
+        self._moments: UnitMoments | None = None
         self._included: Sequence[Result] = ()
         self._verdict_views: Callable[[], list[View]] = list
         self.documents: int = tally.documents
@@ -79,7 +93,9 @@ class Report(Gated):
             for mode in scored_modes(plan, tally)
         }
         if baseline := request.baseline:
-            baseline.refuse_unlike(self.signature, self.documents, self.modes, plan.modes)
+            baseline.refuse_unlike(
+                self.signature, self.documents, self.modes, plan.modes, self._digests
+            )
             self.modes = baseline.changed_modes(self.modes)
             self.tokens = self.tokens and baseline.changed_tokens(self.tokens)
         self.slices: dict[str, dict[str, SliceScore]] = self._slices(intervals=False)
@@ -88,9 +104,12 @@ class Report(Gated):
         if request.margin:
             from spanwise.measures.score.margin import with_documents_needed
 
-            resampling = cast(Resampling, self.with_intervals()._resampling)
+            moments, units = (
+                cast(UnitMoments, self.with_intervals()._moments),
+                summary.grouping.units,
+            )
             self.modes = with_documents_needed(
-                self.modes, resampling, self.documents, request.margin, options.confidence
+                self.modes, moments, units, self.documents, request.margin, options.confidence
             )
         self.checks: list[Check] = self._check_all(request.requirements)
 
@@ -133,19 +152,25 @@ class Report(Gated):
 
     def with_intervals(self) -> Report:
         """The same report, with intervals in its scores."""
-        if self._resampling is not None:
+        if self._moments is not None:
             return self
         summary, options, modes = self._summary, self._plan.options, self._plan.modes
-        resampling = summary.resampling
+        moments = summary.moments
         with private_errors(options):
-            if resampling is None and self._run.repeat is not None:
-                resampling = self._run.repeat(replace(self._request, intervals=True)).resampling  # type: ignore[arg-type]
-            resampling = resampling or Resampling.of(self._alignment, modes, options)
-            resampling = resampling.with_forms(summary.alignment, modes, options)
+            if summary.alignment is not None and summary.units is not None:
+                whole = summary.alignment, summary.units, modes
+                moments = moments or mode_moments(*whole, options.attribute)
+                moments += form_moments(*whole)
+            elif moments is None:
+                assert self._run.repeat is not None
+                moments = self._run.repeat(replace(self._request, intervals=True)).moments  # type: ignore[arg-type]
         report = copy(self)
-        report._resampling = resampling
-        report.notices = [*self.notices, *resampling.notices]
-        report.modes = resampling.with_intervals(self.modes, options.confidence)
+        report._moments = moments
+        report.notices = [*self.notices, *self._unit_notices]
+        if options.fail_on_warning and report.warnings:
+            raise report.warnings[0].as_error()
+        units = summary.grouping.units
+        report.modes = modes_with_intervals(self.modes, moments, units, options.confidence)
         report.slices = report._slices(intervals=True)
         return report
 
@@ -244,7 +269,7 @@ class Report(Gated):
     @property
     def _units(self) -> int | None:
         """How many documents or groups were resampled, if any were."""
-        return None if self._resampling is None else self._resampling.units
+        return None if self._moments is None else self._summary.grouping.units
 
     @property
     def _is_sample(self) -> bool:
@@ -291,6 +316,7 @@ class Report(Gated):
         }
         optional: dict[str, Any] = {"slices": self.slices, "checks": self.checks}
         optional["judged"] = self.judged
+        optional["gold_digests"] = self._digests
         optional["baseline"] = self._request.baseline
         if margin := self._request.margin:
             content |= {"margin": margin, "documents_needed": self.documents_needed}

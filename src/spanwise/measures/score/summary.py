@@ -19,7 +19,8 @@ from spanwise.core.spans import Spans
 from spanwise.prepare.sides import Sides
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
-from spanwise.stats.intervals import Resampling
+from spanwise.stats.influence import UnitMoments
+from spanwise.stats.units import Grouping, Units
 
 if TYPE_CHECKING:
     from spanwise.measures.pii.rule_comparison import RuleComparison
@@ -61,16 +62,21 @@ class Summary:
     """Batches keep a `sample` of their errors. A whole corpus keeps its `alignment`."""
 
     tally: Tally = field(default_factory=Tally)
-    resampling: Resampling | None = None
+    grouping: Grouping = field(default_factory=Grouping)
+    digests: Mapping[str, int] = field(default_factory=dict)
+    moments: UnitMoments | None = None
     slices: Mapping[str, SliceTally] = field(default_factory=dict)
     sample: Sample | None = None
     alignment: Alignment | None = None
+    units: Units | None = None
     rules: RuleComparison | None = None
 
     def __add__(self, other: Summary) -> Summary:
         return Summary(
             self.tally.merge(other.tally),
-            _added(self.resampling, other.resampling),
+            self.grouping + other.grouping,
+            add_by_key(self.digests, other.digests),
+            _added(self.moments, other.moments),
             add_by_key(self.slices, other.slices),
             _added(self.sample, other.sample),
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -13,16 +14,17 @@ from spanwise.align.counts import Counts, add_by_key
 from spanwise.align.modes import Mode, count_by_name
 from spanwise.align.scores import Score, score_of
 from spanwise.align.table import MISSED, Alignment
-from spanwise.core.arrays import Floats, Ints, count_rows
+from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.attributes import attribute_names
 from spanwise.core.exceptions import InputError
-from spanwise.core.fields import known_fields, resampling_units, unknown_field
+from spanwise.core.fields import known_fields, unknown_field
 from spanwise.core.options import Options
 from spanwise.core.text import counting_order, listing
 from spanwise.measures.slices.slicers import SLICERS, Slicer
 from spanwise.run.display import Display
-from spanwise.stats.influence import UnitCounts
-from spanwise.stats.intervals import FEW_ENTITIES, NO_MOMENTS, with_intervals
+from spanwise.stats.influence import UnitCounts, UnitMoments
+from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
+from spanwise.stats.units import Units
 
 NO_VALUE = "(none)"
 
@@ -74,19 +76,22 @@ class SliceTally:
     """One slicer's counts, in a form that merges. Each mapping is by slice."""
 
     counts: Mapping[str, Counts] = field(default_factory=dict)
-    moments: Mapping[str, Floats] = field(default_factory=dict)
+    moments: UnitMoments = field(default_factory=UnitMoments)
     documents: Mapping[str, int] = field(default_factory=dict)
     units: Mapping[str | None, int] = field(default_factory=dict)
-    """How many units a slice of documents lies in; under None, all of them."""
+    """How many closed units a slice of documents lies in; under None, all of them."""
+    open_units: frozenset[tuple[str | None, int]] = frozenset()
+    """The same for open units: each slice with the key of each."""
     fields: frozenset[str] = frozenset()
     """What else could have been sliced by, where this found nothing."""
 
     def __add__(self, other: SliceTally) -> SliceTally:
         return SliceTally(
             add_by_key(self.counts, other.counts),
-            add_by_key(self.moments, other.moments),
+            self.moments + other.moments,
             add_by_key(self.documents, other.documents),
             add_by_key(self.units, other.units),
+            self.open_units | other.open_units,
             self.fields | other.fields,
         )
 
@@ -95,25 +100,28 @@ class SliceTally:
         cls,
         slicer: Slicer,
         alignment: Alignment,
+        units: Units,
         mode: Mode,
         options: Options,
     ) -> SliceTally:
-        sides = (alignment.gold, alignment.pred)
         names, gold_code, pred_code, doc_code = slice_codes(slicer, alignment, options)
-        unit = resampling_units(options.group_by, *sides)[0]
-        units: dict[str | None, int] = {None: int(unit.max(initial=-1)) + 1}
+        # Each unit with each slice that it lies in. The code after the slices' stands for all.
+        code, unit = np.full(len(units), len(names)), np.arange(len(units))
         documents = {}
         if doc_code is not None:
             documents = dict(zip(names, np.bincount(doc_code).tolist(), strict=True))
-            (distinct, _), _ = count_rows(doc_code, unit)
-            units |= dict(zip(names, np.bincount(distinct).tolist(), strict=True))
-        weights = mode.weigh(alignment)
-        counts = UnitCounts.of(weights, unit[alignment.doc], (gold_code, pred_code), len(names))
+            (code, unit), _ = count_rows(np.append(code, doc_code), np.append(unit, units.number))
+        is_open, coded = units.is_open[unit], (*names, None)
+        closed = np.bincount(code[~is_open], minlength=len(coded)).tolist()
+        open_units = zip(code[is_open].tolist(), units.key[unit[is_open]].tolist(), strict=True)
+        weights, unit_of_row = mode.weigh(alignment), units.number[alignment.doc]
+        counts = UnitCounts.of(weights, unit_of_row, (gold_code, pred_code), len(names))
         return cls(
             count_by_name(names, gold_code, pred_code, weights),
-            dict(zip(names, counts.moments(), strict=True)),
+            UnitMoments.of(names, counts, units),
             documents,
-            units,
+            dict(zip(coded, closed, strict=True)),
+            frozenset((coded[at], key) for at, key in open_units),
             frozenset(_alternatives(slicer, alignment) if names == (NO_VALUE,) else ()),
         )
 
@@ -141,8 +149,9 @@ class SliceTally:
             figures = score_of(counts, options.beta, mode.is_all_or_nothing)
             scores.append(SliceScore(**vars(figures), documents=self.documents.get(name)))
         if intervals:
-            moments = [self.moments.get(name, NO_MOMENTS) for name in names]
-            units = np.array([self.units.get(name, self.units[None]) for name in names])
+            moments = self.moments.of_names(names)
+            sizes = Counter(self.units) + Counter(name for name, _ in self.open_units)
+            units = np.array([sizes[name] or sizes[None] for name in names])
             scores = [
                 replace(each, weak=_is_weak(each, total))
                 for each in with_intervals(scores, moments, units, options.confidence)

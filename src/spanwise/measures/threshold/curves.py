@@ -19,7 +19,8 @@ from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.prepare.conventions import choose_nested
 from spanwise.prepare.sides import Sides
 from spanwise.stats.bounds import Moments
-from spanwise.stats.trials import Sums, Units
+from spanwise.stats.trials import Sums
+from spanwise.stats.units import Units
 
 MOST_POINTS = 100_000
 """A label with more distinct scores than this has the curves rounded, which bounds the memory."""
@@ -328,8 +329,9 @@ class Outcomes:
             for column in (self._scores, self._ousted_at)
         )
         assert rise is not None
-        self.correct = Hits(units.key[gold.doc], rise, fall)
-        self.kept = Hits(units.key[pred.doc], self._scores, self._ousted_at)
+        unit = units.key[units.number]
+        self.correct = Hits(unit[gold.doc], rise, fall)
+        self.kept = Hits(unit[pred.doc], self._scores, self._ousted_at)
         """Of the predictions, not of gold's spans."""
 
     @property

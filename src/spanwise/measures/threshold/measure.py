@@ -33,7 +33,8 @@ from spanwise.run.measure import UNNAMED, Batch, Measure, Run, SumMeasure
 from spanwise.run.plan import Plan
 from spanwise.run.runner import run_measure
 from spanwise.stats.bounds import Moments
-from spanwise.stats.trials import Grouping, Trials, Units, few_units_notice
+from spanwise.stats.trials import Trials, few_units_notice
+from spanwise.stats.units import Grouping
 
 
 class Unfiltered:
@@ -46,7 +47,7 @@ class Unfiltered:
         refine = replace(refiner, thresholds=Thresholds({OTHERS: -sys.float_info.max}))
         sides = batch.prepare(batch.paired(), Plan(replace(options, nested="all"), refine=refine))
         self.alignment = align(with_nested_gold(sides, options.nested))
-        self.units = Units.of(options.group_by, np.arange(len(sides.gold)), sides.gold, sides.pred)
+        self.units = batch.units(sides.gold, sides.pred)
         self.outcomes = Outcomes(self.alignment, options.nested, self.units)
         self.coverage = Coverage(self.alignment.sides, options) if by_coverage else None
         self._gold, self._redactions = self.alignment.gold.spans, sides.redactions
@@ -168,6 +169,9 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
             unfiltered if batch.is_whole else None,
         )
 
+    def grouping(self, state: CurveState) -> Grouping | None:
+        return state.grouping if self.objective.confidence else None
+
     def finish(self, state: CurveState, run: Run) -> ThresholdChoice:
         options, objective, tally = self.plan.options, self.objective, state.tally
         gold = sum(each.gold for each in state.sweeps.by_label.values())
@@ -175,14 +179,15 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
         notices = [*tally_notices(tally, options), *state.notices]
         if state.sweeps.has_bare_masks:
             notices = [each for each in notices if each.code not in ABOUT_LABELS]
-        notices += state.grouping.notices(options.group_by)
+        grouping = self.grouping(state) or Grouping()
+        notices += grouping.notices(options.group_by)
         documents = _Documents(self, state, run)
         choice = choose(state.sweeps, objective, state.above_all_scores(), documents)
         if not objective.coverage:
             refuse_unlabelled(tally, STRICT)
         if objective.confidence and documents.overall:
             notices.append(few_units_notice(documents.overall, options.group_by))
-        signature = self.plan.sign(tally, objective=objective)
+        signature = self.plan.sign(tally, objective=objective, **grouping.facts(options.group_by))
         return ThresholdChoice(
             objective, choice, state.bins, signature, notices, run.display, documents.whole
         )

@@ -18,7 +18,7 @@ from spanwise.render.blocks import Block, Curve, Heading
 from spanwise.render.html.plots import landmarks
 from spanwise.render.html.viewer import Facet, View, range_value
 from spanwise.run.display import Display
-from spanwise.stats.trials import Units
+from spanwise.stats.units import Units
 
 _OUTCOMES = {
     "wrong": "Wrong prediction",
@@ -32,7 +32,7 @@ def curve_sections(alignment: Alignment, display: Display) -> tuple[list[Block],
     """For a report's page, where its alignment has scores. Curves are drawn only if exact."""
     if alignment.pred.spans.score is None:
         return [], []
-    outcomes = Outcomes(alignment, "all", Units.of(None, np.arange(len(alignment.gold))))
+    outcomes = Outcomes(alignment, "all", Units.of("none", alignment.gold))
     plots: Sequence[Curve] = []
     if display.options.nested == "all" and display.options.attribute == "own":
         curves = {k: PrecisionRecall.of(each) for k, each in outcomes.sweeps().by_label.items()}

@@ -77,8 +77,8 @@ def judged_blocks(judged: Judged, strict: Score, confidence: float) -> list[Bloc
         for name, each in judged.outcomes.items()
     ]
     caveat = (
-        "The intervals hold what judging every item would give. Entities that both gold and the "
-        "predictions missed cannot be seen, so true recall may be lower."
+        "The intervals allow for other documents and other items. Entities that both gold and "
+        "the predictions missed cannot be seen, so true recall may be lower."
     )
     return [
         heading,

@@ -37,7 +37,9 @@ from spanwise.measures.verdicts.verdicts import Verdict, Verdicts
 from spanwise.render.figures import percent
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
-from spanwise.stats.stratified import estimated_totals, possible_totals
+from spanwise.stats.estimates import share_interval
+from spanwise.stats.stratified import between_units, estimated_totals, possible_totals
+from spanwise.stats.units import Units
 
 Interval = tuple[float, float]
 
@@ -52,8 +54,8 @@ _BEST = np.where(np.arange(len(OUTCOMES)) == MISSED, _NOTHING, FOUND)
 class Judged:
     """What verdicts say of a system. A figure that they cannot give is nan, and its interval None.
 
-    `source` is "sample", "predictions" (a sample with no gold) or "suspects". The intervals are
-    for the score that judging every item would give. `interval` is that of `f1`.
+    `source` is "sample", "predictions" (a sample with no gold) or "suspects". The intervals allow
+    for the sample of documents and for the sample of items. `interval` is that of `f1`.
     """
 
     source: str
@@ -107,7 +109,7 @@ def without_spans(pred: Corpus) -> Corpus:
 
 
 def judge(
-    verdicts: Verdicts, as_read: Corpus, alignment: Alignment, display: Display
+    verdicts: Verdicts, as_read: Corpus, alignment: Alignment, units: Units, display: Display
 ) -> tuple[Judged, Grounds, list[Notice]]:
     """`as_read` is gold before pairing and conventions."""
     source, choices = verdicts.stamp.source, Counter(each.choice for each in verdicts.items)
@@ -134,7 +136,7 @@ def judge(
     row_of = {key: row for row, key in enumerate(keys)}
     verdicts.require_ids(row_of)
     rows = {row_of[each.id]: each for each in verdicts.items if each.choice}
-    judged, grounds, notices = _estimate(counts, rows, alignment, locator, display.options)
+    judged, grounds, notices = _estimate(counts, rows, alignment, units, locator, display.options)
     return judged, grounds, [*verdicts.notices, *notices]
 
 
@@ -164,6 +166,7 @@ def _estimate(
     counts: Judged,
     verdicts: Mapping[int, Verdict],
     alignment: Alignment,
+    units: Units,
     locator: Locator,
     options: Options,
 ) -> tuple[Judged, Grounds, list[Notice]]:
@@ -205,10 +208,8 @@ def _estimate(
         for leaning, at in ((_WORST, tail), (_BEST, 1 - tail))
     )
     precision, recall, f1 = figures = point(seen)
-    intervals = [
-        None if math.isnan(value) else (min(value, a), max(value, b))
-        for value, a, b in zip(figures, low, high, strict=True)
-    ]
+    of_documents = _intervals_over_units(rulings, seen, alignment, units, options.confidence)
+    intervals = list(map(_combined, figures, zip(low, high, strict=True), of_documents))
     judged = replace(
         counts,
         **dict(zip(("precision_interval", "recall_interval", "interval"), intervals, strict=True)),  # type: ignore[arg-type]
@@ -249,6 +250,37 @@ def _estimate(
             ),
         ],
     )
+
+
+def _intervals_over_units(
+    rulings: Mapping[int, Ruling], seen: Ints, alignment: Alignment, units: Units, confidence: float
+) -> list[Interval]:
+    """The intervals that precision, recall and F1 would have if every item had been judged."""
+    outcome = alignment.outcome.astype(np.int64)
+    shares = np.array(
+        [estimated_totals(seen, one, _AS_GOLD_SAYS) for one in np.eye(len(seen), dtype=int)]
+    )
+    fates, is_seen = shares[outcome], np.zeros(len(outcome), bool)
+    for row, ruling in rulings.items():
+        if ruling.fate is not None:
+            fates[row], is_seen[row] = np.eye(3)[ruling.fate], True
+    found, predicted = fates[:, FOUND], (outcome != MISSED).astype(float)
+    entities, unit = found + fates[:, NOT_FOUND], units.number[alignment.doc]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ends = [
+            share_interval(between_units(found, size, outcome, is_seen, unit), confidence)
+            for size in (predicted, entities, (predicted + entities) / 2)
+        ]
+    return [(float(low), float(high)) for low, high in ends]
+
+
+def _combined(value: float, of_items: Interval, of_documents: Interval) -> Interval | None:
+    """One interval for two independent sources of doubt, whose reaches add as squares."""
+    if math.isnan(value) or math.isnan(of_documents[0]):
+        return None
+    below = math.hypot(max(value - of_items[0], 0), max(value - of_documents[0], 0))
+    above = math.hypot(max(of_items[1] - value, 0), max(of_documents[1] - value, 0))
+    return max(value - below, 0), min(value + above, 1)
 
 
 def _fate(
