@@ -151,7 +151,7 @@ def test_csv_from_the_command_line_and_to_a_file(files, tmp_path):
     errors = spanwise.evaluate(*files).errors()
     errors.to_csv(tmp_path / "errors.csv")
     printed = run("errors", *files, "--output-format", "csv")
-    assert printed.out.encode() == (tmp_path / "errors.csv").read_bytes()
+    assert printed.out.encode("utf-8-sig") == (tmp_path / "errors.csv").read_bytes()
     assert "warning:" in printed.err
     with pytest.raises(spanwise.InputError, match="replace an input"):
         errors.to_csv(files[0])

@@ -157,11 +157,17 @@ def test_catalogues_as_people_save_them(catalogue, text):
         ("id,name\n1,Dune\n1,Emma\n", "catalogue_repeated_id"),
         ("id,name,aka\n1,Dune,Arrakis\n", "catalogue_columns"),
         ("Books\nid,name\n1,Dune\n", "catalogue_title"),
-        ("id,name\n1,Düne\n", "encoding_guessed"),
     ],
 )
 def test_every_guess_is_noted(catalogue, text, code):
-    assert notices(read_catalogue(catalogue(text, "cp1252"))) == {code: 1}
+    assert notices(read_catalogue(catalogue(text))) == {code: 1}
+
+
+def test_the_encoding_covers_the_catalogue(catalogue):
+    path = catalogue("id,name\n1,Dune\n2,Düne\n", "cp1252")
+    with pytest.raises(spanwise.InputError, match="--encoding cp1252"):
+        spanwise.evaluate(GOLD, PRED, link=path)
+    assert spanwise.evaluate(GOLD, GOLD, link=path, encoding="cp1252")["link"].precision == 1
 
 
 @pytest.mark.parametrize(
@@ -172,8 +178,11 @@ def test_every_guess_is_noted(catalogue, text, code):
         ("id,name,aliases\n", "no entries"),
         ("id,name,aliases\n1,Dune,\n,Emma,\n", "line 3: this catalogue entry has no id"),
         ('id,name,aliases\n1,Dune,"a\nb"\n2,,\n', "line 4: this catalogue entry has no name"),
-        ("id,name,aliases\n1,I, Robot,Robbie\n", "line 2: this row has 4 cells"),
-        ('id,name,aliases\n1,"Dune,\n2,Emma,\n', "line 2: this row is not valid CSV"),
+        ("id,name,aliases\n1,I, Robot,Robbie\n", "line 2: the header has 3 cells and this row 4"),
+        (
+            'id,name,aliases\n1,"Dune,\n2,Emma,\n',
+            "line 2: the row that starts here is not valid CSV",
+        ),
     ],
 )
 def test_a_faulty_catalogue_is_refused(catalogue, text, message):
@@ -205,7 +214,7 @@ def test_nothing_to_link():
 
 
 def test_a_function_can_be_named_in_text():
-    assert spanwise.evaluate(GOLD, GOLD, link="string:capwords")["link"].f1 == 1
+    assert spanwise.evaluate(GOLD, GOLD, link="string:capwords")["link"].precision == 1
 
 
 @pytest.mark.parametrize(("fuzzy", "recall"), [(0.8, 1), (0.80005, 0)])

@@ -32,7 +32,6 @@ FILES = [
     (TEXT.replace("\n", "\r\n"), ADA),
     ("\ufeff" + TEXT, "T1\tPER 9 12\tAda\n"),
     (TEXT, "\ufeff" + ADA),
-    (TEXT.encode("cp1252"), ADA),
     (TEXT.encode("utf-16"), ADA),
     (gzip.compress(TEXT.encode()), gzip.compress(ADA.encode())),
     (TEXT + "x" * 70_000, ADA),

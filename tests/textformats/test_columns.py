@@ -100,8 +100,7 @@ def test_blocks_do_not_change_the_result(save, layout, monkeypatch):
 SAVED = {
     "mark": PLAIN.encode("utf-8-sig"),
     "utf-16": PLAIN.encode("utf-16"),
-    "utf-16 without a mark": PLAIN.encode("utf-16-be"),
-    "cp1252": PLAIN.encode("cp1252"),
+    "cr cr lf": PLAIN.replace("\n", "\r\r\n").encode(),
     "crlf": PLAIN.replace("\n", "\r\n").encode(),
     "cr": PLAIN.replace("\n", "\r").encode(),
     "no final newline": PLAIN.rstrip().encode(),
@@ -114,7 +113,19 @@ def test_encodings_and_line_ends(save, way):
     corpus = spanwise.read(save(SAVED[way]))
     assert entities(corpus) == ENTITIES
     assert [doc.line for doc in corpus] == [1, 8]
-    assert ("encoding_guessed" in notices(corpus)) == (way == "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16-be", "utf-16-le"])
+def test_other_encodings_are_stated(save, encoding):
+    path = save("in O\nТверь B-LOC\n".encode(encoding))
+    line = 2 if encoding == "cp1251" else 1
+    with pytest.raises(spanwise.InputError, match=f"line {line}: .* UTF-8.* --encoding cp1252"):
+        spanwise.read(path)
+    assert entities(spanwise.read(path, encoding=encoding)) == [[("Тверь", "LOC")]]
+
+
+def test_a_byte_order_mark_outranks_the_option(save):
+    assert entities(spanwise.read(save(SAVED["mark"]), encoding="cp1252")) == ENTITIES
 
 
 def test_standard_input(save, monkeypatch):

@@ -13,8 +13,9 @@ import spanwise
 from spanwise import InputError
 from spanwise.formats.columns import reader as columns  # noqa: F401
 from spanwise.formats.objects import spacy_docs  # noqa: F401
-from spanwise.formats.records import parquet, parsing, reader  # noqa: F401
+from spanwise.formats.records import parquet, reader  # noqa: F401
 from spanwise.formats.standoff import brat, pubtator, webanno  # noqa: F401
+from spanwise.formats.tables import delimited, json_values  # noqa: F401
 
 MB = 2**20
 
@@ -22,7 +23,7 @@ MB = 2**20
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr("spanwise.formats.source.BLOCK_BYTES", 2**16)
-    monkeypatch.setattr(parsing, "_LONG_VALUE", 2**17)
+    monkeypatch.setattr(json_values, "_LONG_VALUE", 2**17)
     for name, module in list(sys.modules.items()):
         for limit in ("DOCUMENT_BYTES", "OUTER_BYTES", "UNPACKED_BYTES"):
             if name.startswith("spanwise.formats") and hasattr(module, limit):

@@ -121,5 +121,8 @@ def whole_output(path: PathLike, inputs: Iterable[object] = ()) -> Iterator[Path
 
 
 def write_text(path: PathLike, text: str, inputs: Iterable[object] = ()) -> None:
+    """Write UTF-8. A CSV file gets the byte-order mark without which Excel would garble it."""
+    if os.fspath(path).lower().endswith(".csv") and not text.isascii():
+        text = "\ufeff" + text.removeprefix("\ufeff")
     with whole_output(path, inputs) as draft:
         draft.write_bytes(text.encode("utf-8", "backslashreplace"))

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.extras import require
 from spanwise.core.limits import DOCUMENT_BYTES
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
-from spanwise.formats.records.parsing import json_records
 from spanwise.formats.records.paths import Path, as_json, step_to
 from spanwise.formats.source import Source
+from spanwise.formats.tables.containers import open_tables
+from spanwise.formats.tables.frames import table_of
+from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import ID_KEYS, TEXT_KEYS, canonical, find_key
 
 FORMAT = "redacted"
@@ -37,23 +35,19 @@ _OUTPUT_KEY = re.compile(
     r"(_(text|output|content|note))?|(output|target|result|generated|rewritten)(_text)?"
     r"|response|completion"
 )
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
 _OPAQUE = ("hash", "encrypt")
 """Presidio's operators whose text has nothing of the original."""
-_BATCH = 10_000
-
-Numbered = Sequence[tuple[int | None, Any]]
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     source = (source.suffix == ".ann" and source.beside(".txt")) or source
-    if (batches := _records(source)) is not None:
-        done = 0
-        for batch in batches:
-            yield (chunk := _from_records(_unwrapped(batch), options, source.name, done))
-            done += len(chunk)
-        if not done:
-            yield _corpus([], [], source.name)
+
+    def is_header(names: list[str]) -> bool:
+        return bool(_text_keys(dict.fromkeys(names))) or options.paths.get("text") in names
+
+    tables = open_tables(source, is_header, lambda x: isinstance(x, (str, dict)), options.sheet)
+    if tables is not None:
+        yield from (_from_records(_unwrapped(table), options) for table in tables)
     elif source.folder:
         source.require_document(DOCUMENT_BYTES)
         yield replace(_corpus([source.text()], [1], source.name), ids=[source.stem])
@@ -67,13 +61,10 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
 
 def read_objects(data: Any, options: ReadOptions) -> Corpus:
     """Strings, records, Presidio's results, a mapping from ids to any of those, or a data frame."""
-    if hasattr(data, "to_dicts"):
-        data = data.to_dicts()
-    elif hasattr(data, "iterrows"):
-        data = data.to_dict("records")
-    if isinstance(data, Mapping) or not isinstance(data, Iterable):
-        data = [data]
-    return _from_records(_unwrapped([(None, _plain(each)) for each in data]), options, None, 0)
+    if (table := table_of(data)) is None:
+        is_one = isinstance(data, Mapping) or not isinstance(data, Iterable)
+        table = Table.of(map(_plain, [data] if is_one else data))
+    return _from_records(_unwrapped(table), options)
 
 
 def _plain(item: Any) -> Any:
@@ -83,54 +74,21 @@ def _plain(item: Any) -> Any:
     return {"text": item.text, "items": list(map(vars, items)) if isinstance(items, list) else []}
 
 
-def _records(source: Source) -> Iterable[Numbered] | None:
-    """Batches of records with their lines; None for plain text."""
-    if source.head.startswith(b"PAR1"):
-        parquet = require("pyarrow.parquet", "parquet", "reading Parquet")
-        batches = parquet.ParquetFile(source.path).iter_batches(_BATCH)
-        return ([(None, row) for row in batch.to_pylist()] for batch in batches)
-    if source.suffix in (".csv", ".tsv"):
-        return _table_rows(source)
-    is_named = source.suffix in (".json", ".jsonl", ".ndjson")
-    if is_named or (source.suffix not in (".txt", ".log") and _JSON.match(source.head_text)):
-        records = json_records(source, lambda item: isinstance(item, (str, dict)))
-        return iter(lambda: list(islice(records, _BATCH)), [])
-    return None
-
-
-def _table_rows(source: Source) -> Iterator[Numbered]:
-    csv.field_size_limit(DOCUMENT_BYTES)
-    lines = (line for _, block in source.blocks() for line in io.StringIO(block.decode()))
-    rows = csv.DictReader(lines, delimiter="\t" if source.suffix == ".tsv" else ",", strict=True)
-    try:
-        while batch := [(rows.line_num, row) for row in islice(rows, _BATCH)]:
-            for line, row in batch:
-                if None in row:
-                    # The rest of the text would be lost, and so pass for redacted.
-                    cause = "this row has more cells than the header"
-                    raise InputError(cause, "Put its text in quotes.", source.where(line))
-            yield batch
-    except csv.Error as error:
-        remedy = "Write the texts as JSON Lines instead."
-        raise InputError(
-            f"this row is faulty ({error})", remedy, source.where(rows.line_num)
-        ) from None
-
-
-def _unwrapped(batch: Numbered) -> Numbered:
-    """A lone object without a text of its own maps ids to texts or records."""
-    if len(batch) != 1:
-        return batch
-    line, whole = batch[0]
+def _unwrapped(table: Table) -> Table:
+    """A lone JSON object without a text of its own maps ids to texts or records."""
+    if len(table) != 1 or table.first or table.details:
+        return table
+    [whole] = table.rows
     if whole == []:
-        return []
+        return table.head(0)
     if not isinstance(whole, Mapping) or _text_keys(whole) or find_key(whole, ID_KEYS):
-        return batch
+        return table
     values = list(map(_plain, whole.values()))
     if not all(isinstance(v, str) or (isinstance(v, Mapping) and _text_keys(v)) for v in values):
-        return batch
+        return table
     records = ({"text": each} if isinstance(each, str) else each for each in values)
-    return [(line, {**record, "id": name}) for name, record in zip(whole, records, strict=True)]
+    rows = [{**record, "id": name} for name, record in zip(whole, records, strict=True)]
+    return Table.of(rows, [table.lines[0]] * len(rows), table.file)
 
 
 def _text_keys(record: Mapping[Any, Any]) -> list[Any]:
@@ -140,18 +98,18 @@ def _text_keys(record: Mapping[Any, Any]) -> list[Any]:
     return outputs or [key for key in [find_key(strings, TEXT_KEYS)] if key is not None]
 
 
-def _from_records(batch: Numbered, options: ReadOptions, file: str | None, done: int) -> Corpus:
+def _from_records(table: Table, options: ReadOptions) -> Corpus:
     stated = {name: Path(path) for name, _, path in (f.partition("=") for f in options.field or ())}
     texts, ids, meta, chosen = [], [], [], {}
-    where = _corpus([""] * len(batch), [line for line, _ in batch], file, done).where
-    for index, (_, record) in enumerate(batch):
+    where = table.where
+    for index, record in enumerate(table.rows):
         record = {"text": record} if isinstance(record, str) else record
         if not isinstance(record, Mapping):
             cause = f"this is a {type(record).__name__}, and no redacted text"
             raise InputError(cause, 'Give a string, or a record with its "text".', where(index))
         shape = tuple(record)
         if shape not in chosen:
-            key = None if "text" in stated else _text_key(record, where(index))
+            key = None if "text" in stated else _text_key(record, table, index)
             chosen[shape] = key, find_key(record, ID_KEYS)
         key, id_key = chosen[shape]
         text = stated["text"](record) if key is None else record[key]
@@ -166,18 +124,30 @@ def _from_records(batch: Numbered, options: ReadOptions, file: str | None, done:
     keys = sorted({str(key) for key, _ in chosen.values() if key not in (None, "text")})
     summary = f"Redacted texts read from the key {listing(keys)}"
     return replace(
-        _corpus(texts, [line for line, _ in batch], file, done),
+        _corpus(texts, list(table.lines), table.file, table.first),
         ids=ids if any(each is not None for each in ids) else None,
         meta=meta if any(meta) else None,
         details={STATED_TEXT: options.paths["text"]} if "text" in stated else {},
-        notices=(Notice("redacted_key", len(texts) * bool(keys), summary),),
+        notices=(
+            *table.notices,
+            Notice("redacted_key", len(texts) * bool(keys), summary),
+        ),
     )
 
 
-def _text_key(record: Mapping[Any, Any], where: str) -> Any:
+def _text_key(record: Mapping[Any, Any], table: Table, row: int) -> Any:
     keys = _text_keys(record)
     if len(keys) == 1:
         return keys[0]
+    where = table.where(row)
+    if table.details and not (keys or find_key(record, ID_KEYS)):
+        # A sheet's first row may be a document, which no flag in a remedy may spell out.
+        raise InputError(
+            f"no column is known to hold the redacted text, among {listing(map(quote, record))}",
+            "If the file has no header, add one that calls the column text. If it has one, name "
+            "the column with --pred-field text=NAME.",
+            where,
+        )
     choices = keys or [key for key, value in record.items() if isinstance(value, str)]
     flags = list(map(text_flag, choices[:4]))
     cause = "several keys may hold" if keys else "no key is known to hold"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import io
 import os
 import re
 import shutil
@@ -33,6 +34,7 @@ SPLIT_DOCUMENT = "Split it into shorter documents."
 SPLIT_FILE = "This format is read whole: split it into several files, and give their folder."
 
 _MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -104,7 +106,6 @@ class Source:
     _public = ("name", "suffix", "stem", "head", "head_text", "lines", "text", "open", "where")
     name: str
     counts_rows = False
-    """Whether a line's number is that of a table's row, even after a cell with line breaks."""
     document: str | None = None
     annotator: str | None = None
     """Whose work on which document it is, where only its place in an export says that."""
@@ -124,7 +125,6 @@ class Source:
         self.location, self.folder = os.fspath(path), folder
         self.other_side: OtherSide = no_other_side
         self._stated_encoding = encoding
-        self._guessed_at = 0
         if "\0" in self.name or "\n" in self.name:
             raise InputError(
                 f"{quote(self.name)} is not a path", "Give the name of a file, not its content."
@@ -235,34 +235,22 @@ class Source:
         try:
             return self.head.decode(self.encoding, "replace").removeprefix("\ufeff")
         except UnicodeError as error:
-            raise self._undecodable(self.encoding, 1) from error
+            raise self._undecodable(1) from error
 
     @cached_property
     def encoding(self) -> str:
-        if self._stated_encoding:
-            return self._stated_encoding
+        """What a byte-order mark, `--encoding` or an XML declaration says, or else UTF-8."""
         marked = next((name for mark, name in _MARKS if self.head.startswith(mark)), None)
-        if not marked and self.head.count(0) > len(self.head) / 8:
-            return (
-                "utf-16-le" if self.head[1::2].count(0) > self.head[::2].count(0) else "utf-16-be"
-            )
-        return marked or _declared_in_xml(self.head) or "utf-8"
+        return marked or self._stated_encoding or _declared_in_xml(self.head) or "utf-8"
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        """What was guessed in the text read so far. A folder's notices come with its first file."""
-        folder = self.folder
-        notices = folder.notices if folder and folder.sources[0] is self else ()
-        if not self._guessed_at:
-            return notices
-        summary = "Files that are not UTF-8, read as Windows-1252"
-        advice = "--encoding states another."
-        where = self.where(self._guessed_at)
-        return (*notices, Notice("encoding_guessed", 1, summary, advice, where, level="warning"))
+        """Those of its folder, if it is the folder's first file."""
+        return self.folder.notices if self.folder and self.folder.sources[0] is self else ()
 
     @property
     def details(self) -> dict[str, str]:
-        return {"encoding": "cp1252" if self._guessed_at else self.encoding}
+        return {"encoding": self.encoding}
 
     def text(self) -> str:
         """The whole text, with its line ends as they are."""
@@ -272,9 +260,7 @@ class Source:
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """Whole lines as valid UTF-8, each ending in LF, and the number of a block's first line."""
         for line, block in self._utf8_blocks():
-            if b"\r" in block:
-                block = block.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")  # Also CR CR LF.
-                block = block.replace(b"\r", b"\n") if self._ends_lines_with_cr else block
+            block = _with_line_feeds(block)
             yield line, block if block.endswith(b"\n") else block + b"\n"
 
     def lines(self) -> Iterator[tuple[int, str]]:
@@ -282,87 +268,59 @@ class Source:
         for first, block in self.blocks():
             yield from enumerate(block.decode().split("\n")[:-1], first)
 
-    @cached_property
-    def _ends_lines_with_cr(self) -> bool:
-        return self.head_text.count("\r") > 3 * self.head_text.count("\n")
+    def lines_with_ends(self) -> Iterator[str]:
+        for _, block in self._utf8_blocks():
+            yield from io.StringIO(block.decode(), newline="")
 
     def _utf8_blocks(self) -> Iterator[tuple[int, bytes]]:
-        newline = b"\r" if self._ends_lines_with_cr else b"\n"
-        line, is_utf8 = 1, False
-        pending: list[bytes] = []
-        for chunk in self._chunks():
-            cut = chunk.rfind(newline) + 1
-            if (
-                sum(map(len, pending)) + (chunk.find(newline) if cut else len(chunk))
-                > DOCUMENT_BYTES
-            ):
-                raise self.too_long(
-                    "this line", DOCUMENT_BYTES, "Write one token or one document a line.", line
-                )
-            if chunk and not cut:
-                pending.append(chunk)
-                continue
-            block, pending = b"".join([*pending, chunk[:cut]]), [chunk[cut:]]
-            if line == 1:
-                block = block.removeprefix(codecs.BOM_UTF8)
-            if not block.isascii():
-                block, is_utf8 = self._checked(block, line, is_utf8)
-            if block:
-                yield line, block
-                line += count_byte(block, newline)
-
-    def _chunks(self) -> Iterator[bytes]:
-        """Bytes that should be UTF-8, then an empty chunk."""
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        lines = 1
+        line = 1
         with self.open() as stream:
-            size = os.fstat(stream.fileno()).st_size
-            while True:
-                raw = chunk = stream.read(BLOCK_BYTES)
-                report_progress(
-                    f"Reading {printable(self.name)}",
-                    os.lseek(stream.fileno(), 0, os.SEEK_CUR),
-                    size,
-                )
-                if self.encoding != "utf-8":
-                    try:
-                        chunk = decoder.decode(raw, final=not raw).encode()
-                    except UnicodeError as error:
-                        good = raw[: getattr(error, "start", 0)].decode(self.encoding, "replace")
-                        raise self._undecodable(self.encoding, lines + good.count("\n")) from error
-                    lines += chunk.count(b"\n")
-                if chunk:
-                    yield chunk
-                if not raw:
-                    yield b""
-                    return
+            file = stream.fileno()
+            size, progress = os.fstat(file).st_size, f"Reading {printable(self.name)}"
+            content: IO[Any] = stream
+            if self.encoding != "utf-8":
+                content = io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline="\n")
+            while block := self._next_block(content, line):
+                report_progress(progress, os.lseek(file, 0, os.SEEK_CUR), size)
+                if block := block.removeprefix(codecs.BOM_UTF8) if line == 1 else block:
+                    yield line, block
+                    line += count_byte(block, b"\n")
 
-    def _checked(self, block: bytes, line: int, is_utf8: bool) -> tuple[bytes, bool]:
-        """The block as UTF-8, and whether the file has shown that it is written in that."""
+    def _next_block(self, content: IO[Any], line: int) -> bytes:
+        """The lines from number `line` on, as UTF-8. `content` gives that already, or text."""
         try:
-            block.decode()
+            start, rest = content.read(BLOCK_BYTES), content.readline(DOCUMENT_BYTES + 1)
+        except UnicodeError as error:
+            raise self._undecodable(line) from error
+        block: bytes = (
+            start + rest if type(start) is bytes else (start + rest).encode(errors="surrogatepass")
+        )
+        last_line = block.rfind(b"\n", 0, -1) + 1
+        if len(block) - last_line > DOCUMENT_BYTES:
+            remedy = "Write one token or one document a line."
+            line += block.count(b"\n", 0, last_line)
+            raise self.too_long("this line", DOCUMENT_BYTES, remedy, line)
+        if line == 1 and b"\0" in block[:2]:  # UTF-16 without its mark passes for UTF-8.
+            raise self._undecodable(line)
+        try:
+            _ = block.isascii() or block.decode()
         except UnicodeDecodeError as error:
-            line += block.count(b"\n", 0, error.start)
-            stray = block.decode(errors="surrogateescape")
-            bad = sum("\udc80" <= c <= "\udcff" for c in stray)
-            good = len(stray) - len(stray.encode("ascii", "ignore")) - bad
-            if is_utf8 or self._stated_encoding or 20 * good > bad:
-                raise self._undecodable("UTF-8", line) from error
-            self._guessed_at = self._guessed_at or line
-            try:
-                return block.decode("cp1252").encode(), False
-            except UnicodeDecodeError:
-                raise self._undecodable("UTF-8 or Windows-1252", line) from error
-        if 0 < self._guessed_at < line:
-            raise self._undecodable("UTF-8", self._guessed_at)
-        return block, True
+            raise self._undecodable(line + block.count(b"\n", 0, error.start)) from error
+        return block
 
-    def _undecodable(self, encoding: str, line: int) -> InputError:
+    def _undecodable(self, line: int) -> InputError:
         return InputError(
-            f"this is not valid {encoding} text",
-            "Save the file as UTF-8, or name its encoding with --encoding.",
+            f"this is not valid {self.encoding.upper()} text",
+            "Save the file as UTF-8, or name its encoding, as in --encoding cp1252.",
             self.where(line),
         )
+
+
+def _with_line_feeds(block: bytes) -> bytes:
+    """Python's csv module ends lines with CR CR LF on Windows, unless it is told not to."""
+    if b"\r" not in block:
+        return block
+    return block.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def file_names(sources: Sequence[Source]) -> list[str]:

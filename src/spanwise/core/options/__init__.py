@@ -100,6 +100,11 @@ class Options(Scoring, Preparing):
         return label
 
     @property
+    def encoding(self) -> str | None:
+        """The encoding of files that are neither side, such as a catalogue or a label map."""
+        return self.gold.encoding if self.gold.encoding == self.pred.encoding else None
+
+    @property
     def hides_text(self) -> bool:
         return self.mask or self.no_text
 

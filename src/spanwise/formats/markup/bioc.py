@@ -20,9 +20,9 @@ from spanwise.formats.markup.detect import xml_root
 from spanwise.formats.markup.passages import Located, Passage, assemble
 from spanwise.formats.markup.xml_tree import Node, top_elements, whole_number
 from spanwise.formats.offsets import as_settled
-from spanwise.formats.records.parsing import json_records
 from spanwise.formats.source import Source
 from spanwise.formats.standoff.pubtator import concept_ids
+from spanwise.formats.tables.json_values import json_records
 from spanwise.formats.vocabulary import attribute_name, canonical, find_key
 
 Part = dict[Any, Any]

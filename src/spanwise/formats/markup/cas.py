@@ -11,8 +11,8 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
 from spanwise.formats.markup.detect import xml_root
 from spanwise.formats.markup.xml_tree import Node, whole
-from spanwise.formats.records.parsing import json_records
 from spanwise.formats.source import Source
+from spanwise.formats.tables.json_values import json_records
 
 _XMI_ID = "{http://www.omg.org/XMI}id"
 _TYPE_SYSTEM_FILES = ("TypeSystem.xml", "typesystem.xml")

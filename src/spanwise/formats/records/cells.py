@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place
 from spanwise.formats.records import values
-from spanwise.formats.records.parsing import is_too_deep
+from spanwise.formats.tables.json_values import is_too_deep
 
 _INTEGER = re.compile(r"\s*([+-]?\d{1,30})(\.0*)?\s*", re.A)
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""

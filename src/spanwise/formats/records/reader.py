@@ -12,7 +12,6 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
 from spanwise.formats.records import dialects, fast_path, forms, labelstudio
-from spanwise.formats.records.parsing import json_batches
 from spanwise.formats.records.pipeline import is_pipeline_output
 from spanwise.formats.records.record import Numbered, RecordReader
 from spanwise.formats.records.rows import (
@@ -27,6 +26,7 @@ from spanwise.formats.records.spans import looks_like_span
 from spanwise.formats.records.tag_names import with_names_beside
 from spanwise.formats.records.translation import records_by_id
 from spanwise.formats.source import Source
+from spanwise.formats.tables.json_values import json_batches
 
 Batch = list[tuple[int | None, Any]]
 

@@ -45,7 +45,6 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     if text_source is not None:
         text_source.require_document(DOCUMENT_BYTES)
         text = text_source.text()
-        builder.notices += text_source.notices
         if text_source.head.startswith(codecs.BOM_UTF8) and _counts_mark(spans, text):
             spans = list(map(_one_earlier, spans))
             summary = "brat files whose offsets count the text's byte-order mark, corrected"

@@ -1,14 +1,9 @@
-"""A catalogue of the things that mentions refer to: a CSV file of id, name and aliases."""
+"""A catalogue of the things that mentions refer to: a table of id, name and aliases."""
 
 from __future__ import annotations
 
-import ast
-import csv
-import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spanwise.core.exceptions import InputError
@@ -16,9 +11,9 @@ from spanwise.core.files import PathLike
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.formats.source import Source
+from spanwise.formats.tables.cells import structure
+from spanwise.formats.tables.containers import open_sheet
 
-_DELIMITERS = ",;\t|"
-_LINES_ABOVE_HEADER = 20
 _ALIAS_COLUMN = re.compile(r"(alias(es)?|synonyms?)[ _-]?\d*")
 _ALIAS_SEPARATORS = "|;\n"
 
@@ -27,7 +22,7 @@ class Entry(NamedTuple):
     id: str
     name: str
     aliases: tuple[str, ...]
-    line: int
+    line: int | None
 
 
 @dataclass(frozen=True)
@@ -39,26 +34,34 @@ class Catalogue:
     notices: tuple[Notice, ...]
 
 
-def read_catalogue(path: PathLike) -> Catalogue:
-    source = Source(path)
-    lines = io.StringIO(source.text(), newline="").readlines()
-    above, delimiter, header = _find_header(lines, source)
-    id_at, name_at = header.index("id"), header.index("name")
-    alias_columns = [at for at, title in enumerate(header) if _ALIAS_COLUMN.fullmatch(title)]
-    rows = [
-        (line, cells)
-        for line, cells in _rows(lines, above + 1, delimiter, len(header), source)
-        if list(map(_title, cells)) != header
-    ]
-    if not rows:
+def read_catalogue(path: PathLike, encoding: str | None = None) -> Catalogue:
+    source = Source(path, encoding)
+    sheet = open_sheet(source, _is_header)
+    if not any(_is_header(cells) for _, cells in sheet.opening()):
+        raise InputError(
+            "the catalogue has no header with one id and one name column",
+            "Begin the CSV file with the line id,name,aliases.",
+            source.where(1),
+        )
+    table = sheet.table(_is_header, has_short_rows=True)
+    if not table:
         raise InputError("the catalogue has no entries", "Add a row for each.", source.where())
-    alias_cells = "".join(cells[at] for _, cells in rows for at in alias_columns)
+    rows = [{_title(name): cell.strip() for name, cell in row.items()} for row in table.rows]
+    alias_columns = list(filter(_ALIAS_COLUMN.fullmatch, rows[0]))
+    alias_cells = "".join(cells[at] for cells in rows for at in alias_columns)
     by_comma = not any(separator in alias_cells for separator in _ALIAS_SEPARATORS)
 
-    notices = [*source.notices, *_header_notices(lines[:above], header, alias_columns, source)]
+    notices = [
+        replace(x, code=x.code.replace("title_lines", "catalogue_title")) for x in table.notices
+    ]
+    unread = [title for title in rows[0] if title not in ("id", "name", "")]
+    if unread and not alias_columns:
+        summary = "Catalogue columns that were not read"
+        advice = "Other names for an entry go in a column called aliases."
+        notices.append(Notice("catalogue_columns", len(unread), summary, advice, quote(unread[0])))
     entries, names = [], dict[str, str]()
-    for line, cells in rows:
-        id_, name = cells[id_at], cells[name_at]
+    for line, cells in zip(table.lines, rows, strict=True):
+        id_, name = cells["id"], cells["name"]
         if not id_ or not (name or id_ in names):
             raise InputError(
                 f"this catalogue entry has no {'name' if id_ else 'id'}",
@@ -81,76 +84,15 @@ def _title(cell: str) -> str:
     return cell.strip().strip('"').strip().lower()
 
 
-def _find_header(lines: list[str], source: Source) -> tuple[int, str, list[str]]:
-    """How many lines lie above the header, the delimiter, and the titles."""
-    for above, line in enumerate(islice(lines, _LINES_ABOVE_HEADER + 1)):
-        # A delimiter between quotes is part of a title.
-        titles = re.sub('"[^"]*"', lambda cell: re.sub(f"[{_DELIMITERS}]", " ", cell[0]), line)
-        for delimiter in _DELIMITERS:
-            header = [_title(cell) for cell in titles.split(delimiter)]
-            if header.count("id") == header.count("name") == 1:
-                return above, delimiter, header
-    raise InputError(
-        "the catalogue has no header with one id and one name column",
-        "Begin the CSV file with the line id,name,aliases.",
-        source.where(1),
-    )
-
-
-def _rows(
-    lines: list[str], skip: int, delimiter: str, width: int, source: Source
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with its first line and `width` cells."""
-    reader = csv.reader(lines[skip:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = skip + 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells[width:]):
-                raise InputError(
-                    f"this row has {len(cells)} cells and the header {width}",
-                    f"Put a cell that holds {delimiter!r} in double quotes.",
-                    source.where(line),
-                )
-            if any(cells):
-                yield line, (cells + [""] * width)[:width]
-            line = skip + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"this row is not valid CSV ({error})",
-            "Close every double quote, and double those inside a cell.",
-            source.where(line),
-        ) from error
-
-
-def _header_notices(
-    above: list[str], header: list[str], alias_columns: list[int], source: Source
-) -> Iterator[Notice]:
-    titles = sum(bool(line.strip().strip(_DELIMITERS)) for line in above)
-    summary = "Lines above the catalogue's header, skipped"
-    yield Notice("catalogue_title", titles, summary, example=source.where())
-    unread = [title for title in header if title not in ("id", "name", "")]
-    if unread and not alias_columns:
-        summary = "Catalogue columns that were not read"
-        advice = "Other names for an entry go in a column called aliases."
-        yield Notice("catalogue_columns", len(unread), summary, advice, quote(unread[0]))
+def _is_header(cells: list[str]) -> bool:
+    titles = list(map(_title, cells))
+    return titles.count("id") == titles.count("name") == 1
 
 
 def _aliases(cell: str, by_comma: bool) -> list[str]:
-    parts = _listed(cell)
-    if parts is None:
+    parts = structure(cell)
+    if not (isinstance(parts, list) and all(isinstance(part, str) for part in parts)):
         separator = next((each for each in _ALIAS_SEPARATORS if each in cell), "\n")
         parts = [part for line in cell.split("\n") for part in line.split(separator)]
         parts += cell.split(",") if by_comma and "," in cell else []
     return [part.strip() for part in parts if part.strip()]
-
-
-def _listed(cell: str) -> list[str] | None:
-    """The strings of a cell that holds a list, as data frames write one."""
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return None
-    try:
-        value = ast.literal_eval(cell)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
-    return value if isinstance(value, list) and all(isinstance(v, str) for v in value) else None

@@ -155,7 +155,9 @@ def resolver_of(options: Options) -> Resolver | None:
     if isinstance(link, str) and re.search(r":[^\W\d]\w*$", link) and not os.path.exists(link):
         link = ImportedFunction(link)
     if not callable(link):
-        return None if link is None else CatalogueResolver(read_catalogue(link), options.fuzzy)
+        if link is None:
+            return None
+        return CatalogueResolver(read_catalogue(link, options.encoding), options.fuzzy)
     if options.fuzzy is not None:
         raise InputError(
             "--fuzzy needs a catalogue's names, and --link is a function",

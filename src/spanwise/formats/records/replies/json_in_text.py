@@ -8,7 +8,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
-from spanwise.formats.records.parsing import is_too_deep
+from spanwise.formats.tables.json_values import is_too_deep
 
 _OPENING = re.compile(r"[\[{]")
 _LIKE_JSON = re.compile(r"""(\[\s*)*(\{\s*["']|\[\s*["'])""")

@@ -13,8 +13,8 @@ import numpy as np
 from spanwise.core.arrays import Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES, JSON_DEPTH, OUTER_BYTES
-from spanwise.formats.records.spans import is_document
 from spanwise.formats.source import Source
+from spanwise.formats.vocabulary import DOCUMENT_MARKS
 
 Read = TypeVar("Read")
 
@@ -94,7 +94,7 @@ class _Scanner:
             self._list_line = line
             listed = [] if first is None else [first, *items]
             self._list_line = 0
-            if first and type(first[1]) is dict and any(is_document(item) for _, item in listed):
+            if first and type(first[1]) is dict and any(_is_document(item) for _, item in listed):
                 yield from listed
             else:
                 self._batch.has_bare_list = True
@@ -209,6 +209,10 @@ class _Scanner:
         )
 
 
+def _is_document(item: Any) -> bool:
+    return type(item) is dict and any(map(item.__contains__, DOCUMENT_MARKS))
+
+
 def depths(block: bytes) -> tuple[Ints, Ints]:
     """The depth after each bracket, and the bracket's line, counting from 0."""
     data = np.frombuffer(_ESCAPE.sub(b"", block) if b'\\"' in block else block, np.uint8)
@@ -223,6 +227,6 @@ def depths(block: bytes) -> tuple[Ints, Ints]:
 
 
 def is_too_deep(text: str) -> bool:
-    if text.count("[") + text.count("{") <= JSON_DEPTH:
+    if len(text) <= JSON_DEPTH or text.count("[") + text.count("{") <= JSON_DEPTH:
         return False
     return bool(depths(text.encode(errors="replace"))[0].max() > JSON_DEPTH)

@@ -1,0 +1,1 @@
+"""Rows and cells from every container, before any meaning is given to them."""

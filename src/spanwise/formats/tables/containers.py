@@ -1,0 +1,57 @@
+"""Opening a file of rows, whichever container it is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from spanwise.formats.source import Source
+from spanwise.formats.tables.delimited import csv_sheet
+from spanwise.formats.tables.frames import arrow_rows
+from spanwise.formats.tables.json_values import json_records
+from spanwise.formats.tables.sheets import IsHeader, Sheet
+from spanwise.formats.tables.table import Table
+from spanwise.formats.tables.workbook import is_workbook, workbook_sheet
+
+_ROWS_AT_ONCE = 10_000
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
+
+
+def open_sheet(source: Source, is_header: IsHeader, sheet: str | int | None = None) -> Sheet:
+    """A workbook's sheet, or else the file as CSV."""
+    return workbook_sheet(source, sheet) if is_workbook(source) else csv_sheet(source, is_header)
+
+
+def open_tables(
+    source: Source, is_header: IsHeader, is_record: Callable[[Any], bool], sheet: str | int | None
+) -> Iterator[Table] | None:
+    """All of a file's rows, some thousands at a time. None for plain text."""
+    if source.head.startswith(b"PAR1"):
+        return _parquet_tables(source)
+    if is_workbook(source) or source.suffix in (".csv", ".tsv"):
+        return open_sheet(source, is_header, sheet).tables(is_header, _ROWS_AT_ONCE)
+    is_named = source.suffix in (".json", ".jsonl", ".ndjson")
+    if is_named or (source.suffix not in (".txt", ".log") and _JSON.match(source.head_text)):
+        return _json_tables(source, is_record)
+    return None
+
+
+def _parquet_tables(source: Source) -> Iterator[Table]:
+    from spanwise.formats.tables.parquet import batches
+
+    first = 0
+    for batch in batches(source):
+        yield Table.of(arrow_rows(batch), None, source.name, first)
+        first += len(batch)
+
+
+def _json_tables(source: Source, is_record: Callable[[Any], bool]) -> Iterator[Table]:
+    records, first = json_records(source, is_record), 0
+    while True:
+        part = list(islice(records, _ROWS_AT_ONCE))
+        yield Table.of((row for _, row in part), (line for line, _ in part), source.name, first)
+        if len(part) < _ROWS_AT_ONCE:
+            return
+        first += len(part)

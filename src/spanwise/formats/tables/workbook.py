@@ -1,0 +1,176 @@
+"""A sheet of an .xlsx workbook, with each cell as the sheet shows it."""
+
+from __future__ import annotations
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, time
+from functools import partial
+from typing import Any
+
+from spanwise.core.corpus import Side
+from spanwise.core.exceptions import InputError
+from spanwise.core.extras import require
+from spanwise.core.limits import UNPACKED_BYTES
+from spanwise.core.messages import quote
+from spanwise.core.notices import Notice
+from spanwise.formats.source import SPLIT_FILE, Source
+from spanwise.formats.tables.number_formats import shown
+from spanwise.formats.tables.sheets import Row, Sheet
+from spanwise.formats.vocabulary import side_of
+
+Cells = dict[int, dict[int, str]]
+"""The text of the cells that hold any, by row and column."""
+
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+# Libraries store any text that starts with = as a formula, even the token =) or =D.
+_COMPUTES = re.compile(r'[\d"]|\w\(')
+
+
+def is_workbook(source: Source) -> bool:
+    is_zip = source.head.startswith(b"PK\x03\x04")
+    return is_zip and (source.suffix in (".xlsx", ".xlsm") or b"xl/work" in source.head)
+
+
+def workbook_sheet(source: Source, stated: str | int | None, side: Side = "gold") -> Sheet:
+    """The sheet that is `stated`, or named after the side, or the only one that holds anything."""
+    with _workbook(source, has_results=False) as book:
+        title, others = _chosen(book, stated, side, source)
+        cells, dates = _shown_cells(book[title], source)
+        with book[title]._get_source() as xml:  # openpyxl gives merged cells only to editors.
+            merged = _MERGED.findall(xml.read())
+        _refuse_size(cells, source)
+        for area in merged:
+            _spread(cells, area.decode())
+    notice = Notice(
+        "dates_in_cells",
+        len(dates),
+        "Cells that the spreadsheet holds as dates or times",
+        "If they were words, enter them again in cells formatted as text.",
+        source.where(*dates[:1]),
+        level="warning",
+    )
+    unread = tuple(f"sheet {name}" for name in others)
+    return Sheet(source, partial(_rows, cells), {"sheet": title}, (notice,), unread)
+
+
+def _filled(sheet: Any) -> Iterator[Any]:
+    """The cells that have a value or a formula's empty result."""
+    sheet.reset_dimensions()  # Some writers state a wrong size, and a styled cell a huge one.
+    cells = (cell for row in filter(None, sheet.iter_rows()) for cell in row)
+    return (cell for cell in cells if cell.value is not None or cell.data_type == "str")
+
+
+def _shown_cells(sheet: Any, source: Source) -> tuple[Cells, list[int]]:
+    """The cells, and the row of each date among them."""
+    from openpyxl.utils.escape import unescape
+
+    written = list(_filled(sheet))
+    results = {}
+    if any(cell.data_type == "f" for cell in written):
+        with _workbook(source, has_results=True) as book:
+            results = {cell.coordinate: cell for cell in _filled(book[sheet.title])}
+    cells: Cells = {}
+    dates = []
+    for cell in written:
+        cell = results.get(cell.coordinate, cell) if cell.data_type == "f" else cell
+        if cell.data_type == "f" and _COMPUTES.search(str(cell.value)):
+            raise InputError(
+                f"the formula in {cell.coordinate} has no stored result",
+                "Open the workbook in a spreadsheet and save it, which stores the results.",
+                source.where(cell.row),
+            )
+        if cell.data_type == "e":
+            cause = f"the cell {cell.coordinate} shows the error {quote(cell.value)}"
+            raise InputError(cause, "Mend its formula, or empty it.", source.where(cell.row))
+        if cell.value not in (None, ""):
+            text = cell.value if type(cell.value) is str else shown(cell.value, cell.number_format)
+            cells.setdefault(cell.row, {})[cell.column] = unescape(text)
+        if isinstance(cell.value, (date, time)):
+            dates.append(cell.row)
+    return cells, dates
+
+
+def _spread(cells: Cells, area: str) -> None:
+    """Give a merged cell's text to each cell that it covers, unless it is a title."""
+    from openpyxl.utils import range_boundaries
+
+    left, top, right, bottom = range_boundaries(area)
+    if left in cells.get(top, ()) and len(cells[top]) > 1:
+        covered = dict.fromkeys(range(left, min(right, max(cells[top])) + 1), cells[top][left])
+        for number in cells.keys() & range(top, min(bottom, len(cells) + top) + 1):
+            cells[number] |= covered
+
+
+def _columns(cells: Cells) -> range:
+    """From the first column that holds anything to the last."""
+    filled = {column for row in cells.values() for column in row}
+    return range(min(filled, default=1), max(filled, default=1) + 1)
+
+
+def _refuse_size(cells: Cells, source: Source) -> None:
+    """Empty cells take no room in the file, and a shared string takes it once. Here they do."""
+    if 8 * len(cells) * len(_columns(cells)) > UNPACKED_BYTES:
+        raise source.too_long("with its empty cells, this sheet", UNPACKED_BYTES, SPLIT_FILE)
+    if sum(len(text) for row in cells.values() for text in row.values()) > UNPACKED_BYTES:
+        raise source.too_long("as text, this sheet", UNPACKED_BYTES, SPLIT_FILE)
+
+
+def _rows(cells: Cells) -> Iterator[Row]:
+    """Each row that holds anything, and one empty row for each run of others."""
+    columns = _columns(cells)
+    for number in sorted(cells):
+        if number > 1 and number - 1 not in cells:
+            yield number - 1, [""] * len(columns)
+        yield number, [cells[number].get(column, "") for column in columns]
+
+
+@contextmanager
+def _workbook(file: Source, has_results: bool) -> Iterator[Any]:
+    openpyxl = require("openpyxl", "xlsx", "Reading a workbook")
+    require("defusedxml", "xlsx", "Reading a workbook")  # With it, openpyxl expands no entities.
+    file.require_whole()
+    with file.open() as stream, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They are about styles and extensions.
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                if sum(member.file_size for member in archive.infolist()) > UNPACKED_BYTES:
+                    raise file.too_long("unpacked, this workbook", UNPACKED_BYTES, SPLIT_FILE)
+            yield openpyxl.load_workbook(stream, True, data_only=has_results, keep_links=False)
+        except InputError:
+            raise
+        except Exception as error:  # openpyxl lets out whatever a damaged part leads to.
+            raise InputError(
+                f"this workbook is damaged ({type(error).__name__})",
+                "Save it again, or save the sheet as CSV.",
+                file.where(),
+            ) from error
+
+
+def _chosen(book: Any, stated: str | int | None, side: Side, file: Source) -> tuple[str, list[str]]:
+    """The sheet to read, and the others that hold something."""
+    titles = [sheet.title for sheet in book.worksheets]
+    filled = [sheet.title for sheet in book.worksheets if any(_filled(sheet))]
+    if stated is None:
+        found = [title for title in filled if side_of(title) == side] or filled
+    else:
+        found = [title for title in titles if title.casefold() == str(stated).casefold()]
+        found = found or (titles[stated - 1 : stated] if isinstance(stated, int) else [])
+    if len(found) == 1:
+        return found[0], [title for title in filled if title != found[0]]
+    if not filled:
+        raise InputError("this workbook is empty", "Check that it was saved.", file.where())
+    offers = (
+        f"{file.flag('sheet', side)} {titles.index(title) + 1} for {quote(title)}"
+        for title in filled[:8]
+    )
+    raise InputError(
+        "this workbook has several sheets"
+        if stated is None
+        else f"there is no sheet {quote(stated)}",
+        f"Add {' or '.join(offers)}.",
+        file.where(),
+    )
