@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from spanwise.align.modes import Mode
+from spanwise.align.table import CORRECT, LABEL
 from spanwise.align.tally import Tally
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import Spellings, label_key
@@ -90,27 +91,27 @@ def _label_counts(tally: Tally) -> tuple[Counter[str], Counter[str]]:
 def suggested_label_map(tally: Tally) -> dict[str, str]:
     """The --label-map that the data shows, for labels that only one side has.
 
-    A predicted label takes the name of the gold label on whose spans it mostly lands. Gold labels
+    A predicted label takes the name of the gold label whose spans it mostly has the edges of. Gold labels
     that are finer than the predictions take the name of the label that finds most of their spans.
     """
     gold, pred = _label_counts(tally)
     on_gold, on_pred = (defaultdict[str, Counter[str]](Counter) for _ in range(2))
-    for cell, count in sorted(tally.cells.items(), key=str):
-        if cell.gold is not None and cell.predicted is not None:
-            on_gold[cell.predicted][cell.gold] += count
-            on_pred[cell.gold][cell.predicted] += count
-    # A label that is no kind of gold's is mostly spurious. One span among many may be chance.
+    for (outcome, in_gold, in_pred), count in sorted(tally.cells.items(), key=str):
+        if outcome in (CORRECT, LABEL) and in_gold and in_pred:
+            on_gold[in_pred][in_gold] += count
+            on_pred[in_gold][in_pred] += count
+    # One span among many may be chance.
     least = 2 if gold.keys() & pred.keys() and gold.total() > 20 else 1
-    targets = {
-        label: target
-        for label in pred.keys() - gold.keys()
-        if (target := _usual(on_gold[label], max(least, pred[label] / 4)))
+    only_gold, only_pred = gold.keys() - pred.keys(), pred.keys() - gold.keys()
+    targets = _usual_partners({each: on_gold[each] for each in only_pred}, pred, least, 1 / 5)
+    finders = _usual_partners({each: on_pred[each] for each in only_gold}, gold, least, 1 / 3)
+    # A weak label may err more often than not, and still be the only one for a label of gold's.
+    free = only_gold - {*targets.values()}
+    rest = {
+        label: Counter({each: count for each, count in on_gold[label].items() if each in free})
+        for label in only_pred - targets.keys()
     }
-    finders = {
-        label: finder
-        for label in gold.keys() - pred.keys()
-        if (finder := _usual(on_pred[label], max(least, gold[label] / 3)))
-    }
+    targets |= _usual_partners(rest, pred, least, 1 / 20)
     coarse = {label for label, count in Counter(finders.values()).items() if count > 1}
     renames = {old: new for old, new in targets.items() if old not in coarse or new in pred}
     for label, finder in finders.items():
@@ -119,12 +120,16 @@ def suggested_label_map(tally: Tally) -> dict[str, str]:
     return {old: renames.get(new, new) for old, new in sorted(renames.items())}
 
 
-def _usual(partners: Counter[str], least: float) -> str | None:
-    """The label of more than half of a label's partners, if they are at least so many."""
-    for label, count in partners.most_common(1):
-        if count >= least and 2 * count > partners.total():
-            return label
-    return None
+def _usual_partners(
+    partners: Mapping[str, Counter[str]], spans: Counter[str], least: int, share: float
+) -> dict[str, str]:
+    """For each label, that of most of its spans' partners, if these are enough of its spans."""
+    return {
+        label: partner
+        for label, counts in partners.items()
+        for partner, count in counts.most_common(1)
+        if count >= max(least, share * spans[label]) and 2 * count > counts.total()
+    }
 
 
 def _label_advice(renames: dict[str, str], gold: Iterable[str], pred: Iterable[str]) -> str:
