@@ -91,7 +91,7 @@ def _label_counts(tally: Tally) -> tuple[Counter[str], Counter[str]]:
 def suggested_label_map(tally: Tally) -> dict[str, str]:
     """The --label-map that the data shows, for labels that only one side has.
 
-    A predicted label takes the name of the gold label whose spans it mostly has the edges of. Gold labels
+    A predicted label takes the name of the gold label whose spans it mostly finds. Gold labels
     that are finer than the predictions take the name of the label that finds most of their spans.
     """
     gold, pred = _label_counts(tally)
@@ -138,15 +138,15 @@ def _label_advice(renames: dict[str, str], gold: Iterable[str], pred: Iterable[s
         content = printable(json.dumps(renames, ensure_ascii=False))
         advice.append(
             f"The spans suggest a map. Save {content} as labels.json, and give "
-            "--label-map labels.json."
+            "--label-map labels.json to match them up."
         )
     elif renames:
         flags = (f"--label-map {_argument(f'{old}={new}')}" for old, new in renames.items())
-        advice.append(f"The spans suggest {' '.join(flags)}.")
+        advice.append(f"The spans suggest {' '.join(flags)} to match them up.")
     in_gold, in_pred = ({renames.get(label, label) for label in side} for side in (gold, pred))
     if in_gold != in_pred and (shared := ",".join(sorted(in_gold & in_pred))):
         then = "then " if renames else ""
-        advice.append(f"To score only what both {then}use: --labels {_argument(shared)}.")
+        advice.append(f"--labels {_argument(shared)} scores only what both {then}use.")
     return " ".join(advice) or "Match them up with --label-map FROM=TO, or choose with --labels."
 
 

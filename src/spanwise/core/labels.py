@@ -54,10 +54,18 @@ class LabelMap(dict[str, str]):
         entry = self.entry_for(label)
         return None if entry is None else self[entry]
 
+    def ancestors(self, label: str) -> list[str]:
+        """For a hierarchy: the label and those that it descends from, nearest first."""
+        line, keys = [label], [label_key(label)]
+        while (parent := self.by_key.find(keys[-1])) and label_key(parent) not in keys:
+            line.append(parent)
+            keys.append(label_key(parent))
+        return line
+
     @cached_property
     def by_key(self) -> LabelMap:
-        """The same pairs, between `label_key`s."""
-        return LabelMap({label_key(old): label_key(new) for old, new in self.items()})
+        """The same pairs, with the first of each as its `label_key`."""
+        return LabelMap({label_key(old): new for old, new in self.items()})
 
     @cached_property
     def _patterns(self) -> list[tuple[str, re.Pattern[str]]]:

@@ -36,6 +36,7 @@ _BLANKS: dict[str, Any] = {
     "attributes": None,
     "twins": None,
     "version": None,
+    "stands_for": None,
     "line": 0,
     "run": 0,
     "unpairable": False,
@@ -78,6 +79,8 @@ class Spans:
     """The attributes of the duplicates that were merged into the span."""
     version: Objects | None = None
     """While gold's alternatives are rows of their own, each one's `prepare.versions.Path`."""
+    stands_for: Objects | None = None
+    """For the chosen version of a gold span with alternatives, that span's pieces and label."""
     overruns: Bools | None = None
     """Predictions that go on past a break of gold's, so that no gold span has their boundaries."""
     own_text: Objects | None = None

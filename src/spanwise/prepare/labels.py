@@ -15,7 +15,7 @@ from spanwise.core.arrays import Bools, Ints
 from spanwise.core.attributes import coded
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.labels import LabelMap, Spellings, label_key
+from spanwise.core.labels import LabelMap, Spellings, first_spellings, label_key
 from spanwise.core.messages import IN_SIDE, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, flag
@@ -46,8 +46,12 @@ def with_maps_read(options: Options) -> Options:
             read = LabelMap(pairs | given)
             read.typed = given.typed
             options = replace(options, **{name: read})  # type: ignore[arg-type]
-    for label in options.hierarchy or ():
-        _ancestors(label, options.hierarchy)
+    parents = options.hierarchy or LabelMap({})
+    for label in parents:
+        top = label_key(parents.ancestors(label)[-1])
+        if label_key(parents.by_key.get(top, top)) != top:
+            cause = f"--hierarchy makes the label {printable(label)} part of a circle"
+            raise InputError(cause, "Give each pair once, as CHILD=PARENT.")
     return options
 
 
@@ -166,15 +170,13 @@ def respelt(corpus: Corpus, names: Mapping[str, str]) -> Corpus:
 
 def _ancestors(label: str, hierarchy: LabelMap | None) -> list[str]:
     """The `label_key`s of a label and of those that it descends from, nearest first."""
-    keys, parents = [label_key(label)], hierarchy and hierarchy.by_key
-    while parents and (parent := parents.find(keys[-1])) and parent != keys[-1]:
-        if parent in keys:
-            if parents.entry_for(keys[-1]) != keys[-1]:
-                break  # A pattern such as * also fits the labels above.
-            cause = f"--hierarchy makes {quote(label)} descend from a label that descends from it"
-            raise InputError(cause, "Give each pair once, as CHILD=PARENT.")
-        keys.append(parent)
-    return keys
+    return list(map(label_key, hierarchy.ancestors(label) if hierarchy else [label]))
+
+
+def under_top_labels(spans: Spans, hierarchy: LabelMap) -> Spans:
+    """The spans, each under the coarsest label that its own descends from."""
+    tops = first_spellings(hierarchy.ancestors(label)[-1] for label in hierarchy)
+    return spans.renamed(lambda label: tops.get(_ancestors(label, hierarchy)[-1], label))
 
 
 def credit_finer_labels(gold: Corpus, pred: Corpus, hierarchy: LabelMap | None) -> Corpus:

@@ -358,8 +358,25 @@ def _with_chosen(
             ("alternatives_chosen", "Gold spans scored as one of their alternatives", [*replaced]),
         )
     ]
-    gold = gold.with_spans(replace(new, version=None).take(is_kept), *notices)
+    own_spans = np.full(len(spans), None)
+    for row in (row for row in chosen if paths[row] in varied):
+        own_spans[row] = spans.pieces(row), spans.labels[spans.label[row]]
+    gold = gold.with_spans(replace(new, version=None, stands_for=own_spans).take(is_kept), *notices)
     return replace(gold, tagging=None), replace(pred, spans=predicted, tagging=None)
+
+
+def as_annotated(spans: Spans) -> Spans:
+    """Each chosen version as its entity's own span, which is the same for every system."""
+    if spans.stands_for is None:
+        return spans
+    rows, labels = np.flatnonzero(spans.stands_for.astype(bool)).tolist(), spans.labels
+    labels = tuple(sorted({*labels, *(spans.stands_for[row][1] for row in rows)}))
+    own = _editable(spans.with_labels(labels))
+    for row in rows:
+        pieces, label = spans.stands_for[row]
+        _stretch(own, row, pieces)
+        own.label[row] = labels.index(label)
+    return own
 
 
 def _editable(spans: Spans) -> Spans:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from spanwise.prepare.conventions import map_labels
+from spanwise.core.corpus import Side
 from spanwise.prepare.filters.refine import Refiner
+from spanwise.prepare.labels import map_labels
 from spanwise.prepare.pairing import without_excluded
 from spanwise.run.measure import Batch, Measure, SumMeasure
 
@@ -30,9 +31,8 @@ def knowing_labels(
 
 
 def _label_counts(batch: Batch) -> dict[str, dict[str, int]]:
-    sides = zip(("gold", "pred"), (batch.gold, *batch.systems.values()), strict=False)
-    label_map = batch.plan.options.label_map
+    sides: tuple[Side, ...] = ("gold", "pred")
     return {
-        side: map_labels(without_excluded(corpus), label_map, "gold").spans.label_counts()
-        for side, corpus in sides
+        side: map_labels(without_excluded(corpus), batch.plan.options, side).spans.label_counts()
+        for side, corpus in zip(sides, (batch.gold, *batch.systems.values()), strict=False)
     }

@@ -16,6 +16,7 @@ from spanwise.align.table import Alignment, align
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import errors_about
+from spanwise.core.labels import Spellings
 from spanwise.prepare.pairing import Pairing, pair_documents
 from spanwise.prepare.sides import Schemes, Sides
 from spanwise.prepare.steps import apply_conventions, pair_up
@@ -140,6 +141,11 @@ class Measure(Generic[State, Outcome]):
     def with_layout(self: AnyMeasure, layout: Layout) -> AnyMeasure:
         return replace(self, plan=replace(self.plan, layout=layout))  # type: ignore[type-var]
 
+    def with_spellings(self: AnyMeasure, spellings: Spellings) -> AnyMeasure:
+        """The measure that spells labels in every batch as a whole reading would."""
+        options = replace(self.plan.options, spellings=(*spellings.gold, *spellings.pred))
+        return replace(self, plan=replace(self.plan, options=options))  # type: ignore[type-var]
+
     def corrected_layout(self, state: State | None) -> Layout | None:
         """The layout with which to collect again, if the state shows the plan's to be wrong."""
         grouping = None if state is None else self.grouping(state)
@@ -205,6 +211,7 @@ class Fold(Generic[State]):
     schemes: dict[str, Schemes] = field(default_factory=dict)
     marked: set[str] = field(default_factory=set)
     """Every entity's text, kept only if text is to be hidden."""
+    spellings: Spellings = field(default_factory=Spellings)
 
     def add(self, measure: Measure[State, Any], batch: Batch, renumber: bool = False) -> None:
         """A batch that raises leaves the fold as it was."""
@@ -212,7 +219,8 @@ class Fold(Generic[State]):
         state = measure.collect(batch, self.state)
         is_kept = measure.keeps_marked and measure.plan.options.hides_text
         marked = batch.marked_strings() if is_kept else set()
-        self.merge(measure, Fold(state, len(batch.gold), batch.schemes, marked), renumber)
+        spelt = sum((x.spellings for x in batch.prepared if isinstance(x, Sides)), Spellings())
+        self.merge(measure, Fold(state, len(batch.gold), batch.schemes, marked, spelt), renumber)
 
     def merge(
         self, measure: Measure[State, Any], other: Fold[State], renumber: bool = False
@@ -228,6 +236,7 @@ class Fold(Generic[State]):
         }
         self.state, self.documents = state, self.documents + other.documents
         self.marked |= other.marked
+        self.spellings += other.spellings
 
     def finish(self, measure: Measure[State, Outcome], **origin: Any) -> Outcome:
         """`origin` is what else a `Run` takes."""

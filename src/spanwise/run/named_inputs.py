@@ -13,6 +13,7 @@ from typing import Any
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import Spellings
 from spanwise.core.notices import Notice
 from spanwise.core.signature import per_side
 from spanwise.formats.load import is_path
@@ -93,7 +94,8 @@ def shared_signature(plan: Plan, tallies: Sequence[Tally], **more: object) -> st
         values = [each.get(key) for each in stated]
         facts[key] = values[0] if len(set(values)) == 1 else [value or "none" for value in values]
     schemes = per_side("scheme", facts.pop("gold_scheme"), facts.pop("pred_scheme"))
-    bare = replace(tallies[0], schemes=Schemes(), facts={})
+    spellings = sum((tally.spellings for tally in tallies), Spellings())
+    bare = replace(tallies[0], schemes=Schemes(), facts={}, spellings=spellings)
     return plan.sign(bare, **schemes, **facts, **more)
 
 

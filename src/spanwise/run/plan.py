@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from spanwise.align.label_advice import fairness_facts
 from spanwise.align.modes import SEMEVAL_MODES, Mode
 from spanwise.align.reply_counts import ReplyCounts
 from spanwise.align.table import Alignment
@@ -11,6 +12,7 @@ from spanwise.align.tally import Tally
 from spanwise.core.edition import short_digest
 from spanwise.core.options import Options
 from spanwise.core.signature import per_side, sign
+from spanwise.prepare.labels import with_maps_read
 from spanwise.prepare.steps import Refinement
 from spanwise.run.display import private_errors
 from spanwise.stats.units import Layout
@@ -28,6 +30,8 @@ class Plan:
 
     @classmethod
     def of(cls, options: Options) -> Plan:
+        with private_errors(options):
+            options = with_maps_read(options)
         if options.threshold is None and not (
             options.validate or options.rules or options.validator
         ):
@@ -58,4 +62,4 @@ class Plan:
         facts |= per_side("scheme", *tally.schemes.names())
         for mode in self.modes:
             facts |= mode.facts()
-        return sign(self.options, {**facts, **tally.facts, **more})
+        return sign(self.options, {**facts, **tally.facts, **fairness_facts(tally), **more})

@@ -52,6 +52,9 @@ def run_measure(
 
                         measure = after_census(measure, partial(_state, repeat))
                     fold = repeat(measure)
+                    if fold.spellings.disagree:
+                        measure = measure.with_spellings(fold.spellings)
+                        fold = repeat(measure)
                     if layout := measure.corrected_layout(fold.state):
                         measure = measure.with_layout(layout)
                         fold = repeat(measure)

@@ -66,6 +66,9 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
     if len({unit for part in parts for unit, fold in part.folds.items() if fold.documents}) > 1:
         job = replace(job, in_characters=True)
         parts = _run(rows, job, executor.tally)
+    if (spellings := _added_up(measure, parts).spellings).disagree:
+        job = replace(job, measure=job.measure.with_spellings(spellings))
+        parts = _run(rows, job, executor.tally)
     if layout := measure.corrected_layout(_added_up(measure, parts).state):
         job = replace(job, measure=job.measure.with_layout(layout))
         parts = _run(rows, job, executor.tally)

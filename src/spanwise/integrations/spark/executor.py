@@ -20,7 +20,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.offsets import settle_offsets
 from spanwise.formats.records.parquet import pa, pc, read_table
-from spanwise.prepare.conventions import map_labels
+from spanwise.prepare.labels import map_labels
 from spanwise.prepare.matching import NOBODY
 from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.units import as_text
@@ -152,7 +152,7 @@ def _survey(job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints) -> 
     found = [
         Survey(
             Evidence.of(kept),
-            Counter(map_labels(kept, options.label_map, side).spans.label_counts()),
+            Counter(map_labels(kept, options, side).spans.label_counts()),
             _blank(whole) if len(whole) else None,
         )
         for side, kept, whole in zip(SIDES, scored, (gold, pred), strict=True)

@@ -30,8 +30,8 @@ _STORE = "Store one with spanwise score GOLD PRED -o baseline.json."
 _RENEW = "Score the earlier predictions on this gold, with these options, and store that report."
 # Adding a mode moves no other mode, and aligning texts moves nothing that could be scored without.
 _HARMLESS = ("mode", "align-text")
-# Reading options that change what gold says, but not its digest.
-_MEANINGS_OF_GOLD = ("date-order", "decimal-mark")
+# What changes the meaning of gold, but not its digest.
+_MEANINGS_OF_GOLD = ("date-order", "decimal-mark", "optional", "alternatives")
 _NEVER_MET = dict.fromkeys(("gold", "predicted", "tp", "fp", "fn"), 0)
 
 

@@ -16,6 +16,7 @@ from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
+from spanwise.prepare.labels import respelt
 from spanwise.prepare.sides import Sides
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
@@ -72,6 +73,30 @@ class Summary:
     rules: RuleComparison | None = None
 
     def __add__(self, other: Summary) -> Summary:
+        spellings = self.tally.spellings + other.tally.spellings
+        if spellings.disagree:  # An `Evaluator` cannot go over its earlier batches again.
+            names = spellings.respellings()
+            return self._respelt(names)._plus(other._respelt(names))
+        return self._plus(other)
+
+    def _respelt(self, names: Mapping[str, str]) -> Summary:
+        """The summary with some labels under other spellings."""
+
+        def by_mode_and_label(figures: Mapping[Any, Any]) -> dict[Any, Any]:
+            return {(mode, names.get(x, x)): each for (mode, x), each in figures.items()}
+
+        moments, sample = self.moments, self.sample
+        if moments is not None:
+            moments = UnitMoments(
+                by_mode_and_label(moments.closed), by_mode_and_label(moments.open)
+            )
+        if sample is not None:
+            gold, pred = (respelt(side, names) for side in (sample.sides.gold, sample.sides.pred))
+            gold, pred = (side.with_spans(side.spans.sorted()) for side in (gold, pred))
+            sample = Sample(replace(sample.sides, gold=gold, pred=pred))
+        return replace(self, tally=self.tally.respelt(names), moments=moments, sample=sample)
+
+    def _plus(self, other: Summary) -> Summary:
         return Summary(
             self.tally.merge(other.tally),
             self.grouping + other.grouping,

@@ -13,10 +13,11 @@ import numpy as np
 
 from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT
-from spanwise.align.table import align
+from spanwise.align.table import Alignment, align
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Bools, Floats
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import LabelMap
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
@@ -29,6 +30,7 @@ from spanwise.measures.threshold.curves import Outcomes, Sweeps, scores_of, with
 from spanwise.measures.threshold.objectives import Objective
 from spanwise.prepare.filters.refine import Refiner
 from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
+from spanwise.prepare.labels import under_top_labels
 from spanwise.run.measure import UNNAMED, Batch, Measure, Run, SumMeasure
 from spanwise.run.plan import Plan
 from spanwise.run.runner import run_measure
@@ -47,6 +49,9 @@ class Unfiltered:
         refine = replace(refiner, thresholds=Thresholds({OTHERS: -sys.float_info.max}))
         sides = batch.prepare(batch.paired(), Plan(replace(options, nested="all"), refine=refine))
         self.alignment = align(with_nested_gold(sides, options.nested))
+        if options.hierarchy:
+            self.alignment = _by_top_label(self.alignment, options.hierarchy)
+            sides = self.alignment.sides
         self.units = batch.units(sides.gold, sides.pred)
         self.outcomes = Outcomes(self.alignment, options.nested, self.units)
         self.coverage = Coverage(self.alignment.sides, options) if by_coverage else None
@@ -92,6 +97,19 @@ class Unfiltered:
         return self._gold.located & (
             self.coverage.wanted.left_by(self.coverage.redactions.take(kept)) == 0
         )
+
+
+def _by_top_label(alignment: Alignment, hierarchy: LabelMap) -> Alignment:
+    """The same outcomes, with all labels of a tree as one, so that they share a threshold.
+
+    A finer label cannot have its own: only its false alarms would count under it.
+    """
+    sides = alignment.sides
+    gold, pred = (
+        x.with_spans(under_top_labels(x.spans, hierarchy)) for x in (sides.gold, sides.pred)
+    )
+    redactions = under_top_labels(sides.redactions, hierarchy)
+    return replace(alignment, sides=replace(sides, gold=gold, pred=pred, redactions=redactions))
 
 
 @dataclass(frozen=True, eq=False)
