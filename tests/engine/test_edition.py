@@ -68,3 +68,40 @@ def test_any_correction_changes_it(second):
 def test_a_span_in_another_document_changes_it():
     one, other = [["B-PER", "B-LOC"], ["O", "O"]], [["B-PER", "O"], ["O", "B-LOC"]]
     assert digest(spanwise.evaluate(one, one)) != digest(spanwise.evaluate(other, other))
+
+
+def spaced(text, *spans, **more):
+    return [record(text, *spans, **more), record("In\u00a0Łódź", (3, 7, "LOC"))]
+
+
+@pytest.mark.parametrize("suffixes", [("conll",), ("conll", "jsonl"), ("parquet",)])
+def test_a_baseline_holds_after_converting_gold(tmp_path, suffixes):
+    gold = source = spaced("Ada,  (Bo Lind) left.", (0, 3, "PER"), (7, 14, "PER"))
+    baseline = spanwise.evaluate(gold, gold).to_dict()
+    for number, suffix in enumerate(suffixes):
+        spanwise.convert(source, source := tmp_path / f"{number}.{suffix}")
+    assert spanwise.evaluate(source, source, baseline=baseline)["strict"].change["f1"] == 0
+    assert spanwise.evaluate(gold, gold, baseline=spanwise.evaluate(source, source)).f1 == 1
+
+
+@pytest.mark.parametrize("span", [(3, 5, "PER"), (0, 3, "PER"), (0, 1, "PER")])
+def test_a_baseline_refuses_a_span_that_moved(span):
+    gold, moved = spaced("Bo Bo", (0, 2, "PER")), spaced("Bo Bo", span)
+    with pytest.raises(spanwise.InputError, match="other gold"):
+        spanwise.evaluate(moved, moved, baseline=spanwise.evaluate(gold, gold))
+
+
+def test_a_baseline_refuses_other_attributes_only_where_they_are_compared():
+    gold, other = (spaced("Bo ran", (0, 2, "PER"), role=role, kind="a") for role in ("x", "y"))
+    before = spanwise.evaluate(gold, gold, same="role")
+    assert before.signature != spanwise.evaluate(other, gold, same="role").signature
+    with pytest.raises(spanwise.InputError, match="values of role differ"):
+        spanwise.evaluate(other, gold, same="role", baseline=before)
+    baseline = spanwise.evaluate(gold, gold, same="kind")
+    assert spanwise.evaluate(other, gold, same="kind", baseline=baseline).f1 == 1
+
+
+def test_a_baseline_without_the_portable_digests_still_matches():
+    baseline = spanwise.evaluate(GOLD, NOTHING).to_dict()
+    del baseline["gold_digests"]
+    assert spanwise.evaluate(GOLD, GOLD, baseline=baseline)["strict"].change["f1"] == 1

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, run_starts
+from spanwise.core.arrays import Bools, Ints, objects, run_starts
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.labels import LabelMap
 from spanwise.core.messages import IN_SIDE, ON_BOTH_SIDES
@@ -45,12 +45,23 @@ def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
         return corpus
     # A span without a score passes every threshold, so it counts as the highest.
     scores = np.where(located, np.nan_to_num(spans.column("score"), nan=np.inf), 0)
-    order = np.lexsort((-scores, spans.column("unpairable"), key))
+    order = np.lexsort((_rank_of_attributes(spans, key), -scores, spans.column("unpairable"), key))
     corpus = corpus.with_spans(spans.take(order))
     repeated = ~run_starts(key[order]) & corpus.spans.located
     corpus = corpus.with_spans(_with_twins(corpus.spans, repeated))
     summary = f"Spans listed more than once{IN_SIDE[side]}, counted once"
     return drop(corpus, repeated, "duplicate_spans", summary)
+
+
+def _rank_of_attributes(spans: Spans, key: Ints) -> Ints:
+    """Orders spans with the same `key` by their attributes, so that the input's order is moot."""
+    rank = np.zeros(len(spans), np.int64)
+    if spans.attributes is not None:
+        _, group, sizes = np.unique(key, return_inverse=True, return_counts=True)
+        rows = np.flatnonzero((sizes[group] > 1) & spans.located)
+        stated = (sorted((each or {}).items(), key=str) for each in spans.attributes[rows])
+        rank[rows] = np.unique(objects(list(map(str, stated))), return_inverse=True)[1]
+    return rank
 
 
 def _with_twins(spans: Spans, repeated: Bools) -> Spans:

@@ -13,11 +13,11 @@ import numpy as np
 from spanwise.align.counts import add_by_key
 from spanwise.align.items import WRONG, ItemMode, Items, Judgement, barred, both_sides
 from spanwise.align.table import NONE, Alignment
-from spanwise.core.arrays import Bools, Ints, count_rows, pack
+from spanwise.core.arrays import Bools, Ints, count_rows, objects, pack
 from spanwise.core.attributes import values_of
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
-from spanwise.core.kb_ids import NIL
+from spanwise.core.kb_ids import NIL, split_prefix
 from spanwise.core.messages import IN_SIDE
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.measures.link.candidates import Ranks, rank_among
@@ -347,9 +347,16 @@ class KbSetMode(LinkingMode):
 
     def judge(self, alignment: Alignment) -> Judgement:
         mentions = self.linker.mentions(alignment)
-        span = mentions.span[mentions.part_of]
-        doc, place = both_sides(alignment).doc[span], _places(alignment)[span]
-        items = Items(span, doc, mentions.part, place, np.ones(len(span), bool))
+        span, spans = mentions.span[mentions.part_of], both_sides(alignment)
+        place = _places(alignment)[span]
+        items = Items(span, spans.doc[span], mentions.part, place, np.ones(len(span), bool))
+        if not spans.located.all():
+            # An id counts on its first mention. Among strings, label and ids decide which that is.
+            keys = (
+                _rank_by_name(mentions.ids)[mentions.entry[mentions.part_of]],
+                spans.identity()[span],
+            )
+            items = items.take(np.lexsort((*keys, span >= len(alignment.gold.spans))))
         return Judgement.of(alignment, items, mentions.ids)
 
     def detail(self, alignment: Alignment) -> KbSetDetail:
@@ -360,6 +367,12 @@ class KbSetMode(LinkingMode):
             _confusions=_confusions(judgement),
             _mentioned=Mentioned.of(self.linker, self.linker.mentions(alignment)),
         )
+
+
+def _rank_by_name(ids: list[str]) -> Ints:
+    """Each id's place in alphabetical order, without prefixes."""
+    names = (sorted(split_prefix(part)[1] for part in each.split("|")) for each in ids)
+    return np.unique(objects(list(map("|".join, names))), return_inverse=True)[1]
 
 
 def _candidates(
