@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 from spanwise.align.counts import add_by_key
 from spanwise.align.table import Alignment, align
 from spanwise.core.arrays import Ints
+from spanwise.core.choices import Choice, common_reading
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import errors_about
 from spanwise.core.labels import Spellings
@@ -62,6 +63,11 @@ class Batch:
     @property
     def pred(self) -> Corpus:
         return self.systems[UNNAMED]
+
+    @property
+    def reading(self) -> Choice:
+        """How the inputs were read, as far as all the systems agree."""
+        return self.gold.reading + common_reading(x.reading for x in self.systems.values())
 
     def paired(self, name: str = UNNAMED) -> Sides:
         """Gold and one system on the same documents, before any convention."""
@@ -212,6 +218,7 @@ class Fold(Generic[State]):
     marked: set[str] = field(default_factory=set)
     """Every entity's text, kept only if text is to be hidden."""
     spellings: Spellings = field(default_factory=Spellings)
+    reading: Choice = ()
 
     def add(self, measure: Measure[State, Any], batch: Batch, renumber: bool = False) -> None:
         """A batch that raises leaves the fold as it was."""
@@ -220,7 +227,8 @@ class Fold(Generic[State]):
         is_kept = measure.keeps_marked and measure.plan.options.hides_text
         marked = batch.marked_strings() if is_kept else set()
         spelt = sum((x.spellings for x in batch.prepared if isinstance(x, Sides)), Spellings())
-        self.merge(measure, Fold(state, len(batch.gold), batch.schemes, marked, spelt), renumber)
+        fold = Fold(state, len(batch.gold), batch.schemes, marked, spelt, batch.reading)
+        self.merge(measure, fold, renumber)
 
     def merge(
         self, measure: Measure[State, Any], other: Fold[State], renumber: bool = False
@@ -237,6 +245,7 @@ class Fold(Generic[State]):
         self.state, self.documents = state, self.documents + other.documents
         self.marked |= other.marked
         self.spellings += other.spellings
+        self.reading = common_reading([self.reading, other.reading])
 
     def finish(self, measure: Measure[State, Outcome], **origin: Any) -> Outcome:
         """`origin` is what else a `Run` takes."""

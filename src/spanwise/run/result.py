@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from spanwise.core.choices import Choice, flags_of
 from spanwise.core.files import PathLike, current_inputs, write_text
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.version import SCHEMA
@@ -14,6 +15,8 @@ from spanwise.run.display import Display
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
+
+Outcome = TypeVar("Outcome")
 
 
 class Result:
@@ -152,6 +155,13 @@ class Result:
         from spanwise.render.html import notebook_view
 
         return notebook_view(self._html())
+
+
+def with_reading(outcome: Outcome, reading: Choice) -> Outcome:
+    """Tell a result how its inputs were read."""
+    if isinstance(outcome, Result):
+        outcome.reading = flags_of(reading)
+    return outcome
 
 
 class ResultWithExamples(Result):

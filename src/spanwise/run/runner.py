@@ -11,11 +11,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from spanwise.core.exceptions import Doubt
 from spanwise.formats.folders import is_small_brat_folder
 from spanwise.formats.load import is_path
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import Batch, Fold, Measure, Outcome, Run
 from spanwise.run.reading import unpacked_size
+from spanwise.run.result import with_reading
+from spanwise.run.trials import offering_readings, read_whole
 
 if TYPE_CHECKING:
     from spanwise.run.streaming import Files
@@ -38,7 +41,11 @@ def run_measure(
 ) -> Outcome:
     """Take gold and each system's predictions through a measure."""
     options = measure.plan.options
-    with private_errors(options):
+    paths = [each for each in (gold, *systems.values()) if is_path(each)]
+    offering = offering_readings(
+        measure, gold, systems, lambda: sum(map(unpacked_size, paths)) <= FITS_BYTES
+    )
+    with private_errors(options), offering:
         if not in_memory and _may_stream(measure, gold, systems):
             from spanwise.run.streaming import Files, NotStreamableError
 
@@ -61,15 +68,19 @@ def run_measure(
                 except NotStreamableError as error:
                     if not fits:
                         raise error.explained() from None
+                except Doubt:  # The other side may settle it.
+                    if not fits:
+                        raise
                 else:
                     origin: dict[str, Any] = {"repeat": partial(_state, repeat)}
                     if fits:
                         origin["read_whole"] = partial(_read_again, files, measure, gold, systems)
                         origin["batches"] = partial(files.again, measure.plan, fold.schemes)
-                    return fold.finish(measure, **origin)
-        batch = measure.read(gold, systems)
+                    return with_reading(fold.finish(measure, **origin), fold.reading)
+        batch = read_whole(measure, gold, systems)
         state = measure.collect(batch, None)
-        return measure.finish(state, Run(Display(options, batch.marked_strings)))
+        outcome = measure.finish(state, Run(Display(options, batch.marked_strings)))
+        return with_reading(outcome, batch.reading)
 
 
 def fit_in_memory(*paths: str | None) -> bool:
@@ -99,7 +110,8 @@ def _read_again(
     files: Files, measure: Measure[Any, Any], gold: Any, systems: Mapping[str, Any]
 ) -> Batch:
     files.refuse_changed()
-    return measure.read(gold, systems)
+    batch: Batch = read_whole(measure, gold, systems)
+    return batch
 
 
 def _state(repeat: Callable[[Measure[Any, Any]], Fold[Any]], measure: Measure[Any, Any]) -> Any:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from copy import copy
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -65,12 +64,17 @@ def _overrules(later: Choice, earlier: Choice) -> bool:
 
 
 @contextmanager
-def offering(attempt: Attempt, options: Options, names_sides: bool = True) -> Iterator[None]:
+def offering(
+    attempt: Attempt,
+    options: Options,
+    can_try: Callable[[], bool] = lambda: True,
+    names_sides: bool = True,
+) -> Iterator[None]:
     """Turn a refusal's choices into readings that were tried."""
     try:
         yield
     except InputError as error:
-        if not error.choices:
+        if not (error.choices and can_try()):
             raise
         working = distinct(try_choices(error, attempt, options))[:_MOST_OFFERED]
         readings = [flags_of(each.choice, names_sides) for each in working]
@@ -118,18 +122,18 @@ def read_whole(measure: Any, gold: Any, systems: Mapping[str, Any]) -> Any:
 
 
 def offering_readings(
-    measure: Any, gold: Any, systems: Mapping[str, Any]
+    measure: Any, gold: Any, systems: Mapping[str, Any], fits: Callable[[], bool]
 ) -> AbstractContextManager[None]:
-    """`offering` for the inputs of a measure."""
-    if not can_be_read_again(gold, *systems.values()):
-        return nullcontext()
-    return offering(partial(_paired, measure, gold, systems), measure.plan.options)
+    """`offering` for the inputs of a measure. `fits` says whether they can be read whole."""
+    return offering(
+        partial(_paired, measure, gold, systems),
+        measure.plan.options,
+        lambda: can_be_read_again(gold, *systems.values()) and fits(),
+    )
 
 
 def _under(measure: Any, options: Options) -> Any:
-    changed = copy(measure)
-    object.__setattr__(changed, "plan", replace(measure.plan, options=options))
-    return changed
+    return replace(measure, plan=replace(measure.plan, options=options))
 
 
 def _paired(measure: Any, gold: Any, systems: Mapping[str, Any], options: Options) -> list[Corpus]:

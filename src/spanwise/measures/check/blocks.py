@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import groupby
 
+from spanwise.core.choices import as_typed
 from spanwise.core.text import listing
 from spanwise.measures.check.inspection import Contents
 from spanwise.measures.check.problems import KINDS, Problem
@@ -32,13 +33,18 @@ _ADVICE = {
 
 
 def check_blocks(
-    files: Sequence[Contents], problems: Sequence[Problem], limit: int | None
+    files: Sequence[Contents],
+    problems: Sequence[Problem],
+    limit: int | None,
+    reading: Sequence[str],
 ) -> list[Block]:
     """`limit` is the most problems of one kind to list."""
     blocks: list[Block] = []
     for contents in files:
         title = contents.name if len(files) == 1 else f"{_SIDES[contents.side]}: {contents.name}"
         blocks += [Heading(title), Table(["", ""], _detected(contents), "l")]
+    if reading:
+        blocks.append(Paragraph(f"Read as with {as_typed(reading)}"))
     if labels := sorted({label for contents in files for label in contents.labels}):
         header = [_SIDES[each.side] for each in files] if len(files) > 1 else ["Entities"]
         rows = [[name, *(amount(each.labels.get(name, 0)) for each in files)] for name in labels]

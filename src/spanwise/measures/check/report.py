@@ -79,13 +79,13 @@ class CheckReport(Result):
     def _blocks(self) -> list[Block]:
         from spanwise.measures.check.blocks import check_blocks
 
-        return check_blocks(self.files, self.problems, self._limit)
+        return check_blocks(self.files, self.problems, self._limit, self.reading)
 
     def _page_blocks(self) -> list[Block]:
         from spanwise.measures.check.blocks import check_blocks
 
         files = [replace(each, name=PurePath(each.name).name) for each in self.files]
-        return check_blocks(files, self.problems, self._limit)
+        return check_blocks(files, self.problems, self._limit, self.reading)
 
 
 @public
@@ -123,6 +123,7 @@ class _Checking(Measure[Batch, CheckReport]):
     offsets: LenientOffsets = field(default_factory=LenientOffsets)
 
     def read(self, gold: Any, systems: Mapping[str, Any]) -> Batch:
+        self.offsets.problems = []  # The inputs may be read again, with other options.
         sides = _read(gold, systems[UNNAMED], self.plan.options, self.offsets)
         return Batch(self.plan, sides["gold"], {UNNAMED: sides["pred"]} if "pred" in sides else {})
 
