@@ -117,7 +117,7 @@ def test_pairs_come_from_a_file_whose_entries_need_not_match(tmp_path, content, 
         ("a,O\n", "--labels"),
         ('{"a": 1}', "is no pair of labels"),
         ('{"a": ', "line 1: this is not JSON"),
-        ("", "no row with two labels"),
+        ("a\n", "no row with two labels"),
     ],
 )
 def test_a_faulty_file_of_pairs_is_refused(tmp_path, content, cause):
@@ -194,3 +194,10 @@ def test_a_long_map_is_printed_as_a_file(tmp_path):
 def test_a_label_that_lands_on_nothing_is_not_mapped():
     report = spanwise.evaluate(tags("B-PER O B-ORG"), tags("B-name B-DATE O"))
     assert "suggest --label-map name=PER to match them up. --labels PER scores" in advice(report)
+
+
+def test_a_threshold_chosen_with_a_hierarchy_gives_its_figure():
+    pred = [doc(TEXT, (4, 8, "city", 0.3), (9, 13, "city", 0.6), (18, 21, "loc", 0.9))]
+    chosen = spanwise.choose_thresholds(GOLD, pred, hierarchy="city=LOC")
+    report = spanwise.evaluate(GOLD, pred, hierarchy="city=LOC", threshold=chosen)
+    assert "city" not in chosen.thresholds and strict_counts(report) == (2, 0, 1)

@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 Value = TypeVar("Value")
 
 
+@lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
     """What the spellings of one label share: it has no case, spaces, hyphens or underscores."""
     return re.sub(r"[\s_-]", "", label).casefold() or label

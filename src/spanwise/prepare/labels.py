@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,8 +24,7 @@ from spanwise.formats.source import Source
 from spanwise.prepare import conventions
 
 _MAPS = ("label_map", "gold_label_map", "pred_label_map", "hierarchy")
-_FIRST_COLUMN = {"from", "source", "old", "child", "fine"}
-_SECOND_COLUMN = {"to", "target", "new", "parent", "coarse"}
+_COLUMN_NAMES = (("from", "source", "old", "child"), ("to", "target", "new", "parent"))
 _FORMS = 'Give two labels a row, or JSON such as {"city": "LOC"} or {"LOC": ["city", "country"]}.'
 
 
@@ -36,7 +34,7 @@ def with_maps_read(options: Options) -> Options:
         if (given := getattr(options, name)) is not None and given.files:
             pairs: dict[str, str] = {}
             for path in given.files:
-                for old, new, where in _pairs_in(Source(path, options.gold.encoding)):
+                for old, new, where in _pairs_in(Source(path, options.encoding)):
                     if new == "O":
                         cause = f"{quote(old)} is paired with O, which is no label"
                         raise InputError(cause, "--labels is what leaves labels out.", where)
@@ -57,11 +55,12 @@ def with_maps_read(options: Options) -> Options:
 
 def _pairs_in(source: Source) -> Iterator[tuple[str, str, str]]:
     """The pairs of labels in a CSV or JSON file, each with its place."""
-    text = source.text()
-    if not text.lstrip().startswith(("{", "[")):
-        return _pairs_in_rows(text.splitlines(), source)
+    from spanwise.formats.tables.workbook import is_workbook
+
+    if is_workbook(source) or not source.head_text.lstrip().startswith(("{", "[")):
+        return _pairs_in_rows(source)
     try:
-        return _pairs_in_json(json.loads(text), None, source.where())
+        return _pairs_in_json(json.loads(source.text()), None, source.where())
     except json.JSONDecodeError as error:
         cause = f"this is not JSON ({error.msg})"
         raise InputError(cause, _FORMS, source.where(error.lineno)) from None
@@ -85,27 +84,31 @@ def _pairs_in_json(value: Any, parent: str | None, where: str) -> Iterator[tuple
         raise InputError(f"{quote(json.dumps(value))} is no pair of labels", _FORMS, where)
 
 
-def _pairs_in_rows(lines: list[str], source: Source) -> Iterator[tuple[str, str, str]]:
-    """Rows of two labels, under an optional title and header. Further cells are remarks."""
+def _named_columns(cells: Sequence[str]) -> list[int]:
+    """The columns of the two labels, if these cells are a header that names them."""
+    names = [cell.strip().casefold() for cell in cells]
+    found = [[at for at, name in enumerate(names) if name in each] for each in _COLUMN_NAMES]
+    return [each[0] for each in found] if all(found) else []
 
-    def rows_by(separator: str) -> list[tuple[int, list[str]]]:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        cells = ((rows.line_num, [cell.strip() for cell in row if cell.strip()]) for row in rows)
-        return [(line, row) for line, row in cells if row and not row[0].startswith("#")]
 
-    rows = max(map(rows_by, ",;\t=|"), key=lambda rows: sum(len(row) > 1 for _, row in rows))
+def _pairs_in_rows(source: Source) -> Iterator[tuple[str, str, str]]:
+    """Rows of two labels or of FROM=TO, under any title and header. Further cells are remarks."""
+    from spanwise.formats.tables.containers import open_sheet
+
+    rows = []
+    for line, cells in open_sheet(source, lambda cells: bool(_named_columns(cells))).rows():
+        row = [cell.strip() for cell in cells if cell.strip()]
+        if row and not row[0].startswith("#"):
+            rows.append((line, row if row[1:] else [*map(str.strip, row[0].split("=", 1))]))
     first = next((at for at, (_, row) in enumerate(rows) if len(row) > 1), None)
     if first is None:
         raise InputError("this file has no row with two labels", _FORMS, source.where())
-    columns = [0, 1]
-    for at, (_, row) in enumerate(rows):
-        names = [cell.casefold() for cell in row]
-        named = [[*map(names.index, each & {*names})] for each in (_FIRST_COLUMN, _SECOND_COLUMN)]
-        if all(named):
-            first, columns = at + 1, [min(each) for each in named]
-            break
+    headers = (
+        (at + 1, named) for at, (_, row) in enumerate(rows) if (named := _named_columns(row))
+    )
+    first, columns = next(headers, (first, [0, 1]))
     for line, row in rows[first:]:
-        if len(row) <= max(columns):
+        if len(row) <= max(columns) or not all(row):
             raise InputError(f"{quote(row[0])} is paired with no label", _FORMS, source.where(line))
         yield row[columns[0]], row[columns[1]], source.where(line)
 

@@ -15,6 +15,7 @@ import numpy as np
 from spanwise.core.arrays import Floats
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import LabelMap, label_key, of_any_spelling
 from spanwise.core.messages import place
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
@@ -36,6 +37,11 @@ class Thresholds:
     """The least score for each label, or under `OTHERS` for the rest."""
 
     least: Mapping[str, float]
+    hierarchy: LabelMap | None = None
+    """A label without a threshold of its own has that of its nearest ancestor."""
+
+    def _with_ancestors(self, label: str) -> list[str]:
+        return self.hierarchy.ancestors(label) if self.hierarchy else [label]
 
     @property
     def signature(self) -> str:
@@ -46,7 +52,10 @@ class Thresholds:
         return ",".join(part.replace("|", "\\|").replace(",", "\\,") for part in parts) or "none"
 
     def of_label(self, label: str) -> float:
-        return self.least.get(label, self.least.get(OTHERS, -math.inf))
+        least = self.least.get(OTHERS, -math.inf)
+        for each in reversed(self._with_ancestors(label)):
+            least = of_any_spelling(self.least, each, least)
+        return least
 
     def of_spans(self, spans: Spans) -> Floats:
         return np.array([self.of_label(label) for label in spans.labels], float)[spans.label]
@@ -56,6 +65,7 @@ class Thresholds:
         spans = pred.spans
         least, scores = self.of_spans(spans), spans.column("score")
         present = spans.label_counts()
+        reached = {label_key(each) for label in present for each in self._with_ancestors(label)}
         notices = [
             Notice(
                 "threshold_unused",
@@ -66,7 +76,7 @@ class Thresholds:
                 level="warning",
             )
             for label in self.least
-            if label != OTHERS and label not in present
+            if label != OTHERS and label_key(label) not in reached
         ]
         unscored = np.isnan(scores) & (least > -math.inf)
         if unscored.any():
