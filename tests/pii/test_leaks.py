@@ -143,3 +143,14 @@ def test_the_result_goes_to_a_file_but_never_over_an_input(tmp_path):
     page = (tmp_path / "leaks.md").read_text()
     assert "| rules" in page and "| model" not in page
     assert run("pii", gold, "--rules", "-o", gold).status == 2
+
+
+def test_leaving_labels_out_is_never_advised_and_hides_no_leak():
+    text = "Ann paid with 4111 and 5500"
+    gold = [doc(text, (0, 3, "PER"), (14, 18, "CARD"), (23, 27, "CARD"))]
+    pred = [doc(text, (0, 3, "PER"), (23, 27, "NUMBER"))]
+    report = spanwise.evaluate_pii(gold, pred)
+    assert "--labels" not in str(report) and "other_labels" not in report.to_dict()
+    people = spanwise.evaluate_pii(gold, pred, labels=["PER"])
+    assert people.to_dict()["other_labels"] == {"gold": 2, "leaked": 1}
+    assert "which --labels leaves out, 1 of 2 leak" in str(people).splitlines()[0]

@@ -12,10 +12,10 @@ from spanwise import InputError
 
 from changed_data import joined, story, tagged
 from helpers import doc, notices, run, write_columns, write_jsonl
-from redacting import STYLES, imperfect, redact
+from redacting import LEAKY_STYLES, STYLES, cut_short, imperfect, invented, redact
 
-SURROGATES = ("surrogates", "scrambled")
-STOCK_WORDS = "apt,suite,box,http,https,www,com,mr,and"
+LEAST_SHARE = {"surrogates": 0.5, "scrambled": 0.6, "numbered": 0.95}
+"""Of the truth. The 4 of PERSON_14 may be the secret's, as may a surrogate's last letter."""
 GOLD = [
     tagged("Please ring {PER Ana Holm} on {TEL 555 0100} today.", id="a"),
     tagged("Nothing to hide in this one.", id="b"),
@@ -41,11 +41,15 @@ def leaking(report):
     [
         ("Ask {PER Per Person} about it", "Ask <PERSON> about it", []),
         ("Ask {PER Sam Name} about it", "Ask [NAME] about it", []),
-        ("Seen at {LOC City Hospital 1} today", "Seen at [**Hospital1**] today", []),
+        (
+            "Seen at {LOC City Hospital 1} today",
+            "Seen at [**Hospital1**] today",
+            ["████ Hospital 1"],
+        ),
         ("Lives at {ADDR 1 High Street} now", "Lives at STREET_ADDRESS_1 now", []),
         ("Ask {PER Alex} about it", "Ask xxxx about it", []),
         ("Ask {PER Ana Holm} about it", "Ask about it", []),
-        ("Ask {PER Ana Holm} about it", "Ask Abe Hill about it", []),
+        ("Ask {PER Ana Holm} about it", "Ask Eve Dahl about it", []),
         ("Ask {PER Ana Holm} about it", "ask ████ about it!", []),
         ("Ask {PER Ana Holm} about it", "", []),
         ("Ask {PER Ana Holm} about it", "Ask Eve Holm about it", ["███ Holm"]),
@@ -62,7 +66,7 @@ def leaking(report):
         ("Card {CC 4111111111111111} is due", "Card ****1111 is due", ["████████████1111"]),
         ("Card {CC 4111111111111111} is due", "Card XXXX1111 is due", ["████████████1111"]),
         ("Card {CC 4111 1111 1111} is due", "Card **** **** 1111 is due", ["█████████ 1111"]),
-        ("Card {CC 4539876512341111} is due", "Card 5105203998761111 is due", ["████████████1111"]),
+        ("Card {CC 4539876512341111} is due", "Card 5205203902021111 is due", ["████████████1111"]),
         ("昨天{PER 王小明}去了北京开会", "昨天<PERSON>去了北京开会", []),
         ("昨天{PER 王小明}去了北京开会", "昨天王某某去了北京开会", ["王██"]),
         # Either of the two may be the one that was deleted.
@@ -75,12 +79,52 @@ def test_what_is_left_showing(gold, output, showing):
     assert [leak.redacted for leak in judged([tagged(gold)], [output]).leaks] == showing
 
 
-def assert_close_and_never_safer(gold, pred, style, **options):
-    from_spans = spanwise.evaluate_pii(gold, pred, mask=False, **options)
-    from_text = judged(gold, redact(pred, style), **options)
+@pytest.mark.parametrize(
+    ("gold", "output", "in_doubt"),
+    [
+        ("She is {AGE 93} years old", "She is [AGE 93] years old", True),
+        ("She is {AGE 93} years old", "She is <AGE_93> years old", True),
+        ("Card {CC 4539876512344821} is due", "Card [CARD ****4821] is due", False),
+        ("Card {CC 4539876512344821} is due", "Card [CARD 4821] is due", True),
+        ("Card {CC 4539876512344821} is due", "Card [CARD 21] is due", True),
+        ("Ask {PER Per Ward} about it", "Ask [NAME: Per Ward] about it", True),
+        ("Ask {PER Per Ward} about it", "Ask [NAME: PER WARD] about it", True),
+        ("Ask {PER Ana Ward} about it", "Ask [NAME Ward] about it", True),
+        ("Ask {PER Ana Holm} about it", "Ask [NAME AHOLM] about it", True),
+        (
+            "Key {ID 3f2b8c1e-9a4d-4e7f-b6a1-0c5d2e8f7a93} was used",
+            "Key 3f2b8c1e9a4d4e7fb6a10c5d2e8f7a93 was used",
+            True,
+        ),
+        ("Ask {PER Ana Holm} about it", "Ask Eve H. about it", True),
+        ("Ask {PER Ana Holm} about it", "Ask Abe Dahl about it", True),
+        ("Ask {PER Ana Holm} about it", "Ask <PER> Holm about it", False),
+        ("Ask {PER Ece Erdoğan} about it", "Ask Ida Smithğan about it", True),
+        ("Ask {PER Baş Holm} about it", "Ask Idaş Berg about it", True),
+        ("Ask {PER Ximenez} about it", "Ask IdameBork about it", True),
+        ("Ring {TEL 555 0104} about it", "Ring TEL_34 about it", True),
+        ("Ring {TEL 555 0104} about it", "Ring 000 0000 about it", True),
+        ("{PER Bo} rang about the late invoice", "Someone rang about the late invoice: Bo", True),
+        ("{PER Bo} and {PER Ana} met in the big hall", "[NAME] met in the big hall with Bo", True),
+        ("Ring {TEL 555 0100} about the late invoice", "For the late invoice, try 5550100", True),
+        ("{PER 小明}昨天下午去了北京的总部开会", "昨天下午去了北京的总部开会的是小明", True),
+    ],
+)
+def test_a_secret_that_survives_in_the_redactors_own_text_leaks(gold, output, in_doubt):
+    report = judged([tagged(gold)], [output])
+    assert [leak.in_doubt for leak in report.leaks] == [in_doubt]
+    assert report.overall.in_doubt == in_doubt == notices(report).get("leaks_in_doubt", 0)
+
+
+def assert_close_and_never_safer(gold, pred, style, least=0.995):
+    from_spans = spanwise.evaluate_pii(gold, pred, mask=False)
+    from_text = judged(gold, redact(pred, style))
+    truth, covered = from_spans.overall.covered, from_text.overall.covered
     assert leaking(from_text) >= leaking(from_spans)
-    least = 0.97 if style in SURROGATES else 0.995
-    assert from_text.overall.covered >= least * from_spans.overall.covered > 0
+    assert 0 < min(least, LEAST_SHARE.get(style, 1)) * truth <= covered
+    # A surrogate that is a word of the secret is a leak that the spans do not know of.
+    unknown = 0.003 * truth if style in ("surrogates", "scrambled") else 0
+    assert truth - unknown <= covered + from_text.overall.in_doubt
 
 
 @pytest.fixture(scope="module")
@@ -101,9 +145,23 @@ def test_the_pii_corpus_in_each_style(synthetic, style, detector):
     pred = {"gold": gold, "model": model, "imperfect": imperfect(gold, inside_words=False)}[
         detector
     ]
-    # One address in another's place does keep its "Suite", and one URL its "www".
-    forgive = STOCK_WORDS if style == "surrogates" else None
-    assert_close_and_never_safer(gold, pred, style, forgive=forgive)
+    assert_close_and_never_safer(gold, pred, style)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_few_characters_left_at_the_edges_of_spans(synthetic, style):
+    gold = synthetic[0][:600]
+    # Where two secrets stand side by side, a lone letter may be left of either.
+    assert_close_and_never_safer(gold, cut_short(gold), style, 0.9 if style == "hashed" else 0.97)
+
+
+@pytest.mark.parametrize("style", [*STYLES, *LEAKY_STYLES])
+def test_covered_is_never_above_the_truth(style, seed=0):
+    gold = invented(random.Random(seed), 150)
+    for pred in [gold, imperfect(gold, seed), cut_short(gold, seed)] if style in STYLES else [gold]:
+        really_hidden = pred if style in STYLES else [record | {"spans": []} for record in gold]
+        truth = spanwise.evaluate_pii(gold, really_hidden, mask=False)
+        assert leaking(judged(gold, redact(pred, style, seed))) >= leaking(truth)
 
 
 @pytest.mark.parametrize("style", ["angles", "clinical", "three stars", "crosses", "deleted"])

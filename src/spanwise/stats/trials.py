@@ -10,13 +10,10 @@ from typing import Any
 import numpy as np
 
 from spanwise.core.arrays import Bools, Floats, Ints, count_rows, run_starts
-from spanwise.core.corpus import Corpus
 from spanwise.core.fields import Field
 from spanwise.core.notices import Notice
-from spanwise.stats import units as general
 from spanwise.stats.bounds import Moments
-from spanwise.stats.units import Grouping as Grouping
-from spanwise.stats.units import unit_noun
+from spanwise.stats.units import Units, unit_noun
 
 _FEW_UNITS = 30
 
@@ -49,13 +46,6 @@ class Sums:
         return Sums.joined([self, other]) if len(other.keys) else self
 
 
-class Units:
-    @staticmethod
-    def of(group_by: Field | None, document: Ints, *sides: Corpus) -> general.Units:
-        """The units of a batch whose place among the others is unknown."""
-        return general.Units.of(group_by, *sides, layout="scattered", document=document)
-
-
 @dataclass(frozen=True, eq=False)
 class Trials:
     """The sums over whole units in `closed`, and each open unit's own counts in `groups`."""
@@ -70,9 +60,7 @@ class Trials:
         )
 
     @classmethod
-    def by_code(
-        cls, code: Ints, size: int, units: general.Units, doc: Ints, hit: Bools
-    ) -> list[Trials]:
+    def by_code(cls, code: Ints, size: int, units: Units, doc: Ints, hit: Bools) -> list[Trials]:
         """One for each of `size` labels or slices, from a code, document and hit per entity."""
         keys, unit = np.unique(units.key, return_inverse=True)
         unit = unit[units.number]

@@ -30,14 +30,23 @@ def leak_headline(leaks: Leaks, documents: int, confidence: float) -> Block:
     def strong(link: Link, count: int) -> Styled:
         return link.count(count, Styled(amount(count), "strong"))
 
+    others = ""
+    if leaks.others:
+        leaking, secrets = amount(leaks.others["leaked"]), amount(leaks.others["gold"])
+        others = f" Of the other secrets, which --labels leaves out, {leaking} of {secrets} leak."
+    best = percent((overall.covered + overall.in_doubt) / (overall.gold or 1))
+    doubt = (
+        f" {amount(overall.in_doubt)} of the leaks may be chance, so coverage may be up to {best}."
+    )
     return Paragraph(
         [
             *(strong(leaked, overall.leaked), Styled(" of ", "strong")),
             *(strong(_SECRETS, overall.gold), Styled(" mentions leak", "strong"), ", in "),
             *(LEAKS.where(documents="with a leak").count(overall.leaking_documents), " of "),
             LEAKS.where(documents="all").count(documents, counted(documents, "document")),
-            *(". Coverage ", leaked.on(percent(overall.coverage))),
-            f" (at least {percent(overall.lower_bound)} with {level(confidence)} confidence). ",
+            *(".", Styled(others, "strong"), " Coverage ", leaked.on(percent(overall.coverage))),
+            f" (at least {percent(overall.lower_bound)} with {level(confidence)} confidence).",
+            doubt + " " if overall.in_doubt else " ",
             strong(each_entity.where(entity="protected"), entities.protected),
             *(Styled(" of ", "strong"), strong(each_entity, entities.gold)),
             *(Styled(" entities", "strong"), " are hidden everywhere."),

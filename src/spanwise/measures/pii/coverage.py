@@ -186,7 +186,7 @@ class Coverage:
         if has_span_text(corpus):
             words = None if self._tokens is None else self._tokens.words
             self.letters = Letters((corpus.texts or []) if words is None else words[:])
-        self.gold, self.redactions, self.secrets, self.unjudged = self._placed(
+        self.gold, self.redactions, self.secrets, self.unjudged = self.placed(
             corpus.spans,
             sides.redactions,
             secret_spans(sides.marked[0], options),
@@ -227,7 +227,8 @@ class Coverage:
         verdicts = map(forgiven.__contains__, self.letters.spellings(words))
         return words.take_rows(~np.fromiter(verdicts, bool, len(words.start)))
 
-    def _placed(self, *tables: Spans) -> list[LetterSpans]:
+    def placed(self, *tables: Spans) -> list[LetterSpans]:
+        """Spans of these documents on the axis of letters and digits."""
         split = [table.bare().split_fragments() for table in tables]
         flats = [flat.take(flat.located) for flat, _ in split]
         edges = common_axis(*flats) if self.letters is None else list(map(self._edges, flats))

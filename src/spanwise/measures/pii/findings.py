@@ -58,6 +58,8 @@ class Leak(Finding):
     """Either "partly" or "wholly"."""
     exposed: int
     """How many of its letters and digits would stay."""
+    in_doubt: bool
+    """Whether a redacted text may share them with it by chance."""
     redacted: str | None
     """`text`, with a block for each character that would go."""
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from spanwise.core.dataclass import dataclass
 from spanwise.core.fields import unknown_field
 from spanwise.core.json_values import plain
 from spanwise.core.spans import NO_LABEL
@@ -63,6 +62,8 @@ class Exposure(_Figures):
     leaked: int
     partly_leaked: int
     wholly_leaked: int
+    in_doubt: int
+    """Leaks that a redacted text may show by chance. At most `covered + in_doubt` are covered."""
     leaking_documents: int
     leaking_share: float
     """Of the documents of the slice, if documents are sliced; else of all."""
@@ -97,6 +98,8 @@ class Leaks:
     harmless: int | None
     has_labels: bool
     """Whether the two sides have labels to compare."""
+    others: Mapping[str, int] | None = None
+    """`gold` and `leaked` of the secrets that `--labels` leaves out, if there are any."""
 
     @classmethod
     def of(
@@ -131,7 +134,9 @@ class Leaks:
             return Leakage(**figures)
 
         shown = {*labels, *(filter(None, tally.gold) if has_labels else in_gold)}
-        return cls(leakage(None), {k: leakage(k) for k in sorted(shown)}, harmless, has_labels)
+        by_label = {label: leakage(label) for label in sorted(shown)}
+        others = {"gold": tally.others, "leaked": tally.others_leaked} if tally.others else None
+        return cls(leakage(None), by_label, harmless, has_labels, others)
 
 
 def slice_exposures(
@@ -164,6 +169,7 @@ def _exposure(counts: GoldCounts, tally: LeakTally, documents: int, confidence: 
         leaked=leaked,
         partly_leaked=leaked - counts.wholly_leaked,
         wholly_leaked=counts.wholly_leaked,
+        in_doubt=counts.in_doubt,
         leaking_documents=counts.leaking_documents,
         leaking_share=share(counts.leaking_documents, documents),
         entities=EntityRecall(

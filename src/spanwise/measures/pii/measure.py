@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spanwise.align.counts import add_by_key
+from spanwise.align.table import Alignment
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
@@ -25,6 +26,7 @@ from spanwise.formats.load import (
     sources,
 )
 from spanwise.measures.pii.annotators import document_numbers, with_every_opinion
+from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.findings import Findings, Listing, Source
 from spanwise.measures.pii.report import LeakRequest, LeakState, PiiReport
 from spanwise.measures.pii.rule_comparison import RuleAlignments
@@ -35,6 +37,7 @@ from spanwise.run.measure import UNNAMED, Batch, Measure, Run, SumMeasure
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
+from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:
     from spanwise.measures.slices.slicers import Slicer
@@ -87,16 +90,17 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return Batch(self.plan, gold, predictions)
 
     def collect(self, batch: Batch, earlier: LeakState | None) -> LeakState:
-        options, batch = self.plan.options, _completed(batch)
+        options, (batch, at_best) = self.plan.options, _completed(batch)
         rules = RuleAlignments(batch) if options.rules or options.validate else None
         alignment = rules.own if rules else batch.alignment
-        exposures = Exposures(alignment, options)
+        exposures = Exposures(alignment, options, batch.units, at_best)
         rows = np.flatnonzero(exposures.exposed)
         kinds = np.where(exposures.is_whole[rows], "wholly", "partly")
         columns = {"kind": kinds, "exposed": exposures.exposed[rows]}
+        columns["in_doubt"] = exposures.in_doubt[rows]
         found = {"leaks": Source(alignment.sides, alignment.gold.spans.take(rows), columns)}
         if _is_redacted(options):
-            from spanwise.measures.pii.elsewhere import found_elsewhere
+            from spanwise.measures.pii.redacted import found_elsewhere
 
             moved = found_elsewhere(alignment.sides, exposures.exposed > 0)
             found["elsewhere"] = Source(alignment.sides, alignment.gold.spans.take(moved))
@@ -111,7 +115,13 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
             marked = self._if_few(frozenset(batch.marked_strings()))
         systems = rules.tallies() if rules else {}
         tally = self.plan.tally(alignment)
-        return LeakState(tally, exposures.tally(self.slicers), systems, listings, marked)
+        leaks = exposures.tally(self.slicers)
+        if options.labels:
+            leaks = replace(leaks, **_of_other_labels(batch, alignment))
+        return LeakState(tally, leaks, systems, listings, marked)
+
+    def grouping(self, state: LeakState) -> Grouping:
+        return state.leaks.grouping
 
     def merge(self, first: LeakState, second: LeakState) -> LeakState:
         marked = None
@@ -241,6 +251,16 @@ def evaluate_pii(
         raise type(error)(error.cause, remedy, error.where) from None
 
 
+def _of_other_labels(batch: Batch, alignment: Alignment) -> dict[str, Any]:
+    """How many secrets `--labels` leaves out, and how many of those leak."""
+    plan = replace(batch.plan, options=replace(batch.plan.options, labels=None))
+    sides = batch.prepare(batch.paired(), plan)
+    coverage, gold = Coverage(sides, plan.options), sides.gold.spans
+    is_other = ~gold.has_label(alignment.gold.spans.label_counts())
+    leaks = (coverage.wanted.left_by(coverage.redactions) > 0) | ~gold.located
+    return {"others": int(is_other.sum()), "others_leaked": int((is_other & leaks).sum())}
+
+
 def _holds_both_sides(source: Any, options: Options) -> bool:
     # A pipe can be read only once, so it is taken to hold gold alone.
     if not (is_path(source) and (os.path.isfile(source) or os.path.isdir(source))):
@@ -256,28 +276,28 @@ def _is_redacted(options: Options) -> bool:
     return options.pred.input_format == "redacted"
 
 
-def _completed(batch: Batch) -> Batch:
-    """The batch, with predictions for each of gold's records."""
+def _completed(batch: Batch) -> tuple[Batch, Spans | None]:
+    """The batch with predictions for each record of gold, and what redacted texts may hide."""
     if _is_redacted(batch.plan.options):
         from spanwise.measures.pii.redacted import with_redactions
 
         return with_redactions(batch)
     if batch.systems:
-        return with_every_opinion(batch) if batch.is_whole else batch
+        return with_every_opinion(batch) if batch.is_whole else batch, None
     gold: Corpus = batch.gold
     notice = Notice("rules_alone", len(gold), "Documents with no predictions, left to the rules")
     nothing: dict[str, Any] = {"tagging": None, "unannotated": None, "provenance": {}}
     batch.systems = {UNNAMED: replace(gold, spans=Spans.empty(), notices=(notice,), **nothing)}
     unpaired = batch.plan.options.unpaired
     batch.pairings[UNNAMED] = pair_documents(gold, batch.pred, unpaired, np.arange(len(gold)))
-    return batch
+    return batch, None
 
 
 def _mentioned(shown: str | None, batch: Batch) -> dict[str, int]:
     """The parts of `shown` that mention the batch's entities; without it, all those entities."""
     from spanwise.run.mentions import Mentions
 
-    options, batch = batch.plan.options, _completed(batch)
+    options, batch = batch.plan.options, _completed(batch)[0]
     if options.rules or options.validate:
         RuleAlignments(batch)
     else:

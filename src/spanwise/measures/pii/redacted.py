@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
 
+from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options, ReadOptions
+from spanwise.core.span_texts import span_texts
+from spanwise.core.spans import Spans
+from spanwise.core.text import SPACED_LETTER
 from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
 from spanwise.formats.redacted import FORMAT, LINES, read_objects
@@ -18,9 +26,14 @@ from spanwise.measures.pii.annotators import document_numbers, with_every_opinio
 from spanwise.prepare.identifiers import excluded
 from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.redacted.redactions import as_redactions
+from spanwise.prepare.sides import Sides
+from spanwise.run.common_words import NAMES_IF_CAPITALISED, NEVER_NAMES
 from spanwise.run.measure import UNNAMED, Batch
 from spanwise.run.reading import unpacked_size
 from spanwise.run.runner import FITS_BYTES
+
+_WORD = re.compile(rf"{SPACED_LETTER}+|[^\W_]")
+_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def redacted_input(redacted: Any, pred: Any, options: Options) -> tuple[Any, Options]:
@@ -46,8 +59,8 @@ def is_only_text(pred: Any, options: Options) -> bool:
     return corpus.texts is not None and not len(corpus.spans)
 
 
-def with_redactions(batch: Batch) -> Batch:
-    """The batch with spans on gold's text for what its redacted texts have lost."""
+def with_redactions(batch: Batch) -> tuple[Batch, Spans]:
+    """The batch with spans for what its redacted texts hide, and spans for all that they may."""
     gold = batch.gold
     if len(gold) and not gold.has_text:
         raise InputError(
@@ -60,9 +73,11 @@ def with_redactions(batch: Batch) -> Batch:
     pairing = batch.pairings.get(UNNAMED) or pair_documents(
         gold, batch.pred, batch.plan.options.unpaired
     )
-    batch.systems = {UNNAMED: as_redactions(gold, batch.pred, pairing)}
-    batch.pairings[UNNAMED] = pairing
-    return batch
+    surely, at_best = as_redactions(gold, batch.pred, pairing)
+    batch.systems, batch.pairings[UNNAMED] = {UNNAMED: surely}, pairing
+    other = Batch(batch.plan, gold, {UNNAMED: at_best}, pairings={UNNAMED: pairing})
+    other.is_whole, other.earlier = batch.is_whole, batch.earlier
+    return batch, other.paired().redactions
 
 
 def _one_each(gold: Corpus, redacted: Corpus) -> Corpus:
@@ -89,3 +104,74 @@ def _one_each(gold: Corpus, redacted: Corpus) -> Corpus:
         'as {"text": …}, or in a folder.',
         redacted.where(len(redacted) - 1) if len(redacted) else "",
     )
+
+
+def found_elsewhere(sides: Sides, leaks: Bools) -> Ints:
+    """Rows of gold's spans: the first covered mention of each such string in each document.
+
+    The output holds the whole string more often than its leaks account for, or has gained a word of
+    the name. Strings so short or common that they occur by chance are passed over.
+    """
+    spans, found = sides.gold.spans, []
+    strings = span_texts(sides.gold, spans)
+    for doc, group in groupby(range(len(spans)), spans.doc.item):
+        rows = list(group)
+        if (text := sides.pred.value("source_texts", doc)) is None or leaks[rows].all():
+            continue
+        output, kept = _Output(text), None
+        words = {row: _words(strings[row]) for row in rows}
+        leaking = Counter("".join(words[row]).casefold() for row in rows if leaks[row])
+        seen = set()
+        for row in rows:
+            spelling = "".join(words[row]).casefold()
+            if leaks[row] or spelling in seen or not _is_telling(words[row]):
+                continue
+            seen.add(spelling)
+            names = [w.casefold() for w in words[row] if w[0].isupper() and _is_telling([w])]
+            if names := [name for name in names if name in output.counts]:
+                kept = kept or _kept_words(sides, doc)
+            if output.count(spelling) > leaking[spelling] or any(
+                output.counts[name] > kept[name] for name in names if kept is not None
+            ):
+                found.append(row)
+    return np.array(found, np.int64)
+
+
+class _Output:
+    """A text's letters and digits, so that "555 0100" is found in "555-0100"."""
+
+    def __init__(self, text: str) -> None:
+        words = list(map(str.casefold, _words(text)))
+        self.counts, self._spelling = Counter(words), "".join(words)
+        edges = [0, *accumulate(map(len, words))]
+        self._edges, self._starts = set(edges), defaultdict(list)
+        for start in edges:
+            self._starts[self._spelling[start : start + 3]].append(start)
+
+    def count(self, spelling: str) -> int:
+        starts = self._starts.get(spelling[:3], ()) if len(spelling) > 2 else self._edges
+        return sum(
+            start + len(spelling) in self._edges and self._spelling.startswith(spelling, start)
+            for start in starts
+        )
+
+
+def _words(text: str) -> list[str]:
+    plain = text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return _WORD.findall(unicodedata.normalize("NFC", plain))
+
+
+def _is_telling(words: list[str]) -> bool:
+    """Whether a string is too long and too rare to turn up by chance."""
+    spelling = "".join(words).casefold()
+    is_lower_case = re.match(SPACED_LETTER, spelling) and words[0].islower()
+    least = 4 if spelling.isdecimal() else 3 if is_lower_case else 2
+    is_common = all(word.casefold() in NEVER_NAMES for word in words)
+    return len(spelling) >= least and not is_common and spelling not in NAMES_IF_CAPITALISED
+
+
+def _kept_words(sides: Sides, doc: int) -> Counter[str]:
+    text, hidden = sides.gold.text(doc) or "", sides.redactions
+    edges = [0, *(edge for row in hidden.rows_of(doc) for edge in hidden.pieces(row)[0]), len(text)]
+    kept = " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return Counter(map(str.casefold, _words(kept)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from spanwise.render.html.viewer import View
 
 ABOUT_LABELS = ("labels_only_in_gold", "labels_only_in_pred", "unlabelled_spans")
+_ANY_LABEL = "Coverage counts predictions of any label."
 _PARTS = {"entities": EntityRecall, "words": WordScore}
 
 
@@ -80,8 +81,15 @@ class PiiReport(Gated):
         summary = "Secrets that are hidden in place, but are elsewhere in the redacted text"
         notices = [
             Notice("found_elsewhere", self._moved or 0, summary, level="warning"),
+            Notice(
+                "leaks_in_doubt",
+                leaks.overall.in_doubt,
+                "Leaks in doubt, as the redacted text may share those characters by chance",
+                "The detector's spans, in place of --redacted, would settle them.",
+            ),
             *(
-                each
+                # The usual advice, to leave labels out, would take leaks out of sight.
+                replace(each, advice=_ANY_LABEL) if each.code in ABOUT_LABELS else each
                 for each in tally_notices(state.tally, options)
                 if leaks.has_labels or each.code not in ABOUT_LABELS
             ),
@@ -90,7 +98,11 @@ class PiiReport(Gated):
             few_units_notice(tally.gold[None].spans.moments, options.group_by),
             *(_unlisted(findings) if request.limit is None else ()),
         ]
-        super().__init__(plan.sign(state.tally), notices, findings.display)
+        super().__init__(
+            plan.sign(state.tally, **tally.grouping.facts(options.group_by)),
+            notices,
+            findings.display,
+        )
         self._leaks, self._findings, self._limit = leaks, findings, request.limit
         self._confidence, self._slicers = options.confidence, request.slicers
         self.documents: int = tally.documents
@@ -162,6 +174,7 @@ class PiiReport(Gated):
             "entities": self.entities,
             **({"words": self.words} if self.words else {}),
             "by_label": self.by_label,
+            **({"other_labels": self._leaks.others} if self._leaks.others else {}),
             "leaks": self.leaks,
             **({} if self._moved is None else {"elsewhere": self.elsewhere}),
         }

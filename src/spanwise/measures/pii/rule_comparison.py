@@ -114,12 +114,15 @@ class RuleAlignments:
             name: align(batch.prepare(paired, Plan(options, refine=step)))
             for name, step in steps.items()
         }
-        self._options, self._rules = options, rules
+        self._options, self._rules, self._units = options, rules, batch.units
         self.own = self._by_system["both" if plan.options.rules else "validated"]
         """What the plan itself gives."""
 
     def tallies(self) -> dict[str, LeakTally]:
-        return {k: Exposures(each, self._options).tally() for k, each in self._by_system.items()}
+        return {
+            k: Exposures(each, self._options, self._units).tally()
+            for k, each in self._by_system.items()
+        }
 
     def sources(self) -> dict[str, Source]:
         found = self._by_system["rules"]

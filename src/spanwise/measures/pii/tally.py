@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from spanwise.align.modes import attributed_labels
 from spanwise.align.table import CORRECT, NONE, Alignment
 from spanwise.core.arrays import Ints, count_rows, pack
 from spanwise.core.corpus import Corpus
-from spanwise.core.dataclass import dataclass
 from spanwise.core.fields import known_fields
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.span_texts import span_texts
+from spanwise.core.spans import Spans
 from spanwise.measures.pii.annotators import document_numbers
 from spanwise.measures.pii.coverage import Coverage
-from spanwise.stats.trials import Grouping, Trials, Units
+from spanwise.stats.trials import Trials
+from spanwise.stats.units import Grouping, Units
 
 if TYPE_CHECKING:
     from spanwise.measures.slices.slicers import Slicer
@@ -41,6 +43,7 @@ class GoldCounts(_AddsUp):
     entities: Trials = field(default_factory=Trials.none)
     correct: int = 0
     wholly_leaked: int = 0
+    in_doubt: int = 0
     leaking_documents: int = 0
     words: int = 0
     words_showing: int = 0
@@ -78,6 +81,9 @@ class LeakTally(_AddsUp):
     slices: Mapping[str, SliceCounts]
     grouping: Grouping
     notices: tuple[Notice, ...]
+    others: int = 0
+    """Secrets that `--labels` leaves out."""
+    others_leaked: int = 0
 
     def __add__(self, other: LeakTally) -> LeakTally:
         total = add_by_key(vars(self), vars(other))
@@ -88,7 +94,14 @@ class LeakTally(_AddsUp):
 class Exposures:
     """What the redactions leave showing of each gold span in some documents."""
 
-    def __init__(self, alignment: Alignment, options: Options) -> None:
+    def __init__(
+        self,
+        alignment: Alignment,
+        options: Options,
+        units_of: Callable[..., Units] | None = None,
+        at_best: Spans | None = None,
+    ) -> None:
+        """`at_best` is all that a redacted text may hide, if the redactions come from one."""
         self._alignment, self._options = alignment, options
         sides = alignment.sides
         gold, coverage = sides.gold.spans, Coverage(sides, options)
@@ -99,13 +112,19 @@ class Exposures:
         self.exposed = wanted.left_by(hidden) + unplaced
         """For each gold span, how many of its letters and digits no redaction holds."""
         self.is_whole = (self.exposed > 0) & (self.exposed == wanted.lengths() + unplaced)
+        self.in_doubt = np.zeros(len(gold), bool)
+        """Whether a span leaks only if what the redacted text shares with it is no chance."""
+        if at_best is not None:
+            left = wanted.left_by(hidden, *coverage.placed(at_best)) + unplaced
+            self.in_doubt = (self.exposed > 0) & (left == 0)
         self._words = self._showing = np.zeros(len(gold), np.int64)
         if letters := coverage.letters:
             words = letters.words(wanted)
             self._words = letters.words(coverage.gold).by_span() + unplaced
             self._showing = words.by_span(words.outside(hidden) > 0) + unplaced
         self._document = document_numbers(sides.gold)
-        self._units = Units.of(options.group_by, self._document, sides.gold, sides.pred)
+        units_of = units_of or partial(Units.of, options.group_by)
+        self._units = units_of(sides.gold, sides.pred, document=self._document)
         self._entity = _entities(sides.gold)
         self._is_protected = np.bincount(self._entity, self.exposed) == 0
 
@@ -152,6 +171,7 @@ class Exposures:
             Trials.by_code(its_code, size, self._units, its_doc, self._is_protected[entity]),
             sums(self._alignment.outcome[: len(code)] == CORRECT),
             sums(self.is_whole),
+            sums(self.in_doubt),
             np.bincount(leaking, minlength=size).tolist(),
             sums(self._words),
             sums(self._showing),

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from spanwise.core.arrays import Bools, Ints, bounds_of, owners, ranges
+from spanwise.core.arrays import Bools, Ints, owners, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
@@ -18,18 +18,22 @@ from spanwise.prepare.changed.edges import Stretches
 from spanwise.prepare.changed.ink import Ink
 from spanwise.prepare.pairing import Pairing
 from spanwise.prepare.redacted.placeholders import Placeholders, masked_in_place
-from spanwise.prepare.redacted.survivors import Survivors, find_survivors
+from spanwise.prepare.redacted.survivors import Survivors
+from spanwise.prepare.redacted.traces import Characters, Traces, count_in
 from spanwise.prepare.units import as_text
 
 _JUDGED_FROM = 10
 
 
-def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> Corpus:
-    """The redacted documents with gold's texts. `source_texts` keeps theirs, less placeholders."""
+def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Corpus, Corpus]:
+    """The redacted documents with gold's texts and spans: on what is hidden, and on what may be.
+
+    `source_texts` keeps their own texts, less placeholders.
+    """
     texts, outputs = list(redacted.texts or ()), list(redacted.texts or ())
     redacted = replace(redacted, echoes=None, provenance={"redacted": "yes"})
     if not len(pairing.gold):
-        return redacted
+        return redacted, redacted
     gold = as_text(gold.take(pairing.gold))
     if gold.texts is None or None in gold.texts:
         raise InputError(
@@ -40,27 +44,51 @@ def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> Corpus:
     if gold.texts == [texts[at] for at in pairing.pred.tolist()]:
         _refuse_originals(redacted)
     ink, placeholders = Ink(gold.texts), Placeholders(gold.spans.labels)
-    masks, compared = {}, []
+    masks, written, marked = {}, [], []
     for doc, (at, text) in enumerate(zip(pairing.pred.tolist(), gold.texts, strict=True)):
-        masks[doc] = masked_in_place(texts[at], text)
-        texts[at], outputs[at] = text, placeholders.marked(texts[at], text)
-        compared.append(outputs[at] if masks[doc] is None else text)
-    output = Ink(compared)
-    survivors = find_survivors(ink, output)
-    unlike = _unlike(gold, ink, output, survivors)
-    hidden = ~survivors.shows & ~np.repeat(unlike, np.diff(ink.bounds))
+        # A file with a text on each line has to spell its line breaks.
+        output = texts[at] if "\\n" in text else texts[at].replace("\\n", "\n")
+        texts[at], outputs[at] = text, placeholders.marked(output, text)
+        if mask := masked_in_place(output, text):
+            masks[doc] = mask
+        written.append(text if mask else output)
+        marked.append(text if mask else outputs[at])
+    spans = gold.spans.take(gold.spans.located).split_fragments()[0]
+    origin = ink.text_bounds[spans.doc]
+    secrets = Stretches.in_text(ink, origin + spans.start, origin + spans.end)
+    is_secret = np.zeros(len(ink), bool)
+    is_secret[ranges(secrets.start, secrets.end - secrets.start)] = True
+    survivors = Survivors(ink, Ink(marked), is_secret)
+    hidden, may_be_hidden = _hidden(survivors, Ink(written), secrets)
+    unlike = _unlike(survivors)
+    hidden &= ~np.repeat(unlike, np.diff(ink.bounds))
     for doc, mask in masks.items():
-        if mask is not None:
-            own = slice(ink.bounds[doc], ink.bounds[doc + 1] - 1)
-            hidden[own] = mask[ink.place[own] - ink.text_bounds[doc]]
+        own = slice(ink.bounds[doc], ink.bounds[doc + 1] - 1)
+        hidden[own], may_be_hidden[own] = (x[ink.place[own] - ink.text_bounds[doc]] for x in mask)
+    notice = _unlike_notice(gold, redacted.take(pairing.pred), unlike)
+    redacted = replace(redacted, texts=texts, source_texts=outputs)
+    return (
+        redacted.with_spans(_as_spans(hidden, ink, pairing), notice),
+        redacted.with_spans(_as_spans(may_be_hidden, ink, pairing)),
+    )
 
-    start, end = np.flatnonzero(np.diff(hidden, prepend=False)).reshape(-1, 2).T
+
+def _hidden(survivors: Survivors, written: Ink, secrets: Stretches) -> tuple[Bools, Bools]:
+    """Which characters of the originals are surely gone, and which may be."""
+    hidden = ~(survivors.possible | Traces(survivors, written, secrets).showing())
+    may_be_hidden = ~survivors.certain
+    # A surrogate may share any part of a secret by chance, as two addresses share "Suite".
+    start, end = (edge[count_in(survivors.rewritten, *secrets) > 0] for edge in secrets)
+    may_be_hidden[ranges(start, end - start)] = True
+    return hidden, may_be_hidden
+
+
+def _as_spans(characters: Bools, ink: Ink, pairing: Pairing) -> Spans:
+    start, end = np.flatnonzero(np.diff(characters, prepend=False)).reshape(-1, 2).T
     doc = owners(ink.bounds, start)
     origin = ink.text_bounds[doc]
     places = ink.place[start] - origin, ink.place[end - 1] + 1 - origin
-    spans = Spans(pairing.pred[doc], *places, np.zeros_like(doc), (NO_LABEL,)).sorted()
-    notice = _unlike_notice(gold, redacted.take(pairing.pred), unlike)
-    return replace(redacted, texts=texts, source_texts=outputs).with_spans(spans, notice)
+    return Spans(pairing.pred[doc], *places, np.zeros_like(doc), (NO_LABEL,)).sorted()
 
 
 def _refuse_originals(redacted: Corpus) -> None:
@@ -79,36 +107,24 @@ def _refuse_originals(redacted: Corpus) -> None:
                 )
 
 
-def _unlike(gold: Corpus, ink: Ink, output: Ink, survivors: Survivors) -> Bools:
-    """Where the harmless text is mostly gone and the output mostly new: another document, which
-    would otherwise pass for a perfect redaction."""
-    spans = gold.spans.take(gold.spans.located)
-    origin = ink.text_bounds[spans.doc]
-    start, end = Stretches.in_text(ink, origin + spans.start, origin + spans.end)
-    is_harmless = _is_alphanumeric(ink)
-    is_harmless[ranges(start, end - start)] = False
+def _unlike(survivors: Survivors) -> Bools:
+    """The documents whose harmless text is mostly gone and whose output is mostly new.
+
+    Such an output is another document's, and would otherwise pass for a perfect redaction.
+    """
+    ink, output = survivors.original.ink, survivors.output.ink
+    is_letter, is_written = Characters(ink).is_letter, Characters(output).is_letter
+    is_harmless = is_letter & ~survivors.is_secret
+    is_new = is_written & np.repeat(survivors.is_rewrite, np.diff(output.edges))
 
     def count(side: Ink, characters: Bools) -> Ints:
-        return np.diff(bounds_of(characters)[side.bounds])
+        return count_in(characters, side.bounds[:-1], side.bounds[1:])
 
-    harmless, kept = count(ink, is_harmless), count(ink, is_harmless & survivors.shows)
-    written, new = count(output, _is_alphanumeric(output)), count(output, survivors.is_new)
+    harmless, kept = count(ink, is_harmless), count(ink, is_harmless & survivors.possible)
+    written, new = count(output, is_written), count(output, is_new)
     # A character of a script without spaces says as much as a few letters do.
-    least = np.where(
-        2 * count(ink, ink.is_letter) < count(ink, _is_alphanumeric(ink)), 4, _JUDGED_FROM
-    )
-    unlike: Bools = (
-        (np.minimum(harmless, new) >= least) & (3 * kept < harmless) & (2 * new > written)
-    )
-    return unlike
-
-
-def _is_alphanumeric(ink: Ink) -> Bools:
-    table = np.zeros(int(ink.codes.max()) + 1, bool)
-    table[ink.codes] = True
-    used = np.flatnonzero(table).tolist()
-    table[used] = [chr(point).isalnum() for point in used]
-    return table[ink.codes]
+    least = np.where(2 * count(ink, ink.is_letter) < count(ink, is_letter), 4, _JUDGED_FROM)
+    return (np.minimum(harmless, new) >= least) & (3 * kept < harmless) & (2 * new > written)
 
 
 def _unlike_notice(gold: Corpus, redacted: Corpus, unlike: Bools) -> Notice:
