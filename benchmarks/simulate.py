@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -281,11 +282,14 @@ def surface(trials: int) -> Iterator[Row]:
 
 
 def verdicts(trials: int) -> Iterator[Row]:
-    """Gold and the predictions both have errors, and a reviewer who knows the truth judges."""
-    truth, *marks = Task(300, np.random.default_rng(0)).draw(0.9, 0.8)
-    gold, pred = (spanwise.read(np.where(side, "B-A", "O").tolist()) for side in marks)
+    """Gold and the predictions both have errors, and a reviewer who knows the truth judges.
 
-    def judged(sample: int, seed: int, path: Path) -> spanwise.Judged:
+    Each trial has new documents. The truth is what judging all of very many documents gives.
+    """
+
+    def judged(documents: int, sample: int, seed: int, path: Path) -> spanwise.Judged:
+        truth, *marks = Task(documents, np.random.default_rng(seed)).draw(0.9, 0.8)
+        gold, pred = (spanwise.read(np.where(side, "B-A", "O").tolist()) for side in marks)
         sheet = spanwise.review(gold, pred, sample=sample, seed=seed).to_csv()
         rows = list(csv.DictReader(io.StringIO(sheet)))
         for row in rows:
@@ -300,13 +304,52 @@ def verdicts(trials: int) -> Iterator[Row]:
             writer.writerows(rows)
         return spanwise.evaluate(gold, pred, verdicts=path).judged
 
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "verdicts.csv")
-        whole, found = judged(truth.size, 0, path), [judged(100, n, path) for n in range(trials)]
-    for figure, name in (("precision",) * 2, ("recall",) * 2, ("f1", "F1")):
-        key = "interval" if figure == "f1" else f"{figure}_interval"
-        held = _share_holding([getattr(each, key) for each in found], getattr(whole, figure))
-        yield f"Interval of judged {name}: 100 verdicts on 300 documents", CONFIDENCE, held
+    truth, gold, pred = Task(10**6, np.random.default_rng(trials)).draw(0.9, 0.8)
+    hits, visible = (truth & pred).sum(), (truth & (gold | pred)).sum()
+    true = {"precision": hits / pred.sum(), "recall": hits / visible}
+    true["F1"] = 2 * hits / (pred.sum() + visible)
+    for documents in (40, 300):
+        with tempfile.TemporaryDirectory() as scratch:
+            found = [judged(documents, 100, n, Path(scratch, "v.csv")) for n in range(trials)]
+        for name, value in true.items():
+            key = "interval" if name == "F1" else f"{name}_interval"
+            held = _share_holding([getattr(each, key) for each in found], value)
+            case = f"Interval of judged {name}: 100 verdicts on {documents} documents"
+            yield case, CONFIDENCE, held
+
+
+def articles(trials: int) -> Iterator[Row]:
+    """Real errors: WikiGold's articles, drawn with replacement, stand for new test sets.
+
+    It needs SPANWISE_CORPORA. Set SPANWISE_WIKIGOLD_PRED to stored predictions of the model, or
+    else it runs.
+    """
+    if "SPANWISE_CORPORA" not in os.environ:
+        return
+    gold = spanwise.read(Path(os.environ["SPANWISE_CORPORA"], "wikigold", "wikigold.conll.txt"))
+    stored = os.environ.get("SPANWISE_WIKIGOLD_PRED")
+    pred = spanwise.read(stored) if stored else spanwise.predict("dslim/bert-base-NER", gold)
+    whole, rng = spanwise.evaluate(gold, pred), np.random.default_rng(0)
+    article = np.array([document.meta["document"] for document in gold])
+    members = [np.flatnonzero(article == each) for each in np.unique(article)]
+    sides = whole._alignment.gold, whole._alignment.pred
+    parts = [[side.take(rows) for rows in members] for side in sides]
+    found: dict[str | None, list] = {None: [], "none": []}
+    for _ in range(trials):
+        drawn = rng.integers(len(members), size=len(members))
+        meta = [{"document": new} for new, old in enumerate(drawn) for _ in members[old]]
+        sample = [_joined([own[old] for old in drawn], meta) for own in parts]
+        for group_by, intervals in found.items():
+            report = spanwise.evaluate(*sample, intervals=True, group_by=group_by)
+            intervals.append(report["strict"].interval)
+    case = f"Interval of F1: dslim/bert-base-NER on WikiGold's {len(members)} articles"
+    yield case, CONFIDENCE, _share_holding(found[None], whole.f1)
+    yield "The same with `--group-by none`", CONFIDENCE, _share_holding(found["none"], whole.f1)
+
+
+def _joined(parts: list[spanwise.Corpus], meta: list[dict]) -> spanwise.Corpus:
+    """The parts' spans end to end, without the texts, which would pair repeated sentences."""
+    return spanwise.Corpus(np.arange(len(meta)), spanwise.Corpus.concat(parts).spans, meta=meta)
 
 
 def bounds(trials: int) -> Iterator[Row]:
@@ -315,7 +358,7 @@ def bounds(trials: int) -> Iterator[Row]:
 
 PARTS = {
     each.__name__: each
-    for each in (scores, comparisons, training_runs, agreement, surface, verdicts, bounds)
+    for each in (scores, comparisons, training_runs, agreement, surface, verdicts, articles, bounds)
 }
 
 

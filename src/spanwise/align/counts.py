@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
 
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Floats
 
 Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
-class Counts:
+class Counts(Additive):
     """Recall is `gold_credit / gold`, and precision `predicted_credit / predicted`.
 
     The credits differ only within a label, in modes that reward a pair whose labels differ.
@@ -26,9 +26,6 @@ class Counts:
     gold_credit: float = 0
     predicted_credit: float = 0
 
-    def __add__(self, other: Counts) -> Counts:
-        return Counts(*map(add, self.values(), other.values()))
-
     def values(self) -> tuple[float, float, float, float]:
         return self.gold, self.predicted, self.gold_credit, self.predicted_credit
 
@@ -38,17 +35,12 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Forms:
+class Forms(Additive):
     """Distinct strings, which merge by union. Each counts once however often it occurs."""
 
     gold: frozenset[str] = frozenset()
     predicted: frozenset[str] = frozenset()
     correct: frozenset[str] = frozenset()
-
-    def __add__(self, other: Forms) -> Forms:
-        return Forms(
-            self.gold | other.gold, self.predicted | other.predicted, self.correct | other.correct
-        )
 
     @property
     def counts(self) -> Counts:

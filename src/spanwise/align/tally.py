@@ -1,4 +1,4 @@
-"""Token-level counts, comparing whole tags."""
+"""The counts of spans and of tokens, in a form that adds up over batches."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.align.counts import Counts, add_by_key
+from spanwise.align.counts import Counts
 from spanwise.align.modes import Mode
 from spanwise.align.reply_counts import ReplyCounts
 from spanwise.align.table import CORRECT, NONE, OUTCOMES, Alignment
+from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.corpus import joined_facts
 from spanwise.core.exceptions import InputError
@@ -26,17 +27,10 @@ from spanwise.prepare.sides import Schemes
 
 
 @dataclass(frozen=True)
-class TokenTally:
+class TokenTally(Additive):
     count: int = 0
     agreeing: int = 0
     by_label: dict[str, Counts] = field(default_factory=dict)
-
-    def __add__(self, other: TokenTally) -> TokenTally:
-        return TokenTally(
-            self.count + other.count,
-            self.agreeing + other.agreeing,
-            add_by_key(self.by_label, other.by_label),
-        )
 
 
 def count_tokens(gold: Tagging, pred: Tagging) -> TokenTally:
@@ -110,8 +104,14 @@ class CellColumns:
         return list(totals[:-1].tolist())
 
 
+def _joined_facts(*facts: Mapping[str, str]) -> dict[str, str]:
+    return joined_facts(facts)
+
+
 @dataclass(frozen=True)
-class Tally:
+class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
+    """The counts of an alignment, from which every score follows."""
+
     documents: int = 0
     unit: str | None = None
     schemes: Schemes = field(default_factory=Schemes)
@@ -159,35 +159,24 @@ class Tally:
             ),
         )
 
-    def merge(self, other: Tally) -> Tally:
+    def __add__(self, other: Tally) -> Tally:
+        """A batch without documents has no say in the unit, the tokens or what is absent."""
         parts = [part for part in (self, other) if part.documents] or [other]
         if parts[0].unit != parts[-1].unit:
             raise InputError(
                 f"one batch counts offsets in {self.unit}s and another in {other.unit}s",
                 "Give every batch as tags on the same tokens, or every batch as spans.",
             )
-        tokens = [part.tokens for part in parts if part.tokens is not None]
         events = [each for each in self.notices + other.notices if not each.of_absence]
         absent = [
             each for each in parts[0].notices if each.of_absence and each in parts[-1].notices
         ]
-        return Tally(
-            documents=self.documents + other.documents,
-            unit=parts[0].unit,
-            schemes=self.schemes.merge(other.schemes),
-            cells=add_by_key(self.cells, other.cells),
-            credits=add_by_key(self.credits, other.credits),
-            details=add_by_key(self.details, other.details),
-            tokens=sum(tokens, TokenTally()) if len(tokens) == len(parts) else None,
-            notices=merge_notices([*events, *absent]),
-            replies=self.replies + other.replies,
-            spellings=self.spellings + other.spellings,
-            unplaced=self.unplaced + other.unplaced,
-            ids_not_compared=add_by_key(self.ids_not_compared, other.ids_not_compared),
-            facts=joined_facts((self.facts, other.facts)),
-            edition=(self.edition or 0) + (other.edition or 0),
-            text_changes=self.text_changes + other.text_changes,
-        )
+        total = super().__add__(other)
+        tokens = total.tokens if all(part.tokens for part in parts) else None
+        notices = merge_notices([*events, *absent])
+        return replace(total, unit=parts[0].unit, tokens=tokens, notices=notices)
+
+    merge = __add__
 
     def respelt(self, names: Mapping[str, str]) -> Tally:
         """The tally with some labels under other spellings."""

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from spanwise.core.adding import Additive
+
 
 class Rewrite(NamedTuple):
     """One document of the predictions, after its spans were carried onto gold's text."""
@@ -19,7 +21,7 @@ class Rewrite(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TextChanges:
+class TextChanges(Additive):
     """How many of the aligned `documents` are `changed`, and by how many character `edits`.
 
     A run of whitespace counts as one character, or as none where a side has only tokens.
@@ -45,9 +47,6 @@ class TextChanges:
         texts, edits, characters = zip(*known, strict=True)
         changed = len(known) - texts.count(None)
         return cls(len(known), changed, sum(edits), sum(characters), errors)
-
-    def __add__(self, other: TextChanges) -> TextChanges:
-        return TextChanges(*map(int.__add__, vars(self).values(), vars(other).values()))
 
     def __bool__(self) -> bool:
         return self.changed > 0

@@ -7,8 +7,7 @@ simulation, and `benchmarks/simulate.py` measures the result.
 
 from __future__ import annotations
 
-import math
-from functools import cache
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,15 +86,9 @@ def data_needed(estimate: Estimate, margin: float, confidence: float) -> Floats:
     return np.where(np.isnan(estimate.value), np.nan, 2**high)
 
 
-@cache
 def normal_quantile(confidence: float) -> float:
-    """Two-sided: 1.96 for 0.95. Bisection is quicker than importing a library that has it."""
-    low, high = 0.0, 10.0
-    for _ in range(60):
-        middle = (low + high) / 2
-        is_short = math.erfc(middle / math.sqrt(2)) > 1 - confidence
-        low, high = (middle, high) if is_short else (low, middle)
-    return high
+    """The two-sided quantile of the normal distribution: 1.96 for 0.95."""
+    return -NormalDist().inv_cdf((1 - confidence) / 2)
 
 
 def _doubt(units: Floats, confidence: float) -> Floats:

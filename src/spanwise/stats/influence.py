@@ -7,15 +7,16 @@ times the function's gradient, and the figure's variance is the sum of the squar
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key, ratios
+from spanwise.align.counts import ratios
 from spanwise.align.scores import Interval
 from spanwise.align.table import NONE
+from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.stats.estimates import Estimate, difference_interval, share_interval
 from spanwise.stats.trials import Sums
@@ -112,7 +113,7 @@ class UnitCounts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class UnitMoments:
+class UnitMoments(Additive):
     """`UnitCounts.moments` by name, in a form that adds even where a unit lies in two batches."""
 
     closed: Mapping[Any, Floats] = field(default_factory=dict)
@@ -132,9 +133,6 @@ class UnitMoments:
             dict(zip(names, counts.take(~is_open).moments(), strict=True)),
             {names[code[run[0]]]: Sums.of(units.key[unit[run]], columns[:, run]) for run in runs},
         )
-
-    def __add__(self, other: UnitMoments) -> UnitMoments:
-        return UnitMoments(add_by_key(self.closed, other.closed), add_by_key(self.open, other.open))
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self.closed
@@ -191,7 +189,7 @@ def _gradient(totals: Floats, figure: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Variation:
+class Variation(Additive, value=former, entities_per_unit=former, units=former):
     """A figure for each code, and sums over the units from which its interval follows."""
 
     value: Floats
@@ -200,10 +198,6 @@ class Variation:
     """How many units there are, including those without entities."""
     sums: Floats
     """Four rows: of the pulls, their squares and their fourth powers, and of the squared shares."""
-
-    def __add__(self, other: Variation) -> Variation:
-        """The same figures, summed over the units of both."""
-        return replace(self, sums=self.sums + other.sums)
 
     @property
     def estimate(self) -> Estimate:

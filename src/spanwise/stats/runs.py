@@ -13,12 +13,12 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import add
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from spanwise.align.scores import Interval
+from spanwise.core.adding import Additive, former, pairwise_sums
 from spanwise.core.arrays import Floats
 from spanwise.stats.estimates import normal_quantile
 from spanwise.stats.influence import Influence, Variation
@@ -37,7 +37,7 @@ class RunSpread(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class RunVariation:
+class RunVariation(Additive, values=former, from_mean=pairwise_sums):
     """For each code, the mean of a system's runs and how they differ. It adds up over units."""
 
     mean: Variation
@@ -49,10 +49,6 @@ class RunVariation:
     def of(cls, runs: Sequence[Influence], mean: Influence) -> RunVariation:
         values = np.array([each.value for each in runs])
         return cls(mean.variation(), values, [(each - mean).variation() for each in runs])
-
-    def __add__(self, other: RunVariation) -> RunVariation:
-        from_mean = list(map(add, self.from_mean, other.from_mean))
-        return RunVariation(self.mean + other.mean, self.values, from_mean)
 
     @cached_property
     def spreads(self) -> list[RunSpread]:

@@ -16,6 +16,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Ints, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.fields import Field, document_values, field_name, known_fields, unknown_field
@@ -30,7 +31,7 @@ _COLUMN_FORMATS = ("columns", "conllu")
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
+class Grouping(Additive):
     """Which units some records fall into. The groupings of two batches add."""
 
     grouped: int = 0
@@ -45,17 +46,6 @@ class Grouping:
     """Documents that gold lacks, each a unit of its own."""
     fields: frozenset[str] = frozenset()
     """What else could have been grouped by, where no record is in a group."""
-
-    def __add__(self, other: Grouping) -> Grouping:
-        return Grouping(
-            self.grouped + other.grouped,
-            self.ungrouped + other.ungrouped,
-            self.closed_keys + other.closed_keys,
-            self.open_keys | other.open_keys,
-            self.in_single_document + other.in_single_document,
-            self.extra + other.extra,
-            self.fields | other.fields,
-        )
 
     @cached_property
     def groups(self) -> int:

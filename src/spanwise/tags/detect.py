@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spanwise.core.adding import Additive, pairwise_sums
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IN_SIDE, SIDE_NAMES, wording
@@ -20,7 +21,7 @@ _SCHEME_FLAG = {"gold": "--gold-scheme", "pred": wording("--pred-scheme", alone=
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(Additive, runs=pairwise_sums):
     """The prefixes seen, and how many runs there were of each kind."""
 
     prefixes: frozenset[str] = frozenset()
@@ -35,10 +36,6 @@ class Evidence:
 
     def __bool__(self) -> bool:
         return any(self.runs)
-
-    def __add__(self, other: Evidence) -> Evidence:
-        runs = tuple(map(sum, zip(self.runs, other.runs, strict=True)))
-        return Evidence(self.prefixes | other.prefixes, runs)
 
     def fits(self, scheme: Scheme) -> bool:
         return all(map(scheme.knows, self.prefixes))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Ints, run_starts
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.edition import with_edition
@@ -77,16 +78,12 @@ class Job:
 
 
 @dataclass
-class Survey:
+class Survey(Additive, blank=former):
     """What has to be known of a whole side before any part of it is scored."""
 
     evidence: Evidence = field(default_factory=Evidence)
     labels: Counter[str] = field(default_factory=Counter)
     blank: Corpus | None = None
-
-    def __add__(self, other: Survey) -> Survey:
-        blank = other.blank if self.blank is None else self.blank
-        return Survey(self.evidence + other.evidence, self.labels + other.labels, blank)
 
 
 @dataclass

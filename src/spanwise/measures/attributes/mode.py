@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.align.counts import Counts, add_by_key
+from spanwise.align.counts import Counts
 from spanwise.align.items import WRONG, ItemMode, Items, Judgement, barred, both_sides
 from spanwise.align.scores import Score, score_of
 from spanwise.align.table import NONE, Alignment
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Ints, count_rows, pack
 from spanwise.core.attributes import attribute_names, coded, coded_texts, readings, values_of
 from spanwise.core.corpus import Side
@@ -52,7 +53,7 @@ class AttributeScore:
 
 
 @dataclass(frozen=True)
-class AttributesDetail:
+class AttributesDetail(Additive):
     """The further figures of the attributes mode."""
 
     _confusions: Mapping[str, Confusions] = field(repr=False)
@@ -61,14 +62,6 @@ class AttributesDetail:
     """That a side has an attribute, and whether as true or false."""
     _other_names: frozenset[str] = field(repr=False)
     _display: Display | None = field(default=None, repr=False, compare=False)
-
-    def __add__(self, other: AttributesDetail) -> AttributesDetail:
-        return AttributesDetail(
-            add_by_key(self._confusions, other._confusions),
-            self._spans + other._spans,
-            self._given | other._given,
-            self._other_names | other._other_names,
-        )
 
     @property
     def attributes(self) -> dict[str, AttributeScore]:

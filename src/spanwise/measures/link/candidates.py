@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
+from operator import and_
 from typing import Any
 
+from spanwise.core.adding import Additive
 from spanwise.core.attributes import value_text
 from spanwise.core.kb_ids import split_prefix
 from spanwise.formats.vocabulary import attribute_name, canonical
@@ -19,7 +21,7 @@ _LONG_ENOUGH = 5
 
 
 @dataclass(frozen=True)
-class Ranks:
+class Ranks(Additive, longest=max, all_alphabetical=and_):
     """Of the gold mentions that were found, and whose prediction lists candidates."""
 
     counts: Counter[int] = field(default_factory=Counter)
@@ -27,14 +29,6 @@ class Ranks:
     longest: int = 0
     all_alphabetical: bool = True
     choice_not_first: bool = False
-
-    def __add__(self, other: Ranks) -> Ranks:
-        return Ranks(
-            self.counts + other.counts,
-            max(self.longest, other.longest),
-            self.all_alphabetical and other.all_alphabetical,
-            self.choice_not_first or other.choice_not_first,
-        )
 
     @classmethod
     def of(cls, mentions: Iterable[tuple[str, str, Any]], drops_prefixes: bool) -> Ranks:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.items import WRONG, ItemMode, Items, Judgement, barred, both_sides
 from spanwise.align.table import NONE, Alignment
 from spanwise.core.arrays import Bools, Ints, count_rows, objects, pack
@@ -22,7 +21,7 @@ from spanwise.core.messages import IN_SIDE
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.measures.link.candidates import Ranks, rank_among
 from spanwise.measures.link.linker import NO_ENTRY, SIDES, Linker, Mentions
-from spanwise.measures.link.mentions import MentionCounts, Mentioned, added
+from spanwise.measures.link.mentions import MentionCounts, Mentioned
 from spanwise.render.blocks import Block, Heading, Paragraph, Table, Text
 from spanwise.render.figures import amount, counted, percent
 from spanwise.render.links import Link, mode_link
@@ -118,19 +117,6 @@ class KbDetail(_IdDetail):
     """Those of them that also got the right entry."""
     _ranks: Ranks = field(repr=False)
     _left_out: tuple[Notice, ...] = field(repr=False)
-
-    def __add__(self, other: KbDetail) -> KbDetail:
-        return replace(
-            self,
-            losses=add_by_key(self.losses, other.losses),
-            linkable=self.linkable + other.linkable,
-            found=self.found + other.found,
-            linked=self.linked + other.linked,
-            _ranks=self._ranks + other._ranks,
-            _left_out=merge_notices(self._left_out + other._left_out),
-            _confusions=added(self._confusions, other._confusions),
-            _mentioned=self._mentioned + other._mentioned,
-        )
 
     @property
     def mention_recall(self) -> float:
@@ -231,15 +217,6 @@ class KbSetDetail(_IdDetail):
     documents: int
     documents_right: int
     """Those in which the two sides have the same ids."""
-
-    def __add__(self, other: KbSetDetail) -> KbSetDetail:
-        return replace(
-            self,
-            documents=self.documents + other.documents,
-            documents_right=self.documents_right + other.documents_right,
-            _confusions=added(self._confusions, other._confusions),
-            _mentioned=self._mentioned + other._mentioned,
-        )
 
     @property
     def document_accuracy(self) -> float:

@@ -7,10 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import or_
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Floats
 from spanwise.core.json_values import plain
 from spanwise.core.kb_ids import are_one_entry, split_prefix
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
     from spanwise.align.table import Alignment
     from spanwise.render.html.viewer import View
 
-Key = TypeVar("Key")
 Detail = TypeVar("Detail", bound="MentionCounts")
 
 MENTIONS = Link("mentions")
@@ -47,15 +48,8 @@ class EntryCounts(NamedTuple):
     predicted: int
 
 
-def added(one: Counter[Key], other: Counter[Key]) -> Counter[Key]:
-    """`one + other`, with a Python loop over `other` alone: the first may hold a whole corpus."""
-    total = one.copy()
-    total.update(other)
-    return total
-
-
 @dataclass(frozen=True)
-class Mentioned:
+class Mentioned(Additive, names=or_, originals=or_, prefix_rule=former, catalogue_notices=former):
     """Each side's ids as they were written, with their counts."""
 
     gold: Counter[str]
@@ -80,17 +74,6 @@ class Mentioned:
             linker.prefix_rule,
             mentions.notices,
             resolver.notices if resolver else (),
-        )
-
-    def __add__(self, other: Mentioned) -> Mentioned:
-        return replace(
-            self,
-            gold=added(self.gold, other.gold),
-            predicted=added(self.predicted, other.predicted),
-            names={**self.names, **other.names},
-            originals={**self.originals, **other.originals},
-            usage=self.usage + other.usage,
-            notices=merge_notices(self.notices + other.notices),
         )
 
     @cached_property
@@ -118,7 +101,7 @@ class Mentioned:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MentionCounts:
+class MentionCounts(Additive):
     """What the details of the link, kb and kb_set modes share."""
 
     _mentioned: Mentioned = field(repr=False)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwise.align.counts import Counts, add_by_key
+from spanwise.align.counts import Counts
 from spanwise.align.modes import Mode, count_by_name
 from spanwise.align.scores import Score, score_of
 from spanwise.align.table import MISSED, Alignment
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.attributes import attribute_names
 from spanwise.core.exceptions import InputError
@@ -72,7 +73,7 @@ def slice_codes(
 
 
 @dataclass(frozen=True, eq=False)
-class SliceTally:
+class SliceTally(Additive):
     """One slicer's counts, in a form that merges. Each mapping is by slice."""
 
     counts: Mapping[str, Counts] = field(default_factory=dict)
@@ -84,16 +85,6 @@ class SliceTally:
     """The same for open units: each slice with the key of each."""
     fields: frozenset[str] = frozenset()
     """What else could have been sliced by, where this found nothing."""
-
-    def __add__(self, other: SliceTally) -> SliceTally:
-        return SliceTally(
-            add_by_key(self.counts, other.counts),
-            self.moments + other.moments,
-            add_by_key(self.documents, other.documents),
-            add_by_key(self.units, other.units),
-            self.open_units | other.open_units,
-            self.fields | other.fields,
-        )
 
     @classmethod
     def of(

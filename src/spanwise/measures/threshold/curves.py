@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.overlaps import find_overlaps
 from spanwise.align.table import CORRECT, Alignment
+from spanwise.core.adding import Additive, add
 from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, run_starts
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.prepare.conventions import choose_nested
@@ -53,7 +53,7 @@ def _rounded(sums: Sums, bits: int) -> Sums:
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class Steps(Additive):
     """A count that goes up at `rises` and down at `falls`, as the threshold is lowered to them.
 
     The keys of each are scores, and its one row says how many spans have that score.
@@ -69,9 +69,6 @@ class Steps:
             return cls(_counted(rise[rise > -np.inf]), _NO_SCORES)
         ever = rise > fall
         return cls(_counted(rise[ever]), _counted(fall[ever & (fall > -np.inf)]))
-
-    def __add__(self, other: Steps) -> Steps:
-        return Steps(self.rises + other.rises, self.falls + other.falls)
 
     def at(self, thresholds: Floats) -> Ints:
         counts = _totals_at(self.rises, thresholds)[0]
@@ -110,7 +107,7 @@ class Hits:
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class Spread(Additive):
     """How one label's hits spread over units at every threshold, which a bound has to know."""
 
     sizes: Ints
@@ -147,11 +144,6 @@ class Spread:
         changes = np.stack([change, change * (2 * after - change), change * size[owner]])
         return cls(np.array([len(size), size.sum(), size @ size]), Sums.of_sorted(score, changes))
 
-    def __add__(self, other: Spread) -> Spread:
-        return Spread(
-            self.sizes + other.sizes, self.steps + other.steps, self.groups + other.groups
-        )
-
     def at(self, thresholds: Floats) -> Moments:
         whole = self._with_groups
         return Moments(*whole.sizes.tolist(), *_totals_at(whole.steps, thresholds))
@@ -172,7 +164,7 @@ class Spread:
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class Sweep(Additive):
     """One label's counts, or all labels', as functions of a threshold that all predictions share.
 
     `predicted.rises` has the scores of all predictions, and `correct.rises` those of the strictly
@@ -184,9 +176,6 @@ class Sweep:
     correct: Steps
     covered: Steps | None = None
     spread: Spread | None = None
-
-    def __add__(self, other: Sweep) -> Sweep:
-        return Sweep(**add_by_key(self._parts(), other._parts()))
 
     @cached_property
     def thresholds(self) -> Floats:
@@ -233,7 +222,7 @@ class Sweeps:
 
     def __add__(self, other: Sweeps) -> Sweeps:
         bits = min(self.bits, other.bits)
-        by_label = add_by_key(self._rounded(bits).by_label, other._rounded(bits).by_label)
+        by_label = add(self._rounded(bits).by_label, other._rounded(bits).by_label)
         return Sweeps(by_label, self.is_coupled or other.is_coupled, bits).bounded()
 
     @property

@@ -15,10 +15,11 @@ from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT
 from spanwise.align.table import Alignment, align
 from spanwise.align.tally import Tally
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import LabelMap
-from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.measures.pii.coverage import Coverage
@@ -112,8 +113,12 @@ def _by_top_label(alignment: Alignment, hierarchy: LabelMap) -> Alignment:
     return replace(alignment, sides=replace(sides, gold=gold, pred=pred, redactions=redactions))
 
 
+def _first_given(one: str, other: str) -> str:
+    return one or other
+
+
 @dataclass(frozen=True, eq=False)
-class CurveState:
+class CurveState(Additive, highest=max, first=_first_given):
     tally: Tally
     sweeps: Sweeps
     bins: ScoreBins
@@ -127,19 +132,6 @@ class CurveState:
     has_unpairable: bool
     whole: Unfiltered | None = None
     """Kept only if it holds all the documents."""
-
-    def __add__(self, other: CurveState) -> CurveState:
-        return CurveState(
-            self.tally.merge(other.tally),
-            self.sweeps + other.sweeps,
-            self.bins + other.bins,
-            self.grouping + other.grouping,
-            merge_notices(self.notices + other.notices),
-            self.candidates + other.candidates,
-            max(self.highest, other.highest),
-            self.first or other.first,
-            self.has_unpairable or other.has_unpairable,
-        )
 
     def above_all_scores(self) -> float:
         """The threshold that stands for dropping every prediction that has a score."""

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, astuple, dataclass, field, replace
-from operator import add
 from typing import Any
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.items import KINDS, ItemMode, Items, Judgement, barred, both_sides
 from spanwise.align.table import NONE, Alignment
+from spanwise.core.adding import Additive, add, pairwise_sums
 from spanwise.core.arrays import Bools, Ints, bounds_of, objects, pack, ranges
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
@@ -33,7 +32,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class FieldCounts:
+class FieldCounts(Additive):
     """The outcomes of one label's values. A value is wrong if another was predicted instead."""
 
     right: int = 0
@@ -41,15 +40,16 @@ class FieldCounts:
     missed: int = 0
     invented: int = 0
 
-    def __add__(self, other: FieldCounts) -> FieldCounts:
-        return FieldCounts(*map(add, astuple(self), astuple(other)))
-
     def to_dict(self) -> dict[str, int]:
         return asdict(self)
 
 
+def _add_sorted(one: dict[str, FieldCounts], other: dict[str, FieldCounts]) -> dict[str, Any]:
+    return dict(sorted(add(one, other).items()))
+
+
 @dataclass(frozen=True)
-class SetDetail:
+class SetDetail(Additive, fields=_add_sorted, _labels=pairwise_sums):
     """The further figures of the set mode."""
 
     documents: int
@@ -62,18 +62,6 @@ class SetDetail:
     _has_columns: bool = field(repr=False)
     """Whether a side's columns were taken for fields."""
     _labels: tuple[frozenset[str], frozenset[str]] = field(repr=False)
-
-    def __add__(self, other: SetDetail) -> SetDetail:
-        return replace(
-            self,
-            documents=self.documents + other.documents,
-            documents_right=self.documents_right + other.documents_right,
-            fields=dict(sorted(add_by_key(self.fields, other.fields).items())),
-            _conventions=self._conventions + other._conventions,
-            _notices=merge_notices(self._notices + other._notices),
-            _has_columns=self._has_columns or other._has_columns,
-            _labels=(self._labels[0] | other._labels[0], self._labels[1] | other._labels[1]),
-        )
 
     def respelt(self, names: Mapping[str, str]) -> SetDetail:
         gold, pred = (frozenset(names.get(x, x) for x in side) for side in self._labels)
