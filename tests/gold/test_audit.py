@@ -170,3 +170,20 @@ def test_a_real_model_finds_a_missing_entity(tmp_path):
     gold = write_columns(tmp_path / "gold", tags("She flew to Paris ."), tags("O O O O O"))
     [suspect] = run("audit", gold, "--model", "dslim/bert-base-NER", "--json").json["suspects"]
     assert suspect["proposed"][0]["text"] == "Paris"
+
+
+@pytest.mark.parametrize(("usual", "stray"), [("O", "B-PER"), ("B-LOC", "B-ORG")])
+def test_one_stray_tag_is_the_suspect_and_makes_no_others(tmp_path, usual, stray):
+    words, rows = tags("Well , yes") * 60, tags(f"O {stray} O") + tags(f"O {usual} O") * 59
+    gold = write_columns(tmp_path / "gold", words, rows)
+    for systems in (None, [gold]):
+        assert {each.document for each in spanwise.audit(gold, systems).suspects} <= {0}
+    assert spanwise.audit(gold).suspects[0].document == 0
+
+
+def test_no_suspect_scores_zero():
+    rng = random.Random(0)
+    gold = [[rng.choice(["O", "B-X", "B-Y"])] for _ in range(1500)]
+    systems = [noisy(gold, rng, 0.05) for _ in range(8)]
+    scores = [each.score for each in spanwise.audit(noisy(gold, rng, 0.004), systems).suspects]
+    assert scores == sorted(scores, reverse=True) and round(scores[-1], 2) > 0

@@ -160,3 +160,117 @@ def test_text_stays_text_and_fits_a_phone(visit, tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
     assert page.locator("img").count() == 0
     assert json.loads(save(page, tmp_path / "v.json").read_text())["verdicts"][0]["verdict"]
+
+
+def saved_answers(page, path):
+    entries = json.loads(save(page, path).read_text())["verdicts"]
+    return [(each["verdict"], each.get("note")) for each in entries]
+
+
+def note(page, text):
+    page.fill("#note", text)
+    press(page, "Enter")
+
+
+def test_open_replaces_nothing_unasked_and_undo_takes_back_all(visit, tmp_path):
+    page, old, now = visit(spanwise.review(GOLD, PRED).to_html()), tmp_path / "o", tmp_path / "n"
+    note(page, "old")
+    press(page, "u", "b")
+    save(page, old)
+    press(page, "z", "z")
+    note(page, "new")
+    press(page, "b")
+    page.set_input_files("#file", old)
+    assert "another verdict on item 1" in page.locator("#message:visible").inner_text()
+    assert saved_answers(page, now)[:2] == [("both", "new | old"), ("both", None)]
+    page.click("#overrule")
+    assert saved_answers(page, now)[0] == ("unsure", "new | old")
+    press(page, "z", "z")
+    assert saved_answers(page, now)[:2] == [("both", "new"), (None, None)]
+
+
+def test_another_tab_leaves_the_note_and_the_editor_alone(browser, tmp_path):
+    spanwise.review(GOLD, PRED, output=tmp_path / "review.html")
+    with browser.new_context() as context:
+        first, second = context.new_page(), context.new_page()
+        for page in (first, second):
+            page.goto((tmp_path / "review.html").as_uri())
+        press(first, "t")
+        first.keyboard.type("a ")
+        press(second, "ArrowRight", "b")
+        first.wait_for_selector("text=1 of 6 judged")
+        first.keyboard.type("bun 12")
+        press(first, "Enter", "e")
+        press(second, "u")
+        first.wait_for_selector("text=2 of 6 judged")
+        assert first.is_visible("#editor")
+        answers = saved_answers(second, tmp_path / "v.json")
+    assert answers[:4] == [(None, "a bun 12"), ("both", None), ("unsure", None), (None, None)]
+
+
+@pytest.mark.parametrize("control", [".option", "#both", "#relabels button", "#accept"])
+def test_a_double_click_or_tap_judges_one_item(visit, control):
+    gold = [doc(f"Rome {n}", (0, 4, "LOC")) for n in range(6)]
+    page = visit(spanwise.review(gold, gold).to_html(), has_touch=True)
+    twice = (page.mouse.dblclick, lambda *at: [page.touchscreen.tap(*at) for _ in range(2)])
+    for done, act in enumerate(twice, 1):
+        press(page, *(["e"] if control == "#accept" else []))
+        page.locator(control).first.hover()
+        box = page.locator(control).first.bounding_box()
+        act(box["x"] + 9, box["y"] + 9)
+        assert page.inner_text("#count") == f"{done} of 6 judged"
+
+
+def test_any_span_can_be_edited_and_overlaps_are_not_accepted(visit, tmp_path):
+    gold = [doc("Ann Lee met Bo", (0, 3, "PER"))]
+    page = visit(spanwise.review(gold, [doc("Ann Lee met Bo", (0, 3, "DOG"))]).to_html())
+    press(page, "e", "+", "ArrowUp", "ArrowRight", "Enter")
+    assert page.is_visible("#overlapping") and page.inner_text("#count") == "0 of 1 judged"
+    press(page, "1")
+    page.click("#each-span button >> nth=1")
+    press(page, "ArrowRight", "ArrowRight", *["Shift+ArrowRight"] * 2, "2", "Enter")
+    verdicts = save(page, tmp_path / "v.json")
+    [change] = spanwise.convert(gold, tmp_path / "new.conll", verdicts=verdicts).changes
+    assert [(x.text, x.label) for x in change.after] == [("Ann Lee", "PER"), ("Bo", "DOG")]
+
+
+def test_spans_may_overlap_where_gold_nests(visit):
+    gold = [doc("Ann Lee", (0, 7, "ORG"), (0, 3, "PER"))]
+    page = visit(spanwise.review(gold, gold).to_html())
+    press(page, "e", "ArrowLeft", "+", "Shift+ArrowLeft", "Enter")
+    assert page.inner_text("#count") == "1 of 2 judged"
+
+
+def test_relabelling_keeps_the_edges_of_the_chosen_version(visit):
+    gold, pred = ([doc("Ann Lee", (0, end, label))] for end, label in ((3, "A"), (7, "B")))
+    page = visit(spanwise.review(gold, pred).to_html())
+    for version, key, expected in (("“Ann” A", 2, "“Ann” B"), ("“Ann Lee” B", 1, "“Ann Lee” A")):
+        pick(page, version)
+        press(page, f"Shift+Digit{key}")
+        assert options(page)[-1] == expected and not page.is_visible("#editor")
+
+
+def test_the_question_and_the_span_are_on_screen_at_every_item(visit):
+    filler = "word\n" * 60
+    gold = [doc(f"{filler}Rome{n} {filler}", (300, 305, "LOC")) for n in range(3)]
+    page = visit(spanwise.review(gold, gold).to_html(), width=380)
+    page.set_viewport_size({"width": 380, "height": 560})
+    for _ in range(2):
+        page.evaluate("scrollTo(0, 9999)")
+        press(page, "b")
+        assert page.inner_text("#question") == "Is this span right, with its label?"
+        for part in ("#question", ".option", ".text .in-gold"):
+            box = page.locator(part).first.bounding_box()
+            assert 0 <= box["y"] <= 560 - box["height"]
+
+
+def test_each_review_saves_under_its_own_name(browser, tmp_path):
+    names = set()
+    for name, pred in (("a", PRED), ("a", GOLD), ("b", GOLD)):
+        spanwise.review(GOLD, pred, output=tmp_path / f"{name}.html")
+        with browser.new_page() as page:
+            page.goto((tmp_path / f"{name}.html").as_uri())
+            with page.expect_download() as download:
+                press(page, "s")
+            names.add(download.value.suggested_filename)
+    assert len(names) == 3 and all(each.endswith(".verdicts.json") for each in names)

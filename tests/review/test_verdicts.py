@@ -466,6 +466,45 @@ def test_verdicts_decide_the_majority(sheet, tmp_path):
         spanwise.agree([ANNOTATORS["a"], ANNOTATORS["b"]], verdicts=path)
 
 
+def test_joining_files_keeps_every_note(tmp_path):
+    paths = []
+    for name, verdict, note in (("a", "", "why?"), ("b", "predicted", "a club"), ("c", "", "why?")):
+        rows = [{**row, "note": note} for row in filled(spanwise.review(GOLD, PRED), New=verdict)]
+        paths.append(saved(tmp_path / f"{name}.csv", rows))
+    [change] = spanwise.convert(GOLD, tmp_path / "new.jsonl", verdicts=paths).changes
+    assert change.note == "why? | a club"
+
+
+def test_a_verdict_whose_spans_overlap_is_blamed_and_not_gold(sheet, tmp_path):
+    path = sheet(New=("", "LOC; ORG", "13..21; 17..21"))
+    result = spanwise.convert(GOLD, tmp_path / "new.conll", verdicts=path)
+    [warning] = [each for each in result.notices if each.code == "verdicts_overlap"]
+    assert "sheet.csv" in warning.message and result.changes == []
+
+
+@pytest.mark.parametrize(
+    ("answers", "spans", "warning", "counts"),
+    [
+        ({"Ann": ("", "A; B", "0..7; 4..7")}, ["Rome"], "overlap", (1, 0, 0, 5, 0)),
+        ({"Bo": ("", "PER", "12..22")}, ["Bo in Rome"], "displaced", (1, 1, 2, 4, 1)),
+        ({"Bo": ("", "PER", "12..22"), "Rome": "1"}, ["Rome"], "conflict", (1, 0, 1, 4, 1)),
+        ({"Bo": ("", "PER", "4..14"), "Rome": "neither"}, ["Lee met Bo"], "", (1, 1, 3, 3, 2)),
+    ],
+)
+def test_the_majority_stays_flat_and_its_counts_are_the_files(
+    sheet, tmp_path, answers, spans, warning, counts
+):
+    path = sheet(spanwise.review(ANNOTATORS, disagreements=True), **answers)
+    result = spanwise.agree(ANNOTATORS, majority=tmp_path / "out.jsonl", verdicts=path)
+    assert [text for text, _ in spans_in(tmp_path / "out.jsonl")[0]] == spans
+    for each in (result, spanwise.agree(ANNOTATORS, verdicts=path)):
+        codes = [x.code for x in each.warnings if x.code.startswith("verdicts")]
+        assert codes == ([f"verdicts_{warning}"] if warning else [])
+    found = result.to_dict()["majority"]
+    assert tuple(found[x] for x in ("kept", "added", "rejected", "outvoted", "settled")) == counts
+    assert "the majority has 1 span." in str(result)
+
+
 def test_convert_writes_tasks_that_read_back(tmp_path):
     gold = [doc("😀 Ada & Bo", (2, 5, "PER", 0.5), id="x", meta={"site": "a"}), doc("None", id="y")]
     result = spanwise.convert(gold, tmp_path / "tasks.json", to="label-studio")

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from spanwise.core.arrays import Ints
 from spanwise.core.notices import Notice
-from spanwise.core.spans import Spans
 from spanwise.measures.agree.votes import Settled, Votes
-from spanwise.measures.verdicts.corrections import spans_of
-from spanwise.measures.verdicts.sites import Locator, Site, Stamp, in_order
-from spanwise.measures.verdicts.verdicts import Verdicts
+from spanwise.measures.verdicts.corrections import Corrected
+from spanwise.measures.verdicts.sites import Locator, Marks, Site, Stamp
+from spanwise.measures.verdicts.verdicts import Verdict, Verdicts
 
 
 class Disputes:
     """`sites` has each dispute's rows of `votes.sides.gold.spans`, and its site, by its id."""
 
     def __init__(self, votes: Votes) -> None:
-        corpus = votes.sides.gold
+        self._votes, corpus = votes, votes.sides.gold
         self.locator, spans = Locator(corpus, corpus.unit), corpus.spans
         self.sites: dict[str, tuple[Ints, Site]] = {}
         for rows in votes.disputes:
@@ -30,17 +31,24 @@ class Disputes:
         self.notice = Notice("not_reviewed", len(votes.disputes) - len(self.sites), summary)
 
     def settled_by(self, verdicts: Verdicts) -> Settled:
+        """Apply the verdicts to the vote's winners, as `convert` applies verdicts to gold."""
         verdicts.require(self.stamp)
         verdicts.require_ids(self.sites)
         verdicts = verdicts.placed(self.locator)
-        rows: list[int] = []
-        marks = []
-        decided = [each for each in verdicts.items if each.accepted is not None]
-        for each in decided:
-            own = self.sites[each.id][0].tolist()
-            doc = int(self.locator.corpus.spans.doc[own[0]])
-            rows += own
-            marks += [(doc, mark) for mark in in_order(each.accepted or ())]
-        spans: Spans = spans_of(self.locator, marks)
-        notice = Notice("majority_judged", len(decided), "Disagreements that the verdicts settle")
-        return Settled(rows, spans, (*verdicts.notices, notice))
+        corpus, wins = self.locator.corpus, self._votes.wins
+
+        def against_winners(verdict: Verdict, accepted: Marks) -> Verdict:
+            rows, site = self.sites[verdict.id]
+            winners = frozenset(self.locator.mark_of(corpus, row) for row in rows[wins[rows]])
+            site = Site(site.document, (winners, accepted))
+            return Verdict(verdict.id, site, "predicted", where=verdict.where)
+
+        decided = [against_winners(x, x.accepted) for x in verdicts.items if x.accepted is not None]
+        corrected = Corrected(
+            replace(corpus, spans=corpus.spans.take(wins), notices=()),
+            replace(verdicts, items=decided),
+            may_overlap=not self._votes.is_flat,
+        )
+        places = [self.sites[key][0] for key in corrected.applied]
+        notice = Notice("majority_judged", len(places), "Disagreements that the verdicts settle")
+        return Settled(places, corrected.corpus.spans, (*corrected.corpus.notices, notice))

@@ -33,7 +33,7 @@ from spanwise.measures.agree.figures import (
 )
 from spanwise.measures.agree.matches import Matches, ModelMatches, match_model
 from spanwise.measures.agree.study import Study, gather_study
-from spanwise.measures.agree.votes import Disagreement, Settled, Votes
+from spanwise.measures.agree.votes import Disagreement, Votes
 from spanwise.prepare.sides import Schemes
 from spanwise.run.display import private_errors
 from spanwise.run.measure import UNNAMED, Batch, Run, WholeMeasure
@@ -96,7 +96,10 @@ def agree(
             from spanwise.measures.agree.adjudication import Disputes
             from spanwise.measures.verdicts.reading import read_verdicts
 
-            agreement._settled = Disputes(agreement._votes).settled_by(read_verdicts(verdicts))
+            votes = agreement._votes
+            votes.settled = Disputes(votes).settled_by(read_verdicts(verdicts))
+            if majority is None:
+                agreement.notices += [each for each in votes.settled.notices if each.count]
         if majority is not None:
             agreement._write_majority(majority)
     return agreement
@@ -107,7 +110,6 @@ class Agreement(ResultWithExamples):
 
     _title = "Agreement between annotators"
     _examples_in_print = 5
-    _settled = Settled()
 
     def __init__(self, pred: Any, limit: int | None, batch: Batch, run: Run) -> None:
         plan, order = batch.plan, list(batch.systems)
@@ -192,7 +194,7 @@ class Agreement(ResultWithExamples):
 
         Where most marked a name but no version has a majority, the place is unannotated.
         """
-        return self._votes.majority(self._settled)
+        return self._votes.majority()
 
     def _write_majority(self, path: PathLike) -> None:
         """In the format that the name implies, or else as span JSONL."""

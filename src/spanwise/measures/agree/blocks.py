@@ -157,17 +157,22 @@ def disagreement_blocks(
     if not total:
         return [Paragraph("The annotators disagree nowhere.")]
     shown = f" (showing {len(places):,})" if 0 < len(places) < total else ""
+    marked = votes["kept"] - votes.get("added", 0)
+    kept = VOTES.where(vote="kept").count(marked, counted(marked, "span"))
+    outvoted, tied = (VOTES.where(vote=fate).count(votes[fate]) for fate in ("outvoted", "tied"))
+    disputed = PLACES.where(place=["decided", "open"]).count(total, counted(total, "place"))
     summary: Text = [
-        "A majority vote keeps ",
-        VOTES.where(vote="kept").count(votes["kept"], counted(votes["kept"], "span")),
-        *(", and leaves out ", VOTES.where(vote="outvoted").count(votes["outvoted"])),
-        *(" outvoted and ", VOTES.where(vote="tied").count(votes["tied"])),
-        " tied. The annotators disagree at ",
-        *(
-            PLACES.where(place=["decided", "open"]).count(total, counted(total, "place")),
-            f"{shown}.",
-        ),
+        *("A majority vote keeps ", kept, ", and leaves out ", outvoted, " outvoted and ", tied),
+        *(" tied. The annotators disagree at ", disputed, f"{shown}."),
     ]
+    if "settled" in votes:
+        summary = [
+            f"With the verdicts, the majority has {counted(votes['kept'], 'span')}. It keeps ",
+            *(kept, f" that annotators marked, adds {votes['added']:,}, and leaves out "),
+            *(VOTES.where(vote="rejected").count(votes["rejected"]), " rejected, ", outvoted),
+            *(" outvoted and ", tied, " tied. The annotators disagree at ", disputed),
+            f"{shown}, of which the verdicts settle {votes['settled']:,}.",
+        ]
     blocks: list[Block] = [Heading("Disagreements"), Paragraph(summary)]
     for place in places:
         file = f", {place.file}" + (f":{place.line}" if place.line else "") if place.file else ""

@@ -14,7 +14,7 @@ from spanwise.core.text import listing
 from spanwise.measures.agree.blocks import DISAGREEMENTS, MODEL, PAIRS, PLACES, VOTES, pair_name
 from spanwise.measures.agree.figures import AnnotatorPair
 from spanwise.measures.agree.study import AnnotatorWork
-from spanwise.measures.agree.votes import Votes
+from spanwise.measures.agree.votes import FATES, KEPT, Votes
 from spanwise.measures.errors.examples import Found, Values, filled
 from spanwise.measures.errors.passages import Drawn, Extents
 from spanwise.measures.errors.views import Scoring, score_views
@@ -24,7 +24,6 @@ from spanwise.run.display import Display
 
 _LABEL = Facet("label", "Label", is_menu=True)
 _OUTCOMES = ("agreed", *DISAGREEMENTS)
-_FATES = ("outvoted", "tied", "kept")
 
 
 def pair_view(
@@ -92,13 +91,15 @@ def _of_pair(pair: AnnotatorPair, members: Mapping[str, AnnotatorWork], sides: S
 def vote_views(votes: Votes, names: Sequence[str], covers: Bools, display: Display) -> list[View]:
     """The disputed places, and every span. `names` and `covers` are by member of the study."""
     sides, spans, marked = votes.sides, votes._spans, votes._marked
-    fate = np.sign(2 * votes._for - votes._voters) + 1
+    fate = votes.fates()
 
     def drawn(row: int) -> Drawn:
         who = listing([names[at] for at in np.flatnonzero(marked[:, row]).tolist()], len(names))
         count = f"{votes._for[row]} of {votes._voters[row]}"
         is_agreed = bool(votes._for[row] == votes._voters[row])
-        return Drawn("gold" if fate[row] == 2 else "pred", who, sides.gold, row, count, is_agreed)
+        return Drawn(
+            "gold" if fate[row] == KEPT else "pred", who, sides.gold, row, count, is_agreed
+        )
 
     annotator = Facet(
         "annotator", "Annotator", {name: name for name in sorted(names)}, is_menu=True
@@ -131,7 +132,7 @@ def vote_views(votes: Votes, names: Sequence[str], covers: Bools, display: Displ
         sides,
         Extents(spans.doc[first], spans.start[first].clip(0), ends.clip(0)),
         {
-            "place": Values.of(("open", "decided"), anywhere(fate == 2)),
+            "place": Values.of(("open", "decided"), anywhere(fate == KEPT)),
             "label": Values.spread(spans.labels, place, spans.label[rows], len(disputes)),
             "annotator": Values.flags(dict(zip(names, map(anywhere, marked), strict=True))),
         },
@@ -142,12 +143,12 @@ def vote_views(votes: Votes, names: Sequence[str], covers: Bools, display: Displ
         name=VOTES.view,
         title="Votes",
         facets=[
-            Facet("vote", "Vote", {each: each.capitalize() for each in _FATES}),
+            Facet("vote", "Vote", {each: each.capitalize() for each in FATES}),
             _LABEL,
             annotator,
             Facet("judged", "Judged by"),
         ],
-        faults=_FATES[:2],
+        faults=[each for each in FATES if each != "kept"],
         noun="dropped span",
         key=key,
     )
@@ -155,12 +156,12 @@ def vote_views(votes: Votes, names: Sequence[str], covers: Bools, display: Displ
         sides,
         Extents.of((spans, np.arange(len(spans)))),
         {
-            "vote": Values.of(_FATES, fate),
+            "vote": Values.of(FATES, fate),
             "label": Values.of(spans.labels, spans.label),
             "annotator": Values.flags(dict(zip(names, marked, strict=True))),
             "judged": Values.flags({"several": votes._voters > 1}),
         },
-        lambda row: (_FATES[fate[row]], [drawn(row)]),
+        lambda row: (FATES[fate[row]], [drawn(row)]),
         groups=Values.flags(
             {"shared": covers.sum(axis=0) > 1}
             | {f"of {name}": own for name, own in zip(names, covers, strict=True)}

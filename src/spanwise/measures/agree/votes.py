@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,10 +18,13 @@ from spanwise.core.notices import Notice
 from spanwise.core.spans import UNLOCATED, Spans, common_axis
 from spanwise.measures.agree.study import Study, renumbered
 from spanwise.measures.errors.descriptions import Context, context_of, span_dict
+from spanwise.measures.verdicts.corrections import is_flat
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display
 
-_FATES = {"kept": 1, "tied": 0, "outvoted": -1}
+FATES = ("outvoted", "tied", "kept", "rejected")
+"""What becomes of a marked span in the majority. Only verdicts reject."""
+OUTVOTED, TIED, KEPT, REJECTED = range(len(FATES))
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,10 @@ class Disagreement:
 
 @dataclass(frozen=True)
 class Settled:
-    """The rows of the disputes that verdicts have decided, and the spans that stand there."""
+    """The rows of each dispute that verdicts have decided, and all spans of the majority then."""
 
-    rows: Sequence[int] = ()
-    spans: Spans = field(default_factory=Spans.empty)
+    places: Sequence[Ints]
+    spans: Spans
     notices: tuple[Notice, ...] = ()
 
 
@@ -78,24 +81,52 @@ class Votes:
         self._marked[voter, row] = True
         self._judged: Bools = np.array([member.judged(self._spans) for member in members])
         self._for, self._voters = self._marked.sum(axis=0), self._judged.sum(axis=0)
+        self.wins: Bools = 2 * self._for > self._voters
+        self.is_flat = all(is_flat(member.spans) for member in members)
+        self.settled: Settled | None = None
+
+    def fates(self) -> Ints:
+        """Each span's index in `FATES`."""
+        fate: Ints = np.sign(2 * self._for - self._voters) + 1
+        if self.settled is not None:
+            identity = Spans.concat([self._spans, self.settled.spans]).identity()
+            fate[self.wins | ~self._is_open()] = REJECTED
+            fate[np.isin(identity[: len(fate)], identity[len(fate) :])] = KEPT
+        return fate
+
+    def _is_open(self) -> Bools:
+        """Whether each span is left to the vote."""
+        is_open = np.ones(len(self._spans), bool)
+        for rows in self.settled.places if self.settled else ():
+            is_open[rows] = False
+        return is_open
 
     def counts(self) -> dict[str, int]:
-        """Spans that most of their annotators marked, exactly half did, and fewer did."""
-        lead = np.sign(2 * self._for - self._voters)
-        return {name: int((lead == sign).sum()) for name, sign in _FATES.items()}
+        """How many spans the majority has, and how many it leaves out for each reason."""
+        outvoted, tied, kept, rejected = np.bincount(self.fates(), minlength=len(FATES)).tolist()
+        counts = {"kept": kept, "tied": tied, "outvoted": outvoted}
+        if self.settled is not None:
+            written, places = len(self.settled.spans), len(self.settled.places)
+            counts |= {"kept": written, "added": written - kept}
+            counts |= {"rejected": rejected, "settled": places}
+        return counts
 
     def label_sizes(self) -> dict[str, int]:
         """How many distinct spans of each label lie where several annotators had a say."""
         return self._spans.take(self._voters > 1).label_counts()
 
-    def majority(self, settled: Settled) -> Corpus:
+    def majority(self) -> Corpus:
+        """All documents, with the spans that the vote and the verdicts keep."""
         documents, members = self._study.documents, self._study.members
-        is_open = np.ones(len(self._spans), bool)
-        is_open[list(settled.rows)] = False
-        wins = is_open & (2 * self._for > self._voters)
-        undecided = self._undecided(is_open & ~wins, wins)
+        settled, fate = self.settled or Settled((), self._spans.take(self.wins)), self.fates()
+        undecided = self._undecided(fate <= TIED, fate == KEPT)
+        if self.settled is not None and self.is_flat:
+            # A span that a verdict drew may reach into a place that is still open.
+            rows = np.flatnonzero(undecided)
+            drawn = settled.spans.take(settled.spans.located)
+            undecided[rows[find_overlaps(self._spans.take(rows), drawn, documents.where).gold]] = 0
         regions = _joined(self._spans.take(undecided))
-        tied = np.flatnonzero(is_open & ~undecided & (2 * self._for == self._voters))
+        tied = np.flatnonzero(~undecided & (fate == TIED))
         alone = np.flatnonzero(self._study.coverage == 1)
         notices = (
             *settled.notices,
@@ -127,7 +158,7 @@ class Votes:
         return replace(
             documents,
             positions=np.arange(len(documents)),
-            spans=Spans.concat([self._spans.take(wins), settled.spans]).sorted(),
+            spans=settled.spans.sorted(),
             tagging=None,
             ids=documents.ids if has_ids else None,
             unannotated=gaps.take(np.unique(gaps.identity(), return_index=True)[1]) or None,

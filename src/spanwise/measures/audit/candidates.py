@@ -110,7 +110,9 @@ def gather_candidates(
         features.append(Feature(np.log(chances / (1 - chances))))
     if strings is not None:
         places = zip(spans.doc.tolist(), spans.start.tolist(), spans.end.tolist(), strict=True)
-        usages = list(map(strings.usage, places, span_texts(gold, spans)))
+        texts = span_texts(gold, spans)
+        usages = list(map(strings.usage, places, texts))
+        features.append(Feature(np.array([text != text.lower() for text in texts])))
         features += _usage_features(usages, [spans.labels[code] for code in spans.label.tolist()])
     is_proposed = is_predicted | np.isin(np.arange(len(spans)), of_strings)
     likely = support(features, gold_row != NONE, is_proposed)

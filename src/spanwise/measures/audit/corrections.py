@@ -15,6 +15,11 @@ from spanwise.measures.audit.strings import UNMARKED
 from spanwise.prepare.conventions import nesting
 from spanwise.render.figures import counted, percent
 
+_LEAST = 0.005
+"""A correction whose score would print as 0.00 is not worth a look."""
+_OFTEN = 0.2
+_NEIGHBOUR_WEIGHT = 0.25
+
 
 class Correction(NamedTuple):
     """Candidates that gold has and would lose, and those that it would gain."""
@@ -25,7 +30,7 @@ class Correction(NamedTuple):
 
 
 def rank_corrections(candidates: Candidates) -> list[Correction]:
-    """No two touch the same place, so any of them can be accepted together."""
+    """The corrections worth a look, the likeliest first. No two touch the same place."""
     spans, support = candidates.spans, candidates.support.tolist()
     rivals = _rivals(candidates)
     replacing = [
@@ -35,6 +40,7 @@ def rank_corrections(candidates: Candidates) -> list[Correction]:
             (row,),
         )
         for row in np.flatnonzero(~candidates.in_gold).tolist()
+        if _has_witness(candidates, row)
     ]
     doubted = sum(each.score > 0.5 for each in replacing)
     ranked = sorted([*replacing, *_removals(candidates, doubted)], key=lambda each: -each.score)
@@ -69,7 +75,34 @@ def rank_corrections(candidates: Candidates) -> list[Correction]:
                     added.append(row)
             taken |= places(*each.removed, *added)
             chosen.append(each._replace(added=tuple(sorted(added))))
-    return chosen
+    rescored = [each for each in _with_neighbours(chosen, spans) if each.score >= _LEAST]
+    return sorted(rescored, key=lambda each: -each.score)
+
+
+def _has_witness(candidates: Candidates, row: int) -> bool:
+    """Whether a system marks this span, or its string often has its label in other places.
+
+    A rare label is itself the likely error: one stray tag on a comma says nothing of other commas.
+    """
+    spans, usages = candidates.spans, candidates.usages
+    if usages is None or candidates.votes[row].any():
+        return True
+    return usages[row].share(spans.labels[spans.label[row]]) >= _OFTEN
+
+
+def _with_neighbours(ranked: list[Correction], spans: Spans) -> Iterator[Correction]:
+    """Raise each score by that of the likeliest other correction in its document.
+
+    Errors come in clusters, as where an annotator tired or skipped a passage.
+    """
+    by_document = defaultdict(list)
+    for each in ranked:
+        by_document[spans.doc[(*each.removed, *each.added)[0]]].append(each)
+    for own in by_document.values():
+        for each in own:
+            other = next((x.score for x in own if x is not each), 0)
+            odds_for = each.score * (1 + _NEIGHBOUR_WEIGHT * other)
+            yield each._replace(score=odds_for / (odds_for + 1 - each.score))
 
 
 def _rivals(candidates: Candidates) -> defaultdict[int, list[int]]:

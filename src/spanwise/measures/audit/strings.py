@@ -31,6 +31,10 @@ class Usage(NamedTuple):
     elsewhere: Counter[str]
     training: Counter[str]
 
+    def share(self, label: str) -> float:
+        """The share of all these occurrences that have the label."""
+        return sum(scope[label] for scope in self) / max(sum(scope.total() for scope in self), 1)
+
 
 class Strings:
     """Every occurrence of the strings that gold, a system or the training data marks."""

@@ -42,7 +42,9 @@ def review_page(
             "stamp": drawing.stamp.to_dict(),
             # A page that is made again with other verdicts must not show the browser's old ones.
             "storage": "spanwise-review-" + digest([str(drawing.stamp), json.dumps(entries)], 8),
+            "digest": digest([str(drawing.stamp), *(each["id"] for each in entries)], 3),
             "labels": list(drawing.labels),
+            "isFlat": drawing.is_flat,
             "reveal": reveal,
             "items": items,
         },

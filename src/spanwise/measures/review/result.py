@@ -37,10 +37,10 @@ _NOUNS = {
     "predictions": "prediction",
 }
 _NEXT_STEPS = {
-    "sample": "spanwise score GOLD PRED --verdicts FILE",
-    "suspects": "spanwise convert GOLD OUT --verdicts FILE",
-    "disagreements": "spanwise agree A B --majority OUT --verdicts FILE",
-    "predictions": "spanwise score PRED --verdicts FILE",
+    "sample": "spanwise score GOLD PRED --verdicts",
+    "suspects": "spanwise convert GOLD OUT --verdicts",
+    "disagreements": "spanwise agree A B --majority OUT --verdicts",
+    "predictions": "spanwise score PRED --verdicts",
 }
 _HOW = {
     "html": "Open it in a browser, judge, and press Save.",
@@ -112,7 +112,9 @@ class Review(Result):
             for each in earlier.items
             if each.id in ids
         }
-        others = [each for each in earlier.items if each.choice and each.id not in ids]
+        others = [
+            each for each in earlier.items if (each.choice or each.note) and each.id not in ids
+        ]
         summary = "Earlier verdicts on items that this review does not have"
         advice = "Keep their file, and give both with --verdicts."
         return [*earlier.notices, Notice("verdicts_not_shown", len(others), summary, advice)]
@@ -183,7 +185,7 @@ class Review(Result):
             path, form = self._written
             how = _HOW[form].format(_ANSWERS.get(self.source, _ANY_ANSWER))
             words = f"Wrote {printable(path)}. {how} Then run: "
-            blocks.append(Paragraph([words, Styled(_NEXT_STEPS[self.source], "code")]))
+            blocks.append(Paragraph([words, Styled(f"{_NEXT_STEPS[self.source]} FILE", "code")]))
         return blocks
 
     def _repr_html_(self) -> str:

@@ -19,6 +19,7 @@ from spanwise.core.notices import Notice
 from spanwise.measures.errors.descriptions import Error, describe_rows
 from spanwise.measures.errors.pairs import row_keys
 from spanwise.measures.review.items import Item, ItemMaker, SpanRow
+from spanwise.measures.verdicts.corrections import is_flat
 from spanwise.measures.verdicts.sites import Locator, Origin, Stamp, digest
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch, Run
@@ -46,6 +47,8 @@ class Drawing:
     locator: Locator
     labels: Sequence[str]
     """The commonest first."""
+    is_flat: bool
+    """Whether no spans overlap in the data that the verdicts will correct."""
     signature: str
     notices: Sequence[Notice]
     display: Display
@@ -93,6 +96,7 @@ def sampled(size: int, also: Collection[str], batch: Batch, run: Run) -> Drawing
         len(alignment),
         maker.locator,
         _labels(gold, pred),
+        is_flat((gold if has_gold else pred).spans),
         plan.sign(tally if has_gold else replace(tally, edition=None), review=source),
         tally_notices(tally, plan.options) if has_gold else tally.notices,
         run.display,
@@ -148,6 +152,7 @@ def suspected(audit: Audit, count: int) -> Drawing:
         len(audit._corrections),
         maker.locator,
         _labels(gold, proposing),
+        is_flat(gold.spans),
         audit.signature + "|review:suspects",
         audit.notices,
         display,
@@ -189,6 +194,7 @@ def disputed(agreement: Agreement) -> Drawing:
         len(items),
         maker.locator,
         _labels(corpus),
+        votes.is_flat,
         agreement.signature + "|review:disagreements",
         [*agreement.notices, disputes.notice],
         display,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,10 @@ _NOTICES = {
         "Verdicts whose span would overlap one that another verdict accepts, not applied",
         "warning",
     ),
+    "verdicts_overlap": (
+        "Verdicts whose own spans overlap, in data where none do, not applied",
+        "warning",
+    ),
     "verdicts_unplaced": (
         "Verdicts on strings that are not in the text, or on documents that are not in gold, "
         "not applied",
@@ -38,7 +43,7 @@ _NOTICES = {
     ),
     "verdicts_widened": ("Accepted spans that were widened to whole tokens of gold", "warning"),
     "verdicts_displaced": (
-        "Gold spans that nobody judged, removed because an accepted span overlaps them",
+        "Spans that nobody judged, removed because an accepted span overlaps them",
         "warning",
     ),
 }
@@ -71,9 +76,15 @@ class _Edit:
 
 
 class Corrected:
-    """`corpus` is gold with the verdicts applied, and with notices of what could not be."""
+    """`corpus` is gold with the verdicts applied, and with notices of what could not be.
 
-    def __init__(self, gold: Corpus, verdicts: Verdicts) -> None:
+    `applied` has the ids of the verdicts that it follows. Gold in which no spans overlap gets no
+    such spans, unless it `may_overlap`.
+    """
+
+    def __init__(self, gold: Corpus, verdicts: Verdicts, may_overlap: bool = False) -> None:
+        self.applied: set[str] = set()
+        flat = not may_overlap and is_flat(gold.spans)
         self.before, self._locator = gold, Locator(gold, verdicts.stamp.unit)
         self._noticed: defaultdict[str, list[str]] = defaultdict(list)
         verdicts = verdicts.placed(self._locator)
@@ -87,13 +98,14 @@ class Corrected:
                 self._noticed["verdicts_open"].append(each.where)
             elif doc is None or not all(m.pieces for m in each.accepted ^ each.site.versions[0]):
                 self._noticed["verdicts_unplaced"].append(each.where)
+            elif flat and any(a.overlaps(b) for a, b in combinations(each.accepted, 2)):
+                self._noticed["verdicts_overlap"].append(each.where)
             else:
                 by_document[doc].append(each)
-        is_flat = _is_flat(gold.spans)
         self._edits = [
-            edit for doc in sorted(by_document) for edit in self._of(doc, by_document[doc], is_flat)
+            edit for doc in sorted(by_document) for edit in self._of(doc, by_document[doc], flat)
         ]
-        self._added = spans_of(self._locator, [(e.doc, m) for e in self._edits for m in e.added])
+        self._added = _spans_of(self._locator, [(e.doc, m) for e in self._edits for m in e.added])
         kept = np.delete(np.arange(len(gold.spans)), [r for e in self._edits for r in e.removed])
         spans = Spans.concat([gold.spans.take(kept), self._with_attributes()]).sorted()
         notices = [
@@ -133,8 +145,8 @@ class Corrected:
         corrected.corpus = corrected.corpus.noting(notice)
         return corrected
 
-    def _of(self, doc: int, verdicts: list[Verdict], is_flat: bool) -> Iterable[_Edit]:
-        """Gold that has no overlapping spans gets none."""
+    def _of(self, doc: int, verdicts: list[Verdict], flat: bool) -> Iterable[_Edit]:
+        """The edits that the verdicts make in one document."""
         rows = self._locator.marks(doc)
         present = set(rows.values())
         for each in verdicts:
@@ -144,15 +156,16 @@ class Corrected:
                     "Give the options that review was given, such as --label-map or --trim.",
                     each.where,
                 )
-        clashing = _clashing(verdicts, present) if is_flat else set()
+        clashing = _clashing(verdicts, present) if flat else set()
         self._noticed["verdicts_conflict"] += [x.where for x in verdicts if x.id in clashing]
         confirmed = _standing(verdicts, clashing)
         judged = {mark for each in verdicts for mark in each.site.versions[0]}
         for each in sorted(verdicts, key=lambda each: extent(each.site.marks)):
             if each.id in clashing:
                 continue
+            self.applied.add(each.id)
             new, old = (each.accepted or frozenset()) - present, each.site.versions[0] - confirmed
-            if is_flat and new:
+            if flat and new:
                 displaced = {m for m in present - judged - confirmed if any(map(m.overlaps, new))}
                 self._noticed["verdicts_displaced"] += [each.where] * len(displaced)
                 old |= displaced
@@ -221,7 +234,7 @@ def _clashing(verdicts: Sequence[Verdict], present: set[Mark]) -> set[str]:
         clashing |= found
 
 
-def spans_of(locator: Locator, marks: Sequence[tuple[int, Mark]]) -> Spans:
+def _spans_of(locator: Locator, marks: Sequence[tuple[int, Mark]]) -> Spans:
     """Marks, each with its document, as spans of the locator's corpus."""
     pieces = [locator.pieces(doc, mark) for doc, mark in marks]
     fragments = [each if len(each) > 1 else None for each in pieces]
@@ -234,7 +247,8 @@ def spans_of(locator: Locator, marks: Sequence[tuple[int, Mark]]) -> Spans:
     )
 
 
-def _is_flat(spans: Spans) -> bool:
+def is_flat(spans: Spans) -> bool:
+    """Whether no two spans overlap."""
     [(start, end)] = common_axis(spans.take(spans.located).sorted())
     return not (start[1:] < end[:-1]).any()
 

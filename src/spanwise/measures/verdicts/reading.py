@@ -33,6 +33,7 @@ _SPELLINGS = {
     "either": "both",
     "?": "unsure",
 }
+_NOTE_SEPARATOR = " | "
 _GIVE = "Give the file that the review page saved, or the CSV that spanwise review wrote."
 _RESTORE = "Restore it from the file that spanwise review wrote."
 
@@ -62,6 +63,8 @@ def read_verdicts(files: VerdictFiles) -> Verdicts:
 
 
 def _merged(earlier: Verdict | None, later: Verdict) -> Verdict:
+    """Join two answers on one item: the verdict that decides more, and both notes."""
+
     def answer(each: Verdict) -> object:
         is_open = each.choice in (None, "unsure") and not any(each.typed)
         return None if is_open else (each.choice, each.correction, each.typed)
@@ -72,7 +75,9 @@ def _merged(earlier: Verdict | None, later: Verdict) -> Verdict:
         raise InputError(
             f"this item has another verdict at {earlier.where}", "Keep one of them.", later.where
         )
-    return max(earlier, later, key=lambda each: (bool(answer(each)), bool(each.choice)))
+    decisive = max(earlier, later, key=lambda each: (bool(answer(each)), bool(each.choice)))
+    notes = (part for each in (earlier, later) for part in each.note.split(_NOTE_SEPARATOR) if part)
+    return replace(decisive, note=_NOTE_SEPARATOR.join(dict.fromkeys(notes)))
 
 
 def _read(source: Source) -> Stamped:

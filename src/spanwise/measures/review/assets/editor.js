@@ -34,6 +34,10 @@ function spanOf(item, mark) {
   return { mark, pieces };
 }
 
+function overlap(a, b) {
+  return a.pieces.some(([start, end]) => b.pieces.some(([from, to]) => start < to && from < end));
+}
+
 class Editor {
   // `starts` are the versions to begin from, each a list of spans.
   constructor(item, starts) {
@@ -51,10 +55,28 @@ class Editor {
 
   turn() {
     this.spans = [...this.starts[++this.turns % this.starts.length]];
-    this.active = this.spans.length - 1;
+    this.active = 0;
+    if (this.label && this.spans.length === 1) this.relabel(this.label);
+  }
+
+  // Whether the spans overlap, where the data has no spans that do.
+  get isFaulty() {
+    const overlapsEarlier = (span, at) => this.spans.slice(0, at).some((each) => overlap(each, span));
+    return data.isFlat && this.spans.some(overlapsEarlier);
+  }
+
+  // Whether a span lies over one that is not in question, which must then give way.
+  get displaces() {
+    return data.isFlat && this.item.beside.some((grey) => this.spans.some((each) => overlap(each, grey)));
+  }
+
+  // Makes another span the one that is edited. The index goes round.
+  select(index) {
+    this.active = (index + this.spans.length) % this.spans.length;
   }
 
   relabel(label) {
+    this.label = label;
     this.spans[this.active] = spanOf(this.item, [label, ...this.span.mark.slice(1)]);
   }
 
@@ -83,6 +105,6 @@ class Editor {
 
   remove() {
     if (this.spans.length > 1) this.spans.splice(this.active, 1);
-    this.active = this.spans.length - 1;
+    this.active = Math.min(this.active, this.spans.length - 1);
   }
 }

@@ -2,6 +2,7 @@
 {
   const OTHERS = { both: "either would do", neither: "no entity", unsure: "unsure" };
   const LABEL_KEYS = 9;
+  const PAUSE_MS = 500;
   const answers = new Answers(tell);
   const squares = data.items.map((_, index) => {
     const square = element("button");
@@ -11,11 +12,31 @@
     return square;
   });
   let at = firstOpen(0) ?? 0;
-  let [drawing, editor, isRevealed] = [null, null, data.reveal];
+  let [drawing, editor, pause, isRevealed] = [null, null, null, data.reveal];
 
-  function tell(message) {
-    byId("message").textContent = message;
+  // `offer` is what the button under the message does, if it has one.
+  function tell(message, offer) {
+    byId("said").textContent = message;
     byId("message").hidden = !message;
+    Object.assign(byId("overrule"), { hidden: !offer, onclick: offer });
+  }
+
+  // Buttons take no clicks for a moment, so that a double click or tap cannot judge what comes next.
+  function pauseButtons() {
+    document.body.classList.add("paused");
+    clearTimeout(pause);
+    pause = setTimeout(() => document.body.classList.remove("paused"), PAUSE_MS);
+  }
+
+  // Scrolls no more than it takes to see the question, the versions and the span.
+  function bringIntoView() {
+    const passage = byId("passage");
+    const span = passage.querySelector(".in-gold, .in-pred");
+    if (span) {
+      const [box, frame] = [span.getBoundingClientRect(), passage.getBoundingClientRect()];
+      passage.scrollTop += box.top - frame.top - frame.height / 2 + LINE / 2;
+    }
+    for (const each of [byId("number"), span]) each?.scrollIntoView({ block: "nearest" });
   }
 
   // The next item without a verdict, going round from `start`.
@@ -28,17 +49,20 @@
     at = Math.max(0, Math.min(data.items.length - 1, index));
     [editor, isRevealed] = [null, data.reveal];
     show();
+    bringIntoView();
   }
 
   function answer(verdict, correction) {
-    answers.set([[at, answerIn({ verdict, correction, note: answers.all[at].note })]]);
+    const wasOpen = !answers.all[at].verdict;
+    answers.setVerdict(at, verdict, correction);
+    pauseButtons();
     byId("last").replaceChildren(`Item ${at + 1}: `, ...inWords(data.items[at], answers.all[at]));
     if (!answers.isForgetful) tell("");
     go(firstOpen(at) ?? at);
+    if (wasOpen && !byId("done").hidden) byId("done").scrollIntoView({ block: "nearest" });
   }
 
   const choose = (option) => option && answer(option.verdicts[0], option.correction);
-  const spelt = (marks = []) => JSON.stringify(marks.map((mark) => JSON.stringify(mark)).sort());
   const chosenOf = (item, { verdict, correction }) =>
     item.options.find(
       (each) => each.verdicts.includes(verdict) && spelt(each.correction) === spelt(correction),
@@ -95,8 +119,17 @@
     drawing.text.classList.toggle("stand-in", !item.hasText);
     drawing.text.classList.toggle("cut-before", item.cut[0]);
     drawing.text.classList.toggle("cut-after", item.cut[1]);
+    const { scrollTop } = byId("passage");
     byId("passage").replaceChildren(drawing.node);
     Drawing.layOut([drawing]);
+    byId("passage").scrollTop = scrollTop;
+  }
+
+  function questionOf(item) {
+    if (editor) return "What should stand here?";
+    const marked = item.options.filter((option) => option.spans.length);
+    if (marked.length > 1) return "Which version is right?";
+    return marked[0].spans.length > 1 ? "Are these spans right, with their labels?" : "Is this span right, with its label?";
   }
 
   function button(className, key, isPressed, onClick, ...content) {
@@ -110,6 +143,7 @@
     const item = data.items[at];
     byId("number").textContent = `Item ${at + 1}`;
     byId("where").textContent = item.where;
+    byId("question").textContent = questionOf(item);
     byId("judging").hidden = Boolean(editor);
     byId("options").inert = Boolean(editor);
     byId("editor").hidden = !editor;
@@ -153,7 +187,8 @@
     byId("show").hidden = isRevealed || data.stamp.source === "predictions";
     byId("evidence").textContent = item.evidence;
     byId("evidence").hidden = !(isRevealed && item.evidence);
-    byId("note").value = given.note ?? "";
+    // Setting the same text again would move the caret.
+    if (byId("note").value !== (given.note ?? "")) byId("note").value = given.note ?? "";
     return item.options.flatMap((option, index) => [
       ...option.spans.map((span) => markOf(span, sideOf(index), `${index + 1} · `)),
       ...option.beside.map((span) => markOf(span, sideOf(index))),
@@ -176,21 +211,26 @@
 
   function edit() {
     const item = data.items[at];
-    const versions = [ownSpans(item, answers.all[at]), ...item.options.map((each) => each.spans)];
+    const options = new Set([chosenOf(item, answers.all[at]) ?? item.options[0], ...item.options]);
+    const versions = [ownSpans(item, answers.all[at]), ...[...options].map((each) => each.spans)];
     const placed = versions.map((spans) => spans.map((span) => spanOf(item, span.mark)));
     const starts = placed.map((spans) => spans.filter((span) => span.pieces.length));
     const [step] = stepsOf(item);
     const blank = step && spanAt(item, item.options[0].spans[0].mark[0], ...step);
     const usable = starts.filter((spans) => spans.length);
     if (usable.length || blank) editor = new Editor(item, usable.length ? usable : [[blank]]);
+    pauseButtons();
     show();
   }
 
-  // Done at once if the versions agree on the edges. Otherwise those are still to be set.
+  // Gives the chosen version another label. With none chosen, the versions must agree on the edges.
+  // Otherwise the editor stays open, for the edges or for the other spans.
   function relabel(label) {
+    const [item, given] = [data.items[at], answers.all[at]];
+    const chosen = chosenOf(item, given)?.spans ?? ownSpans(item, given);
+    const spans = chosen.length ? chosen : item.options.flatMap((option) => option.spans);
     edit();
     if (!editor) return;
-    const spans = data.items[at].options.flatMap((option) => option.spans);
     const places = new Set(spans.map((span) => String(span.mark.slice(1))));
     change("relabel", label);
     if (places.size === 1 && spans[0].pieces.length) accept();
@@ -206,9 +246,20 @@
     byId("label").value = data.labels.slice(0, LABEL_KEYS).includes(current) ? "" : current;
     byId("turn").hidden = editor.starts.length < 2;
     byId("remove").hidden = editor.spans.length < 2;
-    return editor.spans.map((span, index) =>
-      markOf(span, "pred", index === editor.active && editor.spans.length > 1 ? "✎ " : ""),
+    byId("spans").hidden = editor.spans.length < 2;
+    byId("each-span").replaceChildren(
+      ...editor.spans.map((span, index) =>
+        button("chip", "", index === editor.active, () => change("select", index), ...wordsOf(editor.item, [span])),
+      ),
     );
+    byId("accept").disabled = editor.isFaulty;
+    byId("overlapping").hidden = !editor.isFaulty;
+    byId("displacing").hidden = !editor.displaces;
+    return editor.spans.map((span, index) => {
+      const mark = markOf(span, "pred", index === editor.active && editor.spans.length > 1 ? "✎ " : "");
+      mark.tag.addEventListener("click", () => change("select", index));
+      return mark;
+    });
   }
 
   function change(action, ...values) {
@@ -217,6 +268,7 @@
   }
 
   function accept() {
+    if (editor.isFaulty) return;
     const marks = editor.spans.map((span) => span.mark);
     const same = data.items[at].options.find(
       (option) => spelt(option.spans.map((span) => span.mark)) === spelt(marks),
@@ -267,7 +319,10 @@
     },
     open: () => byId("file").click(),
     accept,
-    cancel: () => go(at),
+    cancel() {
+      pauseButtons();
+      go(at);
+    },
     turn: () => change("turn"),
     add: () => change("add"),
     remove: () => change("remove"),
@@ -292,6 +347,8 @@
     "+": actions.add,
     "=": actions.add,
     "-": actions.remove,
+    arrowup: () => change("select", editor.active - 1),
+    arrowdown: () => change("select", editor.active + 1),
     l: () => byId("label").select(),
     arrowleft: (event) => change("move", event.shiftKey ? 0 : 1, onward(-1)),
     arrowright: (event) => change("move", event.shiftKey ? 0 : 1, onward(1)),
@@ -343,22 +400,38 @@
   });
   byId("file").addEventListener("change", async ({ target }) => {
     if (!target.files.length) return;
-    tell(answers.load(await target.files[0].text()));
+    const { message, differing } = answers.load(await target.files[0].text());
+    const overrule = () => {
+      answers.overrule(differing);
+      tell("The file's verdicts replaced this page's. Undo brings them back.");
+      go(differing[0][0]);
+    };
+    tell(message, differing?.length ? overrule : null);
     target.value = "";
-    go(firstOpen(0) ?? at);
+    go(differing?.[0]?.[0] ?? firstOpen(0) ?? at);
+    byId("message").scrollIntoView({ block: "nearest" });
   });
-  // The same page may be open in another tab.
-  addEventListener("storage", () => {
+  // The same page may be open in another tab. Its answers appear here, and the focus, the editor
+  // and the passage stay as they are.
+  addEventListener("storage", ({ key }) => {
+    if (key !== data.storage) return;
     answers.restore();
-    go(at);
+    showOptions(data.items[at], answers.all[at]);
+    showProgress();
   });
+  // A slow double click outlasts the pause.
+  for (const id of ["options", "judging"]) {
+    byId(id).addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+  }
   addEventListener("beforeunload", (event) => {
     if (answers.isForgetful && !answers.isSaved) event.preventDefault();
   });
 
   byId("map").append(...squares);
   byId("all-labels").append(...data.labels.map((label) => new Option(label)));
-  show();
+  byId("file-name").textContent = FILE_NAME;
+  history.scrollRestoration = "manual";
+  go(at);
   let width = byId("passage").clientWidth;
   new ResizeObserver(() => {
     if (width !== (width = byId("passage").clientWidth)) Drawing.layOut([drawing]);
