@@ -232,7 +232,7 @@ def test_many_systems_get_a_verdict_for_each_pair_and_details_of_the_first(files
     arguments = ("compare", *files, *files[1:])
     screen = run(*arguments).out
     verdicts = re.findall(r"\d  ([a-z].* is better|the same F1)$", screen, re.MULTILINE)
-    assert verdicts[:3] == ["strong is better", "the same F1", "strong is better"]
+    assert verdicts[:3] == ["the same F1", "strong is better", "strong is better"]
     assert len(verdicts) == 6
     assert re.findall("From .*", screen) == ["From strong to weak"]
     assert "Broken by weak (3 of 12)" in screen

@@ -110,7 +110,7 @@ def test_a_comparison_offers_every_pair_with_the_best_first(visit):
     assert not re.search(r"#\d", page.inner_text("main"))
     page.select_option(".choice select", pairs[2])
     page.reload()
-    page.click(".option:visible [data-count] >> nth=0")
+    page.click(".option:visible p [data-count] >> nth=0")
     pair = spanwise.compare(GOLD, SYSTEMS).pairs[1]
     assert (pair.a, pair.b, chosen(page, "#pair")) == ("weak", "fair", pairs[2])
     names = page.locator(".about b bdi").all_inner_texts()

@@ -15,11 +15,12 @@ from rich.cells import cell_len
 from spanwise.core.text import printable
 from spanwise.render.blocks import (
     Caption,
+    Column,
     Curve,
     Heading,
     Items,
     Paragraph,
-    Ranges,
+    Range,
     Style,
     Styled,
     Table,
@@ -74,7 +75,10 @@ class Parsed(HTMLParser):
 @pytest.mark.parametrize("text", HOSTILE)
 def test_html(text):
     def page(text):
-        plots = [Ranges(text, [(text, 0.5, 0.4, 0.6)]), Curve(text, [(0.5, 0.5, 0.5)])]
+        plots = [
+            Table.of([{"Name": text, text: Range(0.5, (0.4, 0.6))}]),
+            Curve(text, [(0.5, 0.5, 0.5)]),
+        ]
         return blocks_page(text, everywhere(text) + plots)
 
     hostile, harmless = Parsed(page(text)), Parsed(page("harmless"))
@@ -152,19 +156,24 @@ def test_a_narrow_terminal_never_breaks_a_figure(monkeypatch, width):
 
 def test_plots_take_undefined_figures_and_thin_long_curves():
     points = [(n / 100_000, 1 - n / 200_000, n) for n in range(100_000)]
-    rows = [("a", math.nan, math.nan, math.nan), ("b", 1.0, 1.0, 1.0)]
-    page = blocks_page(
-        "t", [Ranges("F1", rows), Curve("c", points, points[50_000]), Curve("d", [])]
-    )
+    rows = [{"Name": "a", "F1": Range(x, (x, x))} for x in (math.nan, 1.0)]
+    page = blocks_page("t", [Table.of(rows), Curve("c", points, points[50_000]), Curve("d", [])])
     assert len(page) < 40_000
     assert not re.search(r"\bnan\b", page)
     assert 'class="chosen" cx="50.0" cy="25.0"' in page
     assert 'class="point" cx="100.00%"' in page
 
 
-def test_a_plot_joins_the_table_that_names_its_rows():
-    table = Table(["Rank", "System"], [["1", "a"], ["2", ["b", Styled(" *", "warn")]]])
-    joined = blocks_page("t", [table, Ranges("F1", [("b", 0.5, 0.4, 0.6)])])
-    assert ['class="point"' in row for row in joined.split("<tr>")[1:]] == [False, False, True]
-    assert "<figure" not in joined
-    assert "<figure" in blocks_page("t", [table, Ranges("F1", [("b - a", 0.5, 0.4, 0.6)])])
+def test_rows_name_their_columns_and_an_empty_column_is_left_out():
+    rows = [
+        {"System": "a", "Cost": None, Column("Gold", 1): "7", "Gold": "3", "Plot": None},
+        {"System": "b", "Gold": Styled("4", "strong"), "Plot": Range(0.5, (0.4, 0.6))},
+    ]
+    table = Table.of(rows)
+    assert (table.header, table.align, table.answer_column) == (
+        ["System", "Gold", "Gold"],
+        "lrr",
+        2,
+    )
+    page = blocks_page("t", [table])
+    assert ['class="point"' in row for row in page.split("<tr>")[1:]] == [False, False, True]

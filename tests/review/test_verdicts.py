@@ -86,7 +86,8 @@ def test_judging_every_pair_gives_exact_figures(judged_file):
     assert report.precision == 2 / 5
     assert (judged["precision"], judged["recall"]) == (3 / 5, 3 / 4)
     assert judged["f1"] == pytest.approx(6 / 9)
-    assert judged["precision_interval"] == [3 / 5, 3 / 5]
+    low, high = judged["precision_interval"]
+    assert low < 3 / 5 < high
     assert judged["near_misses"] == {
         "label": {"judged": 1, "accepted": 1, "either": 0},
         "punctuation": {"judged": 1, "accepted": 1, "either": 1},

@@ -58,7 +58,7 @@ def _block(block: Block) -> str:
 
 def _inline(text: Text) -> str:
     parts = []
-    for raw, style in joined_runs(text):
+    for raw, style, *_ in joined_runs(text):
         shown = re.sub("-(?=-)", "-{}", printable(raw).translate(_ESCAPES))
         parts.append(rf"\{_COMMANDS[style]}{{{shown}}}" if style in _COMMANDS else shown)
     return "".join(parts)

@@ -1,92 +1,16 @@
-"""Figures that lead to their examples. Only a page follows them; other formats print the text."""
+"""Links from scores to the examples behind them."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import overload
 
 from spanwise.align.modes import Mode
 from spanwise.align.scores import Score
-from spanwise.render.blocks import Curve, Reliability, Styled, Text, runs
-from spanwise.render.figures import UNDEFINED, amount
-
-Wanted = str | Sequence[str] | None
-_NOTHING_BEHIND = ("", "0", UNDEFINED)
-# A ratio, a difference, a p-value or an interval that is no part of a name or a requirement.
-_DECIMAL = r"((?<![\w.,:/#=<>+-])[-+<]?\d+\.\d+(?: to [-+]?\d+\.\d+)?(?![\w-]|\.\w|% (?:int|conf)))"
-
-
-@dataclass(frozen=True, eq=False)
-class Link:
-    """The examples of a view that have, in each facet named, one of the values given."""
-
-    view: str
-    steps: tuple[Mapping[str, Wanted], ...] = ()
-    """What `where` was given. Every cell of a table has a link, and only a page looks into it."""
-
-    def where(self, **facets: Wanted) -> Link:
-        """A narrower link. A facet given as None stays open."""
-        return Link(self.view, (*self.steps, facets))
-
-    @property
-    def facets(self) -> tuple[tuple[str, tuple[str, ...]], ...]:
-        last = {key: x for step in self.steps for key, x in step.items() if x is not None}
-        return tuple((key, (x,) if isinstance(x, str) else tuple(x)) for key, x in last.items())
-
-    @overload
-    def on(self, text: str | Styled) -> Styled: ...
-    @overload
-    def on(self, text: Text) -> Text: ...
-    def on(self, text: Text) -> Text:
-        """A figure that these examples explain, such as a ratio that they lower."""
-        if isinstance(text, list):
-            return [self._linked(run, False) for run in runs(text)]
-        return self._linked(Styled(text, "") if isinstance(text, str) else text, False)
-
-    def within(self, text: Text) -> list[str | Styled]:
-        """A sentence in which these examples explain each decimal figure that has no link yet."""
-        parts: list[str | Styled] = []
-        for run in runs(text):
-            if type(run) is not Styled:
-                parts.append(run)
-                continue
-            for at, piece in enumerate(re.split(_DECIMAL, run.text)):
-                own = Styled(piece, run.style)
-                parts += [self.on(own) if at % 2 else own] * bool(piece)
-        return parts
-
-    def count(self, count: float, text: str | Styled | None = None) -> Styled:
-        """A figure that is the number of these examples. `text` is how it is written."""
-        (run,) = runs(amount(count) if text is None else text)
-        return self._linked(run, True) if count else run
-
-    def _linked(self, run: Styled, is_count: bool) -> Styled:
-        if run.text in _NOTHING_BEHIND:
-            return run
-        linked = Linked(*run)
-        linked.link, linked.is_count = self, is_count
-        return linked
-
-
-class Linked(Styled):
-    link: Link
-    is_count: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class LinkedCurve(Curve):
-    link: Link
-    """Each point narrows it by the facet "threshold"."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class LinkedReliability(Reliability):
-    link: Link
-    links: Sequence[Link]
-    """One for each point."""
+from spanwise.render.blocks import Column, Row, Style, Styled, Text, interval_cell
+from spanwise.render.blocks import Link as Link
+from spanwise.render.figures import amount, change, percent
 
 
 @dataclass(frozen=True)
@@ -123,6 +47,22 @@ class ScoreLinks:
         sides = ((self.gold, score.gold), (self.predicted, score.predicted))
         return [link.count(size) if are_counts else link.on(amount(size)) for link, size in sides]
 
+    def cells(self, score: Score, confidence: float, beta: float | None) -> Row:
+        """A score's columns: each ratio with its change from the baseline, and F1's interval."""
+
+        def ratio(figure: str, title: str, style: Style = "") -> Row:
+            moved = None if score.change is None else change_cell(score, figure)
+            shown = self.lowering(figure).on(percent(getattr(score, figure)), style)
+            return {Column(title, figure): shown, Column("Change", figure): moved}
+
+        return {
+            **ratio("precision", "Precision"),
+            **ratio("recall", "Recall"),
+            **ratio("f1", "F1", "strong"),
+            **interval_cell(score.interval, confidence),
+            **({} if beta is None else ratio("fbeta", f"F{beta:g}")),
+        }
+
     def _whole(self, side: str) -> str | None:
         return side if self.label is None and self.slice is None else None
 
@@ -151,3 +91,11 @@ def counts_examples(mode: Mode) -> bool:
 
 def slice_name(slicer: str, value: str) -> str:
     return f"{slicer}: {value}"
+
+
+def change_cell(score: Score, figure: str) -> Styled:
+    """How a figure differs from the baseline's."""
+    difference = (score.change or {}).get(figure, math.nan)
+    return Styled(
+        change(difference), "good" if difference > 0 else "bad" if difference < 0 else "dim"
+    )

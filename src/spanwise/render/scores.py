@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from spanwise.align.scores import Score
 from spanwise.core.messages import Message, Part, Place
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
@@ -15,15 +13,14 @@ from spanwise.render.blocks import (
     Block,
     Heading,
     Items,
+    Link,
     Paragraph,
-    Style,
     Styled,
     Text,
     WithPaths,
     runs,
 )
-from spanwise.render.figures import between, change, counted, level, percent
-from spanwise.render.links import Link, ScoreLinks
+from spanwise.render.figures import counted, percent
 from spanwise.stats.intervals import FEW_ENTITIES
 from spanwise.stats.units import unit_noun
 
@@ -67,39 +64,6 @@ def without_folders(message: str) -> Message:
         return Place("", os.path.basename((part.given + part.found).rstrip("/")), part.line)
 
     return Message(message).with_parts(named)
-
-
-def figure_header(like: Score, confidence: float, beta: float | None) -> list[str]:
-    header = ["Precision", "Recall", "F1"]
-    if like.change is not None:
-        header = [title for name in header for title in (name, "Change")]
-    header += [f"{level(confidence)} interval"] if like.interval else []
-    if beta is not None:
-        header += [f"F{beta:g}", *(["Change"] if like.change is not None else [])]
-    return header
-
-
-def figure_cells(score: Score, like: Score, links: ScoreLinks | None = None) -> list[Text]:
-    """A score's cells, under the header that `like` gave."""
-
-    def cells(figure: str, style: Style = "") -> list[Text]:
-        shown = percent(getattr(score, figure))
-        beside = [] if like.change is None else [change_cell(score, figure)]
-        cell = Styled(shown, style) if style else shown
-        return [links.lowering(figure).on(cell) if links else cell, *beside]
-
-    row = [*cells("precision"), *cells("recall"), *cells("f1", "strong")]
-    if like.interval:
-        row.append(Styled(between(score.interval) if score.interval else "", "dim"))
-    return row + (cells("fbeta") if like.fbeta is not None else [])
-
-
-def change_cell(score: Score, figure: str) -> Styled:
-    """How a figure differs from the baseline's."""
-    difference = (score.change or {}).get(figure, math.nan)
-    return Styled(
-        change(difference), "good" if difference > 0 else "bad" if difference < 0 else "dim"
-    )
 
 
 def wholly_right(items: Link, right: int, documents: int) -> Block:

@@ -52,7 +52,7 @@ def print_in_colour(blocks: Sequence[Block], stream: IO[str]) -> None:
 
 
 def _rich(text: Text, style: str = "") -> RichText:
-    parts = ((printable(part), _STYLES.get(name, "")) for part, name in joined_runs(text))
+    parts = ((printable(run.text), _STYLES.get(run.style, "")) for run in joined_runs(text))
     return RichText.assemble(*parts, style=style)
 
 

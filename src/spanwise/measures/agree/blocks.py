@@ -9,9 +9,22 @@ from spanwise.core.spans import UNLOCATED
 from spanwise.measures.agree.figures import AgreementScore, Annotator, AnnotatorPair, ModelStanding
 from spanwise.measures.agree.votes import Disagreement, Version
 from spanwise.measures.errors.blocks import marked_text, without_context
-from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Ranges, Styled, Table, Text
+from spanwise.render.blocks import (
+    Block,
+    Caption,
+    Heading,
+    Link,
+    Paragraph,
+    Range,
+    Row,
+    Style,
+    Styled,
+    Table,
+    Text,
+    interval_cell,
+)
 from spanwise.render.figures import amount, between, change, counted, level, percent
-from spanwise.render.links import Link, ScoreLinks
+from spanwise.render.links import ScoreLinks
 from spanwise.render.scores import flagged
 from spanwise.stats.intervals import FEW_ENTITIES
 
@@ -19,8 +32,8 @@ DISAGREEMENTS = {
     "label": "Other label",
     "boundary": "Other boundary",
     "label_boundary": "Both differ",
-    "first": "Only the first",
-    "second": "Only the second",
+    "first": "Only the upper annotator",
+    "second": "Only the lower annotator",
 }
 """In the order of the outcomes that are errors."""
 PAIRS, PLACES, VOTES, MODEL = Link("annotators"), Link("places"), Link("votes"), "model"
@@ -47,28 +60,23 @@ def headline(mean: AgreementScore, annotators: int, documents: int, confidence: 
 
 
 def pair_blocks(pairs: Sequence[AnnotatorPair], confidence: float, on_page: bool) -> list[Block]:
-    """A page marks the lowest pair."""
-    note = "Lenient F1 accepts spans that overlap and have the same label."
-    ranges = [(pair_name(pair), pair.f1, *pair.interval) for pair in pairs]
-    header = ["A", "B", "Documents", *_header(confidence)]
-    rows: list[list[Text]] = [
-        [
-            *(pair.a, pair.b),
-            PAIRS.where(pair=pair_name(pair), documents="shared").count(pair.documents),
-            *_cells(pair, *(each.where(pair=pair_name(pair)) for each in (_STRICT, _LENIENT))),
-        ]
+    """Each pair's agreement. A page marks the lowest."""
+    known = {pair.f1 for pair in pairs if not math.isnan(pair.f1)}
+    lowest = min(known) if on_page and len(known) > 1 else None
+    rows: list[Row] = [
+        {
+            "Annotator": pair.a,
+            "With": [pair.b, Styled(" ▼ lowest", "bad")] if pair.f1 == lowest else pair.b,
+            "Documents": PAIRS.where(pair=pair_name(pair), documents="shared").count(
+                pair.documents
+            ),
+            **_cells(pair, confidence, pair=pair_name(pair)),
+            "F1 and its interval": Range(pair.f1, pair.interval) if len(pairs) > 1 else None,
+        }
         for pair in pairs
     ]
-    known = {pair.f1 for pair in pairs if not math.isnan(pair.f1)}
-    if on_page and len(known) > 1:
-        for row, pair in zip(rows, pairs, strict=True):
-            row[1] = [pair.b, Styled(" ▼ lowest", "bad")] if pair.f1 == min(known) else pair.b
-    return [
-        Heading("Pairs"),
-        Table(header, rows, "llr"),
-        Paragraph(Styled(note, "dim")),
-        *([Ranges("F1", ranges, is_by_row=True)] if len(pairs) > 1 else []),
-    ]
+    note = Styled("Lenient F1 accepts spans that overlap and have the same label.", "dim")
+    return [Heading("Pairs"), Table.of(rows, ("Annotator", "With")), Paragraph(note)]
 
 
 def label_blocks(
@@ -77,51 +85,58 @@ def label_blocks(
     model: ModelStanding | None,
     confidence: float,
 ) -> list[Block]:
-    """`sizes` holds how many distinct spans of each label anyone marked."""
-    if not by_label:
-        return []
-    header = ["Label", "Spans", *_header(confidence)]
-    rows = [
-        [
-            flagged(label, sizes[label]),
-            VOTES.where(label=label, judged="several").count(sizes[label]),
-            *_cells(score, _STRICT.where(label=label), _LENIENT.where(label=label)),
-        ]
+    """Each label's agreement. `sizes` holds how many distinct spans of it anyone marked."""
+
+    def of_model(label: str, score: AgreementScore | None) -> Text:
+        return (
+            ScoreLinks("strict", label, view=MODEL)
+            .lowering("f1")
+            .on(percent(score.f1 if score else None))
+        )
+
+    table = Table.of(
+        {
+            "Label": flagged(label, sizes[label]),
+            "Spans": VOTES.where(label=label, judged="several").count(sizes[label]),
+            **_cells(score, confidence, label=label),
+            "Model's F1": of_model(label, model.by_label.get(label)) if model else None,
+        }
         for label, score in by_label.items()
-    ]
-    if model is not None:
-        header.append("Model")
-        for row, label in zip(rows, by_label, strict=True):
-            score, links = model.by_label.get(label), ScoreLinks("strict", label, view=MODEL)
-            row.append(links.lowering("f1").on(percent(score.f1 if score else None)))
+    )
     few = f"* Fewer than {FEW_ENTITIES} spans: too few to judge."
     notes = [Paragraph(Styled(few, "warn"))] * any(sizes[each] < FEW_ENTITIES for each in by_label)
-    return [Heading("Labels, as means over the pairs"), Table(header, rows), *notes]
+    return [Heading("Labels, as means over the pairs"), table, *notes] if by_label else []
 
 
 def annotator_blocks(annotators: Sequence[Annotator], confidence: float) -> list[Block]:
-    header = ["Annotator", "Documents", "Entities"]
-    rows: list[list[Text]] = [
-        [
-            each.name,
-            VOTES.where(documents=f"of {each.name}").count(each.documents),
-            VOTES.where(annotator=each.name).count(each.entities),
-        ]
+    """Each annotator's work and, among three or more, who stands apart."""
+
+    def standing(each: Annotator) -> Row:
+        style: Style = "bad" if each.stands_apart else "strong"
+        return {
+            "Mean F1": _STRICT.where(annotator=each.name).on(percent(each.mean_f1), style),
+            **interval_cell(each.interval, confidence),
+            "F1 among the others": _STRICT.where(without=each.name).on(percent(each.others_f1)),
+        }
+
+    has_others = len(annotators) > 2
+    table = Table.of(
+        {
+            "Annotator": each.name,
+            "Documents": VOTES.where(documents=f"of {each.name}").count(each.documents),
+            "Entities": VOTES.where(annotator=each.name).count(each.entities),
+            **(standing(each) if has_others else {}),
+        }
         for each in annotators
-    ]
-    if len(annotators) == 2:
-        return [Heading("Annotators"), Table(header, rows)]
-    header += ["Mean F1", f"{level(confidence)} interval", "Others"]
-    for row, each in zip(rows, annotators, strict=True):
-        mean = Styled(percent(each.mean_f1), "bad" if each.stands_apart else "strong")
-        row += [_STRICT.where(annotator=each.name).on(mean), Styled(between(each.interval), "dim")]
-        row.append(_STRICT.where(without=each.name).on(percent(each.others_f1)))
-    return [Heading("Annotators"), Table(header, rows), Paragraph(_who_stands_apart(annotators))]
+    )
+    apart = [Paragraph(_who_stands_apart(annotators))] if has_others else []
+    return [Heading("Annotators"), table, *apart]
 
 
 def model_blocks(
     model: ModelStanding | None, annotators: AgreementScore, confidence: float, on_page: bool
 ) -> list[Block]:
+    """The model against each annotator. A page also plots its mean beside theirs."""
     if model is None:
         return []
     figures: Text = [
@@ -131,23 +146,29 @@ def model_blocks(
         f" points ({level(confidence)} interval {between(model.difference_interval, True)}). ",
         Styled(_what_limits(model), "strong"),
     ]
-    means = {
-        "annotators with each other": (annotators, _STRICT),
-        "model with annotators": (model.mean, _OF_MODEL),
-    }
-    plotted: list[Block] = [
-        Table(
-            ["Agreement of", "Mean F1", f"{level(confidence)} interval"],
-            [[name, *_cells(each, link, link)[:2]] for name, (each, link) in means.items()],
-        ),
-        Ranges("Mean F1", [(name, each.f1, *each.interval) for name, (each, _) in means.items()]),
-    ]
-    rows = [_model_row(pair) for pair in model.pairs]
+    means = Table.of(
+        {
+            "Agreement of": name,
+            "Mean F1": link.on(percent(mean.f1), "strong"),
+            **interval_cell(mean.interval, confidence),
+            "Mean F1 and its interval": Range(mean.f1, mean.interval),
+        }
+        for name, mean, link in (
+            ("annotators with each other", annotators, _STRICT),
+            ("model with annotators", model.mean, _OF_MODEL),
+        )
+    )
+    rows: list[Row] = []
+    for pair in model.pairs:
+        strict, lenient = (ScoreLinks(x, system=pair.a, view=MODEL) for x in ("strict", "type"))
+        cells = _cells(pair, confidence, strict.lowering("f1"), lenient.lowering("f1"))
+        documents = strict.documents.on(amount(pair.documents))
+        rows.append({"Annotator": pair.a, "Model": pair.b, "Documents": documents, **cells})
     return [
         Heading("The model beside the annotators"),
-        Table(["Annotator", "Model", "Documents", *_header(confidence)], rows, "llr"),
+        Table.of(rows, ("Annotator", "Model")),
         Paragraph(figures),
-        *(plotted if on_page else []),
+        *([means] if on_page else []),
     ]
 
 
@@ -182,24 +203,20 @@ def disagreement_blocks(
     return blocks
 
 
-def _header(confidence: float) -> list[str]:
-    interval = f"{level(confidence)} interval"
-    return ["F1", interval, "Lenient", interval]
-
-
-def _cells(score: AgreementScore, strict: Link, lenient: Link) -> list[Text]:
-    return [
-        strict.on(Styled(percent(score.f1), "strong")),
-        Styled(between(score.interval), "dim"),
-        lenient.on(percent(score.lenient_f1)),
-        Styled(between(score.lenient_interval), "dim"),
-    ]
-
-
-def _model_row(pair: AnnotatorPair) -> list[Text]:
-    strict, lenient = (ScoreLinks(mode, system=pair.a, view=MODEL) for mode in ("strict", "type"))
-    documents = strict.documents.on(amount(pair.documents))
-    return [pair.a, pair.b, documents, *_cells(pair, strict.lowering("f1"), lenient.lowering("f1"))]
+def _cells(
+    score: AgreementScore,
+    confidence: float,
+    strict: Link = _STRICT,
+    lenient: Link = _LENIENT,
+    **facets: str,
+) -> Row:
+    """The columns of strict and lenient F1, whose links `facets` narrow."""
+    return {
+        "F1": strict.where(**facets).on(percent(score.f1), "strong"),
+        **interval_cell(score.interval, confidence),
+        "Lenient F1": lenient.where(**facets).on(percent(score.lenient_f1)),
+        **interval_cell(score.lenient_interval, confidence, "lenient"),
+    }
 
 
 def _who_stands_apart(annotators: Sequence[Annotator]) -> Text:

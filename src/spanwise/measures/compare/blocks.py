@@ -1,28 +1,48 @@
-"""The screen of `spanwise compare`."""
+"""A comparison for people, in print and on a page."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
 
+from spanwise.align.modes import Mode
 from spanwise.core.options import Options
 from spanwise.core.text import listing
+from spanwise.measures.compare.changes import CHANGES
+from spanwise.measures.compare.differences import Difference
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair
 from spanwise.measures.errors.blocks import error_blocks
-from spanwise.measures.errors.fault_table import Mismatch
-from spanwise.measures.errors.mismatches import mismatch_blocks
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
-from spanwise.render.figures import UNDEFINED, amount, between, change, counted, level, percent
-from spanwise.render.scores import (
-    few_note,
-    few_units_note,
-    figure_cells,
-    figure_header,
-    flagged,
-    footnotes,
+from spanwise.measures.score.check_links import check_link
+from spanwise.render.blocks import (
+    Block,
+    Choice,
+    Column,
+    Heading,
+    Link,
+    Paragraph,
+    Range,
+    Row,
+    Style,
+    Styled,
+    Table,
+    Text,
+    interval_cell,
+    runs,
 )
+from spanwise.render.figures import UNDEFINED, amount, between, change, counted, level, percent
+from spanwise.render.links import ScoreLinks, counts_examples
+from spanwise.render.scores import few_note, few_units_note, flagged, footnotes
+from spanwise.run.requirements import Check, Requirement
 from spanwise.stats.significance import is_significant
 
+DIFFERENCES = Link("differences", {"change": CHANGES})
+
+_MOST_LABEL_TESTS = 300
+_MOST_COLUMNS = 4
+"""With more systems than this, and than labels, each system gets a row instead."""
 _NOT_RECIPES = "not of their recipes; --runs compares those."
 _CHANGE_TITLES = {
     "fixed": "Fixed by {b}, as {a} had them ({count})",
@@ -32,51 +52,235 @@ _CHANGE_TITLES = {
 }
 
 
-def comparison_blocks(
-    systems: Sequence[RankedSystem],
-    pairs: Sequence[SystemPair],
-    mode: str,
-    documents: int,
-    units: int,
-    options: Options,
-    examples: int,
-    every_pair: bool,
-) -> list[Block]:
-    """The first pair, or every pair, has a section that shows `examples` of each change."""
-    confidence = options.confidence
-    blocks: list[Block] = [
-        *lead_blocks(systems, pairs, units, options),
-        Heading(f"Systems by {mode} F1 ({counted(documents, 'document')})"),
-        _ranking(systems, options),
-    ]
-    if any(len(each.runs) > 1 for each in systems):
-        blocks += run_blocks(systems)
-    if len(pairs) > 1:
-        blocks += _pair_overview(pairs, confidence)
-    if not every_pair:
-        blocks += _labels_by_system(systems)
-    by_name = {system.name: system for system in systems}
-    for pair in pairs if every_pair else pairs[:1]:
-        blocks.append(Heading(f"From {pair.a} to {pair.b}"))
-        if len(pairs) > 1:
+def by_rank(pairs: Sequence[SystemPair], systems: Sequence[RankedSystem]) -> dict[str, SystemPair]:
+    """The pairs by their names on a page. The best system's come first, and it is named first."""
+    names = [each.name for each in systems]
+    places = {tuple(sorted(map(names.index, (each.a, each.b)))): each for each in pairs}
+    return {" and ".join(names[at] for at in key): places[key] for key in sorted(places)}
+
+
+@dataclass(frozen=True)
+class ComparisonBlocks:
+    """The parts of a comparison, whose figures lead to their examples."""
+
+    systems: Sequence[RankedSystem]
+    pairs: Sequence[SystemPair]
+    mode: Mode
+    runs: Mapping[str, Sequence[str]]
+    """The names of each system's runs."""
+    options: Options
+    every_pair: bool
+    """Whether all pairs get a test for each label, however long that takes."""
+
+    def in_print(self, documents: int, units: int, examples: int) -> list[Block]:
+        """The first pair, or every pair, has a section that shows `examples` of each change."""
+        blocks = self._summary(documents, units)
+        blocks += self._all_pairs() if len(self.pairs) > 1 else []
+        blocks += [] if self.every_pair else self._labels()
+        for pair in self.pairs if self.every_pair else self.pairs[:1]:
+            blocks += [Heading(f"From {pair.a} to {pair.b}"), *self._pair(pair, by_label=True)]
+            blocks += _examples(pair, examples)
+        more = Paragraph(Styled("--details adds such a section for every pair.", "dim"))
+        return blocks if self.every_pair else [*blocks, more]
+
+    def on_page(self, documents: int, units: int) -> list[Block]:
+        """A menu offers every pair, and the viewer has the examples."""
+        most = _MOST_LABEL_TESTS // max(len(_gold_sizes(self.systems)), 1)
+        options = {
+            name: self._pair(pair, by_label=self.every_pair or at < max(most, 1))
+            for at, (name, pair) in enumerate(self._named.items())
+        }
+        blocks = self._summary(documents, units)
+        if len(options) == 1:
+            return [*blocks, Heading("Changes"), *options.popitem()[1]]
+        menu = Choice("Pair", options, DIFFERENCES)
+        return [*blocks, Heading("One pair"), menu, *self._all_pairs(), *self._labels()]
+
+    def check_link(self, check: Check) -> Link:
+        """A change opens the differences from the baseline, and any other figure its errors."""
+        system = next(each for each in self.systems if each.name == check.system)
+        pair = next(x for x in self.pairs if {x.a, x.b} == {self.pairs[0].a, system.name})
+        if check.requirement.startswith("no regression"):
+            return self._differences(pair)
+        link = check_link(check, dict.fromkeys([self.mode.name, *system.other_modes], system.score))
+        if "change" not in Requirement.parse(check.requirement).parts:
+            return link.where(system=self._links(system).system)
+        labels = (link.facets[key] for key in ("scored", "gold", "counted") if key in link.facets)
+        return self._differences(pair).where(label=next(labels, None))
+
+    @cached_property
+    def _named(self) -> dict[str, SystemPair]:
+        return by_rank(self.pairs, self.systems)
+
+    def _differences(self, pair: SystemPair) -> Link:
+        return DIFFERENCES.where(pair=next(x for x, own in self._named.items() if own is pair))
+
+    def _links(self, system: RankedSystem, label: str | None = None, mode: str = "") -> ScoreLinks:
+        """The links to a system's errors: of several runs, to the one with the median F1."""
+        by_f1 = sorted(zip(system.runs, self.runs[system.name], strict=True), key=lambda x: x[0])
+        return ScoreLinks(mode or self.mode.name, label, system=by_f1[(len(by_f1) - 1) // 2][1])
+
+    def _summary(self, documents: int, units: int) -> list[Block]:
+        """The verdict, the ranking, and each system's runs."""
+        pairs, options, systems = self.pairs, self.options, self.systems
+        lead = verdict(pairs[0], options.confidence) if len(pairs) == 1 else _leader(systems, pairs)
+        best = self._differences(next(iter(self._named.values())))
+        ranking = Table.of(
+            (
+                {
+                    "Rank": str(each.rank),
+                    "System": each.name,
+                    **self._links(each).cells(each.score, options.confidence, options.beta),
+                    **{
+                        f"{mode} F1": self._links(each, mode=mode).lowering("f1").on(percent(f1))
+                        for mode, f1 in each.other_modes.items()
+                    },
+                    "Significantly better than": self._beaten(at) if len(pairs) > 1 else None,
+                    "F1 and its interval": each.interval and Range(each.f1, each.interval),
+                }
+                for at, each in enumerate(systems)
+            ),
+            ("System", "Significantly better than"),
+        )
+        return [
+            Paragraph(best.within(Styled(lead, "strong"))),
+            *footnotes(
+                [best.within(x) for x in (*_scope_note(pairs), *few_units_note(units, options))]
+            ),
+            Heading(f"Systems by {self.mode.name} F1 ({counted(documents, 'document')})"),
+            ranking,
+            *(self._runs() if any(len(each.runs) > 1 for each in systems) else []),
+        ]
+
+    def _beaten(self, place: int) -> Text:
+        """The systems that the one at this place of the ranking is significantly better than."""
+        name, *below = (each.name for each in self.systems[place:])
+        beaten = {x for pair in self.pairs if pair.better == name for x in (pair.a, pair.b)}
+        own = [each for each in below if each in beaten]
+        rest = [*takewhile(beaten.__contains__, reversed(below))]
+        if len(rest) == len(below) > 1:
+            return Styled("all below", "good")
+        if len(rest) > 2:
+            return Styled(", ".join([*own[: -len(rest)], f"{rest[-1]} and all below it"]), "good")
+        return Styled(listing(own, 4), "good") if own else Styled("none", "dim")
+
+    def _runs(self) -> list[Block]:
+        def each_run(system: RankedSystem) -> Text:
+            own = zip(self.runs[system.name], system.runs, strict=True)
+            links = ((ScoreLinks(self.mode.name, system=name), f1) for name, f1 in own)
+            return [x for link, f1 in links for x in (", ", link.lowering("f1").on(percent(f1)))][
+                1:
+            ]
+
+        rows: list[Row] = [
+            {
+                "System": each.name,
+                "Runs": self._links(each).documents.on(amount(len(each.runs))),
+                "Mean F1": self._links(each).lowering("f1").on(percent(each.f1), "strong"),
+                "SD": percent(each.sd),
+                "Each run's F1": each_run(each),
+            }
+            for each in self.systems
+        ]
+        note = "All figures are means over runs, and their intervals allow for runs and documents."
+        table = Table.of(rows, ("System", "Each run's F1"))
+        return [Heading("Runs"), table, Paragraph(Styled(note, "dim"))]
+
+    def _all_pairs(self) -> list[Block]:
+        """Each pair with its better system first, and that one's lead."""
+        rows: list[Row] = []
+        for pair in self._named.values():
+            sign, more = 1 if pair.difference > 0 else -1, pair.more_runs_needed
+            system, against = (pair.a, pair.b)[::-sign]
+            rows.append(
+                {
+                    "System": system,
+                    "Against": against,
+                    **self._test_cells("Lead", pair, self._differences(pair), sign),
+                    "Unadjusted p": _p_value(pair.p),
+                    "Verdict": _short_verdict(pair),
+                    "Limited by": pair.limited_by,
+                    "More runs": pair.limited_by and (UNDEFINED if more is None else amount(more)),
+                }
+            )
+        note = (
+            f"A system is called better where Holm p, which allows for testing {len(rows)} pairs, "
+            f"is at most {1 - self.options.confidence:.4g}."
+        )
+        table = Table.of(rows, ("System", "Against", "Verdict", "Limited by"), answer="Verdict")
+        return [Heading("All pairs"), table, Paragraph(Styled(note, "dim"))]
+
+    def _test_cells(
+        self, title: str, test: SystemPair | Difference, link: Link, sign: int = 1
+    ) -> Row:
+        """A difference in F1, times `sign`, with its interval and its adjusted p-value."""
+        confidence, difference = self.options.confidence, sign * test.difference + 0.0
+        low, high = (sign * edge + 0.0 for edge in test.interval[::sign])
+        style: Style = "good" if difference > 0 else "bad"
+        is_sure = is_significant(test.p_adjusted, confidence)
+        return {
+            title: link.on(change(difference), style if is_sure else ""),
+            **interval_cell((low, high), confidence, signed=True),
+            "Holm p": _p_value(test.p_adjusted),
+            f"{title} in F1": Range(difference, (low, high)),
+        }
+
+    def _f1(self, system: RankedSystem, label: str | None) -> Text:
+        score = system.score if label is None else system.score.by_label.get(label)
+        return self._links(system, label).lowering("f1").on(percent(score.f1 if score else None))
+
+    def _gold(self, systems: Sequence[RankedSystem], label: str | None) -> Text:
+        """The gold entities, as the system that has the most counts them."""
+        scores = [x.score if label is None else x.score.by_label.get(label) for x in systems]
+        gold, at = max((score.gold if score else 0, -at) for at, score in enumerate(scores))
+        link = self._links(systems[-at], label).gold
+        is_count = counts_examples(self.mode) and len(systems[-at].runs) == 1
+        return link.count(gold) if is_count else link.on(amount(gold))
+
+    def _label_row(self, label: str | None, gold: float, systems: Sequence[RankedSystem]) -> Row:
+        return {
+            "Label": Styled("all (micro)", "strong") if label is None else flagged(label, gold),
+            "Gold": self._gold(systems, label),
+            **{Column(each.name, "system"): self._f1(each, label) for each in systems},
+        }
+
+    def _labels(self) -> list[Block]:
+        """Every system's F1 on every label."""
+        sizes = _gold_sizes(self.systems)
+        table = Table.of(self._label_row(x, gold, self.systems) for x, gold in sizes.items())
+        if sizes and len(self.systems) > max(len(sizes), _MOST_COLUMNS):
+            names, *rows = zip(table.header, *table.rows, strict=True)
+            labels = ("".join(run.text for run in runs(each)) for each in names[1:])
+            table = Table(["System", *labels], rows)
+        return [Heading("F1 by label"), table, *footnotes(few_note(sizes.values()))]
+
+    def _pair(self, pair: SystemPair, by_label: bool) -> list[Block]:
+        """What changed from a to b: in each label's F1, and in single entities."""
+        link, blocks = self._differences(pair), list[Block]()
+        if len(self.pairs) > 1:
             scope = scope_of_verdict(pair) if pair.limited_by else ""
-            blocks.append(Paragraph(f"{verdict(pair, confidence)} {scope}".rstrip()))
-        blocks += _label_changes(pair, by_name[pair.a], by_name[pair.b], confidence)
-        blocks += _entity_changes(pair, examples)
-    if not every_pair:
-        blocks.append(Paragraph(Styled("--details adds such a section for every pair.", "dim")))
-    return blocks
-
-
-def lead_blocks(
-    systems: Sequence[RankedSystem], pairs: Sequence[SystemPair], units: int, options: Options
-) -> list[Block]:
-    lead = verdict(pairs[0], options.confidence) if len(pairs) == 1 else _leader(systems, pairs)
-    notes = footnotes([*_scope_note(pairs), *few_units_note(units, options)])
-    return [Paragraph(Styled(lead, "strong")), *notes]
+            said = f"{verdict(pair, self.options.confidence)} {scope}"
+            blocks.append(Paragraph(link.within(said.rstrip())))
+        if by_label:
+            both = [x for name in (pair.a, pair.b) for x in self.systems if x.name == name]
+            sizes = _gold_sizes(both)
+            tests: list[tuple[str | None, SystemPair | Difference]]
+            tests = [(None, pair), *pair.by_label.items()]
+            rows: list[Row] = [
+                {
+                    **self._label_row(label, sizes.get(label or "", 0), both),
+                    **self._test_cells("Change", test, link.where(label=label)),
+                }
+                for label, test in tests
+            ]
+            blocks += [Table.of(rows, answer="Change"), *footnotes(few_note(sizes.values()))]
+        else:
+            blocks.append(Paragraph(Styled("--details adds this pair's tests by label.", "dim")))
+        return [*blocks, Paragraph(_change_summary(pair, link))]
 
 
 def verdict(pair: SystemPair, confidence: float) -> str:
+    """Which of two systems is better, by how much and how surely, as a sentence."""
     if math.isnan(pair.difference):
         return f"{pair.a} and {pair.b} cannot be compared: an F1 is undefined."
     if pair.difference == 0:
@@ -122,37 +326,22 @@ def _scope_note(pairs: Sequence[SystemPair]) -> list[str | Styled]:
     return [Styled(f"Verdicts on single runs speak of those models, {_NOT_RECIPES}", "dim")]
 
 
-def run_blocks(systems: Sequence[RankedSystem]) -> list[Block]:
-    rows: list[list[Text]] = [
-        [
-            each.name,
-            amount(len(each.runs)),
-            Styled(percent(each.f1), "strong"),
-            percent(each.sd),
-            ", ".join(map(percent, each.runs)),
-        ]
-        for each in systems
-    ]
-    note = "All figures are means over runs, and their intervals allow for runs and documents."
-    table = Table(["System", "Runs", "Mean F1", "SD", "Each run's F1"], rows, "lrrrl")
-    return [Heading("Runs"), table, Paragraph(Styled(note, "dim"))]
-
-
 def regression(pair: SystemPair, mode: str) -> str:
+    """The sentence for a failed check that b is no worse than a."""
     if math.isnan(pair.difference):
         return f"{pair.b} cannot be checked against {pair.a}: a {mode} F1 is undefined"
     gap = f"{percent(-pair.difference)} points of {mode} F1"
     return f"regression: {pair.b} is {gap} below {pair.a} ({_evidence(pair)})"
 
 
-def p_value(p: float) -> str:
+def _p_value(p: float) -> str:
     if math.isnan(p):
         return UNDEFINED
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _evidence(pair: SystemPair) -> str:
-    shown = p_value(pair.p_adjusted)
+    shown = _p_value(pair.p_adjusted)
     stated = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
     return stated if pair.p_adjusted == pair.p else f"adjusted {stated}"
 
@@ -170,28 +359,7 @@ def _leader(systems: Sequence[RankedSystem], pairs: Sequence[SystemPair]) -> str
     return f"{best} {place}, but is not significantly better than {rivals}."
 
 
-def _ranking(systems: Sequence[RankedSystem], options: Options) -> Table:
-    like = systems[0]
-    header = ["Rank", "System", *figure_header(like.score, options.confidence, options.beta)]
-    rows = [
-        [
-            f"#{each.rank}",
-            each.name,
-            *figure_cells(each.score, like.score),
-            *map(percent, each.other_modes.values()),
-        ]
-        for each in systems
-    ]
-    return Table(header + [f"{mode} F1" for mode in like.other_modes], rows, "rlr")
-
-
-def difference_cell(difference: float, significant: bool) -> Text:
-    if not significant:
-        return change(difference)
-    return Styled(change(difference), "good" if difference > 0 else "bad")
-
-
-def short_verdict(pair: SystemPair) -> Text:
+def _short_verdict(pair: SystemPair) -> Text:
     if pair.better is not None:
         return Styled(f"{pair.better} is better", "strong")
     if math.isnan(pair.difference):
@@ -199,37 +367,7 @@ def short_verdict(pair: SystemPair) -> Text:
     return "may be chance" if pair.difference else "the same F1"
 
 
-def _pair_overview(pairs: Sequence[SystemPair], confidence: float) -> list[Block]:
-    rows: list[list[Text]] = [
-        [
-            pair.a,
-            pair.b,
-            difference_cell(pair.difference, pair.significant),
-            Styled(between(pair.interval, signed=True), "dim"),
-            p_value(pair.p),
-            p_value(pair.p_adjusted),
-            short_verdict(pair),
-        ]
-        for pair in pairs
-    ]
-    header = ["A", "B", "B - A", f"{level(confidence)} interval", "p", "Holm p", "Verdict"]
-    if any(pair.limited_by for pair in pairs):
-        header += ["Limited by", "More runs"]
-        for row, pair in zip(rows, pairs, strict=True):
-            more = pair.more_runs_needed
-            row += [pair.limited_by or "", UNDEFINED if more is None else amount(more)]
-    return [Heading("Pairs"), Table(header, rows, "llrrrrllr"), holm_note(len(pairs), confidence)]
-
-
-def holm_note(pairs: int, confidence: float) -> Block:
-    note = (
-        f"A system is called better where Holm p, which allows for testing {pairs} pairs, is "
-        f"at most {1 - confidence:.4g}."
-    )
-    return Paragraph(Styled(note, "dim"))
-
-
-def gold_sizes(systems: Sequence[RankedSystem]) -> dict[str, float]:
+def _gold_sizes(systems: Sequence[RankedSystem]) -> dict[str, float]:
     sizes: dict[str, float] = {}
     for system in systems:
         for label, score in system.score.by_label.items():
@@ -237,67 +375,26 @@ def gold_sizes(systems: Sequence[RankedSystem]) -> dict[str, float]:
     return dict(sorted(sizes.items()))
 
 
-def _label_cells(label: str, gold: float, systems: Sequence[RankedSystem]) -> list[Text]:
-    scores = (system.score.by_label.get(label) for system in systems)
-    return [flagged(label, gold), amount(gold), *(percent(s.f1 if s else None) for s in scores)]
+def _change_summary(pair: SystemPair, link: Link) -> Text:
+    def figure(name: str, *nouns: str) -> Styled:
+        count = pair.changes[name]
+        return link.where(change=name).count(count, counted(count, *nouns) if nouns else "")
 
-
-def _labels_by_system(systems: Sequence[RankedSystem]) -> list[Block]:
-    sizes = gold_sizes(systems)
-    header = ["Label", "Gold", *(f"#{system.rank}" for system in systems)]
-    rows = [_label_cells(label, gold, systems) for label, gold in sizes.items()]
-    return [
-        Heading("F1 by label, with the systems by rank"),
-        Table(header, rows),
-        *footnotes(few_note(sizes.values())),
-    ]
-
-
-def _label_changes(
-    pair: SystemPair, a: RankedSystem, b: RankedSystem, confidence: float
-) -> list[Block]:
-    sizes = gold_sizes((a, b))
-    rows: list[list[Text]] = [
-        [
-            *_label_cells(label, sizes[label], (a, b)),
-            difference_cell(each.difference, is_significant(each.p_adjusted, confidence)),
-            Styled(between(each.interval, signed=True), "dim"),
-            p_value(each.p_adjusted),
-        ]
-        for label, each in pair.by_label.items()
-    ]
-    overall: list[Text] = [
-        Styled("all (micro)", "strong"),
-        amount(max(a.score.gold, b.score.gold)),
-        percent(a.f1),
-        percent(b.f1),
-        difference_cell(pair.difference, pair.significant),
-        Styled(between(pair.interval, signed=True), "dim"),
-        p_value(pair.p_adjusted),
-    ]
-    header = ["Label", "Gold", a.name, b.name, "Change", f"{level(confidence)} interval", "Holm p"]
-    return [Table(header, [overall, *rows]), *footnotes(few_note(sizes.values()))]
-
-
-def _change_summary(pair: SystemPair) -> str:
-    fixed, broken, dropped, added = (pair.changes[each] for each in _CHANGE_TITLES)
     of_runs = "" if pair.limited_by is None else "Between the runs with the median F1, "
-    return (
-        f"{of_runs}{pair.b} fixed {counted(fixed, 'entity', 'entities')} and broke {broken:,}. "
-        f"It dropped {counted(dropped, 'spurious prediction')} and added {added:,}."
-    )
+    return [
+        *(f"{of_runs}{pair.b} fixed ", figure("fixed", "entity", "entities")),
+        *(" and broke ", figure("broken")),
+        *(". It dropped ", figure("spurious_removed", "spurious prediction")),
+        *(" and added ", figure("spurious_added"), "."),
+    ]
 
 
-def _entity_changes(pair: SystemPair, limit: int) -> list[Block]:
-    counts = pair.changes
-    blocks: list[Block] = [Paragraph(_change_summary(pair))]
+def _examples(pair: SystemPair, limit: int) -> list[Block]:
+    """The first errors of each change."""
+    blocks: list[Block] = []
     for name, title in _CHANGE_TITLES.items():
         if errors := pair.examples(name, limit):
-            some = f"{len(errors):,} of " if len(errors) < counts[name] else ""
-            text = title.format(a=pair.a, b=pair.b, count=some + amount(counts[name]))
-            own = [each for each in errors if isinstance(each, Mismatch)]
-            blocks += [
-                Heading(text, is_minor=True),
-                *(mismatch_blocks(own) or error_blocks(errors)),
-            ]
+            some = f"{len(errors):,} of " if len(errors) < pair.changes[name] else ""
+            text = title.format(a=pair.a, b=pair.b, count=some + amount(pair.changes[name]))
+            blocks += [Heading(text, is_minor=True), *error_blocks(errors)]
     return blocks

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
 from spanwise.measures.compare.batches import ScoredBatch
+from spanwise.measures.compare.blocks import ComparisonBlocks, by_rank, scope_of_verdict, verdict
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.examples import Examples
 from spanwise.measures.compare.gates import check_systems, label_regressions, regression_check
@@ -232,8 +233,6 @@ class Comparison(ResultWithExamples, Gated):
         } | ({"text_changes": plain(self.text_changes)} if any(self.text_changes.values()) else {})
 
     def _pair_content(self, pair: SystemPair) -> dict[str, Any]:
-        from spanwise.measures.compare.blocks import scope_of_verdict, verdict
-
         names = ("a", "b", "difference", "interval", "p", "p_adjusted", "significant", "better")
         content = {name: getattr(pair, name) for name in names}
         said = f"{verdict(pair, self._options.confidence)} {scope_of_verdict(pair)}"
@@ -249,50 +248,41 @@ class Comparison(ResultWithExamples, Gated):
         figures: dict[str, Any] = plain(content)
         return figures
 
-    def _blocks_with(self, examples: int) -> list[Block]:
-        from spanwise.measures.compare.blocks import comparison_blocks
-
-        self._find_examples(self.pairs if self._in_detail else self.pairs[:1], examples)
-        blocks = comparison_blocks(
-            self.systems,
-            self.pairs,
-            self.mode,
-            self.documents,
-            self._units,
-            self._options,
-            examples,
-            self._in_detail,
+    @cached_property
+    def _parts(self) -> ComparisonBlocks:
+        runs, mode = self._request.runs, self._modes[0]
+        return ComparisonBlocks(
+            self.systems, self.pairs, mode, runs, self._options, self._in_detail
         )
-        return blocks + self._last_blocks() + check_blocks(self.checks)
+
+    def _blocks_with(self, examples: int) -> list[Block]:
+        self._find_examples(self.pairs if self._in_detail else self.pairs[:1], examples)
+        return self._parts.in_print(self.documents, self._units, examples) + self._last_blocks()
 
     def _last_blocks(self) -> list[Block]:
         from spanwise.measures.errors.changed_text import text_change_blocks
 
         changed = {name: each for name, each in self.text_changes.items() if each}
         replies = reply_blocks(self.replies, self._options)
-        return replies + text_change_blocks(changed)
+        return (
+            replies
+            + text_change_blocks(changed)
+            + check_blocks(self.checks, self._parts.check_link)
+        )
 
     def _page_blocks(self) -> list[Block]:
-        from spanwise.measures.compare.page import ComparisonPage
-        from spanwise.measures.compare.view import RankedPair
-
         _ = self._inquiry.whole  # The viewer needs them all, and then no figure takes a pass.
-        pairs, runs = RankedPair.all_of(self.systems, self.pairs), self._request.runs
-        page = ComparisonPage(
-            self.systems, pairs, self._modes[0], runs, self._options, self._in_detail
-        )
-        checks = check_blocks(self.checks, partial(page.check_link, baseline=self.pairs[0].a))
-        return page.lead(self._units) + page.blocks(self.documents) + self._last_blocks() + checks
+        return self._parts.on_page(self.documents, self._units) + self._last_blocks()
 
     def _views(self) -> list[View]:
-        from spanwise.measures.compare.view import RankedPair, difference_view
+        from spanwise.measures.compare.view import difference_view
         from spanwise.measures.errors.views import Scoring, score_views
         from spanwise.measures.replies.view import reply_views
 
         names = [run for each in self.systems for run in self._request.runs[each.name]]
         scorings = [Scoring(self._runs[name].entities.alignment, name) for name in names]
         replies = {x.system: (x.alignment.sides, self.replies[x.system]) for x in scorings}
-        pairs, whole = RankedPair.all_of(self.systems, self.pairs), self._inquiry.whole
+        pairs, whole = by_rank(self.pairs, self.systems), self._inquiry.whole
         with private_errors(self._options):
             return [
                 difference_view(pairs, whole.lineup.shared, whole.by_token, self._display),

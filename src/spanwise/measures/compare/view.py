@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,77 +11,46 @@ from spanwise.align.items import KINDS
 from spanwise.align.table import CORRECT, NONE, OUTCOMES
 from spanwise.core.arrays import Ints
 from spanwise.core.spans import Spans
+from spanwise.measures.compare.blocks import DIFFERENCES
 from spanwise.measures.compare.changes import CHANGES, MADE_BY_A, Entities, changed_rows, same_rows
-from spanwise.measures.compare.ranking import RankedSystem, SystemPair
+from spanwise.measures.compare.ranking import SystemPair
 from spanwise.measures.errors.examples import Found, Values, filled
 from spanwise.measures.errors.passages import Drawn, Extents
 from spanwise.render.html.viewer import Facet, View
-from spanwise.render.links import Link
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
 
-_VIEW = "differences"
 _NAMES = {
-    "first_better": "The first is better",
-    "second_better": "The second is better",
-    "first_spurious": "Spurious in the first alone",
-    "second_spurious": "Spurious in the second alone",
+    "fixed": "The later is better",
+    "broken": "The earlier is better",
+    "spurious_removed": "Spurious in the earlier alone",
+    "spurious_added": "Spurious in the later alone",
 }
-_AS_NAMED = ("second_better", "first_better", "first_spurious", "second_spurious")
-_REVERSED = ("first_better", "second_better", "second_spurious", "first_spurious")
-
-
-class RankedPair(NamedTuple):
-    """A pair, with the system that ranks higher as the first."""
-
-    pair: SystemPair
-    first: str
-    second: str
-
-    @classmethod
-    def all_of(
-        cls, systems: Sequence[RankedSystem], pairs: Sequence[SystemPair]
-    ) -> list[RankedPair]:
-        """The best system's pairs come first."""
-        place = {each.name: at for at, each in enumerate(systems)}
-        ranked = (cls(each, *sorted((each.a, each.b), key=place.__getitem__)) for each in pairs)
-        return sorted(ranked, key=lambda each: (place[each.first], place[each.second]))
-
-    @property
-    def name(self) -> str:
-        return f"{self.first} and {self.second}"
-
-    @property
-    def changes(self) -> Sequence[str]:
-        """What the view calls each of `CHANGES`."""
-        return _AS_NAMED if self.first == self.pair.a else _REVERSED
-
-    def link(self, change: str | None = None, label: str | None = None) -> Link:
-        own = change and self.changes[CHANGES.index(change)]
-        return Link(_VIEW).where(pair=self.name, change=own or [*_NAMES], label=label)
 
 
 def difference_view(
-    pairs: Sequence[RankedPair], shared: int, by_token: bool, display: Display
+    pairs: Mapping[str, SystemPair], shared: int, by_token: bool, display: Display
 ) -> View:
     """The first `shared` documents of each system are gold's. `by_token` says that gold was given
     as tokens, which each system may have spaced otherwise."""
     note = "Only what the two differ on is marked."
-    if any(each.pair.limited_by for each in pairs):
+    if any(each.limited_by for each in pairs.values()):
         note += " Of several runs, these are the ones with the median F1."
     view = View(
-        name=_VIEW,
+        name=DIFFERENCES.view,
         title="Where two systems differ",
         facets=[Facet("change", "Difference", _NAMES), Facet("label", "Label", is_menu=True)],
         faults=[*_NAMES],
         noun="difference",
         key=("Gold above", "Systems below"),
         names_sides=True,
-        has_places=pairs[0].pair._scored[0].middle_run.entities.mode.needs_places,
+        has_places=next(iter(pairs.values()))._scored[0].middle_run.entities.mode.needs_places,
         note=note,
-        scope=Facet("pair", "Pair", {each.name: each.name for each in pairs}, is_menu=True),
+        scope=Facet("pair", "Pair", {name: name for name in pairs}, is_menu=True),
     )
-    found = (part for each in pairs for part in _differences(each, shared, by_token, display))
+    found = (
+        part for each in pairs.items() for part in _differences(*each, shared, by_token, display)
+    )
     return filled(view, found, display, share=0.6)
 
 
@@ -130,9 +99,9 @@ def _peers(own: Spans, other: Spans, rows: Ints) -> Ints:
 
 
 def _differences(
-    ranked: RankedPair, shared: int, by_token: bool, display: Display
+    name: str, pair: SystemPair, shared: int, by_token: bool, display: Display
 ) -> Iterator[Found]:
-    systems = [each.middle_run.entities for each in ranked.pair._scored]
+    systems = [each.middle_run.entities for each in pair._scored]
     found = _Differences.between(systems)
     # Characters can show what tokens cannot.
     base = int([each.alignment.gold.unit for each in systems] == ["token", "char"])
@@ -143,11 +112,12 @@ def _differences(
     for side, rows in ((base, ~is_own), (1 - base, is_own)):
         if rows.any():
             own = _Differences(*(column[rows] for column in found))
-            yield _found(ranked, systems, own, side, by_token, display)
+            yield _found(name, pair, systems, own, side, by_token, display)
 
 
 def _found(
-    ranked: RankedPair,
+    name: str,
+    pair: SystemPair,
     systems: Sequence[Entities],
     found: _Differences,
     base: int,
@@ -155,7 +125,7 @@ def _found(
     display: Display,
 ) -> Found:
     """The differences, drawn on the text of system `base`."""
-    sides, names = systems[base].alignment.sides, (ranked.pair.a, ranked.pair.b)
+    sides, names = systems[base].alignment.sides, (pair.a, pair.b)
     placed = [
         each.pred_on(sides.gold) if by_token and side != base else each.alignment.pred.spans
         for side, each in enumerate(systems)
@@ -183,7 +153,7 @@ def _found(
 
     def describe(at: int) -> tuple[str, list[Drawn]]:
         drawn, lacking = [], []
-        for side in (0, 1) if names[0] == ranked.first else (1, 0):
+        for side in (0, 1):
             if said := verdict(at, side):
                 corpus, row = systems[side].alignment.pred, found.pred.item(at, side)
                 drawn.append(Drawn("pred", names[side], corpus, row, *said, placed=placed[side]))
@@ -195,6 +165,6 @@ def _found(
         title = f"Spurious in {worse} alone" if is_spurious else f"Better in {better}"
         return title, [*[gold] * (not is_spurious), *drawn]
 
-    facets = {"change": Values.of(ranked.changes, found.change), "label": labels}
+    facets = {"change": Values.of(CHANGES, found.change), "label": labels}
     listed = np.zeros(len(sides.gold), bool)
-    return Found(sides, Extents.of(*tables), facets, describe, ranked.name, listed=listed)
+    return Found(sides, Extents.of(*tables), facets, describe, name, listed=listed)

@@ -3,35 +3,43 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from spanwise.core.documents import Span
-from spanwise.core.spans import UNLOCATED, Fragments
+from spanwise.core.spans import NO_LABEL, UNLOCATED, Fragments
 from spanwise.measures.errors.causes import TEXT_CHANGED
 from spanwise.measures.errors.descriptions import Error, FrequentString
+from spanwise.measures.errors.fault_table import Mismatch
 from spanwise.render.blocks import (
     Block,
     Caption,
     Heading,
+    Link,
     Paragraph,
+    Row,
     Style,
     Styled,
     Table,
     Text,
     WithPaths,
 )
-from spanwise.render.links import Link
 from spanwise.render.scores import OUTCOME_NAMES
 
-_LONGEST_SPAN = 160
+_LONGEST_SPAN, _LONGEST_CELL = 160, 80
 
 
 def error_name(kind: str, cause: str | None) -> str:
-    return OUTCOME_NAMES[kind] + (f" ({cause.replace('_', ' ')})" if cause else "")
+    return OUTCOME_NAMES.get(kind, kind) + (f" ({cause.replace('_', ' ')})" if cause else "")
 
 
-def error_blocks(errors: Iterable[Error]) -> list[Block]:
-    """For each error a caption that says what and where, then a line for each of its spans."""
+def error_blocks(errors: Sequence[Error]) -> list[Block]:
+    """For each error a caption that says what and where, then a line for each of its spans.
+
+    Wrong values share one table instead.
+    """
+    if mismatches := [each for each in errors if isinstance(each, Mismatch)]:
+        return [_mismatch_table(mismatches)]
     blocks: list[Block] = []
     for error in errors:
         name = error_name(error.kind, error.cause).capitalize()
@@ -50,6 +58,26 @@ def error_blocks(errors: Iterable[Error]) -> list[Block]:
     return blocks
 
 
+def _mismatch_table(errors: Sequence[Mismatch]) -> Table:
+    """A span's own text has a column only where it is not the value itself."""
+    mentions = [(each, each.gold or each.predicted) for each in errors]
+    has_texts = any(span and span.text not in (None, x.expected, x.got) for x, span in mentions)
+    rows: list[Row] = [
+        {
+            "Document": str(each.document),
+            "Error": each.kind + (f" ({each.cause})" if each.cause else ""),
+            "Label": (span and span.label) or NO_LABEL,
+            "Mention": shortened((span and span.text) or "", _LONGEST_CELL) if has_texts else None,
+            "Expected": Styled(
+                shortened(each.expected or "", _LONGEST_CELL), "gold" if each.expected else ""
+            ),
+            "Got": Styled(shortened(each.got or "", _LONGEST_CELL), "pred" if each.got else ""),
+        }
+        for each, span in mentions
+    ]
+    return replace(Table.of(rows), align="l")
+
+
 def left_out_blocks(shown: int, available: int) -> list[Block]:
     if shown == available:
         return []
@@ -61,17 +89,16 @@ def frequent_blocks(frequent: Mapping[str, Sequence[FrequentString]], errors: Li
     """Strings that went wrong once are left out: the errors themselves show those."""
     blocks: list[Block] = []
     for kind, strings in frequent.items():
-        rows: list[list[Text]] = [
-            [
-                errors.where(outcome=kind, label=x.label, detail=x.text).count(x.count),
-                x.label,
-                x.text,
-            ]
+        rows: list[Row] = [
+            {
+                "Times": errors.where(outcome=kind, label=x.label, detail=x.text).count(x.count),
+                "Label": x.label,
+                "Text": x.text,
+            }
             for x in strings
             if x.count > 1
         ]
-        if rows:
-            blocks += [Heading(f"Most often {kind}"), Table(["Times", "Label", "Text"], rows, "rl")]
+        blocks += [Heading(f"Most often {kind}"), Table.of(rows, ("Label", "Text"))] if rows else []
     return blocks
 
 
@@ -100,7 +127,7 @@ def _side(error: Error, side: Style, span: Span) -> list[Text]:
 
 
 def without_context(span: Span, unit: str) -> str:
-    text = "" if span.text is None else f"[{_shortened(span.text)}] "
+    text = "" if span.text is None else f"[{shortened(span.text)}] "
     if span.start == UNLOCATED:
         return f"{text}not found in the text"
     pieces = span.fragments or ((span.start, span.end),)
@@ -114,12 +141,12 @@ def marked_text(text: str, marks: Fragments, style: Style) -> Text:
     at = 0
     for start, end in marks:
         if end > at or start == end == at:
-            inside = _shortened(text[max(at, start) : end])
-            parts += [_shortened(text[at:start]), Styled(opening + inside + closing, style)]
+            inside = shortened(text[max(at, start) : end])
+            parts += [shortened(text[at:start]), Styled(opening + inside + closing, style)]
             at = end
-    return [*parts, _shortened(text[at:])]
+    return [*parts, shortened(text[at:])]
 
 
-def _shortened(text: str) -> str:
-    half = _LONGEST_SPAN // 2
-    return text if len(text) <= _LONGEST_SPAN else f"{text[:half]} … {text[-half:]}"
+def shortened(text: str, most: int = _LONGEST_SPAN) -> str:
+    """A long text without its middle."""
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-(most // 2) :]}"

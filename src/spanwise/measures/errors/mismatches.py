@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,22 +14,19 @@ from spanwise.core.arrays import Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import check_limit
-from spanwise.core.spans import NO_LABEL
 from spanwise.core.text import listing
-from spanwise.measures.errors.blocks import left_out_blocks
+from spanwise.measures.errors.blocks import error_blocks, left_out_blocks
 from spanwise.measures.errors.descriptions import COLUMNS, Scored
 from spanwise.measures.errors.fault_table import FaultTable, Mismatch
 from spanwise.measures.errors.listing import PRINTED, Names, _chosen, _names, total_line
 from spanwise.measures.errors.rows import RowList
 from spanwise.measures.replies.summary import FaultyReply, faulty_replies, faulty_reply_blocks
-from spanwise.render.blocks import Block, Styled, Table, Text
+from spanwise.render.blocks import Block
 from spanwise.render.links import ScoreLinks
 from spanwise.run.display import private_errors
 
 if TYPE_CHECKING:
     from spanwise.render.html.viewer import View
-
-_LONGEST_CELL = 80
 
 
 class MismatchList(RowList[Mismatch]):
@@ -138,34 +135,6 @@ class MismatchList(RowList[Mismatch]):
         blocks = [total_line(self.total, self._filters, documents, self._score.f1, links)]
         if not on_page:
             shown = self[: self._printed]
-            blocks += mismatch_blocks(shown) + left_out_blocks(len(shown), len(self._matching))
+            blocks += error_blocks(shown) + left_out_blocks(len(shown), len(self._matching))
         blocks += faulty_reply_blocks(self._replies, self._printed)
         return blocks + ([] if any(self._filters.values()) else self._score.detail._blocks())
-
-
-def mismatch_blocks(errors: Sequence[Mismatch]) -> list[Block]:
-    """One table. A span's own text has a column only where it is not the value itself."""
-    mentions = [each.gold or each.predicted for each in errors]
-    texts = [span.text if span else None for span in mentions]
-    has_texts = any(
-        text not in (None, each.expected, each.got)
-        for text, each in zip(texts, errors, strict=True)
-    )
-    rows: list[list[Text]] = [
-        [
-            str(each.document),
-            each.kind + (f" ({each.cause})" if each.cause else ""),
-            (span and span.label) or NO_LABEL,
-            *([_cell(text)] if has_texts else []),
-            Styled(_cell(each.expected), "gold") if each.expected else "",
-            Styled(_cell(each.got), "pred") if each.got else "",
-        ]
-        for each, span, text in zip(errors, mentions, texts, strict=True)
-    ]
-    header = ["Document", "Error", "Label", *["Mention"] * has_texts, "Expected", "Got"]
-    return [Table(header, rows, "l")] if rows else []
-
-
-def _cell(text: str | None) -> str:
-    text = text or ""
-    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"

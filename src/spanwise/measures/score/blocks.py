@@ -6,16 +6,14 @@ from collections.abc import Mapping
 
 from spanwise.align.modes import Mode
 from spanwise.align.scores import ModeScore, Score, TokenScore
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
+from spanwise.core.options import Options
+from spanwise.render.blocks import Block, Heading, Paragraph, Row, Styled, Table, Text
 from spanwise.render.figures import amount, between, counted, level, percent
-from spanwise.render.links import ScoreLinks, counts_examples
+from spanwise.render.links import ScoreLinks, change_cell, counts_examples
 from spanwise.render.scores import (
     OUTCOME_NAMES,
-    change_cell,
     few_note,
     few_units_note,
-    figure_cells,
-    figure_header,
     flagged,
     footnotes,
 )
@@ -39,32 +37,27 @@ def score_blocks(
         f"{counted(strict.gold, 'gold entity', 'gold entities')}, "
         f"{amount(strict.predicted)} predicted"
     )
-    header = figure_header(headline, options.confidence, options.beta)
+    others = Table.of(
+        (
+            {
+                "Mode": mode,
+                **ScoreLinks(mode).cells(score, options.confidence, options.beta),
+                "Credit for": Styled(meanings[mode], "dim"),
+            }
+            for mode, score in modes.items()
+            if mode != name
+        ),
+        ("Mode", "Credit for"),
+    )
+    gold = (each.gold for each in strict.by_label.values())
     blocks: list[Block] = [
         Paragraph(_headline(name, headline, options.confidence)),
-        *_label_table(
-            next(x for x in plan.modes if x.name == name),
-            headline,
-            strict,
-            header,
-            few_units_note(units, options),
-        ),
-        Table(
-            ["Mode", *header, "Credit for"],
-            [
-                [
-                    mode,
-                    *figure_cells(score, headline, ScoreLinks(mode)),
-                    Styled(meanings[mode], "dim"),
-                ]
-                for mode, score in modes.items()
-                if mode != name
-            ],
-            "l" + "r" * len(header) + "l",
-        ),
+        _label_table(next(x for x in plan.modes if x.name == name), headline, strict, options),
+        *footnotes(few_units_note(units, options) + few_note(gold)),
+        *([others] if others.rows else []),
     ]
     if not outcomes:
-        return blocks if len(modes) > 1 else blocks[:-1]
+        return blocks
     if tokens is not None:
         blocks.append(Paragraph(ScoreLinks("strict").lowering("f1").within(_token_line(tokens))))
     spans = ScoreLinks("strict").all
@@ -90,14 +83,16 @@ def _headline(name: str, score: Score, confidence: float) -> Text:
     return line
 
 
-def _label_table(
-    mode: Mode, score: ModeScore, strict: ModeScore, header: list[str], cautions: list[str | Styled]
-) -> list[Block]:
-    are_counts = counts_examples(mode)
+def _label_table(mode: Mode, score: ModeScore, strict: ModeScore, options: Options) -> Table:
+    """All labels together, each label, and the averages over them."""
 
-    def row(name: Text, each: Score, label: str | None = None) -> list[Text]:
-        links = ScoreLinks(mode.name, label)
-        return [name, *figure_cells(each, score, links), *links.sizes(each, are_counts)]
+    def ratios(name: Text, each: Score, label: str | None = None) -> Row:
+        cells = ScoreLinks(mode.name, label).cells(each, options.confidence, options.beta)
+        return {"Label": name, **cells}
+
+    def row(name: Text, each: Score, label: str | None = None) -> Row:
+        gold, predicted = ScoreLinks(mode.name, label).sizes(each, counts_examples(mode))
+        return {**ratios(name, each, label), "Gold": gold, "Predicted": predicted}
 
     rows = [row(Styled("all (micro)", "strong"), score)]
     rows += [
@@ -105,14 +100,8 @@ def _label_table(
         for label, each in score.by_label.items()
     ]
     if len(score.by_label) > 1:
-        averages = {"macro": score.macro, "weighted": score.weighted}
-        rows += [
-            [Styled(name, "dim"), *figure_cells(each, score, ScoreLinks(mode.name)), "", ""]
-            for name, each in averages.items()
-        ]
-    notes = cautions + few_note(each.gold for each in strict.by_label.values())
-    table = Table(["Label", *header, "Gold", "Predicted"], rows)
-    return [table, *footnotes(notes)]
+        rows += [ratios(Styled(x, "dim"), getattr(score, x)) for x in ("macro", "weighted")]
+    return Table.of(rows)
 
 
 def _token_line(tokens: TokenScore) -> Text:

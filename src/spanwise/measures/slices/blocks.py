@@ -6,20 +6,23 @@ import math
 from collections.abc import Mapping
 
 from spanwise.align.modes import Mode
-from spanwise.align.scores import Score
+from spanwise.align.scores import Interval, Score
 from spanwise.measures.slices.tally import SliceScore
 from spanwise.measures.slices.training import AMBIGUITY, TRAINING
-from spanwise.render.blocks import Block, Heading, Ranges, Style, Styled, Table, Text
-from spanwise.render.figures import between, level, percent
-from spanwise.render.links import ScoreLinks, counts_examples, slice_name
-from spanwise.render.scores import (
-    change_cell,
-    few_note,
-    figure_cells,
-    figure_header,
-    flagged,
-    footnotes,
+from spanwise.render.blocks import (
+    Block,
+    Heading,
+    Range,
+    Row,
+    Style,
+    Styled,
+    Table,
+    Text,
+    interval_cell,
 )
+from spanwise.render.figures import percent
+from spanwise.render.links import ScoreLinks, change_cell, counts_examples, slice_name
+from spanwise.render.scores import few_note, flagged, footnotes
 from spanwise.stats.intervals import FEW_ENTITIES
 
 _MOST_ROWS = 30
@@ -37,17 +40,15 @@ Slices = Mapping[str, SliceScore]
 def slice_blocks(
     slices: Mapping[str, Slices], rule: Mode, total: Score, confidence: float, beta: float | None
 ) -> list[Block]:
-    mode, counts_each = rule.name, counts_examples(rule)
+    """A table for each way of slicing. The two that need training data share one."""
     blocks: list[Block] = []
     has_training = AMBIGUITY in slices and TRAINING in slices
     for name, scores in slices.items():
         if has_training and name == TRAINING:
             several = {"several_labels": slices[AMBIGUITY]["several_labels"]}
-            blocks += _training({**scores, **several}, mode, confidence, counts_each)
+            blocks += _training({**scores, **several}, rule, confidence)
         elif not (has_training and name == AMBIGUITY):
-            blocks += _table(
-                name, scores, mode, total, figure_header(total, confidence, beta), counts_each
-            )
+            blocks += _table(name, scores, rule, total, confidence, beta)
     return blocks
 
 
@@ -62,29 +63,26 @@ def _most_telling(scores: Slices) -> set[str]:
 
 
 def _table(
-    name: str, scores: Slices, mode: str, total: Score, header: list[str], counts_each: bool
+    name: str, scores: Slices, mode: Mode, total: Score, confidence: float, beta: float | None
 ) -> list[Block]:
     kept = _most_telling(scores)
     shown = {value: score for value, score in scores.items() if value in kept}
-    links = {value: ScoreLinks(mode, slice=slice_name(name, value)) for value in shown}
-    has_documents = any(score.documents is not None for score in scores.values())
-    rows: list[list[Text]] = [
-        [
-            flagged(value, score.gold),
-            *figure_cells(score, total, links[value]),
-            *links[value].sizes(score, counts_each),
-            *([links[value].documents.count(score.documents or 0)] if has_documents else []),
-        ]
-        for value, score in shown.items()
-    ]
-    sizes = ["Gold", "Predicted", *(["Documents"] if has_documents else [])]
-    ranges = [(value, s.f1, *s.interval) for value, s in shown.items() if s.interval and s.gold]
-    blocks: list[Block] = [
-        Heading(f"By {name} ({mode})"),
-        Table(["Slice", *header, *sizes], rows),
-        *([Ranges("F1", ranges)] if ranges else []),
-    ]
-    worst = _call_out(name, scores, mode, total)
+    rows: list[Row] = []
+    for value, score in shown.items():
+        links, documents = ScoreLinks(mode.name, slice=slice_name(name, value)), score.documents
+        gold, predicted = links.sizes(score, counts_examples(mode))
+        rows.append(
+            {
+                "Slice": flagged(value, score.gold),
+                **links.cells(score, confidence, beta),
+                "Gold": gold,
+                "Predicted": predicted,
+                "Documents": None if documents is None else links.documents.count(documents),
+                "F1 and its interval": _range(score.f1, score.interval, score),
+            }
+        )
+    blocks: list[Block] = [Heading(f"By {name} ({mode.name})"), Table.of(rows)]
+    worst = _call_out(name, scores, mode.name, total)
     notes: list[Text] = [worst] if worst else []
     if len(shown) < len(scores):
         notes.append(f"{len(scores) - len(shown):,} smaller slices are left out; JSON has all.")
@@ -116,38 +114,27 @@ def _call_out(name: str, scores: Slices, mode: str, total: Score) -> list[str | 
     return ["Worst: ", *listed, f"{caveat}."]
 
 
-def _training(scores: Slices, mode: str, confidence: float, counts_each: bool) -> list[Block]:
-    links = {
-        key: ScoreLinks(
-            mode, slice=slice_name(AMBIGUITY if key == "several_labels" else TRAINING, key)
+def _range(value: float, interval: Interval | None, score: Score) -> Range | None:
+    return Range(value, interval) if interval and score.gold else None
+
+
+def _training(scores: Slices, mode: Mode, confidence: float) -> list[Block]:
+    """Recall on the entities that the training data has, and on those that it lacks."""
+    rows: list[Row] = []
+    for name, score in scores.items():
+        slicer = AMBIGUITY if name == "several_labels" else TRAINING
+        links = ScoreLinks(mode.name, slice=slice_name(slicer, name))
+        rows.append(
+            {
+                "Entities": flagged(_TRAINING_NAMES[name], score.gold or FEW_ENTITIES),
+                "Gold": links.sizes(score, counts_examples(mode))[0],
+                "Recall": links.lowering("recall").on(percent(score.recall), "strong"),
+                "Change": None if score.change is None else change_cell(score, "recall"),
+                **interval_cell(score.recall_interval, confidence),
+                "Recall and its interval": _range(score.recall, score.recall_interval, score),
+            }
         )
-        for key in scores
-    }
-    has_intervals = any(score.recall_interval for score in scores.values())
-    has_changes = any(score.change is not None for score in scores.values())
-    header = ["Entities", "Gold", "Recall", *["Change"] * has_changes]
-    header += [f"{level(confidence)} interval"] * has_intervals
-    rows: list[list[Text]] = [
-        [
-            flagged(_TRAINING_NAMES[name], score.gold or FEW_ENTITIES),
-            links[name].sizes(score, counts_each)[0],
-            links[name].lowering("recall").on(Styled(percent(score.recall), "strong")),
-            *[change_cell(score, "recall")] * has_changes,
-            *([Styled(between(score.recall_interval), "dim")] * has_intervals),
-        ]
-        for name, score in scores.items()
-    ]
-    ranges = [
-        (_TRAINING_NAMES[name], score.recall, *score.recall_interval)
-        for name, score in scores.items()
-        if score.recall_interval and score.gold
-    ]
     notes = few_note(score.gold for score in scores.values() if score.gold)
     if not scores["seen"].gold:
         notes.insert(0, "No gold entity occurs in the training data under its label.")
-    return [
-        Heading(f"Against the training data ({mode})"),
-        Table(header, rows),
-        *([Ranges("Recall", ranges)] if ranges else []),
-        *footnotes(notes),
-    ]
+    return [Heading(f"Against the training data ({mode.name})"), Table.of(rows), *footnotes(notes)]

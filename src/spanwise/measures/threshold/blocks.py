@@ -13,51 +13,49 @@ from spanwise.measures.threshold.curves import PrecisionRecall
 from spanwise.measures.threshold.objectives import Objective
 from spanwise.render.blocks import (
     Block,
+    Curve,
     Heading,
     Items,
+    Link,
     Paragraph,
+    Row,
     Style,
     Styled,
     Table,
     Text,
 )
 from spanwise.render.figures import amount, counted, level, percent
-from spanwise.render.links import Link, LinkedCurve
 from spanwise.render.scores import few_note, flagged, footnotes
 
 _MOST_POINTS = 400
 
 
 def choice_blocks(choice: Choice, objective: Objective) -> list[Block]:
-    header = ["Label", "Threshold", "Precision", "Recall", f"F{objective.beta:g}"]
-    header += [name for name, _ in _extra_cells(choice.overall, SCORES)] + ["Gold", "Predicted"]
+    """The thresholds with what they give, why any target is out of reach, and the curves."""
 
-    def row(
-        name: Text, threshold: str, point: OperatingPoint, label: str | None = None
-    ) -> list[Text]:
-        own = SCORES.where(label=label)
-        return [
-            name,
-            own.where(lowers="F score").within(threshold),
-            own.where(lowers="precision").on(percent(point.precision)),
-            own.where(lowers="recall").on(percent(point.recall)),
-            own.where(lowers="F score").on(percent(point.fbeta)),
-            *(cell for _, cell in _extra_cells(point, own)),
-            own.where(has="gold span").count(point.gold),
-            own.where(has="prediction that is kept").count(point.predicted),
-        ]
+    def row(name: Text, threshold: str, point: OperatingPoint, own: Link) -> Row:
+        lost = own.where(lowers="recall" if point.coverage is None else "coverage")
+        bound = point.lower_bound
+        style: Style = "bad" if point.met is False else ""
+        return {
+            "Label": name,
+            "Threshold": own.where(lowers="F score").within(threshold),
+            "Precision": own.where(lowers="precision").on(percent(point.precision)),
+            "Recall": own.where(lowers="recall").on(percent(point.recall)),
+            f"F{objective.beta:g}": own.where(lowers="F score").on(percent(point.fbeta)),
+            "Cost": None if point.cost is None else f"{point.cost:,.10g}",
+            "Coverage": None if point.coverage is None else lost.on(percent(point.coverage)),
+            "Lower bound": None if bound is None else lost.on(percent(bound), style),
+            "Gold": own.where(has="gold span").count(point.gold),
+            "Predicted": own.where(has="prediction that is kept").count(point.predicted),
+        }
 
-    rows = [row(Styled("all (micro)", "strong"), "", choice.overall)]
-    rows += [
-        row(
-            flagged(label, point.gold),
-            _threshold(point.threshold, choice.keeps_none),
-            point,
-            label,
-        )
-        for label, point in choice.by_label.items()
-    ]
-    blocks: list[Block] = [Paragraph(Styled(_aim(objective), "strong")), Table(header, rows, "llr")]
+    rows = [row(Styled("all (micro)", "strong"), "", choice.overall, SCORES)]
+    for label, point in choice.by_label.items():
+        threshold = _threshold(point.threshold, choice.keeps_none)
+        rows.append(row(flagged(label, point.gold), threshold, point, SCORES.where(label=label)))
+    table = Table.of(rows, ("Label", "Threshold"), answer="Threshold")
+    blocks: list[Block] = [Paragraph(Styled(_aim(objective), "strong")), table]
     blocks += footnotes(few_note(point.gold for point in choice.by_label.values()))
     if objective.confidence is None:
         blocks.append(Paragraph(Styled(_caution(objective), "dim")))
@@ -86,7 +84,8 @@ def shortfalls(choice: Choice, objective: Objective) -> list[str]:
 
 def curve_blocks(
     curves: Mapping[str, PrecisionRecall], chosen: Mapping[str, OperatingPoint]
-) -> list[LinkedCurve]:
+) -> list[Curve]:
+    """A plot for each label that has points, with its chosen point marked."""
     blocks = []
     for label, curve in curves.items():
         points = np.stack([curve.recall, curve.precision, curve.threshold], axis=1)[::-1]
@@ -98,7 +97,7 @@ def curve_blocks(
             if point and point.threshold is not None and point.predicted:
                 mark = (point.recall, point.precision, point.threshold)
             kept = list(map(tuple, points.tolist()))
-            blocks.append(LinkedCurve(label, kept, mark, link=SCORES.where(label=label)))
+            blocks.append(Curve(label, kept, mark, SCORES.where(label=label)))
     return blocks
 
 
@@ -107,19 +106,6 @@ def _threshold(value: float | None, keeps_none: float) -> str:
     if value is None:
         return "keep all"
     return f"{value!r} (above all)" if value == keeps_none else repr(value)
-
-
-def _extra_cells(point: OperatingPoint, own: Link) -> list[tuple[str, Text]]:
-    cells: list[tuple[str, Text]] = []
-    if point.cost is not None:
-        cells.append(("Cost", f"{point.cost:,.10g}"))
-    if point.coverage is not None:
-        cells.append(("Coverage", own.where(lowers="coverage").on(percent(point.coverage))))
-    if point.lower_bound is not None:
-        style: Style = "bad" if point.met is False else ""
-        lost = own.where(lowers="recall" if point.coverage is None else "coverage")
-        cells.append(("Lower bound", lost.on(Styled(percent(point.lower_bound), style))))
-    return cells
 
 
 def _aim(objective: Objective) -> str:

@@ -15,9 +15,18 @@ from spanwise.align.counts import add_by_key
 from spanwise.align.table import CORRECT, Alignment
 from spanwise.core.arrays import Bools, Floats, Ints
 from spanwise.core.json_values import plain
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
+from spanwise.render.blocks import (
+    Block,
+    Heading,
+    Link,
+    Paragraph,
+    Reliability,
+    Row,
+    Styled,
+    Table,
+    Text,
+)
 from spanwise.render.figures import counted, percent
-from spanwise.render.links import Link, LinkedReliability
 from spanwise.render.scores import footnotes
 from spanwise.stats.estimates import beta_lower_quantile
 from spanwise.stats.intervals import FEW_ENTITIES
@@ -147,28 +156,26 @@ def _blocks(whole: Calibration, unscored: int) -> list[Block]:
         *_BINNED.within(Styled(f"Calibration error {whole.ece:.3f}", "strong")),
         *(": predictions ", *_in_words(worst_of_all, _BINNED), "."),
     ]
-    bins: list[list[Text]] = [
-        [
-            _flagged(_range(each), each),
-            *_cells(each, SCORES.where(score=_range(each))),
-            f"{each.precision - each.mean_score:+.3f}",
-        ]
+    bins = Table.of(
+        {
+            "Score": _flagged(_range(each), each),
+            **_cells(each, SCORES.where(score=_range(each))),
+            "Gap": f"{each.precision - each.mean_score:+.3f}",
+        }
         for each in _filled(whole)
-    ]
-    header = ["Predicted", "Mean score", "Right"]
-    blocks: list[Block] = [Paragraph(lead), Table(["Score", *header, "Gap"], bins)]
+    )
     own = {label: _BINNED.where(label=label) for label in labels}
-    if labels:
-        rows: list[list[Text]] = [
-            [
-                _flagged(label, each),
-                *_cells(each, own[label]),
-                f"{each.ece:.3f}",
-                _in_words(worst, own[label]),
-            ]
-            for (label, each), worst in zip(labels.items(), worst_bins, strict=True)
-        ]
-        blocks.append(Table(["Label", *header, "Error", "Predictions"], rows, "lrrrrl"))
+    rows: list[Row] = [
+        {
+            "Label": _flagged(label, each),
+            **_cells(each, own[label]),
+            "Error": f"{each.ece:.3f}",
+            "Predictions": _in_words(worst, own[label]),
+        }
+        for (label, each), worst in zip(labels.items(), worst_bins, strict=True)
+    ]
+    blocks: list[Block] = [Paragraph(lead), bins]
+    blocks += [Table.of(rows, ("Label", "Predictions"), answer="Error")] if rows else []
     notes: list[Text] = []
     sizes = [each.predicted for each in _filled(whole)] + [x.predicted for x in labels.values()]
     if min(sizes) < FEW_ENTITIES:
@@ -216,11 +223,15 @@ def _flagged(name: str, figures: Calibration | CalibrationBin) -> Text:
     return [name, Styled(" *", "warn")] if figures.predicted < FEW_ENTITIES else name
 
 
-def _cells(figures: Calibration | CalibrationBin, link: Link) -> list[Text]:
-    return [link.count(figures.predicted), f"{figures.mean_score:.3f}", f"{figures.precision:.3f}"]
+def _cells(figures: Calibration | CalibrationBin, link: Link) -> Row:
+    return {
+        "Predicted": link.count(figures.predicted),
+        "Mean score": f"{figures.mean_score:.3f}",
+        "Right": f"{figures.precision:.3f}",
+    }
 
 
 def _diagram(name: str, calibration: Calibration, link: Link) -> Block:
-    points = [(each.mean_score, each.precision, each.predicted) for each in _filled(calibration)]
-    links = [link.where(score=_range(each)) for each in _filled(calibration)]
-    return LinkedReliability(name, points, calibration.ece, link=link, links=links)
+    bins = _filled(calibration)
+    points = [(each.mean_score, each.precision, each.predicted) for each in bins]
+    return Reliability(name, points, calibration.ece, [*map(_range, bins)], link)

@@ -2,51 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Any
+from collections.abc import Sequence
+from html import escape
+from typing import Any, NamedTuple
 
-from spanwise.render.blocks import (
-    Block,
-    Choice,
-    Curve,
-    Heading,
-    Paragraph,
-    Ranges,
-    Reliability,
-    Table,
-    runs,
-)
+from spanwise.render.blocks import Block, Heading, Paragraph, runs
 from spanwise.render.html.templating import fill
 from spanwise.render.html.viewer import View, embedded, joined
 
+# The page reports its height. Where a notebook strips this handler, the first height stays.
+_FIT = (
+    "window.addEventListener('message', event => { if (event.source === this.contentWindow)"
+    " this.style.height = Math.min(Number(event.data.height) + 2, 760) + 'px' });"
+    " this.contentWindow.postMessage('measure', '*')"
+)
+_LOOK = "width:100%;height:560px;box-sizing:border-box;border:1px solid #8884;border-radius:8px"
 
-@dataclass(frozen=True, kw_only=True)
-class PlottedTable(Table):
-    plot: Ranges
-    marks: Mapping[int, tuple[float, float, float]]
-    """By row: the value, and its interval's ends."""
 
-
-@dataclass(frozen=True)
-class Section:
+class Card(NamedTuple):
     """A heading and the blocks under it. Those before the first heading have no title."""
 
     anchor: str
     title: str
-    blocks: list[Block] = field(default_factory=list)
-
-    def groups(self) -> list[list[Block]]:
-        """Plots that follow one another share a grid."""
-        kinds = groupby(self.blocks, lambda block: isinstance(block, (Curve, Reliability)))
-        return [list(group) for _, group in kinds]
-
-
-@dataclass(frozen=True, kw_only=True)
-class SectionChoice(Choice):
-    sections: Sequence[Section]
-    """One for each option."""
+    blocks: list[Block]
 
 
 def viewer_page(template: str, styles: Sequence[str], views: Sequence[View], **values: Any) -> str:
@@ -80,32 +58,20 @@ def blocks_page(
     return viewer_page("blocks.html", [], views, title=title, **values)
 
 
-def sections_of(blocks: Sequence[Block]) -> list[Section]:
-    sections = [Section("section-0", "")]
+def sections_of(blocks: Sequence[Block]) -> list[Card]:
+    """Cut the blocks into cards at their headings."""
+    cards = [Card("section-0", "", [])]
     for block in blocks:
         if isinstance(block, Heading) and not block.is_minor:
-            sections.append(Section(f"section-{len(sections)}", block.text))
-        elif isinstance(block, Choice):
-            own = [sections_of(each)[0] for each in block.options.values()]
-            sections[-1].blocks.append(SectionChoice(**vars(block), sections=own))
-        elif not (isinstance(block, Ranges) and _join_table(block, sections[-1].blocks)):
-            sections[-1].blocks.append(block)
-    return sections if sections[0].blocks else sections[1:]
+            cards.append(Card(f"section-{len(cards)}", block.text, []))
+        else:
+            cards[-1].blocks.append(block)
+    return cards if cards[0].blocks else cards[1:]
 
 
-def _join_table(plot: Ranges, blocks: list[Block]) -> bool:
-    """Make the plot a column of the last table, if one of its columns has each name once."""
-    last = max((at for at, block in enumerate(blocks) if isinstance(block, Table)), default=None)
-    if last is None or type(table := blocks[last]) is not Table or not plot.rows:
-        return False
-    if plot.is_by_row:
-        marks = {at: row[1:] for at, row in enumerate(plot.rows)}
-        blocks[last] = PlottedTable(**vars(table), plot=plot, marks=marks)
-        return True
-    for column in zip(*table.rows, strict=True):
-        names = [run.text for cell in column for run in runs(cell or "")[:1]]
-        if all(names.count(name) == 1 for name, *_ in plot.rows):
-            marks = {names.index(row[0]): row[1:] for row in plot.rows}
-            blocks[last] = PlottedTable(**vars(table), plot=plot, marks=marks)
-            return True
-    return False
+def notebook_view(page: str) -> str:
+    """The page in a sandboxed frame, so that it shares no style, id or script with the notebook."""
+    return (
+        f'<iframe title="spanwise" sandbox="allow-scripts" style="{_LOOK};resize:vertical" '
+        f'onload="{escape(_FIT)}" srcdoc="{escape(page)}"></iframe>'
+    )

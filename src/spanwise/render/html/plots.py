@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwise.render.blocks import Curve, Ranges
+from spanwise.render.blocks import Curve, Range
 
 _STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1)
 _MOST_STEPS = 6
@@ -35,9 +35,10 @@ def share(ratio: float | None) -> str:
     return f"{100 * min(max(ratio, 0), 1):.2f}%" if ratio and is_known(ratio) else "0%"
 
 
-def axis_of(block: Ranges) -> Axis:
+def axis_of(ranges: Sequence[Range | None]) -> Axis:
     """Round limits that hold every figure."""
-    values = [value for _, *row in block.rows for value in row if is_known(value)] or [0, 1]
+    figures = (x for each in ranges if each for x in (each.value, *(each.interval or ())))
+    values = [value for value in figures if is_known(value)] or [0, 1]
     low, high = min(values), max(values)
     if low == high:
         low, high = (low - 0.01, high) if low > 0 else (low, high + 0.01)

@@ -15,8 +15,7 @@ from spanwise.core.text import printable
 from spanwise.render import figures
 from spanwise.render.blocks import runs
 from spanwise.render.html import plots
-from spanwise.render.html.linking import has_one_link
-from spanwise.render.html.viewer import query_of
+from spanwise.render.html.viewer import has_one_link, query_of
 
 _PACKAGE = "spanwise.render.html"
 

@@ -3,16 +3,31 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from spanwise.core.text import printable
-from spanwise.render.blocks import Block
-from spanwise.render.html.linking import linked_blocks
-from spanwise.render.links import Link
+from spanwise.render.blocks import (
+    Block,
+    Caption,
+    Choice,
+    Heading,
+    Items,
+    Link,
+    Paragraph,
+    Styled,
+    Table,
+    Text,
+    runs,
+)
 
+_FIGURE = re.compile(r"[-+<]?\d[\d,.]*%?(?: to [-+]?\d[\d,.]*)?")
+
+_Spread = Callable[[Link, int, Styled], list[str | Styled]]
+"""Gives a run that has no link, in the column given, that of the figure before it."""
 Stretch = tuple[int, int]
 Kind = tuple[tuple[str, ...], ...]
 """What some examples have in common: their values in each of a view's facets."""
@@ -137,7 +152,51 @@ def joined(
         taken.add(name)
         names |= dict.fromkeys((view.name, *view.aliases), name)
         own.append(replace(view, name=name, title=title))
-    return linked_blocks(blocks, names), own
+    return [_linked(block, names) for block in blocks], own
+
+
+def _linked(block: Block, views: Mapping[str, str]) -> Block:
+    """Point a block's links at the views as `views` renames them, and drop those to no view.
+
+    A figure without a link, such as an interval or a p-value, takes that of the figure before it
+    in its row or sentence.
+    """
+
+    def renamed(link: Link | None) -> Link | None:
+        return Link(views[link.view], link.facets) if link and link.view in views else None
+
+    def linked(parts: Sequence[Text], spreads: _Spread) -> list[Text]:
+        done: list[Text] = []
+        last: Link | None = None
+        for at, part in enumerate(parts):
+            own: list[str | Styled] = []
+            for run in runs(part):
+                if run.link:
+                    last = renamed(run.link)
+                    own.append(run._replace(link=last))
+                else:
+                    own += spreads(last, at, run) if last else [run]
+            done.append(own)
+        return done
+
+    def sentence(text: Text) -> Text:
+        return linked([text], lambda link, _, run: link.within(run))[0]
+
+    if isinstance(block, Table):
+        is_right = block.is_right
+
+        def cell(link: Link, column: int, run: Styled) -> list[str | Styled]:
+            return [link.on(run) if is_right(column) and _FIGURE.fullmatch(run.text) else run]
+
+        return replace(block, rows=[linked(row, cell) for row in block.rows])
+    if isinstance(block, Items):
+        return Items([*map(sentence, block.items)])
+    if isinstance(block, (Paragraph, Caption)):
+        return replace(block, text=sentence(block.text))
+    if isinstance(block, Choice):
+        options = {name: [_linked(x, views) for x in own] for name, own in block.options.items()}
+        block = replace(block, options=options)
+    return block if isinstance(block, Heading) else replace(block, link=renamed(block.link))
 
 
 def limited(views: Sequence[View], limit: int | None) -> list[View]:
@@ -167,8 +226,13 @@ def _limited(view: View, limit: int) -> View:
 
 def query_of(link: Link) -> list[tuple[str, str]]:
     """A link as the parameters of the page's address."""
-    wanted = ((key, printable(value)) for key, values in link.facets for value in values)
-    return [("view", link.view), *wanted]
+    wanted = ((key, [x] if isinstance(x, str) else x) for key, x in link.facets.items())
+    return [("view", link.view), *((key, printable(x)) for key, values in wanted for x in values)]
+
+
+def has_one_link(row: Sequence[Text]) -> bool:
+    """Whether all of a row's figures open the same examples, so that the whole row can."""
+    return len({str(query_of(run.link)) for cell in row for run in runs(cell) if run.link}) == 1
 
 
 class _Numbers(dict[Any, int]):
@@ -216,6 +280,7 @@ def _embedded(view: View, texts: _Numbers) -> dict[str, Any]:
         "name": view.name,
         "title": printable(view.title),
         "facets": [*map(_facet, view.facets)],
+        "scopeWords": [],
         "scope": view.scope and _facet(view.scope),
         "faults": view.faults,
         "opensWith": [*view.opens_with.items()],

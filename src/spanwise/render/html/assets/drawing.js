@@ -51,8 +51,8 @@ function foldsOf(characters, marks, found) {
 
 class Drawing {
   // Each mark is {side, pieces, label, tag, classes, isLoud}. `found` lists the stretches to
-  // highlight. All offsets count code points.
-  constructor(text, marks, found, mayFold) {
+  // highlight, and `differing` those in which two versions of a span differ. All offsets count code points.
+  constructor(text, marks, found, mayFold, differing = []) {
     const characters = Array.from(text);
     const folds = mayFold ? foldsOf(characters, marks, found) : [];
     const stretches = [...found, ...folds, ...marks.flatMap((mark) => mark.pieces)];
@@ -63,6 +63,7 @@ class Drawing {
     );
     const within = ([start, end]) => segments.slice(at.get(start), at.get(end));
     for (const segment of found.flatMap(within)) segment.classList.add("found");
+    for (const segment of differing.flatMap(within)) segment.classList.add("differs");
     this.marks = marks.map((mark) => {
       const pieces = mark.pieces.map(([start, end]) =>
         start < end ? within([start, end]) : [segments[at.get(start)]],

@@ -82,10 +82,26 @@ function goTo(section) {
     address.announce();
     if (!state && address.section) goToSection();
   });
-  addEventListener("DOMContentLoaded", goToSection);
+  const isFirstVisit = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+  if (isFirstVisit) addEventListener("DOMContentLoaded", goToSection);
+
+  // A point of a plot tells its figures under the plot, since a finger cannot hover.
+  document.addEventListener("click", ({ target }) => {
+    if (!target.matches(".curve circle")) return;
+    const plot = target.closest(".curve");
+    plot.querySelector(".tapped")?.classList.remove("tapped");
+    target.classList.add("tapped");
+    const readout = plot.querySelector(".readout");
+    readout.textContent = `${target.textContent}. `;
+    if (!target.dataset.show) return;
+    const link = Object.assign(document.createElement("button"), { className: "show", textContent: "Show the examples" });
+    link.dataset.show = target.dataset.show;
+    readout.append(link);
+  });
 
   for (const [index, choice] of document.querySelectorAll(".choice").entries()) {
     const [menu, key] = [choice.querySelector("select"), `choice${index || ""}`];
+    choice.dataset.key = key;
     menu.addEventListener("change", () => {
       const query = new URLSearchParams(address.query);
       query.set(key, menu.value);

@@ -1,5 +1,30 @@
 // How an example is drawn and put into words.
-const quoted = (string) => ["“", element("bdi", "", visible(string)), "”"];
+
+// A string in which the part that `other` does not share with it is marked.
+function against(string, other) {
+  const [own, theirs] = [Array.from(string), Array.from(other ?? string)];
+  let [head, tail] = [0, 0];
+  const most = Math.min(own.length, theirs.length);
+  while (head < most && own[head] === theirs[head]) head++;
+  while (tail < most - head && own.at(-1 - tail) === theirs.at(-1 - tail)) tail++;
+  const part = (from, to) => visible(own.slice(from, to).join(""));
+  const middle = part(head, own.length - tail);
+  const isMarked = middle && head + tail;
+  return element("bdi", "", part(0, head), isMarked ? element("span", "differs", middle) : middle, part(own.length - tail));
+}
+
+const quoted = (string, other) => ["“", against(string, other), "”"];
+
+// The stretches that some of an example's overlapping spans cover, and others do not.
+function differences({ marks }) {
+  const versions = Map.groupBy(marks.filter((mark) => mark.pieces.length), (mark) => mark.who);
+  const covers = [...versions.values()].map((own) => own.flatMap((mark) => mark.pieces));
+  const edges = [...new Set(covers.flat(2))].sort((a, b) => a - b);
+  const stretches = edges.slice(1).map((end, at) => [edges[at], end]);
+  const holders = ([start]) => covers.filter((own) => own.some(([a, b]) => a <= start && start < b)).length;
+  if (!stretches.some((each) => holders(each) > 1)) return [];
+  return stretches.filter((each) => holders(each) && holders(each) < covers.length);
+}
 
 function textOf(passage, mark) {
   if (!mark.pieces.length) return mark.text ?? "";
@@ -16,12 +41,14 @@ function ownVersion({ own }) {
 }
 
 // An example's spans as marks for a Drawing. Clicking any of their tags spells the example out.
-function marksOf(view, passage, example, isLoud) {
+function marksOf(selection, passage, example) {
+  const [{ view }, isLoud] = [selection, selection.isLoud(example)];
   const marks = example.marks.filter((mark) => mark.label !== null);
   const tags = marks.map((mark, at) => {
     const tag = element("button", "tag", element("bdi", "", mark.label));
     if (view.namesSides && mark.who !== "Gold") tag.prepend(element("bdi", "who", mark.who));
-    if (mark.note) tag.append(element("i", "", mark.note));
+    const isDropped = mark.side === "pred" && selection.isDropped(example);
+    if (mark.note) tag.append(element("i", "", mark.note, isDropped ? ", dropped" : ""));
     if (at < marks.length - 1) tag.tabIndex = -1;
     tag.title = describe(passage, example)
       .map((line) => line.textContent)
@@ -63,7 +90,9 @@ function closeDetail() {
 }
 
 function describe(passage, example) {
+  const stringOf = (mark) => (mark.side === "pred" && mark.own) || textOf(passage, mark);
   const lines = example.marks.map((mark) => {
+    const other = example.marks.find((each) => each.label !== null && each.side !== mark.side);
     const who = [element("bdi", "", mark.who), ": "];
     if (mark.label === null) {
       const read = mark.side === "pred" ? example.marks[0].own : undefined;
@@ -71,15 +100,16 @@ function describe(passage, example) {
       const rest = read ? ["has ", ...quoted(read)] : ["lacks this"];
       return element("span", "", ...who, "nothing, and its text ", ...rest);
     }
-    const string = (mark.side === "pred" && mark.own) || textOf(passage, mark);
+    const string = stringOf(mark);
     const hasString = string && (passage.hasText || !mark.pieces.length);
     const place = mark.place.map(([start, end]) => `${start}:${end}`).join(" and ");
     const unit = passage.unit === "token" ? "tokens" : "characters";
     const where = place ? `, ${unit} ${place}` : ", with no place in the text";
     const score = mark.score === undefined ? "" : `, score ${Number(mark.score.toPrecision(4))}`;
+    const value = mark.value ? [", as ", against(mark.value, other?.value)] : [];
     const remark = mark.remark ? [", ", element("bdi", "", visible(mark.remark))] : [];
-    const named = [element("bdi", "", mark.label), ...(hasString ? [" ", ...quoted(string)] : [])];
-    return element("span", "", ...who, ...named, where + score, ...remark);
+    const named = [element("bdi", "", mark.label), ...(hasString ? [" ", ...quoted(string, other && stringOf(other))] : [])];
+    return element("span", "", ...who, ...named, where + score, ...value, ...remark);
   });
   return [element("b", "", example.title), ...lines];
 }
@@ -87,12 +117,11 @@ function describe(passage, example) {
 // A passage with its examples, of which those that the selection asks for stand out.
 function drawPassage(passage, selection) {
   const { view, search, wantsAll, scopes } = selection;
-  const marks = passage.examples.flatMap((example) =>
-    marksOf(view, passage, example, selection.isLoud(example)),
-  );
+  const marks = passage.examples.flatMap((example) => marksOf(selection, passage, example));
+  const differing = passage.examples.filter((each) => selection.isLoud(each)).flatMap(differences);
   const placed = marks.filter((mark) => mark.pieces.length);
   const found = search?.stretches(passage) ?? [];
-  const drawing = new Drawing(passage.text, placed, found, search !== null || !wantsAll);
+  const drawing = new Drawing(passage.text, placed, found, search !== null || !wantsAll, differing);
   drawing.text.classList.toggle("stand-in", !passage.hasText);
   drawing.text.classList.toggle("cut-before", Boolean(passage.cut[0]));
   drawing.text.classList.toggle("cut-after", Boolean(passage.cut[1]));

@@ -16,11 +16,13 @@ class Query {
       .split(/\s+/)
       .map((word) => Array.from(word, spelt).join(isCut(word) ? "\\s*" : ""))
       .join(UNSPACED.test(typed) ? "\\s*" : "\\s+");
+    this.typed = typed.toLowerCase();
     this.pattern = new RegExp(source, "giu");
   }
 
   isIn(passage) {
-    const strays = passage.examples.flatMap(({ marks }) => marks.map((mark) => mark.text));
+    const strays = passage.examples.flatMap(({ marks }) => marks.flatMap((mark) => [mark.text, mark.value]));
+    if (this.typed === `document ${passage.name}`.toLowerCase()) return true;
     const texts = [passage.hasText && passage.text, passage.name, passage.own?.join(""), ...strays];
     return texts.some((text) => text && text.search(this.pattern) >= 0);
   }

@@ -3,6 +3,7 @@
   const PAGE = 25;
   const PAGE_EXAMPLES = 200;
   const FAULT_KEYS = ["lowers", "cause", "detail", "strict", "entity", "threshold", "counts", "candidates"];
+  const SHOWN = "shown";
   const PRINT_WIDTH = "640px";
   const byId = (id) => document.getElementById(id);
   const [list, search] = ["passages", "search"].map(byId);
@@ -20,22 +21,34 @@
   let drawings = [];
   let cameFrom = null;
 
-  function open(filter, isStep = true) {
-    const choices = [...address.query].filter(isChoice);
-    address.set("documents", new URLSearchParams([...filter, ...choices]), isStep);
+  // The menu among the figures that offers the same pairs as a view, if there is one.
+  const choiceOf = (name) => [...document.querySelectorAll(".choice")].find((each) => each.dataset.view === name);
+
+  // What a view shows before anything is chosen in it.
+  function openingOf(own) {
+    const chosen = choiceOf(own.name)?.querySelector("select").value;
+    return own.opening.map(([key, value]) => [key, key === own.scope?.key ? (chosen ?? value) : value]);
+  }
+
+  function open(filter, isStep = true, section = "documents") {
+    const next = new URLSearchParams([...filter, ...[...address.query].filter(isChoice)]);
+    const own = viewOf(next.get("view"));
+    const choice = choiceOf(own.name);
+    if (choice && next.has(own.scope.key)) next.set(choice.dataset.key, next.get(own.scope.key));
+    address.set(section, next, isStep);
   }
 
   // The same filter, but with these values for some keys.
-  function change(values, isStep = true) {
+  function change(values, isStep = true, section = undefined) {
     const kept = [...query].filter(([key]) => !Object.hasOwn(values, key));
     const added = Object.entries(values).flatMap(([key, some]) => some.map((each) => [key, each]));
-    open([...kept, ...added], isStep);
+    open([...kept, ...added], isStep, section);
   }
 
   function refresh() {
     const wanted = viewOf(address.query.get("view"));
-    const filter = [...address.query].filter((each) => !isChoice(each));
-    const next = new URLSearchParams(address.query.get("view") === wanted.name ? filter : wanted.opening);
+    const filter = [...address.query].filter((each) => !isChoice(each) && each[0] !== SHOWN);
+    const next = new URLSearchParams(address.query.get("view") === wanted.name ? filter : openingOf(wanted));
     if (String(next) === String(query)) return;
     query = next;
     if (wanted !== view) buildControls((view = wanted));
@@ -44,7 +57,7 @@
     showStatus();
     drawings = [];
     list.replaceChildren();
-    showMore();
+    showMore(Number(address.query.get(SHOWN)) || undefined);
   }
 
   function showStatus() {
@@ -56,7 +69,7 @@
     const areFaults = shownKinds.every(({ outcome }) => view.faults.includes(outcome));
     const noun = areFaults && !selection.wantsAll ? view.noun : "example";
     const [held, all] = groupSize === null ? [hits, total] : [documents, groupSize];
-    let said = groupSize === null ? `${counted(hits, noun)} in ${places(documents)}.` : `${places(documents)}.`;
+    let said = groupSize === null ? `${counted(hits, noun)} in ${places(documents)}.` : `${places(documents)}, with ${counted(hits, noun)}.`;
     if (!passages.length) said = all ? "The sample has none of these." : "Nothing here matches.";
     if (selection.search && found.length && !passages.length) {
       said = `The filters hide ${places(documentsOf(found))} with this text.`;
@@ -79,10 +92,6 @@
   const nameOf = (facet, value) => facet.names.get(value) ?? value;
 
   function buildControls() {
-    for (const [at, key] of document.querySelectorAll("#documents .key span").entries()) {
-      key.textContent = view.key[at];
-      key.hidden = !view.key[at];
-    }
     for (const [at, tab] of [...byId("views").children].entries()) {
       tab.setAttribute("aria-pressed", data.views[at].name === view.name);
     }
@@ -91,14 +100,14 @@
     const isMixed = faults.length < values.length;
     const chips = [
       ...(faults.length > 1 ? [[`All ${noun}s`, faults]] : []),
-      ...values.map((value) => [nameOf(lead, value), [value]]),
+      ...values.map((value) => [null, [value]]),
       ...(isMixed ? [["Everything", []]] : []),
     ];
     byId("outcomes").setAttribute("aria-label", lead.title);
     byId("outcomes").replaceChildren(
       ...chips.map(([name, own]) => {
-        const choose = () => change({ [lead.key]: own, cause: [] });
-        return Object.assign(button("chip", choose, `${name} `, element("span")), { own });
+        const choose = () => change({ [lead.key]: own });
+        return Object.assign(button("chip", choose, element("bdi"), " ", element("span")), { own, words: name });
       }),
     );
     byId("menus").replaceChildren(
@@ -129,10 +138,16 @@
 
   function showControls() {
     const { outcomes, byOutcome } = selection;
+    const { key, names } = view.wordsFor(selection.scopes);
+    for (const [at, each] of document.querySelectorAll("#documents .key span").entries()) {
+      Object.assign(each, { textContent: key[at], hidden: !key[at] });
+    }
+    // A button changes nothing but the outcome, so its count is that of the selection that it opens.
     const chips = [...byId("outcomes").children];
     const same = chips.find(({ own }) => String(own.toSorted()) === String(outcomes.toSorted()));
     for (const chip of chips) {
-      const { own } = chip;
+      const { own, words } = chip;
+      chip.firstElementChild.textContent = words ?? names.get(own[0]) ?? own[0];
       chip.setAttribute("aria-pressed", same ? chip === same : own.length === 1 && outcomes.includes(own[0]));
       const count = sum(byOutcome.filter(({ outcome }) => !own.length || own.includes(outcome)));
       chip.lastElementChild.textContent = format(count);
@@ -157,17 +172,18 @@
           change({ [facet.key]: [] });
           search.focus({ preventScroll: true });
         };
-        const chip = button("chip", remove, element("bdi", "", `${facet.title}: ${names.join(" or ")}`), " ×");
+        const phrase = facet.title.includes("{}") ? facet.title : `${facet.title}: {}`;
+        const chip = button("chip", remove, element("bdi", "", phrase.replace("{}", () => names.join(" or "))), " ×");
         chip.title = "Remove this filter";
         return chip;
       }),
     );
   }
 
-  // Returns the first of the new passages.
-  function showMore() {
-    let room = PAGE_EXAMPLES;
-    const next = selection.passages.slice(drawings.length, drawings.length + PAGE).filter((each) => {
+  // Draws the next page of passages, or `count` of them. Returns the first of the new ones.
+  function showMore(count) {
+    let room = count ? Infinity : PAGE_EXAMPLES;
+    const next = selection.passages.slice(drawings.length, drawings.length + (count ?? PAGE)).filter((each) => {
       const hasRoom = room > 0;
       room -= each.examples.length;
       return hasRoom;
@@ -177,7 +193,7 @@
     drawings.push(...fresh.map((each) => each.drawing));
     Drawing.layOut(fresh.map((each) => each.drawing));
     const rest = selection.passages.length - drawings.length;
-    byId("more").hidden = !rest;
+    byId("longer").hidden = !rest;
     byId("more").textContent = `Show more (${format(rest)} left)`;
     return fresh[0]?.node;
   }
@@ -197,8 +213,10 @@
     if (!figure) return;
     cameFrom = figure;
     byId("back").hidden = false;
-    open(filterOf(figure));
-    goTo(byId("documents"));
+    // A point of a plot first tells its figures, where it is.
+    const isPoint = figure.matches("circle");
+    open(filterOf(figure), true, isPoint ? figure.closest("section").id : undefined);
+    if (!isPoint) goTo(byId("documents"));
   });
   document.addEventListener("keydown", ({ key }) => key === "Escape" && closeDetail());
   // Typing is one step in the history, however many letters it takes.
@@ -206,12 +224,23 @@
     const isStep = !query.has("search") || !search.value;
     change({ search: search.value ? [search.value] : [] }, isStep);
   });
-  byId("reset").addEventListener("click", () => open(view.opening));
-  byId("more").addEventListener("click", () => {
-    const first = showMore();
-    first.tabIndex = -1;
-    first.focus({ preventScroll: true });
-  });
+  byId("reset").addEventListener("click", () => open(openingOf(view)));
+  // The address keeps the list's length, so that a reload finds the same place.
+  for (const [id, count] of [["more"], ["all", Infinity]]) {
+    byId(id).addEventListener("click", () => {
+      const first = showMore(count);
+      const longer = new URLSearchParams(address.query);
+      longer.set(SHOWN, drawings.length);
+      address.set("documents", longer, false);
+      first.tabIndex = -1;
+      first.focus({ preventScroll: true });
+    });
+  }
+  for (const choice of document.querySelectorAll(".choice[data-view]")) {
+    choice.querySelector("select").addEventListener("change", ({ target }) => {
+      if (view.name === choice.dataset.view) change({ [view.scope.key]: [target.value] }, false, address.section);
+    });
+  }
   byId("back").addEventListener("click", () => {
     const section = cameFrom.closest("section");
     address.set(section.id, address.query);
@@ -220,7 +249,7 @@
   });
   byId("views").hidden = data.views.length < 2;
   byId("views").append(
-    ...data.views.map(({ name, title }) => button("", () => open(viewOf(name).opening), title)),
+    ...data.views.map(({ name, title }) => button("", () => open(openingOf(viewOf(name))), title)),
   );
 
   byId("browser").hidden = false;

@@ -5,9 +5,10 @@ const sum = (some) => some.reduce((total, each) => total + each.count, 0);
 const documentsOf = (passages) =>
   new Set(passages.map((each) => `${each.document} ${each.scope}`)).size;
 
+// `range` is two numbers, or a word that stands for itself.
 function isInRange(number, range) {
   const [above, upTo] = range.split(" ").map(Number);
-  return above < Number(number) && Number(number) <= upTo;
+  return number === range || (above < Number(number) && Number(number) <= upTo);
 }
 
 class View {
@@ -69,6 +70,12 @@ class View {
     ];
   }
 
+  // The key, and the names of the buttons. With one system or pair chosen, they can name it.
+  wordsFor(scopes) {
+    const own = scopes.length === 1 && this.scopeWords.find(([scope]) => scope === scopes[0]);
+    return own ? { key: own[1], names: new Map(own[2]) } : { key: this.key, names: this.lead.names };
+  }
+
   // The values that a menu offers: those that are named, in their order, and then the rest.
   valuesOf(facet) {
     const at = this.facets.indexOf(facet);
@@ -83,6 +90,7 @@ class Selection {
     this.search = Query.of(query.get("search") ?? "");
     this.outcomes = query.getAll(view.lead.key);
     this.scopes = view.scope ? query.getAll(view.scope.key) : [];
+    this.threshold = query.get("threshold") ?? "chosen";
     this.group = view.groups.length ? query.get(GROUP) : null;
     this.narrowings = view.facets
       .map((facet, at) => ({ facet, at, wanted: query.getAll(facet.key) }))
@@ -126,6 +134,12 @@ class Selection {
 
   hasOutcome({ outcome }) {
     return !this.outcomes.length || this.outcomes.includes(outcome);
+  }
+
+  // Whether the threshold that is looked at drops the example's prediction.
+  isDropped({ kind }) {
+    const at = this.view.facets.findIndex(({ key }) => key === "dropped");
+    return at >= 0 && kind.values[at].some((range) => isInRange(this.threshold, range));
   }
 
   isLoud({ kind }) {
