@@ -7,6 +7,8 @@ from pytest import approx
 from seqeval.metrics import classification_report
 
 import spanwise
+from spanwise.core.messages import how_many, plural
+from spanwise.core.notices import merge_notices
 
 from helpers import TEN_GOLD, TEN_PRED, doc, notices, strict_counts, tags
 
@@ -177,3 +179,11 @@ def test_bad_options_say_what_is_expected():
         spanwise.evaluate([], [], repair="fix")
     with pytest.raises(TypeError, match="did you mean 'labels'"):
         spanwise.evaluate([], [], lables=["A"])
+
+
+def test_a_notice_is_a_sentence_that_agrees_with_its_count():
+    summary = f"Gold has {how_many('odd span')}, so {plural('it is', 'they are')} left out."
+    one = spanwise.Notice("odd", 1, summary, "Mend gold.", "line 3")
+    assert one.message == "Gold has 1 odd span, so it is left out (first: line 3). Mend gold."
+    [merged] = merge_notices([one] * 1200)
+    assert merged.message.startswith("Gold has 1,200 odd spans, so they are left out (first")

@@ -1,6 +1,6 @@
 """Messages made of parts, so that nothing has to parse or reword English.
 
-Messages are written as f-strings. `quote`, `place` and `wording` return one part each, wrapped in
+Messages are written as f-strings. `quote`, `place`, `wording` and `how_many` each return a part in
 Unicode noncharacters, and `Message` takes the finished string apart again. `InputError` and
 `Notice` do that for you; call `Message` yourself before such a string goes anywhere else.
 """
@@ -70,8 +70,19 @@ class Wording:
         return self.scoring
 
 
-Part = str | Quote | Place | Wording
-_KINDS = {kind.__name__: kind for kind in (Quote, Place, Wording)}
+@dataclass(frozen=True)
+class Plural:
+    """Words of our own that depend on a notice's count, for which # stands in them."""
+
+    one: str
+    many: str
+
+    def __str__(self) -> str:
+        return self.many
+
+
+Part = str | Quote | Place | Wording | Plural
+_KINDS = {kind.__name__: kind for kind in (Quote, Place, Wording, Plural)}
 
 
 class Message(str):
@@ -99,6 +110,12 @@ class Message(str):
     def with_parts(self, change: Callable[[Part], Part]) -> Message:
         return Message("".join(_wrapped(change(part)) for part in self.parts))
 
+    def with_count(self, count: int) -> Message:
+        def spelt(words: Plural) -> str:
+            return (words.one if count == 1 else words.many).replace("#", f"{count:,}")
+
+        return self.with_parts(lambda part: spelt(part) if isinstance(part, Plural) else part)
+
     def in_voice(self, voice: Voice) -> Message:
         return self.with_parts(lambda p: getattr(p, voice) if isinstance(p, Wording) else p)
 
@@ -121,6 +138,16 @@ def wording(scoring: str, *, alone: str | None = None, annotators: str | None = 
     """Words for a message, with what to say instead where there is no gold and no prediction."""
     others = (scoring if each is None else each for each in (alone, annotators))
     return _wrapped(Wording(scoring, *others))
+
+
+def how_many(one: str, many: str | None = None) -> str:
+    """A notice's count and the words after it, as in `how_many("span is", "spans are")`."""
+    return plural(f"# {one}", f"# {many or one + 's'}")
+
+
+def plural(one: str, many: str) -> str:
+    """Words that agree with a notice's count, as in `plural("it", "they")`."""
+    return _wrapped(Plural(one, many))
 
 
 def _wrapped(part: Part) -> str:

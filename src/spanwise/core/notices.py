@@ -28,7 +28,7 @@ class Notice:
     code: str
     count: int
     summary: str
-    """What is counted. It holds no count, so that the notices of two batches merge."""
+    """A sentence, with `how_many` in place of the count so that the notices of batches merge."""
     advice: str = ""
     example: str = ""
     of_absence: bool = False
@@ -65,8 +65,17 @@ class Notice:
 
     @property
     def message(self) -> str:
-        example = f" (first: {self.example})" if self.example else ""
-        return f"{self.summary}: {self.count:,}{example}. {self.advice}".rstrip()
+        return f"{self._statement}. {Message(self.advice).with_count(self.count)}".rstrip()
+
+    @property
+    def _statement(self) -> Message:
+        """The summary with its count and example, and no full stop."""
+        summary = Message(self.summary).with_count(self.count).wrapped
+        # A summary that is no sentence has its count after it.
+        summary = summary[:-1] if summary.endswith(".") else f"{summary}: {self.count:,}"
+        return Message(
+            summary + (f" (first: {Message(self.example).wrapped})" if self.example else "")
+        )
 
     def __str__(self) -> str:
         return self.message
@@ -83,10 +92,9 @@ class Notice:
         return replace(self, summary=f"{printable(name)}: {Message(self.summary).wrapped}")
 
     def as_error(self, remedy: str | None = None) -> InputError:
-        """For where what was noticed cannot be let pass."""
-        cause = f"{Message(self.summary).wrapped}: {self.count:,}"
-        cause += f" (first: {Message(self.example).wrapped})" if self.example else ""
-        return InputError(cause, self.advice if remedy is None else remedy)
+        """The notice as an error, for a run that cannot let it pass."""
+        advice = Message(self.advice).with_count(self.count)
+        return InputError(self._statement, advice if remedy is None else remedy)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
-# Control codes, line separators, direction overrides and lone surrogates.
+_ACCENTS = re.compile("[\u0300-\u036f]")
 # Python refuses to convert very long runs of digits; no file name is long enough to be cut.
 _DIGITS = re.compile(r"([0-9]{1,255})")
+# Control codes, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 SPACED_LETTER = r"[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\ud7af]"
 """A letter or digit, but not of a script that is written without spaces."""
@@ -24,6 +26,17 @@ def printable(text: str) -> str:
 def squeezed(text: str) -> str:
     """The text without any whitespace."""
     return "".join(text.split())
+
+
+def without_accents(text: str, form: Literal["NFD", "NFKD"] = "NFD") -> str:
+    """The text decomposed, less its accents. Marks that spell, as Hindi's vowel signs do, stay."""
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize(form, text))
+
+
+def base_character(character: str) -> str:
+    """A character less its accents and width, where that is still one character."""
+    parts = unicodedata.normalize("NFKD", character)
+    return parts[0] if all(map(unicodedata.combining, parts[1:])) else character
 
 
 def mask(text: str) -> str:
@@ -52,3 +65,11 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     shown = [printable(str(name)) for name in names]
     rest = f" and {len(shown) - most} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def in_prose(names: Iterable[object], most: int = 8) -> str:
+    """`listing` for a sentence, with "and" before the last name."""
+    *others, last = [*names] or [""]
+    if not others or len(others) >= most:
+        return listing([*others, last], most)
+    return f"{listing(others, most)} and {listing([last])}"
