@@ -67,8 +67,6 @@ class Survivors:
         """Whether the output has words of its own in that place, or has changed their order."""
         self.is_rewrite = np.zeros(len(output.words), bool)
         """For each word of the outputs, whether it is in such a place."""
-        self.is_piece = np.zeros(len(output.words), bool)
-        """Whether it was taken for a piece of a longer word, with no mask to show the cut."""
 
         after = np.flatnonzero(np.diff(x + y, prepend=-2) > 2)
         columns = (np.append(0, x + 1)[after], x[after], np.append(0, y + 1)[after], y[after])
@@ -183,10 +181,9 @@ class _Gap:
             found.is_rewrite[written.start : written.stop] = True
             return not has_mask and all(output.symbols[at] in self._words for at in pieces)
         self._show([*(each for each, _ in possible), *joins])
-        for at, (_, *masks) in pieces.items():
-            found.is_piece[at] = not any(masks) and output.symbols[at] not in self._words
         for at, (_, only) in zip(order, possible, strict=True):
-            if only and not found.is_piece[at]:  # Such a piece may be a surrogate.
+            # A piece of a word with no mask beside it may be a surrogate.
+            if only and (output.symbols[at] in self._words or any(pieces[at][1:])):
                 found.certain[slice(*only)] = True
         return not has_mask
 

@@ -195,7 +195,7 @@ class Traces:
         """
         found, original, output = self._found, self._original, self._found.output.ink
         shows = np.zeros(len(original), bool)
-        if not (found.is_rewrite | found.is_piece).any():
+        if not found.is_rewrite.any():
             return shows
         marked = Characters(output)
         first, stop = self._between(found.pairs)
@@ -217,8 +217,7 @@ class Traces:
         )
         start, end = original.edges[words], original.edges[words + 1]
         is_moved = is_gained(start, end)
-        is_piece = np.isin(_keys(original, words), _keys(output, np.flatnonzero(found.is_piece)))
-        is_whole = np.bincount(secret, ~(is_moved | is_piece), len(self._first)) == 0
+        is_whole = np.bincount(secret, ~is_moved, len(self._first)) == 0
         is_whole |= is_gained(self._start, self._end)
         # Initials and short numbers recur by chance, but any character of Chinese is a word.
         least = np.where(self._old.are(_DIGIT)[start], BEYOND_CHANCE, 1 + original.is_letter[start])
@@ -240,11 +239,6 @@ def _equal_pairs(keys: Ints, cut: int) -> tuple[Ints, Ints]:
     left, right = np.repeat(np.arange(cut), high - low), order[ranges(low, high - low)]
     along = np.argsort(left - right, kind="stable")
     return left[along], right[along]
-
-
-def _keys(ink: Ink, words: Ints) -> Ints:
-    """For each word, a number that stands for its document and its spelling."""
-    return owners(ink.bounds, ink.edges[words]) << 32 | ink.words[words]
 
 
 def _spellings(ink: Ink, characters: Characters, start: Ints, end: Ints) -> Ints:
