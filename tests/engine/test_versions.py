@@ -1,5 +1,6 @@
 """Gold with optional spans and alternatives."""
 
+import csv
 import json
 import random
 
@@ -8,7 +9,7 @@ import pytest
 import spanwise
 from spanwise import InputError
 
-from helpers import notices
+from helpers import notices, run, write_jsonl
 
 TEXT = "Dr Ivo Brandt, Mayor of Tarn, left on Monday."
 
@@ -246,3 +247,32 @@ def test_gold_without_them_is_not_touched():
     assert with_versions(gold) is gold
     after = choose_versions(gold, pred, Options())
     assert after[0] is gold and after[1] is pred
+
+
+def judged_both(tmp_path, gold, pred):
+    """A file of verdicts that says `both` of every item."""
+    path = tmp_path / "verdicts.csv"
+    assert run("review", gold, pred, "--sample", "99", "-o", path).status == 0
+    rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(row | {"verdict": "both"} for row in rows)
+    return path
+
+
+def test_a_near_miss_that_was_accepted_once_is_right_from_then_on(tmp_path):
+    first = docs(span("Dr Ivo Brandt"), span("Tarn", "LOC"), span("Monday", "DATE"))
+    gold = write_jsonl(tmp_path / "gold0.jsonl", first)
+    models = [
+        docs(span("Ivo Brandt"), span("Tarn", "ORG"), span("Mayor", "JOB")),
+        docs(span("Ivo Brandt,"), span("Tarn", "LOC")),
+    ]
+    for turn, model in enumerate(models, 1):
+        pred = write_jsonl(tmp_path / "pred.jsonl", model)
+        verdicts = judged_both(tmp_path, gold, pred)
+        lossy = spanwise.convert(gold, tmp_path / "gold.conll", verdicts=verdicts, lossy=True)
+        written = spanwise.convert(gold, tmp_path / f"gold{turn}.jsonl", verdicts=verdicts)
+        assert notices(lossy)["both_not_written"] == notices(written)["both_written"]
+        gold = written.path
+    assert [counts(gold, each) for each in (first, *models)] == [(2, 0, 0)] * 3

@@ -36,6 +36,10 @@ class Target:
     has_tags: bool = False
     is_folder: bool = False
 
+    @property
+    def holds_alternatives(self) -> bool:
+        return not self.noun or self.writer == "docbin.write"
+
 
 _TAGS = partial(Target, writer="columns.write", noun="a column of tags", has_tags=True)
 TARGETS = {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spanwise.align.label_advice import respelling_notice
 from spanwise.core.alternatives import Part
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, OptionError, errors_in_voice
@@ -23,7 +24,15 @@ from spanwise.core.signature import sign
 from spanwise.core.spans import Spans
 from spanwise.formats.load import load
 from spanwise.formats.writers.losses import without_relations
-from spanwise.formats.writers.targets import require_texts, scheme_for, suffix_of, target_for, write
+from spanwise.formats.writers.targets import (
+    TARGETS,
+    require_texts,
+    scheme_for,
+    suffix_of,
+    target_for,
+    write,
+)
+from spanwise.measures.convert.allowances import on_own_spans, with_both_allowed
 from spanwise.measures.convert.perturb import perturb as roughen
 from spanwise.measures.convert.perturb import perturbations
 from spanwise.measures.verdicts.corrections import Corrected, GoldChange, change_blocks
@@ -121,8 +130,14 @@ def convert(
             raise InputError("there is no document to write", "Check the input.")
         corpus = _with_conventions(corpus, plan)
         if verdicts is not None:
-            corrected = Corrected.of_input(as_read, corpus, read_verdicts(verdicts))
-            corpus = corrected.corpus
+            # The review saw each label under one spelling.
+            spellings = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
+            corpus = labels.respelt(corpus, spellings.respellings()).noting(
+                respelling_notice(spellings)
+            )
+            judged = on_own_spans(read_verdicts(verdicts), corpus)
+            corrected = Corrected.of_input(as_read, corpus, judged)
+            corpus = with_both_allowed(corrected.corpus, judged, TARGETS[format].holds_alternatives)
         if kinds or written_scheme is None:
             corpus = as_text(corpus)
         if kinds:

@@ -105,7 +105,7 @@ class Corrected:
         self._edits = [
             edit for doc in sorted(by_document) for edit in self._of(doc, by_document[doc], flat)
         ]
-        self._added = _spans_of(self._locator, [(e.doc, m) for e in self._edits for m in e.added])
+        self._added = spans_of(self._locator, [(e.doc, m) for e in self._edits for m in e.added])
         kept = np.delete(np.arange(len(gold.spans)), [r for e in self._edits for r in e.removed])
         spans = Spans.concat([gold.spans.take(kept), self._with_attributes()]).sorted()
         notices = [
@@ -234,7 +234,7 @@ def _clashing(verdicts: Sequence[Verdict], present: set[Mark]) -> set[str]:
         clashing |= found
 
 
-def _spans_of(locator: Locator, marks: Sequence[tuple[int, Mark]]) -> Spans:
+def spans_of(locator: Locator, marks: Sequence[tuple[int, Mark]]) -> Spans:
     """Marks, each with its document, as spans of the locator's corpus."""
     pieces = [locator.pieces(doc, mark) for doc, mark in marks]
     fragments = [each if len(each) > 1 else None for each in pieces]
