@@ -58,7 +58,7 @@ def test_words_that_became_dates(workbook):
 
 
 def test_limits(workbook, monkeypatch):
-    monkeypatch.setattr("spanwise.formats.columns.workbook.UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("spanwise.formats.tables.workbook.UNPACKED_BYTES", 2**20)
     with pytest.raises(InputError, match="unpacked, this workbook is longer than 1 MB"):
         spanwise.read(workbook(tags=[[f"{n}" + "a" * 30_000, "O"] for n in range(40)]))
     with pytest.raises(InputError, match="with its empty cells, this sheet is longer than 1 MB"):

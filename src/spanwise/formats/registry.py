@@ -14,6 +14,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.plugins import installed
 from spanwise.formats.markup import detect
 from spanwise.formats.source import Source
+from spanwise.formats.tables.workbook import is_workbook
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,6 @@ def _has_line(pattern: str) -> Callable[[Source], object]:
     )
 
 
-def _is_workbook(source: Source) -> bool:
-    is_zip = source.head.startswith(b"PK\x03\x04")
-    return is_zip and (source.suffix in (".xlsx", ".xlsm") or b"xl/work" in source.head)
-
-
 def _is_brat(source: Source) -> object:
     if source.suffix == ".ann" or (source.suffix == ".txt" and source.beside(".ann")):
         return True
@@ -82,7 +78,7 @@ def _is_json(source: Source) -> object:
 _FORMATS: dict[tuple[str, ...], Format] = {
     ("parquet",): _built_in("records.parquet", lambda file: file.head.startswith(b"PAR1"), True),
     ("docbin",): _built_in("objects.spacy_docs", lambda file: file.head.startswith(b"\x78\x9c")),
-    ("xlsx",): _built_in("columns.workbook", _is_workbook, True),
+    ("xlsx",): _built_in("sheet_reader", is_workbook, True),
     ("nametag",): _built_in("columns.nametag_xml", _has_line(r"<sentence>(<ne [^<]*)*<token>")),
     ("brat",): _built_in("standoff.brat", _is_brat),
     ("webanno",): _built_in("standoff.webanno", _has_line(r"#FORMAT=WebAnno")),
@@ -96,7 +92,7 @@ _FORMATS: dict[tuple[str, ...], Format] = {
     ("redacted",): _built_in("redacted", lambda file: False),
 }
 _COLUMN_NAMES = ("columns", "conll", "conllu", "csv", "tsv", "lines", "neleval")
-_COLUMNS = _built_in("columns.reader", lambda file: True, True)
+_COLUMNS = _built_in("sheet_reader", lambda file: True, True)
 
 # After a quotation mark, it may lie in a cell of a CSV file.
 _FENCE = re.compile(r'[^"]{0,300}?^```\w*(?=\r?$)', re.M)
@@ -115,7 +111,7 @@ def format_of(source: Source, stated: str | None) -> Format:
     # Fields may lie in JSON, CSV, Parquet or a workbook, whose readers each look at the option.
     if stated is not None and stated.lower() != "fields":
         return _named(stated)
-    refusal = None if _is_workbook(source) else _refusal(source)
+    refusal = None if is_workbook(source) else _refusal(source)
     for own in _FORMATS.values() if refusal is None else ():
         if own.matches(source):
             return own

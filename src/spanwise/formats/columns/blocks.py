@@ -22,10 +22,12 @@ from spanwise.core.tokens import PackedWords, Tokens
 from spanwise.formats.columns import conllu
 from spanwise.formats.columns.fields import Fields, code_words, find_fields
 from spanwise.formats.columns.layout import Layout, detect_layout
-from spanwise.formats.columns.separators import are_levels, as_tabs, separator_name, split
+from spanwise.formats.columns.separators import are_levels, as_tabs, split
+from spanwise.formats.columns.token_tables import Lines, PackedRows, as_in_table
 from spanwise.formats.kb_column import with_kb_ids
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source, count_byte
+from spanwise.formats.tables.delimited import separator_name
 from spanwise.formats.tag_columns import TAGS_IN
 from spanwise.formats.vocabulary import named
 from spanwise.tags.brackets import bracketed_spans, numbered_spans
@@ -49,7 +51,7 @@ _AIDA = re.compile(rb"-DOCSTART- \(.*\n(?:[^\t\n]*\n)*[^\t\n]+\tB\t[^\t\n]+\t")
 _UNTAGGED = re.compile(rb"(?m)^(?!-DOCSTART-)([^\t\n]+)$")
 
 
-def _opening(source: Source) -> bytes:
+def _opening(source: Lines) -> bytes:
     """Enough of the file to judge it by, though a block may hold only a few long lines."""
     blocks, lines = [], 0
     for _, block in source.blocks():
@@ -61,7 +63,7 @@ def _opening(source: Source) -> bytes:
 
 
 class ColumnFile:
-    def __init__(self, source: Source, options: Sequence[ReadOptions]) -> None:
+    def __init__(self, source: Lines, options: Sequence[ReadOptions]) -> None:
         self.source = source
         opening = _opening(source)
         self._is_aida = bool(_AIDA.match(opening))
@@ -79,7 +81,7 @@ class ColumnFile:
             if line < layout.first_line:
                 skipped = min(layout.first_line - line, data.count(b"\n"))
                 line, data = line + skipped, data.split(b"\n", skipped)[-1] or b"\n"
-            if layout.separator is not None:
+            if layout.separator is not None and isinstance(self.source, Source):
                 data = as_tabs(self._tagged(data), layout.separator, layout.width, layout.token)
             if is_conllu:
                 data = conllu.only_words(data, layout.attributes)
@@ -105,7 +107,8 @@ class ColumnFile:
                     "the sentence that starts here",
                     "Put a blank line after each sentence.",
                 )
-                raise self.source.too_long(what, DOCUMENT_BYTES, remedy, first_line)
+                cause = f"{what} is longer than {DOCUMENT_BYTES >> 20} MB"
+                raise InputError(cause, remedy, self.source.where(first_line))
 
     def _last_start(self, block: bytes) -> int:
         """Where the last sentence of the block is sure to start; 0 if nothing shows it."""
@@ -138,7 +141,7 @@ class ColumnFile:
 
 class Block:
     def __init__(
-        self, fields: Fields, layout: Layout, source: Source, first_line: int, carried: _Carried
+        self, fields: Fields, layout: Layout, source: Lines, first_line: int, carried: _Carried
     ) -> None:
         self._fields, self._layout, self._carried = fields, layout, carried
         lines = fields.token_lines + first_line
@@ -150,17 +153,22 @@ class Block:
             Spans.empty(),
             "token",
             Tokens(bounds, words, line=lines),
-            files=[source.name] * size,
+            files=[source.name or ""] * size,
             lines=lines[bounds[:-1]].tolist(),
             format="conllu" if layout.attributes else "columns",
             **_ids_and_meta(fields, layout, bounds, carried),
         )
         summary = "Rows of markup, such as <BODY>, which have no tag and are no tokens"
         first = source.where(*[first_line + line for line in fields.markup[:1]])
-        self.notices = (
-            _scattered_notice(self._untagged, layout),
+        self.notices = [
+            _scattered_notice(self._untagged, layout, source),
             Notice("markup_rows", len(fields.markup), summary, "", first),
-        )
+        ]
+        if isinstance(source, PackedRows) and source.table is not None:
+            columns = layout.token, layout.sentence, layout.document
+            placed = as_in_table(self._untagged, source.table, *columns)
+            self._untagged = replace(placed, notices=())
+            self.notices += placed.notices
         carried.sentences += size
         self._where = token_locator(self._untagged)
 
@@ -323,13 +331,14 @@ def _ids_and_meta(
     return {name: values for name, values in lists.items() if any(values)}
 
 
-def _scattered_notice(corpus: Corpus, layout: Layout) -> Notice:
+def _scattered_notice(corpus: Corpus, layout: Layout, source: Lines) -> Notice:
     count, where = 0, ""
     if layout.sentence is not None and corpus.ids:
         keys = list(zip(corpus.ids, corpus.annotators or corpus.ids, strict=True))
         first = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
         if count := len(keys) - len(first):
-            where = corpus.where(next(doc for doc, key in enumerate(keys) if first[key] != doc))
+            again = next(doc for doc, key in enumerate(keys) if first[key] != doc)
+            where = source.where(corpus.value("lines", again))
     return repeated_ids_notice(count, where)
 
 

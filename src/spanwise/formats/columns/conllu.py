@@ -12,7 +12,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.tokens import PackedWords
 from spanwise.formats.columns.sample import Sample
 from spanwise.formats.columns.separators import FILLER, is_tag
-from spanwise.formats.source import Source
+from spanwise.formats.columns.token_tables import Lines
 from spanwise.tags.parsing import has_affix
 
 COLUMNS = 10
@@ -37,7 +37,7 @@ def shows_tags(sample: Sample) -> bool:
     return any(_TAG_ATTRIBUTE.search(f"\t{cell}\n".encode()) for cell in cells)
 
 
-def tag_keys(source: Source, stated: Sequence[str]) -> tuple[str, ...]:
+def tag_keys(source: Lines, stated: Sequence[str]) -> tuple[str, ...]:
     """The attributes that hold tags. Files that mark only entities may show them late."""
     missing = set(stated)
     found: list[str] = []
@@ -58,7 +58,7 @@ def tag_keys(source: Source, stated: Sequence[str]) -> tuple[str, ...]:
     )
 
 
-def first_values(source: Source, key: str) -> set[str]:
+def first_values(source: Lines, key: str) -> set[str]:
     """An attribute's values in the first block that has any."""
     pattern = re.compile(_key(key) + rb"(?![_O] *[|\n])([^|\t\n]+)")
     found = (pattern.findall(block) for _, block in source.blocks() if key)

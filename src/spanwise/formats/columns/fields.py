@@ -16,7 +16,7 @@ from spanwise.core.messages import quote
 from spanwise.core.tokens import PackedWords
 from spanwise.formats.columns.layout import Layout
 from spanwise.formats.columns.separators import FILLER, MARKUP_ROW, are_levels, is_tag, split
-from spanwise.formats.source import Source
+from spanwise.formats.columns.token_tables import Lines
 from spanwise.tags.parsing import has_affix
 
 _NEWLINE, _TAB, _SPACE, _HASH, _DASH, _LESS = b"\n\t #-<"
@@ -39,7 +39,7 @@ class Fields:
 
 
 def find_fields(
-    data: bytes, layout: Layout, tag_columns: Sequence[int], source: Source, first_line: int
+    data: bytes, layout: Layout, tag_columns: Sequence[int], source: Lines, first_line: int
 ) -> Fields:
     """`data` has tabs between its fields, unless the layout has no separator."""
     raw = np.frombuffer(data, np.uint8)
@@ -226,7 +226,7 @@ def _levels_as_one(
     return [*edges[: width - 1], (edges[width - 1][0], edges[-1][1])]
 
 
-def _misfit(line: str, layout: Layout, source: Source, number: int) -> NoReturn:
+def _misfit(line: str, layout: Layout, source: Lines, number: int) -> NoReturn:
     found = len(_fields(line, layout))
     advice = "If tokens hold spaces, separate columns with tabs."
     if layout.separator not in (None, "\t"):

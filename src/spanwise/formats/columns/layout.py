@@ -21,10 +21,11 @@ from spanwise.formats.columns.other_shapes import (
     refuse_span_rows,
     refuse_split_tags,
 )
-from spanwise.formats.columns.sample import Sample, column_index, take_sample, title_notice
+from spanwise.formats.columns.sample import Sample, column_index, take_sample
 from spanwise.formats.columns.separators import is_tag
-from spanwise.formats.source import Source
-from spanwise.formats.tag_columns import looks_like_tags
+from spanwise.formats.columns.token_tables import Lines
+from spanwise.formats.detect.profile import are_tags
+from spanwise.formats.tables.sheets import title_notice
 from spanwise.formats.vocabulary import (
     ANNOTATOR_HEADER,
     DOCUMENT_HEADER,
@@ -106,7 +107,7 @@ class Layout:
         return f"column {column + 1}" + (f" ({printable(name)})" if name else "")
 
 
-def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) -> Layout:
+def detect_layout(source: Lines, block: bytes, options: Sequence[ReadOptions]) -> Layout:
     """`options` holds those of each side that will be read from the file."""
     given = [column for each in options for column in each.tag_column or ()]
     given_names = [column for column in given if isinstance(column, str)]
@@ -190,12 +191,12 @@ def detect_layout(source: Source, block: bytes, options: Sequence[ReadOptions]) 
         sample.opening[0][0] if numbered and sentence is None and not sample.has_breaks else None,
         attributes,
         frozenset(value for column in tags if column < width for value in sample.columns[column]),
-        (title_notice(source, sample.title_lines),),
+        (title_notice(source.where, sample.title_lines),),
     )
 
 
 def _notations(
-    source: Source, sample: Sample, keys: Sequence[str], tags: set[int]
+    source: Lines, sample: Sample, keys: Sequence[str], tags: set[int]
 ) -> dict[int, Literal["brackets", "numbers"]]:
     found: dict[int, Literal["brackets", "numbers"]] = {}
     for column in tags:
@@ -221,7 +222,7 @@ def _tag_columns(sample: Sample, options: Sequence[ReadOptions]) -> tuple[int, .
         column
         for column, values in enumerate(sample.columns)
         if column not in named(sample.names, TOKEN_HEADER)
-        and looks_like_tags(["O" if x in outside else x for x in values], column in called_tags)
+        and are_tags(["O" if x in outside else x for x in values], column in called_tags)
         and (column or sample.width == 1 or column in called_tags or _shares_tags(sample))
     ]
     if size := max(len(each.tag_names or ()) for each in options):

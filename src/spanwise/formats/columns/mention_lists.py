@@ -22,8 +22,8 @@ from spanwise.core.text import squeezed
 from spanwise.core.tokens import Tokens
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.columns.separators import is_tag
+from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.offsets import as_settled
-from spanwise.formats.source import Source
 
 _PLACE = re.compile(r"([^\t]+)\t(\d{1,18})\t(\d{1,18})(?:\t|$)")
 _SCORE = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
@@ -43,7 +43,7 @@ def is_neleval(lines: list[str]) -> bool:
     return 2 * scored > len(rows) or linked
 
 
-def read_neleval(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+def read_neleval(source: Lines, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     """Document, start, inclusive end, and any number of candidates: link, score and type."""
     documents: dict[str, list[RawSpan]] = {}
     for number, line in source.lines():
@@ -91,7 +91,7 @@ def is_vertical(lines: list[str]) -> bool:
     return are_apart and not any(is_tag(row[3]) or is_tag(row[2]) for row in rows)
 
 
-def read_vertical(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+def read_vertical(source: Lines, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     """Token numbers, label and text. The tokens are those of the other side."""
     doubt = InputError(
         "this is NameTag's vertical output, which lists entities but not the tokens",

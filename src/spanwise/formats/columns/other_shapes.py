@@ -10,7 +10,7 @@ from spanwise.core.messages import quote
 from spanwise.core.options import ReadOptions
 from spanwise.formats.columns.sample import Sample
 from spanwise.formats.columns.separators import is_tag
-from spanwise.formats.source import Source
+from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.vocabulary import (
     TOKEN_HEADER,
     named,
@@ -50,7 +50,7 @@ INTEGER = re.compile(r"-?\d{1,15}(\.0)?")
 _LABEL = re.compile(r"[A-Z][A-Z_]+|(?i:per(son)?|loc(ation)?|org(ani[sz]ation)?|misc)")
 
 
-def no_tags(source: Source, sample: Sample) -> InputError:
+def no_tags(source: Lines, sample: Sample) -> InputError:
     number, line = sample.first_row
     for pattern, (shape, remedy) in _OTHER_SHAPES.items():
         if re.fullmatch(pattern, line):
@@ -65,7 +65,7 @@ def no_tags(source: Source, sample: Sample) -> InputError:
 
 
 def refuse_span_rows(
-    source: Source, sample: Sample, columns: Sequence[int], options: Sequence[ReadOptions]
+    source: Lines, sample: Sample, columns: Sequence[int], options: Sequence[ReadOptions]
 ) -> None:
     """A header without tokens, over rows that each have a bare label, heads a list of entities."""
     is_told = any(each.token_column or each.scheme or each.outside for each in options)
@@ -82,7 +82,7 @@ def refuse_span_rows(
         )
 
 
-def refuse_split_tags(source: Source, sample: Sample) -> None:
+def refuse_split_tags(source: Lines, sample: Sample) -> None:
     """Prefixes alone would lose the labels, and labels alone would join neighbouring entities."""
     columns = [*sample.columns, *sample.extras[:1]]
     for at, prefixes in enumerate(sample.columns):

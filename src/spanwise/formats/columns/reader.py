@@ -1,36 +1,103 @@
-"""Reading a text file that no other format claims: columns, a table, or a sentence a line."""
+"""Reading tokens and their tags: a token a row, in any container, or a sentence a line."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.notices import Notice
+from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import ReadOptions
+from spanwise.formats.columns import mention_lists
 from spanwise.formats.columns.blocks import ColumnFile
-from spanwise.formats.columns.csv_table import find_table
-from spanwise.formats.columns.shapes import line_reader
-from spanwise.formats.source import Source
+from spanwise.formats.columns.sentence_lines import Reader, sentence_reader
+from spanwise.formats.columns.token_tables import Lines, PackedRows
+from spanwise.formats.tables.table import Table
 from spanwise.formats.tag_columns import Survey, TagColumns
 from spanwise.tags.placeholders import refuse_gaps_in_gold
 
+Sides = Mapping[Side, ReadOptions]
+"""The options of the side to read, or of both."""
 
-def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    if table := find_table(source, options):
-        yield table.read(options, side)
-        return
-    reader = line_reader(source, options, side) or _read_columns
-    for corpus in reader(source, options, side):
+_FIRST_LINES = 60
+_LONGEST_LINE = 2_000
+
+
+def read_token_table(table: Table, sides: Sides) -> list[Corpus]:
+    """A corpus for each side, from a table with a token a row."""
+    [read] = _read_token_lines(PackedRows.of_table(table), sides)
+    of_text = ("separator", "header")
+    return [
+        replace(
+            corpus,
+            format="table",
+            notices=merge_notices(corpus.notices),
+            details={name: x for name, x in corpus.details.items() if name not in of_text},
+        )
+        for corpus in read
+    ]
+
+
+def read_lines(source: Lines, sides: Sides) -> Iterator[Sequence[Corpus]]:
+    """Consecutive pieces of the lines, each as a corpus for each side."""
+    side, options = next(iter(sides.items()))
+    reader = _line_reader(source, options, side if len(sides) == 1 else None)
+    if reader and len(sides) > 1:
+        raise InputError(
+            "a file given alone must hold both gold and predictions, and this holds one side",
+            "Give the predictions as a second file.",
+            source.where(),
+        )
+    parts = (
+        ([x] for x in reader(source, options, side)) if reader else _read_token_lines(source, sides)
+    )
+    for part in parts:
         if side == "gold":
-            refuse_gaps_in_gold(corpus)
-        yield corpus
+            refuse_gaps_in_gold(part[0])
+        yield part
 
 
-def _read_columns(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+def _line_reader(source: Lines, options: ReadOptions, side: Side | None) -> Reader | None:
+    """None for a token a line. `side` is None for a file that should hold both."""
+    stated = (options.input_format or "").lower()
+    if stated in ("columns", "conll", "conllu"):
+        return None
+    lines = re.split(r"\r*\n|\r", source.head_text, maxsplit=_FIRST_LINES)
+    if len(lines) > _FIRST_LINES or (len(source.head_text) > _FIRST_LINES**2 and len(lines) > 1):
+        lines.pop()  # It may be cut short.
+    lines = [line if len(line) < _LONGEST_LINE or "\t" in line else _cut(line) for line in lines]
+    filled = [line for line in lines if line.strip()]
+    if stated == "neleval" or mention_lists.is_neleval(filled):
+        return mention_lists.read_neleval
+    if mention_lists.is_vertical(filled):
+        return mention_lists.read_vertical
+    reader = sentence_reader(source, lines, options, side)
+    if reader is None and stated == "lines":
+        raise InputError(
+            "these lines are not sentences with their tags",
+            "Write tags alone, word/TAG, or the words and their tags with a tab between them.",
+            source.where(),
+        )
+    return reader
+
+
+def _cut(line: str) -> str:
+    """The start of a long line, unless it lists ranges."""
+    return line if line[:1].isdecimal() else line[:_LONGEST_LINE].rpartition(" ")[0]
+
+
+def _read_token_lines(source: Lines, sides: Sides) -> Iterator[Sequence[Corpus]]:
+    if len(sides) == 2:
+        return _read_two_sides(source, sides["gold"], sides["pred"])
+    [(side, options)] = sides.items()
+    return ([corpus] for corpus in _read_one_side(source, options, side))
+
+
+def _read_one_side(source: Lines, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     file = ColumnFile(source, [options])
     table = _tag_columns(file, options, side)
     is_stated = bool(file.layout.stated[0])
@@ -61,16 +128,9 @@ def _passed_over(table: TagColumns, read: Sequence[int], column: int, where: str
     )
 
 
-def read_both(source: Source, gold: ReadOptions, pred: ReadOptions) -> Iterator[Sequence[Corpus]]:
-    if rows := find_table(source, gold):
-        yield rows.read_both(gold, pred)
-        return
-    if line_reader(source, gold, None):
-        raise InputError(
-            "a file given alone must hold both gold and predictions, and this holds one side",
-            "Give the predictions as a second file.",
-            source.where(),
-        )
+def _read_two_sides(
+    source: Lines, gold: ReadOptions, pred: ReadOptions
+) -> Iterator[Sequence[Corpus]]:
     file = ColumnFile(source, [gold, pred])
     table = _tag_columns(file, gold, "gold")
     in_gold, in_pred, is_guess = table.of_both_sides(*map(list, file.layout.stated))
@@ -83,7 +143,6 @@ def read_both(source: Source, gold: ReadOptions, pred: ReadOptions) -> Iterator[
             block.corpus(in_gold, gold, names[0]).noting(*notices, *block.notices),
             block.corpus(in_pred, pred, names[1]),
         )
-        refuse_gaps_in_gold(sides[0])
         notices = []
         if is_guess and not (survey.tokens and survey.is_enough):
             survey.add({in_gold[0]: sides[0], in_pred[0]: sides[1]})

@@ -10,7 +10,6 @@ from itertools import zip_longest
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
-from spanwise.core.notices import Notice
 from spanwise.formats.columns.separators import (
     MARKUP_ROW,
     are_levels,
@@ -18,12 +17,15 @@ from spanwise.formats.columns.separators import (
     is_tag,
     split,
 )
-from spanwise.formats.source import Source
+from spanwise.formats.columns.token_tables import Lines, PackedRows
+from spanwise.formats.detect.profile import are_tags
+from spanwise.formats.tables.delimited import STATED_SEPARATOR
+from spanwise.formats.tables.sheets import TITLE_LINES, filled_width
 from spanwise.formats.vocabulary import LEVEL_HEADER, TAG_HEADER, TOKEN_HEADER, named
 from spanwise.tags.parsing import has_affix
+from spanwise.tags.placeholders import may_mean_outside
 
 _BREAK_MARKS = ("-DOCSTART-", "-X-")
-TITLE_LINES = 12
 _LINES = 300
 _LONGEST_LINE = 2_000
 # Document, part, word number, word, part of speech, parse, four more columns, and the entities.
@@ -55,24 +57,33 @@ class Sample:
     is_ontonotes: bool
 
 
-def take_sample(source: Source, block: bytes, stated: Sequence[str]) -> Sample:
+def take_sample(source: Lines, block: bytes, stated: Sequence[str]) -> Sample:
     """`stated` holds the names of columns that the user gave, in lower case."""
     opening, spread = _lines(block)
+    if told := STATED_SEPARATOR.match(source.head_text):
+        opening = opening[1:]
     content = [each for each in opening if not each[1].startswith("#")] or opening
     if not content:
         raise InputError("this file is empty", "Check that it was written in full.", source.where())
     is_ontonotes = all(_ONTONOTES.match(line) for _, line in content[:3])
-    separator = None if is_ontonotes else _separator([line for _, line in content], stated)
-    rows = {n: split(line, separator) for n, line in content + spread}
+    is_packed = isinstance(source, PackedRows)
+    separator = told[1] if told else "\t" if is_packed else None
+    if not (separator or is_ontonotes):
+        separator = _separator([line for _, line in content], stated)
+    rows = {n: x.split("\t") if is_packed else split(x, separator) for n, x in content + spread}
+    has_names = isinstance(source, PackedRows) and source.table is not None
+    names = tuple(block.partition(b"\n")[0].decode().split("\t")) if has_names else None
     width = _ONTONOTES_COLUMNS if is_ontonotes else _width(list(rows.values()), separator)
+    width = len(names) if names else width
     extras = _extras(list(rows.values()), width, separator, is_ontonotes)
     rows = {n: _levels_joined(row, width) for n, row in rows.items()}
     rows = {
         n: [cell.strip() for cell in row[:width]]
         for n, row in rows.items()
-        if (extras or _filled(row) <= width) and width <= len(row) and _filled(row)
+        if (extras or filled_width(row) <= width) and width <= len(row) and filled_width(row)
     }
-    header_line, names = _header(opening, rows, separator, width, stated)
+    header_line, names = (1, names) if names else _header(opening, rows, separator, width, stated)
+    header_line = header_line or int(bool(told))
     below = [n for n, _ in content if n > header_line and n in rows]
     first_row = next((each for each in content if each[0] > header_line), None)
     if first_row is None:
@@ -93,11 +104,6 @@ def take_sample(source: Source, block: bytes, stated: Sequence[str]) -> Sample:
         extras,
         is_ontonotes,
     )
-
-
-def title_notice(source: Source, lines: Sequence[int]) -> Notice:
-    summary = "Lines above the header, left out"
-    return Notice("title_lines", len(lines), summary, "", source.where(*lines[:1]))
 
 
 def _lines(block: bytes) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
@@ -130,35 +136,27 @@ def _separator(lines: list[str], stated: Sequence[str]) -> str | None:
     return choose_separator(lines)
 
 
-def _filled(row: Sequence[str]) -> int:
-    """The number of fields, less the empty ones at the end."""
-    count = len(row)
-    while count and not row[count - 1].strip():
-        count -= 1
-    return count
-
-
 def _width(rows: list[list[str]], separator: str | None) -> int:
     is_headed = separator is not None and bool(named(rows[0], TOKEN_HEADER))
     rows = [row for row in rows if any(map(is_tag, row))] or rows
     # Where a token has a tag for each entity around it, the rows with none show the width.
-    lengths = set(map(_filled, rows))
-    plain = {_filled(row) for row in rows if "O" in row[1:]} if len(lengths) > 1 else lengths
+    lengths = set(map(filled_width, rows))
+    plain = {filled_width(row) for row in rows if "O" in row[1:]} if len(lengths) > 1 else lengths
     if len(plain) == 1 < len(lengths) and plain == {min(lengths)} and not is_headed:
         width = min(lengths)
-        if all(_filled(_levels_joined(row, width)) == width for row in rows):
+        if all(filled_width(_levels_joined(row, width)) == width for row in rows):
             return width
         is_deeper = any(has_affix(cell) for row in rows for cell in row[width : width + 1])
         if separator == "\t" and all(is_tag(row[width - 1]) for row in rows) and not is_deeper:
             return width
     usual = Counter(map(len, rows)).most_common(1)[0][0]
-    return max(1, *(_filled(row) for row in rows if len(row) == usual))
+    return max(1, *(filled_width(row) for row in rows if len(row) == usual))
 
 
 def _levels_joined(row: list[str], width: int) -> list[str]:
     if len(row) <= width:
         return row
-    tags = row[width - 1 : _filled(row)]
+    tags = row[width - 1 : filled_width(row)]
     return [*row[: width - 1], "|".join(tags)] if are_levels(tags) else row
 
 
@@ -166,7 +164,7 @@ def _extras(
     rows: list[list[str]], width: int, separator: str | None, is_expected: bool
 ) -> list[list[str]]:
     """Such as the links that MultiNERD gives only beside entities."""
-    wide = [row for row in rows if len(row) > width and _filled(row) > width]
+    wide = [row for row in rows if len(row) > width and filled_width(row) > width]
     if not is_expected:
         wide = [row for row in wide if separator == "\t" and not row[0].startswith("#")]
         wide = [row for row in wide if any(map(is_tag, row)) or row[1:2] in (["B"], ["I"])]
@@ -198,7 +196,7 @@ def _header(
             cells = [cell.strip() for cell in cells]
             if len(cells) == width - 1 and below and all(row[0].isdecimal() for row in below):
                 cells.insert(0, "")  # R gives the column of row numbers no name.
-            if not (width <= len(cells) and _filled(cells) >= width - 1):
+            if not (width <= len(cells) and filled_width(cells) >= width - 1):
                 continue
             are_deeper = len(named(cells[width:], LEVEL_HEADER)) == len(cells) - width
             if not are_deeper and (separator is None or is_comment):
@@ -210,7 +208,7 @@ def _header(
                     return number, tuple(cells)
                 found = number, tuple(cells)
         row = rows.get(number, [""])
-        is_token = any(map(is_tag, row)) or (row[0].isdecimal() and _filled(row) == width)
+        is_token = any(map(is_tag, row)) or (row[0].isdecimal() and filled_width(row) == width)
         if is_token and found[0] != number:
             break
     return found
@@ -235,10 +233,19 @@ def _is_header(cells: Sequence[str], rows: Sequence[Sequence[str]], stated: Sequ
         return True
     if tokens:  # "Word PER" is a token with a bare label, which is an error among prefixed ones.
         return bool(prefixed) and not any(cells[each].isupper() for each in prefixed)
+    if not tags and len(cells) > 1:  # Unknown names are a header if none could be a tag.
+        tags = [at for at in range(len(cells)) if are_tags(row[at] for row in rows)]
+        return bool(tags) and all(_is_no_tag(cells[at], columns[at]) for at in tags)
     return any(
         cells[each] not in columns[each] and (each in prefixed or not cells[each].isupper())
         for each in tags
     )
+
+
+def _is_no_tag(cell: str, tags: set[str]) -> bool:
+    """Whether a cell is a word, unlike the tags below it, which have prefixes or capitals."""
+    is_word = cell[:1].isalpha() and not (cell.isupper() or is_tag(cell) or may_mean_outside(cell))
+    return is_word and all(is_tag(tag) or not any(map(str.islower, tag)) for tag in tags)
 
 
 def _is_upper_tag(cell: str) -> bool:

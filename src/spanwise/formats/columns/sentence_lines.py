@@ -19,12 +19,12 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.text import squeezed
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.columns.separators import is_tag, split
+from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.offsets import as_settled
-from spanwise.formats.source import Source
 from spanwise.tags.parsing import label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
 
-Reader = Callable[[Source, ReadOptions, Side], Iterable[Corpus]]
+Reader = Callable[[Lines, ReadOptions, Side], Iterable[Corpus]]
 
 _SENTENCES_AT_ONCE = 20_000
 _MOST_TAG_COLUMNS = 8
@@ -41,7 +41,7 @@ class Sentence(NamedTuple):
 
 
 def sentence_reader(
-    source: Source, lines: list[str], options: ReadOptions, side: Side | None
+    source: Lines, lines: list[str], options: ReadOptions, side: Side | None
 ) -> Reader | None:
     """`lines` are the file's first. `side` is None for a file that should hold both."""
     filled = [line for line in lines if line.strip() and not _is_note(line)]
@@ -90,7 +90,7 @@ def _are_tags(rows: Sequence[Sequence[str]], share: float = 0.5) -> bool:
 
 
 def _are_sentences(
-    source: Source, lines: list[str], rows: list[list[str]], options: ReadOptions, side: Side | None
+    source: Lines, lines: list[str], rows: list[list[str]], options: ReadOptions, side: Side | None
 ) -> bool:
     """Lines of nothing but tags are sentences, or else tokens with several columns."""
     lengths, text = Counter(map(len, rows)), "\n".join(line.strip() for line in lines).strip()
@@ -130,11 +130,11 @@ def _orphans(sequences: Sequence[Sequence[str]]) -> int:
     return sum(tag[:2] == "I-" and label_of(tag) != label_of(before) for before, tag in pairs)
 
 
-def _filled_lines(source: Source) -> Iterator[tuple[int, str]]:
+def _filled_lines(source: Lines) -> Iterator[tuple[int, str]]:
     return ((n, line) for n, line in source.lines() if line.strip() and not _is_note(line))
 
 
-def _tags_alone(source: Source) -> Iterator[Sentence]:
+def _tags_alone(source: Lines) -> Iterator[Sentence]:
     return (Sentence(n, None, line.split()) for n, line in _filled_lines(source))
 
 
@@ -146,7 +146,7 @@ def _word_and_tag(mark: str, depth: int) -> re.Pattern[str]:
     return re.compile(rf"(?<![^ \t])([^ \t]+?){between}{sign}({tag})(?![^ \t])")
 
 
-def _joined(pattern: re.Pattern[str], mark: str, source: Source) -> Iterator[Sentence]:
+def _joined(pattern: re.Pattern[str], mark: str, source: Lines) -> Iterator[Sentence]:
     for number, line in _filled_lines(source):
         pairs, items = pattern.findall(line), split(line, None)
         if len(pairs) < len(items) or (mark == "/" and _RUN_ON.search(line)):
@@ -178,13 +178,13 @@ def _words_and_tags(lines: list[str]) -> tuple[int, int] | None:
     return None
 
 
-def _beside(words: int, tags: int, source: Source) -> Iterator[Sentence]:
+def _beside(words: int, tags: int, source: Lines) -> Iterator[Sentence]:
     for number, line in _filled_lines(source):
         cells = _cells(line) + [""] * max(words, tags)
         yield Sentence(number, split(cells[words], None), cells[tags].split())
 
 
-def _above(source: Source) -> Iterator[Sentence]:
+def _above(source: Lines) -> Iterator[Sentence]:
     lines = _filled_lines(source)
     for number, line in lines:
         below, tags = next(lines, (number, ""))
@@ -193,8 +193,8 @@ def _above(source: Source) -> Iterator[Sentence]:
 
 def _read(
     layout: str,
-    sentences_of: Callable[[Source], Iterator[Sentence]],
-    source: Source,
+    sentences_of: Callable[[Lines], Iterator[Sentence]],
+    source: Lines,
     options: ReadOptions,
     side: Side,
 ) -> Iterator[Corpus]:
@@ -221,7 +221,7 @@ def _has_parts_of_speech(lines: list[str]) -> bool:
 
 
 def _read_ranges(
-    has_parts_of_speech: bool, source: Source, options: ReadOptions, side: Side
+    has_parts_of_speech: bool, source: Lines, options: ReadOptions, side: Side
 ) -> Iterator[Corpus]:
     """The layout in which NNE, GENIA and ACE are passed around: `0,1 ORG|0,0 LOC`."""
     builder, lines = CorpusBuilder("lines", options, source.name, "token"), source.lines()
@@ -258,7 +258,7 @@ def _read_ranges(
     )
 
 
-def _has_inclusive_ends(corpus: Corpus, source: Source, options: ReadOptions, side: Side) -> bool:
+def _has_inclusive_ends(corpus: Corpus, source: Lines, options: ReadOptions, side: Side) -> bool:
     spans = corpus.spans
     assert corpus.tokens is not None
     if options.offsets:

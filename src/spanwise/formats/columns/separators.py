@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from spanwise.formats.tables.delimited import csv_rows
 from spanwise.tags.parsing import has_affix, is_outside
 
 FILLER = "\x1e"
@@ -16,7 +17,6 @@ _SEPARATORS = (
     *(", ", ",", "; ", ";", " ||| ", "|||", " | ", "|", "::", ":", "/"),
     *("\x1f", "\x01", "\xa0", "\u3000"),
 )
-_NAMES = {None: "spaces", "\t": "tab", ",": "comma", ";": "semicolon"}
 _QUOTED_LINES = 20
 _WORD = re.compile(r"[^ \t]+")
 
@@ -32,10 +32,6 @@ def is_tag(text: str) -> bool:
 def are_levels(fields: Sequence[str]) -> bool:
     """Whether these are the tags of several entities on one token. B-12 may be part of a word."""
     return len(fields) > 1 and all(re.fullmatch(r" *[BIESLUM]-[^\W\d]\S* *", x) for x in fields)
-
-
-def separator_name(separator: str | None) -> str:
-    return _NAMES.get(separator) or repr(separator)
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -144,13 +140,8 @@ def _record(lines: list[str], separator: str) -> tuple[list[str], int] | None:
     """The first CSV record, and the number of lines that it takes."""
     if len(separator.rstrip(" ")) != 1:
         return None
-    reader = csv.reader(
-        (line + "\n" for line in lines),
-        delimiter=separator[0],
-        skipinitialspace=len(separator) > 1,
-        strict=True,
-    )
     try:
-        return next(reader), reader.line_num
+        used, fields = next(csv_rows((line + "\n" for line in lines), separator))
+        return fields, used
     except csv.Error:
         return None

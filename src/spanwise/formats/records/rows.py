@@ -15,12 +15,15 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
 from spanwise.formats.builder import CorpusBuilder
+from spanwise.formats.columns.reader import read_token_table
+from spanwise.formats.columns.token_tables import has_token_rows
 from spanwise.formats.records import cells, dialects, forms, labelstudio, values
 from spanwise.formats.records.cells import Row, RowTable
 from spanwise.formats.records.record import RecordReader
 from spanwise.formats.records.span_rows import is_span_row, read_span_rows
-from spanwise.formats.records.token_rows import is_token_row, read_token_rows
+from spanwise.formats.records.token_rows import is_token_row
 from spanwise.formats.records.translation import plain_key
+from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import RELATION_KEYS, canonical
 
 _NESTED = re.compile(r"\s*(\[\s*[\[{(\]]|\{\s*[\"'])")
@@ -53,10 +56,11 @@ def read_rows(
         if labelstudio.is_export(_as_exported(sample), options):
             tasks = [(row.line, _as_exported(row.cells)) for row in table.rows]
             return labelstudio.read_tasks(tasks, options, side, file)
-        if not has_part_rows(sample, options):
+        whole = Table.of(rows, [row.line for row in table.rows], file, first_position)
+        if has_token_rows(whole, options):
+            corpus, shape = read_token_table(whole, {side: options})[0], "a token a row"
+        elif not has_part_rows(sample, options):
             corpus, shape = _read_documents(table, options, side), "a document a row"
-        elif is_token_row(sample, options):
-            corpus, shape = read_token_rows(table, options, side), "a token a row"
         else:
             corpus, shape = read_span_rows(table, options), "a span a row"
     details = {**corpus.details, "layout": shape}

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES
@@ -20,7 +21,7 @@ STATED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*\r*(\n|$)', re.I)
 """The first line with which a file tells Excel its separator."""
 
 _NAMES = {None: "spaces", "\t": "tab", ",": "comma", ";": "semicolon"}
-_ROWS_AT_ONCE = 1_000
+_ROWS_AT_ONCE = 64
 
 
 def separator_name(separator: str | None) -> str:
@@ -30,36 +31,43 @@ def separator_name(separator: str | None) -> str:
 def csv_sheet(source: Source, is_header: IsHeader) -> Sheet:
     """The file, cut at the separator that gives a known header and the most rows of its width."""
     stated = STATED_SEPARATOR.match(source.head_text)
-    marks = [stated[1]] if stated else [mark for mark in ",\t;|" if mark in source.head_text]
-    # A separator that the file never uses reads a single column.
-    separators = [*marks, *(f"{mark} " for mark in marks), *(() if stated else "\x1f")]
-    separator = max(separators, key=partial(_fit, source, is_header))
-    is_quoted = separator != "\t" or _follows_quoting(source)
-    rows = partial(_rows, source, separator, is_quoted)
-    return Sheet(source, rows, {"separator": separator_name(separator)})
-
-
-def _fit(source: Source, is_header: IsHeader, separator: str) -> tuple[int, ...]:
-    """How well a separator cuts the file's first rows."""
     lines = io.StringIO(source.head_text, newline="").readlines()
-    for is_quoted in (True, False) if separator == "\t" else (True,):
-        sheet = Sheet(source, partial(_rows, source, separator, is_quoted, lines))
+    # A separator that the file never uses reads a single column.
+    marks = [stated[1]] if stated else [*(x for x in ",\t;|" if x in source.head_text), "\x1f"]
+    _, separator = max((_fit(source, lines, mark, is_header) for mark in marks), key=itemgetter(0))
+    details = {"separator": separator_name(separator)}
+    rows = _tabbed_rows if separator == "\t" else _rows
+    return Sheet(source, partial(rows, source, separator), details)
+
+
+def _fit(
+    source: Source, lines: list[str], mark: str, is_header: IsHeader
+) -> tuple[tuple[int, ...], str]:
+    """How well a mark cuts the first lines, and the mark with any space that follows it."""
+    for is_quoted in (True, False) if mark == "\t" else (True,):
+        sheet = Sheet(source, partial(_rows, source, mark + " " * (mark != "\t"), is_quoted, lines))
         with suppress(InputError):
             (header_line, names), rows = sheet.header(is_header), sheet.opening()
             alike = sum(len(cells) == len(names) for line, cells in rows if line >= header_line)
-            is_spaced = lines[header_line - 1].count(f"{separator[0]} ") >= len(names) - 1
-            fits_spaces = is_spaced == (len(separator) > 1)
-            return bool(is_header(names)), len(names) > 1, alike, len(names), fits_spaces
-    return ()
+            is_spaced = lines[header_line - 1].count(f"{mark} ") >= len(names) - 1 > 0
+            fit = bool(is_header(names)), len(names) > 1, alike, len(names)
+            return fit, mark + " " * is_spaced
+    return (), mark
 
 
-def _follows_quoting(source: Source) -> bool:
-    """Whether all quotation marks obey CSV's rules. Many who write tabs never quote."""
-    try:
-        deque(_rows(source, "\t", True), maxlen=0)
-    except InputError:
-        return False
-    return True
+def _tabbed_rows(source: Source, separator: str) -> Iterator[Row]:
+    """Many who write tabs never quote, so quotation marks are text unless all obey CSV's rules."""
+    is_quoted = None
+    for count, (line, cells) in enumerate(_rows(source, separator, False)):
+        if is_quoted is None and any(cell.startswith('"') for cell in cells):
+            is_quoted = False
+            with suppress(InputError):
+                deque(_rows(source, separator), maxlen=0)
+                is_quoted = True
+        if is_quoted:
+            yield from islice(_rows(source, separator), count, None)
+            return
+        yield line, cells
 
 
 def csv_rows(lines: Iterable[str], separator: str, is_quoted: bool = True) -> Iterator[Row]:
@@ -78,7 +86,7 @@ def csv_rows(lines: Iterable[str], separator: str, is_quoted: bool = True) -> It
 
 
 def _rows(
-    source: Source, separator: str, is_quoted: bool, lines: Iterable[str] | None = None
+    source: Source, separator: str, is_quoted: bool = True, lines: Iterable[str] | None = None
 ) -> Iterator[Row]:
     """The rows of the file or of its first `lines`, each with the line at which it starts."""
     skipped = int(bool(STATED_SEPARATOR.match(source.head_text)))

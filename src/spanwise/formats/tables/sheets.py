@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from statistics import median_low
 
@@ -35,6 +36,10 @@ class Sheet:
 
     def opening(self) -> list[Row]:
         """The first rows that are not empty, up to any that cannot be read."""
+        return self._opening
+
+    @cached_property
+    def _opening(self) -> list[Row]:
         rows: list[Row] = []
         try:
             rows += islice(filter(_has_text, self.rows()), 2 * TITLE_LINES)
@@ -67,8 +72,7 @@ class Sheet:
             cause = f"two columns are called {quote(twice[0])}"
             raise InputError(cause, "Rename one.", self.source.where(header_line))
         titles = [line for line, _ in self.opening() if line < header_line]
-        notices = (*self.notices, title_notice(self.source, titles))
-        table = Table([], [], self.source.name, 0, None, self.details, notices, self.unread)
+        table = self.empty_table(title_notice(self.source.where, titles))
         body = self._body(header_line, names, 0 if has_short_rows else filled_width(names))
         while True:
             part = dict(islice(body, size))
@@ -76,6 +80,11 @@ class Sheet:
             if len(part) != size:
                 return
             table = replace(table, first=table.first + len(part), notices=())
+
+    def empty_table(self, *notices: Notice) -> Table:
+        """What is known of the container, without any row."""
+        notices = (*self.notices, *notices)
+        return Table([], [], self.source.name, 0, None, self.details, notices, self.unread)
 
     def _body(
         self, header_line: int, names: list[str], fewest: int
@@ -109,6 +118,6 @@ def filled_width(cells: Sequence[str]) -> int:
     return count
 
 
-def title_notice(source: Source, lines: Sequence[int]) -> Notice:
+def title_notice(where: Callable[..., str], lines: Sequence[int]) -> Notice:
     summary = "Lines above the header, left out"
-    return Notice("title_lines", len(lines), summary, "", source.where(*lines[:1]))
+    return Notice("title_lines", len(lines), summary, "", where(*lines[:1]))

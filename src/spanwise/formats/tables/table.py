@@ -76,3 +76,8 @@ class Table:
             details={**self.details, **corpus.details},
             account=corpus.account | Account.of(unread=self.unread),
         )
+
+    def described_sides(self, sides: Iterable[Corpus]) -> list[Corpus]:
+        """The same for one side or both. What was noticed is counted once."""
+        first, *others = sides
+        return [self.described(first), *map(replace(self, notices=()).described, others)]

@@ -21,7 +21,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import NO_LABEL, Spans, common_axis
 from spanwise.core.tokens import Tokens
-from spanwise.formats.columns.reader import read
+from spanwise.formats.sheet_reader import read_sides
 from spanwise.formats.source import Source
 from spanwise.formats.writers.losses import (
     Losses,
@@ -193,7 +193,7 @@ def _verify(path: Path, corpus: Corpus, spans: Spans) -> None:
     assert corpus.tokens is not None
     remedy = "Rename odd labels with --label-map, or convert to JSONL."
     try:
-        back = Corpus.concat(list(read(Source(path), ReadOptions(), "gold")))
+        back = Corpus.concat([x for [x] in read_sides(Source(path), {"gold": ReadOptions()})])
     except InputError as error:
         cause = f"these tokens and labels would not read back ({error.cause.wrapped})"
         raise InputError(cause, remedy) from error

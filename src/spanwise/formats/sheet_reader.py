@@ -1,0 +1,135 @@
+"""Reading a workbook, or a text file that no other format claims: columns, lines or a table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from spanwise.core.corpus import Corpus, Side
+from spanwise.core.options import ReadOptions
+from spanwise.formats import vocabulary
+from spanwise.formats.columns.reader import Sides, read_lines
+from spanwise.formats.columns.separators import is_tag
+from spanwise.formats.columns.token_tables import PackedRows, has_token_rows
+from spanwise.formats.source import Source
+from spanwise.formats.tables import cells
+from spanwise.formats.tables.delimited import csv_sheet
+from spanwise.formats.tables.sheets import Sheet, filled_width
+from spanwise.formats.tables.table import Table
+from spanwise.formats.tables.workbook import is_workbook, workbook_sheet
+from spanwise.formats.vocabulary import named
+
+_NO_TABLES = ("columns", "conll", "conllu", "lines", "neleval")
+_STARTS_WITH_TAGS = re.compile(
+    r"(?:(?:#|-DOCSTART-).*\n|\s*\n)*(?:.*[\t ,;|/=])?(?:O|[BI]-[A-Z]\S*)(?:[\t,;|]|\s*\n| O\b)"
+)
+_KNOWN_NAME = "|".join(
+    [
+        *(vocabulary.TOKEN_HEADER, vocabulary.TEXT_HEADER, vocabulary.ENTITIES_HEADER),
+        *(vocabulary.START_HEADER, vocabulary.END_HEADER, vocabulary.DOCUMENT_HEADER),
+        r"(\w+ )?(id|name|value|field|time)|(start|end) \w+",
+    ]
+)
+_LONGEST_NAME = 6
+"""In words."""
+
+
+def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
+    """The file in consecutive pieces, each as a corpus for each side."""
+    options = next(iter(sides.values()))
+    if is_workbook(source) or (options.input_format or "").lower() == "xlsx":
+        return _read_workbook(source, sides)
+    if not _STARTS_WITH_TAGS.match(source.head_text):
+        sheet = csv_sheet(source, partial(_is_header, options))
+        if _holds_records(sheet, options):
+            return iter([_read_records(sheet, sides)])
+    return read_lines(source, sides)
+
+
+def _read_workbook(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
+    """Each side may have a sheet of its own."""
+    sheets = [workbook_sheet(source, options.sheet, side) for side, options in sides.items()]
+    if sheets[0].details == sheets[-1].details:
+        yield _read_sheet(sheets[0], sides)
+    else:
+        each = zip(sheets, sides.items(), strict=True)
+        yield [_read_sheet(sheet, {side: options})[0] for sheet, (side, options) in each]
+
+
+def _read_sheet(sheet: Sheet, sides: Sides) -> list[Corpus]:
+    sides = {
+        side: replace(x, input_format=None) if (x.input_format or "").lower() == "xlsx" else x
+        for side, x in sides.items()
+    }
+    if _holds_records(sheet, next(iter(sides.values()))):
+        read = _read_records(sheet, sides)
+    else:
+        parts = read_lines(PackedRows.of_sheet(sheet), sides)
+        read = sheet.empty_table().described_sides(map(Corpus.concat, zip(*parts, strict=True)))
+    return [replace(corpus, format="xlsx") for corpus in read]
+
+
+def _read_records(sheet: Sheet, sides: Sides) -> Sequence[Corpus]:
+    from spanwise.formats.records.rows import read_rows, read_rows_both
+
+    table = sheet.table(partial(_is_header, next(iter(sides.values()))))
+    file, lines = sheet.source.name, [line or 0 for line in table.lines]
+    if len(sides) == 2:
+        return table.described_sides(
+            read_rows_both(table.rows, sides["gold"], sides["pred"], file, lines)
+        )
+    [(side, options)] = sides.items()
+    return [table.described(read_rows(table.rows, options, side, file, lines))]
+
+
+def _is_header(options: ReadOptions, names: list[str]) -> bool:
+    """Whether at least two of these cells are names that we know, or that the user gave."""
+    stated = {*options.paths.values(), *(options.tag_column or ())}
+    known = {*named(names, _KNOWN_NAME), *(at for at, x in enumerate(names) if x in stated)}
+    return _may_be_names(names) and len(known) > 1
+
+
+def _may_be_names(names: list[str]) -> bool:
+    words = [name.split() for name in names]
+    return sum(map(bool, names)) > 1 and not any(
+        len(each) > _LONGEST_NAME or any(is_tag(word) and word.isupper() for word in each)
+        for each in words
+    )
+
+
+def _holds_records(sheet: Sheet, options: ReadOptions) -> bool:
+    """Whether the sheet has a header, over rows that are no tokens."""
+    stated = (options.input_format or "").lower()
+    if stated in _NO_TABLES or not (rows := sheet.opening()):
+        return False
+    header_line, names = sheet.header(partial(_is_header, options))
+    body = [row for line, row in rows if line > header_line]
+    if not _is_header(options, names) and stated != "fields":
+        is_even = 2 * sum(filled_width(names) <= len(row) <= len(names) for row in body) > len(body)
+        if not (is_even and _may_be_names(names) and _differs_from_body(names, body)):
+            return False
+    table = Table.of(dict(zip(names, row + [""] * len(names), strict=False)) for row in body)
+    return not has_token_rows(table, options) and bool(body or not named(names, "token|word"))
+
+
+def _differs_from_body(names: list[str], body: list[list[str]]) -> bool:
+    """Whether a first row of unknown words is a header: some column has other things below it."""
+
+    def is_word(cell: str) -> bool:
+        return isinstance(cells.structure(cells.number(cell)), str) and len(cell.split()) < 4
+
+    filled = list(filter(None, names))
+    if len(set(filled)) < len(filled) or not all(x[0].isalpha() for x in filled):
+        return False
+    columns = zip(*(row for row in body if len(row) >= filled_width(names)), strict=False)
+    return any(2 * sum(map(is_word, each)) < len(each) for each in columns)
+
+
+def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    return (corpus for [corpus] in read_sides(source, {side: options}))
+
+
+def read_both(source: Source, gold: ReadOptions, pred: ReadOptions) -> Iterator[Sequence[Corpus]]:
+    return read_sides(source, {"gold": gold, "pred": pred})
