@@ -11,6 +11,7 @@ from spanwise.core.files import PathLike, current_inputs, write_text
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.version import SCHEMA
 from spanwise.run.display import Display
+from spanwise.run.figures import Column, data_frame, figure_columns, flat_figures
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
@@ -125,9 +126,22 @@ class Result:
         Each key begins with `prefix`, and is a legal name in MLflow, Weights & Biases and
         TensorBoard. Undefined figures are left out.
         """
-        from spanwise.run.flat import flat_figures
-
         return flat_figures(self.to_dict(), prefix)
+
+    def to_pandas(self) -> Any:
+        """A pandas data frame with a row for each figure, or for each item of a list of errors.
+
+        A figure has the columns `figure`, `label`, `value`, `low` and `high`, and `mode`, `system`,
+        `field` and `slice` where they apply. The label is null for all labels together.
+        """
+        return data_frame("pandas", self._columns())
+
+    def to_polars(self) -> Any:
+        """The same as `to_pandas`, in Polars."""
+        return data_frame("polars", self._columns())
+
+    def _columns(self) -> Iterable[Column]:
+        return figure_columns(self._content())
 
     def to_markdown(self) -> str:
         from spanwise.render.markdown import to_markdown
