@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
+from spanwise.core.adding import Additive
+
 Value = TypeVar("Value")
 
 
@@ -77,16 +79,13 @@ class LabelMap(dict[str, str]):
 
 
 @dataclass(frozen=True)
-class Spellings:
+class Spellings(Additive):
     """How many spans of each side have each spelling of a label, in the order of first use."""
 
     gold: Counter[str] = field(default_factory=Counter)
     pred: Counter[str] = field(default_factory=Counter)
     used: frozenset[str] = frozenset()
     """The spellings under which the spans were counted."""
-
-    def __add__(self, other: Spellings) -> Spellings:
-        return Spellings(self.gold + other.gold, self.pred + other.pred, self.used | other.used)
 
     def respellings(self, known: Iterable[str] = ()) -> dict[str, str]:
         """Each later spelling of a label, with its first. Those `known` come before gold's."""

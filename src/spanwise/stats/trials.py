@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats, Ints, count_rows, run_starts
 from spanwise.core.fields import Field
 from spanwise.core.notices import Notice
@@ -47,7 +48,7 @@ class Sums:
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class Trials(Additive):
     """The sums over whole units in `closed`, and each open unit's own counts in `groups`."""
 
     closed: Ints
@@ -77,9 +78,6 @@ class Trials:
             cls(sums, Sums(key[start:end], cells[:, start:end]))
             for sums, (start, end) in zip(closed.astype(np.int64), edges, strict=True)
         ]
-
-    def __add__(self, other: Trials) -> Trials:
-        return Trials(self.closed + other.closed, self.groups + other.groups)
 
     @property
     def moments(self) -> Moments:

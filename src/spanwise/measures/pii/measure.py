@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.table import Alignment
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
@@ -124,15 +123,9 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return state.leaks.grouping
 
     def merge(self, first: LeakState, second: LeakState) -> LeakState:
-        marked = None
-        if first.marked is not None and second.marked is not None:
-            marked = self._if_few(first.marked | second.marked)
-        return LeakState(
-            first.tally.merge(second.tally),
-            first.leaks + second.leaks,
-            add_by_key(first.systems, second.systems),
-            add_by_key(first.listings, second.listings),
-            marked,
+        total, are_kept = first + second, None not in (first.marked, second.marked)
+        return replace(
+            total, marked=self._if_few(total.marked or frozenset()) if are_kept else None
         )
 
     def renumbered(self, state: LeakState, before: int) -> LeakState:

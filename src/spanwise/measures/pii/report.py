@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from spanwise.align.label_advice import tally_notices
 from spanwise.align.tally import Tally
+from spanwise.core.adding import Additive
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
 from spanwise.core.notices import Notice
@@ -54,7 +55,7 @@ class LeakRequest:
 
 
 @dataclass(frozen=True, eq=False)
-class LeakState:
+class LeakState(Additive):
     tally: Tally
     leaks: LeakTally
     systems: Mapping[str, LeakTally]

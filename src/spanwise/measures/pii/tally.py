@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.modes import attributed_labels
 from spanwise.align.table import CORRECT, NONE, Alignment
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Ints, count_rows, pack
 from spanwise.core.corpus import Corpus
 from spanwise.core.fields import known_fields
@@ -30,13 +30,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class _AddsUp:
-    def __add__(self, other: Any) -> Any:
-        return type(self)(**add_by_key(vars(self), vars(other)))
-
-
-@dataclass(frozen=True, eq=False)
-class GoldCounts(_AddsUp):
+class GoldCounts(Additive):
     """Of the gold spans of one label or slice, or of all."""
 
     spans: Trials = field(default_factory=Trials.none)
@@ -50,7 +44,7 @@ class GoldCounts(_AddsUp):
 
 
 @dataclass(frozen=True, eq=False)
-class RedactionCounts(_AddsUp):
+class RedactionCounts(Additive):
     """Of the redactions of one label, or of all."""
 
     harmless: int = 0
@@ -59,7 +53,7 @@ class RedactionCounts(_AddsUp):
 
 
 @dataclass(frozen=True, eq=False)
-class SliceCounts(_AddsUp):
+class SliceCounts(Additive):
     gold: Mapping[str, GoldCounts]
     documents: Mapping[str, int]
     """Empty where spans are sliced, and not documents."""
@@ -68,7 +62,7 @@ class SliceCounts(_AddsUp):
 
 
 @dataclass(frozen=True, eq=False)
-class LeakTally(_AddsUp):
+class LeakTally(Additive):
     """The mappings are by label, with None for all labels."""
 
     documents: int
@@ -84,11 +78,6 @@ class LeakTally(_AddsUp):
     others: int = 0
     """Secrets that `--labels` leaves out."""
     others_leaked: int = 0
-
-    def __add__(self, other: LeakTally) -> LeakTally:
-        total = add_by_key(vars(self), vars(other))
-        total["notices"] = merge_notices(total["notices"])
-        return LeakTally(**total)
 
 
 class Exposures:
