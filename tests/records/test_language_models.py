@@ -35,9 +35,7 @@ def test_the_shapes_that_people_ask_for(tmp_path, shape, key, spell):
     for record in ({"text": TEXT, key: spell(shape)}, {key: spell(shape)}):
         report = spanwise.evaluate(GOLD, write_jsonl(tmp_path / "pred", [record]))
         assert strict_counts(report) == (2, 0, 0)
-        asides = {"reply_asides": 1} if "reply_asides" in notices(report) else {}
-        assert notices(report) == {"strings_located": 2, **asides}
-        assert not asides or "reasoning" in shape
+        assert notices(report) == {"strings_located": 2}
 
 
 @pytest.mark.parametrize(
@@ -57,11 +55,11 @@ def test_raw_replies(reply):
 
 @pytest.mark.parametrize(
     "reply",
-    [REPLY[:-10], REPLY[:-1], str(LISTED), "I found none.", "", None, '["Orvex"]', "7", "[" * 9999],
+    [REPLY[:-10], REPLY[:-1], "I found none.", "", None, '["Orvex"]', "7", "[" * 9999],
 )
 def test_an_invalid_reply_counts_as_no_entities(reply):
     pred = [{"text": TEXT, "response": reply}, {"text": TEXT, "response": "[]"}]
-    report = spanwise.evaluate(GOLD * 2, pred)
+    report = spanwise.evaluate(GOLD * 2, pred, unreadable="empty")
     assert strict_counts(report) == (0, 0, 4)
     assert notices(report)["invalid_reply"] == 1
 
@@ -141,7 +139,7 @@ def test_strings_against_tokens():
 def test_one_malformed_entity_does_not_cost_the_others():
     reply = json.dumps([{**LISTED[0], "confidence": "high"}, {"text": "", "label": "ORG"}])
     report = spanwise.evaluate(GOLD, [{"text": TEXT, "response": reply}])
-    assert (strict_counts(report), notices(report)["invalid_entities"]) == ((1, 0, 1), 1)
+    assert (strict_counts(report), notices(report)["invalid_entities"]) == ((1, 1, 1), 1)
 
 
 def test_a_refusal_is_an_invalid_reply():

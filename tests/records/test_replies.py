@@ -233,7 +233,7 @@ FAULTY = [
 def test_the_section_counts_each_fault_and_errors_lists_it(tmp_path):
     gold = [GOLD[0] | {"id": index} for index in range(3)]
     pred = [{"id": index, "response": reply} for index, reply in enumerate(FAULTY)]
-    report = spanwise.evaluate(gold, pred)
+    report = spanwise.evaluate(gold, pred, unreadable="empty")
     counts = report.to_dict()["replies"]
     assert [counts[key] for key in ("unreadable", "cut_off", "not_in_text", "foreign_labels")] == [
         2,
@@ -244,13 +244,17 @@ def test_the_section_counts_each_fault_and_errors_lists_it(tmp_path):
     causes = ("not_in_text", "foreign_label", "unreadable", "cut_off")
     assert [{e.document for e in report.errors(cause=c)} for c in causes] == [{0}, {0}, {1}, {2}]
     assert "No idea." in str(report.errors(cause="unreadable"))
-    assert "idea" not in str(spanwise.evaluate(gold, pred, mask=True).errors())
+    assert "idea" not in str(spanwise.evaluate(gold, pred, mask=True, unreadable="empty").errors())
     paths = [
         write_jsonl(tmp_path / name, each) for name, each in (("g", gold), ("a", pred), ("b", gold))
     ]
-    for shown in (str(report), report.to_html(), run("compare", *paths).out):
+    for shown in (
+        str(report),
+        report.to_html(),
+        run("compare", *paths, "--unreadable", "empty").out,
+    ):
         assert "Replies that were cut off" in shown
-    batches = spanwise.Evaluator()
+    batches = spanwise.Evaluator(unreadable="empty")
     for pair in zip(gold, pred, strict=True):
         batches.update([pair[0]], [pair[1]])
     assert batches.report().replies.cut_off == 1

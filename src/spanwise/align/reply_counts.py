@@ -26,10 +26,11 @@ OF_STRINGS = ("strings_located", "ungrounded")
 
 @dataclass(frozen=True)
 class ReplyCounts:
-    """It adds up over batches."""
+    """How the replies of some documents fared. The counts of batches add up."""
 
     states: Mapping[str, int] = field(default_factory=dict)
-    """How many replies were "listed", "inline" or "unreadable", and how many "cut_off"."""
+    """The replies in each state, and those that were "cut_off", "refused", "passed_over" in part,
+    or unreadable because they were "blank"."""
     ceiling: Counts = field(default_factory=Counts)
     """The strict counts of a perfect list of each document's distinct strings."""
     ceiling_documents: int = 0
@@ -38,9 +39,10 @@ class ReplyCounts:
     @classmethod
     def of(cls, sides: Sides, options: Options) -> ReplyCounts:
         replies = [each for each in sides.pred.replies or () if each is not None]
-        states = Counter(each.state for each in replies) + Counter(
-            cut_off=sum(each.is_cut_off for each in replies)
-        )
+        states: Counter[str] = Counter(each.state for each in replies)
+        states.update(each.stop for each in replies if each.stop)
+        states.update("passed_over" for each in replies if each.passed_over)
+        states.update("blank" for x in replies if x.state == "unreadable" and not x.text.strip())
         has_strings = any(each.code in OF_STRINGS for each in sides.pred.notices)
         # A batch in which nothing was found does not show what kind of predictions it has.
         may_be_strings = has_strings or (not len(sides.redactions) and not sides.pred.tagging)
@@ -57,22 +59,28 @@ class ReplyCounts:
         )
 
     def refuse_unreadable(self, notices: Iterable[Notice], rule: str | None) -> None:
+        """Stop if most replies that say anything cannot be read, or at any if `rule` is "error"."""
         notice = next((each for each in notices if each.code == "invalid_reply"), None)
         if notice is None or rule == "empty":
             return
         if rule == "error":
             raise notice.as_error("--unreadable empty scores them as having no entities.")
-        if not (self.states.get("listed") or self.states.get("inline")):
+        states = Counter(self.states)
+        read, unread = states["listed"] + states["inline"], states["unreadable"] - states["blank"]
+        if unread > read or not (read or states["empty"]):
+            how_many = f"only {read:,}" if read else "none"
+            replies = f"{read + unread:,} replies that are not empty"
             raise InputError(
-                f"none of the {notice.count:,} replies could be read as entities, in JSON, inline "
-                "tags or lines such as PER: name",
-                "Check that this is the model's answer. --unreadable empty scores such replies as "
-                "having no entities.",
+                f"{how_many} of the {replies if unread else 'replies'} could be read as entities, "
+                "in JSON, inline tags, a table or lines such as PER: name",
+                "Check that this is the model's answer. --unreadable empty scores the others as "
+                "having no entities, and spanwise errors then lists them.",
                 notice.example,
             )
 
 
 def _ceiling(gold: Corpus, options: Options) -> Counts:
+    """The strict counts of a list of each document's distinct gold strings."""
     from spanwise.prepare.grounding import locate_strings
 
     spans = gold.spans

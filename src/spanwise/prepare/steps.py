@@ -56,15 +56,20 @@ def pair_up(
     earlier, edition = earlier or Schemes(), with_edition(gold).edition
     gold, pred = with_shared_spacing(_if_nothing_found(gold, pred), _if_nothing_found(pred, gold))
     pairing = pairing or pair_documents(gold, pred, options.unpaired, align_text=options.align_text)
-    left_out = (*_rest(gold, pairing.gold), *_rest(pred, pairing.pred))
+    gold_rest, pred_rest = _rest(gold, pairing.gold), _rest(pred, pairing.pred)
     gold_only = replace(gold.take(pairing.gold_only), notices=())
     pred_only = replace(pred.take(pairing.pred_only), notices=())
     gold = gold.take(pairing.gold).noting(*pairing.notices)
     gold, pred = settle_placeholders(gold, pred.take(pairing.pred))
     _refuse_copy_of_gold(gold, pred)
     gold_only = without_markers(gold_only)
-    if pred.replies is not None and not pairing.is_running:
-        pred = _with_replies_read(pred, gold, gold_only, options)
+    if any(side.replies for side in (pred, pred_only, *pred_rest)):
+        known = _label_set(options, gold, *gold_rest)
+        pred = _with_replies_read(pred, None if pairing.is_running else gold, known)
+        pred_only, *pred_rest = (
+            _with_replies_read(x, None, known) for x in (pred_only, *pred_rest)
+        )
+    left_out = (*gold_rest, *pred_rest)
     pred = pred.noting(*idle_reading_options(options, gold, pred))
 
     gold_use = choose_scheme(
@@ -223,18 +228,29 @@ def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
         )
 
 
-def _with_replies_read(pred: Corpus, gold: Corpus, gold_only: Corpus, options: Options) -> Corpus:
-    from spanwise.formats.records.replies.reading import read_replies
-
-    pred = as_text(pred)
-    texts = pred.texts
-    if gold.has_text:
-        pairs = zip(texts or [None] * len(pred), as_text(gold).texts or (), strict=True)
-        texts = [lent if own is None else own for own, lent in pairs]
-    known = {*gold.labels, *gold_only.labels, *(options.labels or ())}
+def _label_set(options: Options, *gold: Corpus) -> list[str]:
+    """The labels that replies are read with: those of all gold, and those that options name."""
+    own = (label for each in gold for label in each.labels)
+    known = {*(own if options.label_set is None else options.label_set), *(options.labels or ())}
     for renames in (options.label_map, options.pred_label_map, options.hierarchy):
         known.update(label for label in renames or () if "*" not in label)
-    return read_replies(pred, texts or [None] * len(pred), sorted(known - {NO_LABEL}))
+    return sorted(known - {NO_LABEL})
+
+
+def _with_replies_read(pred: Corpus, gold: Corpus | None, label_set: list[str]) -> Corpus:
+    """The predictions with their replies' spans. `gold` lends its texts, if it is paired."""
+    from spanwise.formats.records.replies.reading import read_replies
+
+    if pred.replies is None:
+        return pred
+    pred = as_text(pred)
+    if gold is None:
+        return read_replies(pred, None, label_set)
+    texts = pred.texts or [None] * len(pred)
+    if gold.has_text:
+        pairs = zip(texts, as_text(gold).texts or (), strict=True)
+        texts = [lent if own is None else own for own, lent in pairs]
+    return read_replies(pred, texts, label_set)
 
 
 def _idle_options(

@@ -56,7 +56,12 @@ def read_alone(source: Any, options: Options, side: Side) -> Corpus:
     """An input that is scored against nothing. A refusal offers flags that name no side."""
 
     def attempt(given: Options) -> list[Corpus]:
-        return [load(source, given.reading(side), side)]
+        corpus = load(source, given.reading(side), side)
+        if side == "pred" and corpus.replies:
+            from spanwise.formats.records.replies.reading import read_replies
+
+            corpus = read_replies(corpus)
+        return [corpus]
 
     if not can_be_read_again(source):
         return attempt(options)[0]

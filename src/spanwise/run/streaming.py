@@ -52,12 +52,14 @@ class Files:
     """Gold's, then each system's. Gold stands alone if its files hold the predictions too."""
     names: Sequence[str]
     stamps: Sequence[object] = ()
+    label_set: _LabelSet | None = None
+    """That of all gold, also where these files are one shard."""
 
     @classmethod
     def of(cls, gold: Any, systems: Mapping[str, Any], options: Options) -> Files:
         preds = (sources(each, options.pred) for each in systems.values() if each is not None)
         files = cls([sources(gold, options.gold), *preds], list(systems))
-        return replace(files, stamps=files._stamps())
+        return replace(files, stamps=files._stamps(), label_set=_LabelSet(files, options))
 
     @property
     def all(self) -> list[Source]:
@@ -115,7 +117,7 @@ class Files:
                     ids = ids_with_file_name(name, shard.sides[0][0], gold, before - first)
                     gold = replace(gold, ids=ids)
                 before += len(gold)
-                yield Batch(plan, gold, systems, False, True, schemes, pairings)
+                yield Batch(self._for(plan, preds), gold, systems, False, True, schemes, pairings)
 
     def _names_in_ids(self, options: Options) -> Sequence[str | None]:
         """What the ids of each gold file begin with. Two files stand for the whole folder."""
@@ -127,12 +129,21 @@ class Files:
         return [None] * len(files)
 
     def _shards(self) -> list[Files]:
-        return [Files([[x] for x in row], self.names) for row in zip(*self.sides, strict=True)]
+        rows = zip(*self.sides, strict=True)
+        return [replace(self, sides=[[x] for x in row], stamps=()) for row in rows]
+
+    def _for(self, plan: Plan, preds: Sequence[Corpus]) -> Plan:
+        """The plan for a batch. Replies are read with the labels of all gold."""
+        if self.label_set is None or not any(each.replies for each in preds):
+            return plan
+        return replace(plan, options=replace(plan.options, label_set=self.label_set.labels))
 
     def _shard_by_shard(self, measure: Measure[State, Any], jobs: int, fits: bool) -> Fold[State]:
         shards = self._shards()
         total: Fold[State] = Fold()
         seen = _Annotators()
+        if jobs > 1:  # Else every worker would read all gold for its labels.
+            self._for(measure.plan, next(shards[0]._batches(measure.plan.options))[1:])
         work = partial(_fold_shard, measure, fits)
         with mapped_in_workers(work, shards, jobs) as parts:
             for done, (part, annotators) in enumerate(parts, 1):
@@ -161,12 +172,11 @@ class Files:
                         "Give the files of each pair the same name.",
                         gold.where(0) if len(gold) else "",
                     )
-                batch = Batch(
-                    plan, gold, dict(zip(self.names, preds, strict=True)), can_be_read_again=fits
-                )
+                systems = dict(zip(self.names, preds, strict=True))
+                batch = Batch(self._for(plan, preds), gold, systems, can_be_read_again=fits)
                 total.add(measure, batch)
                 _refuse_guesses(batch, fits)
-            del gold, preds, sides, batch  # They would stay in memory while the next are read.
+            del gold, preds, sides, systems, batch  # Free them before the next are read.
         return total, seen
 
     def _batches(self, options: Options) -> Iterator[Sequence[Corpus]]:
@@ -185,6 +195,20 @@ class Files:
                     _settled(pred, before, options, "pred"),
                 )
                 before += len(gold)
+
+
+@dataclass
+class _LabelSet:
+    """The labels of all gold, which is read for them only when they are first needed."""
+
+    files: Files
+    options: Options
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        sides, names = self.files.sides, self.files.names
+        batches = Files(sides[:1], [] if len(sides) > len(names) else names)._batches(self.options)
+        return tuple(sorted({label for gold, *_ in batches for label in gold.labels}))
 
 
 def _without_waiver(plan: Plan) -> Plan:

@@ -14,6 +14,7 @@ from spanwise.core.spans import UNLOCATED
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.records import forms, values
 from spanwise.formats.records.fields import holds_spans
+from spanwise.formats.records.groups import Body
 from spanwise.formats.records.pipeline import (
     are_tags,
     groups_in,
@@ -21,8 +22,7 @@ from spanwise.formats.records.pipeline import (
     is_pipeline_output,
     merge_tokens,
 )
-from spanwise.formats.records.replies.bodies import Body, read_generated
-from spanwise.formats.records.replies.envelopes import answer_in
+from spanwise.formats.records.replies.envelopes import is_envelope
 from spanwise.formats.records.replies.reading import Reply
 from spanwise.formats.records.spans import (
     as_mapping,
@@ -53,10 +53,12 @@ class EntityReader:
                 f"{quote(key)} is {values.describe(found)}, not the predicted entities",
                 'Give them as a list, or give a model\'s raw reply under "response".',
             )
+        if found is not None and (self.options.input_format or "").lower() == "llm":
+            return Reply.of(found)
         if type(found) is list and canonical(key) not in REPLY_KEYS:
             return None
         if canonical(key) in REPLY_KEYS:
-            is_reply = not isinstance(found, list) or answer_in(found) is not None
+            is_reply = not isinstance(found, list) or is_envelope(found)
             is_reply = is_reply and not holds_spans(found, are_unread=True)
         else:
             # Which way round an object of strings is meant, only gold can tell.
@@ -67,7 +69,7 @@ class EntityReader:
             is_reply = isinstance(found, str) or (
                 is_object and side == "pred" and not looks_like_span(found)
             )
-        return Reply.of(found, self.options.as_values) if is_reply else None
+        return Reply.of(found) if is_reply else None
 
     def spans(self, found: Any, text: str | None, tokens: Places | None) -> list[RawSpan]:
         if found is None:
@@ -80,8 +82,6 @@ class EntityReader:
         else:
             items = Body(text, as_values=as_values).listed(found)
         items = forms.as_strings(self.translate(items)) if as_values else self.translate(items)
-        if (self.options.input_format or "").lower() == "llm":
-            return self._generated(items, text)
         if items and self.options.tag_names:
             first = as_mapping(items[0])
             label = str(first.get(span_keys(tuple(first)).label))
@@ -112,24 +112,6 @@ class EntityReader:
             return True
         self.groups.update(groups_in(items))
         return are_tags(frozenset(self.groups))
-
-    def _generated(self, items: list[Any], text: str | None) -> list[RawSpan]:
-        """A model's entities. Malformed ones are counted and left out, unless all are."""
-        read, faults = [], []
-        for item in items:
-            try:
-                read.append(read_generated(item, text))
-            except InputError as fault:
-                faults.append(fault)
-        if faults and not read:
-            raise faults[0]
-        if faults:
-            summary = "Entities in replies that lack a text or a label, left out"
-            self.note("invalid_entities", summary, count=len(faults))
-        if doubted := sum(set_aside for _, set_aside in read):
-            summary = "Entities whose offsets a language model gave, located by their text instead"
-            self.note("offsets_ignored", summary, count=doubted)
-        return [span for spans, _ in read for span in spans]
 
 
 def _are_placed(found: Any) -> bool:

@@ -72,6 +72,7 @@ def by_field(fields: Mapping[Any, Any], outer: str = "") -> Iterator[Any]:
     """A span for each value. The fields of an inner object are called OUTER.INNER."""
     for key, given in fields.items():
         label, part = f"{outer}{key}", values.plain(given)
+        refuse_groups(label, part)
         for item in map(values.plain, part if isinstance(part, list) else [part]):
             if isinstance(item, Mapping) and not _is_span(item):
                 yield from by_field(item, f"{label}.")
@@ -85,6 +86,33 @@ def by_field(fields: Mapping[Any, Any], outer: str = "") -> Iterator[Any]:
                 yield from by_field({key: item}, outer)
             else:
                 yield {"text": item, "label": label}
+
+
+def refuse_groups(label: str, part: Any) -> None:
+    """Stop at a list of groups, such as drugs with their doses, which a set of values would mix."""
+    items = map(values.plain, part) if isinstance(part, list) else ()
+    groups = [
+        item
+        for item in items
+        if (isinstance(item, Mapping) and not _is_span(item) and _count_values(item) > 1)
+        or (isinstance(item, list) and len(item) > 1 and [*map(type, item)] != [int, int])
+    ]
+    if len(groups) > 1:
+        raise groups_error(quote(label))
+
+
+def groups_error(name: str, where: str = "") -> InputError:
+    return InputError(
+        f"{name} has a list of groups of values. --mode set scores each field on its own, so "
+        "values that were swapped between the groups would count as right",
+        'Join each group into one value, such as "aspirin 100 mg". If the groups do not matter, '
+        "give one list for each field.",
+        where,
+    )
+
+
+def _count_values(part: Any) -> int:
+    return sum(map(_count_values, part.values())) if isinstance(part, Mapping) else 1
 
 
 def as_strings(items: Sequence[Any]) -> list[Any]:

@@ -123,7 +123,9 @@ class RecordReader:
         self._unread.refuse_rivals()
         builder, self._builder = self._builder, CorpusBuilder("", self.options, self.file)
         builder.unit = self._unit or "char"
-        corpus = read_replies(builder.build(self.position))
+        corpus = builder.build(self.position)
+        # Predictions are read later, with gold's labels and texts.
+        corpus = read_replies(corpus) if self.side == "gold" else corpus
         if self._same:
             corpus = merge_repeats(corpus, self._same, self._is("prodigy"))
         self.position += len(corpus)

@@ -10,7 +10,7 @@ import numpy as np
 from spanwise.align.overlaps import find_overlaps
 from spanwise.align.reply_counts import OF_STRINGS
 from spanwise.align.table import BOUNDARY, CORRECT, LABEL_BOUNDARY, MISSED, SPURIOUS, Alignment
-from spanwise.core.arrays import Bools, Ints, Objects, objects
+from spanwise.core.arrays import Bools, Ints, Objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.options import TRIMS
 from spanwise.core.span_texts import has_span_text, span_texts
@@ -23,6 +23,8 @@ OF_ANY_KIND = (
     "request_failed",
     "unreadable",
     "cut_off",
+    "refused",
+    "passed_over",
     "not_in_text",
     "foreign_label",
 )
@@ -69,9 +71,13 @@ def boundary_causes(alignment: Alignment) -> Objects:
 def _blame_replies(alignment: Alignment, causes: Objects) -> None:
     pred = alignment.pred
     if pred.replies is not None:
-        faults = objects([reply and reply.fault for reply in pred.replies])[alignment.doc]
-        rows = (alignment.outcome == MISSED) & faults.astype(bool)
-        causes[rows] = faults[rows]
+        is_faulty = np.array([bool(reply and reply.faults) for reply in pred.replies], bool)
+        for row in np.flatnonzero(
+            (alignment.outcome == MISSED) & is_faulty[alignment.doc]
+        ).tolist():
+            reply, string = pred.replies[alignment.doc[row]], alignment.gold.span_text(row) or ""
+            if reply.faults != ["passed_over"] or any(string in x for x in reply.passed_over):
+                causes[row] = reply.faults[0]
     if pred.replies is not None or any(each.code in OF_STRINGS for each in pred.notices):
         is_known = pred.spans.has_label([*alignment.gold.labels, NO_LABEL])
         causes[alignment.of_pred(is_known.astype(int)) == 0] = "foreign_label"

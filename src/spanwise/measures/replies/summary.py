@@ -23,11 +23,15 @@ _ROWS = {
     "failed": ("Requests that failed", "request_failed"),
     "unreadable": ("Replies that could not be read", "unreadable"),
     "cut_off": ("Replies that were cut off", "cut_off"),
+    "refused": ("Replies that were refusals", "refused"),
+    "passed_over": ("Replies with a part passed over", "passed_over"),
     "not_in_text": ("Strings that are not in the text", "not_in_text"),
     "foreign_labels": ("Entities with a label outside gold's", "foreign_label"),
 }
 _EXCERPT_ENDS = 50
 _OF_STRINGS = ("not_in_text", "foreign_labels")
+_RARE = ("refused", "passed_over")
+"""Rows that are shown only if they count something."""
 REPLIES = Link("replies")
 
 
@@ -39,6 +43,9 @@ class ReplySummary:
     failed: int
     unreadable: int
     cut_off: int
+    refused: int
+    passed_over: int
+    """Replies with a part that names a string of the text, but gave no entity."""
     not_in_text: int
     foreign_labels: int
     rewritten: float | None
@@ -64,11 +71,14 @@ def summarise_replies(tally: Tally) -> ReplySummary | None:
         and not states.get("inline")
         and tally.replies.ceiling_documents == tally.documents
     )
+    counts = Counter(states)
     return ReplySummary(
-        sum(states.get(each, 0) for each in ("listed", "inline", "unreadable")),
+        sum(counts[each] for each in ("listed", "inline", "empty", "unreadable")),
         noticed["requests_failed"],
-        states.get("unreadable", 0),
-        states.get("cut_off", 0),
+        counts["unreadable"],
+        counts["cut_off"],
+        counts["refused"],
+        counts["passed_over"],
         noticed["ungrounded"],
         sum(count for cell, count in tally.cells.items() if cell.predicted not in in_gold),
         tally.text_changes.character_error_rate if states.get("inline") else None,
@@ -91,7 +101,8 @@ def reply_blocks(summaries: Mapping[str, ReplySummary | None], options: Options)
     rows: list[list[Text]] = [
         [title, *cells(key, cause), Styled(cause, "dim")]
         for key, (title, cause) in _ROWS.items()
-        if has_replies or key in _OF_STRINGS
+        if key in _OF_STRINGS
+        or (has_replies and (key not in _RARE or any(getattr(x, key) for x in known.values())))
     ]
     if any(each.rewritten is not None for each in known.values()):
         rates = (
@@ -128,7 +139,7 @@ class FaultyReply(NamedTuple):
     file: str | None
     line: int | None
     text: str | None
-    """What the model wrote, or why the request failed. Masking hides all of it."""
+    """What the model wrote or was passed over, or why the request failed. Masking hides it."""
 
 
 def faulty_replies(sides: Sides, display: Display) -> list[FaultyReply]:
@@ -136,14 +147,15 @@ def faulty_replies(sides: Sides, display: Display) -> list[FaultyReply]:
     return [
         FaultyReply(
             display.document(sides.gold if corpus is sides.pred else corpus, doc),
-            reply.fault,
+            fault,
             display.file(corpus, doc),
             corpus.line_of(doc),
-            display.entity(reply.text),
+            display.entity("\n".join(reply.passed_over) if fault == "passed_over" else reply.text),
         )
         for corpus in (sides.pred, *sides.left_out)
         for doc, reply in enumerate(corpus.replies or ())
-        if reply and reply.fault and (corpus is sides.pred) != (reply.state == "failed")
+        if reply and (corpus is sides.pred) != (reply.state == "failed")
+        for fault in reply.faults
     ]
 
 

@@ -15,6 +15,8 @@ _FAULTS = {
     "request_failed": ("Request failed", "failed"),
     "unreadable": ("Could not be read", "unreadable"),
     "cut_off": ("Cut off", "cut_off"),
+    "refused": ("Refused", "refused"),
+    "passed_over": ("Part passed over", "passed_over"),
 }
 _MOST_REPLIES = 1_000
 """Of each fault, for all systems together."""

@@ -13,6 +13,7 @@ from spanwise.core.edition import portable_digests
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, current_inputs
 from spanwise.core.options import Options
+from spanwise.core.options.declaring import Names, names_in
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.formats.load import load
 from spanwise.measures.modes import plan_with_modes
@@ -182,10 +183,21 @@ def evaluate(
     return report.with_intervals() if intervals else report
 
 
+def checked_label_set(label_set: Names) -> tuple[str, ...]:
+    try:
+        return names_in(label_set)
+    except ValueError:
+        raise InputError(
+            f"label_set cannot be {label_set!r}",
+            'Give the labels of all gold, as in ["PER", "LOC"].',
+        ) from None
+
+
 class Evaluator:
     """Adds up batches, keeping only counts and the first documents with errors.
 
     It takes the arguments of `evaluate`. A document's sentences may come in any batches.
+    A model's replies are read with `label_set`, or else with the labels of gold so far.
     """
 
     @public
@@ -196,8 +208,10 @@ class Evaluator:
         require: str | Sequence[str] | None = None,
         baseline: Any = None,
         margin: float | None = None,
+        label_set: Names | None = None,
         **options: Unpack[EvaluateKeywords],
     ) -> None:
+        self._label_set = set(() if label_set is None else checked_label_set(label_set))
         scoring = Scoring.of(Options.of(**options), True, by, None, require, baseline, margin)
         scoring.refuse_whole_corpus_slices("an Evaluator")
         self._scoring = scoring.with_layout("scattered")
@@ -212,10 +226,14 @@ class Evaluator:
         scoring = self._scoring
         with private_errors(scoring.plan.options):
             batch = scoring.read(gold, {UNNAMED: pred})
+            self._label_set.update(batch.gold.labels)
+            knowing = replace(scoring.plan.options, label_set=tuple(self._label_set))
+            batch.plan = replace(batch.plan, options=knowing)
             self._fold.add(scoring, batch, renumber=True)
             if self._fold.state and self._fold.state.grouping.is_one_group:
                 single = scoring.with_layout("single")
-                self._by_sentence.add(single, replace(batch, plan=single.plan), renumber=True)
+                plan = replace(single.plan, options=knowing)
+                self._by_sentence.add(single, replace(batch, plan=plan), renumber=True)
         self._inputs |= current_inputs()
         return self
 

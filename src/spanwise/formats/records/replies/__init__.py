@@ -1,1 +1,1 @@
-"""The replies of language models: their envelopes, and the entities in their bodies."""
+"""The reader of language models' replies: find the answer, list its items, account for the rest."""

@@ -1,245 +1,215 @@
-"""What a model answered, out of the envelopes of OpenAI, Anthropic, Gemini and their like.
+"""Finding a model's own text or calls inside whatever a client has wrapped around them.
 
-The shapes follow the types of the Python packages openai, anthropic and google-genai, whose keys
-are in snake case. Gemini's own API spells them in camel case.
+The keys follow the clients of OpenAI, Anthropic, Gemini, Bedrock, Ollama, vLLM, LangChain and
+transformers. A wrapper of any other shape is searched for one of these.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from spanwise.formats.vocabulary import ENTITY_KEYS
+from spanwise.formats.vocabulary import ENTITY_KEYS, REPLY_KEYS, canonical, find_key
 
-_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
-_FAILED = ("errored", "expired", "canceled", "cancelled", "failed", "queued", "in_progress")
-_STOP_KEYS = ("finish_reason", "stop_reason", "done_reason")
-_MODEL_ROLES = ("assistant", "model")
-_TEXT_BLOCKS = (None, "text", "output_text")
-_CALL_BLOCKS = ("function_call", "custom_tool_call", "tool_use", "tool_call")
+Stop = Literal["cut_off", "refused"]
+
+# The first that is there counts: beside a finish_reason, vLLM's stop_reason is the stop string.
+_STOP_KEYS = ("finish_reason", "stop_reason", "done_reason", "completion_reason")
+_STOP_HOLDERS = ("response_metadata", "generation_info", "details")
+_NORMAL_END = re.compile(r"stop(_sequence)?|end_turn|(tool|function)_\w+|eos\w*|complete|finish")
+_REFUSAL = re.compile("refus|filter|safety|block|prohibit|recitation|spii|guardrail|armor")
+_FAILED = ("error", "errored", "expired", "canceled", "cancelled", "failed", "queued")
+_SAMPLES = ("choices", "candidates", "outputs", "generations")
+_CALLS = ("tool_calls", "invalid_tool_calls", "function_call", "function", "custom", "tool_use")
+_BODIES = ("body", "response", "result", "data", "generated_text", "completion", "value")
+_CONTENT = (*_SAMPLES, *_CALLS, "message", "output", "content", "parts", "text", *_BODIES)
+_MARKS = {*_STOP_KEYS, *_CALLS[:3], "choices", "generations", "generated_text", "custom_id"}
+_MODEL_ROLES = ("assistant", "model", "ai", "gpt")
+_OTHER_ROLES = ("user", "system", "developer", "tool", "human")
+_CALL_BLOCKS = ("function_call", "custom_tool_call", "tool_use", "tool_call", "invalid_tool_call")
+_BLOCKS = ("text", "output_text", "thinking", "reasoning", "refusal", *_CALL_BLOCKS)
+_NOT_THE_ANSWER = re.compile(r".*(thinking|reasoning|_result|_output|_call|_tool_use)")
+_NOTHING, _DATA, _TEXT, _CALL = range(4)
+"""What a part of a response holds. Of several parts, the highest is the answer."""
 
 
 class Answer(NamedTuple):
-    """`bodies` are the arguments of each tool call, or else the one text."""
+    """What a model answered: its one text, or the arguments of each of its calls."""
 
     bodies: tuple[Any, ...] = ()
-    is_cut_off: bool = False
+    stop: Stop | None = None
+    """Why the model stopped, unless it came to a normal end."""
     failure: str | None = None
     """Why the request gave no answer, if it failed."""
 
 
 def as_data(value: Any) -> Any:
-    """An SDK's or Pydantic's object as plain values."""
-    if hasattr(value, "model_dump") and not isinstance(value, type):
-        return value.model_dump(mode="json", warnings=False)
-    return list(map(as_data, value)) if type(value) in (list, tuple) else value
+    """An SDK's, Pydantic's or other object as plain values."""
+    if value is None or isinstance(value, (str, int, float, Mapping, type)):
+        return value
+    if hasattr(value, "model_dump"):
+        return value.model_dump(warnings=False)
+    if hasattr(value, "_asdict"):
+        return value._asdict()
+    if isinstance(value, (list, tuple)):
+        return list(map(as_data, value))
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return dict(value.items()) if hasattr(value, "items") else getattr(value, "__dict__", value)
 
 
 def as_reply_record(record: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A line of a batch file, or a bare response, as a record with an id and a reply.
-
-    An envelope's own `id` names the request, not the document.
-    """
+    """A line of a batch file, or a bare response, as a record with an id and a reply."""
     if "custom_id" in record and not {"response", "result", "error"}.isdisjoint(record):
         kept = {key: record[key] for key in ("text", "meta") if key in record}
-        return {"id": record["custom_id"], "response": _without(record, "text"), **kept}
-    if (
-        not {
-            "response",
-            "error",
-            "choices",
-            "candidates",
-            "role",
-            "message",
-            "object",
-            "promptFeedback",
-        }
-        & record.keys()
-    ):
-        return record
-    if _is_response(record):
-        return {"response": record}
+        response = {key: part for key, part in record.items() if key not in kept}
+        return {"id": record["custom_id"], "response": response, **kept}
+    if "modelInput" in record:  # Bedrock's batch files.
+        response = record.get("modelOutput") or {"error": record.get("error")}
+        return {"id": record.get("recordId"), "response": response}
+    inner = (record[key] for key in (*_SAMPLES, "message", "data") if key in record)
+    if _is_message(record) or "promptFeedback" in record or any(map(is_envelope, inner)):
+        return {"response": record}  # Its own id names the request, and no document.
     if record.get("error") and not any(record.get(key) for key in ENTITY_KEYS):
-        rest = {
-            key: part for key, part in record.items() if key not in (*ENTITY_KEYS, "error", "key")
-        }
+        rest = {k: part for k, part in record.items() if k not in (*ENTITY_KEYS, "error", "key")}
         return {"id": record.get("key"), **rest, "response": {"error": record["error"]}}
     if isinstance(record.get("response"), Mapping) and ("key" in record or "request" in record):
         # Gemini's batch files. On Vertex AI, `status` says what went wrong.
-        failure = {"error": record["status"]} if record.get("status") else None
-        return {
-            "id": record.get("key", record.get("id")),
-            "response": failure or record["response"],
-        }
+        response = {"error": record["status"]} if record.get("status") else record["response"]
+        return {"id": record.get("key", record.get("id")), "response": response}
+    stops = {key: part for key, part in record.items() if canonical(key) in _STOP_KEYS}
+    if stops and (key := find_key(record, REPLY_KEYS)):
+        return {**record, key: {"response": record[key], **stops}}
     return record
 
 
-def answer_in(value: Any) -> Answer | None:
-    """None if the value is no envelope, and so is a body itself."""
+def is_envelope(value: Any, depth: int = 6) -> bool:
+    """Whether a value is, or holds, a client's response, a chat message or an error body."""
     value = as_data(value)
-    if isinstance(value, list):
-        return _answer_in_list(value)
-    if not isinstance(value, Mapping):
-        return None
-    parts = _snake_case(value)
-    if (failure := _failure(parts)) is not None:
-        return Answer(failure=failure)
-    if not _is_response(parts):
-        inner = next(
-            (
-                parts[key]
-                for key in ("body", "response", "result", "message", "raw")
-                if parts.get(key)
-            ),
-            None,
-        )
-        found = answer_in(inner)
-        if found is None and "custom_id" in parts:
-            return Answer((inner,)) if inner is not None else Answer(failure="no response")
-        return found and found._replace(is_cut_off=found.is_cut_off or _is_cut_off(parts))
-    if isinstance(alternatives := parts.get("choices", parts.get("candidates")), list):
-        # Further alternatives are other samples of the same answer.
-        return _answer_of(_snake_case(alternatives[0])) if alternatives else Answer()
-    return _answer_of(parts)
-
-
-def _answer_in_list(items: list[Any]) -> Answer | None:
-    """A dialogue, alternatives, or the blocks of one message."""
-    if not items or not all(isinstance(item, Mapping) for item in items):
-        return None
-    if all("role" in item and "content" in item for item in items):
-        turns = [item for item in items if item["role"] in _MODEL_ROLES]
-        return _answer_of(_snake_case(turns[-1])) if turns else Answer()
-    first = _snake_case(items[0])
-    if "generated_text" in first:
-        return answer_in(first["generated_text"]) or Answer((first["generated_text"],))
-    if _is_choice(first):
-        return _answer_of(first)
-    return _answer_of({"content": items}) if all(map(_is_block, items)) else None
-
-
-def _answer_of(message: Mapping[str, Any]) -> Answer:
-    texts: list[str] = []
-    calls: list[Any] = []
-    _collect(message, texts, calls)
-    return Answer(tuple(calls) or ("".join(texts),), _is_cut_off(message))
-
-
-def _collect(node: Any, texts: list[str], calls: list[Any]) -> None:
-    if isinstance(node, str):
-        texts.append(node)
-    elif isinstance(node, list):
-        for item in node:
-            _collect(item, texts, calls)
-    elif isinstance(node, Mapping):
-        parts = _snake_case(node)
-        kind = parts.get("type")
-        call = next(
-            (parts[key] for key in ("function_call", "function", "custom") if parts.get(key)), None
-        )
-        if isinstance(call, Mapping) or kind in _CALL_BLOCKS:
-            call = call or parts
-            calls.append(
-                next((call[key] for key in ("arguments", "args", "input") if key in call), "")
-            )
-        elif (
-            kind in (*_TEXT_BLOCKS, "message", "ai")
-            and not parts.get("thought")
-            and parts.get("phase") != "commentary"
-        ):
-            for key in ("message", "output", "content", "parts", "text", "tool_calls"):
-                # A response's own `text` is its settings.
-                if key != "text" or isinstance(parts.get(key), str):
-                    _collect(parts.get(key), texts, calls)
-
-
-def _is_response(parts: Mapping[str, Any]) -> bool:
-    for key in ("choices", "candidates"):
-        found = parts.get(key)
-        if (
-            isinstance(found, list)
-            and found
-            and isinstance(found[0], Mapping)
-            and _is_choice(_snake_case(found[0]))
-        ):
-            return True
-    message = None if "type" in parts else parts.get("message")
+    if isinstance(value, list) and value and depth:
+        return is_envelope(value[0], depth - 1) or is_envelope(value[-1], depth - 1)
+    if not isinstance(value, Mapping) or not depth:
+        return False
+    parts = _by_name(value)
     return (
-        parts.get("object") in ("response", "chat.completion", "text_completion")
-        or (
-            parts.get("role") in _MODEL_ROLES
-            and not {"content", "parts", "tool_calls"}.isdisjoint(parts)
-        )
-        or (parts.get("type") == "ai" and "content" in parts)
-        or (isinstance(message, Mapping) and message.get("role") in _MODEL_ROLES)
-        or not {"prompt_feedback", "promptFeedback"}.isdisjoint(parts)
+        not _MARKS.isdisjoint(parts)
+        or _is_message(parts)
+        or (parts.get("type") in _BLOCKS and "label" not in parts)
+        or _failure(parts) is not None
+        or any(is_envelope(part, depth - 1) for part in parts.values())
     )
 
 
-def _is_choice(parts: Mapping[str, Any]) -> bool:
-    inner = parts.get("message") or parts.get("content")
-    return "finish_reason" in parts or (
-        isinstance(inner, Mapping)
-        and not {"content", "parts", "tool_calls", "role"}.isdisjoint(inner)
-    )
+def find_answer(value: Any) -> Answer:
+    """The answer in a reply. A value that is no envelope is the answer itself."""
+    if type(value) is str or not is_envelope(value):
+        return Answer((as_data(value),))
+    seen: list[dict[str, Any]] = []
+    bodies = _said(value, seen)[1]
+    if failure := next(filter(None, map(_failure, seen)), None):
+        return Answer(failure=failure)
+    return Answer(tuple(bodies), max(filter(None, map(_stop, seen)), default=None))
 
 
-def _is_block(item: Mapping[str, Any]) -> bool:
-    kinds = (
-        "text",
-        "output_text",
-        "message",
-        "thinking",
-        "reasoning",
-        "redacted_thinking",
-        "function",
-    )
-    return item.get("type") in (*kinds, *_CALL_BLOCKS)
+def _said(node: Any, seen: list[dict[str, Any]]) -> tuple[int, list[Any]]:
+    """What kind of answer a node holds, and its bodies. Adds each object on the way to `seen`."""
+    node = as_data(node)
+    if isinstance(node, str):
+        return _TEXT if node.strip() else _NOTHING, [node]
+    if isinstance(node, list):
+        found = [_said(each, seen) for each in _own_parts(node)]
+        best = max((kind for kind, _ in found), default=_NOTHING)
+        bodies = [body for kind, each in found if kind == best for body in each]
+        return best, ["".join(bodies)] if best == _TEXT else bodies
+    parts = _by_name(node)
+    arguments = [parts[key] for key in ("arguments", "args", "input") if key in parts]
+    if arguments and (parts.get("type") in _CALL_BLOCKS or parts.keys() & {"name", "function"}):
+        return (_NOTHING, []) if parts.get("type") == "server_tool_use" else (_CALL, arguments[:1])
+    if _NOT_THE_ANSWER.fullmatch(str(parts.get("type"))) and parts.keys().isdisjoint(_CALLS):
+        return _NOTHING, []
+    if parts.get("thought") is True or parts.get("phase") == "commentary":
+        return _NOTHING, []
+    seen.append(parts)
+    others = (key for key in parts if not re.search("request|prompt|input|tools", key))
+    keys = [key for key in _CONTENT if key in parts]
+    keys += [key for key in others if key not in keys and is_envelope(parts[key])]
+    if not keys and not _MARKS.isdisjoint(parts) and not _stop(parts):
+        return _DATA, [node]
+    # Only one key is read, since a message may hold the same call under two.
+    found = [_said_under(key, as_data(parts[key]), seen) for key in keys]
+    return max(found, key=lambda each: each[0], default=(_NOTHING, []))
 
 
-def _is_cut_off(parts: Mapping[str, Any]) -> bool:
-    details = parts.get("incomplete_details") or {}
-    reasons = [
-        *map(parts.get, _STOP_KEYS),
-        details.get("reason") if isinstance(details, Mapping) else None,
-    ]
-    return any(str(reason).lower() in _CUT_OFF for reason in reasons)
+def _said_under(key: str, part: Any, seen: list[dict[str, Any]]) -> tuple[int, list[Any]]:
+    if key in _SAMPLES and isinstance(part, list):
+        while isinstance(part, list) and part:  # The others are further samples of the answer.
+            part = part[0]
+    blocks = list(map(_by_name, part if isinstance(part, list) else [part]))
+    has_text = any(each.keys() & {*_CONTENT, "reasoning_content"} for each in blocks)
+    is_span = any(each.keys() & {"label", "type"} for each in blocks)
+    if isinstance(part, str) or key in _CALLS or is_envelope(part) or (has_text and not is_span):
+        return _said(part, seen)
+    if key == "content" and part and isinstance(part, list) and isinstance(part[0], str):
+        return _said(part, seen)
+    is_data = key != "text" and (part or (key in _BODIES and part is not None))
+    return (_DATA, [part]) if is_data else (_NOTHING, [])
+
+
+def _own_parts(items: list[Any]) -> list[Any]:
+    """Of a dialogue the model's last turn, of samples the first, and of blocks all."""
+    objects = list(map(_by_name, items))
+    if all(_role(each) in (*_MODEL_ROLES, *_OTHER_ROLES) for each in objects):
+        return [each for each in objects if _role(each) in _MODEL_ROLES][-1:]
+    if objects[0].keys() & {*_STOP_KEYS, "generated_text"}:
+        return items[:1]
+    return [item for item in items if _role(_by_name(item)) not in _OTHER_ROLES]
+
+
+def _role(parts: Mapping[str, Any]) -> Any:
+    return parts.get("role") or parts.get("from") or parts.get("type")
+
+
+def _is_message(parts: Mapping[str, Any]) -> bool:
+    has_content = not {"content", "parts", "tool_calls"}.isdisjoint(parts) or "from" in parts
+    return (has_content and _role(parts) in _MODEL_ROLES) or parts.get("object") == "response"
+
+
+def _stop(parts: Mapping[str, Any]) -> Stop | None:
+    """Whether the model refused or was cut off. An unknown reason counts as cut off."""
+    if parts.get("refusal"):
+        return "refused"
+    holders = [parts, *(_by_name(parts.get(key)) for key in _STOP_HOLDERS)]
+    reasons = [each.get(key) for each in holders for key in _STOP_KEYS]
+    reasons += [_by_name(parts.get("incomplete_details")).get("reason")]
+    reasons += [parts["status"]] if parts.get("status") in ("incomplete", "in_progress") else []
+    reason = next((canonical(getattr(each, "value", str(each))) for each in reasons if each), "")
+    if not reason or _NORMAL_END.fullmatch(reason):
+        return None
+    return "refused" if _REFUSAL.search(reason) else "cut_off"
 
 
 def _failure(parts: Mapping[str, Any]) -> str | None:
-    error, status = parts.get("error"), parts.get("status_code")
-    is_enveloped = parts.keys() & {"custom_id", "object", "status_code"} or parts.get("type") in (
-        "error",
-        *_FAILED,
+    """What an error body says; None for any other object."""
+    error, state = parts.get("error"), [parts.get(key) for key in ("type", "object", "status")]
+    has_failed = any(each in _FAILED for each in state) and (
+        len(parts) == 1 or bool(parts.keys() & {"object", "error", "message"})
     )
-    # A label may be called "error" too, but it would have other labels beside it.
-    if error and (
-        is_enveloped or isinstance(error, Mapping) or (len(parts) == 1 and isinstance(error, str))
-    ):
-        while isinstance(error, Mapping):
-            error = next(
-                (error[key] for key in ("error", "message", "code") if error.get(key)), "error"
-            )
-        return str(error)
-    if type(status) is int and status >= 400:
-        body = parts.get("body")
-        return (_failure(body) if isinstance(body, Mapping) else None) or f"status {status}"
-    state = parts.get("status") if parts.get("object") == "response" else parts.get("type")
-    if state in _FAILED and (len(parts) == 1 or "object" in parts):
-        return str(state)
-    feedback = parts.get("prompt_feedback")
-    return _snake_case(feedback).get("block_reason") if isinstance(feedback, Mapping) else None
+    codes = ("status_code", "code", "status") if parts.keys() & {"error", "message"} else ()
+    status = next((parts[k] for k in ("status_code", *codes) if type(parts.get(k)) is int), 0)
+    # A label may be called "error" too, but it would have strings, and other labels beside it.
+    is_alone = isinstance(error, str) and (len(parts) == 1 or "custom_id" in parts)
+    if has_failed or status >= 400 or (error and (is_alone or isinstance(error, Mapping))):
+        cause: Any = parts
+        while inner := _by_name(cause):
+            cause = next(filter(None, map(inner.get, ("error", "body", "message", "code"))), None)
+        return str(cause or status or next(filter(None, state), "error"))
+    blocked = _by_name(parts.get("prompt_feedback")).get("block_reason")
+    return blocked and str(getattr(blocked, "value", blocked))
 
 
-def _snake_case(parts: Any) -> dict[str, Any]:
-    if not isinstance(parts, Mapping):
-        return {}
-    return {
-        re.sub("(?<=[a-z])([A-Z])", lambda m: f"_{m[1].lower()}", str(key)): part
-        for key, part in parts.items()
-    }
-
-
-def _without(record: Mapping[str, Any], key: str) -> dict[str, Any]:
-    return {name: part for name, part in record.items() if name != key}
+def _by_name(value: Any) -> dict[str, Any]:
+    """An object's parts by their keys in snake case; none if it is no object."""
+    value = as_data(value)
+    parts = value.items() if isinstance(value, Mapping) else ()
+    return {key if str(key).isupper() else canonical(key): part for key, part in parts}

@@ -1,88 +1,83 @@
-"""From replies to spans.
-
-A reader keeps each reply, and reads it as far as that can be done without gold. Once the documents
-are paired, the replies are read again with gold's labels and texts.
-"""
+"""From replies to spans. Each is read from itself, its document's text and the label set."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import InputError
+from spanwise.core.labels import label_key
 from spanwise.core.messages import quote
-from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
 from spanwise.core.text import squeezed
 from spanwise.formats.builder import RawSpan, span_table
-from spanwise.formats.inline.parsing import Parsed, parse_inline
-from spanwise.formats.records.forms import as_strings
-from spanwise.formats.records.replies.bodies import Body, read_generated, way_round
-from spanwise.formats.records.replies.envelopes import Answer, answer_in, as_data
-from spanwise.formats.records.replies.json_in_text import (
-    BrokenJsonError,
-    json_values,
-    without_reasoning,
-)
-from spanwise.formats.records.replies.lines import labelled_lines
+from spanwise.formats.inline.parsing import parse_inline
+from spanwise.formats.records.replies.envelopes import Answer, Stop, find_answer, is_envelope
+from spanwise.formats.records.replies.evidence import Evidence, is_common_word
+from spanwise.formats.records.replies.items import GROUPS, Items, joined_tags
+from spanwise.formats.records.replies.lines import read_lines
+from spanwise.formats.records.replies.literals import JSON, CutOffError, data_runs
+from spanwise.formats.records.replies.preambles import prompt_end, without_reasoning
 
-State = Literal["listed", "inline", "unreadable", "failed"]
-_NOTICES = {
+State = Literal["listed", "inline", "empty", "unreadable", "failed"]
+_SUMMARIES = {
     "invalid_reply": "Replies that could not be read, counted as no entities",
     "reply_cut_off": "Replies that were cut off",
-    "invalid_entities": "Entities in replies that lack a text or a label, left out",
+    "reply_refused": "Replies that were refusals",
+    "reply_passed_over": "Parts of replies that name a string of the text, but were passed over",
+    "invalid_entities": "Entities in replies that lack a string or a label, counted as spurious",
     "faulty_tags": "Inline tags that are not closed, opened or filled, left out",
+    GROUPS: "Lists of groups of fields, whose values are scored one by one",
     "offsets_ignored": "Entities whose offsets a language model gave, located by text instead",
-    "replies_not_json": "Replies read as inline tags or as lines",
-    "reply_asides": "Keys in replies that hold no entities, passed over",
-    "inline_as_strings": "Replies with inline tags that are no copy of the text, read as strings",
-    "way_round_guessed": "Replies that use none of gold's labels, so that which of key and value "
-    "is the label was guessed",
 }
-_NOTES = ("offsets_ignored", "reply_asides", "replies_not_json")
-_PROVISIONAL = ("way_round_guessed", "replies_not_json")
-"""These readings depend on gold's labels, of which a batch may hold only some."""
+_FENCE = re.compile(r"^```[\w-]*[ \t]*\n?|```$", re.M)
+_DUMPED_ENVELOPE = re.compile(
+    r"""["'](role|choices|candidates|generated_text|\w+_?[rR]eason)["']"""
+)
+_XML_PART = re.compile(r"<(\w+)>([^<>]*)</\1>|</?\w+>")
 _RUN_LENGTH = 4
 _LEAST_SHARED = 0.5
 """How much of gold's text a reply must repeat to be a copy of it."""
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
+    """A model's answer for one document, and what became of it once it was read."""
+
     answer: Answer
     state: State = "unreadable"
-    is_cut_off: bool = False
-    as_values: bool = False
+    stop: Stop | None = None
+    passed_over: tuple[str, ...] = ()
+    """Its parts that name a string of the text, but gave no item."""
 
     @classmethod
-    def of(cls, value: Any, as_values: bool = False) -> Reply:
-        return cls(answer_in(value) or Answer((as_data(value),)), as_values=as_values)
+    def of(cls, value: Any) -> Reply:
+        answer = find_answer(value)
+        return cls(answer, "unreadable" if answer.failure is None else "failed", answer.stop)
 
     @property
-    def fault(self) -> str | None:
-        """Why the reply may give fewer entities than the model meant, as a cause of errors."""
-        if self.state == "failed":
-            return "request_failed"
-        return (
-            "cut_off" if self.is_cut_off else "unreadable" if self.state == "unreadable" else None
+    def faults(self) -> list[str]:
+        """Why the reply may give fewer entities than the model meant, as causes of errors."""
+        unread = {"failed": "request_failed", "unreadable": "unreadable"}.get(self.state)
+        return list(
+            filter(None, [self.stop or unread, "passed_over" if self.passed_over else None])
         )
 
     @property
     def text(self) -> str:
         """What the model wrote, or why it did not."""
-        bodies = (
-            each if isinstance(each, str) else json.dumps(each, default=str)
-            for each in self.answer.bodies
+        bodies = (each for each in self.answer.bodies if each is not None)
+        written = (
+            each if isinstance(each, str) else json.dumps(each, default=str) for each in bodies
         )
-        return self.answer.failure or "\n".join(bodies)
+        return self.answer.failure or "\n".join(written)
 
 
 def read_replies(
@@ -92,189 +87,224 @@ def read_replies(
     if corpus.replies is None:
         return corpus
     known, texts = (
-        frozenset(map(str.casefold, labels)),
+        frozenset(map(label_key, labels)),
         gold_texts or corpus.texts or [None] * len(corpus),
     )
-    readers = {
-        doc: _Reader(reply, Body(texts[doc], known, as_values=reply.as_values))
-        for doc, reply in enumerate(corpus.replies)
-        if reply
-    }
-    votes = sum((each.body.evidence(each.values) for each in readers.values()), np.zeros(3, int))
-    for reader in readers.values():
-        reader.body.keys_are_labels = way_round(votes)
-        reader.read(may_echo=gold_texts is not None)
-    if any(reader.state == "inline" and reader.spans for reader in readers.values()):
-        for reader in readers.values():
-            reader.accept_copy_without_tags(gold_texts is not None)
-    notices = [
-        _notice(code, len(found), found[0], corpus.where(doc))
-        for doc, reader in readers.items()
-        for code, found in reader.findings().items()
-        if found
-    ]
-    if known and not votes[0] and votes.any():
-        notices.append(_notice("way_round_guessed", 1, "", corpus.where(0)))
-    has_reply = np.isin(corpus.spans.doc, list(readers))
-    read = span_table(
-        [readers[doc].spans if doc in readers else [] for doc in range(len(corpus))], corpus
-    )
-    # Marks without a label, such as @@…##, come from asking for one label at a time.
-    unnamed = labels[0] if len(labels) == 1 else NO_LABEL
-    spans = Spans.concat(
-        [corpus.spans.take(~has_reply), read.renamed(lambda name: name or unnamed)]
-    )
-    echoes = {doc: reader.echo for doc, reader in readers.items() if reader.echo is not None}
+    replies, spans = list(corpus.replies), [list[RawSpan]()] * len(corpus)
+    echoes: dict[int, str] = {}
+    counts, firsts = Counter[str](), dict[str, int]()
+    for doc, reply in enumerate(replies):
+        if reply is None or reply.state == "failed":
+            continue
+        reply, items = _read(reply.answer, Evidence(texts[doc] or "", known))
+        replies[doc], spans[doc] = reply, items.spans
+        if items.echo is not None and gold_texts is not None:
+            echoes[doc] = items.echo
+        elif items.echo not in (None, texts[doc]):
+            spans[doc] = _as_strings(items.spans, items.echo or "")
+        for code in items.flaws:
+            counts[code] += 1
+            firsts.setdefault(code, doc)
+    # Items without a label, such as @@…##, come from asking for one label at a time.
+    unnamed = labels[0] if len(known) == 1 else NO_LABEL
+    read = span_table(spans, corpus).renamed(lambda name: name or unnamed)
+    if None in replies:
+        has_none = np.array([reply is None for reply in replies])
+        read = Spans.concat([corpus.spans.take(has_none[corpus.spans.doc]), read])
+        read = read.take(np.argsort(read.doc, kind="stable"))
     if echoes:
+        own = [echoes.get(doc, text) for doc, text in enumerate(texts)]
         corpus = replace(
-            corpus,
-            texts=[echoes.get(doc, text) for doc, text in enumerate(texts)],
-            echoes=[doc in echoes or None for doc in range(len(corpus))],
+            corpus, texts=own, echoes=[doc in echoes or None for doc in range(len(own))]
         )
-    return replace(
-        corpus,
-        spans=spans.take(np.argsort(spans.doc, kind="stable")),
-        replies=[reply and readers[doc].reply() for doc, reply in enumerate(corpus.replies or ())],
-        notices=(
-            *(each for each in corpus.notices if each.code not in _NOTICES),
-            *merge_notices(notices),
-        ),
-    )
+    notices = [each for each in corpus.notices if each.code not in _SUMMARIES]
+    for code, doc in firsts.items():
+        example = f"{quote(replies[doc].passed_over[0])} at " if code == "reply_passed_over" else ""
+        advice = "spanwise errors shows them." if "reply" in code else ""
+        notice = Notice(code, counts[code], _SUMMARIES[code], advice, example + corpus.where(doc))
+        notices.append(
+            notice if code in ("offsets_ignored", GROUPS) else replace(notice, level="warning")
+        )
+    return replace(corpus, spans=read, replies=replies, notices=tuple(notices))
 
 
-def _notice(code: str, count: int, example: str, where: str) -> Notice:
-    advice = "spanwise errors shows them." if code in ("invalid_reply", "reply_cut_off") else ""
-    example = f"{quote(example)} at {where}" if example else where
-    return Notice(
-        code,
-        count,
-        _NOTICES[code],
-        advice,
-        example,
-        is_provisional=code in _PROVISIONAL,
-        level="note" if code in _NOTES else "warning",
-    )
+def names_entities(value: Any, text: str) -> bool:
+    """Whether a value reads as a reply with an entity that stands in the text."""
+    evidence = Evidence(text, ())
+    items = _read(find_answer(value), evidence)[1]
+    return bool(items.spans) and (items.echo is not None or _is_grounded(items))
 
 
-class _Reader:
-    """One reply, on its way to spans."""
-
-    def __init__(self, reply: Reply, body: Body) -> None:
-        self.answer, self.body = reply.answer, body
-        self.state: State = "unreadable" if reply.answer.failure is None else "failed"
-        self.is_cut_off = reply.answer.is_cut_off
-        self.spans: list[RawSpan] = []
-        self.echo: str | None = None
-        """The reply less its tags, if it is a copy of the text."""
-        self.values: list[Any] = []
-        self._prose: str | None = None
-        self._found: defaultdict[str, list[str]] = defaultdict(list)
-        for each in self.answer.bodies:
-            self._parse(each)
-
-    def _parse(self, given: Any) -> None:
-        if not isinstance(given, str):
-            self.values += [] if given is None else [given]
-            return
-        self._prose = without_reasoning(given).strip()
+def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
+    """One reply's items, with the code of each notice that it calls for among their `flaws`."""
+    items, stop = Items(evidence, _read_text), answer.stop
+    for body in answer.bodies:
         try:
-            found = json_values(self._prose, self.body.text)
-        except BrokenJsonError as error:
-            self.is_cut_off |= error.is_cut_off
-            self._found["invalid_entities"] += [""] * (len(self.answer.bodies) > 1)
-        else:
-            self.values += found
+            if not isinstance(body, str):
+                items.read(body)
+            elif body[:1] == "{" and _DUMPED_ENVELOPE.search(body) and (inner := _dumped(body)):
+                return _read(inner, evidence)
+            else:
+                items.extend(_read_text(body, evidence))
+        except CutOffError:
+            stop = stop or "cut_off"
+        except RecursionError:
+            continue
+    if not (items.is_answer or (items.spans and len(evidence.labels) == 1)):
+        items = Items(evidence, _read_text)
+        items.flaws += ["invalid_reply", f"reply_{stop}"] if stop else ["invalid_reply"]
+        return Reply(answer, "unreadable", stop), items
+    if items.echo is not None:
+        # A list beside the tagged copy says the same again.
+        items.spans = [each for each in items.spans if each.text is None]
+    elif any(evidence.is_tag(each.label) for each in items.spans):
+        items.spans = joined_tags(items.spans, evidence)
+    passed_over = _naming_the_text(items) if items.passed_over else ()
+    items.flaws += [f"reply_{stop}"] * bool(stop) + ["reply_passed_over"] * len(passed_over)
+    state: State = "inline" if items.echo is not None else "listed"
+    return Reply(answer, state if items.spans else "empty", stop, passed_over), items
 
-    def reply(self) -> Reply:
-        return Reply(self.answer, self.state, self.is_cut_off, self.body.as_values)
 
-    def findings(self) -> dict[str, list[str]]:
-        """By the code of its notice, an example of each thing found."""
-        whole = {"invalid_reply": self.state == "unreadable", "reply_cut_off": self.is_cut_off}
-        return {
-            **self._found,
-            "reply_asides": self.body.asides,
-            **{code: [""] * holds for code, holds in whole.items()},
-        }
+def _dumped(body: str) -> Answer | None:
+    """The answer in a response that was saved as text."""
+    [value, *_] = [each for run in data_runs(body, "") for each in run.values] or [None]
+    return find_answer(value) if is_envelope(value) else None
 
-    def read(self, may_echo: bool) -> None:
-        if self.state == "failed":
-            return
-        strings = [
-            part
-            for value in self.values
-            if isinstance(value, Mapping)
-            for part in value.values()
-            if isinstance(part, str) and part != self.body.text
-        ]
-        # The tagged text may be the reply itself, or a field of its JSON.
-        for marked in strings if any(self.values) else filter(None, [self._prose]):
-            parsed = parse_inline(marked, known_text=self.body.text, labels=self.body.labels)
-            if parsed.spans and (not any(self.values) or self._is_copy(parsed.text)):
-                self._read_tags(parsed, may_echo)
-                return
-        with suppress(InputError, BrokenJsonError):
-            items = [item for value in self.values for item in self.body.listed(value)]
-            if self.values:
-                self._read_items(items)
-        if self.state == "unreadable" and (
-            items := labelled_lines(self._prose or "", self.body.labels, self.body.text)
-        ):
-            self._found["replies_not_json"].append("")
-            self._read_items(items)
-        if (
-            self.state == "unreadable"
-            and self._prose
-            and self.body.text
-            and squeezed(self._prose) == squeezed(self.body.text)
-        ):
-            self.accept_copy_without_tags(may_echo)
 
-    def accept_copy_without_tags(self, may_echo: bool) -> None:
-        """Among replies with inline tags, a bare copy of the text says that it has no entities."""
-        if self.state == "unreadable" and self._prose and not any(self.values):
-            parsed = parse_inline(self._prose, known_text=self.body.text, labels=self.body.labels)
-            if self.body.text is None or self._is_copy(parsed.text):
-                self._read_tags(parsed, may_echo)
+def _read_text(reply: str, evidence: Evidence) -> Items:
+    """The items of a model's text, less its reasoning and any prompt that it repeats."""
+    bare = reply.removeprefix("```json").strip("`\n ")
+    if bare[:1] in ("[", "{") and bare[-1] in ("]", "}"):
+        with suppress(json.JSONDecodeError):
+            return Items(evidence, _read_text).read(JSON.decode(bare))
+    answer = without_reasoning(reply, evidence)
+    start = prompt_end(answer, evidence)
+    items = _read_any_form(answer[start:], evidence)
+    if start and not items.is_answer:
+        # What seemed a prompt is the answer, unless it is an example about another text.
+        whole = _read_any_form(answer, evidence)
+        return whole if whole.echo is not None or _is_grounded(whole) else items
+    return items
 
-    def _is_copy(self, bare: str) -> bool:
-        """By runs of letters, so that case, spacing and marks make no difference."""
-        text, copy = (
-            re.sub(r"[\W_]+", "", each.casefold()) or squeezed(each)
-            for each in (self.body.text or "", bare)
+
+def _read_any_form(answer: str, evidence: Evidence) -> Items:
+    """The items of the first form that gives any: data, inline tags, lines or a bare copy."""
+    data = _read_data(answer, evidence)
+    if data.is_answer and data.spans:
+        return data
+    for read in (_read_tags, _read_lines):
+        if (items := read(answer, evidence)).is_answer:
+            return items
+    return data if data.is_answer or data.spans else _read_copy(answer, evidence)
+
+
+def _read_data(answer: str, evidence: Evidence) -> Items:
+    """The items of the last data, passing over a template or an aside, as "Use [] if none" is."""
+    best, best_rank, edges = Items(evidence, _read_text), (False, 0), (0, 0)
+    for values, start, end in data_runs(answer, evidence.text):
+        items = Items(evidence, _read_text).read(values if values[1:] else values[0])
+        is_final = _is_grounded(items) if items.spans else _stands_alone(answer, start, end)
+        if (rank := (items.is_answer, 2 if is_final else bool(items.spans))) >= best_rank:
+            best, best_rank, edges = items, rank, (start, end)
+    best.passed_over += [answer[: edges[0]], answer[edges[1] :]]
+    return best
+
+
+def _stands_alone(answer: str, start: int, end: int) -> bool:
+    """Whether a stretch ends its line, and has at most a colon or a tag just before it."""
+    before = answer[max(start - 9, 0) : start].rstrip(" `")[-1:]
+    after = answer[end : end + 9].lstrip(" `.")[:1]
+    return before in ("", "\n", ":", "=", ">") and after in ("", "\n", "<")
+
+
+def _is_grounded(items: Items) -> bool:
+    spans = items.spans
+    return any(each.start >= 0 or items.evidence.is_in_text(each.text or "") for each in spans)
+
+
+def _read_tags(answer: str, evidence: Evidence) -> Items:
+    """The items that inline tags mark, at their places if the answer is a copy of the text."""
+    items = Items(evidence, _read_text)
+    parsed = parse_inline(answer, known_text=evidence.text or None, labels=evidence.labels)
+    strings = _as_strings(parsed.spans, parsed.text)
+    if any(
+        each.label.lower() in ("label", "type") and not evidence.is_label(each.label)
+        for each in strings
+    ):
+        return _read_lines(
+            _XML_PART.sub(lambda m: f"{m[1]}: {m[2]}\n" if m[1] else "", answer), evidence
         )
-        size = min(_RUN_LENGTH, len(text))
-        runs, copied = (
-            {each[at : at + size] for at in range(len(each) - size + 1)} for each in (text, copy)
-        )
-        return bool(text) and len(runs & copied) >= _LEAST_SHARED * len(runs)
+    if strings and _is_copy(parsed.text, evidence.text):
+        items.echo, strings = parsed.text, parsed.spans
+    items.spans = [
+        each._replace(label=NO_LABEL) if evidence.is_name_in_text(each.label) else each
+        for each in strings
+    ]
+    items.is_answer = bool(strings)
+    items.flaws += ["faulty_tags" for each in parsed.faults if each.kind != "crossing"]
+    return items
 
-    def _read_tags(self, parsed: Parsed, may_echo: bool) -> None:
-        self.state = "inline"
-        self._found["replies_not_json"].append("")
-        self._found["faulty_tags"] += [
-            each.markup for each in parsed.faults if each.kind != "crossing"
+
+def _read_lines(answer: str, evidence: Evidence) -> Items:
+    values, rest = read_lines(_FENCE.sub("", answer), evidence)
+    items = Items(evidence, _read_text)
+    for value in values:
+        items.read(value, "", True)
+    items.passed_over += rest
+    # Prose has colons too, so lines need a label of the set, or a string that may be a name.
+    are_names = any(evidence.is_label(x.label) or not (x.text or "").islower() for x in items.spans)
+    items.is_answer = items.is_answer and (not items.spans or are_names or _is_grounded(items))
+    return items
+
+
+def _read_copy(answer: str, evidence: Evidence) -> Items:
+    """A copy of the text with no tag at all, which says that it has no entities."""
+    items = Items(evidence, _read_text)
+    text = evidence.text
+    bare = parse_inline(_FENCE.sub("", answer), known_text=text or None).text.strip()
+    added = Counter(re.findall(r"\w+|[{}\[\]<>*/|]", bare)) - Counter(re.findall(r"\w+|\S", text))
+    has_marks = any(evidence.is_label(each) or not each.isalnum() for each in added)
+    copy = "\n".join(line for line in bare.splitlines() if _is_copy(text, line) and line.strip())
+    items.passed_over.append(bare.replace(copy, ""))
+    if not has_marks and _is_copy(copy, text) and not _naming_the_text(items):
+        items.echo, items.is_answer = bare, True
+    return items
+
+
+def _is_copy(copy: str, text: str) -> bool:
+    """Whether `copy` repeats most of `text`, whatever the case, spacing and marks."""
+    if text in copy:
+        return bool(text)
+    text, copy = (re.sub(r"[\W_]+", "", each.casefold()) or squeezed(each) for each in (text, copy))
+    size = min(_RUN_LENGTH, len(text))
+    runs, copied = ({x[at : at + size] for at in range(len(x) - size + 1)} for x in (text, copy))
+    return len(runs & copied) >= _LEAST_SHARED * len(runs)
+
+
+def _as_strings(spans: list[RawSpan], text: str) -> list[RawSpan]:
+    return [x._replace(start=UNLOCATED, end=UNLOCATED, text=text[x.start : x.end]) for x in spans]
+
+
+def _naming_the_text(items: Items) -> tuple[str, ...]:
+    """The lines that were passed over, but name a string of the text that no item has."""
+    evidence = items.evidence
+    listed = Evidence("\n".join(each.text or "" for each in items.spans), ())
+
+    def names_a_string(line: str) -> bool:
+        phrases = re.split(r"[^\w\s'’-]|\s-\s|\B'|'\B", line)
+        names = [
+            word
+            for word in re.findall(r"\w\w+", line)
+            if word[0].isupper() and word in evidence.text
         ]
-        if may_echo and self._is_copy(parsed.text):
-            self.echo, self.spans = parsed.text, parsed.spans
-        elif not may_echo and parsed.text == self.body.text:
-            self.spans = parsed.spans
-        elif parsed.spans:
-            self._found["inline_as_strings"].append("")
-            self.spans = [
-                each._replace(
-                    start=UNLOCATED, end=UNLOCATED, text=parsed.text[each.start : each.end]
-                )
-                for each in parsed.spans
-            ]
+        return any(
+            len(each) > 1
+            and not is_common_word(each)
+            and evidence.is_in_text(each)
+            and not listed.is_in_text(each)
+            for each in map(str.strip, phrases + names)
+        )
 
-    def _read_items(self, items: list[Any]) -> None:
-        """Malformed entities are counted and left out, unless all are."""
-        read, items = [], as_strings(items) if self.body.as_values else items
-        for item in items:
-            with suppress(InputError):
-                read.append(read_generated(item, self.body.text))
-        if read or not items:
-            self.state, self.spans = "listed", [span for spans, _ in read for span in spans]
-            self._found["invalid_entities"] += [""] * (len(items) - len(read))
-            self._found["offsets_ignored"] += [""] * sum(is_ignored for _, is_ignored in read)
+    parts = (each.replace(evidence.text, "") if evidence.text else "" for each in items.passed_over)
+    lines = (line.strip() for each in parts for line in each.splitlines())
+    return tuple(filter(names_a_string, dict.fromkeys(lines))) if items.echo is None else ()

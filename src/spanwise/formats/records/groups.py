@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -13,12 +13,9 @@ import numpy as np
 from spanwise.core.arrays import Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
-from spanwise.formats.builder import RawSpan
 from spanwise.formats.records import forms, values
-from spanwise.formats.records.replies.json_in_text import Repeated, json_values
-from spanwise.formats.records.replies.lines import labelled_lines, means_nothing
-from spanwise.formats.records.spans import as_mapping, looks_like_span, read_attributes, read_span
-from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, canonical, span_keys
+from spanwise.formats.records.spans import looks_like_span
+from spanwise.formats.vocabulary import canonical, span_keys
 
 _WRAPPERS = (
     "entities",
@@ -65,13 +62,7 @@ class Body:
         wrapper = next((key for key in parts if self._is_wrapper(key, parts)), None)
         if wrapper is not None:
             inner = parts[wrapper]
-            inner = (
-                json_values(inner, None)
-                if isinstance(inner, str)
-                else inner
-                if isinstance(inner, Repeated)
-                else [inner]
-            )
+            inner = [json.loads(inner) if isinstance(inner, str) else inner]
             beside = [key for key in parts if key != wrapper and self.is_label(key)]
             self.asides += [str(key) for key in parts if key != wrapper and key not in beside]
             found = [entity for each in inner for entity in self.listed(each)]
@@ -133,9 +124,7 @@ class Body:
         columns = list(parts.values())
         are_even = all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns)
         # {"name": [...], "category": [...]} is more likely two labels than two columns.
-        if are_even and (
-            keys.start is not None or keys.text_is_reliable or isinstance(columns[0], Repeated)
-        ):
+        if are_even and (keys.start is not None or keys.text_is_reliable):
             return [dict(zip(parts, row, strict=True)) for row in zip(*columns, strict=True)]
         return [parts] if looks_like_span(parts) else None
 
@@ -194,7 +183,7 @@ class Body:
         if isinstance(item, str):
             if match := _LABELLED.fullmatch(item):
                 return [{"label": match[1], "text": match[2]}]
-            return labelled_lines(item, self.labels, self.text) or _refuse_bare_string(item)
+            return _refuse_bare_string(item)
         if isinstance(item, list) and self._is_pair(item):
             return [self._ordered(item)]
         if not isinstance(item, Mapping):
@@ -216,11 +205,7 @@ class Body:
 
     def _under_label(self, label: Any, part: Any) -> list[Any]:
         items: list[Any] = []
-        parts = (
-            [item for each in part for item in _each(each)]
-            if isinstance(part, Repeated)
-            else _each(part)
-        )
+        parts = _each(part)
         for item in map(values.plain, parts):
             if self.as_values and not isinstance(item, str):
                 items += forms.by_field({label: item})
@@ -229,7 +214,7 @@ class Body:
                 items.append(item if has_label else {**item, "label": label})
             elif isinstance(item, list):
                 items.append([*item, label] if len(item) == 2 and type(item[0]) is int else item)
-            elif item is not None and not means_nothing(str(item), self.text):
+            elif item is not None and str(item).strip():
                 items.append({"text": str(item), "label": label})
         return items
 
@@ -244,9 +229,7 @@ def _each(part: Any) -> list[Any]:
 
 
 def _has_only_strings(parts: Mapping[Any, Any]) -> bool:
-    each = (
-        item for part in parts.values() for item in (part if isinstance(part, Repeated) else [part])
-    )
+    each = parts.values()
     return bool(parts) and all(isinstance(item, str) for item in each)
 
 
@@ -256,24 +239,3 @@ def _refuse_bare_string(item: str) -> NoReturn:
         'Give each as {"text", "label"}, or group them as {"LABEL": [...]}. '
         "Tags need their tokens beside them.",
     )
-
-
-def read_generated(item: Any, text: str | None) -> tuple[list[RawSpan], bool]:
-    """A model's entity, and whether its offsets were ignored because they miss its string."""
-    parts = as_mapping(item)
-    keys = span_keys(tuple(parts))
-    string = parts.get(keys.text)
-    if parts.get(keys.label) is None:
-        raise InputError("a span has no label", 'Give each span a "label".')
-    if not isinstance(string, str):
-        return read_span(parts), False
-    bare = {"text": string, "label": parts.get(keys.label)}
-    if others := tuple(each for each in keys.attributes if each[0] != keys.text):
-        bare[NESTED_ATTRIBUTES] = read_attributes(parts, others)
-    with suppress(InputError):  # A confidence of "high" is no score.
-        bare["score"] = values.score(parts.get(keys.score))
-    start, end = parts.get(keys.start), parts.get(keys.end)
-    if type(start) is type(end) is int and 0 <= start < end <= len(text or ""):
-        is_right = (text or "")[start:end] == string
-        bare |= {"start": start, "end": end} if is_right else {}
-    return read_span(bare), (start, end) != (None, None) and "start" not in bare

@@ -1,0 +1,130 @@
+"""Telling an entity's string from its label, by the label set and the document's text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from spanwise.core.labels import label_key
+from spanwise.core.text import SPACED_LETTER
+from spanwise.formats.vocabulary import canonical
+from spanwise.tags.parsing import is_outside, label_of
+
+ANSWER_WORDS = (
+    r"(\w+_)?(entities|spans|mentions|extract\w*|annotations|results?|items|answer|output|response"
+    r"|ner|json|data|arguments|tool_call|solution)"
+)
+"""Names under which a model puts its whole answer."""
+REASONING_WORDS = (
+    r"(?:\w{1,20}_)?(?:think|thinking|thoughts?|reason|reasoning|rationale|analysis|explanation"
+    r"|justification|scratch_?pad|reflection|monologue|draft)(?:_process|_content|_steps)?"
+)
+REMARK_WORDS = (
+    r"(\w+_)?(comments?|notes?|steps?|summary|confidence|score|text|sentence|input|prompt|id|status"
+    r"|count|error|errors|warnings?|message|content|detail|code|model|version|language|usage|meta"
+    r"|metadata|tokens|words|type|role|example|label|labels|description|context)(_\d+)?"
+)
+"""Names of what a model or a client adds beside the entities."""
+_COMMON_WORD = re.compile(
+    r"a|an|the|this|that|these|there|here|it|its|i|we|you|he|she|they|is|are|was|were|be|has|have"
+    r"|not|no|can|cannot|if|in|and|but|so|sure|sorry|please|yes|ok|okay"
+)
+_SENTENCE_WORD = re.compile(r"\b(I|is|are|was|were|be|has|have|not|no|cannot|that|this|it|you)\b")
+_USUAL_LABEL = re.compile(
+    r"per(son)?|org(ani[sz]ation)?|loc(ation)?|gpe|misc|name|date|city|email|phone|address", re.I
+)
+_PIECE = re.compile(rf"{SPACED_LETTER}+|\S")
+_NOTHING = ("", "none", "null", "n/a", "-", "nil", "nothing", "none found")
+_LABEL_WORDS, _STRING_WORDS = 4, 7
+
+
+class Evidence:
+    """All that a reply is read with: its document's text, and the `label_key` of each label."""
+
+    __slots__ = ("_spaced", "labels", "text")
+
+    def __init__(self, text: str, labels: Collection[str]) -> None:
+        self.text, self.labels, self._spaced = text, labels, ""
+
+    def is_label(self, name: str) -> bool:
+        return label_key(name) in self.labels
+
+    def is_tag(self, name: str) -> bool:
+        """Whether this is O, or a label with a prefix, as in a tag for each word."""
+        if self.is_label(name):
+            return False
+        has_prefix = re.fullmatch(r"[BI]-\S+", name) or self.is_label(label_of(name))
+        return is_outside(name) or bool(has_prefix)
+
+    def is_label_or_tag(self, name: str) -> bool:
+        return self.is_label(name) or self.is_tag(name)
+
+    def is_in_text(self, string: str) -> bool:
+        """Whether the text has the string as whole words, in any case and spacing."""
+        self._spaced = self._spaced or _spaced(self.text)
+        return bool(string.strip()) and _spaced(string) in self._spaced
+
+    def is_whole_text(self, string: str) -> bool:
+        return " " in self.text and _spaced(string) == _spaced(self.text)
+
+    def is_name_in_text(self, label: str) -> bool:
+        """Whether a would-be label is really a string of the text, which masking has to hide."""
+        return not self.is_label_or_tag(label) and any(
+            (" " in name or (name in self.text and not name.islower())) and self.is_in_text(name)
+            for name in {label, *label.split(".")}
+        )
+
+    def means_nothing(self, string: str) -> bool:
+        """Whether this is "none" or the like, with which models fill an empty field."""
+        string = string.strip()
+        return string.lower() in _NOTHING and not (string in self.text and self.is_in_text(string))
+
+    def string_and_label(self, cells: Sequence[str]) -> tuple[str, str]:
+        """Which of two or more cells is the string, and which the label: by default the last."""
+        labels = [cell for cell in cells if self.is_label(cell)]
+        label = labels[0] if len(labels) == 1 else max(reversed(cells), key=self._label_likeness)
+        others = list(cells)
+        others.remove(label)
+        return others[0] if len(others) == 1 else max(others, key=self.is_in_text), label
+
+    def _label_likeness(self, cell: str) -> tuple[bool, ...]:
+        """The signs that a cell is a label, the strongest first."""
+        return (
+            self.is_label_or_tag(cell),
+            not self.is_in_text(cell),
+            not any(word[0].isupper() and self.is_in_text(word) for word in cell.split()),
+            is_usual_label(cell),
+            cell.isidentifier() and (cell.isupper() or cell.islower()),
+            cell.isidentifier(),
+        )
+
+
+def may_be_label(name: str) -> bool:
+    """Whether a name outside the label set is short and plain enough to be a label."""
+    words = name.split()
+    is_plain = re.fullmatch(r"[^\W\d][\w /&.-]*", name) and len(words) <= _LABEL_WORDS
+    return bool(is_plain) and (name.isupper() or not is_common_word(words[0]))
+
+
+@lru_cache(maxsize=4096)
+def is_named(key: object, *words: str) -> bool:
+    """Whether a key, in whatever case, is among any of these `…_WORDS`."""
+    return bool(re.fullmatch("|".join(words), canonical(key)))
+
+
+def is_usual_label(name: str) -> bool:
+    return bool(_USUAL_LABEL.fullmatch(name))
+
+
+def is_common_word(word: str) -> bool:
+    return bool(_COMMON_WORD.fullmatch(word.lower()))
+
+
+def is_sentence(string: str) -> bool:
+    """Whether a string that is not in the text is a remark, rather than an invented entity."""
+    return len(string.split()) > _STRING_WORDS or bool(_SENTENCE_WORD.search(string))
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(_PIECE.findall(text.casefold()))} "

@@ -1,0 +1,77 @@
+"""Taking reasoning, a repeated prompt and a chat template off a model's text."""
+
+from __future__ import annotations
+
+import re
+
+from spanwise.formats.inline.marks import GENERIC
+from spanwise.formats.inline.parsing import STRUCTURE
+from spanwise.formats.records.replies.evidence import ANSWER_WORDS, REASONING_WORDS, Evidence
+from spanwise.formats.records.replies.literals import CutOffError
+
+_MODEL_TURN = re.compile(
+    r"<\|(?:im_start|start_header_id)\|>assistant|<\|assistant\|>|<start_of_turn>model|\[/INST\]"
+    r"|<\|channel\|>final|assistantfinal|^assistant(?::|$)",
+    re.M,
+)
+_SPECIAL_TOKEN = re.compile(r"<\|\w+\|>|<(?:eos|pad|end_of_turn)>|</s>\s*\Z")
+_REASONING_TAG = re.compile(
+    rf"[<\[◁]\|?(/|end_of_|end_)?(?:begin_of_|start_|\w+:)?({REASONING_WORDS})\|?[>\]▷]", re.I
+)
+_OPENING_TAG = re.compile(r"<([^\W\d][\w:-]{0,40})>([^<]*)")
+_HEADING = re.compile(
+    rf"^[#*\[ ]*(?:({REASONING_WORDS})|(answer|entities|output))[#*\] ]*(?::\**|$)"
+    r"|\bfinal answer(?: is)?[* ]*(?::\**|$)",
+    re.I | re.M,
+)
+_BEFORE_PROMPTED_TEXT = re.compile(r"""(?:^|[^"']:|<\w+>)[\s*"'“`]*\Z""")
+
+
+def without_reasoning(reply: str, evidence: Evidence) -> str:
+    """The model's last turn, less its reasoning. Reasoning that never closes was cut off."""
+    reply = _MODEL_TURN.split(reply)[-1]
+    kept, start, is_open = "", 0, False
+    for tag in _REASONING_TAG.finditer(reply):
+        if evidence.is_label(tag[2]) or tag[0] in evidence.text:
+            continue
+        if tag[1]:
+            # A chat template may have opened the reasoning, before the reply began.
+            kept, start, is_open = kept if is_open else "", tag.end(), False
+        elif not is_open and (tag[0][0] != "[" or tag[2].isupper()):
+            kept, is_open = kept + reply[start : tag.start()], True
+    if is_open or "<|channel|>analysis" in reply:
+        raise CutOffError
+    reply = _after_unknown_element(_SPECIAL_TOKEN.sub("", kept + reply[start:]).strip(), evidence)
+    start, has_reasoned = 0, False
+    for heading in _HEADING.finditer(reply):
+        has_reasoned = has_reasoned or bool(heading[1] and not evidence.is_label(heading[1]))
+        if not heading[1] and (has_reasoned or not heading[2]):
+            start, has_reasoned = heading.end(), False
+    return reply[start:].strip() or reply
+
+
+def _after_unknown_element(reply: str, evidence: Evidence) -> str:
+    """What follows an opening element that is neither an entity nor a wrapper of the answer."""
+    tag = _OPENING_TAG.match(reply)
+    if not tag or evidence.is_label(tag[1]) or f"<{tag[1]}>" in evidence.text:
+        return reply
+    name, content = tag[1].lower(), tag[2]
+    is_wrapper = name in STRUCTURE or name in GENERIC or re.fullmatch(ANSWER_WORDS, name)
+    if is_wrapper or tag[1].isupper() or len(content.split()) < 3 or evidence.is_in_text(content):
+        return reply
+    _, *after = reply.split(f"</{tag[1]}>")
+    if not after:
+        raise CutOffError
+    return after[0].strip() if len(after) == 1 and after[0].strip() else reply
+
+
+def prompt_end(reply: str, evidence: Evidence) -> int:
+    """Where a repeated prompt seems to end, or 0. Its examples come before the document's text."""
+    text = evidence.text.strip()
+    at = reply.find(text) if text else -1
+    if at < 0:
+        return 0
+    before, end = reply[reply.rfind("\n", 0, at) + 1 : at], at + len(text)
+    ends_line = not reply[end:].partition("\n")[0].strip("\"'”` ")
+    is_prompted = _BEFORE_PROMPTED_TEXT.search(before[-40:]) and (before.strip() or ends_line)
+    return end if is_prompted and not evidence.is_label(before.strip(":*- ")) else 0

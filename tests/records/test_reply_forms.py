@@ -1,0 +1,432 @@
+"""One answer gives the same counts in every form and wrapper, whatever the batch."""
+
+import json
+import random
+import re
+
+import pytest
+
+import spanwise
+from spanwise import InputError
+from spanwise.formats import source
+from spanwise.run import runner
+
+from helpers import doc, notices, run, strict_counts, write_jsonl
+
+NAMES = ["Ilsa Drovin", "Orvex", "Tarn", "O'Varra", "Pell & Sons", "St. Brel", "Zoë", "aspirin"]
+FILLERS = ["met", "left for", "and then saw", "wrote about", "was near"]
+LABELS = ["PER", "ORG", "work of art"]
+
+
+def random_case(rng):
+    """A document and an answer with right, relabelled, foreign and invented items."""
+    text, spans, answer = "Later", [], []
+    for name in rng.sample(NAMES, rng.randint(1, 4)):
+        text += f" {rng.choice(FILLERS)} "
+        label = rng.choice(LABELS)
+        spans += [(len(text), len(text) + len(name), label)] * (rng.random() < 0.8)
+        said = rng.choice([label, label, label, "PER", "City", "DRUG_NAME", "misc"])
+        answer += [(name, said)] * (rng.random() < 0.8)
+        text += name
+    answer += [("Kestrelby", rng.choice(["ORG", "City"]))] * (rng.random() < 0.3)
+    return doc(f"{text} today .", *spans), answer
+
+
+def expected_counts(cases):
+    tp = fp = fn = 0
+    for gold, answer in cases:
+        right = {(gold["text"][s["start"] : s["end"]], s["label"]) for s in gold["spans"]}
+        tp, fp = tp + len(right & {*answer}), fp + len({*answer} - right)
+        fn += len(right - {*answer})
+    return tp, fp, fn
+
+
+def grouped(answer):
+    return {label: [s for s, other in answer if other == label] for _, label in answer}
+
+
+def objects(answer, text="text", label="label"):
+    return [{text: string, label: name} for string, name in answer]
+
+
+def lines(pattern, joint="\n", head=""):
+    return lambda _, answer: (
+        head + joint.join(pattern.format(*x) for x in answer) if answer else "None"
+    )
+
+
+def inline(pattern):
+    def write(text, answer):
+        for string, label in answer:
+            marked = pattern.format(string, label)
+            text = text.replace(string, marked) if string in text else f"{text} {marked}"
+        return text
+
+    return write
+
+
+def word_tags(text, answer):
+    text += "".join(f" {string}" for string, _ in answer if string not in text)
+    words, tags = text.split(), ["O"] * len(text.split())
+    for string, label in answer:
+        first, size = len(text[: text.index(string)].split()), len(string.split())
+        label = label.replace(" ", "_")
+        tags[first : first + size] = [f"B-{label}"] + [f"I-{label}"] * (size - 1)
+    return list(
+        zip(words, [tag.replace("work_of_art", "work of art") for tag in tags], strict=True)
+    )
+
+
+FORMS = {
+    "objects": lambda _, a: json.dumps(objects(a)),
+    "indented": lambda _, a: json.dumps({"entities": objects(a, "name", "type")}, indent=2),
+    "unknown key": lambda _, a: json.dumps({"found": objects(a, "entity", "category")}),
+    "pairs": lambda _, a: json.dumps(a),
+    "pairs, label first": lambda _, a: json.dumps([each[::-1] for each in a]),
+    "by label": lambda _, a: json.dumps(grouped(a)),
+    "by label, wrapped": lambda _, a: json.dumps({"entities": grouped(a), "confidence": 0.9}),
+    "by string": lambda _, a: json.dumps(dict(a)),
+    "by string, nested": lambda _, a: json.dumps({s: {"type": x} for s, x in a}),
+    "an object each": lambda _, a: json.dumps([{x: s} for s, x in a]),
+    "columns": lambda _, a: json.dumps({"text": [s for s, _ in a], "label": [x for _, x in a]}),
+    "strings": lambda _, a: json.dumps([f"{x}: {s}" for s, x in a]),
+    "python": lambda _, a: repr(objects(a)),
+    "tuples": lambda _, a: f"entities = {a!r}",
+    "trailing commas": lambda _, a: re.sub(r'(["}])([}\]])', r"\1,\2", json.dumps(objects(a))),
+    "bare keys": lambda _, a: json.dumps(objects(a)).replace('"text"', "text"),
+    "calls": lambda _, a: f"[{', '.join(f'Entity(text={s!r}, label={x!r})' for s, x in a)}]",
+    "json lines": lambda _, a: "\n".join(map(json.dumps, objects(a))) or "[]",
+    "label first": lines("{1}: {0}"),
+    "on one line": lines("{1}: {0}", "; "),
+    "bold": lines("- **{1}**: {0}", head="Here are the entities:\n\n"),
+    "square": lines("[{1}] {0}"),
+    "parentheses": lines("1. {0} ({1})"),
+    "parentheses on one line": lines("{0} ({1})", ", "),
+    "remarks": lines("* {0} ({1}) - it is named so"),
+    "dash": lines("{0} - {1}"),
+    "arrow": lines('"{0}" -> {1}'),
+    "colon": lines("{0}: {1}"),
+    "tab": lines("{0}\t{1}"),
+    "records": lines("Entity: {0}, Type: {1}"),
+    "yaml": lines("  - text: {0}\n    label: {1}", head="entities:\n"),
+    "xml": lines("<entity><text>{0}</text><type>{1}</type></entity>"),
+    "table": lines("| {0} | {1} |", head="| Entity | Type |\n|---|---|\n"),
+    "table, other heads": lines("| {1} | {0} |", head="| Kind | What |\n| :-- | :-- |\n"),
+    "csv": lines("{0},{1}", head="text,label\n"),
+    "lists": lambda _, a: "\n".join(f"{x}: {', '.join(s)}" for x, s in grouped(a).items()) or "{}",
+    "quoted lists": lambda _, a: "\n".join(f"{x}: {s}" for x, s in grouped(a).items()) or "[]",
+    "headings": lines("### {1}\n- {0}", "\n\n"),
+    "angle tags": inline("<{1}>{0}</{1}>"),
+    "attributes": inline('<span class="{1}">{0}</span>'),
+    "links": inline("[{0}]({1})"),
+    "word and tag": lambda t, a: "\n".join(map("\t".join, word_tags(t, a))),
+    "pairs of word and tag": lambda t, a: json.dumps(word_tags(t, a)),
+    "words and tags": lambda t, a: json.dumps(
+        dict(zip(("tokens", "tags"), zip(*word_tags(t, a), strict=True), strict=True))
+    ),
+}
+
+DRAFT = '```json\n[{"text": "Later", "label": "PER"}]\n```\nORG: today'
+EXAMPLE = 'Find the names.\nText: Bo ran.\nEntities: [{"text": "Bo", "label": "PER"}]\nPER: Bo\n'
+
+
+def said(content, **more):
+    return {"role": "assistant", "content": content, **more}
+
+
+WRAPPERS = {
+    "bare": lambda _, x: x,
+    "fenced": lambda _, x: f"Sure!\n\n```\n{x}\n```\nI hope that this helps.",
+    "think": lambda _, x: f"<think>{DRAFT}</think>\n{x}",
+    "opened by the template": lambda _, x: f"{DRAFT}</think>\n{x}",
+    "unknown tags": lambda _, x: f"<ponder>{DRAFT}</ponder>\n{x}",
+    "square tags": lambda _, x: f"[THINK]{DRAFT}[/THINK]{x}</s>",
+    "answer tags": lambda _, x: f"<scratchpad>{DRAFT}</scratchpad><answer>\n{x}\n</answer>",
+    "afterthought": lambda _, x: f"{x}\n<reflection>{DRAFT}</reflection>",
+    "channels": lambda _, x: f"<|channel|>analysis<|message|>{DRAFT}<|channel|>final<|message|>{x}",
+    "final answer": lambda _, x: f"Let me see. {DRAFT}\n\nFinal answer:\n{x}",
+    "prompt": lambda text, x: [{"generated_text": f"{EXAMPLE}Text: {text}\nEntities:\n{x}"}],
+    "template": lambda t, x: f"<|im_start|>user\n{EXAMPLE}{t}<|im_start|>assistant\n{x}<|im_end|>",
+    "chat": lambda t, x: [said(DRAFT), {"role": "user", "content": t}, said(x)],
+    "pipeline chat": lambda t, x: [{"generated_text": [{"role": "user", "content": t}, said(x)]}],
+    "openai": lambda _, x: {
+        "choices": [{"message": said(x, reasoning_content=DRAFT)}, {"message": said(DRAFT)}]
+    },
+    "openai, as text": lambda _, x: json.dumps({"id": "c", "choices": [{"message": said(x)}]}),
+    "anthropic": lambda _, x: said(
+        [{"type": "thinking", "thinking": DRAFT}, {"type": "text", "text": x}],
+        stop_reason="end_turn",
+    ),
+    "gemini": lambda _, x: {
+        "candidates": [{"content": {"parts": [{"text": x}]}, "finishReason": "STOP"}]
+    },
+    "bedrock": lambda _, x: {
+        "output": {
+            "message": said([{"reasoningContent": {"reasoningText": {"text": DRAFT}}}, {"text": x}])
+        },
+        "stopReason": "end_turn",
+    },
+    "ollama": lambda _, x: {"model": "m", "response": x, "thinking": DRAFT, "done_reason": "stop"},
+    "vllm": lambda t, x: {
+        "prompt": EXAMPLE + t,
+        "outputs": [{"text": x, "finish_reason": "stop", "stop_reason": "##"}],
+    },
+    "langchain": lambda _, x: {"lc": 1, "kwargs": {"type": "ai", "content": x, "tool_calls": []}},
+    "unknown, around a known one": lambda _, x: {"Region": "North", "payload": [said(x)]},
+    "unknown": lambda _, x: {"Region": "North", "took": 12, "payload": {"answer": x, "tag": "v2"}},
+}
+
+CASES = [random_case(random.Random(seed)) for seed in range(60)]
+GOLD = [gold for gold, _ in CASES]
+
+
+def replies(form, wrapper):
+    return [
+        {"response": WRAPPERS[wrapper](gold["text"], FORMS[form](gold["text"], answer))}
+        for gold, answer in CASES
+    ]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_answer_has_the_same_counts_in_every_form_and_wrapper(form):
+    wrappers = ["bare", *random.Random(form).sample([*WRAPPERS], 6)]
+    for wrapper in WRAPPERS if form in ("objects", "label first", "angle tags") else wrappers:
+        report = spanwise.evaluate(GOLD, replies(form, wrapper))
+        assert strict_counts(report) == expected_counts(CASES), wrapper
+        assert (report.replies.unreadable, report.replies.cut_off) == (0, 0), wrapper
+
+
+TEXT = "Ilsa Drovin left Orvex, Inc. for Tarn on Monday."
+ONE = [doc(TEXT, (0, 11, "PER"), (17, 28, "ORG"), (33, 37, "LOC"))]
+ITEMS = [("Ilsa Drovin", "PER"), ("Orvex, Inc.", "ORG"), ("Tarn", "LOC")]
+JSON = json.dumps(objects(ITEMS))
+
+
+def scored(reply, **options):
+    return spanwise.evaluate(ONE, [{"response": reply}], unreadable="empty", **options)
+
+
+def call(arguments):
+    return {"name": "record", "arguments": arguments}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "[PER('Ilsa Drovin'), ORG(span='Orvex, Inc.'), LOC(\"Tarn\")]",
+        '[\n  // people\n  ["Ilsa Drovin", "PER"]\n  ["Orvex, Inc.", "ORG"], ["Tarn", "LOC"],]',
+        "{“PER”: [“Ilsa Drovin”], “ORG”: [“Orvex, Inc.”], “LOC”: [“Tarn”], “MISC”: None}",
+        '[["PER", ["Ilsa Drovin"]], ["ORG", ["Orvex, Inc."]], ["LOC", ["Tarn"]]]',
+        '[[0, 11, "PER"], ["Orvex, Inc.", "ORG", 1, 2], ["Tarn", 33, 37, "LOC"]]',
+        '{"PER": [[0, 11]], "ORG": [{"entity": "Orvex, Inc."}], "LOC": {"name": "Tarn"}}',
+        '[{"text": "PER", "label": "Ilsa Drovin"}, {"Orvex, Inc.": "ORG"}, "Tarn (LOC)"]',
+        json.dumps({"text": TEXT, "tokens": TEXT.split(), "entities": ITEMS, "language": "en"}),
+        f'{JSON}\nThe format was [{{"text": "...", "label": "..."}}], or [] if there are none.',
+        f'I thought of [["Monday", "LOC"]] at first, but:\n{JSON}',
+        f"{JSON}\n\nText: {TEXT}",
+        f"Text: {TEXT}\n{JSON}",
+        "".join(f"<tool_call>\n{json.dumps(call(x))}\n</tool_call>\n" for x in objects(ITEMS)),
+        "(Ilsa Drovin, PER), (Orvex, Inc., ORG), (Tarn, LOC)",
+        "[Ilsa Drovin | PER] left [Orvex, Inc. | ORG] for [Tarn | LOC] on Monday.",
+        "Ilsa Drovin, PER\nOrvex, Inc., ORG\nTarn, LOC",
+        "Ilsa Drovin PER\nOrvex, Inc. ORG\nTarn LOC",
+        "Ilsa/B-PER Drovin/I-PER left/O Orvex,/B-ORG Inc./I-ORG for/O Tarn/S-LOC on/O Monday./O",
+        "Ilsa PER\nDrovin PER\nleft O\nOrvex ORG\n, ORG\nInc. ORG\nfor O\nTarn LOC",
+        "B-PER I-PER O B-ORG I-ORG O B-LOC O O",
+        '["B-PER", "I-PER", "O", "B-ORG", "I-ORG", "O", "B-LOC", "O", "O"]',
+        "People (PER): Ilsa Drovin\nORG (firms): Orvex, Inc.\nloc: Tarn (a town).",
+        "Entities: PER: Ilsa Drovin | ORG: Orvex, Inc. | LOC: Tarn\nNote: that is all",
+        "PER：Ilsa Drovin\nORG：Orvex, Inc.\nLOC：Tarn\nDate: none",
+        "| PER | ORG | LOC |\n|---|---|---|\n| Ilsa Drovin | Orvex, Inc. | Tarn |",
+        "PER:\n  - Ilsa Drovin\nORG:\n  - Orvex, Inc.\nLOC:\n  - Tarn\nReason:\n- Tarn: a town",
+        "Reasoning:\n- Monday (LOC)? No.\nAnswer:\nPER: Ilsa Drovin\nORG: Orvex, Inc.\nLOC: Tarn",
+        "[[ ## reasoning ## ]]\nLOC: Monday\n\n[[ ## entities ## ]]\n"
+        + JSON
+        + "\n[[ ## completed ## ]]",
+        {"message": said("", tool_calls=[{"function": call(x)} for x in objects(ITEMS)])},
+        {"output": {"message": said([{"text": "Ok"}, {"toolUse": {"name": "f", "input": ITEMS}}])}},
+        {
+            "type": "ai",
+            "content": [{"type": "tool_use", "name": "f", "input": {"found": ITEMS}}],
+            "tool_calls": [{"name": "f", "args": {"found": ITEMS}, "type": "tool_call"}],
+            "additional_kwargs": {"tool_calls": [{"function": call(JSON)}]},
+        },
+        {"generations": [[{"text": JSON, "generation_info": {"finish_reason": "stop"}}]]},
+        {"finish_reason": "stop", "entities": objects(ITEMS)},
+        {"results": [{"outputText": JSON, "completionReason": "FINISH"}], "inputTextTokenCount": 9},
+        {"id": "r-7", "engine": "Tarn", "warnings": ["Old API"], "reply": {"body": JSON}},
+    ],
+)
+def test_other_spellings_of_a_right_answer(reply):
+    assert strict_counts(scored(reply)) == (3, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I am sorry, but I cannot help with that.",
+        "Ilsa Drovin is a person, and Tarn is a place.",
+        "Error: rate limit exceeded",
+        '{"error": {"message": "Tarn", "type": "server_error", "code": "Busy"}}',
+        '{"detail": "Not found"}',
+        '["Ilsa Drovin", "Tarn"]',
+        {"request": "r-7", "region": "north", "took": 12, "warnings": [], "said": "I do not know."},
+        "{{Ilsa Drovin}} left {{Orvex, Inc.}} for {{Tarn}} on Monday.",
+        f"{EXAMPLE}Text: {TEXT}\nEntities:",
+    ],
+)
+def test_what_is_no_answer_gives_no_entities(reply):
+    report = scored(reply)
+    assert (strict_counts(report), report.replies.unreadable) == ((0, 0, 3), 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "stop", "tp"),
+    [
+        (f"<think>{JSON} or rather", "cut_off", 0),
+        (f"<ponder>It may be {JSON}", "cut_off", 0),
+        (f"Draft: {JSON}\nSo: {JSON[:-9]}", "cut_off", 0),
+        (said(JSON, stop_reason="pause_turn"), "cut_off", 3),
+        (
+            {"type": "ai", "content": JSON, "response_metadata": {"done_reason": "length"}},
+            "cut_off",
+            3,
+        ),
+        ({"object": "response", "status": "incomplete", "output": []}, "cut_off", 0),
+        (said(None, refusal="No."), "refused", 0),
+        (said([{"type": "refusal", "refusal": "No."}]), "refused", 0),
+        (said([], stop_reason="refusal"), "refused", 0),
+        ({"candidates": [{"finishReason": "SAFETY", "safetyRatings": [{"A": "B"}]}]}, "refused", 0),
+        (
+            {"output": {"message": said([{"text": "No."}])}, "stopReason": "guardrail_intervened"},
+            "refused",
+            0,
+        ),
+    ],
+)
+def test_any_stop_but_a_normal_end_is_counted(reply, stop, tp):
+    report = scored(reply)
+    counts = {key: report.to_dict()["replies"][key] for key in ("cut_off", "refused")}
+    assert (counts, strict_counts(report)) == (
+        {"cut_off": 0, "refused": 0, stop: 1},
+        (tp, 0, 3 - tp),
+    )
+    assert [each["cause"] for each in report.errors(cause=stop).to_dict()["replies"]] == [stop]
+
+
+def test_a_stop_reason_beside_the_reply_is_counted():
+    pred = [{"id": 0, "response": JSON, "finish_reason": "length"}]
+    assert spanwise.evaluate(ONE, pred).replies.cut_off == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"object": "error", "message": "Tarn", "type": "BadRequestError", "code": 400},
+        {"Error": {"Code": "Throttled", "Message": "Tarn"}, "ResponseMetadata": {"Retries": 4}},
+        {"type": "error", "error": {"type": "overloaded_error", "message": "Tarn"}},
+        {"wrapped": {"status": 503, "message": "Tarn"}},
+    ],
+)
+def test_an_error_body_is_a_failed_request(body):
+    with pytest.raises(InputError, match=r"failed \(“Tarn”\)"):
+        scored(body)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "PER: Ilsa Drovin\nI was unsure about Tarn.",
+        '[["Ilsa Drovin", "PER"]]\nI was unsure about Tarn.',
+        '{"entities": [["Ilsa Drovin", "PER"]], "comment": "I was unsure about Tarn."}',
+    ],
+)
+def test_what_was_passed_over_is_counted_and_listed(reply):
+    report = scored(reply)
+    assert (report.replies.passed_over, notices(report)["reply_passed_over"]) == (1, 1)
+    errors = report.errors(cause="passed_over")
+    assert [each.gold.text for each in errors] == ["Tarn"]
+    assert errors.to_dict()["replies"][0]["text"] == "I was unsure about Tarn."
+    hidden = scored(reply, mask=True)
+    assert "Tarn" not in str(hidden) + str(hidden.errors()) + hidden.to_html()
+    assert scored(reply.replace("Tarn", "Ilsa")).replies.passed_over == 0
+
+
+def test_the_run_stops_if_most_replies_that_are_not_empty_cannot_be_read():
+    def report(*replies, **options):
+        return spanwise.evaluate(ONE * len(replies), [{"response": x} for x in replies], **options)
+
+    with pytest.raises(InputError, match=r"only 1 of the 3 replies.*--unreadable empty"):
+        report("[]", "[]", "None", JSON, "Hm.", "Hm.")
+    assert report("[]", JSON, "Hm.", "Hm.", unreadable="empty").replies.unreadable == 2
+    assert report("", None, JSON, "Hm.").replies.unreadable == 3
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"Ana Holm": "PERSON"}',
+        '[["PERSON", "Ana Holm"]]',
+        '{"Ana Holm": "Individual"}',
+        '{"Ana Holme": "Individual"}',
+        '{"Ana Holm": ["PERSON"]}',
+        '[{"text": "PERSON", "label": "Ana Holm"}]',
+        '[{"text": "Tarn", "label": "Ana Holm"}]',
+        '{"Ana Holm": {"Lives": "Tarn"}}',
+        "Ana Holm: PERSON",
+        "Ana Holm:\n- Tarn",
+        "[Tarn](Ana Holm)",
+    ],
+)
+def test_a_name_never_becomes_a_label(reply, tmp_path):
+    gold = [doc("Ana Holm is in Tarn", (0, 8, "PERSON"), id=name) for name in range(3)]
+    said = ['{"PERSON": "Ana Holm"}', reply, '{"PERSON": "Ana Holm"}']
+    pred = [{"id": name, "response": each} for name, each in enumerate(said)]
+    paths = write_jsonl(tmp_path / "gold", gold), write_jsonl(tmp_path / "pred", pred)
+    with_text = write_jsonl(tmp_path / "both", [x | {"text": gold[0]["text"]} for x in pred])
+    commands = [("score", *paths), ("errors", *paths), ("check", *paths), ("check", with_text)]
+    for command in commands + [("check", paths[1])] * ("PERSON" in reply):
+        shown = run(*command, "--no-text", "--json")
+        assert shown.out and "Ana" not in shown.out + shown.err, command
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_streaming_reads_replies_with_the_labels_of_all_gold(tmp_path, monkeypatch, shards):
+    # Only the label set shows that "note" is a label, and gold first has it in its last document.
+    gold = [
+        doc(f"Ilsa left in {n}", (0, 4, "PER" if n < 299 else "note"), id=n) for n in range(300)
+    ]
+    pred = [{"id": n, "response": "PER: Ilsa\nnote: Kestrelby"} for n in range(300)]
+    for side, records in (("gold", gold), ("pred", pred)):
+        (tmp_path / side).mkdir()
+        for shard in range(shards):
+            part = records[300 // shards * shard :][: 300 // shards]
+            write_jsonl(tmp_path / side / f"{shard}.jsonl", part)
+    monkeypatch.setattr(runner, "STREAM_BYTES", 0)
+    monkeypatch.setattr(runner, "FITS_BYTES", 0)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
+    streamed = spanwise.evaluate(tmp_path / "gold", tmp_path / "pred")
+    evaluator = spanwise.Evaluator(label_set=["PER", "note"])
+    for pair in zip(gold, pred, strict=True):
+        evaluator.update([pair[0]], [pair[1]]) if pair[0]["id"] % 100 == 99 else None
+    assert strict_counts(streamed) == strict_counts(spanwise.evaluate(gold, pred)) == (299, 301, 1)
+    assert strict_counts(evaluator.report()) == (2, 4, 1)
+
+
+def test_set_mode_stops_at_groups_of_fields():
+    def drugs(first, second):
+        return [{"drug": "aspirin", "dose": first}, {"drug": "heparin", "dose": second}]
+
+    right, swapped = drugs("5 mg", "9 mg"), drugs("9 mg", "5 mg")
+    for record in (
+        lambda groups: {"entities": {"given": groups}},
+        lambda groups: {"entities": {"given": [list(each.values()) for each in groups]}},
+        lambda groups: {"response": json.dumps({"given": groups})},
+        lambda groups: {"response": json.dumps(groups)},
+    ):
+        with pytest.raises(InputError, match="swapped between the groups"):
+            spanwise.evaluate([record(right)], [record(swapped)], mode="set")
+    joined = [
+        [{"entities": {"given": [" ".join(x.values()) for x in y]}}] for y in (right, swapped)
+    ]
+    assert spanwise.evaluate(*joined, mode="set").f1 == 0
