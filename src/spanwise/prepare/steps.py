@@ -144,13 +144,13 @@ def apply_conventions(paired: Sides, options: Options, refine: Refinement | None
     gold = labels.map_labels(marked, options, "gold")
     pred = labels.map_labels(paired.pred, options, "pred")
     pred = pred.noting(*labels.unused_renames(options, marked, paired.pred))
-    spellings = labels.spellings_in(gold.spans, pred.spans, options)
-    names = spellings.respellings(options.spellings or ())
-    gold, pred = labels.respelt(gold, names), labels.respelt(pred, names)
     if refine is not None:
         spans, pred = pred.spans, refine(pred, gold)
         # Tags as written no longer describe predictions that were dropped or added.
         pred = pred if pred.spans is spans else replace(pred, tagging=None)
+    spellings = labels.spellings_in(gold.spans, pred.spans, options)
+    names = spellings.respellings(options.spellings or ())
+    gold, pred = labels.respelt(gold, names), labels.respelt(pred, names)
     if options.protect:
         from spanwise.prepare.filters.secrets import only_secrets
 

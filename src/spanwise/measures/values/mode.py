@@ -20,6 +20,8 @@ from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.options.scoring import EVERY_LABEL
 from spanwise.core.text import listing
+from spanwise.formats.records.forms import groups_error
+from spanwise.formats.records.replies.items import GROUPS
 from spanwise.measures.values.normalizing import Conventions, Normalizer
 from spanwise.measures.values.strings import written_values
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
@@ -121,6 +123,9 @@ class SetMode(ItemMode):
         return cls(Normalizer.of(options), options.max_edits)
 
     def judge(self, alignment: Alignment) -> Judgement:
+        for notice in alignment.gold.notices:
+            if notice.code == GROUPS:
+                raise groups_error("gold", notice.example)
         spans, written = both_sides(alignment), written_values(alignment)
         values = self.normalizer.values(alignment, written)
         cell = pack(spans.doc, spans.label)[written.span]

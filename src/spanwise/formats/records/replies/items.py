@@ -211,9 +211,8 @@ class Items:
         is_wrapper = inner.is_answer and not (has_labels or is_unchecked)
         for (key, value, is_listed), is_confirmed in zip(pairs, confirmed, strict=True):
             is_like_label = not outer and (is_listed or key[:1].isupper())
-            may_be_item = (has_items or is_unchecked or is_like_label) and _may_be_invented(
-                key, value
-            )
+            may_be_item = (has_items or is_like_label) and _may_be_invented(key, value)
+            may_be_item = may_be_item or (is_unchecked and not is_named(key, "confidence|notes?"))
             if is_wrapper or not (is_confirmed or may_be_item):
                 self.passed_over += [str(value), key] if evidence.is_in_text(key) else [str(value)]
             elif type(value) is str and not evidence.means_nothing(value):
