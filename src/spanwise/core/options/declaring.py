@@ -78,6 +78,14 @@ def names_in(value: Any) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
+def checked_label_set(value: Any) -> tuple[str, ...]:
+    try:
+        return names_in(value)
+    except ValueError:
+        remedy = 'Give the labels of all gold, as in ["PER", "LOC"].'
+        raise InputError(f"label_set cannot be {value!r}", remedy) from None
+
+
 def assignments(value: Any) -> dict[str, Any]:
     if isinstance(value, Mapping):
         return dict(value)

@@ -74,6 +74,7 @@ _SECRETS = _group(preparing.SECRETS) | {"confidence", "group_by"}
 OPTIONS_OF: dict[str, set[str]] = {
     "evaluate": _SCORING,
     "Evaluator": _SCORING,
+    "Scorer": _SCORING,
     "compare": _SCORING,
     "compute_metrics": _SCORING - {"tag_names"},
     "explain": _SCORING,

@@ -13,7 +13,7 @@ from spanwise.core.edition import portable_digests
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, current_inputs
 from spanwise.core.options import Options
-from spanwise.core.options.declaring import Names, names_in
+from spanwise.core.options.declaring import Names, checked_label_set
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.formats.load import load
 from spanwise.measures.modes import plan_with_modes
@@ -181,16 +181,6 @@ def evaluate(
         measure = Judging.of(scoring, verdicts)
     report = run_measure(measure, gold, {UNNAMED: pred}, jobs=jobs, in_memory=in_memory)
     return report.with_intervals() if intervals else report
-
-
-def checked_label_set(label_set: Names) -> tuple[str, ...]:
-    try:
-        return names_in(label_set)
-    except ValueError:
-        raise InputError(
-            f"label_set cannot be {label_set!r}",
-            'Give the labels of all gold, as in ["PER", "LOC"].',
-        ) from None
 
 
 class Evaluator:

@@ -35,8 +35,6 @@ _WORD_PARTS = {
 GROUPS = "groups_flattened"
 """The code of the notice for a list of groups of fields."""
 _LONGEST_ROW = 5
-NO_STRING = " "
-"""Stands for the string of an item that has none. No text has it as a word."""
 
 
 class Items:
@@ -272,11 +270,10 @@ class Items:
             self.flaws += ["invalid_entities"] * (
                 label == NO_LABEL or (not label and len(evidence.labels) != 1)
             )
-        if not value and start < 0:
+        if is_empty := not value and start < 0:
             self.flaws.append("invalid_entities")
-            value = NO_STRING
         self.is_answer = self.is_answer or label != ""
-        self.spans.append(RawSpan(start, end, label, score, value, None, 0, False, attributes))
+        self.spans.append(RawSpan(start, end, label, score, value, None, 0, is_empty, attributes))
 
 
 def joined_tags(spans: list[RawSpan], evidence: Evidence) -> list[RawSpan]:

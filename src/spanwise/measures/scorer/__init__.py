@@ -1,0 +1,1 @@
+"""Scoring one example at a time, for evaluation frameworks, prompt optimisers and rewards."""
