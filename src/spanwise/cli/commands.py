@@ -277,10 +277,11 @@ def _shared_flags(names: Collection[str]) -> Iterator[Flag]:
             text += f" Default: {default}."
         yield flag(
             shared.flag(name),
-            None if default is False else metavar,
+            None if default is False else metavar or None,
             text,
             _PER_SIDE if f"gold_{name}" in names else each.group,
             multiple=each.repeatable,
+            default=None,
             hidden=name not in shared.SHARED_OPTIONS and name not in shared.READ_OPTIONS,
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import pairwise
 from operator import getitem, ne
 from unicodedata import normalize
@@ -10,7 +11,9 @@ import numpy as np
 
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.spans import Fragments, Spans
+from spanwise.core.messages import how_many
+from spanwise.core.notices import Notice
+from spanwise.core.spans import UNLOCATED, Fragments, Spans
 from spanwise.core.text import squeezed
 
 UNKNOWN = np.iinfo(np.int64).max
@@ -31,8 +34,9 @@ def sizes_of(corpus: Corpus) -> Ints:
 def misplaced(spans: Spans, sizes: Ints) -> Bools:
     """Which spans are empty, reversed or outside their text, or have such fragments."""
     faulty = (spans.start < 0) | (spans.start >= spans.end) | (spans.end > sizes[spans.doc])
-    if spans.stated_text is not None and faulty.any():
-        faulty &= spans.located | ~spans.stated_text.astype(bool)
+    if faulty.any():
+        has_no_place = spans.column("stated_text").astype(bool) | spans.column("unpairable")
+        faulty &= spans.located | ~has_no_place
     for row in spans.discontinuous().tolist():
         faulty[row] |= bool(fragment_fault(spans, row))
     return faulty
@@ -64,7 +68,7 @@ def joined(fragments: Fragments, text: str = "") -> Fragments | None:
 
 
 def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
-    """Which spans store a text that is not what they cover, whitespace and composition aside."""
+    """Which spans store a text that is not what they cover."""
     spans = corpus.spans
     differs = np.zeros(len(spans), bool)
     if spans.stated_text is None or not corpus.has_text:
@@ -75,10 +79,47 @@ def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
         slices = map(slice, spans.start[rows].tolist(), spans.end[rows].tolist())
         covered = map(getitem, map(corpus.texts.__getitem__, spans.doc[rows].tolist()), slices)
         rows = rows[np.fromiter(map(ne, covered, spans.stated_text[rows]), bool, len(rows))]
+    in_tokens = corpus.unit == "token" or corpus.details.get("offsets", "").startswith("tokens")
     for row in rows.tolist():
-        found, stored = covered_text(corpus, row), spans.stated_text[row]
-        differs[row] = normalize("NFC", squeezed(found)) != normalize("NFC", squeezed(stored))
+        found, stored = covered_text(corpus, row), _comparable(spans.stated_text[row])
+        words = list(map(_comparable, found.split()))
+        is_part = in_tokens and stored in "".join(words)
+        # The part must reach the first token and the last, or the offsets are not its own.
+        is_part = is_part and not any(stored in "".join(x) for x in (words[1:], words[:-1]))
+        differs[row] = stored != "".join(words) and not is_part
     return differs
+
+
+def _comparable(text: str) -> str:
+    """A string whatever its case, its whitespace and the composition of its accents."""
+    return normalize("NFC", squeezed(text).replace("İ", "i").casefold().replace("ı", "i"))
+
+
+def as_spurious(spans: Spans, chosen: Bools) -> Spans:
+    """The spans, with the chosen ones as predictions that have no place and match nothing."""
+    fragments = spans.column("fragments").copy()
+    fragments[chosen] = None
+    return replace(
+        spans,
+        start=np.where(chosen, UNLOCATED, spans.start),
+        end=np.where(chosen, UNLOCATED, spans.end),
+        fragments=fragments if any(fragments) else None,
+        stated_text=np.where(chosen, "", spans.column("stated_text")),
+        unpairable=spans.column("unpairable") | chosen,
+    )
+
+
+def with_empty_strings_spurious(corpus: Corpus) -> Corpus:
+    """A predicted string that is empty is an answer, though no entity."""
+    spans = corpus.spans
+    if corpus.side != "pred" or spans.located.all():
+        return corpus
+    is_blank = [not (text or "").strip() for text in spans.column("stated_text")]
+    empty = is_blank & (spans.start == UNLOCATED) & (spans.end == UNLOCATED)
+    empty &= ~spans.column("unpairable")
+    summary = f"{how_many('predicted string is', 'predicted strings are')} empty, and so spurious."
+    notice = Notice.of_rows("empty_strings", summary, corpus.where_span, empty)
+    return corpus.with_spans(as_spurious(spans, empty), notice) if empty.any() else corpus
 
 
 def covered_text(corpus: Corpus, row: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -10,9 +11,10 @@ import numpy as np
 
 from spanwise.core.alternatives import ALTERNATIVES, all_parts, pieces_of
 from spanwise.core.arrays import Bools, Ints, objects
+from spanwise.core.choices import Choice, choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IN_SIDE, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER
@@ -25,10 +27,14 @@ from spanwise.formats.countings import (
     in_code_points,
     recounted,
 )
+from spanwise.formats.tagged_spans import with_tags_joined, without_outside
 from spanwise.formats.vocabulary import side_flag
 
 _HOW_TO_COUNT = "Offsets count from 0, and the end is the first position after the span."
+_SKIP = "With --skip-faulty, gold's faulty spans are left out and predicted ones are spurious."
 _SAMPLE = 100
+_LONGEST_SHIFT = 2_000
+_WORD = re.compile(r"\w+|\S")
 
 USUAL_OFFSETS = "usual offsets"
 """The key in `Corpus.details` for how the tool counts. Evidence or `--offsets` may overrule it."""
@@ -41,21 +47,38 @@ _ONLY_IF_STATED = ("from-1", "from-1-exclusive")
 _INSIDE_WORD = rf"{SPACED_LETTER}{{2}}|.[\u0300-\u036f]|[\u0300-\u036f]\w"
 
 
-def settle_offsets(corpus: Corpus, stated: str | None) -> Corpus:
-    """The corpus with offsets in code points; the first faulty span stops the run.
+def settle_offsets(corpus: Corpus, stated: str | None, skip_faulty: bool | None = None) -> Corpus:
+    """The corpus with offsets in code points, and with no tags for labels.
 
-    Spans of documents without text wait for a later call, and none is converted twice.
+    The first faulty span stops the run, unless `skip_faulty` is given. Spans of documents without
+    text wait for a later call, and none is converted twice.
     """
     corpus, is_sound = _corrected(corpus, stated)
     if not is_sound or corpus.spans.rows_with(ALTERNATIVES):
+        corpus = _with_faulty_skipped(corpus) if skip_faulty else corpus
         for fault in offset_faults(corpus):
-            raise fault
-    return corpus
+            remedy = f"{fault.remedy.wrapped} {_SKIP}" if not skip_faulty else fault.remedy
+            raise InputError(fault.cause, remedy, fault.where, fault.choices)
+    return with_tags_joined(corpus)
 
 
 def correct_offsets(corpus: Corpus, stated: str | None) -> Corpus:
     """Convert offsets that were counted another way, as stated or as the whole corpus shows."""
-    return _corrected(corpus, stated)[0]
+    corpus, is_sound = _corrected(corpus, stated)
+    return with_tags_joined(corpus) if is_sound else corpus
+
+
+def _with_faulty_skipped(corpus: Corpus) -> Corpus:
+    """Faulty predictions become spurious, and faulty spans of gold are left out."""
+    sizes, (parts, owners) = faults.sizes_of(corpus), _alternatives(corpus)
+    faulty = _faulty(corpus, sizes)
+    faulty[owners[_faulty(parts, sizes)]] = True
+    is_pred = corpus.side == "pred"
+    fate = "counted as spurious" if is_pred else f"left out{IN_SIDE['gold']}"
+    summary = f"{how_many('faulty span is', 'faulty spans are')} {fate}."
+    notice = Notice.of_rows("faulty_spans", summary, corpus.where_span, faulty, level="warning")
+    spans = faults.as_spurious(corpus.spans, faulty) if is_pred else corpus.spans.take(~faulty)
+    return corpus.with_spans(spans, notice) if faulty.any() else corpus
 
 
 def as_settled(corpus: Corpus) -> Corpus:
@@ -75,7 +98,7 @@ def offset_faults(corpus: Corpus) -> Iterator[InputError]:
     spans, sizes = corpus.spans, faults.sizes_of(corpus)
     misplaced = faults.misplaced(spans, sizes)
     rows = np.flatnonzero(misplaced | faults.misspelt(corpus, sizes)).tolist()
-    hints = _hints(corpus, sizes) if rows else {}
+    hints, choices = _hints(corpus, sizes) if rows else ({}, [])
     for row in rows:
         if misplaced[row]:
             fault, remedy = _misplacement(spans, row, sizes), _HOW_TO_COUNT
@@ -84,8 +107,10 @@ def offset_faults(corpus: Corpus) -> Iterator[InputError]:
             fault = f"stores the text {quote(stored)} but covers {quote(covered)}"
             remedy = "Mend its offsets, or check whether the text was edited after labelling."
         cause = f"the span from {spans.start[row]} to {spans.end[row]} {fault}"
-        yield InputError(cause, hints.get(row, remedy), corpus.where_span(row))
-    yield from _alternative_faults(corpus)
+        yield InputError(cause, hints.get(row, remedy), corpus.where_span(row), choices)
+    for error in offset_faults(_alternatives(corpus)[0]) if spans.attributes is not None else ():
+        cause = f"among a span's alternatives, {error.cause.wrapped}"
+        yield InputError(cause, "Count its offsets as those of the span itself.", error.where)
     if (gaps := corpus.unannotated) is not None:
         for row in np.flatnonzero(faults.misplaced(gaps, sizes)).tolist():
             cause = f"the unannotated region from {gaps.start[row]} to {gaps.end[row]}"
@@ -93,8 +118,8 @@ def offset_faults(corpus: Corpus) -> Iterator[InputError]:
             yield InputError(f"{cause} {_misplacement(gaps, row, sizes)}", _HOW_TO_COUNT, where)
 
 
-def _alternative_faults(corpus: Corpus) -> Iterator[InputError]:
-    """The `offset_faults` of the spans' alternatives."""
+def _alternatives(corpus: Corpus) -> tuple[Corpus, Ints]:
+    """The corpus with the parts of its spans' alternatives for spans, and each one's span's row."""
     spans = corpus.spans
     placed = [
         (row, pieces, part.get("text") and str(part["text"]))
@@ -102,19 +127,17 @@ def _alternative_faults(corpus: Corpus) -> Iterator[InputError]:
         for part in all_parts(spans.column("attributes")[row])
         if (pieces := pieces_of(part))
     ]
-    if placed:
-        rows, places, texts = zip(*placed, strict=True)
-        parts = replace(
-            spans.take(np.array(rows)),
-            start=np.array([each[0][0] for each in places]),
-            end=np.array([each[-1][1] for each in places]),
-            fragments=objects([tuple(each) if len(each) > 1 else None for each in places]),
-            stated_text=objects(texts),
-            attributes=None,
-        )
-        for fault in offset_faults(replace(corpus, spans=parts, unannotated=None)):
-            cause = f"among a span's alternatives, {fault.cause.wrapped}"
-            yield InputError(cause, "Count its offsets as those of the span itself.", fault.where)
+    rows, places, texts = zip(*placed, strict=True) if placed else ((), (), ())
+    owners = np.array(rows, np.int64)
+    parts = replace(
+        spans.take(owners),
+        start=np.array([each[0][0] for each in places], np.int64),
+        end=np.array([each[-1][1] for each in places], np.int64),
+        fragments=objects([tuple(each) if len(each) > 1 else None for each in places]),
+        stated_text=objects(texts),
+        attributes=None,
+    )
+    return replace(corpus, spans=parts, unannotated=None), owners
 
 
 def _misplacement(spans: Spans, row: int, sizes: Ints) -> str:
@@ -126,25 +149,34 @@ def _misplacement(spans: Spans, row: int, sizes: Ints) -> str:
     return faults.fragment_fault(spans, row) or ""
 
 
-def _hints(corpus: Corpus, sizes: Ints) -> dict[int, str]:
-    """For faulty spans that would be sound in another counting, the remedy that says so."""
+def _hints(corpus: Corpus, sizes: Ints) -> tuple[dict[int, str], list[Choice]]:
+    """What to say of faulty spans that are sound in another counting, and those that mend all."""
     hints: dict[int, str] = {}
+    choices: list[Choice] = []
     faulty = _faulty(corpus, sizes)
-    # Any small offsets fit as tokens, so that is a hint only where the input has tokens.
-    for counting in reversed(_countings(corpus)):
+    for counting in _countings(corpus):
+        # Any small offsets fit as tokens, so that is a hint only where the input has tokens.
         if counting in IN_TOKENS and corpus.tokens is None:
             continue
         converted, splits = _converted(corpus, counting, sizes)
         left = _faulty(converted, sizes) | splits
-        others = ", but others would not" if left.any() else ""
-        hint = (
-            f"It would fit if offsets were {COUNTINGS[counting]}{others}. If they are, say so "
-            f"with {_flag(corpus, counting)}."
-        )
-        has_stored = corpus.spans.column("stated_text")[faulty & ~left].astype(bool).any()
-        if left.sum() < faulty.sum() and (not has_stored or _is_exact(converted, faulty & ~left)):
-            hints |= dict.fromkeys(np.flatnonzero(faulty & ~left).tolist(), hint)
-    return hints
+        if left.sum() < faulty.sum() and _is_exact(converted, faulty & ~left):
+            others = ", but others would not" if left.any() else ""
+            hint = f"It would fit if offsets were {COUNTINGS[counting]}{others}."
+            hints = dict.fromkeys(np.flatnonzero(faulty & ~left).tolist(), hint) | hints
+            choices += [] if others else [choice(corpus.side, offsets=counting)]
+    return hints, choices
+
+
+def _fitting(corpus: Corpus, countings: Iterable[str], sizes: Ints) -> dict[str, Corpus]:
+    """The corpus in each counting that leaves no span faulty, less those that repeat another."""
+    outcomes: dict[bytes, tuple[str, Corpus]] = {}
+    for counting in countings:
+        converted, splits = _converted(corpus, counting, sizes)
+        if not (splits.any() or _faulty(converted, sizes).any()):
+            outcome = converted.spans.start.tobytes() + converted.spans.end.tobytes()
+            outcomes.setdefault(outcome, (counting, converted))
+    return dict(outcomes.values())
 
 
 def _flag(corpus: Corpus, counting: str) -> str:
@@ -163,7 +195,9 @@ def _corrected(corpus: Corpus, stated: str | None) -> tuple[Corpus, bool]:
     """Also tells whether the result is already known to have no fault."""
     if corpus.tagging is not None:
         return corpus, False
-    corpus, stated = _counting_of(corpus, stated)
+    corpus, stated = _counting_of(
+        faults.with_empty_strings_spurious(without_outside(corpus)), stated
+    )
     sizes, is_sound = faults.sizes_of(corpus), False
     if stated is None and (usual := corpus.details.get(USUAL_OFFSETS)):
         corpus, stated = _as_usual(corpus, usual, sizes)
@@ -175,6 +209,7 @@ def _corrected(corpus: Corpus, stated: str | None) -> tuple[Corpus, bool]:
             corpus = _applied(corpus, counting, sizes, "Their stored text shows it")
         elif corpus.unit == "char" and given.stated_text is None:
             corpus = _by_word_edges(corpus, sizes)
+        _refuse_shifted(corpus)
     elif stated in _countings(corpus):
         corpus = _applied(corpus, stated, sizes)
     corpus = _with_sound_tokens(_with_tidy_fragments(corpus), sizes)
@@ -253,14 +288,12 @@ def _detected(corpus: Corpus, faulty: Bools, sizes: Ints) -> str | None:
         return "inclusive" if is_short else None
     if not faulty.any() or not spans.stated_text[faulty].astype(bool).any():
         return None
-    fitting: dict[bytes, str] = {}
-    for counting in (each for each in _countings(corpus) if each not in _ONLY_IF_STATED):
-        converted, splits = _converted(corpus, counting, sizes)
-        if not (splits.any() or _faulty(converted, sizes).any()) and _is_exact(converted, faulty):
-            outcome = converted.spans.start.tobytes() + converted.spans.end.tobytes()
-            fitting.setdefault(outcome, counting)
+    possible = (each for each in _countings(corpus) if each not in _ONLY_IF_STATED)
+    fitting = [
+        name for name, x in _fitting(corpus, possible, sizes).items() if _is_exact(x, faulty)
+    ]
     # Countings that fit and yet move some span differently leave it to the user.
-    return next(iter(fitting.values())) if len(fitting) == 1 else None
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _is_exact(corpus: Corpus, mended: Bools) -> bool:
@@ -268,6 +301,8 @@ def _is_exact(corpus: Corpus, mended: Bools) -> bool:
     whitespace, so a span that is shifted onto a space would otherwise seem to fit."""
     stored = corpus.spans.column("stated_text")
     rows = np.flatnonzero(mended & stored.astype(bool))[:_SAMPLE].tolist()
+    if not (rows and corpus.has_text):
+        return True
     pairs = ((faults.covered_text(corpus, row), stored[row]) for row in rows)
     exact = sum(all(a[at].isspace() == b[at].isspace() for at in (0, -1)) for a, b in pairs if a)
     return 2 * exact > len(rows)
@@ -277,6 +312,8 @@ def _applied(corpus: Corpus, counting: str, sizes: Ints, evidence: str = "") -> 
     """`evidence` says what shows a counting that nobody stated."""
     given = corpus.spans
     corpus = replace(corpus, details={**corpus.details, "offsets": counting})
+    if evidence:
+        corpus = replace(corpus, reading=corpus.reading + choice(corpus.side, offsets=counting))
     converted, splits = _converted(corpus, counting, sizes)
     if splits.any():
         row = int(np.argmax(splits))
@@ -365,29 +402,47 @@ def _by_word_edges(corpus: Corpus, sizes: Ints) -> Corpus:
     shown = {each: n for each in samples if (n := _mended_words(corpus, each, samples[each]))}
     # Any span covers whole words when counted in tokens, so the other countings say more.
     shown = {each: shown[each] for each in shown if each not in IN_TOKENS} or shown
-    fitting: dict[bytes, str] = {}
-    for counting in shown:
-        converted, splits = _converted(corpus, counting, sizes)
-        if not (splits.any() or _faulty(converted, sizes).any()):
-            outcome = converted.spans.start.tobytes() + converted.spans.end.tobytes()
-            fitting.setdefault(outcome, counting)
-    if not fitting:
+    if not (fitting := _fitting(corpus, shown, sizes)):
         return corpus
-    first, *others = fitting.values()
+    first, *others = fitting
     if first in IN_TOKENS:
         is_guess = corpus.tokens is None
     else:
         is_guess = first in _ONLY_IF_STATED or (first == "inclusive" and shown[first] < 5)
     if not others and not is_guess:
         return _applied(corpus, first, sizes, "They cut words otherwise")
-    flags = (_flag(corpus, counting) for counting in fitting.values())
     raise InputError(
         f"the spans cut words, and would not if offsets were {COUNTINGS[first]}"
         + "".join(f", or {COUNTINGS[each]}" for each in others),
-        f"Say how they were counted, with {' or '.join(flags)}. "
-        f"If they are right as they are, give {_flag(corpus, 'char')}.",
+        f"If they are right as they are, {_flag(corpus, 'char')} says so.",
         corpus.where_span(0),
+        (choice(corpus.side, offsets=counting) for counting in fitting),
     )
+
+
+def _refuse_shifted(corpus: Corpus) -> None:
+    """Stop if most spans cut words, and hardly any would if all were moved by one distance."""
+    if corpus.unit != "char" or corpus.texts is None or corpus.spans.settled is not None:
+        return
+    spans, rows = corpus.spans, np.flatnonzero(corpus.spans.located[:_SAMPLE])
+    if 2 * _whole_words(corpus, rows[:20]) >= len(rows[:20]):
+        return
+    shifts: Counter[int] = Counter()
+    for doc, start, end in np.column_stack([spans.doc, spans.start, spans.end])[rows].tolist():
+        text, near = corpus.texts[doc] or "", max(start - _LONGEST_SHIFT, 0)
+        words = [each.span() for each in _WORD.finditer(text, near, end + _LONGEST_SHIFT)]
+        shifts.update({start - a for a, _ in words} & {end - b for _, b in words})
+    shift, mended = max(shifts.items(), key=lambda x: (x[1], -abs(x[0])), default=(0, 0))
+    # Some distance always suits a few strings, however often they recur.
+    strings = {faults.covered_text(corpus, row) for row in rows.tolist()}
+    if shift and mended >= 0.9 * len(rows) and len(strings) > 3:
+        raise InputError(
+            f"the spans cut words and seem shifted: they would not if they began {abs(shift):,} "
+            f"character{'s' * (abs(shift) > 1)} {'earlier' if shift > 0 else 'later'}",
+            "Count offsets in the document's own text, without a prompt, a title or stripped "
+            f"whitespace. If they are right as they are, {_flag(corpus, 'char')} says so.",
+            corpus.where_span(rows[0]),
+        )
 
 
 def _samples(corpus: Corpus, countings: Iterable[str]) -> dict[str, Ints]:
@@ -485,8 +540,7 @@ def by_other_side(corpus: Corpus, other: Corpus) -> Corpus:
         )
         if after >= max(3, moved.sum() / 3) and before <= after / 10:
             sizes = faults.sizes_of(corpus)
-            whole, splits = _converted(corpus, counting, sizes)
-            if not (splits.any() or _faulty(whole, sizes).any()):
+            if _fitting(corpus, [counting], sizes):
                 return _applied(corpus, counting, sizes, "Only so do they meet the other side's")
     return corpus
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import operator
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, objects, owners
-from spanwise.core.corpus import Corpus, Side
+from spanwise.core.choices import choice
+from spanwise.core.corpus import PER_DOCUMENT, Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IN_SIDE, quote, wording
 from spanwise.core.notices import Notice
@@ -17,6 +19,7 @@ from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.core.text import squeezed
 from spanwise.core.tokens import Tokens
+from spanwise.formats.countings import IN_TOKENS
 from spanwise.formats.offsets import by_other_side, settle_offsets
 from spanwise.prepare.matching import text_keys
 from spanwise.prepare.sides import Sides
@@ -29,6 +32,7 @@ from spanwise.prepare.texts import (
     spellings,
     spelt_texts,
 )
+from spanwise.tags.decode import decode
 
 _BOTH_TEXTS = wording("gold and predicted texts", annotators="the annotators' texts")
 _SAME_INPUT = (
@@ -131,10 +135,41 @@ def _as_joined(corpus: Corpus) -> Corpus | None:
 
 
 def can_lend_texts(lender: Corpus, borrower: Corpus) -> bool:
-    """Tokens joined by spaces will do for finding strings, but offsets need the real text."""
-    if lender.unit == "char" or not borrower.spans.located.any() or _counts_tokens(borrower):
+    """Tokens joined by spaces will do for strings, which also confirm their offsets."""
+    spans = borrower.spans
+    have_strings = spans.column("stated_text")[spans.located].astype(bool).all()
+    if lender.unit == "char" or have_strings or _counts_tokens(borrower):
         return True
     return None not in spelt_texts(lender)
+
+
+def on_division_of(gold: Corpus, pred: Corpus) -> Corpus:
+    """Predictions for gold's very tokens in other sentences, as if they had gold's sentences."""
+    own, wanted = pred.tokens, gold.tokens
+    if own is None or wanted is None or not gold.unit == pred.unit == "token":
+        return pred
+    is_other_cut = len(own) == len(wanted) and not np.array_equal(own.bounds, wanted.bounds)
+    if not (is_other_cut and gold.has_words and pred.has_words) or len(respelt_rows(gold, pred)):
+        return pred
+    if pred.excluded or pred.unannotated or not pred.spans.located.all():
+        return pred
+    spans, origin = pred.spans, own.bounds[pred.spans.doc]
+    tags = pred.tagging if spans.attributes is None else None
+    if tags is not None and len(decode(tags, own.bounds)) == len(spans):  # No inner levels.
+        recut = decode(tags, wanted.bounds)
+    else:
+        doc = owners(wanted.bounds, origin + spans.start)
+        if (origin + spans.end > wanted.bounds[doc + 1]).any():
+            return pred  # Only --align-text can score a span that runs across gold's sentences.
+        shift = origin - wanted.bounds[doc]
+        recut = replace(spans.moved(lambda rows, a, b: (a + shift[rows], b + shift[rows])), doc=doc)
+    summary = "The predictions divide gold's tokens into other sentences, and are scored on gold's."
+    homes = np.minimum(owners(own.bounds, wanted.bounds[:-1]), len(pred) - 1)
+    per_document: dict[str, Any] = dict.fromkeys(PER_DOCUMENT) | {"ids": gold.ids}
+    per_document["files"] = pred.files and [pred.files[doc] for doc in homes.tolist()]
+    tokens = replace(own, bounds=wanted.bounds)
+    divided = replace(pred, positions=gold.positions, tokens=tokens, **per_document)
+    return divided.with_spans(recut.sorted(), Notice("redivided", 1, summary, "", pred.where(0)))
 
 
 def _counts_tokens(corpus: Corpus) -> bool:
@@ -154,9 +189,9 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
         raise InputError(
             f"there are offsets but no text{IN_SIDE[side]}, and the other side has tokens "
             "only, so what the offsets point at is unknown",
-            "Add each document's text. If the offsets count those tokens, say so with "
-            f"--{side}-offsets tokens.",
+            "Add each document's text, or each span's string.",
             corpus.where(own.index(None)),
+            (choice(side, offsets=counting) for counting in IN_TOKENS),
         )
     lender = as_text(other)
     lent = lender.texts
@@ -177,9 +212,9 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
             corpus.where(texts.index(None)),
         )
     tokens = lender.tokens if corpus.tokens is None and _counts_tokens(corpus) else corpus.tokens
-    return settle_offsets(
-        replace(corpus, texts=texts, tokens=tokens), options.reading(side).offsets
-    )
+    reading = options.reading(side)
+    borrowing = replace(corpus, texts=texts, tokens=tokens)
+    return settle_offsets(borrowing, reading.offsets, reading.skip_faulty)
 
 
 def _both_tokens(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:

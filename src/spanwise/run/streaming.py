@@ -289,7 +289,7 @@ def _with_notices(pieces: Iterable[Any], source: Source) -> Iterator[tuple[Any, 
 
 def _settled(chunk: Corpus, before: int, options: Options, side: Side) -> Corpus:
     chunk = replace(chunk, positions=np.arange(before, before + len(chunk)))
-    return settle_offsets(chunk, options.reading(side).offsets)
+    return settle_offsets(chunk, options.reading(side).offsets, options.reading(side).skip_faulty)
 
 
 def _in_step(sides: Sequence[Iterator[Corpus]]) -> Iterator[list[Corpus]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypedDict, get_args
 
-from spanwise.core.options.declaring import Names, choice, names_in, option
+from spanwise.core.options.declaring import Names, choice, names_in, option, true_or_false
 
 READING = "Reading"
 
@@ -37,7 +37,7 @@ DecimalMark = Literal["point", "comma"]
 OFFSET_UNITS: tuple[str, ...] = get_args(OffsetUnit)
 Paths = Mapping[str, str] | Names
 FIELD_NAMES = (
-    *("documents", "id", "text", "tokens", "spans"),
+    *("documents", "id", "text", "tokens", "spans", "tags", "reply"),
     *("start", "end", "length", "label", "string", "score", "kb_id"),
 )
 
@@ -56,6 +56,7 @@ class InputKeywords(TypedDict, total=False):
     encoding: str | None
     annotator: str | None
     span_group: str | None
+    skip_faulty: bool | None
     date_order: DateOrder | None
     decimal_mark: DecimalMark | None
     gold_input_format: str | None
@@ -80,6 +81,8 @@ class InputKeywords(TypedDict, total=False):
     pred_annotator: str | None
     gold_span_group: str | None
     pred_span_group: str | None
+    gold_skip_faulty: bool | None
+    pred_skip_faulty: bool | None
     gold_scheme: str | None
     pred_scheme: str | None
     gold_tag_names: TagNames | None
@@ -146,7 +149,7 @@ class ReadOptions:
     field: tuple[str, ...] | None = option(
         None,
         READING,
-        f"Where JSON records keep a part, as a JMESPath. NAME is one of {', '.join(FIELD_NAMES)}.",
+        f"The key or JMESPath of a record's part. NAME is one of {', '.join(FIELD_NAMES)}.",
         _fields,
         metavar="NAME=PATH",
         repeatable=True,
@@ -189,13 +192,19 @@ class ReadOptions:
         None, READING, "How offsets were counted, instead of detecting it.", OffsetUnit
     )
     encoding: str | None = option(
-        None, READING, "The text encoding, instead of detecting it.", _encoding, metavar="NAME"
+        None, READING, "The encoding of text files, if not UTF-8.", _encoding, metavar="NAME"
     )
     annotator: str | None = option(
         None, READING, "Whose labels to read from an export with several.", str, metavar="NAME"
     )
     span_group: str | None = option(
         None, READING, "The spaCy span group to read instead of the entities.", str, metavar="KEY"
+    )
+    skip_faulty: bool | None = option(
+        None,
+        READING,
+        "Go on past faulty spans: gold's are left out, and predicted ones are spurious.",
+        lambda value: true_or_false(value) or None,
     )
     date_order: str | None = choice(
         None,

@@ -32,7 +32,7 @@ from spanwise.tags.placeholders import may_mean_outside
 
 _SAMPLE_ROWS = 200
 _BREAKS = str.maketrans("\t\n\r", "   ")
-_SEVERAL_TAGS = re.compile(r"[\s,]\s*(O|[BIESLU]-\S+)(\s|$)|^O\s")
+_SEVERAL_TAGS = re.compile(r"[\s,]\s*(O|[BIESLU]-\S+)([\s,]|$)|^O[\s,]")
 
 
 def has_token_rows(table: Table, options: ReadOptions) -> bool:
@@ -80,7 +80,7 @@ def _are_single(column: list[Any]) -> bool:
     filled = [cell for cell in column if cell is not None]
     several = sum(
         isinstance(cells.structure(cell), (list, Mapping))
-        or (isinstance(cell, str) and bool(_SEVERAL_TAGS.search(cell)) and " " in cell)
+        or (isinstance(cell, str) and bool(_SEVERAL_TAGS.search(cell)))
         for cell in filled
     )
     return 2 * several < len(filled) or not filled
