@@ -173,8 +173,8 @@ def test_the_majority_is_of_those_who_annotated_the_document(tmp_path):
     counts = {each["code"]: each["count"] for each in output["notices"]}
     assert (counts["majority_ties"], counts["majority_of_one"]) == (2, 1)
     assert run("agree", *paths, "--majority", paths[0]).status == 2
-    masked = run("agree", *paths, "--majority", tmp_path / "v", "--mask", "--json").json
-    assert "not_masked" in [each["code"] for each in masked["notices"]]
+    masked = run("agree", *paths, "--majority", tmp_path / "v", "--mask")
+    assert masked.status == 2 and not (tmp_path / "v").exists()
 
 
 def test_the_majority_is_written_in_the_format_that_its_name_implies(tmp_path):

@@ -244,3 +244,89 @@ def test_a_short_number_stays_an_id_and_a_long_one_is_hidden(option):
     errors = spanwise.evaluate(gold, [each | {"spans": []} for each in gold], **{option: True})
     first, second = (error.document for error in errors.errors(label="N"))
     assert (first, second) == (7, "#" * 9 if option == "mask" else 1)
+
+
+@pytest.mark.parametrize(
+    ("context", "shown"),
+    [
+        ("is bo.lund@example.org now", "is xx.xxxx@xxxxxxx.xxx now"),
+        ("lives at 12b Elm Road in town", "lives at ##x Xxx Xxxx in town"),
+        ("left. The clerk, Per, didn't.", "left. The clerk, Xxx, didn't."),
+        ("and deVries of OR", "and xxXxxxx of XX"),
+        ("met 李雷 and محمد and ნინო", "met xx and xxxx and xxxx"),
+        ("said Иван вчера", "said Xxxx вчера"),
+    ],
+)
+def test_context_hides_what_nobody_marked_but_may_identify(context, shown):
+    gold = [doc(f"Ann {context}", (0, 3, "PER"))]
+    pred = [gold[0] | {"spans": []}]
+    assert spanwise.evaluate_pii(gold, pred).leaks[0].after == f" {shown}"
+    assert shown in spanwise.evaluate(gold, pred, mask=True).errors()[0].context.text
+
+
+@pytest.mark.parametrize("option", ["mask", "no_text"])
+@pytest.mark.parametrize("function", [spanwise.evaluate, spanwise.evaluate_pii])
+def test_no_slice_or_id_shows_a_value_that_identifies(function, option):
+    span = {"start": 0, "end": 3, "label": "PER", "kb_id": "Q7186", "born": "Wrzesnia"}
+    meta = {"author": "Orla Venkt", "mail": "qvist@example.org", "phone": "555-010-0199"}
+    gold = [{"id": "Orla_Venkt-1", "text": "She came", "spans": [span], "meta": meta}]
+    by = ["span.kb_id", "span.born", *(f"meta.{key}" for key in meta)]
+    report = function(gold, [gold[0] | {"spans": []}], by=by, **{option: True})
+    output = str(report) + json.dumps(report.to_dict()) + report.to_html()
+    assert leaked(output, ["Q7186", "Wrzesnia", "Venkt", "qvist", "555-010-0199"]) == []
+
+
+@pytest.mark.parametrize("flag", ["--mask", "--no-text"])
+@pytest.mark.parametrize("command", ["score", "errors", "pii", "check", "explain", "agree"])
+@pytest.mark.parametrize(
+    "swapped",
+    [
+        {"reply": '{"Orla Venkt": "PERSON"}'},
+        {"reply": '[{"text": "PERSON", "label": "Orla Venkt"}]'},
+        {"reply": '[{"text": "came", "label": "Venkt, Orla"}]'},
+        {"entities": [["PERSON", "Orla Venkt"]]},
+        {"entities": [{"text": "PERSON", "label": "Orla Venkt"}]},
+        {"spans": [{"start": 0, "end": 10, "label": "Orla Venkt"}]},
+    ],
+)
+def test_a_string_in_the_place_of_a_label(tmp_path, monkeypatch, swapped, command, flag):
+    names = ["Ximenez Ax", "Jokubas Bx", "Okwuosa Cx", "Orla Venkt"]
+    gold = [doc(f"{name} came", (0, 10, "PERSON")) for name in names]
+    right = {
+        "reply": lambda name: json.dumps({"PERSON": [name]}),
+        "entities": lambda name: [[name, "PERSON"]],
+        "spans": lambda name: [{"start": 0, "end": 10, "label": "PERSON"}],
+    }
+    [key] = swapped
+    pred = [{"text": f"{name} came", key: right[key](name)} for name in names]
+    write_jsonl(tmp_path / "gold.jsonl", gold)
+    write_jsonl(tmp_path / "pred.jsonl", [*pred[:3], pred[3] | swapped])
+    write_jsonl(tmp_path / "alone.jsonl", [pred[3] | swapped])
+    flag = "" if (command, flag) == ("pii", "--mask") else flag
+    for files in ["gold.jsonl pred.jsonl", *["pred.jsonl", "alone.jsonl"] * (command == "check")]:
+        for choice in ("", "--json"):
+            output = output_of(tmp_path, monkeypatch, f"{command} {files} {flag} {choice}")[1]
+            assert leaked(output, names) == [], output
+
+
+def test_a_label_that_the_text_mentions_only_at_times_stays():
+    gold = [doc(text, (0, 3, "PER")) for text in ("Ann has a Phone", "Bob called")]
+    pred = [doc(each["text"], (0, 3, "Phone")) for each in gold]
+    assert [*spanwise.evaluate_pii(gold, pred).by_label] == ["PER", "Phone"]
+
+
+@pytest.mark.parametrize("option", ["mask", "no_text"])
+def test_a_file_that_has_to_hold_the_text_is_refused(tmp_path, option):
+    with pytest.raises(spanwise.InputError, match="cannot be masked"):
+        spanwise.convert(records("gold"), tmp_path / "copy.jsonl", **{option: True})
+    assert not (tmp_path / "copy.jsonl").exists()
+
+
+@pytest.mark.parametrize("flag", ["", "--no-text"])
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_redacted_texts_in_a_table_without_a_header(tmp_path, monkeypatch, name, flag):
+    texts = ["Orla Venkt came to the office", "Ximenez left the office"]
+    write_jsonl(tmp_path / "gold.jsonl", [doc(text, (0, 4, "PER")) for text in texts])
+    (tmp_path / name).write_text("\n".join(texts) + "\n")
+    output = output_of(tmp_path, monkeypatch, f"pii gold.jsonl --redacted {name} {flag}")[1]
+    assert leaked(output, ["Venkt", "Ximenez"]) == [], output

@@ -181,7 +181,7 @@ def test_masking_knows_the_entities_outside_the_sample(tmp_path):
     pred = [doc(each["text"]) for each in gold]
     last = doc("Zork left", (0, 4, "PER"))
     paths = (write_jsonl(tmp_path / n, [*each, last]) for n, each in (("g", gold), ("p", pred)))
-    assert spanwise.evaluate(*paths, mask=True).errors()[0].context.text == "Xxx met Xxxx 0"
+    assert spanwise.evaluate(*paths, mask=True).errors()[0].context.text == "Xxx met Xxxx #"
 
 
 def die(document):

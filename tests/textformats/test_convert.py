@@ -207,8 +207,8 @@ def test_a_brat_text_may_open_with_a_code_fence(save):
     assert spanwise.read(save("```\nAda\n```\n", "a.txt"))[0].spans[0].text == "Ada"
 
 
-def test_masking_says_that_it_does_not_reach_the_data(tmp_path):
+def test_masking_is_refused(tmp_path):
     source = write_jsonl(tmp_path / "in.jsonl", FLAT)
-    assert "with all their text" in run("convert", source, tmp_path / "out.jsonl", "--mask").out
+    assert run("convert", source, tmp_path / "out.jsonl", "--mask").status == 2
     piped = run("convert", source, "-", "--to", "jsonl", "--mask")
     assert (piped.status, piped.out) == (2, "")

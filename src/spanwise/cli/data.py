@@ -130,11 +130,6 @@ def convert(
             "standard output takes one file of a stated format, and nothing else",
             "Name a format other than brat with --to, and leave out --json.",
         )
-    if hiding := "--mask" if "mask" in options else "--no-text" if "no_text" in options else "":
-        raise InputError(
-            f"{hiding} hides text in messages only, and this would print the data itself",
-            f"Write to a file, or leave out {hiding}.",
-        )
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="spanwise-") as scratch:

@@ -18,10 +18,11 @@ from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import label_key
 from spanwise.core.messages import FileInFolder, Message, Part, Place, Quote
 from spanwise.core.options import Options
 from spanwise.core.span_texts import span_texts, spans_at
-from spanwise.core.spans import Spans
+from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
 from spanwise.core.text import mask
 from spanwise.prepare.sides import Sides
 
@@ -32,13 +33,16 @@ _SUFFIX = re.compile(r"\.(ann|txt|[ct]sv|conllu?|jsonl?|xm[il]|parquet|spacy)(\.
 _WORD = re.compile(r"\w+|\S")
 _SHORT_NUMBER = re.compile(r"[0-9]{1,4}")
 """Such a number names a document or a shard, whatever entity happens to be spelt like it."""
+_ADDRESS_OR_FULL_NAME = re.compile(r"[^\s/]+@[^\s/]+|[^\W\d_]{2,}(?:,?[ _][^\W\d_]{2,})+")
+_LONG_NUMBER = re.compile(r"\d(?:[ ()./-]{0,2}\d){6,}")
 
 
 class Display:
     """Text as it may be shown: whole, with entities masked, or not at all (None).
 
-    Masking covers every span that any side had before a convention dropped it, and every other
-    occurrence of such a span's text. `marked` gives those texts, and is called only if needed.
+    Masking covers every span that any side had before a convention dropped it, every other
+    occurrence of such a span's text, and each word that may be a name or a number that nobody
+    marked. `marked` gives the spans' texts, and is called only if needed.
     Without it, nothing is known to be harmless, and names are hidden whole.
     """
 
@@ -74,7 +78,11 @@ class Display:
         """Some of a document's text, given the stretches of it that lie in any span."""
         if text is None or self.options.no_text:
             return None
-        return _masked(text, [*marked, *self._mentions.within(text)]) if self.options.mask else text
+        if not self.options.mask:
+            return text
+        return _masked(
+            text, [*marked, *self._mentions.within(text), *self._mentions.may_identify(text)]
+        )
 
     def own_text(self, sides: Sides, doc: int) -> str | None:
         """The predictions' version of a document's text, where that is not gold's.
@@ -89,7 +97,7 @@ class Display:
         shown = set(_WORD.findall(self.text(sides, doc) or ""))
         others = (word.span() for word in _WORD.finditer(text) if word[0] not in shown)
         own = (spans.own_place(row) for spans in _marked(sides) for row in spans.rows_of(doc))
-        return _masked(text, [*filter(None, own), *others, *self._mentions.within(text)])
+        return self.masked(text, [*filter(None, own), *others])
 
     @staticmethod
     def in_characters(
@@ -150,14 +158,8 @@ class Display:
         return value if is_plain else self.entity(str(value))
 
     def attribute_values(self, values: Iterable[str]) -> dict[str, str]:
-        """A name for each value of an attribute. Hiding must leave them apart."""
-        shown = {}
-        uses: Counter[str] = Counter()
-        for value in values:
-            hidden = self.attribute(value) or "value"
-            uses[hidden] += 1
-            shown[value] = hidden if uses[hidden] == 1 else f"{hidden} ({uses[hidden]})"
-        return shown
+        """A name for each value of an attribute."""
+        return _kept_apart({value: self.attribute(value) or "value" for value in values})
 
     def without_mentions(self, text: str) -> str:
         """A name that the user chose, such as an annotator's, with entities masked in it."""
@@ -174,18 +176,19 @@ class Display:
                 for word in re.finditer(r"\d+|\D+", text)
                 if not _SHORT_NUMBER.fullmatch(word[0])
             )
-            return _masked(text, (word.span() for word in hidden))
-        return self.without_mentions(text)
+            return _masked(text, (word.span() for word in (*hidden, *_LONG_NUMBER.finditer(text))))
+        found = _ADDRESS_OR_FULL_NAME.finditer(text) if self.options.mask else ()
+        personal = (each.span() for each in found if "@" in each[0] or _has_two_capitals(each[0]))
+        return _masked(self.without_mentions(text), personal)
 
-    def names(self, texts: Iterable[str]) -> dict[str, str]:
-        """A name for each text. Hiding may make two look alike, and they must stay two."""
-        shown = {}
-        uses: Counter[str] = Counter()
-        for text in sorted(texts):
-            hidden = self.name(text)
-            uses[hidden] += 1
-            shown[text] = hidden if uses[hidden] == 1 else f"{hidden} ({uses[hidden]})"
-        return shown
+    def names(self, values: Iterable[str]) -> dict[str, str]:
+        """A name for each value of a document's field. Unlike in an id, a long number is hidden."""
+
+        def hidden(value: str) -> str:
+            numbers = _LONG_NUMBER.finditer(value) if self.options.mask else ()
+            return _masked(self.name(value), (each.span() for each in numbers))
+
+        return _kept_apart({value: hidden(value) for value in sorted(values)})
 
     def document(self, corpus: Corpus, doc: int) -> str | int:
         """A document's id. Its index stands in if it has none, or if no text may be shown."""
@@ -241,6 +244,54 @@ def private_errors(options: Options) -> Iterator[None]:
         raise error._with_messages(Display(options).message) from None
 
 
+def refuse_to_hide(options: Options, what: str) -> None:
+    """Stop if the options ask to hide text that `what`, a file to be written, has to hold."""
+    if options.hides_text:
+        flag = "--no-text" if options.no_text else "--mask"
+        raise InputError(
+            f"{what} holds the text, so it cannot be masked",
+            f"Write it without {flag}, and keep it as private as the input.",
+        )
+
+
+def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> list[Corpus]:
+    """Paired corpora, with a neutral name for each label that is really text, if text is hidden.
+
+    A label is text if every document that uses it mentions it, as when a string and its label have
+    changed places. That the user names it, or that gold has it on other words, vouches for it.
+    """
+    corpora = [gold, *others]
+    if not options.hides_text:
+        return corpora
+    from spanwise.run.mentions import Mentions
+
+    named = {*(options.labels or ()), *(options.label_map or ()), NO_LABEL}
+
+    def rows_with(corpus: Corpus, label: str) -> list[int]:
+        return np.flatnonzero(corpus.spans.has_label([label])).tolist()
+
+    def is_vouched_for(label: str) -> bool:
+        spans = map(gold.span, rows_with(gold, label) if gold.replies is None else ())
+        return label in named or any(x.start != UNLOCATED and x.text != label for x in spans)
+
+    def is_always_mentioned(label: str) -> bool:
+        mentions = Mentions([label])
+        docs = (int(each.spans.doc[row]) for each in corpora for row in rows_with(each, label))
+        strings = (
+            (plain_text(gold, doc), *(gold.span(row).text for row in gold.spans.rows_of(doc)))
+            for doc in docs
+        )
+        return all(mentions.within("\n".join(filter(None, each))) for each in strings)
+
+    labels = {label for each in corpora if not each.tagging for label in each.spans.label_counts()}
+    vouched = {label_key(label) for label in {*gold.labels, *named} if is_vouched_for(label)}
+    texts = [x for x in sorted(labels) if label_key(x) not in vouched and is_always_mentioned(x)]
+    names = {label: f"(hidden {number})" for number, label in enumerate(texts, 1)}
+    if not names:
+        return corpora
+    return [each.with_spans(each.spans.renamed(lambda x: names.get(x, x))) for each in corpora]
+
+
 def marked_strings(inputs: Iterable[Sides | Corpus]) -> set[str]:
     """The text of every span in the inputs, and of every fragment."""
     tables: list[tuple[Corpus, Spans]] = []
@@ -270,6 +321,19 @@ def plain_text(corpus: Corpus, doc: int) -> str | None:
         return corpus.text(doc)
     words = corpus.words(doc)
     return None if words is None else " ".join(words)
+
+
+def _has_two_capitals(words: str) -> bool:
+    return sum(word.istitle() for word in re.split("[ _]", words)) > 1
+
+
+def _kept_apart(names: dict[str, str]) -> dict[str, str]:
+    """The same names, numbered where hiding has made several alike."""
+    shown, uses = {}, Counter[str]()
+    for value, name in names.items():
+        uses[name] += 1
+        shown[value] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+    return shown
 
 
 def _masked(text: str, stretches: Iterable[tuple[int, int]]) -> str:

@@ -22,7 +22,7 @@ from spanwise.prepare.pairing import Pairing, pair_documents
 from spanwise.prepare.sides import Schemes, Sides
 from spanwise.prepare.steps import apply_conventions, pair_up
 from spanwise.prepare.units import in_characters
-from spanwise.run.display import Display, marked_strings, private_errors
+from spanwise.run.display import Display, marked_strings, private_errors, without_text_in_labels
 from spanwise.run.plan import Plan
 from spanwise.run.reading import read_sides
 from spanwise.stats.units import Grouping, Layout, Units
@@ -78,9 +78,9 @@ class Batch:
                     self.pairings[name] = pair_documents(
                         *sides, options.unpaired, align_text=options.align_text
                     )
-                self._paired[name] = pair_up(
-                    *sides, options, self.earlier.get(name), self.pairings[name]
-                )
+                paired = pair_up(*sides, options, self.earlier.get(name), self.pairings[name])
+                gold, pred = without_text_in_labels(options, paired.gold, paired.pred)
+                self._paired[name] = replace(paired, gold=gold, pred=pred)
                 if options.align_text and not (self.is_whole or self.can_be_read_again):
                     # Batches merge only in one unit, and another's texts may have changed.
                     self._paired[name] = in_characters(self._paired[name], options)

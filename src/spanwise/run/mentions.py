@@ -1,4 +1,4 @@
-"""Finding the texts of entities where nobody marked them, so that masking can hide those too."""
+"""Finding what masking has to hide where nobody marked it."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, compress, count
 
 from spanwise.core.text import SPACED_LETTER
-from spanwise.run.common_words import NAMES_IF_CAPITALISED, NEVER_NAMES
+from spanwise.run.common_words import NAMES_IF_CAPITALISED, NEVER_NAMES, OPEN_SENTENCES
 
 _SHORT = 3
+_BETWEEN_SPACES = re.compile(r"\S+(?: @ \S+)?")
+_GEORGIAN = re.compile("[\u10d0-\u10ff]")
+"""Unicode counts its letters as lower case, but names are written without capitals."""
 _WORD = re.compile(r"[^\W_]+")
 _LETTERS = re.compile(rf"(?:(?!\d){SPACED_LETTER})+")
 _TWO_LETTERS = re.compile(SPACED_LETTER * 2)
@@ -24,6 +27,17 @@ _LONGEST_NAME = 6
 _STEM = 5
 """A word this long is still recognised after an initial, or before an ending of three letters."""
 _ASCII_FOLDING = {code: " " if chr(code).isspace() else chr(code).lower() for code in range(128)}
+
+
+@lru_cache(maxsize=2**16)
+def _may_identify(word: str) -> bool:
+    """Whether it has an @, a digit, a telling capital, or letters of a script without capitals."""
+    if "@" in word or "://" in word or _GEORGIAN.search(word):
+        return True
+    return not all(
+        all(map(str.islower, part)) or (part.istitle() and part.lower() in OPEN_SENTENCES)
+        for part in _WORD.findall(word)
+    )
 
 
 class Mentions:
@@ -54,6 +68,11 @@ class Mentions:
             else:
                 joined.append((start, end))
         return joined
+
+    @staticmethod
+    def may_identify(text: str) -> list[tuple[int, int]]:
+        """The words that may be a name, a number or an address, whatever the entities are."""
+        return [word.span() for word in _BETWEEN_SPACES.finditer(text) if _may_identify(word[0])]
 
     def _found(self, text: str) -> Iterator[tuple[int, int]]:
         folded = _folded(text)

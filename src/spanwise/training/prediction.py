@@ -20,7 +20,7 @@ from spanwise.core.signature import sign
 from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
 from spanwise.render.blocks import Block, Paragraph, Styled, Table
-from spanwise.run.display import Display, private_errors
+from spanwise.run.display import Display, private_errors, refuse_to_hide
 from spanwise.run.measure import UNNAMED, Batch
 from spanwise.run.plan import Plan
 from spanwise.run.result import Result
@@ -70,11 +70,8 @@ def predict(
     size = _BATCH_SIZE if batch_size is None else batch_size
     if not isinstance(size, Integral) or size < 1:
         raise InputError(f"--batch-size cannot be {size!r}", "Give a whole number, 1 or more.")
-    if output is not None and checked.hides_text:
-        raise InputError(
-            "a file of predictions holds the text, so it cannot be masked",
-            "Leave out the output, and score the returned corpus.",
-        )
+    if output is not None:
+        refuse_to_hide(checked, "a file of predictions")
     model = os.fspath(model) if is_path(model) else model
     if is_path(model):
         note_input(model)

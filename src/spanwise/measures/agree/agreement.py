@@ -35,7 +35,7 @@ from spanwise.measures.agree.matches import Matches, ModelMatches, match_model
 from spanwise.measures.agree.study import Study, gather_study
 from spanwise.measures.agree.votes import Disagreement, Votes
 from spanwise.prepare.sides import Schemes
-from spanwise.run.display import private_errors
+from spanwise.run.display import private_errors, refuse_to_hide
 from spanwise.run.measure import UNNAMED, Batch, Run, WholeMeasure
 from spanwise.run.named_inputs import (
     default_names,
@@ -202,10 +202,11 @@ class Agreement(ResultWithExamples):
         from spanwise.measures.convert.conversion import convert
 
         refuse_input(path, self._inputs)
-        suffix, hides_text = suffix_of(path)[1:], self._options.hides_text
+        refuse_to_hide(self._options, "the majority's file")
+        suffix = suffix_of(path)[1:]
         to = suffix if target_named(suffix) else "jsonl"
         try:
-            self.notices += convert(self.majority(), path, to=to, no_text=hides_text).notices
+            self.notices += convert(self.majority(), path, to=to).notices
         except InputError as error:
             if to == "jsonl" or isinstance(error.__cause__, OSError):
                 raise

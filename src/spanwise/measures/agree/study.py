@@ -27,6 +27,7 @@ from spanwise.prepare.steps import apply_conventions, pair_up
 from spanwise.prepare.texts import may_differ
 from spanwise.prepare.units import as_text
 from spanwise.prepare.versions import without_versions
+from spanwise.run.display import without_text_in_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +99,7 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     if any(each.gold.unit != documents.unit for each in paired if len(each.gold)):
         documents = as_text(documents)
         paired = placed()
+    paired = [replace(x, gold=without_text_in_labels(options, x.gold)[0]) for x in paired]
     spelt = (options.renamed(label, "gold") for each in paired for label in each.gold.labels)
     own, prepared = replace(own, spellings=tuple(spelt)), []
     for name, each in zip(names, paired, strict=True):

@@ -22,6 +22,7 @@ from spanwise.prepare.pairing import pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers
 from spanwise.prepare.texts import may_differ, spellings
 from spanwise.prepare.units import as_text, can_lend_texts, in_one_unit, with_own_texts
+from spanwise.run.display import without_text_in_labels
 from spanwise.tags.detect import choose_scheme
 from spanwise.tags.schemes import Scheme
 
@@ -94,6 +95,7 @@ def inspect(
             as_text(corpus), options.occurrences, "pred", locate=options.locate
         )
         corpus = replace(located, notices=corpus.notices)
+    [corpus] = without_text_in_labels(options, corpus)
     problems += span_problems(corpus, side == "gold")
     contents = Contents(
         side,

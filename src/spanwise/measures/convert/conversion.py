@@ -17,7 +17,6 @@ from spanwise.core.exceptions import InputError, OptionError, errors_in_voice
 from spanwise.core.files import PathLike, whole_output
 from spanwise.core.json_values import plain
 from spanwise.core.labels import LabelMap
-from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.options.functions import ConvertKeywords, Unpack, public
 from spanwise.core.signature import sign
@@ -43,7 +42,7 @@ from spanwise.prepare.placeholders import without_markers
 from spanwise.prepare.units import as_text
 from spanwise.render.blocks import Paragraph
 from spanwise.render.figures import counted
-from spanwise.run.display import Display, private_errors
+from spanwise.run.display import Display, refuse_to_hide
 from spanwise.run.plan import Plan
 from spanwise.run.result import Result
 from spanwise.tags.detect import choose_scheme
@@ -122,34 +121,30 @@ def convert(
     }
     plan = Plan.of(Options.of(**{"scheme": input_scheme, **given}))
     chosen = plan.options
-    with private_errors(chosen):
-        as_read = load(source, chosen.gold, "gold" if side == "gold" else "pred")
-        corpus = without_markers(as_read) if side == "gold" else as_read
-        corpus, corrected = without_excluded(corpus), None
-        if not len(corpus):
-            raise InputError("there is no document to write", "Check the input.")
-        corpus = _with_conventions(corpus, plan)
-        if verdicts is not None:
-            # The review saw each label under one spelling.
-            spellings = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
-            corpus = labels.respelt(corpus, spellings.respellings()).noting(
-                respelling_notice(spellings)
-            )
-            judged = on_own_spans(read_verdicts(verdicts), corpus)
-            corrected = Corrected.of_input(as_read, corpus, judged)
-            corpus = with_both_allowed(corrected.corpus, judged, TARGETS[format].holds_alternatives)
-        if kinds or written_scheme is None:
-            corpus = as_text(corpus)
-        if kinds:
-            require_texts(corpus)
-            corpus = without_relations(corpus, "which may point into the old text")
-        corpus = roughen(corpus, kinds, chosen.seed)
-        with whole_output(target) as draft:
-            corpus = write(corpus, draft, format, scheme=written_scheme, levels=levels, lossy=lossy)
-    if chosen.hides_text:
-        summary = "Files written with all their text, entities included"
-        advice = "--mask and --no-text hide text in messages only."
-        corpus = corpus.noting(Notice("not_masked", 1, summary, advice))
+    refuse_to_hide(chosen, "a converted file")
+    as_read = load(source, chosen.gold, "gold" if side == "gold" else "pred")
+    corpus = without_markers(as_read) if side == "gold" else as_read
+    corpus, corrected = without_excluded(corpus), None
+    if not len(corpus):
+        raise InputError("there is no document to write", "Check the input.")
+    corpus = _with_conventions(corpus, plan)
+    if verdicts is not None:
+        # The review saw each label under one spelling.
+        spellings = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
+        corpus = labels.respelt(corpus, spellings.respellings()).noting(
+            respelling_notice(spellings)
+        )
+        judged = on_own_spans(read_verdicts(verdicts), corpus)
+        corrected = Corrected.of_input(as_read, corpus, judged)
+        corpus = with_both_allowed(corrected.corpus, judged, TARGETS[format].holds_alternatives)
+    if kinds or written_scheme is None:
+        corpus = as_text(corpus)
+    if kinds:
+        require_texts(corpus)
+        corpus = without_relations(corpus, "which may point into the old text")
+    corpus = roughen(corpus, kinds, chosen.seed)
+    with whole_output(target) as draft:
+        corpus = write(corpus, draft, format, scheme=written_scheme, levels=levels, lossy=lossy)
     facts: dict[str, object] = {"to": format, "unit": corpus.unit, "scheme": written_scheme}
     facts |= {"input_scheme": input_scheme, "levels": levels, "lossy": lossy, "perturb": kinds}
     signature = sign(chosen, {name: value for name, value in facts.items() if value})

@@ -143,14 +143,14 @@ def slice_exposures(
     tally: LeakTally, slicer: Slicer, confidence: float, display: Display
 ) -> dict[str, Exposure]:
     from spanwise.measures.slices.slicers import SLICERS
-    from spanwise.measures.slices.tally import NO_VALUE
+    from spanwise.measures.slices.tally import NO_VALUE, shown_names
 
     counts = tally.slices[slicer.name]
     if slicer.is_field and set(counts.documents) == {NO_VALUE}:
         raise unknown_field(slicer.name, "--by", [*sorted(counts.fields), *SLICERS])
-    shown = display.names(name for name in counts.gold if slicer.is_field and name != NO_VALUE)
+    shown = shown_names([*counts.gold], slicer, display)
     return {
-        shown.get(name, name): _exposure(
+        shown[name]: _exposure(
             counts.gold[name], tally, counts.documents.get(name, tally.documents), confidence
         )
         for name in sorted(counts.gold, key=lambda n: (n == NO_VALUE, counting_order(n), n))

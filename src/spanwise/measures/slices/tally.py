@@ -61,7 +61,7 @@ def slice_codes(
     values = [[NO_VALUE if value is None else value for value in each] for each in values]
     code = {value: index for index, value in enumerate(dict.fromkeys(chain(*values)))}
     names = list(map(str, code))
-    shown = _shown_names(names, slicer, display)
+    shown = shown_names(names, slicer, display)
     codes = [np.fromiter(map(code.__getitem__, each), np.int64, len(each)) for each in values]
     documents = None if slicer.of_spans else codes[0]
     if documents is not None:
@@ -147,7 +147,7 @@ class SliceTally(Additive):
                 replace(each, weak=_is_weak(each, total))
                 for each in with_intervals(scores, moments, units, options.confidence)
             ]
-        shown = _shown_names(names, slicer, display)
+        shown = shown_names(names, slicer, display)
         return {shown[name]: score for name, score in zip(names, scores, strict=True)}
 
 
@@ -165,7 +165,8 @@ def _natural_order(name: str) -> list[object]:
     return [name == NO_VALUE, counting_order(name), name]
 
 
-def _shown_names(names: Sequence[str], slicer: Slicer, display: Display | None) -> dict[str, str]:
+def shown_names(names: Sequence[str], slicer: Slicer, display: Display | None) -> dict[str, str]:
+    """The name under which each slice may be shown."""
     private = [name for name in names if slicer.is_field and name != NO_VALUE]
     shown = {name: name for name in names}
     if display is None:
