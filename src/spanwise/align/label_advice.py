@@ -12,11 +12,11 @@ from spanwise.align.table import CORRECT, LABEL
 from spanwise.align.tally import Tally
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import Spellings, label_key
-from spanwise.core.messages import IN_SIDE
+from spanwise.core.messages import HAS, IN_SIDE, IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL
-from spanwise.core.text import listing, printable
+from spanwise.core.text import in_prose, listing, printable
 from spanwise.tags.detect import other_scheme_notice
 
 _MOST_FLAGS = 6
@@ -35,21 +35,21 @@ def label_notices(tally: Tally, wanted: Iterable[str] | None) -> list[Notice]:
         Notice(
             "labels_only_in_gold",
             len(only_gold),
-            f"Labels in gold that are never predicted ({listing(only_gold)})",
+            f"{how_many('label')} of gold's {IS} never predicted: {in_prose(only_gold)}.",
             how,
             level="warning" if only_pred else "note",
         ),
         Notice(
             "labels_only_in_pred",
             len(only_pred),
-            f"Predicted labels that gold never uses ({listing(only_pred)})",
+            f"Gold never uses {how_many('predicted label')}: {in_prose(only_pred)}.",
             "" if only_gold else how,
             level="warning",
         ),
         Notice(
             "labels_not_found",
             len(unused),
-            f"Labels in --labels that neither side uses ({listing(unused)})",
+            f"Neither side uses {how_many('label')} that --labels names: {in_prose(unused)}.",
             "Labels carry no prefix, and apply after --label-map.",
             level="warning",
         ),
@@ -62,7 +62,7 @@ def respelling_notice(spellings: Spellings, known: Iterable[str] = ()) -> Notice
     return Notice(
         "labels_respelt",
         sum(spellings.gold[old] + spellings.pred[old] for old in names),
-        f"Spans whose label is another spelling of an earlier one ({pairs})",
+        f"{how_many('span')} {HAS} a label in another spelling, read as one label: {pairs}.",
         "To keep two labels apart, rename one with --label-map.",
     )
 
@@ -175,12 +175,14 @@ def _data_notices(tally: Tally) -> list[Notice]:
         Notice(
             "span_modes_left_out",
             tally.unplaced,
-            "Values with no place in a text, so the modes that compare spans are left out",
+            f"{how_many('value')} {HAS} no place in a text, so the modes that compare spans are "
+            "left out.",
         ),
         Notice(
             "kb_ids_not_compared",
             ids.get("gold", 0) if ids.get("pred") else 0,
-            "Gold spans with a knowledge-base id, not compared with the ids of the predictions",
+            f"{how_many('gold span')} {HAS} a knowledge-base id, which is not compared with the "
+            "predicted one.",
             "To compare them, use score or compare with --mode kb or --mode kb_set.",
         ),
     ]

@@ -173,4 +173,5 @@ IN_SIDE = {
 """What follows a noun, as in "Spans in gold"."""
 
 
+IS, HAS = plural("is", "are"), plural("has", "have")
 ON_BOTH_SIDES = wording(" on both sides", annotators="")

@@ -121,5 +121,10 @@ def unused_option(
 ) -> Notice:
     """`what` says which option had no effect, and why."""
     return Notice(
-        "option_unused", 1, f"Options with no effect ({what})", advice, of_absence=True, level=level
+        "option_unused",
+        1,
+        f"An option has no effect: {what}.",
+        advice,
+        of_absence=True,
+        level=level,
     )

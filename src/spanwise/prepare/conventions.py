@@ -9,7 +9,7 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints, objects, run_starts
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.labels import LabelMap
-from spanwise.core.messages import IN_SIDE, ON_BOTH_SIDES
+from spanwise.core.messages import IN_SIDE, IS, ON_BOTH_SIDES, how_many, plural
 from spanwise.core.notices import Notice
 from spanwise.core.options import flag
 from spanwise.core.spans import Spans, common_axis
@@ -30,7 +30,7 @@ def map_labels(
         return corpus
     names = {label: renames.find(label) or label for label in corpus.spans.labels}
     mapped = corpus.spans.has_label(old for old in names if names[old] != old)
-    summary = f"Spans{IN_SIDE[side]} renamed by {flag(option)}"
+    summary = f"{flag(option)} renames {how_many('span')}{IN_SIDE[side]}."
     notice = Notice("labels_mapped", int(mapped.sum()), summary)
     return corpus.with_spans(corpus.spans.renamed(names.__getitem__), notice)
 
@@ -49,7 +49,10 @@ def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
     corpus = corpus.with_spans(spans.take(order))
     repeated = ~run_starts(key[order]) & corpus.spans.located
     corpus = corpus.with_spans(_with_twins(corpus.spans, repeated))
-    summary = f"Spans listed more than once{IN_SIDE[side]}, counted once"
+    summary = (
+        f"{how_many('span')}{IN_SIDE[side]} {plural('repeats', 'repeat')} another, and {IS} left "
+        "out."
+    )
     return drop(corpus, repeated, "duplicate_spans", summary)
 
 
@@ -81,7 +84,7 @@ def choose_nested(corpus: Corpus, nested: str, side: Side) -> Corpus:
     if nested == "all":
         return corpus
     inside, around = nesting(corpus.spans)
-    summary = f"Spans{IN_SIDE[side]} left out by --nested {nested}"
+    summary = f"--nested {nested} leaves out {how_many('span')}{IN_SIDE[side]}."
     return drop(corpus, inside if nested == "outermost" else around, "nested_left_out", summary)
 
 
@@ -131,8 +134,9 @@ def within(spans: Spans, regions: Spans) -> Bools:
 
 def leave_out(corpus: Corpus, regions: Spans, side: Side) -> Corpus:
     if corpus.unannotated:
-        summary = f"Regions marked unannotated{IN_SIDE[side]}, left out{ON_BOTH_SIDES}"
-        first = corpus.where(corpus.unannotated.doc[0])
-        corpus = corpus.noting(Notice("unannotated", len(corpus.unannotated), summary, "", first))
-    summary = f"Spans{IN_SIDE[side]} that lie in unannotated regions, left out"
+        summary = f"{how_many('unannotated region')}{IN_SIDE[side]} {IS} left out{ON_BOTH_SIDES}."
+        corpus = corpus.noting(
+            Notice.of_rows("unannotated", summary, corpus.where, corpus.unannotated.doc)
+        )
+    summary = f"Unannotated regions hold {how_many('span')}{IN_SIDE[side]}, which {IS} left out."
     return drop(corpus, within(corpus.spans, regions), "unannotated_spans", summary)

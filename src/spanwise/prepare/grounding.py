@@ -18,10 +18,11 @@ from spanwise.core.arrays import Bools, objects, run_starts
 from spanwise.core.attributes import WRITTEN
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, quote
+from spanwise.core.messages import IN_SIDE, IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Spans
+from spanwise.core.text import without_accents
 
 Place = tuple[int, int]
 Atoms = tuple[str, ...]
@@ -32,7 +33,6 @@ _LONGEST_IN_TRIE = 50
 """In repetitive text, the trie costs a string's length at every word."""
 _FUZZY_EDITS = 0.2
 """The edits that --locate fuzzy allows, as a share of the string's length."""
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _MARKS: dict[int, int | str] = {
     **dict.fromkeys(map(ord, '"`´‘’‚‛“”„‟′″«»‹›'), "'"),
     **dict.fromkeys(map(ord, "‐‑‒–—―−"), "-"),
@@ -86,7 +86,7 @@ def locate_strings(
     spans = replace(spans, start=start, end=end, unpairable=spans.column("unpairable") | lost)
     spans = _with_spellings(corpus, spans, is_string[owner] & ~lost) if as_values else spans
     how = "at every occurrence" if occurrences == "all" else "in the order listed"
-    summary = f"Strings without offsets{IN_SIDE[side]}, located in the text {how}"
+    summary = f"{how_many('string')} without offsets{IN_SIDE[side]} {IS} located in the text {how}."
     corpus = corpus.with_spans(
         spans, Notice("strings_located", int(is_string.sum() - lost.sum()), summary)
     )
@@ -122,9 +122,9 @@ def _inexact_notices(corpus: Corpus, rows: list[int], locate: str) -> list[Notic
         return []
     first = f"{quote(corpus.span_text(rows[0]))} at {corpus.where_span(rows[0])}"
     if locate != "exact":
-        summary = f"Strings that only --locate {locate} found in the text"
+        summary = f"{how_many('string')} {IS} found in the text only by --locate {locate}."
         return [Notice("strings_respelt", len(rows), summary, "", first)]
-    summary = "Predicted strings that the text has in another case, or with other accents or marks"
+    summary = f"The text has {how_many('predicted string')} with another case, accents or marks."
     return [
         Notice(
             "loose_would_find",
@@ -147,7 +147,7 @@ def _with_ungrounded(corpus: Corpus, rows: list[int], side: Side) -> Corpus:
             f"Spell it as the text does, or give its start and end. {_AS_VALUES}",
             where,
         )
-    summary = "Ungrounded predictions, strings that are not in the text, counted as spurious"
+    summary = f"{how_many('predicted string')} {IS} not in the text, and counted as spurious."
     return corpus.noting(Notice("ungrounded", len(rows), summary, "", f"{string} at {where}"))
 
 
@@ -268,8 +268,7 @@ def _nearest_runs(string: str, size: int, runs: Callable[[int], list[str]]) -> l
 @lru_cache(2**16)
 def _loosened(atom: str) -> str:
     """Only the accents of Latin, Greek and Cyrillic go: elsewhere such marks are vowels."""
-    folded = unicodedata.normalize("NFKD", atom.translate(_MARKS).casefold())
-    return _ACCENTS.sub("", folded) or atom
+    return without_accents(atom.translate(_MARKS).casefold(), "NFKD") or atom
 
 
 def _occurrences(

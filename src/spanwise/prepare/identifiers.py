@@ -14,7 +14,7 @@ import numpy as np
 from spanwise.core.arrays import Bools
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 
@@ -88,7 +88,10 @@ def without_text(sides: Sequence[Corpus]) -> tuple[list[Column] | None, list[Not
         called = printable(name or "id")
         if name != _IDS and not looks_like_id(name):
             if all(map(_is_unique, keys)):
-                summary = f"Documents paired by position, though their {called} differs"
+                summary = (
+                    f"{how_many('document')} {IS} paired by position, though the sides differ in "
+                    f"{called}."
+                )
                 advice = f"If that is their id, add {_as_id(name)}."
                 notices.append(
                     Notice(
@@ -114,11 +117,13 @@ def without_text(sides: Sequence[Corpus]) -> tuple[list[Column] | None, list[Not
 
 
 def paired_by_key_notice(name: str, count: int) -> Notice:
-    return Notice("paired_by_key", count, f"Documents paired by their {printable(name)}")
+    return Notice(
+        "paired_by_key", count, f"{how_many('document')} {IS} paired by {printable(name)}."
+    )
 
 
 def id_missing_notice(name: str) -> Notice:
-    summary = f"Documents without their {printable(name)}, paired with the one that was left"
+    summary = f"One document lacks its {printable(name)}, and is paired with the one that was left."
     return Notice("id_missing", 1, summary, is_provisional=True, level="warning")
 
 

@@ -15,7 +15,7 @@ from spanwise.core.attributes import coded
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import LabelMap, Spellings, first_spellings, label_key
-from spanwise.core.messages import IN_SIDE, quote
+from spanwise.core.messages import IN_SIDE, IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, flag
 from spanwise.core.spans import Spans, common_axis
@@ -130,7 +130,7 @@ def unused_renames(options: Options, gold: Corpus, pred: Corpus) -> Iterator[Not
             yield Notice(
                 "label_map_unused",
                 1,
-                f"Labels in {flag(name)} that no span has ({printable(entry)})",
+                f"{flag(name)} names {printable(entry)}, a label that no span has.",
                 "A map takes labels as they are spelt in the input, without a prefix.",
                 of_absence=True,
                 level="warning",
@@ -206,8 +206,11 @@ def credit_finer_labels(gold: Corpus, pred: Corpus, hierarchy: LabelMap | None) 
         found = is_open & np.where(has_edges, same, _overlap(replace(spans, label=wanted), free))
         label[found] = wanted[found]
         is_open &= ~found
-    summary = "Predictions credited for a finer label than gold's, and counted under gold's"
-    beside = "Predictions with a finer label than gold's and other edges, counted under gold's"
+    summary = f"{how_many('prediction')} {IS} credited for a finer label, and counted under gold's."
+    beside = (
+        f"{how_many('prediction')} with a finer label and other edges {IS} counted under gold's "
+        "label."
+    )
     is_finer = label != spans.label
     return replace(pred, tagging=None).with_spans(
         replace(spans, label=label),
@@ -250,6 +253,6 @@ def keep_labels(corpus: Corpus, options: Options, side: Side) -> Corpus:
     if options.labels is None:
         return corpus
     kept = corpus.spans.has_label(scored_labels(corpus.spans.labels, options))
-    summary = f"Spans{IN_SIDE[side]} left out by --labels"
+    summary = f"--labels leaves out {how_many('span')}{IN_SIDE[side]}."
     notice = Notice("labels_left_out", int((~kept).sum()), summary)
     return corpus.with_spans(corpus.spans.take(kept), notice)

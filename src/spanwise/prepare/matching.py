@@ -14,7 +14,7 @@ import numpy as np
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote, wording
+from spanwise.core.messages import IS, how_many, quote, wording
 from spanwise.core.notices import Notice
 from spanwise.prepare.identifiers import excluded, has_unique_ids, with_shared_key, without_text
 from spanwise.prepare.placeholders import without_marker_words
@@ -38,7 +38,7 @@ class Policy:
 def match_documents(
     sides: Sequence[Corpus], policy: Policy, allow_gaps: bool = False
 ) -> tuple[Numbers, list[Notice]]:
-    """By id where ids stand; else by text, repeats in order; else by position.
+    """Number the documents by id if the policy allows; else by text; else by position.
 
     Without `allow_gaps`, texts that differ in place are matched, so that an error can say how.
     """
@@ -75,11 +75,11 @@ def match_documents(
 
 
 def ids_differ_notice(count: int) -> Notice:
-    how = wording("the sides, paired", annotators="annotators, matched")
+    who = wording("the sides", annotators="annotators")
     return Notice(
         "ids_differ",
         count,
-        f"Documents whose ids differ between {how} by their text instead",
+        f"The ids differ between {who}, so {how_many('document')} {IS} paired by text instead.",
         is_provisional=True,
         level="warning",
     )
@@ -105,7 +105,7 @@ def _texts_agree(sides: Sequence[Corpus], numbers: Numbers) -> bool:
 
 
 def _ids_as_given(sides: Sequence[Corpus], by_id: Numbers) -> bool:
-    """Equal sets of ids always stand. Sets that overlap stand unless a shared id has two texts."""
+    """Whether to pair by id: if all sides have the same ids, or no shared id has two texts."""
     first = sides[0]
     if all(len(side) == _size(by_id) for side in sides):
         return True
@@ -125,7 +125,7 @@ def _ids_as_given(sides: Sequence[Corpus], by_id: Numbers) -> bool:
 
 
 def _ids_unless_outvoted(sides: Sequence[Corpus], by_id: Numbers) -> bool:
-    """False if a side has the others' texts under ids of its own, or their ids on other texts.
+    """Whether to pair by id: not if a side has the others' texts under other ids.
 
     A few texts that differ under one id do not count against the ids: those are an error.
     """
@@ -199,7 +199,7 @@ def _by_text(sides: Sequence[Corpus], policy: Policy) -> Numbers:
 
 
 def _by_position(sides: Sequence[Corpus]) -> Numbers:
-    """Rejected records take a position only if all sides have equally many records with them."""
+    """Pair documents by position. If the sides differ in length, leave out rejected records."""
     if len({len(side) for side in sides}) == 1:
         return [np.arange(len(sides[0]))] * len(sides)
     kept = [np.flatnonzero(~excluded(side)) for side in sides]

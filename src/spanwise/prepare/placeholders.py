@@ -9,7 +9,7 @@ import numpy as np
 from spanwise.core.arrays import Bools, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, ON_BOTH_SIDES, quote
+from spanwise.core.messages import IN_SIDE, IS, ON_BOTH_SIDES, how_many, quote
 from spanwise.core.tokens import Tokens
 from spanwise.tags.placeholders import (
     MARKER,
@@ -35,7 +35,7 @@ def settle_placeholders(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     _refuse_label_as_outside(pred, gold)
     gold, pred = without_placeholder_notice(gold), without_placeholder_notice(pred)
     in_gold, in_pred = _markers(gold), _markers(pred)
-    summary = f"Positions where gold has {_MARKERS}, left out{ON_BOTH_SIDES}"
+    summary = f"Gold has {_MARKERS}, at {how_many('position')}, left out{ON_BOTH_SIDES}."
     gold = gold.noting(count_notice(gold, np.flatnonzero(in_gold), "filler_in_gold", summary))
     if pred.tokens is not None and pred.unit == "token":
         is_noted = pred.tokens.placeholders() > RESPELT
@@ -45,18 +45,21 @@ def settle_placeholders(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
             is_noted &= ~shared
         else:
             in_pred = _spelt_as_markers(pred.tokens, in_pred)
-        summary = f"Placeholders{IN_SIDE['pred']}, such as <unk>, [SEP] or _, read as no entity"
+        summary = (
+            f"{how_many('placeholder')}{IN_SIDE['pred']}, such as <unk>, [SEP] or _, {IS} read as "
+            "no entity."
+        )
         pred = pred.noting(count_notice(pred, np.flatnonzero(is_noted), "filler_in_pred", summary))
     return _without(gold, in_gold), _without(pred, in_pred)
 
 
 def without_markers(gold: Corpus) -> Corpus:
-    """Gold that has no counterpart."""
+    """`settle_placeholders` for gold that has no predictions."""
     return settle_placeholders(gold, replace(gold, tokens=None))[0]
 
 
 def without_marker_words(corpus: Corpus) -> Corpus:
-    """For telling documents apart by their words, of which [CLS] and the like are none."""
+    """The corpus without words such as [CLS], for telling documents apart by their words."""
     tokens = corpus.tokens
     if tokens is None or tokens.words is None or tokens.placeholder is None or corpus.texts:
         return corpus
@@ -82,7 +85,7 @@ def without_mark_lines(tags: Corpus, other: Corpus) -> Corpus:
         return tags
     keep = np.zeros(len(tokens), bool)
     keep[rows] = True
-    summary = "Tags on the lines of the other side's -DOCSTART- marks, left out"
+    summary = f"{how_many('tag')} on the lines of the other side's -DOCSTART- marks {IS} left out."
     notice = count_notice(tags, np.flatnonzero(~keep), "mark_lines", summary)
     kept = without_tokens(tags, keep)
     assert kept.tokens is not None
@@ -120,7 +123,7 @@ def _in_excess(pred: Tokens, in_pred: Bools, gold: Tokens, in_gold: Bools) -> Bo
 
 
 def _spelt_as_markers(tokens: Tokens, markers: Bools) -> Bools:
-    """Against a text, a marker's position goes only if its word is a marker too."""
+    """Those of the markers whose word is a marker too. Only these go, where gold is a text."""
     for row in np.flatnonzero(markers).tolist():
         markers[row] = tokens.words is not None and is_filler(tokens.words[row : row + 1][0])
     return markers
@@ -134,7 +137,7 @@ def _without(corpus: Corpus, gone: Bools) -> Corpus:
 
 
 def _refuse_label_as_outside(corpus: Corpus, other: Corpus) -> None:
-    """A tag such as Other was taken for O as there was none, but the other side has both."""
+    """Stop if a tag such as Other was taken for O, and the other side uses it as a label."""
     if corpus.tokens is None or corpus.tagging is None or corpus.tokens.placeholder is None:
         return
     rows = np.flatnonzero(corpus.tokens.placeholder == RESPELT)

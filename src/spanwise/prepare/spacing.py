@@ -8,6 +8,7 @@ import numpy as np
 
 from spanwise.core.arrays import Ints, bounds_of, code_points, is_space
 from spanwise.core.corpus import Corpus
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.text import squeezed
 
@@ -51,8 +52,9 @@ def _respaced(corpus: Corpus, model: Corpus) -> Corpus:
     if tokens is not None and tokens.start is not None and tokens.end is not None:
         start, end = moved(tokens.doc, tokens.start, tokens.end)
         tokens = replace(tokens, start=start, end=end)
-    summary = "Documents whose format does not keep all whitespace, spaced as on the other side"
-    notice = Notice(
-        "spacing_shared", int(changed.sum()), summary, "", corpus.where(int(changed.argmax()))
+    summary = (
+        f"{how_many('document is', 'documents are')} spaced as on the other side, since the "
+        "format loses whitespace."
     )
+    notice = Notice.of_rows("spacing_shared", summary, corpus.where, changed)
     return replace(corpus, texts=new, spans=spans, tokens=tokens).noting(notice)

@@ -14,7 +14,7 @@ from spanwise.core.arrays import Ints, bounds_of, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.messages import quote, wording
 from spanwise.core.rewrites import Rewrite
-from spanwise.core.text import squeezed
+from spanwise.core.text import squeezed, without_accents
 from spanwise.core.tokens import PackedWords, Tokens
 
 _EXCERPT = 20
@@ -101,10 +101,6 @@ def _mended(text: str) -> str:
         return text
 
 
-def _unaccented(text: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
-
-
 # Each likely cause, with the change that would make the two texts equal.
 _CAUSES: tuple[tuple[str, Callable[[str], str]], ...] = (
     ("line endings (CRLF against LF)", _one_newline),
@@ -115,7 +111,7 @@ _CAUSES: tuple[tuple[str, Callable[[str], str]], ...] = (
     ("upper and lower case", str.casefold),
     ("HTML escapes", lambda text: import_module("html").unescape(text)),
     ("an encoding (UTF-8 read as Windows-1252)", _mended),
-    ("stripped accents", lambda text: _unaccented(text).casefold()),
+    ("stripped accents", lambda text: without_accents(text).casefold()),
     (
         "subword marks",
         lambda text: squeezed(text.replace("##", "").translate({0x2581: 32, 0x120: 32})),

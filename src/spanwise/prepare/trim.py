@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from spanwise.core.arrays import objects
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.messages import IN_SIDE
+from spanwise.core.messages import IN_SIDE, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.span_texts import require_text, span_texts
 from spanwise.core.spans import Fragments, Spans
@@ -60,8 +60,8 @@ def trim_spans(
                 fragments[row] = pieces if len(pieces) > 1 else None
     if not moved:
         return corpus
-    summary = f"Spans{IN_SIDE[side]} shortened by --trim"
-    notice = Notice("spans_trimmed", len(moved), summary, example=corpus.where_span(moved[0]))
+    summary = f"--trim shortens {how_many('span')}{IN_SIDE[side]}."
+    notice = Notice.of_rows("spans_trimmed", summary, corpus.where_span, moved)
     return corpus.with_spans(replace(spans, start=start, end=end, fragments=fragments), notice)
 
 

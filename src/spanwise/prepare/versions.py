@@ -31,7 +31,7 @@ from spanwise.core.attributes import NUMBER, WRITTEN, value_text
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import ids_in, split_prefix
-from spanwise.core.messages import quote
+from spanwise.core.messages import HAS, IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import UNLOCATED, Fragments, Spans
@@ -311,7 +311,10 @@ def choose_versions(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpu
                 used.add(standing.pred.row)
     gold, pred = _with_chosen(gold, pred, chosen)
     is_excused = np.isin(np.arange(len(pred.spans)), [*excused - used])
-    summary = "Predictions of an optional span, or of a further version or part of one, left out"
+    summary = (
+        f"{how_many('prediction')} of an optional span, or of a further version or part of a "
+        f"span, {IS} left out."
+    )
     return gold, drop(pred, is_excused, "predictions_excused", summary)
 
 
@@ -349,13 +352,21 @@ def _with_chosen(
     notices = [
         Notice.of_rows(code, summary, gold.where_span, flagged)
         for code, summary, flagged in (
-            ("optional_spans", "Optional gold spans, never counted as missed", is_own & ~is_kept),
+            (
+                "optional_spans",
+                f"{how_many('gold span')} {IS} optional, and never missed.",
+                is_own & ~is_kept,
+            ),
             (
                 "alternatives",
-                "Gold spans with alternatives",
+                f"{how_many('gold span')} {HAS} alternatives.",
                 [r for r in chosen if paths[r] in varied],
             ),
-            ("alternatives_chosen", "Gold spans scored as one of their alternatives", [*replaced]),
+            (
+                "alternatives_chosen",
+                f"{how_many('gold span')} {IS} scored as an alternative.",
+                [*replaced],
+            ),
         )
     ]
     own_spans = np.full(len(spans), None)

@@ -9,7 +9,7 @@ import numpy as np
 from spanwise.core.adding import Additive, pairwise_sums
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, SIDE_NAMES, wording
+from spanwise.core.messages import IN_SIDE, SIDE_NAMES, how_many, wording
 from spanwise.core.notices import Notice
 from spanwise.tags.schemes import RUN_KINDS, SCHEMES, Scheme, run_kind, scheme_named
 
@@ -156,13 +156,13 @@ def _foreign_prefix(corpus: Corpus, side: Side, scheme: Scheme, evidence: Eviden
 
 
 def other_scheme_notice(pred: SchemeUse) -> Notice:
-    """For predictions that were read in gold's scheme, but are flawless in another."""
+    """A warning if the predictions were read in gold's scheme, but are flawless in another."""
     evidence, own = pred.evidence, pred.evidence.best()
     is_other = own is not None and not pred.given and not evidence.illegal(own)
     return Notice(
         "schemes_differ",
         evidence.illegal(pred.scheme) if is_other and evidence.prefixes != {"I"} else 0,
-        f"Predicted runs that gold's {pred.scheme} forbids, in tags that look like {own}",
+        f"Gold's {pred.scheme} forbids {how_many('predicted run')}, in tags that look like {own}.",
         f"If they are written in that scheme, add --pred-scheme {own}.",
         level="warning",
     )

@@ -12,6 +12,7 @@ import numpy as np
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.text import listing
@@ -69,14 +70,11 @@ class Counted:
         fillers = filler_names(names)
         if not (fillers.any() and (filled := fillers[ids]).any()):
             return cls(gold, rows, ids, ())
-        summary = f"Positions where gold is {listing(np.array(names)[fillers])}, left out"
-        notice = Notice(
-            "filler_in_gold",
-            int(filled.sum()),
-            summary,
-            "",
-            gold.where(rows[np.argmax(filled)]),
-            level="warning",
+        summary = (
+            f"Gold is {listing(np.array(names)[fillers])} at {how_many('position')}, left out."
+        )
+        notice = Notice.of_rows(
+            "filler_in_gold", summary, gold.where, rows[filled], level="warning"
         )
         return cls(gold, rows[~filled], ids[~filled], (notice,))
 
@@ -90,7 +88,7 @@ class Counted:
         )
 
     def predicted_ids(self, pred: Sequences, names: tuple[str, ...]) -> Ints:
-        """From ids or from logits."""
+        """The predicted ids at the positions that count, from ids or from logits."""
         self.match(pred)
         if pred.values.ndim > 1:
             return pred.logits(len(names))[self.rows].argmax(axis=1)
@@ -126,5 +124,5 @@ def read_predicted(ids: Ints, bounds: Ints, options: ReadOptions) -> Corpus:
 
 def filler_notice(ids: Ints, names: tuple[str, ...]) -> Notice:
     fillers = filler_names(names)
-    summary = f"Words predicted as {listing(np.array(names)[fillers])}, read as O"
+    summary = f"{how_many('word')} predicted as {listing(np.array(names)[fillers])} {IS} read as O."
     return Notice("filler_in_pred", int(fillers[ids].sum()), summary, level="warning")

@@ -6,13 +6,14 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import printable
@@ -155,12 +156,12 @@ def place_of(corpus: Corpus, row: int) -> str:
 
 
 def count_notice(corpus: Corpus, rows: Ints, code: str, summary: str, advice: str = "") -> Notice:
-    where = place_of(corpus, rows[0]) if len(rows) else ""
-    return Notice(code, len(rows), summary, advice, where, level="warning")
+    """A warning that counts some tokens."""
+    return Notice.of_rows(code, summary, partial(place_of, corpus), rows, advice, level="warning")
 
 
 def with_placeholder_notices(corpus: Corpus) -> Corpus:
-    """Pairing replaces `placeholder_tags` with what becomes of them on their side."""
+    """The corpus with warnings of its placeholders. Pairing later says what becomes of them."""
     if corpus.tokens is None or (kinds := corpus.tokens.placeholder) is None:
         return corpus
     return corpus.noting(
@@ -168,14 +169,14 @@ def with_placeholder_notices(corpus: Corpus) -> Corpus:
             corpus,
             np.flatnonzero(kinds == RESPELT),
             "outside_respelt",
-            "Tags such as B-O, Other or _ that stand where O is usual, read as no entity",
+            f"{how_many('tag')} such as B-O, Other or _ {IS} read as no entity, in place of O.",
             "--outside names the tags that mean no entity; --outside O keeps all others as labels.",
         ),
         count_notice(
             corpus,
             np.flatnonzero(kinds > RESPELT),
             "placeholder_tags",
-            "Placeholders such as [PAD], <unk> or _ in place of a tag, read as no entity",
+            f"{how_many('placeholder')} such as [PAD], <unk> or _ {IS} read as no entity.",
         ),
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, wording
+from spanwise.core.messages import IN_SIDE, IS, how_many, plural, wording
 from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.core.tokens import OUTSIDE
@@ -21,9 +21,9 @@ _OPENING = {
     "pred": wording("in the predictions, ", alone="in the input, "),
 }
 _FATES = {
-    "conlleval": "each read as an entity",
+    "conlleval": f"read as {plural('an entity', 'entities')}",
     "discard": "discarded",
-    "penalize": "each counted as spurious",
+    "penalize": "counted as spurious",
 }
 
 
@@ -33,6 +33,7 @@ def illegal_rows(corpus: Corpus, scheme: Scheme) -> Ints:
 
 
 def repair(corpus: Corpus, scheme: Scheme, rule: str, side: Side) -> Corpus:
+    """Apply a rule of --repair to illegal runs of tags. Gold keeps them, unless it is "error"."""
     illegal = illegal_rows(corpus, scheme)
     if not len(illegal):
         return corpus
@@ -52,7 +53,7 @@ def repair(corpus: Corpus, scheme: Scheme, rule: str, side: Side) -> Corpus:
     notice = Notice(
         f"illegal_{side}_tags",
         len(illegal),
-        f"Illegal {scheme} tag runs{IN_SIDE[side]}, {_FATES[rule]}",
+        f"{how_many(f'illegal {scheme} tag run')}{IN_SIDE[side]} {IS} {_FATES[rule]}.",
         "spanwise check lists them." if side == "gold" else "--repair chooses the rule.",
         corpus.where_span(first),
         level="warning",

@@ -12,6 +12,7 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints, bounds_of, owners, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
@@ -115,7 +116,7 @@ def tag_level(
 
 
 def _without_opinions(corpus: Corpus, outermost: int) -> Corpus:
-    """Joined tags that mostly repeat one another are several people's, and no levels."""
+    """Stop if joined tags mostly repeat one another, as those of several annotators would."""
     repeats = np.flatnonzero(~run_starts(corpus.spans.identity()))
     if 2 * len(repeats) >= max(len(corpus.spans) - outermost, 1):
         raise InputError(
@@ -211,8 +212,10 @@ def _is_tag_sequence(tags: Any) -> bool:
 
 
 def repeated_ids_notice(count: int, where: str) -> Notice:
-    """Rows of one sentence that lie apart cannot be told from an id that is used again."""
-    summary = "Sentence ids that come again after other rows, each read as a new sentence"
+    """A warning of ids that recur after other rows, which may be one sentence's or two's."""
+    summary = (
+        f"{how_many('sentence id comes', 'sentence ids come')} again later, and {IS} read as new."
+    )
     return Notice(
         "repeated_ids",
         count,

@@ -12,6 +12,7 @@ import numpy as np
 from spanwise.core.arrays import Floats, Ints, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.progress import report_progress
@@ -72,7 +73,7 @@ def tag_with_classifier(
     guessed = Notice(
         "model_scheme_guessed",
         int(scheme != tagset.usual_scheme),
-        f"Models whose output looks like {scheme}, and is read so",
+        f"The model's output looks like {scheme}, and is read so.",
         f"If the model was trained on {tagset.usual_scheme}, say so with --pred-scheme.",
         level="warning",
     )
@@ -171,13 +172,12 @@ def _forward(
 
 
 def _dropped(corpus: Corpus, words: Words) -> Notice:
-    """Tokens that are not blank, and that the model never saw."""
+    """A warning of the tokens that are not blank, and that the model never saw."""
     tokens = words.tokens
     assert tokens.start is not None and tokens.end is not None
     rows = np.setdiff1d(np.arange(len(tokens)), words.seen, assume_unique=True)
     docs = owners(tokens.bounds, rows)
     places = zip(docs.tolist(), tokens.start[rows].tolist(), tokens.end[rows].tolist(), strict=True)
     dropped = [doc for doc, start, end in places if (corpus.text(doc) or "")[start:end].strip()]
-    summary = "Tokens that the model's tokenizer drops, read as O unless an entity surrounds them"
-    example = corpus.where(dropped[0]) if dropped else ""
-    return Notice("words_without_pieces", len(dropped), summary, "", example, level="warning")
+    summary = f"The tokenizer drops {how_many('token')}, read as O unless inside an entity."
+    return Notice.of_rows("words_without_pieces", summary, corpus.where, dropped, level="warning")

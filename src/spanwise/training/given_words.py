@@ -10,6 +10,7 @@ import numpy as np
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 
 Sentences = list[list[str]]
@@ -53,16 +54,10 @@ def with_words(gold: Corpus, sets: list[Sentences]) -> Corpus:
             "several sets of words fit these sequences", "Make a compute_metrics for each set."
         )
     words = [word for row, n in zip(sentences, counts.tolist(), strict=True) for word in row[:n]]
-    return replace(gold, tokens=replace(gold.tokens, words=words)).noting(
-        Notice(
-            "words_cut",
-            int(np.count_nonzero(spare)),
-            "Sequences with more words than labels, taken to be cut short at the end",
-            "Entities in the rest are not scored. If nothing was truncated, check the words.",
-            gold.where(int(np.argmax(spare > 0))) if spare.any() else "",
-            level="warning",
-        )
-    )
+    summary = f"{how_many('sequence')} with more words than labels {IS} taken to be cut short."
+    advice = "Entities in the rest are not scored. If nothing was truncated, check the words."
+    notice = Notice.of_rows("words_cut", summary, gold.where, spare > 0, advice, level="warning")
+    return replace(gold, tokens=replace(gold.tokens, words=words)).noting(notice)
 
 
 def _listed(items: Any) -> list[Any]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import HAS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.prepare.pairing import without_excluded
@@ -47,8 +48,8 @@ def unlabelled(gold: Corpus) -> Corpus:
     # A model that read only the tokens would never see these texts.
     untokenised = np.flatnonzero(blank.tokens.counts == 0).tolist()
     if bare := [doc for doc in untokenised if (blank.text(doc) or "").strip()]:
-        summary = "Documents with text but no tokens, so that the model read every text as it is"
-        notice = Notice("tokens_not_used", len(bare), summary, "", blank.where(bare[0]))
+        summary = f"{how_many('document')} {HAS} text but no tokens, so the model reads no tokens."
+        notice = Notice.of_rows("tokens_not_used", summary, blank.where, bare)
         return replace(blank, tokens=None).noting(notice)
     return blank
 
@@ -59,5 +60,5 @@ def gold_words(corpus: Corpus, doc: int) -> list[str]:
 
 
 def encodable(text: str) -> str:
-    """Tokenizers refuse half an emoji; its stand-in keeps every offset."""
+    """The text with U+FFFD for each lone surrogate, which tokenizers refuse."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

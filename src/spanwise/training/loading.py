@@ -11,9 +11,10 @@ from typing import Any
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.progress import report_progress
-from spanwise.core.text import listing
+from spanwise.core.text import in_prose, listing
 
 _PURPOSE = "running a Hugging Face model"
 _CHOOSE_TAGGER = "Choose a model that was fine-tuned for token classification."
@@ -50,7 +51,7 @@ def usable_device(device: Any) -> Any:
 
 
 def load_classifier(name: str, device: Any) -> Classifier:
-    """By hub name or folder. Code that comes with the model is never run."""
+    """Load a model by hub name or folder. Code that comes with the model is never run."""
     is_path = name.startswith((".", "~")) or os.path.isabs(name) or os.path.exists(name)
     if not name or (is_path and not os.path.isfile(os.path.join(name, "config.json"))):
         raise InputError(
@@ -82,7 +83,7 @@ def load_classifier(name: str, device: Any) -> Classifier:
     notice = Notice(
         "model_weights_unused",
         len(unused),
-        f"Weights of the model that a plain token classifier does not use ({listing(unused, 3)})",
+        f"A plain token classifier leaves {how_many('weight')} unused: {in_prose(unused, 3)}.",
         "If they belong to a CRF or another layer, these are not the whole model's predictions.",
         level="warning",
     )
@@ -105,7 +106,7 @@ def given_classifier(given: Any) -> Classifier:
 
 
 def _refuse_other_tasks(config: Any, name: str, transformers: Any) -> None:
-    """A sentence classifier's head has a tagger's shape, and would load without complaint."""
+    """Stop at a model for another task, such as a sentence classifier, which would load."""
     if "AutoModelForTokenClassification" in (getattr(config, "auto_map", None) or ()):
         raise _needs_code(name)
     for kind in config.architectures or ():
@@ -139,7 +140,7 @@ def _load_errors(name: str) -> Iterator[None]:
 
 @contextmanager
 def _quiet(transformers: Any) -> Iterator[None]:
-    """What transformers would print while loading is checked here instead."""
+    """Silence transformers while it loads. What it would warn of is checked here."""
     logging = transformers.utils.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

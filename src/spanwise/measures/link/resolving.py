@@ -19,12 +19,11 @@ from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import TRIMS, Options
 from spanwise.core.progress import report_progress
+from spanwise.core.text import without_accents
 from spanwise.core.user_functions import ImportedFunction
 from spanwise.measures.link.catalogue import Catalogue, read_catalogue
 from spanwise.measures.link.nearest import NameIndex
 from spanwise.prepare.trim import trimmed_edges
-
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class Resolution(NamedTuple):
@@ -40,7 +39,7 @@ def _without_case(text: str) -> str:
 
 
 def _without_marks(text: str) -> str:
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", _without_case(text)))
+    bare = without_accents(_without_case(text))
     if bare.isalnum():
         return bare
     kinds = zip(bare, map(unicodedata.category, bare), strict=True)

@@ -18,7 +18,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import Spans
-from spanwise.core.text import SPACED_LETTER
+from spanwise.core.text import SPACED_LETTER, without_accents
 from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
 from spanwise.formats.redacted import FORMAT, LINES, read_objects
@@ -33,7 +33,6 @@ from spanwise.run.reading import unpacked_size
 from spanwise.run.runner import FITS_BYTES
 
 _WORD = re.compile(rf"{SPACED_LETTER}+|[^\W_]")
-_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def redacted_input(redacted: Any, pred: Any, options: Options) -> tuple[Any, Options]:
@@ -157,7 +156,7 @@ class _Output:
 
 
 def _words(text: str) -> list[str]:
-    plain = text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    plain = without_accents(text, "NFKD")
     return _WORD.findall(unicodedata.normalize("NFC", plain))
 
 

@@ -22,6 +22,7 @@ from spanwise.core.messages import IN_SIDE, SIDE_NAMES, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, flag
 from spanwise.core.options.scoring import EVERY_LABEL
+from spanwise.core.text import without_accents
 from spanwise.core.user_functions import ImportedFunction
 from spanwise.measures.values.notations import NOTATIONS, Readings
 from spanwise.measures.values.strings import Written
@@ -29,7 +30,6 @@ from spanwise.prepare.trim import trimmed_edges
 
 _SIDES: tuple[Side, Side] = ("gold", "pred")
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,99}\.[0-9]{0,99}0")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def _without_punctuation(text: str) -> str:
@@ -42,9 +42,7 @@ def _without_punctuation(text: str) -> str:
 _TEXT_STEPS: dict[str, Callable[[str], str]] = {
     "article": lambda text: text[slice(*trimmed_edges(text, ("article",)))],
     "case": str.casefold,
-    "accents": lambda text: unicodedata.normalize(
-        "NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text))
-    ),
+    "accents": lambda text: unicodedata.normalize("NFC", without_accents(text)),
     "punctuation": _without_punctuation,
 }
 

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space
-from spanwise.core.text import SPACED_LETTER
+from spanwise.core.text import SPACED_LETTER, base_character
 
 BREAK = 0x10FFFF
 """Stands at the end of each document, as a character and a word of its own."""
@@ -89,7 +89,6 @@ class Ink:
 @cache
 def _folded(character: str) -> tuple[int, bool]:
     """The character's plain form, and whether it joins its neighbours in a word."""
-    parts = unicodedata.normalize("NFKD", character)
-    plain = parts[0] if all(map(unicodedata.combining, parts[1:])) else character
+    plain = _SHAPES.get(character) or base_character(character)
     joins = re.match(SPACED_LETTER, character) or unicodedata.category(character)[0] == "M"
-    return min(ord(_SHAPES.get(character, plain).upper().lower()[0]), BREAK - 1), bool(joins)
+    return min(ord(plain.upper().lower()[0]), BREAK - 1), bool(joins)

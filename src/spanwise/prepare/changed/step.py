@@ -11,7 +11,7 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints, objects, owners
 from spanwise.core.corpus import PER_DOCUMENT, Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, quote, wording
+from spanwise.core.messages import HAS, IN_SIDE, IS, how_many, quote, wording
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.prepare.changed.carrying import Carrier
@@ -39,7 +39,7 @@ class Carried(NamedTuple):
 def carry_onto_gold(
     gold: Corpus, pred: Corpus, unpaired: str, is_running: bool, counts_spaces: bool
 ) -> Carried:
-    """Both corpora are in characters. Afterwards the predictions have gold's documents and texts.
+    """Give the predictions gold's documents and texts. Both corpora must be in characters.
 
     With `is_running`, the documents are not paired, and each side is read as one running text.
     `counts_spaces` is false where a side had only tokens, which tell nothing of whitespace.
@@ -66,40 +66,28 @@ def carry_onto_gold(
     skipped = rejected | ((lone | unlike) & (unpaired == "skip"))
     is_changed = np.array([each.text is not None for each in rewrites]) & ~skipped
     fate = "left out" if unpaired == "skip" else "scored as lost text"
+    documents, predictions = how_many("document"), how_many("prediction")
+
+    def with_text(row: int) -> str:
+        return f"{quote(pred.span_text(row))} at {pred.where_span(row)}"
+
+    is_scored = ~skipped[spans.doc]
+    changed = f"{documents} {HAS} another text than gold's, and {IS} aligned with it."
+    not_alike = f"{documents} {HAS} an unlike text{IN_SIDE['pred']}, and {IS} {fate}."
+    only = f"{documents} {IS} found only{IN_SIDE['gold']}, and {fate}."
+    added = f"{predictions} in text that gold lacks {IS} counted as spurious."
+    across = f"{predictions} across a break between gold's documents {HAS} other boundaries."
     notices = [
-        _notice(
-            gold, is_changed, "texts_aligned", "Documents whose text differs, aligned with gold's"
+        Notice.of_rows("texts_aligned", changed, gold.where, is_changed),
+        Notice.of_rows("texts_unlike", not_alike, gold.where, unlike, level="warning"),
+        Notice.of_rows(
+            "only_in_gold", only, gold.where, lone, level="warning", is_provisional=True
         ),
-        _notice(
-            gold,
-            unlike,
-            "texts_unlike",
-            f"Documents with an unlike text{IN_SIDE['pred']}, {fate}",
-            level="warning",
-        ),
-        _notice(
-            gold,
-            lone,
-            "only_in_gold",
-            f"Documents found only{IN_SIDE['gold']}, {fate}",
-            level="warning",
-            is_provisional=True,
-        ),
-        _span_notice(
-            pred,
-            is_added & ~skipped[spans.doc],
-            "spans_in_added_text",
-            "in text that gold lacks, counted as spurious",
-        ),
-        _span_notice(
-            pred,
-            crosses & ~skipped[spans.doc],
-            "spans_across_breaks",
-            "that run across a break between gold's documents, and so have other boundaries",
-        ),
+        Notice.of_rows("spans_in_added_text", added, with_text, is_added & is_scored),
+        Notice.of_rows("spans_across_breaks", across, with_text, crosses & is_scored),
     ]
     if not versions.has_same_breaks:
-        summary = "Predicted documents read as one running text, and cut where gold's are"
+        summary = f"{how_many('predicted document')} {IS} read as one text, and cut as gold is."
         notices.append(Notice("documents_recut", len(pred), summary, is_provisional=True))
 
     lists: dict[str, Any] = {
@@ -130,7 +118,7 @@ def _versions(gold: Corpus, pred: Corpus, is_running: bool, ink: Ink | None = No
 
 
 def _in_order(gold: Corpus, pred: Corpus, versions: Versions) -> tuple[Corpus, Versions]:
-    """A document that is lost in one place and added in another has only moved."""
+    """Put the predictions' documents in gold's order, if more of the text then aligns."""
     if len(pred) < 2 or versions.solid.sum() == versions.own.lengths.sum():
         return pred, versions
     pairs, own = versions.pairs, versions.own
@@ -145,8 +133,10 @@ def _in_order(gold: Corpus, pred: Corpus, versions: Versions) -> tuple[Corpus, V
     again = _versions(gold, reordered, True, versions.gold)
     if again.solid.sum() <= versions.solid.sum():
         return pred, versions
-    summary = "Predicted documents out of gold's order, placed by their text"
-    notice = _notice(reordered, moved, "documents_reordered", summary, is_provisional=True)
+    summary = f"{how_many('predicted document')} out of gold's order {IS} placed by text."
+    notice = Notice.of_rows(
+        "documents_reordered", summary, reordered.where, moved, is_provisional=True
+    )
     return reordered.noting(notice), again
 
 
@@ -156,10 +146,12 @@ def _with_added_documents(
     added = versions.added
     is_dropped = added & (excluded(pred) | (unpaired == "skip"))
     fate = "left out" if unpaired == "skip" else "scored as added text"
-    summary = f"Documents found only{IN_SIDE['pred']}, {fate}"
+    summary = f"{how_many('document')} {IS} found only{IN_SIDE['pred']}, and {fate}."
     lone = added & ~excluded(pred)
     pred = pred.noting(
-        _notice(pred, lone, "only_in_pred", summary, level="warning", is_provisional=True)
+        Notice.of_rows(
+            "only_in_pred", summary, pred.where, lone, level="warning", is_provisional=True
+        )
     )
     if not is_dropped.any() or is_dropped.all():
         return pred, versions
@@ -177,7 +169,7 @@ def _refuse_unlike(
     unpaired: str,
     is_running: bool,
 ) -> None:
-    """A reply with another text is the model's fault, unless most have: then it is the file's."""
+    """Stop where the texts are too unlike to align. A few unlike replies are the model's errors."""
     echoes, lengths = versions.echoes, versions.gold.lengths
     judged = scored & ~echoes & ~(unlike & (unpaired != "error"))
     solid, shorter = versions.solid, versions.shorter
@@ -211,7 +203,7 @@ def _refuse_unlike(
 def _unmoved_where_equal(
     gold: Corpus, pred: Corpus, carried: Spans, is_added: Bools
 ) -> tuple[Spans, Bools]:
-    """A span of nothing but whitespace cannot be carried, and on an equal text need not be."""
+    """Put back the spans that could not be carried, being whitespace, where the texts are equal."""
     before = pred.spans
     rows = [
         r for r in np.flatnonzero(is_added) if gold.text(before.doc[r]) == pred.text(before.doc[r])
@@ -219,14 +211,3 @@ def _unmoved_where_equal(
     for name in ("start", "end", "unpairable", "stated_text"):
         getattr(carried, name)[rows] = before.column(name)[rows]
     return carried, is_added & ~carried.located
-
-
-def _notice(corpus: Corpus, docs: Bools, code: str, summary: str, **traits: Any) -> Notice:
-    example = corpus.where(int(np.argmax(docs))) if docs.any() else ""
-    return Notice(code, int(docs.sum()), summary, "", example, **traits)
-
-
-def _span_notice(pred: Corpus, rows: Bools, code: str, which: str) -> Notice:
-    first = int(np.argmax(rows)) if rows.any() else None
-    example = "" if first is None else f"{quote(pred.span_text(first))} at {pred.where_span(first)}"
-    return Notice(code, int(rows.sum()), f"Predictions {which}", "", example)

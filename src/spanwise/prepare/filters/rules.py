@@ -11,6 +11,7 @@ import numpy as np
 from spanwise.core.arrays import Bools
 from spanwise.core.corpus import Corpus
 from spanwise.core.labels import label_key, of_any_spelling
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.progress import report_progress
 from spanwise.core.span_texts import require_text, span_texts
@@ -51,18 +52,21 @@ class Rules:
         return fails
 
     def validated(self, pred: Corpus) -> Corpus:
+        """The predictions less those that fail their label's validator."""
         validators = {label: self.validator_of(label) for label in pred.spans.label_counts()}
         unbound = [label for label, validator in validators.items() if validator is None]
         pred = pred.noting(
             Notice(
                 "not_validated",
                 int(pred.spans.has_label(unbound).sum()),
-                "Predictions whose label has no validator, kept unchecked",
+                f"{how_many('prediction')} whose label has no validator {IS} kept unchecked.",
                 "--validator LABEL=NAME binds one.",
                 listing(unbound[:1]),
             )
         )
-        summary = "Predictions that fail their label's validator, left out"
+        summary = (
+            f"{how_many('prediction fails', 'predictions fail')} validation, and {IS} left out."
+        )
         pred = drop(pred, self.failing(pred), "failed_validation", summary)
         return _with_numbering_plans(pred, list(validators.values()))
 
@@ -87,7 +91,7 @@ class Rules:
             Notice(
                 "rule_finds",
                 counts.get(label, 0),
-                f"Spans that the {validator.signature} rule found, as {printable(label)}",
+                f"The {validator.signature} rule finds {how_many('span')}, as {printable(label)}.",
             )
             for label, validator in {label: each for each, label in finders}.items()
         ]
@@ -95,18 +99,20 @@ class Rules:
         return _with_numbering_plans(finds, [validator for validator, _ in finders])
 
     def idle(self, *corpora: Corpus, finding: bool) -> list[Notice]:
-        """Bindings that can have no effect."""
+        """Warnings of the bindings that can have no effect."""
         present = {label for corpus in corpora for label in corpus.spans.label_counts()}
         notices = []
         for label, validator in self.bound.items():
             if label_key(label) not in map(label_key, present):
-                summary = f"Validators bound to {printable(label)}, a label that no span has"
+                summary = f"A validator is bound to {printable(label)}, a label that no span has."
                 advice = f"The labels are {listing(sorted(present)) or 'none'}."
                 notices.append(
                     Notice("validator_unused", 1, summary, advice, of_absence=True, level="warning")
                 )
             if finding and isinstance(validator, Validator) and not validator.can_find:
-                summary = f"Validators for {printable(label)} without a pattern, which find nothing"
+                summary = (
+                    f"The validator for {printable(label)} has no pattern, so it finds nothing."
+                )
                 advice = "Bind a spanwise.Validator that has one."
                 notices.append(
                     Notice("no_pattern", 1, summary, advice, of_absence=True, level="warning")
@@ -158,7 +164,7 @@ def _strength(validator: Validator) -> int:
 
 
 def _with_numbering_plans(corpus: Corpus, used: list[Validator | None]) -> Corpus:
-    """Numbering plans change between releases of phonenumbers, so the signature names it."""
+    """The corpus with the version of phonenumbers, whose numbering plans change, if it is used."""
     if not any(isinstance(each, BuiltIn) and each.kind == "phone" for each in used):
         return corpus
     version = library("phonenumbers").__version__

@@ -10,6 +10,7 @@ import numpy as np
 from spanwise.core.arrays import Bools
 from spanwise.core.corpus import Corpus
 from spanwise.core.labels import label_key
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -38,27 +39,27 @@ def only_secrets(gold: Corpus, options: Options) -> Corpus:
         values, name = _values(gold.spans, key), printable(key)
         secret &= _has(values, _wanted(key, wanted))
         if lacking := values.count(()):
-            summary = f"Gold spans without {name}, which --protect takes for harmless"
+            summary = f"--protect takes {how_many('gold span')} without {name} for harmless."
             first = gold.where_span(values.index(()))
             notices.append(Notice("no_protect_key", lacking, summary, "", first, level="warning"))
         present = set().union(*set(values))
         for value in (each for each in wanted if present.isdisjoint(_wanted(key, [each]))):
-            summary = f"Values of --protect that no gold span has ({name}={printable(value)})"
-            advice = "Values are case-sensitive, and labels apply after --label-map."
+            summary = f"--protect names {name}={printable(value)}, which no gold span has."
+            advice = "An attribute's values are case-sensitive, and labels apply after --label-map."
             notices.append(
                 Notice("protect_unused", 1, summary, advice, of_absence=True, level="warning")
             )
-    summary = "Gold spans that --protect does not name, taken as harmless text"
+    summary = f"{how_many('gold span')} that --protect does not name {IS} taken as harmless text."
     return drop(gold.noting(*notices), ~secret, "not_protected", summary)
 
 
 def marked_safe_notice(gold: Corpus, options: Options) -> Notice:
-    """Where the annotators said what may stay, and nobody asked to heed them."""
+    """A warning of spans that the annotators marked as safe, if --protect is not given."""
     is_unheeded = not options.protect and gold.spans.attributes is not None
     return Notice(
         "marked_safe",
         gold.spans.attribute(_SAFE_KEY).count(_SAFE_VALUE) if is_unheeded else 0,
-        f"Gold spans marked {_SAFE_VALUE}, counted as secret all the same",
+        f"{how_many('gold span')} marked {_SAFE_VALUE} {IS} counted as secret all the same.",
         f"--protect {_SAFE_KEY}=DIRECT,QUASI leaves them out.",
         level="warning",
     )

@@ -16,7 +16,7 @@ from spanwise.core.arrays import Floats
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import LabelMap, label_key, of_any_spelling
-from spanwise.core.messages import place
+from spanwise.core.messages import IS, how_many, place
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
@@ -70,7 +70,7 @@ class Thresholds:
             Notice(
                 "threshold_unused",
                 1,
-                f"Thresholds for {printable(label)}, a label that no prediction has",
+                f"There is a threshold for {printable(label)}, a label that no prediction has.",
                 f"The predictions have {listing(present) or 'no spans'}.",
                 of_absence=True,
                 level="warning",
@@ -79,15 +79,13 @@ class Thresholds:
             if label != OTHERS and label_key(label) not in reached
         ]
         unscored = np.isnan(scores) & (least > -math.inf)
-        if unscored.any():
-            summary = "Predictions whose score is missing, kept whatever the threshold"
-            first = pred.where_span(int(np.argmax(unscored)))
-            notices.append(
-                Notice(
-                    "unscored_predictions", int(unscored.sum()), summary, "", first, level="warning"
-                )
+        summary = f"{how_many('prediction')} without a score {IS} kept, whatever the threshold."
+        notices.append(
+            Notice.of_rows(
+                "unscored_predictions", summary, pred.where_span, unscored, level="warning"
             )
-        summary = "Predictions that score less than --threshold, left out"
+        )
+        summary = f"--threshold leaves out {how_many('prediction')}."
         return drop(pred.noting(*notices), scores < least, "below_threshold", summary)
 
 
