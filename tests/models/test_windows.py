@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spanwise.core.arrays import bounds_of
-from spanwise.training.splitter import Window, by_length, cut_windows
+from spanwise.training.classifier import Window, by_length, cut_windows
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 16, 64])

@@ -69,14 +69,14 @@ def coded_texts(values: list[Any]) -> tuple[Ints, list[str | None]]:
 
 
 def readings(spans: Spans) -> tuple[Ints, list[Mapping[str, Any] | None]]:
-    """Rows in order, each with its attributes. A row recurs for each of the span's twins."""
+    """Rows in order, each with its attributes. A row recurs for each of the span's duplicates."""
     rows, attributes = np.arange(len(spans)), spans.column("attributes").tolist()
-    if spans.twins is None:
+    if spans.duplicates is None:
         return rows, attributes
-    doubled = np.flatnonzero(spans.twins.astype(bool))
-    twins = spans.twins[doubled].tolist()
-    rows = np.concatenate([rows, np.repeat(doubled, list(map(len, twins)))])
-    attributes += chain.from_iterable(twins)
+    doubled = np.flatnonzero(spans.duplicates.astype(bool))
+    duplicates = spans.duplicates[doubled].tolist()
+    rows = np.concatenate([rows, np.repeat(doubled, list(map(len, duplicates)))])
+    attributes += chain.from_iterable(duplicates)
     order = np.argsort(rows, kind="stable")
     return rows[order], list(map(attributes.__getitem__, order.tolist()))
 

@@ -34,7 +34,7 @@ _BLANKS: dict[str, Any] = {
     "fragments": None,
     "stated_text": None,
     "attributes": None,
-    "twins": None,
+    "duplicates": None,
     "version": None,
     "stands_for": None,
     "line": 0,
@@ -75,7 +75,7 @@ class Spans:
     """Offsets known to be code points, which are never converted again."""
     attributes: Objects | None = None
     """A mapping of whatever else the input said of the span, or None if it said nothing."""
-    twins: Objects | None = None
+    duplicates: Objects | None = None
     """The attributes of the duplicates that were merged into the span."""
     version: Objects | None = None
     """While gold's alternatives are rows of their own, each one's `prepare.versions.Path`."""

@@ -48,7 +48,7 @@ def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
     order = np.lexsort((_rank_of_attributes(spans, key), -scores, spans.column("unpairable"), key))
     corpus = corpus.with_spans(spans.take(order))
     repeated = ~run_starts(key[order]) & corpus.spans.located
-    corpus = corpus.with_spans(_with_twins(corpus.spans, repeated))
+    corpus = corpus.with_spans(_with_duplicates(corpus.spans, repeated))
     summary = (
         f"{how_many('span')}{IN_SIDE[side]} {plural('repeats', 'repeat')} another, and {IS} left "
         "out."
@@ -67,17 +67,21 @@ def _rank_of_attributes(spans: Spans, key: Ints) -> Ints:
     return rank
 
 
-def _with_twins(spans: Spans, repeated: Bools) -> Spans:
-    """A duplicate may name another entry or have other attributes, which some modes count."""
+def _with_duplicates(spans: Spans, repeated: Bools) -> Spans:
+    """Give each span the attributes of its duplicates, whose other entries some modes count."""
     if spans.attributes is None or not repeated.any():
         return spans
-    twins, kept = spans.column("twins").copy(), np.flatnonzero(~repeated)
+    duplicates, kept = spans.column("duplicates").copy(), np.flatnonzero(~repeated)
     rows = np.flatnonzero(repeated)
     for row, first in zip(
         rows.tolist(), kept[np.searchsorted(kept, rows) - 1].tolist(), strict=True
     ):
-        twins[first] = (*(twins[first] or ()), spans.attributes[row], *(twins[row] or ()))
-    return replace(spans, twins=twins)
+        duplicates[first] = (
+            *(duplicates[first] or ()),
+            spans.attributes[row],
+            *(duplicates[row] or ()),
+        )
+    return replace(spans, duplicates=duplicates)
 
 
 def choose_nested(corpus: Corpus, nested: str, side: Side) -> Corpus:

@@ -23,9 +23,8 @@ from spanwise.tags.padded import checked_ids
 from spanwise.tags.tagset import IGNORED, TagSet
 from spanwise.training import word_tags as subwords
 from spanwise.training.decoding import tagset_of
-from spanwise.training.pieces import Pieces
+from spanwise.training.pieces import Pieces, Words
 from spanwise.training.word_tags import CONTINUATIONS, DECODINGS, SUBWORD_RULES, WordTags
-from spanwise.training.words import Words
 
 
 @public

@@ -15,7 +15,7 @@ from spanwise.tags.decode import decode
 from spanwise.tags.schemes import BEGIN, END, INSIDE, Scheme
 from spanwise.tags.tagset import IGNORED, NO_TAG, TagSet
 from spanwise.training.best_paths import allowed, best_paths
-from spanwise.training.words import Words
+from spanwise.training.pieces import Words
 
 SUBWORD_RULES = ("first", "average", "max")
 DECODINGS = ("argmax", "viterbi")

@@ -64,7 +64,7 @@ class Usage:
 
 
 class Mentions(NamedTuple):
-    """A row for each span of both sides and for each of its twins, gold's first."""
+    """A row for each span of both sides and for each of its duplicates, gold's first."""
 
     span: Ints
     entry: Ints

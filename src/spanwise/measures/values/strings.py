@@ -16,7 +16,7 @@ from spanwise.core.text import squeezed
 
 
 class Written(NamedTuple):
-    """A row for each span of both sides and for each of its twins, gold's first."""
+    """A row for each span of both sides and for each of its duplicates, gold's first."""
 
     span: Ints
     string: Ints

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,36 +13,37 @@ from spanwise.core.arrays import Bools, Ints, bounds_of, objects, owners, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Spans
-from spanwise.prepare.changed.edges import Route, Stretches, carry
-from spanwise.prepare.changed.ink import Ink
-from spanwise.prepare.changed.versions import Versions
+from spanwise.prepare.changed.aligned import AlignedTexts
+from spanwise.prepare.changed.visible import Stretches, VisibleText
+
+_MOST_RESTORED = 3
 
 
 class Carrier:
     """Takes the predictions' spans to gold's text, and finds gold's spans in theirs."""
 
     def __init__(
-        self, versions: Versions, gold: Corpus, pred: Corpus, spelling: Callable[[str], str]
+        self, aligned: AlignedTexts, gold: Corpus, pred: Corpus, spelling: Callable[[str], str]
     ) -> None:
-        self._versions, self._gold, self._pred, self._spelling = versions, gold, pred, spelling
-        pairs = versions.pairs
+        self._texts, self._gold, self._pred, self._spelling = aligned, gold, pred, spelling
+        pairs = aligned.pairs
         self._onto_gold = Route(
             pairs.right, pairs.left, pairs.in_right, pairs.in_left, pairs.is_equal
         )
         self._onto_own = Route(
             pairs.left, pairs.right, pairs.in_left, pairs.in_right, pairs.is_equal
         )
-        self._in_gold = _stretches(versions.gold, gold.spans.split_fragments()[0])
-        self._in_own = _stretches(versions.own, pred.spans.split_fragments()[0])
+        self._in_gold = _stretches(aligned.gold, gold.spans.split_fragments()[0])
+        self._in_own = _stretches(aligned.own, pred.spans.split_fragments()[0])
 
     def predictions(self) -> tuple[Spans, Bools, Bools]:
         """The spans, in their old order; which are in added text; and which cross a break."""
-        spans, versions = self._pred.spans, self._versions
+        spans, aligned = self._pred.spans, self._texts
         pieces, owner = spans.split_fragments()
-        gold, carried = versions.gold, carry(self._onto_gold, self._in_own, self._in_gold)
+        gold, carried = aligned.gold, carry(self._onto_gold, self._in_own, self._in_gold)
         is_found = carried.end > carried.start
         doc = owners(gold.bounds, (carried.start + carried.end - 1) // 2)
-        doc[~is_found] = owners(versions.cuts, self._in_own.start[~is_found])
+        doc[~is_found] = owners(aligned.cuts, self._in_own.start[~is_found])
         first, last = (
             np.maximum(carried.start, gold.bounds[doc]),
             np.minimum(carried.end, gold.breaks[doc]),
@@ -69,7 +71,7 @@ class Carrier:
 
         is_added = spans.located & ~moved.located
         strings = objects(span_texts(self._pred, spans))
-        origin = versions.own.text_bounds[spans.doc]
+        origin = aligned.own.text_bounds[spans.doc]
         moved = replace(
             moved,
             stated_text=np.where(is_added, strings, spans.column("stated_text")),
@@ -81,7 +83,7 @@ class Carrier:
 
     def gold_spans(self) -> Spans:
         """Gold's spans, each with what the predictions' text has in its place."""
-        spans, own = self._gold.spans, self._versions.own
+        spans, own = self._gold.spans, self._texts.own
         carried = carry(self._onto_own, self._in_gold, self._in_own)
         start = own.place[carried.start]
         end = np.where(carried.end > carried.start, own.place[carried.end - 1] + 1, start)
@@ -89,15 +91,15 @@ class Carrier:
         bounds = bounds_of(np.bincount(spans.split_fragments()[1], minlength=len(spans)))
         if len(strings) > len(spans):
             strings = [" ".join(strings[a:b]) for a, b in pairwise(bounds.tolist())]
-        first, last = (edge[spans.doc] for edge in self._versions.places)
+        first, last = (edge[spans.doc] for edge in self._texts.places)
         places = start[bounds[:-1]].clip(first, last), end[bounds[1:] - 1].clip(first, last)
         return self._with_own(spans, objects(strings), *places, spans.located)
 
     def regions(self, regions: Spans) -> Spans:
         """Unannotated regions, with a part in each of gold's documents that they reach."""
-        gold = self._versions.gold
+        gold = self._texts.gold
         nothing = Stretches(*np.zeros((2, 0), np.int64))
-        carried = carry(self._onto_gold, _stretches(self._versions.own, regions), nothing)
+        carried = carry(self._onto_gold, _stretches(self._texts.own, regions), nothing)
         first, last = owners(gold.bounds, carried.start), owners(gold.bounds, carried.end - 1)
         counts = (last - first + 1) * (carried.end > carried.start)
         rows, doc = np.repeat(np.arange(len(regions)), counts), ranges(first, counts)
@@ -109,7 +111,7 @@ class Carrier:
 
     def _with_edge_spaces(self, pieces: Spans, doc: Ints, carried: Stretches) -> tuple[Ints, Ints]:
         """Offsets in gold's documents. Whitespace at an edge stays, as it can be the error."""
-        gold, own, before = self._versions.gold, self._versions.own, self._in_own
+        gold, own, before = self._texts.gold, self._texts.own, self._in_own
         origin = own.text_bounds[pieces.doc]
         leading = own.place[before.start] - origin - pieces.start
         trailing = origin + pieces.end - own.place[before.end - 1] - 1
@@ -120,7 +122,7 @@ class Carrier:
 
     def _with_own(self, spans: Spans, strings: Ints, start: Ints, end: Ints, known: Bools) -> Spans:
         """Spans on gold's text, given their strings and offsets in the predictions' text."""
-        first, last = (edge[spans.doc] for edge in self._versions.places)
+        first, last = (edge[spans.doc] for edge in self._texts.places)
         is_outside = ~known | (start > last) | (end < first)
         start, end = (
             np.where(is_outside, UNLOCATED, e.clip(first, last) - first) for e in (start, end)
@@ -135,7 +137,113 @@ class Carrier:
         return replace(spans, own_text=own_text, own_start=start, own_end=end)
 
 
-def _stretches(ink: Ink, spans: Spans) -> Stretches:
+def _stretches(visible: VisibleText, spans: Spans) -> Stretches:
     """A string that was never located is an empty stretch at the start of its document."""
-    origin = ink.text_bounds[spans.doc]
-    return Stretches.in_text(ink, origin + spans.start.clip(0), origin + spans.end.clip(0))
+    origin = visible.text_bounds[spans.doc]
+    return Stretches.in_text(visible, origin + spans.start.clip(0), origin + spans.end.clip(0))
+
+
+class Route(NamedTuple):
+    """Paired characters, seen from the side whose stretches are carried."""
+
+    source: VisibleText
+    target: VisibleText
+    in_source: Ints
+    in_target: Ints
+    is_equal: Bools
+
+
+def carry(route: Route, stretches: Stretches, known: Stretches) -> Stretches:
+    """Each stretch from its first paired character to its last, settled on the edges of words.
+
+    `known` are the target's own spans. They decide only where the texts cannot: whether a stretch
+    takes in a few characters beside it that its own text lacks, such as the dot of "Inc."
+    """
+    source, target = route.source, route.target
+    first, last = (np.searchsorted(route.in_source, edge) for edge in stretches)
+    rows = np.flatnonzero(first < last)
+    # The last pair is that of the final breaks, so there is always one at or after a stretch.
+    nowhere = route.in_target[first]
+    first, last, own = first[rows], last[rows], Stretches(*(edge[rows] for edge in stretches))
+    partners, equal = route.in_target, route.in_target[route.is_equal]
+    spaces, letters = np.flatnonzero(target.after_space), target.is_letter
+    size = len(target)
+    start = _settled_starts(
+        first,
+        source.is_edge[own.start],
+        route.in_source[first] - own.start,
+        partners,
+        equal,
+        target.edges,
+        spaces,
+        letters,
+        known.start,
+    )
+    # An end is a start, seen from the other end of the text.
+    end = size - _settled_starts(
+        len(partners) - last,
+        source.is_edge[own.end],
+        own.end - 1 - route.in_source[last - 1],
+        size - 1 - partners[::-1],
+        size - 1 - equal[::-1],
+        size - target.edges[::-1],
+        size - np.append(spaces, size)[::-1],
+        letters[::-1],
+        size - known.end,
+    )
+    crossed = start >= end
+    start[crossed], end[crossed] = partners[first[crossed]], partners[last[crossed] - 1] + 1
+    _keep_whole(route, own, Stretches(start, end))
+    carried = Stretches(nowhere, nowhere.copy())
+    carried.start[rows], carried.end[rows] = start, end
+    return carried
+
+
+def _settled_starts(
+    first_pair: Ints,
+    was_at_edge: Bools,
+    unpaired: Ints,
+    partners: Ints,
+    equal: Ints,
+    edges: Ints,
+    spaces: Ints,
+    is_letter: Bools,
+    known: Ints,
+) -> Ints:
+    """A start that stood on a word's edge moves to one, but never past a character that agrees.
+
+    `unpaired` is how many characters each stretch has before its first pair.
+    """
+    start = partners[first_pair]
+    word = np.searchsorted(edges, start, side="right")
+    outer, inner = edges[word - 1], edges[word]
+    agreeing = np.searchsorted(equal, start)
+    around = np.concatenate([[-1], equal, [len(is_letter)]])
+    can_widen, can_narrow = around[agreeing] < outer, around[agreeing + 1] >= inner
+    is_nearer_in = inner - start < start - outer
+    settled = np.where(can_narrow & (~can_widen | is_nearer_in), inner, outer)
+    settled = np.where(was_at_edge & (can_widen | can_narrow), settled, start)
+    # Of a doubled letter, the one outside the stretch may have been paired.
+    settled = np.where(start - outer <= unpaired, outer, settled)
+
+    known = np.append(-1, np.sort(known))
+    nearest = known[np.searchsorted(known, settled, side="right") - 1]
+    is_lost = nearest > np.where(first_pair > 0, partners[first_pair - 1], -1)
+    spaced = spaces[np.searchsorted(spaces, settled, side="right") - 1]
+    passed = nearest[:, None] + np.arange(_MOST_RESTORED)
+    passes_word = (is_letter.take(passed, mode="clip") & (passed < spaced[:, None])).any(axis=1)
+    restored = is_lost & ~passes_word & (settled - nearest <= _MOST_RESTORED)
+    return np.where(restored, nearest, settled)
+
+
+def _keep_whole(route: Route, own: Stretches, carried: Stretches) -> None:
+    """Undo a tie: if "York and New" is lost, "New Jersey" is not "New York and New Jersey"."""
+    source, target = route.source, route.target
+    lengths = own.end - own.start
+    for row in np.flatnonzero(np.abs(carried.end - carried.start - lengths) > 2).tolist():
+        spelling, length = source.codes[own.start[row] : own.end[row]], lengths[row]
+        for start in (carried.start[row], max(carried.end[row] - length, 0)):
+            is_spelt = np.array_equal(target.codes[start : start + length], spelling)
+            if is_spelt and target.is_edge[start] and target.is_edge[start + length]:
+                carried.start[row], carried.end[row] = start, start + length
+                break

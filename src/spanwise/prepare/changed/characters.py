@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, bounds_of, ranges
-from spanwise.prepare.changed.ink import BREAK, Ink
 from spanwise.prepare.changed.sequences import unpaired_items
+from spanwise.prepare.changed.visible import BREAK, VisibleText
 
 WORD_GRAM = 3
 _CHARACTER_GRAM = 8
@@ -23,10 +23,10 @@ _UNRELATED_FROM = 20
 
 @dataclass(frozen=True, eq=False)
 class CharacterPairs:
-    """The characters of two `Ink`s that belong together. Both arrays of indices rise."""
+    """The characters of two `VisibleText`s that belong together. Both arrays of indices rise."""
 
-    left: Ink
-    right: Ink
+    left: VisibleText
+    right: VisibleText
     in_left: Ints
     in_right: Ints
 
@@ -36,14 +36,14 @@ class CharacterPairs:
         return equal
 
     @cached_property
-    def is_solid(self) -> Bools:
+    def is_sure(self) -> Bools:
         """Which pairs are among three equal ones in a row, as few are in unrelated texts."""
         equal, x, y = self.is_equal, self.in_left, self.in_right
         middle = equal[:-2] & equal[1:-1] & equal[2:] & (x[2:] - x[:-2] + y[2:] - y[:-2] == 4)
-        solid = np.zeros(len(equal), bool)
+        sure = np.zeros(len(equal), bool)
         for shift in range(3):
-            solid[shift : shift + len(middle)] |= middle
-        return solid
+            sure[shift : shift + len(middle)] |= middle
+        return sure
 
     def only(self, kept: Bools) -> CharacterPairs:
         if kept.all():
@@ -51,7 +51,7 @@ class CharacterPairs:
         return CharacterPairs(self.left, self.right, self.in_left[kept], self.in_right[kept])
 
 
-def pair_characters(left: Ink, right: Ink, by_document: bool) -> CharacterPairs:
+def pair_characters(left: VisibleText, right: VisibleText, by_document: bool) -> CharacterPairs:
     """With `by_document` the sides have the same documents; else each is one running text."""
     gaps = gaps_between(left, right, *equal_words(left, right, by_document))
     sizes = gaps[:, 1::2] - gaps[:, ::2]
@@ -77,13 +77,13 @@ def pair_characters(left: Ink, right: Ink, by_document: bool) -> CharacterPairs:
     if (wide := shorter >= _UNRELATED_FROM).any():
         # Another passage in a passage's place was added, and is no spelling of it.
         first, last = np.searchsorted(pairs.in_left, gaps[wide, :2]).T
-        solid = bounds_of(pairs.is_solid)
-        unrelated = solid[last] - solid[first] < 0.25 * shorter[wide]
+        sure = bounds_of(pairs.is_sure)
+        unrelated = sure[last] - sure[first] < 0.25 * shorter[wide]
         kept[ranges(first[unrelated], (last - first)[unrelated])] = False
     return pairs.only(kept)
 
 
-def equal_words(left: Ink, right: Ink, by_document: bool) -> tuple[Ints, Ints]:
+def equal_words(left: VisibleText, right: VisibleText, by_document: bool) -> tuple[Ints, Ints]:
     """The words of each side that are paired with the same word on the other."""
     bounds = [
         np.searchsorted(side.edges, side.bounds if by_document else side.bounds[[0, -1]])
@@ -117,7 +117,7 @@ def equal_words(left: Ink, right: Ink, by_document: bool) -> tuple[Ints, Ints]:
         x, y, weights = (np.delete(each, stray) for each in (x, y, weights))
 
 
-def gaps_between(left: Ink, right: Ink, x: Ints, y: Ints) -> Ints:
+def gaps_between(left: VisibleText, right: VisibleText, x: Ints, y: Ints) -> Ints:
     """The characters between pairs of words: a row of left's start and end, then right's."""
     before = np.flatnonzero(np.diff(x + y, prepend=-2) > 2)
     columns = [
@@ -128,9 +128,9 @@ def gaps_between(left: Ink, right: Ink, x: Ints, y: Ints) -> Ints:
     return np.column_stack(columns)
 
 
-def _unpaired_characters(left: Ink, right: Ink, gaps: Ints) -> tuple[Bools, Bools]:
+def _unpaired_characters(left: VisibleText, right: VisibleText, gaps: Ints) -> tuple[Bools, Bools]:
     """Align the gaps with a space between words, which tells what word a lone letter is of."""
-    rows, spelt, is_ink, bounds, found = [], [], [], [], []
+    rows, spelt, is_visible, bounds, found = [], [], [], [], []
     for side, (start, end) in ((left, gaps[:, :2].T), (right, gaps[:, 2:].T)):
         # The character after a gap is in it only for the space before it.
         own, ends = ranges(start, end - start + 1), bounds_of(end - start + 1)
@@ -142,19 +142,19 @@ def _unpaired_characters(left: Ink, right: Ink, gaps: Ints) -> tuple[Bools, Bool
         found[-1][ranges(start, end - start)] = True
         rows.append(own[present[:, 1]])
         spelt.append(codes[present])
-        is_ink.append(spelt[-1] != ord(" "))
+        is_visible.append(spelt[-1] != ord(" "))
         bounds.append(bounds_of(present.ravel())[2 * ends])
     pieces = np.column_stack([edge for each in bounds for edge in (each[:-1], each[1:])])
     unpaired = unpaired_items(spelt[0], spelt[1], pieces, _CHARACTER_GRAM)
     paired = [np.flatnonzero(~each) for each in unpaired]
-    with_space = is_ink[0][paired[0]] != is_ink[1][paired[1]]
+    with_space = is_visible[0][paired[0]] != is_visible[1][paired[1]]
     for at in range(2):
         unpaired[at][paired[at][with_space]] = True
-        found[at][rows[at]] = unpaired[at][is_ink[at]]
+        found[at][rows[at]] = unpaired[at][is_visible[at]]
     return found[0], found[1]
 
 
-def _is_one_substitution(left: Ink, right: Ink, gaps: Ints) -> Bools:
+def _is_one_substitution(left: VisibleText, right: VisibleText, gaps: Ints) -> Bools:
     """The commonest gaps, whose characters pair up in order with no search."""
     sizes = gaps[:, 1] - gaps[:, 0]
     is_even: Bools = sizes == gaps[:, 3] - gaps[:, 2]
@@ -165,7 +165,7 @@ def _is_one_substitution(left: Ink, right: Ink, gaps: Ints) -> Bools:
 
 
 def _pair_around_holes(
-    short_side: tuple[Ink, int, int, Bools], long_side: tuple[Ink, int, int, Bools]
+    short_side: tuple[VisibleText, int, int, Bools], long_side: tuple[VisibleText, int, int, Bools]
 ) -> None:
     """Mark what has no partner, where a hole costs the same whatever its length.
 

@@ -1,4 +1,4 @@
-"""Which documents belong together when their texts cannot be relied on to be equal."""
+"""Which text belongs to which of gold's documents, when the texts need not be equal."""
 
 from __future__ import annotations
 
@@ -7,15 +7,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 
-from spanwise.core.arrays import Ints
+from spanwise.core.arrays import Ints, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
+from spanwise.prepare.changed.characters import WORD_GRAM
+from spanwise.prepare.changed.sequences import as_string, unique_matches
+from spanwise.prepare.changed.visible import Stretches, VisibleText
 from spanwise.prepare.identifiers import counts_rows, excluded, has_unique_ids, with_shared_key
 from spanwise.prepare.matching import TRUST_IDS, match_documents, text_keys
 
 _COMPARED = 1000
+
+_MOST_COMPARISONS = 10**8
+_LONGEST_SEARCHED = 1000
+
+_PROBE = 300
+"""A longer text is found by this many characters of each of its ends."""
+_FOUND = 70
+_TAGGED_BONUS = 15
 
 
 def match_changed(gold: Corpus, pred: Corpus, allow_gaps: bool) -> tuple[Ints | None, list[Notice]]:
@@ -81,3 +93,86 @@ def _has_moved_break(in_gold: list[str], in_pred: list[str]) -> bool:
             if Levenshtein.distance(*map(str.__add__, ends, starts)) + 2 < apart:
                 return True
     return False
+
+
+def in_gold_order(gold: VisibleText, own: VisibleText) -> Ints:
+    """The predictions' documents, by where gold has the phrases that only they hold.
+
+    One without such a phrase goes to the most similar gold document that no other claims, or else
+    stays after the one before it.
+    """
+    in_own, in_gold = unique_matches(own.word_symbols, gold.word_symbols, WORD_GRAM)
+    doc = owners(own.bounds, own.edges[in_own])
+    is_inside = doc == owners(own.bounds, own.edges[in_own + WORD_GRAM - 1])
+    doc, found = doc[is_inside], gold.edges[in_gold[is_inside]]
+    found = found[np.lexsort((found, doc))]
+    placed, first, counts = np.unique(doc, return_index=True, return_counts=True)
+    place = np.full(len(own.lengths), -1)
+    place[placed] = found[first + counts // 2]
+
+    is_free = gold.lengths <= _LONGEST_SEARCHED
+    is_free[owners(gold.bounds, found)] = False
+    unplaced = np.flatnonzero((place < 0) & (own.lengths <= _LONGEST_SEARCHED)).tolist()
+    if len(unplaced) * is_free.sum() <= _MOST_COMPARISONS:
+        free = {doc: _spelling(gold, doc) for doc in np.flatnonzero(is_free).tolist()}
+        likeness = Levenshtein.normalized_similarity
+        for each in unplaced:
+            spelling = _spelling(own, each)
+            if best := process.extractOne(spelling, free, scorer=likeness, score_cutoff=0.55):
+                place[each] = gold.bounds[best[2]]
+                del free[best[2]]
+    latest = np.maximum.accumulate(np.arange(len(place)) * (place >= 0))
+    return np.argsort(place[latest], kind="stable")
+
+
+def _spelling(side: VisibleText, doc: int) -> str:
+    return as_string(side.codes[side.bounds[doc] : side.bounds[doc + 1] - 1])
+
+
+def without_chatter(gold: VisibleText, pred: Corpus) -> Sequence[str]:
+    """The predictions' texts, with spaces for the remarks around each one's copy of gold's."""
+    texts = list(pred.texts or ())
+    own = VisibleText(texts)
+    spans = pred.spans.take(pred.spans.located)
+    origin = own.text_bounds[spans.doc]
+    marks = Stretches.in_text(own, origin + spans.start, origin + spans.end)
+    wanted, said = as_string(gold.codes), as_string(own.codes)
+    for doc in (own.lengths > gold.lengths).nonzero()[0].tolist():
+        if pred.value("echoes", doc) and gold.lengths[doc]:
+            first, rows = own.bounds[doc], spans.rows_of(doc)
+            start, end = _copy_in(
+                wanted[gold.bounds[doc] : gold.breaks[doc]],
+                said[first : own.breaks[doc]],
+                *(edge[rows.start : rows.stop] - first for edge in marks),
+            )
+            start, end = own.place[[first + start, first + end]] - own.text_bounds[doc]
+            texts[doc] = (" " * start + texts[doc][start:end]).ljust(len(texts[doc]))
+    return texts
+
+
+def _copy_in(text: str, reply: str, starts: Ints, ends: Ints) -> tuple[int, int]:
+    """A reply may quote the text twice, so a place that holds all its spans is preferred."""
+    anywhere = _search(text, reply, 0, len(reply))
+    if len(starts) and not anywhere[1] <= starts.min() <= ends.max() <= anywhere[2]:
+        reach = len(text) + len(text) // 10
+        tagged = _search(text, reply, max(int(ends.max()) - reach, 0), int(starts.min()) + reach)
+        anywhere = tagged if tagged[0] + _TAGGED_BONUS >= anywhere[0] else anywhere
+    score, start, end = anywhere
+    return (start, end) if score >= _FOUND else (0, len(reply))
+
+
+def _search(text: str, reply: str, start: int, end: int) -> tuple[float, int, int]:
+    """How well the text is found between two offsets, out of 100, and where, with room to spare."""
+    if (at := reply.find(text, start, end)) >= 0:
+        return 100, at, at + len(text)
+    scores, edges = [], []
+    for probe in dict.fromkeys((text[:_PROBE], text[-_PROBE:])):
+        found = fuzz.partial_ratio_alignment(probe, reply[start:end])
+        assert found is not None
+        first, last = start + found.dest_start, start + found.dest_end
+        spare = Levenshtein.distance(probe, reply[first:last])
+        scores.append(found.score)
+        edges += [max(first - spare, 0), min(last + spare, len(reply))]
+    # Ends that lie too close together are those of stock phrases, not of the text.
+    is_whole = 4 * (edges[-1] - edges[0]) >= 3 * len(text)
+    return min(scores) * is_whole, edges[0], edges[-1]

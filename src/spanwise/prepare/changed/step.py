@@ -14,12 +14,11 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import HAS, IN_SIDE, IS, how_many, quote, wording
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
+from spanwise.prepare.changed.aligned import AlignedTexts
 from spanwise.prepare.changed.carrying import Carrier
 from spanwise.prepare.changed.characters import pair_characters
-from spanwise.prepare.changed.chatter import without_chatter
-from spanwise.prepare.changed.ink import Ink
-from spanwise.prepare.changed.order import in_gold_order
-from spanwise.prepare.changed.versions import Versions
+from spanwise.prepare.changed.documents import in_gold_order, without_chatter
+from spanwise.prepare.changed.visible import VisibleText
 from spanwise.prepare.identifiers import excluded
 from spanwise.prepare.texts import as_counted
 
@@ -44,22 +43,22 @@ def carry_onto_gold(
     With `is_running`, the documents are not paired, and each side is read as one running text.
     `counts_spaces` is false where a side had only tokens, which tell nothing of whitespace.
     """
-    versions = _versions(gold, pred, is_running)
+    aligned = _aligned(gold, pred, is_running)
     lone = np.zeros(len(gold), bool)
     if is_running:
-        pred, versions = _in_order(gold, pred, versions)
-        pred, versions = _with_added_documents(gold, pred, versions, unpaired)
-        lone = versions.lost & ~versions.unlike & ~excluded(gold)
-    source = owners(versions.own.bounds, np.minimum(versions.shares[0], len(versions.own) - 1))
+        pred, aligned = _in_order(gold, pred, aligned)
+        pred, aligned = _with_added_documents(gold, pred, aligned, unpaired)
+        lone = aligned.lost & ~aligned.unlike & ~excluded(gold)
+    source = owners(aligned.own.bounds, np.minimum(aligned.shares[0], len(aligned.own) - 1))
     rejected = excluded(gold) | (excluded(pred)[source] & ~lone)
-    unlike = versions.unlike & ~rejected
-    _refuse_unlike(gold, pred, versions, source, unlike, ~rejected, unpaired, is_running)
-    versions = versions.without(unlike) if unlike.any() else versions
+    unlike = aligned.unlike & ~rejected
+    _refuse_unlike(gold, pred, aligned, source, unlike, ~rejected, unpaired, is_running)
+    aligned = aligned.without(unlike) if unlike.any() else aligned
 
     spelling = partial(as_counted, counts_spaces)
-    places = zip(*(edge.tolist() for edge in versions.places), strict=True)
-    rewrites = versions.rewrites([versions.own.text[start:end] for start, end in places], spelling)
-    carrier = Carrier(versions, gold, pred, spelling)
+    places = zip(*(edge.tolist() for edge in aligned.places), strict=True)
+    rewrites = aligned.rewrites([aligned.own.text[start:end] for start, end in places], spelling)
+    carrier = Carrier(aligned, gold, pred, spelling)
     spans, is_added, crosses = carrier.predictions()
     if not is_running:
         spans, is_added = _unmoved_where_equal(gold, pred, spans, is_added)
@@ -86,7 +85,7 @@ def carry_onto_gold(
         Notice.of_rows("spans_in_added_text", added, with_text, is_added & is_scored),
         Notice.of_rows("spans_across_breaks", across, with_text, crosses & is_scored),
     ]
-    if not versions.has_same_breaks:
+    if not aligned.has_same_breaks:
         summary = f"{how_many('predicted document')} {IS} read as one text, and cut as gold is."
         notices.append(Notice("documents_recut", len(pred), summary, is_provisional=True))
 
@@ -108,31 +107,33 @@ def carry_onto_gold(
     return Carried(gold.with_spans(carrier.gold_spans()), carried.noting(*notices), skipped)
 
 
-def _versions(gold: Corpus, pred: Corpus, is_running: bool, ink: Ink | None = None) -> Versions:
-    ink = ink or Ink(gold.texts or ())
+def _aligned(
+    gold: Corpus, pred: Corpus, is_running: bool, visible: VisibleText | None = None
+) -> AlignedTexts:
+    visible = visible or VisibleText(gold.texts or ())
     echoes = np.zeros(len(gold), bool)
     if not is_running and pred.echoes:
         echoes = np.array(list(map(bool, pred.echoes)))
-    own = Ink(without_chatter(ink, pred) if echoes.any() else pred.texts or ())
-    return Versions(pair_characters(ink, own, by_document=not is_running), echoes)
+    own = VisibleText(without_chatter(visible, pred) if echoes.any() else pred.texts or ())
+    return AlignedTexts(pair_characters(visible, own, by_document=not is_running), echoes)
 
 
-def _in_order(gold: Corpus, pred: Corpus, versions: Versions) -> tuple[Corpus, Versions]:
+def _in_order(gold: Corpus, pred: Corpus, aligned: AlignedTexts) -> tuple[Corpus, AlignedTexts]:
     """Put the predictions' documents in gold's order, if more of the text then aligns."""
-    if len(pred) < 2 or versions.solid.sum() == versions.own.lengths.sum():
-        return pred, versions
-    pairs, own = versions.pairs, versions.own
-    if not (2 * own.per_document(pairs.in_right[pairs.is_solid]) < own.lengths).any():
-        return pred, versions
-    if not (2 * versions.solid < versions.gold.lengths).any():
-        return pred, versions
-    order = in_gold_order(versions.gold, own)
+    if len(pred) < 2 or aligned.sure.sum() == aligned.own.lengths.sum():
+        return pred, aligned
+    pairs, own = aligned.pairs, aligned.own
+    if not (2 * own.per_document(pairs.in_right[pairs.is_sure]) < own.lengths).any():
+        return pred, aligned
+    if not (2 * aligned.sure < aligned.gold.lengths).any():
+        return pred, aligned
+    order = in_gold_order(aligned.gold, own)
     if not (moved := np.diff(order, prepend=-1) < 0).any():
-        return pred, versions
+        return pred, aligned
     reordered = pred.take(order)
-    again = _versions(gold, reordered, True, versions.gold)
-    if again.solid.sum() <= versions.solid.sum():
-        return pred, versions
+    again = _aligned(gold, reordered, True, aligned.gold)
+    if again.sure.sum() <= aligned.sure.sum():
+        return pred, aligned
     summary = f"{how_many('predicted document')} out of gold's order {IS} placed by text."
     notice = Notice.of_rows(
         "documents_reordered", summary, reordered.where, moved, is_provisional=True
@@ -141,9 +142,9 @@ def _in_order(gold: Corpus, pred: Corpus, versions: Versions) -> tuple[Corpus, V
 
 
 def _with_added_documents(
-    gold: Corpus, pred: Corpus, versions: Versions, unpaired: str
-) -> tuple[Corpus, Versions]:
-    added = versions.added
+    gold: Corpus, pred: Corpus, aligned: AlignedTexts, unpaired: str
+) -> tuple[Corpus, AlignedTexts]:
+    added = aligned.added
     is_dropped = added & (excluded(pred) | (unpaired == "skip"))
     fate = "left out" if unpaired == "skip" else "scored as added text"
     summary = f"{how_many('document')} {IS} found only{IN_SIDE['pred']}, and {fate}."
@@ -154,15 +155,15 @@ def _with_added_documents(
         )
     )
     if not is_dropped.any() or is_dropped.all():
-        return pred, versions
+        return pred, aligned
     pred = pred.take(np.flatnonzero(~is_dropped))
-    return pred, _versions(gold, pred, True, versions.gold)
+    return pred, _aligned(gold, pred, True, aligned.gold)
 
 
 def _refuse_unlike(
     gold: Corpus,
     pred: Corpus,
-    versions: Versions,
+    aligned: AlignedTexts,
     source: Ints,
     unlike: Bools,
     scored: Bools,
@@ -170,16 +171,16 @@ def _refuse_unlike(
     is_running: bool,
 ) -> None:
     """Stop where the texts are too unlike to align. A few unlike replies are the model's errors."""
-    echoes, lengths = versions.echoes, versions.gold.lengths
+    echoes, lengths = aligned.echoes, aligned.gold.lengths
     judged = scored & ~echoes & ~(unlike & (unpaired != "error"))
-    solid, shorter = versions.solid, versions.shorter
+    sure, shorter = aligned.sure, aligned.shorter
     is_short = shorter < 3
-    is_mostly_unlike = solid[judged & ~is_short].sum() < 0.4 * shorter[judged & ~is_short].sum()
+    is_mostly_unlike = sure[judged & ~is_short].sum() < 0.4 * shorter[judged & ~is_short].sum()
     is_all_unlike = unlike.any() and not (shorter[scored & ~unlike].any() or echoes.any())
     remedy = "Check that the predictions were made from these documents"
     remedy += ", and give both sides ids or the same order." if is_running else "."
     if is_mostly_unlike or is_all_unlike:
-        doc = int(np.argmax(np.where(scored, shorter * (2 * solid < shorter), -1) > 0))
+        doc = int(np.argmax(np.where(scored, shorter * (2 * sure < shorter), -1) > 0))
         cause = f"{_TEXTS} are mostly unlike, too much so to align"
     elif unpaired != "error":
         return
@@ -194,8 +195,8 @@ def _refuse_unlike(
         remedy += "--unpaired empty."
     else:
         return
-    start, end = (edge[doc] for edge in versions.places)
-    example = f"{quote(gold.text(doc))} against {quote(versions.own.text[start:end])}"
+    start, end = (edge[doc] for edge in aligned.places)
+    example = f"{quote(gold.text(doc))} against {quote(aligned.own.text[start:end])}"
     where = " and ".join(dict.fromkeys((gold.where(doc), pred.where(source[doc]))))
     raise InputError(f"{cause} ({example})", remedy, where)
 

@@ -1,4 +1,4 @@
-"""Finding phone numbers in plain text, in the notations of ITU-T E.123, in linear time.
+"""Checking phone numbers, and finding them in plain text, in the notations of ITU-T E.123.
 
 Almost any ten digits are a phone number somewhere. So a number counts if its notation or the
 words next to it say that it is one, or if it is valid where numbers are written that way. It does
@@ -9,21 +9,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
 
-from spanwise.prepare.filters.checks import (
-    DATE,
-    PHONE_DIGITS,
-    SHORTEST_PHONE,
-    dialled,
-    is_phone,
-    is_possible_phone,
-    is_valid_after_trunk_prefix,
-    is_valid_phone,
-    is_written_as_phone,
+from spanwise.prepare.filters.checks import DATE, library
+from spanwise.prepare.filters.context import (
+    BREAK,
+    GAP,
+    as_plain_text,
+    compact,
+    digit_groups,
+    follows,
+    group_sizes,
+    is_something_else,
+    touches,
 )
-from spanwise.prepare.filters.context import is_something_else
-from spanwise.prepare.filters.typed import BREAK, GAP, digit_groups, follows, group_sizes, touches
 
+PHONE_DIGITS = range(7, 16)
+"""E.164 allows 15 digits, not counting the prefix for dialling abroad."""
+SHORTEST_PHONE = 4
+"""On some islands. So few digits count only where the region is named."""
+
+_PHONE_SIGNS = re.compile(r"[-./()\[\]]")
+_LAST_EXTENSION = re.compile(r",?(?:x|ext\.?|extension|#):?\d{1,6}$", re.IGNORECASE)
 _BRACKETED = r"\( ?(?:(?:0|06|8)[ -])?\d{1,5} ?\)"
 _NUMBER = re.compile(
     rf"(?<![A-Za-z\d+$€£¥])(?<!\d[-.:])(?:\( ?\+\d{{1,3}} ?\){GAP}?|\+ ?)?"
@@ -69,6 +77,85 @@ _WITHOUT_TRUNK_PREFIX = {
 }
 
 
+def is_phone(text: str, regions: tuple[str, ...] = ()) -> bool:
+    """Whether a text is a phone number.
+
+    With a country code, its length must be possible there. Without one, it must be valid in one of
+    `regions`, or if none is given, be as long as a number anywhere.
+    """
+    number = dialled(text, shortest=SHORTEST_PHONE if regions else PHONE_DIGITS.start)
+    if number is None:
+        return False
+    if DATE.fullmatch(as_plain_text(text).strip()):
+        return is_written_as_phone(text.strip(), regions)
+    if number.startswith("+"):
+        return is_possible_phone(number)
+    return not regions or any(is_valid_phone(number, region) for region in regions)
+
+
+def dialled(text: str, shortest: int = PHONE_DIGITS.start) -> str | None:
+    """The digits of a phone number, after + if it has one, or None if it cannot be one."""
+    number = _LAST_EXTENSION.sub("", compact(text))
+    number = _PHONE_SIGNS.sub("", number.replace("(0)", "") if "+" in number else number)
+    digits, lengths = number.removeprefix("+"), range(shortest, PHONE_DIGITS.stop)
+    fits = len(digits) in lengths or len(re.sub("^(00|011)", "", digits)) in lengths
+    fits = fits and digits.isdecimal() and len(set(digits)) > 1
+    return number if fits else None
+
+
+def is_written_as_phone(text: str, regions: tuple[str, ...]) -> bool:
+    """Whether a region has this number, and writes it exactly so."""
+    phones = library("phonenumbers")
+    valid = (_parsed(text, region) for region in regions if is_valid_phone(text, region))
+    return any(phones.format_number(n, phones.PhoneNumberFormat.NATIONAL) == text for n in valid)
+
+
+def is_possible_phone(number: str) -> bool:
+    """Whether an international number has a whole number's length for its country."""
+    phones, parsed = library("phonenumbers"), _parsed(number, None)
+    whole = phones.ValidationResult.IS_POSSIBLE
+    return parsed is not None and (
+        phones.is_possible_number_with_reason(parsed) == whole or phones.is_valid_number(parsed)
+    )
+
+
+@lru_cache(maxsize=4096)
+def is_valid_phone(number: str, region: str | None) -> bool:
+    parsed = _parsed(number, region)
+    return parsed is not None and library("phonenumbers").is_valid_number(parsed)
+
+
+@lru_cache(maxsize=4096)
+def is_valid_after_trunk_prefix(number: str) -> bool:
+    """Whether some country that dials 0 before its area codes has this number."""
+    phones = library("phonenumbers")
+    national = number.removeprefix("0")
+    return any(
+        layout.fullmatch(national)
+        and phones.is_valid_number(phones.PhoneNumber(code, int(national)))
+        for code, layout in _trunk_countries()
+    )
+
+
+@cache
+def _trunk_countries() -> list[tuple[int, re.Pattern[str]]]:
+    phones = library("phonenumbers")
+    plans = map(phones.PhoneMetadata.metadata_for_region, sorted(phones.SUPPORTED_REGIONS))
+    return [
+        (plan.country_code, re.compile(plan.general_desc.national_number_pattern))
+        for plan in plans
+        if plan.national_prefix == "0"
+    ]
+
+
+def _parsed(number: str, region: str | None) -> Any:
+    phones = library("phonenumbers")
+    try:
+        return phones.parse(number, region)
+    except phones.NumberParseException:
+        return None
+
+
 def find_phones(text: str, regions: tuple[str, ...] = ()) -> Iterator[tuple[int, int]]:
     at, shortest = 0, SHORTEST_PHONE if regions else PHONE_DIGITS.start
     while run := _NUMBER.search(text, at):
@@ -83,7 +170,7 @@ def find_phones(text: str, regions: tuple[str, ...] = ()) -> Iterator[tuple[int,
             extension = _EXTENSION.match(text, last)
             end = extension.end() if extension else last
             is_whole = last == run.end() or text[last] in "\r\n"
-            if not _GOES_ON.match(text, end) and _is_phone(
+            if not _GOES_ON.match(text, end) and _is_phone_here(
                 text, run.start(), last, end, is_whole, regions
             ):
                 readings.append(end)
@@ -102,10 +189,13 @@ def _exists(written: str) -> bool:
     return number.startswith("+") and is_valid_phone(number, None)
 
 
-def _is_phone(
+def _is_phone_here(
     text: str, start: int, last: int, end: int, is_whole: bool, regions: tuple[str, ...]
 ) -> bool:
-    """`last` ends the number and `end` its extension. `is_whole`: no more digits follow."""
+    """Whether the digits up to `last` are a phone number, going by their form and their context.
+
+    `end` is past any extension, and `is_whole` says that no more digits follow.
+    """
     written = text[start:last]
     number = dialled(written, SHORTEST_PHONE if regions and is_whole else PHONE_DIGITS.start)
     if number is None or written.count("(") != written.count(")") or _DECIMALS.fullmatch(written):
@@ -135,7 +225,7 @@ def _is_phone(
 
 
 def _is_national(text: str, start: int, written: str, number: str) -> bool:
-    """For a number that no word speaks for, and that has no country code."""
+    """Whether a number with no country code, and no telling word beside it, is a phone number."""
     sizes = tuple(group_sizes(written)[0])
     if written.isdecimal() and (touches(_IN_CODE, text, start) or _is_quantity(number)):
         return False

@@ -14,9 +14,9 @@ from spanwise.core.plugins import installed
 from spanwise.core.text import printable
 from spanwise.core.user_functions import import_function
 from spanwise.prepare.filters import checks, patterns
-from spanwise.prepare.filters.phones import find_phones
-from spanwise.prepare.filters.standard_numbers import find_numbers, is_number, stdnum_module
-from spanwise.prepare.filters.typed import as_plain_text
+from spanwise.prepare.filters.context import as_plain_text
+from spanwise.prepare.filters.patterns import find_numbers, is_number, stdnum_module
+from spanwise.prepare.filters.phones import find_phones, is_phone
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ BUILT_IN = {
         ),
         BuiltIn(
             "phone",
-            checks.is_phone,
+            is_phone,
             search=find_phones,
             label="PHONE_NUMBER",
             known_as="(TELE|MOBILE|CELL)?PHONE|TEL",
@@ -186,7 +186,7 @@ def as_validator(given: Any) -> Validator | str:
     if name.startswith("phone-"):
         regions = sorted(set(re.split(r"[-,+\s]+", name.upper())) - {"PHONE"})
         if regions and set(regions) <= checks.library("phonenumbers").SUPPORTED_REGIONS:
-            check = partial(checks.is_phone, regions=tuple(regions))
+            check = partial(is_phone, regions=tuple(regions))
             search = partial(find_phones, regions=tuple(regions))
             name = "-".join(["phone", *regions]).lower()
             return replace(BUILT_IN["phone"], name=name, check=check, search=search)

@@ -14,8 +14,7 @@ from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.formats.redacted import STATED_TEXT, text_flag
-from spanwise.prepare.changed.edges import Stretches
-from spanwise.prepare.changed.ink import Ink
+from spanwise.prepare.changed.visible import Stretches, VisibleText
 from spanwise.prepare.pairing import Pairing
 from spanwise.prepare.redacted.placeholders import Placeholders, masked_in_place
 from spanwise.prepare.redacted.survivors import Survivors
@@ -43,7 +42,7 @@ def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Cor
         )
     if gold.texts == [texts[at] for at in pairing.pred.tolist()]:
         _refuse_originals(redacted)
-    ink, placeholders = Ink(gold.texts), Placeholders(gold.spans.labels)
+    visible, placeholders = VisibleText(gold.texts), Placeholders(gold.spans.labels)
     masks, written, marked = {}, [], []
     for doc, (at, text) in enumerate(zip(pairing.pred.tolist(), gold.texts, strict=True)):
         # A file with a text on each line has to spell its line breaks.
@@ -54,26 +53,28 @@ def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Cor
         written.append(text if mask else output)
         marked.append(text if mask else outputs[at])
     spans = gold.spans.take(gold.spans.located).split_fragments()[0]
-    origin = ink.text_bounds[spans.doc]
-    secrets = Stretches.in_text(ink, origin + spans.start, origin + spans.end)
-    is_secret = np.zeros(len(ink), bool)
+    origin = visible.text_bounds[spans.doc]
+    secrets = Stretches.in_text(visible, origin + spans.start, origin + spans.end)
+    is_secret = np.zeros(len(visible), bool)
     is_secret[ranges(secrets.start, secrets.end - secrets.start)] = True
-    survivors = Survivors(ink, Ink(marked), is_secret)
-    hidden, may_be_hidden = _hidden(survivors, Ink(written), secrets)
+    survivors = Survivors(visible, VisibleText(marked), is_secret)
+    hidden, may_be_hidden = _hidden(survivors, VisibleText(written), secrets)
     unlike = _unlike(survivors)
-    hidden &= ~np.repeat(unlike, np.diff(ink.bounds))
+    hidden &= ~np.repeat(unlike, np.diff(visible.bounds))
     for doc, mask in masks.items():
-        own = slice(ink.bounds[doc], ink.bounds[doc + 1] - 1)
-        hidden[own], may_be_hidden[own] = (x[ink.place[own] - ink.text_bounds[doc]] for x in mask)
+        own = slice(visible.bounds[doc], visible.bounds[doc + 1] - 1)
+        hidden[own], may_be_hidden[own] = (
+            x[visible.place[own] - visible.text_bounds[doc]] for x in mask
+        )
     notice = _unlike_notice(gold, redacted.take(pairing.pred), unlike)
     redacted = replace(redacted, texts=texts, source_texts=outputs)
     return (
-        redacted.with_spans(_as_spans(hidden, ink, pairing), notice),
-        redacted.with_spans(_as_spans(may_be_hidden, ink, pairing)),
+        redacted.with_spans(_as_spans(hidden, visible, pairing), notice),
+        redacted.with_spans(_as_spans(may_be_hidden, visible, pairing)),
     )
 
 
-def _hidden(survivors: Survivors, written: Ink, secrets: Stretches) -> tuple[Bools, Bools]:
+def _hidden(survivors: Survivors, written: VisibleText, secrets: Stretches) -> tuple[Bools, Bools]:
     """Which characters of the originals are surely gone, and which may be."""
     hidden = ~(survivors.possible | Traces(survivors, written, secrets).showing())
     may_be_hidden = ~survivors.certain
@@ -83,11 +84,11 @@ def _hidden(survivors: Survivors, written: Ink, secrets: Stretches) -> tuple[Boo
     return hidden, may_be_hidden
 
 
-def _as_spans(characters: Bools, ink: Ink, pairing: Pairing) -> Spans:
+def _as_spans(characters: Bools, visible: VisibleText, pairing: Pairing) -> Spans:
     start, end = np.flatnonzero(np.diff(characters, prepend=False)).reshape(-1, 2).T
-    doc = owners(ink.bounds, start)
-    origin = ink.text_bounds[doc]
-    places = ink.place[start] - origin, ink.place[end - 1] + 1 - origin
+    doc = owners(visible.bounds, start)
+    origin = visible.text_bounds[doc]
+    places = visible.place[start] - origin, visible.place[end - 1] + 1 - origin
     return Spans(pairing.pred[doc], *places, np.zeros_like(doc), (NO_LABEL,)).sorted()
 
 
@@ -112,18 +113,20 @@ def _unlike(survivors: Survivors) -> Bools:
 
     Such an output is another document's, and would otherwise pass for a perfect redaction.
     """
-    ink, output = survivors.original.ink, survivors.output.ink
-    is_letter, is_written = Characters(ink).is_letter, Characters(output).is_letter
+    visible, output = survivors.original.visible, survivors.output.visible
+    is_letter, is_written = Characters(visible).is_letter, Characters(output).is_letter
     is_harmless = is_letter & ~survivors.is_secret
     is_new = is_written & np.repeat(survivors.is_rewrite, np.diff(output.edges))
 
-    def count(side: Ink, characters: Bools) -> Ints:
+    def count(side: VisibleText, characters: Bools) -> Ints:
         return count_in(characters, side.bounds[:-1], side.bounds[1:])
 
-    harmless, kept = count(ink, is_harmless), count(ink, is_harmless & survivors.possible)
+    harmless, kept = count(visible, is_harmless), count(visible, is_harmless & survivors.possible)
     written, new = count(output, is_written), count(output, is_new)
     # A character of a script without spaces says as much as a few letters do.
-    least = np.where(2 * count(ink, ink.is_letter) < count(ink, is_letter), 4, _JUDGED_FROM)
+    least = np.where(
+        2 * count(visible, visible.is_letter) < count(visible, is_letter), 4, _JUDGED_FROM
+    )
     return (np.minimum(harmless, new) >= least) & (3 * kept < harmless) & (2 * new > written)
 
 

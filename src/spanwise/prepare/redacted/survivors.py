@@ -19,8 +19,8 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from spanwise.core.arrays import Bools
 from spanwise.prepare.changed.characters import equal_words
-from spanwise.prepare.changed.ink import BREAK, Ink
 from spanwise.prepare.changed.sequences import as_string
+from spanwise.prepare.changed.visible import BREAK, VisibleText
 from spanwise.prepare.redacted.placeholders import MASKS
 
 _ANCHOR = 12
@@ -32,11 +32,11 @@ Stretch = tuple[int, int]
 
 
 class _Words:
-    """An `Ink` as strings: a character for each of its characters, and one for each word."""
+    """A `VisibleText` as two strings: of its characters, and of one character for each word."""
 
-    def __init__(self, ink: Ink) -> None:
-        self.ink, self.edges = ink, ink.edges
-        self.spelling, self.symbols = as_string(ink.codes), as_string(ink.word_symbols)
+    def __init__(self, visible: VisibleText) -> None:
+        self.visible, self.edges = visible, visible.edges
+        self.spelling, self.symbols = as_string(visible.codes), as_string(visible.word_symbols)
 
     def word(self, at: int) -> str:
         return self.spelling[self.edges[at] : self.edges[at + 1]]
@@ -48,7 +48,7 @@ class _Words:
 class Survivors:
     """The characters of the originals that are in the outputs, and the words that are new there."""
 
-    def __init__(self, original: Ink, output: Ink, is_secret: Bools) -> None:
+    def __init__(self, original: VisibleText, output: VisibleText, is_secret: Bools) -> None:
         self.is_secret = is_secret
         self.original, self.output = _Words(original), _Words(output)
         x, y = self.pairs = equal_words(original, output, by_document=True)
@@ -224,7 +224,7 @@ class _Gap:
     def _is_mask(self, word: int, later: int) -> bool:
         """Whether a word is a mask that touches its neighbour. `later` is the second of the two."""
         output = self._output
-        return output.word(word) in MASKS and not output.ink.after_space[output.edges[later]]
+        return output.word(word) in MASKS and not output.visible.after_space[output.edges[later]]
 
     @cached_property
     def _affixes(self) -> tuple[dict[str, list[Stretch]], dict[str, list[Stretch]]]:

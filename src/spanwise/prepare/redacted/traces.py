@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, owners, pack, ranges
-from spanwise.prepare.changed.edges import Stretches
-from spanwise.prepare.changed.ink import Ink
+from spanwise.prepare.changed.visible import Stretches, VisibleText
 from spanwise.prepare.redacted.placeholders import IN_DOUBT, MASKS
 from spanwise.prepare.redacted.survivors import Survivors
 
@@ -24,10 +23,10 @@ _LETTER, _LOWER, _UPPER, _DIGIT, _ACCENTED, _MASK = (1 << bit for bit in range(6
 
 
 class Characters:
-    """The characters of an `Ink` as they are written, and the kinds that each is of."""
+    """The characters of a `VisibleText` as they are written, and the kinds that each is of."""
 
-    def __init__(self, ink: Ink) -> None:
-        self.points = code_points(ink.text)[ink.place]
+    def __init__(self, visible: VisibleText) -> None:
+        self.points = code_points(visible.text)[visible.place]
         table = np.zeros(int(self.points.max()) + 1, np.uint8)
         table[self.points] = 1
         used = np.flatnonzero(table).tolist()
@@ -71,21 +70,21 @@ class _Runs(NamedTuple):
 class Traces:
     """Compares each secret with the output at its place. `written` is the output, unmarked."""
 
-    def __init__(self, found: Survivors, written: Ink, secrets: Stretches) -> None:
-        self._found, self._original, self._written = found, found.original.ink, written
+    def __init__(self, found: Survivors, written: VisibleText, secrets: Stretches) -> None:
+        self._found, self._original, self._written = found, found.original.visible, written
         self._old, self._new = Characters(self._original), Characters(written)
         edges = self._original.edges
         # A secret is taken with all of each word that it touches.
         self._first = owners(edges, secrets.start)
         self._stop = np.searchsorted(edges, secrets.end)
         self._start, self._end = edges[self._first], edges[self._stop]
-        marked = code_points(found.output.ink.text)[written.place]
+        marked = code_points(found.output.visible.text)[written.place]
         self._in_placeholder, self._in_doubt = marked != self._new.points, marked == ord(IN_DOUBT)
         self._is_edge = written.is_edge | np.diff(self._in_placeholder, prepend=False, append=False)
         self._is_own = self._in_placeholder.copy()
         """For each character of the output, whether the redactor wrote it."""
         rewrites = np.repeat(found.is_rewrite, np.diff(found.output.edges))
-        self._is_own[np.searchsorted(written.place, found.output.ink.place[rewrites])] = True
+        self._is_own[np.searchsorted(written.place, found.output.visible.place[rewrites])] = True
         self._is_own &= self._new.is_letter
 
     def showing(self) -> Bools:
@@ -117,7 +116,7 @@ class Traces:
             np.maximum(first, likely_first - _SLACK),
             np.minimum(stop, likely_stop + _SLACK),
         )
-        start, end = found.output.ink.place[found.output.edges[[first, stop]]]
+        start, end = found.output.visible.place[found.output.edges[[first, stop]]]
         return np.searchsorted(self._written.place, start), np.searchsorted(
             self._written.place, end
         )
@@ -193,7 +192,7 @@ class Traces:
 
         A secret that has only a placeholder in its place was not moved, whatever else was written.
         """
-        found, original, output = self._found, self._original, self._found.output.ink
+        found, original, output = self._found, self._original, self._found.output.visible
         shows = np.zeros(len(original), bool)
         if not found.is_rewrite.any():
             return shows
@@ -241,10 +240,10 @@ def _equal_pairs(keys: Ints, cut: int) -> tuple[Ints, Ints]:
     return left[along], right[along]
 
 
-def _spellings(ink: Ink, characters: Characters, start: Ints, end: Ints) -> Ints:
+def _spellings(visible: VisibleText, characters: Characters, start: Ints, end: Ints) -> Ints:
     """For each stretch, a hash of its document and of its letters and digits in any order."""
-    mixed = ink.codes.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = visible.codes.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     before = np.append(
         np.uint64(0), np.cumsum((mixed >> np.uint64(20)) ** 2 * characters.is_letter)
     )
-    return before[end] - before[start] + owners(ink.bounds, start).astype(np.uint64)
+    return before[end] - before[start] + owners(visible.bounds, start).astype(np.uint64)

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _SHAPES = {
 _WEIGHTS = np.cumprod(np.full(64, 0x9E3779B1, np.uint32), dtype=np.uint32)
 
 
-class Ink:
+class VisibleText:
     """All but the whitespace of some texts, end to end, less case, accents and shapes of quotes.
 
     A word is a run of letters and digits, or any other single character. So each character of a
@@ -33,13 +34,13 @@ class Ink:
         self.text = " ".join([*texts, ""])
         self.text_bounds = bounds_of([len(text) + 1 for text in texts])
         points = code_points(self.text)
-        is_ink = ~is_space(points)
-        is_ink[self.text_bounds[1:] - 1] = True
-        self.place: Ints = np.flatnonzero(is_ink)
+        is_visible = ~is_space(points)
+        is_visible[self.text_bounds[1:] - 1] = True
+        self.place: Ints = np.flatnonzero(is_visible)
         """Each character's offset in `text`."""
         self.bounds: Ints = np.searchsorted(self.place, self.text_bounds)
         """Where each document's characters start, then the total."""
-        points = points[is_ink]
+        points = points[is_visible]
         folded = np.zeros(int(points.max(initial=0)) + 1, np.uint32)
         folded[points] = 1
         joins = np.zeros(len(folded), bool)
@@ -48,7 +49,9 @@ class Ink:
         self.codes: Ints = folded[points]
         self.codes[self.breaks] = BREAK
         self.is_letter: Bools = joins[points]
-        self.after_space: Bools = np.concatenate([[True], ~is_ink[:-1]])[: len(is_ink)][is_ink]
+        self.after_space: Bools = np.concatenate([[True], ~is_visible[:-1]])[: len(is_visible)][
+            is_visible
+        ]
         self.after_space[self.breaks] = self.after_space[self.bounds[:-1]] = True
         self.is_edge: Bools = np.ones(len(points) + 1, bool)
         """For each place between characters, whether a word starts or ends there."""
@@ -84,6 +87,17 @@ class Ink:
     def per_document(self, characters: Ints) -> Ints:
         """How many of some characters, given in order, each document has."""
         return np.diff(np.searchsorted(characters, self.bounds))
+
+
+class Stretches(NamedTuple):
+    """Starts and ends among the characters of a `VisibleText`. For nothing, the two are equal."""
+
+    start: Ints
+    end: Ints
+
+    @classmethod
+    def in_text(cls, visible: VisibleText, start: Ints, end: Ints) -> Stretches:
+        return cls(np.searchsorted(visible.place, start), np.searchsorted(visible.place, end))
 
 
 @cache

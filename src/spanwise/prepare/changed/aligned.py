@@ -13,7 +13,7 @@ from rapidfuzz.distance import Levenshtein
 from spanwise.core.arrays import Bools, Ints, owners, run_starts
 from spanwise.core.rewrites import Rewrite
 from spanwise.prepare.changed.characters import CharacterPairs
-from spanwise.prepare.changed.ink import BREAK, Ink
+from spanwise.prepare.changed.visible import BREAK, VisibleText
 
 _JUDGED_FROM = 12
 """A shorter text may be misread entirely, and still be the same document."""
@@ -23,7 +23,7 @@ _LONGEST_COMPARED = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Versions:
+class AlignedTexts:
     """Gold is the left side of `pairs`."""
 
     pairs: CharacterPairs
@@ -31,11 +31,11 @@ class Versions:
     """For each of gold's documents, whether what is before and after its text is mere chatter."""
 
     @property
-    def gold(self) -> Ink:
+    def gold(self) -> VisibleText:
         return self.pairs.left
 
     @property
-    def own(self) -> Ink:
+    def own(self) -> VisibleText:
         return self.pairs.right
 
     @cached_property
@@ -63,25 +63,25 @@ class Versions:
         own, pairs = self.own, self.pairs
         start, end = self.cuts[:-1].copy(), self.cuts[1:].copy()
         first, last = np.searchsorted(pairs.in_left, self.gold.bounds[:-1]), self._break_pairs
-        docs = np.flatnonzero(self.echoes & (first < last) & self._is_echoed)
+        docs = np.flatnonzero(self.echoes & (first < last) & self._is_copied)
         start[docs] = own.edges[owners(own.edges, pairs.in_right[first[docs]])]
         end[docs] = own.edges[owners(own.edges, pairs.in_right[last[docs] - 1]) + 1]
-        ink = np.flatnonzero(own.codes != BREAK)
-        first, last = np.searchsorted(ink, start), np.searchsorted(ink, end)
+        visible = np.flatnonzero(own.codes != BREAK)
+        first, last = np.searchsorted(visible, start), np.searchsorted(visible, end)
         docs = np.flatnonzero(first < last)
         end = start.copy()
-        start[docs], end[docs] = ink[first[docs]], ink[last[docs] - 1] + 1
+        start[docs], end[docs] = visible[first[docs]], visible[last[docs] - 1] + 1
         return start, end
 
     @property
-    def _is_echoed(self) -> Bools:
+    def _is_copied(self) -> Bools:
         """Where nothing of gold's text is found, no part of a reply is chatter."""
-        is_found: Bools = self._solid >= np.minimum(_JUDGED_FROM, self.gold.lengths // 2)
+        is_found: Bools = self._sure >= np.minimum(_JUDGED_FROM, self.gold.lengths // 2)
         return is_found
 
     @cached_property
-    def _solid(self) -> Ints:
-        return self.gold.per_document(self.pairs.in_left[self.pairs.is_solid])
+    def _sure(self) -> Ints:
+        return self.gold.per_document(self.pairs.in_left[self.pairs.is_sure])
 
     @cached_property
     def places(self) -> tuple[Ints, Ints]:
@@ -97,16 +97,16 @@ class Versions:
         return lengths
 
     @cached_property
-    def solid(self) -> Ints:
+    def sure(self) -> Ints:
         """For each of gold's documents, how many characters are surely in both versions."""
-        return np.minimum(self._solid, self.shorter)
+        return np.minimum(self._sure, self.shorter)
 
     @cached_property
     def unlike(self) -> Bools:
         """Gold's documents in whose place the predictions have another text."""
         equal = self.gold.per_document(self.pairs.in_left[self.pairs.is_equal]) - 1
         longer = np.maximum(self.gold.lengths, self.shares[1] - self.shares[0])
-        is_unlike = (self.solid < 0.25 * self.shorter) & (equal < 0.4 * longer)
+        is_unlike = (self.sure < 0.25 * self.shorter) & (equal < 0.4 * longer)
         unlike: Bools = is_unlike & (self.shorter >= _JUDGED_FROM)
         return unlike
 
@@ -119,16 +119,16 @@ class Versions:
     def added(self) -> Bools:
         return _has_no_partner(self.own, self.pairs.in_right)
 
-    def without(self, docs: Bools) -> Versions:
+    def without(self, docs: Bools) -> AlignedTexts:
         """With nothing paired in some of gold's documents. Each keeps its share of the text."""
         pairs = self.pairs
         dropped = np.repeat(docs, np.diff(self.gold.bounds)) & (self.gold.codes != BREAK)
-        rest = Versions(pairs.only(~dropped[pairs.in_left]), self.echoes)
+        rest = AlignedTexts(pairs.only(~dropped[pairs.in_left]), self.echoes)
         vars(rest)["cuts"] = self.cuts
         return rest
 
     def rewrites(self, texts: list[str], spelling: Callable[[str], str]) -> list[Rewrite]:
-        """`texts` are the predictions' versions, and `spelling` drops what does not count."""
+        """`texts` are the predictions' aligned, and `spelling` drops what does not count."""
         rewrites = []
         bounds = pairwise(self.gold.text_bounds.tolist())
         for doc, (own, (start, end)) in enumerate(zip(texts, bounds, strict=True)):
@@ -145,7 +145,7 @@ class Versions:
         """The edit distance of a long document, cut inside words that both versions have."""
         pairs, gold, own = self.pairs, self.gold, self.own
         rows = slice(*np.searchsorted(pairs.in_left, [gold.bounds[doc], gold.breaks[doc]]))
-        x, y = (each[rows][pairs.is_solid[rows]] for each in (pairs.in_left, pairs.in_right))
+        x, y = (each[rows][pairs.is_sure[rows]] for each in (pairs.in_left, pairs.in_right))
         inside = ~gold.after_space[x] & ~own.after_space[y]
         x, y = x[inside], y[inside]
         chosen = run_starts((x + y) // (2 * _PIECE))
@@ -159,7 +159,7 @@ class Versions:
         return edits
 
 
-def _has_no_partner(side: Ink, paired: Ints) -> Bools:
+def _has_no_partner(side: VisibleText, paired: Ints) -> Bools:
     counts = side.per_document(paired[side.codes[paired] != BREAK])
     alone: Bools = counts < np.minimum(_STRAY_CHARACTERS, 0.3 * side.lengths)
     return alone
