@@ -27,9 +27,8 @@ from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.stats.estimates import share_interval
 from spanwise.stats.influence import F1, PRECISION, RECALL, Influence, UnitCounts, estimates
-from spanwise.stats.paired import PairedCounts
 from spanwise.stats.runs import OverRuns, RunVariation
-from spanwise.stats.significance import holm, is_significant, p_of_counts
+from spanwise.stats.significance import PairedCounts, holm, is_significant, p_of_counts
 
 Row = tuple[str, float, float]
 """The case, the stated rate and the measured one."""

@@ -10,7 +10,7 @@ import spanwise
 from spanwise.align.counts import ratios
 from spanwise.stats import estimates, resampling, significance
 from spanwise.stats.influence import UnitCounts
-from spanwise.stats.paired import PairedCounts
+from spanwise.stats.significance import PairedCounts
 
 from helpers import doc
 

@@ -1,4 +1,4 @@
-"""Intervals and tests for the surface mode, whose distinct forms do not add up across documents.
+"""Intervals for the surface mode, whose distinct forms do not add up across documents.
 
 Each unit counts the forms that the sets would lose without it. Those counts vary like any others,
 beside the forms that no single unit could take away.
@@ -6,8 +6,7 @@ beside the forms that no single unit could take away.
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,12 +14,11 @@ import numpy as np
 
 from spanwise.align.modes import FormCodes
 from spanwise.align.table import NONE
-from spanwise.core.arrays import Floats, Ints, Objects, count_rows, objects, run_starts
+from spanwise.core.arrays import Ints, Objects, count_rows, objects
 from spanwise.stats.influence import UnitCounts
-from spanwise.stats.resampling import batch_sizes
 
 # The table behind each of the four `Counts`.
-_COUNTED = [0, 1, 2, 2]
+TABLE_OF_COUNT = [0, 1, 2, 2]
 
 
 class Holdings(NamedTuple):
@@ -65,56 +63,7 @@ class FormTables:
             alone = holders[form] == 1
             own.append([code[form[alone]], unit[alone], np.full(alone.sum(), table)])
         code, unit, tables = np.concatenate(own, axis=1)
-        counts = UnitCounts.of([tables == each for each in _COUNTED], unit, (code, code), size)
-        return counts._replace(totals=np.array(totals, float)[_COUNTED].T)
-
-
-class FormSwaps:
-    """Two systems' sets of forms, rebuilt when their predictions change places in some units."""
-
-    def __init__(self, a: FormTables, b: FormTables, label: str | None) -> None:
-        code = {form: index for index, form in enumerate(sorted({*a.forms, *b.forms}))}
-        keys = []
-        for side in (a, b):
-            recoded = np.array([code[form] for form in side.forms], np.int64)
-            keys.append([recoded[form] * a.units + unit for form, unit in side.holdings(label)])
-        self._settled, moving = [], []
-        for left, right in zip(*keys, strict=True):
-            # A form that both systems have in one unit is in both sets, whatever is swapped.
-            settled = np.unique(np.intersect1d(left, right) // a.units)
-            key = np.setxor1d(left, right)
-            key = key[~np.isin(key // a.units, settled)]
-            self._settled.append(len(settled))
-            moving.append((key // a.units, key % a.units, np.isin(key, right)))
-        units = np.unique(np.concatenate([unit for _, unit, _ in moving]))
-        self.differing = len(units)
-        # Naming the systems the other way round must draw the same swaps.
-        flip = next((from_b[0] for _, _, from_b in moving if len(from_b)), False)
-        self._moving = [
-            (np.flatnonzero(run_starts(form)), np.searchsorted(units, unit), from_b ^ flip)
-            for form, unit, from_b in moving
-        ]
-
-    def every(self) -> tuple[Floats, Floats]:
-        """Both systems' totals under each of the possible swaps."""
-        patterns = np.arange(2**self.differing)
-        swapped = patterns >> np.arange(self.differing)[:, None] & 1
-        return self._totals(np.packbits(swapped, axis=1), len(patterns))
-
-    def drawn(self, resamples: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
-        """Batches of both systems' totals under random swaps."""
-        generator = np.random.default_rng(seed)
-        for size in batch_sizes(resamples, max(len(unit) for _, unit, _ in self._moving) // 256):
-            shape = (self.differing, math.ceil(size / 8))
-            yield self._totals(generator.integers(256, size=shape, dtype=np.uint8), size)
-
-    def _totals(self, swapped: Ints, size: int) -> tuple[Floats, Floats]:
-        """`swapped` has a row for each differing unit, and in it a bit for each sample."""
-        totals = np.tile(np.array(self._settled, float), (2, size, 1))
-        for table, (starts, unit, from_b) in enumerate(self._moving):
-            if len(unit):
-                with_b = swapped[unit] ^ (from_b * np.uint8(255))[:, None]
-                for side, held in enumerate((~with_b, with_b)):
-                    present = np.unpackbits(np.bitwise_or.reduceat(held, starts), 1, size)
-                    totals[side, :, table] += present.sum(axis=0, dtype=np.int32)
-        return totals[0][:, _COUNTED], totals[1][:, _COUNTED]
+        counts = UnitCounts.of(
+            [tables == each for each in TABLE_OF_COUNT], unit, (code, code), size
+        )
+        return counts._replace(totals=np.array(totals, float)[TABLE_OF_COUNT].T)

@@ -8,22 +8,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from spanwise.align.counts import ratios
-from spanwise.core.arrays import Bools, Floats, Ints
-from spanwise.stats.distinct import FormSwaps
-from spanwise.stats.paired import PairedCounts
-from spanwise.stats.resampling import (
-    batch_sizes,
-    distinct_rows,
-    in_fixed_point,
-    normal_totals,
-    thin_product,
-)
+from spanwise.core.arrays import Bools, Floats, Ints, pack, run_starts
+from spanwise.stats.distinct import TABLE_OF_COUNT, FormTables
+from spanwise.stats.influence import Influence, UnitCounts, Variation
 
 _TIE = 1e-12
 # Every possible swap is tried, and not a sample of them, within both of these limits.
@@ -36,6 +30,108 @@ Totals = tuple[Floats, Floats]
 """Each of two systems' `Counts`, for a number of samples."""
 _Swaps = tuple[tuple[float, ...], ...]
 """Each distinct change in the four `Counts`, followed by how many units have it."""
+_SCALE = 2**20
+_CELLS_AT_ONCE = 2**16
+_NORMAL_ENOUGH = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class PairedCounts:
+    """Two systems' counts side by side: the distinct rows among the units of each code, sorted.
+
+    Units with the same counts are interchangeable in an interval and in a test. So these rows stand
+    for any number of units, and are the same however those were batched.
+    """
+
+    code: Ints
+    columns: Floats
+    """The first system's four `Counts`, and then the second's."""
+    frequency: Ints
+
+    @classmethod
+    def of(cls, a: UnitCounts, b: UnitCounts) -> PairedCounts:
+        units = 1 + int(max(a.unit.max(initial=0), b.unit.max(initial=0)))
+        keys = np.concatenate([side.code * units + side.unit for side in (a, b)])
+        keys, row = np.unique(keys, return_inverse=True)
+        columns = np.zeros((8, len(keys)))
+        columns[:4, row[: len(a.code)]], columns[4:, row[len(a.code) :]] = a.columns, b.columns
+        return cls._distinct(keys // units, columns, np.ones(len(keys), np.int64))
+
+    @classmethod
+    def _distinct(cls, code: Ints, columns: Floats, frequency: Ints) -> PairedCounts:
+        rows, frequency = distinct_rows([code, *columns], frequency)
+        return cls(code[rows], columns[:, rows], frequency)
+
+    def __add__(self, other: PairedCounts) -> PairedCounts:
+        return self._distinct(
+            np.append(self.code, other.code),
+            np.hstack([self.columns, other.columns]),
+            np.append(self.frequency, other.frequency),
+        )
+
+    def recoded(self, codes: Ints) -> PairedCounts:
+        """With `codes[old]` in place of each code. They must keep their order."""
+        return replace(self, code=codes[self.code])
+
+    def difference(self, moments: tuple[Floats, Floats], units: int) -> Variation:
+        """The second system's F1 less the first's, given each one's `UnitCounts.moments`."""
+        row = np.arange(len(self.code))
+        a, b = (
+            Influence.of(UnitCounts(self.code, row, columns, own[:, 0]), units, moments=own)
+            for columns, own in zip(np.split(self.columns, 2), moments, strict=True)
+        )
+        return (b - a).variation(self.frequency)
+
+
+class FormSwaps:
+    """Two systems' sets of forms, rebuilt when their predictions change places in some units."""
+
+    def __init__(self, a: FormTables, b: FormTables, label: str | None) -> None:
+        code = {form: index for index, form in enumerate(sorted({*a.forms, *b.forms}))}
+        keys = []
+        for side in (a, b):
+            recoded = np.array([code[form] for form in side.forms], np.int64)
+            keys.append([recoded[form] * a.units + unit for form, unit in side.holdings(label)])
+        self._settled, moving = [], []
+        for left, right in zip(*keys, strict=True):
+            # A form that both systems have in one unit is in both sets, whatever is swapped.
+            settled = np.unique(np.intersect1d(left, right) // a.units)
+            key = np.setxor1d(left, right)
+            key = key[~np.isin(key // a.units, settled)]
+            self._settled.append(len(settled))
+            moving.append((key // a.units, key % a.units, np.isin(key, right)))
+        units = np.unique(np.concatenate([unit for _, unit, _ in moving]))
+        self.differing = len(units)
+        # Naming the systems the other way round must draw the same swaps.
+        flip = next((from_b[0] for _, _, from_b in moving if len(from_b)), False)
+        self._moving = [
+            (np.flatnonzero(run_starts(form)), np.searchsorted(units, unit), from_b ^ flip)
+            for form, unit, from_b in moving
+        ]
+
+    def every(self) -> tuple[Floats, Floats]:
+        """Both systems' totals under each of the possible swaps."""
+        patterns = np.arange(2**self.differing)
+        swapped = patterns >> np.arange(self.differing)[:, None] & 1
+        return self._totals(np.packbits(swapped, axis=1), len(patterns))
+
+    def drawn(self, resamples: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
+        """Batches of both systems' totals under random swaps."""
+        generator = np.random.default_rng(seed)
+        for size in batch_sizes(resamples, max(len(unit) for _, unit, _ in self._moving) // 256):
+            shape = (self.differing, math.ceil(size / 8))
+            yield self._totals(generator.integers(256, size=shape, dtype=np.uint8), size)
+
+    def _totals(self, swapped: Ints, size: int) -> tuple[Floats, Floats]:
+        """`swapped` has a row for each differing unit, and in it a bit for each sample."""
+        totals = np.tile(np.array(self._settled, float), (2, size, 1))
+        for table, (starts, unit, from_b) in enumerate(self._moving):
+            if len(unit):
+                with_b = swapped[unit] ^ (from_b * np.uint8(255))[:, None]
+                for side, held in enumerate((~with_b, with_b)):
+                    present = np.unpackbits(np.bitwise_or.reduceat(held, starts), 1, size)
+                    totals[side, :, table] += present.sum(axis=0, dtype=np.int32)
+        return totals[0][:, TABLE_OF_COUNT], totals[1][:, TABLE_OF_COUNT]
 
 
 def p_of_counts(paired: PairedCounts, size: int, resamples: int, seed: int) -> list[float]:
@@ -148,3 +244,63 @@ def _sampled_p(observed: Floats | float, batches: Iterable[Totals], resamples: i
 
 def _defined(observed: Floats | float, p: float) -> float:
     return math.nan if math.isnan(observed) else p
+
+
+def distinct_rows(columns: Sequence[Floats], frequency: Ints) -> tuple[Ints, Ints]:
+    """The index of one of each distinct row, in the rows' order, and its summed frequency."""
+    _, first, which = np.unique(pack(*map(_ordinal, columns)), True, True)
+    return first, np.bincount(which, frequency).astype(np.int64)
+
+
+def _ordinal(column: Floats) -> Ints:
+    """Integers that sort as the values do. Whole and half counts need no sorting for that."""
+    doubled = (2 * column).astype(np.int64)
+    return doubled if (doubled == 2 * column).all() else np.unique(column, return_inverse=True)[1]
+
+
+def in_fixed_point(counts: Floats) -> Floats:
+    """Rounded so that equal counts are equal however they were summed, and add up exactly."""
+    return np.rint(counts * _SCALE) / _SCALE + 0.0
+
+
+def thin_product(left: Floats, right: Floats) -> Floats:
+    """A thin matrix product, for which starting BLAS threads costs more than it saves."""
+    product: Floats = np.einsum("ij,kj->ik", left.astype(float), np.ascontiguousarray(right.T))
+    return product
+
+
+def normal_totals(
+    values: Floats, shares: Floats, units: int, resamples: int, generator: np.random.Generator
+) -> Floats | None:
+    """Totals of `units` draws of the rows, from the normal distribution; None if it fits badly."""
+    spread = _normal_spread(values, shares, units)
+    if spread is None:
+        return None
+    noise = generator.standard_normal((resamples, len(spread)))
+    return units * (shares @ values) + math.sqrt(units) * thin_product(noise, spread)
+
+
+def _normal_spread(values: Floats, shares: Floats, units: int) -> Floats | None:
+    """A square root of the rows' covariance, if their resampled totals are as good as normal.
+
+    That is so when Lyapunov's ratio is small: an interval's ends then move by less than a
+    twentieth of a standard error, which is about the noise of 10,000 resamples.
+    """
+    if units < 10_000:
+        return None
+    centred = values - shares @ values
+    variances, axes = np.linalg.eigh((centred.T * shares) @ centred)
+    varying = variances > 1e-12 * variances.max()
+    deviations, axes = np.sqrt(variances[varying]), axes[:, varying]
+    third_moments = shares @ np.abs(centred @ axes / deviations) ** 3
+    if third_moments.max(initial=0) > _NORMAL_ENOUGH * math.sqrt(units):
+        return None
+    # The symmetric root does not depend on which signs the solver gave the axes.
+    root: Floats = (axes * deviations) @ axes.T
+    return root
+
+
+def batch_sizes(resamples: int, width: int) -> Iterator[int]:
+    """Split resamples so that a batch of rows of this width stays small in memory."""
+    step = max(1, _CELLS_AT_ONCE // max(width, 1))
+    return (min(step, resamples - done) for done in range(0, resamples, step))

@@ -14,10 +14,9 @@ from spanwise.measures.compare.batches import Labels
 from spanwise.measures.compare.inquiry import Inquiry
 from spanwise.measures.compare.questions import AskContrast, AskExtent
 from spanwise.measures.compare.runs import ScoredRun, ScoredSystem
-from spanwise.stats.distinct import FormSwaps
 from spanwise.stats.influence import F1
 from spanwise.stats.runs import OverRuns
-from spanwise.stats.significance import holm, p_of_counts, p_of_forms
+from spanwise.stats.significance import FormSwaps, holm, p_of_counts, p_of_forms
 
 NO_INTERVAL = (math.nan, math.nan)
 

@@ -15,8 +15,8 @@ from spanwise.measures.compare.batches import Labels, ScoredBatch
 from spanwise.measures.compare.changes import changed_rows
 from spanwise.measures.compare.lineup import Extent
 from spanwise.stats.influence import F1, PRECISION, RECALL, Influence, UnitMoments
-from spanwise.stats.paired import PairedCounts
 from spanwise.stats.runs import RunVariation
+from spanwise.stats.significance import PairedCounts
 
 
 @dataclass(frozen=True)
