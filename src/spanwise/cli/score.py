@@ -119,10 +119,11 @@ def score(
         )
     gold, pred, keywords = _arguments_of_evaluate(options, **flags)
     if spark:
-        from spanwise.integrations.spark.session import evaluate_paths
+        from spanwise.integrations.spark import evaluate
+        from spanwise.integrations.spark.session import ParquetPath
 
         del keywords["train"], keywords["verdicts"], keywords["jobs"], keywords["in_memory"]
-        result = evaluate_paths(spark, gold, pred, **keywords)
+        result = evaluate(ParquetPath(spark, gold), pred, **keywords)
     else:
         result = spanwise.evaluate(gold, pred, **keywords)
     show(result, output_format, output)

@@ -127,13 +127,14 @@ def pii(
     if spark and in_memory:
         raise InputError("--spark does not go with --in-memory", "Leave one out.")
     if spark:
-        from spanwise.integrations.spark.session import evaluate_pii_paths
+        from spanwise.integrations.spark import evaluate_pii
+        from spanwise.integrations.spark.session import ParquetPath
 
         if flags.pop("redacted") is not None:
             raise InputError(
                 "--spark does not go with --redacted", "Use --jobs on a folder of shards."
             )
-        report = evaluate_pii_paths(spark, **flags, **options)
+        report = evaluate_pii(ParquetPath(spark, flags.pop("gold")), **flags, **options)
     else:
         report = spanwise.evaluate_pii(
             jobs=jobs or cores(), in_memory=in_memory, **flags, **options

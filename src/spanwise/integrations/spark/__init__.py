@@ -64,7 +64,10 @@ def _run(measure: Measure[Any, Outcome], gold: Any, pred: Any) -> Outcome:
     require_extra("pyspark", "spark", "Scoring on Spark")
     from spanwise.integrations.spark.driver import run_on_frames
     from spanwise.integrations.spark.frames import from_dataframe
+    from spanwise.integrations.spark.session import ParquetPath, run_on_paths
 
+    if isinstance(gold, ParquetPath):
+        return run_on_paths(measure, *gold, pred)
     with ExitStack() as cleanup:
         of_gold = from_dataframe(gold, "gold", cleanup)
         of_pred = None if pred is None else from_dataframe(pred, "pred", cleanup)

@@ -7,54 +7,28 @@ import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlparse
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
-from spanwise.core.options import Options, ReadOptions
+from spanwise.core.options import ReadOptions
 from spanwise.formats.load import sources
 from spanwise.integrations.spark.frames import Frame, from_parquet
-from spanwise.measures.pii.measure import Leaking
-from spanwise.measures.pii.report import PiiReport
-from spanwise.measures.score.evaluation import Scoring
-from spanwise.measures.score.report import Report
 from spanwise.run.measure import Measure, Outcome
 
 
-def evaluate_paths(
-    master: str,
-    gold: str,
-    pred: str | None,
-    *,
-    intervals: bool,
-    by: Any,
-    require: Sequence[str] | None,
-    baseline: str | None,
-    margin: float | None,
-    **options: Any,
-) -> Report:
-    scoring = Scoring.of(Options.of(**options), True, by, None, require, baseline, margin)
-    report = _run_on_paths(master, scoring, gold, pred)
-    return report.with_intervals() if intervals else report
+class ParquetPath(NamedTuple):
+    """A file or folder that stands for a DataFrame, with the master on which to read it."""
+
+    master: str
+    path: str
 
 
-def evaluate_pii_paths(
-    master: str,
-    gold: str,
-    pred: str | None,
-    *,
-    by: Any,
-    require: Sequence[str] | None,
-    limit: int | None,
-    **options: Any,
-) -> PiiReport:
-    return _run_on_paths(master, Leaking.of(Options.of(**options), by, require, limit), gold, pred)
-
-
-def _run_on_paths(
-    master: str, measure: Measure[Any, Outcome], gold: str, pred: str | None
+def run_on_paths(
+    measure: Measure[Any, Outcome], master: str, gold: str, pred: str | None
 ) -> Outcome:
+    """Start a session, take the Parquet files through the measure, and stop it."""
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
 
