@@ -51,6 +51,31 @@ def test_every_kind_is_read_with_no_flags(save, name):
             assert counts(save(variant, "other")) == COUNTS
 
 
+def test_ontonotes_trims_names_inside_their_tokens(save):
+    marked = '<ENAMEX TYPE="LOC" S_OFF="4">pro-Wick</ENAMEX> <ENAMEX TYPE="LOC" E_OFF="4">Fenn-led'
+    corpus = spanwise.read(save(marked + "</ENAMEX> talks\n"))
+    assert [(span.text, span.attributes) for span in corpus[0].spans] == [
+        ("Wick", {}),
+        ("Fenn", {}),
+    ]
+
+
+def test_bioc_annotations_that_ignore_a_wrong_passage_offset(save):
+    place = {"infons": {"type": "LOC"}, "locations": [{"offset": 7, "length": 4}], "text": "WICK"}
+    passages = [
+        {"offset": 0, "text": "A&B"},
+        {"offset": 8, "text": "in Wick today", "annotations": [place]},
+    ]
+    corpus = spanwise.read(save(json.dumps({"id": "1", "passages": passages})))
+    assert corpus[0].text[corpus[0].spans[0].start :] == "Wick today"
+
+
+def test_web_pages_are_data_where_a_folder_has_no_other(save):
+    folder = save({"a.html": inline('<span class="X">', "</span>")}, "pages")
+    assert counts(folder) == COUNTS
+    assert counts(save({"a.xml": i2b2(), "index.html": "<PER>Ada</PER> left"}, "mixed")) == COUNTS
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 def test_streamed_is_as_read_whole(save, monkeypatch, name):
     from spanwise.run.streaming import Files
@@ -181,7 +206,7 @@ def test_refusals(save, content, message):
 
 def test_unknown_xml_with_tags_in_its_text_names_the_format_that_reads_it(save):
     path = save(f"<?xml version='1.0'?>\n<tale>\n<line>{inline('<X>', '</X>')}</line>\n</tale>\n")
-    assert "--input-format inline" in counts(path)
+    assert "add --gold-input-format inline (" in counts(path)
     assert counts(path, "--gold-input-format", "inline") == COUNTS
 
 
@@ -342,7 +367,7 @@ def test_a_type_system_tells_kinds_of_entity_and_references(save):
 
 def test_unclear_layers_are_refused_with_choices_that_work(save):
     path = save(xmi(layer="webanno.custom.Thing", more=['c:Mood begin="3" end="6" tone="calm"']))
-    assert named_in(counts(path), "--tag-column") == ["Thing.value", "Mood.tone"]
+    assert re.findall(r"--gold-tag-column (\S+)", counts(path)) == ["Thing.value", "Mood.tone"]
     assert counts(path, "--gold-tag-column", "Thing.value") == COUNTS
     assert counts(path, "--gold-tag-column", "Thing") == COUNTS
 

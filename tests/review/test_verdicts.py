@@ -328,7 +328,8 @@ def test_the_sheet_is_read_as_spreadsheets_save_it(tmp_path, encoding, delimiter
     path = saved(tmp_path / "v.csv", rows, encoding, delimiter=delimiter)
     text = f"sep={delimiter}\nMy review\n\n{path.read_text(encoding)}{delimiter * 9}\nTotal\n"
     path.write_text(text, encoding)
-    assert spanwise.evaluate(GOLD, PRED, verdicts=path).judged.precision == 3 / 5
+    report = spanwise.evaluate(GOLD, PRED, verdicts=path, encoding="cp1252")
+    assert report.judged.precision == 3 / 5
 
 
 def test_several_files_share_the_work_but_may_not_disagree(sheet, judged_file):

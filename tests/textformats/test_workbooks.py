@@ -1,5 +1,7 @@
 import datetime
 import random
+import re
+import zipfile
 from contextlib import suppress
 
 import openpyxl
@@ -8,7 +10,7 @@ import pytest
 import spanwise
 from spanwise import InputError
 
-from helpers import notices, run, strict_counts
+from helpers import notices, strict_counts
 
 GOLD = [["word", "tag"], ["Ivo", "B-PER"], ['"', "O"], ["=)", "O"], [], [1990.0, "B-DATE"]]
 PRED = [*GOLD[:-1], [1990, "O"]]
@@ -44,7 +46,9 @@ def test_a_span_a_row_is_placed_by_its_row(workbook):
 def test_choosing_a_sheet(workbook):
     assert strict_counts(spanwise.evaluate(workbook(Predictions=PRED, Gold=GOLD))) == (1, 0, 1)
     path = workbook(first=GOLD, second=PRED)
-    assert "--sheet 2 for “first” or --sheet 3" in " ".join(run("check", path).err.split())
+    with pytest.raises(InputError, match="the sheets “first” and “second”") as refusal:
+        spanwise.read(path)
+    assert refusal.value.readings == [["--sheet", "2"], ["--sheet", "3"]]
     assert len(spanwise.read(path, sheet=2).spans) == 2
     report = spanwise.evaluate(path, gold_sheet="first", pred_sheet="Second")
     assert strict_counts(report) == (1, 0, 1)
@@ -55,6 +59,51 @@ def test_choosing_a_sheet(workbook):
 def test_words_that_became_dates(workbook):
     corpus = spanwise.read(workbook(tags=[*GOLD, [datetime.datetime(2020, 3, 1), "O"]]))
     assert (corpus[1].tokens[1], notices(corpus)) == ("2020-03-01", {"dates_in_cells": 1})
+
+
+def edited(path, change):
+    book = openpyxl.load_workbook(path)
+    change(book.worksheets[-1])
+    book.save(path)
+    return path
+
+
+def test_a_cell_is_what_the_sheet_shows(workbook):
+    def change(sheet):
+        sheet["A2"].number_format, sheet["A3"].number_format = "00000", "0%"
+        sheet.merge_cells("B4:B5")
+        sheet["XFD1048576"].number_format = "0.0"
+
+    rows = [["word", "label"], [2139, "ZIP"], [0.15, "O"], ["Ivo", "PER"], ["Marsh"]]
+    [document] = spanwise.read(edited(workbook(tags=rows), change))
+    assert document.tokens == ("02139", "15%", "Ivo", "Marsh")
+    assert [span.text for span in document.spans] == ["02139", "Ivo Marsh"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"), [("=B2", "the formula in B3 has no stored result"), ("#N/A", "“#N/A”")]
+)
+def test_cells_that_show_no_value_stop_the_run(workbook, cell, message):
+    with pytest.raises(InputError, match=f"line 3: .*{message}"):
+        spanwise.read(workbook(tags=[*GOLD[:2], ["Marsh", cell]]))
+
+
+def test_a_formula_counts_as_its_result(workbook, tmp_path):
+    rows = [["id", "start", "end", "label"], ["a", 0, 3, "=D9"], ["b", None, None, "=D8"]]
+    results = {b"D9": b"PER", b"D8": b""}
+    with (
+        zipfile.ZipFile(workbook(spans=rows)) as plain,
+        zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved,
+    ):
+        for name in plain.namelist():
+            content = re.sub(
+                rb"><f>(\w+)</f><v(?: ?/>|></v>)",
+                lambda found: b' t="str"><f>%b</f><v>%b</v>' % (found[1], results[found[1]]),
+                plain.read(name),
+            )
+            saved.writestr(name, content)
+    corpus = spanwise.read(tmp_path / "saved.xlsx")
+    assert [[span.label for span in each.spans] for each in corpus] == [["PER"], []]
 
 
 def test_limits(workbook, monkeypatch):

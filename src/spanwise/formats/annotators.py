@@ -8,6 +8,7 @@ from itertools import compress
 
 import numpy as np
 
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place, quote
@@ -95,9 +96,10 @@ def _without_shared_documents(corpus: Corpus, names: list[str], side: Side) -> C
                 several = listing(map(quote, sorted(labellers[key])))
                 raise InputError(
                     f"several annotators labelled this document ({several})",
-                    f"Choose one of {listing(map(quote, names), 20)} with --annotator or "
-                    f"--{side}-annotator, or compare them with spanwise agree.",
+                    f"Choose one of {listing(map(quote, names), 20)} with --annotator, or "
+                    "compare them with spanwise agree.",
                     corpus.where(doc),
+                    (choice(side, annotator=name) for name in names),
                 )
     # Drop the record of an annotator who skipped a document that another one labelled.
     skipped = np.array(

@@ -81,8 +81,8 @@ def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
         rows = rows[np.fromiter(map(ne, covered, spans.stated_text[rows]), bool, len(rows))]
     in_tokens = corpus.unit == "token" or corpus.details.get("offsets", "").startswith("tokens")
     for row in rows.tolist():
-        found, stored = covered_text(corpus, row), _comparable(spans.stated_text[row])
-        words = list(map(_comparable, found.split()))
+        found, stored = covered_text(corpus, row), comparable(spans.stated_text[row])
+        words = list(map(comparable, found.split()))
         is_part = in_tokens and stored in "".join(words)
         # The part must reach the first token and the last, or the offsets are not its own.
         is_part = is_part and not any(stored in "".join(x) for x in (words[1:], words[:-1]))
@@ -90,7 +90,7 @@ def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
     return differs
 
 
-def _comparable(text: str) -> str:
+def comparable(text: str) -> str:
     """A string whatever its case, its whitespace and the composition of its accents."""
     return normalize("NFC", squeezed(text).replace("İ", "i").casefold().replace("ı", "i"))
 

@@ -62,6 +62,10 @@ def folder_sources(
         folder.subfolders = [each.name for each in subfolders(path)]
         path = path / annotator if annotator and annotator in folder.subfolders else path
         folder.sources = list(walk.sources(path))
+    if not folder.sources:  # Beside other data, a web page is a report or a guide.
+        pages = [each for each in walk.left_out if _suffix(each[1]) in (".html", ".htm")]
+        folder.sources = [walk.source(file) for code, file in pages if code == "other_files"]
+        walk.left_out = [each for each in walk.left_out if each not in pages]
     if not folder.sources:
         raise InputError("this folder holds no file with labels", "Check the path.", where)
     folder.path = folder.shown(path)
@@ -159,24 +163,24 @@ class _Walk:
                 cause = "this is a project's export, which cannot be read as part of a folder"
                 raise InputError(cause, "Give the export itself.", self.place(path))
             elif _suffix(entry) == ".ann":
-                yield self._source(entry)
+                yield self.source(entry)
             elif _suffix(entry) == ".txt" and uncompressed(entry).stem in annotated:
                 continue
             elif _is_empty(entry) or (_NO_DATA.fullmatch(entry.name) and not self._is_rasa(entry)):
                 self.left_out.append(("other_files", entry))
             elif _suffix(entry) == ".txt" and annotated:
                 self.left_out.append(("texts_without_ann", entry))
-            elif _suffix(entry) == ".zip" and is_archive(self._source(entry)):
-                yield from self.sources(self.inside(self._source(entry)), above)
-            elif _suffix(entry) != ".xml" or not is_type_system(self._source(entry)):
-                yield self._source(entry)
+            elif _suffix(entry) == ".zip" and is_archive(self.source(entry)):
+                yield from self.sources(self.inside(self.source(entry)), above)
+            elif _suffix(entry) != ".xml" or not is_type_system(self.source(entry)):
+                yield self.source(entry)
 
-    def _source(self, path: Path) -> Source:
+    def source(self, path: Path) -> Source:
         return Source(path, self.encoding, self.folder)
 
     def _is_rasa(self, path: Path) -> bool:
         is_candidate = _suffix(path) in (".yml", ".yaml", ".md") and path.stem.lower() != "readme"
-        return is_candidate and os.path.isfile(path) and is_rasa(self._source(path))
+        return is_candidate and os.path.isfile(path) and is_rasa(self.source(path))
 
 
 def _level(code: str) -> Literal["note", "warning"]:

@@ -17,7 +17,7 @@ from spanwise.core.text import listing
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.countings import COUNTINGS
 from spanwise.formats.markup.detect import xml_root
-from spanwise.formats.markup.passages import Located, Passage, assemble
+from spanwise.formats.markup.passages import OWN_COUNTINGS, Located, Passage, assemble
 from spanwise.formats.markup.xml_tree import Node, top_elements, whole_number
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
@@ -228,7 +228,7 @@ class _Reader:
         self.padding_left -= found.padding
         if found.moved:
             self.counting = found.counting
-            how = COUNTINGS.get(found.counting, "counted from the start of their passage")
+            how = (COUNTINGS | OWN_COUNTINGS)[found.counting]
             self._note(
                 "offsets_converted", found.moved, f"Spans whose offsets were {how}, converted", {}
             )

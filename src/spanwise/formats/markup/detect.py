@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from spanwise.core.choices import choice
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.formats.source import Source
@@ -123,12 +124,10 @@ def unknown_xml(source: Source) -> InputError | None:
     root = xml_root(source)
     kind = f"XML with the root element {quote(root)}" if root else "XML"
     remedy = "Export it as BioC, i2b2 or UIMA CAS, or in another format that --input-format takes."
+    choices = []
     if root == "typeSystemDescription":
         remedy = "Give the .xmi file, or the folder that holds both."
     elif re.search(r"[^>\s] ?<\w[^<>]*>[^<>]+</", source.head_text):
-        remedy = (
-            "If elements in its running text mark the entities, give --input-format inline. "
-            "Otherwise export it as BioC, i2b2 or UIMA CAS."
-        )
+        choices = [choice(side, input_format="inline") for side in ("gold", "pred", None)]
     cause = f"this file is {_NAMED_ROOTS.get(root or '', kind)}, and no format that spanwise reads"
-    return InputError(cause, remedy, source.where())
+    return InputError(cause, remedy, source.where(), choices)

@@ -12,8 +12,9 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import listing, squeezed
+from spanwise.core.text import listing
 from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.faults import comparable
 from spanwise.formats.markup.xml_tree import Node, whole, whole_number
 from spanwise.formats.source import Source
 from spanwise.formats.vocabulary import attribute_name, find_key
@@ -145,7 +146,7 @@ def _as_counted(text: str, spans: list[RawSpan], source: Source) -> str:
         places = (span.fragments or [span[:2]] for span in spans)
         covered = ("".join(candidate[start:end] for start, end in each) for each in places)
         return sum(
-            squeezed(a) == squeezed(b.text or "") for a, b in zip(covered, spans, strict=True)
+            comparable(a) == comparable(b.text or "") for a, b in zip(covered, spans, strict=True)
         )
 
     return max((text, text.replace("\n", "\r\n")), key=fitting)

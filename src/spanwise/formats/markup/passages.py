@@ -5,15 +5,20 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from spanwise.core.arrays import Ints, bounds_of, code_points
-from spanwise.core.text import squeezed
 from spanwise.formats.builder import RawSpan
+from spanwise.formats.faults import comparable
 
 _ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\.\.\.|…")
+OWN_COUNTINGS = {
+    "passage": "counted from the start of their passage",
+    "joined": "counted in the passages joined by spaces, whatever offsets those have",
+}
 _WIDER_FROM = {"bytes": [0x80, 0x800, 0x10000], "utf16": [0x10000]}
 
 
@@ -54,7 +59,9 @@ def assemble(
     if not passages:
         return Assembled(None, [_with_pieces(each.span, each.pieces) for each in located], "char")
     countings = (
-        [stated] if stated in ("char", *_WIDER_FROM) else [usual, "char", *_WIDER_FROM, "passage"]
+        [stated]
+        if stated in ("char", *_WIDER_FROM)
+        else [usual, "char", *_WIDER_FROM, *OWN_COUNTINGS]
     )
     fallback = None
     for counting in dict.fromkeys(countings):
@@ -68,6 +75,9 @@ def assemble(
 def _assemble(
     passages: list[Passage], located: list[Located], counting: str, most: int
 ) -> Assembled | None:
+    if counting == "joined":
+        offsets = accumulate((len(text) + 1 for _, text in passages), initial=0)
+        passages = [Passage(at, text) for (_, text), at in zip(passages, offsets, strict=False)]
     bounds: list[Sequence[int]] = [
         unit_bounds(text, counting).tolist()
         if counting in _WIDER_FROM and not text.isascii()
@@ -101,8 +111,8 @@ def _assemble(
     spans, moved, misfits = [], 0, 0
     for span, written, home in located:
         pieces = [placed(start, end, home) for start, end in written]
-        moved += pieces != written and counting != "char"
-        covered, stored = [squeezed(whole[a:b]) for a, b in pieces], squeezed(span.text or "")
+        moved += counting == "joined" or (pieces != written and counting != "char")
+        covered, stored = [comparable(whole[a:b]) for a, b in pieces], comparable(span.text or "")
         if len(pieces) > 1 and set(covered) == {stored}:  # One string, at each of its places.
             spans += [_with_pieces(span, [each]) for each in pieces]
             continue

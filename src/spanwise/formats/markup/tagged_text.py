@@ -81,12 +81,24 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     while (chunk := list(islice(documents, _DOCUMENTS_A_CHUNK))) or notices or not position:
         builder = CorpusBuilder("inline", options, source.name)
         for each in chunk:
-            spans = [_with_muc_versions(span, each.text) for span in each.spans]
+            spans = [_with_muc_versions(_trimmed(span), each.text) for span in each.spans]
             builder.add(each.text, spans, id=each.id, meta=each.meta, line=each.line)
         builder.account, builder.notices = account, notices.copy()
         notices.clear()
         yield replace(as_settled(builder.build(position)), details=details, loose_spacing=True)
         position += len(chunk) or 1
+
+
+def _trimmed(span: RawSpan) -> RawSpan:
+    """OntoNotes' S_OFF and E_OFF say how much of its first and last token a name leaves out."""
+    attributes = dict(span.attributes or {})
+    keys = [find_key(attributes, [name]) for name in ("s_off", "e_off")] if attributes else []
+    if not any(keys) or not all(str(attributes[key]).isdecimal() for key in keys if key):
+        return span
+    before, after = (int(attributes.pop(key)) if key else 0 for key in keys)
+    return span._replace(
+        start=span.start + before, end=span.end - after, attributes=attributes or None
+    )
 
 
 def _with_muc_versions(span: RawSpan, text: str) -> RawSpan:

@@ -25,7 +25,7 @@ from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
 from spanwise.formats.standoff.layers import (
     NAMED_ENTITY,
-    Choice,
+    LabelFeature,
     Layer,
     Layers,
     choose_layers,
@@ -51,7 +51,7 @@ class _Annotation(NamedTuple):
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     cas, builder = read_cas(source), CorpusBuilder("uima", options, source.name)
     by_view = [_annotations(view, cas) for view in cas.views]
-    chosen = choose_layers(source, _layers(by_view), _survey, options, builder.notices)
+    chosen = choose_layers(source, _layers(by_view), _survey, options, side, builder.notices)
     view, marked = _view(cas.views, by_view, chosen, options, source)
     labelled = [
         (each, choice) for choice in chosen for each in marked if each.layer == choice.layer
@@ -138,7 +138,7 @@ def _survey(source: Source) -> Layers:
 def _view(
     views: list[View],
     by_view: list[list[_Annotation]],
-    chosen: list[Choice],
+    chosen: list[LabelFeature],
     options: ReadOptions,
     source: Source,
 ) -> tuple[View, list[_Annotation]]:
@@ -183,7 +183,7 @@ def _edges(structures: list[Structure], text: str | None, source: Source) -> lis
 
 def _span(
     annotation: _Annotation,
-    choice: Choice,
+    choice: LabelFeature,
     start: int,
     end: int,
     source: Source,

@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from spanwise.core.choices import Side, choice
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
@@ -38,7 +39,7 @@ Survey = Callable[[Source], Layers]
 """The layers of a file; none if it is in another format."""
 
 
-class Choice(NamedTuple):
+class LabelFeature(NamedTuple):
     layer: str
     feature: str
     """Empty where the layer's own name is the label."""
@@ -56,8 +57,13 @@ def short_name(layer: str) -> str:
 
 
 def choose_layers(
-    source: Source, own: Layers, survey: Survey, options: ReadOptions, notices: list[Notice]
-) -> list[Choice]:
+    source: Source,
+    own: Layers,
+    survey: Survey,
+    options: ReadOptions,
+    side: Side,
+    notices: list[Notice],
+) -> list[LabelFeature]:
     """As stated; or else the named-entity layer, or the only one that is not linguistic."""
     layers = _merged([own, _of_folder(source, survey)])
     declared = {name: each for name, each in layers.items() if not _LINGUISTIC.search(name)}
@@ -70,9 +76,10 @@ def choose_layers(
     chosen = _labelling(entities or used)
     if len(chosen) > 1:
         raise InputError(
-            "it is not clear which layer and feature hold the labels",
-            f"Choose with --tag-column from {listing(_all(used), 20)}.",
+            f"it is not clear which of {listing(_all(used), 20)} holds the labels",
+            "",
             source.where(),
+            (choice(side, tag_column=each) for each in chosen),
         )
     if not chosen:
         summary = "Files with no span layer in use"
@@ -114,21 +121,25 @@ def _merged(all_layers: Iterable[Layers]) -> Layers:
     return merged
 
 
-def _all(layers: Layers) -> list[Choice]:
-    return [Choice(name, each) for name, layer in layers.items() for each in layer.features or [""]]
+def _all(layers: Layers) -> list[LabelFeature]:
+    return [
+        LabelFeature(name, each)
+        for name, layer in layers.items()
+        for each in layer.features or [""]
+    ]
 
 
-def _labelling(layers: Layers) -> list[Choice]:
+def _labelling(layers: Layers) -> list[LabelFeature]:
     """For each layer, the features that are likeliest to hold its labels."""
     found = []
     for name, layer in layers.items():
         features = [each for each in layer.features if attribute_name(each) != "kb_id"]
         named = [each for each in features if each.lower() in _LABEL_FEATURES]
-        found += [Choice(name, each) for each in named or features or [""]]
+        found += [LabelFeature(name, each) for each in named or features or [""]]
     return found
 
 
-def _named(name: str, layers: Layers, used: Layers, source: Source) -> list[Choice]:
+def _named(name: str, layers: Layers, used: Layers, source: Source) -> list[LabelFeature]:
     """A layer that is named alone is its own label, unless one feature plainly is."""
     wanted = name.casefold()
     whole = {
@@ -138,7 +149,7 @@ def _named(name: str, layers: Layers, used: Layers, source: Source) -> list[Choi
     }
     if len(whole) == 1:
         found = _labelling(whole)
-        return found if len(found) == 1 else [Choice(found[0].layer, "")]
+        return found if len(found) == 1 else [LabelFeature(found[0].layer, "")]
     found = [
         each for each in _all(layers) if wanted in (str(each).casefold(), each.feature.casefold())
     ]

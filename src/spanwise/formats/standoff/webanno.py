@@ -22,7 +22,7 @@ from spanwise.core.text import squeezed
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
-from spanwise.formats.standoff.layers import Choice, Layer, Layers, choose_layers, short_name
+from spanwise.formats.standoff.layers import LabelFeature, Layer, Layers, choose_layers, short_name
 from spanwise.formats.vocabulary import attribute_name
 from spanwise.tags.parsing import UNLABELLED
 
@@ -46,7 +46,7 @@ class _Feature(NamedTuple):
     """False where the column only shows where the layer's spans are."""
 
     def __str__(self) -> str:
-        return str(Choice(self.layer, self.name))
+        return str(LabelFeature(self.layer, self.name))
 
 
 class _Row(NamedTuple):
@@ -67,7 +67,7 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     source.require_document(OUTER_BYTES)
     builder = CorpusBuilder("webanno", options, source.name)
     features, sentences = _parse(source, builder.notices)
-    chosen = _choose(features, sentences, options, source, builder.notices)
+    chosen = _choose(features, sentences, options, side, source, builder.notices)
     text = _text(sentences, source, builder.notices)
     rows = _in_code_points([row for each in sentences for row in each.rows], text, source)
     others = [each for each in features if each not in chosen and not each.is_link]
@@ -153,6 +153,7 @@ def _choose(
     features: list[_Feature],
     sentences: list[_Sentence],
     options: ReadOptions,
+    side: Side,
     source: Source,
     notices: list[Notice],
 ) -> list[_Feature]:
@@ -163,7 +164,8 @@ def _choose(
     )
     options = replace(options, tag_column=stated)
     chosen = []
-    for choice in choose_layers(source, _layers(features, sentences), _survey, options, notices):
+    layers = _layers(features, sentences)
+    for choice in choose_layers(source, layers, _survey, options, side, notices):
         own = [each for each in features if each.layer == choice.layer]
         chosen += [each for each in own if each.name == choice.feature][:1] or [
             each._replace(name=choice.feature, is_given=False) for each in own[:1]

@@ -11,12 +11,14 @@ from datetime import date, time
 from functools import partial
 from typing import Any
 
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
 from spanwise.core.limits import UNPACKED_BYTES
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
+from spanwise.core.text import in_prose
 from spanwise.formats.source import SPLIT_FILE, Source
 from spanwise.formats.tables.number_formats import shown
 from spanwise.formats.tables.sheets import Row, Sheet
@@ -163,14 +165,12 @@ def _chosen(book: Any, stated: str | int | None, side: Side, file: Source) -> tu
         return found[0], [title for title in filled if title != found[0]]
     if not filled:
         raise InputError("this workbook is empty", "Check that it was saved.", file.where())
-    offers = (
-        f"{file.flag('sheet', side)} {titles.index(title) + 1} for {quote(title)}"
-        for title in filled[:8]
-    )
+    names = in_prose(map(quote, filled))
     raise InputError(
-        "this workbook has several sheets"
+        f"this workbook has the sheets {names}"
         if stated is None
-        else f"there is no sheet {quote(stated)}",
-        f"Add {' or '.join(offers)}.",
+        else f"there is no sheet {quote(stated)}, but only {names}",
+        "",
         file.where(),
+        (choice(side, sheet=titles.index(title) + 1) for title in filled),
     )

@@ -97,7 +97,8 @@ def agree(
             from spanwise.measures.verdicts.reading import read_verdicts
 
             votes = agreement._votes
-            votes.settled = Disputes(votes).settled_by(read_verdicts(verdicts))
+            answers = read_verdicts(verdicts, plan.options.encoding)
+            votes.settled = Disputes(votes).settled_by(answers)
             if majority is None:
                 agreement.notices += [each for each in votes.settled.notices if each.count]
         if majority is not None:

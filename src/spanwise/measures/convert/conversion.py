@@ -134,7 +134,7 @@ def convert(
         corpus = labels.respelt(corpus, spellings.respellings()).noting(
             respelling_notice(spellings)
         )
-        judged = on_own_spans(read_verdicts(verdicts), corpus)
+        judged = on_own_spans(read_verdicts(verdicts, chosen.encoding), corpus)
         corrected = Corrected.of_input(as_read, corpus, judged)
         corpus = with_both_allowed(corrected.corpus, judged, TARGETS[format].holds_alternatives)
     if kinds or written_scheme is None:

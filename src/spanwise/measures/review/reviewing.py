@@ -103,7 +103,7 @@ def review(
             )
         checked = gold._display.options
     with private_errors(checked):
-        earlier = None if verdicts is None else read_verdicts(verdicts)
+        earlier = None if verdicts is None else read_verdicts(verdicts, checked.encoding)
         if disagreements:
             others = [] if pred is None else [pred, *more]
             found = gold if isinstance(gold, Agreement) else agree(gold, *others, **options)

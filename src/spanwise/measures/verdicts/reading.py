@@ -1,9 +1,7 @@
-"""Reading verdicts: the page's JSON, CSV as spreadsheets save it, and Label Studio's export."""
+"""Reading verdicts: the page's JSON, a sheet as spreadsheets save it, and Label Studio's export."""
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import os
 import re
@@ -17,6 +15,8 @@ from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.files import PathLike
 from spanwise.core.messages import place, quote
 from spanwise.formats.source import Source
+from spanwise.formats.tables.containers import open_sheet
+from spanwise.formats.tables.table import Table
 from spanwise.measures.verdicts.sites import ORIGINS, VERSION, VERSION_KEY, Mark, Site, Stamp
 from spanwise.measures.verdicts.tasks import verdict_of_task
 from spanwise.measures.verdicts.verdicts import CHOICES, Verdict, Verdicts
@@ -38,12 +38,13 @@ _GIVE = "Give the file that the review page saved, or the CSV that spanwise revi
 _RESTORE = "Restore it from the file that spanwise review wrote."
 
 
-def read_verdicts(files: VerdictFiles) -> Verdicts:
+def read_verdicts(files: VerdictFiles, encoding: str | None = None) -> Verdicts:
     """One review's verdicts, from one file or from several that share the work."""
     paths = list(files) if isinstance(files, (list, tuple)) else [files]
     if not paths or not all(isinstance(each, (str, os.PathLike)) for each in paths):
         raise InputError("verdicts must be a file's path, or a list of paths", _GIVE)
-    sources = [Source(path) for path in paths]  # type: ignore[arg-type]
+    # The page saves its JSON as UTF-8, whatever the other files are.
+    sources = [Source(x, None if str(x).endswith(".json") else encoding) for x in paths]  # type: ignore[arg-type]
     stamps: list[Stamp] = []
     items: dict[str, Verdict] = {}
     for source in sources:
@@ -81,8 +82,8 @@ def _merged(earlier: Verdict | None, later: Verdict) -> Verdict:
 
 
 def _read(source: Source) -> Stamped:
-    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError("this file is a workbook", "Save the sheet as CSV.", source.where())
+    if source.head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("this is an old workbook", "Save it as .xlsx or CSV.", source.where())
     opening = source.head_text.lstrip()
     if opening[:15].lower() == "<!doctype html>":
         raise InputError(
@@ -134,9 +135,9 @@ def _saved(content: Mapping[str, Any], source: Source) -> Stamped:
 
 
 def _sheet(source: Source) -> Stamped:
-    header, rows = _table(source)
-    for line, cells in rows:
-        row = dict(zip(header, (cell.strip() for cell in cells), strict=False))
+    table = _table(source)
+    for line, cells in zip(table.lines, table.rows, strict=True):
+        row = {_column(name): cell.strip() for name, cell in cells.items()}
         identifier, answer, review, site = (row.get(name, "") for name in _NEEDED)
         is_header = (identifier.lower(), answer.lower()) == ("id", "verdict")
         # Blank rows, totals and remarks belong to no item.
@@ -157,36 +158,27 @@ def _sheet(source: Source) -> Stamped:
             yield stamp, _answered(verdict, answer, stamp)
 
 
-def _table(source: Source) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The header, under any title rows and with any usual delimiter, and the rows below it."""
-    text = source.text()
-    nearest: list[str] = []
-    for delimiter in ",;\t|":
-        rows = _rows(text, delimiter, source)
-        for _, (line, cells) in zip(range(30), rows, strict=False):
-            header = [re.sub(r"[\s-]+", "_", cell.strip(" \t\xa0\ufeff").lower()) for cell in cells]
-            if twice := [name for name in (*_NEEDED, *_TYPED) if header.count(name) > 1]:
-                cause = f"there are two columns named {twice[0]}"
-                raise InputError(cause, "Rename or remove one.", source.where(line))
-            if set(_NEEDED) <= set(header):
-                return header, rows
-            nearest = max(nearest, [name for name in _NEEDED if name in header], key=len)
-    if len(nearest) < 2:
+def _column(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def _table(source: Source) -> Table:
+    def needed_in(names: list[str]) -> list[str]:
+        return [name for name in _NEEDED if name in map(_column, names)]
+
+    def is_header(names: list[str]) -> bool:
+        return len(needed_in(names)) > 1
+
+    sheet = open_sheet(source, is_header)
+    if not any(is_header(cells) for _, cells in sheet.opening()):
         raise InputError("this is no file of verdicts", _GIVE, source.where())
-    lacking = " and ".join(name for name in _NEEDED if name not in nearest)
-    raise InputError(f"there is no column {lacking}", _RESTORE, source.where())
-
-
-def _rows(text: str, delimiter: str, source: Source) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        cause = f"this is not valid CSV ({error})"
-        raise InputError(cause, "Save it from the spreadsheet again.", source.where(line)) from None
+    line, names = sheet.header(is_header)
+    if lacking := " and ".join(name for name in _NEEDED if name not in needed_in(names)):
+        raise InputError(f"there is no column {lacking}", _RESTORE, source.where())
+    if twice := [name for name in (*_NEEDED, *_TYPED) if [*map(_column, names)].count(name) > 1]:
+        cause = f"there are two columns named {twice[0]}"
+        raise InputError(cause, "Rename or remove one.", source.where(line))
+    return sheet.table(is_header, has_short_rows=True)
 
 
 def _answered(verdict: Verdict, written: str, stamp: Stamp) -> Verdict:
