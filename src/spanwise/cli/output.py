@@ -30,6 +30,7 @@ _FORMAT_OF_SUFFIX = {
     ".tex": "latex",
     ".json": "json",
     ".csv": "csv",
+    ".svg": "svg",
 }
 
 
