@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import spanwise
-from spanwise.measures.errors import examples
+from spanwise.examples import table as examples
 
 from helpers import doc, write_columns
 

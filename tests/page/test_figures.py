@@ -7,7 +7,7 @@ import pytest
 from page_figures import CLICK_EVERY_FIGURE, GOLD, PAGES, PRED, SCORED, streamed, wrong_figures
 
 import spanwise
-from spanwise.measures.errors import examples
+from spanwise.examples import table as examples
 
 pytestmark = pytest.mark.heavy
 

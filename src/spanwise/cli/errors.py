@@ -9,9 +9,9 @@ from spanwise.cli.commands import GOLD, PRED, TO_FILE, command, flag
 from spanwise.cli.output import FORMATS, implied_format, show, tell_notices
 from spanwise.core.exceptions import InputError
 from spanwise.core.options.functions import OPTIONS_OF
-from spanwise.measures.errors.causes import CAUSES
-from spanwise.measures.errors.descriptions import KINDS
-from spanwise.measures.errors.listing import PRINTED
+from spanwise.examples.causes import CAUSES
+from spanwise.examples.descriptions import KINDS
+from spanwise.examples.rows import PRINTED
 from spanwise.run.runner import fit_in_memory
 
 _CHOOSING = "Choosing errors"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,7 +10,7 @@ from spanwise.core.choices import Choice, flags_of
 from spanwise.core.files import PathLike, current_inputs, write_text
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.version import SCHEMA
-from spanwise.run.display import Display
+from spanwise.run.display import Display, private_errors
 from spanwise.run.figures import Column, data_frame, figure_columns, flat_figures
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ class Result:
     # A subclass defines `_title`, `_content` and `_blocks`.
 
     _title = "spanwise"
+    _leads_page = False
+    """Whether it comes first on a page that includes it."""
     _limit: int | None = None
     """How many examples the user asked for, if any number."""
 
@@ -60,7 +62,7 @@ class Result:
         """The same for a page, which has room for more and shows examples in its viewer."""
         return self._blocks()
 
-    def _views(self) -> list[View]:
+    def _views(self) -> Sequence[View]:
         """The examples that the figures of `_page_blocks` link to."""
         return []
 
@@ -69,13 +71,8 @@ class Result:
         return []
 
     def _page_views(self) -> list[View]:
-        from spanwise.render.html.viewer import limited
-
-        return [] if self._limit == 0 else limited(self._views(), self._limit)
-
-    def _first_screen(self) -> list[Block]:
-        """What a page that includes the result says of it on its first screen."""
-        return []
+        with private_errors(self._display.options):
+            return [] if self._limit == 0 else [x.limited(self._limit) for x in self._views()]
 
     def _as_section(self, noticed: Collection[Notice]) -> list[Block]:
         """The result as part of another's page, which already gives the notices in `noticed`."""

@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from spanwise.core.spans import UNLOCATED
+from spanwise.examples.blocks import marked_text, without_context
 from spanwise.measures.agree.figures import AgreementScore, Annotator, AnnotatorPair, ModelStanding
 from spanwise.measures.agree.votes import Disagreement, Version
-from spanwise.measures.errors.blocks import marked_text, without_context
 from spanwise.render.blocks import (
     Block,
     Caption,

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from spanwise.align.modes import STRICT, TYPE
 from spanwise.align.table import CORRECT, MISSED, NONE, SPURIOUS, Alignment, pair_spans
-from spanwise.core.arrays import Bools
+from spanwise.core.arrays import Bools, Ints
 from spanwise.core.text import listing
+from spanwise.examples.passages import Layer, Note, Passages
+from spanwise.examples.scores import Scoring, score_views
+from spanwise.examples.table import Examples, Facet, View
+from spanwise.examples.values import Values
 from spanwise.measures.agree.blocks import DISAGREEMENTS, MODEL, PAIRS, PLACES, VOTES, pair_name
 from spanwise.measures.agree.figures import AnnotatorPair
 from spanwise.measures.agree.study import AnnotatorWork
 from spanwise.measures.agree.votes import FATES, KEPT, Votes
-from spanwise.measures.errors.examples import Found, Values, filled
-from spanwise.measures.errors.passages import Drawn, Extents
-from spanwise.measures.errors.views import Scoring, score_views
 from spanwise.prepare.sides import Sides
-from spanwise.render.html.viewer import Facet, View
 from spanwise.run.display import Display
-
-_LABEL = Facet("label", "Label", is_menu=True)
-_OUTCOMES = ("agreed", *DISAGREEMENTS)
 
 
 def pair_view(
@@ -32,153 +30,124 @@ def pair_view(
     sides: Sides,
     display: Display,
 ) -> View:
-    """The pair that agrees least comes first. `members` are by the names that are shown."""
+    """Each pair's spans, from the pair that agrees least. `members` go by the names shown."""
     ordered = sorted(pairs, key=lambda each: (np.isnan(each.f1), each.f1))
-    names = {pair_name(each): pair_name(each) for each in ordered}
-    if len(ordered) > 1 and ordered[0].f1 < ordered[-1].f1:
-        names[pair_name(ordered[0])] += " (lowest)"
-    view = View(
-        name=PAIRS.view,
-        title="Pairs of annotators",
-        facets=[
-            Facet("outcome", "Outcome", {**DISAGREEMENTS, "agreed": "Agreed"}),
-            _LABEL,
-            Facet("annotator", "Annotator"),
-            Facet("without", "Without"),
-        ],
+    examples = [_of_pair(each, members, sides) for each in ordered]
+    if ordered[0].f1 < ordered[-1].f1:
+        examples[0] = replace(examples[0], scope_remark=" (lowest)")
+    return View(
+        PAIRS.view,
+        "Pairs of annotators",
+        examples,
+        display,
         faults=[*DISAGREEMENTS],
         noun="disagreement",
-        key=("The first above", "The second below"),
+        share=0.6,
+        scope=("pair", "Pair"),
+        key=("One annotator above", "The other below"),
+        names=DISAGREEMENTS | {"agreed": "Agreed"},
         names_sides=True,
-        scope=Facet("pair", "Pair", names, is_menu=True),
     )
-    return filled(view, (_of_pair(each, members, sides) for each in ordered), display, share=0.6)
 
 
-def _of_pair(pair: AnnotatorPair, members: Mapping[str, AnnotatorWork], sides: Sides) -> Found:
+def _of_pair(pair: AnnotatorPair, members: Mapping[str, AnnotatorWork], sides: Sides) -> Examples:
     a, b = members[pair.a], members[pair.b]
     left, right = a.spans.take(b.judged(a.spans)), b.spans.take(a.judged(b.spans))
     partner, outcome, _ = pair_spans(left, right)
     alone = np.setdiff1d(np.arange(len(right)), partner)
-    rows = np.append(np.arange(len(left)), np.full(len(alone), NONE)), np.append(partner, alone)
     outcome = np.append(outcome, np.full(len(alone), SPURIOUS))
-    first, second = sides.gold.with_spans(left), sides.gold.with_spans(right)
+    upper = np.append(np.arange(len(left)), np.full(len(alone), NONE))
+    layers = [
+        Layer("gold", pair.a, sides.gold.with_spans(left), upper),
+        Layer("pred", pair.b, sides.gold.with_spans(right), np.append(partner, alone)),
+    ]
+    names = DISAGREEMENTS | {"first": f"Only {pair.a}", "second": f"Only {pair.b}"}
+    outcomes, every = ("agreed", *names), np.ones(len(outcome), bool)
 
-    def describe(at: int) -> tuple[str, list[Drawn]]:
-        code, is_right = outcome.item(at), bool(outcome[at] == CORRECT)
-        title = "Agreed" if is_right else DISAGREEMENTS[_OUTCOMES[code]]
-        note = "✓" if is_right else "alone" if code >= MISSED else title.lower()
-        return title, [
-            Drawn("gold", pair.a, first, rows[0].item(at), note * (code == MISSED), is_right),
-            Drawn("pred", pair.b, second, rows[1].item(at), note, is_right),
-        ]
+    def describe(at: int) -> Note:
+        if outcome[at] == CORRECT:
+            return Note("Agreed", "✓", is_right=True)
+        title = names[outcomes[outcome[at]]]
+        return Note(title, "alone" if outcome[at] >= MISSED else title.lower())
 
-    tables = list(zip((left, right), rows, strict=True))
+    others = [name for name in members if name not in (pair.a, pair.b)]
     facets = {
-        "outcome": Values.of(_OUTCOMES, outcome),
-        "label": Values.of(left.labels, *(np.append(x.label, NONE)[at] for x, at in tables)),
+        "outcome": Facet("Outcome", Values.of(outcomes, outcome), names | {"agreed": "Agreed"}),
+        "annotator": Facet("Pairs with {}", Values.flags({pair.a: every, pair.b: every})),
+        "without": Facet("Pairs without {}", Values.flags(dict.fromkeys(others, every))),
     }
-    shared = a.covers & b.covers
-    groups = Values.flags({"shared": shared})
-    whose = {
-        "annotator": (pair.a, pair.b),
-        "without": tuple(x for x in members if x not in (pair.a, pair.b)),
-    }
-    extents = Extents.of(*tables)
-    return Found(sides, extents, facets, describe, pair_name(pair), groups, shared, common=whose)
+    passages = Passages(sides, layers, describe, Values.flags({"shared": a.covers & b.covers}))
+    return Examples(facets, passages, pair_name(pair), key=(f"{pair.a} above", f"{pair.b} below"))
 
 
 def vote_views(votes: Votes, names: Sequence[str], covers: Bools, display: Display) -> list[View]:
     """The disputed places, and every span. `names` and `covers` are by member of the study."""
-    sides, spans, marked = votes.sides, votes._spans, votes._marked
-    fate = votes.fates()
+    sides, marked, fate, disputes = votes.sides, votes.marked, votes.fates(), votes.disputes
 
-    def drawn(row: int) -> Drawn:
-        who = listing([names[at] for at in np.flatnonzero(marked[:, row]).tolist()], len(names))
-        count = f"{votes._for[row]} of {votes._voters[row]}"
-        is_agreed = bool(votes._for[row] == votes._voters[row])
-        return Drawn(
-            "gold" if fate[row] == KEPT else "pred", who, sides.gold, row, count, is_agreed
-        )
+    def layers(rows: Ints, example: Ints) -> list[Layer]:
+        """The majority's spans go above the text, and the others below it."""
+        kept, lost = fate[rows] == KEPT, fate[rows] != KEPT
+        return [
+            Layer("gold", "", sides.gold, rows[kept], example[kept], partial(note, rows[kept])),
+            Layer("pred", "", sides.gold, rows[lost], example[lost], partial(note, rows[lost])),
+        ]
 
-    annotator = Facet(
-        "annotator", "Annotator", {name: name for name in sorted(names)}, is_menu=True
-    )
-    key = ("The majority's above", "Others below")
-    places = View(
-        name=PLACES.view,
-        title="Disputed places",
-        facets=[
-            Facet("place", "Place", {"decided": "A span has a majority", "open": "None has"}),
-            _LABEL,
-            annotator,
-        ],
-        faults=["decided", "open"],
-        noun="place",
-        key=key,
-        note="Only disputed spans are marked. Click a tag to see whose it is.",
-    )
-    disputes = votes.disputes
+    def note(rows: Ints, at: int) -> Note:
+        who, voters = np.flatnonzero(marked[:, rows[at]]).tolist(), votes.voters.item(rows[at])
+        whose = listing([names[each] for each in who], len(names))
+        return Note("", f"{len(who)} of {voters}", len(who) == voters, who=whose)
+
+    def annotators(flags: Iterable[Bools]) -> Facet:
+        values = Values.flags(dict(zip(names, flags, strict=True)))
+        return Facet("Annotator", values, {name: name for name in sorted(names)}, is_menu=True)
+
     rows = np.concatenate([np.zeros(0, np.int64), *disputes])
     place = np.repeat(np.arange(len(disputes)), [*map(len, disputes)])
-    starts = np.searchsorted(place, np.arange(len(disputes)))
-    first = rows[starts]
 
     def anywhere(flags: Bools) -> Bools:
         return np.bincount(place, flags[rows], len(disputes)) > 0
 
-    ends = np.maximum.reduceat(spans.end[rows], starts) if disputes else first
-    at_places = Found(
-        sides,
-        Extents(spans.doc[first], spans.start[first].clip(0), ends.clip(0)),
+    states = {"decided": "A span has a majority", "open": "None has"}
+    places = Examples(
         {
-            "place": Values.of(("open", "decided"), anywhere(fate == KEPT)),
-            "label": Values.spread(spans.labels, place, spans.label[rows], len(disputes)),
-            "annotator": Values.flags(dict(zip(names, map(anywhere, marked), strict=True))),
+            "place": Facet.of("Place", states, ~anywhere(fate == KEPT)),
+            "annotator": annotators(map(anywhere, marked)),
         },
-        lambda at: ("Disputed", [*map(drawn, disputes[at].tolist())]),
-        listed=np.zeros(len(sides.gold), bool),
+        Passages(sides, layers(rows, place), lambda _: Note("Disputed")),
     )
-    every = View(
-        name=VOTES.view,
-        title="Votes",
-        facets=[
-            Facet("vote", "Vote", {each: each.capitalize() for each in FATES}),
-            _LABEL,
-            annotator,
-            Facet("judged", "Judged by"),
-        ],
-        faults=[each for each in FATES if each != "kept"],
-        noun="dropped span",
-        key=key,
-    )
-    of_spans = Found(
-        sides,
-        Extents.of((spans, np.arange(len(spans)))),
+    fates = {x: x.capitalize() for x in FATES if x != "rejected" or votes.settled is not None}
+    groups = {"shared": covers.sum(axis=0) > 1}
+    groups |= {f"of {name}": own for name, own in zip(names, covers, strict=True)}
+    every = np.arange(len(fate))
+    spans = Examples(
         {
-            "vote": Values.of(FATES, fate),
-            "label": Values.of(spans.labels, spans.label),
-            "annotator": Values.flags(dict(zip(names, marked, strict=True))),
-            "judged": Values.flags({"several": votes._voters > 1}),
+            "vote": Facet.of("Vote", fates, fate),
+            "annotator": annotators(marked),
+            "judged": Facet("Judged by {}", Values.flags({"several": votes.voters > 1})),
         },
-        lambda row: (FATES[fate[row]], [drawn(row)]),
-        groups=Values.flags(
-            {"shared": covers.sum(axis=0) > 1}
-            | {f"of {name}": own for name, own in zip(names, covers, strict=True)}
+        Passages(
+            sides, layers(every, every), lambda at: Note(FATES[fate[at]]), Values.flags(groups)
         ),
     )
-    return [filled(places, [at_places], display, 0.2), filled(every, [of_spans], display, 0.2)]
+    view = partial(View, display=display, share=0.2, key=("The majority's above", "Others below"))
+    hint = "Only disputed spans are marked. Click a tag to see whose it is."
+    dropped = [each for each in fates if each != "kept"]
+    return [
+        view(PLACES.view, "Disputed places", [places], faults=[*states], noun="place", note=hint),
+        view(VOTES.view, "Votes", [spans], faults=dropped, noun="dropped span"),
+    ]
 
 
 def model_view(alignments: Mapping[str, Alignment], display: Display) -> View:
-    """With each annotator as gold, by the name that is shown."""
+    """The model's errors with each annotator as gold, by the name that is shown."""
     scorings = [Scoring(alignment, name) for name, alignment in alignments.items()]
     (view,) = score_views(scorings, [STRICT, TYPE], display, share=0.3)
     return replace(
         view,
         name=MODEL,
         title="The model against an annotator",
+        examples=[replace(x, key=(f"{x.scope} above", "Model below")) for x in view.examples],
         key=("Annotator above", "Model below"),
-        scope=view.scope and replace(view.scope, title="Annotator"),
+        scope=("system", "Annotator"),
         aliases=(),
     )

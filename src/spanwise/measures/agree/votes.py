@@ -16,8 +16,8 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.notices import Notice
 from spanwise.core.spans import UNLOCATED, Spans, common_axis
+from spanwise.examples.descriptions import Context, context_of, span_dict
 from spanwise.measures.agree.study import Study, renumbered
-from spanwise.measures.errors.descriptions import Context, context_of, span_dict
 from spanwise.measures.verdicts.corrections import is_flat
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display
@@ -77,17 +77,17 @@ class Votes:
         voter = np.repeat(np.arange(len(members)), [len(member.spans) for member in members])
         own_rows = np.concatenate([np.arange(len(member.spans)) for member in members])
         self._first_marker = np.column_stack([voter[first], own_rows[first]])
-        self._marked: Bools = np.zeros((len(members), len(first)), bool)
-        self._marked[voter, row] = True
+        self.marked: Bools = np.zeros((len(members), len(first)), bool)
+        self.marked[voter, row] = True
         self._judged: Bools = np.array([member.judged(self._spans) for member in members])
-        self._for, self._voters = self._marked.sum(axis=0), self._judged.sum(axis=0)
-        self.wins: Bools = 2 * self._for > self._voters
+        self._for, self.voters = self.marked.sum(axis=0), self._judged.sum(axis=0)
+        self.wins: Bools = 2 * self._for > self.voters
         self.is_flat = all(is_flat(member.spans) for member in members)
         self.settled: Settled | None = None
 
     def fates(self) -> Ints:
         """Each span's index in `FATES`."""
-        fate: Ints = np.sign(2 * self._for - self._voters) + 1
+        fate: Ints = np.sign(2 * self._for - self.voters) + 1
         if self.settled is not None:
             identity = Spans.concat([self._spans, self.settled.spans]).identity()
             fate[self.wins | ~self._is_open()] = REJECTED
@@ -113,7 +113,7 @@ class Votes:
 
     def label_sizes(self) -> dict[str, int]:
         """How many distinct spans of each label lie where several annotators had a say."""
-        return self._spans.take(self._voters > 1).label_counts()
+        return self._spans.take(self.voters > 1).label_counts()
 
     def majority(self) -> Corpus:
         """All documents, with the spans that the vote and the verdicts keep."""
@@ -167,12 +167,12 @@ class Votes:
 
     def _undecided(self, loses: Bools, wins: Bools) -> Bools:
         """The losing spans that most voters have in some form, and that no winner replaces."""
-        spans, marked, where = self._spans, self._marked, self._study.documents.where
+        spans, marked, where = self._spans, self.marked, self._study.documents.where
         losers, winners = (np.flatnonzero(each & spans.located) for each in (loses, wins))
         among = find_overlaps(spans.take(losers), spans.take(losers), where)
         in_some_form = np.zeros(marked.T.shape, bool)
         np.logical_or.at(in_some_form, losers[among.gold], marked.T[losers[among.pred]])
-        undecided: Bools = 2 * in_some_form.sum(axis=1) > self._voters
+        undecided: Bools = 2 * in_some_form.sum(axis=1) > self.voters
         found = find_overlaps(spans.take(losers), spans.take(winners), where)
         loser, winner = losers[found.gold], winners[found.pred]
         # Spans that one annotator has both of are nested, and no rivals.
@@ -184,14 +184,14 @@ class Votes:
         holders = defaultdict(list)
         for index, member in enumerate(self._study.members):
             if self._judged[index, rows].any():
-                holders[tuple(rows[self._marked[index, rows]].tolist())].append(member.name)
+                holders[tuple(rows[self.marked[index, rows]].tolist())].append(member.name)
         order = sorted(holders, key=lambda own: (-len(holders[own]), not own, own))
         return {own: holders[own] for own in order}
 
     @cached_property
     def disputes(self) -> list[Ints]:
         """The rows of each disputed place, in reading order."""
-        rows = np.flatnonzero(self._for < self._voters)
+        rows = np.flatnonzero(self._for < self.voters)
         if not len(rows):
             return []
         [(start, end)] = common_axis(self._spans.take(rows))

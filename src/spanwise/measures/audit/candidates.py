@@ -20,6 +20,7 @@ from spanwise.measures.audit.strings import Strings, Usage
 from spanwise.measures.audit.support import Feature, support, weighted_vote
 from spanwise.prepare.conventions import within
 from spanwise.prepare.identifiers import excluded
+from spanwise.prepare.labels import scored_labels
 from spanwise.prepare.matching import NOBODY
 from spanwise.prepare.pairing import Pairing, without_excluded
 from spanwise.prepare.sides import Sides
@@ -78,7 +79,9 @@ def gather_candidates(
     strings = Strings(gold, predicted, train) if has_span_text(gold) else None
     repeated = strings.proposals() if strings else Spans.empty()
     if batch.plan.options.labels:
-        repeated = repeated.take(repeated.has_label(batch.plan.options.labels))
+        repeated = repeated.take(
+            repeated.has_label(scored_labels(repeated.labels, batch.plan.options))
+        )
     if gold.unannotated:
         repeated = repeated.take(~within(repeated, gold.unannotated.sorted()))
 
@@ -173,7 +176,7 @@ def _chances(probabilities: Probabilities, spans: Spans, gold: Corpus, options: 
             "Give gold with its tokens, and an array for each document that was not rejected.",
         )
     in_words = spans if gold.unit == "token" else onto_tokens(spans, tokens)[0]
-    return probabilities.of_spans(in_words, options.label_map or {})
+    return probabilities.of_spans(in_words, options)
 
 
 def _usage_features(usages: Sequence[Usage], labels: Sequence[str]) -> Iterator[Feature]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,8 @@ import numpy as np
 from spanwise.core.arrays import Floats, Ints, bounds_of, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.options import ReadOptions
+from spanwise.core.labels import label_key
+from spanwise.core.options import Options, ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.tags.arrays import Sequences
 from spanwise.tags.padded import read_predicted
@@ -52,18 +52,18 @@ class Probabilities:
             self.values.argmax(axis=1), self.bounds, ReadOptions(tag_names=self.names)
         )
 
-    def of_spans(self, spans: Spans, label_map: Mapping[str, str]) -> Floats:
+    def of_spans(self, spans: Spans, options: Options) -> Floats:
         """The chance of the least likely thing that each span needs: its start, a word, or its end.
 
         The spans count in words, and their documents are numbered as the arrays are.
         """
         tags, chances = TagSet.of(self.names, None).tags[: len(self.names)], np.zeros(len(spans))
-        labels = [label_map.get(tag.label, tag.label) for tag in tags]
+        labels = [label_key(options.renamed(tag.label, "pred")) for tag in tags]
         roles = np.array([ROLES.get(tag.prefix, 0) for tag in tags])
         is_first = np.zeros(len(self.values) + 1, bool)
         is_first[self.bounds] = True
         for label in spans.label_counts():
-            own = np.array([each == label for each in labels])
+            own = np.array([each == label_key(label) for each in labels])
             inside, may_follow, may_go_on = (
                 self.values[:, own & kind].sum(axis=1)
                 for kind in (True, roles & BEGIN == 0, roles & END == 0)

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property, partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT
+from spanwise.align.table import NONE
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
@@ -16,6 +19,12 @@ from spanwise.core.json_values import plain
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import ModelKeywords, Unpack, public
 from spanwise.core.span_texts import has_span_text
+from spanwise.examples.blocks import left_out_blocks
+from spanwise.examples.descriptions import context_of
+from spanwise.examples.passages import Layer, Note, Passages
+from spanwise.examples.scores import Scoring, score_views
+from spanwise.examples.table import Examples, Facet, View
+from spanwise.examples.values import Values
 from spanwise.formats.load import load
 from spanwise.measures.audit.candidates import PROBABILITIES, gather_candidates
 from spanwise.measures.audit.corrections import Correction, evidence_for, kind_of, rank_corrections
@@ -30,13 +39,10 @@ from spanwise.measures.audit.suspects import (
     stakes_of,
     suspect_blocks,
 )
-from spanwise.measures.errors.blocks import left_out_blocks
-from spanwise.measures.errors.descriptions import context_of
 from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import alone
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Text
 from spanwise.render.figures import counted
-from spanwise.run.display import private_errors
 from spanwise.run.measure import Batch, Run, WholeMeasure
 from spanwise.run.named_inputs import (
     default_names,
@@ -48,9 +54,6 @@ from spanwise.run.named_inputs import (
 from spanwise.run.plan import Plan
 from spanwise.run.result import ResultWithExamples
 from spanwise.run.runner import run_measure
-
-if TYPE_CHECKING:
-    from spanwise.render.html.viewer import View
 
 
 @public
@@ -210,17 +213,50 @@ class Audit(ResultWithExamples):
         return content | plain({"stakes": self.stakes, "suspects": self.suspects})
 
     def _views(self) -> list[View]:
-        from spanwise.measures.audit.view import suspect_view
-        from spanwise.measures.errors.views import Scoring, score_views
+        """The suspects, and each system's errors."""
+        found, corrections, display = self._candidates, self._corrections, self._display
+        kinds, rank = (
+            [kind_of(each, found.spans) for each in corrections],
+            np.arange(len(corrections)),
+        )
+        is_likely = np.array([each.score > LIKELY for each in corrections], bool)
 
-        found, display, limit = self._candidates, self._display, self._limit
-        ranked = self._examples_in_html if limit is None else limit
+        def describe(at: int) -> Note:
+            each, kind = corrections[at], KINDS[kinds[at]]
+            title = f"{at + 1}. {kind}: {evidence_for(each, found)}"
+            return Note(title, f"{kind.lower()} {each.score:.2f}")
+
+        listed = self._examples_in_html if self._limit is None else self._limit
+        ranks = Values.of(
+            [str(at + 1) for at in range(listed)], np.where(rank < listed, rank, NONE)
+        )
+        among = Values.flags({"the top": rank < self.top, "the likely": is_likely})
+        facets = {
+            "kind": Facet.of("Kind", KINDS, np.array([*map([*KINDS].index, kinds)])),
+            "among": Facet("Among {}", among, {"the likely": f"those that score over {LIKELY}"}),
+            "rank": Facet("Rank", ranks),
+        }
+        gold, removed = found.sides.gold, [found.gold_row[[*x.removed]] for x in corrections]
+        layers = [
+            Layer.of_lists("gold", "Gold", gold, [each.tolist() for each in removed]),
+            Layer.of_lists("pred", "Instead", self._proposing, [x.added for x in corrections]),
+        ]
+        every = Values.flags({"all": np.ones(len(gold), bool)})
+        only = None if self._limit is None else rank[: self._limit]
+        suspects = View(
+            SUSPECTS.view,
+            "Suspects",
+            [Examples(facets, Passages(found.sides, layers, describe, every), only=only)],
+            display,
+            faults=[*KINDS],
+            noun="suspect",
+            share=0.6,
+            opens_with={"among": "the likely"} if is_likely.any() and only is None else {},
+            key=("Gold above", "Proposed below"),
+            note="Only suspects are marked. Click a tag for the evidence.",
+        )
         scorings = [Scoring(found.alignments[x.name], x.name) for x in self.stakes if self.top]
-        with private_errors(display.options):
-            return [
-                suspect_view(found, self._corrections, self.top, ranked, limit, display),
-                *(score_views(scorings, [STRICT], display, share=0.4) if scorings else []),
-            ]
+        return [suspects, *(score_views(scorings, [STRICT], display, 0.4) if scorings else [])]
 
     def _blocks_with(self, examples: int) -> list[Block]:
         total, likely = len(self._corrections), sum(c.score > LIKELY for c in self._corrections)

@@ -15,10 +15,10 @@ from spanwise.align.tally import Tally
 from spanwise.core.documents import Span
 from spanwise.core.json_values import plain
 from spanwise.core.spans import Fragments
+from spanwise.examples.blocks import marked_text, without_context
+from spanwise.examples.descriptions import Context, span_dict
 from spanwise.measures.audit.candidates import Candidates
 from spanwise.measures.audit.corrections import Correction
-from spanwise.measures.errors.blocks import marked_text, without_context
-from spanwise.measures.errors.descriptions import Context, span_dict
 from spanwise.render.blocks import (
     Block,
     Caption,

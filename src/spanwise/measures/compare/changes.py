@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
+from typing import Any
 
 import numpy as np
 
-from spanwise.align.items import ItemMode
+from spanwise.align.items import INVENTED
 from spanwise.align.modes import Mode
 from spanwise.align.table import NONE, SPURIOUS, Alignment
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import Spans
-from spanwise.measures.compare.fault_changes import changed_faults
-from spanwise.measures.errors.descriptions import Error, describe_rows
-from spanwise.measures.errors.fault_table import FaultTable
+from spanwise.examples.descriptions import Error
+from spanwise.examples.errors import ErrorTable, ItemErrors
+from spanwise.prepare.versions import as_annotated
 from spanwise.run.display import Display
 
 CHANGES = ("fixed", "broken", "spurious_removed", "spurious_added")
@@ -38,11 +38,8 @@ class Entities:
     mode: Mode
 
     @cached_property
-    def faults(self) -> FaultTable | None:
-        """For a mode whose errors are its own."""
-        mode = self.mode
-        is_own = isinstance(mode, ItemMode) and mode.has_own_errors
-        return FaultTable.of(self.alignment, cast(ItemMode, mode)) if is_own else None
+    def errors(self) -> ErrorTable:
+        return ErrorTable.of(self.alignment, self.mode)
 
     def has_same_predictions(self, other: Entities) -> bool:
         if len(self.pred) != len(other.pred) or self.credit.sum() != other.credit.sum():
@@ -75,10 +72,9 @@ class Entities:
 
     def describe(self, rows: Ints, limit: int | None, display: Display) -> list[Error]:
         """The first errors among some of the `changed_rows`."""
-        if self.faults is not None:
-            return [*self.faults.describe(rows[:limit], display)]
-        rows = self.alignment.in_reading_order(rows)[:limit]
-        return describe_rows(self.alignment, rows, display) if len(rows) else []
+        if not isinstance(self.errors, ItemErrors):
+            rows = self.alignment.in_reading_order(rows)
+        return [*self.errors.describe(rows[:limit], display)] if len(rows[:limit]) else []
 
     @classmethod
     def of(
@@ -90,7 +86,8 @@ class Entities:
         """
         sides = []
         for corpus in (alignment.gold, alignment.pred):
-            spans = _by_token(corpus.spans, alignment.gold) if by_token else corpus.spans
+            spans = as_annotated(corpus.spans)
+            spans = _by_token(spans, alignment.gold) if by_token else spans
             sides.append(replace(spans.bare(), doc=numbers[spans.doc]))
         gold, pred = sides
         return cls(alignment, credit, gold, _told_apart(pred, alignment.pred), mode)
@@ -98,15 +95,43 @@ class Entities:
 
 def changed_rows(a: Entities, b: Entities) -> dict[str, Ints]:
     """For each of `CHANGES`, rows of the alignment of the system that is the worse there."""
-    if a.faults is not None and b.faults is not None:
-        spans = [Spans.concat([each.gold, each.pred]) for each in (a, b)]
-        own = changed_faults((a.faults, spans[0]), (b.faults, spans[1]))
+    if isinstance(a.errors, ItemErrors) and isinstance(b.errors, ItemErrors):
+        (gold_a, pred_a), (gold_b, pred_b) = _fault_keys(a.errors, a), _fault_keys(b.errors, b)
+        removed, added = _alone(pred_a, pred_b), _alone(pred_b, pred_a)
+        removed = removed[a.errors.faults.kind[removed] == INVENTED]
+        added = added[b.errors.faults.kind[added] == INVENTED]
+        own = (_alone(gold_a, gold_b), _alone(gold_b, gold_a), removed, added)
         return dict(zip(CHANGES, own, strict=True))
     peer = same_rows(a.gold, b.gold)
     rows = np.flatnonzero(peer != NONE)
     gain = b.credit[peer[rows]] - a.credit[rows]
     changes = (rows[gain > 0], peer[rows[gain < 0]], _spurious_alone(a, b), _spurious_alone(b, a))
     return dict(zip(CHANGES, changes, strict=True))
+
+
+def _alone(own: dict[Any, int], other: dict[Any, int]) -> Ints:
+    return np.array(sorted(row for key, row in own.items() if key not in other), np.int64)
+
+
+def _fault_keys(table: ItemErrors, system: Entities) -> list[dict[Any, int]]:
+    """For each side, the row of each faulty item, by a key that all systems share."""
+    judgement, mode, sides = table.judgement, table.mode, []
+    has_versions = np.flatnonzero(table.alignment.gold.spans.column("stands_for").astype(bool))
+    spans = Spans.concat([system.gold, system.pred])
+    for column in table.faults[:2]:
+        rows = np.flatnonzero((column != NONE) & judgement.items.counted[column])
+        items = judgement.items.take(column[rows])
+        parts = [spans.doc[items.span].tolist(), [judgement.values[at] for at in items.value]]
+        if mode.uses_labels:
+            parts.append([table.alignment.labels[at] for at in judgement.label[column[rows]]])
+        if not mode.counts_documents:
+            # The versions of one entity may differ in their values and labels.
+            for at in np.flatnonzero(np.isin(items.span, has_versions)).tolist():
+                for values in parts[1:]:
+                    values[at] = None
+            parts += [spans.start[items.span].tolist(), spans.end[items.span].tolist()]
+        sides.append(dict(zip(zip(*parts, strict=True), rows.tolist(), strict=True)))
+    return sides
 
 
 def _spurious_alone(one: Entities, other: Entities) -> Ints:

@@ -35,7 +35,6 @@ from spanwise.measures.compare.runs import ScoredRun, ScoredSystem, scored_syste
 from spanwise.measures.compare.systems import systems_of
 from spanwise.measures.modes import plan_with_modes
 from spanwise.measures.replies.summary import ReplySummary, reply_blocks, summarise_replies
-from spanwise.run.display import private_errors
 from spanwise.run.measure import Batch, Measure, Run
 from spanwise.run.named_inputs import shared_signature, whose_notices
 from spanwise.run.plan import Plan
@@ -260,7 +259,7 @@ class Comparison(ResultWithExamples, Gated):
         return self._parts.in_print(self.documents, self._units, examples) + self._last_blocks()
 
     def _last_blocks(self) -> list[Block]:
-        from spanwise.measures.errors.changed_text import text_change_blocks
+        from spanwise.examples.changed_text import text_change_blocks
 
         changed = {name: each for name, each in self.text_changes.items() if each}
         replies = reply_blocks(self.replies, self._options)
@@ -275,20 +274,19 @@ class Comparison(ResultWithExamples, Gated):
         return self._parts.on_page(self.documents, self._units) + self._last_blocks()
 
     def _views(self) -> list[View]:
+        from spanwise.examples.replies import reply_views
+        from spanwise.examples.scores import Scoring, score_views
         from spanwise.measures.compare.view import difference_view
-        from spanwise.measures.errors.views import Scoring, score_views
-        from spanwise.measures.replies.view import reply_views
 
         names = [run for each in self.systems for run in self._request.runs[each.name]]
         scorings = [Scoring(self._runs[name].entities.alignment, name) for name in names]
         replies = {x.system: (x.alignment.sides, self.replies[x.system]) for x in scorings}
         pairs, whole = by_rank(self.pairs, self.systems), self._inquiry.whole
-        with private_errors(self._options):
-            return [
-                difference_view(pairs, whole.lineup.shared, whole.by_token, self._display),
-                *score_views(scorings, self._modes, self._display, share=0.6),
-                *reply_views(replies, self._display),
-            ]
+        return [
+            difference_view(pairs, whole.lineup.shared, whole.by_token, self._display),
+            *score_views(scorings, self._modes, self._display, share=0.6),
+            *reply_views(replies, self._display),
+        ]
 
 
 def _cautions(scored: Sequence[ScoredSystem], pairs: int, options: Options) -> list[Notice]:

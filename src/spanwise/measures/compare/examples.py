@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from spanwise.examples.descriptions import Error
 from spanwise.measures.compare.changes import MADE_BY_A, changed_rows
 from spanwise.measures.compare.inquiry import Inquiry
 from spanwise.measures.compare.questions import AskChanges
-from spanwise.measures.errors.descriptions import Error
 from spanwise.run.display import private_errors
 
 

@@ -13,6 +13,7 @@ from spanwise.align.scores import Interval, ModeScore
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
+from spanwise.examples.descriptions import Error
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.differences import (
     Difference,
@@ -23,7 +24,6 @@ from spanwise.measures.compare.differences import (
 from spanwise.measures.compare.examples import Examples
 from spanwise.measures.compare.questions import AskChanges
 from spanwise.measures.compare.runs import ScoredSystem
-from spanwise.measures.errors.descriptions import Error
 from spanwise.stats.runs import OverRuns
 from spanwise.stats.significance import is_significant
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,18 +16,17 @@ from spanwise.core.arrays import Ints
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, only, public
+from spanwise.examples.scores import Scoring, score_views
+from spanwise.examples.table import View
+from spanwise.examples.values import Values
 from spanwise.measures.explain.conventions import Convention, Variants
 from spanwise.measures.modes import plan_with_modes
 from spanwise.render.blocks import Block, Paragraph, Styled, Table, Text
 from spanwise.render.figures import change, percent
 from spanwise.render.links import Link, ScoreLinks
-from spanwise.run.display import private_errors
 from spanwise.run.measure import UNNAMED, Batch, Run, WholeMeasure
 from spanwise.run.result import Result
 from spanwise.run.runner import run_measure
-
-if TYPE_CHECKING:
-    from spanwise.render.html.viewer import View
 
 _ERRORS = ScoreLinks("strict").lowering("f1")
 _NOTE = (
@@ -65,13 +64,9 @@ class Explanation(Result):
         return {key: plain(getattr(self, key)) for key in keys}
 
     def _views(self) -> list[View]:
-        from spanwise.measures.errors.examples import Values
-        from spanwise.measures.errors.views import Scoring, score_views
-
         every = np.arange(len(self._alignment.gold))
         groups = Values.flags({name: np.isin(every, own) for name, own in self._documents.items()})
-        with private_errors(self._display.options):
-            return score_views([Scoring(self._alignment, groups=[groups])], [STRICT], self._display)
+        return score_views([Scoring(self._alignment, groups=[groups])], [STRICT], self._display)
 
     def _blocks(self) -> list[Block]:
         return explanation_blocks(self.f1, self.used_by, self.conventions, self.unchanged)

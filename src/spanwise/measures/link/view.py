@@ -9,10 +9,10 @@ import numpy as np
 from spanwise.align.table import NONE, Alignment
 from spanwise.core.arrays import count_rows
 from spanwise.core.kb_ids import split_prefix
-from spanwise.measures.errors.examples import Found, Values, filled
-from spanwise.measures.errors.passages import Drawn, Extents
+from spanwise.examples.passages import Note, Passages, pair_layers
+from spanwise.examples.table import Examples, Facet, View
+from spanwise.examples.values import Values
 from spanwise.measures.link.linker import NO_ENTRY, Mentions
-from spanwise.render.html.viewer import Facet, View
 from spanwise.run.display import Display
 
 _MENTIONS = {
@@ -43,37 +43,21 @@ def mention_view(
     is_predicted, is_first = span >= size, np.zeros(len(span), bool)
     is_first[np.unique(entry, return_index=True)[1]] = True
 
-    def describe(at: int) -> tuple[str, list[Drawn]]:
-        row, is_linked = span.item(at), code[at] != NO_ENTRY
-        note = (display.entity(mentions.ids[code[at]]) or "") if is_linked else "no entry"
-        if is_predicted[at]:
-            return "Mention", [Drawn("pred", "Predicted", pred, row - size, note)]
-        return "Mention", [Drawn("gold", "Gold", gold, row, note)]
+    def describe(at: int) -> Note:
+        value = None if code[at] == NO_ENTRY else display.entity(mentions.ids[code[at]]) or ""
+        return Note("Mention", "no entry" if value is None else value, value=value)
 
     place = np.full(len(entries), NONE)
     place[[*prominent]] = np.arange(len(prominent))
-    differs = np.array([each[2] != each[3] for each in entries], bool)
+    differs = Values.of(("agree", "differ"), np.array([x[2] != x[3] for x in entries], bool))
+    names = {each: each for each in prominent.values()}
     facets = {
-        "mention": Values.of([*_MENTIONS], is_predicted + 2 * (code == NO_ENTRY)),
-        "entry": Values.of([*prominent.values()], place).take(entry),
-        "counts": Values.of(("agree", "differ"), differs).take(entry),
-        "first": Values.flags({"yes": is_first}),
+        "mention": Facet.of("Mention", _MENTIONS, is_predicted + 2 * (code == NO_ENTRY)),
+        "entry": Facet("Entry", Values.of([*prominent.values()], place).take(entry), names, True),
+        "counts": Facet("Entries whose two counts {}", differs.take(entry)),
+        "first": Facet("{}", Values.flags({"yes": is_first}), {"yes": "One mention of each entry"}),
     }
-    view = View(
-        name=name,
-        title="Mentions of entries",
-        facets=[
-            Facet("mention", "Mention", _MENTIONS),
-            Facet("entry", "Entry", {each: each for each in prominent.values()}, is_menu=True),
-            Facet("counts", "The entry's two counts"),
-            Facet("first", "One mention for each entry"),
-        ],
-        faults=["gold", "predicted"],
-        noun="mention",
-    )
-    extents = Extents.of(
-        (gold.spans, np.where(is_predicted, NONE, span)),
-        (pred.spans, np.where(is_predicted, span - size, NONE)),
-    )
-    found = Found(alignment.sides, extents, facets, describe, listed=np.zeros(len(gold), bool))
-    return filled(view, [found], display, share=0.25)
+    sides = np.where(is_predicted, NONE, span), np.where(is_predicted, span - size, NONE)
+    layers = [each.without_absent() for each in pair_layers(gold, pred, *sides)]
+    examples = [Examples(facets, Passages(alignment.sides, layers, describe))]
+    return View(name, "Mentions of entries", examples, display, [*_MENTIONS][:2], "mention", 0.25)

@@ -18,7 +18,7 @@ from spanwise.core.arrays import Objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED, Fragments, Spans
-from spanwise.measures.errors.descriptions import context_of
+from spanwise.examples.descriptions import context_of
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display, plain_text
 

@@ -27,7 +27,6 @@ from spanwise.measures.pii.leaks import (
 )
 from spanwise.measures.pii.rule_comparison import PRINTED, RuleComparison
 from spanwise.measures.pii.tally import LeakTally
-from spanwise.run.display import private_errors
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import EVERY, Check, Gated, Requirement
 from spanwise.stats.trials import few_units_notice
@@ -73,6 +72,7 @@ class PiiReport(Gated):
     """
 
     _title = "Personal data"
+    _leads_page = True
 
     def __init__(self, request: LeakRequest, state: LeakState, findings: Findings) -> None:
         plan, options, tally = request.plan, request.plan.options, state.leaks
@@ -183,11 +183,6 @@ class PiiReport(Gated):
         optional = {"slices": self.slices, "rules": rules, "checks": self.checks}
         return plain(content | {key: value for key, value in optional.items() if value})
 
-    def _first_screen(self) -> list[Block]:
-        from spanwise.measures.pii.blocks import leak_headline
-
-        return [leak_headline(self._leaks, self.documents, self._confidence)]
-
     def _page_blocks(self) -> list[Block]:
         return self._blocks(on_page=True)
 
@@ -196,9 +191,8 @@ class PiiReport(Gated):
         from spanwise.measures.pii.view import finding_views, leak_view
 
         shown = {name: most_leaking(each) for name, each in self.slices.items()}
-        with private_errors(self._display.options):
-            others = self.rules._views() if self.rules else finding_views(self._findings)
-            return [leak_view(self._findings, self._leaks, self._slicers, shown), *others]
+        others = self.rules._views() if self.rules else finding_views(self._findings)
+        return [leak_view(self._findings, self._leaks, self._slicers, shown), *others]
 
     def _blocks(self, on_page: bool = False) -> list[Block]:
         """A page lists no findings, since its viewer has them."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -79,7 +79,7 @@ class RuleComparison(Result):
         has_model = self.systems["model"].overall.predicted
         return self.systems if has_model else {"rules": self.systems["rules"]}
 
-    def _views(self) -> list[View]:
+    def _views(self) -> Sequence[View]:
         from spanwise.measures.pii.view import finding_views, rule_views
 
         return rule_views(self._findings, [*self._shown]) + finding_views(self._findings)

@@ -13,9 +13,10 @@ from spanwise.align.modes import STRICT
 from spanwise.align.table import CORRECT, NONE, Alignment, align
 from spanwise.core.arrays import Bools, Ints, pack
 from spanwise.core.spans import UNLOCATED
-from spanwise.measures.errors.examples import MOST_PASSAGES, Found, Values, filled
-from spanwise.measures.errors.passages import Drawn, Extents
-from spanwise.measures.errors.views import Scoring, score_views
+from spanwise.examples.passages import Excerpts, Layer, Mark, Note, Passage, Passages
+from spanwise.examples.scores import Scoring, score_views
+from spanwise.examples.table import MOST_PASSAGES, Examples, Facet, Unseen, View
+from spanwise.examples.values import Values
 from spanwise.measures.pii.blocks import FINDINGS, LEAKED, LEAKS, RULE_LEAKS, RULE_SCORES
 from spanwise.measures.pii.findings import Finding, Findings, Leak
 from spanwise.measures.pii.leaks import Leaks
@@ -23,7 +24,6 @@ from spanwise.measures.pii.tally import Exposures
 from spanwise.measures.slices.slicers import Slicer
 from spanwise.measures.slices.view import sliced
 from spanwise.render.figures import counted
-from spanwise.render.html.viewer import Example, Facet, Kind, Mark, Passage, View
 from spanwise.run.display import Display
 
 _FATES = {
@@ -37,33 +37,35 @@ _FINDINGS = {
     "holes": "Validated finds that gold lacks",
     "invalid_gold": "Gold spans that fail their validator",
 }
-_LABEL = Facet("label", "Label", is_menu=True)
-_VIEW = View(
-    name=LEAKS.view,
-    title="Leaks",
-    facets=[
-        Facet("leak", "Leak", _FATES),
-        _LABEL,
-        Facet("slice", "Slice"),
-        Facet("strict", "In the strict mode"),
-        Facet("entity", "Its entity is"),
-        Facet("first", "One mention for each entity"),
-    ],
-    faults=LEAKED,
-    noun="leak",
-    key=("Secrets above", "Redactions below"),
-)
 
 
 def leak_view(
     findings: Findings, leaks: Leaks, slicers: Sequence[Slicer], shown: Mapping[str, set[str]]
 ) -> View:
-    """`shown` has the slices that the page lists, by slicer."""
+    """The secrets and the redactions. `shown` has the slices that the page lists, by slicer."""
     whole = findings.whole
-    if (source := whole.listings["leaks"].source) is None:
-        return _of_first_leaks(findings, leaks)
-    found = _exposed(align(source.sides), whole.display, "", slicers, shown)
-    return filled(_VIEW, [found], whole.display)
+    if (source := whole.listings["leaks"].source) is not None:
+        return _leak_view(
+            [_exposed(align(source.sides), whole.display, "", slicers, shown)], whole.display
+        )
+    # The documents came in batches and are gone.
+    kept: list[Leak] = findings.listings["leaks"].first(MOST_PASSAGES, findings.display)
+    gone = Counter[tuple[str, str]]()
+    for label, each in leaks.by_label.items():
+        sizes = zip(_FATES, (each.wholly_leaked, each.partly_leaked, each.covered), strict=False)
+        gone.update({(fate, label): size for fate, size in sizes})
+    gone.subtract((each.kind, each.label) for each in kept)
+    note = (
+        "The input was too large to keep, so these are its first leaks. A figure selects among "
+        "them by leak and label alone."
+    )
+    examples = _excerpts("leak", _FATES, [(each.kind, each) for each in kept], gone)
+    return replace(_leak_view([examples], findings.display), note=note)
+
+
+def _leak_view(examples: Sequence[Examples], display: Display) -> View:
+    key = ("Secrets above", "Redactions below")
+    return View(LEAKS.view, "Leaks", examples, display, LEAKED, "leak", key=key)
 
 
 def rule_views(findings: Findings, systems: Sequence[str]) -> list[View]:
@@ -74,13 +76,12 @@ def rule_views(findings: Findings, systems: Sequence[str]) -> list[View]:
     display, alignments = whole.display, {name: source.systems[name] for name in systems}
     scorings = [Scoring(each, name) for name, each in alignments.items()]
     (errors,) = score_views(scorings, [STRICT], display, share=0.25)
-    leaks = replace(
-        _VIEW, name=RULE_LEAKS.view, title="Leaks of model and rules", scope=errors.scope
+    leaks = _leak_view(
+        [_exposed(x, display, name, (), {}) for name, x in alignments.items()], display
     )
-    found = (_exposed(each, display, name, (), {}) for name, each in alignments.items())
     return [
         replace(errors, name=RULE_SCORES, title="Errors of model and rules", aliases=()),
-        filled(leaks, found, display, share=0.25),
+        replace(leaks, name=RULE_LEAKS.view, title="Leaks of model and rules", share=0.25),
     ]
 
 
@@ -90,7 +91,7 @@ def _exposed(
     system: str,
     slicers: Sequence[Slicer],
     shown: Mapping[str, set[str]],
-) -> Found:
+) -> Examples:
     """Gold's spans, then the redactions. Those that hide only secrets are drawn, not counted."""
     sides, exposures = alignment.sides, Exposures(alignment, display.options)
     gold, redactions, coverage = sides.gold.spans, sides.redactions, exposures._coverage
@@ -99,24 +100,24 @@ def _exposed(
     fate = np.append(np.where(exposed > 0, ~exposures.is_whole, 2), np.where(harmless, 3, NONE))
     gold_rows = np.append(np.arange(size), np.full(len(redactions), NONE))
     own_rows = np.append(np.full(size, NONE), np.arange(len(redactions)))
-    redacting = replace(sides.pred, spans=redactions)
+    layers = [
+        Layer("gold", "Secret", sides.gold, gold_rows).without_absent(),
+        Layer("pred", "Redacted", replace(sides.pred, spans=redactions), own_rows).without_absent(),
+    ]
 
     def letters(count: int) -> str:
         if coverage.letters is None:
             return counted(count, "token" if sides.gold.unit == "token" else "character")
         return counted(count, "letter or digit", "letters and digits")
 
-    def describe(at: int) -> tuple[str, list[Drawn]]:
-        if at >= size:
-            lost = harmless.item(at - size)
-            remark = f"needlessly hides {letters(lost)}" if lost else None
-            note = "hides harmless text" * bool(lost)
-            mark = Drawn("pred", "Redacted", redacting, at - size, note, not lost, remark)
-            return _FATES["harmless"] if lost else "Redaction", [mark]
-        title, left = [*_FATES.values()][fate[at]], exposed.item(at)
-        remark = f"with {letters(left)} left showing" if left else None
-        note = title.lower() if left else "✓"
-        return title, [Drawn("gold", "Secret", sides.gold, at, note, not left, remark)]
+    def describe(at: int) -> Note:
+        if at < size and (left := exposed.item(at)):
+            title = [*_FATES.values()][fate[at]]
+            return Note(title, title.lower(), remark=f"with {letters(left)} left showing")
+        if at >= size and (lost := harmless.item(at - size)):
+            remark = f"needlessly hides {letters(lost)}"
+            return Note(_FATES["harmless"], "hides harmless text", remark=remark)
+        return Note("Covered", "✓", True) if at < size else Note("Redaction", is_right=True)
 
     def firsts(key: Ints) -> Bools:
         """One mention for each key: one that leaks, if there is one."""
@@ -124,102 +125,87 @@ def _exposed(
         return np.isin(np.arange(size), order[np.unique(key[order], return_index=True)[1]])
 
     of_rows, of_documents = sliced(slicers, alignment, display.options, display, shown)
-    slices = Values.together(each[0].take(np.arange(size)) for each in of_rows)
-    labels = Values.of(gold.labels, gold.label)
-    of_gold = {
-        "slice": slices,
-        "strict": Values.of(("wrong", "correct"), alignment.outcome[:size] == CORRECT),
-        "entity": Values.of(("exposed", "protected"), exposures._is_protected[entity]),
-        "first": Values.flags(
-            {"of all": firsts(entity), "of its label": firsts(pack(entity, gold.label))}
-        ),
+    strict = Values.of(("wrong", "correct"), alignment.outcome[:size] == CORRECT)
+    protected = Values.of(("exposed", "protected"), exposures._is_protected[entity])
+    once = {"of all": firsts(entity), "of its label": firsts(pack(entity, gold.label))}
+    facets = {
+        "leak": Facet.of("Leak", _FATES, fate),
+        "slice": Facet("In {}", Values.together(each[0] for each in of_rows).take(gold_rows)),
+        "strict": Facet("Strictly {}", strict.take(gold_rows)),
+        "entity": Facet("Of {} entities", protected.take(gold_rows)),
+        "first": Facet("One mention for each entity {}", Values.flags(once).take(gold_rows)),
     }
-    facets = {key: each.take(gold_rows) for key, each in of_gold.items()}
-    facets["leak"] = Values.of([*_FATES], fate)
-    facets["label"] = Values.together(
-        [labels.take(gold_rows), Values.of(redactions.labels, redactions.label).take(own_rows)]
-    )
     documents = len(sides.gold)
     leaking = np.bincount(gold.doc[exposed > 0], minlength=documents) > 0
     groups = Values.flags({"all": np.ones(documents, bool), "with a leak": leaking})
-    extents = Extents.of((gold, gold_rows), (redactions, own_rows))
     groups = Values.together([groups, *of_documents])
-    return Found(sides, extents, facets, describe, system, groups, identity=exposures._document)
-
-
-def _of_first_leaks(findings: Findings, leaks: Leaks) -> View:
-    """For documents that came in batches and are gone."""
-    counts = Counter[Kind]()
-    for label, each in leaks.by_label.items():
-        sizes = (each.wholly_leaked, each.partly_leaked, each.covered)
-        counts.update({((fate,), (label,)): n for fate, n in zip(_FATES, sizes, strict=False) if n})
-    kept: list[Leak] = findings.listings["leaks"].first(MOST_PASSAGES, findings.display)
-    view = _listing(replace(_VIEW, facets=_VIEW.facets[:2]), [(x.kind, x) for x in kept], counts)
-    note = (
-        "The input was too large to keep, so these are its first leaks. A figure selects among "
-        "them by leak and label alone."
-    )
-    return replace(view, note=note)
+    return Examples(facets, Passages(sides, layers, describe, groups, exposures._document), system)
 
 
 def finding_views(findings: Findings) -> list[View]:
     """The lists other than that of leaks, each entry in its context."""
-    names = [x for x in _FINDINGS if x in findings.listings and findings.total(x)]
+    names = {
+        x: name for x, name in _FINDINGS.items() if x in findings.listings and findings.total(x)
+    }
     if not names:
         return []
-    found, counts = [], Counter[Kind]()
+    found, gone, whole = list[tuple[str, Finding]](), Counter[tuple[str, str]](), findings.whole
     for name in names:
-        listing = findings.whole.listings[name]
-        own: list[Finding] = listing.first(MOST_PASSAGES // 4, findings.whole.display)
+        own: list[Finding] = whole.listings[name].first(MOST_PASSAGES // 4, whole.display)
         found += [(name, each) for each in own]
-        counts.update(((name,), (each.label,)) for each in own)
-        counts[(name,), ()] = listing.total - len(own)
-    is_whole = counts.total() == len(found)
-    view = View(
-        name=FINDINGS.view,
-        title="To look at",
-        facets=[
-            Facet("finding", "Finding", {name: _FINDINGS[name] for name in names}),
-            replace(_LABEL, is_counted=is_whole),
-        ],
-        faults=names,
-        noun="finding",
-        key=("", ""),
-    )
-    return [_listing(view, found, counts)]
+        gone[name, ""] = whole.listings[name].total - len(own)
+    examples = [_excerpts("finding", names, found, gone)]
+    return [
+        View(
+            FINDINGS.view, "To look at", examples, whole.display, [*names], "finding", key=("", "")
+        )
+    ]
 
 
-def _listing(view: View, found: Sequence[tuple[str, Finding]], counts: Counter[Kind]) -> View:
-    """A passage for each finding, which has its value in the view's first facet beside it."""
-    number = {kind: at for at, kind in enumerate(counts)}
+def _excerpts(
+    key: str,
+    names: Mapping[str, str],
+    found: Sequence[tuple[str, Finding]],
+    gone: Counter[tuple[str, str]],
+) -> Examples:
+    """Findings in their context, each beside its value in the facet `key`.
+
+    `gone` counts those that are not at hand, by that value and by label, if that is known.
+    """
     documents: dict[object, int] = {}
-    passages = []
-    for value, each in found:
-        before, is_placed = each.before or "", each.start != UNLOCATED
-        text = each.text or "·" * (each.end - each.start)
-        pieces = [(len(before), len(before) + len(text))] * is_placed
-        left = each.redacted if isinstance(each, Leak) and each.kind == "partly" else None
-        mark = Mark(
-            "gold",
-            "Found" if value == "holes" else "Gold",
-            each.label,
-            pieces=pieces,
-            place=[(each.start, each.end)] * is_placed,
-            text=None if is_placed else each.text,
-            remark=left and f"left as {left}",
-        )
-        title = view.facets[0].names[value]
-        where = [title, PurePath(each.file or "").name, each.line and f"line {each.line}"]
-        passages.append(
-            Passage(
-                str(each.document),
-                [part for part in where if part],
-                (before + text + (each.after or "")) * is_placed,
-                [Example(number[(value,), (each.label,)], title, [mark])],
-                documents.setdefault((each.document, each.file), len(documents)),
-                each.unit,
-                has_text=each.text is not None,
-            )
-        )
-    kinds = [("", kind, count) for kind, count in counts.items()]
-    return replace(view, kinds=kinds, passages=passages, documents=len(documents))
+    numbers = [documents.setdefault((x.document, x.file), len(documents)) for _, x in found]
+    passages = [_excerpt(at, names[value], each) for at, (value, each) in enumerate(found)]
+    gone = +gone
+    known = {key: Values.listed([value for value, _ in gone])}
+    if all(label for _, label in gone):
+        known["label"] = Values.listed([label for _, label in gone])
+    facets = {
+        key: Facet(key.capitalize(), Values.listed([value for value, _ in found]), names),
+        "label": Facet("Label", Values.listed([each.label for _, each in found]), is_menu=True),
+    }
+    unseen = Unseen(known, np.array([*gone.values()], np.int64), len(documents))
+    return Examples(facets, Excerpts(passages, numbers), unseen=unseen)
+
+
+def _excerpt(number: int, title: str, finding: Finding) -> Passage:
+    before, is_placed = finding.before or "", finding.start != UNLOCATED
+    text = finding.text or "·" * (finding.end - finding.start)
+    left = finding.redacted if isinstance(finding, Leak) and finding.kind == "partly" else None
+    mark = Mark(
+        "gold",
+        "Found" if title == _FINDINGS["holes"] else "Gold",
+        finding.label,
+        pieces=[(len(before), len(before) + len(text))] if is_placed else [],
+        place=[(finding.start, finding.end)] if is_placed else [],
+        text=None if is_placed else finding.text,
+        remark=left and f"left as {left}",
+    )
+    where = [title, PurePath(finding.file or "").name, finding.line and f"line {finding.line}"]
+    return Passage(
+        str(finding.document),
+        [part for part in where if part],
+        before + text + (finding.after or "") if is_placed else "",
+        [(number, title, [mark])],
+        finding.unit,
+        has_text=finding.text is not None,
+    )

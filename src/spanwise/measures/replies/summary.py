@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from spanwise.align.counts import ratios
 from spanwise.align.tally import Tally
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL
-from spanwise.prepare.sides import Sides
+from spanwise.examples.replies import REPLIES
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import percent
-from spanwise.render.links import Link, mode_link
-from spanwise.run.display import Display
+from spanwise.render.links import mode_link
 
 _ROWS = {
     "failed": ("Requests that failed", "request_failed"),
@@ -28,11 +27,9 @@ _ROWS = {
     "not_in_text": ("Strings that are not in the text", "not_in_text"),
     "foreign_labels": ("Entities with a label outside gold's", "foreign_label"),
 }
-_EXCERPT_ENDS = 50
 _OF_STRINGS = ("not_in_text", "foreign_labels")
 _RARE = ("refused", "passed_over")
 """Rows that are shown only if they count something."""
-REPLIES = Link("replies")
 
 
 @dataclass(frozen=True)
@@ -131,49 +128,3 @@ def reply_blocks(summaries: Mapping[str, ReplySummary | None], options: Options)
             )
         blocks.append(Paragraph(spans.where(has="gold span").within(text)))
     return blocks
-
-
-class FaultyReply(NamedTuple):
-    document: str | int
-    cause: str
-    file: str | None
-    line: int | None
-    text: str | None
-    """What the model wrote or was passed over, or why the request failed. Masking hides it."""
-
-
-def faulty_replies(sides: Sides, display: Display) -> list[FaultyReply]:
-    """Those that were scored, then the requests that failed."""
-    return [
-        FaultyReply(
-            display.document(sides.gold if corpus is sides.pred else corpus, doc),
-            fault,
-            display.file(corpus, doc),
-            corpus.line_of(doc),
-            display.entity("\n".join(reply.passed_over) if fault == "passed_over" else reply.text),
-        )
-        for corpus in (sides.pred, *sides.left_out)
-        for doc, reply in enumerate(corpus.replies or ())
-        if reply and (corpus is sides.pred) != (reply.state == "failed")
-        for fault in reply.faults
-    ]
-
-
-def faulty_reply_blocks(replies: Sequence[FaultyReply], most: int) -> list[Block]:
-    rows = [
-        [str(each.document), each.cause.replace("_", " "), _excerpt(each.text or "")]
-        for each in replies[:most]
-    ]
-    if not rows:
-        return []
-    rest = [Paragraph(Styled(f"{len(replies) - most:,} more not shown; JSON has all.", "dim"))]
-    return [
-        Heading("Replies at fault"),
-        Table(["Document", "Fault", "Reply"], rows, "l"),
-        *rest * (len(replies) > most),
-    ]
-
-
-def _excerpt(text: str) -> str:
-    text, half = " ".join(text.split()), _EXCERPT_ENDS
-    return text if len(text) <= 2 * half + 3 else f"{text[:half]} … {text[-half:]}"

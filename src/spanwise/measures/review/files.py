@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from spanwise.core.documents import Span
+from spanwise.examples.descriptions import COLUMNS
 from spanwise.formats.writers.labelstudio import task_of, tasks_as_json
-from spanwise.measures.errors.descriptions import COLUMNS
 from spanwise.measures.review.items import Item
 from spanwise.measures.verdicts.sites import Stamp, in_order
 from spanwise.measures.verdicts.verdicts import Verdict

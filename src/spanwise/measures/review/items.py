@@ -13,7 +13,7 @@ from spanwise.core.arrays import bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED, Fragments
-from spanwise.measures.errors.descriptions import Error, span_dict
+from spanwise.examples.descriptions import Error, span_dict
 from spanwise.measures.verdicts.sites import Locator, Mark, Site
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display

@@ -16,8 +16,8 @@ from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.notices import Notice
-from spanwise.measures.errors.descriptions import Error, describe_rows
-from spanwise.measures.errors.pairs import row_keys
+from spanwise.examples.descriptions import Error, describe_rows
+from spanwise.examples.rows import row_keys
 from spanwise.measures.review.items import Item, ItemMaker, SpanRow
 from spanwise.measures.verdicts.corrections import is_flat
 from spanwise.measures.verdicts.sites import Locator, Origin, Stamp, digest

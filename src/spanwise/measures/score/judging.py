@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -93,7 +93,7 @@ class _PrecisionReport(Report):
         assert self.judged is not None
         return precision_blocks(self.judged, self._predictions, self._plan.options.confidence)
 
-    def _views(self) -> list[View]:
+    def _views(self) -> Sequence[View]:
         return self._verdict_views()
 
     def _html(self) -> str:

@@ -6,38 +6,31 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import Protocol
 
+import numpy as np
+
 from spanwise.align.items import ItemMode
-from spanwise.align.modes import Mode
+from spanwise.align.modes import STRICT, Mode
 from spanwise.align.scores import ModeScore
 from spanwise.align.table import CORRECT, Alignment
 from spanwise.align.tally import Tally
-from spanwise.core.arrays import Objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
-from spanwise.measures.errors.causes import boundary_causes
-from spanwise.measures.errors.confusion import confusion_matrix
-from spanwise.measures.errors.descriptions import Scored, frequent_strings
-from spanwise.measures.errors.fixes import FIXES_NOTE, rank_fixes
-from spanwise.measures.errors.views import (
-    MOST_MATRIX_LABELS,
-    SPANS,
-    Frequent,
-    Scoring,
-    of_sample,
-    score_views,
-    string_values,
-)
+from spanwise.examples.confusion import confusion_matrix
+from spanwise.examples.descriptions import Scored, frequent_strings
+from spanwise.examples.errors import ErrorTable
+from spanwise.examples.fixes import FIXES_NOTE, rank_fixes
+from spanwise.examples.replies import reply_views
+from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
 from spanwise.measures.pii.rule_comparison import RuleComparison
 from spanwise.measures.replies.summary import ReplySummary
-from spanwise.measures.replies.view import reply_views
 from spanwise.measures.score.summary import Request
 from spanwise.measures.slices.blocks import shown_slices
 from spanwise.measures.slices.tally import SliceScore
 from spanwise.measures.slices.view import sliced
 from spanwise.measures.threshold.page import curve_sections
 from spanwise.render.blocks import Block, Paragraph, Styled
-from spanwise.render.html.pages import blocks_page, sections_of, viewer_page
-from spanwise.render.html.viewer import View, joined
+from spanwise.render.html.pages import page_of, sections_of, viewer_page
+from spanwise.render.html.viewer import Embedded, View, joined
 from spanwise.render.links import Link, ScoreLinks
 from spanwise.render.scores import OUTCOME_NAMES, few_units_note, notice_text
 from spanwise.run.display import Display, private_errors
@@ -54,6 +47,9 @@ _OUTCOME_MEANINGS = {
     "label_boundary": "Overlapping spans, another label",
     "missed": "In gold, with no prediction paired",
     "spurious": "Predicted, with no gold span paired",
+    "right": "The same in gold and in the predictions",
+    "wrong": "Predicted otherwise than gold has it",
+    "invented": "Predicted, with nothing in gold at its place",
 }
 
 
@@ -71,8 +67,9 @@ class Report(Protocol):
     _plan: Plan
     _request: Request
     _display: Display
+    outcomes: dict[str, int]
     _included: Sequence[Result]
-    _verdict_views: Callable[[], list[View]]
+    _verdict_views: Callable[[], Sequence[View]]
 
     @property
     def _scored(self) -> Scored: ...
@@ -91,19 +88,21 @@ def report_page(report: Report) -> str:
     modes = [mode for mode in report._plan.modes if mode.name in report.modes]
     is_whole = not (is_sample or tally.unplaced)
     with private_errors(options):
-        causes = boundary_causes(alignment) if is_whole else None
         frequent = _repeated_strings(alignment, display) if is_whole else {}
-        views = _own_views(report, modes, causes, frequent)
+        views = report_views(report, frequent)
         if tally.unplaced:
-            blocks, _, views = _with_included(report, report._blocks(), views)
-            return blocks_page(report._title, report._page(blocks), views)
+            first, blocks, embedded = _with_included(report, report._blocks(), views)
+            return page_of(report._title, report._page(blocks + first), embedded)
         curves, of_scores = curve_sections(alignment, display) if is_whole else ([], [])
-        checks = _checks(report, views)
-        blocks, first_screen, views = _with_included(
-            report, report._sections(on_page=True) + curves, views + of_scores
+        own = _checks(report) + report._sections(on_page=True) + curves
+        first_screen, blocks, embedded = _with_included(report, own, views + of_scores)
+        table = (
+            ErrorTable.of(alignment, modes[0] if modes[0].adds_up else STRICT) if is_whole else None
         )
-        fixes = rank_fixes(alignment, causes) if is_whole else None
+        fixes = table and rank_fixes(table)
 
+    passed = sorted({check.passed for check in report.checks})
+    checks, blocks = dict(zip(passed, blocks, strict=False)), blocks[len(passed) :]
     confusion, pred_name = confusion_matrix(tally), _source(alignment.pred, display)
     code = {label: index for index, label in enumerate(confusion.labels)}
     matrix_labels = _most_confused(tally)
@@ -111,7 +110,7 @@ def report_page(report: Report) -> str:
     return viewer_page(
         "report.html",
         ["report.css"],
-        views,
+        embedded,
         package="spanwise.measures.score",
         title=f"Evaluation of {pred_name}" if pred_name else "Evaluation",
         signature=report.signature,
@@ -120,6 +119,8 @@ def report_page(report: Report) -> str:
         gold_name=_source(alignment.gold, display),
         pred_name=pred_name,
         first_screen=first_screen,
+        outcomes=_outcomes(report, modes[0], table),
+        fixed_mode=table.mode.name if table else modes[0].name,
         checks=checks,
         fixes=fixes,
         frequent=frequent,
@@ -140,59 +141,56 @@ def report_page(report: Report) -> str:
     )
 
 
-def _checks(report: Report, views: Sequence[View]) -> dict[bool, Block]:
+def _outcomes(report: Report, mode: Mode, table: ErrorTable | None) -> list[tuple[str, int, bool]]:
+    """Each outcome of the headline's mode, with its count and whether the mode accepts it."""
+    if not mode.has_own_errors:
+        return [(x, count, x not in mode.outcomes_charged) for x, count in report.outcomes.items()]
+    if table is None:
+        return []
+    counts = np.bincount(table.kind, minlength=len(table.kinds)).tolist()
+    return [(name, counts[at], at == CORRECT) for at, name in enumerate(table.kinds)]
+
+
+def _checks(report: Report) -> list[Block]:
     """A line for the checks that failed, and one for those that passed."""
     lines: dict[bool, list[str | Styled]] = {}
     for check in sorted(report.checks, key=bool):
-        lines.setdefault(check.passed, []).extend(
-            ["; ", *check_text(check, report._check_link(check))]
-        )
-    blocks, _ = joined([Paragraph(parts[1:]) for parts in lines.values()], views)
-    return dict(zip(lines, blocks, strict=True))
+        text = check_text(check, report._check_link(check))
+        lines.setdefault(check.passed, []).extend(["; ", *text])
+    return [Paragraph(parts[1:]) for parts in lines.values()]
 
 
 def _with_included(
-    report: Report, blocks: list[Block], views: list[View]
-) -> tuple[list[Block], list[Block], list[View]]:
-    """The blocks and views, then those of the included results; between, their first screens."""
-    blocks, views = joined(blocks, views)
+    report: Report, blocks: list[Block], views: Sequence[View]
+) -> tuple[list[Block], list[Block], list[Embedded]]:
+    """The blocks of an included result that leads the page, all the other blocks, and all views."""
+    blocks, embedded = joined(blocks, views)
     first_screen: list[Block] = []
     for result in report._included:
-        lead = result._first_screen()
-        own, more = joined(
-            [*lead, *result._as_section(report.notices)], result._page_views(), views
-        )
-        first_screen += own[: len(lead)]
-        blocks, views = blocks + own[len(lead) :], views + more
-    return blocks, first_screen, views
+        own, more = joined(result._as_section(report.notices), result._page_views(), embedded)
+        if result._leads_page and not first_screen:
+            first_screen, embedded = own, more + embedded
+        else:
+            blocks, embedded = blocks + own, embedded + more
+    return first_screen, blocks, embedded
 
 
-def report_views(report: Report) -> list[View]:
-    """For a report that is included in another's page."""
-    modes = [mode for mode in report._plan.modes if mode.name in report.modes]
-    with private_errors(report._plan.options):
-        return _own_views(report, modes, None, {})
-
-
-def _own_views(
-    report: Report, modes: Sequence[Mode], causes: Objects | None, frequent: Frequent
-) -> list[View]:
-    _, alignment, _, is_sample = report._scored
+def report_views(report: Report, frequent: Frequent | None = None) -> list[View]:
+    """The examples behind a report's figures. A filter offers the `frequent` strings."""
+    _, alignment, tally, is_sample = report._scored
     options, display = report._plan.options, report._display
+    modes = [mode for mode in report._plan.modes if mode.name in report.modes]
     details = {name: score.detail for name, score in report.modes.items()}
-    slicers = report._request.slicers
-    slices, groups = sliced(
-        slicers, alignment, options, display, shown_slices(report.slices), is_sample
-    )
-    facets = {"detail": string_values(alignment, frequent)}
-    scoring = Scoring(alignment, "", slices, groups, facets, causes, details)
+    slicers, shown = report._request.slicers, shown_slices(report.slices)
+    slices, groups = sliced(slicers, alignment, options, display, shown, is_sample)
+    whole = tally if is_sample else None
     if is_sample:
         modes = [x.knowing(details[x.name]) if isinstance(x, ItemMode) else x for x in modes]
-    views = score_views([scoring], modes, display)
-    if is_sample:
-        views = [of_sample(view, report._scored, modes, options.attribute) for view in views]
+    views = score_views(
+        [Scoring(alignment, "", slices, groups, frequent or {}, details, whole)], modes, display
+    )
     views += reply_views({"": (alignment.sides, report.replies)}, display)
-    return views + report._verdict_views() + (report.rules._views() if report.rules else [])
+    return [*views, *report._verdict_views(), *(report.rules._views() if report.rules else [])]
 
 
 def _repeated_strings(alignment: Alignment, display: Display) -> Frequent:

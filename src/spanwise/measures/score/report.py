@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from spanwise.align.items import ItemMode
 from spanwise.align.label_advice import tally_notices
 from spanwise.align.modes import STRICT
 from spanwise.align.scores import ModeScore, TokenScore, score_mode, score_tokens
@@ -38,13 +37,12 @@ from spanwise.stats.intervals import (
 )
 
 if TYPE_CHECKING:
-    from spanwise.measures.errors.confusion import Confusion
-    from spanwise.measures.errors.descriptions import Scored
-    from spanwise.measures.errors.fixes import Fix
-    from spanwise.measures.errors.listing import ErrorList
-    from spanwise.measures.errors.mismatches import MismatchList
-    from spanwise.measures.errors.pairs import PairList
-    from spanwise.measures.errors.token_table import TokenTable
+    from spanwise.examples.confusion import Confusion
+    from spanwise.examples.descriptions import Scored
+    from spanwise.examples.error_list import ErrorList
+    from spanwise.examples.fixes import Fix
+    from spanwise.examples.rows import PairList
+    from spanwise.examples.token_table import TokenTable
     from spanwise.measures.pii.rule_comparison import RuleComparison
     from spanwise.measures.slices.tally import SliceScore
     from spanwise.measures.verdicts.judged import Judged
@@ -78,7 +76,7 @@ class Report(Gated):
         self._run = run
         self._moments: UnitMoments | None = None
         self._included: Sequence[Result] = ()
-        self._verdict_views: Callable[[], list[View]] = list
+        self._verdict_views: Callable[[], Sequence[View]] = list
         self.documents: int = tally.documents
         self.outcomes: dict[str, int] = {} if tally.unplaced else tally.outcomes()
         self.text_changes: TextChanges = tally.text_changes
@@ -180,13 +178,13 @@ class Report(Gated):
         label: str | Sequence[str] | None = None,
         cause: str | Sequence[str] | None = None,
         mode: str | None = None,
-    ) -> ErrorList | MismatchList:
+    ) -> ErrorList:
         """The errors in reading order, each in its context.
 
         Where the headline is set, kb, kb_set or attributes, they are that mode's, as expected
         against got. `mode` asks for those of another of the report's modes, such as "strict".
         """
-        from spanwise.measures.errors.listing import list_errors
+        from spanwise.examples.error_list import ErrorList
 
         chosen = self._plan.modes[0]
         if mode is not None:
@@ -195,15 +193,13 @@ class Report(Gated):
                     f"this report has no mode {mode!r}", f"Choose from {listing(self.modes)}."
                 )
             chosen = next(each for each in self._plan.modes if each.name == mode)
-        if isinstance(chosen, ItemMode) and (mode is not None or chosen.has_own_errors):
-            from spanwise.measures.errors.mismatches import MismatchList
-
-            return MismatchList(self._scored, chosen, self[chosen.name], kind, label, cause)
-        return list_errors(self._scored, kind, label, cause, STRICT if mode is None else chosen)
+        if not (chosen.has_own_errors or (mode is not None and chosen.adds_up)):
+            chosen = STRICT
+        return ErrorList(self._scored, chosen, self[chosen.name], kind, label, cause)
 
     def pairs(self) -> PairList:
         """The alignment: a row for each pair of spans and each lone span, correct ones included."""
-        from spanwise.measures.errors.pairs import PairList
+        from spanwise.examples.rows import PairList
 
         self._refuse_unplaced("listing pairs of spans")
         self._refuse_sample("listing every pair")
@@ -211,15 +207,16 @@ class Report(Gated):
 
     def fixes(self) -> list[Fix]:
         """The strict F1 that mending each kind and cause of error would gain, best first."""
-        from spanwise.measures.errors.fixes import rank_fixes
+        from spanwise.examples.errors import SpanErrors
+        from spanwise.examples.fixes import rank_fixes
 
         self._refuse_unplaced("ranking fixes")
         self._refuse_sample("ranking fixes")
-        return rank_fixes(self._alignment)
+        return rank_fixes(SpanErrors(self._alignment, STRICT))
 
     def confusion(self) -> Confusion:
         """Gold labels against predicted ones, with missed and spurious as the margins."""
-        from spanwise.measures.errors.confusion import confusion_matrix
+        from spanwise.examples.confusion import confusion_matrix
 
         self._refuse_unplaced("a table of confused labels")
         return confusion_matrix(self._tally)
@@ -229,7 +226,7 @@ class Report(Gated):
 
         `document` is named as in the list of errors: by its id, or else by its index.
         """
-        from spanwise.measures.errors.token_table import TokenTable
+        from spanwise.examples.token_table import TokenTable
 
         self._refuse_unplaced("a table of tokens")
         return TokenTable(self._scored, document)
@@ -303,7 +300,7 @@ class Report(Gated):
 
     @property
     def _scored(self) -> Scored:
-        from spanwise.measures.errors.descriptions import Scored
+        from spanwise.examples.descriptions import Scored
 
         return Scored(self, self._alignment, self._tally, self._is_sample)
 
@@ -353,7 +350,7 @@ class Report(Gated):
             blocks += judged_blocks(self.judged, self["strict"], options.confidence)
         blocks += reply_blocks({"": self.replies}, options)
         if self.text_changes:
-            from spanwise.measures.errors.changed_text import text_change_blocks
+            from spanwise.examples.changed_text import text_change_blocks
 
             blocks += text_change_blocks({"": self.text_changes})
         if self.slices:
@@ -377,7 +374,7 @@ class Report(Gated):
 
         return report_page(self.with_intervals())
 
-    def _views(self) -> list[View]:
+    def _views(self) -> Sequence[View]:
         from spanwise.measures.score.page import report_views
 
         return report_views(self)

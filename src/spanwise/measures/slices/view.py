@@ -8,7 +8,7 @@ import numpy as np
 
 from spanwise.align.table import Alignment
 from spanwise.core.options import Options
-from spanwise.measures.errors.examples import Values
+from spanwise.examples.values import Values
 from spanwise.measures.slices.slicers import Slicer
 from spanwise.measures.slices.tally import slice_codes
 from spanwise.render.links import slice_name

@@ -8,15 +8,15 @@ import numpy as np
 
 from spanwise.align.table import CORRECT, NONE, Alignment
 from spanwise.core.arrays import Bools, Floats, Ints
-from spanwise.measures.errors.examples import Found, Values, filled
-from spanwise.measures.errors.passages import Drawn, Extents
+from spanwise.examples.passages import Note, Passages, pair_layers
+from spanwise.examples.table import Examples, Facet, View, range_value
+from spanwise.examples.values import Values
 from spanwise.measures.threshold.blocks import curve_blocks
 from spanwise.measures.threshold.calibration import BIN_NAMES, SCORES, ScoreBins, bins_of
 from spanwise.measures.threshold.curves import Hits, Outcomes, PrecisionRecall
 from spanwise.prepare.filters.thresholds import Thresholds
 from spanwise.render.blocks import Block, Curve, Heading
 from spanwise.render.html.plots import landmarks
-from spanwise.render.html.viewer import Facet, View, range_value
 from spanwise.run.display import Display
 from spanwise.stats.units import Units
 
@@ -61,96 +61,76 @@ def score_view(
     gold_row = np.append(np.arange(size), np.full(len(wrong), NONE))
     pred_row = np.append(partner, wrong)
     outcome = np.where(gold_row == NONE, _WRONG, np.where(pred_row == NONE, _UNMATCHED, _RIGHT))
-    label = np.append(gold.spans.label, pred.spans.label[wrong])
     scores, counts = pred.spans.column("score"), outcomes.kept_without_threshold
     bins = np.where(np.isnan(scores), len(BIN_NAMES), bins_of(scores))
     bins = bins if counts is None else np.where(counts, bins, NONE)
+    above, up_to = _kept_between(pred_row, outcomes.kept, curves)
+    dropped = [
+        _ranges(np.full(len(above), -np.inf), above),
+        _ranges(up_to, np.full(len(above), np.inf)),
+    ]
+    # A wrong prediction is an error while it is kept, and a gold span while its prediction is not.
+    rows, is_wrong = np.arange(len(outcome)), outcome == _WRONG
+    errors = [each.take(np.where(is_wrong, NONE, rows)) for each in dropped]
+    errors.append(_ranges(above, up_to).take(np.where(is_wrong, rows, NONE)))
     facets = {
-        "outcome": Values.of([*_OUTCOMES], outcome),
-        "label": Values.of(alignment.labels, label),
-        "score": Values.of([*BIN_NAMES, "none"], bins).take(pred_row),
-        "threshold": _wrong_at(outcome, label, pred_row, outcomes.kept, alignment.labels, curves),
+        "outcome": Facet.of("Outcome", _OUTCOMES, outcome),
+        "score": Facet("Score", Values.of([*BIN_NAMES, "none"], bins).take(pred_row), is_menu=True),
+        "threshold": Facet("Errors at the threshold {}", Values.together(errors), is_range=True),
     }
-    is_dropped = np.zeros(len(outcome), bool)
     if chosen is not None:
         is_kept = np.append(outcomes.kept.at(chosen[0].of_spans(pred.spans)), False)[pred_row]
-        is_dropped, has_gold = (pred_row != NONE) & ~is_kept, gold_row != NONE
-        lowers = {"precision": is_kept & ~has_gold, "recall": has_gold & ~is_kept}
-        lowers |= {
-            "F score": is_kept != has_gold,
+        lowers = {
+            "precision": is_kept & is_wrong,
+            "recall": ~is_kept & ~is_wrong,
+            "F score": is_kept == is_wrong,
             "coverage": ~np.append(chosen[1], True)[gold_row],
         }
-        facets["lowers"] = Values.flags(lowers)
-        facets["has"] = Values.flags({"gold span": has_gold, "prediction that is kept": is_kept})
+        has = {"gold span": ~is_wrong, "prediction that is kept": is_kept}
+        facets["lowers"] = Facet(
+            "Errors that lower {} at the chosen thresholds", Values.flags(lowers)
+        )
+        facets["has"] = Facet("With a {}", Values.flags(has))
+        dropped.append(Values.flags({"chosen": ~is_kept}))
+    # The page's script adds "dropped" to a tag, at the threshold that the reader looks at.
+    facets["dropped"] = Facet("Dropped at {}", Values.together(dropped), is_range=True)
 
-    def describe(at: int) -> tuple[str, list[Drawn]]:
+    def describe(at: int) -> Note:
         row, is_right = pred_row.item(at), bool(outcome[at] == _RIGHT)
-        title, note = [*_OUTCOMES.values()][outcome[at]], "✓" if is_right else "wrong"
-        note += f" {scores[row]:.3g}" if row != NONE and np.isfinite(scores[row]) else ""
-        note += ", dropped" * bool(is_dropped[at])
-        drawn = [
-            Drawn("gold", "Gold", gold, gold_row.item(at), "missed" * (row == NONE), is_right),
-            Drawn("pred", "Predicted", pred, row, note, is_right),
-        ]
-        return title, [each for each in drawn if each.row != NONE]
+        tag = "missed" if row == NONE else "✓" if is_right else "wrong"
+        tag += f" {scores[row]:.3g}" if row != NONE and np.isfinite(scores[row]) else ""
+        return Note([*_OUTCOMES.values()][outcome[at]], tag, is_right)
 
-    view = View(
-        name=SCORES.view,
-        title="Predictions by score",
-        facets=[
-            Facet("outcome", "Outcome", _OUTCOMES),
-            Facet("label", "Label", is_menu=True),
-            Facet("score", "Score", is_menu=True),
-            Facet("threshold", "Errors at the threshold", is_range=True),
-            Facet("lowers", "At the chosen threshold, lowers"),
-            Facet("has", "Has a"),
-        ],
+    layers = [each.without_absent() for each in pair_layers(gold, pred, gold_row, pred_row)]
+    return View(
+        SCORES.view,
+        "Predictions by score",
+        [Examples(facets, Passages(alignment.sides, layers, describe))],
+        display,
         faults=[*_OUTCOMES],
-        opens_with={} if chosen is None else {"lowers": "F score"},
         noun="example",
+        share=share,
+        opens_with={} if chosen is None else {"lowers": "F score"},
         note="A right prediction is an error at any threshold that drops it.",
     )
-    extents = Extents.of((gold.spans, gold_row), (pred.spans, pred_row))
-    found = Found(alignment.sides, extents, facets, describe, listed=np.zeros(len(gold), bool))
-    return filled(view, [found], display, share)
 
 
-def _wrong_at(
-    outcome: Ints,
-    label: Ints,
-    pred_row: Ints,
-    kept: Hits,
-    labels: Sequence[str],
-    curves: Sequence[Curve],
-) -> Values:
-    """The thresholds at which each example is an error, as up to two ranges.
+def _kept_between(pred_row: Ints, kept: Hits, curves: Sequence[Curve]) -> tuple[Floats, Floats]:
+    """The thresholds above and up to which each example's prediction is kept.
 
-    Scores are rounded down to the thresholds that their label's curve offers, which changes no
-    count at those thresholds and leaves few kinds.
+    They are rounded down to the thresholds that any curve offers, which changes no count at those
+    thresholds, for any label, and leaves few kinds of example.
     """
     fall = np.full(len(kept.rise), -np.inf) if kept.fall is None else kept.fall
-    edges: Floats = np.array([np.append(each, -np.inf)[pred_row] for each in (fall, kept.rise)])
-    offered = {
-        each.name: [point[2] for point in (*landmarks(each), *filter(None, [each.chosen]))]
-        for each in curves
-    }
-    order = np.argsort(label, kind="stable")
-    for name, rows in zip(
-        labels, np.split(order, np.searchsorted(label[order], range(1, len(labels)))), strict=False
-    ):
-        cuts = np.sort([-np.inf, *offered.get(name, ())])
-        edges[:, rows] = cuts[np.searchsorted(cuts, edges[:, rows], "right") - 1]
-    above, up_to = edges
-    is_wrong, lowest = outcome == _WRONG, np.full(len(outcome), -np.inf)
-    # A wrong prediction is an error while it is kept, and a gold span while its prediction is not.
-    ranges = (
-        (np.where(is_wrong, above, up_to), np.where(is_wrong, up_to, np.inf)),
-        (lowest, np.where(is_wrong, lowest, above)),
-    )
-    return Values.together(_ranges(*each) for each in ranges)
+    points = (x for each in curves for x in (*landmarks(each), each.chosen) if x)
+    cuts = np.unique([-np.inf, *(threshold for *_, threshold in points)])
+    edges = (np.append(each, -np.inf)[pred_row] for each in (fall, kept.rise))
+    above, up_to = (cuts[np.searchsorted(cuts, each, "right") - 1] for each in edges)
+    return above, up_to
 
 
 def _ranges(above: Floats, up_to: Floats) -> Values:
+    """Each row's range of thresholds as a value, or none where it is empty."""
     ends, code = np.unique([above, up_to], return_inverse=True)
     low, high = code.reshape(2, -1)
     distinct, which = np.unique(low * len(ends) + high, return_inverse=True)

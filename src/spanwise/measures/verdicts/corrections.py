@@ -16,7 +16,7 @@ from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import printable
-from spanwise.measures.errors.descriptions import span_dict
+from spanwise.examples.descriptions import span_dict
 from spanwise.measures.verdicts.sites import Locator, Mark, Stamp, extent, in_order
 from spanwise.measures.verdicts.verdicts import Verdict, Verdicts
 from spanwise.render.blocks import Block, Heading, Table

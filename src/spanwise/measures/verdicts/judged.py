@@ -29,8 +29,8 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
-from spanwise.measures.errors.causes import boundary_causes
-from spanwise.measures.errors.pairs import row_keys
+from spanwise.examples.causes import boundary_causes
+from spanwise.examples.rows import row_keys
 from spanwise.measures.verdicts.corrections import Corrected
 from spanwise.measures.verdicts.sites import Locator, Mark, Stamp
 from spanwise.measures.verdicts.verdicts import Verdict, Verdicts

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from spanwise.render.blocks import Block, Heading, Paragraph, runs
 from spanwise.render.html.templating import fill
-from spanwise.render.html.viewer import View, embedded, joined
+from spanwise.render.html.viewer import Embedded, View, embedded, joined
 
 # The page reports its height. Where a notebook strips this handler, the first height stays.
 _FIT = (
@@ -27,7 +27,9 @@ class Card(NamedTuple):
     blocks: list[Block]
 
 
-def viewer_page(template: str, styles: Sequence[str], views: Sequence[View], **values: Any) -> str:
+def viewer_page(
+    template: str, styles: Sequence[str], views: Sequence[Embedded], **values: Any
+) -> str:
     """A page that ends in the document viewer, if there is anything to view."""
     styles, scripts = ["page.css", "plots.css", *styles], ["frame.js"]
     if views:
@@ -47,12 +49,21 @@ def blocks_page(
 
     `without_script` stands in for the viewer where JavaScript does not run.
     """
+    return page_of(title, *joined(blocks, views), without_script)
+
+
+def page_of(
+    title: str,
+    blocks: Sequence[Block],
+    views: Sequence[Embedded],
+    without_script: Sequence[Block] = (),
+) -> str:
+    """The page of blocks that are joined to their views already."""
     signature = ""
     if blocks and isinstance(last := blocks[-1], Paragraph):
         parts = runs(last.text)
         if len(parts) == 1 and parts[0].style == "code":
             blocks, signature = blocks[:-1], parts[0].text
-    blocks, views = joined(blocks, views)
     sections = sections_of(blocks)
     values = {"sections": sections, "signature": signature, "without_script": without_script}
     return viewer_page("blocks.html", [], views, title=title, **values)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,6 +31,7 @@ OF_ANY_KIND = (
 )
 """The causes that are not of boundary errors alone."""
 CAUSES = (*TRIMS, "too_short", "too_long", "shifted", "split", "merged", *OF_ANY_KIND)
+_KNOWN: WeakKeyDictionary[Alignment, Objects] = WeakKeyDictionary()
 
 
 class Remainders(NamedTuple):
@@ -51,6 +53,8 @@ def boundary_causes(alignment: Alignment) -> Objects:
     mend its remainder. Next comes the mildest trimming that makes the spans equal, and last their
     mere position.
     """
+    if alignment in _KNOWN:
+        return _KNOWN[alignment]
     causes = np.full(len(alignment), None, object)
     rows = _near_misses(alignment)
     gold, pred = _pairs(alignment, rows)
@@ -65,6 +69,7 @@ def boundary_causes(alignment: Alignment) -> Objects:
         causes[pair[alignment.outcome[rest] == outcome]] = cause
     causes[alignment.on_changed_text & (alignment.outcome != CORRECT)] = TEXT_CHANGED
     _blame_replies(alignment, causes)
+    _KNOWN[alignment] = causes
     return causes
 
 

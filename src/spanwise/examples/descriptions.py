@@ -13,12 +13,13 @@ import numpy as np
 
 from spanwise.align.table import MISSED, NONE, OUTCOMES, SPURIOUS, Alignment
 from spanwise.align.tally import Tally
-from spanwise.core.arrays import Ints, Objects, bounds_of, owners
+from spanwise.core.alternatives import ALTERNATIVE_TO
+from spanwise.core.arrays import Ints, bounds_of, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Fragments
-from spanwise.measures.errors.causes import boundary_causes, remainders
+from spanwise.examples.causes import boundary_causes, remainders
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display
 from spanwise.run.result import Result
@@ -119,6 +120,22 @@ class Error:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Mismatch(Error):
+    """An `Error` whose `kind` is "wrong", "missed" or "invented". `gold` and `predicted` are the
+    first spans that give the two values."""
+
+    expected: str | None
+    got: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "expected": self.expected, "got": self.got}
+
+    def to_row(self) -> tuple[Any, ...]:
+        row = super().to_row()
+        return (*row[:3], self.expected, self.got, *row[3:])
+
+
 @dataclass(frozen=True)
 class FrequentString:
     """A string that is often in error, with its label and how often."""
@@ -132,14 +149,10 @@ class FrequentString:
 
 
 def describe_rows(
-    alignment: Alignment,
-    rows: Ints | Sequence[int],
-    display: Display,
-    causes: Objects | None = None,
+    alignment: Alignment, rows: Ints | Sequence[int], display: Display
 ) -> list[Error]:
-    """Any rows, in the order given. Pass `boundary_causes` as `causes` if you have them."""
-    rows = np.asarray(rows, np.int64)
-    causes = boundary_causes(alignment) if causes is None else causes
+    """Describe any rows of an alignment for users, in the order given."""
+    rows, causes = np.asarray(rows, np.int64), boundary_causes(alignment)
     rest_of: defaultdict[int, list[int]] = defaultdict(list)
     pairs, rests = remainders(alignment)
     is_wanted = np.isin(pairs, rows)
@@ -304,6 +317,8 @@ def span_dict(span: Span | None) -> dict[str, Any] | None:
         "label": span.label,
         "text": span.text,
     }
+    if ALTERNATIVE_TO in span.attributes:
+        plain["alternative_to"] = span.attributes[ALTERNATIVE_TO]
     if span.fragments:
         plain["fragments"] = [list(piece) for piece in span.fragments]
     return plain

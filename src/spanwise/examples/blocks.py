@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from spanwise.core.alternatives import ALTERNATIVE_TO
 from spanwise.core.documents import Span
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Fragments
-from spanwise.measures.errors.causes import TEXT_CHANGED
-from spanwise.measures.errors.descriptions import Error, FrequentString
-from spanwise.measures.errors.fault_table import Mismatch
+from spanwise.examples.causes import TEXT_CHANGED
+from spanwise.examples.descriptions import Error, FrequentString, Mismatch
 from spanwise.render.blocks import (
     Block,
     Caption,
@@ -45,6 +45,8 @@ def error_blocks(errors: Sequence[Error]) -> list[Block]:
         name = error_name(error.kind, error.cause).capitalize()
         sides: list[tuple[Style, Span | None]] = [("gold", error.gold), ("pred", error.predicted)]
         rows = [_side(error, side, span) for side, span in sides if span]
+        if error.gold and (main := error.gold.attributes.get(ALTERNATIVE_TO)):
+            rows.insert(1, ["", "", Styled(f"an alternative to {main}", "dim")])
         if error.cause == TEXT_CHANGED and not error.predicted and (own := error.predicted_context):
             rows.append([Styled("read as", "dim"), "", marked_text(own.text, own.gold, "dim")])
         elif error.cause == TEXT_CHANGED and not error.gold and (context := error.context):
@@ -68,6 +70,7 @@ def _mismatch_table(errors: Sequence[Mismatch]) -> Table:
             "Error": each.kind + (f" ({each.cause})" if each.cause else ""),
             "Label": (span and span.label) or NO_LABEL,
             "Mention": shortened((span and span.text) or "", _LONGEST_CELL) if has_texts else None,
+            "Alternative to": each.gold.attributes.get(ALTERNATIVE_TO) if each.gold else None,
             "Expected": Styled(
                 shortened(each.expected or "", _LONGEST_CELL), "gold" if each.expected else ""
             ),

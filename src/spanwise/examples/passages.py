@@ -6,19 +6,22 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from spanwise.align.table import NONE
+from spanwise.core.alternatives import ALTERNATIVE_TO
 from spanwise.core.arrays import Bools, Ints, bounds_of, pack, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import UNLOCATED, Spans
+from spanwise.examples.values import NO_VALUES, Values
 from spanwise.prepare.sides import Sides
-from spanwise.render.html.viewer import Example, Mark, Passage, Stretch
 from spanwise.run.display import Display
+
+Stretch = tuple[int, int]
 
 _TOKEN_WIDTH = 6
 """About how many characters a token takes, to size passages without decoding any text."""
@@ -32,69 +35,158 @@ _BREAKS = [re.compile(each) for each in (r"\n\s*", r"[.!?؟।]\s+|[。！？]",
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Drawn(NamedTuple):
-    """A span of an example: a row of a corpus's spans, or `NONE` where that side has nothing."""
+class Note(NamedTuple):
+    """What a page says of an example, or of one of its spans."""
+
+    title: str = ""
+    tag: str = ""
+    """The verdict on the span's tag."""
+    is_right: bool = False
+    value: str | None = None
+    """The id or the value that the span stands for. Search finds it."""
+    remark: str | None = None
+    who: str | None = None
+    """Whose span it is, where that differs within its layer."""
+
+
+class Layer(NamedTuple):
+    """The spans that examples have in one corpus, drawn above the text ("gold") or below it."""
 
     side: Literal["gold", "pred"]
     who: str
     corpus: Corpus
-    row: int
-    note: str = ""
-    is_right: bool = False
-    remark: str | None = None
+    rows: Ints
+    """For each example a row of the corpus's spans, or `NONE`, which the page calls "nothing"."""
+    example: Ints | None = None
+    """For examples with any number of spans: in ascending order, the example of each of `rows`."""
+    note: Callable[[int], Note | None] | None = None
+    """For each entry of `rows` its own note, or None to leave it out."""
     placed: Spans | None = None
     """The corpus's spans with offsets in the text that is drawn, if that is not its own."""
 
-
-Describe = Callable[[int], tuple[str, Sequence[Drawn]]]
-"""Gives an example's title and spans."""
-
-
-class Extents(NamedTuple):
-    """Where each example lies."""
-
-    doc: Ints
-    start: Ints
-    end: Ints
-
     @classmethod
-    def of(cls, *columns: tuple[Spans, Ints]) -> Extents:
-        """Around each example's spans, which are given as rows of tables, or as `NONE`."""
-        doc, start, end = (
-            np.array([np.append(getattr(spans, name), NONE)[rows] for spans, rows in columns])
-            for name in cls._fields
-        )
-        last = end.max(axis=0).clip(0)
-        return cls(doc.max(axis=0), np.where(start < 0, last, start).min(axis=0), last)
+    def of_lists(
+        cls, side: Literal["gold", "pred"], who: str, corpus: Corpus, rows: Sequence[Sequence[int]]
+    ) -> Layer:
+        """From a list of rows for each example."""
+        example = np.repeat(np.arange(len(rows)), [*map(len, rows)])
+        return cls(side, who, corpus, np.fromiter(chain.from_iterable(rows), np.int64), example)
+
+    def spans_present(self) -> tuple[Ints, Ints]:
+        """The rows that are not `NONE`, and the example of each."""
+        at = np.flatnonzero(self.rows != NONE)
+        return self.rows[at], at if self.example is None else self.example[at]
+
+    def without_absent(self) -> Layer:
+        """The layer, of whose absent spans the page says nothing."""
+        rows, example = self.spans_present()
+        return self._replace(rows=rows, example=example)
+
+    def entries(self, example: int) -> range:
+        """Where one example's spans are in `rows`."""
+        if self.example is None:
+            return range(example, example + 1)
+        return range(*self.example.searchsorted([example, example + 1]))
+
+
+def pair_layers(gold: Corpus, pred: Corpus, gold_rows: Ints, pred_rows: Ints) -> list[Layer]:
+    """The layers of examples that are a gold span, a prediction or one of each."""
+    return [Layer("gold", "Gold", gold, gold_rows), Layer("pred", "Predicted", pred, pred_rows)]
+
+
+class Mark(NamedTuple):
+    """A span as the page's script reads it. Without a label, it says that a side has none."""
+
+    side: Literal["gold", "pred"]
+    who: str
+    label: str | None
+    note: str = ""
+    is_right: bool = False
+    pieces: Sequence[Stretch] = ()
+    """In the passage's text. A string that is not in the text has none."""
+    place: Sequence[Stretch] = ()
+    """In the document's own unit."""
+    score: float | None = None
+    text: str | None = None
+    """Its string, where the passage does not have it."""
+    own: str | None = None
+    """What the predictions' text has here, if gold's has another."""
+    value: str | None = None
+    remark: str | None = None
+
+
+class Passage(NamedTuple):
+    """A stretch of a document, with the number, the title and the marks of each example in it."""
+
+    name: str
+    where: Sequence[str]
+    text: str
+    examples: Sequence[tuple[int, str, Sequence[Mark]]]
+    unit: str = "char"
+    has_text: bool = True
+    """If not, `text` stands in for it: a number for each token, or a dot for each character."""
+    cut: tuple[bool, bool] = (False, False)
+    """Whether the document goes on before it, and after it."""
+    own: Sequence[str] | None = None
+    """The predictions' version, if it differs: plain text and predicted spans by turns."""
+
+
+class Excerpts:
+    """Passages that are ready to show, one for each example, where no documents are at hand."""
+
+    groups = labels = NO_VALUES
+    is_abridged = False
+
+    def __init__(self, passages: Sequence[Passage], documents: Sequence[int]) -> None:
+        self._passages = passages
+        self.doc, self.of_row = np.array(documents, np.int64), np.arange(len(passages))
+        self.identity = np.arange(self.doc.max(initial=-1) + 1)
+
+    def sizes(self) -> Ints:
+        return np.array([len(each.text) for each in self._passages], np.int64)
+
+    def read(self, chosen: Ints, display: Display) -> Iterator[Passage]:
+        return map(self._passages.__getitem__, chosen.tolist())
 
 
 class Passages:
-    """Where documents are cut. No text is read until `read` asks for it."""
+    """Gold's documents, cut where examples lie. No text is read until `read` asks for it.
 
-    def __init__(self, sides: Sides, extents: Extents, listed: Bools | None = None) -> None:
-        """`listed` says which documents have a passage even without examples; by default all."""
-        self._sides = sides
+    `describe` gives an example's note, whose verdict goes on its last span. `groups` has the groups
+    that figures count each document in; such a document is listed even without examples.
+    `identity` numbers the documents, alike where several records are one.
+    """
+
+    def __init__(
+        self,
+        sides: Sides,
+        layers: Sequence[Layer],
+        describe: Callable[[int], Note],
+        groups: Values = NO_VALUES,
+        identity: Ints | None = None,
+    ) -> None:
+        self._sides, self._layers, self._describe, self.groups = sides, layers, describe, groups
+        documents = len(sides.gold)
+        self.identity: Ints = np.arange(documents) if identity is None else identity
         self.is_abridged = False
         """Whether `read` has left out text, for being too far from the start of a span."""
-        order = np.argsort(pack(extents.doc, extents.start), kind="stable")
-        doc, start, end = (column[order] for column in extents)
+        doc, start, end, self.labels = _extents_and_labels(layers)
+        order = np.argsort(pack(doc, start), kind="stable")
+        doc, start, end = doc[order], start[order], end[order]
         width = _TOKEN_WIDTH if sides.gold.unit == "token" else 1
         first = np.flatnonzero(_opens_passage(doc, start, end, _WINDOW // width))
 
         # A document without spans is one passage with no rows.
-        is_bare = np.bincount(doc, minlength=len(sides.gold)) == 0
-        bare = np.flatnonzero(is_bare if listed is None else is_bare & listed)
+        is_bare = np.bincount(doc, minlength=documents) == 0
+        bare = np.flatnonzero(is_bare & groups.has_any(set(groups.names), documents))
         docs = np.concatenate([doc[first], bare])
         in_order = np.argsort(docs, kind="stable")
         self.doc: Ints = docs[in_order]
-        self.pairs: Ints = np.append(np.diff(first, append=len(doc)), 0 * bare)[in_order]
+        counts = np.append(np.diff(first, append=len(doc)), 0 * bare)[in_order]
         self.of_row: Ints = np.empty(len(order), np.int64)
-        self.of_row[order] = np.repeat(np.arange(len(docs)), self.pairs)
-        self._rows, self._bounds = order, bounds_of(self.pairs)
+        self.of_row[order] = np.repeat(np.arange(len(docs)), counts)
+        self._rows, self._bounds = order, bounds_of(counts)
         self._start, self._end = start, end
-
-    def __len__(self) -> int:
-        return len(self.doc)
 
     def sizes(self) -> Ints:
         """About how many characters each passage holds."""
@@ -108,9 +200,7 @@ class Passages:
         lengths *= 2 if self._sides.pred.rewrites else 1
         return np.minimum(lengths[self.doc] // np.bincount(self.doc)[self.doc], _MOST_TEXT)
 
-    def read(
-        self, chosen: Ints, kinds: Ints, describe: Describe, display: Display
-    ) -> Iterator[Passage]:
+    def read(self, chosen: Ints, display: Display) -> Iterator[Passage]:
         """The chosen passages, which must be in order."""
         for doc, indices in groupby(chosen.tolist(), self.doc.item):
             document = _Document(self._sides, doc, display)
@@ -119,15 +209,47 @@ class Passages:
                 before, own, after = (self._extent(index + step, doc) for step in (-1, 0, 1))
                 share, stretch = document.stretch(before, own, after)
                 self.is_abridged |= share != stretch
-                examples = [(kinds.item(row), *describe(row)) for row in rows.tolist()]
-                yield document.passage(examples, stretch)
+                yield document.passage([(x, *self._drawn(x)) for x in rows.tolist()], stretch)
+
+    def _drawn(self, example: int) -> tuple[str, list[_Drawn]]:
+        """An example's title, and its spans with their notes."""
+        whole = self._describe(example)
+        entries = [(each, at) for each in self._layers for at in each.entries(example)]
+        last = next(each for each, at in reversed(entries) if each.rows[at] != NONE)
+        drawn = []
+        for layer, at in entries:
+            shared = whole if layer is last else Note(is_right=whole.is_right)
+            if note := layer.note(at) if layer.note else shared:
+                drawn.append(_Drawn(layer, layer.rows.item(at), note))
+        return whole.title, drawn
 
     def _extent(self, index: int, doc: int) -> Stretch | None:
         """What a passage's pairs cover, if it is a passage of this document and has any."""
-        if not 0 <= index < len(self) or self.doc[index] != doc or not self.pairs[index]:
+        if not 0 <= index < len(self.doc) or self.doc[index] != doc:
             return None
         first, last = self._bounds[index : index + 2].tolist()
-        return int(self._start[first]), int(self._end[first:last].max())
+        return (int(self._start[first]), int(self._end[first:last].max())) if last > first else None
+
+
+class _Drawn(NamedTuple):
+    layer: Layer
+    row: int
+    note: Note
+
+
+def _extents_and_labels(layers: Sequence[Layer]) -> tuple[Ints, Ints, Ints, Values]:
+    """Each example's document, the start and end of all its spans, and their labels."""
+    present = [(each, *each.spans_present()) for each in layers]
+    size = max(int(example.max(initial=-1)) + 1 for *_, example in present)
+    doc, start, end = np.zeros(size, np.int64), np.full(size, 2**62), np.zeros(size, np.int64)
+    labels = []
+    for layer, rows, example in present:
+        spans = layer.corpus.spans if layer.placed is None else layer.placed
+        doc[example] = spans.doc[rows]
+        np.minimum.at(start, example, np.where(spans.located, spans.start, 2**62)[rows])
+        np.maximum.at(end, example, spans.end[rows])
+        labels.append(Values.spread(spans.labels, example, spans.label[rows], size))
+    return doc, np.minimum(start, end), end, Values.together(labels)
 
 
 def _opens_passage(doc: Ints, start: Ints, end: Ints, window: int) -> Bools:
@@ -204,33 +326,32 @@ class _Document:
         return start + (found.end() if found else len(gap) // 2)
 
     def passage(
-        self, described: Sequence[tuple[int, str, Sequence[Drawn]]], stretch: Stretch
+        self, described: Sequence[tuple[int, str, Sequence[_Drawn]]], stretch: Stretch
     ) -> Passage:
         gold, (start, end) = self._sides.gold, stretch
         examples = [
-            Example(kind, title, [self._mark(each, stretch) for each in spans])
-            for kind, title, spans in described
+            (number, title, [self._mark(each, stretch) for each in spans])
+            for number, title, spans in described
         ]
         spans = [each for _, _, own in described for each in own if each.row != NONE]
         file = PurePath(self._display.file(gold, self._doc) or "").name
         text = self._shown(start, end)
         if self._text is not None:
             # Another system's span is none of those that these sides mask.
-            pieces = (piece for each in examples for mark in each.marks for piece in mark.pieces)
+            pieces = (piece for *_, marks in examples for mark in marks for piece in mark.pieces)
             text = self._display.masked(text, pieces) or ""
         return Passage(
             name=str(self._display.document(gold, self._doc)),
             where=[each for each in (file, self._place(start, spans, file)) if each],
             text=text,
             examples=examples,
-            document=self._doc,
             unit=gold.unit,
             has_text=self._text is not None,
             cut=(start > 0, end < self._length),
             own=self._own_version(spans, is_whole=stretch == (0, self._length)),
         )
 
-    def _place(self, start: int, spans: Sequence[Drawn], file: str) -> str:
+    def _place(self, start: int, spans: Sequence[_Drawn], file: str) -> str:
         """Where in its file a passage starts."""
         gold, line = self._sides.gold, self._own_line(start, spans) if start else None
         if line is None and start and file.startswith(f"{gold.name_of(self._doc)}."):
@@ -239,7 +360,7 @@ class _Document:
         line = line or gold.line_of(self._doc)
         return f"line {line}" if line else ""
 
-    def _own_line(self, start: int, spans: Sequence[Drawn]) -> int | None:
+    def _own_line(self, start: int, spans: Sequence[_Drawn]) -> int | None:
         """That of the passage's first token, or else of its first gold span."""
         gold, doc = self._sides.gold, self._doc
         if (tokens := gold.tokens) is not None and tokens.line is not None:
@@ -249,15 +370,17 @@ class _Document:
             )
             if starts and last > first:
                 return gold.line_of(doc, min(bisect_left(starts, start), last - first - 1))
-        row = next((each.row for each in spans if each.corpus is gold), NONE)
+        row = next((each.row for each in spans if each.layer.corpus is gold), NONE)
         return None if row == NONE or gold.spans.line is None else gold.line_of_span(row)
 
-    def _own_version(self, spans: Sequence[Drawn], is_whole: bool) -> list[str] | None:
+    def _own_version(self, spans: Sequence[_Drawn], is_whole: bool) -> list[str] | None:
         text = self._own_text
         if text is None:
             return None
         in_gold, in_pred = (
-            sorted(filter(None, (side.spans.own_place(x.row) for x in spans if x.corpus is side)))
+            sorted(
+                filter(None, (side.spans.own_place(x.row) for x in spans if x.layer.corpus is side))
+            )
             for side in (self._sides.gold, self._sides.pred)
         )
         edges = [edge for place in in_gold + in_pred for edge in place] or [0]
@@ -270,24 +393,30 @@ class _Document:
         parts[-1] += "…" * (end < len(text))
         return parts
 
-    def _mark(self, drawn: Drawn, stretch: Stretch) -> Mark:
-        corpus, row, (first, last) = drawn.corpus, drawn.row, stretch
+    def _mark(self, drawn: _Drawn, stretch: Stretch) -> Mark:
+        """A span as the page draws it, with its pieces cut to the passage."""
+        (layer, row, note), (first, last) = drawn, stretch
+        corpus = layer.corpus
         if row == NONE:
-            return Mark(drawn.side, drawn.who, None)
+            return Mark(layer.side, layer.who, None)
         spans = corpus.spans
         score = None if spans.score is None else spans.score.item(row)
         mark = Mark(
-            drawn.side,
-            drawn.who,
+            layer.side,
+            note.who or layer.who,
             spans.labels[spans.label[row]],
-            drawn.note,
-            drawn.is_right,
+            note.tag,
+            note.is_right,
             score=score if score is not None and math.isfinite(score) else None,
-            remark=drawn.remark,
+            value=note.value,
+            remark=note.remark,
         )
+        if spans.attributes is not None and ALTERNATIVE_TO in (spans.attributes[row] or ()):
+            main = self._display.span(corpus, row).attributes.get(ALTERNATIVE_TO)
+            mark = mark._replace(remark=mark.remark or (main and f"an alternative to {main}"))
         if spans.start[row] == UNLOCATED:
             return mark._replace(text=self._display.span(corpus, row).text)
-        place = list((spans if drawn.placed is None else drawn.placed).pieces(row))
+        place = list((spans if layer.placed is None else layer.placed).pieces(row))
         pieces = [
             (min(max(start, first), last) - first, min(max(end, first), last) - first)
             for start, end in map(self._in_characters, place)

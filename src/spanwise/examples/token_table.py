@@ -19,7 +19,7 @@ from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.span_texts import require_text
 from spanwise.core.spans import Spans
-from spanwise.measures.errors.descriptions import Scored
+from spanwise.examples.descriptions import Scored
 from spanwise.render.blocks import Block, Heading, Style, Styled, Table, Text
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display, private_errors

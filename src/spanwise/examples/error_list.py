@@ -1,0 +1,267 @@
+"""The list of a mode's errors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spanwise.align.items import ItemMode
+from spanwise.align.modes import STRICT, Mode
+from spanwise.align.scores import ModeScore
+from spanwise.align.table import OUTCOMES
+from spanwise.core.arrays import Ints
+from spanwise.core.exceptions import InputError
+from spanwise.core.json_values import plain
+from spanwise.core.notices import Notice
+from spanwise.core.options import check_limit
+from spanwise.core.text import listing
+from spanwise.examples.blocks import error_blocks, frequent_blocks, left_out_blocks
+from spanwise.examples.causes import OF_ANY_KIND, cause_name
+from spanwise.examples.confusion import confusion_blocks, confusion_matrix
+from spanwise.examples.descriptions import COLUMNS, Error, FrequentString, Scored, frequent_strings
+from spanwise.examples.errors import ErrorTable, ItemErrors, SpanErrors
+from spanwise.examples.fixes import Fix, fix_blocks, rank_fixes
+from spanwise.examples.replies import FaultyReply, faulty_replies, faulty_reply_blocks
+from spanwise.examples.rows import PRINTED, RowList
+from spanwise.examples.scores import Scoring, as_asked, error_view
+from spanwise.render.blocks import Block, Paragraph, Text
+from spanwise.render.figures import counted, percent
+from spanwise.render.html.viewer import View
+from spanwise.render.links import ScoreLinks
+from spanwise.run.display import private_errors
+
+Names = str | Iterable[str] | None
+
+
+class ErrorList(RowList[Error]):
+    """A sequence of `Error`s in reading order, which also prints and displays in a notebook.
+
+    Those of the set, kb, kb_set and attributes modes are `Mismatch`es.
+    """
+
+    _title = "spanwise errors"
+
+    def __init__(
+        self, scored: Scored, mode: Mode, score: ModeScore, kind: Names, label: Names, cause: Names
+    ) -> None:
+        """Each filter is a name or several. A label may be that of either side."""
+        self._scored, self._score, self._printed = scored, score, PRINTED
+        self._of_items = isinstance(mode, ItemMode)
+        with private_errors(scored.result._display.options):
+            if isinstance(mode, ItemMode):
+                judge = mode.knowing(score.detail) if scored.is_sample else mode
+                self._table: ErrorTable = ItemErrors(scored.alignment, judge)
+                values = ("document", "kind", "cause", "expected", "got")
+                self._column_types = dict.fromkeys(values, str) | COLUMNS
+            else:
+                self._table = SpanErrors(scored.alignment, mode)
+        table = self._table
+        if cause is not None and not table.causes:
+            raise InputError(
+                f"the errors of the {mode.name} mode have no causes", "Leave out --cause."
+            )
+        _, *kinds = table.kinds
+        aliases = {cause_name(name): key for key, name in table.kinds.items()}
+        self._filters = {
+            "kind": _chosen(kind, "kind", kinds, {"spurious": kinds[-1]} | aliases),
+            "label": _names(label, scored.tally.labels()),
+            "cause": _chosen(cause, "cause", table.causes, {}),
+        }
+        self._is_filtered = any(self._filters.values())
+        with private_errors(scored.result._display.options):
+            self._matching = self._rows = self._filtered(table.errors(), *self._filters.values())
+        super().__init__(scored, self._own_notices())
+        self.total: int | None = len(self._rows)
+        """How many errors match, listed or not; None if only a sample of them is known."""
+        if scored.is_sample:
+            self.total = self._tallied() if mode is STRICT and not self._filters["cause"] else None
+
+    def _filtered(
+        self, rows: Ints, kinds: Sequence[str], labels: Sequence[str], causes: Sequence[str]
+    ) -> Ints:
+        table, alignment = self._table, self._scored.alignment
+        if kinds:
+            rows = rows[np.isin(table.kind[rows], [*map([*table.kinds].index, kinds)])]
+        if causes:
+            rows = rows[np.isin(table.cause[rows], [*map(table.causes.index, causes)])]
+        if labels:
+            in_gold, in_pred = (
+                np.append(corpus.spans.has_label(labels), False)[own[rows]]
+                for corpus, own in (
+                    (alignment.gold, table.gold_row),
+                    (alignment.pred, table.pred_row),
+                )
+            )
+            rows = rows[in_gold | in_pred]
+        return rows
+
+    def _possible_kinds(self) -> list[str]:
+        """The kinds asked for that can have the causes asked for."""
+        kinds, _, causes = self._filters.values()
+        of_any_kind = not causes or any(each in OF_ANY_KIND for each in causes)
+        return [kind for kind in kinds or OUTCOMES[1:] if "boundary" in kind or of_any_kind]
+
+    def _tallied(self) -> int:
+        """How many errors of all documents have the kind and label. A tally knows no causes."""
+        kinds, labels = self._possible_kinds(), self._filters["label"]
+        return sum(
+            count
+            for cell, count in self._scored.tally.cells.items()
+            if OUTCOMES[cell.outcome] in kinds
+            and (not labels or cell.gold in labels or cell.predicted in labels)
+        )
+
+    def _own_notices(self) -> Iterator[Notice]:
+        present, table = self._scored.tally.labels(), self._table
+        if absent := [label for label in self._filters["label"] if label not in present]:
+            summary, advice = "Labels asked for that no span has", f"There are: {listing(present)}."
+            yield Notice("shown_label_absent", len(absent), summary, advice, listing(absent[:1]))
+        if isinstance(table, ItemErrors):
+            faults = (self._score.fp or 0) + (self._score.fn or 0)
+            yield Notice(
+                "errors_left_out",
+                faults - int(table.judgement.is_faulty.sum()),
+                "False positives and negatives outside the sample, counted but not listed",
+                "Evaluate the data in one piece to list them all.",
+            )
+        elif self._scored.is_sample and (kinds := self._possible_kinds()):
+            kept = self._filtered(np.arange(len(table.kind)), kinds, self._filters["label"], ())
+            yield Notice(
+                "errors_left_out",
+                self._tallied() - len(kept),
+                "Errors outside the sample of documents that was kept, counted but not listed",
+                "Evaluate the data in one piece to list them all and rank the fixes.",
+            )
+
+    def _describe(self, rows: Ints) -> list[Error]:
+        return [*self._table.describe(rows, self._display)]
+
+    def __repr__(self) -> str:
+        mode = f" in the {self._table.mode.name} mode" if self._of_items else ""
+        return f"<ErrorList: {len(self):,} errors{mode}>"
+
+    def limit(self, most: int) -> ErrorList:
+        """The first `most` errors, all of which print."""
+        check_limit(most)
+        first = copy(self)
+        first._rows = self._rows[:most]
+        first._printed, first._batches, first._limit = len(first), {}, most
+        return first
+
+    @cached_property
+    def frequent(self) -> dict[str, list[FrequentString]] | None:
+        """The strings most often "missed" and "spurious" here; None for a sample or values."""
+        if self._scored.is_sample or self._of_items:
+            return None
+        return frequent_strings(self._scored.alignment, self._display, self._matching)
+
+    @cached_property
+    def _replies(self) -> list[FaultyReply]:
+        found, causes = (
+            faulty_replies(self._scored.alignment.sides, self._display),
+            self._filters["cause"],
+        )
+        return [each for each in found if not self._is_filtered or each.cause in causes]
+
+    def _fixes(self) -> list[Fix] | None:
+        """The gains in strict F1, whatever the list's mode."""
+        table = self._table
+        strict = table if table.mode is STRICT else SpanErrors(table.alignment, STRICT)
+        return None if self._scored.is_sample else rank_fixes(strict)
+
+    def _content(self) -> dict[str, Any]:
+        tally = self._scored.tally
+        changes, replies = tally.text_changes, [each._asdict() for each in self._replies]
+        content: dict[str, Any] = {"mode": self._table.mode.name} if self._of_items else {}
+        content["unit"] = tally.unit
+        content |= {"text_changes": changes.to_dict()} if changes and not self._of_items else {}
+        content |= {"replies": replies} if replies else {}
+        content |= {"total": self.total, "errors": [error.to_dict() for error in self]}
+        if self._of_items:
+            return content | {"detail": self._score.detail.to_dict()}
+        more = {"fixes": self._fixes(), "confusion": confusion_matrix(tally)}
+        return content | plain(more | {"frequent": self.frequent})
+
+    def _listed_examples(self) -> list[Block]:
+        shown = self[: self._printed]
+        return error_blocks(shown) + left_out_blocks(len(shown), len(self._matching))
+
+    def _page_blocks(self) -> list[Block]:
+        return self._blocks(on_page=True)
+
+    def _views(self) -> list[View]:
+        (_, alignment, tally, is_sample), table = self._scored, self._table
+        mode, detail = table.mode, self._score.detail
+        scoring = Scoring(
+            alignment,
+            frequent=self._repeated,
+            details={mode.name: detail},
+            whole=tally if is_sample else None,
+        )
+        modes = [mode] if self._of_items else [mode, STRICT]
+        is_all = (
+            not self._is_filtered and self._limit is None and (self._of_items or mode is STRICT)
+        )
+        view = error_view([(table, scoring)], modes, self._display)
+        views: list[View] = [as_asked(view, self._matching, None if is_all else self._rows)]
+        has_view = hasattr(detail, "_view") and not self._is_filtered
+        return [*views, detail._view(mode, alignment, self._display)] if has_view else views
+
+    @property
+    def _repeated(self) -> dict[str, list[FrequentString]]:
+        """The frequent strings for a page, which could not tell masked ones apart."""
+        return {} if self._display.options.hides_text else self.frequent or {}
+
+    def _blocks(self, on_page: bool = False) -> list[Block]:
+        """A page lists no errors, since its viewer has them."""
+        tally, total, links = self._scored.tally, self.total, ScoreLinks(self._table.mode.name)
+        asked = links.all.where(asked="yes")
+        chosen = "; ".join(f"{x} {' or '.join(own)}" for x, own in self._filters.items() if own)
+        count = asked.on("A sample of the errors", "strong")
+        lead: Text = [
+            count if total is None else asked.count(total, counted(total, "error"), "strong"),
+            f" ({chosen}) in " if chosen else " in ",
+            links.documents.count(tally.documents, counted(tally.documents, "document")),
+            *(f"; {links.mode} F1 ", links.lowering("f1").on(percent(self._score.f1))),
+        ]
+        blocks: list[Block] = [Paragraph(lead), *([] if on_page else self._listed_examples())]
+        blocks += faulty_reply_blocks(self._replies, self._printed)
+        blocks += frequent_blocks(self._repeated if on_page else self.frequent or {}, asked)
+        if self._of_items and not self._is_filtered:
+            blocks += self._score.detail._blocks()
+        elif total and not self._is_filtered:
+            blocks += confusion_blocks(tally, on_page) + fix_blocks(self._fixes() or [])
+        return blocks
+
+
+MismatchList = ErrorList
+
+
+def _names(given: Names, whole: Sequence[str] = ()) -> tuple[str, ...]:
+    """The names in a filter. Commas separate names, except in those that are `whole`."""
+    if given is None:
+        return ()
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(
+        name
+        for item in map(str, items)
+        for name in ([item] if item in whole else map(str.strip, item.split(",")))
+    )
+
+
+def _chosen(
+    given: Names, noun: str, known: Sequence[str], aliases: Mapping[str, str]
+) -> tuple[str, ...]:
+    """The names in a filter as results spell them. An unknown one is refused."""
+    chosen = []
+    for written in _names(given):
+        chosen.append(aliases.get(cause_name(written), cause_name(written)))
+        if chosen[-1] not in known:
+            raise InputError(
+                f"there is no {noun} of error {written!r}", f"Choose from {', '.join(known)}."
+            )
+    return tuple(dict.fromkeys(chosen))

@@ -1,1 +1,0 @@
-"""The errors behind a score: their causes, their context and what to fix first."""
