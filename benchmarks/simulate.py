@@ -310,11 +310,14 @@ def verdicts(trials: int) -> Iterator[Row]:
     for documents in (40, 300):
         with tempfile.TemporaryDirectory() as scratch:
             found = [judged(documents, 100, n, Path(scratch, "v.csv")) for n in range(trials)]
-        for name, value in true.items():
-            key = "interval" if name == "F1" else f"{name}_interval"
-            held = _share_holding([getattr(each, key) for each in found], value)
-            case = f"Interval of judged {name}: 100 verdicts on {documents} documents"
-            yield case, CONFIDENCE, held
+        keys = {"precision": "precision_interval", "recall": "recall_interval", "F1": "interval"}
+        held = (
+            _share_holding([getattr(x, keys[name]) for x in found], true[name]) for name in true
+        )
+        case = (
+            f"Intervals of judged precision, recall and F1: 100 verdicts on {documents} documents"
+        )
+        yield case, CONFIDENCE, min(held)
 
 
 def articles(trials: int) -> Iterator[Row]:
