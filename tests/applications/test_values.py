@@ -286,6 +286,21 @@ def test_ncbi_against_its_distinct_strings(corpora):
     assert counts(path, listed) == (621, 0, 0)
 
 
+@pytest.mark.parametrize(
+    ("day", "options"),
+    [
+        ("2024-04-03", {}),
+        ("3 April 2024", {"normalize": "date,number"}),
+        ("3 Apr 2024", {"normalize": {"Paid": "date"}}),
+    ],
+)
+def test_dates_that_a_spreadsheet_saved_as_serial_numbers(day, options):
+    gold = records({"paid": "45385", "total": "45385"}, {"paid": "45386"})
+    pred = records({"paid": day, "total": "45385"}, {"paid": day})
+    report = spanwise.evaluate(gold, pred, mode="set", **options)
+    assert (counts(gold, pred, **options), notices(report)["serial_dates"]) == ((2, 1, 1), 2)
+
+
 def test_errors_leaves_out_what_another_mode_forgives():
     gold = [doc("Ada met Odo Fen", (0, 3, "PER"), (8, 15, "PER"))]
     pred = [doc("Ada met Odo Fen", (0, 3, "ORG"), (8, 11, "PER"))]

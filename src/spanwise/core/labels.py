@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import TypeVar
+from unicodedata import normalize
 
 from spanwise.core.adding import Additive
 
@@ -17,7 +18,7 @@ Value = TypeVar("Value")
 @lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
     """What the spellings of one label share: it has no case, spaces, hyphens or underscores."""
-    return re.sub(r"[\s_-]", "", label).casefold() or label
+    return re.sub(r"[\s_-]", "", normalize("NFKC", label)).casefold() or label
 
 
 def first_spellings(labels: Iterable[str]) -> dict[str, str]:

@@ -19,19 +19,23 @@ _ROWS_AT_ONCE = 10_000
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
 
 
-def open_sheet(source: Source, is_header: IsHeader, sheet: str | int | None = None) -> Sheet:
-    """A workbook's sheet, or else the file as CSV."""
-    return workbook_sheet(source, sheet) if is_workbook(source) else csv_sheet(source, is_header)
+def open_sheet(source: Source, is_header: IsHeader) -> Sheet:
+    """A workbook's sheet that has the header, or else the file as CSV."""
+    if is_workbook(source):
+        return workbook_sheet(source, None, None, is_header)
+    return csv_sheet(source, is_header)
 
 
 def open_tables(
     source: Source, is_header: IsHeader, is_record: Callable[[Any], bool], sheet: str | int | None
 ) -> Iterator[Table] | None:
-    """All of a file's rows, some thousands at a time. None for plain text."""
+    """All the rows of a system's output, some thousands at a time. None for plain text."""
     if source.head.startswith(b"PAR1"):
         return _parquet_tables(source)
-    if is_workbook(source) or source.suffix in (".csv", ".tsv"):
-        return open_sheet(source, is_header, sheet).tables(is_header, _ROWS_AT_ONCE)
+    if is_workbook(source):
+        return workbook_sheet(source, sheet, "pred", is_header).tables(is_header, _ROWS_AT_ONCE)
+    if source.suffix in (".csv", ".tsv"):
+        return csv_sheet(source, is_header).tables(is_header, _ROWS_AT_ONCE)
     is_named = source.suffix in (".json", ".jsonl", ".ndjson")
     if is_named or (source.suffix not in (".txt", ".log") and _JSON.match(source.head_text)):
         return _json_tables(source, is_record)

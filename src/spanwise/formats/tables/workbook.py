@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, time
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from spanwise.core.choices import choice
@@ -21,7 +22,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.text import in_prose
 from spanwise.formats.source import SPLIT_FILE, Source
 from spanwise.formats.tables.number_formats import shown
-from spanwise.formats.tables.sheets import Row, Sheet
+from spanwise.formats.tables.sheets import TITLE_LINES, IsHeader, Row, Sheet
 from spanwise.formats.vocabulary import side_of
 
 Cells = dict[int, dict[int, str]]
@@ -37,10 +38,12 @@ def is_workbook(source: Source) -> bool:
     return is_zip and (source.suffix in (".xlsx", ".xlsm") or b"xl/work" in source.head)
 
 
-def workbook_sheet(source: Source, stated: str | int | None, side: Side = "gold") -> Sheet:
-    """The sheet that is `stated`, or named after the side, or the only one that holds anything."""
+def workbook_sheet(
+    source: Source, stated: str | int | None, side: Side | None, is_header: IsHeader | None = None
+) -> Sheet:
+    """The sheet that is `stated`, or named after the side, or alone in having the header."""
     with _workbook(source, has_results=False) as book:
-        title, others = _chosen(book, stated, side, source)
+        title, others = _chosen(book, stated, side, is_header, source)
         cells, dates = _shown_cells(book[title], source)
         with book[title]._get_source() as xml:  # openpyxl gives merged cells only to editors.
             merged = _MERGED.findall(xml.read())
@@ -152,12 +155,15 @@ def _workbook(file: Source, has_results: bool) -> Iterator[Any]:
             ) from error
 
 
-def _chosen(book: Any, stated: str | int | None, side: Side, file: Source) -> tuple[str, list[str]]:
+def _chosen(
+    book: Any, stated: str | int | None, side: Side | None, is_header: IsHeader | None, file: Source
+) -> tuple[str, list[str]]:
     """The sheet to read, and the others that hold something."""
     titles = [sheet.title for sheet in book.worksheets]
     filled = [sheet.title for sheet in book.worksheets if any(_filled(sheet))]
     if stated is None:
-        found = [title for title in filled if side_of(title) == side] or filled
+        found = [title for title in filled if side and side_of(title) == side] or filled
+        found = [x for x in found if is_header and _has_header(book[x], is_header)] or found
     else:
         found = [title for title in titles if title.casefold() == str(stated).casefold()]
         found = found or (titles[stated - 1 : stated] if isinstance(stated, int) else [])
@@ -170,7 +176,12 @@ def _chosen(book: Any, stated: str | int | None, side: Side, file: Source) -> tu
         f"this workbook has the sheets {names}"
         if stated is None
         else f"there is no sheet {quote(stated)}, but only {names}",
-        "",
+        "" if side else "Save the one that is meant as a file of its own.",
         file.where(),
-        (choice(side, sheet=titles.index(title) + 1) for title in filled),
+        (choice(side, sheet=titles.index(title) + 1) for title in filled if side),
     )
+
+
+def _has_header(sheet: Any, is_header: IsHeader) -> bool:
+    rows = islice(sheet.iter_rows(values_only=True), TITLE_LINES)
+    return any(is_header([str(value or "").strip() for value in row]) for row in rows)

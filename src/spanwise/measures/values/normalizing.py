@@ -18,13 +18,14 @@ from spanwise.core.arrays import Bools, Ints, count_rows, pack
 from spanwise.core.attributes import coded, number_text, value_text
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, SIDE_NAMES, quote
+from spanwise.core.labels import label_key
+from spanwise.core.messages import IN_SIDE, SIDE_NAMES, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, flag
 from spanwise.core.options.scoring import EVERY_LABEL
 from spanwise.core.text import without_accents
 from spanwise.core.user_functions import ImportedFunction
-from spanwise.measures.values.notations import NOTATIONS, Readings
+from spanwise.measures.values.notations import NOTATIONS, Readings, looks_like_date, serial_date
 from spanwise.measures.values.strings import Written
 from spanwise.prepare.trim import trimmed_edges
 
@@ -153,14 +154,21 @@ class Normalizer:
         return cls(steps, stated)
 
     def values(self, alignment: Alignment, written: Written) -> Values:
+        written, serials = _with_serial_dates(alignment, written)
         plain = _evened(written.strings)
         if self.steps or written.is_number.any():
-            return _Table(self, alignment, written._replace(strings=plain)).values()
+            values = _Table(self, alignment, written._replace(strings=plain)).values()
+            return values._replace(notices=values.notices + serials)
         code, texts = (np.arange(len(plain)), plain) if plain is written.strings else coded(plain)
-        return Values(code[written.string], texts, written.is_number, self.known, [])
+        return Values(code[written.string], texts, written.is_number, self.known, serials)
+
+    def steps_of(self, label: str) -> list[Any]:
+        """A label's own steps, however the option spells it."""
+        key = label_key(label)
+        return [step for name, own in self.steps.items() if label_key(name) == key for step in own]
 
     def form(self, text: str, label: str, is_number: bool) -> _Form:
-        steps = (*self.steps.get(EVERY_LABEL, ()), *self.steps.get(label, ()))
+        steps = (*self.steps.get(EVERY_LABEL, ()), *self.steps_of(label))
         for function in filter(callable, steps):
             returned = function(text)
             if (made := returned if isinstance(returned, str) else value_text(returned)) is None:
@@ -178,6 +186,31 @@ class Normalizer:
         for name, step in _TEXT_STEPS.items():
             text = step(text) if name in steps else text
         return _Form(text, "", {})
+
+
+def _with_serial_dates(alignment: Alignment, written: Written) -> tuple[Written, list[Notice]]:
+    """A spreadsheet may save 2024-04-03 as 45385. The other side's date in that field shows it."""
+    serials = {at: day for at, text in enumerate(written.strings) if (day := serial_date(text))}
+    if not serials:
+        return written, []
+    spans = both_sides(alignment).take(written.span)
+    cell = 2 * pack(spans.doc, spans.label) + (written.span >= len(alignment.gold.spans))
+    is_date = np.array(list(map(looks_like_date, written.strings)))[written.string]
+    rows = np.isin(written.string, list(serials)) & np.isin(cell ^ 1, cell[is_date])
+    strings = [*written.strings, *(serials[at] for at in written.string[rows].tolist())]
+    string = written.string.copy()
+    string[rows] = np.arange(len(written.strings), len(strings))
+    code, distinct = coded(strings)
+    notice = Notice.of_rows(
+        "serial_dates",
+        f"{how_many('date is', 'dates are')} a spreadsheet's serial number, read as YYYY-MM-DD.",
+        lambda row: where_either(alignment, written.span[row]),
+        rows,
+        "--normalize date compares dates in any spelling.",
+        level="warning",
+    )
+    is_number = written.is_number & ~rows
+    return written._replace(string=code[string], strings=distinct, is_number=is_number), [notice]
 
 
 def _evened(strings: list[str]) -> list[str]:
@@ -309,7 +342,7 @@ class _Table:
         counts = count_rows(self._entry)[1].tolist()
         for entry in np.argsort(self._first).tolist():
             column, form = self._entries[entry]
-            wanted = [n for n in NOTATIONS if n in self._normalizer.steps.get(column.label, ())]
+            wanted = [n for n in NOTATIONS if n in self._normalizer.steps_of(column.label)]
             if wanted and not form.notation:
                 where = where_either(self._alignment, self._span[self._first[entry]])
                 yield Notice(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cache
 from typing import Any, NamedTuple
@@ -91,6 +91,19 @@ _LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "sv", "da", "nb", "pl", "ru", 
 _FILLERS = {"de", "del", "er", "le", "den", "г", "r"}
 # Two leap years, with months of 31 days. A part that follows the default was not in the text.
 _DEFAULTS = (datetime(2000, 1, 1, 0, 0), datetime(2004, 3, 2, 0, 0))
+
+
+def serial_date(text: str) -> str | None:
+    """The day from 1927 to 2091 that a spreadsheet stores as this number."""
+    if not (5 <= len(text) <= 8 and re.fullmatch(r"[1-6][0-9]{4}([.,]0+)?", text)):
+        return None
+    return (date(1899, 12, 30) + timedelta(int(text[:5]))).isoformat()
+
+
+def looks_like_date(text: str) -> bool:
+    """Whether it has three numbers, or a word beside a day and a year."""
+    in_words = r"(\d\d?\W*[^\W\d]{3,}|[^\W\d]{3,}\W*\d\d?)\W+(19|20)?\d\d\b"
+    return bool(_THREE_PARTS.search(text) or re.search(in_words, text[:_LONGEST]))
 
 
 def read_date(text: str) -> Readings:
