@@ -103,7 +103,9 @@ def is_envelope(value: Any, depth: int = 6) -> bool:
 
 def find_answer(value: Any) -> Answer:
     """The answer in a reply. A value that is no envelope is the answer itself."""
-    if type(value) is str or not is_envelope(value):
+    if type(value) is str:
+        return Answer((value,))
+    if not is_envelope(value):
         return Answer((as_data(value),))
     seen: list[dict[str, Any]] = []
     bodies = _said(value, seen)[1]

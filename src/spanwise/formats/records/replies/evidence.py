@@ -52,7 +52,7 @@ class Evidence:
 
     def is_tag(self, name: str) -> bool:
         """Whether this is O, or a label with a prefix, as in a tag for each word."""
-        if self.is_label(name):
+        if self.is_label(name) or (len(name) > 1 and name in self.text):
             return False
         has_prefix = re.fullmatch(r"[BI]-\S+", name) or self.is_label(label_of(name))
         return is_outside(name) or bool(has_prefix)

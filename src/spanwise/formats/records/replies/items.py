@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 from spanwise.core.attributes import NUMBER, number_text
+from spanwise.core.labels import label_key
 from spanwise.core.limits import OFFSET
 from spanwise.core.spans import NO_LABEL, UNLOCATED
 from spanwise.formats.builder import RawSpan
@@ -48,6 +49,8 @@ class Items:
         """Whether anything had the shape of an answer, if only of an empty one."""
         self.echo: str | None = None
         """The answer less its inline tags, if it is a copy of the text. Spans then lie on it."""
+        self.has_tags = False
+        """Whether the items are words with tags, which have yet to be joined."""
         self.flaws: list[str] = []
         """The code of a notice for each flawed item."""
 
@@ -55,23 +58,42 @@ class Items:
         self.spans += other.spans
         self.passed_over += other.passed_over
         self.flaws += other.flaws
+        self.has_tags = self.has_tags or other.has_tags
         self.is_answer, self.echo = self.is_answer or other.is_answer, self.echo or other.echo
 
     def read(self, value: Any, key: str = "", is_listed: bool = False) -> Items:
         """Add the items of a value. `key` is what it stood under, which may be their label."""
         value = value if type(value) in (list, dict) else as_data(value)
         if isinstance(value, list):
-            self.is_answer = self.is_answer or not value
-            is_flat = value and type(value[0]) is not dict
-            if not is_flat and sum(map(self._is_group, value[:2])) > 1:
-                self.flaws.append(GROUPS)
-            for each in (is_flat and self._as_objects(value, key, is_listed)) or value:
-                self.read(each, key, True)
+            if not self.add_plain(value):
+                self._read_list(value, key, is_listed)
         elif isinstance(value, Mapping):
             self._read_object(value, key, is_listed)
         elif key or not (type(value) is str and self._read_inner_text(value)):
             self._add_unless_nothing(value, key)
         return self
+
+    def add_plain(self, objects: list[Any]) -> bool:
+        """Add the usual list, of objects with only a string and a label of the set; else False."""
+        spans, labels = [], self.evidence.labels
+        for each in objects:
+            if type(each) is not dict or len(each) != 2:
+                return False
+            keys = span_keys(tuple(each))
+            string, label = each.get(keys.text), each.get(keys.label)
+            if not (string and type(string) is type(label) is str and label_key(label) in labels):
+                return False
+            spans.append(RawSpan(UNLOCATED, UNLOCATED, label.strip(), None, string))
+        self.spans += spans
+        self.is_answer = True
+        return True
+
+    def _read_list(self, values: list[Any], key: str, is_listed: bool) -> None:
+        if sum(map(self._is_group, values[:2])) > 1:
+            self.flaws.append(GROUPS)
+        may_be_row = type(values[0]) is not dict and (is_listed or not self.evidence.is_label(key))
+        for each in (may_be_row and self._as_objects(values, key, is_listed)) or values:
+            self.read(each, key, True)
 
     def _is_group(self, value: Any) -> bool:
         """Whether an item of a list holds several fields, as a drug with its dose does."""
@@ -129,7 +151,7 @@ class Items:
         string, label = span.get(keys.text), span.get(keys.label)
         # A form may have fields that are called "name" and "type".
         is_form = not (is_listed or keys.text_is_reliable or keys.start or evidence.text or key)
-        if is_form or not self._is_span(span, keys, key):
+        if is_form or not self._is_span(span, keys, key, is_listed):
             self._read_fields(parts, key, is_listed)
         elif isinstance(string, list) and isinstance(label, list):
             self.is_answer = self.is_answer or string == label == []
@@ -140,12 +162,14 @@ class Items:
             for each_string, each_label in product(_each(string), _each(label)):
                 self._add_span(span, keys, each_string, each_label)
 
-    def _is_span(self, parts: Mapping[Any, Any], keys: SpanKeys, key: str) -> bool:
+    def _is_span(self, parts: Mapping[Any, Any], keys: SpanKeys, key: str, is_listed: bool) -> bool:
         """Whether an object's keys name the parts of a span, and are no labels or wrappers."""
         evidence, string = self.evidence, parts.get(keys.text)
+        # In a list, {"name": …, "type": …} is a span even if NAME is a label.
+        is_span = is_listed and keys.text and keys.label and not evidence.is_label(str(keys.label))
         if (keys.text is None and keys.start is None) or any(
             evidence.is_label(f"{key}.{name}")
-            or (evidence.is_label(str(name)) and not evidence.is_label(key))
+            or (evidence.is_label(str(name)) and not is_span and not evidence.is_label(key))
             or (is_named(name, ANSWER_WORDS) and isinstance(part, (list, Mapping)))
             for name, part in parts.items()
         ):
@@ -266,13 +290,14 @@ class Items:
             else:
                 self.flaws.append("offsets_ignored")
         if not evidence.is_label(label):
+            self.has_tags = self.has_tags or evidence.is_tag(label)
             label = NO_LABEL if evidence.is_name_in_text(label) else label
             self.flaws += ["invalid_entities"] * (
                 label == NO_LABEL or (not label and len(evidence.labels) != 1)
             )
         if is_empty := not value and start < 0:
             self.flaws.append("invalid_entities")
-        self.is_answer = self.is_answer or label != ""
+        self.is_answer = self.is_answer or label != "" or len(evidence.labels) == 1
         self.spans.append(RawSpan(start, end, label, score, value, None, 0, is_empty, attributes))
 
 

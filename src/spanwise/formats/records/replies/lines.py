@@ -59,13 +59,15 @@ def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
             header = cells
         elif len(cells) > 1 and (bare[0] == "|" or len(cells) == len(header)):
             found += _table_row(header, cells, evidence) if not _RULE.fullmatch(bare) else []
+        elif heading and bullet and evidence.is_in_text(bare):
+            found.append((heading, [bare]))
         elif evidence.is_label(name) or (name != bare and ":" not in name and bare[-1] != "#"):
             heading = name if evidence.is_label(name) or _is_heading(name) else ""
             found += [{name: []}] if evidence.is_label(name) else []
             rest += [] if heading else [line]
         else:
             said = list(_said_in(bare, evidence))
-            is_member = heading and (bullet or evidence.is_in_text(bare))
+            is_member = (heading and bullet) or ((heading or bullet) and evidence.is_in_text(bare))
             if is_member and not any(evidence.is_label(key) for key, _ in said if key):
                 said = [(heading, _strings_in(bare, evidence))]
             found += [each for each in said if each[0] is not None]
@@ -95,7 +97,10 @@ def _gathered(found: list[Any], evidence: Evidence) -> list[Any]:
             named = [(_PART_NAMES.get(canonical(key), key), each) for key, each in pairs]
             objects.append(as_objects(named if {"text", "label"} <= {*dict(named)} else pairs))
         else:
-            objects += [dict([each]) if isinstance(each, tuple) else each for each in run]
+            objects += [
+                each if not isinstance(each, tuple) else dict([each]) if each[0] else each[1][0]
+                for each in run
+            ]
     return objects
 
 
@@ -146,9 +151,7 @@ def _said_in(line: str, evidence: Evidence) -> Iterator[tuple[Any, Any]]:
 
 
 def _as_key(bracket: re.Match[str], evidence: Evidence) -> str:
-    is_label = evidence.is_label(bracket[1]) or not (
-        bracket.start() or evidence.is_in_text(bracket[1])
-    )
+    is_label = evidence.is_label(bracket[1]) or not bracket.start()
     return f"; {bracket[1]}: " if is_label else bracket[0]
 
 
@@ -199,7 +202,9 @@ def _label_and_strings(part: str, evidence: Evidence) -> tuple[Any, Any]:
         if is_label and evidence.is_in_text(string):
             return label, [string]
     if cuts and cuts[0][1] and (strings := _strings_in(tail, evidence)):
-        if is_named(head, REMARK_WORDS, REASONING_WORDS) and not evidence.is_in_text(tail):
+        if is_named(head, REMARK_WORDS, REASONING_WORDS) and not any(
+            map(evidence.is_in_text, strings)
+        ):
             return None, part
         if cuts[0][0] in ":：=" and may_be_label(head):
             return head, strings
@@ -233,7 +238,10 @@ def _unquoted(string: str, evidence: Evidence) -> str:
     if string[:1] in _MARKUP and (string[-1:] in _MARKUP or not evidence.is_in_text(string)):
         string = string.strip(_MARKUP)
     string = string if evidence.is_in_text(string) else string.strip(_MARKUP + ",")
-    is_sentence_end = string.endswith(".") and "." not in string[-4:-1]
-    if is_sentence_end and not re.search(re.escape(string) + r"(?!\s*$|\s+[A-Z])", evidence.text):
+    if not string.endswith(".") or "." in string[-4:-1]:
+        return string
+    is_short = len(string.split()[-1]) <= len("Mrs.")
+    goes_on = r"\s*\S" if is_short else r"\s*[^\sA-Z]"
+    if not re.search(re.escape(string) + goes_on, evidence.text):
         return string[:-1].strip(_MARKUP)
     return string

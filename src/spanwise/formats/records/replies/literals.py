@@ -34,7 +34,7 @@ class Number(str):
     """A number as it was spelt, so that 12.50 is looked for as 12.50."""
 
 
-class CutOffError(ValueError):
+class CutOffError(Exception):
     """A text ends inside its data. Such data is not mended."""
 
 

@@ -6,7 +6,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -39,9 +38,8 @@ _SUMMARIES = {
     "offsets_ignored": "Entities whose offsets a language model gave, located by text instead",
 }
 _FENCE = re.compile(r"^```[\w-]*[ \t]*\n?|```$", re.M)
-_DUMPED_ENVELOPE = re.compile(
-    r"""["'](role|choices|candidates|generated_text|\w+_?[rR]eason)["']"""
-)
+_DUMPED_ENVELOPE = re.compile(r"""(role|choices|candidates|generated_text|[_a-z][rR]eason)["']:""")
+_PLAIN_LINE = re.compile(r"^(\w+): (\w+(?: \w+)*)$", re.M)
 _XML_PART = re.compile(r"<(\w+)>([^<>]*)</\1>|</?\w+>")
 _RUN_LENGTH = 4
 _LEAST_SHARED = 0.5
@@ -66,16 +64,16 @@ class Reply(NamedTuple):
     def faults(self) -> list[str]:
         """Why the reply may give fewer entities than the model meant, as causes of errors."""
         unread = {"failed": "request_failed", "unreadable": "unreadable"}.get(self.state)
-        return list(
-            filter(None, [self.stop or unread, "passed_over" if self.passed_over else None])
-        )
+        passed_over = "passed_over" if self.passed_over else None
+        return [each for each in (self.stop or unread, passed_over) if each]
 
     @property
     def text(self) -> str:
         """What the model wrote, or why it did not."""
         bodies = (each for each in self.answer.bodies if each is not None)
         written = (
-            each if isinstance(each, str) else json.dumps(each, default=str) for each in bodies
+            each if isinstance(each, str) else json.dumps(each, default=str, skipkeys=True)
+            for each in bodies
         )
         return self.answer.failure or "\n".join(written)
 
@@ -86,10 +84,8 @@ def read_replies(
     """The corpus with the spans of its replies. `gold_texts` has one for each document."""
     if corpus.replies is None:
         return corpus
-    known, texts = (
-        frozenset(map(label_key, labels)),
-        gold_texts or corpus.texts or [None] * len(corpus),
-    )
+    known = frozenset(map(label_key, labels))
+    texts = gold_texts or corpus.texts or [None] * len(corpus)
     replies, spans = list(corpus.replies), [list[RawSpan]()] * len(corpus)
     echoes: dict[int, str] = {}
     counts, firsts = Counter[str](), dict[str, int]()
@@ -108,7 +104,7 @@ def read_replies(
     # Items without a label, such as @@…##, come from asking for one label at a time.
     unnamed = labels[0] if len(known) == 1 else NO_LABEL
     read = span_table(spans, corpus).renamed(lambda name: name or unnamed)
-    if None in replies:
+    if not all(replies):
         has_none = np.array([reply is None for reply in replies])
         read = Spans.concat([corpus.spans.take(has_none[corpus.spans.doc]), read])
         read = read.take(np.argsort(read.doc, kind="stable"))
@@ -137,32 +133,35 @@ def names_entities(value: Any, text: str) -> bool:
 
 def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
     """One reply's items, with the code of each notice that it calls for among their `flaws`."""
-    items, stop = Items(evidence, _read_text), answer.stop
+    found, stop = [], answer.stop
     for body in answer.bodies:
         try:
             if not isinstance(body, str):
-                items.read(body)
+                found.append(Items(evidence, _read_text).read(body))
             elif body[:1] == "{" and _DUMPED_ENVELOPE.search(body) and (inner := _dumped(body)):
                 return _read(inner, evidence)
             else:
-                items.extend(_read_text(body, evidence))
+                found.append(_read_text(body, evidence))
         except CutOffError:
             stop = stop or "cut_off"
         except RecursionError:
             continue
-    if not (items.is_answer or (items.spans and len(evidence.labels) == 1)):
+    items = found.pop(0) if found else Items(evidence, _read_text)
+    for more in found:
+        items.extend(more)
+    if not items.is_answer:
         items = Items(evidence, _read_text)
-        items.flaws += ["invalid_reply", f"reply_{stop}"] if stop else ["invalid_reply"]
-        return Reply(answer, "unreadable", stop), items
-    if items.echo is not None:
+        items.flaws.append("invalid_reply")
+    elif items.echo is not None:
         # A list beside the tagged copy says the same again.
         items.spans = [each for each in items.spans if each.text is None]
-    elif any(evidence.is_tag(each.label) for each in items.spans):
+    elif items.has_tags:
         items.spans = joined_tags(items.spans, evidence)
     passed_over = _naming_the_text(items) if items.passed_over else ()
-    items.flaws += [f"reply_{stop}"] * bool(stop) + ["reply_passed_over"] * len(passed_over)
-    state: State = "inline" if items.echo is not None else "listed"
-    return Reply(answer, state if items.spans else "empty", stop, passed_over), items
+    if stop or passed_over:
+        items.flaws += [f"reply_{stop}"] * bool(stop) + ["reply_passed_over"] * len(passed_over)
+    state: State = "empty" if not items.spans else "listed" if items.echo is None else "inline"
+    return Reply(answer, state if items.is_answer else "unreadable", stop, passed_over), items
 
 
 def _dumped(body: str) -> Answer | None:
@@ -173,10 +172,19 @@ def _dumped(body: str) -> Answer | None:
 
 def _read_text(reply: str, evidence: Evidence) -> Items:
     """The items of a model's text, less its reasoning and any prompt that it repeats."""
-    bare = reply.removeprefix("```json").strip("`\n ")
+    # Most replies are plain JSON or plain lines, which need no search.
+    items, bare = Items(evidence, _read_text), reply.removeprefix("```json").strip("`\n ")
     if bare[:1] in ("[", "{") and bare[-1] in ("]", "}"):
-        with suppress(json.JSONDecodeError):
-            return Items(evidence, _read_text).read(JSON.decode(bare))
+        try:
+            value, end = JSON.raw_decode(bare)
+        except ValueError:
+            end = 0
+        if end == len(bare):
+            return items.read(value)
+    elif len(lines := _PLAIN_LINE.findall(bare)) > bare.count("\n"):
+        plain = [{"text": text, "label": label} for label, text in lines if text in evidence.text]
+        if len(plain) == len(lines) and items.add_plain(plain):
+            return items
     answer = without_reasoning(reply, evidence)
     start = prompt_end(answer, evidence)
     items = _read_any_form(answer[start:], evidence)
@@ -190,18 +198,21 @@ def _read_text(reply: str, evidence: Evidence) -> Items:
 def _read_any_form(answer: str, evidence: Evidence) -> Items:
     """The items of the first form that gives any: data, inline tags, lines or a bare copy."""
     data = _read_data(answer, evidence)
-    if data.is_answer and data.spans:
+    if data.is_answer and any(each.label for each in data.spans):
         return data
-    for read in (_read_tags, _read_lines):
+    has_marks = re.search(r"[<\[@]", answer)
+    for read in (_read_tags, _read_lines) if has_marks else (_read_lines,):
         if (items := read(answer, evidence)).is_answer:
             return items
-    return data if data.is_answer or data.spans else _read_copy(answer, evidence)
+    return data if data.is_answer else _read_copy(answer, evidence)
 
 
 def _read_data(answer: str, evidence: Evidence) -> Items:
     """The items of the last data, passing over a template or an aside, as "Use [] if none" is."""
     best, best_rank, edges = Items(evidence, _read_text), (False, 0), (0, 0)
     for values, start, end in data_runs(answer, evidence.text):
+        if evidence.is_label(answer[answer.rfind("\n", 0, start) + 1 : start].strip("-*[]:= ")):
+            continue  # A line such as PER: ["Ada", "Bo"].
         items = Items(evidence, _read_text).read(values if values[1:] else values[0])
         is_final = _is_grounded(items) if items.spans else _stands_alone(answer, start, end)
         if (rank := (items.is_answer, 2 if is_final else bool(items.spans))) >= best_rank:
