@@ -43,7 +43,7 @@ PRED = docs(span("Ivo Brandt"), span("Mayor", "JOB"), span("Tarn", "LOC"), span(
         ([MONDAY], [span("Monday", "LOC")], (0, 0, 0)),
         ([MONDAY], [span("on Monday", "DATE")], (0, 1, 0)),
         ([MONDAY, span("Monday", "DAY")], [span("Monday", "DAY")], (1, 0, 0)),
-        ([MONDAY | {"optional": False}], [], (0, 0, 1)),
+        ([MONDAY | {"optional": False, "alternatives": []}, TITLED], [], (0, 0, 2)),
         ([TITLED], [span("Ivo Brandt")], (1, 0, 0)),
         ([TITLED], [span("Ivo Brandt"), span("Dr Ivo Brandt")], (1, 0, 0)),
         ([TITLED], [span("Ivo Brandt", "ORG")], (0, 1, 1)),
@@ -276,3 +276,14 @@ def test_a_near_miss_that_was_accepted_once_is_right_from_then_on(tmp_path):
         assert notices(lossy)["both_not_written"] == notices(written)["both_written"]
         gold = written.path
     assert [counts(gold, each) for each in (first, *models)] == [(2, 0, 0)] * 3
+
+
+@pytest.mark.parametrize("mode", ["strict", "kb"])
+def test_compare_knows_an_entity_under_any_version(mode):
+    gold = docs(span("Dr Ivo", kb_id="Q1", alternatives=[span("Ivo", "NAME", kb_id="Q2")]))
+    systems = {"none": docs(), "wrong": docs(span("Ivo", "X", kb_id="Q3"))}
+    systems["right"] = docs(span("Ivo", "NAME", kb_id="Q2"))
+    for other, fixed in (("wrong", 0), ("right", 1)):
+        pair = {name: systems[name] for name in ("none", other)}
+        [found] = spanwise.compare(gold, pair, mode=mode).to_dict()["pairs"]
+        assert (found["fixed"], found["broken"]) == (fixed, 0)

@@ -303,3 +303,17 @@ def test_spark_nlp_annotations(spark):
         spanwise.evaluate(layouts.GOLD, pred.collect()),
     ):
         assert strict_counts(report) == layouts.ALL
+
+
+def test_spellings_and_alternatives_give_the_local_report(spark):
+    def rows(at):
+        name = (0, 6, "Per" if at > 20 else "X", False, [(3, 6)])
+        return "Dr Ivo now", [name, (7, 10, "DAY", True, None)], [(3, 6, "per"), (7, 10, "X")]
+
+    span = "start:int,end:int,label:string"
+    versions = "optional:boolean,alternatives:array<struct<start:int,end:int>>"
+    schema = f"text string, gold array<struct<{span},{versions}>>, pred array<struct<{span}>>"
+    data = spark.createDataFrame(spark.sparkContext.parallelize(map(rows, range(60)), 4), schema)
+    found, local = on_spark(data, **NAMED), locally(data, **NAMED)
+    assert without_examples(found.to_dict()) == without_examples(local.to_dict())
+    assert found["strict"].by_label["Per"].tp == 39

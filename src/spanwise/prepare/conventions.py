@@ -8,10 +8,8 @@ import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, objects, run_starts
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.labels import LabelMap
 from spanwise.core.messages import IN_SIDE, IS, ON_BOTH_SIDES, how_many, plural
 from spanwise.core.notices import Notice
-from spanwise.core.options import flag
 from spanwise.core.spans import Spans, common_axis
 
 
@@ -21,18 +19,6 @@ def drop(corpus: Corpus, dropped: Bools, code: str, summary: str, advice: str = 
         return corpus
     notice = Notice.of_rows(code, summary, corpus.where_span, dropped, advice)
     return corpus.with_spans(corpus.spans.take(~dropped), notice)
-
-
-def map_labels(
-    corpus: Corpus, renames: LabelMap | None, side: Side, option: str = "label_map"
-) -> Corpus:
-    if not renames:
-        return corpus
-    names = {label: renames.find(label) or label for label in corpus.spans.labels}
-    mapped = corpus.spans.has_label(old for old in names if names[old] != old)
-    summary = f"{flag(option)} renames {how_many('span')}{IN_SIDE[side]}."
-    notice = Notice("labels_mapped", int(mapped.sum()), summary)
-    return corpus.with_spans(corpus.spans.renamed(names.__getitem__), notice)
 
 
 def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:

@@ -54,7 +54,8 @@ def locate_strings(
     are scored `as_values`, strings need a text, and gold's must be in it.
     """
     spans = corpus.spans
-    is_string = ~spans.located
+    # A faulty prediction that was waived has neither a place nor a string.
+    is_string = ~spans.located & spans.column("stated_text").astype(bool)
     if not is_string.any():
         return corpus
     if as_values and corpus.texts is None:
@@ -68,7 +69,7 @@ def locate_strings(
     inexact: list[int] = []
     firsts = np.append(np.flatnonzero(run_starts(spans.doc)), len(spans)).tolist()
     for first, stop in pairwise(firsts):
-        rows = [row for row in range(first, stop) if given[row] == _NOWHERE]
+        rows = [row for row in range(first, stop) if is_string[row]]
         if rows:
             entities = [(strings[row], labels[row]) for row in rows]
             taken = [place for place in given[first:stop] if place != _NOWHERE]
@@ -81,7 +82,7 @@ def locate_strings(
     corpus = corpus.noting(*_inexact_notices(corpus, inexact if side == "pred" else [], locate))
     owner = np.repeat(np.arange(len(spans)), list(map(len, places)))
     start, end = np.array(list(chain.from_iterable(places)), np.int64).T
-    lost = start == UNLOCATED
+    lost = (start == UNLOCATED) & is_string[owner]
     spans = spans.take(owner)
     spans = replace(spans, start=start, end=end, unpairable=spans.column("unpairable") | lost)
     spans = _with_spellings(corpus, spans, is_string[owner] & ~lost) if as_values else spans

@@ -21,7 +21,6 @@ from spanwise.core.options import Options, flag
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import printable
 from spanwise.formats.source import Source
-from spanwise.prepare import conventions
 
 _MAPS = ("label_map", "gold_label_map", "pred_label_map", "hierarchy")
 _COLUMN_NAMES = (("from", "source", "old", "child"), ("to", "target", "new", "parent"))
@@ -117,7 +116,11 @@ def map_labels(corpus: Corpus, options: Options, side: Side) -> Corpus:
     """Rename labels by the side's own map, and then by the map for both sides."""
     for name in (f"{side}_label_map", "label_map"):
         if renames := getattr(options, name):
-            corpus = conventions.map_labels(corpus, renames, side, name)
+            names = {label: renames.find(label) or label for label in corpus.spans.labels}
+            mapped = corpus.spans.has_label(old for old in names if names[old] != old)
+            summary = f"{flag(name)} renames {how_many('span')}{IN_SIDE[side]}."
+            notice = Notice("labels_mapped", int(mapped.sum()), summary)
+            corpus = corpus.with_spans(corpus.spans.renamed(names.__getitem__), notice)
     return corpus
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, ON_BOTH_SIDES, quote
+from spanwise.core.messages import IN_SIDE, IS, ON_BOTH_SIDES, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.prepare.identifiers import counts_rows, excluded
 from spanwise.prepare.matching import NOBODY, TRUST_IDS, match_documents, text_keys
@@ -47,7 +47,10 @@ class Pairing:
 def pair_documents(
     gold: Corpus, pred: Corpus, unpaired: str, partner: Ints | None = None, align_text: bool = False
 ) -> Pairing:
-    """`partner` gives each gold document's prediction, where these are part of a larger join."""
+    """Pair gold's documents with the predictions, and treat the rest as `unpaired` says.
+
+    Give `partner`, each gold document's prediction, if these are part of a larger join.
+    """
     is_whole = partner is None
     notices: list[Notice] = []
     if partner is None:
@@ -80,8 +83,8 @@ def pair_documents(
             raise _one_side_only(gold, pred, side, lone, is_whole, align_text)
         if len(docs):
             fate = "left out" if unpaired == "skip" else "scored against no entities"
-            summary = f"Documents found only{IN_SIDE[side]}, {fate}"
-            notices.append(Notice(f"only_in_{side}", len(docs), summary, "", corpus.where(docs[0])))
+            summary = f"{how_many('document')} {IS} found only{IN_SIDE[side]}, and {fate}."
+            notices.append(Notice.of_rows(f"only_in_{side}", summary, corpus.where, docs))
     if unpaired == "skip":
         lone = [docs[:0] for docs in lone]
     return Pairing(kept, partner[kept], lone[0], lone[1], tuple(notices), failed=failed)
@@ -90,7 +93,7 @@ def pair_documents(
 def _without_failed(
     gold: Corpus, pred: Corpus, partner: Ints, unpaired: str
 ) -> tuple[Ints, Bools, list[Notice]]:
-    """A request that failed is no answer of the model's, so its document is in gold only."""
+    """Unpair the documents whose request failed, since a failure is no answer of the model's."""
     failures = [reply and reply.answer.failure for reply in pred.replies or ()]
     failed = np.array([each is not None for each in failures], bool)
     docs = np.flatnonzero(np.append(failed, False)[partner] & ~excluded(gold))
@@ -105,7 +108,9 @@ def _without_failed(
             "count them as having no entities.",
             pred.where(first),
         )
-    notice = Notice("requests_failed", len(docs), "Requests that failed", "", pred.where(first))
+    notice = Notice.of_rows(
+        "requests_failed", f"{how_many('request')} failed.", pred.where, partner[docs]
+    )
     return np.where(np.append(failed, False)[partner], NOBODY, partner), ~failed, [notice]
 
 
@@ -134,10 +139,8 @@ def _partners(
 
 
 def rejected_notice(corpus: Corpus, whose: str = "") -> Notice:
-    out = excluded(corpus)
-    summary = f"Records{whose} that an annotator rejected or ignored, left out{ON_BOTH_SIDES}"
-    example = corpus.where(int(np.argmax(out))) if out.any() else ""
-    return Notice("rejected_records", int(out.sum()), summary, "", example)
+    summary = f"{how_many('rejected or ignored record')}{whose} {IS} left out{ON_BOTH_SIDES}."
+    return Notice.of_rows("rejected_records", summary, corpus.where, excluded(corpus))
 
 
 def without_excluded(corpus: Corpus) -> Corpus:
@@ -149,7 +152,7 @@ def without_excluded(corpus: Corpus) -> Corpus:
 
 
 def _refuse_other_cuts(gold: Corpus, pred: Corpus, doc: int) -> None:
-    """Sentences against whole documents would otherwise pass for texts that were cut off."""
+    """Stop if the sides spell the same text, and divide it into other documents."""
     in_gold, in_pred = (list(filter(None, spellings(side))) for side in (gold, pred))
     if in_gold != in_pred and "".join(in_gold) == "".join(in_pred):
         raise InputError(

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, code_points, is_space
+from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.text import squeezed
+from spanwise.prepare.texts import respaced
 
 
 def with_shared_spacing(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
@@ -21,10 +22,11 @@ def with_shared_spacing(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
         side.unit == "char" and side.texts and None not in side.texts for side in (gold, pred)
     ):
         return gold, pred
-    return (gold, _respaced(pred, gold)) if pred.loose_spacing else (_respaced(gold, pred), pred)
+    return (gold, _spaced_as(pred, gold)) if pred.loose_spacing else (_spaced_as(gold, pred), pred)
 
 
-def _respaced(corpus: Corpus, model: Corpus) -> Corpus:
+def _spaced_as(corpus: Corpus, model: Corpus) -> Corpus:
+    """The corpus with the model's whitespace, in each text that the model spells alike."""
     old, wanted = corpus.texts or [], model.texts or []
     spelt = list(map(squeezed, wanted))
     exact, by_spelling = set(wanted), dict(zip(spelt, wanted, strict=True))
@@ -34,17 +36,11 @@ def _respaced(corpus: Corpus, model: Corpus) -> Corpus:
     changed = np.fromiter(map(str.__ne__, old, new), bool, len(old))
     if not changed.any():
         return corpus
-    old_bounds, new_bounds = (bounds_of(list(map(len, texts))) for texts in (old, new))
-    inked = bounds_of(~is_space(code_points("".join(old))))
-    places = np.flatnonzero(~is_space(code_points("".join(new))))
-    following, preceding = np.append(places, new_bounds[-1]), np.append(0, places + 1)
+    joined, origin = "".join(old), bounds_of(list(map(len, old)))
 
     def moved(doc: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
-        """Each edge stays at its character. What covers only whitespace gets all of the gap."""
-        first = following[inked[old_bounds[doc] + start]]
-        last = preceding[inked[old_bounds[doc] + end]]
-        edges = np.sort([first, last], axis=0).clip(new_bounds[doc], new_bounds[doc + 1])
-        first, last = np.where(changed[doc], edges - new_bounds[doc], [start, end])
+        edges = respaced(joined, origin[doc] + start, origin[doc] + end, new, doc)
+        first, last = np.where(changed[doc], edges, [start, end])
         return first, last
 
     spans, tokens = corpus.spans, corpus.tokens

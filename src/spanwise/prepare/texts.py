@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, ranges
+from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.messages import quote, wording
 from spanwise.core.rewrites import Rewrite
@@ -61,6 +61,20 @@ def joined_texts(tokens: Tokens) -> list[str]:
     """Each document's tokens, joined by spaces."""
     text, bounds = joined_words(tokens)
     return [text[a:b][:-1] for a, b in pairwise(bounds[tokens.bounds].tolist())]
+
+
+def respaced(old: str, start: Ints, end: Ints, texts: list[str], doc: Ints) -> tuple[Ints, Ints]:
+    """Where stretches of `old` lie in their documents' `texts`, which differ only in whitespace.
+
+    Each edge stays at its character. A stretch of nothing but whitespace gets the whole gap.
+    """
+    spaces, bounds = np.flatnonzero(is_space(code_points(old))), bounds_of(list(map(len, texts)))
+    places = np.flatnonzero(~is_space(code_points("".join(texts))))
+    following = np.append(places, bounds[-1])[start - np.searchsorted(spaces, start)]
+    preceding = np.append(0, places + 1)[end - np.searchsorted(spaces, end)]
+    origin, limit = bounds[doc], bounds[doc + 1]
+    first = np.minimum(following, preceding).clip(origin, limit)
+    return first - origin, np.maximum(following, preceding).clip(origin, limit) - origin
 
 
 def spellings(corpus: Corpus) -> list[str]:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, objects, owners
+from spanwise.core.arrays import Ints, code_points, is_space, objects, owners
 from spanwise.core.choices import choice
 from spanwise.core.corpus import PER_DOCUMENT, Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, quote, wording
+from spanwise.core.messages import IN_SIDE, IS, how_many, quote, wording
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -28,6 +28,7 @@ from spanwise.prepare.texts import (
     describe_difference,
     joined_texts,
     joined_words,
+    respaced,
     respelt_rows,
     spellings,
     spelt_texts,
@@ -54,7 +55,7 @@ _TAGS_AGAINST = wording("gold tags against", annotators="tags against another an
 
 
 def in_one_unit(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpus, Corpus]:
-    """Afterwards both sides have the text or tokens that either had."""
+    """Both sides in one unit, each with the text or tokens that either had."""
     if not len(gold):
         return gold, replace(pred, unit=gold.unit, tokens=gold.tokens, tagging=gold.tagging)
     if gold.unit == pred.unit == "token":
@@ -115,14 +116,13 @@ def as_text(corpus: Corpus) -> Corpus:
     rows = zip(own, joined_texts(tokens), strict=True)
     texts = [joined if text is None else text for text, joined in rows]
     if unused := [doc for doc, text in enumerate(corpus.source_texts or ()) if text != own[doc]]:
-        summary = "Texts that their tokens do not spell, replaced by the tokens joined by spaces"
-        notice = Notice("text_not_used", len(unused), summary, "", corpus.where(unused[0]))
-        corpus = corpus.noting(notice)
+        summary = f"{how_many('text')} that the tokens do not spell {IS} replaced by those tokens."
+        corpus = corpus.noting(Notice.of_rows("text_not_used", summary, corpus.where, unused))
     return _in_characters(corpus, texts, *_token_offsets(tokens, texts))
 
 
 def _as_joined(corpus: Corpus) -> Corpus | None:
-    """The usual case, which needs no search: tokens that are not blank and hold no whitespace."""
+    """The corpus on its tokens joined by spaces; None if some are blank or hold whitespace."""
     tokens = corpus.tokens
     assert tokens is not None
     text, bounds = joined_words(tokens)
@@ -259,7 +259,7 @@ def _respelt_notice(gold: Corpus, pred: Corpus, rows: Ints) -> Notice:
     return Notice(
         "tokens_differ",
         len(rows),
-        f"Tokens that {_BOTH_SIDES} spell differently, compared by position",
+        f"{how_many('token')} that {_BOTH_SIDES} spell differently {IS} compared by position.",
         _CHECK_INPUT,
         f"{quote(in_gold)} against {quote(in_pred)} at {pred.where(doc, pred.line_of(doc, token))}",
         level="warning",
@@ -332,19 +332,9 @@ def _onto_text(corpus: Corpus, other: Corpus, side: Side) -> Corpus:
 
 
 def _token_offsets(tokens: Tokens, texts: list[str]) -> tuple[Ints, Ints]:
-    """Where each token lies in texts that the tokens spell, whitespace aside.
-
-    A blank token gets the whole gap between its neighbours.
-    """
-    words, word_bounds = joined_words(tokens)
-    inked = word_bounds - np.searchsorted(np.flatnonzero(is_space(code_points(words))), word_bounds)
-    text_bounds = bounds_of(list(map(len, texts)))
-    places = np.flatnonzero(~is_space(code_points("".join(texts))))
-    following = np.append(places, text_bounds[-1])[inked[:-1]]
-    preceding = np.append(0, places + 1)[inked[1:]]
-    origin, limit = (np.repeat(each, tokens.counts) for each in (text_bounds[:-1], text_bounds[1:]))
-    start = np.clip(np.minimum(following, preceding), origin, limit)
-    return start - origin, np.clip(np.maximum(following, preceding), origin, limit) - origin
+    """Where each token lies in texts that the tokens spell, whitespace aside."""
+    words, bounds = joined_words(tokens)
+    return respaced(words, bounds[:-1], bounds[1:], texts, tokens.doc)
 
 
 def _in_characters(corpus: Corpus, texts: list[str], start: Ints, end: Ints) -> Corpus:

@@ -54,9 +54,16 @@ def headline(options: Options) -> str:
     return str(options.mode[0]).lower() if options.mode else ""
 
 
+def _varied_rows(spans: Spans) -> list[int]:
+    """The spans that are optional or have alternatives. A table gives the others false and []."""
+    rows = spans.rows_with(OPTIONAL, ALTERNATIVES)
+    given = zip(rows, spans.column("attributes")[rows] if rows else (), strict=True)
+    return [row for row, each in given if is_optional(each) or alternatives_of(each)]
+
+
 def without_versions(corpus: Corpus) -> Corpus:
     """The corpus with every span required, and right only as it stands."""
-    if not (rows := corpus.spans.rows_with(OPTIONAL, ALTERNATIVES)):
+    if not (rows := _varied_rows(corpus.spans)):
         return corpus
     attributes = corpus.spans.column("attributes").copy()
     attributes[rows] = [_inherited(each) or None for each in attributes[rows]]
@@ -104,7 +111,7 @@ def _place_of(string: str, gold: Corpus, row: int) -> Edges | None:
 
 def with_versions(gold: Corpus, as_values: bool = False) -> Corpus:
     """Gold with a row for each part of each alternative, and their `Path`s in `Spans.version`."""
-    if not (rows := gold.spans.rows_with(OPTIONAL, ALTERNATIVES)):
+    if not (rows := _varied_rows(gold.spans)):
         return gold
     spans = with_alternatives_placed(gold, as_values).spans
     given, stated = spans.column("attributes"), spans.column("stated_text")
@@ -279,36 +286,35 @@ def choose_versions(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpu
     if (paths := gold.spans.version) is None:
         return gold, pred
     in_gold, in_pred = _Side(gold, gold, options), _Side(pred, gold, options)
-    optional = set(gold.spans.rows_with(OPTIONAL))
+    optional = set(_varied_rows(gold.spans))
     entities: dict[Path, dict[Path, _Span]] = defaultdict(dict)
     for row in np.flatnonzero(paths.astype(bool)).tolist():
         entities[paths[row][:1]][paths[row]] = in_gold[row]
     chosen: dict[int, list[_Match]] = {}
-    repeats: dict[_Identity, list[_Match]] = {}
-    excused, used, taken = set[int](), set[int](), set[_Identity]()
+    excused, used = set[int](), set[int]()
+    settled: dict[_Identity, list[_Match]] = {}
+    served: dict[_Identity, object] = {}  # The entity that a prediction would be right for.
     for path, parts in entities.items():
         if (own := parts.get(path)) is None:
             continue  # An earlier convention has left the entity out.
         entity, doc = _Entity(parts, optional), int(gold.spans.doc[own.row])
-        others = taken | {
-            span.identity
-            for span in in_gold.near(doc, parts.values())
-            if len(paths[span.row] or ()) < 2 and span.row not in optional
-        }
-        others -= set() if own.row in optional else {own.identity}
-        preds = [each for each in in_pred.near(doc, parts.values()) if each.identity not in others]
+        for span in in_gold.near(doc, parts.values()):
+            if len(paths[span.row] or ()) < 2 and span.row not in optional:
+                served[span.identity] = span.identity
+        owner = None if own.row in optional else own.identity
+        near = in_pred.near(doc, parts.values())
+        preds = [each for each in near if served.get(each.identity, owner) == owner]
         excused.update(each.row for each in preds if entity.excuses(each))
-        if own.row not in optional:
-            matches = repeats.get(own.identity) or entity.nearest(path, preds)
-            if (
-                any(match.part.identity in others for match in matches)
-                and own.identity not in repeats
-            ):
-                matches = [_Match(_Fit(), own, None)]
-            chosen[own.row] = repeats[own.identity] = matches
-            taken.update(match.part.identity for match in matches)
-            if (standing := _worst(matches)).fit.is_right and standing.pred:
-                used.add(standing.pred.row)
+        if owner is None:
+            continue
+        # A span that is listed twice has one version, so that the two still merge.
+        matches = settled.get(owner) or entity.nearest(path, preds)
+        if any(served.get(match.part.identity, owner) != owner for match in matches):
+            matches = [_Match(_Fit(), own, None)]
+        chosen[own.row] = settled[owner] = matches
+        served.update((match.part.identity, owner) for match in matches)
+        if (standing := _worst(matches)).fit.is_right and standing.pred:
+            used.add(standing.pred.row)
     gold, pred = _with_chosen(gold, pred, chosen)
     is_excused = np.isin(np.arange(len(pred.spans)), [*excused - used])
     summary = (

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, compress, count
 
-from spanwise.core.text import SPACED_LETTER
+from spanwise.core.text import SPACED_LETTER, base_character
 from spanwise.run.common_words import NAMES_IF_CAPITALISED, NEVER_NAMES, OPEN_SENTENCES
 
 _SHORT = 3
@@ -165,9 +164,7 @@ def _folded(text: str) -> str:
 def _folded_character(character: str) -> str:
     if character.isspace():
         return " "
-    parts = unicodedata.normalize("NFKD", character)
-    plain = parts[0] if all(map(unicodedata.combining, parts[1:])) else character
-    return plain.upper().lower()[0]
+    return base_character(character).upper().lower()[0]
 
 
 def _run_around(runs: list[tuple[int, int]], at: int) -> tuple[int, int]:
