@@ -14,7 +14,7 @@ from typing import Any, is_typeddict
 import spanwise
 from spanwise.cli.commands import COMMANDS, load_command, spelling
 from spanwise.core.options import DECLARED, READ_OPTIONS, SHARED_OPTIONS, Options, flag
-from spanwise.formats.records import dialects
+from spanwise.formats.detect import dialects
 
 DOCS = Path(__file__).parent
 WIDEST_CALL = 88

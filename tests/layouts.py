@@ -309,7 +309,7 @@ LAYOUTS = {
     "keyed by id": ("jsonl", [{d.id: {"text": d.text, "spans": d.spans} for d in DOCS}]),
 }
 
-# Shapes that no dialect declares. Each is refused, with the flags that read it.
+# Shapes that no dialect declares. Each is read, or refused with the flags that read it.
 UNKNOWN = {
     "other key": lines(lambda d: {"text": d.text, "found": d.spans}),
     "other span keys": lines(lambda d: {"text": d.text, "spans": d.each(

@@ -48,7 +48,8 @@ def with_span(span):
         ('{"text": "x", "spans": "none"}', "“spans” is the string"),
         ('{"text": "x", "spans": [], "id": [1]}', "the id is a list"),
         ('{"text": "x", "spans": [], "spanwise": 2}', "version 2 .* Upgrade spanwise"),
-        ('{"tokens": ["x"], "tags": ["O"]}', "earlier ones have text"),
+        ('{"tokens": ["x"], "tags": ["O"]}', "under “tags”, but in other records under “spans”"),
+        ('{"tokens": ["x"], "spans": []}', "earlier ones have text"),
         ('{"body": "x"}', "no text, tokens or entities"),
         ("7", "this record is the number “7”"),
         ('{"text": "Ilsa le', "the line ends inside a string"),
@@ -121,7 +122,7 @@ def test_the_fast_path_reads_as_the_general_one_does(tmp_path, monkeypatch, spel
     path.write_text("".join(json.dumps(each) + rng.choice(["\n", "\n \n"]) for each in records))
     assert fast_path.read_block(path.read_bytes(), 1, "file") and fast_path.read_dicts(records)
     fast = [spanwise.read(each) for each in (path, records)]
-    monkeypatch.setattr(fast_path, "is_wanted", lambda options: False)
+    monkeypatch.setattr(fast_path, "keys_of_options", lambda options: ())
     for ours, theirs in zip(fast, map(spanwise.read, (path, records)), strict=True):
         assert list(ours) == list(theirs)
         assert (ours.format, ours.details, ours.notices) == (

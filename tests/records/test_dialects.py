@@ -198,7 +198,7 @@ def test_entities_under_an_unknown_key_are_refused(tmp_path, found):
 def test_a_key_can_be_named_and_unread_ones_are_reported():
     record = {"text": TEXT, "spans": [], "found": SPANS}
     assert notices(spanwise.read([record, GOLD[0]])) == {"other_entities": 1}
-    with pytest.raises(InputError, match=r"no entity under “spans”.*tag-column found"):
+    with pytest.raises(InputError, match=r"no entity under “spans”.*--field spans=found"):
         spanwise.read([record])
     assert len(spanwise.read([record], tag_column="found").spans) == 2
     assert notices(spanwise.read([{"text": TEXT, "org": "Orvex"}])) == {"entities_absent": 1}
@@ -231,7 +231,7 @@ def test_a_file_with_one_side_is_refused_alone(tmp_path):
 def test_a_record_without_its_predictions_is_not_read_from_gold():
     pred = [{**GOLD[0], "predictions": []}, GOLD[0]]
     for records in (pred, pred[::-1]):
-        with pytest.raises(InputError, match=r"document index 1.*earlier ones under"):
+        with pytest.raises(InputError, match=r"under “spans”, but in other records under"):
             spanwise.evaluate(GOLD * 2, records)
 
 

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import shlex
 import subprocess
 import sys
 import unicodedata
@@ -20,11 +19,9 @@ from layouts import ALL, DOCS, GOLD, LAYOUTS, STRAY, UNKNOWN, lines
 import spanwise
 from spanwise import InputError
 from spanwise.formats import source
-from spanwise.formats.records import dialects
+from spanwise.formats.detect import dialects
 
 from helpers import doc, notices, run, strict_counts, write_jsonl
-
-FLAG = re.compile(r"(--[a-z-]+) ('[^']*'|“[^”]*”|[^\s;]*[^\s.,;])")
 
 
 def counts(gold, pred=None, **options):
@@ -63,27 +60,28 @@ def test_chunks_that_start_without_entities(tmp_path, monkeypatch, name):
 
 
 def followed(arguments):
-    """Run a command, adding the flags that each refusal prints. None if one prints none."""
-    for _ in range(2):
-        result = run(*arguments, "--json")
-        if result.status == 0:
-            return tuple(result.json["modes"]["strict"][key] for key in ("tp", "fp", "fn"))
-        assert result.status == 2, result.err
-        found = FLAG.findall(result.err)
-        flags = [each for each in found if each[0].endswith("-field") and "=" in each[1]]
-        flags = flags or [each for each in found if each[1] not in ("or", "and", "names")][:1]
-        if not flags:
-            return None
-        arguments = [*arguments, *(x for flag, v in flags for x in (flag, *shlex.split(v)))]
-    return "a second refusal"
+    """The counts of a command, or else of each reading that its refusal offers."""
+    result = run(*arguments, "--json")
+    if result.status == 0:
+        return [tuple(result.json["modes"]["strict"][key] for key in ("tp", "fp", "fn"))]
+    assert result.status == 2, result.err
+    offered = [run(*arguments, *flags, "--json") for flags in result.json["error"]["readings"]]
+    return [tuple(x.json["modes"]["strict"][key] for key in ("tp", "fp", "fn")) for x in offered]
 
 
 @pytest.mark.parametrize("name", UNKNOWN)
 @pytest.mark.parametrize("side", [1, -1])
-def test_the_flags_that_a_refusal_prints_give_the_right_counts(tmp_path, name, side):
+def test_an_unknown_layout_is_read_or_its_refusal_offers_the_reading(tmp_path, name, side):
     files = [write_jsonl(tmp_path / "known", GOLD), write_jsonl(tmp_path / "new", UNKNOWN[name])]
-    assert run("score", *files[::side]).status == 2
-    assert followed(["score", *files[::side]]) == ALL
+    assert ALL in followed(["score", *files[::side]])
+    if name not in (
+        "empty usual key",
+        "label sets",
+        "span groups",
+        "two chunk columns",
+        "indices of words",
+    ):
+        assert counts(*files[::side]) == ALL
 
 
 def test_the_shared_cases_hold_or_their_remedies_work(corpora, monkeypatch):
@@ -94,17 +92,16 @@ def test_the_shared_cases_hold_or_their_remedies_work(corpora, monkeypatch):
     for folder in folders:
         monkeypatch.chdir(folder)
         case = json.loads(Path("case.json").read_text())
-        expect = case["expect"]
+        expect, result = case["expect"], run(*case["args"])
         if "refused" in expect:
-            result = run(*case["args"])
-            assert (result.status, result.out) == (2, ""), folder.name
+            holds = (result.status, result.out) == (2, "")
         else:
-            allowed = [
-                (expect["tp"], expect["fp"], expect["fn"]),
-                *[None] * ("or_refused" in expect),
-            ]
-            if (got := followed(case["args"])) not in allowed:
-                wrong[folder.name] = got
+            found = followed(case["args"])
+            holds = (expect["tp"], expect["fp"], expect["fn"]) in found
+            holds &= result.status == 0 or "or_remedy" in expect or "or_refused" in expect
+            holds |= "or_refused" in expect and not found
+        if not holds:
+            wrong[folder.name] = result.err
     assert not wrong
 
 
@@ -250,9 +247,13 @@ def test_check_accounts_for_every_field(tmp_path):
     assert spanwise.read(plain)[0].spans[0].attributes == {"sure": True}
 
 
-@pytest.mark.parametrize(
-    "more", [{"x": 24, "y": 28}, {"offset_range": "24-28"}, {"idx": 6}, {"z": 24}, {"n": [6, 7]}]
-)
+@pytest.mark.parametrize("more", [{"offset_range": "24-28"}, {"n": [6, 7]}])
+def test_a_position_under_any_name_is_read_if_the_string_confirms_it(more):
+    pred = [{"text": DOCS[0].text, "entities": [{"text": "Vale", "label": "PER", **more}]}]
+    assert counts(GOLD[:1], pred) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("more", [{"x": 24, "y": 28}, {"idx": 6}, {"z": 24}])
 def test_a_span_with_a_position_is_not_located_by_its_string(more):
     with pytest.raises(InputError, match="seems to hold its position"):
         spanwise.read(
@@ -524,9 +525,7 @@ def test_spans_that_are_spelt_as_a_string(spell):
     gold = [{"text": text, "spans": own} for text, own in zip(["No", "Ada"], spans, strict=True)]
     assert counts(gold, [each | {"spans": spell(each["spans"])} for each in gold]) == (1, 0, 0)
     other = [{"text": each["text"], "found": spell(each["spans"])} for each in gold]
-    with pytest.raises(InputError, match="--pred-field spans=found"):
-        counts(gold, other)
-    assert counts(gold, other, pred_field=["spans=found"]) == (1, 0, 0)
+    assert counts(gold, other) == counts(gold, other, pred_field=["spans=found"]) == (1, 0, 0)
 
 
 @pytest.mark.parametrize("spell", [json.dumps, list])
@@ -534,7 +533,7 @@ def test_a_text_that_passes_for_a_reply_does_not_hide_the_spans_beside_it(spell)
     spans = [{"start": 0, "end": 3, "label": "PER"}]
     gold = [{"text": "Ada is here", "spans": spans}]
     pred = [{"generated_text": "Ada is here", "found": spell(spans)}]
-    with pytest.raises(InputError, match="--pred-tag-column found"):
+    with pytest.raises(InputError, match="--pred-field spans=found"):
         counts(gold, pred)
     assert counts(gold, pred, pred_tag_column="found") == (1, 0, 0)
 
@@ -554,15 +553,13 @@ def test_tokens_and_tags_that_are_spelt_as_strings(spell):
 def test_tags_joined_by_commas_are_never_passed_over(tmp_path, header):
     path = tmp_path / "pred.csv"
     path.write_text(f'sentence,{header}\n{" ".join(WORDS)},"{",".join(PRED_TAGS)}"\n')
-    if header == "bert":
-        with pytest.raises(InputError, match="--tag-column"):
-            counts([GOLD_TAGS], path)
-    options = {"pred_tag_column": header} if header == "bert" else {}
-    assert counts([GOLD_TAGS], path, **options) == (2, 0, 1)
+    assert (
+        counts([GOLD_TAGS], path) == counts([GOLD_TAGS], path, pred_tag_column=header) == (2, 0, 1)
+    )
 
 
 @pytest.mark.parametrize("form", ["tags", "string", "ids", "spans"])
-def test_predictions_beside_gold_under_an_unknown_key_are_refused(form):
+def test_predictions_beside_gold_under_an_unknown_key_are_read(form):
     names = ["O", "B-PER", "B-LOC", "I-LOC"]
     key, options = "ner_tags", {"tag_names": names} if form == "ids" else {}
     gold, pred = GOLD_TAGS, " ".join(PRED_TAGS) if form == "string" else PRED_TAGS
@@ -572,8 +569,7 @@ def test_predictions_beside_gold_under_an_unknown_key_are_refused(form):
         key, gold = "spans", [[0, 1, "PER"], [2, 3, "PER"], [4, 6, "LOC"]]
         pred = gold[::2]
     both = [{"tokens": WORDS, key: gold, "bert": pred}] * 2
-    with pytest.raises(InputError, match=f"--pred-tag-column bert or --pred-tag-column {key}"):
-        counts(both, both, **options)
+    assert counts(both, both, **options) == counts(both, **options) == (4, 0, 2)
     assert counts(both, both, pred_tag_column="bert", **options) == (4, 0, 2)
 
 
@@ -586,25 +582,19 @@ def test_predictions_beside_gold_under_an_unknown_key_are_refused(form):
 )
 def test_spans_in_the_metadata_or_with_their_text_first(record, paths):
     gold, pred = [doc("Adah is in", (0, 4, "PER"))], [{"text": "Adah is in", **record}]
-    with pytest.raises(InputError, match=re.escape(paths[-1])):
-        counts(gold, pred)
-    assert counts(gold, pred, pred_field=paths) == (1, 0, 0)
+    assert counts(gold, pred) == counts(gold, pred, pred_field=paths) == (1, 0, 0)
 
 
 @pytest.mark.parametrize("more", [{"found": "0:4:PER"}, {"PER": "Adah", "LOC": ""}])
 def test_predictions_that_never_have_a_known_key(more):
     gold = [doc("Adah is in", (0, 4, "PER"))]
-    with pytest.raises(InputError, match=f"these keys were not read: “{next(iter(more))}”"):
-        counts(gold, [{"text": "Adah is in", **more}])
-    assert counts(gold, [{"text": "Adah is in", "spans": [], **more}]) == (0, 0, 1)
+    assert counts(gold, [{"text": "Adah is in", **more}]) == (1, 0, 0)
+    with pytest.raises(InputError, match="these were not read: “zq”"):
+        counts(gold, [{"text": "Adah is in", "zq": "who knows"}])
 
 
 @pytest.mark.parametrize("header", ["id,from,to,label", "id,a,b,entity", "id,off0,off1,label"])
 def test_a_table_of_spans_is_not_read_as_tokens(tmp_path, header):
     gold, path = [doc("Adah is in", (0, 4, "PER"), (8, 10, "LOC"), id="a")], tmp_path / "a.csv"
     path.write_text(f"{header}\na,0,4,PER\na,8,10,LOC\n")
-    if "off0" not in header:
-        with pytest.raises(InputError, match="call its columns doc_id, start, end and label"):
-            spanwise.read(path)
-        path.write_text(path.read_text().replace(header, "doc_id,start,end,label"))
     assert counts(gold, path) == (2, 0, 0)

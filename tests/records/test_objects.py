@@ -14,7 +14,8 @@ import pytest
 import spanwise
 from spanwise import InputError
 from spanwise.core.options import ReadOptions
-from spanwise.formats.records.rows import read_rows
+from spanwise.formats.records.table_reader import read_table
+from spanwise.formats.tables.table import Table
 
 from helpers import doc, notices, strict_counts
 
@@ -126,7 +127,7 @@ def through_csv(columns):
         pl.LazyFrame,
         pa.table,
         lambda columns: pa.table(columns).to_pandas(),
-        lambda columns: read_rows(through_csv(columns), ReadOptions(), "pred"),
+        lambda columns: read_table(Table.of(through_csv(columns)), {"pred": ReadOptions()})[0],
     ],
 )
 def test_tables(columns, make):
@@ -136,7 +137,8 @@ def test_tables(columns, make):
 
 def rows(text, **options):
     found = list(csv.DictReader(io.StringIO(text)))
-    return read_rows(found, ReadOptions(**options), "gold", "t.csv", range(2, len(found) + 2))
+    table = Table.of(found, range(2, len(found) + 2), "t.csv")
+    return read_table(table, {"gold": ReadOptions(**options)})[0]
 
 
 def test_lists_as_numpy_prints_them_or_split_by_spaces():
@@ -167,8 +169,8 @@ def test_span_rows_without_offsets():
         ("id,text,start,end,label\n1,ab,0,1,X\n1,ab,0.5,1,X", "line 3: a span's start"),
         ("id,text,start,end,label\n1,ab,0,1,X\n1,cd,0,1,X", "line 3: .* another text"),
         ("sentence,token,tag\n1,a,O\n1,b,", "line 3: a tag is empty"),
-        ('text,spans\nab,"[[0, 1"', "line 2: the column “spans”"),
-        ("text,label\nab,positive", "line 2: the column “label”"),
+        ('text,spans\nab,"[[0, 1"', "line 2: “spans” is the string"),
+        ("text,label\nab,positive", "line 2: no key holds entities .* “label”"),
     ],
 )
 def test_a_faulty_row_is_named(text, message):

@@ -158,7 +158,9 @@ def test_every_fault_is_listed():
         {"fragments": [[0, 3], [2, 5]], "label": "X"},
         {"start": 0, "end": 3, "fragments": [[0, 1], [4, 5]], "label": "X"},
     ]
-    faults = [fault.cause for fault in offset_faults(read_object([record], ReadOptions(), "gold"))]
+    faults = [
+        fault.cause for fault in offset_faults(read_object([record], {"gold": ReadOptions()})[0])
+    ]
     assert faults == [
         "the span from 1 to 1 is empty",
         "the span from 3 to 2 is reversed",
@@ -192,7 +194,7 @@ def test_counting_from_one_stops_the_run_until_it_is_stated(counting, added, sto
         for a, b in [(0, 7), (16, 20)]
     ]
     pred = [{"text": text, "spans": spans} for text in texts]
-    with pytest.raises(InputError, match=rf"--pred-offsets {counting}\."):
+    with pytest.raises(InputError, match=rf"add --pred-offsets {counting} "):
         spanwise.evaluate(gold, pred)
     assert strict_counts(spanwise.evaluate(gold, pred, pred_offsets=counting)) == (6, 0, 0)
     if not stored:

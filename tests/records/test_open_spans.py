@@ -10,9 +10,7 @@ import pytest
 
 import spanwise
 from spanwise import Document, InputError, Span
-from spanwise.core.options import ReadOptions
-from spanwise.formats.records import fast_path
-from spanwise.formats.records.parquet import read_columns
+from spanwise.formats.records import table_reader
 
 from helpers import notices, strict_counts, write_jsonl
 
@@ -55,15 +53,12 @@ def test_every_route_reads_the_same_attributes(tmp_path, further, expected):
         assert attributes(data) == [expected, expected, {}]
 
 
-def test_attributes_do_not_cost_the_fast_paths():
+def test_attributes_do_not_cost_the_fast_paths(monkeypatch):
+    monkeypatch.delattr(table_reader, "read_documents")
     records = [record(FEVER | {"kb_id": "C1"}, TARN | {"kb_id": "Q1"})]
-    table = pa.Table.from_pylist(records)
-    for corpus in (
-        fast_path.read_dicts(records),
-        read_columns(table, "spans", ReadOptions(), "gold", None, 0),
-    ):
-        assert corpus.spans.attribute("kb_id") == ["C1", "Q1"]
-    assert fast_path.read_dicts([record(FEVER)]).spans.attributes is None
+    for data in (records, pa.Table.from_pylist(records)):
+        assert spanwise.read(data).spans.attribute("kb_id") == ["C1", "Q1"]
+    assert spanwise.read([record(FEVER)]).spans.attributes is None
 
 
 def test_span_objects_replies_and_tables(tmp_path):
@@ -107,7 +102,7 @@ def test_a_label_under_an_unknown_key_is_refused(further):
 def test_the_remedies_for_a_table_without_labels_work(tmp_path):
     table = tmp_path / "spans.csv"
     table.write_text("doc_id,start,end,sort\n1,3,8,SIGN\n")
-    with pytest.raises(InputError, match=r"line 2: .*“sort”.*--tag-column"):
+    with pytest.raises(InputError, match=r"line 2: .*“sort”.*--field label=sort"):
         spanwise.read(table)
     assert spanwise.read(table, tag_column="sort").labels == ("SIGN",)
     table.write_text("doc_id,start,end,sort,label\n1,3,8,SIGN,\n")
@@ -255,6 +250,6 @@ def test_a_side_has_the_same_names_as_key_and_as_header(tmp_path, gold, pred):
 
 def test_a_models_name_is_no_prediction(tmp_path):
     path = write_jsonl(tmp_path / "a", [{"text": TEXT, "gold": [FEVER], "model": "tiny"}])
-    with pytest.raises(InputError, match="“model” is the string"):
+    with pytest.raises(InputError, match="seems to hold one side"):
         spanwise.evaluate(path)
     assert spanwise.evaluate([record(FEVER)], [record(FEVER, model="tiny")]).f1 == 1

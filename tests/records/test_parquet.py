@@ -9,8 +9,7 @@ import spanwise
 from spanwise import InputError
 from spanwise.core.options import ReadOptions
 from spanwise.formats.load import chunks
-from spanwise.formats.records import parquet
-from spanwise.formats.records.parquet import read_columns
+from spanwise.formats.records import parquet, table_reader
 from spanwise.formats.source import Source
 
 from helpers import doc, strict_counts
@@ -41,13 +40,15 @@ def saved(folder, table, **options):
         ),
     ],
 )
-def test_columns_read_as_their_rows_do(key, columns):
+def test_columns_read_as_their_rows_do(key, columns, monkeypatch):
     table, options = pa.table(columns), ReadOptions(tag_names=tuple(NAMES))
     for part in (table, pa.concat_tables([table, table])[2:]):
-        assert read_columns(part, key, options, "gold", None, 0) is not None
         expected = spanwise.read(part.to_pylist(), tag_names=NAMES)
-        assert list(parquet.read_table(part, options, "gold")) == list(expected)
-    batch = parquet.read_table(table.to_batches()[0], options, "gold", first_position=10)
+        with monkeypatch.context() as patch:
+            patch.delattr(table_reader.TableReader, "add")
+            [[corpus]] = parquet.read_arrow([part], {"gold": options})
+        assert list(corpus) == list(expected) and corpus.details["entities"] == key
+    [[batch]] = parquet.read_arrow(table.to_batches()[:1], {"gold": options}, first=10)
     assert batch.positions.tolist() == [10, 11, 12]
 
 
@@ -66,9 +67,9 @@ def test_class_label_names_serve_both_sides_of_one_file(tmp_path):
 
 def test_columns_with_other_names_must_be_named(tmp_path):
     path = saved(tmp_path, pa.table({"text": TEXTS, "a": SPANS, "b": [SPANS[0][:1], [], []]}))
-    with pytest.raises(InputError, match="--gold-tag-column"):
+    with pytest.raises(InputError, match="--gold-field spans=a --pred-field spans=b"):
         spanwise.evaluate(path)
-    with pytest.raises(InputError, match="under “a”"):
+    with pytest.raises(InputError, match="“a”, “b” each hold entities"):
         spanwise.read(path)
     report = spanwise.evaluate(path, gold_tag_column="a", pred_tag_column=3)
     assert strict_counts(report) == (1, 0, 1)
@@ -92,7 +93,7 @@ def test_faults_name_their_row(tmp_path, columns, message):
 
 
 def test_large_files_come_in_chunks_but_token_rows_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "_MOST_ROWS", 4)
+    monkeypatch.setattr("spanwise.formats.tables.parquet._MOST_ROWS", 4)
     path = saved(tmp_path, pa.table({"tags": TAGS * 5}), row_group_size=6)
     parts = list(chunks(Source(path), ReadOptions(), "gold"))
     assert max(map(len, parts)) <= 4

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from spanwise.core.text import printable
 
 Side = Literal["gold", "pred"]
+SIDES: tuple[Side, Side] = ("gold", "pred")
 
 
 class Setting(NamedTuple):
@@ -25,10 +26,9 @@ Choice = tuple[Setting, ...]
 
 def choice(side: Side | None, **values: object) -> Choice:
     """These options for one side, or with None for both. A list repeats its option."""
-    sides: Sequence[Side] = ("gold", "pred") if side is None else [side]
     return tuple(
         Setting(each, name, str(value))
-        for each in sides
+        for each in (SIDES if side is None else [side])
         for name, given in values.items()
         for value in (given if isinstance(given, list) else [given])
         if value is not None

@@ -18,7 +18,7 @@ from spanwise.core.choices import Choice, common_reading
 from spanwise.core.choices import Side as Side
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import place
+from spanwise.core.messages import place, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
 from spanwise.core.tokens import Tagging, Tokens
@@ -28,7 +28,7 @@ Unit = Literal["token", "char"]
 
 PER_DOCUMENT = (
     *("texts", "source_texts", "ids", "meta", "files", "lines", "annotators"),
-    *("excluded", "unscored", "replies", "echoes", "rewrites"),
+    *("excluded", "unscored", "replies", "echoes", "rewrites", "index"),
 )
 
 
@@ -76,6 +76,8 @@ class Corpus:
     """
     rewrites: list[Any] | None = None
     """For predictions that were aligned with gold's text, each document's `Rewrite` or None."""
+    index: list[Any] | None = None
+    """Each document's label in its data frame."""
     unannotated: Spans | None = None
     loose_spacing: bool = False
     """Whether the format loses some of a text's whitespace, which the other side may give."""
@@ -84,6 +86,8 @@ class Corpus:
     """What the reader detected, for people: the encoding, the columns read and the like."""
     reading: Choice = ()
     """The same as settings, which would state it."""
+    passed_over: tuple[Choice, ...] = ()
+    """For predictions, other readings of their input, in case these are a copy of gold."""
     account: Account = field(default_factory=Account)
     """The fields of the input that the reader used, carried and left unread."""
     provenance: Mapping[str, str] = field(default_factory=dict)
@@ -217,6 +221,8 @@ class Corpus:
         file, line = self.value("files", doc), line or self.value("lines", doc)
         if file and line:
             return place(file, line)
+        if (label := self.value("index", doc)) is not None:
+            return f"row index {label if isinstance(label, int) else quote(label)}"
         noun = "sequence" if self.unit == "token" or self.tagging else "document"
         index = f"{noun} index {self.positions[doc]}"
         return f"{place(file)}, {index}" if file else index

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.core.choices import SIDES, choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import FileInFolder, place, quote
@@ -21,11 +22,11 @@ from spanwise.formats.annotators import annotator_names, document_keys, one_opin
 from spanwise.formats.folders import folder_sources, is_archive, named_by_file
 from spanwise.formats.inception import EVERYONE
 from spanwise.formats.offsets import settle_offsets
-from spanwise.formats.registry import dialect_names, format_of
+from spanwise.formats.registry import dialect_names, format_of, name_of
 from spanwise.formats.source import Folder, OtherSide, Source, no_other_side
 
-Settle = Callable[[Corpus, str | None], Corpus]
-"""Checks and corrects the offsets of one file, given `--offsets`."""
+Settle = Callable[[Corpus, str | None, bool | None], Corpus]
+"""Checks and corrects the offsets of one file, given `--offsets` and `--skip-faulty`."""
 _MANY_FILES = 3
 _COLUMN_OPTIONS = ("field", "token_column", "kb_column", "outside", "sheet", "tag_names")
 _IDLE_OPTIONS = {
@@ -94,20 +95,26 @@ def load_opinions(data: Any, options: ReadOptions) -> Corpus:
 
 
 def load_both(
-    path: Any, options: Options, settle: Settle = settle_offsets
+    data: Any, options: Options, settle: Settle = settle_offsets
 ) -> tuple[Corpus, Corpus]:
-    """Gold and predictions from one file, or one folder of such files."""
-    golds, preds = [], []
-    for source in sources(path, options.gold):
-        gold, pred = map(Corpus.concat, zip(*chunks_of_both(source, options), strict=True))
-        golds.append(
-            (source, settle(_described(gold, source, source.notices), options.gold.offsets))
-        )
-        preds.append((source, settle(_described(pred, source, ()), options.pred.offsets)))
-    all_gold, pred = _joined(golds, options.gold.annotator), _joined(preds, None)
+    """Gold and predictions from one file, one folder of such files, or one Python object."""
+    if isinstance(data, Corpus):
+        raise InputError("there are no predictions", "Pass them as the second argument.")
+    if is_path(data):
+        golds, preds = [], []
+        for source in sources(data, options.gold):
+            gold, pred = map(Corpus.concat, zip(*chunks_of_both(source, options), strict=True))
+            gold = _described(gold, source, source.notices)
+            golds.append((source, _settled(gold, options.gold, settle)))
+            preds.append((source, _settled(_described(pred, source, ()), options.pred, settle)))
+        all_gold, pred = _joined(golds, options.gold.annotator), _joined(preds, None)
+        folder = golds[0][0].folder
+    else:
+        all_gold, pred = _read_object(data, {"gold": options.gold, "pred": options.pred}, settle)
+        folder = None
     gold = one_opinion(all_gold, options.gold.annotator, "gold")
     if options.gold.annotator and not annotator_names(gold):
-        gold = _without_choice(gold, golds[0][0].folder, options.gold.annotator)
+        gold = _without_choice(gold, folder, options.gold.annotator)
     if len(gold) < len(all_gold):
         pred = _for_documents(pred, gold, all_gold)
     # A plain --annotator names a person, and the predictions in an export are a model's.
@@ -155,15 +162,16 @@ def sources(path: Any, options: ReadOptions) -> Sequence[Source]:
 def chunks(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     """A file in consecutive pieces, with offsets as given and every annotator's records."""
     is_first = source.folder is None or source.folder.sources[0] is source
-    for chunk in format_of(source, options.input_format).read(source, options, side):
-        chunk = _as_read(chunk, side)
+    format = format_of(source, options.input_format)
+    for chunk in format.read(source, options, side):
+        chunk = _as_read(chunk, side, name_of(format, chunk.format))
         if is_first:
             chunk, is_first = chunk.noting(*_idle_options(chunk.format, options)), False
         yield chunk if source.document is None else _as_exported(chunk, source)
 
 
-def _as_read(chunk: Corpus, side: Side) -> Corpus:
-    """Readers of records say which options were idle. To others, these two mean nothing."""
+def _as_read(chunk: Corpus, side: Side, format: str | None = None) -> Corpus:
+    """The chunk with its side, its `--input-format`, and the options that mean nothing to it."""
     is_records = chunk.format in ("table", "parquet", "xlsx") or (
         chunk.format != "columns" and chunk.format in dialect_names()
     )
@@ -171,7 +179,9 @@ def _as_read(chunk: Corpus, side: Side) -> Corpus:
         chunk.format, ()
     )
     idle = () if is_records else ("field",) if is_told else ("field", "span_group")
-    return replace(chunk, side=side, idle=chunk.idle | {*idle})
+    is_named = any(each.name == "input_format" for each in chunk.reading)
+    reading = choice(side, input_format=None if is_named else format) + chunk.reading
+    return replace(chunk, side=side, idle=chunk.idle | {*idle}, reading=reading)
 
 
 def _idle_options(format: str, options: ReadOptions) -> Iterator[Notice]:
@@ -192,15 +202,20 @@ def _as_exported(chunk: Corpus, source: Source) -> Corpus:
 
 
 def chunks_of_both(source: Source, options: Options) -> Iterator[Sequence[Corpus]]:
-    read_both = format_of(source, options.gold.input_format).read_both
-    if read_both is None:
+    format = format_of(source, options.gold.input_format)
+    if format.read_both is None:
         raise InputError(
             "a file given alone must hold both gold and predictions, and this holds one side",
             "Give the predictions as a second file.",
             source.where(),
         )
-    pairs = read_both(source, options.gold, options.pred)
-    return ((_as_read(gold, "gold"), _as_read(pred, "pred")) for gold, pred in pairs)
+    return (
+        [
+            _as_read(chunk, side, name_of(format, chunk.format))
+            for chunk, side in zip(pair, SIDES, strict=True)
+        ]
+        for pair in format.read_both(source, options.gold, options.pred)
+    )
 
 
 def _all_annotators(
@@ -213,22 +228,31 @@ def _all_annotators(
     if isinstance(data, Corpus):
         return data, None
     if not is_path(data):
-        from spanwise.formats.objects.python import read_object
-
-        return settle(_as_read(read_object(data, options, side), side), options.offsets), None
+        return _read_object(data, {side: options}, settle)[0], None
 
     def read(source: Source) -> Corpus:
         source.other_side = other_side
         corpus = Corpus.concat(list(chunks(source, options, side)))
-        return settle(_described(corpus, source, source.notices), options.offsets)
+        return _settled(_described(corpus, source, source.notices), options, settle)
 
     found = sources(data, options)
     if _is_brat_folder(found, options):
         from spanwise.formats.standoff.brat_folder import read_folder
 
         if (whole := read_folder(found, options, read)) is not None:
-            return whole, found[0].folder
+            return replace(whole, reading=choice(side, input_format="brat")), found[0].folder
     return _joined([(each, read(each)) for each in found], options.annotator), found[0].folder
+
+
+def _read_object(data: Any, sides: Mapping[Side, ReadOptions], settle: Settle) -> list[Corpus]:
+    from spanwise.formats.objects.python import read_object
+
+    read = zip(read_object(data, sides), sides.items(), strict=True)
+    return [_settled(_as_read(corpus, side), options, settle) for corpus, (side, options) in read]
+
+
+def _settled(corpus: Corpus, options: ReadOptions, settle: Settle) -> Corpus:
+    return settle(corpus, options.offsets, options.skip_faulty)
 
 
 def _is_brat_folder(found: Sequence[Source], options: ReadOptions) -> bool:

@@ -18,7 +18,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
-from spanwise.formats.records.paths import Path, as_json, step_to
+from spanwise.formats.detect.paths import as_json, path_of, step_to
 from spanwise.formats.source import Source
 from spanwise.formats.tables.containers import open_tables
 from spanwise.formats.tables.frames import table_of
@@ -99,7 +99,9 @@ def _text_keys(record: Mapping[Any, Any]) -> list[Any]:
 
 
 def _from_records(table: Table, options: ReadOptions) -> Corpus:
-    stated = {name: Path(path) for name, _, path in (f.partition("=") for f in options.field or ())}
+    stated = {
+        name: path_of(path) for name, _, path in (f.partition("=") for f in options.field or ())
+    }
     texts, ids, meta, chosen = [], [], [], {}
     where = table.where
     for index, record in enumerate(table.rows):

@@ -43,10 +43,16 @@ class Format:
 def _built_in(module: str, matches: Callable[[Source], object], both: bool = False) -> Format:
     """A format whose module is imported when a file needs it."""
 
-    def on_use(name: str) -> Any:
-        return lambda *given: getattr(import_module(f"spanwise.formats.{module}"), name)(*given)
+    def loaded() -> Any:
+        return import_module(f"spanwise.formats.{module}")
 
-    return Format(matches, on_use("read"), on_use("read_both") if both else None)
+    if not both:
+        return Format(matches, lambda *given: loaded().read(*given))
+    return Format(
+        matches,
+        lambda source, options, side: (x for [x] in loaded().read_sides(source, {side: options})),
+        lambda source, gold, pred: loaded().read_sides(source, {"gold": gold, "pred": pred}),
+    )
 
 
 def _has_line(pattern: str) -> Callable[[Source], object]:
@@ -108,8 +114,13 @@ _UNREADABLE = {
 
 
 def format_of(source: Source, stated: str | None) -> Format:
-    # Fields may lie in JSON, CSV, Parquet or a workbook, whose readers each look at the option.
-    if stated is not None and stated.lower() != "fields":
+    # Fields and a tool's records may lie in any container, whose reader looks at the option.
+    is_table = source.suffix in (".csv", ".tsv", ".xlsx", ".parquet")
+    if (
+        stated
+        and stated.lower() != "fields"
+        and not (is_table and stated.lower() in dialect_names())
+    ):
         return _named(stated)
     refusal = None if is_workbook(source) else _refusal(source)
     for own in _FORMATS.values() if refusal is None else ():
@@ -121,6 +132,13 @@ def format_of(source: Source, stated: str | None) -> Format:
     if refusal := refusal or detect.unknown_xml(source):
         raise refusal
     return _COLUMNS
+
+
+def name_of(format: Format, read_as: str) -> str | None:
+    """What `--input-format` calls a format. `read_as` is the name that its reader gave."""
+    if format is _COLUMNS:
+        return read_as if read_as in _COLUMN_NAMES else None
+    return next((names[0] for names, own in _FORMATS.items() if own is format), None)
 
 
 def _refusal(source: Source) -> InputError | None:
@@ -142,7 +160,7 @@ def _refusal(source: Source) -> InputError | None:
 
 def dialect_names() -> tuple[str, ...]:
     """The tools whose JSON is known. Their table is slow to load, and tag files do without it."""
-    from spanwise.formats.records.dialects import NAMES
+    from spanwise.formats.detect.dialects import NAMES
 
     return NAMES
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from spanwise.core.corpus import Corpus, Side
+from spanwise.core.corpus import Corpus
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
 from spanwise.formats.columns.reader import Sides, read_lines
@@ -72,16 +72,9 @@ def _read_sheet(sheet: Sheet, sides: Sides) -> list[Corpus]:
 
 
 def _read_records(sheet: Sheet, sides: Sides) -> Sequence[Corpus]:
-    from spanwise.formats.records.rows import read_rows, read_rows_both
+    from spanwise.formats.records.table_reader import read_table
 
-    table = sheet.table(partial(_is_header, next(iter(sides.values()))))
-    file, lines = sheet.source.name, [line or 0 for line in table.lines]
-    if len(sides) == 2:
-        return table.described_sides(
-            read_rows_both(table.rows, sides["gold"], sides["pred"], file, lines)
-        )
-    [(side, options)] = sides.items()
-    return [table.described(read_rows(table.rows, options, side, file, lines))]
+    return read_table(sheet.table(partial(_is_header, next(iter(sides.values())))), sides)
 
 
 def _is_header(options: ReadOptions, names: list[str]) -> bool:
@@ -125,11 +118,3 @@ def _differs_from_body(names: list[str], body: list[list[str]]) -> bool:
         return False
     columns = zip(*(row for row in body if len(row) >= filled_width(names)), strict=False)
     return any(2 * sum(map(is_word, each)) < len(each) for each in columns)
-
-
-def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    return (corpus for [corpus] in read_sides(source, {side: options}))
-
-
-def read_both(source: Source, gold: ReadOptions, pred: ReadOptions) -> Iterator[Sequence[Corpus]]:
-    return read_sides(source, {"gold": gold, "pred": pred})

@@ -9,15 +9,12 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spanwise.core.corpus import Side
-from spanwise.core.exceptions import InputError, errors_at
+from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote, wording
-from spanwise.core.notices import Notice
-from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, printable
 from spanwise.tags.parsing import has_affix, is_outside
 
@@ -56,8 +53,8 @@ REPLY_KEYS = (
     *("raw_output", "raw_response", "raw", "llm_output", "llm_response", "model_output"),
     *("results", "result", "choices", "messages"),
 )
-REPLIES_PASSED_OVER = "replies not read"
-"""The key in `Corpus.details` that names where predictions also hold a model's replies."""
+SURE_REPLY_KEYS = {*REPLY_KEYS} - {"output", "model_output", "result", "results", "answer", "raw"}
+"""Scripts also give the other names to tags, and forms to their fields."""
 ENTITY_KEYS = (*TAG_KEYS, *SPAN_KEYS, *REPLY_KEYS)
 RELATION_KEYS = ("relations", "events")
 """Never scored, but carried along for `convert`."""
@@ -117,6 +114,9 @@ LABEL_KEYS = (
     *("label", "entity_group", "entity_type", "entity_label", "type", "labels", "tag"),
     *("category", "class", "extraction_class", "ner", "entity"),
 )
+USUAL_LABELS = {
+    *("PER", "PERSON", "ORG", "ORGANIZATION", "ORGANISATION", "LOC", "LOCATION", "GPE", "MISC"),
+}
 _EXACT_STRINGS = (
     *("text", "entity_value", "entity_text", "span_text", "mention", "surface", "string"),
     *("extraction_text", "entity_name", "entity", "span", "phrase"),
@@ -130,7 +130,7 @@ _KB_IDS = (
     *("entity_reference", "identifier"),
 )
 _ATTRIBUTE_NAMES = dict.fromkeys(_KB_IDS, "kb_id") | {"entity_id": "entity_id"}
-SPAN_FLAGS = {"entity", "answer", "unpairable"}
+SPAN_FLAGS = {"entity", "answer", "deleted", "unpairable"}
 """Keys that change how a span is read, which the fast readers leave to the general one."""
 NESTED_ATTRIBUTES = "attributes"
 """A span's key for an object of attributes, whose names are then taken as they are."""
@@ -354,39 +354,6 @@ def entity_keys(keys: Iterable[Any], side: Side, names: Sequence[str] = ENTITY_K
     return [*pred, *neutral, *replies, *gold]
 
 
-def chosen_keys(keys: Sequence[Any], options: ReadOptions, side: Side) -> list[Any]:
-    """The keys that `--tag-column` names, or else those that may hold the side's entities."""
-    stated = [stated_key(keys, column, "--tag-column") for column in options.tag_column or ()]
-    return stated or entity_keys(keys, side)
-
-
-def both_sides(
-    keys: Sequence[Any], gold: ReadOptions, pred: ReadOptions, where: str
-) -> tuple[ReadOptions, ReadOptions, Notice]:
-    """Options that each name one side's key in an input that holds both, and a notice of that."""
-    with errors_at(where):
-        gold_keys, pred_keys = chosen_keys(keys, gold, "gold"), chosen_keys(keys, pred, "pred")
-    if not gold.tag_column:
-        taken = pred_keys if pred.tag_column else []
-        gold_keys = [key for key in gold_keys if not is_output(key) and key not in taken][:1]
-    if not pred.tag_column:
-        is_gold_named = bool(gold_keys) and side_of(gold_keys[0]) == "gold"
-        pred_keys = [key for key in pred_keys if key not in gold_keys and side_of(key) != "gold"]
-        pred_keys = [key for key in pred_keys if is_gold_named or is_output(key)][:1]
-    if not gold_keys or not pred_keys or gold_keys == pred_keys:
-        raise one_side_only(where)
-    summary = (
-        f"Inputs with gold read from {listing(map(quote, gold_keys))} and predictions from "
-        f"{listing(map(quote, pred_keys))}"
-    )
-    is_guess = not (gold.tag_column and pred.tag_column)
-    gold, pred = (
-        replace(gold, tag_column=tuple(gold_keys)),
-        replace(pred, tag_column=tuple(pred_keys)),
-    )
-    return gold, pred, Notice("columns_read", int(is_guess), summary, "", where)
-
-
 def is_output(key: Any) -> bool:
     return side_of(key) == "pred" or (canonical(key) in REPLY_KEYS and key != "answer")
 
@@ -402,12 +369,3 @@ def side_flag(side: Side, name: str, value: object) -> str:
     """A reading option for one side, ready to be pasted into a shell."""
     flag = wording(f"--{side}-{name}", alone=f"--{name}", annotators=f"--{name}")
     return f"{flag} {printable(shlex.quote(str(value)))}"
-
-
-def one_side_only(where: str) -> InputError:
-    return InputError(
-        "a file given alone must hold both gold and predictions, and this seems to hold one side",
-        "Give the predictions as a second file, or name the two keys or columns with "
-        "--gold-tag-column and --pred-tag-column.",
-        where,
-    )

@@ -16,7 +16,6 @@ from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
-from spanwise.formats.vocabulary import REPLIES_PASSED_OVER, side_flag
 from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers
@@ -212,19 +211,18 @@ def idle_reading_options(options: Options, gold: Corpus, pred: Corpus) -> Iterat
 
 
 def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
-    """Replies are often saved in gold's own records, whose spans then pass for the predictions."""
-    key, read = pred.details.get(REPLIES_PASSED_OVER), pred.details.get("entities", "")
-    if key is None or not len(pred.spans) or pred.spans.label_counts() != gold.spans.label_counts():
+    """Predictions are often saved in gold's own records, whose spans then pass for them."""
+    if not pred.passed_over or not len(pred.spans):
         return
     sides = gold.spans, pred.spans
     columns = ([getattr(side, name) for side in sides] for name in ("doc", "start", "end"))
-    if pred.spans.located.all() and all(np.array_equal(*each) for each in columns):
+    is_alike = pred.spans.label_counts() == gold.spans.label_counts()
+    if is_alike and all(np.array_equal(*each) for each in columns):
         raise InputError(
-            f"the predictions under {quote(read)} are gold's own entities, and the replies under "
-            f"{quote(key)} were not read",
-            f"Score the replies with {side_flag('pred', 'tag-column', key)}. If the predictions "
-            f"are perfect, give {side_flag('pred', 'tag-column', read)}.",
-            pred.where(0),
+            f"the predictions under {quote(pred.details.get('entities'))} are gold's own entities, "
+            "and another key that seems to hold some was not read",
+            where=pred.where(0),
+            choices=[*pred.passed_over, tuple(x for x in pred.reading if x.name == "field")],
         )
 
 

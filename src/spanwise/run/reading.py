@@ -63,9 +63,7 @@ def read_alone(source: Any, options: Options, side: Side) -> Corpus:
             corpus = read_replies(corpus)
         return [corpus]
 
-    if not can_be_read_again(source):
-        return attempt(options)[0]
-    with offering(attempt, options, names_sides=False):
+    with offering(attempt, options, lambda: can_be_read_again(source), names_sides=False):
         return attempt(options)[0]
 
 
@@ -79,8 +77,6 @@ def read_sides(
     reference, predictions = None, {}
     for name, pred in systems.items():
         if pred is None:
-            if not is_path(gold):
-                raise InputError("there are no predictions", "Pass them as the second argument.")
             reference, predictions[name] = load_both(gold, options)
             continue
         if may_be_padded and not _is_read_alone(pred):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from spanwise.core.choices import Choice
 from spanwise.core.corpus import Corpus
+from spanwise.core.options import READ_OPTIONS, ReadOptions
 from spanwise.core.text import squeezed
 
 _ENOUGH_SPANS = 5_000
@@ -41,6 +43,11 @@ class Entities(NamedTuple):
 
     def shares_labels(self, other: Entities) -> bool:
         return bool({each[2] for each in self.found} & {each[2] for each in other.found})
+
+    def rivals(self, other: Entities) -> bool:
+        """Whether these are two opinions. Levels and finer labels share next to nothing."""
+        most = max(len(self.found), len(other.found))
+        return self != other and len(self.found & other.found) >= max(most / 3, 1)
 
     def meets(self, other: Entities) -> bool:
         """Whether both mark many of the same places, under whatever labels."""
@@ -84,3 +91,12 @@ def confirmed(trials: Sequence[Trial]) -> Choice | None:
 
 def _is_copy(trial: Trial) -> bool:
     return trial.sides is not None and trial.sides[0] in trial.sides[1:]
+
+
+def with_settings(options: ReadOptions, settings: Choice) -> ReadOptions:
+    """One side's options as they would be with these flags added."""
+    for _, name, value in settings:
+        part, _, path = value.partition("=")
+        given = options.paths | {part: path} if name == "field" else value
+        options = replace(options, **{name: READ_OPTIONS[name].check(given)})
+    return options

@@ -4,8 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
 
+from spanwise.formats.detect.paths import as_json, path_of, step_to
+from spanwise.formats.tables.cells import cell, integer, plain, structure
+from spanwise.formats.vocabulary import canonical
 from spanwise.tags.brackets import bracket_labels, is_bracket
 from spanwise.tags.parsing import has_affix, is_outside, label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
@@ -19,6 +26,13 @@ _PHRASES = {
     *("NC", "VC", "PC", "TOP", "ROOT", "S", "V", "ARG0", "ARG1", "ARG2"),
 }
 _NUMBER = re.compile(r"[\d.]+")
+_LABEL = re.compile(r"[^\W\d][\w./&:-]{0,40}( [\w./&-]{1,20}){0,3} ?")
+_FEW_LABELS, _ENOUGH_ITEMS, _MOST_KEYS, _DEPTH = 40, 200, 40, 3
+
+
+def is_tag(value: Any) -> bool:
+    """Whether one value can be nothing but a tag. A bare label could be a word."""
+    return isinstance(value, str) and (is_outside(value) or has_affix(value))
 
 
 def _counted(values: Iterable[str]) -> Counter[str]:
@@ -57,3 +71,165 @@ def is_syntax(values: Iterable[str]) -> bool:
     is_dense = marked.total() > DENSE * counts.total() and len(marked) >= 5
     is_bare = not any(map(has_affix, marked))
     return is_dense and (is_bare or (marked == counts and counts.total() >= ENOUGH_TOKENS))
+
+
+def labels_are_tags(labels: Collection[str]) -> bool:
+    """Whether the distinct labels of some spans are tags. E-MAIL among plain labels is none."""
+    affixed = [label for label in labels if has_affix(label)]
+    bare = set(map(label_of, affixed))
+    return (
+        any(re.fullmatch(r"LABEL_\d+|[BI][-_].+", label) for label in labels)
+        or not bare.isdisjoint(labels)
+        or len(affixed) > len(bare)
+        or len(affixed) >= max(2, len(labels) / 2)
+    )
+
+
+def tags_in(value: Any) -> Any:
+    """A document's tags as a list, also from one string with spaces or commas between them."""
+    value = plain(structure(value))
+    return re.findall(r"[^\s,;|]+", value) if isinstance(value, str) else value
+
+
+def words_in(value: Any) -> Any:
+    """A document's tokens as a list, also from one string with spaces between them."""
+    value = plain(structure(value))
+    return value.split() if isinstance(value, str) else value
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One key or column of some records, or of some spans, and its value in each."""
+
+    path: str
+    stored: list[Any]
+
+    @cached_property
+    def name(self) -> str:
+        """The path's words in snake case."""
+        return canonical(self.path)
+
+    def hints(self, *words: str) -> bool:
+        """Whether the name has one of these words."""
+        return not {*re.findall("[a-z]+", self.name)}.isdisjoint(words)
+
+    @cached_property
+    def values(self) -> list[Any]:
+        """As JSON would have them, with None for an empty cell."""
+        return [as_json(structure(cell(each))) for each in self.stored]
+
+    @cached_property
+    def filled(self) -> list[Any]:
+        return [each for each in self.values if each is not None]
+
+    def holds(self, *kinds: type) -> bool:
+        """Whether it has values, and nearly all are of these kinds."""
+        return sum(isinstance(each, kinds) for each in self.filled) > 0.9 * len(self.filled)
+
+    @cached_property
+    def strings(self) -> list[str | None] | None:
+        """The values as they are stored, if they are strings that spell nothing else."""
+        if not self.holds(str):
+            return None
+        return [each if isinstance(each, str) else None for each in self.stored]
+
+    @cached_property
+    def numbers(self) -> list[int | None] | None:
+        """The values, if they are whole numbers from 0."""
+        found = [integer(each) for each in self.values]
+        is_whole = all(each is None or (type(each) is int and each >= 0) for each in found)
+        return found if is_whole and self.filled else None
+
+    @cached_property
+    def lists(self) -> list[list[Any]] | None:
+        """The values, if they are lists."""
+        if not self.holds(list):
+            return None
+        return [each if isinstance(each, list) else [] for each in self.values]
+
+    @cached_property
+    def tags(self) -> list[list[Any]] | None:
+        """Each record's tags, if the values are sequences of tags."""
+        if not self.holds(list, str):
+            return None
+        lists = [each if isinstance(each := tags_in(x), list) else [] for x in self.values]
+        flat = [tag for each in lists for tag in each[:_ENOUGH_ITEMS]]
+        if not all(tag is None or isinstance(tag, str) for tag in flat):
+            return None
+        flat = [tag or "" for tag in flat]
+        outside, count = next(iter(Counter(flat).most_common(1)), ("x", 0))
+        is_tagged = are_tags(flat) or (
+            may_mean_outside(outside) and len(flat) > count > len(flat) / 2
+        )
+        if self.lists is None:  # A string may also be a single tag, or prose with an O in it.
+            is_tagged = len(flat) > len(lists) and are_tags(flat) and len({*flat}) < len(flat)
+            is_tagged = is_tagged and all(x.isupper() or is_tag(x) for x in flat if x.isalpha())
+        return lists if is_tagged else None
+
+    @cached_property
+    def are_labels(self) -> bool:
+        """Whether the values could be labels: a few short names."""
+        names = {each for each in self.filled if isinstance(each, str)}
+        is_few = len(names) <= max(_FEW_LABELS, len(self.filled) / 3)
+        return self.strings is not None and is_few and all(map(_LABEL.fullmatch, names))
+
+    @cached_property
+    def flat(self) -> list[Any]:
+        """The items of its lists."""
+        return [item for each in self.lists or () for item in each[:_ENOUGH_ITEMS]]
+
+    @property
+    def flat_tags(self) -> list[str]:
+        return [str(tag) for each in self.tags or () for tag in each[:_ENOUGH_ITEMS]]
+
+    @cached_property
+    def across(self) -> list[Field]:
+        """Where the values are lists of objects or tuples, the list of each of their parts."""
+        if not self.flat or not isinstance(self.flat[0], (dict, list)):
+            return []
+        dot = "." if isinstance(self.flat[0], dict) else ""
+        paths = (f"[*]{dot}{each.path}" for each in fields_of(self.flat[:1]) if each.holds(str))
+        return [Field(self.path + x, list(map(path_of(x), self.values))) for x in paths]
+
+    @property
+    def has_letters(self) -> bool:
+        return any(re.search(r"[^\W\d]", str(each)) for each in self.filled)
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether it lies inside another field."""
+        return not re.fullmatch(r'\w+|"[^"]*"', self.path)
+
+    @property
+    def are_words(self) -> bool:
+        """Whether the values could be each document's tokens."""
+        return {*map(type, self.flat)} == {str} and not self.tags
+
+    @property
+    def length(self) -> int:
+        """Of all its values together, as text."""
+        return sum(map(len, map(str, self.filled)))
+
+    @property
+    def variety(self) -> float:
+        """The share of the values that are distinct."""
+        return len(set(map(str, self.filled))) / max(len(self.filled), 1)
+
+
+def fields_of(owners: Sequence[Any], outer: str = "", depth: int = 0) -> list[Field]:
+    """The fields of some objects, or the positions of some short lists, and those inside them."""
+    if any(isinstance(each, Mapping) for each in owners):
+        objects = [each if isinstance(each, Mapping) else {} for each in owners]
+        keys = islice(dict.fromkeys(chain.from_iterable(objects)), _MOST_KEYS if depth else None)
+        fields = [
+            Field(f"{outer}.{step_to(key)}".lstrip("."), [each.get(key) for each in objects])
+            for key in keys
+        ]
+    else:
+        rows = [each if isinstance(each, list) else [] for each in owners]
+        fields = [
+            Field(f"{outer}[{at}]", [row[at] if at < len(row) else None for row in rows])
+            for at in range(min(max(map(len, rows), default=0), _MOST_KEYS))
+        ]
+    nested = (each for each in fields if depth < _DEPTH and each.holds(dict))
+    return fields + [x for each in nested for x in fields_of(each.values, each.path, depth + 1)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,16 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.documents import Document
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IN_SIDE, SIDE_NAMES, quote
-from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats import vocabulary
-from spanwise.formats.records import values
+from spanwise.formats.detect.profile import is_tag
+from spanwise.formats.records import fast_path
 from spanwise.formats.records.replies.envelopes import as_data
-from spanwise.formats.records.rows import read_rows
-from spanwise.formats.records.tag_names import class_names, with_class_names
+from spanwise.formats.records.table_reader import Sides, TableReader, read_table
+from spanwise.formats.records.tag_names import class_names
+from spanwise.formats.tables.cells import cell, structure
+from spanwise.formats.tables.frames import table_of
+from spanwise.formats.tables.table import Table
 from spanwise.tags.arrays import as_array
 from spanwise.tags.tagged import read_tags
 
@@ -27,21 +30,30 @@ _CLOSING_TAG = re.compile(r"</\w+>|\[/\w+\]|\]\(\w+\)|@@.*##")
 _TAG_TYPES = (str, int, np.integer)
 
 
-def read_object(data: Any, options: ReadOptions, side: Side) -> Corpus:
-    """Offsets come back as given. The argument is never changed."""
+def read_object(data: Any, sides: Sides) -> Sequence[Corpus]:
+    """Each side's corpus, with offsets as given. The argument is never changed."""
+    if (corpora := _read_frame(data, sides)) is not None:
+        return corpora
     if type(data) not in (list, tuple):
-        if (corpus := _read_frame(data, options, side)) is not None:
-            return corpus
-        options = replace(options, tag_names=options.tag_names or _tag_names(data))
-        data = _items(data, side)
-    if data and hasattr(data[0], "asDict"):  # Spark's rows are tuples.
-        return read_rows((row.asDict(True) for row in data), options, side)
+        names = class_names({"tags": getattr(data, "features", None)}, "tags")
+        sides = {x: replace(each, tag_names=each.tag_names or names) for x, each in sides.items()}
+        index = data.index.tolist() if hasattr(type(data), "iloc") else None
+        corpora = read_object(_items(data, next(iter(sides))), sides)
+        return [replace(x, index=index) if len(x) == len(index or ()) else x for x in corpora]
     first = next((item for item in data if not isinstance(item, Sized) or len(item)), ())
+    if isinstance(first, str) and first.lstrip()[:1] == "[":
+        # A column of lists comes back from CSV as strings.
+        lists = [structure(cell(item)) for item in data]
+        if all(isinstance(each, list) for each in lists):
+            return read_object(lists, sides)
+    [(_side, options), *others] = sides.items()
     if _is_tag_sequence(first) and not any(
         issubclass(kind, (str, bytes, Mapping, set)) for kind in set(map(type, data))
     ):
-        return read_tags(data, options)
-    return _read_others(list(data), first, options, side)
+        if others:
+            raise InputError("there are no predictions", "Pass them as the second argument.")
+        return [read_tags(data, options)]
+    return _read_others(list(data), first, sides)
 
 
 def _is_tag_sequence(item: Any) -> bool:
@@ -78,15 +90,19 @@ def _items(data: Any, side: Side) -> list[Any]:
     return items if isinstance(items, list) else [items]
 
 
-def _read_others(items: list[Any], first: Any, options: ReadOptions, side: Side) -> Corpus:
+def _read_others(items: list[Any], first: Any, sides: Sides) -> Sequence[Corpus]:
     from spanwise.formats.objects.spacy_docs import is_doc, read_docs
-    from spanwise.formats.records import fast_path, reader
 
+    side, halves = next(iter(sides)), {"gold": "reference", "pred": "predicted"}
     if hasattr(first, "reference") and hasattr(first, "predicted"):
-        half = "reference" if side == "gold" else "predicted"
-        return read_docs([getattr(item, half, item) for item in items], options, side)
+        return [
+            read_docs([getattr(item, halves[each], item) for item in items], options, each)
+            for each, options in sides.items()
+        ]
     if is_doc(first) or (items and is_doc(items[0])):
-        return read_docs(items, options, side)
+        if len(sides) > 1:
+            raise InputError("there are no predictions", "Pass them as the second argument.")
+        return [read_docs(items, sides[side], side)]
     if any(hasattr(item, "model_dump") for item in items):
         items = [
             _from_model(item) if hasattr(item, "model_dump") or item is None else item
@@ -107,19 +123,19 @@ def _read_others(items: list[Any], first: Any, options: ReadOptions, side: Side)
             "Give one list of tag sequences: [each for batch in batches for each in batch].",
         )
     if isinstance(first, Iterable) and not isinstance(first, (list, tuple, Mapping, np.ndarray)):
-        return read_object([_as_list(item) for item in items], options, side)
-    if len(items) == 1 and (inner := reader.unwrapped(first, options)):
-        items = inner
-    is_plain = type(first) is dict and fast_path.is_wanted(options)
-    corpus = fast_path.read_dicts(items) if is_plain else None
-    return corpus or reader.read_collection([(None, item) for item in items], options, side)
+        return read_object([_as_list(item) for item in items], sides)
+    reader = TableReader(sides)
+    keys = reader.plain_keys() if type(first) is dict else ()
+    if keys and (corpus := fast_path.read_dicts(items, keys)):
+        return [reader.follow(corpus)]
+    return reader.read(Table.of(items))
 
 
 def _holds_tag_sequences(item: Any) -> bool:
     """Two tags would otherwise pass for an entity's string and its label."""
     rows = item if isinstance(item, (list, tuple, np.ndarray)) else ()
     return bool(len(rows)) and all(
-        isinstance(row, (list, tuple, np.ndarray)) and vocabulary.are_tags(list(row))
+        isinstance(row, (list, tuple, np.ndarray)) and len(row) and all(map(is_tag, row))
         for row in rows
     )
 
@@ -163,61 +179,27 @@ def _as_list(item: Any) -> Any:
     return item.tolist() if isinstance(item, np.ndarray) else list(item)
 
 
-def _read_frame(data: Any, options: ReadOptions, side: Side) -> Corpus | None:
+def _read_frame(data: Any, sides: Sides) -> Sequence[Corpus] | None:
     """None for anything that is no table."""
-    if isinstance(data, Mapping):
-        return _read_mapping(data, options, side)
-    if hasattr(type(data), "with_format") and hasattr(data, "features"):
-        return replace(_read_dataset(data, options, side), format="huggingface")
-    if hasattr(type(data), "to_pylist") and hasattr(data, "schema"):
-        return _read_arrow(data, options, side)
-    if hasattr(type(data), "collect_schema") and hasattr(type(data), "collect"):
-        data = data.collect()
-    if hasattr(type(data), "to_dicts"):
-        return read_rows(data.to_dicts(), options, side)
-    if hasattr(type(data), "itertuples"):
-        if any(name is not None for name in data.index.names):
-            data = data.reset_index(drop=any(name in data.columns for name in data.index.names))
-        names = list(data.columns)
-        rows = (dict(zip(names, row, strict=True)) for row in data.itertuples(False, None))
-        return read_rows(rows, options, side)
-    return None
-
-
-def _tag_names(data: Any) -> tuple[str, ...] | None:
-    """The tag names of one column of a dataset."""
-    return class_names({"tags": getattr(data, "features", None)}, "tags")
-
-
-def _read_arrow(table: Any, options: ReadOptions, side: Side) -> Corpus:
-    from spanwise.formats.records.parquet import read_table
-
-    return read_table(table, options, side)
-
-
-def _read_dataset(data: Any, options: ReadOptions, side: Side) -> Corpus:
-    options = with_class_names(options, data.features, list(data.features or ()), side)
-    if hasattr(data, "num_rows"):
-        return _read_arrow(data.with_format("arrow")[:], options, side)
-    return read_rows(data.with_format(None), options, side)
-
-
-def _read_mapping(data: Mapping[Any, Any], options: ReadOptions, side: Side) -> Corpus | None:
-    """Columns by name, as a slice of a dataset has them."""
-    if data and all(hasattr(part, "with_format") for part in data.values()):
+    if isinstance(data, Mapping) and data and all(hasattr(x, "with_format") for x in data.values()):
         raise InputError(
             f"this dataset has several splits ({listing(map(quote, data))})",
             'Choose one, as in dataset["test"].',
         )
-    columns = {key: values.plain(part) for key, part in data.items()}
-    if not all(isinstance(part, list) for part in columns.values()):
-        return None
-    entities = [columns[key] for key in vocabulary.entity_keys(columns, side)]
-    is_nested = any(isinstance(values.plain(x), list) for part in entities for x in part[:1])
-    words = columns.get(vocabulary.find_key(columns, vocabulary.WORD_KEYS))
-    if not is_nested or (words and isinstance(words[0], str)):
-        return None
-    if len(set(map(len, columns.values()))) > 1:
-        raise InputError("these columns differ in length", "Give each one value for each document.")
-    rows = zip(*columns.values(), strict=True)
-    return read_rows((dict(zip(columns, row, strict=True)) for row in rows), options, side)
+    if hasattr(type(data), "with_format") and hasattr(data, "features"):
+        if hasattr(data, "num_rows"):
+            corpora = _read_arrow(data.with_format("arrow")[:], sides, data.features)
+        else:
+            corpora = read_table(Table.of(data.with_format(None)), sides, data.features)
+        return [replace(each, format="huggingface") for each in corpora]
+    if hasattr(type(data), "to_pylist") and hasattr(data, "schema"):
+        return _read_arrow(data, sides)
+    table = table_of(data)
+    return None if table is None else read_table(table, sides)
+
+
+def _read_arrow(table: Any, sides: Sides, features: Any = None) -> Sequence[Corpus]:
+    from spanwise.formats.records.parquet import read_arrow
+
+    [corpora] = read_arrow([table], sides, features=features)
+    return corpora

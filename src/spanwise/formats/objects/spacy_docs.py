@@ -22,17 +22,18 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.spans import NO_LABEL
 from spanwise.core.text import printable
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.offsets import as_settled
-from spanwise.formats.records import values
-from spanwise.formats.records.spacy_json import (
+from spanwise.formats.detect.paths import spacy_attributes
+from spanwise.formats.detect.span_groups import (
     NEVER_ANNOTATED,
     no_such_group,
     only_group,
     only_group_notice,
 )
-from spanwise.formats.records.spans import spacy_attributes
+from spanwise.formats.offsets import as_settled
+from spanwise.formats.records import values
 from spanwise.formats.records.version import check_version
 from spanwise.formats.source import SPLIT_DOCUMENT, SPLIT_FILE, Source
+from spanwise.formats.tables.cells import plain
 from spanwise.formats.vocabulary import RELATION_KEYS, VERSION_KEY
 
 _MISSING = 0
@@ -121,7 +122,7 @@ def _add(builder: CorpusBuilder, doc: Any, group: str | None, side: Side, where:
         regions = values.stretches(kept.get("unannotated", []), "an unannotated part")
         tokens = kept.get("tokens", tokens)
         tokens = tokens and values.stretches(tokens, "a token")
-    scores = values.plain(scores)
+    scores = plain(scores)
     if isinstance(scores, list) and len(scores) == len(spans):
         spans = [x._replace(score=values.score(s)) for x, s in zip(spans, scores, strict=True)]
     builder.add(

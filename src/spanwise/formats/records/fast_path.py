@@ -1,12 +1,13 @@
 """The fast path for span JSONL in its usual shape: typed decoding, then C-level passes.
 
-It takes only what it reads exactly as `RecordReader` does, and returns None for the rest, which
+It takes only what it reads exactly as `read_documents` does, and returns None for the rest, which
 that reader then reads or explains.
 """
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,11 +26,10 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tokens
 from spanwise.formats import vocabulary
-from spanwise.formats.records.dialects import OWN, Dialect, detect
-from spanwise.formats.records.fields import holds_entities, seems_a_reply, span_account
+from spanwise.formats.detect.dialects import OWN, Dialect, detect
 from spanwise.formats.records.pipeline import may_be_tags
-from spanwise.formats.records.spans import attribute_column
-from spanwise.formats.records.values import is_missing
+from spanwise.formats.records.spans import attribute_column, span_account
+from spanwise.formats.tables.cells import is_missing
 from spanwise.formats.vocabulary import (
     SPAN_FLAGS,
     TOOL_KEYS,
@@ -39,6 +39,8 @@ from spanwise.formats.vocabulary import (
 )
 
 _SAMPLE = 20
+_KEYS = ("spans", "entities")
+_MAY_HOLD_ENTITIES = re.compile(r"[\[{<`(\n]|: |\bO[ ,]")
 
 _Scalar = str | int | float | bool | None
 # Spelling out the levels keeps deep nesting for the reader that limits it.
@@ -57,22 +59,32 @@ _MEANINGFUL = (
 )
 
 
-def is_wanted(options: ReadOptions) -> bool:
-    stated = (options.input_format or "json").lower()
-    is_told = options.tag_column or options.token_column or options.field
-    return stated in ("json", "jsonl") and not is_told
+def keys_of_options(options: ReadOptions) -> Sequence[str]:
+    """The keys under which spans may be read here, given what the user has stated."""
+    is_plain = (options.input_format or "json").lower() in ("json", "jsonl")
+    if options.tag_column or options.token_column or not is_plain:
+        return ()
+    return [key for key in _KEYS if options.field in (None, (f"spans={key}",))]
 
 
-def can_read(dialect: Dialect) -> bool:
-    return not (dialect.paths or dialect.checks or dialect.inclusive) and dialect.unit == "char"
+def is_plain(dialect: Dialect) -> bool:
+    """Whether a dialect says no more than under which keys the entities, text and tokens are."""
+    paths = dialect.paths
+    has_keys = {*paths} <= {"spans", "tags", "text", "tokens"} and all(
+        map(str.isidentifier, paths.values())
+    )
+    is_counted = dialect.inclusive or dialect.unit != "char"
+    return has_keys and dialect.rows == "documents" and not (dialect.checks or is_counted)
 
 
-def read_block(block: bytes, first_line: int, file: str) -> Corpus | None:
+def read_block(
+    block: bytes, first_line: int, file: str, keys: Sequence[str] = _KEYS
+) -> Corpus | None:
     """Whole lines of a file. Positions count from 0."""
     try:
         head = block[: 2**18].split(b"\n", _SAMPLE)[:-1] or [block[: block.index(b"\n")]]
         shape = _shape_of([msgspec.json.decode(line) for line in head if line.strip()])
-        if shape is None:
+        if shape is None or shape.key not in keys:
             return None
         records = msgspec.json.Decoder(shape.record).decode_lines(block)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -85,9 +97,9 @@ def read_block(block: bytes, first_line: int, file: str) -> Corpus | None:
     return _corpus(records, shape, files=[file] * len(records), lines=list(lines))
 
 
-def read_dicts(items: list[Any]) -> Corpus | None:
+def read_dicts(items: list[Any], keys: Sequence[str] = _KEYS) -> Corpus | None:
     shape = _shape_of(items[:_SAMPLE])
-    if shape is None:
+    if shape is None or shape.key not in keys:
         return None
     try:
         return _corpus(msgspec.convert(items, list[shape.record]), shape)  # type: ignore[name-defined]
@@ -114,7 +126,7 @@ def _corpus(records: list[Any], shape: _Shape, **places: Any) -> Corpus | None:
         spans, tokens = _spans(records, shape.attributes), _tokens(records, texts)
     except (OverflowError, ValueError):
         return None
-    if shape.dialect == "transformers" and may_be_tags(spans.labels):
+    if shape.dialect.joins_tags and may_be_tags(spans.labels):
         return None
     if shape.extras:
         meta = _with_extras(records, shape.extras)
@@ -127,7 +139,7 @@ def _corpus(records: list[Any], shape: _Shape, **places: Any) -> Corpus | None:
         texts=texts,
         ids=_column(records, "id"),
         meta=meta,
-        format=shape.dialect,
+        format=shape.dialect.name,
         details={"entities": shape.key},
         account=shape.account,
         idle=frozenset(["span_group", "tag_names"]),
@@ -205,7 +217,7 @@ class _Shape:
     """The struct's field for each further key that joins the metadata."""
     attributes: AttributeNames
     """The span's struct has these as `attribute_0` and so on."""
-    dialect: str
+    dialect: Dialect
     account: Account
 
 
@@ -222,7 +234,8 @@ def _shape_of(sample: list[Any]) -> _Shape | None:
     strings = (
         x for each in sample for name, x in each.items() if name != "text" and type(x) is str
     )
-    if any(holds_entities(each) or seems_a_reply(each) for each in strings):
+    # Without a text, a string of several words may be one.
+    if any(_MAY_HOLD_ENTITIES.search(x) or (" " in x and "text" not in sample[0]) for x in strings):
         return None
     record_keys, span_names = (
         tuple(dict.fromkeys(k for each in x for k in each)) for x in (sample, spans)
@@ -233,7 +246,7 @@ def _shape_of(sample: list[Any]) -> _Shape | None:
 @lru_cache(maxsize=64)
 def _shape(key: str, record_keys: tuple[Any, ...], span_names: tuple[Any, ...]) -> _Shape | None:
     dialect = detect([dict.fromkeys(record_keys) | {key: [dict.fromkeys(span_names)]}]) or OWN
-    if not can_read(dialect):
+    if not is_plain(dialect):
         return None
     in_spans = span_account(key, span_names)
     others = [name for name in record_keys if name != key and name not in _OPTIONAL]
@@ -250,7 +263,7 @@ def _shape(key: str, record_keys: tuple[Any, ...], span_names: tuple[Any, ...]) 
     record = _struct(fields, {"spans": key} | {b: a for a, b in renamed.items()})
     used = [name for name in record_keys if name not in (*others, "meta")]
     account = Account.of(used, record_keys) | in_spans
-    return _Shape(record, key, renamed, span_keys(span_names).attributes, dialect.name, account)
+    return _Shape(record, key, renamed, span_keys(span_names).attributes, dialect, account)
 
 
 def _span_struct(names: tuple[Any, ...]) -> Any:

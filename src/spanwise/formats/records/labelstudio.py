@@ -6,13 +6,14 @@ JSON-MIN and CSV have a row for each annotation. They are turned back into tasks
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from spanwise.core.account import Account
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.messages import place, quote
@@ -22,35 +23,35 @@ from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.annotators import GROUND_TRUTH, one_opinion
 from spanwise.formats.builder import CorpusBuilder, RawSpan, one_or_all
+from spanwise.formats.detect.paths import as_json, shows
 from spanwise.formats.records import values
-from spanwise.formats.records.dialects import LABEL_STUDIO
-from spanwise.formats.records.paths import as_json, shows
-from spanwise.formats.records.record import Numbered
 from spanwise.formats.records.spans import read_span
-from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, attribute_name, side_flag
+from spanwise.formats.tables.cells import structure
+from spanwise.formats.tables.table import Table
+from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, attribute_name
 
 Task = Mapping[str, Any]
+Numbered = Sequence[tuple[int | None, Any]]
+"""Tasks, each with its line if that is known."""
 
 _MARKUP_TYPES = ("hypertextlabels", "paragraphlabels")
-BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+_BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 _GET_PREDICTIONS = "Give the tasks with their predictions in full, as they were imported."
 
 
-def is_task(record: Any) -> bool:
-    return (
-        isinstance(record, Mapping)
-        and isinstance(record.get("data"), Mapping)
-        and any(key in record for key in ("annotations", "predictions", "completions"))
-    )
+def as_exported(names: list[Any]) -> list[str]:
+    """A table's columns as strings, and Label Studio's own as it spells them."""
+    spelt = list(map(vocabulary.canonical, names))
+    is_export = {"annotation_id", "lead_time"} <= {*spelt}
+    pairs = zip(names, spelt, strict=True)
+    return [own if is_export and own in _BOOKKEEPING else str(name) for name, own in pairs]
 
 
-def is_export(record: Any, options: ReadOptions) -> bool:
-    if not isinstance(record, Mapping) or {"documents", "spans"} & {*options.paths}:
-        return False
-    stated = (options.input_format or "").lower()
-    if stated == LABEL_STUDIO.name:
-        return isinstance(record.get("data"), Mapping) or "annotation_id" in record
-    return is_task(record) or (stated != "jsonl" and shows(record, LABEL_STUDIO.marks))
+def read_sides(table: Table, sides: Mapping[Side, ReadOptions]) -> Sequence[Corpus]:
+    tasks = _as_tasks(list(zip(table.lines, table.rows, strict=True)))
+    if len(sides) == 2:
+        return _read_both(tasks, sides["gold"], sides["pred"], table.file)
+    return [_read(tasks, options, side, table.file) for side, options in sides.items()]
 
 
 def _as_tasks(records: Numbered) -> Numbered:
@@ -72,8 +73,8 @@ def _as_tasks(records: Numbered) -> Numbered:
         if not isinstance(given, Mapping):
             tasks[index, None] = line, given
             continue
-        row = {key: as_json(value) for key, value in given.items()}
-        data = {key: row[key] for key in row if key not in (*BOOKKEEPING, *controls)}
+        row = {k: as_json(structure(x) if k in controls else x) for k, x in given.items()}
+        data = {key: row[key] for key in row if key not in (*_BOOKKEEPING, *controls)}
         name = None if row.get("id") == "" else row.get("id")
         task: Any = {"id": name, "data": data, "annotations": []}
         task = tasks.setdefault((index, None) if name is None else str(name), (line, task))[1]
@@ -106,7 +107,7 @@ def _result(control: str, value: Any) -> Any:
     return {"id": region, "from_name": control, "type": kind, "value": value}
 
 
-def read_tasks(tasks: Numbered, options: ReadOptions, side: Side, file: str | None) -> Corpus:
+def _read(tasks: Numbered, options: ReadOptions, side: Side, file: str | None) -> Corpus:
     """Gold is the annotations and "pred" the predictions; a file with one kind gives that."""
     export = _Export(tasks, options, side, file)
     if side == "pred":
@@ -125,13 +126,13 @@ def read_tasks(tasks: Numbered, options: ReadOptions, side: Side, file: str | No
     return corpus.noting(Notice("side_chosen", 1, summary, advice)) if has_both else corpus
 
 
-def read_both_sides(
-    tasks: Numbered, gold: ReadOptions, pred: ReadOptions, file: str
+def _read_both(
+    tasks: Numbered, gold: ReadOptions, pred: ReadOptions, file: str | None
 ) -> tuple[Corpus, Corpus]:
     export = _Export(tasks, gold, "gold", file)
     if export.has_only_ids and pred.annotator == gold.annotator:
         raise InputError(
-            "this export lists only the ids of its predictions", _GET_PREDICTIONS, place(file)
+            "this export lists only the ids of its predictions", _GET_PREDICTIONS, place(file or "")
         )
     if not export.is_annotated or not (export.models or pred.annotator != gold.annotator):
         raise InputError(
@@ -139,17 +140,16 @@ def read_both_sides(
             + ("predictions" if export.is_annotated else "annotations"),
             "Give the other side as a second file, or name two annotators with --gold-annotator "
             "and --pred-annotator.",
-            place(file),
+            place(file or ""),
         )
     if pred.annotator == gold.annotator:
         pred = replace(pred, annotator=None)
-    predicted = one_opinion(read_tasks(tasks, pred, "pred", file), pred.annotator, "pred")
+    predicted = one_opinion(_read(tasks, pred, "pred", file), pred.annotator, "pred")
     return export.annotations(), predicted
 
 
 class _Export:
     def __init__(self, tasks: Numbered, options: ReadOptions, side: Side, file: str | None) -> None:
-        tasks = _as_tasks(tasks)
         self._tasks, self._options, self._side, self._file = tasks, options, side, file
         self._controls: dict[str, None] = {}
         self._read: dict[str, dict[Any, None]] = {"used": {}, "carried": {}, "unread": {}}
@@ -227,7 +227,7 @@ class _Export:
                     models = listing(map(quote, self.models))
                     raise InputError(
                         f"this task has predictions of several models ({models})",
-                        "Choose one with --pred-annotator.",
+                        choices=[choice("pred", annotator=name) for name in self.models],
                     )
                 if any(each.get("result") != found[0].get("result") for each in found):
                     summary = "Tasks that one model predicted several times, read from the newest"
@@ -270,7 +270,7 @@ class _Export:
         if len(self._targets) > 1 and set(self._targets) <= set(strings):
             raise InputError(
                 f"spans are marked in several texts ({listing(map(quote, self._targets))})",
-                "Choose one with --token-column.",
+                choices=[choice(self._side, token_column=name) for name in self._targets],
             )
         key = next((name for name, _ in self._targets.most_common() if name in strings), None)
         key = key or self._key_by_strings or vocabulary.find_key(strings, vocabulary.TEXT_KEYS)
@@ -278,7 +278,7 @@ class _Export:
         if key is None and len(strings) != 1:
             raise InputError(
                 f"it is unclear which of its data ({listing(map(quote, data))}) is the text",
-                "Name it with --token-column.",
+                choices=[choice(self._side, token_column=name) for name in strings],
             )
         return strings[0] if key is None else key
 
@@ -311,8 +311,8 @@ class _Export:
                 raise InputError(
                     f"two label sets, {quote(first)} and {quote(_control(each))}, mark the same "
                     "words",
-                    f"Choose the one to score, as in {side_flag(self._side, 'tag-column', first)}. "
-                    "Joined by a comma, both are scored.",
+                    "Name one with --tag-column. Joined by a comma, both are scored.",
+                    choices=[choice(self._side, tag_column=x) for x in (first, _control(each))],
                 )
         return [each for each in spans if labelled[_place(each)] == _control(each)]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
@@ -13,7 +13,7 @@ from spanwise.core.messages import quote
 from spanwise.core.spans import UNLOCATED
 from spanwise.core.tokens import OUTSIDE, Tag
 from spanwise.formats.builder import RawSpan
-from spanwise.formats.records.spans import read_span
+from spanwise.formats.records.spans import as_mapping, read_span
 from spanwise.tags.parsing import has_affix, parse_tags
 
 _NUMBERED = re.compile(r"LABEL_([0-9]{1,9})")
@@ -33,27 +33,8 @@ def is_one_token(item: Any) -> bool:
     )
 
 
-def groups_in(items: Iterable[Any]) -> Iterator[str]:
-    groups = (item.get("entity_group") for item in items if isinstance(item, Mapping))
-    return (group for group in groups if isinstance(group, str))
-
-
 def may_be_tags(groups: Iterable[str]) -> bool:
     return any(has_affix(group) or _NUMBERED.fullmatch(group) for group in groups)
-
-
-@lru_cache(maxsize=64)
-def are_tags(groups: frozenset[str]) -> bool:
-    """A pipeline aggregates only B- and I-, and leaves other tags as they are. E-MAIL is none."""
-    affixed = [group for group in groups if has_affix(group)]
-    labels = [_tag(group, None).label for group in affixed]
-    return (
-        any(map(_NUMBERED.fullmatch, groups))
-        or any(group[:2] in ("B_", "I_", "B-", "I-") for group in affixed)
-        or bool(groups & {*labels})
-        or len(affixed) > len({*labels})
-        or len(affixed) >= max(2, len(groups) / 2)
-    )
 
 
 @lru_cache(maxsize=1024)
@@ -75,12 +56,11 @@ def merge_tokens(
     runs: list[list[RawSpan]] = []
     last: Mapping[str, Any] = {}
     is_open = False
-    for item in items:
+    for item in map(as_mapping, items):
         token = read_span(item, names)[0]
         tag = _tag(token.label, names)
         prefix, token = tag.prefix, token._replace(label=tag.label)
-        if tag == OUTSIDE or not is_pipeline_output(item):
-            runs += [] if tag == OUTSIDE else [[token]]
+        if tag == OUTSIDE:
             is_open = False
             continue
         if not prefix and not is_one_token(item):

@@ -4,69 +4,50 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
 from itertools import islice, permutations, repeat
 from operator import ne
 from typing import Any
 
-from spanwise.core.documents import Span
+from spanwise.core.account import Account
+from spanwise.core.attributes import NUMBER, number_text
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OFFSET
 from spanwise.core.messages import quote
 from spanwise.core.spans import NO_LABEL, UNLOCATED
 from spanwise.core.text import listing
 from spanwise.formats.builder import RawSpan
+from spanwise.formats.detect.dialects import Dialect
+from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_of
+from spanwise.formats.detect.shapes import usual_order
 from spanwise.formats.records import values
-from spanwise.formats.records.values import ShapeError
+from spanwise.formats.tables.cells import is_missing, plain, structure
 from spanwise.formats.vocabulary import (
     ANSWERS,
-    DOCUMENT_MARKS,
     FRAGMENT_KEYS,
     NESTED_ATTRIBUTES,
+    SPAN_FLAGS,
     AttributeNames,
-    SpanKeys,
     canonical,
     is_position,
     span_keys,
 )
 
+_KEYS = {
+    **{name: name for name in ("start", "end", "length", "label", "score", "kb_id", "fragments")},
+    "string": "text",
+    "rough_string": "word",
+}
+"""The key that each part of a span has in span JSONL. A `word` is not checked against the text."""
 _RENAME_LABEL = 'Rename that to "label". If it is no label, move it into an "attributes" object.'
 _RANGE = re.compile(r"[\[(]?(0|[1-9][0-9]{0,8}) ?[,;: -] ?(0|[1-9][0-9]{0,8})[\])]?")
 _PLACE_NAMES = ("from", "to", "idx", "loc", "location", "at", "tokens", "token_ids", "points")
 _COUNTERS = re.compile(r"(^|_)(ids?|count|rank|page|order)$|_index$")
 """Keys for numbers that fit a string only by chance, such as LangExtract's `group_index`."""
 _LABEL_WORDS = re.compile(r"label|type|class|kind|(^|_)(cat|category|tags?|ner?|ent|entity)(_|$)")
-
-
-def is_document(item: Any) -> bool:
-    """Whether an object has entities of its own. Its `text` and `type` do not make it a span."""
-    return isinstance(item, Mapping) and any(map(item.__contains__, DOCUMENT_MARKS))
-
-
-def looks_like_span(item: Any) -> bool:
-    item = values.plain(item)
-    if isinstance(item, Mapping):
-        if is_document(item):
-            return False
-        keys = span_keys(tuple(item))
-        label = item.get(keys.label)
-        if isinstance(item.get(keys.start), list):
-            return False
-        if keys.start is not None and keys.end is not None:
-            is_label = not isinstance(label, list) or all(isinstance(x, str) for x in label)
-            return _is_bare_place(item, keys) if keys.label is None else is_label
-        return isinstance(label, str) and (keys.text is not None or keys.fragments is not None)
-    if isinstance(item, list) and 3 <= len(item) <= 5:
-        kinds = [isinstance(part, str) for part in item]
-        return any(kinds) and sum(isinstance(values.plain(x), (int, float)) for x in item) >= 2
-    return isinstance(item, Span)
-
-
-def _is_bare_place(item: Mapping[Any, Any], keys: SpanKeys) -> bool:
-    """A span without a label, as opposed to a record that says where it lies in a longer text."""
-    nested = (key for key, value in item.items() if isinstance(value, (list, Mapping)))
-    return type(item[keys.start]) is int and all(key == NESTED_ATTRIBUTES for key in nested)
 
 
 def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
@@ -82,7 +63,7 @@ def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
             more = read_attributes(item, keys.attributes) if keys.attributes else None
             if -OFFSET <= start <= end <= OFFSET:
                 return [RawSpan(start, end, label, score, None, None, 0, False, more)]
-    text, pieces = values.plain(item.get(keys.text)), values.plain(item.get(keys.fragments))
+    text, pieces = plain(item.get(keys.text)), plain(item.get(keys.fragments))
     if keys.fragments != "fragments" and not isinstance(pieces, list):
         pieces = None
     elif keys.text == keys.fragments:
@@ -100,7 +81,7 @@ def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
         text = _string_to_find(item, text)
     else:
         if start is None or end is None:
-            raise ShapeError(
+            raise InputError(
                 f"a span has no {'start' if start is None else 'end'}",
                 "Give both offsets, or neither and the span's text.",
             )
@@ -111,7 +92,7 @@ def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
         is_stored = keys.text_is_reliable or start == end == UNLOCATED
         text = (values.string(text, "a span's text") or None) if is_stored else None
     score = values.score(item.get(keys.score))
-    labels = values.plain(item.get(keys.label))
+    labels = plain(item.get(keys.label))
     unpairable, attributes = item.get("unpairable") is True, None
     if others := keys.attributes:
         if start == UNLOCATED:
@@ -119,6 +100,8 @@ def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
         if pieces is not None:
             others = tuple(each for each in others if each[0] != keys.fragments)
         attributes = read_attributes(item, others)
+    if start == UNLOCATED and isinstance(labels, str) and not labels.strip():
+        return [RawSpan(start, end, "", score, text, attributes=attributes)]
     if labels is None and start != UNLOCATED:
         refuse_hidden_label(item, others, keys.label is not None, _RENAME_LABEL)
         return [RawSpan(start, end, NO_LABEL, score, text, fragments, 0, unpairable, attributes)]
@@ -138,9 +121,7 @@ def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
     ]
 
 
-def refuse_hidden_position(
-    item: Any, string: str, text: str | None, as_values: bool = False
-) -> None:
+def refuse_hidden_position(item: Any, string: str, text: str | None) -> None:
     """A span that seems to say where it lies is never looked for by its string instead."""
     item = as_mapping(item)
     keys = span_keys(tuple(item))
@@ -169,26 +150,15 @@ def refuse_hidden_position(
     pointing = (key for key, a, _ in free if a and text and text.startswith(string, a))
     for found in (named, paired, pointing):
         for key in found:
-            raise ShapeError(
+            raise InputError(
                 f"a span seems to hold its position under {quote(key)}, which is not read",
                 'Give it "start" and "end". If that is no position, move it into "attributes".',
             )
-    if as_values and text is None:
-        return  # 18-25 is a value like any other, and so is a field called start.
-    edges = _RANGE.fullmatch(string)
-    is_range = edges and int(edges[1]) <= int(edges[2]) and string not in (text or "")
-    # Without the text, 1,200 or 1990-1999 may well be an entity's own string.
-    is_range = edges and is_range and int(edges[2]) <= (len(text) if text else 99)
-    if is_range or (string.isdecimal() and is_position(str(item.get(keys.label)))):
-        raise ShapeError(
-            f"the entity {quote(string)} looks like a position, and not like a string of the text",
-            'Give each span "start" and "end".',
-        )
 
 
 def _numbers_in(value: Any, depth: int = 0) -> Iterator[tuple[int, bool]]:
     """Whole numbers from 0, and whether each lies in a list, an object or a range like "3-5"."""
-    value = values.plain(value)
+    value = plain(value)
     if isinstance(value, (list, Mapping)):
         for part in (value.values() if isinstance(value, Mapping) else value) if depth < 4 else ():
             yield from _numbers_in(part, depth + 1)
@@ -202,10 +172,10 @@ def read_attributes(item: Mapping[Any, Any], names: AttributeNames) -> dict[str,
     """None if the span has none. A null is no value, since tables fill their gaps with it."""
     found: dict[str, Any] = {}
     for key, name in names:
-        value = values.plain(item.get(key))
+        value = plain(item.get(key))
         if key == NESTED_ATTRIBUTES and (nested := _as_object(value)) is not None:
-            found |= {str(inner): values.plain(each) for inner, each in nested.items()}
-        elif not values.is_missing(value) and (key != "answer" or value != ANSWERS[0]):
+            found |= {str(inner): plain(each) for inner, each in nested.items()}
+        elif not is_missing(value) and (key != "answer" or value != ANSWERS[0]):
             found[str(key) if name in found else name] = value
     return found or None
 
@@ -252,7 +222,7 @@ def refuse_hidden_label(
             continue
         found = read_attributes(item, ((key, name),))
         if found and may_be_label(name, found[name], is_stated):
-            raise ShapeError(f"a span has no label, unless that is under {quote(key)}", remedy)
+            raise InputError(f"a span has no label, unless that is under {quote(key)}", remedy)
 
 
 def _fragments(pieces: Any) -> tuple[tuple[int, int], ...] | None:
@@ -261,82 +231,144 @@ def _fragments(pieces: Any) -> tuple[tuple[int, int], ...] | None:
 
 
 def _string_to_find(item: Mapping[str, Any], text: Any) -> str:
-    if type(text) is int:
-        return str(text)
-    if isinstance(text, (float, bool)):
-        raise InputError(
-            f"a span has no offsets, and its text is {values.describe(text)}",
-            "Write it as a string, or score values with --mode set.",
-        )
     if text is None:
-        raise ShapeError(
+        raise InputError(
             f"a span has neither offsets nor text (its keys: {listing(map(quote, item))})",
             'Give each span "start" and "end", or its "text".',
         )
-    string = values.string(text, "a span's text") or ""
-    if not string.strip():
-        raise ShapeError("a span has no offsets, and its text is empty", "Remove it.")
-    return string
+    return values.string(text, "a span's text") or ""
 
 
 def as_mapping(item: Any) -> Mapping[str, Any]:
     """A span given as a tuple or as some library's object, by key."""
-    if isinstance(item, Mapping):
-        return item
-    if hasattr(item, "start_char") and hasattr(item, "label_"):
-        parts = {"start": item.start_char, "end": item.end_char, "label": item.label_ or None}
-        return parts | {NESTED_ATTRIBUTES: spacy_attributes(item)}
-    if isinstance(item, Span):
-        return vars(item) | {"label": item.label or None}
-    if hasattr(item, "_asdict"):
-        return item._asdict()
-    listed = values.plain(item)
-    if isinstance(listed, list):
-        return _from_tuple([values.plain(part) for part in listed])
-    if hasattr(item, "__dict__") and span_keys(tuple(vars(item))).label is not None:
-        return vars(item)
-    raise ShapeError(
-        f"a span is {values.describe(listed)}",
+    parts = item if isinstance(item, Mapping) else as_json(item)
+    if isinstance(parts, Mapping):
+        return parts
+    if isinstance(parts, list) and 2 <= len(parts) <= 4:
+        return dict(zip(usual_order(parts), parts, strict=True))
+    what = f"a list of {len(parts)} values" if isinstance(parts, list) else values.describe(parts)
+    raise InputError(
+        f"the entity {quote(parts)} has no label"
+        if isinstance(parts, str)
+        else f"a span is {what}",
         'Give each as {"start", "end", "label"}, [start, end, label] or {"text", "label"}.',
     )
 
 
-def spacy_attributes(span: Any) -> dict[str, Any]:
-    """spaCy has an empty string where there is no id."""
-    ids = {"kb_id": getattr(span, "kb_id_", ""), "entity_id": getattr(span, "id_", "")}
-    return {name: value for name, value in ids.items() if value}
+class SpanPaths:
+    """Brings spans into our own layout, by a dialect's paths to their parts."""
 
+    def __init__(self, dialect: Dialect) -> None:
+        named = ((name, path) for name, path in dialect.paths.items() if name in _KEYS)
+        self._paths = {name: path_of(path) for name, path in named}
+        self._parallel = dialect.parallel
+        self._roots = {
+            x for k, v in self._paths.items() if k not in self._parallel for x in v.roots
+        }
+        self._places = bool({"start", "end", "length", "fragments"} & {*self._paths})
 
-def _from_tuple(parts: list[Any]) -> dict[str, Any]:
-    shape = "".join("s" if isinstance(part, str) else "n" for part in parts)
-    if shape == "ss" and None not in map(values.whole_number, parts):
-        shape = "nn"
-    names = {
-        "ss": ("text", "label"),
-        "ssn": ("text", "label", "score"),
-        "snn": ("label", "start", "end"),
-        "snnn": ("label", "start", "end", "score"),
-        "snns": ("text", "start", "end", "label"),
-        "ssnn": ("text", "label", "start", "end"),
-        # The fourth may be the text or an id in a knowledge base.
-        "nnss": ("start", "end", "label", "name"),
-    }.get(shape, ("start", "end", "label", "score"))
-    if shape == "nnss" and _names_its_text_first(*parts):
-        error = ShapeError(
-            f"a span has {quote(parts[2])} where its label is expected, and then {quote(parts[3])}",
-            "If its text comes before its label, say where its parts are:",
+    def __bool__(self) -> bool:
+        return bool(self._paths)
+
+    def applied(self, items: list[Any], record: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """The spans of one record. Lists that run parallel to them are taken from the record."""
+        columns = {}
+        for name, path in self._paths.items():
+            column = (
+                plain(structure(path(record))) if name in self._parallel else [*map(path, items)]
+            )
+            if len(column := column if isinstance(column, list) else []) != len(items):
+                raise InputError(
+                    f"there are {len(items)} spans, but {len(column)} values in {quote(path.text)}",
+                    "Give one value for each span.",
+                )
+            columns[_KEYS[name]] = column
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        return list(map(self._span, items, rows))
+
+    def _span(self, given: Any, found: dict[str, Any]) -> dict[str, Any]:
+        parts = {key: value for key, value in found.items() if value is not None or key == "label"}
+        item = given if type(given) is dict else as_json(given)
+        if not isinstance(item, dict):
+            is_whole = self._parallel or (
+                {"start", "text", "fragments"} & {*found} and ("label" in found or "end" in found)
+            )
+            item = {} if is_whole else dict(as_mapping(given))
+        rest = {key: value for key, value in item.items() if key not in self._roots}
+        keys = span_keys(tuple(rest))
+        if self._places:
+            usual = {"start": keys.start, "length" if keys.end_is_length else "end": keys.end}
+            edges = {"start"} & {*found} | (
+                {"end", "length"} if {"end", "length"} & {*found} else set()
+            )
+            edges |= {*usual} if "fragments" in found else set()
+            parts |= {name: rest[key] for name, key in usual.items() if key and name not in edges}
+            rest = {key: value for key, value in rest.items() if not is_position(key)}
+        displaced = {key: rest.pop(key) for key in parts if key in rest and key != "kb_id"}
+        if "label" in parts and parts["label"] is None:
+            if self._paths["label"].text != NOTHING:
+                raise finds_nothing("label", self._paths["label"].text, "this span")
+            # Nothing else is to be taken for the label.
+            others = [*keys.attributes, *([(keys.label, str(keys.label))] if keys.label else [])]
+            displaced |= read_attributes(rest, tuple(others)) or {}
+            rest = {key: value for key, value in rest.items() if key not in dict(others)}
+        if displaced:
+            rest[NESTED_ATTRIBUTES] = displaced | (rest.get(NESTED_ATTRIBUTES) or {})
+        return rest | parts
+
+    def account(self, owner: str, names: Iterable[Any]) -> Account:
+        """What becomes of these keys of the spans under `owner`."""
+        rest = [name for name in names if name not in self._roots]
+        used = Account.of(f"{owner}.{name}" for name in names if name in self._roots)
+        parts = [_KEYS[name] for name in self._paths]
+        displaced = Account.of(
+            (), (f"{owner}.{name}" for name in rest if name in parts and not is_position(name))
         )
-        error.paths = ("start=[0]", "end=[1]", "label=[3]")
-        raise error
-    if not 2 <= len(parts) <= 4:
-        raise ShapeError(
-            f"a span is a list of {len(parts)} values", "Give each as [start, end, label]."
+        usual = span_account(owner, [*rest, *parts])
+        given = {f"{owner}.{name}" for name in rest}
+        groups = (
+            [x for x in group if x in given] for group in (usual.used, usual.carried, usual.unread)
         )
-    return dict(zip(names, parts, strict=False))
+        return (
+            used | displaced | Account.of(*groups)
+            if not displaced.carried
+            else Account.of(used.used, displaced.carried) | Account.of(*groups)
+        )
 
 
-def _names_its_text_first(start: Any, end: Any, third: str, fourth: str) -> bool:
-    """As in PubTator's order: only the third is as long as the span, and the fourth is no id."""
-    fits = type(start) is type(end) is int and len(third) == end - start != len(fourth)
-    is_label = fourth.replace("_", "").isalpha() and fourth.isupper() and fourth != "NIL"
-    return fits and is_label and not third.isupper()
+def span_account(owner: Any, names: Iterable[Any]) -> Account:
+    """What becomes of these keys of the spans under `owner`, if no path names any."""
+    names = tuple(dict.fromkeys(names))
+    keys = span_keys(names)
+    carried = [key for key, _ in keys.attributes]
+    used = [key for key in (*keys[:6], *SPAN_FLAGS) if key in names and key not in carried]
+    return Account.of(*([f"{owner}.{key}" for key in group] for group in (used, carried, names)))
+
+
+def as_strings(items: Sequence[Any]) -> Sequence[Any]:
+    """The spans with numbers, dates and truth values spelt out, less those that have no value."""
+    if not items or type(items[0]) is not dict or span_keys(tuple(items[0])).start is not None:
+        return items
+    spelt: list[Any] = []
+    for item in items:
+        keys = span_keys(tuple(item)) if isinstance(item, Mapping) else None
+        if keys is None or keys.text is None or item.get(keys.start) is not None:
+            spelt.append(item)
+            continue
+        value = plain(item[keys.text])
+        if isinstance(value, list) and keys.text != keys.fragments:
+            spelt += as_strings([{**item, keys.text: each} for each in value])
+        elif is_missing(value):
+            continue
+        elif isinstance(value, (date, time)):
+            is_day = isinstance(value, datetime) and value.time() == time()
+            spelt.append({**item, keys.text: value.isoformat()[: 10 if is_day else None]})
+        elif isinstance(value, bool):
+            spelt.append({**item, keys.text: str(value).lower()})
+        elif isinstance(value, (int, float, Decimal)):
+            number = float(value) if isinstance(value, Decimal) else value
+            attributes = {**(item.get(NESTED_ATTRIBUTES) or {}), NUMBER: number}
+            spelt.append({**item, keys.text: number_text(value), NESTED_ATTRIBUTES: attributes})
+        else:
+            spelt.append(item)
+    return spelt

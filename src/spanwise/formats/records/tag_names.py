@@ -9,8 +9,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from spanwise.core.corpus import Side
-from spanwise.core.exceptions import InputError
 from spanwise.core.files import note_input
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
@@ -69,22 +67,14 @@ def _along(features: Any, keys: list[str]) -> Any:
     return features
 
 
-def with_class_names(
-    options: ReadOptions, features: Any, keys: list[Any], side: Side
-) -> ReadOptions:
-    """Names that the user stated win."""
-    if options.tag_names:
+def with_class_names(options: ReadOptions, features: Any, paths: Mapping[str, str]) -> ReadOptions:
+    """The options with names for the numbers that these paths lead to, unless stated."""
+    if options.tag_names or not features:
         return options
-    paths = options.paths
-    if "spans" in paths or "label" in paths:
-        spans = paths.get("spans") or str(next(iter(vocabulary.entity_keys(keys, side)), ""))
-        steps = re.findall(r"[^\W\d]\w*", f"{spans} {paths.get('label', '')}")
-        return replace(options, tag_names=_names(_along(features, steps)))
-    try:
-        column = next(iter(vocabulary.chosen_keys(keys, options, side)), None)
-    except InputError:
-        return options  # The reader reports it, with its place.
-    return replace(options, tag_names=class_names(features, column))
+    path = paths.get("spans") or paths.get("tags") or paths.get("label") or ""
+    steps = re.findall(r"[^\W\d]\w*", f"{path} {paths.get('label', '')}")
+    names = _names(_along(features, steps)) if len(steps) > 1 else None
+    return replace(options, tag_names=names or class_names(features, path.strip('"')))
 
 
 def features_in(metadata: bytes | None) -> Any:
@@ -99,17 +89,14 @@ def features_in(metadata: bytes | None) -> Any:
         return None
 
 
-def with_names_beside(source: Source, record: Any, options: ReadOptions, side: Side) -> ReadOptions:
+def features_beside(source: Source) -> Any:
     """JSON rows have no metadata, but a dataset keeps its description in their folder."""
-    if source.is_stream or not isinstance(record, Mapping):
-        return options
     beside = (source.path.parent / f"dataset_info{ending}.json" for ending in ("", "s"))
-    description = next(filter(os.path.isfile, beside), None)
+    description = None if source.is_stream else next(filter(os.path.isfile, beside), None)
     if description is None:
-        return options
+        return None
     note_input(description)
     try:
-        features = features_in(description.read_bytes())
+        return features_in(description.read_bytes())
     except OSError:
-        return options
-    return with_class_names(options, features, list(record), side)
+        return None

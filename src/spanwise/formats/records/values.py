@@ -9,53 +9,15 @@ import math
 import re
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, Literal, Protocol
+from typing import Any
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OFFSET
 from spanwise.core.messages import quote
+from spanwise.formats.tables.cells import is_missing, plain
 
 Places = list[tuple[int, int]]
 _WHOLE_NUMBER = re.compile(r"\s*(-?[0-9]{1,30})(\.0*)?\s*")
-
-
-class Note(Protocol):
-    """Counts something in a notice, at the record that is being read."""
-
-    def __call__(
-        self,
-        code: str,
-        summary: str,
-        advice: str = "",
-        count: int = 1,
-        level: Literal["note", "warning"] = "note",
-    ) -> None: ...
-
-
-class ShapeError(InputError):
-    """The parts of a record are not where they were looked for, so `--field` may help."""
-
-    paths: tuple[str, ...] = ()
-    """Those that end the remedy, where they are known."""
-
-
-def plain(value: Any) -> Any:
-    """Arrays, series and NumPy's scalars as Python's own values."""
-    if value is None or type(value) in (str, int, list, dict, float):
-        return value
-    if isinstance(value, tuple):
-        return list(value)
-    for method in ("model_dump", "tolist", "to_list", "as_py"):
-        if hasattr(value, method):
-            return getattr(value, method)()
-    return value
-
-
-def is_missing(value: Any) -> bool:
-    """None, or what a data frame has in its place."""
-    if isinstance(value, float):
-        return math.isnan(value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def describe(value: Any) -> str:
@@ -84,7 +46,7 @@ def offset(value: Any, name: str) -> int:
     if type(value) is not int:
         given, value = value, whole_number(value)
         if value is None:
-            raise ShapeError(
+            raise InputError(
                 f"{name} is {describe(given)}, not an integer", "Write offsets as whole numbers."
             )
     if not -OFFSET <= int(value) <= OFFSET:
@@ -118,8 +80,8 @@ def label(value: Any, names: tuple[str, ...] | None = None) -> str:
             "Write labels as strings, or list their names in order with --tag-names.",
         )
     if value is None or isinstance(value, str):
-        raise ShapeError("a span has no label", 'Give each span a "label".')
-    raise ShapeError(f"a span's label is {describe(value)}", "Write each label as a string.")
+        raise InputError("a span has no label", 'Give each span a "label".')
+    raise InputError(f"a span's label is {describe(value)}", "Write each label as a string.")
 
 
 def score(value: Any) -> float | None:
@@ -144,7 +106,7 @@ def string(value: Any, name: str) -> str | None:
         return value
     if isinstance(value, str):
         return str(value)
-    raise ShapeError(f"{name} is {describe(value)}", "Write it as a string.")
+    raise InputError(f"{name} is {describe(value)}", "Write it as a string.")
 
 
 def identifier(value: Any) -> str | int | None:
@@ -186,20 +148,3 @@ def places_in(text: str, words: list[str]) -> Places | None:
         end = start + len(word)
         places.append((start, end))
     return None if text[end:].strip() else places
-
-
-def by_token_numbers(
-    span: Mapping[str, Any], places: Places | None, text: str | None
-) -> dict[str, Any]:
-    """Offsets for a span that has only Prodigy's `token_start` and inclusive `token_end`."""
-    first = offset(span["token_start"], "a span's token_start")
-    last = offset(span.get("token_end"), "a span's token_end")
-    if text is None:
-        return {**span, "start": first, "end": last + 1}
-    if not 0 <= first <= last < len(places or ()):
-        raise InputError(
-            f"a span runs from token {first} to token {last}, of {len(places or ())} tokens",
-            'Give it "start" and "end" in characters.',
-        )
-    assert places is not None
-    return {**span, "start": places[first][0], "end": places[last][1]}

@@ -9,8 +9,8 @@ from typing import Any
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.formats.records.parquet import pa, pq
 from spanwise.formats.records.version import VERSION
+from spanwise.formats.tables.parquet import pa, pq
 from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, RELATION_KEYS, VERSION_KEY
 from spanwise.formats.writers.records import records_of, to_json
 

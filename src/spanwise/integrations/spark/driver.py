@@ -9,9 +9,10 @@ from typing import Any
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.core.text import printable
 from spanwise.formats import vocabulary
-from spanwise.formats.records.rows import both_sides
+from spanwise.formats.records.parquet import SAMPLE_ROWS
+from spanwise.formats.records.table_reader import options_of_sides
+from spanwise.formats.tables.table import Table
 from spanwise.integrations.spark import executor
 from spanwise.integrations.spark.executor import Job, Part, Reading, Survey
 from spanwise.integrations.spark.frames import Frame, sql
@@ -38,15 +39,18 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
             'Give each document a row, and select its id as a column "id".',
         )
     if pred is None:
-        where = printable(gold.files[0]) if gold.files else ""
-        of_gold, of_pred, notice = both_sides(
-            [_outline(gold.types)], options.gold, options.pred, where
+        first = gold.rows.limit(SAMPLE_ROWS).collect()
+        sample = Table.of(
+            (row[0]["row"].asDict(True) for row in first), file=next(iter(gold.files), None)
+        )
+        (of_gold, of_pred), notices = options_of_sides(
+            sample, {"gold": options.gold, "pred": options.pred}
         )
         readings = (
             Reading("gold", of_gold, gold.metadata),
             Reading("gold", of_pred, gold.metadata),
         )
-        rows, notices = gold.rows, [*[notice] * (len(gold.files) or 1), *gold.notices]
+        rows, notices = gold.rows, [*[*notices] * (len(gold.files) or 1), *gold.notices]
     else:
         readings = (
             Reading("gold", options.gold, gold.metadata),
@@ -79,14 +83,6 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
     measure = replace(measure, plan=job.measure.plan)  # type: ignore[type-var]
     total = _with_notices(_added_up(measure, parts), parts, notices)
     return total.finish(measure, repeat=repeat if total.documents else None)
-
-
-def _outline(kind: Any) -> Any:
-    """A value with the keys that a Spark type's values have."""
-    if hasattr(kind, "elementType"):
-        return [_outline(kind.elementType)]
-    fields = {each.name: each.dataType for each in kind} if hasattr(kind, "fields") else kind
-    return {key: _outline(fields[key]) for key in fields} if isinstance(fields, dict) else None
 
 
 def _refuse_several_opinions(frame: Frame) -> None:

@@ -20,7 +20,8 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.offsets import settle_offsets
-from spanwise.formats.records.parquet import pa, pc, read_table
+from spanwise.formats.records.parquet import pc, read_arrow
+from spanwise.formats.tables.parquet import pa
 from spanwise.prepare.labels import map_labels
 from spanwise.prepare.matching import NOBODY
 from spanwise.prepare.pairing import pair_documents
@@ -204,17 +205,12 @@ def _read(placed: Any, reading: Reading, side: Side) -> Corpus:
     rows, _, files, indices = placed.flatten()
     table = pa.Table.from_struct_array(rows).replace_schema_metadata(dict(reading.metadata))
     try:
-        corpus = read_table(table, reading.options, side)
+        [[corpus]] = read_arrow([table], {side: reading.options})
     except InputError:
         # The batch does not know where its rows came from; the faulty row alone does.
         for row in range(len(table)):
-            read_table(
-                table[row : row + 1],
-                reading.options,
-                side,
-                files[row].as_py(),
-                indices[row].as_py(),
-            )
+            place = files[row].as_py(), indices[row].as_py()
+            list(read_arrow([table[row : row + 1]], {side: reading.options}, *place))
         raise
     if len(corpus) != len(table):
         raise InputError(

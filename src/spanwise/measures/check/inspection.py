@@ -57,7 +57,9 @@ class LenientOffsets:
     def __init__(self) -> None:
         self.problems: list[Problem] = []
 
-    def __call__(self, corpus: Corpus, stated: str | None) -> Corpus:
+    def __call__(
+        self, corpus: Corpus, stated: str | None, skip_faulty: bool | None = None
+    ) -> Corpus:
         corpus = correct_offsets(corpus, stated)
         found = list(offset_faults(corpus))
         if not found:

@@ -20,7 +20,7 @@ from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.options.scoring import EVERY_LABEL
 from spanwise.core.text import listing
-from spanwise.formats.records.forms import groups_error
+from spanwise.formats.detect.shapes import groups_error
 from spanwise.formats.records.replies.items import GROUPS
 from spanwise.measures.values.normalizing import Conventions, Normalizer
 from spanwise.measures.values.strings import written_values

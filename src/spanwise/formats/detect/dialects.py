@@ -1,4 +1,4 @@
-"""The layouts of other tools' records, as data. `translation.py` is the engine that reads them."""
+"""The layouts of other tools' records, as data. A layout that is guessed takes the same form."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from spanwise.core.corpus import Side
-from spanwise.formats.records.paths import shows
+from spanwise.formats.detect.paths import NOTHING, shows
 from spanwise.formats.vocabulary import REPLY_KEYS, SPAN_KEYS, TAG_KEYS
 
 
@@ -17,6 +17,8 @@ class Check(NamedTuple):
     marks: str
     says: str
     remedy: str = ""
+    fails: bool = False
+    """Whether such a record counts as a failed request."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,20 @@ class Dialect:
     """How to recognise a record; see `paths.shows`. A `$` stands for a key that the user chose,
     such as a column's name, and then means the same key in the paths."""
     paths: Mapping[str, str] = field(default_factory=dict)
-    """JMESPath by the names that `--field` takes; `translation.py` lists a few more. A part
-    without a path is found by its usual names."""
+    """JMESPath by the names that `--field` takes. A span's part without a path is found by its
+    usual names. There may also be:
+
+    - `predictions`: the predicted spans, in a record that also holds gold;
+    - `opinions`: in place of `spans`, an [annotator, spans] pair for each annotator;
+    - `groups`: an object of further lists of spans, among which `--span-group` chooses;
+    - `annotator`, `unannotated`, and a span's `fragments`: as in span JSONL;
+    - `same`: what the records of one document have in common;
+    - `rough_string`: a span's string where the tool may have respelt it.
+    """
+    rows: Literal["documents", "spans", "tokens", "fields", "tasks"] = "documents"
+    """What each record holds. Fields are a document's values, and tasks are Label Studio's."""
+    parallel: tuple[str, ...] = ()
+    """The parts of a span whose paths lead to lists in the record, with a value for each span."""
     unit: Literal["char", "utf16", "bytes", "tokens"] = "char"
     inclusive: bool = False
     """Whether a span's end is its last character or token."""
@@ -42,11 +56,29 @@ class Dialect:
     """Whose spans it holds, if the record also has a plain list of them for the other side."""
     keys: tuple[str, ...] = ()
     """Where it keeps entities, if no path says. Once it is stated, no other key is read."""
-    absent: Literal["unknown", "empty", "unannotated"] = "unknown"
-    """What it means when a record has no list of entities."""
+    absent: Literal["unknown", "empty", "unannotated", "missing", "left out"] = "unknown"
+    """What it means when a record has no list of entities. An unannotated one is left out with
+    its predictions, and where annotation is missing, the text is not scored."""
     signs: str = ""
     """Marks of entities that the paths do not reach. A side with only these is refused."""
     checks: tuple[Check, ...] = ()
+    failures: tuple[str, ...] = ("error", "Error", "ErrorCode", "errorCode", "__type", "exception")
+    """The keys that say why a request gave no entities."""
+    deleted: Mapping[str, tuple[object, ...]] = field(
+        default_factory=lambda: {"answer": ("reject", "ignore"), "deleted": (True,)}
+    )
+    """The keys and values that mark a span as taken back by its annotator."""
+    joins_tags: bool = False
+    """Whether its spans may be tagged subwords, which have to be joined."""
+    repeats_are_passes: bool = False
+    """Whether the records of one document each go over all of it, and must not conflict."""
+
+    @property
+    def finds_spans(self) -> bool:
+        return not {"spans", "opinions", "predictions"}.isdisjoint(self.paths)
+
+    def with_paths(self, **paths: str) -> Dialect:
+        return replace(self, paths={**self.paths, **paths})
 
 
 _OUTPUT = ("entities", "spans", "ner", *REPLY_KEYS)
@@ -61,11 +93,20 @@ OWN = Dialect(
 LABEL_STUDIO = Dialect(
     "label-studio", "Label Studio", "The JSON, JSON-MIN or CSV export",
     "HumanSignal/label-studio-converter, converter.py",
-    marks="annotation_id lead_time | annotation_id */[]/labels",
+    marks="annotation_id lead_time | annotation_id */[]/labels | data/* */[]/result"
+    " | data/* */[]/completed_by | data/* annotations !annotations/[] !predictions/[]/*"
+    " | data/* predictions !predictions/[]/* !predictions/[]/[] !annotations/[]",
+    rows="tasks",
 )
+FIELDS = Dialect("fields", "", "", "", marks="", rows="fields")
 LLM = Dialect(
     "llm", "Language models", "Strings without offsets, or a raw reply", "docs/json-formats.md",
     marks="", keys=(*SPAN_KEYS, *REPLY_KEYS),
+)
+HUGGING_FACE = Dialect(
+    "huggingface", "Hugging Face datasets", "`tokens` with `ner_tags` or `tags`",
+    "huggingface/datasets, features/features.py",
+    marks=" | ".join(f"{key} !text" for key in TAG_KEYS), keys=(*TAG_KEYS, "labels", "ner"),
 )
 _ARGILLA = Dialect(
     "argilla", "Argilla", "Records of version 1 or 2, nested or flattened, with both sides",
@@ -107,7 +148,7 @@ _DLP = Dialect(
     side="pred", absent="empty",
     checks=(Check(
         "result/findingsTruncated=True | result/findings_truncated=True",
-        "Responses whose findings Google DLP cut short",
+        "Google DLP cut its findings short", fails=True,
     ),),
 )
 _DOCCANO = Dialect(
@@ -130,9 +171,10 @@ _SPARK_NLP = Dialect(
     "JohnSnowLabs/spark-nlp, NerConverter.scala",
     marks="$/[]/annotatorType=chunk $/[]/metadata/entity | */[]/annotatorType",
     paths={
-        "text": "text || document[0].result", "tokens": "`null`",
+        "text": "text || document[0].result", "tokens": NOTHING,
         "spans": '"$"', "start": "begin", "end": "end",
-        "label": "metadata.entity", "string": "result", "score": "to_number(metadata.confidence)",
+        "label": "metadata.entity", "string": "result",
+        "score": "to_number(object(metadata).confidence)",
     },
     unit="utf16", inclusive=True, side="pred",
     signs="*/[]/annotatorType=named_entity */[]/result=[BI]-.+",
@@ -179,7 +221,7 @@ DIALECTS = (
         " | documents/[]/entities/[]/matches | results/documents/[]/entities/[]/matches",
         paths={
             **_AZURE.paths,
-            "spans": "unnest(entities, 'matches')", "label": "`null`", "kb_id": "id",
+            "spans": "unnest(entities, 'matches')", "label": NOTHING, "kb_id": "id",
         },
     ),
     _AZURE,
@@ -243,7 +285,7 @@ DIALECTS = (
         " | entity_mentions/[]/recognized_by",
         paths={
             "spans": "elevant_spans(labels)",
-            "predictions": "entity_mentions || `[]`", "label": "`null`",
+            "predictions": "entity_mentions || `[]`", "label": NOTHING,
             "kb_id": "entity_id || (type(id) == 'string' && id)",
             "unannotated": "[[`0`, evaluation_span[0]], [evaluation_span[1], length(text)]]"
             " | [?[0] < [1]]",
@@ -330,7 +372,7 @@ DIALECTS = (
         "prodigy", "Prodigy", "`text`, `spans` and `answer`, as `db-out` writes them",
         "prodi.gy/docs/api-interfaces",
         marks="_input_hash | answer=accept|reject|ignore | */[]/token_start",
-        paths={"same": "_input_hash"}, keys=("spans",), absent="empty",
+        paths={"same": "_input_hash"}, keys=("spans",), absent="empty", repeats_are_passes=True,
         checks=(Check(
             "_view_id=ner answer | _is_binary=True answer",
             "this is Prodigy's verdict on a single span, not a complete annotation: it says "
@@ -348,23 +390,22 @@ DIALECTS = (
         "transformers", "transformers", "A pipeline's list, alone or as `entities`",
         "huggingface/transformers, pipelines/token_classification.py",
         marks="*/[]/entity_group | */[]/entity */[]/index | */[]/entity */[]/word */[]/start",
-        keys=_OUTPUT,
+        keys=_OUTPUT, joins_tags=True,
     ),
     Dialect(
         "gliner", "GLiNER", "`tokenized_text` and `ner`, or a list of predictions",
         "urchade/GLiNER, data_processing/processor.py",
-        marks="tokenized_text", keys=("ner", *_OUTPUT),
+        marks="tokenized_text ner/[]/[]", keys=("ner", *_OUTPUT),
+        paths={"text": NOTHING, "tokens": "tokenized_text"}, inclusive=True,
     ),
+    Dialect("gliner", "GLiNER", "", "", marks="tokenized_text"),
     Dialect(
         "spacy-json", "spaCy", "`Doc.to_json()`, read as a DocBin is",
         "explosion/spaCy, tokens/doc.pyx",
-        marks="ents !spans/[] | tokens spans/*/[]/start", keys=("ents",),
+        marks="ents !spans/[] | tokens spans/*/[]/start",
+        paths={"spans": "ents", "groups": "spans"}, absent="missing",
     ),
-    Dialect(
-        "huggingface", "Hugging Face datasets", "`tokens` with `ner_tags` or `tags`",
-        "huggingface/datasets, features/features.py",
-        marks=" | ".join(f"{key} !text" for key in TAG_KEYS), keys=(*TAG_KEYS, "labels", "ner"),
-    ),
+    HUGGING_FACE,
     _DOCCANO,
     replace(
         _DOCCANO,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate, zip_longest
@@ -14,7 +15,7 @@ from jmespath.exceptions import JMESPathError
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
-from spanwise.formats.records import elevant
+from spanwise.formats.detect import elevant
 
 _LIST: Any = {"types": ["array", "null"]}
 _LISTS: Any = {**_LIST, "variadic": True}
@@ -35,6 +36,41 @@ class _Functions(functions.Functions):
     def _func_items(self, value: Any) -> Any:
         """{"a": 1} as [{"key": "a", "value": 1}]."""
         return None if value is None else [{"key": k, "value": v} for k, v in value.items()]
+
+    @functions.signature(_ANY)
+    def _func_object(self, value: Any) -> Any:
+        """[["a", 1]], as Arrow gives a map, as {"a": 1}."""
+        return None if value is None else dict(value)
+
+    @functions.signature(_OBJECT)
+    def _func_rows(self, table: Any) -> Any:
+        """An object of columns as rows. A column is a list, or an object by row."""
+        if isinstance(table.get("columns"), list) and "data" in table:
+            return [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+        columns = {name: part for name, part in table.items() if isinstance(part, (list, dict))}
+        sizes = Counter(map(len, columns.values()))
+        size = max(sizes, key=lambda size: (sizes[size], size))
+        columns = {name: part for name, part in columns.items() if len(part) == size}
+        first = next(iter(columns.values()))
+        names = first if isinstance(first, dict) else range(size)
+        columns = {name: part for name, part in columns.items() if type(part) is type(first)}
+        has_ids = isinstance(first, dict) and [*first] != [*map(str, range(size))]
+        return [
+            ({"id": row} if has_ids else {}) | {name: part[row] for name, part in columns.items()}
+            for row in names
+        ]
+
+    @functions.signature(_LIST)
+    def _func_spacy_spans(self, spans: Any) -> Any:
+        """spaCy's `id` is the entity's, and it writes "" where there is no id or label."""
+        return spans and [
+            {
+                "entity_id" if key == "id" and "entity_id" not in span else key: part
+                for key, part in span.items()
+                if part != "" or key not in ("kb_id", "id", "label")
+            }
+            for span in spans
+        ]
 
     @functions.signature(_ANY)
     def _func_leaves(self, value: Any) -> Any:

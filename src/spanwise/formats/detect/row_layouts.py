@@ -1,0 +1,146 @@
+"""Proposing readings of a table that has a span a row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from spanwise.core.messages import quote
+from spanwise.core.notices import Notice
+from spanwise.formats import vocabulary
+from spanwise.formats.detect import checks
+from spanwise.formats.detect.dialects import OWN
+from spanwise.formats.detect.paths import path_of
+from spanwise.formats.detect.profile import Field
+from spanwise.formats.detect.proposals import STATED, UNNAMED, Proposal, Sample
+from spanwise.formats.detect.span_layouts import (
+    SPAN_PARTS,
+    Items,
+    SpanLayout,
+    columns_of,
+    span_layouts,
+)
+from spanwise.formats.detect.token_offsets import counted_in_tokens
+
+_OWNERS = ("id", "idx", "index", "doc", "sent", "sentence", "file", "example", "sample", "row")
+
+
+def span_rows(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
+    """The readings of these rows as spans. `known` paths are taken as they are."""
+    stated = {name: path for name, path in known.items() if name in SPAN_PARTS}
+    if column := sample.column("tag_column"):
+        stated.setdefault("label", column)
+    owner = sample.at(known["id"]) if "id" in known else sample.named(vocabulary.SPAN_OWNER_KEYS)
+    named = [sample.named(vocabulary.TEXT_KEYS[1:], str), sample.named(["text"], str)]
+    others = [
+        each for each in sample.fields if each.strings and each.has_letters and not each.are_labels
+    ]
+    others = sorted(others, key=lambda each: each.length)[-3:]
+    texts = [x for x in (*named, *others) if x and x is not owner and x.path not in stated.values()]
+
+    def likelihood(text: Field | None) -> float:
+        """`text` may be the name of the document's text or of the span's own."""
+        if text is None or not layouts[text]:
+            return 0.1 * bool(layouts[text])
+        layout, needs_one = layouts[text][0], owner is None and len(sample.records) > 1
+        return (layout.support + 0.2 * (text in named)) * _reach_past(text, layout, needs_one)
+
+    choices = [sample.at(known["text"])] if "text" in known else [*dict.fromkeys(texts), None]
+    layouts = {text: _layouts(sample, text, owner, stated) for text in choices}
+    text = max(layouts, key=likelihood)
+    usable = [each for each in layouts[text] if _are_spans(sample, each, text, owner, stated)]
+    return [_proposal(sample, each, usable, text, owner, known) for each in usable]
+
+
+def _layouts(
+    sample: Sample, text: Field | None, owner: Field | None, stated: Mapping[str, str]
+) -> list[SpanLayout]:
+    aside = {root for each in (text, owner) if each for root in path_of(each.path).roots}
+    rows = [{key: row[key] for key in row if key not in aside} for row in sample.records]
+    texts = (text and text.strings) or [None] * len(rows)
+    sizes = [len(each.split()) if each else None for each in texts]
+    columns = [each for each in columns_of(rows) if each.numbers or not each.is_nested]
+    return span_layouts(Items(rows, columns, texts, sizes), stated)
+
+
+def _reach_past(text: Field, layout: SpanLayout, needs_one: bool) -> bool:
+    """Whether most rows' value reaches past the span, as its document's text would."""
+    if not layout.places:
+        return True
+    starts, strings = layout.parts["start"].numbers or (), text.strings or ()
+    own = [each for each, start in zip(strings, starts, strict=False) if start is not None]
+    reach = (
+        len(each) > end or (len(each) == end and (start > 0 or needs_one))
+        for each, (start, end) in zip(own, layout.places, strict=False)
+        if each
+    )
+    return checks.share(reach) > 0.5
+
+
+def _are_spans(
+    sample: Sample,
+    layout: SpanLayout,
+    text: Field | None,
+    owner: Field | None,
+    stated: Mapping[str, str],
+) -> bool:
+    """Without offsets or a text, a name and a type may as well be two fields of a form."""
+    if "start" in layout.parts or layout.support or layout.lean or "string" in stated:
+        return True
+    keys = vocabulary.span_keys(tuple(each.name for each in layout.parts.values()))
+    is_repeated = owner is not None and owner.variety < 1
+    is_exact = keys.text_is_reliable and (keys.text != "text" or is_repeated)
+    is_all = keys.text != "text" and not _other_columns(sample, layout, text, owner)
+    return None not in (keys.text, keys.label) and (is_exact or is_all or text is not None)
+
+
+def _other_columns(sample: Sample, layout: SpanLayout, *taken: Field | None) -> list[Field]:
+    paths = {each.path for each in (*layout.parts.values(), *taken) if each}
+    return [x for x in sample.fields if x.path not in paths and x.name not in ("", "unnamed_0")]
+
+
+def _proposal(
+    sample: Sample,
+    layout: SpanLayout,
+    alike: Sequence[SpanLayout],
+    text: Field | None,
+    owner: Field | None,
+    known: Mapping[str, str],
+) -> Proposal:
+    is_confirmed, notices = layout.is_confirmed, []
+    if owner is None and text is None:
+        rest = _other_columns(sample, layout)
+        owner = next((each for each in rest if each.hints(*_OWNERS)), None)
+        if owner is None and rest and "start" in layout.paths:
+            owner, is_confirmed = rest[0], False
+    elif owner and text and "id" not in known and _numbers_rows(sample, owner, text, layout):
+        summary = (
+            f"Tables whose column {quote(owner.path)} differs on every row, grouped by their text"
+        )
+        advice = "Call the column doc_id if each row is a document."
+        owner, notices = None, [Notice("row_ids", 1, summary, advice, level="warning")]
+    columns = {"id": owner, "text": text, **layout.parts}
+    paths = {name: each.path for name, each in columns.items() if each}
+    rows = sample.stated.get("spans") or (f"[?{layout.condition}]" if layout.condition else "@")
+    name = layout.condition if "==" in layout.condition else paths.get("label", "").strip('"')
+    is_stated = sample.options.tag_column or not sample.stated.keys().isdisjoint(("label", "spans"))
+    proposal = Proposal(
+        replace(OWN, paths=known, rows="spans"),
+        name,
+        layout.lean,
+        STATED if is_stated else UNNAMED,
+        is_confirmed,
+        "" if is_confirmed else layout.doubt("a span a row"),
+        layout=layout,
+    ).with_paths(spans=rows, **paths)
+    is_shown = layout.placed.in_tokens and layout.placed.fit == checks.Fit.AT_STRINGS
+    if (layout.names_tokens or is_shown) and not sample.options.offsets:
+        proposal = counted_in_tokens(proposal, alike, only_tokens=False, is_sure=True)
+    return replace(proposal, notices=(*proposal.notices, *notices))
+
+
+def _numbers_rows(sample: Sample, owner: Field, text: Field, layout: SpanLayout) -> bool:
+    """Whether a plain `id` is the row's: none comes twice, and a text does, with another span."""
+    columns = [text, *(sample.at(each.path) for each in layout.parts.values())]
+    spans = set(zip(*(map(str, each.values) for each in columns), strict=True))
+    return owner.name == "id" and owner.variety == 1 and len({x[0] for x in spans}) < len(spans)

@@ -1,0 +1,432 @@
+"""Reading records that each hold one document, as a `Reading` says."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+from spanwise.core.account import Account
+from spanwise.core.corpus import Corpus, Unit
+from spanwise.core.exceptions import InputError
+from spanwise.core.messages import place, quote
+from spanwise.core.notices import Notice
+from spanwise.core.spans import UNLOCATED
+from spanwise.core.text import listing, printable
+from spanwise.formats import vocabulary
+from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.detect.choose import Reading
+from spanwise.formats.detect.dialects import Dialect
+from spanwise.formats.detect.paths import Path, path_of, shows, step_to
+from spanwise.formats.detect.profile import tags_in, words_in
+from spanwise.formats.detect.proposals import SOURCES
+from spanwise.formats.detect.shapes import as_record, documents_in, holds_spans, items_of
+from spanwise.formats.detect.span_groups import NEVER_ANNOTATED
+from spanwise.formats.offsets import INCLUSIVE_ENDS, USUAL_OFFSETS
+from spanwise.formats.records import values
+from spanwise.formats.records.pipeline import merge_tokens
+from spanwise.formats.records.repeats import merge_repeats
+from spanwise.formats.records.replies.reading import Reply, read_replies
+from spanwise.formats.records.spans import (
+    SpanPaths,
+    as_strings,
+    read_span,
+    refuse_hidden_position,
+)
+from spanwise.formats.records.version import check_version
+from spanwise.formats.tables.cells import cell, is_missing, plain, structure
+from spanwise.formats.tables.table import Table
+from spanwise.formats.vocabulary import ANSWERS, OWN_KEYS, RELATION_KEYS, TOOL_KEYS, VERSION_KEY
+
+_RECORD_PARTS = ("id", "text", "tokens", "annotator", "unannotated")
+_NOTICES = {
+    "entities_absent": "Records with no list of entities, read as having none",
+    "unannotated_tasks": "Records that nobody annotated, left out",
+    "rejected_spans": "Spans that an annotator rejected or deleted, left out",
+    "subwords_merged": "Tagged subwords of a pipeline that did not aggregate, merged into entities",
+}
+_WARNINGS = ("entities_absent", "partly_read", "other_entities")
+_MOST_SHAPES = 1000
+
+Record = Mapping[str, Any]
+
+
+class Keys(NamedTuple):
+    """What becomes of the keys of records that have the same ones."""
+
+    parts: dict[str, Path]
+    """Where the id, the text and the like are."""
+    meta: Any
+    further: tuple[Any, ...]
+    """Keys that join the metadata if they have single values."""
+    unscored: tuple[Any, ...]
+    used: tuple[Any, ...]
+
+    def beside(self, record: Record, is_table: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A record's metadata, and its `Corpus.unscored`."""
+        meta: dict[str, Any] = {}
+        unscored: dict[str, Any] = {}
+        for key in self.further:
+            value = cell(record[key]) if is_table else plain(record[key])
+            if isinstance(value, (list, Mapping)):
+                unscored |= {str(key): None} if value and not str(key).startswith("_") else {}
+            elif not is_missing(value):
+                meta[str(key)] = value
+        for key in self.unscored:
+            if (value := cell(record[key])) not in (None, [], {}):
+                unscored[str(key)] = structure(value) if key in RELATION_KEYS else None
+        if self.meta is not None and (given := structure(cell(record[self.meta]))) is not None:
+            meta |= given if isinstance(given, Mapping) else {self.meta: given}
+        return meta, unscored
+
+    def account(self, names: Sequence[Any], nested: Collection[str]) -> Account:
+        """`nested` are the keys that have held lists or objects."""
+        further = (key for key in self.further if key not in nested)
+        relations = (key for key in RELATION_KEYS if key in names)
+        return Account.of(self.used, (self.meta, *further, *relations), names)
+
+
+def read_documents(table: Table, reading: Reading, position: int = 0) -> Corpus:
+    """The documents in these rows. `position` is the number of those in earlier rows."""
+    documents = _Documents(table, reading, position)
+    path = reading.dialect.paths.get("documents")
+    for row, value in enumerate(table.rows):
+        documents.row = row
+        try:
+            if path and isinstance(value, Mapping) and (used := {*path_of(path).roots} & {*value}):
+                documents.builder.account |= Account.of(used, (), value)
+            for each in documents_in(value, path) if path else [value]:
+                documents.add(each if type(each) is dict else _record(each))
+        except InputError as error:
+            remedy = f"{error.remedy.wrapped} {reading.advice}".strip()
+            where = error.where or documents.where()
+            raise InputError(error.cause, remedy, where, error.choices) from None
+    return documents.corpus()
+
+
+def counted(corpus: Corpus, dialect: Dialect) -> Corpus:
+    """The corpus with what its dialect says of the offsets, for `settle_offsets`."""
+    facts: dict[str, str] = {USUAL_OFFSETS: dialect.unit} if dialect.unit != "char" else {}
+    facts |= {INCLUSIVE_ENDS: "inclusive"} if dialect.inclusive else {}
+    return replace(corpus, details={**corpus.details, **facts})
+
+
+def _record(value: Any) -> Record:
+    if (record := as_record(value)) is None:
+        raise InputError(
+            f"this record is {values.describe(plain(value))}",
+            'Give each document as an object, such as {"text": ..., "spans": [...]}.',
+        )
+    return record
+
+
+class _Documents:
+    """The documents of one table, as they are collected."""
+
+    def __init__(self, table: Table, reading: Reading, position: int) -> None:
+        self.table, self.reading, self.position, self.row = table, reading, position, 0
+        self.dialect = dialect = reading.dialect
+        self.paths = {name: path_of(path) for name, path in dialect.paths.items()}
+        self.source = next((name for name in SOURCES if name in self.paths), None)
+        self.span_paths = SpanPaths(dialect)
+        self.builder = CorpusBuilder(dialect.name, reading.options, table.file)
+        self.unit: Unit | None = None
+        self.shapes: dict[tuple[Any, ...], Keys] = {}
+        self.nested: dict[Any, Any] = {}
+        self.span_keys: dict[Any, Any] = {}
+        self.same: dict[int, Any] = {}
+        self.rows: list[int] = []
+        self.provenance: dict[str, dict[str, None]] = {}
+        self.has_numbers = False
+
+    def where(self) -> str:
+        table, row = self.table, self.row
+        index = f"document index {self.position + len(self.builder)}"
+        if self.reading.is_table:
+            return table.where(row)
+        line = table.lines[row]
+        is_shared = "documents" in self.paths or (row and table.lines[row - 1] == line)
+        where = place(table.file, line) if table.file else ""
+        return where if line and not is_shared else f"{where}, {index}".removeprefix(", ")
+
+    def note(self, code: str, summary: str = "", count: int = 1, advice: str = "") -> None:
+        notice = Notice(code, count, summary or _NOTICES[code], advice, self.where())
+        notice = replace(notice, level="warning") if code in _WARNINGS else notice
+        self.builder.notices.append(notice)
+
+    def add(self, record: Record) -> None:
+        dialect, failure = self.dialect, None
+        for check in dialect.checks:
+            if not shows(record, check.marks, None):
+                continue
+            if check.remedy:
+                raise InputError(check.says, check.remedy)
+            if check.fails:
+                failure = check.says
+            else:
+                self.note("partly_read", check.says)
+        if record.get(VERSION_KEY) is not None:
+            self._add_provenance(record)
+        for key in self.reading.reported:
+            if cell(record.get(key)) not in (None, [], {}, "[]"):
+                summary = (
+                    f"Records read from {quote(self.reading.name)} that also hold {quote(key)}"
+                )
+                self.note("other_entities", summary, advice="--tag-column names the key to read.")
+        keys = self._keys_of(record)
+        parts = {name: path(record) for name, path in keys.parts.items()}
+        found = self.paths[self.source](record) if self.source else None
+        if type(found) is not list and (self.source != "reply" or found != ""):
+            found = cell(found)
+        if not found and failure is None:
+            failure = next(filter(None, (cell(record.get(key)) for key in dialect.failures)), None)
+        if failure is not None:
+            self._add_failure(record, keys, parts, failure)
+        elif self.source == "opinions" and found:
+            for who, own, *_ in found:
+                self._add(record, keys, parts | {"annotator": who}, own)
+        elif (found is not None and self.source != "opinions") or self.source == "reply":
+            self._add(record, keys, parts, found)
+        else:
+            self._add_without_entities(record, keys, parts)
+
+    def _add_failure(self, record: Record, keys: Keys, parts: dict[str, Any], why: Any) -> None:
+        """A request that failed, or whose answer is incomplete, is never "no entities"."""
+        if self.reading.side == "gold":
+            raise InputError(f"this request failed ({quote(why)})", "Send it again, or remove it.")
+        self._add(record, keys, parts, None, reply=Reply.of({"error": why}))
+
+    def _add_without_entities(self, record: Record, keys: Keys, parts: dict[str, Any]) -> None:
+        absent = self.dialect.absent
+        if absent == "left out":  # Pairing reports it.
+            return
+        if absent == "unannotated":
+            self.note("unannotated_tasks")
+        elif absent == "missing" and self.reading.side == "gold":
+            parts = parts | {
+                "unannotated": (parts.get("text") and [[0, len(parts["text"])]]) or None
+            }
+        elif absent == "missing":  # Leaving out what a model never marked would hide its misses.
+            self.note("entities_absent", NEVER_ANNOTATED)
+        else:
+            self._refuse_entities_elsewhere(record, keys, parts)
+            if absent == "unknown":
+                self.note("entities_absent")
+        self._add(record, keys, parts, None, excluded=absent == "unannotated")
+
+    def _refuse_entities_elsewhere(self, record: Record, keys: Keys, parts: Record) -> None:
+        """Refuse a record that lacks its entities while another key may hold them."""
+        roots = self.paths[self.source].roots if self.source else ()
+        if any(root in record for root in roots):
+            return
+        for key in (*keys.further, *keys.unscored):
+            value = plain(structure(record[key]))
+            is_nested = (
+                isinstance(value, (list, dict)) and value and self.dialect.absent == "unknown"
+            )
+            if (is_nested or holds_spans(value)) and key not in TOOL_KEYS:
+                earlier = (
+                    f", but in other records under {quote(self.reading.name)}" if roots else ""
+                )
+                cause = f"the entities seem to be under {quote(key)}{earlier}"
+                raise InputError(cause, "Give all records the same keys.")
+        if (
+            parts.get("text") is None
+            and parts.get("tokens") is None
+            and self.dialect.absent == "unknown"
+        ):
+            raise InputError(
+                "this record has no text, tokens or entities under the keys of earlier ones "
+                f"(it has: {listing(map(quote, record)) or 'none'})",
+                "Give all records the same keys.",
+            )
+
+    def _add(
+        self,
+        record: Record,
+        keys: Keys,
+        parts: Record,
+        found: Any,
+        reply: Reply | None = None,
+        excluded: bool = False,
+    ) -> None:
+        text = parts.get("text")
+        if type(text) is not str and text is not None:
+            text = values.string(cell(text), "the text")
+        words = token_offsets = tags = None
+        if parts.get("tokens") is not None:
+            words, token_offsets = values.read_tokens(words_in(cell(parts["tokens"])), text)
+        spans: Sequence[RawSpan] = ()
+        if self.source == "reply":
+            reply = reply or Reply.of(found)
+        elif self.source == "tags" and reply is None:
+            tags = self._tags(found, words)
+            if words is None and text is not None and len(text.split()) == len(tags):
+                words = text.split()
+            text = None if words is None else text
+        elif found is not None:
+            spans = self._spans(found, record, text)
+        if tags is not None or (text is None and words is not None):
+            self._settle_unit("token")
+        elif text is not None or spans:
+            self._settle_unit("char")
+        if "same" in self.paths and (same := self.paths["same"](record)) is not None:
+            self.same[len(self.builder)] = same
+        regions, annotator = cell(parts.get("unannotated")), parts.get("annotator")
+        annotator = annotator if annotator is None else values.identifier(cell(annotator))
+        meta, unscored = keys.beside(record, self.reading.is_table)
+        self.nested |= unscored
+        self.rows.append(self.row)
+        self.builder.add(
+            text,
+            spans,
+            words=words,
+            token_offsets=token_offsets,
+            tags=tags,
+            unannotated=values.stretches(structure(regions), "an unannotated part")
+            if regions
+            else (),
+            id=values.identifier(cell(parts["id"])) if "id" in parts else None,
+            meta=meta,
+            line=self.table.lines[self.row],
+            annotator=None if annotator is None else str(annotator),
+            excluded=excluded
+            or (type(answer := record.get("answer")) is str and answer in ANSWERS[1:]),
+            unscored=unscored,
+            reply=reply,
+        )
+
+    def _tags(self, found: Any, words: Sequence[str] | None) -> list[Any]:
+        tags = ["O"] * len(words or ()) if found is None else tags_in(found)
+        if not isinstance(tags, list):
+            raise InputError(
+                f"{quote(self.reading.name)} is {values.describe(tags)}", "Give a list of tags."
+            )
+        self.has_numbers |= bool(tags) and values.whole_number(tags[0]) is not None
+        return tags
+
+    def _spans(self, found: Any, record: Record, text: str | None) -> list[RawSpan]:
+        if (items := items_of(found)) is None:
+            raise InputError(
+                f"{quote(self.reading.name)} is {values.describe(found)}", "Give a list of spans."
+            )
+        names, deleted, kept = self.reading.options.tag_names, self.dialect.deleted, []
+        for item in items:
+            if type(item) is dict:
+                self.span_keys |= item
+                if not deleted.keys().isdisjoint(item) and any(
+                    item.get(key) in marks for key, marks in deleted.items()
+                ):
+                    self.note("rejected_spans")
+                    continue
+            kept.append(item)
+        items = self.span_paths.applied(kept, record) if self.span_paths else kept
+        if items and self.dialect.joins_tags:
+            self.note("subwords_merged", count=len(items))
+            self.has_numbers = True
+            return merge_tokens(items, text, names)
+        spans: list[RawSpan] = []
+        for item in as_strings(items):
+            try:
+                spans += read_span(item, names)
+            except InputError:
+                if not self.reading.options.skip_faulty:
+                    raise
+                spans.append(RawSpan(0, 0, ""))  # It is counted with the other faulty spans.
+            if spans[-1].start == UNLOCATED:
+                refuse_hidden_position(item, spans[-1].text or "", text)
+        self.has_numbers |= bool(names and spans) and spans[0].label in (names or ())
+        if self.dialect.inclusive:
+            return [x._replace(end=x.end + 1) if x.end >= 0 else x for x in spans]
+        return spans
+
+    def _settle_unit(self, unit: Unit) -> None:
+        if unit != (self.unit or unit):
+            has = {"token": "tokens or tags", "char": "text or character offsets"}
+            raise InputError(
+                f"this record has {has[unit]}, but earlier ones have {has[self.unit or unit]}",
+                "Give all records one shape.",
+            )
+        self.unit = unit
+
+    def _add_provenance(self, record: Record) -> None:
+        check_version(record[VERSION_KEY])
+        if not isinstance(provenance := record.get("provenance") or {}, Mapping):
+            raise InputError(f"the provenance is {values.describe(provenance)}", "Give an object.")
+        for key, value in provenance.items():
+            self.provenance.setdefault(str(key), {})[str(value)] = None
+
+    def _keys_of(self, record: Record) -> Keys:
+        names = tuple(record)
+        if (keys := self.shapes.get(names)) is None:
+            keys = keys_of(names, self.reading)
+            if len(self.shapes) < _MOST_SHAPES:
+                self.shapes[names] = keys
+        return keys
+
+    def corpus(self) -> Corpus:
+        reading, dialect, table = self.reading, self.dialect, self.table
+        self.builder.unit = self.unit or "char"
+        corpus = self.builder.build(self.position)
+        if table.index is not None:
+            corpus = replace(corpus, index=[table.index[row] for row in self.rows])
+        if reading.side == "gold":
+            corpus = read_replies(corpus)
+        corpus = replace(
+            corpus, details={"entities": printable(reading.name)} if reading.name else {}
+        )
+        if self.same:
+            corpus = merge_repeats(corpus, self.same, dialect.repeats_are_passes)
+        idle = {"tag_names"} - ({"tag_names"} if self.has_numbers else set())
+        return replace(
+            counted(corpus, dialect),
+            account=self._account(),
+            idle=corpus.idle | idle,
+            provenance={key: "+".join(found) for key, found in self.provenance.items()},
+        )
+
+    def _account(self) -> Account:
+        accounts = (keys.account(names, self.nested) for names, keys in self.shapes.items())
+        in_spans = self.span_paths.account(self.reading.name, self.span_keys)
+        return reduce(or_, accounts, self.builder.account) | in_spans
+
+
+def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
+    """A part without a path is found by its usual names."""
+    paths = {name: path_of(path) for name, path in reading.dialect.paths.items()}
+    entities = (*SOURCES, *reading.dialect.parallel)
+    taken = {
+        x
+        for name, path in paths.items()
+        if name in (*entities, "text", "tokens")
+        for x in path.roots
+    }
+    free = [key for key in names if key not in taken]
+    usual = {
+        "id": vocabulary.find_key(names, vocabulary.ID_KEYS),
+        "annotator": vocabulary.find_key(free, vocabulary.ANNOTATOR_KEYS),
+        **{name: name for name in ("text", "tokens", "unannotated") if name in free},
+    }
+    parts = {name: path_of(step_to(key)) for name, key in usual.items() if key is not None}
+    parts |= {name: paths[name] for name in _RECORD_PARTS if name in paths}
+    meta = vocabulary.find_key(names, vocabulary.META_KEYS)
+    roots = [
+        root
+        for path in (*parts.values(), *(paths[x] for x in (*entities, "same") if x in paths))
+        for root in path.roots
+    ]
+    used = [key for key in (*roots, *OWN_KEYS, "answer") if key in names and key != meta]
+    rest = [key for key in free if key not in (*used, meta)]
+    unscored = [key for key in rest if key in TOOL_KEYS or key in reading.others]
+    further = [key for key in rest if key not in unscored]
+    # A `doc_id` may name a group of records rather than one.
+    further += [key for key in [usual["id"]] if key in free and vocabulary.canonical(key) != "id"]
+    return Keys(
+        parts,
+        meta,
+        tuple(further),
+        tuple(x for x in unscored if not str(x).startswith("_")),
+        tuple(used),
+    )
