@@ -131,7 +131,7 @@ def test_explain_gives_the_score_without_them():
 
 @pytest.mark.parametrize("name", ["gold.jsonl", "gold.json", "gold.parquet", "gold.spacy"])
 def test_convert_keeps_them(tmp_path, name):
-    spanwise.convert(GOLD, tmp_path / name, label_map="LOC=PLACE")
+    spanwise.convert(GOLD, tmp_path / name, gold_label_map="LOC=TOWN", label_map="TOWN=PLACE")
     assert counts(tmp_path / name, PRED, pred_label_map="LOC=PLACE") == (2, 0, 0)
 
 

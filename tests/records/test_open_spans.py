@@ -143,7 +143,7 @@ def test_twins_and_relations_are_kept(tmp_path, name):
     given = [record(*twins, {"start": 12, "end": 16}, relations=relations, cats={"A": 1})]
     result = spanwise.convert(given, tmp_path / name)
     assert notices(result)["duplicate_spans"] == 1
-    assert "not read, and so not written (“cats”)" in told(result)
+    assert "neither read nor written: “cats”" in told(result)
     spanwise.convert(tmp_path / name, tmp_path / "back.jsonl")
     back = json.loads((tmp_path / "back.jsonl").read_text())
     spans = [each | {"text": "fever"} for each in twins[:2]]
@@ -154,7 +154,12 @@ def test_twins_and_relations_are_kept(tmp_path, name):
 def test_columns_name_what_they_lose(tmp_path):
     given = [record(FEVER | {"kb_id": "C1"}, FEVER | {"negated": True}, [12, 16], events=[1, 2])]
     result = spanwise.convert(given, tmp_path / "out.conll")
-    for part in ("(“kb_id”, “negated”): 2", "Events, which", "written once: 1", "as ENTITY: 1"):
+    for part in (
+        "2 spans: “kb_id”, “negated”",
+        "the events, which",
+        "written once: 1",
+        "as ENTITY: 1",
+    ):
         assert part in told(result)
 
 
@@ -182,7 +187,7 @@ def test_brat_through_jsonl_and_back(tmp_path):
 def test_brat_names_what_it_loses(tmp_path):
     spans = [FEVER | {"kb_id": "C1", "rank": 2}, [12, 16]]
     result = spanwise.convert([record(*spans, relations=[{"head": 1}])], tmp_path / "brat")
-    assert "(“rank”): 1" in told(result) and "Relations, which" in told(result)
+    assert "1 span: “rank”" in told(result) and "the relations, which" in told(result)
     back = spanwise.read(tmp_path / "brat")[0].spans
     assert [(x.label, x.attributes) for x in back] == [("SIGN", {"kb_id": "C1"}), ("", {})]
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL
 from spanwise.formats.standoff.brat import stand_in_note
@@ -38,7 +38,8 @@ _LINK = re.compile(r"([RE][A-Za-z]*\d\S*|\*)\t\S+( \S+)*\n")
 _STAND_INS = Notice(
     "brat_stand_ins",
     1,
-    "Spans written as brat requires, with _ for a space in the label and a fragment a line",
+    f"{how_many('span')} {IS} written as brat requires: _ for a space in a label, a fragment a "
+    "line.",
     "A note keeps each original, which spanwise reads back.",
 )
 
@@ -180,6 +181,6 @@ def _names(corpus: Corpus, notices: list[Notice]) -> list[str]:
         map(_FILE_NAME.fullmatch, ids)
     ):
         return ids
-    summary = "Documents whose ids cannot all name a file, numbered instead"
+    summary = f"{how_many('document')} {IS} numbered, since not every id can name a file."
     notices.append(Notice("not_written", len(ids), summary))
     return [f"doc{doc + 1:0{len(str(len(corpus)))}}" for doc in range(len(corpus))]

@@ -17,6 +17,7 @@ from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space, 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import NESTING_LEVELS
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import NO_LABEL, Spans, common_axis
@@ -86,7 +87,7 @@ def _in_tokens(corpus: Corpus, losses: Losses) -> Corpus:
         corpus = _tokenised(corpus, losses)
     assert corpus.tokens is not None
     corpus = _with_placeholders(corpus, corpus.tokens)
-    summary = f"Spans without a label, which a tag needs, written as {UNLABELLED}"
+    summary = f"{how_many('span')} without a label {IS} written as {UNLABELLED}."
     notice = Notice("label_added", int(corpus.spans.has_label([NO_LABEL]).sum()), summary)
     spans = corpus.spans.renamed(lambda label: UNLABELLED if label == NO_LABEL else label)
     return distinct(corpus.with_spans(spans, notice))
@@ -101,10 +102,9 @@ def _with_placeholders(corpus: Corpus, tokens: Tokens) -> Corpus:
         where = corpus.where(int(is_empty.argmax()))
         raise InputError("a column of tags cannot hold an empty sequence", "Remove it.", where)
     words = np.insert(objects(tokens.words[:]), tokens.bounds[:-1][is_empty], "").tolist()
-    summary = "Documents without any token, written as one empty token"
-    where = corpus.where(int(is_empty.argmax()))
+    summary = f"{how_many('document')} without any token {IS} written as one empty token."
     return replace(
-        corpus.noting(Notice("empty_documents", int(is_empty.sum()), summary, "", where)),
+        corpus.noting(Notice.of_rows("empty_documents", summary, corpus.where, is_empty)),
         tokens=Tokens(bounds_of(tokens.counts + is_empty), words),
         tagging=None,
     )
@@ -238,7 +238,10 @@ def _tokenised(corpus: Corpus, losses: Losses) -> Corpus:
         "trimmed",
         "--trim whitespace strips it.",
     )
-    summary = "Spans that start or end inside a token, which was split there"
+    summary = (
+        f"Tokens are split for {how_many('span that starts or ends', 'spans that start or end')} "
+        "inside one."
+    )
     where = corpus.where_span(int(inside.argmax())) if inside.any() else ""
     corpus = corpus.with_spans(
         replace(spans, start=first - bounds[spans.doc], end=stop - bounds[spans.doc]),
@@ -252,7 +255,7 @@ def _tokenised(corpus: Corpus, losses: Losses) -> Corpus:
 def _cuts(corpus: Corpus, points: Ints, origins: Ints) -> tuple[Bools, Notice]:
     """Before which characters a token may start."""
     tokens, cuts = corpus.tokens, np.zeros(len(points), bool)
-    summary = "Documents without tokens, split at whitespace and punctuation"
+    summary = f"{how_many('document')} without tokens {IS} split at whitespace and punctuation."
     if tokens is not None and tokens.start is not None and tokens.end is not None:
         origin = np.repeat(origins[:-1], tokens.counts)
         for edges in (tokens.start, tokens.end):

@@ -10,6 +10,7 @@ from typing import Any
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.spans import NO_LABEL
 from spanwise.formats.records.version import VERSION
@@ -32,7 +33,9 @@ def write(corpus: Corpus, path: Path, losses: Losses) -> Corpus:
     overlap = bool(((spans.doc[1:] == spans.doc[:-1]) & (spans.start[1:] < spans.end[:-1])).any())
     as_group = overlap or NO_LABEL in corpus.labels
     why = "cannot overlap" if overlap else "need a label"
-    summary = f"Documents written with the span group {GROUP}, since entities {why}"
+    summary = (
+        f"{how_many('document')} {IS} written with the span group {GROUP}, since entities {why}."
+    )
     notices = [Notice("span_group_written", len(corpus) * as_group, summary)]
     vocab, docs = spacy.vocab.Vocab(), spacy.tokens.DocBin(store_user_data=True)
     for index, record in enumerate(records_of(corpus.with_spans(spans))):
@@ -42,7 +45,7 @@ def write(corpus: Corpus, path: Path, losses: Losses) -> Corpus:
             )
         doc, splits = _document(spacy, vocab, record, as_group)
         if splits:
-            summary = "Tokens split in the DocBin because a span ends inside them"
+            summary = f"{how_many('token')} {IS} split in the DocBin, where a span ends inside."
             notices.append(Notice("tokens_split", splits, summary, "", corpus.where(index)))
         doc.user_data[VERSION_KEY] = _extras(record, doc, corpus)
         docs.add(doc)

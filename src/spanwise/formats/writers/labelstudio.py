@@ -9,6 +9,7 @@ from typing import Any
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL
 from spanwise.core.text import printable
@@ -71,5 +72,5 @@ def interface_notice(labels: Iterable[str]) -> Notice:
         f'<View><Labels name="{_LABELS}" toName="{_TEXT}">{"".join(tags)}</Labels>'
         f'<Text name="{_TEXT}" value="${_TEXT}"/></View>'
     )
-    summary = "Labels that the project in Label Studio must have"
+    summary = f"The project in Label Studio needs {how_many('label')}."
     return Notice("labeling_interface", len(tags), summary, f"Use this interface: {interface}")

@@ -9,10 +9,11 @@ from itertools import chain
 
 import numpy as np
 
+from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL
 from spanwise.core.arrays import Bools, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing
 
@@ -30,7 +31,8 @@ class Losses:
                 f"{remedy} With --lossy they are {fate}. JSONL holds everything.".lstrip(),
                 where,
             )
-        return Notice("information_lost", count, f"{what[0].upper()}{what[1:]}, {fate}", "", where)
+        summary = f"The format cannot hold {what}, so {how_many('is', 'are')} {fate}."
+        return Notice("information_lost", count, summary, "", where)
 
     def spans(self, corpus: Corpus, lost: Bools, what: str, fate: str, remedy: str = "") -> Corpus:
         if not lost.any():
@@ -74,9 +76,9 @@ def not_written(corpus: Corpus, *parts: str) -> list[Notice]:
         "metadata": sum(bool(each) and set(each) != {"document"} for each in corpus.meta or ()),
         "scores": int(np.count_nonzero(~np.isnan(corpus.spans.column("score")))),
     }
-    owners = {"ids": "Documents", "metadata": "Documents", "scores": "Spans"}
+    owners = {part: how_many("span" if part == "scores" else "document") for part in parts}
     return [
-        Notice("not_written", counts[part], f"{owners[part]} whose {part} the format cannot hold")
+        Notice("not_written", counts[part], f"The format cannot hold the {part} of {owners[part]}.")
         for part in parts
     ]
 
@@ -86,28 +88,32 @@ def distinct(corpus: Corpus) -> Corpus:
     corpus = corpus.with_spans(corpus.spans.sorted())
     is_first = run_starts(corpus.spans.identity())
     if corpus.spans.attributes is not None and not is_first.all():
-        summary = "Spans with the place and label of another, written once"
-        where = corpus.where_span(int(is_first.argmin()))
+        summary = f"{how_many('span')} with the place and label of another {IS} not written."
         corpus = corpus.noting(
-            Notice("duplicate_spans", int((~is_first).sum()), summary, "", where)
+            Notice.of_rows("duplicate_spans", summary, corpus.where_span, ~is_first)
         )
     return corpus.with_spans(corpus.spans.take(is_first))
 
 
 def attributes_not_written(lost: Iterable[Iterable[str] | None]) -> Notice:
-    """`lost` has the names for each span."""
-    return _naming(lost, "Spans with attributes that the format cannot hold")
+    """A notice of the attributes that stay behind, given their names for each span."""
+    names = [list(each or ()) for each in lost]
+    notice = _naming(names, f"The format cannot hold some attributes of {how_many('span')}")
+    if {OPTIONAL, ALTERNATIVES}.isdisjoint(chain.from_iterable(names)):
+        return notice
+    advice = "Each span is then required, and right only as it stands. Span JSONL holds them all."
+    return replace(notice, advice=advice, level="warning")
 
 
 def unread_parts(corpus: Corpus) -> Notice:
     unread = ([key for key in each or () if each[key] is None] for each in corpus.unscored or ())
-    return _naming(unread, "Records with further parts that are not read, and so not written")
+    return _naming(unread, f"Some parts of {how_many('record')} are neither read nor written")
 
 
 def _naming(lost: Iterable[Iterable[str] | None], summary: str) -> Notice:
     found = [each for each in lost if each]
     names = listing(map(quote, dict.fromkeys(chain.from_iterable(found))), 20)
-    return Notice("not_written", len(found), f"{summary} ({names})")
+    return Notice("not_written", len(found), f"{summary}: {names}.")
 
 
 def without_relations(corpus: Corpus, why: str = "which the format cannot hold") -> Corpus:
@@ -118,6 +124,7 @@ def without_relations(corpus: Corpus, why: str = "which the format cannot hold")
         counts.update({key: len(x) if isinstance(x, list) else 1 for key, x in carried.items()})
         unread.append({key: None for key in parts or () if key not in carried})
     notices = (
-        Notice("not_written", n, f"{key.title()}, {why}, left out") for key, n in counts.items()
+        Notice("not_written", n, f"Of the {key}, {why}, {how_many('is', 'are')} left out.")
+        for key, n in counts.items()
     )
     return replace(corpus.noting(*notices), unscored=unread or None)

@@ -12,11 +12,10 @@ import numpy as np
 
 from spanwise.align.label_advice import respelling_notice
 from spanwise.core.alternatives import Part
-from spanwise.core.corpus import Corpus
+from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError, OptionError, errors_in_voice
 from spanwise.core.files import PathLike, whole_output
 from spanwise.core.json_values import plain
-from spanwise.core.labels import LabelMap
 from spanwise.core.options import Options
 from spanwise.core.options.functions import ConvertKeywords, Unpack, public
 from spanwise.core.signature import sign
@@ -117,7 +116,10 @@ def convert(
         raise OptionError(f"the option {idle[0]!r} does not apply to gold", 'Add side="pred".')
     # There is one input, so what is stated for either side is stated for it.
     given = {
-        name.removeprefix("pred_").removeprefix("gold_"): value for name, value in options.items()
+        name
+        if name.endswith("label_map")
+        else name.removeprefix("pred_").removeprefix("gold_"): value
+        for name, value in options.items()
     }
     plan = Plan.of(Options.of(**{"scheme": input_scheme, **given}))
     chosen = plan.options
@@ -127,7 +129,7 @@ def convert(
     corpus, corrected = without_excluded(corpus), None
     if not len(corpus):
         raise InputError("there is no document to write", "Check the input.")
-    corpus = _with_conventions(corpus, plan)
+    corpus = _with_conventions(corpus, plan, "gold" if side == "gold" else "pred")
     if verdicts is not None:
         # The review saw each label under one spelling.
         spellings = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
@@ -151,8 +153,8 @@ def convert(
     return Conversion(os.fspath(target), format, corpus, signature, chosen, corrected)
 
 
-def _with_conventions(corpus: Corpus, plan: Plan) -> Corpus:
-    """In the order of scoring. The input counts as predictions, to which every one applies."""
+def _with_conventions(corpus: Corpus, plan: Plan, side: Side) -> Corpus:
+    """Apply the conventions in the order of scoring, those for predictions too."""
     options = plan.options
     with errors_in_voice("alone"):
         if use := choose_scheme(corpus, "pred", options.gold.scheme):
@@ -161,9 +163,8 @@ def _with_conventions(corpus: Corpus, plan: Plan) -> Corpus:
         from spanwise.prepare.grounding import locate_strings
 
         corpus = locate_strings(as_text(corpus), options.occurrences, "pred", locate=options.locate)
-    corpus = labels.map_labels(corpus, options, "pred")
-    if renames := options.label_map:
-        corpus = corpus.with_spans(corpus.spans.with_alternatives(partial(_renamed, renames)))
+    corpus = labels.map_labels(corpus, options, side)
+    corpus = corpus.with_spans(corpus.spans.with_alternatives(partial(_renamed, options, side)))
     if plan.refine is not None:
         corpus = as_text(corpus) if options.rules else corpus
         corpus = plan.refine(corpus, corpus)
@@ -178,13 +179,12 @@ def _with_conventions(corpus: Corpus, plan: Plan) -> Corpus:
     return conventions.choose_nested(corpus, options.nested, "pred")
 
 
-def _renamed(renames: LabelMap, row: int, part: Part) -> Part:
-    label = "label" in part and renames.find(str(part["label"]))
-    return part | {"label": label} if label else part
+def _renamed(options: Options, side: Side, row: int, part: Part) -> Part:
+    return part | {"label": options.renamed(str(part["label"]), side)} if "label" in part else part
 
 
 def _without_duplicates(corpus: Corpus) -> Corpus:
-    """Scoring counts spans with one place and label once. Here attributes tell them apart too."""
+    """The corpus with each span once. Spans whose attributes differ both stay."""
     merged, spans = conventions.merge_duplicates(corpus, "pred"), corpus.spans
     if spans.attributes is None or len(merged.spans) == len(spans):
         return merged

@@ -14,6 +14,7 @@ import numpy as np
 from spanwise.core.arrays import Ints, bounds_of, objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.prepare.versions import with_alternatives_placed, with_versions
@@ -134,9 +135,9 @@ def _roughened(corpus: Corpus, kind: str, seed: int) -> Corpus:
         start, end = (moves.offsets(docs, each) for each in (tokens.start, tokens.end))
         tokens = replace(tokens, words=None, start=start, end=end)
     changed = sum(map(str.__ne__, texts, corpus.texts))
-    notice = Notice("perturbed", changed, f"Documents changed by --perturb {kind}")
+    notice = Notice("perturbed", changed, f"--perturb {kind} changes {how_many('document')}.")
     if not changed:
-        return corpus.noting(Notice("not_perturbed", 1, f"Perturbations with no effect ({kind})"))
+        return corpus.noting(Notice("not_perturbed", 1, f"--perturb {kind} has no effect."))
     return replace(
         corpus.with_spans(moves.spans(corpus.spans), notice),
         texts=texts,

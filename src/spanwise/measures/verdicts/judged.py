@@ -92,7 +92,7 @@ class Ruling(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Grounds:
+class JudgedRows:
     """What lies behind the figures of a `Judged`: rulings by row, or else a corrected gold."""
 
     alignment: Alignment
@@ -110,7 +110,7 @@ def without_spans(pred: Corpus) -> Corpus:
 
 def judge(
     verdicts: Verdicts, as_read: Corpus, alignment: Alignment, units: Units, display: Display
-) -> tuple[Judged, Grounds, list[Notice]]:
+) -> tuple[Judged, JudgedRows, list[Notice]]:
     """`as_read` is gold before pairing and conventions."""
     source, choices = verdicts.stamp.source, Counter(each.choice for each in verdicts.items)
     if source == "disagreements":
@@ -136,13 +136,15 @@ def judge(
     row_of = {key: row for row, key in enumerate(keys)}
     verdicts.require_ids(row_of)
     rows = {row_of[each.id]: each for each in verdicts.items if each.choice}
-    judged, grounds, notices = _estimate(counts, rows, alignment, units, locator, display.options)
-    return judged, grounds, [*verdicts.notices, *notices]
+    judged, judged_rows, notices = _estimate(
+        counts, rows, alignment, units, locator, display.options
+    )
+    return judged, judged_rows, [*verdicts.notices, *notices]
 
 
 def _after_corrections(
     counts: Judged, verdicts: Verdicts, alignment: Alignment, display: Display
-) -> tuple[Judged, Grounds, list[Notice]]:
+) -> tuple[Judged, JudgedRows, list[Notice]]:
     labels = display.options.labels
     corrected = Corrected(replace(alignment.gold, notices=()), replace(verdicts, notices=()))
     spans, pred = corrected.corpus.spans, alignment.pred
@@ -158,8 +160,8 @@ def _after_corrections(
     figures = _figures(np.array([found, len(spans) - found, 0]), len(pred.spans)).tolist()
     after = dict(zip(("precision", "recall", "f1"), figures, strict=True))
     after["changes"] = len(corrected.changes(display))
-    grounds = Grounds(alignment, corrected=(corrected, realigned))
-    return replace(counts, corrected=after), grounds, list(corrected.corpus.notices)
+    judged_rows = JudgedRows(alignment, corrected=(corrected, realigned))
+    return replace(counts, corrected=after), judged_rows, list(corrected.corpus.notices)
 
 
 def _estimate(
@@ -169,7 +171,7 @@ def _estimate(
     units: Units,
     locator: Locator,
     options: Options,
-) -> tuple[Judged, Grounds, list[Notice]]:
+) -> tuple[Judged, JudgedRows, list[Notice]]:
     """`verdicts` are by row of the alignment."""
     sizes = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
     predictions, has_gold = len(alignment.pred.spans), counts.source == "sample"
@@ -231,7 +233,7 @@ def _estimate(
     unseen = np.flatnonzero((sizes > 0) & (seen.sum(axis=1) == 0))
     return (
         judged,
-        Grounds(alignment, rulings),
+        JudgedRows(alignment, rulings),
         [
             Notice(
                 "verdicts_unsure",

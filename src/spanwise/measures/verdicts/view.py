@@ -16,7 +16,7 @@ from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
 from spanwise.measures.verdicts.blocks import CORRECTED, CORRECTIONS, VERDICTS, near_miss_name
 from spanwise.measures.verdicts.corrections import Corrected
-from spanwise.measures.verdicts.judged import FOUND, NOT_FOUND, Grounds, Ruling
+from spanwise.measures.verdicts.judged import FOUND, NOT_FOUND, JudgedRows, Ruling
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
 
@@ -28,12 +28,14 @@ _RULINGS = {
 }
 
 
-def verdict_views(grounds: Grounds, display: Display) -> list[View]:
+def verdict_views(judged_rows: JudgedRows, display: Display) -> list[View]:
     """The judged pairs of a sample, or else gold's corrections and the errors that remain."""
-    if grounds.corrected is not None:
-        return _corrected_views(grounds.alignment, *grounds.corrected, display)
+    if judged_rows.corrected is not None:
+        return _corrected_views(judged_rows.alignment, *judged_rows.corrected, display)
     faults = [*_RULINGS][:-1]
-    return [View(VERDICTS.view, "Verdicts", [_judged(grounds)], display, faults, "verdict", 0.3)]
+    return [
+        View(VERDICTS.view, "Verdicts", [_judged(judged_rows)], display, faults, "verdict", 0.3)
+    ]
 
 
 def _ruling_name(ruling: Ruling | None) -> str:
@@ -42,8 +44,8 @@ def _ruling_name(ruling: Ruling | None) -> str:
     return "overturned" if ruling.is_overturned else "upheld"
 
 
-def _judged(grounds: Grounds) -> Examples:
-    alignment, rulings = grounds.alignment, grounds.rulings
+def _judged(judged_rows: JudgedRows) -> Examples:
+    alignment, rulings = judged_rows.alignment, judged_rows.rulings
     has_prediction = alignment.pred_row != NONE
 
     def values(named: dict[int, str | None], default: str | None = None) -> Values:
