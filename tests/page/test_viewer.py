@@ -1,9 +1,11 @@
 """The address, the controls and the views of each page, in Chromium."""
 
+import json
 import re
+from collections import Counter
 
 import pytest
-from page_figures import GOLD, PAGES, PRED, SYSTEMS
+from page_figures import GOLD, PAGES, PRED, SCORED, SYSTEMS
 
 import spanwise
 
@@ -145,3 +147,113 @@ def test_leaks_are_on_the_first_screen_and_filter_by_leak_and_label(visit):
     page.click("#outcomes >> text=Wholly leaked")
     page.select_option("#label", "LOC")
     assert status(page).startswith(f"{leaks.by_label['LOC'].wholly_leaked} leak")
+
+
+def count_of(page):
+    return int(re.match(r"\d*", status(page).replace(",", ""))[0] or 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "figure"),
+    [
+        ("score", "#fixes tr:has-text('too long') button"),
+        ("kb", "#fixes button"),
+        ("thresholds", "tbody button"),
+    ],
+)
+def test_each_button_opens_as_many_examples_as_it_counts(visit, name, figure):
+    page = visit(PAGES[name]())
+    page.locator(figure).first.click()
+    for button in page.locator("#outcomes button").all():
+        count = int(button.locator("span").inner_text())
+        button.click()
+        assert count_of(page) == count
+
+
+def test_a_threshold_holds_for_every_label_and_says_what_it_drops(visit):
+    page = visit(spanwise.choose_thresholds(GOLD, SCORED).to_html(), has_touch=True)
+    point = page.locator(".landmark").nth(4)
+    threshold = float(dict(json.loads(point.get_attribute("data-show")))["threshold"])
+    point.tap(force=True)
+    assert re.search(r"precision [\d.]+, recall", page.inner_text(".readout >> nth=0"))
+    assert page.locator("#documents").bounding_box()["y"] > 800
+    assert point.evaluate("(each) => getComputedStyle(each).fill") != "none"
+    for label, score in spanwise.evaluate(GOLD, SCORED, threshold=threshold)[
+        "strict"
+    ].by_label.items():
+        page.select_option("#label", label)
+        assert count_of(page) == score.fp + score.fn
+        for tag in page.locator(".pred-side .tag i").all_inner_texts():
+            assert ("dropped" in tag) == (float(re.search(r"[\d.]+", tag)[0]) < threshold)
+
+
+def test_the_first_screen_is_in_the_headlines_mode(visit):
+    report = spanwise.evaluate(GOLD, PRED, mode="kb")
+    page, kinds = visit(report.to_html()), Counter(each.kind for each in report.errors())
+    rows = dict(each.lower().split() for each in page.locator(".outcomes tr").all_inner_texts())
+    assert rows == {
+        name: str(n) for name, n in (kinds + Counter(right=int(report["kb"].tp))).items()
+    }
+    assert "gain in kb F1" in page.inner_text("#fixes h2")
+    page.click(".outcomes tr:has-text('Wrong') button")
+    assert "✓" not in "".join(page.locator(".loud .tag").all_inner_texts())
+    page.fill("#search", "q3")
+    assert count_of(page) and all("Q3" in x for x in page.locator(".passage").all_inner_texts())
+    page = visit(spanwise.evaluate(GOLD, PRED, mode="type").to_html())
+    assert "Wrong boundary" in page.locator(".outcomes .right th").all_inner_texts()
+    assert "Wrong boundary" not in page.inner_text("#fixes")
+
+
+def test_leaks_and_their_documents_come_before_the_scores(visit):
+    page = visit(spanwise.evaluate(GOLD, PRED).to_html(include=[spanwise.evaluate_pii(GOLD, PRED)]))
+    tops = [
+        page.locator(x).bounding_box()["y"] for x in ("#first-screen", "#documents", "#headline")
+    ]
+    assert tops == sorted(tops) and " leaks in " in status(page)
+
+
+def test_the_two_menus_of_pairs_follow_each_other_and_name_the_systems(visit):
+    page = visit(PAGES["compare"]())
+    page.select_option(".choice select", "fair and weak")
+    assert chosen(page, "#pair") == "fair and weak"
+    assert "Spurious in weak alone" in page.inner_text("#outcomes")
+    page.select_option("#pair", "best and weak")
+    assert chosen(page, ".choice select") == "best and weak"
+    assert "Better in best" in page.inner_text("#outcomes")
+    page = visit(PAGES["agree"]())
+    page.select_option("#pair", "one and three")
+    assert "Only three" in page.inner_text("#outcomes")
+    assert page.locator(".key span").all_inner_texts() == ["one above", "three below"]
+
+
+def test_the_characters_in_which_spans_differ_are_marked(visit):
+    text = "We read the Dune! trilogy"
+    page = visit(spanwise.evaluate([doc(text, (8, 16, "X"))], [doc(text, (12, 17, "X"))]).to_html())
+    assert page.locator(".text .differs").all_text_contents() == ["the ", "!"]
+    gold, pred = ([{"spans": [{"text": x, "label": "SUM"}]}] for x in ("1,200 EUR", "1,700 EUR"))
+    page = visit(spanwise.evaluate(gold, pred, mode="set").to_html())
+    page.locator(".tag").first.click()
+    assert set(page.locator(".detail .differs").all_text_contents()) == {"2", "7"}
+
+
+def test_a_long_list_can_be_shown_whole_and_keeps_its_place(visit):
+    page = visit(spanwise.evaluate([["B-X"]] * 90, [["O"]] * 90).to_html())
+    page.click("#all")
+    passage = page.locator(".passage").nth(70)
+    passage.scroll_into_view_if_needed()
+    top = passage.bounding_box()["y"]
+    page.reload()
+    page.wait_for_function("scrollY > 0")
+    assert page.locator(".passage").count() == 90
+    assert passage.bounding_box()["y"] == pytest.approx(top, abs=30)
+    page.fill("#search", "Document 7")
+    assert page.locator(".about b").all_inner_texts() == ["Document 7"]
+
+
+@pytest.mark.parametrize("name", ["compare", "agree", "pii", "thresholds", "score", "explain"])
+def test_a_narrow_screen_shows_each_tables_answer(visit, name):
+    page = visit(PAGES[name](), width=380)
+    cells = page.locator("tbody tr:first-child .answer:visible").all()
+    assert cells and all(
+        x["x"] + x["width"] <= 380 for x in (each.bounding_box() for each in cells)
+    )

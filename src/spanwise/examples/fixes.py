@@ -38,11 +38,11 @@ class Fix:
 def rank_fixes(table: ErrorTable) -> list[Fix]:
     """One fix for each kind and cause that lowers the table's mode, the greatest gain first.
 
-    A mended error that has a gold span becomes right, and any other goes.
+    A mended error that counts in gold becomes right, and any other goes.
     """
     weights = table.weights()
     totals = np.array([each.sum() for each in table.mode.weigh(table.alignment)], float)
-    gains = (table.gold_row != NONE)[:, None] - weights
+    gains = np.where(weights[:, :1] > 0, 1.0, 0.0) - weights
     wrong = np.flatnonzero((table.kind != CORRECT) & (weights[:, 2:] < weights[:, :2]).any(axis=1))
     kinds, causes = table.kind[wrong], table.cause[wrong]
     fixes = []

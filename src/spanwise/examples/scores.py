@@ -102,7 +102,7 @@ def error_view(
     (table, _), mode = tables[0], modes[0]
     view = View(
         SPANS,
-        "Each system's errors" if len(tables) > 1 else "Errors",
+        "Each system's errors" if len(tables) > 1 else "Errors of spans",
         [_examples(*each, modes, display) for each in tables],
         display,
         faults=[*table.kinds][1:],

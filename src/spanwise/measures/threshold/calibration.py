@@ -160,7 +160,7 @@ def _blocks(whole: Calibration, unscored: int) -> list[Block]:
         {
             "Score": _flagged(_range(each), each),
             **_cells(each, SCORES.where(score=_range(each))),
-            "Gap": f"{each.precision - each.mean_score:+.3f}",
+            "Right less score": f"{each.precision - each.mean_score:+.3f}",
         }
         for each in _filled(whole)
     )
@@ -169,13 +169,13 @@ def _blocks(whole: Calibration, unscored: int) -> list[Block]:
         {
             "Label": _flagged(label, each),
             **_cells(each, own[label]),
-            "Error": f"{each.ece:.3f}",
+            "Calibration error": f"{each.ece:.3f}",
             "Predictions": _in_words(worst, own[label]),
         }
         for (label, each), worst in zip(labels.items(), worst_bins, strict=True)
     ]
     blocks: list[Block] = [Paragraph(lead), bins]
-    blocks += [Table.of(rows, ("Label", "Predictions"), answer="Error")] if rows else []
+    blocks += [Table.of(rows, ("Label", "Predictions"), answer="Calibration error")] if rows else []
     notes: list[Text] = []
     sizes = [each.predicted for each in _filled(whole)] + [x.predicted for x in labels.values()]
     if min(sizes) < FEW_ENTITIES:
@@ -227,7 +227,7 @@ def _cells(figures: Calibration | CalibrationBin, link: Link) -> Row:
     return {
         "Predicted": link.count(figures.predicted),
         "Mean score": f"{figures.mean_score:.3f}",
-        "Right": f"{figures.precision:.3f}",
+        "Share right": f"{figures.precision:.3f}",
     }
 
 

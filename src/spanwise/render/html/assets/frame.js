@@ -116,6 +116,20 @@ function goTo(section) {
     });
   }
 
+  // On a narrow screen, a table's answer moves up to the columns that name its rows.
+  const narrow = matchMedia("(max-width: 40rem)");
+  for (const title of document.querySelectorAll("thead .answer")) {
+    const titles = [...title.parentElement.cells];
+    const isFigure = (cell) => cell.matches(".figure");
+    const named = titles.findIndex((cell) => !isFigure(cell));
+    const first = titles.findIndex((cell, at) => at > named && isFigure(cell));
+    if (first < 0 || first >= title.cellIndex) continue;
+    const moves = Array.from(title.closest("table").rows, ({ cells }) => [title.cellIndex, first, title.cellIndex - 1].map((at) => cells[at]));
+    const place = () => moves.forEach(([answer, front, home]) => (narrow.matches ? front.before(answer) : home.after(answer)));
+    narrow.addEventListener("change", place);
+    place();
+  }
+
   if (isFramed) {
     root.classList.add("framed");
     const measure = () => parent.postMessage({ height: root.offsetHeight }, "*");

@@ -1,4 +1,5 @@
 // How an example is drawn and put into words.
+const NO_LABEL = "(no label)";
 
 // A string in which the part that `other` does not share with it is marked.
 function against(string, other) {
@@ -45,7 +46,7 @@ function marksOf(selection, passage, example) {
   const [{ view }, isLoud] = [selection, selection.isLoud(example)];
   const marks = example.marks.filter((mark) => mark.label !== null);
   const tags = marks.map((mark, at) => {
-    const tag = element("button", "tag", element("bdi", "", mark.label));
+    const tag = element("button", "tag", element("bdi", "", mark.value && mark.label === NO_LABEL ? "" : mark.label));
     if (view.namesSides && mark.who !== "Gold") tag.prepend(element("bdi", "who", mark.who));
     const isDropped = mark.side === "pred" && selection.isDropped(example);
     if (mark.note) tag.append(element("i", "", mark.note, isDropped ? ", dropped" : ""));
