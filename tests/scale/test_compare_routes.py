@@ -177,7 +177,7 @@ def test_every_route_gives_the_whole_reading(tmp_path, whole_readings, case, rou
     assert streamed == whole
 
 
-@pytest.mark.parametrize("options", [{"mode": "surface"}, {"group_by": "file"}, {"rules": True}])
+@pytest.mark.parametrize("options", [{"mode": "surface"}, {"group_by": "id"}, {"rules": True}])
 def test_what_does_not_add_up_is_read_whole(tmp_path, whole_readings, options):
     paths = written(tmp_path, 3, write_records)
     assert spanwise.compare(paths["gold"], paths["a"], paths["b"], **options).documents == 240

@@ -176,8 +176,6 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
         notices = merge_notices([*events, *absent])
         return replace(total, unit=parts[0].unit, tokens=tokens, notices=notices)
 
-    merge = __add__
-
     def respelt(self, names: Mapping[str, str]) -> Tally:
         """The tally with some labels under other spellings."""
         tokens = self.tokens

@@ -6,13 +6,13 @@ all in one batch, and never has to merge.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.table import Alignment, align
+from spanwise.core.adding import add
 from spanwise.core.arrays import Ints
 from spanwise.core.choices import Choice, common_reading
 from spanwise.core.corpus import Corpus
@@ -25,10 +25,11 @@ from spanwise.prepare.units import in_characters
 from spanwise.run.display import Display, marked_strings, private_errors, without_text_in_labels
 from spanwise.run.plan import Plan
 from spanwise.run.reading import read_sides
-from spanwise.stats.units import Grouping, Layout, Units
+from spanwise.stats.units import Grouping, Units
 
 State = TypeVar("State")
 Outcome = TypeVar("Outcome")
+Made = TypeVar("Made")
 AnyMeasure = TypeVar("AnyMeasure", bound="Measure[Any, Any]")
 
 UNNAMED = ""
@@ -54,6 +55,7 @@ class Batch:
     """All that was made of the inputs, whose spans masking has to hide."""
     schemes: dict[str, Schemes] = field(default_factory=dict)
     _paired: dict[str, Sides] = field(default_factory=dict)
+    _made: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         # Predictions for a rejected record are left out with it, so pairing has to see it.
@@ -99,6 +101,13 @@ class Batch:
     def alignment(self) -> Alignment:
         return align(self.prepare(self.paired()))
 
+    def once(self, make: Callable[..., Made], *arguments: Hashable) -> Made:
+        """`make(batch, *arguments)`, which is kept for the next who asks for it."""
+        if (make, arguments) not in self._made:
+            self._made[make, arguments] = make(self, *arguments)
+        made: Made = self._made[make, arguments]
+        return made
+
     def units(self, *sides: Corpus, document: Ints | None = None) -> Units:
         """The independent units of these paired documents; see `Units.of`."""
         layout = None if self.is_whole else self.plan.layout
@@ -134,7 +143,8 @@ class Measure(Generic[State, Outcome]):
         raise NotImplementedError
 
     def merge(self, first: State, second: State) -> State:
-        return first + second  # type: ignore[operator]
+        total: State = add(first, second)
+        return total
 
     def renumbered(self, state: State, before: int) -> State:
         """The state of documents that were numbered from 0, though `before` others precede them."""
@@ -144,18 +154,9 @@ class Measure(Generic[State, Outcome]):
         """The units that the state's intervals and bounds rest on, if it has any."""
         return None
 
-    def with_layout(self: AnyMeasure, layout: Layout) -> AnyMeasure:
-        return replace(self, plan=replace(self.plan, layout=layout))  # type: ignore[type-var]
-
-    def with_spellings(self: AnyMeasure, spellings: Spellings) -> AnyMeasure:
-        """The measure that spells labels in every batch as a whole reading would."""
-        options = replace(self.plan.options, spellings=(*spellings.gold, *spellings.pred))
-        return replace(self, plan=replace(self.plan, options=options))  # type: ignore[type-var]
-
-    def corrected_layout(self, state: State | None) -> Layout | None:
-        """The layout with which to collect again, if the state shows the plan's to be wrong."""
-        grouping = None if state is None else self.grouping(state)
-        return grouping.corrected_layout(self.plan.options.group_by) if grouping else None
+    def under(self: AnyMeasure, plan: Plan) -> AnyMeasure:
+        """The same measure with another plan."""
+        return replace(self, plan=plan)  # type: ignore[type-var]
 
     def finish(self, state: State, run: Run) -> Outcome:
         raise NotImplementedError
@@ -181,18 +182,58 @@ class WholeMeasure(Measure[Batch, Outcome]):
 
 
 @dataclass(frozen=True)
-class SumMeasure(Measure[dict[Any, Any], None]):
-    """For `Run.repeat`: a further pass that adds up by key what a function makes of batches."""
+class _Sum(Measure[Any, None]):
+    """Adds up what a function makes of each batch."""
 
     plan: Plan
-    of_batch: Callable[[Batch], dict[Any, Any]]
+    of_batch: Callable[[Batch], Any]
     keeps_marked = False
 
-    def collect(self, batch: Batch, earlier: dict[Any, Any] | None) -> dict[Any, Any]:
+    def collect(self, batch: Batch, earlier: Any) -> Any:
         return self.of_batch(batch)
 
-    def merge(self, first: dict[Any, Any], second: dict[Any, Any]) -> dict[Any, Any]:
-        return add_by_key(first, second)
+
+@dataclass(eq=False)
+class Documents:
+    """A run's documents, for whatever its result needs beyond the measure's state.
+
+    They are in memory, or can be read again in some ways. An `Evaluator` has none of these.
+    """
+
+    plan: Plan
+    in_memory: Batch | None = None
+    take_pass: Callable[[Measure[Any, Any]], Fold[Any]] | None = None
+    """Takes all batches through a measure, on any number of cores."""
+    read_whole: Callable[[], Batch] | None = None
+    read_batches: Callable[[], Iterator[Batch]] | None = None
+
+    @property
+    def fit(self) -> bool:
+        """Whether they can be had as a `whole`, and as `batches`."""
+        return self.in_memory is not None or self.read_whole is not None
+
+    def whole(self) -> Batch:
+        """All of them as one batch, which from then on stays in memory."""
+        if self.in_memory is None:
+            assert self.read_whole is not None
+            with private_errors(self.plan.options):
+                self.in_memory = self.read_whole()
+        return self.in_memory
+
+    def batches(self) -> Iterator[Batch]:
+        """Batches in reading order, for a search that may end early."""
+        if self.in_memory is not None:
+            return iter([self.in_memory])
+        assert self.read_batches is not None
+        return self.read_batches()
+
+    def fold(self, of_batch: Callable[[Batch], Made]) -> Made:
+        """The sum of what a function makes of each batch."""
+        with private_errors(self.plan.options):
+            if self.in_memory is not None:
+                return of_batch(self.in_memory)
+            assert self.take_pass is not None
+            return cast(Made, self.take_pass(_Sum(self.plan, of_batch)).state)
 
 
 @dataclass(frozen=True)
@@ -200,12 +241,7 @@ class Run:
     """What a result needs of the run that made it, beside the measure's state."""
 
     display: Display
-    read_whole: Callable[[], Batch] | None = None
-    """For files that were streamed but fit in memory."""
-    repeat: Callable[[Measure[Any, Any]], Any] | None = None
-    """Streams the same files through another measure, and gives its state."""
-    batches: Callable[[], Iterator[Batch]] | None = None
-    """For the same files: their batches in order, for a search that may end early."""
+    documents: Documents
 
 
 @dataclass(eq=False)
@@ -247,8 +283,21 @@ class Fold(Generic[State]):
         self.spellings += other.spellings
         self.reading = common_reading([self.reading, other.reading])
 
-    def finish(self, measure: Measure[State, Outcome], **origin: Any) -> Outcome:
-        """`origin` is what else a `Run` takes."""
+    def corrected_plan(self, measure: Measure[State, Any]) -> Plan | None:
+        """The plan with which to go over the batches again, if together they contradict this one.
+
+        They may have spelt a label in several ways, or hold their groups in another layout.
+        """
+        plan = measure.plan
+        if self.spellings.disagree:
+            spellings = (*self.spellings.gold, *self.spellings.pred)
+            plan = replace(plan, options=replace(plan.options, spellings=spellings))
+        grouping = None if self.state is None else measure.grouping(self.state)
+        if grouping and (layout := grouping.corrected_layout(plan.options.group_by)):
+            plan = replace(plan, layout=layout)
+        return None if plan is measure.plan else plan
+
+    def finish(self, measure: Measure[State, Outcome], documents: Documents) -> Outcome:
         options = measure.plan.options
         with private_errors(options):
             state = self.state
@@ -256,4 +305,4 @@ class Fold(Generic[State]):
                 nothing = measure.read([], {UNNAMED: []})
                 nothing.is_whole = False
                 state = measure.collect(nothing, None)
-            return measure.finish(state, Run(Display(options, self.marked.copy), **origin))
+            return measure.finish(state, Run(Display(options, self.marked.copy), documents))

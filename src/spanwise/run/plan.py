@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from spanwise.align.label_advice import fairness_facts
 from spanwise.align.modes import SEMEVAL_MODES, Mode
@@ -45,10 +47,21 @@ class Plan:
     @property
     def adds_up(self) -> bool:
         """Whether any batches' counts, and their intervals, add up to those of all documents."""
-        options = self.options
         # Only a whole reading tells apart the ids that several files use.
-        needs_all = options.group_by == "id" or options.rules or options.validate
+        needs_all = self.options.group_by == "id" or self.has_rules
         return not needs_all and all(mode.adds_up for mode in self.modes)
+
+    @property
+    def has_rules(self) -> bool:
+        return self.options.rules or self.options.validate
+
+    def knowing_labels(self, counts: Mapping[Any, Mapping[str, int]]) -> Plan:
+        """The plan whose rules name finds after each side's labels, which a batch may lack."""
+        if not self.has_rules:
+            return self
+        refiner: Any = self.refine
+        rules = replace(refiner.rules, label_counts=(counts["gold"], counts.get("pred", {})))
+        return replace(self, refine=replace(refiner, rules=rules))
 
     def tally(self, alignment: Alignment) -> Tally:
         tally = Tally.of(alignment, self.modes, self.options.attribute)

@@ -11,11 +11,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from spanwise.core.corpus import Side
 from spanwise.core.exceptions import Doubt
 from spanwise.formats.folders import is_small_brat_folder
 from spanwise.formats.load import is_path
+from spanwise.prepare.labels import map_labels
+from spanwise.prepare.pairing import without_excluded
 from spanwise.run.display import Display, private_errors
-from spanwise.run.measure import Batch, Fold, Measure, Outcome, Run
+from spanwise.run.measure import Batch, Documents, Fold, Measure, Outcome, Run
 from spanwise.run.reading import unpacked_size
 from spanwise.run.result import with_reading
 from spanwise.run.trials import offering_readings, read_whole
@@ -52,19 +55,9 @@ def run_measure(
             files = Files.of(gold, systems, options)
             fits = measure.always_fits or files.size <= FITS_BYTES
             if files.size > STREAM_BYTES * len(systems) and (not fits or files.suit_streaming):
-                repeat = partial(files.fold, jobs if files.size > PARALLEL_BYTES else 1, fits)
+                take_pass = partial(files.fold, jobs if files.size > PARALLEL_BYTES else 1, fits)
                 try:
-                    if options.rules or options.validate:
-                        from spanwise.run.census import after_census
-
-                        measure = after_census(measure, partial(_state, repeat))
-                    fold = repeat(measure)
-                    if fold.spellings.disagree:
-                        measure = measure.with_spellings(fold.spellings)
-                        fold = repeat(measure)
-                    if layout := measure.corrected_layout(fold.state):
-                        measure = measure.with_layout(layout)
-                        fold = repeat(measure)
+                    measure, fold = _fold_files(measure, take_pass)
                 except NotStreamableError as error:
                     if not fits:
                         raise error.explained() from None
@@ -72,14 +65,15 @@ def run_measure(
                     if not fits:
                         raise
                 else:
-                    origin: dict[str, Any] = {"repeat": partial(_state, repeat)}
+                    documents = Documents(measure.plan, take_pass=take_pass)
                     if fits:
-                        origin["read_whole"] = partial(_read_again, files, measure, gold, systems)
-                        origin["batches"] = partial(files.again, measure.plan, fold.schemes)
-                    return with_reading(fold.finish(measure, **origin), fold.reading)
+                        documents.read_whole = partial(_read_again, files, measure, gold, systems)
+                        documents.read_batches = partial(files.again, measure.plan, fold.schemes)
+                    return with_reading(fold.finish(measure, documents), fold.reading)
         batch = read_whole(measure, gold, systems)
         state = measure.collect(batch, None)
-        outcome = measure.finish(state, Run(Display(options, batch.marked_strings)))
+        run = Run(Display(options, batch.marked_strings), Documents(measure.plan, batch))
+        outcome = measure.finish(state, run)
         return with_reading(outcome, batch.reading)
 
 
@@ -114,5 +108,23 @@ def _read_again(
     return batch
 
 
-def _state(repeat: Callable[[Measure[Any, Any]], Fold[Any]], measure: Measure[Any, Any]) -> Any:
-    return repeat(measure).state
+def _fold_files(
+    measure: Measure[Any, Outcome], take_pass: Callable[[Measure[Any, Any]], Fold[Any]]
+) -> tuple[Measure[Any, Outcome], Fold[Any]]:
+    """Stream the files through a measure, with any further pass that its plan takes to settle."""
+    if measure.plan.has_rules:
+        counts = Documents(measure.plan, take_pass=take_pass).fold(_label_counts)
+        measure = measure.under(measure.plan.knowing_labels(counts))
+    fold = take_pass(measure)
+    if plan := fold.corrected_plan(measure):
+        measure = measure.under(plan)
+        fold = take_pass(measure)
+    return measure, fold
+
+
+def _label_counts(batch: Batch) -> dict[str, dict[str, int]]:
+    sides: tuple[Side, ...] = ("gold", "pred")
+    return {
+        side: map_labels(without_excluded(corpus), batch.plan.options, side).spans.label_counts()
+        for side, corpus in zip(sides, (batch.gold, *batch.systems.values()), strict=False)
+    }

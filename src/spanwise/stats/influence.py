@@ -84,6 +84,10 @@ class UnitCounts(NamedTuple):
         rows = rows[np.argsort(code[rows], kind="stable")]
         return UnitCounts(code[rows], self.unit[rows], self.columns[:, rows], totals)
 
+    def closed_in(self, units: Units) -> UnitCounts:
+        """The rows of the units that are closed."""
+        return self.take(~units.is_open[self.unit]) if units.is_open.any() else self
+
     def take(self, rows: Bools) -> UnitCounts:
         """Some of the rows, with the totals of all."""
         return UnitCounts(self.code[rows], self.unit[rows], self.columns[:, rows], self.totals)
@@ -136,6 +140,14 @@ class UnitMoments(Additive):
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self.closed
+
+    def open_counts(self, keys: Ints) -> tuple[list[Any], UnitCounts]:
+        """The names that have open units, and those units' counts, numbered by place in `keys`."""
+        parts = self.open.values()
+        code = np.repeat(np.arange(len(parts)), [len(each.keys) for each in parts])
+        unit = np.searchsorted(keys, np.concatenate([keys[:0], *(each.keys for each in parts)]))
+        columns = np.hstack([np.zeros((4, 0)), *(each.rows for each in parts)])
+        return [*self.open], UnitCounts(code, unit, columns, np.zeros((len(parts), 4)))
 
     def of_names(self, names: Sequence[Hashable]) -> Floats:
         """The moments of each name, once all batches are added. An unknown name has zeros."""

@@ -116,6 +116,12 @@ class Units:
     def is_open(self) -> Bools:
         return self.key >= 0
 
+    def with_extra(self, count: int) -> Units:
+        """The units followed by those of so many documents that gold lacks."""
+        extra = len(self) + np.arange(count)
+        grouping = self.grouping + Grouping(extra=count)
+        return Units(np.append(self.number, extra), np.append(self.key, -1 - extra), grouping)
+
     @classmethod
     def of(
         cls,

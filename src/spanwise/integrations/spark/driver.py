@@ -17,7 +17,7 @@ from spanwise.integrations.spark import executor
 from spanwise.integrations.spark.executor import Job, Part, Reading, Survey
 from spanwise.integrations.spark.frames import Frame, sql
 from spanwise.integrations.spark.pairing import pair_frames
-from spanwise.run.measure import Fold, Measure, Outcome
+from spanwise.run.measure import Documents, Fold, Measure, Outcome
 
 _UNKNOWN_PARTITIONS = 200
 
@@ -70,19 +70,17 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
     if len({unit for part in parts for unit, fold in part.folds.items() if fold.documents}) > 1:
         job = replace(job, in_characters=True)
         parts = _run(rows, job, executor.tally)
-    if (spellings := _added_up(measure, parts).spellings).disagree:
-        job = replace(job, measure=job.measure.with_spellings(spellings))
-        parts = _run(rows, job, executor.tally)
-    if layout := measure.corrected_layout(_added_up(measure, parts).state):
-        job = replace(job, measure=job.measure.with_layout(layout))
+    if plan := _added_up(measure, parts).corrected_plan(job.measure):
+        job = replace(job, measure=job.measure.under(plan))
         parts = _run(rows, job, executor.tally)
 
-    def repeat(other: Measure[Any, Any]) -> Any:
-        return _added_up(other, _run(rows, replace(job, measure=other), executor.tally)).state
+    def take_pass(other: Measure[Any, Any]) -> Fold[Any]:
+        return _added_up(other, _run(rows, replace(job, measure=other), executor.tally))
 
-    measure = replace(measure, plan=job.measure.plan)  # type: ignore[type-var]
+    measure = measure.under(job.measure.plan)
     total = _with_notices(_added_up(measure, parts), parts, notices)
-    return total.finish(measure, repeat=repeat if total.documents else None)
+    documents = Documents(measure.plan, take_pass=take_pass if total.documents else None)
+    return total.finish(measure, documents)
 
 
 def _refuse_several_opinions(frame: Frame) -> None:

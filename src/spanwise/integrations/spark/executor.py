@@ -26,7 +26,6 @@ from spanwise.prepare.labels import map_labels
 from spanwise.prepare.matching import NOBODY
 from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.units import as_text
-from spanwise.run.census import knowing_labels
 from spanwise.run.display import private_errors
 from spanwise.run.measure import UNNAMED, Batch, Fold, Measure
 from spanwise.tags.detect import Evidence
@@ -74,7 +73,8 @@ class Job:
             replace(reading, scheme=scheme and scheme.name, blank=survey.blank)
             for reading, survey, scheme in zip(self.readings, surveys, chosen, strict=True)
         )
-        measure = knowing_labels(self.measure, surveys[0].labels, surveys[1].labels)
+        labels = {side: survey.labels for side, survey in zip(SIDES, surveys, strict=True)}
+        measure = self.measure.under(self.measure.plan.knowing_labels(labels))
         return replace(self, measure=measure, readings=(gold, pred))
 
 

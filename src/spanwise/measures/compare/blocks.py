@@ -13,8 +13,8 @@ from spanwise.core.options import Options
 from spanwise.core.text import listing
 from spanwise.examples.blocks import error_blocks
 from spanwise.measures.compare.changes import CHANGES
-from spanwise.measures.compare.differences import Difference
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair
+from spanwise.measures.compare.runs import Difference
 from spanwise.measures.score.check_links import check_link
 from spanwise.render.blocks import (
     Block,

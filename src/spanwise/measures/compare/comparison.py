@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.label_advice import tally_notices
 from spanwise.align.tally import Tally
 from spanwise.core.json_values import plain
@@ -17,21 +16,12 @@ from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
-from spanwise.measures.compare.batches import ScoredBatch
 from spanwise.measures.compare.blocks import ComparisonBlocks, by_rank, scope_of_verdict, verdict
 from spanwise.measures.compare.changes import CHANGES
-from spanwise.measures.compare.examples import Examples
+from spanwise.measures.compare.counting import Counted, CountedRuns, RunPair, Wanted
 from spanwise.measures.compare.gates import check_systems, label_regressions, regression_check
-from spanwise.measures.compare.inquiry import Inquiry, Question, answers_of
-from spanwise.measures.compare.questions import (
-    AskChanges,
-    AskContrast,
-    AskExtent,
-    AskTotals,
-    AskUnlike,
-)
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair, compare_pairs, rank_systems
-from spanwise.measures.compare.runs import ScoredRun, ScoredSystem, scored_systems
+from spanwise.measures.compare.runs import ScoredSystem, scored_systems
 from spanwise.measures.compare.systems import systems_of
 from spanwise.measures.modes import plan_with_modes
 from spanwise.measures.replies.summary import ReplySummary, reply_blocks, summarise_replies
@@ -43,6 +33,7 @@ from spanwise.run.result import ResultWithExamples
 from spanwise.run.runner import run_measure
 from spanwise.stats.intervals import resampling_content
 from spanwise.stats.significance import is_significant
+from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
@@ -81,7 +72,6 @@ def compare(
     found = systems_of([systems, *more] if more else systems, runs)
     measure = Comparing(
         plan,
-        [*found.inputs],
         found.runs,
         found.notices,
         Requirement.all_of(require),
@@ -94,12 +84,10 @@ def compare(
 
 
 @dataclass(frozen=True)
-class Comparing(Measure[Any, "Comparison"]):
-    """Its state is all documents, scored, or else the answers to its `questions` by number."""
+class Comparing(Measure[Counted, "Comparison"]):
+    """The measure behind `compare`."""
 
     plan: Plan
-    order: Sequence[str]
-    """Every run, as they were named."""
     runs: Mapping[str, Sequence[str]]
     """For each system, the names of its runs."""
     notices: Sequence[Notice]
@@ -119,31 +107,41 @@ class Comparing(Measure[Any, "Comparison"]):
         """Whether every pair gets tests by label and examples, and not only the first."""
         return self.details or len(self.runs) <= _SYSTEMS_IN_DETAIL
 
-    def questions(self) -> Iterator[Question[Any]]:
+    @cached_property
+    def _single_pairs(self) -> dict[int, RunPair]:
+        """The runs of each pair of systems that have one run each, by its place among all pairs."""
+        pairs = enumerate(combinations(self.runs.values(), 2))
+        return {at: (a[0], b[0]) for at, (a, b) in pairs if len(a) == len(b) == 1}
+
+    @cached_property
+    def _wanted(self) -> Wanted:
         """What the result is sure to need, as far as that is known before any totals are."""
-        yield AskExtent()
-        for own in self.runs.values():
-            yield from map(AskTotals, own)
-            yield from (AskUnlike(*pair) for pair in combinations(own, 2))
         has_gates = self.fail_on_regression or bool(self.requirements)
-        by_label = len(self.runs) - 1 if has_gates else 1
-        for at, ((a, *more), (b, *others)) in enumerate(combinations(self.runs.values(), 2)):
-            if not (more or others):
-                yield from (AskContrast(a, b, by_label=False), AskChanges(a, b))
-                if self.in_detail or at < by_label:
-                    yield AskContrast(a, b, by_label=True)
+        with_labels = len(self.runs) - 1 if has_gates else 1
+        pairs = self._single_pairs
+        return Wanted(
+            tallies=True,
+            side_by_side=[
+                *((*pair, False) for pair in pairs.values()),
+                *(
+                    (*pair, True)
+                    for at, pair in pairs.items()
+                    if self.in_detail or at < with_labels
+                ),
+            ],
+            changes=[*pairs.values()],
+            differing=[pair for own in self.runs.values() for pair in combinations(own, 2)],
+        )
 
-    def collect(self, batch: Batch, earlier: Any) -> Any:
-        return ScoredBatch(batch) if batch.is_whole else answers_of([*self.questions()], batch)
+    def collect(self, batch: Batch, earlier: Counted | None) -> Counted:
+        return self._wanted.count(batch)
 
-    def merge(self, first: Any, second: Any) -> Any:
-        return add_by_key(first, second)
+    def grouping(self, state: Counted) -> Grouping:
+        return state.scope.grouping
 
-    def finish(self, state: Any, run: Run) -> Comparison:
-        if isinstance(state, ScoredBatch):
-            return Comparison(self, Inquiry(self.plan, run, {}, state))
-        known = dict(zip(self.questions(), state.values(), strict=True))
-        return Comparison(self, Inquiry(self.plan, run, known, None))
+    def finish(self, state: Counted, run: Run) -> Comparison:
+        likely = [(*pair, True) for pair in self._single_pairs.values()]
+        return Comparison(self, CountedRuns(self._wanted.with_open_units(state), run, likely))
 
 
 class Comparison(ResultWithExamples, Gated):
@@ -152,16 +150,14 @@ class Comparison(ResultWithExamples, Gated):
     _title = "Comparison of systems"
     _examples_in_print = 3
 
-    def __init__(self, request: Comparing, inquiry: Inquiry) -> None:
-        plan, options, extent = request.plan, request.plan.options, inquiry.ask(AskExtent())
-        runs = {name: ScoredRun(name, inquiry) for name in request.order}
-        tallies = {name: run.totals.tally for name, run in runs.items()}
-        scored = scored_systems(
-            {name: [runs[each] for each in own] for name, own in request.runs.items()}, inquiry
+    def __init__(self, request: Comparing, counted: CountedRuns) -> None:
+        plan, options = request.plan, request.plan.options
+        scope, tallies, scored = (
+            counted.scope,
+            counted.tallies,
+            scored_systems(request.runs, counted),
         )
-        middles = [each.middle_run.name for each in scored]
-        inquiry.expect(AskChanges(*pair) for pair in combinations(middles, 2))
-        self._inquiry, self._examples = inquiry, Examples(inquiry)
+        self._counted, self._request = counted, request
         self.mode: str = plan.modes[0].name
         self.text_changes: dict[str, TextChanges] = {
             name: tally.text_changes for name, tally in tallies.items()
@@ -169,21 +165,18 @@ class Comparison(ResultWithExamples, Gated):
         self.replies: dict[str, ReplySummary | None] = {
             name: summarise_replies(tally) for name, tally in tallies.items()
         }
-        self.documents: int = extent.documents
+        self.documents: int = scope.documents
         self.systems: list[RankedSystem] = rank_systems(scored, options)
-        self.pairs: list[SystemPair] = compare_pairs(scored, options, self._examples)
-        single = (each.runs[0].name for each in scored if len(each.runs) == 1)
-        inquiry.expect(AskContrast(a, b, by_label=True) for a, b in combinations(single, 2))
-        self._options, self._limit, self._units = options, request.limit, extent.units
-        self._runs, self._request = runs, request
+        self.pairs: list[SystemPair] = compare_pairs(scored, options)
+        self._options, self._limit, self._units = options, request.limit, scope.grouping.units
         self._modes = [*scored[0].runs[0].modes.values()]
         self._in_detail = request.in_detail
         self._against_first = self.pairs[: len(scored) - 1]
         self.checks: list[Check] = self._check_all(request.requirements)
         notices = [
             *whose_notices({name: tally_notices(each, options) for name, each in tallies.items()}),
-            *extent.notices,
-            *extent.grouping.notices(options.group_by),
+            *scope.notices,
+            *scope.grouping.notices(options.group_by),
             *request.notices,
             *_cautions(scored, len(self.pairs), options),
         ]
@@ -193,11 +186,11 @@ class Comparison(ResultWithExamples, Gated):
                 notices += label_regressions(pair, options.confidence)
         tests = {"randomisation" if pair.limited_by is None else "runs" for pair in self.pairs}
         test = "+".join([*sorted(tests), "holm"])
-        facts = extent.grouping.facts(options.group_by)
+        facts = scope.grouping.facts(options.group_by)
         super().__init__(
             shared_signature(plan, [*tallies.values()], test=test, **facts),
             notices,
-            inquiry.display,
+            counted.display,
         )
 
     def __repr__(self) -> str:
@@ -216,7 +209,7 @@ class Comparison(ResultWithExamples, Gated):
         return check_systems(requirement, self.systems, self._against_first, self._options)
 
     def _find_examples(self, pairs: Sequence[SystemPair], limit: int | None) -> None:
-        self._examples.find((pair._changes for pair in pairs), CHANGES, limit)
+        self._counted.find_examples((pair._middle_runs for pair in pairs), CHANGES, limit)
 
     def _content(self) -> dict[str, Any]:
         self._find_examples(self.pairs if self._in_detail else [], self._limit)
@@ -270,7 +263,7 @@ class Comparison(ResultWithExamples, Gated):
         )
 
     def _page_blocks(self) -> list[Block]:
-        _ = self._inquiry.whole  # The viewer needs them all, and then no figure takes a pass.
+        _ = self._counted.whole  # The viewer needs them all, and then no figure takes a pass.
         return self._parts.on_page(self.documents, self._units) + self._last_blocks()
 
     def _views(self) -> list[View]:
@@ -279,18 +272,20 @@ class Comparison(ResultWithExamples, Gated):
         from spanwise.measures.compare.view import difference_view
 
         names = [run for each in self.systems for run in self._request.runs[each.name]]
-        scorings = [Scoring(self._runs[name].entities.alignment, name) for name in names]
+        scorings = [
+            Scoring(self._counted.whole.runs[name].entities.alignment, name) for name in names
+        ]
         replies = {x.system: (x.alignment.sides, self.replies[x.system]) for x in scorings}
-        pairs, whole = by_rank(self.pairs, self.systems), self._inquiry.whole
+        pairs, whole = by_rank(self.pairs, self.systems), self._counted.whole
         return [
-            difference_view(pairs, whole.lineup.shared, whole.by_token, self._display),
+            difference_view(pairs, whole.scope.shared, whole.by_token, self._display),
             *score_views(scorings, self._modes, self._display, share=0.6),
             *reply_views(replies, self._display),
         ]
 
 
 def _cautions(scored: Sequence[ScoredSystem], pairs: int, options: Options) -> list[Notice]:
-    gold_sizes = [_gold_size(run.totals.tally) for each in scored for run in each.runs]
+    gold_sizes = [_gold_size(run.tally) for each in scored for run in each.runs]
     is_drawn = sum(len(each.runs) == 1 for each in scored) > 1
     least_p = is_drawn * pairs / (options.resamples + 1)
     repeats = {each.name: count for each in scored if (count := _repeated_runs(each))}
@@ -324,4 +319,4 @@ def _gold_size(tally: Tally) -> int:
 
 def _repeated_runs(system: ScoredSystem) -> int:
     pairs = combinations((run.name for run in system.runs), 2)
-    return len({b for a, b in pairs if not system.inquiry.ask(AskUnlike(a, b))})
+    return len({b for a, b in pairs if (a, b) not in system.counted.differing})

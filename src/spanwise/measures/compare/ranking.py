@@ -15,15 +15,14 @@ from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.examples.descriptions import Error
 from spanwise.measures.compare.changes import CHANGES
-from spanwise.measures.compare.differences import (
+from spanwise.measures.compare.counting import RunPair
+from spanwise.measures.compare.runs import (
     Difference,
+    ScoredSystem,
     corrected,
     differences_over_runs,
     measure_differences,
 )
-from spanwise.measures.compare.examples import Examples
-from spanwise.measures.compare.questions import AskChanges
-from spanwise.measures.compare.runs import ScoredSystem
 from spanwise.stats.runs import OverRuns
 from spanwise.stats.significance import is_significant
 
@@ -63,7 +62,6 @@ class SystemPair:
     p_adjusted: float
     _scored: tuple[ScoredSystem, ScoredSystem] = field(repr=False)
     _options: Options = field(repr=False)
-    _examples: Examples = field(repr=False)
     _pairs: int = field(repr=False)
 
     @property
@@ -112,17 +110,17 @@ class SystemPair:
         """How many gold entities b "fixed" and left "broken", earning more or less credit than a,
         and the predictions in "spurious_removed" and "spurious_added". Of several runs, the one
         with the median F1 is taken."""
-        return dict(self._scored[0].inquiry.ask(self._changes))
+        return dict(self._scored[0].counted.changes[self._middle_runs])
 
     def examples(self, change: str, limit: int | None = None) -> list[Error]:
         """The errors behind one of `changes`: those of a that are gone, or those new in b."""
         if change not in CHANGES:
             raise InputError(f"there is no change {change!r}", f"Choose from {', '.join(CHANGES)}.")
-        return self._examples.of(self._changes, change, limit)
+        return self._scored[0].counted.examples(self._middle_runs, change, limit)
 
     @cached_property
-    def _changes(self) -> AskChanges:
-        return AskChanges(*(each.middle_run.name for each in self._scored))
+    def _middle_runs(self) -> RunPair:
+        return self._scored[0].middle_run.name, self._scored[1].middle_run.name
 
 
 def rank_systems(scored: Sequence[ScoredSystem], options: Options) -> list[RankedSystem]:
@@ -141,17 +139,12 @@ def rank_systems(scored: Sequence[ScoredSystem], options: Options) -> list[Ranke
     return sorted(ranked, key=lambda system: system.rank)
 
 
-def compare_pairs(
-    scored: Sequence[ScoredSystem], options: Options, examples: Examples
-) -> list[SystemPair]:
+def compare_pairs(scored: Sequence[ScoredSystem], options: Options) -> list[SystemPair]:
     """Every pair in the order named, with Holm's correction across all of them."""
     differences = {(a, b): measure_differences(a, b, [None])[0] for a, b in combinations(scored, 2)}
-    shared: dict[str, Any] = {
-        "_options": options,
-        "_examples": examples,
-        "_pairs": len(differences),
-    }
     return [
-        SystemPair(a.name, b.name, **vars(each), _scored=(a, b), **shared)
+        SystemPair(
+            a.name, b.name, **vars(each), _scored=(a, b), _options=options, _pairs=len(differences)
+        )
         for (a, b), each in corrected(differences).items()
     ]

@@ -1,4 +1,4 @@
-"""A system as the mean of its training runs. Most systems have one."""
+"""Systems as the means of their training runs, and the differences between them."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 from spanwise.align.label_advice import refuse_unlabelled
-from spanwise.align.scores import ModeScore, Score, score_mode
+from spanwise.align.scores import Interval, ModeScore, Score, score_mode
 from spanwise.core.arrays import places_in
 from spanwise.core.exceptions import errors_about
+from spanwise.core.json_values import plain
 from spanwise.measures.compare.changes import Entities
-from spanwise.measures.compare.inquiry import Inquiry
-from spanwise.measures.compare.questions import AskExtent, AskRuns, AskTotals
+from spanwise.measures.compare.counting import CountedRuns, Labels, RunTotals, Wanted
 from spanwise.measures.modes import scored_modes, shown_score
 from spanwise.stats.influence import F1, PRECISION, RECALL
 from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
-from spanwise.stats.runs import RunVariation
+from spanwise.stats.runs import OverRuns, RunVariation
+from spanwise.stats.significance import FormSwaps, holm, p_of_counts, p_of_forms
 
 _AVERAGED = ("precision", "recall", "f1", "fbeta", "gold", "predicted", "tp", "fp", "fn")
 _INTERVALS = {"interval": F1, "precision_interval": PRECISION, "recall_interval": RECALL}
@@ -27,19 +29,19 @@ _INTERVALS = {"interval": F1, "precision_interval": PRECISION, "recall_interval"
 class ScoredRun:
     """What comparing needs of one input. The first of `modes` is the one compared."""
 
-    def __init__(self, name: str, inquiry: Inquiry) -> None:
-        self.name, self._inquiry = name, inquiry
-        self.totals = inquiry.ask(AskTotals(name))
+    def __init__(self, name: str, counted: CountedRuns) -> None:
+        self.name, self._counted = name, counted
+        self.tally, self.moments = counted.tallies[name], counted.moments[name]
         with errors_about(name):
-            refuse_unlabelled(self.totals.tally, inquiry.plan.modes[0])
-            self.modes = {mode.name: mode for mode in scored_modes(inquiry.plan, self.totals.tally)}
+            refuse_unlabelled(self.tally, counted.plan.modes[0])
+            self.modes = {mode.name: mode for mode in scored_modes(counted.plan, self.tally)}
         self._scores: dict[str, ModeScore] = {}
 
     def score_in(self, mode: str) -> ModeScore:
         if mode not in self._scores:
-            options, tally = self._inquiry.plan.options, self.totals.tally
+            options, tally = self._counted.plan.options, self.tally
             score = score_mode(tally, self.modes[mode], options.attribute, options.beta)
-            self._scores[mode] = shown_score(score, self._inquiry.display)
+            self._scores[mode] = shown_score(score, self._counted.display)
         return self._scores[mode]
 
     @property
@@ -49,31 +51,33 @@ class ScoredRun:
     @property
     def entities(self) -> Entities:
         """Of all documents, which are read whole for this."""
-        return self._inquiry.whole.runs[self.name].entities
+        return self._counted.whole.runs[self.name].entities
 
 
-def scored_systems(runs: Mapping[str, Sequence[ScoredRun]], inquiry: Inquiry) -> list[ScoredSystem]:
-    over_runs = None
-    if any(len(own) > 1 for own in runs.values()):
-        used = {
-            label for own in runs.values() for run in own for label in run.totals.tally.labels()
-        }
-        labels = [None, *sorted(used)]
+def scored_systems(runs: Mapping[str, Sequence[str]], counted: CountedRuns) -> list[ScoredSystem]:
+    """Score each system's runs. If any has several, this takes a second pass."""
+    scored = {name: [ScoredRun(run, counted) for run in own] for name, own in runs.items()}
+    labels = [None, *sorted({x for tally in counted.tallies.values() for x in tally.labels()})]
+    systems = [ScoredSystem(name, own, counted, labels) for name, own in scored.items()]
+    if len(counted.tallies) > len(systems):
         moments = {
-            name: {run.name: run.totals.moments_of(labels) for run in own}
-            for name, own in runs.items()
+            name: {run.name: run.moments.of_names(labels) for run in own}
+            for name, own in scored.items()
         }
-        over_runs = AskRuns(moments, labels, inquiry.ask(AskExtent()).units)
-    return [ScoredSystem(name, own, inquiry, over_runs) for name, own in runs.items()]
+        pairs = combinations((each.middle_run.name for each in systems), 2)
+        changes = [pair for pair in pairs if pair not in counted.changes]
+        totals = RunTotals(moments, labels, counted.scope.grouping.units)
+        counted.count(Wanted(variations=totals, changes=changes))
+    return systems
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredSystem:
     name: str
     runs: Sequence[ScoredRun]
-    inquiry: Inquiry
-    over_runs: AskRuns | None
-    """None if no system has several runs."""
+    counted: CountedRuns
+    labels: Labels
+    """Those of all systems, by which a `variation` is coded."""
 
     def score_in(self, mode: str) -> ModeScore:
         scores = [run.score_in(mode) for run in self.runs]
@@ -101,22 +105,20 @@ class ScoredSystem:
         return math.nan if score is None else score.f1
 
     def variation(self, figure: int) -> RunVariation:
-        """For each of the labels of `over_runs`."""
-        assert self.over_runs is not None
-        found: RunVariation = self.inquiry.ask(self.over_runs)[self.name, figure]
+        found: RunVariation = self.counted.variations[self.name, figure]
         return found
 
     def score_with_intervals(self, confidence: float) -> ModeScore:
         """A single run has the intervals that `score` gives it."""
         labels = self.score.by_label
         scores: list[Any] = [self.score, *labels.values()]
-        if self.over_runs is None or len(self.runs) == 1:
-            moments = self.runs[0].totals.moments_of([None, *labels])
-            units = self.inquiry.ask(AskExtent()).units
+        if len(self.runs) == 1:
+            moments = self.runs[0].moments.of_names([None, *labels])
+            units = self.counted.scope.grouping.units
             scores = with_intervals(scores, moments, units, confidence)
         else:
             found = {key: self.variation(x).intervals(confidence) for key, x in _INTERVALS.items()}
-            places = places_in(self.over_runs.labels, [None, *labels]).tolist()
+            places = places_in(self.labels, [None, *labels]).tolist()
             scores = [
                 replace(
                     score,
@@ -152,3 +154,84 @@ def _means(scores: Sequence[Score], like: Score | None = None) -> dict[str, Any]
         defined = [each for each in values if each is not None and not math.isnan(each)]
         means[name] = math.fsum(defined) / len(defined) if defined else math.nan
     return means
+
+
+@dataclass(frozen=True)
+class Difference:
+    """F1 of b minus F1 of a. All figures are nan where either F1 is undefined."""
+
+    difference: float
+    interval: Interval
+    p: float
+    p_adjusted: float
+
+    def to_dict(self) -> dict[str, Any]:
+        figures: dict[str, Any] = plain(vars(self))
+        return figures
+
+
+def measure_differences(a: ScoredSystem, b: ScoredSystem, labels: Labels) -> list[Difference]:
+    """For some labels, or for None alone. A pair's figures depend neither on other systems nor,
+    but for the sign, on which is first."""
+    found = dict.fromkeys(labels, Difference(math.nan, (math.nan, math.nan), math.nan, math.nan))
+    by_runs: dict[tuple[ScoredRun, ScoredRun], dict[str | None, float]] = {}
+    for label, over_runs in zip(labels, differences_over_runs(a, b, labels), strict=True):
+        change = b.f1_of(label) - a.f1_of(label)
+        if over_runs is not None:
+            found[label] = Difference(change, over_runs.interval(), p := over_runs.p(), p)
+        elif not math.isnan(change):
+            by_runs.setdefault((_run_with(a, label), _run_with(b, label)), {})[label] = change
+    for (one, other), changes in by_runs.items():
+        found |= _between_runs(one, other, changes, a.counted)
+    return [*found.values()]
+
+
+def differences_over_runs(
+    a: ScoredSystem, b: ScoredSystem, labels: Labels
+) -> list[OverRuns | None]:
+    """None unless both systems have an F1, and at least one has it in several runs."""
+    if len(a.runs) == len(b.runs) == 1:
+        return [None] * len(labels)
+    confidence = a.counted.plan.options.confidence
+    change = a.counted.variations[a.name, b.name]
+    intervals = change.difference_intervals(confidence)
+    before, after = a.variation(F1).spreads, b.variation(F1).spreads
+    return [
+        OverRuns.of_difference(
+            change.value.item(at), intervals[at], confidence, before[at], after[at]
+        )
+        for at in places_in(a.labels, labels).tolist()
+    ]
+
+
+def corrected(differences: Mapping[Any, Difference]) -> dict[Any, Difference]:
+    """The differences with Holm's correction across all of them."""
+    adjusted = holm([each.p for each in differences.values()])
+    return {
+        key: Difference(each.difference, each.interval, each.p, p)
+        for (key, each), p in zip(differences.items(), adjusted, strict=True)
+    }
+
+
+def _run_with(system: ScoredSystem, label: str | None) -> ScoredRun:
+    """Of several runs, only one may have predicted a label that gold lacks."""
+    if len(system.runs) == 1:
+        return system.runs[0]
+    return max(system.runs, key=lambda run: bool(run.moments.of_names([label])[0, 0].any()))
+
+
+def _between_runs(
+    a: ScoredRun, b: ScoredRun, changes: Mapping[str | None, float], counted: CountedRuns
+) -> dict[str | None, Difference]:
+    options = counted.plan.options
+    paired = counted.side_by_side(a.name, b.name, None not in changes)
+    labels, draws = paired.labels, (options.resamples, options.seed)
+    moments = a.moments.of_names(labels), b.moments.of_names(labels)
+    variation = paired.counts.difference(moments, counted.scope.grouping.units)
+    intervals = dict(zip(labels, variation.difference_intervals(options.confidence), strict=True))
+    if counted.plan.modes[0].adds_up:
+        p = dict(zip(labels, p_of_counts(paired.counts, len(labels), *draws), strict=True))
+    else:
+        one, other = (counted.whole.runs[run.name].forms for run in (a, b))
+        p = {x: p_of_forms(FormSwaps(one, other, x), changes[x], *draws) for x in changes}
+    return {x: Difference(change, intervals[x], p[x], p[x]) for x, change in changes.items()}

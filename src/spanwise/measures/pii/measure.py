@@ -32,7 +32,7 @@ from spanwise.measures.pii.rule_comparison import RuleAlignments
 from spanwise.measures.pii.tally import Exposures
 from spanwise.prepare.pairing import pair_documents
 from spanwise.run.display import Display, private_errors
-from spanwise.run.measure import UNNAMED, Batch, Measure, Run, SumMeasure
+from spanwise.run.measure import UNNAMED, Batch, Measure, Run
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
@@ -133,9 +133,9 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
 
     def finish(self, state: LeakState, run: Run) -> PiiReport:
         findings = Findings(state.listings, run.display)
-        if run.repeat is not None:
-            read_again = partial(self._all_findings, run) if run.read_whole else None
-            read_whole = partial(self._whole_findings, run) if run.read_whole else None
+        if run.documents.take_pass is not None:
+            read_again = partial(self._all_findings, run) if run.documents.fit else None
+            read_whole = partial(self._whole_findings, run) if run.documents.fit else None
             findings = Findings(state.listings, self._display(state, run), read_again, read_whole)
         return PiiReport(self, state, findings)
 
@@ -143,29 +143,25 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return marked if self.most_marked is None or len(marked) <= self.most_marked else None
 
     def _all_findings(self, run: Run) -> Findings:
-        assert run.repeat is not None
-        with private_errors(self.plan.options):
-            state = run.repeat(replace(self, slicers=(), most_listed=None, most_marked=None))
+        unlimited = replace(self, slicers=(), most_listed=None, most_marked=None)
+        state = run.documents.fold(partial(unlimited.collect, earlier=None))
         return Findings(state.listings, self._display(state, run))
 
     def _whole_findings(self, run: Run) -> Findings:
-        assert run.read_whole is not None
-        with private_errors(self.plan.options):
-            batch = run.read_whole()
-            listings = self.collect(batch, None).listings
+        batch = run.documents.whole()
+        listings = run.documents.fold(partial(self.collect, earlier=None)).listings
         return Findings(listings, Display(self.plan.options, batch.marked_strings))
 
     def _display(self, state: LeakState, run: Run) -> Display:
         """For documents that came in batches."""
         marked: Iterable[str] | None = state.marked
         if marked is None and self.plan.options.hides_text:
-            assert run.repeat is not None
             texts = [text for listing in state.listings.values() for text in listing.texts()]
             texts += [name for counts in state.leaks.slices.values() for name in counts.gold]
             texts += [each.message for each in (*state.tally.notices, *state.leaks.notices)]
             shown = "\n".join(dict.fromkeys(texts))
             search = partial(_mentioned, shown if len(shown) <= _MOST_SEARCHED else None)
-            marked = run.repeat(SumMeasure(self.plan, search))
+            marked = run.documents.fold(search)
         return Display(self.plan.options, partial(tuple, marked or ()))
 
 

@@ -37,8 +37,6 @@ class RuleComparison(Result):
     """`systems` holds the figures of "model", "validated" (with `validate`), "rules" and "both"."""
 
     _title = "Model and rules"
-    _alignment: Alignment
-    """What the plan itself gives. Only `compare_rules` sets it."""
 
     def __init__(
         self, plan: Plan, tally: Tally, systems: Mapping[str, LeakTally], findings: Findings
@@ -138,9 +136,9 @@ def compare_rules(batch: Batch) -> RuleComparison:
     plan, aligned = batch.plan, RuleAlignments(batch)
     listings = {k: Listing(len(v.spans), None, (), v) for k, v in aligned.sources().items()}
     findings = Findings(listings, Display(plan.options, batch.marked_strings))
-    comparison = RuleComparison(plan, plan.tally(aligned.own), aligned.tallies(), findings)
-    comparison._alignment = aligned.own
-    return comparison
+    if plan.options.rules:
+        batch.alignment = aligned.own
+    return RuleComparison(plan, plan.tally(aligned.own), aligned.tallies(), findings)
 
 
 def _rules_of(plan: Plan) -> Rules:

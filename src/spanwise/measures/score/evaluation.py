@@ -18,13 +18,12 @@ from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.formats.load import load
 from spanwise.measures.modes import plan_with_modes
 from spanwise.measures.score.report import Report
-from spanwise.measures.score.summary import SAMPLE_DOCUMENTS, Request, Sample, Summary
+from spanwise.measures.score.summary import SAMPLE_DOCUMENTS, Request, Sample, Summary, units_of
 from spanwise.prepare.steps import alone
 from spanwise.run.display import Display, private_errors
-from spanwise.run.measure import UNNAMED, Batch, Fold, Measure, Run
+from spanwise.run.measure import UNNAMED, Batch, Documents, Fold, Measure, Run
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
-from spanwise.stats.intervals import mode_moments
 from spanwise.stats.units import Grouping, Units
 from spanwise.tags.schemes import scheme_named
 
@@ -104,21 +103,17 @@ class Scoring(Request, Measure[Summary, Report]):
             from spanwise.measures.pii.rule_comparison import compare_rules
 
             rules = compare_rules(batch)
-        alignment = rules._alignment if rules and options.rules else batch.alignment
-        units, modes = batch.units(alignment.gold, alignment.pred), self.plan.modes
+        alignment, units = batch.alignment, batch.once(units_of)
         summary = Summary(
             self.plan.tally(alignment),
             units.grouping,
             portable_digests(batch.gold, options.same or ()),
-            mode_moments(alignment, units, modes, options.attribute, self.modes_with_bounds)
-            if self.intervals
-            else None,
+            self.moments(batch) if self.intervals else None,
             self._slices(alignment, units) if self.slicers else {},
+            rules=rules,
         )
-        if batch.is_whole:
-            return replace(summary, alignment=alignment, units=units, rules=rules)
         wanted = self.sample_size - len((earlier and earlier.sample) or ())
-        if batch.can_be_read_again or wanted <= 0:
+        if batch.is_whole or batch.can_be_read_again or wanted <= 0:
             return summary
         return replace(summary, sample=Sample.of(alignment, wanted, self.plan.modes[0]))
 
@@ -204,7 +199,7 @@ class Evaluator:
         self._label_set = set(() if label_set is None else checked_label_set(label_set))
         scoring = Scoring.of(Options.of(**options), True, by, None, require, baseline, margin)
         scoring.refuse_whole_corpus_slices("an Evaluator")
-        self._scoring = scoring.with_layout("scattered")
+        self._scoring = scoring.under(replace(scoring.plan, layout="scattered"))
         self._fold: Fold[Summary] = Fold()
         # The same batches with sentences as the units, for as long as they are of one document.
         self._by_sentence: Fold[Summary] = Fold()
@@ -221,9 +216,8 @@ class Evaluator:
             batch.plan = replace(batch.plan, options=knowing)
             self._fold.add(scoring, batch, renumber=True)
             if self._fold.state and self._fold.state.grouping.is_one_group:
-                single = scoring.with_layout("single")
-                plan = replace(single.plan, options=knowing)
-                self._by_sentence.add(single, replace(batch, plan=plan), renumber=True)
+                single = replace(batch, plan=replace(batch.plan, layout="single"))
+                self._by_sentence.add(scoring, single, renumber=True)
         self._inputs |= current_inputs()
         return self
 
@@ -242,8 +236,10 @@ class Evaluator:
 
     def report(self) -> Report:
         """The scores so far. Later batches do not change a report that was already made."""
-        is_single = self._scoring.corrected_layout(self._fold.state) == "single"
-        report = (self._by_sentence if is_single else self._fold).finish(self._scoring)
+        scoring, fold = self._scoring, self._fold
+        if (plan := fold.corrected_plan(scoring)) and plan.layout == "single":
+            fold = self._by_sentence
+        report = fold.finish(scoring, Documents(scoring.plan))
         report._inputs = self._inputs
         return report
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -30,8 +29,6 @@ from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Result
 from spanwise.stats.influence import UnitMoments
 from spanwise.stats.intervals import (
-    form_moments,
-    mode_moments,
     modes_with_intervals,
     resampling_content,
 )
@@ -152,16 +149,8 @@ class Report(Gated):
         """The same report, with intervals in its scores."""
         if self._moments is not None:
             return self
-        summary, options, modes = self._summary, self._plan.options, self._plan.modes
-        moments = summary.moments
-        with private_errors(options):
-            if summary.alignment is not None and summary.units is not None:
-                whole = summary.alignment, summary.units, modes
-                moments = moments or mode_moments(*whole, options.attribute)
-                moments += form_moments(*whole)
-            elif moments is None:
-                assert self._run.repeat is not None
-                moments = self._run.repeat(replace(self._request, intervals=True)).moments  # type: ignore[arg-type]
+        summary, options = self._summary, self._plan.options
+        moments = summary.moments or self._run.documents.fold(self._request.moments)
         report = copy(self)
         report._moments = moments
         report.notices = [*self.notices, *self._unit_notices]
@@ -271,7 +260,7 @@ class Report(Gated):
     @property
     def _is_sample(self) -> bool:
         """Whether `_alignment` covers only some of the documents."""
-        return self._summary.alignment is None and self._run.read_whole is None
+        return not self._run.documents.fit
 
     def _refuse_unplaced(self, purpose: str) -> None:
         if self._tally.unplaced:
@@ -289,14 +278,11 @@ class Report(Gated):
 
     @cached_property
     def _alignment(self) -> Alignment:
-        summary = self._summary
-        if summary.alignment is not None:
-            return summary.alignment
-        if self._run.read_whole is not None:
+        if self._run.documents.fit:
             with private_errors(self._plan.options):
-                return self._run.read_whole().alignment
-        assert summary.sample is not None
-        return align(summary.sample.sides)
+                return self._run.documents.whole().alignment
+        assert self._summary.sample is not None
+        return align(self._summary.sample.sides)
 
     @property
     def _scored(self) -> Scored:

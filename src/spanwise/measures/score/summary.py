@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.modes import STRICT, Mode
 from spanwise.align.table import Alignment
 from spanwise.align.tally import Tally
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.prepare.labels import respelt
 from spanwise.prepare.sides import Sides
+from spanwise.run.measure import Batch
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
 from spanwise.stats.influence import UnitMoments
+from spanwise.stats.intervals import form_moments, mode_moments
 from spanwise.stats.units import Grouping, Units
 
 if TYPE_CHECKING:
@@ -31,6 +33,10 @@ if TYPE_CHECKING:
 
 
 SAMPLE_DOCUMENTS = 200
+
+
+def units_of(batch: Batch) -> Units:
+    return batch.units(batch.alignment.gold, batch.alignment.pred)
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,12 @@ class Request:
         """What requirements on an interval begin with, which may be a mode's name."""
         return {each.scope.partition(".")[0] for each in self.requirements if each.needs_interval}
 
+    def moments(self, batch: Batch) -> UnitMoments:
+        """How the counts of each mode vary between the batch's units."""
+        scored = batch.alignment, batch.once(units_of), self.plan.modes
+        moments = mode_moments(*scored, self.plan.options.attribute, self.modes_with_bounds)
+        return moments + form_moments(*scored) if batch.is_whole else moments
+
     @property
     def slice_mode(self) -> Mode:
         """The headline, unless it counts distinct forms, which belong to no one slice."""
@@ -59,8 +71,8 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Summary:
-    """Batches keep a `sample` of their errors. A whole corpus keeps its `alignment`."""
+class Summary(Additive):
+    """Batches that cannot be read again keep a `sample` of their errors."""
 
     tally: Tally = field(default_factory=Tally)
     grouping: Grouping = field(default_factory=Grouping)
@@ -68,16 +80,14 @@ class Summary:
     moments: UnitMoments | None = None
     slices: Mapping[str, SliceTally] = field(default_factory=dict)
     sample: Sample | None = None
-    alignment: Alignment | None = None
-    units: Units | None = None
     rules: RuleComparison | None = None
 
     def __add__(self, other: Summary) -> Summary:
         spellings = self.tally.spellings + other.tally.spellings
         if spellings.disagree:  # An `Evaluator` cannot go over its earlier batches again.
             names = spellings.respellings()
-            return self._respelt(names)._plus(other._respelt(names))
-        return self._plus(other)
+            return Additive.__add__(self._respelt(names), other._respelt(names))
+        return super().__add__(other)
 
     def _respelt(self, names: Mapping[str, str]) -> Summary:
         """The summary with some labels under other spellings."""
@@ -95,20 +105,6 @@ class Summary:
             gold, pred = (side.with_spans(side.spans.sorted()) for side in (gold, pred))
             sample = Sample(replace(sample.sides, gold=gold, pred=pred))
         return replace(self, tally=self.tally.respelt(names), moments=moments, sample=sample)
-
-    def _plus(self, other: Summary) -> Summary:
-        return Summary(
-            self.tally.merge(other.tally),
-            self.grouping + other.grouping,
-            add_by_key(self.digests, other.digests),
-            _added(self.moments, other.moments),
-            add_by_key(self.slices, other.slices),
-            _added(self.sample, other.sample),
-        )
-
-
-def _added(one: Any, other: Any) -> Any:
-    return other if one is None else one if other is None else one + other
 
 
 @dataclass(frozen=True, eq=False)

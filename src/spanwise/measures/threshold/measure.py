@@ -32,7 +32,7 @@ from spanwise.measures.threshold.objectives import Objective
 from spanwise.prepare.filters.refine import Refiner
 from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
 from spanwise.prepare.labels import under_top_labels
-from spanwise.run.measure import UNNAMED, Batch, Measure, Run, SumMeasure
+from spanwise.run.measure import UNNAMED, Batch, Documents, Measure, Run
 from spanwise.run.plan import Plan
 from spanwise.run.runner import run_measure
 from spanwise.stats.bounds import Moments
@@ -130,8 +130,6 @@ class CurveState(Additive, highest=max, first=_first_given):
     first: str
     """Where the first prediction is."""
     has_unpairable: bool
-    whole: Unfiltered | None = None
-    """Kept only if it holds all the documents."""
 
     def above_all_scores(self) -> float:
         """The threshold that stands for dropping every prediction that has a score."""
@@ -162,7 +160,7 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
 
     def collect(self, batch: Batch, earlier: CurveState | None) -> CurveState:
         objective = self.objective
-        unfiltered = Unfiltered(batch, objective.coverage)
+        unfiltered = batch.once(Unfiltered, objective.coverage)
         sides, coverage = unfiltered.alignment.sides, unfiltered.coverage
         candidates = sides.redactions if coverage else sides.pred.spans
         limits = unfiltered.covered_up_to if coverage else None
@@ -176,7 +174,6 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
             float(np.fmax.reduce(candidates.column("score"), initial=-np.inf)),
             sides.pred.where_span(0) if len(sides.pred.spans) else "",
             bool(sides.pred.spans.column("unpairable").any()),
-            unfiltered if batch.is_whole else None,
         )
 
     def grouping(self, state: CurveState) -> Grouping | None:
@@ -191,7 +188,7 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
             notices = [each for each in notices if each.code not in ABOUT_LABELS]
         grouping = self.grouping(state) or Grouping()
         notices += grouping.notices(options.group_by)
-        documents = _Documents(self, state, run)
+        documents = _FurtherCounts(run.documents, objective.coverage)
         choice = choose(state.sweeps, objective, state.above_all_scores(), documents)
         if not objective.coverage:
             refuse_unlabelled(tally, STRICT)
@@ -204,39 +201,32 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
 
 
 @dataclass
-class _Documents:
-    """Puts questions to the documents: to those in memory, or in a further pass over the files."""
+class _FurtherCounts:
+    """Counts that depend on the thresholds, and so take a further look at the documents."""
 
-    measure: Thresholding
-    state: CurveState
-    run: Run
+    documents: Documents
+    by_coverage: bool
     overall: Moments | None = None
 
     def whole(self) -> Unfiltered | None:
         """None if the documents do not fit in memory."""
-        if self.state.whole is not None or self.run.read_whole is None:
-            return self.state.whole
-        return Unfiltered(self.run.read_whole(), self.measure.objective.coverage)
+        documents = self.documents
+        return documents.whole().once(Unfiltered, self.by_coverage) if documents.fit else None
 
     def helpers(self, least: Mapping[str, float]) -> Iterable[tuple[str, str]]:
-        return self._summed(partial(Unfiltered.helpers, least=least))
+        return self.documents.fold(partial(_count, Unfiltered.helpers, least, self.by_coverage))
 
     def hits(self, thresholds: Thresholds) -> dict[str | None, Moments]:
-        trials = self._summed(partial(Unfiltered.hits, thresholds=thresholds))
+        trials = self.documents.fold(partial(_count, Unfiltered.hits, thresholds, self.by_coverage))
         moments = {label: each.moments for label, each in trials.items()}
         self.overall = moments[None]
         return moments
 
-    def _summed(self, question: Callable[[Unfiltered], dict[Any, Any]]) -> dict[Any, Any]:
-        if self.state.whole is not None:
-            return question(self.state.whole)
-        assert self.run.repeat is not None
-        ask = partial(_ask, question, self.measure.objective.coverage)
-        return self.run.repeat(SumMeasure(self.measure.plan, ask))
 
-
-def _ask(question: Callable[[Unfiltered], Any], by_coverage: bool, batch: Batch) -> Any:
-    return question(Unfiltered(batch, by_coverage))
+def _count(
+    method: Callable[..., dict[Any, Any]], thresholds: Any, by_coverage: bool, batch: Batch
+) -> dict[Any, Any]:
+    return method(batch.once(Unfiltered, by_coverage), thresholds)
 
 
 @public
