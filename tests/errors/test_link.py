@@ -5,8 +5,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import spanwise
-from spanwise.measures.link.catalogue import read_catalogue
-from spanwise.measures.link.resolving import CatalogueResolver
+from spanwise.modes.link.resolving import CatalogueResolver, read_catalogue
 
 from helpers import doc, notices, run, tags, write_jsonl
 

@@ -18,9 +18,9 @@ from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_choice
 from spanwise.core.options.functions import ModelKeywords, Unpack, public
-from spanwise.measures.modes import plan_with_modes
 from spanwise.measures.score.evaluation import Scoring
 from spanwise.measures.score.report import Report
+from spanwise.modes.named import plan_with_modes
 from spanwise.run.measure import UNNAMED
 from spanwise.run.runner import run_measure
 from spanwise.tags.arrays import Sequences

@@ -15,7 +15,6 @@ from spanwise.examples.blocks import error_blocks
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair
 from spanwise.measures.compare.runs import Difference
-from spanwise.measures.score.check_links import check_link
 from spanwise.render.blocks import (
     Block,
     Choice,
@@ -36,6 +35,7 @@ from spanwise.render.figures import UNDEFINED, amount, between, change, counted,
 from spanwise.render.links import ScoreLinks, counts_examples
 from spanwise.render.scores import few_note, few_units_note, flagged, footnotes
 from spanwise.run.requirements import Check, Requirement
+from spanwise.sections.checks import check_link
 from spanwise.stats.significance import is_significant
 
 DIFFERENCES = Link("differences", {"change": CHANGES})

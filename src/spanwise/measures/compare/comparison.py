@@ -23,14 +23,14 @@ from spanwise.measures.compare.gates import check_systems, label_regressions, re
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair, compare_pairs, rank_systems
 from spanwise.measures.compare.runs import ScoredSystem, scored_systems
 from spanwise.measures.compare.systems import systems_of
-from spanwise.measures.modes import plan_with_modes
-from spanwise.measures.replies.summary import ReplySummary, reply_blocks, summarise_replies
+from spanwise.modes.named import plan_with_modes
 from spanwise.run.measure import Batch, Measure, Run
 from spanwise.run.named_inputs import shared_signature, whose_notices
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import ResultWithExamples
 from spanwise.run.runner import run_measure
+from spanwise.sections.replies import ReplySummary, reply_blocks, summarise_replies
 from spanwise.stats.intervals import resampling_content
 from spanwise.stats.significance import is_significant
 from spanwise.stats.units import Grouping
@@ -252,7 +252,7 @@ class Comparison(ResultWithExamples, Gated):
         return self._parts.in_print(self.documents, self._units, examples) + self._last_blocks()
 
     def _last_blocks(self) -> list[Block]:
-        from spanwise.examples.changed_text import text_change_blocks
+        from spanwise.sections.text_changes import text_change_blocks
 
         changed = {name: each for name, each in self.text_changes.items() if each}
         replies = reply_blocks(self.replies, self._options)

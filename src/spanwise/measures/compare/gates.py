@@ -14,10 +14,10 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import printable
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair
-from spanwise.measures.score.baseline import with_changes
-from spanwise.measures.score.gates import Figures
 from spanwise.render.figures import percent
 from spanwise.run.requirements import Check, Requirement
+from spanwise.sections.baseline import with_changes
+from spanwise.sections.checks import Figures
 from spanwise.stats.significance import is_significant
 
 # The drops that a suggested check tolerates. The first that would have caught this one is shown.

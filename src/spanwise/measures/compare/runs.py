@@ -16,7 +16,7 @@ from spanwise.core.exceptions import errors_about
 from spanwise.core.json_values import plain
 from spanwise.measures.compare.changes import Entities
 from spanwise.measures.compare.counting import CountedRuns, Labels, RunTotals, Wanted
-from spanwise.measures.modes import scored_modes, shown_score
+from spanwise.modes.named import scored_modes, shown_score
 from spanwise.stats.influence import F1, PRECISION, RECALL
 from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
 from spanwise.stats.runs import OverRuns, RunVariation

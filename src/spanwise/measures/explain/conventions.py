@@ -22,7 +22,7 @@ from spanwise.core.options import TRIMS, Options
 from spanwise.core.span_texts import has_span_text
 from spanwise.core.tokens import OUTSIDE, Tag, Tagging
 from spanwise.measures.explain import scorers
-from spanwise.measures.modes import MODES, modes_without_settings
+from spanwise.modes.named import MODES, modes_without_settings
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.steps import apply_conventions, pair_up
 from spanwise.prepare.versions import without_versions

@@ -20,7 +20,7 @@ from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import View
 from spanwise.examples.values import Values
 from spanwise.measures.explain.conventions import Convention, Variants
-from spanwise.measures.modes import plan_with_modes
+from spanwise.modes.named import plan_with_modes
 from spanwise.render.blocks import Block, Paragraph, Styled, Table, Text
 from spanwise.render.figures import change, percent
 from spanwise.render.links import Link, ScoreLinks

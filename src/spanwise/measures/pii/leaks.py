@@ -15,8 +15,8 @@ from spanwise.measures.pii.tally import GoldCounts, LeakTally, RedactionCounts
 from spanwise.stats.bounds import share
 
 if TYPE_CHECKING:
-    from spanwise.measures.slices.slicers import Slicer
     from spanwise.run.display import Display
+    from spanwise.sections.slices.slicers import Slicer
 
 
 @dataclass(frozen=True)
@@ -142,8 +142,8 @@ class Leaks:
 def slice_exposures(
     tally: LeakTally, slicer: Slicer, confidence: float, display: Display
 ) -> dict[str, Exposure]:
-    from spanwise.measures.slices.slicers import SLICERS
-    from spanwise.measures.slices.tally import NO_VALUE, shown_names
+    from spanwise.sections.slices.slicers import SLICERS
+    from spanwise.sections.slices.tally import NO_VALUE, shown_names
 
     counts = tally.slices[slicer.name]
     if slicer.is_field and set(counts.documents) == {NO_VALUE}:

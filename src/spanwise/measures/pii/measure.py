@@ -39,7 +39,7 @@ from spanwise.run.runner import run_measure
 from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:
-    from spanwise.measures.slices.slicers import Slicer
+    from spanwise.sections.slices.slicers import Slicer
 
 KEPT_FINDINGS = 200
 MOST_MARKED = 20_000
@@ -62,7 +62,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         check_limit(limit)
         slicers: tuple[Slicer, ...] = ()
         if by:
-            from spanwise.measures.slices.slicers import slicers_of
+            from spanwise.sections.slices.slicers import slicers_of
 
             slicers = slicers_of(by)
         listed = KEPT_FINDINGS if limit is None else limit

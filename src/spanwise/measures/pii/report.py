@@ -32,9 +32,9 @@ from spanwise.run.requirements import EVERY, Check, Gated, Requirement
 from spanwise.stats.trials import few_units_notice
 
 if TYPE_CHECKING:
-    from spanwise.measures.slices.slicers import Slicer
     from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
+    from spanwise.sections.slices.slicers import Slicer
 
 ABOUT_LABELS = ("labels_only_in_gold", "labels_only_in_pred", "unlabelled_spans")
 _ANY_LABEL = "Coverage counts predictions of any label."

@@ -26,7 +26,7 @@ from spanwise.stats.trials import Trials
 from spanwise.stats.units import Grouping, Units
 
 if TYPE_CHECKING:
-    from spanwise.measures.slices.slicers import Slicer
+    from spanwise.sections.slices.slicers import Slicer
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +179,7 @@ class Exposures:
         return dict(zip(names, counts, strict=True))
 
     def _of_slices(self, slicer: Slicer) -> SliceCounts:
-        from spanwise.measures.slices.tally import NO_VALUE, slice_codes
+        from spanwise.sections.slices.tally import NO_VALUE, slice_codes
 
         alignment = self._alignment
         codes = slice_codes(slicer, alignment, self._options)

@@ -21,10 +21,10 @@ from spanwise.measures.pii.blocks import FINDINGS, LEAKED, LEAKS, RULE_LEAKS, RU
 from spanwise.measures.pii.findings import Finding, Findings, Leak
 from spanwise.measures.pii.leaks import Leaks
 from spanwise.measures.pii.tally import Exposures
-from spanwise.measures.slices.slicers import Slicer
-from spanwise.measures.slices.view import sliced
 from spanwise.render.figures import counted
 from spanwise.run.display import Display
+from spanwise.sections.slices.slicers import Slicer
+from spanwise.sections.slices.view import sliced
 
 _FATES = {
     "wholly": "Wholly leaked",

@@ -16,9 +16,9 @@ from spanwise.core.options import Options
 from spanwise.core.options.declaring import Names, checked_label_set
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.formats.load import load
-from spanwise.measures.modes import plan_with_modes
 from spanwise.measures.score.report import Report
 from spanwise.measures.score.summary import SAMPLE_DOCUMENTS, Request, Sample, Summary, units_of
+from spanwise.modes.named import plan_with_modes
 from spanwise.prepare.steps import alone
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import UNNAMED, Batch, Documents, Fold, Measure, Run
@@ -28,7 +28,7 @@ from spanwise.stats.units import Grouping, Units
 from spanwise.tags.schemes import scheme_named
 
 if TYPE_CHECKING:
-    from spanwise.measures.slices.tally import SliceTally
+    from spanwise.sections.slices.tally import SliceTally
 
 
 @dataclass(frozen=True)
@@ -50,23 +50,23 @@ class Scoring(Request, Measure[Summary, Report]):
     ) -> Scoring:
         scoring = cls(plan_with_modes(options), intervals, (), Requirement.all_of(require))
         if baseline is not None:
-            from spanwise.measures.score.baseline import Baseline
+            from spanwise.sections.baseline import Baseline
 
             scoring = replace(scoring, baseline=Baseline.read(baseline))
         if margin is not None:
-            from spanwise.measures.score.margin import checked_margin
+            from spanwise.sections.margin import checked_margin
 
             scoring = replace(scoring, margin=checked_margin(margin))
         if scoring.margin or scoring.modes_with_bounds:
             scoring = replace(scoring, intervals=True)
         if by:
-            from spanwise.measures.slices.slicers import slicers_of
+            from spanwise.sections.slices.slicers import slicers_of
 
             scoring = replace(scoring, slicers=slicers_of(by))
         return scoring if train is None else scoring._with_training(train)
 
     def _with_training(self, train: Any) -> Scoring:
-        from spanwise.measures.slices.training import training_slicers
+        from spanwise.sections.slices.slicers import training_slicers
 
         options = self.plan.options
         with private_errors(options):
@@ -118,7 +118,7 @@ class Scoring(Request, Measure[Summary, Report]):
         return replace(summary, sample=Sample.of(alignment, wanted, self.plan.modes[0]))
 
     def _slices(self, alignment: Alignment, units: Units) -> dict[str, SliceTally]:
-        from spanwise.measures.slices.tally import SliceTally
+        from spanwise.sections.slices.tally import SliceTally
 
         return {
             slicer.name: SliceTally.of(slicer, alignment, units, self.slice_mode, self.plan.options)

@@ -22,11 +22,7 @@ from spanwise.examples.fixes import FIXES_NOTE, rank_fixes
 from spanwise.examples.replies import reply_views
 from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
 from spanwise.measures.pii.rule_comparison import RuleComparison
-from spanwise.measures.replies.summary import ReplySummary
 from spanwise.measures.score.summary import Request
-from spanwise.measures.slices.blocks import shown_slices
-from spanwise.measures.slices.tally import SliceScore
-from spanwise.measures.slices.view import sliced
 from spanwise.measures.threshold.page import curve_sections
 from spanwise.render.blocks import Block, Paragraph, Styled
 from spanwise.render.html.pages import page_of, sections_of, viewer_page
@@ -37,6 +33,10 @@ from spanwise.run.display import Display, private_errors
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Check, check_text
 from spanwise.run.result import Result
+from spanwise.sections.replies import ReplySummary
+from spanwise.sections.slices.blocks import shown_slices
+from spanwise.sections.slices.tally import SliceScore
+from spanwise.sections.slices.view import sliced
 from spanwise.stats.intervals import FEW_ENTITIES
 
 _MOST_STRINGS = 8

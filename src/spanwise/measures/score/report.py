@@ -19,14 +19,14 @@ from spanwise.core.notices import merge_notices
 from spanwise.core.options.functions import public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
-from spanwise.measures.modes import detail_blocks, scored_modes, shown_score
-from spanwise.measures.replies.summary import ReplySummary, reply_blocks, summarise_replies
-from spanwise.measures.score.gates import Figures
 from spanwise.measures.score.summary import Request, Summary
+from spanwise.modes.named import detail_blocks, scored_modes, shown_score
 from spanwise.run.display import private_errors
 from spanwise.run.measure import Run
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Result
+from spanwise.sections.checks import Figures
+from spanwise.sections.replies import ReplySummary, reply_blocks, summarise_replies
 from spanwise.stats.influence import UnitMoments
 from spanwise.stats.intervals import (
     modes_with_intervals,
@@ -41,11 +41,11 @@ if TYPE_CHECKING:
     from spanwise.examples.rows import PairList
     from spanwise.examples.token_table import TokenTable
     from spanwise.measures.pii.rule_comparison import RuleComparison
-    from spanwise.measures.slices.tally import SliceScore
     from spanwise.measures.verdicts.judged import Judged
     from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
     from spanwise.render.links import Link
+    from spanwise.sections.slices.tally import SliceScore
 
 
 class Report(Gated):
@@ -97,7 +97,7 @@ class Report(Gated):
         self.rules: RuleComparison | None = summary.rules
         self.judged: Judged | None = None
         if request.margin:
-            from spanwise.measures.score.margin import with_documents_needed
+            from spanwise.sections.margin import with_documents_needed
 
             moments, units = (
                 cast(UnitMoments, self.with_intervals()._moments),
@@ -322,7 +322,7 @@ class Report(Gated):
         return scores + self._sections() + check_blocks(self.checks, self._check_link)
 
     def _check_link(self, check: Check) -> Link:
-        from spanwise.measures.score.check_links import check_link
+        from spanwise.sections.checks import check_link
 
         return check_link(check, self.modes, self.slices)
 
@@ -336,18 +336,18 @@ class Report(Gated):
             blocks += judged_blocks(self.judged, self["strict"], options.confidence)
         blocks += reply_blocks({"": self.replies}, options)
         if self.text_changes:
-            from spanwise.examples.changed_text import text_change_blocks
+            from spanwise.sections.text_changes import text_change_blocks
 
             blocks += text_change_blocks({"": self.text_changes})
         if self.slices:
-            from spanwise.measures.slices.blocks import slice_blocks
+            from spanwise.sections.slices.blocks import slice_blocks
 
             mode = self._request.slice_mode
             blocks += slice_blocks(
                 self.slices, mode, self[mode.name], options.confidence, options.beta
             )
         if margin := self._request.margin:
-            from spanwise.measures.score.margin import margin_blocks
+            from spanwise.sections.margin import margin_blocks
 
             name, headline = next(iter(self.with_intervals().modes.items()))
             blocks += margin_blocks(name, headline, self.documents, margin, options.confidence)

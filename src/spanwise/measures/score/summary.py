@@ -27,9 +27,9 @@ from spanwise.stats.units import Grouping, Units
 
 if TYPE_CHECKING:
     from spanwise.measures.pii.rule_comparison import RuleComparison
-    from spanwise.measures.score.baseline import Baseline
-    from spanwise.measures.slices.slicers import Slicer
-    from spanwise.measures.slices.tally import SliceTally
+    from spanwise.sections.baseline import Baseline
+    from spanwise.sections.slices.slicers import Slicer
+    from spanwise.sections.slices.tally import SliceTally
 
 
 SAMPLE_DOCUMENTS = 200

@@ -12,7 +12,7 @@ from spanwise.core.kb_ids import split_prefix
 from spanwise.examples.passages import Note, Passages, pair_layers
 from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
-from spanwise.measures.link.linker import NO_ENTRY, Mentions
+from spanwise.modes.link.linker import NO_ENTRY, Mentions
 from spanwise.run.display import Display
 
 _MENTIONS = {

@@ -25,8 +25,8 @@ from spanwise.core.options import Options, flag
 from spanwise.core.options.scoring import EVERY_LABEL
 from spanwise.core.text import without_accents
 from spanwise.core.user_functions import ImportedFunction
-from spanwise.measures.values.notations import NOTATIONS, Readings, looks_like_date, serial_date
-from spanwise.measures.values.strings import Written
+from spanwise.modes.values.notations import NOTATIONS, Readings, looks_like_date, serial_date
+from spanwise.modes.values.strings import Written
 from spanwise.prepare.trim import trimmed_edges
 
 _SIDES: tuple[Side, Side] = ("gold", "pred")

@@ -21,8 +21,8 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.fields import known_fields, unknown_field
 from spanwise.core.options import Options
 from spanwise.core.text import counting_order, listing
-from spanwise.measures.slices.slicers import SLICERS, Slicer
 from spanwise.run.display import Display
+from spanwise.sections.slices.slicers import SLICERS, Slicer
 from spanwise.stats.influence import UnitCounts, UnitMoments
 from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
 from spanwise.stats.units import Units

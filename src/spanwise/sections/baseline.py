@@ -18,9 +18,9 @@ from spanwise.core.signature import parts_of
 from spanwise.core.text import listing, printable
 from spanwise.formats.load import is_path
 from spanwise.formats.source import Source
-from spanwise.measures.score.gates import FIGURES
 from spanwise.render.figures import amount
 from spanwise.run.result import Result
+from spanwise.sections.checks import FIGURES
 
 Stored = Mapping[str, Any]
 """A score as JSON has it."""

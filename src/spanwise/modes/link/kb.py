@@ -19,9 +19,9 @@ from spanwise.core.json_values import plain
 from spanwise.core.kb_ids import NIL, split_prefix
 from spanwise.core.messages import IN_SIDE
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.measures.link.candidates import Ranks, rank_among
-from spanwise.measures.link.linker import NO_ENTRY, SIDES, Linker, Mentions
-from spanwise.measures.link.mentions import MentionCounts, Mentioned
+from spanwise.modes.link.candidates import Ranks, rank_among
+from spanwise.modes.link.linker import NO_ENTRY, SIDES, Linker, Mentions
+from spanwise.modes.link.mentions import MentionCounts, Mentioned
 from spanwise.render.blocks import Block, Heading, Paragraph, Table, Text
 from spanwise.render.figures import amount, counted, percent
 from spanwise.render.links import Link, mode_link

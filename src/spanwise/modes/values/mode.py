@@ -22,8 +22,8 @@ from spanwise.core.options.scoring import EVERY_LABEL
 from spanwise.core.text import listing
 from spanwise.formats.detect.shapes import groups_error
 from spanwise.formats.records.replies.items import GROUPS
-from spanwise.measures.values.normalizing import Conventions, Normalizer
-from spanwise.measures.values.strings import written_values
+from spanwise.modes.values.normalizing import Conventions, Normalizer
+from spanwise.modes.values.strings import written_values
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.links import mode_link
 from spanwise.render.scores import wholly_right

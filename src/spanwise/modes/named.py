@@ -36,19 +36,19 @@ _LINKING = ("kb", "kb_set", "link")
 
 
 def _linking(options: Options, wanted: list[str]) -> dict[str, Mode]:
-    from spanwise.measures.link.mode import linking_modes
+    from spanwise.modes.link.mode import linking_modes
 
     return linking_modes(options, wanted)
 
 
 def _set(options: Options) -> Mode:
-    from spanwise.measures.values.mode import SetMode
+    from spanwise.modes.values.mode import SetMode
 
     return SetMode.of(options)
 
 
 def _attributes(options: Options) -> Mode:
-    from spanwise.measures.attributes.mode import AttributesMode
+    from spanwise.modes.attributes import AttributesMode
 
     return AttributesMode.of(options)
 

@@ -18,10 +18,10 @@ from spanwise.core.json_values import plain
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
-from spanwise.measures.link.kb import KbMode, KbSetMode, LinkingMode
-from spanwise.measures.link.linker import NO_ENTRY, Linker
-from spanwise.measures.link.mentions import MENTIONS, MentionCounts, Mentioned
-from spanwise.measures.link.resolving import resolver_of
+from spanwise.modes.link.kb import KbMode, KbSetMode, LinkingMode
+from spanwise.modes.link.linker import NO_ENTRY, Linker
+from spanwise.modes.link.mentions import MENTIONS, MentionCounts, Mentioned
+from spanwise.modes.link.resolving import resolver_of
 from spanwise.render.blocks import Block, Styled
 from spanwise.render.figures import counted, percent
 from spanwise.render.links import ScoreLinks

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 
 from spanwise.align.modes import Mode
 from spanwise.align.scores import Interval, Score
-from spanwise.measures.slices.tally import SliceScore
-from spanwise.measures.slices.training import AMBIGUITY, TRAINING
 from spanwise.render.blocks import (
     Block,
     Heading,
@@ -23,6 +21,8 @@ from spanwise.render.blocks import (
 from spanwise.render.figures import percent
 from spanwise.render.links import ScoreLinks, change_cell, counts_examples, slice_name
 from spanwise.render.scores import few_note, flagged, footnotes
+from spanwise.sections.slices.slicers import AMBIGUITY, TRAINING
+from spanwise.sections.slices.tally import SliceScore
 from spanwise.stats.intervals import FEW_ENTITIES
 
 _MOST_ROWS = 30

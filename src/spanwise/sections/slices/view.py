@@ -9,10 +9,10 @@ import numpy as np
 from spanwise.align.table import Alignment
 from spanwise.core.options import Options
 from spanwise.examples.values import Values
-from spanwise.measures.slices.slicers import Slicer
-from spanwise.measures.slices.tally import slice_codes
 from spanwise.render.links import slice_name
 from spanwise.run.display import Display
+from spanwise.sections.slices.slicers import Slicer
+from spanwise.sections.slices.tally import slice_codes
 
 
 def sliced(

@@ -20,8 +20,8 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import NIL, Prefixes, ids_in, unify_spellings
 from spanwise.core.messages import IN_SIDE, quote
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.measures.link.resolving import Resolution, Resolver
-from spanwise.measures.values.strings import coded_strings
+from spanwise.modes.link.resolving import Resolution, Resolver
+from spanwise.modes.values.strings import coded_strings
 
 SIDES: tuple[Side, Side] = ("gold", "pred")
 NO_ENTRY = 0

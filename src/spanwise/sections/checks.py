@@ -1,4 +1,4 @@
-"""Holding an evaluation's scores against `--require`."""
+"""Holding scores against `--require`, and the examples behind each check."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import NamedTuple, cast
 
 from spanwise.align.scores import Interval, ModeScore, Score, TokenScore
 from spanwise.core.text import listing, printable
-from spanwise.measures.modes import MODES
+from spanwise.modes.named import MODES
+from spanwise.render.links import Link, ScoreLinks, slice_name
 from spanwise.run.requirements import EVERY, Check, Requirement
 
 _RATIOS = ("precision", "recall", "f1", "fbeta", "accuracy")
@@ -18,6 +19,7 @@ _OF_DETAILS = ("accuracy", "document_accuracy", "mention_recall")
 FIGURES = (*_RATIOS, *_COUNTS)
 _AVERAGES = ("macro", "weighted")
 _INTERVALS = {"f1": "interval", "precision": "precision_interval", "recall": "recall_interval"}
+_LOWERED = {"fp": "precision", "fn": "recall"}
 
 
 class _Target(NamedTuple):
@@ -148,3 +150,29 @@ class Figures:
                 "Store a new baseline, with the options that are given here.",
             )
         return (score.change or {}).get(requirement.base, math.nan) if score else math.nan
+
+
+def check_link(
+    check: Check,
+    modes: Mapping[str, ModeScore],
+    slices: Mapping[str, Mapping[str, Score]] | None = None,
+) -> Link:
+    """The first of `modes` is the headline."""
+    requirement, (mode, headline) = Requirement.parse(check.requirement), next(iter(modes.items()))
+    scope, figure = requirement.scope, requirement.base
+    first, _, rest = scope.partition(".")
+    if scope not in headline.by_label and first in (*modes, "tokens"):
+        mode, scope = "strict" if first == "tokens" else first, rest
+    label = scope if scope in modes.get(mode, headline).by_label else None
+    slicer, _, value = scope.partition("=")
+    named = (
+        slice_name(name, value)
+        for name, each in (slices or {}).items()
+        if name.removeprefix("meta.") == slicer.removeprefix("meta.") and value in each
+    )
+    links = ScoreLinks(mode, label, next(named, None))
+    if figure in ("gold", "tp"):
+        return links.gold
+    return (
+        links.predicted if figure == "predicted" else links.lowering(_LOWERED.get(figure, figure))
+    )

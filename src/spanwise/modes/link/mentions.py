@@ -17,7 +17,7 @@ from spanwise.core.arrays import Floats
 from spanwise.core.json_values import plain
 from spanwise.core.kb_ids import are_one_entry, split_prefix
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.measures.link.linker import Linker, Mentions, Usage
+from spanwise.modes.link.linker import Linker, Mentions, Usage
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import UNDEFINED, counted, percent
 from spanwise.render.links import Link
@@ -163,7 +163,7 @@ class MentionCounts(Additive):
         }
 
     def _view(self, mode: _Linking, alignment: Alignment, display: Display) -> View:
-        from spanwise.measures.link.view import mention_view
+        from spanwise.modes.link.view import mention_view
 
         mentions, ranked = mode.linker.mentions(alignment), self._mentioned.ranked
         return mention_view(MENTIONS.view, alignment, mentions, ranked, self._prominent(), display)

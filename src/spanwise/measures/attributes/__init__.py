@@ -1,1 +1,0 @@
-"""The attributes mode: spans that are right, and agree in what else is said of them."""

@@ -1,0 +1,1 @@
+"""The modes by name, and those that compare values, links or attributes."""
