@@ -8,7 +8,7 @@ import pytest
 from rapidfuzz import fuzz
 
 import spanwise
-from spanwise.measures.link import nearest
+from spanwise.modes.link import nearest
 
 from helpers import notices, run, without_examples, write_jsonl
 

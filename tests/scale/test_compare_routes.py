@@ -147,6 +147,7 @@ CASES = {
     "tags and spans": (mixed, "a b c", {"mode": "overlap", "min_overlap": 0.6}),
     "changed text": (respelt, "a b", {"align_text": True}),
     "trim": (mixed, "a b", {"trim": "punctuation"}),
+    "groups": (write_records, "ab c", {"group_by": lambda document: len(document.text)}),
     "soft": (write_records, "a b", {"mode": "soft"}),
     "soft runs": (write_tags, "ab cd", {"mode": "soft"}),
 }
@@ -177,7 +178,7 @@ def test_every_route_gives_the_whole_reading(tmp_path, whole_readings, case, rou
     assert streamed == whole
 
 
-@pytest.mark.parametrize("options", [{"mode": "surface"}, {"group_by": "id"}, {"rules": True}])
+@pytest.mark.parametrize("options", [{"mode": "surface"}, {"rules": True}])
 def test_what_does_not_add_up_is_read_whole(tmp_path, whole_readings, options):
     paths = written(tmp_path, 3, write_records)
     assert spanwise.compare(paths["gold"], paths["a"], paths["b"], **options).documents == 240

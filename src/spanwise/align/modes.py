@@ -98,7 +98,7 @@ class Mode:
         return {}
 
     def detail(self, alignment: Alignment) -> Any:
-        """Further results of the mode, if any: see `measures.modes.ModeDetail`."""
+        """Further results of the mode, if any: see `modes.named.ModeDetail`."""
         return None
 
     def refuse(self, detail: Any) -> None:

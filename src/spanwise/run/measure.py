@@ -101,6 +101,10 @@ class Batch:
     def alignment(self) -> Alignment:
         return align(self.prepare(self.paired()))
 
+    @cached_property
+    def alignment_units(self) -> Units:
+        return self.units(self.alignment.gold, self.alignment.pred)
+
     def once(self, make: Callable[..., Made], *arguments: Hashable) -> Made:
         """`make(batch, *arguments)`, which is kept for the next who asks for it."""
         if (make, arguments) not in self._made:

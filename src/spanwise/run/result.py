@@ -39,10 +39,14 @@ class Result:
         self.reading: list[str] = []
         self._display = display
         self._inputs = current_inputs()
-        self.notices: list[Notice] = [
-            each.with_messages(display.message) for each in merge_notices(notices)
-        ]
-        if display.options.fail_on_warning and self.warnings:
+        self.notices: list[Notice] = []
+        self._add_notices(notices)
+
+    def _add_notices(self, notices: Iterable[Notice]) -> None:
+        """Append these, as they may be shown. Under `fail_on_warning`, a warning is raised."""
+        shown = (each.with_messages(self._display.message) for each in merge_notices(notices))
+        self.notices = [*self.notices, *shown]
+        if self._display.options.fail_on_warning and self.warnings:
             raise self.warnings[0].as_error()
 
     @property

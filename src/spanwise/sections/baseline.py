@@ -21,6 +21,7 @@ from spanwise.formats.source import Source
 from spanwise.render.figures import amount
 from spanwise.run.result import Result
 from spanwise.sections.checks import FIGURES
+from spanwise.sections.section import Scores, Section, SectionRequest
 
 Stored = Mapping[str, Any]
 """A score as JSON has it."""
@@ -36,7 +37,7 @@ _NEVER_MET = dict.fromkeys(("gold", "predicted", "tp", "fp", "fn"), 0)
 
 
 @dataclass(frozen=True)
-class Baseline:
+class Baseline(SectionRequest):
     """The JSON of an earlier report. `name` is its file, if it came from one."""
 
     name: str
@@ -63,16 +64,23 @@ class Baseline:
     def signature(self) -> str:
         return str(self.content["signature"])
 
-    def refuse_unlike(
-        self,
-        signature: str,
-        documents: int,
-        scores: Mapping[str, ModeScore],
-        modes: Sequence[Mode],
-        digests: Mapping[str, str],
-    ) -> None:
+    def amend(self, state: None, scores: Scores) -> Scores:
+        """Give each score its `change` from the baseline's."""
+        self._refuse_unlike(scores)
+        return replace(
+            scores,
+            modes=with_changes(scores.modes, self.content["modes"]),
+            tokens=scores.tokens and self._changed_tokens(scores.tokens),
+            slices=self._changed_slices(scores.slices, scores.signature),
+        )
+
+    def section(self, state: None, scores: Scores) -> Section:
+        return Section({"baseline": {"file": self.name or None, "signature": self.signature}})
+
+    def _refuse_unlike(self, own: Scores) -> None:
         """Stop unless the figures differ only because the predictions do."""
-        then, now, stored = _parts(self.signature), _parts(signature), self.content["modes"]
+        then, now, stored = _parts(self.signature), _parts(own.signature), self.content["modes"]
+        modes, scores, documents = own.plan.modes, own.modes, own.tally.documents
         if modes[0].name not in stored:
             raise self._refusal(f"has no {modes[0].name} mode, which is the headline here", _RENEW)
         shared = [mode for mode in modes if mode.name in stored and mode.name in scores]
@@ -88,7 +96,7 @@ class Baseline:
         counted = "strict" if "strict" in stored and "strict" in scores else modes[0].name
         if fault := self._other_gold(documents, stored[counted]["by_label"], scores[counted]):
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
-        if fault := self._other_digests(then.get("gold"), now.get("gold"), digests):
+        if fault := self._other_digests(then.get("gold"), now.get("gold"), own.gold_digests):
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
 
     def _other_digests(self, then: str | None, now: str | None, digests: Mapping[str, str]) -> str:
@@ -123,16 +131,13 @@ class Baseline:
         where = place(self.name) if self.name else ""
         return InputError(f"the baseline {printable(fault)}", remedy, where)
 
-    def changed_modes(self, modes: Mapping[str, ModeScore]) -> dict[str, ModeScore]:
-        return with_changes(modes, self.content["modes"])
-
-    def changed_tokens(self, tokens: AnyScore) -> AnyScore:
+    def _changed_tokens(self, tokens: AnyScore) -> AnyScore:
         """Tags are compared as written, so only on the same tokens."""
         stored = self.content.get("tokens") or {}
         is_alike = stored.get("count") == getattr(tokens, "count", 0)
         return with_change(tokens, stored) if is_alike else tokens
 
-    def changed_slices(
+    def _changed_slices(
         self, slices: Mapping[str, Mapping[str, AnyScore]], signature: str
     ) -> dict[str, dict[str, AnyScore]]:
         """A slice has a change if the baseline has one of its name, mode and size."""
@@ -154,9 +159,6 @@ class Baseline:
             }
             for slicer, scores in slices.items()
         }
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"file": self.name or None, "signature": self.signature}
 
 
 def with_changes(modes: Mapping[str, ModeScore], stored: Stored) -> dict[str, ModeScore]:

@@ -3,57 +3,66 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
-from spanwise.align.scores import ModeScore, Score
+from spanwise.align.scores import Score
 from spanwise.core.exceptions import InputError
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import UNDEFINED, amount, counted, level, percent
 from spanwise.render.links import ScoreLinks
 from spanwise.render.scores import few_note, flagged, footnotes
+from spanwise.sections.section import Scores, Section, SectionRequest
 from spanwise.stats.estimates import data_needed
-from spanwise.stats.influence import F1, UnitMoments, estimates
+from spanwise.stats.influence import F1, estimates
 
 
-def checked_margin(margin: Any) -> float:
-    if isinstance(margin, bool) or not isinstance(margin, Real) or not 1e-4 <= float(margin) < 0.5:
-        raise InputError(
-            f"--margin cannot be {margin!r}",
-            "Give a ratio from 0.0001 up to 0.5, such as 0.02 for two points of F1 either way.",
+@dataclass(frozen=True)
+class Margin(SectionRequest):
+    """Asks how many documents would give F1's interval this half-width."""
+
+    margin: float
+    needs_interval = True
+
+    @classmethod
+    def of(cls, margin: Any) -> Margin:
+        is_number = isinstance(margin, Real) and not isinstance(margin, bool)
+        if not (is_number and 1e-4 <= float(margin) < 0.5):
+            raise InputError(
+                f"--margin cannot be {margin!r}",
+                "Give a ratio from 0.0001 up to 0.5, such as 0.02 for two points of F1 either way.",
+            )
+        return cls(float(margin))
+
+    def amend(self, state: None, scores: Scores) -> Scores:
+        """Give the headline, and each of its labels that gold has, its `documents_needed`."""
+        mode, score = next(iter(scores.modes.items()))
+        labels = [label for label, each in score.by_label.items() if each.gold]
+        moments = scores.moments().of_names([(mode, label) for label in (None, *labels)])
+        estimate = estimates(moments, scores.grouping.units, F1)
+        factors = data_needed(estimate, self.margin, scores.plan.options.confidence)
+        overall, *needed = (
+            None if math.isnan(each) else max(2, math.ceil(each * scores.tally.documents))
+            for each in factors.tolist()
         )
-    return float(margin)
+        by_label = {
+            label: replace(score.by_label[label], documents_needed=count)
+            for label, count in zip(labels, needed, strict=True)
+        }
+        score = replace(score, documents_needed=overall, by_label={**score.by_label, **by_label})
+        return replace(scores, modes={**scores.modes, mode: score})
+
+    def section(self, state: None, scores: Scores) -> Section:
+        needed = next(iter(scores.modes.values())).documents_needed
+        figures = {"margin": self.margin, "documents_needed": needed}
+        return Section(figures, partial(_blocks, scores, self.margin))
 
 
-def with_documents_needed(
-    modes: Mapping[str, ModeScore],
-    moments: UnitMoments,
-    units: int,
-    documents: int,
-    margin: float,
-    confidence: float,
-) -> dict[str, ModeScore]:
-    """The modes, where the headline and each of its labels that gold has says what it needs."""
-    mode, score = next(iter(modes.items()))
-    labels = [label for label, each in score.by_label.items() if each.gold]
-    own = moments.of_names([(mode, label) for label in (None, *labels)])
-    factors = data_needed(estimates(own, units, F1), margin, confidence).tolist()
-    overall, *needed = (
-        None if math.isnan(factor) else max(2, math.ceil(factor * documents)) for factor in factors
-    )
-    by_label = {
-        label: replace(score.by_label[label], documents_needed=count)
-        for label, count in zip(labels, needed, strict=True)
-    }
-    score = replace(score, documents_needed=overall, by_label={**score.by_label, **by_label})
-    return {**modes, mode: score}
-
-
-def margin_blocks(
-    mode: str, score: ModeScore, documents: int, margin: float, confidence: float
-) -> list[Block]:
+def _blocks(scores: Scores, margin: float) -> list[Block]:
+    mode, score = next(iter(scores.with_intervals().modes.items()))
+    documents, confidence = scores.tally.documents, scores.plan.options.confidence
     heading = Heading(f"Documents needed (F1 within {100 * margin:g} points either way)")
     if score.documents_needed is None:
         return [heading, Paragraph("There is no interval here to work that out from.")]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from spanwise.align.counts import ratios
@@ -13,10 +14,14 @@ from spanwise.align.tally import Tally
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL
-from spanwise.examples.replies import REPLIES
+from spanwise.examples.replies import REPLIES, reply_views
+from spanwise.prepare.sides import Sides
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import percent
+from spanwise.render.html.viewer import View
 from spanwise.render.links import mode_link
+from spanwise.run.display import Display
+from spanwise.sections.section import Section
 
 _ROWS = {
     "failed": ("Requests that failed", "request_failed"),
@@ -83,11 +88,28 @@ def summarise_replies(tally: Tally) -> ReplySummary | None:
     )
 
 
-def reply_blocks(summaries: Mapping[str, ReplySummary | None], options: Options) -> list[Block]:
-    """A column for each system by its name, which is empty if there is only one."""
+def replies_section(
+    tallies: Mapping[str, Tally], sides_of: Callable[[str], Sides], display: Display
+) -> Section:
+    """The faults in each system's replies, by its name. That is empty if there is only one."""
+    summaries = {name: summarise_replies(tally) for name, tally in tallies.items()}
+    if not any(summaries.values()):
+        return Section()
+    return Section(
+        {"replies": summaries.get("", summaries)},
+        partial(_blocks, summaries, display.options),
+        views=partial(_views, summaries, sides_of, display),
+    )
+
+
+def _views(
+    summaries: Mapping[str, ReplySummary | None], sides_of: Callable[[str], Sides], display: Display
+) -> Sequence[View]:
+    return reply_views({name: (sides_of(name), each) for name, each in summaries.items()}, display)
+
+
+def _blocks(summaries: Mapping[str, ReplySummary | None], options: Options) -> list[Block]:
     known = {name: each for name, each in summaries.items() if each is not None}
-    if not known:
-        return []
     has_replies = any(each.replies or each.failed for each in known.values())
     spans = mode_link("strict")
 

@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 
+from spanwise.align.tally import Tally
 from spanwise.core.rewrites import TextChanges
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import percent
 from spanwise.render.links import mode_link
+from spanwise.sections.section import Section
 
 _HEADER = ["Documents changed", "of", "Share", "Character error rate", "Errors on changed text"]
 _NOTE = "spanwise errors --cause text_changed lists the errors on changed text."
 
 
-def text_change_blocks(changes: Mapping[str, TextChanges]) -> list[Block]:
-    """A row for each system by its name, which is empty if there is only one."""
-    if not any(changes.values()):
-        return []
+def text_changes_section(tallies: Mapping[str, Tally]) -> Section:
+    """How far each system's text is from gold's, by its name, which is empty for a lone one."""
+    changes = {name: tally.text_changes for name, tally in tallies.items()}
+    changed = {name: each for name, each in changes.items() if each}
+    if not changed:
+        return Section()
+    return Section({"text_changes": changes.get("", changes)}, partial(_blocks, changed))
+
+
+def _blocks(changes: Mapping[str, TextChanges]) -> list[Block]:
     rows = [[*([name] if name else []), *_cells(name, each)] for name, each in changes.items()]
     table = Table(["System", *_HEADER], rows) if any(changes) else Table(_HEADER, rows, "r")
     note = [Paragraph(Styled(_NOTE, "dim"))] * any(each.errors for each in changes.values())

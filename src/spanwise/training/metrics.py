@@ -18,7 +18,7 @@ from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_choice
 from spanwise.core.options.functions import ModelKeywords, Unpack, public
-from spanwise.measures.score.evaluation import Scoring
+from spanwise.measures.score.evaluation import scoring_for
 from spanwise.measures.score.report import Report
 from spanwise.modes.named import plan_with_modes
 from spanwise.run.measure import UNNAMED
@@ -131,7 +131,7 @@ class TrainerMetrics:
         if self._words is not None:
             gold = with_words(gold, self._words)
         return run_measure(
-            Scoring.of(options, False),
+            scoring_for(options, False),
             gold,
             {UNNAMED: read_predicted(pred_ids, bounds, options.pred)},
         )

@@ -11,7 +11,7 @@ from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, PiiKeywords, Unpack, public
 from spanwise.measures.pii.measure import Leaking
 from spanwise.measures.pii.report import PiiReport
-from spanwise.measures.score.evaluation import Scoring
+from spanwise.measures.score.evaluation import scoring_for
 from spanwise.measures.score.report import Report
 from spanwise.run.measure import Measure, Outcome
 
@@ -36,7 +36,8 @@ def evaluate(
     `text` and `tokens` where there are any. `gold_tag_column` and `pred_tag_column` choose among
     them, and `by` and `group_by` name others. The rest is as in `spanwise.evaluate`.
     """
-    scoring = Scoring.of(Options.of(**options), True, by, None, require, baseline, margin)
+    sections = {"by": by, "baseline": baseline, "margin": margin}
+    scoring = scoring_for(Options.of(**options), True, require=require, **sections)
     report = _run(scoring, gold, pred)
     return report.with_intervals() if intervals else report
 

@@ -30,7 +30,9 @@ from spanwise.run.plan import Plan
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import ResultWithExamples
 from spanwise.run.runner import run_measure
-from spanwise.sections.replies import ReplySummary, reply_blocks, summarise_replies
+from spanwise.sections.replies import ReplySummary, replies_section, summarise_replies
+from spanwise.sections.section import Section
+from spanwise.sections.text_changes import text_changes_section
 from spanwise.stats.intervals import resampling_content
 from spanwise.stats.significance import is_significant
 from spanwise.stats.units import Grouping
@@ -165,6 +167,12 @@ class Comparison(ResultWithExamples, Gated):
         self.replies: dict[str, ReplySummary | None] = {
             name: summarise_replies(tally) for name, tally in tallies.items()
         }
+        self._sections = Section.joined(
+            [
+                replies_section(tallies, counted.sides_of, counted.display),
+                text_changes_section(tallies),
+            ]
+        )
         self.documents: int = scope.documents
         self.systems: list[RankedSystem] = rank_systems(scored, options)
         self.pairs: list[SystemPair] = compare_pairs(scored, options)
@@ -221,8 +229,8 @@ class Comparison(ResultWithExamples, Gated):
             "regressions": self.regressions,
             **({"checks": plain(self.checks)} if self.checks else {}),
             "resampling": resampling_content(self._units, self._options),
-            **({"replies": plain(self.replies)} if any(self.replies.values()) else {}),
-        } | ({"text_changes": plain(self.text_changes)} if any(self.text_changes.values()) else {})
+            **self._sections.to_dict(),
+        }
 
     def _pair_content(self, pair: SystemPair) -> dict[str, Any]:
         names = ("a", "b", "difference", "interval", "p", "p_adjusted", "significant", "better")
@@ -252,22 +260,13 @@ class Comparison(ResultWithExamples, Gated):
         return self._parts.in_print(self.documents, self._units, examples) + self._last_blocks()
 
     def _last_blocks(self) -> list[Block]:
-        from spanwise.sections.text_changes import text_change_blocks
-
-        changed = {name: each for name, each in self.text_changes.items() if each}
-        replies = reply_blocks(self.replies, self._options)
-        return (
-            replies
-            + text_change_blocks(changed)
-            + check_blocks(self.checks, self._parts.check_link)
-        )
+        return self._sections.blocks() + check_blocks(self.checks, self._parts.check_link)
 
     def _page_blocks(self) -> list[Block]:
         _ = self._counted.whole  # The viewer needs them all, and then no figure takes a pass.
         return self._parts.on_page(self.documents, self._units) + self._last_blocks()
 
     def _views(self) -> list[View]:
-        from spanwise.examples.replies import reply_views
         from spanwise.examples.scores import Scoring, score_views
         from spanwise.measures.compare.view import difference_view
 
@@ -275,12 +274,11 @@ class Comparison(ResultWithExamples, Gated):
         scorings = [
             Scoring(self._counted.whole.runs[name].entities.alignment, name) for name in names
         ]
-        replies = {x.system: (x.alignment.sides, self.replies[x.system]) for x in scorings}
         pairs, whole = by_rank(self.pairs, self.systems), self._counted.whole
         return [
             difference_view(pairs, whole.scope.shared, whole.by_token, self._display),
             *score_views(scorings, self._modes, self._display, share=0.6),
-            *reply_views(replies, self._display),
+            *self._sections.views(),
         ]
 
 

@@ -16,6 +16,7 @@ from spanwise.core.exceptions import errors_about
 from spanwise.examples.descriptions import Error
 from spanwise.measures.compare.batches import Scope, ScoredBatch
 from spanwise.measures.compare.changes import MADE_BY_A, changed_rows
+from spanwise.prepare.sides import Sides
 from spanwise.run.display import private_errors
 from spanwise.run.measure import Batch, Run
 from spanwise.stats.influence import F1, PRECISION, RECALL, Influence, UnitCounts, UnitMoments
@@ -180,6 +181,9 @@ class CountedRuns:
         """All documents at once, as a page and the surface mode need them."""
         with private_errors(self.plan.options):
             return self._documents.whole().once(ScoredBatch)
+
+    def sides_of(self, run: str) -> Sides:
+        return self.whole.runs[run].alignment.sides
 
     def examples(self, pair: RunPair, change: str, limit: int | None) -> list[Error]:
         """The first errors behind one change between two runs."""

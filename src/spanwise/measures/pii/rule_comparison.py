@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from spanwise.run.display import Display
 from spanwise.run.measure import Batch
 from spanwise.run.plan import Plan
 from spanwise.run.result import Result
+from spanwise.sections.section import Scores, Section, SectionRequest
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
@@ -131,7 +132,27 @@ class RuleAlignments:
         }
 
 
-def compare_rules(batch: Batch) -> RuleComparison:
+class ComparingRules(SectionRequest):
+    """Asks for the model and the rules side by side, where all documents come in one batch."""
+
+    def prepare(self, batch: Batch) -> None:
+        self.collect(batch)  # It aligns the batch, so that the rules run only once.
+
+    def collect(self, batch: Batch) -> RuleComparison | None:
+        return batch.once(_compare_rules) if batch.is_whole else None
+
+    def section(self, state: RuleComparison | None, scores: Scores) -> Section:
+        if state is None:
+            return Section()
+        on_page = partial(_in_full, state)
+        return Section({"rules": state}, state._as_part, on_page, views=state._views)
+
+
+def _in_full(comparison: RuleComparison) -> list[Block]:
+    return comparison._as_part(comparison._blocks(None))
+
+
+def _compare_rules(batch: Batch) -> RuleComparison:
     """For a batch that holds all the documents."""
     plan, aligned = batch.plan, RuleAlignments(batch)
     listings = {k: Listing(len(v.spans), None, (), v) for k, v in aligned.sources().items()}

@@ -23,8 +23,8 @@ from spanwise.measures.pii.leaks import Leaks
 from spanwise.measures.pii.tally import Exposures
 from spanwise.render.figures import counted
 from spanwise.run.display import Display
+from spanwise.sections.slices.section import sliced
 from spanwise.sections.slices.slicers import Slicer
-from spanwise.sections.slices.view import sliced
 
 _FATES = {
     "wholly": "Wholly leaked",

@@ -3,137 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-from spanwise.align.label_advice import refuse_unlabelled
-from spanwise.align.table import Alignment
 from spanwise.align.tally import Tally
-from spanwise.core.edition import portable_digests
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, current_inputs
 from spanwise.core.options import Options
 from spanwise.core.options.declaring import Names, checked_label_set
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
-from spanwise.formats.load import load
 from spanwise.measures.score.report import Report
-from spanwise.measures.score.summary import SAMPLE_DOCUMENTS, Request, Sample, Summary, units_of
+from spanwise.measures.score.scoring import (
+    Scoring,
+    Summary,
+)
 from spanwise.modes.named import plan_with_modes
-from spanwise.prepare.steps import alone
-from spanwise.run.display import Display, private_errors
-from spanwise.run.measure import UNNAMED, Batch, Documents, Fold, Measure, Run
+from spanwise.run.display import private_errors
+from spanwise.run.measure import UNNAMED, Documents, Fold
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
-from spanwise.stats.units import Grouping, Units
+from spanwise.sections.section import SectionRequest
 from spanwise.tags.schemes import scheme_named
 
-if TYPE_CHECKING:
-    from spanwise.sections.slices.tally import SliceTally
 
+def scoring_for(
+    options: Options,
+    intervals: bool,
+    *,
+    by: Any = None,
+    train: Any = None,
+    require: str | Sequence[str] | None = None,
+    baseline: Any = None,
+    margin: float | None = None,
+) -> Scoring:
+    """The measure with a request for each section that the arguments of `evaluate` ask for."""
+    plan, requirements = plan_with_modes(options), Requirement.all_of(require)
+    requests: list[SectionRequest] = []
+    if by or train is not None:
+        from spanwise.sections.slices.section import Slicing
 
-@dataclass(frozen=True)
-class Scoring(Request, Measure[Summary, Report]):
-    """The measure behind `evaluate`, `Evaluator` and Spark."""
+        requests.append(Slicing.of(by, train, plan.options))
+    if baseline is not None:
+        from spanwise.sections.baseline import Baseline
 
-    sample_size: int = SAMPLE_DOCUMENTS
+        requests.append(Baseline.read(baseline))
+    if margin is not None:
+        from spanwise.sections.margin import Margin
 
-    @classmethod
-    def of(
-        cls,
-        options: Options,
-        intervals: bool,
-        by: Any = None,
-        train: Any = None,
-        require: str | Sequence[str] | None = None,
-        baseline: Any = None,
-        margin: float | None = None,
-    ) -> Scoring:
-        scoring = cls(plan_with_modes(options), intervals, (), Requirement.all_of(require))
-        if baseline is not None:
-            from spanwise.sections.baseline import Baseline
+        requests.append(Margin.of(margin))
+    if plan.has_rules:
+        from spanwise.measures.pii.rule_comparison import ComparingRules
 
-            scoring = replace(scoring, baseline=Baseline.read(baseline))
-        if margin is not None:
-            from spanwise.sections.margin import checked_margin
-
-            scoring = replace(scoring, margin=checked_margin(margin))
-        if scoring.margin or scoring.modes_with_bounds:
-            scoring = replace(scoring, intervals=True)
-        if by:
-            from spanwise.sections.slices.slicers import slicers_of
-
-            scoring = replace(scoring, slicers=slicers_of(by))
-        return scoring if train is None else scoring._with_training(train)
-
-    def _with_training(self, train: Any) -> Scoring:
-        from spanwise.sections.slices.slicers import training_slicers
-
-        options = self.plan.options
-        with private_errors(options):
-            corpus = alone(load(train, options.gold), options)
-        added = training_slicers(corpus)
-        if clash := {each.name for each in added} & {each.name for each in self.slicers}:
-            name = clash.pop()
-            raise InputError(f"--by {name} clashes with --train", f"Write --by meta.{name}.")
-        hide = Display.of(options, corpus).message
-        notices = [
-            replace(each.about("Training data"), code=f"train_{each.code}").with_messages(hide)
-            for each in corpus.notices
-        ]
-        return replace(self, slicers=self.slicers + added, notices=tuple(notices))
-
-    @property
-    def streams(self) -> bool:
-        return self.plan.adds_up and not any(each.needs_whole_corpus for each in self.slicers)
-
-    def for_partitions(self, count: int) -> Scoring:
-        return replace(self, sample_size=-(-SAMPLE_DOCUMENTS // count))
-
-    def refuse_whole_corpus_slices(self, where: str) -> None:
-        for slicer in self.slicers:
-            if slicer.needs_whole_corpus:
-                raise InputError(
-                    f"slicing by {slicer.name} needs the whole corpus at once, which {where} lacks",
-                    "Use spanwise.evaluate, or slice by a field that holds the bucket.",
-                )
-
-    def collect(self, batch: Batch, earlier: Summary | None) -> Summary:
-        options, rules = self.plan.options, None
-        if batch.is_whole and (options.rules or options.validate):
-            from spanwise.measures.pii.rule_comparison import compare_rules
-
-            rules = compare_rules(batch)
-        alignment, units = batch.alignment, batch.once(units_of)
-        summary = Summary(
-            self.plan.tally(alignment),
-            units.grouping,
-            portable_digests(batch.gold, options.same or ()),
-            self.moments(batch) if self.intervals else None,
-            self._slices(alignment, units) if self.slicers else {},
-            rules=rules,
-        )
-        wanted = self.sample_size - len((earlier and earlier.sample) or ())
-        if batch.is_whole or batch.can_be_read_again or wanted <= 0:
-            return summary
-        return replace(summary, sample=Sample.of(alignment, wanted, self.plan.modes[0]))
-
-    def _slices(self, alignment: Alignment, units: Units) -> dict[str, SliceTally]:
-        from spanwise.sections.slices.tally import SliceTally
-
-        return {
-            slicer.name: SliceTally.of(slicer, alignment, units, self.slice_mode, self.plan.options)
-            for slicer in self.slicers
-        }
-
-    def renumbered(self, state: Summary, before: int) -> Summary:
-        return replace(state, sample=state.sample.after(before)) if state.sample else state
-
-    def grouping(self, state: Summary) -> Grouping:
-        return state.grouping
-
-    def finish(self, state: Summary, run: Run) -> Report:
-        refuse_unlabelled(state.tally, self.plan.modes[0])
-        return Report(self, state, run)
+        requests.append(ComparingRules())
+    return Scoring(plan, intervals, requirements, tuple(requests))
 
 
 @public
@@ -168,12 +90,12 @@ def evaluate(
     `scheme`, `repair`, `mode` and the rest. `verdicts` is the file of a `review`, and gives
     `report.judged`.
     """
-    scoring = Scoring.of(Options.of(**options), intervals, by, train, require, baseline, margin)
-    measure: Measure[Any, Report] = scoring
+    sections = {"by": by, "train": train, "baseline": baseline, "margin": margin}
+    measure = scoring_for(Options.of(**options), intervals, require=require, **sections)
     if verdicts is not None:
-        from spanwise.measures.score.judging import Judging
+        from spanwise.measures.score.judging import with_verdicts
 
-        measure = Judging.of(scoring, verdicts)
+        measure = with_verdicts(measure, verdicts)
     report = run_measure(measure, gold, {UNNAMED: pred}, jobs=jobs, in_memory=in_memory)
     return report.with_intervals() if intervals else report
 
@@ -197,8 +119,13 @@ class Evaluator:
         **options: Unpack[EvaluateKeywords],
     ) -> None:
         self._label_set = set(() if label_set is None else checked_label_set(label_set))
-        scoring = Scoring.of(Options.of(**options), True, by, None, require, baseline, margin)
-        scoring.refuse_whole_corpus_slices("an Evaluator")
+        sections = {"by": by, "baseline": baseline, "margin": margin}
+        scoring = scoring_for(Options.of(**options), True, require=require, **sections)
+        for name in (each.name for each in scoring.slicers if each.needs_whole_corpus):
+            raise InputError(
+                f"slicing by {name} needs the whole corpus at once, which an Evaluator lacks",
+                "Use spanwise.evaluate, or slice by a field that holds the bucket.",
+            )
         self._scoring = scoring.under(replace(scoring.plan, layout="scattered"))
         self._fold: Fold[Summary] = Fold()
         # The same batches with sentences as the units, for as long as they are of one document.

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Protocol
 
 import numpy as np
 
 from spanwise.align.items import ItemMode
 from spanwise.align.modes import STRICT, Mode
-from spanwise.align.scores import ModeScore
 from spanwise.align.table import CORRECT, Alignment
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
-from spanwise.core.notices import Notice
 from spanwise.examples.confusion import confusion_matrix
-from spanwise.examples.descriptions import Scored, frequent_strings
+from spanwise.examples.descriptions import frequent_strings
 from spanwise.examples.errors import ErrorTable
 from spanwise.examples.fixes import FIXES_NOTE, rank_fixes
-from spanwise.examples.replies import reply_views
 from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
-from spanwise.measures.pii.rule_comparison import RuleComparison
-from spanwise.measures.score.summary import Request
 from spanwise.measures.threshold.page import curve_sections
 from spanwise.render.blocks import Block, Paragraph, Styled
 from spanwise.render.html.pages import page_of, sections_of, viewer_page
@@ -30,13 +24,10 @@ from spanwise.render.html.viewer import Embedded, View, joined
 from spanwise.render.links import Link, ScoreLinks
 from spanwise.render.scores import OUTCOME_NAMES, few_units_note, notice_text
 from spanwise.run.display import Display, private_errors
-from spanwise.run.plan import Plan
-from spanwise.run.requirements import Check, check_text
+from spanwise.run.requirements import Check, Gated, check_text
 from spanwise.run.result import Result
-from spanwise.sections.replies import ReplySummary
-from spanwise.sections.slices.blocks import shown_slices
-from spanwise.sections.slices.tally import SliceScore
-from spanwise.sections.slices.view import sliced
+from spanwise.sections.checks import check_link
+from spanwise.sections.section import Scores, Section
 from spanwise.stats.intervals import FEW_ENTITIES
 
 _MOST_STRINGS = 8
@@ -53,49 +44,22 @@ _OUTCOME_MEANINGS = {
 }
 
 
-class Report(Protocol):
-    """What the page reads of the class of that name, whose module imports this one."""
-
-    signature: str
-    notices: list[Notice]
-    modes: dict[str, ModeScore]
-    slices: dict[str, dict[str, SliceScore]]
-    checks: list[Check]
-    replies: ReplySummary | None
-    rules: RuleComparison | None
-    _title: str
-    _plan: Plan
-    _request: Request
-    _display: Display
-    outcomes: dict[str, int]
-    _included: Sequence[Result]
-    _verdict_views: Callable[[], Sequence[View]]
-
-    @property
-    def _scored(self) -> Scored: ...
-    @property
-    def _units(self) -> int | None: ...
-    def _blocks(self) -> list[Block]: ...
-    def _sections(self, on_page: bool = False) -> list[Block]: ...
-    def _page(self, blocks: list[Block] | None = None) -> list[Block]: ...
-    def _check_link(self, check: Check) -> Link: ...
-
-
-def report_page(report: Report) -> str:
-    """What needs every error is left out where only a sample was kept."""
-    _, alignment, tally, is_sample = report._scored
-    options, display = report._plan.options, report._display
-    modes = [mode for mode in report._plan.modes if mode.name in report.modes]
+def report_page(
+    report: Gated, scores: Scores, sections: Section, included: Sequence[Result]
+) -> str:
+    """The page of a report. What needs every error is left out where only a sample was kept."""
+    alignment, tally, is_sample = scores.alignment(), scores.tally, scores.is_sample
+    options, display, modes = scores.plan.options, scores.display, scores.scored_modes
     is_whole = not (is_sample or tally.unplaced)
     with private_errors(options):
         frequent = _repeated_strings(alignment, display) if is_whole else {}
-        views = report_views(report, frequent)
+        views = report_views(scores, sections, frequent)
         if tally.unplaced:
-            first, blocks, embedded = _with_included(report, report._blocks(), views)
+            first, blocks, embedded = _with_included(report, included, report._blocks(), views)
             return page_of(report._title, report._page(blocks + first), embedded)
         curves, of_scores = curve_sections(alignment, display) if is_whole else ([], [])
-        own = _checks(report) + report._sections(on_page=True) + curves
-        first_screen, blocks, embedded = _with_included(report, own, views + of_scores)
+        own = _checks(report.checks, scores) + (sections.page_blocks or sections.blocks)() + curves
+        first_screen, blocks, embedded = _with_included(report, included, own, views + of_scores)
         table = (
             ErrorTable.of(alignment, modes[0] if modes[0].adds_up else STRICT) if is_whole else None
         )
@@ -119,7 +83,7 @@ def report_page(report: Report) -> str:
         gold_name=_source(alignment.gold, display),
         pred_name=pred_name,
         first_screen=first_screen,
-        outcomes=_outcomes(report, modes[0], table),
+        outcomes=_outcomes(tally, modes[0], table),
         fixed_mode=table.mode.name if table else modes[0].name,
         checks=checks,
         fixes=fixes,
@@ -132,7 +96,7 @@ def report_page(report: Report) -> str:
         links_of=lambda mode, label=None: ScoreLinks(mode, label, view=view_of[mode]),
         counts_spans={mode.name: not mode.has_own_errors for mode in modes},
         few=FEW_ENTITIES,
-        cautions=few_units_note(report._units, options),
+        cautions=few_units_note(scores.units, options),
         notice_text=notice_text,
         fixes_note=FIXES_NOTE,
         mode_meanings={mode.name: mode.meaning for mode in modes},
@@ -141,32 +105,32 @@ def report_page(report: Report) -> str:
     )
 
 
-def _outcomes(report: Report, mode: Mode, table: ErrorTable | None) -> list[tuple[str, int, bool]]:
+def _outcomes(tally: Tally, mode: Mode, table: ErrorTable | None) -> list[tuple[str, int, bool]]:
     """Each outcome of the headline's mode, with its count and whether the mode accepts it."""
     if not mode.has_own_errors:
-        return [(x, count, x not in mode.outcomes_charged) for x, count in report.outcomes.items()]
+        return [(x, count, x not in mode.outcomes_charged) for x, count in tally.outcomes().items()]
     if table is None:
         return []
     counts = np.bincount(table.kind, minlength=len(table.kinds)).tolist()
     return [(name, counts[at], at == CORRECT) for at, name in enumerate(table.kinds)]
 
 
-def _checks(report: Report) -> list[Block]:
+def _checks(checks: Sequence[Check], scores: Scores) -> list[Block]:
     """A line for the checks that failed, and one for those that passed."""
     lines: dict[bool, list[str | Styled]] = {}
-    for check in sorted(report.checks, key=bool):
-        text = check_text(check, report._check_link(check))
+    for check in sorted(checks, key=bool):
+        text = check_text(check, check_link(check, scores.modes, scores.slices))
         lines.setdefault(check.passed, []).extend(["; ", *text])
     return [Paragraph(parts[1:]) for parts in lines.values()]
 
 
 def _with_included(
-    report: Report, blocks: list[Block], views: Sequence[View]
+    report: Result, included: Sequence[Result], blocks: list[Block], views: Sequence[View]
 ) -> tuple[list[Block], list[Block], list[Embedded]]:
     """The blocks of an included result that leads the page, all the other blocks, and all views."""
     blocks, embedded = joined(blocks, views)
     first_screen: list[Block] = []
-    for result in report._included:
+    for result in included:
         own, more = joined(result._as_section(report.notices), result._page_views(), embedded)
         if result._leads_page and not first_screen:
             first_screen, embedded = own, more + embedded
@@ -175,22 +139,19 @@ def _with_included(
     return first_screen, blocks, embedded
 
 
-def report_views(report: Report, frequent: Frequent | None = None) -> list[View]:
+def report_views(scores: Scores, sections: Section, frequent: Frequent | None = None) -> list[View]:
     """The examples behind a report's figures. A filter offers the `frequent` strings."""
-    _, alignment, tally, is_sample = report._scored
-    options, display = report._plan.options, report._display
-    modes = [mode for mode in report._plan.modes if mode.name in report.modes]
-    details = {name: score.detail for name, score in report.modes.items()}
-    slicers, shown = report._request.slicers, shown_slices(report.slices)
-    slices, groups = sliced(slicers, alignment, options, display, shown, is_sample)
+    alignment, tally, is_sample = scores.alignment(), scores.tally, scores.is_sample
+    modes, display = scores.scored_modes, scores.display
+    details = {name: score.detail for name, score in scores.modes.items()}
+    slices, groups = next(iter(sections.slices()), ((), ()))
     whole = tally if is_sample else None
     if is_sample:
         modes = [x.knowing(details[x.name]) if isinstance(x, ItemMode) else x for x in modes]
     views = score_views(
         [Scoring(alignment, "", slices, groups, frequent or {}, details, whole)], modes, display
     )
-    views += reply_views({"": (alignment.sides, report.replies)}, display)
-    return [*views, *report._verdict_views(), *(report.rules._views() if report.rules else [])]
+    return [*views, *sections.views()]
 
 
 def _repeated_strings(alignment: Alignment, display: Display) -> Frequent:

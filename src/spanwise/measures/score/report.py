@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from spanwise.align.label_advice import tally_notices
 from spanwise.align.modes import STRICT
-from spanwise.align.scores import ModeScore, TokenScore, score_mode, score_tokens
-from spanwise.align.table import Alignment, align
-from spanwise.core.edition import short_digest
+from spanwise.align.scores import ModeScore, TokenScore
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike
 from spanwise.core.json_values import plain
-from spanwise.core.notices import merge_notices
+from spanwise.core.notices import Notice
 from spanwise.core.options.functions import public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
-from spanwise.measures.score.summary import Request, Summary
-from spanwise.modes.named import detail_blocks, scored_modes, shown_score
-from spanwise.run.display import private_errors
-from spanwise.run.measure import Run
+from spanwise.modes.named import detail_blocks
+from spanwise.prepare.sides import Sides
+from spanwise.run.figures import Column
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Result
-from spanwise.sections.checks import Figures
-from spanwise.sections.replies import ReplySummary, reply_blocks, summarise_replies
-from spanwise.stats.influence import UnitMoments
+from spanwise.sections.checks import Figures, check_link
+from spanwise.sections.replies import ReplySummary, replies_section
+from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.text_changes import text_changes_section
 from spanwise.stats.intervals import (
-    modes_with_intervals,
     resampling_content,
 )
 
@@ -44,7 +41,6 @@ if TYPE_CHECKING:
     from spanwise.measures.verdicts.judged import Judged
     from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
-    from spanwise.render.links import Link
     from spanwise.sections.slices.tally import SliceScore
 
 
@@ -57,59 +53,55 @@ class Report(Gated):
 
     _title = "Evaluation"
 
-    def __init__(self, request: Request, summary: Summary, run: Run) -> None:
-        plan, tally = request.plan, summary.tally
-        options = plan.options
-        self._digests = {name: short_digest(each) for name, each in summary.digests.items()}
-        facts = summary.grouping.facts(options.group_by)
-        if options.same and summary.digests:
-            facts["gold_attributes"] = short_digest(
-                sum(summary.digests[f"span.{key}"] for key in options.same)
-            )
-        self._unit_notices = merge_notices(summary.grouping.notices(options.group_by))
-        notices = [*tally_notices(tally, options), *request.notices]
-        super().__init__(plan.sign(tally, **facts), notices, run.display)
-        self._request, self._plan, self._summary, self._tally = request, plan, summary, tally
-        self._run = run
-        self._moments: UnitMoments | None = None
+    def __init__(
+        self,
+        scores: Scores,
+        collected: Sequence[tuple[SectionRequest, Any]] = (),
+        requirements: Sequence[Requirement] = (),
+    ) -> None:
+        """`collected` has each request for a section, with its state."""
+        self._bare = self._scores = scores
+        self._collected = collected
+        super().__init__(scores.signature, self._input_notices(), scores.display)
+        self._first_notices = self.notices
         self._included: Sequence[Result] = ()
-        self._verdict_views: Callable[[], Sequence[View]] = list
-        self.documents: int = tally.documents
-        self.outcomes: dict[str, int] = {} if tally.unplaced else tally.outcomes()
-        self.text_changes: TextChanges = tally.text_changes
-        self.replies: ReplySummary | None = summarise_replies(tally)
-        self.tokens: TokenScore | None = None
-        if tally.tokens and not tally.unplaced:
-            self.tokens = score_tokens(tally.tokens, options.beta)
-        self.modes: dict[str, ModeScore] = {
-            mode.name: shown_score(
-                score_mode(tally, mode, options.attribute, options.beta), run.display
-            )
-            for mode in scored_modes(plan, tally)
-        }
-        if baseline := request.baseline:
-            baseline.refuse_unlike(
-                self.signature, self.documents, self.modes, plan.modes, self._digests
-            )
-            self.modes = baseline.changed_modes(self.modes)
-            self.tokens = self.tokens and baseline.changed_tokens(self.tokens)
-        self.slices: dict[str, dict[str, SliceScore]] = self._slices(intervals=False)
-        self.rules: RuleComparison | None = summary.rules
-        self.judged: Judged | None = None
-        if request.margin:
-            from spanwise.sections.margin import with_documents_needed
+        self.documents: int = scores.tally.documents
+        self.outcomes: dict[str, int] = {} if scores.tally.unplaced else scores.tally.outcomes()
+        self.text_changes: TextChanges = scores.tally.text_changes
+        self._show(scores)
+        self.checks: list[Check] = self._check_all(requirements)
 
-            moments, units = (
-                cast(UnitMoments, self.with_intervals()._moments),
-                summary.grouping.units,
-            )
-            self.modes = with_documents_needed(
-                self.modes, moments, units, self.documents, request.margin, options.confidence
-            )
-        self.checks: list[Check] = self._check_all(request.requirements)
+    def _input_notices(self) -> list[Notice]:
+        of_requests = (notice for request, _ in self._collected for notice in request.notices)
+        return [*tally_notices(self._scores.tally, self._scores.plan.options), *of_requests]
+
+    def _show(self, scores: Scores) -> None:
+        """Let the requests amend these scores, and take on those and their sections."""
+        for request, state in self._collected:
+            scores = request.amend(state, scores)
+        options, tallies = scores.plan.options, {"": scores.tally}
+        sections = Section.joined(
+            [
+                Section(blocks=partial(detail_blocks, [*scores.modes.values()])),
+                replies_section(tallies, partial(_sides, scores), scores.display),
+                text_changes_section(tallies),
+                *(request.section(state, scores) for request, state in self._collected),
+            ]
+        )
+        of_units = scores.grouping.notices(options.group_by)
+        notices = dict.fromkeys([*sections.notices, *(of_units if scores.has_intervals else ())])
+        self.notices = self._first_notices
+        self._add_notices(notices)
+        self._scores, self._sections = scores, sections
+        self.modes: dict[str, ModeScore] = scores.modes
+        self.tokens: TokenScore | None = scores.tokens
+        self.slices: dict[str, dict[str, SliceScore]] = scores.slices
+        self.replies: ReplySummary | None = sections.figures.get("replies")
+        self.rules: RuleComparison | None = sections.figures.get("rules")
+        self.judged: Judged | None = sections.figures.get("judged")
 
     def __getitem__(self, mode: str) -> ModeScore:
-        if mode not in self.modes and self._tally.unplaced:
+        if mode not in self.modes and self._scores.tally.unplaced:
             raise KeyError(f"the values have no place in a text, so there is only {[*self.modes]}")
         if mode not in self.modes:
             raise KeyError(f"this report has {', '.join(self.modes)}; pass mode={mode!r} for more")
@@ -147,18 +139,10 @@ class Report(Gated):
 
     def with_intervals(self) -> Report:
         """The same report, with intervals in its scores."""
-        if self._moments is not None:
+        if self._scores.has_intervals:
             return self
-        summary, options = self._summary, self._plan.options
-        moments = summary.moments or self._run.documents.fold(self._request.moments)
         report = copy(self)
-        report._moments = moments
-        report.notices = [*self.notices, *self._unit_notices]
-        if options.fail_on_warning and report.warnings:
-            raise report.warnings[0].as_error()
-        units = summary.grouping.units
-        report.modes = modes_with_intervals(self.modes, moments, units, options.confidence)
-        report.slices = report._slices(intervals=True)
+        report._show(self._bare.with_intervals())
         return report
 
     def errors(
@@ -175,13 +159,13 @@ class Report(Gated):
         """
         from spanwise.examples.error_list import ErrorList
 
-        chosen = self._plan.modes[0]
+        chosen = self._scores.plan.modes[0]
         if mode is not None:
             if mode not in self.modes:
                 raise InputError(
                     f"this report has no mode {mode!r}", f"Choose from {listing(self.modes)}."
                 )
-            chosen = next(each for each in self._plan.modes if each.name == mode)
+            chosen = next(each for each in self._scores.plan.modes if each.name == mode)
         if not (chosen.has_own_errors or (mode is not None and chosen.adds_up)):
             chosen = STRICT
         return ErrorList(self._scored, chosen, self[chosen.name], kind, label, cause)
@@ -190,7 +174,7 @@ class Report(Gated):
         """The alignment: a row for each pair of spans and each lone span, correct ones included."""
         from spanwise.examples.rows import PairList
 
-        self._refuse_unplaced("listing pairs of spans")
+        refuse_unplaced(self._scores, "listing pairs of spans")
         self._refuse_sample("listing every pair")
         return PairList(self._scored)
 
@@ -199,16 +183,16 @@ class Report(Gated):
         from spanwise.examples.errors import SpanErrors
         from spanwise.examples.fixes import rank_fixes
 
-        self._refuse_unplaced("ranking fixes")
+        refuse_unplaced(self._scores, "ranking fixes")
         self._refuse_sample("ranking fixes")
-        return rank_fixes(SpanErrors(self._alignment, STRICT))
+        return rank_fixes(SpanErrors(self._scores.alignment(), STRICT))
 
     def confusion(self) -> Confusion:
         """Gold labels against predicted ones, with missed and spurious as the margins."""
         from spanwise.examples.confusion import confusion_matrix
 
-        self._refuse_unplaced("a table of confused labels")
-        return confusion_matrix(self._tally)
+        refuse_unplaced(self._scores, "a table of confused labels")
+        return confusion_matrix(self._scores.tally)
 
     def token_table(self, document: str | int) -> TokenTable:
         """One document's tokens, with gold and predicted tags lined up.
@@ -217,7 +201,7 @@ class Report(Gated):
         """
         from spanwise.examples.token_table import TokenTable
 
-        self._refuse_unplaced("a table of tokens")
+        refuse_unplaced(self._scores, "a table of tokens")
         return TokenTable(self._scored, document)
 
     @public
@@ -235,132 +219,69 @@ class Report(Gated):
         page._inputs = self._inputs.union(*(result._inputs for result in include))
         return Result.to_html(page, path)
 
-    def _slices(self, intervals: bool) -> dict[str, dict[str, SliceScore]]:
-        mode, options = self._request.slice_mode, self._plan.options
-        slices = {
-            slicer.name: tally.scores(
-                slicer, mode, self[mode.name], options, intervals, self._display
-            )
-            for slicer in self._request.slicers
-            if (tally := self._summary.slices.get(slicer.name))
-        }
-        baseline = self._request.baseline
-        return baseline.changed_slices(slices, self.signature) if baseline else slices
-
     def _check(self, requirement: Requirement) -> list[Check]:
         report = self.with_intervals() if requirement.needs_interval else self
-        labels = self._plan.options.labels or ()
+        labels = self._scores.plan.options.labels or ()
         return Figures(report.modes, report.tokens, report.slices, labels).check(requirement)
 
-    @property
-    def _units(self) -> int | None:
-        """How many documents or groups were resampled, if any were."""
-        return None if self._moments is None else self._summary.grouping.units
-
-    @property
-    def _is_sample(self) -> bool:
-        """Whether `_alignment` covers only some of the documents."""
-        return not self._run.documents.fit
-
-    def _refuse_unplaced(self, purpose: str) -> None:
-        if self._tally.unplaced:
-            raise InputError(
-                f"{purpose} needs spans, and these values have no place in a text",
-                "List the errors instead, which gives each value as expected against got.",
-            )
-
     def _refuse_sample(self, purpose: str) -> None:
-        if self._is_sample:
+        if self._scores.is_sample:
             raise InputError(
                 f"{purpose} needs every error, and this report keeps only a sample",
                 "Use spanwise.evaluate, with in_memory=True for large files.",
             )
 
-    @cached_property
-    def _alignment(self) -> Alignment:
-        if self._run.documents.fit:
-            with private_errors(self._plan.options):
-                return self._run.documents.whole().alignment
-        assert self._summary.sample is not None
-        return align(self._summary.sample.sides)
-
     @property
     def _scored(self) -> Scored:
         from spanwise.examples.descriptions import Scored
 
-        return Scored(self, self._alignment, self._tally, self._is_sample)
+        return Scored(self, self._scores.alignment(), self._scores.tally, self._scores.is_sample)
 
     def _content(self) -> dict[str, Any]:
+        scores = self._scores
         content = {
-            "documents": self.documents,
-            "outcomes": self.outcomes,
-            "tokens": self.tokens,
-            "modes": self.modes,
+            name: getattr(self, name) for name in ("documents", "outcomes", "tokens", "modes")
         }
-        optional: dict[str, Any] = {"slices": self.slices, "checks": self.checks}
-        optional["judged"] = self.judged
-        optional["gold_digests"] = self._digests
-        optional["baseline"] = self._request.baseline
-        if margin := self._request.margin:
-            content |= {"margin": margin, "documents_needed": self.documents_needed}
-        optional["rules"] = self.rules._content() if self.rules else None
-        optional["text_changes"] = self.text_changes
-        optional["replies"] = self.replies
-        if self._units is not None:
-            optional["resampling"] = resampling_content(self._units, self._plan.options)
-        return plain(content | {key: value for key, value in optional.items() if value})
+        optional: dict[str, Any] = {"checks": self.checks, "gold_digests": scores.gold_digests}
+        if scores.units is not None:
+            optional["resampling"] = resampling_content(scores.units, scores.plan.options)
+        given = {key: value for key, value in optional.items() if value}
+        return {**plain(content), **self._sections.to_dict(), **plain(given)}
+
+    def _columns(self) -> Iterable[Column]:
+        return Result._columns(self.with_intervals())
 
     def _blocks(self) -> list[Block]:
         from spanwise.measures.score.blocks import score_blocks
 
-        figures = (self.modes, self.tokens, self.outcomes, self.documents, self._units)
-        scores = score_blocks(*figures, self._plan)
-        if self.judged is not None:
-            from spanwise.measures.verdicts.blocks import judged_headline
-
-            scores[1:1] = judged_headline(self.judged, self._plan.options.confidence)
-        return scores + self._sections() + check_blocks(self.checks, self._check_link)
-
-    def _check_link(self, check: Check) -> Link:
-        from spanwise.sections.checks import check_link
-
-        return check_link(check, self.modes, self.slices)
-
-    def _sections(self, on_page: bool = False) -> list[Block]:
-        """What follows the scores, on the screen and on the page."""
-        options = self._plan.options
-        blocks = detail_blocks(self.modes.values())
-        if self.judged is not None:
-            from spanwise.measures.verdicts.blocks import judged_blocks
-
-            blocks += judged_blocks(self.judged, self["strict"], options.confidence)
-        blocks += reply_blocks({"": self.replies}, options)
-        if self.text_changes:
-            from spanwise.sections.text_changes import text_change_blocks
-
-            blocks += text_change_blocks({"": self.text_changes})
-        if self.slices:
-            from spanwise.sections.slices.blocks import slice_blocks
-
-            mode = self._request.slice_mode
-            blocks += slice_blocks(
-                self.slices, mode, self[mode.name], options.confidence, options.beta
-            )
-        if margin := self._request.margin:
-            from spanwise.sections.margin import margin_blocks
-
-            name, headline = next(iter(self.with_intervals().modes.items()))
-            blocks += margin_blocks(name, headline, self.documents, margin, options.confidence)
-        if self.rules:
-            blocks += self.rules._as_part(self.rules._blocks(None) if on_page else None)
-        return blocks
+        scores, sections = self._scores, self._sections
+        figures = (self.modes, self.tokens, self.outcomes, self.documents, scores.units)
+        headline, *tables = score_blocks(*figures, scores.plan)
+        checks = check_blocks(
+            self.checks, partial(check_link, modes=self.modes, slices=self.slices)
+        )
+        return [headline, *sections.headline(), *tables, *sections.blocks(), *checks]
 
     def _html(self) -> str:
         from spanwise.measures.score.page import report_page
 
-        return report_page(self.with_intervals())
+        report = self.with_intervals()
+        return report_page(report, report._scores, report._sections, self._included)
 
-    def _views(self) -> Sequence[View]:
+    def _views(self) -> list[View]:
         from spanwise.measures.score.page import report_views
 
-        return report_views(self)
+        return report_views(self._scores, self._sections)
+
+
+def refuse_unplaced(scores: Scores, purpose: str) -> None:
+    """Stop if the values that were scored have no offsets."""
+    if scores.tally.unplaced:
+        raise InputError(
+            f"{purpose} needs spans, and these values have no place in a text",
+            "List the errors instead, which gives each value as expected against got.",
+        )
+
+
+def _sides(scores: Scores, _system: str) -> Sides:
+    return scores.alignment().sides

@@ -1,12 +1,24 @@
-"""Tables of slices."""
+"""The section of slices: its tables, and the slices of a page's examples."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
-from spanwise.align.modes import Mode
+import numpy as np
+
+from spanwise.align.modes import STRICT, Mode
 from spanwise.align.scores import Interval, Score
+from spanwise.align.table import Alignment
+from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
+from spanwise.core.options import Options
+from spanwise.examples.values import Values
+from spanwise.formats.load import load
+from spanwise.prepare.steps import alone
 from spanwise.render.blocks import (
     Block,
     Heading,
@@ -21,8 +33,18 @@ from spanwise.render.blocks import (
 from spanwise.render.figures import percent
 from spanwise.render.links import ScoreLinks, change_cell, counts_examples, slice_name
 from spanwise.render.scores import few_note, flagged, footnotes
-from spanwise.sections.slices.slicers import AMBIGUITY, TRAINING
-from spanwise.sections.slices.tally import SliceScore
+from spanwise.run.display import Display, private_errors
+from spanwise.run.measure import Batch
+from spanwise.run.plan import Plan
+from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.slices.slicers import (
+    AMBIGUITY,
+    TRAINING,
+    Slicer,
+    slicers_of,
+    training_slicers,
+)
+from spanwise.sections.slices.tally import SliceScore, SliceTally, slice_codes
 from spanwise.stats.intervals import FEW_ENTITIES
 
 _MOST_ROWS = 30
@@ -37,10 +59,61 @@ _TRAINING_NAMES = {
 Slices = Mapping[str, SliceScore]
 
 
-def slice_blocks(
-    slices: Mapping[str, Slices], rule: Mode, total: Score, confidence: float, beta: float | None
-) -> list[Block]:
+@dataclass(frozen=True)
+class Slicing(SectionRequest):
+    """Asks for the headline score in each slice of the documents or spans."""
+
+    slicers: Sequence[Slicer]
+    notices: Sequence[Notice] = ()
+
+    @classmethod
+    def of(cls, by: Any, train: Any, options: Options) -> Slicing:
+        """From `--by`, and with the two slicers that the data of `--train` gives."""
+        slicers = slicers_of(by) if by else ()
+        if train is None:
+            return cls(slicers)
+        with private_errors(options):
+            corpus = alone(load(train, options.gold), options)
+        added = training_slicers(corpus)
+        if clash := {each.name for each in added} & {each.name for each in slicers}:
+            name = clash.pop()
+            raise InputError(f"--by {name} clashes with --train", f"Write --by meta.{name}.")
+        hide = Display.of(options, corpus).message
+        notices = [
+            replace(each.about("Training data"), code=f"train_{each.code}").with_messages(hide)
+            for each in corpus.notices
+        ]
+        return cls(slicers + added, notices)
+
+    def collect(self, batch: Batch) -> dict[str, SliceTally]:
+        scored = batch.alignment, batch.alignment_units, _mode_of(batch.plan), batch.plan.options
+        return {slicer.name: SliceTally.of(slicer, *scored) for slicer in self.slicers}
+
+    def amend(self, state: Mapping[str, SliceTally], scores: Scores) -> Scores:
+        mode, options = _mode_of(scores.plan), scores.plan.options
+        how = mode, scores.modes[mode.name], options, scores.has_intervals, scores.display
+        return replace(scores, slices={x.name: state[x.name].scores(x, *how) for x in self.slicers})
+
+    def section(self, state: Mapping[str, SliceTally], scores: Scores) -> Section:
+        on_page = partial(self._of_examples, scores)
+        return Section({"slices": scores.slices}, partial(_blocks, scores), slices=on_page)
+
+    def _of_examples(self, scores: Scores) -> list[Any]:
+        """For the slices that have a row, which each example and each document is in."""
+        shown = {name: _most_telling(each) for name, each in scores.slices.items()}
+        how = scores.plan.options, scores.display, shown, scores.is_sample
+        return [sliced(self.slicers, scores.alignment(), *how)]
+
+
+def _mode_of(plan: Plan) -> Mode:
+    """The headline, unless it counts distinct forms, which belong to no one slice."""
+    return plan.modes[0] if plan.modes[0].adds_up else STRICT
+
+
+def _blocks(own: Scores) -> list[Block]:
     """A table for each way of slicing. The two that need training data share one."""
+    slices, rule, options = own.slices, _mode_of(own.plan), own.plan.options
+    total, confidence, beta = own.modes[rule.name], options.confidence, options.beta
     blocks: list[Block] = []
     has_training = AMBIGUITY in slices and TRAINING in slices
     for name, scores in slices.items():
@@ -50,11 +123,6 @@ def slice_blocks(
         elif not (has_training and name == AMBIGUITY):
             blocks += _table(name, scores, rule, total, confidence, beta)
     return blocks
-
-
-def shown_slices(slices: Mapping[str, Slices]) -> dict[str, set[str]]:
-    """By slicer, those that have a row."""
-    return {name: _most_telling(scores) for name, scores in slices.items()}
 
 
 def _most_telling(scores: Slices) -> set[str]:
@@ -138,3 +206,32 @@ def _training(scores: Slices, mode: Mode, confidence: float) -> list[Block]:
     if not scores["seen"].gold:
         notes.insert(0, "No gold entity occurs in the training data under its label.")
     return [Heading(f"Against the training data ({mode.name})"), Table.of(rows), *footnotes(notes)]
+
+
+def sliced(
+    slicers: Sequence[Slicer],
+    alignment: Alignment,
+    options: Options,
+    display: Display,
+    shown: Mapping[str, Collection[str]],
+    is_sample: bool = False,
+) -> tuple[list[tuple[Values, Values]], list[Values]]:
+    """For each slicer those of each row's two spans, and for some those of each document.
+
+    Only the slices that are `shown` are told apart. Of a sample, those are left out whose names
+    depend on the other documents.
+    """
+    of_rows, of_documents = [], []
+    for slicer in slicers:
+        if is_sample and (slicer.needs_whole_corpus or (options.hides_text and slicer.is_field)):
+            continue
+        codes = slice_codes(slicer, alignment, options, display)
+        names = [slice_name(slicer.name, name) for name in codes.names]
+        own = shown.get(slicer.name, ())
+        kept = np.array([at if name in own else -1 for at, name in enumerate(codes.names)] + [-1])
+        of_rows.append(
+            (Values.of(names, kept[codes.gold]), Values.of(names, kept[codes.predicted]))
+        )
+        if codes.documents is not None:
+            of_documents.append(Values.of(names, kept[codes.documents]))
+    return of_rows, of_documents

@@ -1,0 +1,245 @@
+"""The measure behind `evaluate`, and what it keeps of each batch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from spanwise.align.label_advice import refuse_unlabelled
+from spanwise.align.modes import Mode
+from spanwise.align.scores import score_mode, score_tokens
+from spanwise.align.table import Alignment, align
+from spanwise.align.tally import Tally
+from spanwise.core.adding import Additive
+from spanwise.core.arrays import Ints
+from spanwise.core.corpus import Corpus
+from spanwise.core.edition import portable_digests, short_digest
+from spanwise.core.spans import Spans
+from spanwise.measures.score.report import Report
+from spanwise.modes.named import scored_modes, shown_score
+from spanwise.prepare.labels import respelt
+from spanwise.prepare.sides import Sides
+from spanwise.run.display import private_errors
+from spanwise.run.measure import Batch, Documents, Measure, Run
+from spanwise.run.plan import Plan
+from spanwise.run.requirements import Requirement
+from spanwise.sections.section import Scores, SectionRequest
+from spanwise.stats.influence import UnitMoments
+from spanwise.stats.intervals import form_moments, mode_moments
+from spanwise.stats.units import Grouping
+
+SAMPLE_DOCUMENTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Summary(Additive):
+    """Batches that cannot be read again keep a `sample` of their errors."""
+
+    tally: Tally = field(default_factory=Tally)
+    grouping: Grouping = field(default_factory=Grouping)
+    digests: Mapping[str, int] = field(default_factory=dict)
+    moments: UnitMoments | None = None
+    sections: Mapping[int, Any] = field(default_factory=dict)
+    """What each request for a section has collected, by its place among them."""
+    sample: Sample | None = None
+
+    def __add__(self, other: Summary) -> Summary:
+        spellings = self.tally.spellings + other.tally.spellings
+        if spellings.disagree:  # An `Evaluator` cannot go over its earlier batches again.
+            names = spellings.respellings()
+            return Additive.__add__(self._respelt(names), other._respelt(names))
+        return super().__add__(other)
+
+    def _respelt(self, names: Mapping[str, str]) -> Summary:
+        """The summary with some labels under other spellings."""
+
+        def by_mode_and_label(figures: Mapping[Any, Any]) -> dict[Any, Any]:
+            return {(mode, names.get(x, x)): each for (mode, x), each in figures.items()}
+
+        moments, sample = self.moments, self.sample
+        if moments is not None:
+            moments = UnitMoments(
+                by_mode_and_label(moments.closed), by_mode_and_label(moments.open)
+            )
+        if sample is not None:
+            gold, pred = (respelt(side, names) for side in (sample.sides.gold, sample.sides.pred))
+            gold, pred = (side.with_spans(side.spans.sorted()) for side in (gold, pred))
+            sample = Sample(replace(sample.sides, gold=gold, pred=pred))
+        return replace(self, tally=self.tally.respelt(names), moments=moments, sample=sample)
+
+
+@dataclass(frozen=True)
+class Scoring(Measure[Summary, Report]):
+    """The measure behind `evaluate`, `Evaluator` and Spark."""
+
+    plan: Plan
+    intervals: bool = False
+    """Whether to collect what intervals need at once, and not when they are asked for."""
+    requirements: tuple[Requirement, ...] = ()
+    requests: tuple[SectionRequest, ...] = ()
+    sample_size: int = SAMPLE_DOCUMENTS
+
+    @property
+    def slicers(self) -> list[Any]:
+        return [slicer for each in self.requests for slicer in each.slicers]
+
+    @property
+    def streams(self) -> bool:
+        needs_whole = any(each.needs_whole_corpus for each in self.slicers)
+        return self.plan.adds_up and not needs_whole and all(x.streams for x in self.requests)
+
+    def for_partitions(self, count: int) -> Scoring:
+        return replace(self, sample_size=-(-SAMPLE_DOCUMENTS // count))
+
+    def collect(self, batch: Batch, earlier: Summary | None) -> Summary:
+        for request in self.requests:
+            request.prepare(batch)
+        asked: list[Requirement | SectionRequest] = [*self.requirements, *self.requests]
+        summary = Summary(
+            self.plan.tally(batch.alignment),
+            batch.alignment_units.grouping,
+            portable_digests(batch.gold, self.plan.options.same or ()),
+            self._moments(batch)
+            if self.intervals or any(x.needs_interval for x in asked)
+            else None,
+            {at: request.collect(batch) for at, request in enumerate(self.requests)},
+        )
+        wanted = self.sample_size - len((earlier and earlier.sample) or ())
+        if batch.is_whole or batch.can_be_read_again or wanted <= 0:
+            return summary
+        return replace(summary, sample=Sample.of(batch.alignment, wanted, self.plan.modes[0]))
+
+    def _moments(self, batch: Batch) -> UnitMoments:
+        """How the counts of each mode vary between the batch's units."""
+        # A requirement on an interval may begin with a mode's name, and go on with a label.
+        by_label = {x.scope.partition(".")[0] for x in self.requirements if x.needs_interval}
+        scored = batch.alignment, batch.alignment_units, self.plan.modes
+        moments = mode_moments(*scored, self.plan.options.attribute, by_label)
+        return moments + form_moments(*scored) if batch.is_whole else moments
+
+    def renumbered(self, state: Summary, before: int) -> Summary:
+        return replace(state, sample=state.sample.after(before)) if state.sample else state
+
+    def grouping(self, state: Summary) -> Grouping:
+        return state.grouping
+
+    def finish(self, state: Summary, run: Run) -> Report:
+        refuse_unlabelled(state.tally, self.plan.modes[0])
+        collected = [(each, state.sections[at]) for at, each in enumerate(self.requests)]
+        return Report(self.scores(state, run), collected, self.requirements)
+
+    def scores(self, state: Summary, run: Run) -> Scores:
+        """The scores before any section has added to them."""
+        plan, options, tally = self.plan, self.plan.options, state.tally
+        facts = state.grouping.facts(options.group_by)
+        if options.same and state.digests:
+            of_attributes = sum(state.digests[f"span.{key}"] for key in options.same)
+            facts["gold_attributes"] = short_digest(of_attributes)
+        modes = {
+            mode.name: score_mode(tally, mode, options.attribute, options.beta)
+            for mode in scored_modes(plan, tally)
+        }
+        tokens = None if tally.unplaced else tally.tokens
+        return Scores(
+            plan,
+            run.display,
+            plan.sign(tally, **facts),
+            tally,
+            state.grouping,
+            {name: short_digest(each) for name, each in state.digests.items()},
+            {name: shown_score(score, run.display) for name, score in modes.items()},
+            score_tokens(tokens, options.beta) if tokens else None,
+            partial(self._all_moments, state, run.documents),
+            partial(_alignment, state, run.documents),
+            is_sample=not run.documents.fit,
+        )
+
+    def _all_moments(self, state: Summary, documents: Documents) -> UnitMoments:
+        return state.moments or documents.fold(self._moments)
+
+
+def _alignment(state: Summary, documents: Documents) -> Alignment:
+    """That of all documents if they fit in memory, and else that of the sample."""
+    if not documents.fit:
+        assert state.sample is not None
+        return state.sample.alignment
+    with private_errors(documents.plan.options):
+        return documents.whole().alignment
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The first documents that have errors."""
+
+    sides: Sides
+
+    @classmethod
+    def of(cls, alignment: Alignment, most: int, mode: Mode) -> Sample:
+        faulty = np.bincount(mode.faulty_documents(alignment))
+        return cls(_taken(alignment.sides, np.flatnonzero(faulty)[:most]))
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        return align(self.sides)
+
+    def __len__(self) -> int:
+        return len(self.sides.gold)
+
+    def __add__(self, other: Sample) -> Sample:
+        if len(self) >= SAMPLE_DOCUMENTS or not len(other):
+            return self
+        if not len(self):
+            return other
+        first = self.sides
+        second = _taken(other.sides, np.arange(min(len(other), SAMPLE_DOCUMENTS - len(self))))
+
+        def stacked(upper: Spans, lower: Spans) -> Spans:
+            return Spans.concat([upper, replace(lower, doc=lower.doc + len(self))])
+
+        return Sample(
+            replace(
+                first,
+                gold=Corpus.concat([first.gold, second.gold]),
+                pred=Corpus.concat([first.pred, second.pred]),
+                marked=(
+                    stacked(first.marked[0], second.marked[0]),
+                    stacked(first.marked[1], second.marked[1]),
+                ),
+                redactions=stacked(first.redactions, second.redactions),
+            )
+        )
+
+    def after(self, documents: int) -> Sample:
+        """The sample of a batch, numbered as if that many documents came before it."""
+        gold, pred = (
+            replace(side, positions=side.positions + documents)
+            for side in (self.sides.gold, self.sides.pred)
+        )
+        return Sample(replace(self.sides, gold=gold, pred=pred))
+
+
+def _taken(sides: Sides, docs: Ints) -> Sides:
+    gold_marks, pred_marks, redactions = (
+        spans.of_documents(docs, len(sides.gold)) for spans in (*sides.marked, sides.redactions)
+    )
+    return replace(
+        sides,
+        gold=_detached(sides.gold.take(docs)),
+        pred=_detached(sides.pred.take(docs)),
+        tags=None,
+        left_out=(),
+        marked=(gold_marks, pred_marks),
+        redactions=redactions,
+    )
+
+
+def _detached(corpus: Corpus) -> Corpus:
+    """The corpus without a hold on the block of bytes that it was read from."""
+    tokens = corpus.tokens
+    if tokens is None or tokens.words is None:
+        return corpus
+    return replace(corpus, tokens=replace(tokens, words=tokens.words[:]))
