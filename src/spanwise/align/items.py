@@ -165,10 +165,6 @@ class ItemMode(Mode):
         """For each of the faults, an index into `causes`, or `NONE`."""
         return np.full(len(judgement.faults.kind), NONE)
 
-    def knowing(self, detail: Any) -> ItemMode:
-        """The mode for some documents of a run, which takes over what the whole run settled."""
-        return self
-
     def judgement(self, alignment: Alignment) -> Judgement:
         known = _JUDGEMENTS.setdefault(alignment, {})
         if self not in known:

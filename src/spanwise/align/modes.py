@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,6 +18,8 @@ from spanwise.core import span_texts
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
+
+AnyMode = TypeVar("AnyMode", bound="Mode")
 
 
 class Weights(NamedTuple):
@@ -100,6 +102,15 @@ class Mode:
     def detail(self, alignment: Alignment) -> Any:
         """Further results of the mode, if any: see `modes.named.ModeDetail`."""
         return None
+
+    def knowing(self: AnyMode, detail: Any) -> AnyMode:
+        """The mode for some documents of a run, which takes over what the whole run settled."""
+        return self
+
+    @property
+    def by_row(self) -> Mode:
+        """The mode that judges each row: this, or strict for one that counts distinct forms."""
+        return self if self.adds_up else STRICT
 
     def refuse(self, detail: Any) -> None:
         """Stop if the detail of all documents shows that the score would mislead."""

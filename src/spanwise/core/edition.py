@@ -17,7 +17,7 @@ import numpy as np
 from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.attributes import coded_texts, readings, values_of
 from spanwise.core.corpus import Corpus
-from spanwise.core.spans import UNLOCATED, Spans
+from spanwise.core.spans import Spans
 from spanwise.core.tokens import PackedWords
 
 # SplitMix64's constants. Stored reports hold digests, so nothing here may change.
@@ -82,25 +82,17 @@ class _PrintedCharacters:
         return places - np.searchsorted(self._blanks, places)
 
     def spans(self, spans: Spans) -> Spans:
-        pieces, owner = spans.split_fragments()
-        first = self._starts[pieces.doc]
-        start, end = (self._count(first + edge) for edge in (pieces.start, pieces.end))
-        is_padded = np.zeros(len(pieces), bool)
-        if not self._by_token:
-            is_padded = self._count(first + pieces.start + 1) == start
-            is_padded |= self._count(first + pieces.end - 1) == end
-        # An edge on whitespace changes what is right, so such a span has an odd end.
-        start, end = start - self._count(first), 2 * (end - self._count(first)) + is_padded
-        start, end = (np.where(pieces.located, edge, UNLOCATED) for edge in (start, end))
-        if pieces is spans:
-            return replace(spans, start=start, end=end)
-        bounds, fragments = bounds_of(np.bincount(owner)), spans.column("fragments").copy()
-        for row in spans.discontinuous().tolist():
-            own = slice(bounds[row], bounds[row + 1])
-            fragments[row] = tuple(zip(start[own].tolist(), end[own].tolist(), strict=True))
-        return replace(
-            spans, start=start[bounds[:-1]], end=end[bounds[1:] - 1], fragments=fragments
-        )
+        def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+            first = self._starts[spans.doc[rows]]
+            origin, before, through = (self._count(first + each) for each in (0, start, end))
+            # An edge on whitespace changes what is right, so such a span gets an odd end.
+            is_padded = not self._by_token and (
+                (self._count(first + start + 1) == before)
+                | (self._count(first + end - 1) == through)
+            )
+            return before - origin, 2 * (through - origin) + is_padded
+
+        return spans.moved(move)
 
 
 def _printed_lengths(words: Any) -> Ints:

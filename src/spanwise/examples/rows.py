@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from importlib import import_module
 from itertools import count
 from typing import Any, TypeVar, overload
 
@@ -17,7 +16,6 @@ import numpy as np
 from spanwise.align.table import Alignment
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import MissingExtraError
 from spanwise.core.files import PathLike, write_text
 from spanwise.core.json_values import plain
 from spanwise.core.notices import Notice
@@ -81,22 +79,6 @@ class RowList(Result, Sequence[Row]):
         if path is not None:
             write_text(path, text, self._inputs)
         return text
-
-    def to_pandas(self) -> Any:
-        pandas = _frame_library("pandas")
-        types = {str: "object", int: "Int64", float: "float64", bool: "boolean"}
-        return pandas.DataFrame(
-            {
-                name: pandas.Series(values, dtype=types[kind])
-                for name, kind, values in self._columns()
-            }
-        )
-
-    def to_polars(self) -> Any:
-        polars = _frame_library("polars")
-        return polars.DataFrame(
-            [polars.Series(name, values, dtype=kind) for name, kind, values in self._columns()]
-        )
 
     def _columns(self) -> Iterator[tuple[str, type, list[Any]]]:
         starts = range(0, len(self), _BATCH)
@@ -213,13 +195,3 @@ def typed_column(values: list[Any]) -> tuple[type, list[Any]]:
         for each in values
     )
     return str, list(as_text)
-
-
-def _frame_library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise MissingExtraError(
-            f"to_{name} needs {name}, which could not be imported ({error})",
-            f"Install it with pip install {name}.",
-        ) from error

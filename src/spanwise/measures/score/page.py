@@ -7,8 +7,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from spanwise.align.items import ItemMode
-from spanwise.align.modes import STRICT, Mode
+from spanwise.align.modes import Mode
 from spanwise.align.table import CORRECT, Alignment
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
@@ -60,9 +59,7 @@ def report_page(
         curves, of_scores = curve_sections(alignment, display) if is_whole else ([], [])
         own = _checks(report.checks, scores) + (sections.page_blocks or sections.blocks)() + curves
         first_screen, blocks, embedded = _with_included(report, included, own, views + of_scores)
-        table = (
-            ErrorTable.of(alignment, modes[0] if modes[0].adds_up else STRICT) if is_whole else None
-        )
+        table = ErrorTable.of(alignment, modes[0].by_row) if is_whole else None
         fixes = table and rank_fixes(table)
 
     passed = sorted({check.passed for check in report.checks})
@@ -147,7 +144,7 @@ def report_views(scores: Scores, sections: Section, frequent: Frequent | None = 
     slices, groups = next(iter(sections.slices()), ((), ()))
     whole = tally if is_sample else None
     if is_sample:
-        modes = [x.knowing(details[x.name]) if isinstance(x, ItemMode) else x for x in modes]
+        modes = [mode.knowing(details[mode.name]) for mode in modes]
     views = score_views(
         [Scoring(alignment, "", slices, groups, frequent or {}, details, whole)], modes, display
     )

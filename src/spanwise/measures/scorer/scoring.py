@@ -28,8 +28,8 @@ from spanwise.formats.vocabulary import (
     find_key,
     span_keys,
 )
-from spanwise.measures.modes import plan_with_modes
 from spanwise.measures.scorer.feedback import feedback_lines
+from spanwise.modes.named import plan_with_modes
 from spanwise.prepare.pairing import Pairing
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import UNNAMED, Batch

@@ -13,6 +13,7 @@ import numpy as np
 
 from spanwise.align.items import both_sides, where_either
 from spanwise.align.table import Alignment
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Ints, bounds_of, count_rows, ranges
 from spanwise.core.attributes import coded, coded_texts, readings, values_of
 from spanwise.core.corpus import Corpus, Side
@@ -34,7 +35,7 @@ _DOUBTS: dict[Literal["ambiguous", "fuzzy"], str] = {
 
 
 @dataclass(frozen=True)
-class Usage:
+class Usage(Additive):
     """How some documents name entries. Batches merge only if together they would be read alike."""
 
     with_spans: frozenset[Side] = frozenset()
@@ -45,9 +46,7 @@ class Usage:
     """The prefixes that were dropped because only one side had them."""
 
     def __add__(self, other: Usage) -> Usage:
-        both = Usage(
-            *(a | b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        both = super().__add__(other)
         for side in sorted(both.with_ids & both.looked_up):
             raise InputError(
                 f"some spans{IN_SIDE[side]} have ids, but a batch without any was looked up",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -49,17 +49,6 @@ class LinkDetail(MentionCounts):
     _linked_gold: int = field(repr=False)
     _credited: int = field(repr=False)
     _unlinked_notices: tuple[Notice, ...] = field(repr=False)
-
-    def __add__(self, other: LinkDetail) -> LinkDetail:
-        return replace(
-            self,
-            set_aside=self.set_aside + other.set_aside,
-            unlinked_gold=self.unlinked_gold + other.unlinked_gold,
-            _linked_gold=self._linked_gold + other._linked_gold,
-            _credited=self._credited + other._credited,
-            _mentioned=self._mentioned + other._mentioned,
-            _unlinked_notices=merge_notices(self._unlinked_notices + other._unlinked_notices),
-        )
 
     @property
     def notices(self) -> tuple[Notice, ...]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from spanwise.align.items import both_sides, where_either
 from spanwise.align.table import NONE, Alignment
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Ints, count_rows, pack
 from spanwise.core.attributes import coded, number_text, value_text
 from spanwise.core.corpus import Side
@@ -57,7 +58,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Conventions:
+class Conventions(Additive):
     """What some documents show of how their columns are written, and what was made of that."""
 
     shown: frozenset[tuple[Column, str]] = frozenset()
@@ -68,11 +69,7 @@ class Conventions:
     """The unsettled columns in which a value took its reading from the other side's same text."""
 
     def __add__(self, other: Conventions) -> Conventions:
-        both = Conventions(
-            self.shown | other.shown,
-            self.relied_on | other.relied_on,
-            self.taken_alike | other.taken_alike,
-        )
+        both = super().__add__(other)
         for column in sorted(both.relied_on | both.taken_alike):
             own, opposite = both.settled(column), both.settled(_opposite(column))
             are_apart = None not in (own, opposite) and own != opposite

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.align.modes import STRICT, Mode
+from spanwise.align.modes import Mode
 from spanwise.align.scores import Interval, Score
 from spanwise.align.table import Alignment
 from spanwise.core.exceptions import InputError
@@ -35,7 +35,6 @@ from spanwise.render.links import ScoreLinks, change_cell, counts_examples, slic
 from spanwise.render.scores import few_note, flagged, footnotes
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import Batch
-from spanwise.run.plan import Plan
 from spanwise.sections.section import Scores, Section, SectionRequest
 from spanwise.sections.slices.slicers import (
     AMBIGUITY,
@@ -86,11 +85,16 @@ class Slicing(SectionRequest):
         return cls(slicers + added, notices)
 
     def collect(self, batch: Batch) -> dict[str, SliceTally]:
-        scored = batch.alignment, batch.alignment_units, _mode_of(batch.plan), batch.plan.options
+        scored = (
+            batch.alignment,
+            batch.alignment_units,
+            batch.plan.modes[0].by_row,
+            batch.plan.options,
+        )
         return {slicer.name: SliceTally.of(slicer, *scored) for slicer in self.slicers}
 
     def amend(self, state: Mapping[str, SliceTally], scores: Scores) -> Scores:
-        mode, options = _mode_of(scores.plan), scores.plan.options
+        mode, options = scores.plan.modes[0].by_row, scores.plan.options
         how = mode, scores.modes[mode.name], options, scores.has_intervals, scores.display
         return replace(scores, slices={x.name: state[x.name].scores(x, *how) for x in self.slicers})
 
@@ -105,14 +109,9 @@ class Slicing(SectionRequest):
         return [sliced(self.slicers, scores.alignment(), *how)]
 
 
-def _mode_of(plan: Plan) -> Mode:
-    """The headline, unless it counts distinct forms, which belong to no one slice."""
-    return plan.modes[0] if plan.modes[0].adds_up else STRICT
-
-
 def _blocks(own: Scores) -> list[Block]:
     """A table for each way of slicing. The two that need training data share one."""
-    slices, rule, options = own.slices, _mode_of(own.plan), own.plan.options
+    slices, rule, options = own.slices, own.plan.modes[0].by_row, own.plan.options
     total, confidence, beta = own.modes[rule.name], options.confidence, options.beta
     blocks: list[Block] = []
     has_training = AMBIGUITY in slices and TRAINING in slices
