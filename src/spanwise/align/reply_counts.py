@@ -40,9 +40,10 @@ class ReplyCounts:
     def of(cls, sides: Sides, options: Options) -> ReplyCounts:
         replies = [each for each in sides.pred.replies or () if each is not None]
         states: Counter[str] = Counter(each.state for each in replies)
-        states.update(each.stop for each in replies if each.stop)
-        states.update("passed_over" for each in replies if each.passed_over)
-        states.update("blank" for x in replies if x.state == "unreadable" and not x.text.strip())
+        for reply in (x for x in replies if x.stop or x.passed_over or x.state == "unreadable"):
+            is_blank = reply.state == "unreadable" and not reply.text.strip()
+            states.update(filter(None, [reply.stop, reply.passed_over and "passed_over"]))
+            states["blank"] += is_blank
         has_strings = any(each.code in OF_STRINGS for each in sides.pred.notices)
         # A batch in which nothing was found does not show what kind of predictions it has.
         may_be_strings = has_strings or (not len(sides.redactions) and not sides.pred.tagging)

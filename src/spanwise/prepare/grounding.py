@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
+from string import punctuation
 from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, objects, run_starts
+from spanwise.core.arrays import Bools, Ints, objects, run_starts
 from spanwise.core.attributes import WRITTEN
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
@@ -29,6 +30,10 @@ Atoms = tuple[str, ...]
 
 _AS_VALUES = "To compare values wherever they stand, use score, errors or compare with --mode set."
 _NOWHERE = (UNLOCATED, UNLOCATED)
+_IN_DOUBT = -2
+_WORD_EDGES = " " + punctuation.replace("_", "")
+_LONGEST_PLAIN = 5000
+"""In a longer text, one search for all strings is quicker than one for each."""
 _LONGEST_IN_TRIE = 50
 """In repetitive text, the trie costs a string's length at every word."""
 _FUZZY_EDITS = 0.2
@@ -60,28 +65,16 @@ def locate_strings(
         return corpus
     if as_values and corpus.texts is None:
         return corpus.with_spans(replace(spans, unpairable=spans.column("unpairable") | is_string))
-    strings = spans.column("stated_text").tolist()
-    labels, given = (
-        spans.label.tolist(),
-        list(zip(spans.start.tolist(), spans.end.tolist(), strict=True)),
-    )
-    places = [[place] for place in given]
-    inexact: list[int] = []
-    firsts = np.append(np.flatnonzero(run_starts(spans.doc)), len(spans)).tolist()
-    for first, stop in pairwise(firsts):
-        rows = [row for row in range(first, stop) if is_string[row]]
-        if rows:
-            entities = [(strings[row], labels[row]) for row in rows]
-            taken = [place for place in given[first:stop] if place != _NOWHERE]
-            text = _text_for(corpus, rows[0])
-            found, loosely = _place(text, entities, taken, occurrences == "all", locate)
-            inexact += [rows[index] for index in loosely]
-            for row, each in zip(rows, found, strict=True):
-                places[row] = each
-
+    start, end, searched = _plain_places(corpus, is_string, occurrences, locate)
+    owner, inexact = np.arange(len(spans)), []
+    if len(searched):
+        places, inexact = _searched_places(corpus, searched, is_string, occurrences, locate)
+        counts = np.ones(len(spans), np.int64)
+        counts[searched] = list(map(len, places))
+        owner = np.repeat(owner, counts)
+        start, end, rows = start[owner], end[owner], np.isin(owner, searched)
+        start[rows], end[rows] = np.array(list(chain.from_iterable(places)), np.int64).T
     corpus = corpus.noting(*_inexact_notices(corpus, inexact if side == "pred" else [], locate))
-    owner = np.repeat(np.arange(len(spans)), list(map(len, places)))
-    start, end = np.array(list(chain.from_iterable(places)), np.int64).T
     lost = (start == UNLOCATED) & is_string[owner]
     spans = spans.take(owner)
     spans = replace(spans, start=start, end=end, unpairable=spans.column("unpairable") | lost)
@@ -94,6 +87,58 @@ def locate_strings(
     if as_values and side == "gold":
         return corpus
     return _with_ungrounded(corpus, np.flatnonzero(lost).tolist(), side)
+
+
+def _plain_places(
+    corpus: Corpus, is_string: Bools, occurrences: str, locate: str
+) -> tuple[Ints, Ints, Ints]:
+    """Each string's first occurrence, and the rows of the documents for which that will not do."""
+    spans, start = corpus.spans, np.full(len(corpus.spans), _IN_DOUBT)
+    end = start.copy()
+    if occurrences != "all" and locate != "fuzzy" and corpus.texts is not None:
+        texts, strings = objects(corpus.texts)[spans.doc[is_string]], spans.column("stated_text")
+        start[is_string] = list(map(_first_occurrence, texts, strings[is_string]))
+        end[is_string] = start[is_string] + list(map(len, strings[is_string]))
+        end[start < 0] = UNLOCATED
+    order = np.lexsort((start, spans.doc))
+    in_doubt = start[order] == _IN_DOUBT
+    in_doubt[1:] |= (start[order][1:] < end[order][:-1]) & ~run_starts(spans.doc)[1:]
+    return start, end, np.flatnonzero(np.isin(spans.doc, spans.doc[in_doubt]))
+
+
+def _first_occurrence(text: str | None, string: str) -> int:
+    """Where a string plainly first stands, `UNLOCATED` if plainly nowhere, or else `_IN_DOUBT`."""
+    if text is None or len(text) > _LONGEST_PLAIN or not unicodedata.is_normalized("NFC", text):
+        return _IN_DOUBT
+    at = text.find(string)
+    if at < 0:
+        word = string.partition(" ")[0].lower()
+        is_absent = text.isascii() and word.isascii() and word.isalnum() and word not in text.lower()
+        return UNLOCATED if is_absent else _IN_DOUBT
+    end = at + len(string)
+    is_whole = text[at - 1 : at] in _WORD_EDGES and text[end : end + 1] in _WORD_EDGES
+    # An earlier occurrence may have other whitespace between its words.
+    is_first = text.isprintable() and "  " not in text
+    return at if is_whole and is_first and string == string.strip() else _IN_DOUBT
+
+
+def _searched_places(
+    corpus: Corpus, rows: Ints, is_string: Bools, occurrences: str, locate: str
+) -> tuple[list[list[Place]], list[int]]:
+    """The places of these rows, which are whole documents, and the rows found only inexactly."""
+    spans, inexact = corpus.spans.take(rows), []
+    entities = list(zip(spans.column("stated_text").tolist(), spans.label.tolist(), strict=True))
+    places = [[place] for place in zip(spans.start.tolist(), spans.end.tolist(), strict=True)]
+    firsts, are_strings = np.flatnonzero(run_starts(spans.doc)).tolist(), is_string[rows].tolist()
+    for first, stop in pairwise([*firsts, len(spans)]):
+        if own := [at for at in range(first, stop) if are_strings[at]]:
+            taken = [place for [place] in places[first:stop] if place != _NOWHERE]
+            text, listed = _text_for(corpus, rows[own[0]]), [entities[at] for at in own]
+            found, loosely = _place(text, listed, taken, occurrences == "all", locate)
+            inexact += [int(rows[own[index]]) for index in loosely]
+            for at, each in zip(own, found, strict=True):
+                places[at] = each
+    return places, inexact
 
 
 def _with_spellings(corpus: Corpus, spans: Spans, were_strings: Bools) -> Spans:
