@@ -24,6 +24,8 @@ def best_pairs(overlaps: Overlaps, where_gold: Callable[[int], str]) -> Ints:
     """The rows of `overlaps` that make the best pairing."""
     gold, pred = overlaps.gold, overlaps.pred
     gold_shared, pred_shared = np.bincount(gold)[gold] > 1, np.bincount(pred)[pred] > 1
+    if not (gold_shared | pred_shared).any():
+        return np.arange(len(gold))
     knots = gold_shared & pred_shared
     tangled = _touching(gold, knots) | _touching(pred, knots)
     chosen = [np.flatnonzero(~gold_shared & ~pred_shared)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints, ranges
+from spanwise.core.arrays import Bools, Ints, ranges, run_starts
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import TANGLED_SPANS
 from spanwise.core.spans import Spans, common_axis
@@ -39,10 +39,10 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
     """
     (gold_start, gold_end), (pred_start, pred_end) = common_axis(gold, pred)
     # Of two spans that overlap, one starts inside the other.
-    first_pred = np.searchsorted(pred_start, gold_start)
-    preds_inside = np.searchsorted(pred_start, gold_end) - first_pred
-    first_gold = np.searchsorted(gold_start, pred_start, side="right")
-    golds_inside = np.searchsorted(gold_start, pred_end) - first_gold
+    first_pred = pred_start.searchsorted(gold_start)
+    preds_inside = pred_start.searchsorted(gold_end) - first_pred
+    first_gold = gold_start.searchsorted(pred_start, side="right")
+    golds_inside = gold_start.searchsorted(pred_end) - first_gold
     if preds_inside.sum() + golds_inside.sum() > TANGLED_SPANS**2:
         docs = np.concatenate([gold.doc, pred.doc])
         per_document = np.bincount(docs, np.concatenate([preds_inside, golds_inside]))
@@ -50,18 +50,17 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
         if (per_document > allowed).any():
             raise too_tangled(where(int(np.argmax(per_document > allowed))))
     g = np.concatenate(
-        [np.repeat(np.arange(len(gold)), preds_inside), ranges(first_gold, golds_inside)]
+        [np.arange(len(gold)).repeat(preds_inside), ranges(first_gold, golds_inside)]
     )
     p = np.concatenate(
-        [ranges(first_pred, preds_inside), np.repeat(np.arange(len(pred)), golds_inside)]
+        [ranges(first_pred, preds_inside), np.arange(len(pred)).repeat(golds_inside)]
     )
 
     starts, ends = (gold_start[g], pred_start[p]), (gold_end[g], pred_end[p])
     labels = (gold.label[g], pred.label[p])
     shared = np.minimum(*(gold.end[g], pred.end[p])) - np.maximum(gold.start[g], pred.start[p])
     same_bounds = (starts[0] == starts[1]) & (ends[0] == ends[1])
-    broken = np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous())
-    for row in np.flatnonzero(broken):
+    for row in _of_discontinuous(gold, g, pred, p):
         in_gold, in_pred = gold.pieces(g[row]), pred.pieces(p[row])
         shared[row] = sum(max(0, min(b, d) - max(a, c)) for a, b in in_gold for c, d in in_pred)
         same_bounds[row] = in_gold == in_pred
@@ -70,12 +69,21 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
             same_bounds &= ~side.overruns[rows]
 
     leftmost = np.maximum(*starts)
-    order = np.argsort(leftmost, kind="stable")
-    if (np.diff(leftmost[order]) == 0).any():
+    order = leftmost.argsort(kind="stable")
+    if not run_starts(leftmost[order]).all():
         by_place = (np.maximum(*ends), np.minimum(*ends), np.minimum(*starts), leftmost)
         order = np.lexsort((p, g, np.maximum(*labels), np.minimum(*labels), *by_place))
     overlaps = Overlaps(g, p, shared, same_bounds, labels[0] == labels[1])
     return overlaps.take(order[shared[order] > 0])
+
+
+def _of_discontinuous(gold: Spans, g: Ints, pred: Spans, p: Ints) -> list[int]:
+    """The overlaps in which either span has fragments."""
+    if gold.fragments is None and pred.fragments is None:
+        return []
+    return np.flatnonzero(
+        np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous())
+    ).tolist()
 
 
 def too_tangled(where: str) -> InputError:

@@ -10,7 +10,7 @@ import numpy as np
 
 from spanwise.align.matching import best_pairs
 from spanwise.align.overlaps import find_overlaps
-from spanwise.core.arrays import Bools, Ints
+from spanwise.core.arrays import Bools, Ints, pack
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import Spans
 from spanwise.prepare.sides import Sides
@@ -129,7 +129,7 @@ def pair_spans(
     free = _unpaired(len(pred), partner)
     if pred.unpairable is not None:
         free &= ~pred.unpairable
-    gold_left, pred_left = np.flatnonzero(~exact), np.flatnonzero(free)
+    gold_left, pred_left = (~exact).nonzero()[0], free.nonzero()[0]
     if len(gold_left) and len(pred_left):
         overlaps = find_overlaps(gold.take(gold_left), pred.take(pred_left), where)
         pairs = overlaps.take(best_pairs(overlaps, lambda row: where(gold.doc[gold_left[row]])))
@@ -144,9 +144,12 @@ def identical_rows(gold: Spans, pred: Spans) -> Ints:
     """For each gold span, the row of the identical prediction, or `NONE`."""
     if not len(gold) or not len(pred):
         return np.full(len(gold), NONE)
-    keys = Spans.concat([gold.bare(), pred.bare()]).identity()
+    if all(each.fragments is None and each.overruns is None for each in (gold, pred)):
+        keys = pack(*np.concatenate([[x.doc, x.start, x.end, x.label] for x in (gold, pred)], 1))
+    else:
+        keys = Spans.concat([gold.bare(), pred.bare()]).identity()
     gold_keys, pred_keys = keys[: len(gold)], keys[len(gold) :]
-    rows = np.minimum(np.searchsorted(pred_keys, gold_keys), len(pred) - 1)
+    rows = np.minimum(pred_keys.searchsorted(gold_keys), len(pred) - 1)
     found = pred_keys.take(rows) == gold_keys
     if pred.unpairable is not None:
         found &= ~pred.unpairable[rows]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
@@ -14,11 +15,13 @@ Floats: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[Any]
 Objects: TypeAlias = NDArray[Any]
 
+_FEW_ROWS = 64
+
 
 def bounds_of(lengths: Ints | list[int]) -> Ints:
     """Where each run begins when runs of these lengths lie end to end, then the total."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=bounds[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=bounds[1:])
     return bounds
 
 
@@ -30,7 +33,7 @@ def owners(bounds: Ints, rows: Ints | int) -> Any:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Every index of every range, concatenated."""
     bounds = bounds_of(lengths)
-    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+    return (starts - bounds[:-1]).repeat(lengths) + np.arange(bounds[-1])
 
 
 def run_starts(values: Ints) -> Bools:
@@ -45,6 +48,12 @@ def pack(*columns: Ints) -> Ints:
     key = np.zeros(len(columns[0]), np.int64)
     if not len(key):
         return key
+    if len(key) <= _FEW_ROWS:  # Calls then cost more than rows do, so all columns go at once.
+        table = np.array(columns, np.int64)
+        table -= table.min(axis=1, keepdims=True)
+        widths = (table.max(axis=1) + 1).tolist()
+        if math.prod(widths) < 2**62:
+            return np.ravel_multi_index(tuple(table), widths)
     size = 1
     for column in columns:
         low = int(column.min())

@@ -236,15 +236,21 @@ class Corpus:
     def where_span(self, row: int) -> str:
         return self.where(int(self.spans.doc[row]), self.line_of_span(row))
 
+    def replaced(self, **changes: Any) -> Corpus:
+        """`dataclasses.replace`, whose cost for so many fields would dominate a small batch."""
+        corpus = object.__new__(Corpus)
+        vars(corpus).update(vars(self), with_rejected=None, **changes)
+        return corpus
+
     def with_spans(self, spans: Spans, *notices: Notice) -> Corpus:
-        return replace(self, spans=spans, notices=self.notices + notices)
+        return self.replaced(spans=spans, notices=self.notices + notices)
 
     def noting(self, *notices: Notice) -> Corpus:
         return self.with_spans(self.spans, *notices)
 
     def take(self, docs: Ints) -> Corpus:
         """The given documents, each at most once, in the given order."""
-        if len(docs) == len(self) and (docs == np.arange(len(self))).all():
+        if len(docs) == len(self) and (len(docs) < 2 or (docs == np.arange(len(self))).all()):
             return self
         order, tokens, tagging, gaps = docs.tolist(), self.tokens, self.tagging, self.unannotated
         lists: dict[str, Any] = {

@@ -110,7 +110,8 @@ class Spans:
 
     @classmethod
     def empty(cls) -> Spans:
-        return cls.of([], [], [], [])
+        none = np.zeros(0, np.int64)
+        return cls(none, none, none, none, ())
 
     @classmethod
     def concat(cls, tables: Sequence[Spans]) -> Spans:
@@ -125,7 +126,11 @@ class Spans:
         return cls(labels=labels, **columns)
 
     def _columns(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if value is not None and name != "labels"
+        }
 
     def column(self, name: str) -> Any:
         """A column by name; an optional one that is absent comes filled with blanks."""
@@ -273,6 +278,12 @@ class Spans:
         if self.overruns is not None:
             columns.append(self.overruns)
         return pack(*columns)
+
+    def are_in_order_of_start(self) -> bool:
+        """Whether each span starts after the one before, which makes them sorted and distinct."""
+        doc, start = self.doc, self.start
+        is_later = (doc[1:] > doc[:-1]) | ((doc[1:] == doc[:-1]) & (start[1:] > start[:-1]))
+        return bool(np.count_nonzero(is_later) == len(is_later))
 
     def sorted(self) -> Spans:
         key = self.identity()

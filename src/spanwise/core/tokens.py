@@ -94,7 +94,7 @@ class Tokens:
     @property
     def counts(self) -> Ints:
         """Tokens per document."""
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
     @property
     def doc(self) -> Ints:

@@ -181,7 +181,7 @@ def _as_read(chunk: Corpus, side: Side, format: str | None = None) -> Corpus:
     idle = () if is_records else ("field",) if is_told else ("field", "span_group")
     is_named = any(each.name == "input_format" for each in chunk.reading)
     reading = choice(side, input_format=None if is_named else format) + chunk.reading
-    return replace(chunk, side=side, idle=chunk.idle | {*idle}, reading=reading)
+    return chunk.replaced(side=side, idle=chunk.idle | {*idle}, reading=reading)
 
 
 def _idle_options(format: str, options: ReadOptions) -> Iterator[Notice]:
@@ -276,7 +276,7 @@ def _joined(files: Sequence[tuple[Source, Corpus]], annotator: str | None) -> Co
     parts = [files[0][1]] if is_one_file else named_by_file(files, annotator)
     corpus = Corpus.concat(parts)
     formats = " and ".join(dict.fromkeys(part.format for part in parts))
-    return replace(corpus, positions=np.arange(len(corpus)), format=formats)
+    return corpus.replaced(positions=np.arange(len(corpus)), format=formats)
 
 
 def _is_folder(data: object) -> bool:

@@ -24,6 +24,8 @@ def drop(corpus: Corpus, dropped: Bools, code: str, summary: str, advice: str = 
 def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
     """Sort the spans, and of identical ones keep that with the highest score."""
     spans = corpus.spans
+    if spans.are_in_order_of_start():
+        return corpus
     # Strings that have no place yet keep their order, which decides the occurrence that each takes.
     located = spans.located
     key = (spans if located.all() else replace(spans, label=spans.label * located)).identity()

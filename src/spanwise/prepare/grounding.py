@@ -66,7 +66,7 @@ def locate_strings(
     if as_values and corpus.texts is None:
         return corpus.with_spans(replace(spans, unpairable=spans.column("unpairable") | is_string))
     start, end, searched = _plain_places(corpus, is_string, occurrences, locate)
-    owner, inexact = np.arange(len(spans)), []
+    owner, inexact = np.arange(len(spans)), list[int]()
     if len(searched):
         places, inexact = _searched_places(corpus, searched, is_string, occurrences, locate)
         counts = np.ones(len(spans), np.int64)
@@ -113,7 +113,9 @@ def _first_occurrence(text: str | None, string: str) -> int:
     at = text.find(string)
     if at < 0:
         word = string.partition(" ")[0].lower()
-        is_absent = text.isascii() and word.isascii() and word.isalnum() and word not in text.lower()
+        is_absent = (
+            text.isascii() and word.isascii() and word.isalnum() and word not in text.lower()
+        )
         return UNLOCATED if is_absent else _IN_DOUBT
     end = at + len(string)
     is_whole = text[at - 1 : at] in _WORD_EDGES and text[end : end + 1] in _WORD_EDGES

@@ -29,6 +29,7 @@ from spanwise.prepare.versions import choose_versions, headline, with_versions
 from spanwise.tags.detect import SchemeUse, choose_scheme
 from spanwise.tags.repair import repair
 
+_NO_DOCUMENTS = Corpus(np.arange(0), Spans.empty())
 Refinement = Callable[[Corpus, Corpus], Corpus]
 """Applies `threshold`, `validate` and `rules` to (predictions, gold)."""
 
@@ -56,12 +57,11 @@ def pair_up(
     gold, pred = with_shared_spacing(_if_nothing_found(gold, pred), _if_nothing_found(pred, gold))
     pairing = pairing or pair_documents(gold, pred, options.unpaired, align_text=options.align_text)
     gold_rest, pred_rest = _rest(gold, pairing.gold), _rest(pred, pairing.pred)
-    gold_only = replace(gold.take(pairing.gold_only), notices=())
-    pred_only = replace(pred.take(pairing.pred_only), notices=())
+    gold_only = without_markers(_lone(gold, pairing.gold_only))
+    pred_only = _lone(pred, pairing.pred_only)
     gold = gold.take(pairing.gold).noting(*pairing.notices)
     gold, pred = settle_placeholders(gold, pred.take(pairing.pred))
     _refuse_copy_of_gold(gold, pred)
-    gold_only = without_markers(gold_only)
     if any(side.replies for side in (pred, pred_only, *pred_rest)):
         known = _label_set(options, gold, *gold_rest)
         pred = _with_replies_read(pred, None if pairing.is_running else gold, known)
@@ -101,7 +101,7 @@ def pair_up(
         pred = pred.noting(unused_option("--align-text, as a side has no text of its own"))
     gold, pred = own or in_one_unit(gold, pred, options)
     if len(gold_only) or len(pred_only):
-        if "char" in (gold.unit, gold_only.unit, pred_only.unit):
+        if gold.unit == "char" or any(len(x) and x.unit == "char" for x in (gold_only, pred_only)):
             gold, pred, gold_only, pred_only = map(as_text, (gold, pred, gold_only, pred_only))
         gold = Corpus.concat([gold, gold_only, _without_entities(pred_only)])
         unanswered = _without_entities(gold_only)
@@ -132,8 +132,8 @@ def pair_up(
         left_out += (*_rest(gold, kept), *_rest(pred, kept))
         gold, pred = gold.take(kept), pred.take(kept)
     elif is_aligned:
-        pred = replace(pred, rewrites=unchanged(gold, counts_spaces))
-    sides = Sides.of(replace(gold, edition=edition), pred, Schemes(gold_use, pred_use), left_out)
+        pred = pred.replaced(rewrites=unchanged(gold, counts_spaces))
+    sides = Sides.of(gold.replaced(edition=edition), pred, Schemes(gold_use, pred_use), left_out)
     return replace(sides, skipped=skipped)
 
 
@@ -146,7 +146,7 @@ def apply_conventions(paired: Sides, options: Options, refine: Refinement | None
     if refine is not None:
         spans, pred = pred.spans, refine(pred, gold)
         # Tags as written no longer describe predictions that were dropped or added.
-        pred = pred if pred.spans is spans else replace(pred, tagging=None)
+        pred = pred if pred.spans is spans else pred.replaced(tagging=None)
     spellings = labels.spellings_in(gold.spans, pred.spans, options)
     names = spellings.respellings(options.spellings or ())
     gold, pred = labels.respelt(gold, names), labels.respelt(pred, names)
@@ -286,8 +286,13 @@ def _if_nothing_found(corpus: Corpus, other: Corpus) -> Corpus:
     """Lists that are all empty read as tags, but beside texts they are spans, of which none."""
     is_blank = corpus.tokens is not None and not len(corpus.tokens) and not corpus.has_text
     if is_blank and len(corpus) and other.unit == "char":
-        return replace(corpus, unit="char", tokens=None, tagging=None)
+        return corpus.replaced(unit="char", tokens=None, tagging=None)
     return corpus
+
+
+def _lone(corpus: Corpus, docs: Ints) -> Corpus:
+    """The documents that are on this side only."""
+    return corpus.take(docs).replaced(notices=()) if len(docs) else _NO_DOCUMENTS
 
 
 def _rest(corpus: Corpus, docs: Ints) -> list[Corpus]:
@@ -300,4 +305,4 @@ def _with(corpus: Corpus, more: Corpus) -> Corpus:
 
 def _without_entities(corpus: Corpus) -> Corpus:
     tagging = corpus.tagging and Tagging(np.zeros_like(corpus.tagging.codes), (OUTSIDE,))
-    return replace(corpus, spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())
+    return corpus.replaced(spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import count
 from operator import itemgetter
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.exceptions import InputError
 from spanwise.core.spans import Spans
-from spanwise.core.tokens import OUTSIDE, Tagging
+from spanwise.core.tokens import OUTSIDE, Tag, Tagging
 from spanwise.tags.parsing import parse_tags
 from spanwise.tags.schemes import BEGIN, END, ROLES, run_kind
 
@@ -42,10 +44,19 @@ def parse_codes(
     codes: Ints, written: Sequence[object], where: Locator, scheme: str | None = None
 ) -> Tagging:
     """Parse the tags that `codes` index. Every one of `written` but "O" must occur."""
-    tags = parse_tags(written, lambda code: where(int(np.argmax(codes == code))), scheme)
+    try:
+        tags = _parsed(scheme, *written)
+    except InputError:  # Once more, for the place.
+        tags = parse_tags(written, lambda code: where(int(np.argmax(codes == code))), scheme)
     vocabulary = tuple(dict.fromkeys([OUTSIDE, *tags]))
     tagging = Tagging(codes, tuple(tags))
     return tagging if tagging.vocabulary == vocabulary else tagging.recoded(tags, vocabulary)
+
+
+@lru_cache(maxsize=1024)
+def _parsed(scheme: str | None, *written: object) -> list[Tag]:
+    """Small batches have the same few tags again and again."""
+    return parse_tags(written, str, scheme)
 
 
 def decode(tagging: Tagging, bounds: Ints) -> Spans:
@@ -56,7 +67,7 @@ def decode(tagging: Tagging, bounds: Ints) -> Spans:
     label_of = np.array([label_code.get(tag.label, -1) for tag in vocabulary], np.int32)
     role_of = np.array([ROLES.get(tag.prefix, 0) for tag in vocabulary], np.uint8)
 
-    rows = np.flatnonzero(tagging.codes != 0)
+    rows = (tagging.codes != 0).nonzero()[0]
     codes = tagging.codes.take(rows).astype(np.intp)
     label, role = label_of.take(codes), role_of.take(codes)
     opens_document = np.zeros(len(tagging.codes) + 1, bool)
@@ -68,7 +79,7 @@ def decode(tagging: Tagging, bounds: Ints) -> Spans:
     touches[:-1] &= ~opens_document.take(rows)
     breaks = ~touches
     breaks[1:-1] |= ((role[1:] & BEGIN) | (role[:-1] & END)) != 0
-    edges = np.flatnonzero(breaks)
+    edges = breaks.nonzero()[0]
     first, last = edges[:-1], edges[1:] - 1
 
     start = rows.take(first)
@@ -87,5 +98,5 @@ def decode(tagging: Tagging, bounds: Ints) -> Spans:
 
 def _documents_of(rows: Ints, bounds: Ints) -> Ints:
     """The document of each of some sorted token rows."""
-    firsts = np.searchsorted(rows, bounds)
-    return np.repeat(np.arange(len(bounds) - 1), firsts[1:] - firsts[:-1])
+    firsts = rows.searchsorted(bounds)
+    return np.arange(len(bounds) - 1).repeat(firsts[1:] - firsts[:-1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
@@ -24,10 +25,12 @@ def is_outside(text: str) -> bool:
     return text.strip() in ("O", "o")
 
 
+@lru_cache(maxsize=4096)
 def has_affix(text: str) -> bool:
     return bool(_PREFIXED.fullmatch(text.strip()) or _SUFFIXED.fullmatch(text.strip()))
 
 
+@lru_cache(maxsize=4096)
 def label_of(text: str) -> str:
     """A tag without its prefix."""
     match = _PREFIXED.fullmatch(text) or _SUFFIXED.fullmatch(text)

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -67,12 +67,21 @@ def prefixed_outsides(tags: Collection[str]) -> set[str]:
     return set() if "O" in tags and others and all(len(each) == 1 for each in others) else found
 
 
+@lru_cache(maxsize=4096)
+def _is_ordinary(tag: str) -> bool:
+    """Whether a tag is O, or has a prefix and a label that can be no placeholder."""
+    has_label = has_affix(tag) and not (is_filler(tag, True) or may_mean_outside(label_of(tag)))
+    return tag == "O" or (has_label and label_of(tag) != "O" and tag != "O-O")
+
+
 def placeholder_kinds(
     codes: Ints, written: Sequence[object], where: Locator, options: ReadOptions, known: set[str]
 ) -> list[int]:
     """The kind of each distinct tag, or 0. `known` holds the input's tags from elsewhere."""
     texts = {code: tag.strip() for code, tag in enumerate(written) if code and isinstance(tag, str)}
     tags = {"O" if is_outside(tag) else tag for tag in (*texts.values(), *known)}
+    if not options.outside and all(map(_is_ordinary, tags)):
+        return [0] * len(written)
     tags |= set() if codes.all() else {"O"}
     is_prefixed = any(map(has_affix, tags))
     stated = {*(options.outside or ())} - {"O"}
@@ -130,9 +139,9 @@ def _spelling_of_outside(
 
 def marker_words(tokens: Tokens) -> Ints:
     """The rows of words such as [CLS]. They come at the edges of sentences, if they come at all."""
-    words, filled = tokens.words, tokens.counts > 0
-    if words is None:
+    if (words := tokens.words) is None:
         return np.zeros(0, np.int64)
+    filled = tokens.counts > 0
 
     def among(rows: Ints) -> Ints:
         if isinstance(words, PackedWords):

@@ -29,13 +29,12 @@ _FATES = {
 
 def illegal_rows(corpus: Corpus, scheme: Scheme) -> Ints:
     """The spans that came from illegal runs."""
-    return np.flatnonzero(~scheme.legal.take(corpus.spans.column("run")))
+    return (~scheme.legal.take(corpus.spans.column("run"))).nonzero()[0]
 
 
 def repair(corpus: Corpus, scheme: Scheme, rule: str, side: Side) -> Corpus:
     """Apply a rule of --repair to illegal runs of tags. Gold keeps them, unless it is "error"."""
-    illegal = illegal_rows(corpus, scheme)
-    if not len(illegal):
+    if not len(corpus.spans) or not len(illegal := illegal_rows(corpus, scheme)):
         return corpus
     first, spans = int(illegal[0]), corpus.spans
     if rule == "error":

@@ -29,6 +29,9 @@ from spanwise.tags.placeholders import (
 )
 from spanwise.tags.tagset import IGNORED
 
+_IDLE = frozenset(["tag_column", "token_column"])
+_BLANK = Corpus(np.arange(0), Spans.empty(), "token", format="tags", idle=_IDLE)
+
 
 def read_tags(sequences: Sequence[Any], options: ReadOptions) -> Corpus:
     return with_tags(_blank(len(sequences)), sequences, options)
@@ -40,13 +43,7 @@ def read_ids(ids: Ints, bounds: Ints, options: ReadOptions) -> Corpus:
 
 
 def _blank(size: int) -> Corpus:
-    return Corpus(
-        np.arange(size),
-        Spans.empty(),
-        "token",
-        format="tags",
-        idle=frozenset(["tag_column", "token_column"]),
-    )
+    return _BLANK.replaced(positions=np.arange(size))
 
 
 def with_tags(corpus: Corpus, sequences: Sequence[Any], options: ReadOptions) -> Corpus:
@@ -64,14 +61,14 @@ def coded(corpus: Corpus, sequences: Sequence[Any]) -> tuple[Corpus, Ints, list[
             "this is not a sequence of tags", "Give one string for each token.", corpus.where(doc)
         ) from None
     tokens = corpus.tokens or Tokens(bounds)
-    if not np.array_equal(tokens.bounds, bounds):
+    if tokens.bounds is not bounds and not np.array_equal(tokens.bounds, bounds):
         doc = int(np.argmax(tokens.counts != np.diff(bounds)))
         raise InputError(
             f"there are {tokens.counts[doc]} tokens but {len(sequences[doc])} tags",
             "Give one tag for each token.",
             corpus.where(doc),
         )
-    return replace(corpus, tokens=tokens), codes, written
+    return corpus.replaced(tokens=tokens), codes, written
 
 
 def with_ids(corpus: Corpus, ids: Ints, options: ReadOptions) -> Corpus:
@@ -95,7 +92,7 @@ def tag_level(
     if options.tag_names and len(codes):
         ids = [_as_id(tag) for tag in written[1:]]
         if None in ids or not codes.all():
-            corpus = replace(corpus, idle=corpus.idle | {"tag_names"})
+            corpus = corpus.replaced(idle=corpus.idle | {"tag_names"})
         else:
             codes, written = _named(np.array([0, *ids]).take(codes), options.tag_names, where)
             known = {*options.tag_names}
@@ -109,7 +106,7 @@ def tag_level(
     else:
         taggings = [parse_codes(codes, written, where, options.scheme)]
     levels = [
-        replace(corpus, tokens=tokens, tagging=each, spans=decode(each, tokens.bounds))
+        corpus.replaced(tokens=tokens, tagging=each, spans=decode(each, tokens.bounds))
         for each in taggings
     ]
     return _without_opinions(stacked(levels), len(levels[0].spans)) if parts else levels[0]
@@ -135,7 +132,7 @@ def finished(corpus: Corpus) -> Corpus:
     if tagging is not None and len(rows := marker_words(tokens)):
         kinds = tokens.placeholders().copy()
         kinds[rows[tagging.codes[rows] == 0]] = MARKER
-        corpus = replace(corpus, tokens=replace(tokens, placeholder=kinds))
+        corpus = corpus.replaced(tokens=replace(tokens, placeholder=kinds))
     return with_placeholder_notices(corpus)
 
 

@@ -156,6 +156,7 @@ class Scorer:
                 "an example must be one document on each side",
                 "Give several to batch, or to spanwise.evaluate.",
             )
+        gold = gold.replaced(edition=0)  # No result is signed, so gold needs no digest.
         pairings = {UNNAMED: Pairing.in_order(size)}
         alignment = Batch(self._plan, gold, {UNNAMED: pred}, pairings=pairings).alignment
         weights = mode.weigh(alignment)
