@@ -74,6 +74,7 @@ def boundary_causes(alignment: Alignment) -> Objects:
 
 
 def _blame_replies(alignment: Alignment, causes: Objects) -> None:
+    """Set the cause of each error that comes from a fault in a language model's reply."""
     pred = alignment.pred
     if pred.replies is not None:
         is_faulty = np.array([bool(reply and reply.faults) for reply in pred.replies], bool)
@@ -116,6 +117,7 @@ def remainders(alignment: Alignment) -> Remainders:
 
 
 def _near_misses(alignment: Alignment) -> Ints:
+    """The rows whose two spans overlap but differ in their edges, on unchanged text."""
     differs = np.isin(alignment.outcome, (BOUNDARY, LABEL_BOUNDARY))
     return np.flatnonzero(differs & ~alignment.on_changed_text)
 
@@ -158,6 +160,8 @@ def _trimming_causes(corpus: Corpus, gold: Spans, pred: Spans) -> Iterator[tuple
 
 
 def _mildest_trimming(corpus: Corpus, doc: int, pair: list[tuple[Fragments, str]]) -> str | None:
+    """Find the first kind of trimming that makes a pair of spans equal, if any does."""
+
     def mends(*kinds: str) -> bool:
         gold, pred = (
             cut_pieces(corpus, doc, pieces, trimmed_edges(text, kinds)) for pieces, text in pair

@@ -39,6 +39,7 @@ class Confusion:
 
 
 def confusion_matrix(tally: Tally) -> Confusion:
+    """Count the pairs by gold's label and the predicted one."""
     labels = tally.labels()
     index = {label: at for at, label in enumerate([*labels, None])}
     table = [[0] * len(index) for _ in index]
@@ -49,7 +50,10 @@ def confusion_matrix(tally: Tally) -> Confusion:
 
 
 def confusion_blocks(tally: Tally, on_page: bool = False) -> list[Block]:
-    """In print, columns whose names are too wide go by number. A huge matrix becomes a list."""
+    """Show the confusion matrix, or its largest cells if it is huge.
+
+    In print, columns whose names are too wide go by number.
+    """
     labels = tally.labels()
     if not labels:
         return []
@@ -88,7 +92,7 @@ def _cell(count: int, gold: str | None, pred: str | None) -> Text:
 
 
 def _largest_cells(tally: Tally, labels: list[str]) -> list[Block]:
-    """Without the matrix, which grows with the square of the labels."""
+    """List the largest cells off the diagonal, without building the matrix."""
     counts: Counter[tuple[str | None, str | None]] = Counter()
     for cell, count in tally.cells.items():
         counts[cell.gold, cell.predicted] += count

@@ -244,6 +244,7 @@ def _cut(items: Iterable[Any], bounds: Ints) -> list[tuple[Any, ...]]:
 def _own_context(
     alignment: Alignment, rows: list[int], text: str | None, preds: Sequence[Span]
 ) -> Context | None:
+    """Cut an error's context from the predictions' own version of the text."""
     if text is None:
         return None
     if (
@@ -284,6 +285,7 @@ def _lines(alignment: Alignment, rows: Ints) -> list[list[int | None]]:
 
 
 def context_of(text: str, gold: Fragments, predicted: Fragments) -> Context:
+    """Cut out the text around both sides' marks, and move the marks into that excerpt."""
     edges = [*chain(*gold, *predicted)] or [0, _CONTEXT_WIDTH]
     first, last = min(edges), max(edges)
     start, end = max(0, first - _CONTEXT_WIDTH), min(len(text), last + _CONTEXT_WIDTH)
@@ -309,6 +311,7 @@ def _span_cells(span: Span | None) -> tuple[Any, ...]:
 
 
 def span_dict(span: Span | None) -> dict[str, Any] | None:
+    """A span as JSON values."""
     if span is None:
         return None
     plain: dict[str, Any] = {

@@ -48,7 +48,10 @@ class ErrorList(RowList[Error]):
     def __init__(
         self, scored: Scored, mode: Mode, score: ModeScore, kind: Names, label: Names, cause: Names
     ) -> None:
-        """Each filter is a name or several. A label may be that of either side."""
+        """List the errors that pass three filters, each a name or several.
+
+        A label may be that of either side.
+        """
         self._scored, self._score, self._printed = scored, score, PRINTED
         self._of_items = isinstance(mode, ItemMode)
         with private_errors(scored.result._display.options):
@@ -83,6 +86,7 @@ class ErrorList(RowList[Error]):
     def _filtered(
         self, rows: Ints, kinds: Sequence[str], labels: Sequence[str], causes: Sequence[str]
     ) -> Ints:
+        """Keep the rows that pass each filter. An empty filter lets all through."""
         table, alignment = self._table, self._scored.alignment
         if kinds:
             rows = rows[np.isin(table.kind[rows], [*map([*table.kinds].index, kinds)])]
@@ -116,6 +120,7 @@ class ErrorList(RowList[Error]):
         )
 
     def _own_notices(self) -> Iterator[Notice]:
+        """Say which labels asked for do not occur, and how many errors a sample leaves out."""
         present, table = self._scored.tally.labels(), self._table
         if absent := [label for label in self._filters["label"] if label not in present]:
             summary, advice = "Labels asked for that no span has", f"There are: {listing(present)}."
@@ -217,7 +222,10 @@ class ErrorList(RowList[Error]):
         return {} if self._display.options.hides_text else self.frequent or {}
 
     def _blocks(self, on_page: bool = False) -> list[Block]:
-        """A page lists no errors, since its viewer has them."""
+        """The count, the errors and the tables that sum them up.
+
+        A page leaves the errors to its viewer.
+        """
         tally, total, links = self._scored.tally, self.total, ScoreLinks(self._table.mode.name)
         asked = links.all.where(asked="yes")
         chosen = "; ".join(f"{x} {' or '.join(own)}" for x, own in self._filters.items() if own)

@@ -68,7 +68,7 @@ class Layer(NamedTuple):
     def of_lists(
         cls, side: Literal["gold", "pred"], who: str, corpus: Corpus, rows: Sequence[Sequence[int]]
     ) -> Layer:
-        """From a list of rows for each example."""
+        """Make a layer from a list of rows for each example."""
         example = np.repeat(np.arange(len(rows)), [*map(len, rows)])
         return cls(side, who, corpus, np.fromiter(chain.from_iterable(rows), np.int64), example)
 
@@ -328,6 +328,7 @@ class _Document:
     def passage(
         self, described: Sequence[tuple[int, str, Sequence[_Drawn]]], stretch: Stretch
     ) -> Passage:
+        """Build the passage for a stretch of the document, from its examples' titles and spans."""
         gold, (start, end) = self._sides.gold, stretch
         examples = [
             (number, title, [self._mark(each, stretch) for each in spans])
@@ -374,6 +375,7 @@ class _Document:
         return None if row == NONE or gold.spans.line is None else gold.line_of_span(row)
 
     def _own_version(self, spans: Sequence[_Drawn], is_whole: bool) -> list[str] | None:
+        """The predictions' version of the text around these spans, if it differs from gold's."""
         text = self._own_text
         if text is None:
             return None

@@ -72,8 +72,11 @@ def faulty_reply_blocks(replies: Sequence[FaultyReply], most: int) -> list[Block
 
 
 def reply_views(systems: Mapping[str, tuple[Sides, Any]], display: Display) -> list[View]:
-    """A view if any reply is at fault. Each system's name, which is empty if there is only one,
-    has its documents and its summary of replies, if any."""
+    """Make a view of the faulty replies, if there are any.
+
+    `systems` has each one's documents and summary of replies, by a name that is empty if there is
+    only one.
+    """
     examples = [
         _examples(
             system,
@@ -99,7 +102,10 @@ def reply_views(systems: Mapping[str, tuple[Sides, Any]], display: Display) -> l
 
 
 def _examples(system: str, replies: Sequence[FaultyReply], counts: Sequence[int]) -> Examples:
-    """`counts` has how many replies have each fault, whether or not their documents were kept."""
+    """Make one system's faulty replies into examples.
+
+    `counts` has how many replies have each fault, whether or not their documents were kept.
+    """
     passages = []
     for at, reply in enumerate(replies):
         where = [

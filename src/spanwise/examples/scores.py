@@ -98,7 +98,7 @@ def score_views(
 def error_view(
     tables: Sequence[tuple[ErrorTable, Scoring]], modes: Sequence[Mode], display: Display
 ) -> View:
-    """Each system's table, with the rows that lower each of these modes' figures."""
+    """Make a view of each system's table, which knows the rows that lower each mode's figures."""
     (table, _), mode = tables[0], modes[0]
     view = View(
         SPANS,
@@ -128,6 +128,7 @@ def as_asked(view: View, asked_for: Ints, listed: Ints | None) -> View:
 def _examples(
     table: ErrorTable, scoring: Scoring, modes: Sequence[Mode], display: Display
 ) -> Examples:
+    """Give a table's rows every facet by which a figure of the scores selects."""
     alignment, attribute = table.alignment, display.options.attribute
     labels, size = table.labels(attribute), len(alignment.gold)
     gold, pred = (

@@ -48,7 +48,7 @@ class Facet(NamedTuple):
 
     @classmethod
     def of(cls, title: str, names: Mapping[str, str], codes: Ints) -> Facet:
-        """With one value for each example: an index into `names`, or -1."""
+        """Make a facet with one value for each example: an index into `names`, or -1."""
         return cls(title, Values.of([*names], codes), names)
 
 
@@ -131,7 +131,7 @@ class View:
         )
 
     def embedded(self) -> dict[str, Any]:
-        """What the page's script reads."""
+        """Sample the examples, read their passages, and pack all for the page's script."""
         limit = self.limit
         facets = {k: facet for each in self.examples for k, facet in each.all_facets().items()}
         tables = [_Sorted(each, [*facets], self.faults, limit) for each in self.examples]
@@ -357,7 +357,10 @@ def _packed(kinds: Counter[Kind], held: Sequence[_Held]) -> dict[str, Any]:
 
 
 def _facet(key: str, facet: Facet, is_counted: bool = True) -> dict[str, Any]:
-    """`is_counted` says whether the kinds tell it also of the examples that the page lacks."""
+    """A facet as the page's script reads it.
+
+    `is_counted` says whether the kinds tell it also of the examples that the page lacks.
+    """
     return {
         "key": key,
         "title": facet.title,

@@ -70,6 +70,7 @@ def find_document(
 
 
 def token_rows(alignment: Alignment, doc: int, display: Display) -> list[TokenRow]:
+    """Line up both sides' tags on one document's tokens."""
     sides, one = alignment.sides, np.array([doc])
     gold, pred = sides.gold.take(one), sides.pred.take(one)
     spans = [each.spans.take(each.spans.located).split_fragments()[0] for each in (gold, pred)]
@@ -107,7 +108,10 @@ def token_rows(alignment: Alignment, doc: int, display: Display) -> list[TokenRo
 
 
 def _token_edges(gold: Corpus, pred: Corpus, spans: list[Spans]) -> list[tuple[int, int]]:
-    """In text, both sides' tokens and the words between spaces, cut wherever a span has an edge."""
+    """Find where a document's tokens start and end.
+
+    Plain text is cut at spaces, at both sides' tokens and at the edges of spans.
+    """
     if gold.unit == "token" and gold.tokens is not None:
         return list(pairwise(range(len(gold.tokens) + 1)))
     require_text(gold, "a table of tokens")
@@ -152,6 +156,7 @@ def _stacked_tags(spans: Spans, size: int, scheme: Scheme) -> list[str]:
 
 
 def token_blocks(document: str | int, rows: Sequence[TokenRow], unit: str) -> list[Block]:
+    """Show the rows as a table."""
     in_tokens = unit == "token"
     cells: list[list[Text]] = [
         [

@@ -22,13 +22,13 @@ class Values(NamedTuple):
 
     @classmethod
     def listed(cls, values: Sequence[str]) -> Values:
-        """From each row's one value."""
+        """Give each row one value, from a list of them."""
         codes = {name: at for at, name in enumerate(dict.fromkeys(values))}
         return cls.of([*codes], np.array([*map(codes.__getitem__, values)]))
 
     @classmethod
     def flags(cls, flags: Mapping[str, Bools]) -> Values:
-        """Each name where its flag is set."""
+        """Give each row the names whose flags are set for it."""
         return cls([*flags], [np.where(each, at, -1) for at, each in enumerate(flags.values())])
 
     @classmethod
@@ -43,7 +43,7 @@ class Values(NamedTuple):
 
     @classmethod
     def spread(cls, names: Sequence[str], row: Ints, code: Ints, size: int) -> Values:
-        """From a table that lists any number of values for each of `size` rows."""
+        """Give each of `size` rows any number of values, from pairs of a row and a code."""
         (row, code), _ = count_rows(row, code)
         turn = turns_of(row, np.arange(len(row)))
         columns = np.full((turn.max(initial=-1) + 1, size), -1)
@@ -51,7 +51,7 @@ class Values(NamedTuple):
         return cls(names, [*columns])
 
     def take(self, rows: Ints) -> Values:
-        """Those of some rows, and none for a row of -1."""
+        """Select some rows. A row of -1 has no values."""
         return Values(self.names, [np.append(each, -1)[rows] for each in self.columns])
 
     def named(self, rows: Ints) -> list[tuple[str, ...]]:

@@ -132,6 +132,7 @@ def mean_content(mean: AgreementScore) -> dict[str, Any]:
 def describe_annotators(
     members: Sequence[AnnotatorWork], matches: Mapping[tuple[str, str], Matches], averager: Averager
 ) -> dict[str, Annotator]:
+    """Set each annotator's mean F1 with the others against theirs among themselves."""
     pairs = dict(zip(matches, averager.strict(matches.values()), strict=True))
     confidence = averager.options.confidence
     # Bonferroni's rule, for looking at every annotator at once.
@@ -161,6 +162,7 @@ def model_standing(
     human: Sequence[Matches],
     averager: Averager,
 ) -> ModelStanding:
+    """Set the model's mean F1 with the annotators against theirs with each other."""
     difference = Influence.mean(averager.strict(model)) - Influence.mean(averager.strict(human))
     [interval] = difference.variation().difference_intervals(averager.options.confidence)
     can_tell = averager.can_judge and not math.isnan(interval[1])

@@ -43,7 +43,10 @@ class Matches:
 
     @classmethod
     def of(cls, documents: Ints, a: Spans, b: Spans, partner: Ints, outcome: Ints) -> Matches:
-        """`partner` and `outcome` describe the spans of `a`, as `pair_spans` gives them."""
+        """Count both sides' matched spans.
+
+        `partner` and `outcome` describe the spans of `a`, as `pair_spans` gives them.
+        """
         left = np.column_stack([outcome == CORRECT, (outcome == CORRECT) | (outcome == BOUNDARY)])
         right = np.zeros((len(b), 2), bool)
         right[partner[partner != NONE]] = left[partner != NONE]
@@ -59,7 +62,7 @@ class Matches:
         return cls.of(np.flatnonzero(a.covers & b.covers), left, right, partner, outcome)
 
     def influence(self, unit_of: Ints, kind: int, labels: Sequence[str] | None = None) -> Influence:
-        """Of `STRICT` or `LENIENT` F1: in all, or coded by place in `labels`."""
+        """How each unit moves `STRICT` or `LENIENT` F1: in all, or for each of `labels`."""
         # Each span is half an entity of either side, so that F1 is the share that is matched.
         spans, matched = self.counts[:, 0] / 2, self.counts[:, kind] / 2
         weights, unit = (spans, spans, matched, matched), unit_of[self.doc]
@@ -86,7 +89,7 @@ class ModelMatches:
 def match_model(
     study: Study, pred: Corpus, options: Options, refine: Refinement | None
 ) -> ModelMatches:
-    """Each annotator is gold in turn, so the figures are those that `score` gives."""
+    """Match the predictions with each annotator in turn as gold, just as `score` would."""
     pred, options = on_texts_of(study.documents, pred, options), replace(options, align_text=False)
     options = replace(options, spellings=study.members[0].spans.labels)
     pairing = pair_documents(study.documents, pred, "skip")

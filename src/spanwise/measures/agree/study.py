@@ -80,6 +80,7 @@ class Study:
 
 
 def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
+    """Match the annotators' documents, and bring their spans onto one text and one unit."""
     kept = {name: without_markers(without_excluded(each)) for name, each in annotators.items()}
     names = sorted(kept, key=lambda name: (*_precedence(kept[name]), name))
     corpora = [kept[name] for name in names]
@@ -156,6 +157,7 @@ def _precedence(corpus: Corpus) -> tuple[bool, bool, int, str]:
 
 
 def _all_documents(corpora: Sequence[Corpus], numbers: Sequence[Ints]) -> Corpus:
+    """Gather each document once, from the first annotator who has it."""
     parts: list[Corpus] = []
     known = 0
     for corpus, docs in zip(corpora, numbers, strict=True):
@@ -173,6 +175,7 @@ def _all_documents(corpora: Sequence[Corpus], numbers: Sequence[Ints]) -> Corpus
 
 
 def _bare(corpus: Corpus) -> Corpus:
+    """The documents without their spans, tags and notices."""
     tagging = corpus.tagging and Tagging(np.zeros_like(corpus.tagging.codes), (OUTSIDE,))
     return replace(
         corpus,

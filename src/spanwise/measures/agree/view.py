@@ -51,6 +51,7 @@ def pair_view(
 
 
 def _of_pair(pair: AnnotatorPair, members: Mapping[str, AnnotatorWork], sides: Sides) -> Examples:
+    """Pair two annotators' spans where both had a say."""
     a, b = members[pair.a], members[pair.b]
     left, right = a.spans.take(b.judged(a.spans)), b.spans.take(a.judged(b.spans))
     partner, outcome, _ = pair_spans(left, right)

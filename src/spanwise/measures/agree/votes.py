@@ -216,7 +216,7 @@ class Votes:
         )
 
     def describe(self, rows: Ints, display: Display, names: Mapping[str, str]) -> Disagreement:
-        """`names` says what to call each annotator."""
+        """Describe a dispute for users, with each annotator under the name in `names`."""
         sides, corpus = self.sides, self.sides.gold
         doc = int(self._spans.doc[rows[0]])
         spans = {row: display.span(corpus, row) for row in rows.tolist()}

@@ -1,14 +1,20 @@
-"""Every span that gold, a system or a repeated string speaks for, with the evidence on it."""
+"""Every span that gold, a system or a repeated string speaks for, and how likely each is.
+
+The systems' votes are combined by generalised least squares, which weighs a system by its errors
+against gold and shares the weight among systems whose errors go together. A logistic regression,
+fitted to the gold at hand, then turns the vote and the other evidence into a probability.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from spanwise.align.table import NONE, Alignment, align
-from spanwise.core.arrays import Bools, Floats, Ints
+from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.options import Options
@@ -17,7 +23,6 @@ from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.measures.audit.probabilities import Probabilities
 from spanwise.measures.audit.strings import Strings, Usage
-from spanwise.measures.audit.support import Feature, support, weighted_vote
 from spanwise.prepare.conventions import within
 from spanwise.prepare.identifiers import excluded
 from spanwise.prepare.labels import scored_labels
@@ -35,6 +40,10 @@ PROBABILITIES = "probabilities"
 
 _UNANIMOUS = float(np.log(9))
 """Before any fitting, evidence that all points one way makes a span nine times as likely as not."""
+
+_SHRINKAGE = 0.5
+"""How far correlations are drawn towards 0, since weights from raw ones swing wildly."""
+_STEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +72,7 @@ class Candidates:
 def gather_candidates(
     batch: Batch, train: Corpus | None, probabilities: Probabilities | None
 ) -> Candidates:
+    """Collect the candidate spans and all evidence on them, and fit how likely each is."""
     alignments = {}
     for name in batch.systems:
         with errors_about(name):
@@ -162,13 +172,17 @@ def _as_gold_counts(sides: Sides, docs: Ints, gold: Corpus) -> Spans:
 
 
 def _centred_ranks(scores: Floats) -> Floats:
-    """From -1 to 1, since systems' scores are on scales of their own; 0 where there is none."""
+    """Rank a system's scores from -1 to 1, with 0 for a missing one.
+
+    Each system has a scale of its own.
+    """
     known = np.sort(scores[~np.isnan(scores)])
     ranks = np.searchsorted(known, scores) + np.searchsorted(known, scores, "right")
     return np.where(np.isnan(scores), 0, ranks / max(len(known), 1) - 1)
 
 
 def _chances(probabilities: Probabilities, spans: Spans, gold: Corpus, options: Options) -> Floats:
+    """The chance that a model's probabilities give each span."""
     tokens = gold.tokens
     if tokens is None or not np.array_equal(tokens.bounds, probabilities.bounds):
         raise InputError(
@@ -180,8 +194,67 @@ def _chances(probabilities: Probabilities, spans: Spans, gold: Corpus, options: 
 
 
 def _usage_features(usages: Sequence[Usage], labels: Sequence[str]) -> Iterator[Feature]:
+    """Evidence from how each candidate's string is labelled in other places."""
     for scope in range(len(Usage._fields)):
         pro = np.array([usage[scope][label] for usage, label in zip(usages, labels, strict=True)])
         contra = np.array([usage[scope].total() for usage in usages]) - pro
         # A share, not a count: a string that gold gets wrong is often wrong every time.
         yield Feature((pro - contra) / (pro + contra + 1), _UNANIMOUS)
+
+
+class Feature(NamedTuple):
+    """One kind of evidence for each candidate, and the weight that it has before any fitting."""
+
+    values: Floats
+    prior: float = 0.0
+
+
+def weighted_vote(votes: Bools, present: Bools, in_gold: Bools, label: Ints) -> Floats:
+    """Each candidate's share of the vote. `votes` and `present` are candidates by systems."""
+    errors = (votes.astype(float) - in_gold[:, None]) * present
+    judged, systems = in_gold | votes.any(axis=1), votes.shape[1]
+    pooled = errors[judged].T @ errors[judged] / max(judged.sum(), 1)
+    shares = np.zeros(len(votes))
+    order = np.argsort(label, kind="stable")
+    for rows in np.split(order, np.flatnonzero(run_starts(label[order]))[1:]):
+        own = errors[rows[judged[rows]]]
+        # A label needs as many spans as the covariance has entries before it outweighs the rest.
+        covariance = (own.T @ own + systems**2 * pooled) / (len(own) + systems**2)
+        # One more error for everyone, so that a system that copies gold cannot take all weight.
+        variances = np.diag(np.diag(covariance) + 1 / (judged.sum() + 1))
+        shrunk = (1 - _SHRINKAGE) * covariance + _SHRINKAGE * variances
+        weights = np.linalg.solve(shrunk, np.ones(systems)).clip(1e-9)
+        shares[rows] = votes[rows] @ weights / np.maximum(present[rows] @ weights, 1e-12)
+    return shares
+
+
+def support(features: Sequence[Feature], in_gold: Bools, fitted_on: Bools) -> Floats:
+    """The chance that gold has a span with such evidence.
+
+    `fitted_on` leaves out the spans that are candidates only because gold has them.
+    """
+    table = np.column_stack([np.ones(len(in_gold)), *(each.values for each in features)])
+    prior = np.array([0, *(each.prior for each in features)])
+    rows, wanted, weights = table[fitted_on], in_gold[fitted_on], prior
+
+    def loss(weights: Floats) -> float:
+        odds = rows @ weights
+        return float(
+            (np.logaddexp(0, odds) - wanted * odds).sum() + ((weights - prior) ** 2).sum() / 2
+        )
+
+    for _ in range(_STEPS):
+        chance = _logistic(rows @ weights)
+        curvature = (rows.T * (chance * (1 - chance))) @ rows + np.eye(len(prior))
+        step = np.linalg.solve(curvature, rows.T @ (wanted - chance) - (weights - prior))
+        before = loss(weights)
+        while loss(weights + step) > before and np.abs(step).max() > 1e-9:
+            step /= 2
+        weights = weights + step
+        if np.abs(step).max() < 1e-8:
+            break
+    return _logistic(table @ weights).round(12)
+
+
+def _logistic(odds: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -odds))

@@ -144,6 +144,7 @@ def _removals(candidates: Candidates, doubted: int) -> Iterator[Correction]:
 
 
 def kind_of(correction: Correction, spans: Spans) -> str:
+    """Say whether a correction mends a label, an edge, a missing span or an extra one."""
     if not (correction.removed and correction.added):
         return "missing" if correction.added else "extra"
     before, after = ([spans.pieces(row) for row in rows] for rows in correction[1:])
@@ -151,7 +152,10 @@ def kind_of(correction: Correction, spans: Spans) -> str:
 
 
 def evidence_for(correction: Correction, candidates: Candidates) -> str:
-    """It names no text, so that it may be shown under masking too."""
+    """Put the reasons for a correction into words.
+
+    They quote no text, so that masking need not hide them.
+    """
     spans, rows = candidates.spans, list(correction.added or correction.removed)
     label = spans.labels[spans.label[rows[0]]]
     reasons = []

@@ -30,6 +30,7 @@ class Probabilities:
 
     @classmethod
     def of(cls, arrays: Any, names: tuple[str, ...] | None) -> Probabilities:
+        """Check and stack each document's array of words by tags."""
         if not names:
             raise InputError(
                 "the probabilities have no tag names",

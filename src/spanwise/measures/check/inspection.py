@@ -137,6 +137,7 @@ def with_gold_texts(gold: Corpus, pred: Corpus) -> Corpus | None:
 
 
 def mismatches(gold: Corpus, pred: Corpus, options: Options) -> Iterator[Problem]:
+    """Find the documents that one side lacks, and those whose tokens or texts differ."""
     try:
         waiver = "empty" if options.unpaired == "error" else "skip"
         pairing = pair_documents(gold, pred, waiver, align_text=options.align_text)

@@ -60,7 +60,7 @@ class Problem:
         return cls(kind, message, error.where, file, line)
 
     def shown(self, options: Options) -> Problem:
-        """With the text that it quotes masked or left out, as the options ask."""
+        """The problem with the text that it quotes masked or left out, as the options ask."""
         return self._shown(Display(options))
 
     def _shown(self, display: Display) -> Problem:
@@ -90,7 +90,7 @@ def _named(corpus: Corpus, row: int) -> str:
 
 
 def illegal_runs(corpus: Corpus, scheme: Scheme, repair: str) -> Iterator[Problem]:
-    """`repair` is the rule that scoring applies to this side."""
+    """Find the runs of tags that the scheme forbids, and show how `repair` reads each."""
     spans, tokens, written = corpus.spans, corpus.tokens, corpus.tagging
     rows = illegal_rows(corpus, scheme)
     if not len(rows) or corpus.unit != "token":
@@ -136,7 +136,7 @@ def _tags(tags: list[str]) -> str:
 
 
 def span_problems(corpus: Corpus, is_gold: bool) -> Iterator[Problem]:
-    """Of a corpus whose offsets are sound. A system may well label one string in several ways."""
+    """Find absent strings, duplicates, overlaps, edge whitespace and, in gold, mixed labels."""
     if corpus.has_text:
         for row in np.flatnonzero(~corpus.spans.located).tolist():
             yield _at(corpus, row, "not_in_text", f"{_named(corpus, row)} is not in the text.")

@@ -6,16 +6,19 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from spanwise.align.label_advice import tally_notices
+from spanwise.core.choices import as_typed
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.signature import per_side, sign
+from spanwise.core.text import listing
 from spanwise.formats.load import (
     is_path,
     load,
@@ -34,6 +37,19 @@ from spanwise.measures.check.inspection import (
 )
 from spanwise.measures.check.problems import KINDS, Problem
 from spanwise.prepare.steps import idle_reading_options
+from spanwise.render.blocks import (
+    Block,
+    Heading,
+    Items,
+    Paragraph,
+    Style,
+    Styled,
+    Table,
+    Text,
+    WithPaths,
+)
+from spanwise.render.figures import amount, counted
+from spanwise.render.scores import without_folders
 from spanwise.run.measure import UNNAMED, Batch, Measure, Run
 from spanwise.run.plan import Plan
 from spanwise.run.reading import read_beside
@@ -42,6 +58,14 @@ from spanwise.run.runner import run_measure
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
+
+_SIDES = {"gold": "Gold", "pred": "Predicted"}
+_ADVICE = {
+    "illegal_tags": "For predictions, --repair chooses how they are read.",
+    "edge_whitespace": "--trim whitespace forgives it.",
+    "duplicate": "Each counts once.",
+    "nesting": "All are scored, unless --nested says otherwise.",
+}
 
 
 class CheckReport(Result):
@@ -77,12 +101,10 @@ class CheckReport(Result):
         }
 
     def _blocks(self) -> list[Block]:
-        from spanwise.measures.check.blocks import check_blocks
 
         return check_blocks(self.files, self.problems, self._limit, self.reading)
 
     def _page_blocks(self) -> list[Block]:
-        from spanwise.measures.check.blocks import check_blocks
 
         files = [replace(each, name=PurePath(each.name).name) for each in self.files]
         return check_blocks(files, self.problems, self._limit, self.reading)
@@ -216,3 +238,57 @@ def _scoring_notices(batch: Batch) -> list[Notice]:
         plan = replace(plan, options=replace(options, repair="conlleval"))
     notices = tally_notices(plan.tally(Batch(plan, batch.gold, batch.systems).alignment), options)
     return [each for each in notices if not each.code.startswith(("illegal_", "duplicate_"))]
+
+
+def check_blocks(
+    files: Sequence[Contents],
+    problems: Sequence[Problem],
+    limit: int | None,
+    reading: Sequence[str],
+) -> list[Block]:
+    """Show what each file holds, and at most `limit` problems of each kind."""
+    blocks: list[Block] = []
+    for contents in files:
+        title = contents.name if len(files) == 1 else f"{_SIDES[contents.side]}: {contents.name}"
+        blocks += [Heading(title), Table(["", ""], _detected(contents), "l")]
+    if reading:
+        blocks.append(Paragraph(f"Read as with {as_typed(reading)}"))
+    if labels := sorted({label for contents in files for label in contents.labels}):
+        header = [_SIDES[each.side] for each in files] if len(files) > 1 else ["Entities"]
+        rows = [[name, *(amount(each.labels.get(name, 0)) for each in files)] for name in labels]
+        blocks.append(Table(["Label", *header], rows))
+    for kind, group in groupby(problems, lambda problem: problem.kind):
+        found = list(group)
+        items: list[Text] = [
+            [_with_paths(p.where, ": ", "dim"), _with_paths(p.message)] for p in found[:limit]
+        ]
+        if len(items) < len(found):
+            items.append(Styled(f"and {amount(len(found) - len(items))} more", "dim"))
+        heading = f"{KINDS[kind]}: {amount(len(found))}"
+        blocks += [
+            Heading(f"{heading}. {_ADVICE[kind]}" if kind in _ADVICE else heading),
+            Items(items),
+        ]
+    verdict = Styled(f"{counted(len(problems), 'problem')}.", "bad")
+    return [*blocks, Paragraph(verdict if problems else Styled("No problems.", "good"))]
+
+
+def _with_paths(message: str, end: str = "", style: Style = "") -> Styled:
+    end *= bool(message)
+    return WithPaths.of(f"{message}{end}", f"{without_folders(message)}{end}", style)
+
+
+def _detected(contents: Contents) -> list[list[Text]]:
+    """Rows that say how a file was read and what it holds."""
+    sizes = [counted(contents.documents, "document")]
+    sizes += [] if contents.tokens is None else [counted(contents.tokens, "token")]
+    sizes.append(counted(contents.entities, "entity", "entities"))
+    facts = {
+        "format": contents.format,
+        **contents.detected,
+        **{f"fields {fate}": listing(names, 20) for fate, names in contents.fields.items()},
+        "scheme": contents.scheme,
+        "unit": contents.unit,
+        "holds": ", ".join(sizes),
+    }
+    return [[Styled(name, "dim"), value] for name, value in facts.items() if value]

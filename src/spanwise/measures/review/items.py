@@ -46,7 +46,7 @@ class ReviewItem(Error):
         return {"id": self.id, **super().to_dict(), "versions": versions, "evidence": self.evidence}
 
 
-class Drawn(NamedTuple):
+class PlacedSpan(NamedTuple):
     """A span over a passage."""
 
     mark: Mark
@@ -56,7 +56,7 @@ class Drawn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Passage:
+class Excerpt:
     text: str
     has_text: bool
     """If not, `text` stands in for it: a number for each token, or a dot for each character."""
@@ -74,9 +74,9 @@ class Passage:
 class Item:
     described: ReviewItem
     site: Site
-    passage: Passage
-    versions: Sequence[Sequence[Drawn]]
-    beside: Mapping[int | None, Sequence[Drawn]]
+    passage: Excerpt
+    versions: Sequence[Sequence[PlacedSpan]]
+    beside: Mapping[int | None, Sequence[PlacedSpan]]
     """Spans that are not in question: those of one version's side, and under None, of all."""
     population: int | None
     """For a sample, how many items of this kind there are in all."""
@@ -101,7 +101,10 @@ class ItemMaker:
         evidence: str = "",
         population: int | None = None,
     ) -> Item:
-        """`versions` has whose each is, and its spans. Without a `key`, the site gives the id."""
+        """Make an item, and cut its passage.
+
+        `versions` has whose each is, and its spans. Without a `key`, the site gives the id.
+        """
         locator, display = self.locator, self._display
         text, has_text, tokens = self._document(doc)
         in_tokens = self._sides.gold.unit == "token"
@@ -115,9 +118,9 @@ class ItemMaker:
         edges = [x for _, own in versions for each in own for p in in_text(*each) for x in p]
         start, end = _window(text, min(edges, default=0), max(edges, default=0), tokens)
 
-        def drawn(spans: Sequence[SpanRow]) -> list[Drawn]:
+        def drawn(spans: Sequence[SpanRow]) -> list[PlacedSpan]:
             return [
-                Drawn(
+                PlacedSpan(
                     locator.mark_of(corpus, row),
                     tuple((a - start, b - start) for a, b in pieces),
                     display.span(corpus, row).text or "",
@@ -138,7 +141,7 @@ class ItemMaker:
             ),
         )
         inside = _tokens_in(tokens or (), start, end)
-        passage = Passage(
+        passage = Excerpt(
             _SURROGATE.sub("\ufffd", text[start:end]),
             has_text,
             (start > 0, end < len(text)),

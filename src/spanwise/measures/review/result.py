@@ -17,9 +17,9 @@ from spanwise.core.messages import place
 from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.formats.writers.labelstudio import interface_notice
-from spanwise.measures.review import files
+from spanwise.measures.review.forms import as_sheet, as_tasks, as_verdicts
 from spanwise.measures.review.items import ReviewItem
-from spanwise.measures.review.sources import Drawing
+from spanwise.measures.review.sources import Selection
 from spanwise.measures.verdicts.reading import has_answers
 from spanwise.measures.verdicts.verdicts import CHOICES, Verdict, Verdicts
 from spanwise.render.blocks import Block, Paragraph, Styled, Table
@@ -75,22 +75,22 @@ class Review(Result):
 
     _title = "Review"
 
-    def __init__(self, drawing: Drawing, earlier: Verdicts | None, reveal: bool) -> None:
-        self._drawing, self._reveal = drawing, reveal
+    def __init__(self, selection: Selection, earlier: Verdicts | None, reveal: bool) -> None:
+        self._selection, self._reveal = selection, reveal
         self._verdicts: dict[str, Verdict] = {}
         self._written: tuple[str, str] | None = None
-        self.source: str = str(drawing.stamp.source)
-        self.total: int = drawing.total
-        self.items: list[ReviewItem] = [each.described for each in drawing.items]
-        notices = list(drawing.notices)
+        self.source: str = str(selection.stamp.source)
+        self.total: int = selection.total
+        self.items: list[ReviewItem] = [each.described for each in selection.items]
+        notices = list(selection.notices)
         if not self.items:
             raise InputError(f"there is no {_NOUNS[self.source]} to review", "Check the inputs.")
         if earlier is not None:
             notices += self._resume(earlier)
-        if not any(each.passage.has_text for each in drawing.items):
+        if not any(each.passage.has_text for each in selection.items):
             summary = "Items that show offsets and no text"
             notices.append(Notice("items_without_text", len(self.items), summary))
-        super().__init__(drawing.signature, notices, drawing.display)
+        super().__init__(selection.signature, notices, selection.display)
 
     def __repr__(self) -> str:
         return f"<Review: {len(self.items):,} of {counted(self.total, _NOUNS[self.source])}>"
@@ -104,11 +104,12 @@ class Review(Result):
         return self._written_as("label-studio", path)
 
     def _resume(self, earlier: Verdicts) -> list[Notice]:
-        drawing = self._drawing
-        earlier.require(drawing.stamp)
-        earlier, ids = earlier.placed(drawing.locator), {each.id for each in self.items}
+        """Take over earlier verdicts, and count those that have no item here."""
+        selection = self._selection
+        earlier.require(selection.stamp)
+        earlier, ids = earlier.placed(selection.locator), {each.id for each in self.items}
         self._verdicts = {
-            each.id: replace(each, note=drawing.display.entity(each.note) or "")
+            each.id: replace(each, note=selection.display.entity(each.note) or "")
             for each in earlier.items
             if each.id in ids
         }
@@ -120,20 +121,21 @@ class Review(Result):
         return [*earlier.notices, Notice("verdicts_not_shown", len(others), summary, advice)]
 
     def _written_as(self, form: str, path: PathLike | None) -> str:
-        stamp, items = self._drawing.stamp, self._drawing.items
+        """Give the review in one of `FORMS`, and write it to `path` if there is one."""
+        stamp, items = self._selection.stamp, self._selection.items
         if form == "label-studio":
             if self._verdicts or not all(each.passage.has_text for each in items):
                 raise InputError(
                     "tasks for Label Studio need the text, and cannot hold earlier verdicts",
                     "Write a page or a CSV file instead.",
                 )
-            text = files.as_tasks(stamp, items, self._reveal)
-            interface = interface_notice(self._drawing.labels)
+            text = as_tasks(stamp, items, self._reveal)
+            interface = interface_notice(self._selection.labels)
             self.notices += [] if interface in self.notices else [interface]
         elif form == "html":
             text = self._html()
         else:
-            write = files.as_sheet if form == "csv" else files.as_verdicts
+            write = as_sheet if form == "csv" else as_verdicts
             text = write(stamp, items, self._verdicts)
         if path is not None:
             self._keep_answers(path)
@@ -143,7 +145,7 @@ class Review(Result):
         return text
 
     def _keep_answers(self, path: PathLike) -> None:
-        """Drawing the items again must not cost someone the work that they put in the old file."""
+        """Copy a file that holds answers to a new name, before it is replaced."""
         refuse_input(path, self._inputs)
         if not (os.path.isfile(path) and has_answers(path)):
             return
@@ -174,7 +176,7 @@ class Review(Result):
         blocks: list[Block] = [Paragraph([Styled(size, "strong"), f"{rest}."])]
         if self.source == "sample":
             drawn = Counter(each.kind for each in self.items)
-            sizes = {each.described.kind: each.population for each in self._drawing.items}
+            sizes = {each.described.kind: each.population for each in self._selection.items}
             rows = [
                 [OUTCOME_NAMES[kind], f"{sizes[kind]:,}", f"{drawn[kind]:,}"]
                 for kind in OUTCOMES
@@ -189,17 +191,17 @@ class Review(Result):
         return blocks
 
     def _repr_html_(self) -> str:
-        """A notebook's frame could neither keep verdicts nor save them, so it gets the summary."""
+        """Show a notebook the summary, as its frame could neither keep verdicts nor save them."""
         from spanwise.render.html import blocks_page, notebook_view
 
         hint = Paragraph(Styled("To judge them, write the page with to_html and open it.", "dim"))
         return notebook_view(blocks_page(self._title, self._page([*self._blocks(), hint])))
 
     def _html(self) -> str:
-        from spanwise.measures.review.page import review_page
+        from spanwise.measures.review.forms import review_page
 
         return review_page(
-            self._drawing,
+            self._selection,
             self._verdicts,
             self._reveal,
             self.notices,

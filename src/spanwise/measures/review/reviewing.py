@@ -107,7 +107,7 @@ def review(
         if disagreements:
             others = [] if pred is None else [pred, *more]
             found = gold if isinstance(gold, Agreement) else agree(gold, *others, **options)
-            drawing = disputed(found)
+            selection = disputed(found)
         elif suspects is not None:
             keywords = {**only("audit", options), "tag_names": options.get("tag_names")}
             ranked = (
@@ -115,10 +115,10 @@ def review(
                 if isinstance(gold, Audit)
                 else audit(gold, pred, *more, train=train, **keywords)
             )
-            drawing = suspected(ranked, suspects)
+            selection = suspected(ranked, suspects)
             if options.get("seed") is not None:
                 idle = unused_option("--seed, as suspects are not drawn at random")
-                drawing = replace(drawing, notices=[*drawing.notices, idle])
+                selection = replace(selection, notices=[*selection.notices, idle])
         elif more:
             raise InputError(
                 "a sample is drawn from one system's predictions, and there are several",
@@ -128,14 +128,15 @@ def review(
             kept = {each.id for each in earlier.items} if earlier else set()
             size = sample or (0 if earlier else SAMPLE)
             measure = WholeMeasure(Plan.of(checked), partial(sampled, size, kept), _read)
-            drawing = run_measure(measure, gold, {UNNAMED: pred})
-        result = Review(drawing, earlier, reveal)
+            selection = run_measure(measure, gold, {UNNAMED: pred})
+        result = Review(selection, earlier, reveal)
     if form is not None:
         result._written_as(form, output)
     return result
 
 
 def _check_source(sample: Any, suspects: Any, disagreements: bool, train: Any) -> None:
+    """Refuse options that do not name exactly one source of items."""
     for name, size in (("--sample", sample), ("--suspects", suspects)):
         is_count = isinstance(size, Integral) and not isinstance(size, bool) and int(size) > 0
         if size is not None and not is_count:
@@ -150,7 +151,10 @@ def _check_source(sample: Any, suspects: Any, disagreements: bool, train: Any) -
 
 
 def _read(plan: Plan, gold: Any, systems: Mapping[str, Any]) -> Batch:
-    """A lone input that does not hold both sides is predictions, and so is any beside bare text."""
+    """Read the two sides, or predictions that have no gold.
+
+    A lone input that does not hold both sides is predictions, and so is any beside bare text.
+    """
     options = plan.options
     if systems[UNNAMED] is not None:
         texts = read_plain_text(gold, options.gold)

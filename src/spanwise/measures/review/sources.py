@@ -16,7 +16,7 @@ from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.notices import Notice
-from spanwise.examples.descriptions import Error, describe_rows
+from spanwise.examples.descriptions import Context, Error, describe_rows
 from spanwise.examples.rows import row_keys
 from spanwise.measures.review.items import Item, ItemMaker, SpanRow
 from spanwise.measures.verdicts.corrections import is_flat
@@ -27,7 +27,9 @@ from spanwise.stats.stratified import allocate
 
 if TYPE_CHECKING:
     from spanwise.measures.agree.agreement import Agreement
+    from spanwise.measures.agree.votes import Disagreement
     from spanwise.measures.audit.report import Audit
+    from spanwise.measures.audit.suspects import Suspect
 
 # The standard deviation of a verdict, if about one in fifty of the pairs on which gold and a system
 # agree is wrong, and any other could go either way. They set the width only, never the coverage.
@@ -37,7 +39,7 @@ _NEAR = 200
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Selection:
     """The items that one source gave, in the order in which they are to be judged."""
 
     stamp: Stamp
@@ -54,8 +56,11 @@ class Drawing:
     display: Display
 
 
-def sampled(size: int, also: Collection[str], batch: Batch, run: Run) -> Drawing:
-    """`also` has the ids of earlier verdicts, which stay in the sample."""
+def sampled(size: int, also: Collection[str], batch: Batch, run: Run) -> Selection:
+    """Draw `size` pairs at random, from every outcome.
+
+    `also` has the ids of earlier verdicts, which stay in the sample.
+    """
     alignment, plan = batch.alignment, batch.plan
     gold, pred, tally = alignment.gold, alignment.pred, plan.tally(alignment)
     has_gold = bool(len(batch.gold.spans))
@@ -90,7 +95,7 @@ def sampled(size: int, also: Collection[str], batch: Batch, run: Run) -> Drawing
                 population=sizes[alignment.outcome[row]],
             )
         )
-    return Drawing(
+    return Selection(
         Stamp.of(source, batch.gold, keys),
         items,
         len(alignment),
@@ -118,7 +123,8 @@ def _chosen(
     return sorted(rows, key=lambda row: digest([keys[row], str(seed)], 7))
 
 
-def suspected(audit: Audit, count: int) -> Drawing:
+def suspected(audit: Audit, count: int) -> Selection:
+    """Make items of an audit's top suspects."""
     found, display = audit._candidates, audit._display
     gold, proposing = found.sides.gold, audit._proposing
     maker, items = ItemMaker(found.sides, audit._as_read.unit, display), []
@@ -126,27 +132,17 @@ def suspected(audit: Audit, count: int) -> Drawing:
     by_document = defaultdict(list)
     for each in audit._corrections[:count]:
         by_document[int(found.spans.doc[(*each.removed, *each.added)[0]])].append(each)
-    # Drawn beside one suspect, gold's span would give away whose it is at the next.
+    # PlacedSpan beside one suspect, gold's span would give away whose it is at the next.
     doubted = {found.gold_row[row] for each in audit._corrections[:count] for row in each.removed}
     for doc, correction in ((doc, each) for doc, own in by_document.items() for each in own):
         suspect = audit._describe(correction)
         before = [(gold, int(found.gold_row[row])) for row in correction.removed]
         after = [(proposing, row) for row in correction.added]
-        error = Error(
-            suspect.document,
-            _kind(suspect.gold, suspect.proposed),
-            None,
-            next(iter(suspect.gold), None),
-            next(iter(suspect.proposed), None),
-            suspect.unit,
-            suspect.file,
-            suspect.line,
-            context=suspect.context,
-        )
+        error = _as_error(suspect, suspect.gold, suspect.proposed, suspect.context)
         versions = [("gold", before), ("proposed", after)]
         beside = [each for each in _near(gold, doc, before + after) if each[1] not in doubted]
         items.append(maker.item(error, doc, versions, {None: beside}, evidence=suspect.evidence))
-    return Drawing(
+    return Selection(
         Stamp.of("suspects", audit._as_read),
         items,
         len(audit._corrections),
@@ -159,7 +155,8 @@ def suspected(audit: Audit, count: int) -> Drawing:
     )
 
 
-def disputed(agreement: Agreement) -> Drawing:
+def disputed(agreement: Agreement) -> Selection:
+    """Make items of the places where annotators disagree."""
     from spanwise.measures.agree.adjudication import Disputes
 
     votes, display = agreement._votes, agreement._display
@@ -170,17 +167,7 @@ def disputed(agreement: Agreement) -> Drawing:
         place = votes.describe(rows, display, agreement._shown)
         first, second = place.versions[:2]
         doc = int(corpus.spans.doc[rows[0]])
-        error = Error(
-            place.document,
-            _kind(first.spans, second.spans),
-            None,
-            next(iter(first.spans), None),
-            next(iter(second.spans), None),
-            place.unit,
-            place.file,
-            place.line,
-            context=first.context,
-        )
+        error = _as_error(place, first.spans, second.spans, first.context)
         versions = [
             (", ".join(version.annotators), [(corpus, row) for row in own])
             for version, own in zip(place.versions, votes.versions(rows), strict=True)
@@ -188,7 +175,7 @@ def disputed(agreement: Agreement) -> Drawing:
         near = _near(corpus, doc, [(corpus, int(rows[0]))])
         beside = [each for each in near if each[1] not in in_dispute]
         items.append(maker.item(error, doc, versions, {None: beside}, key=key))
-    return Drawing(
+    return Selection(
         disputes.stamp,
         items,
         len(items),
@@ -212,6 +199,26 @@ def _near(corpus: Corpus, doc: int, item: Sequence[SpanRow]) -> list[SpanRow]:
 def _touches(span: SpanRow, item: Sequence[SpanRow]) -> bool:
     (start, end), *others = ((c.spans.start[row], c.spans.end[row]) for c, row in (span, *item))
     return any(start < b and a < end for a, b in others)
+
+
+def _as_error(
+    place: Suspect | Disagreement,
+    first: Sequence[Span],
+    second: Sequence[Span],
+    context: Context | None,
+) -> Error:
+    """Describe a place as if its first version were gold and its second a prediction."""
+    return Error(
+        place.document,
+        _kind(first, second),
+        None,
+        next(iter(first), None),
+        next(iter(second), None),
+        place.unit,
+        place.file,
+        place.line,
+        context=context,
+    )
 
 
 def _kind(first: Sequence[Span], second: Sequence[Span]) -> str:

@@ -92,7 +92,10 @@ class ScoreBins:
 
     @classmethod
     def of(cls, alignment: Alignment, kept: Bools | None = None) -> ScoreBins:
-        """`kept` says which predictions count, if not all do."""
+        """Sort the predictions into bins by score.
+
+        `kept` says which predictions count, if not all do.
+        """
         spans = alignment.pred.spans
         is_correct = np.zeros(len(spans), bool)
         is_correct[alignment.pred_row[alignment.outcome == CORRECT]] = True
@@ -133,6 +136,8 @@ def bins_of(scores: Floats) -> Ints:
 
 
 def _calibration(table: Floats) -> Calibration:
+    """Work out the calibration from each bin's predictions, right ones and sum of scores."""
+
     def ratio(part: float, whole: float) -> float:
         # Sums of scores differ in their last digits with the order of the batches.
         return round(part / whole, 10) if whole else math.nan
@@ -195,7 +200,7 @@ def _blocks(whole: Calibration, unscored: int) -> list[Block]:
 
 
 def _most_surely_off(calibrations: Sequence[Calibration]) -> list[CalibrationBin]:
-    """Of each, that bin, so that a few stray predictions do not speak for all."""
+    """Find each calibration's bin with the strongest evidence of a gap, or else its largest."""
     rows = [(b.predicted, b.correct, b.mean_score) for each in calibrations for b in each.bins]
     count, right, score = np.array(rows).reshape(-1, _BINS, 3).transpose(2, 0, 1)
     low = beta_lower_quantile(right + 0.5, count - right + 0.5, 0.95)

@@ -70,6 +70,7 @@ class Documents(Protocol):
 
 
 def choose(swept: Sweeps, objective: Objective, keeps_none: float, documents: Documents) -> Choice:
+    """Choose each label's threshold, and work out what they give together."""
     sweeps = dict(sorted(swept.by_label.items()))
     curves = {label: PrecisionRecall.of(each) for label, each in sweeps.items()}
     notices = [_all_same_notice(sweeps)]
@@ -134,7 +135,10 @@ def _pick(
 def _lowered_for_others(
     least: dict[str, float], documents: Documents
 ) -> tuple[dict[str, float], list[str]]:
-    """Each label's curve assumed that all labels share its threshold. Make that true enough."""
+    """Lower the threshold of each label that helps to cover another's spans to that label's.
+
+    Each curve assumed that all labels share its threshold.
+    """
     lowered = dict(least)
     for label, helper in documents.helpers(least):
         lowered[helper] = min(lowered[helper], least[label])
@@ -170,6 +174,7 @@ def _point(
 def _label_point(
     objective: Objective, sweep: Sweep, least: float, hits: Moments | None
 ) -> OperatingPoint:
+    """One label's figures at its threshold, and how far it is from any target."""
     predicted, correct = (int(s.at(np.array([least]))[0]) for s in (sweep.predicted, sweep.correct))
     threshold = least if least > -math.inf else None
     point = _point(objective, threshold, sweep.gold, predicted, correct, hits)
@@ -193,6 +198,7 @@ def _overall(
     threshold: float | None,
     hits: Moments | None,
 ) -> OperatingPoint:
+    """The figures of all labels together. A target is met if each label meets it."""
     gold, predicted, correct = (
         sum(getattr(point, name) for point in points) for name in ("gold", "predicted", "correct")
     )

@@ -64,7 +64,7 @@ class Steps(Additive):
 
     @classmethod
     def of(cls, rise: Floats, fall: Floats | None) -> Steps:
-        """From spans that count at thresholds above their `fall` and up to their `rise`."""
+        """Count spans that are kept at thresholds above their `fall` and up to their `rise`."""
         if fall is None:
             return cls(_counted(rise[rise > -np.inf]), _NO_SCORES)
         ever = rise > fall
@@ -97,7 +97,7 @@ class Hits:
         )
 
     def at(self, thresholds: Floats) -> Bools:
-        """With a threshold for each span."""
+        """Which spans are found, given a threshold for each."""
         found = (self.rise >= thresholds) & (self.rise > -np.inf)
         return (
             found
@@ -126,6 +126,7 @@ class Spread(Additive):
 
     @classmethod
     def _of_whole_units(cls, hits: Hits) -> Spread:
+        """Sum up the hits of units that no later batch adds to."""
         _, unit, size = np.unique(hits.unit, return_inverse=True, return_counts=True)
         ever = hits.rise > (-np.inf if hits.fall is None else hits.fall)
         score, owner, change = hits.rise[ever], unit[ever], np.ones(ever.sum(), np.int64)
@@ -197,7 +198,7 @@ class Sweep(Additive):
 
     @classmethod
     def joined(cls, parts: Sequence[Sweep]) -> Sweep:
-        """Of several labels. Their spreads are left out: labels share units."""
+        """Add up several labels' sweeps. Their spreads are left out, as labels share units."""
         covered = [part.covered for part in parts if part.covered is not None]
         return cls(
             sum(part.gold for part in parts),
@@ -232,7 +233,7 @@ class Sweeps:
         return predicted == [NO_LABEL] and not self.by_label[NO_LABEL].gold
 
     def bounded(self) -> Sweeps:
-        """With as many bits as leave no label more than `MOST_POINTS`."""
+        """Round the scores until no label has more than `MOST_POINTS`."""
         bits = self.bits
         for scores in (each.thresholds for each in self.by_label.values()):
 
@@ -296,6 +297,7 @@ def _shares(part: Ints, whole: Ints | int) -> Floats:
 
 
 def scores_of(spans: Spans) -> Floats:
+    """Each span's score, with infinity for none: no threshold drops it."""
     scores = spans.column("score")
     return np.where(np.isnan(scores), np.inf, scores)
 
@@ -329,7 +331,10 @@ class Outcomes:
         return None if self._ousted_at is None else self._ousted_at == -np.inf
 
     def sweeps(self, covered_up_to: Floats | None = None, with_spread: bool = False) -> Sweeps:
-        """`covered_up_to` has a value for each gold span."""
+        """Count each label's spans at every threshold.
+
+        `covered_up_to` has a value for each gold span.
+        """
         by_label, ousted_at = {}, self._ousted_at
         rows = zip(self._gold.labels, _by_label(self._gold), _by_label(self._pred), strict=True)
         for label, gold, pred in rows:

@@ -37,6 +37,7 @@ class Objective:
         miss_cost: float | None,
         false_alarm_cost: float | None,
     ) -> Objective:
+        """Check the arguments of `choose_thresholds`, and make the objective that they state."""
         beta = options.beta or 1.0
         costs = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
         has_costs = any(cost is not None for cost in costs.values())

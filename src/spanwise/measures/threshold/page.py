@@ -29,7 +29,10 @@ _WRONG, _UNMATCHED, _RIGHT = range(len(_OUTCOMES))
 
 
 def curve_sections(alignment: Alignment, display: Display) -> tuple[list[Block], list[View]]:
-    """For a report's page, where its alignment has scores. Curves are drawn only if exact."""
+    """Make the curves and the calibration for a report's page, if there are scores.
+
+    Curves are drawn only where they are exact.
+    """
     if alignment.pred.spans.score is None:
         return [], []
     outcomes = Outcomes(alignment, "all", Units.of("none", alignment.gold))

@@ -119,7 +119,10 @@ class Corrected:
 
     @classmethod
     def of_input(cls, as_read: Corpus, gold: Corpus, verdicts: Verdicts) -> Corrected:
-        """For `convert`, where `gold` is `as_read` under the conventions."""
+        """Correct the input of `convert`, if the verdicts are for it.
+
+        `gold` is `as_read` under the conventions.
+        """
         source = verdicts.stamp.source
         if source == "disagreements":
             raise InputError(
@@ -190,6 +193,7 @@ class Corrected:
         return replace(self._added, attributes=inherited)
 
     def changes(self, display: Display) -> list[GoldChange]:
+        """Describe each correction for users."""
         gold, added = self.before, self.before.with_spans(self._added)
         rows = iter(range(len(self._added)))
         changes = []
@@ -263,6 +267,8 @@ def change_counts(changes: Iterable[GoldChange]) -> str:
 
 
 def change_blocks(changes: Sequence[GoldChange]) -> list[Block]:
+    """List the corrections, before and after."""
+
     def spelt(spans: Sequence[Span]) -> str:
         parts = (f"{each.label} {each.text or f'{each.start}..{each.end}'}" for each in spans)
         return printable("; ".join(parts)) or "-"

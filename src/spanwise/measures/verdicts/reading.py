@@ -17,8 +17,16 @@ from spanwise.core.messages import place, quote
 from spanwise.formats.source import Source
 from spanwise.formats.tables.containers import open_sheet
 from spanwise.formats.tables.table import Table
-from spanwise.measures.verdicts.sites import ORIGINS, VERSION, VERSION_KEY, Mark, Site, Stamp
-from spanwise.measures.verdicts.tasks import verdict_of_task
+from spanwise.measures.verdicts.sites import (
+    ORIGINS,
+    VERSION,
+    VERSION_KEY,
+    Mark,
+    Marks,
+    Site,
+    Stamp,
+    extent,
+)
 from spanwise.measures.verdicts.verdicts import CHOICES, Verdict, Verdicts
 
 VerdictFiles = PathLike | Sequence[PathLike]
@@ -82,6 +90,7 @@ def _merged(earlier: Verdict | None, later: Verdict) -> Verdict:
 
 
 def _read(source: Source) -> Stamped:
+    """Read one file, whichever form it has."""
     if source.head.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("this is an old workbook", "Save it as .xlsx or CSV.", source.where())
     opening = source.head_text.lstrip()
@@ -114,6 +123,7 @@ def _of_task(task: Any, where: str) -> tuple[Stamp, Verdict]:
 
 
 def _saved(content: Mapping[str, Any], source: Source) -> Stamped:
+    """Read the JSON that the page saves."""
     with errors_at(source.where()):
         if VERSION_KEY not in content:
             raise InputError("this is no file of verdicts", _GIVE)
@@ -135,6 +145,7 @@ def _saved(content: Mapping[str, Any], source: Source) -> Stamped:
 
 
 def _sheet(source: Source) -> Stamped:
+    """Read a spreadsheet's rows."""
     table = _table(source)
     for line, cells in zip(table.lines, table.rows, strict=True):
         row = {_column(name): cell.strip() for name, cell in cells.items()}
@@ -182,7 +193,10 @@ def _table(source: Source) -> Table:
 
 
 def _answered(verdict: Verdict, written: str, stamp: Stamp) -> Verdict:
-    """Among annotators' versions, a verdict may also be the number of one."""
+    """Give a verdict the answer that was written.
+
+    Among annotators' versions, a verdict may also be the number of one.
+    """
     answer, versions = written.strip().lower(), verdict.site.versions
     is_numbered = stamp.source == "disagreements"
     number = re.fullmatch(r"(\d{1,3})([.,]0+)?", answer)
@@ -203,6 +217,7 @@ def _answered(verdict: Verdict, written: str, stamp: Stamp) -> Verdict:
 
 
 def _stamp(written: str | Mapping[str, Any]) -> Stamp:
+    """Read which review a verdict is from, and refuse a later version."""
     with _undamaged("description of the review"):
         parts = written
         if isinstance(parts, str):
@@ -243,3 +258,50 @@ def has_answers(path: PathLike) -> bool:
     except InputError:
         return True
     return any(each.choice or each.note or any(each.typed) for each in items)
+
+
+def verdict_of_task(task: Mapping[str, Any], blank: Verdict) -> Verdict:
+    """Read a Label Studio task: the spans that the annotator left standing are the answer.
+
+    A skipped task is unsure, and one that nobody opened is not judged.
+    """
+    annotations = task.get("annotations") or []
+    answers = {
+        _standing(each, task["data"], blank)
+        for each in annotations
+        if not each.get("was_cancelled")
+    }
+    if len(answers) > 1:
+        raise InputError(
+            "this task has several annotations that differ", "Delete all but one in Label Studio."
+        )
+    if not answers:
+        return replace(blank, choice="unsure" if annotations else None)
+    marks, versions = answers.pop(), blank.site.versions
+    if marks == blank.site.marks and marks not in versions:
+        return replace(blank, choice="both")
+    if marks == versions[1] != versions[0]:
+        return replace(blank, choice="predicted")
+    return blank.accepting(marks)
+
+
+def _standing(annotation: Mapping[str, Any], data: Mapping[str, Any], blank: Verdict) -> Marks:
+    """The annotation's spans, in gold's offsets."""
+    first, tokens = data["offsets"]["first"], data["offsets"].get("tokens")
+    found = set()
+    for value in (each["value"] for each in annotation["result"] if each.get("type") == "labels"):
+        start, end = int(value["start"]), int(value["end"])
+        if tokens is not None:
+            start, end = sum(b <= start for _, b in tokens), sum(a < end for a, _ in tokens)
+        found |= {Mark(label, ((first + start, first + end),)) for label in value["labels"]}
+    # A discontinuous span is shown as its fragments.
+    for whole in [mark for mark in blank.site.marks if len(mark.pieces) > 1]:
+        if (parts := {Mark(whole.label, (piece,)) for piece in whole.pieces}) <= found:
+            found = found - (parts - blank.site.marks) | {whole}
+    item = Mark("", (extent(blank.site.marks),))
+    if any(not mark.overlaps(item) for mark in found):
+        raise InputError(
+            "a span here lies away from the one that this task asks about",
+            "Delete it in Label Studio: a task judges one place.",
+        )
+    return frozenset(found)

@@ -107,7 +107,10 @@ class Stamp:
 
     @classmethod
     def of(cls, source: Origin, gold: Corpus, keys: Iterable[str] | None = None) -> Stamp:
-        """`gold` is as it was read, and `keys` are the ids of all possible items."""
+        """Stamp a review with digests of its data.
+
+        `gold` is as it was read, and `keys` are the ids of all possible items.
+        """
         kept = (doc for doc in range(len(gold)) if not gold.value("excluded", doc))
         text = digest(sorted(f"{gold.name_of(doc)}\0{gold.text(doc) or ''}" for doc in kept))
         edition = short_digest(with_edition(gold).edition or 0)

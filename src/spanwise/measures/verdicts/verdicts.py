@@ -130,7 +130,10 @@ def _correction(verdict: Verdict, locator: Locator, labels: Collection[str]) -> 
 def _typed_marks(
     verdict: Verdict, locator: Locator, doc: int | None, known: Collection[str]
 ) -> Marks:
-    """What is not typed is taken from the version that the verdict names, or else from any."""
+    """Make spans of a correction that was typed into a spreadsheet.
+
+    What is not typed is taken from the version that the verdict names, or else from any.
+    """
     label, text = verdict.typed
     base = in_order(verdict.accepted or verdict.site.marks)
     if not text:

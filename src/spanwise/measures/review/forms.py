@@ -1,4 +1,4 @@
-"""A review as a spreadsheet, as a file of verdicts, and as tasks for Label Studio."""
+"""A review as a page, a spreadsheet, a file of verdicts and Label Studio's tasks."""
 
 from __future__ import annotations
 
@@ -7,11 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from spanwise.core.documents import Span
+from spanwise.core.notices import Notice
+from spanwise.core.text import printable
 from spanwise.examples.descriptions import COLUMNS
 from spanwise.formats.writers.labelstudio import task_of, tasks_as_json
-from spanwise.measures.review.items import Item
-from spanwise.measures.verdicts.sites import Stamp, in_order
+from spanwise.measures.review.items import Item, PlacedSpan
+from spanwise.measures.review.sources import Selection
+from spanwise.measures.verdicts.sites import Stamp, digest, in_order
 from spanwise.measures.verdicts.verdicts import Verdict
+from spanwise.render.html.templating import fill
+from spanwise.render.scores import without_folders
 from spanwise.render.spreadsheet import to_csv
 
 _AROUND = 120
@@ -20,7 +25,95 @@ _READ = ("passage", "gold_text", "gold_label", "predicted_text", "predicted_labe
 _FILLED = ("verdict", "corrected_label", "corrected_text", "note")
 
 
+def review_page(
+    selection: Selection,
+    verdicts: Mapping[str, Verdict],
+    reveal: bool,
+    notices: Sequence[Notice],
+    **words: str,
+) -> str:
+    """Make the page on which a person judges.
+
+    `words` are the page's `title`, and the `next_step` once it is done.
+    """
+    items = [
+        _embedded(item, verdicts.get(item.described.id), reveal, selection.display.options.seed)
+        for item in selection.items
+    ]
+    entries = [each["entry"] for each in items]
+    return fill(
+        "review.html",
+        ["page.css", "drawing.css", "review.css"],
+        ["frame.js", "drawing.js", "answers.js", "editor.js", "review.js"],
+        "spanwise.measures.review",
+        signature=selection.signature,
+        notices=[each.with_messages(without_folders) for each in notices],
+        reveal=reveal,
+        embedded={
+            "stamp": selection.stamp.to_dict(),
+            # A page that is made again with other verdicts must not show the browser's old ones.
+            "storage": "spanwise-review-" + digest([str(selection.stamp), json.dumps(entries)], 8),
+            "digest": digest([str(selection.stamp), *(each["id"] for each in entries)], 3),
+            "labels": list(selection.labels),
+            "isFlat": selection.is_flat,
+            "reveal": reveal,
+            "items": items,
+        },
+        **words,
+    )
+
+
+def _embedded(item: Item, verdict: Verdict | None, reveal: bool, seed: int) -> dict[str, Any]:
+    """An item as the page's script reads it. Unless revealed, its versions are shuffled."""
+    described, passage = item.described, item.passage
+    options = _options(item)
+    if not reveal:
+        options.sort(key=lambda each: digest([described.id, str(seed), each["whose"]]))
+    # Whoever marked it, a lone span comes first, so that 1 always says yes to it and 2 no.
+    options.sort(key=lambda each: not each["spans"])
+    line = described.gold_line or described.predicted_line
+    return {
+        "entry": entry_of(item, verdict),
+        "where": printable(f"Document {described.document}") + (f", line {line}" if line else ""),
+        "text": passage.text,
+        "hasText": passage.has_text,
+        "cut": passage.cut,
+        **passage.offsets(),
+        "options": options,
+        "beside": list(map(_span, item.beside.get(None, ()))),
+        "evidence": described.evidence,
+    }
+
+
+def _options(item: Item) -> list[dict[str, Any]]:
+    """Each version with the verdicts that mean it, of which choosing it gives the first."""
+    options = []
+    for at, (spans, whose) in enumerate(zip(item.versions, item.described.sources, strict=True)):
+        verdicts = ["gold", "predicted"][at : at + 1] + ["neither"] * (at > 1 or not spans)
+        marks = in_order(item.site.versions[at]) if at > 1 else []
+        options.append(
+            {
+                "spans": list(map(_span, spans)),
+                "beside": list(map(_span, item.beside.get(at, ()))),
+                "whose": printable(whose),
+                "verdicts": verdicts if whose else verdicts[::-1],
+                "correction": [mark.to_list() for mark in marks],
+            }
+        )
+    if item.described.kind == "correct":
+        # It looks like any span that one side alone has, which keeps the judge unswayed.
+        options[0] |= {"whose": "gold and predicted", "verdicts": ["predicted", "gold"]}
+        options[1] |= {"whose": "", "spans": [], "beside": [], "verdicts": ["neither"]}
+    return options
+
+
+def _span(span: PlacedSpan) -> dict[str, Any]:
+    stray = {} if span.pieces else {"text": span.text}
+    return {"mark": span.mark.to_list(), "pieces": span.pieces, **stray}
+
+
 def as_sheet(stamp: Stamp, items: Sequence[Item], verdicts: Mapping[str, Verdict]) -> str:
+    """Write a row of CSV for each item, with any verdict that it has."""
     is_sample = stamp.source in ("sample", "predictions")
     more = {"suspects": ["versions", "evidence"], "disagreements": ["versions"]}
     first = ["item", *_READ, *more.get(stamp.source, ()), *_FILLED]
@@ -89,12 +182,16 @@ def entry_of(item: Item, verdict: Verdict | None) -> dict[str, Any]:
 
 
 def as_verdicts(stamp: Stamp, items: Sequence[Item], verdicts: Mapping[str, Verdict]) -> str:
+    """Write the file that the page would save."""
     entries = [entry_of(item, verdicts.get(item.described.id)) for item in items]
     return json.dumps({**stamp.to_dict(), "verdicts": entries}, indent=1) + "\n"
 
 
 def as_tasks(stamp: Stamp, items: Sequence[Item], reveal: bool) -> str:
-    """All versions lie in one pre-annotation, in reading order, which hides whose they are."""
+    """Write a task for each item.
+
+    All versions lie in one pre-annotation, in reading order, which hides whose they are.
+    """
     tasks = []
     for number, item in enumerate(items):
         spans = {
