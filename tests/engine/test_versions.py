@@ -119,7 +119,7 @@ def test_each_allowance_is_counted():
 
 
 def test_in_pii_an_optional_span_is_neither_a_leak_nor_needless():
-    for pred in (docs(span("Ivo Brandt")), docs(span("Ivo Brandt"), span("Monday"))):
+    for pred in (docs(span("Ivo Brandt")), docs(span("Ivo"), span("Brandt"), span("Monday"))):
         found = spanwise.evaluate_pii(docs(TITLED, MONDAY), pred).to_dict()["overall"]
         assert (found["gold"], found["leaked"], found["harmless_redacted"]) == (1, 0, 0)
 

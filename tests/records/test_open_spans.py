@@ -157,8 +157,8 @@ def test_columns_name_what_they_lose(tmp_path):
     for part in (
         "2 spans: “kb_id”, “negated”",
         "the events, which",
-        "written once: 1",
-        "as ENTITY: 1",
+        "1 span with the place and label of another",
+        "1 span without a label is written as ENTITY",
     ):
         assert part in told(result)
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -178,19 +179,19 @@ class _Fit(NamedTuple):
 
     same_place: bool = False
     covers: bool = False
+    """Whether the predictions together cover its letters and digits, which is what `pii` asks."""
     same_answer: bool = False
     same_other_answer: bool = False
     score: float = -np.inf
     """The higher score wins, so that the version found stays found at any lower threshold."""
 
     @classmethod
-    def of(cls, part: _Span, pred: _Span) -> _Fit:
+    def of(cls, part: _Span, pred: _Span, is_covered: bool) -> _Fit:
         same = [a == b for a, b in zip(part.answers, pred.answers, strict=True)]
         if part.place == pred.place:
             return cls(True, True, same[0], same[1], pred.score)
-        covers = pred.pieces[0][0] <= part.pieces[0][0] < part.pieces[-1][1] <= pred.pieces[-1][1]
         overlaps = any(a < d and c < b for a, b in part.pieces for c, d in pred.pieces)
-        return cls(False, covers, same[0] and overlaps)
+        return cls(False, is_covered and overlaps, same[0] and overlaps)
 
     @property
     def is_right(self) -> bool:
@@ -203,6 +204,10 @@ class _Match(NamedTuple):
     pred: _Span | None
 
 
+def _positions(spans: Iterable[_Span]) -> set[int]:
+    return set(chain.from_iterable(range(*piece) for span in spans for piece in span.pieces))
+
+
 def _worst(matches: Sequence[_Match]) -> _Match:
     return min(matches, key=lambda match: match.fit)
 
@@ -210,8 +215,9 @@ def _worst(matches: Sequence[_Match]) -> _Match:
 class _Entity:
     """The versions of one gold span."""
 
-    def __init__(self, parts: Mapping[Path, _Span], optional: set[int]) -> None:
-        self._parts, self._optional = parts, optional
+    def __init__(self, parts: Mapping[Path, _Span], optional: set[int], text: str | None) -> None:
+        """`text` is the document's, if offsets count its characters."""
+        self._parts, self._optional, self._text = parts, optional, text
         self._alternatives: dict[Path, dict[int, list[Path]]] = defaultdict(dict)
         for path in (each for each in parts if len(each) > 1):
             self._alternatives[path[:-2]].setdefault(path[-2], []).append(path)
@@ -219,7 +225,10 @@ class _Entity:
     def nearest(self, path: Path, preds: Sequence[_Span]) -> list[_Match]:
         """The parts of a span's nearest version, each with its prediction. Ties go to the span."""
         part = self._parts[path]
-        matches = [_Match(_Fit(), part, None), *(_Match(_Fit.of(part, p), part, p) for p in preds)]
+        showing = _positions([part]) - _positions(preds)
+        is_covered = not any(self._text is None or self._text[at].isalnum() for at in showing)
+        matches = [_Match(_Fit(), part, None)]
+        matches += [_Match(_Fit.of(part, each, is_covered), part, each) for each in preds]
         versions = [[max(matches, key=lambda match: match.fit)]]
         for paths in self._alternatives[path].values():
             found = {each: self.nearest(each, preds) for each in paths}
@@ -297,7 +306,8 @@ def choose_versions(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpu
     for path, parts in entities.items():
         if (own := parts.get(path)) is None:
             continue  # An earlier convention has left the entity out.
-        entity, doc = _Entity(parts, optional), int(gold.spans.doc[own.row])
+        doc = int(gold.spans.doc[own.row])
+        entity = _Entity(parts, optional, gold.text(doc) if gold.unit == "char" else None)
         for span in in_gold.near(doc, parts.values()):
             if len(paths[span.row] or ()) < 2 and span.row not in optional:
                 served[span.identity] = span.identity
