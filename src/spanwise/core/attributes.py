@@ -69,7 +69,7 @@ def coded_texts(values: list[Any]) -> tuple[Ints, list[str | None]]:
 
 
 def readings(spans: Spans) -> tuple[Ints, list[Mapping[str, Any] | None]]:
-    """Rows in order, each with its attributes. A row recurs for each of the span's duplicates."""
+    """Each span's row and attributes, and the same again for each of its merged duplicates."""
     rows, attributes = np.arange(len(spans)), spans.column("attributes").tolist()
     if spans.duplicates is None:
         return rows, attributes

@@ -119,7 +119,7 @@ def merge_notices(notices: Iterable[Notice]) -> tuple[Notice, ...]:
 def unused_option(
     what: str, advice: str = "", level: Literal["note", "warning"] = "note"
 ) -> Notice:
-    """`what` says which option had no effect, and why."""
+    """A notice of an option that had no effect. `what` says which, and why."""
     return Notice(
         "option_unused",
         1,

@@ -20,7 +20,7 @@ def installed(group: str) -> Mapping[str, Callable[[], Any]]:
 
 @cache
 def _any_declared() -> bool:
-    """Importing importlib.metadata takes longer than scoring a small file, so look first."""
+    """Whether any package may add a plug-in. This is far quicker than importlib.metadata."""
     for entry in sys.path:
         try:
             names = os.listdir(entry or ".")

@@ -16,7 +16,7 @@ _DEFAULTS = Options()
 
 
 def sign(options: Options, facts: Mapping[str, object]) -> str:
-    """`facts` adds what only the run knows: the unit, the schemes, the model."""
+    """The signature of a run. `facts` are what only the run knows, such as its unit."""
     parts: dict[str, object] = {"spanwise": VERSION, **facts}
     for name, declared in READ_OPTIONS.items():
         if declared.signed:

@@ -22,6 +22,7 @@ class Schemes:
     pred: SchemeUse | None = None
 
     def merge(self, other: Schemes) -> Schemes:
+        """The schemes of two batches together. Stops if either was read in a wrong one."""
         gold, pred = self.gold or other.gold, self.pred or other.pred
         if self.gold and other.gold:
             gold = self.gold.merge(other.gold, "gold")

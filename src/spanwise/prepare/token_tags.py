@@ -25,7 +25,7 @@ def token_tags(
     unannotated: Spans | None,
     respellings: Mapping[str, str],
 ) -> tuple[Tagging, Tagging] | None:
-    """As written where both sides are tags in one scheme; else encoded in gold's."""
+    """Both sides' tags for token scores: as written if in one scheme, else encoded in gold's."""
     tokens = next((side.tokens for side in (gold, pred) if _can_hold_tags(side)), None)
     if tokens is None:
         return None

@@ -38,7 +38,7 @@ _CANDIDATES: WeakKeyDictionary[Spans, tuple[object, dict[int, str]]] = WeakKeyDi
 def trim_spans(
     corpus: Corpus, kinds: Collection[str], side: Side, spelling: Corpus | None = None
 ) -> Corpus:
-    """`spelling` has the text to judge by, so that respelt tokens cannot part equal spans."""
+    """Trim the spans' edges. Going by `spelling`'s text keeps equal spans equal."""
     spelling = corpus if spelling is None else spelling
     require_text(spelling, "--trim")
     corpus = _with_own_texts_trimmed(corpus, kinds)

@@ -40,6 +40,7 @@ class Sequences:
 
     @classmethod
     def of(cls, data: Any, name: str) -> Sequences:
+        """Lay an array, a tensor or a list of sequences end to end. Messages call it `name`."""
         data = as_array(data)
         if isinstance(data, np.ndarray) and data.ndim >= 2:
             count, length, *rest = data.shape

@@ -72,7 +72,7 @@ class _Entity:
 def bracketed_spans(
     codes: Ints, cells: Sequence[str], bounds: Ints, where: Locator, parts: Sequence[str] = ()
 ) -> Spans:
-    """`parts` names what hyphens separate in a bracket, where the file says that."""
+    """The entities in a column of brackets. `parts` names a bracket's parts, if the file does."""
     parsed = [[] if cell in _NOTHING else _brackets(cell) for cell in cells]
     entities: list[_Entity] = []
     unclosed: list[tuple[str, _Entity]] = []
@@ -149,7 +149,7 @@ def _with_parts_joined(entities: list[_Entity]) -> list[_Entity]:
 
 
 def numbered_spans(codes: Ints, cells: Sequence[str], bounds: Ints, where: Locator) -> Spans:
-    """Neighbours with one label and number are one entity."""
+    """The entities in a column such as PER_1: neighbours with one label and number."""
     parsed = list(map(_numbers, cells))
     entities: list[_Entity] = []
     latest: dict[tuple[str, str], _Entity] = {}

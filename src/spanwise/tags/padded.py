@@ -64,6 +64,7 @@ class Counted:
 
     @classmethod
     def of(cls, gold: Sequences, names: tuple[str, ...]) -> Counted:
+        """Find the positions that count: all but -100 and fillers such as [PAD]."""
         values = gold.integers("Give tag ids, shaped sequences by positions.")
         rows = np.flatnonzero(values != IGNORED)
         ids = checked_ids(values.take(rows), rows, gold, names)

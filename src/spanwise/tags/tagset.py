@@ -59,6 +59,7 @@ class TagSet:
     @staticmethod
     @lru_cache(32)
     def of(names: tuple[str, ...], scheme: str | None = None) -> TagSet:
+        """Parse a model's tag names, which must all belong to one scheme."""
         refuse_unnamed(names)
         stated = scheme_named(scheme) if scheme else None
         fillers = filler_names(names)
@@ -133,7 +134,7 @@ class TagSet:
         return next(filter(Evidence(self.prefixes).fits, SCHEMES.values()))
 
     def scheme_shown_by(self, ids: Ints, bounds: Ints) -> Scheme:
-        """Names cannot tell IOB1 from IOB2, nor IOE1 from IOE2; tags in use can."""
+        """The scheme of these tags in use, which tell IOB1 from IOB2 where their names cannot."""
         if self.stated or self.usual_scheme.name not in _ALWAYS_MARKS:
             return self.usual_scheme
         runs = np.bincount(decode(self.tagging(ids), bounds).column("run"), minlength=RUN_KINDS)

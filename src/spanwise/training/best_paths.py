@@ -100,8 +100,9 @@ def _finite(tables: list[Floats], length: int) -> list[Floats]:
 
 
 def _decode_group(best: Floats, alive: list[int], step: Step, scores: tuple[Floats, ...]) -> Ints:
-    """`best` has a row for each tag, and a column for each sequence at position 0, then 1...
+    """The best tag ids of a group of sequences, in the order of the columns of `best`.
 
+    `best` has a row for each tag, and a column for each sequence at position 0, then at 1.
     It comes in with each word's scores, and is overwritten with the best score up to each word.
     """
     steps, start, end = scores

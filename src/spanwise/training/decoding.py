@@ -60,7 +60,7 @@ def viterbi(
 
 
 def tagset_of(tag_names: Any, scheme: str | None) -> TagSet:
-    """From a list, a model's `id2label` or a data set's `ClassLabel`."""
+    """The tag set of a list, a model's `id2label` or a data set's `ClassLabel`."""
     names = Options.of(tag_names=tag_names).gold.tag_names
     if names is None:
         raise InputError(

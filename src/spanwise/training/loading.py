@@ -91,7 +91,7 @@ def load_classifier(name: str, device: Any) -> Classifier:
 
 
 def given_classifier(given: Any) -> Classifier:
-    """From a (model, tokenizer) pair or a transformers pipeline."""
+    """The classifier in a (model, tokenizer) pair or a transformers pipeline."""
     is_pair = isinstance(given, (tuple, list)) and len(given) == 2
     model, tokenizer = (
         given if is_pair else (getattr(given, "model", None), getattr(given, "tokenizer", None))

@@ -92,7 +92,7 @@ class TrainerMetrics:
         self.report: Report | None = None
 
     def __call__(self, outputs: Any, compute_result: bool = True) -> dict[str, float]:
-        """`outputs` is an `EvalPrediction`, or a pair of predictions and labels."""
+        """Score an `EvalPrediction`, or a pair of predictions and labels."""
         # Whatever goes wrong, nothing of this evaluation reaches the next.
         batches, self._batches = self._batches, []
         batches.extend(self._counted(*pair) for pair in _batches(outputs, len(self._pred_tags)))
@@ -190,7 +190,7 @@ def _tag_output(predictions: Any, tags: int) -> Any:
 
 
 def word_sets(words: Any) -> list[Sentences]:
-    """From one evaluation set's words, or a mapping from names to several."""
+    """Check the words of one evaluation set, or of a mapping from names to several."""
     given = list(words.values()) if isinstance(words, Mapping) else [words]
     sets = [[_listed(sentence) for sentence in _listed(each)] for each in given]
     if not sets or not all(isinstance(w, str) for each in sets for row in each for w in row):

@@ -53,7 +53,7 @@ class Words:
 
 
 def words_by_id(word_ids: Ints, bounds: Ints, counts: Ints | None = None) -> Words:
-    """Negative ids mark special tokens and padding. `counts` gives each sequence's words."""
+    """The words that word ids give. Negative ids are no words; `counts` are words per sequence."""
     pieces = np.flatnonzero(word_ids >= 0)
     doc, word = _documents(bounds)[pieces], word_ids[pieces]
     if (back := np.flatnonzero((word[1:] < word[:-1]) & (doc[1:] == doc[:-1]))).size:
@@ -160,6 +160,7 @@ class Pieces:
 
     @classmethod
     def of(cls, word_ids: Any, offsets: Any = None, texts: Any = None) -> Pieces:
+        """Check a tokenizer's word ids, or its offsets and texts, for a sequence or a batch."""
         if (offsets is None) != (texts is None) or (word_ids is None and offsets is None):
             raise InputError(
                 "it takes word ids, or both offsets and texts, to find the words",
@@ -209,6 +210,7 @@ class Pieces:
         return batch
 
     def words(self, counts: Any = None) -> Words:
+        """The words that the pieces make up. `counts` says how many each sequence has."""
         ids = None if self.word_ids is None else self.word_ids.values
         if self.offsets is not None and self.texts is not None:
             if counts is not None:

@@ -127,7 +127,7 @@ def _jsonl(output: PathLike) -> PathLike:
 
 
 def _as_written(corpus: Corpus, options: Options) -> Corpus:
-    """A file of spans cannot be repaired later, so it says how it was."""
+    """The predictions with their tags repaired, and the rule recorded, as a file holds them."""
     if corpus.scheme is None or corpus.provenance["decode"] == "viterbi":
         return corpus
     repaired = repair(corpus, scheme_named(corpus.scheme), options.repair, "pred")

@@ -30,7 +30,7 @@ def is_pipeline(model: Any) -> bool:
 def tag_with_spacy(
     model: Any, corpus: Corpus, span_group: str | None, *, device: Any, batch_size: int
 ) -> Corpus:
-    """`model` is a loaded pipeline or spacy:NAME."""
+    """The corpus with the entities of a pipeline, which is loaded or given as spacy:NAME."""
     spacy = require("spacy", "spacy", "running a spaCy pipeline")
     if not isinstance(model, str):
         if device not in (None, "cpu"):

@@ -69,7 +69,7 @@ def word_probabilities(logits: Floats, words: Words, subword: str) -> Floats:
 
 
 def _softmax(logits: Floats) -> Floats:
-    """Rows that are distributions already stay as they are."""
+    """Each row of logits as probabilities. Rows that are distributions stay as they are."""
     values = logits.astype(np.float64)
     if np.isnan(values).any():
         raise InputError("the model's scores hold NaN", "Check whether its training diverged.")
@@ -109,6 +109,7 @@ class WordTags:
     def choose(
         cls, words: Words, tagset: TagSet, scheme: Scheme, probabilities: Floats, decoding: str
     ) -> WordTags:
+        """Tag the words by their probabilities, with argmax or Viterbi."""
         if decoding == "viterbi":
             with np.errstate(divide="ignore"):
                 scores = np.log(probabilities)
@@ -118,7 +119,7 @@ class WordTags:
         return cls(words, tagset, scheme, ids, probabilities[np.arange(len(ids)), ids])
 
     def of_all_words(self) -> Ints:
-        """Words without pieces belong to an entity that surrounds them, and otherwise to none."""
+        """A tag id for every word. One without pieces is O, unless an entity surrounds it."""
         tagset, seen, bounds = self.tagset, self.words.seen, self.words.tokens.bounds
         ids = np.full(bounds[-1], NO_TAG)
         ids[seen] = self.ids

@@ -75,7 +75,7 @@ class AlignedTexts:
 
     @property
     def _is_copied(self) -> Bools:
-        """Where nothing of gold's text is found, no part of a reply is chatter."""
+        """Which of gold's documents a reply copies. The others' replies have no remarks to cut."""
         is_found: Bools = self._sure >= np.minimum(_JUDGED_FROM, self.gold.lengths // 2)
         return is_found
 
@@ -120,7 +120,7 @@ class AlignedTexts:
         return _has_no_partner(self.own, self.pairs.in_right)
 
     def without(self, docs: Bools) -> AlignedTexts:
-        """With nothing paired in some of gold's documents. Each keeps its share of the text."""
+        """The alignment with nothing paired in some of gold's documents."""
         pairs = self.pairs
         dropped = np.repeat(docs, np.diff(self.gold.bounds)) & (self.gold.codes != BREAK)
         rest = AlignedTexts(pairs.only(~dropped[pairs.in_left]), self.echoes)
@@ -128,7 +128,7 @@ class AlignedTexts:
         return rest
 
     def rewrites(self, texts: list[str], spelling: Callable[[str], str]) -> list[Rewrite]:
-        """`texts` are the predictions' aligned, and `spelling` drops what does not count."""
+        """How far each of the predictions' `texts` is from gold's, once `spelling` has both."""
         rewrites = []
         bounds = pairwise(self.gold.text_bounds.tolist())
         for doc, (own, (start, end)) in enumerate(zip(texts, bounds, strict=True)):

@@ -138,7 +138,7 @@ class Carrier:
 
 
 def _stretches(visible: VisibleText, spans: Spans) -> Stretches:
-    """A string that was never located is an empty stretch at the start of its document."""
+    """The spans among a text's visible characters. One without a place is empty."""
     origin = visible.text_bounds[spans.doc]
     return Stretches.in_text(visible, origin + spans.start.clip(0), origin + spans.end.clip(0))
 
@@ -154,7 +154,7 @@ class Route(NamedTuple):
 
 
 def carry(route: Route, stretches: Stretches, known: Stretches) -> Stretches:
-    """Each stretch from its first paired character to its last, settled on the edges of words.
+    """Where stretches of one text lie in the other: from their first paired character to the last.
 
     `known` are the target's own spans. They decide only where the texts cannot: whether a stretch
     takes in a few characters beside it that its own text lacks, such as the dot of "Inc."
@@ -210,7 +210,7 @@ def _settled_starts(
     is_letter: Bools,
     known: Ints,
 ) -> Ints:
-    """A start that stood on a word's edge moves to one, but never past a character that agrees.
+    """Move starts that stood on a word's edge to one, but never past a character that agrees.
 
     `unpaired` is how many characters each stretch has before its first pair.
     """

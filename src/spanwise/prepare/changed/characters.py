@@ -52,7 +52,7 @@ class CharacterPairs:
 
 
 def pair_characters(left: VisibleText, right: VisibleText, by_document: bool) -> CharacterPairs:
-    """With `by_document` the sides have the same documents; else each is one running text."""
+    """Pair the characters of two texts: `by_document`, or else as one running text each."""
     gaps = gaps_between(left, right, *equal_words(left, right, by_document))
     sizes = gaps[:, 1::2] - gaps[:, ::2]
     shorter, longer = sizes.min(axis=1), sizes.max(axis=1)

@@ -68,7 +68,7 @@ def _have_same_texts(gold: Corpus, pred: Corpus, allow_gaps: bool) -> bool:
 
 
 def _ids_stand(gold: Corpus, pred: Corpus, keyed: Sequence[Corpus], numbers: Ints) -> bool:
-    """A system that makes its own sentences may number them too. Such numbers pair nothing."""
+    """Whether to pair by id: not if ids only number sentences that the sides cut differently."""
     common = np.flatnonzero(numbers < len(gold))
     if not len(common):
         return False
@@ -151,7 +151,7 @@ def without_chatter(gold: VisibleText, pred: Corpus) -> Sequence[str]:
 
 
 def _copy_in(text: str, reply: str, starts: Ints, ends: Ints) -> tuple[int, int]:
-    """A reply may quote the text twice, so a place that holds all its spans is preferred."""
+    """Where a reply copies the text. Of two copies, the one that holds its spans is preferred."""
     anywhere = _search(text, reply, 0, len(reply))
     if len(starts) and not anywhere[1] <= starts.min() <= ends.max() <= anywhere[2]:
         reach = len(text) + len(text) // 10

@@ -37,7 +37,7 @@ def is_card(text: str) -> bool:
 
 
 def is_iban(text: str) -> bool:
-    """The country's layout and the ISO 13616 check digits; not whether the bank exists."""
+    """Whether a text has a country's IBAN layout and check digits. The bank need not exist."""
     number = without_separators(text).upper().removeprefix("IBAN").lstrip(":")
     return len(number) <= 34 and library("stdnum.iban").is_valid(number, check_country=False)
 
@@ -47,6 +47,7 @@ def is_ssn(text: str) -> bool:
 
 
 def is_email(text: str) -> bool:
+    """Whether a text is an email address, even one that is wrapped or tokenised."""
     address = _LOOSE_IN_EMAIL.sub(r"\1", as_plain_text(text).strip())
     local, _, host = address.rpartition("@")
     labels = host.split(".")
@@ -62,7 +63,7 @@ def is_email(text: str) -> bool:
 
 
 def is_ip(text: str, version: int | None = None) -> bool:
-    """An address, perhaps with a prefix length."""
+    """Whether a text is an IP address, perhaps with a prefix length."""
     address = compact(text)
     if version not in (None, 6 if ":" in address else 4):
         return False

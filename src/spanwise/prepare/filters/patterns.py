@@ -145,6 +145,7 @@ def _is_grouped_as_card(number: str) -> bool:
 
 
 def find_ibans(text: str) -> Iterator[Stretch]:
+    """Find IBANs, however they are grouped."""
     reached = 0
     for opening in _IBAN_START.finditer(text):
         length, end = 4, opening.end()
@@ -193,6 +194,7 @@ def find_emails(text: str) -> Iterator[Stretch]:
 
 
 def find_ips(text: str, version: int | None = None) -> Iterator[Stretch]:
+    """Find IP addresses, and pass over the version numbers that look like them."""
     if version != 4 and ":" in text:
         for match in _IPV6.finditer(text):
             # "::" alone, a slice such as [1::2] and a name such as a::b are valid and unlikely.

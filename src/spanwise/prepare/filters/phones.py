@@ -157,6 +157,7 @@ def _parsed(number: str, region: str | None) -> Any:
 
 
 def find_phones(text: str, regions: tuple[str, ...] = ()) -> Iterator[tuple[int, int]]:
+    """Find phone numbers. With `regions`, one without a country code must be valid there."""
     at, shortest = 0, SHORTEST_PHONE if regions else PHONE_DIGITS.start
     while run := _NUMBER.search(text, at):
         groups = digit_groups(text, *run.span())
@@ -246,7 +247,7 @@ def _is_national(text: str, start: int, written: str, number: str) -> bool:
 
 
 def _is_quantity(digits: str) -> bool:
-    """A Unix time, a round number, or one at or just under a power of two."""
+    """Whether digits are a Unix time, a round number, or at or just under a power of two."""
     value = int(digits)
     return (
         value // 10**9 == 1

@@ -28,7 +28,7 @@ class Refiner:
     def __call__(
         self, pred: Corpus, gold: Corpus | None = None, finds: Corpus | None = None
     ) -> Corpus:
-        """`gold` only lends its labels' names to the rules. Pass `finds` if you have them."""
+        """Filter the predictions, and add `finds` or what the rules find, under `gold`'s labels."""
         if self.rules is None:
             return self._filtered(pred)
         from spanwise.prepare.filters.rules import with_finds

@@ -90,7 +90,7 @@ class Thresholds:
 
 
 def parse_thresholds(given: Any) -> Thresholds:
-    """From a number, LABEL=NUMBER, a path, a mapping, a choice of thresholds, or a list of those.
+    """Read thresholds from a number, LABEL=NUMBER, a path, a mapping, a result, or a list of those.
 
     Values given directly override those in files.
     """

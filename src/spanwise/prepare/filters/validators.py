@@ -167,7 +167,7 @@ def default_for(label: str) -> BuiltIn | None:
 
 
 def as_validator(given: Any) -> Validator | str:
-    """From a name, a module of stdnum, MODULE:FUNCTION or a function. `UNBOUND` stays as it is."""
+    """The validator for a name, a module of stdnum, MODULE:FUNCTION or a function; or `UNBOUND`."""
     if module := stdnum_module(given):
         check, search = partial(is_number, module.__name__), partial(find_numbers, module.__name__)
         return BuiltIn(module.__name__, check, search=search, known_as="")
