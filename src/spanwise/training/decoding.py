@@ -9,7 +9,7 @@ import numpy as np
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options
-from spanwise.tags.arrays import Sequences, as_array, split
+from spanwise.tags.padded import Sequences, as_array, split
 from spanwise.tags.tagset import IGNORED, TagSet
 from spanwise.training.best_paths import Allowed, allowed, best_paths
 from spanwise.training.pieces import depth

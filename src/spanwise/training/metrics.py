@@ -23,8 +23,7 @@ from spanwise.measures.score.report import Report
 from spanwise.modes.named import plan_with_modes
 from spanwise.run.measure import UNNAMED
 from spanwise.run.runner import run_measure
-from spanwise.tags.arrays import Sequences
-from spanwise.tags.padded import Counted, read_predicted
+from spanwise.tags.padded import Counted, Sequences, read_predicted
 from spanwise.tags.tagged import read_ids
 from spanwise.training.best_paths import allowed, best_paths
 from spanwise.training.decoding import tagset_of

@@ -13,7 +13,7 @@ import numpy as np
 from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, owners, run_starts
 from spanwise.core.exceptions import InputError
 from spanwise.core.tokens import Tokens
-from spanwise.tags.arrays import Sequences, as_array, is_sequence
+from spanwise.tags.padded import Sequences, as_array, is_sequence
 
 NO_WORD = -1
 

@@ -18,8 +18,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.options import check_choice
 from spanwise.core.options.functions import public
-from spanwise.tags.arrays import Sequences, as_array, split
-from spanwise.tags.padded import checked_ids
+from spanwise.tags.padded import Sequences, as_array, checked_ids, split
 from spanwise.tags.tagset import IGNORED, TagSet
 from spanwise.training import word_tags as subwords
 from spanwise.training.decoding import tagset_of

@@ -23,7 +23,7 @@ from spanwise.formats.records.tag_names import class_names
 from spanwise.formats.tables.cells import cell, structure
 from spanwise.formats.tables.frames import table_of
 from spanwise.formats.tables.table import Table
-from spanwise.tags.arrays import as_array
+from spanwise.tags.padded import as_array
 from spanwise.tags.tagged import read_tags
 
 _CLOSING_TAG = re.compile(r"</\w+>|\[/\w+\]|\]\(\w+\)|@@.*##")

@@ -13,8 +13,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.labels import label_key
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.spans import Spans
-from spanwise.tags.arrays import Sequences
-from spanwise.tags.padded import read_predicted
+from spanwise.tags.padded import Sequences, read_predicted
 from spanwise.tags.schemes import BEGIN, END, ROLES
 from spanwise.tags.tagset import TagSet
 
