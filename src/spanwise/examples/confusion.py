@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from spanwise.align.tally import Tally
+from spanwise.core.json_values import Fields
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import amount
 from spanwise.render.links import mode_link
@@ -17,7 +17,7 @@ _MOST_CELLS_LISTED = 25
 
 
 @dataclass(frozen=True)
-class Confusion:
+class Confusion(Fields):
     """`counts[i][j]` pairs have gold label `labels[i]` and predicted label `labels[j]`.
 
     A pair counts whether or not its boundaries agree. So a row and its `missed` add up to the
@@ -28,14 +28,6 @@ class Confusion:
     counts: list[list[int]]
     missed: list[int]
     spurious: list[int]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "labels": list(self.labels),
-            "counts": [list(row) for row in self.counts],
-            "missed": list(self.missed),
-            "spurious": list(self.spurious),
-        }
 
 
 def confusion_matrix(tally: Tally) -> Confusion:

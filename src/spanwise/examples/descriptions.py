@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from spanwise.core.alternatives import ALTERNATIVE_TO
 from spanwise.core.arrays import Ints, bounds_of, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
+from spanwise.core.json_values import Fields
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Fragments
 from spanwise.examples.causes import boundary_causes, remainders
@@ -137,15 +138,12 @@ class Mismatch(Error):
 
 
 @dataclass(frozen=True)
-class FrequentString:
+class FrequentString(Fields):
     """A string that is often in error, with its label and how often."""
 
     text: str
     label: str
     count: int
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def describe_rows(

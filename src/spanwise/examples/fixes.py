@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from spanwise.align.counts import ratios
 from spanwise.align.table import CORRECT, NONE
 from spanwise.core.arrays import count_rows
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields
 from spanwise.examples.blocks import error_name
 from spanwise.examples.errors import ErrorTable
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table
@@ -22,7 +21,7 @@ FIXES_NOTE = "Each row mends only its own errors, so the gains do not add up."
 
 
 @dataclass(frozen=True)
-class Fix:
+class Fix(Fields):
     """Mending these `count` errors, and no others, adds `gain` to strict F1 and makes it `f1`."""
 
     kind: str
@@ -30,9 +29,6 @@ class Fix:
     count: int
     gain: float
     f1: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return dict(plain(asdict(self)))
 
 
 def rank_fixes(table: ErrorTable) -> list[Fix]:

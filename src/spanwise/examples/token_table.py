@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from spanwise.align.table import CORRECT, OUTCOMES, Alignment
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields, plain
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.span_texts import require_text
@@ -29,7 +29,7 @@ from spanwise.tags.schemes import SCHEMES, Scheme
 
 
 @dataclass(frozen=True)
-class TokenRow:
+class TokenRow(Fields):
     """`gold` and `predicted` tag the spans as they were scored; nested ones share a cell."""
 
     start: int
@@ -42,9 +42,6 @@ class TokenRow:
     gold_written: str | None = None
     """The tag in the input, if it had tags."""
     predicted_written: str | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "errors": list(self.errors)}
 
 
 def find_document(

@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from spanwise.align.counts import ratios
 from spanwise.align.tally import Tally
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL
 from spanwise.examples.replies import REPLIES, reply_views
@@ -38,7 +37,7 @@ _RARE = ("refused", "passed_over")
 
 
 @dataclass(frozen=True)
-class ReplySummary:
+class ReplySummary(Fields):
     """Counts of the faults in the form of a language model's replies."""
 
     replies: int
@@ -54,9 +53,6 @@ class ReplySummary:
     """The character error rate of replies that repeat the text."""
     ceiling: float | None
     """The strict F1 of a perfect list of each document's distinct strings, under these options."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 def summarise_replies(tally: Tally) -> ReplySummary | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from spanwise.align.scores import Interval
 from spanwise.core.arrays import Ints
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields, plain
 from spanwise.core.options import Options
 from spanwise.measures.agree.matches import LENIENT, STRICT, Matches
 from spanwise.measures.agree.study import AnnotatorWork
@@ -18,13 +18,8 @@ from spanwise.stats.influence import Influence
 from spanwise.stats.significance import is_significant
 
 
-class _Record:
-    def to_dict(self) -> dict[str, Any]:
-        return {name: plain(value) for name, value in vars(self).items() if name[0] != "_"}
-
-
 @dataclass(frozen=True)
-class AgreementScore(_Record):
+class AgreementScore(Fields):
     """Strict F1 asks for the same span and label; lenient F1 for an overlap and the same label."""
 
     f1: float
@@ -92,7 +87,7 @@ class AnnotatorPair(AgreementScore):
 
 
 @dataclass(frozen=True)
-class Annotator(_Record):
+class Annotator(Fields):
     """`mean_f1` is this annotator's with the others, and `others_f1` theirs among themselves."""
 
     name: str
@@ -107,7 +102,7 @@ class Annotator(_Record):
 
 
 @dataclass(frozen=True)
-class ModelStanding(_Record):
+class ModelStanding(Fields):
     """A model's `mean` F1 with the annotators, and its `difference` from their own agreement."""
 
     mean: AgreementScore

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from spanwise.core.arrays import run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.json_values import Fields
 from spanwise.core.messages import Message, quote
 from spanwise.core.options import Options
 from spanwise.core.span_texts import has_span_text, span_texts
@@ -37,7 +37,7 @@ _SHOWN_TAGS = 12
 
 
 @dataclass(frozen=True)
-class Problem:
+class Problem(Fields):
     """One fault. `before` and `after` are the tags of an illegal run, as written and repaired."""
 
     kind: str
@@ -70,9 +70,6 @@ class Problem:
         at = where.place
         file = self.file and (at.given + at.found if at else display.name(self.file))
         return replace(self, message=message, where=where, file=file)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
 
     def __str__(self) -> str:
         return f"{self.where}: {self.message}" if self.where else self.message

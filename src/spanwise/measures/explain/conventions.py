@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from spanwise.align.scores import score_mode
 from spanwise.align.table import LABEL, LABEL_BOUNDARY, NONE, Alignment, align
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Bools, Floats, Ints
-from spanwise.core.corpus import Corpus
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields
 from spanwise.core.options import TRIMS, Options
 from spanwise.core.span_texts import has_span_text
 from spanwise.core.tokens import OUTSIDE, Tag, Tagging
@@ -37,7 +36,7 @@ _REPAIRS = ("conlleval", "discard", "penalize")
 
 
 @dataclass(frozen=True)
-class Convention:
+class Convention(Fields):
     """`f1` is the figure under this convention, and `difference` its distance from strict F1."""
 
     topic: str
@@ -50,42 +49,17 @@ class Convention:
     documents: tuple[str | int, ...]
     """The first of the `document_count` documents that it scores differently."""
     document_count: int
-
-    def to_dict(self) -> dict[str, Any]:
-        return dict(plain(asdict(self)))
-
-
-class Variant(NamedTuple):
-    """A `Convention` whose documents are still rows of the corpus."""
-
-    topic: str
-    name: str
-    option: str | None
-    used_by: tuple[str, ...]
-    f1: float
-    documents: Ints
-    changes: bool
-
-    def described(self, strict_f1: float, corpus: Corpus, display: Display) -> Convention:
-        first = self.documents[:_FIRST_DOCUMENTS].tolist()
-        names = tuple(display.document(corpus, doc) for doc in first)
-        return Convention(
-            self.topic,
-            self.name,
-            self.option,
-            self.used_by,
-            self.f1,
-            self.f1 - strict_f1,
-            names,
-            len(self.documents),
-        )
+    _rows: Ints = field(repr=False, compare=False)
+    """All those documents, as rows of the corpus."""
+    _changes: bool = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Variants:
-    """Each variant departs from `options` in one respect."""
+    """The conventions, each of which departs from `options` in one respect."""
 
     batch: Batch
+    display: Display
 
     @property
     def plan(self) -> Plan:
@@ -108,7 +82,7 @@ class Variants:
         rule = "conlleval" if options.repair == "error" else options.repair
         return self._users_of_repair(rule) if is_plain else ()
 
-    def __iter__(self) -> Iterator[Variant]:
+    def __iter__(self) -> Iterator[Convention]:
         yield from self._tokens()
         yield from self._repairs()
         yield from self._averages()
@@ -139,7 +113,7 @@ class Variants:
 
     def _variant(
         self, topic: str, name: str, option: str | None, used_by: tuple[str, ...], counts: Floats
-    ) -> Variant:
+    ) -> Convention:
         """`counts` has a row for each document, or one row where documents are not known."""
         f1, documents = _f1(counts), np.zeros(0, np.int64)
         if len(counts) == len(self._counts):
@@ -148,12 +122,26 @@ class Variants:
             differs = _differ(ratios(counts)[2], ratios(self._counts)[2])
             if topic == "token" and differs.any():
                 documents = np.flatnonzero(differs)
-        return Variant(topic, name, option, used_by, f1, documents, self._moves(f1))
+        return self._convention(topic, name, option, used_by, f1, documents)
 
-    def _moves(self, f1: float) -> bool:
-        return bool(_differ(f1, _f1(self._counts)))
+    def _convention(
+        self,
+        topic: str,
+        name: str,
+        option: str | None,
+        used_by: tuple[str, ...],
+        f1: float,
+        rows: Ints,
+    ) -> Convention:
+        """Describe a score. `rows` are the documents that it scores differently."""
+        strict, gold = _f1(self._counts), self.alignment.gold
+        first = tuple(self.display.document(gold, doc) for doc in rows[:_FIRST_DOCUMENTS].tolist())
+        changes = bool(_differ(f1, strict))
+        return Convention(
+            topic, name, option, used_by, f1, f1 - strict, first, len(rows), rows, changes
+        )
 
-    def _tokens(self) -> Iterator[Variant]:
+    def _tokens(self) -> Iterator[Convention]:
         sides = self.alignment.sides
         if sides.tags is None:
             return
@@ -178,7 +166,7 @@ class Variants:
             tagged = counts(gold != 0, pred != 0, (gold == pred) & (gold != 0))
             yield self._variant("token", name, None, users, tagged)
 
-    def _repairs(self) -> Iterator[Variant]:
+    def _repairs(self) -> Iterator[Convention]:
         if self._paired.schemes.names() == (None, None):
             return
         for rule in _REPAIRS:
@@ -197,31 +185,20 @@ class Variants:
                 counts = _per_document(both, STRICT)
                 yield self._variant("repair", "discard, in gold too", None, users, counts)
 
-    def _averages(self) -> Iterator[Variant]:
+    def _averages(self) -> Iterator[Convention]:
         alignment, no_documents = self.alignment, np.zeros(0, np.int64)
         tally = Tally.of(alignment, [STRICT], "own")
         own, by_gold = (score_mode(tally, STRICT, each, None) for each in ("own", "gold"))
         for name, f1 in (("macro", own.macro.f1), ("weighted", own.weighted.f1)):
-            yield Variant(
-                "average",
-                name,
-                "--attribute own",
-                scorers.AVERAGES,
-                f1,
-                no_documents,
-                self._moves(f1),
+            yield self._convention(
+                "average", name, "--attribute own", scorers.AVERAGES, f1, no_documents
             )
-        yield Variant(
-            "attribution",
-            "gold (macro)",
-            "--attribute gold",
-            scorers.GOLD_ATTRIBUTION,
-            by_gold.macro.f1,
-            np.unique(alignment.doc[np.isin(alignment.outcome, (LABEL, LABEL_BOUNDARY))]),
-            bool(_differ(by_gold.macro.f1, own.macro.f1)),
-        )
+        mislabelled = np.unique(alignment.doc[np.isin(alignment.outcome, (LABEL, LABEL_BOUNDARY))])
+        described = ("attribution", "gold (macro)", "--attribute gold", scorers.GOLD_ATTRIBUTION)
+        convention = self._convention(*described, by_gold.macro.f1, mislabelled)
+        yield replace(convention, _changes=bool(_differ(by_gold.macro.f1, own.macro.f1)))
 
-    def _spans_scored(self) -> Iterator[Variant]:
+    def _spans_scored(self) -> Iterator[Convention]:
         """The conventions that drop spans or move their edges."""
         options, paired = self.options, self._paired
 
@@ -258,14 +235,14 @@ class Variants:
             found["gold", name] = self._aligned(replace(paired, gold=plain))
         return found
 
-    def _allowances(self) -> Iterator[Variant]:
+    def _allowances(self) -> Iterator[Convention]:
         for (topic, name), alignment in self._without_allowances.items():
             yield self._variant(topic, name, None, (), _per_document(alignment, STRICT))
             if (mode := self.plan.modes[0]).name != STRICT.name and mode.adds_up:
                 counts = _per_document(alignment, mode)
                 yield self._variant(topic, f"{name}, in the {mode.name} mode", None, (), counts)
 
-    def _modes(self) -> Iterator[Variant]:
+    def _modes(self) -> Iterator[Convention]:
         modes = {**modes_without_settings(self.options), **{m.name: m for m in self.plan.modes}}
         for name, mode in modes.items():
             if name == STRICT.name or (mode.needs_text and not has_span_text(self.alignment.gold)):
@@ -280,7 +257,7 @@ class Variants:
                     np.count_nonzero(np.bincount(each[each != NONE])) for each in codes[:3]
                 )
                 f1 = _f1(np.array([[gold, predicted, correct, correct]]))
-                yield Variant(*described, f1, _repeating(self.alignment, codes), self._moves(f1))
+                yield self._convention(*described, f1, _repeating(self.alignment, codes))
 
 
 def _per_document(alignment: Alignment, mode: Mode) -> Floats:

@@ -12,7 +12,6 @@ import numpy as np
 from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT
 from spanwise.align.scores import score_mode
-from spanwise.core.arrays import Ints
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, only, public
@@ -42,22 +41,17 @@ class Explanation(Result):
     _title = "spanwise explain"
 
     def __init__(self, batch: Batch, run: Run) -> None:
-        plan, variants, display = batch.plan, Variants(batch), run.display
+        plan, variants, display = batch.plan, Variants(batch, run.display), run.display
         tally = plan.tally(batch.alignment)
         refuse_unlabelled(tally, STRICT)
         super().__init__(plan.sign(tally), tally_notices(tally, plan.options), display)
         self.f1: float = score_mode(tally, STRICT, "own", None).f1
         self.used_by: tuple[str, ...] = variants.used_by
         """The scorers that compute `f1` in the same way."""
-        self.conventions: list[Convention] = []
+        found, self._alignment = list(variants), batch.alignment
+        self.conventions: list[Convention] = [each for each in found if each._changes]
         """Those that change the figure."""
-        self.unchanged: list[Convention] = []
-        self._alignment, self._documents = variants.alignment, dict[str, Ints]()
-        for variant in variants:
-            described = variant.described(self.f1, variants.alignment.gold, display)
-            (self.conventions if variant.changes else self.unchanged).append(described)
-            if variant.changes:
-                self._documents[_group(described)] = variant.documents
+        self.unchanged: list[Convention] = [each for each in found if not each._changes]
 
     def _content(self) -> dict[str, Any]:
         keys = ("f1", "used_by", "conventions", "unchanged")
@@ -65,7 +59,7 @@ class Explanation(Result):
 
     def _views(self) -> list[View]:
         every = np.arange(len(self._alignment.gold))
-        groups = Values.flags({name: np.isin(every, own) for name, own in self._documents.items()})
+        groups = Values.flags({_group(x): np.isin(every, x._rows) for x in self.conventions})
         return score_views([Scoring(self._alignment, groups=[groups])], [STRICT], self._display)
 
     def _blocks(self) -> list[Block]:

@@ -128,8 +128,11 @@ def _with_included(
     blocks, embedded = joined(blocks, views)
     first_screen: list[Block] = []
     for result in included:
-        own, more = joined(result._as_section(report.notices), result._page_views(), embedded)
-        if result._leads_page and not first_screen:
+        # The report's warnings come after a result that leads, which therefore gives its own.
+        leads = result._leads_page and not first_screen
+        noticed = [each for each in report.notices if not (leads and each in report.warnings)]
+        own, more = joined(result._as_section(noticed), result._page_views(), embedded)
+        if leads:
             first_screen, embedded = own, more + embedded
         else:
             blocks, embedded = blocks + own, embedded + more

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from spanwise.align.counts import add_by_key
 from spanwise.align.table import CORRECT, Alignment
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats, Ints
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields, plain
 from spanwise.render.blocks import (
     Block,
     Heading,
@@ -43,7 +43,7 @@ _BINNED = SCORES.where(score=BIN_NAMES)
 
 
 @dataclass(frozen=True)
-class CalibrationBin:
+class CalibrationBin(Fields):
     """The predictions that score at least `low` and less than `high`. The last bin includes 1."""
 
     low: float
@@ -52,10 +52,6 @@ class CalibrationBin:
     correct: int
     mean_score: float
     precision: float
-
-    def to_dict(self) -> dict[str, Any]:
-        figures: dict[str, Any] = plain(asdict(self))
-        return figures
 
 
 _EMPTY_BINS = [
@@ -82,7 +78,7 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False)
-class ScoreBins:
+class ScoreBins(Additive):
     """For each label and bin: the predictions, the correct ones, and the sum of their scores."""
 
     by_label: Mapping[str, Floats]
@@ -110,10 +106,6 @@ class ScoreBins:
         sums = [np.bincount(cell, each, size) for each in (None, is_correct[rows], scores)]
         tables = zip(spans.labels, np.stack(sums, axis=1).reshape(-1, _BINS, 3), strict=True)
         return cls({label: table for label, table in tables if table.any()}, unscored, outside)
-
-    def __add__(self, other: ScoreBins) -> ScoreBins:
-        by_label = add_by_key(self.by_label, other.by_label)
-        return ScoreBins(by_label, self.unscored + other.unscored, self.outside + other.outside)
 
     @cached_property
     def calibration(self) -> Calibration | None:
