@@ -38,6 +38,10 @@ nav:
   - Recipes:
       - recipes/training-loop.md
       - recipes/language-model.md
+      - recipes/dspy.md
+      - recipes/inspect.md
+      - recipes/trl.md
+      - recipes/other-labels.md
       - recipes/redactor.md
       - recipes/linker-or-extractor.md
       - recipes/checking-gold.md
