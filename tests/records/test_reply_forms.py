@@ -4,7 +4,6 @@ import json
 import random
 
 import pytest
-from reply_forms import CASES, EXAMPLE, FORMS, GOLD, WRAPPERS, expected_counts, objects, said
 
 import spanwise
 from spanwise import InputError
@@ -12,6 +11,7 @@ from spanwise.formats import source
 from spanwise.run import runner
 
 from helpers import doc, notices, run, strict_counts, write_jsonl
+from reply_forms import CASES, EXAMPLE, FORMS, GOLD, WRAPPERS, expected_counts, objects, said
 
 
 def replies(form, wrapper):

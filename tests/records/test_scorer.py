@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from reply_forms import CASES, FORMS, GOLD, LABELS, WRAPPERS
 
 import spanwise
 from spanwise import InputError, Scorer
@@ -16,6 +15,7 @@ from spanwise.formats import source
 from spanwise.run import runner
 
 from helpers import doc, random_tags, strict_counts, write_jsonl
+from reply_forms import CASES, FORMS, GOLD, LABELS, WRAPPERS
 
 TEXT = "Odo Marn left North Star Bank for Paris on Monday"
 DOCUMENT = doc(TEXT, (0, 8, "PER"), (14, 29, "ORG"), (34, 39, "LOC"))
