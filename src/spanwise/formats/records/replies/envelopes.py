@@ -136,7 +136,7 @@ def _said(node: Any, seen: list[dict[str, Any]]) -> tuple[int, list[Any]]:
     others = (key for key in parts if not re.search("request|prompt|input|tools", key))
     keys = [key for key in _CONTENT if key in parts]
     keys += [key for key in others if key not in keys and is_envelope(parts[key])]
-    if not keys and not _MARKS.isdisjoint(parts) and not _stop(parts):
+    if not keys and not _MARKS.isdisjoint(parts) and _stop(parts) != "refused":
         return _DATA, [node]
     # Only one key is read, since a message may hold the same call under two.
     found = [_said_under(key, as_data(parts[key]), seen) for key in keys]

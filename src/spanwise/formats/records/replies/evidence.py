@@ -22,6 +22,7 @@ REASONING_WORDS = (
 )
 REMARK_WORDS = (
     r"(\w+_)?(comments?|notes?|steps?|summary|confidence|score|text|sentence|input|prompt|id|status"
+    r"|total|disclaimer|tips?"
     r"|count|error|errors|warnings?|message|content|detail|code|model|version|language|usage|meta"
     r"|metadata|tokens|words|type|role|example|label|labels|description|context)(_\d+)?"
 )

@@ -137,9 +137,14 @@ class Items:
         """Add an object that is one span or parallel lists of them, or else its fields."""
         evidence, keys = self.evidence, span_keys(tuple(parts))
         string, label = parts.get(keys.text), parts.get(keys.label)
-        if type(string) is type(label) is str and evidence.is_label(label):
-            self._add_span(parts, keys, string, label)
-            return
+        if type(label) is str and evidence.is_label(label):
+            lists = [part for part in parts.values() if isinstance(part, list)]
+            if type(string) is str:
+                self._add_span(parts, keys, string, label)
+                return
+            if len(lists) == 1 and keys.start is None:  # As in {"type": "PER", "found": ["Ada"]}.
+                self.read(lists[0], label)
+                return
         span = (
             dict(parts)
             if keys.text and keys.label
@@ -176,7 +181,7 @@ class Items:
             return False
         if keys.label is None or parts[keys.label] is key:  # It has no label of its own.
             is_entity = evidence.is_in_text(str(string)) and not evidence.is_whole_text(str(string))
-            is_alone = len(parts) == 2 and not is_named(key, REMARK_WORDS)
+            is_alone = is_listed and len(parts) == 2 and not is_named(key, REMARK_WORDS)
             return bool(is_entity or keys.start or evidence.is_label(key) or (key and is_alone))
         return True
 
@@ -222,9 +227,11 @@ class Items:
         evidence = self.evidence
         confirmed = [self._is_confirmed(key, value) for key, value, _ in pairs]
         has_items = has_labels or any(confirmed)
-        for index, (key, value, is_listed) in enumerate(pairs):
+        for index, (key, value, _) in enumerate(pairs):
             is_plain = evidence.means_nothing(str(value)) or evidence.is_in_text(str(value))
-            is_due = not (has_items or inner.is_answer or is_plain or is_listed)
+            is_due = not (
+                has_items or inner.is_answer or is_plain or is_named(key, REASONING_WORDS)
+            )
             is_due = is_due or is_named(key.rpartition(".")[2], ANSWER_WORDS)
             if is_due and type(value) is str and inner._read_inner_text(value):
                 pairs[index] = (key, None, False)

@@ -21,7 +21,7 @@ from spanwise.formats.vocabulary import LABEL_KEYS, STRING_KEYS, canonical, span
 
 _BULLET = re.compile(r"(?:[-*•+]|\d+[.)])\s+|•")
 _STRONG = r"[:：|\t(（\[→]|=>?|-+>|(?<=\s)[-–—]+(?=\s)|[–—]"
-_SEPARATOR = re.compile(rf"({_STRONG})|[,，/)）\]]")
+_SEPARATOR = re.compile(rf"({_STRONG})|[,;，/)）\]<>]")
 _BRACKETED = re.compile(r"[(\[{<]([^()\[\]{}<>]+)[)\]}>]")
 _TAGGED_WORD = re.compile(r"(.+)[/|]([\w-]+)")
 _QUOTED = re.compile(r"""\"([^"]+)"|“([^”]+)”|(?<!\w)'(.+?)'(?= *[,\]]|$)""")
@@ -29,7 +29,7 @@ _REMARK = re.compile(r" \([^()]*\)| [-–—] .*")
 _RULE = re.compile(r"(?=.*\|)[|: -]*--[|: -]*")
 _SAYS_NONE = re.compile(
     r"(\w+:)?\W*(none|null|n/a|nothing"
-    r"|(there (are|is) |i (found|see) )?no [\w ]{0,20}entit[^:]*)\W*",
+    r"|[\w ]{0,30}(\bno|(not|n't) (contain|have|mention|find) any) [\w ]{0,20}entit[^:]*)\W*",
     re.I,
 )
 _TWO_NAMES = re.compile(r"([\w ]+?) ?\(([\w ]+)\)(?=:)")
@@ -49,6 +49,7 @@ def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
         bullet = _BULLET.match(line)
         bare = line[bullet.end() :] if bullet else line
         cells = [each.strip(_MARKUP) for each in re.split("[|\t]", bare.strip("|"))]
+        is_row = len(cells) > 2 and any(map(evidence.is_label_or_tag, cells))
         cells = bare.split(",") if len(cells) == 1 and (header or not found) else cells
         name = bare.strip("#:： ")
         if tagged := _tagged_words(line, evidence):
@@ -57,7 +58,7 @@ def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
             found.append({})
         elif len(cells) > 1 and (_RULE.fullmatch(following) or all(map(_is_part, cells))):
             header = cells
-        elif len(cells) > 1 and (bare[0] == "|" or len(cells) == len(header)):
+        elif len(cells) > 1 and (bare[0] == "|" or len(cells) == len(header) or is_row):
             found += _table_row(header, cells, evidence) if not _RULE.fullmatch(bare) else []
         elif heading and bullet and evidence.is_in_text(bare):
             found.append((heading, [bare]))
@@ -136,13 +137,13 @@ def _said_in(line: str, evidence: Evidence) -> Iterator[tuple[Any, Any]]:
         line = value.strip()
     if (names := _TWO_NAMES.match(line)) and not evidence.is_in_text(names[1]):
         line = max(names.groups(), key=evidence.is_label) + line[names.end() :]
-    if line.startswith("["):  # As in "[PER] Ada".
-        line = re.sub(r"\[([^\W\d][\w -]*)\] *[:=-]? *(?=\S)", lambda m: _as_key(m, evidence), line)
     bracketed = [_label_and_strings(each, evidence) for each in _BRACKETED.findall(line)]
     if any(a and evidence.is_label(a) and any(map(evidence.is_in_text, b)) for a, b in bracketed):
         yield from bracketed
         yield None, _BRACKETED.sub(",", line)
         return
+    if line.startswith("["):  # As in "[PER] Ada".
+        line = re.sub(r"\[([^\W\d][\w -]*)\] *[:=-]? *(?=\S)", lambda m: _as_key(m, evidence), line)
     for part in _parts(line.strip("; "), evidence):
         label, strings = _label_and_strings(part, evidence)
         yield label, strings
@@ -159,9 +160,9 @@ def _parts(line: str, evidence: Evidence) -> Iterator[str]:
     """A line cut wherever it repeats its pattern, as in `PER: Ada; LOC: Orm` or `Ada (PER), …`."""
     first = re.search(_STRONG, line)
     if first is None:
-        pattern = "();()"
+        pattern = "(); ()"
     elif first[0] in "(（[":
-        pattern = r"(\w*[)）\]]) ?(?:[,;，]|and )()"
+        pattern = r"(\w*[)）\]]) ?(?:,? ?and |[,;，])()"
     else:
         pattern = rf"()[,;|，；](?=([^,;|，；]{{1,80}}?{re.escape(first[0])}))"
     start = 0
@@ -182,6 +183,7 @@ def _label_and_strings(part: str, evidence: Evidence) -> tuple[Any, Any]:
     ]
     head, tail = (part[: cuts[0].start()], part[cuts[0].end() :]) if cuts else ("", "")
     head = head.strip(_MARKUP)
+    head = head.rstrip("#0123456789 ") if _is_part(head.rstrip("#0123456789 ")) else head
     if _is_part(head) and cuts[0][0] in ":=" and not evidence.is_label(head):
         return head, [_unquoted(tail, evidence)]
     if evidence.is_label(head) and not (
@@ -190,6 +192,8 @@ def _label_and_strings(part: str, evidence: Evidence) -> tuple[Any, Any]:
         return head, _strings_in(tail.rstrip(")") if cuts[0][0] == "(" else tail, evidence)
     for cut, label in cells:
         string = _unquoted(part[: cut.start()], evidence)
+        if not evidence.is_in_text(string) and cuts[0][1] and evidence.is_in_text(head):
+            string = head  # As in "Ada - a person (PER)".
         is_string = evidence.is_in_text(string) or (string and not is_sentence(string))
         if is_string and evidence.is_label_or_tag(label):
             return label, [string]
@@ -229,6 +233,8 @@ def _strings_in(listing: str, evidence: Evidence) -> list[str]:
     strings = re.split(
         "; *" if ";" in listing.rstrip(";") else r", +(?:and )?|,(?!\d)|[，、；]|\] *\[", listing
     )
+    last = _unquoted(strings.pop(), evidence)
+    strings += [last] if evidence.is_in_text(last) else last.rsplit(" and ", 1)
     return list(filter(None, (_unquoted(each, evidence) for each in strings)))
 
 

@@ -25,6 +25,7 @@ _HEADING = re.compile(
     re.I | re.M,
 )
 _BEFORE_PROMPTED_TEXT = re.compile(r"""(?:^|[^"']:|<\w+>)[\s*"'“`]*\Z""")
+_NEXT_PROMPT = re.compile(r"\n(?:Text|Sentence|Input): (\S+ .*[.?!])\W*$", re.M)
 
 
 def without_reasoning(reply: str, evidence: Evidence) -> str:
@@ -63,6 +64,12 @@ def _after_unknown_element(reply: str, evidence: Evidence) -> str:
     if not after:
         raise CutOffError
     return after[0].strip() if len(after) == 1 and after[0].strip() else reply
+
+
+def without_run_on(answer: str, evidence: Evidence) -> str:
+    """The answer without the further examples that a model went on to make up."""
+    prompt = _NEXT_PROMPT.search(answer)
+    return answer[: prompt.start()] if prompt and not evidence.is_in_text(prompt[1]) else answer
 
 
 def prompt_end(reply: str, evidence: Evidence) -> int:

@@ -18,13 +18,13 @@ from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
 from spanwise.core.text import squeezed
 from spanwise.formats.builder import RawSpan, span_table
-from spanwise.formats.inline.parsing import parse_inline
+from spanwise.formats.inline.parsing import STRUCTURE, parse_inline
 from spanwise.formats.records.replies.envelopes import Answer, Stop, find_answer, is_envelope
 from spanwise.formats.records.replies.evidence import Evidence, is_common_word
 from spanwise.formats.records.replies.items import GROUPS, Items, joined_tags
 from spanwise.formats.records.replies.lines import read_lines
 from spanwise.formats.records.replies.literals import JSON, CutOffError, data_runs
-from spanwise.formats.records.replies.preambles import prompt_end, without_reasoning
+from spanwise.formats.records.replies.preambles import prompt_end, without_reasoning, without_run_on
 
 State = Literal["listed", "inline", "empty", "unreadable", "failed"]
 _SUMMARIES = {
@@ -41,6 +41,7 @@ _FENCE = re.compile(r"^```[\w-]*[ \t]*\n?|```$", re.M)
 _DUMPED_ENVELOPE = re.compile(r"""(role|choices|candidates|generated_text|[_a-z][rR]eason)["']:""")
 _PLAIN_LINE = re.compile(r"^(\w+): (\w+(?: \w+)*)$", re.M)
 _XML_PART = re.compile(r"<(\w+)>([^<>]*)</\1>|</?\w+>")
+_WRAPPERS = STRUCTURE | {"entities", "named_entities", "ner"}
 _RUN_LENGTH = 4
 _LEAST_SHARED = 0.5
 """How much of gold's text a reply must repeat to be a copy of it."""
@@ -174,7 +175,7 @@ def _read_text(reply: str, evidence: Evidence) -> Items:
     """The items of a model's text, less its reasoning and any prompt that it repeats."""
     # Most replies are plain JSON or plain lines, which need no search.
     items, bare = Items(evidence, _read_text), reply.removeprefix("```json").strip("`\n ")
-    if bare[:1] in ("[", "{") and bare[-1] in ("]", "}"):
+    if bare[:1] in ("[", "{", '"'):
         try:
             value, end = JSON.raw_decode(bare)
         except ValueError:
@@ -197,6 +198,7 @@ def _read_text(reply: str, evidence: Evidence) -> Items:
 
 def _read_any_form(answer: str, evidence: Evidence) -> Items:
     """The items of the first form that gives any: data, inline tags, lines or a bare copy."""
+    answer = without_run_on(answer, evidence)
     data = _read_data(answer, evidence)
     if data.is_answer and any(each.label for each in data.spans):
         return data
@@ -236,7 +238,9 @@ def _is_grounded(items: Items) -> bool:
 def _read_tags(answer: str, evidence: Evidence) -> Items:
     """The items that inline tags mark, at their places if the answer is a copy of the text."""
     items = Items(evidence, _read_text)
-    parsed = parse_inline(answer, known_text=evidence.text or None, labels=evidence.labels)
+    parsed = parse_inline(
+        answer, known_text=evidence.text or None, labels=evidence.labels, structure=_WRAPPERS
+    )
     strings = _as_strings(parsed.spans, parsed.text)
     if any(
         each.label.lower() in ("label", "type") and not evidence.is_label(each.label)
@@ -265,6 +269,9 @@ def _read_lines(answer: str, evidence: Evidence) -> Items:
     # Prose has colons too, so lines need a label of the set, or a string that may be a name.
     are_names = any(evidence.is_label(x.label) or not (x.text or "").islower() for x in items.spans)
     items.is_answer = items.is_answer and (not items.spans or are_names or _is_grounded(items))
+    # A label after a word of running text does not say where its entity starts.
+    if evidence.is_whole_text(re.sub(r"[(\[]\w+[)\]]|\*\*", "", answer)) and len(items.spans) > 1:
+        items.is_answer = all((each.text or "")[:1].isupper() for each in items.spans)
     return items
 
 
