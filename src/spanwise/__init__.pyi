@@ -72,6 +72,8 @@ from spanwise.measures.review.reviewing import review as review
 from spanwise.measures.score.evaluation import Evaluator as Evaluator
 from spanwise.measures.score.evaluation import evaluate as evaluate
 from spanwise.measures.score.report import Report as Report
+from spanwise.measures.scorer.scoring import ExampleScore as ExampleScore
+from spanwise.measures.scorer.scoring import Scorer as Scorer
 from spanwise.measures.threshold.calibration import Calibration as Calibration
 from spanwise.measures.threshold.calibration import CalibrationBin as CalibrationBin
 from spanwise.measures.threshold.choice import ThresholdChoice as ThresholdChoice

@@ -72,7 +72,15 @@ def test_the_headline_mode_and_beta_decide():
 
 def test_empty_and_unreadable_replies():
     empty = doc("It rained")
-    for reply in ("[]", "None", "It rained", [], {}, {"entities": []}):
+    for reply in (
+        "[]",
+        "None",
+        "It rained",
+        'Sure {"PER": [], "ORG": []}',
+        [],
+        {},
+        {"entities": []},
+    ):
         assert SCORER(empty, reply).score == 1, reply
         assert SCORER(doc("It rained", (0, 2, "PER")), reply).score == 0
     for reply in ("I cannot say.", "", None, "<think>so", {"error": {"message": "Busy"}}):

@@ -74,7 +74,9 @@ class Job:
             for reading, survey, scheme in zip(self.readings, surveys, chosen, strict=True)
         )
         labels = {side: survey.labels for side, survey in zip(SIDES, surveys, strict=True)}
-        measure = self.measure.under(self.measure.plan.knowing_labels(labels))
+        plan = self.measure.plan.knowing_labels(labels)
+        options = replace(plan.options, label_set=tuple(surveys[0].labels_as_read))
+        measure = self.measure.under(replace(plan, options=options))
         return replace(self, measure=measure, readings=(gold, pred))
 
 
@@ -85,6 +87,7 @@ class Survey(Additive, blank=former):
     evidence: Evidence = field(default_factory=Evidence)
     labels: Counter[str] = field(default_factory=Counter)
     blank: Corpus | None = None
+    labels_as_read: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
@@ -128,8 +131,9 @@ def survey_and_tally(
     rows, and then the data need cross from the JVM only once."""
     _survey(job, part, gold, pred, partner)
     options = job.measure.plan.options
-    # Rules need all labels, and a side without rows needs its unit.
-    if not (part.is_tallied and len(gold) and len(pred)) or options.rules or options.validate:
+    needs_all_labels = options.rules or options.validate or pred.replies
+    # A side without rows needs its unit.
+    if needs_all_labels or not (part.is_tallied and len(gold) and len(pred)):
         part.is_tallied = False
         return
     try:
@@ -152,6 +156,7 @@ def _survey(job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints) -> 
             Evidence.of(kept),
             Counter(map_labels(kept, options, side).spans.label_counts()),
             _blank(whole) if len(whole) else None,
+            Counter(whole.spans.label_counts()),
         )
         for side, kept, whole in zip(SIDES, scored, (gold, pred), strict=True)
     ]

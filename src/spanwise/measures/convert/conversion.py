@@ -21,6 +21,7 @@ from spanwise.core.options.functions import ConvertKeywords, Unpack, public
 from spanwise.core.signature import sign
 from spanwise.core.spans import Spans
 from spanwise.formats.load import load
+from spanwise.formats.records.replies.reading import read_replies
 from spanwise.formats.writers.losses import without_relations
 from spanwise.formats.writers.targets import (
     TARGETS,
@@ -125,7 +126,7 @@ def convert(
     chosen = plan.options
     refuse_to_hide(chosen, "a converted file")
     as_read = load(source, chosen.gold, "gold" if side == "gold" else "pred")
-    corpus = without_markers(as_read) if side == "gold" else as_read
+    corpus = without_markers(as_read) if side == "gold" else read_replies(as_read)
     corpus, corrected = without_excluded(corpus), None
     if not len(corpus):
         raise InputError("there is no document to write", "Check the input.")

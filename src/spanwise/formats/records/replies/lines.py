@@ -234,7 +234,8 @@ def _strings_in(listing: str, evidence: Evidence) -> list[str]:
         "; *" if ";" in listing.rstrip(";") else r", +(?:and )?|,(?!\d)|[，、；]|\] *\[", listing
     )
     last = _unquoted(strings.pop(), evidence)
-    strings += [last] if evidence.is_in_text(last) else last.rsplit(" and ", 1)
+    pair = last.rsplit(" and ", 1)
+    strings += pair if not evidence.is_in_text(last) and evidence.is_in_text(pair[0]) else [last]
     return list(filter(None, (_unquoted(each, evidence) for each in strings)))
 
 

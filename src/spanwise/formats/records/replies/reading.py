@@ -13,7 +13,7 @@ import numpy as np
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.labels import label_key
-from spanwise.core.messages import quote
+from spanwise.core.messages import HAS, IS, how_many, plural, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
 from spanwise.core.text import squeezed
@@ -27,15 +27,16 @@ from spanwise.formats.records.replies.literals import JSON, CutOffError, data_ru
 from spanwise.formats.records.replies.preambles import prompt_end, without_reasoning, without_run_on
 
 State = Literal["listed", "inline", "empty", "unreadable", "failed"]
+_REPLIES, _ENTITIES = how_many("reply", "replies"), how_many("entity", "entities")
 _SUMMARIES = {
-    "invalid_reply": "Replies that could not be read, counted as no entities",
-    "reply_cut_off": "Replies that were cut off",
-    "reply_refused": "Replies that were refusals",
-    "reply_passed_over": "Parts of replies that name a string of the text, but were passed over",
-    "invalid_entities": "Entities in replies that lack a string or a label, counted as spurious",
-    "faulty_tags": "Inline tags that are not closed, opened or filled, left out",
-    GROUPS: "Lists of groups of fields, whose values are scored one by one",
-    "offsets_ignored": "Entities whose offsets a language model gave, located by text instead",
+    "invalid_reply": f"{_REPLIES} could not be read, and {HAS} no entities.",
+    "reply_cut_off": f"{_REPLIES} {plural('was', 'were')} cut off.",
+    "reply_refused": f"{_REPLIES} {plural('was a refusal', 'were refusals')}.",
+    "reply_passed_over": f"Replies name a string of the text in {how_many('unread part')}.",
+    "invalid_entities": f"{_ENTITIES} in replies {HAS} no string or no label, and {IS} spurious.",
+    "faulty_tags": f"{how_many('inline tag')} {IS} not closed, opened or filled, and left out.",
+    GROUPS: f"{how_many('list')} of groups of fields {IS} scored value by value.",
+    "offsets_ignored": f"The model's offsets miss {_ENTITIES}, located by string instead.",
 }
 _FENCE = re.compile(r"^```[\w-]*[ \t]*\n?|```$", re.M)
 _DUMPED_ENVELOPE = re.compile(r"""(role|choices|candidates|generated_text|[_a-z][rR]eason)["']:""")
@@ -202,6 +203,8 @@ def _read_any_form(answer: str, evidence: Evidence) -> Items:
     data = _read_data(answer, evidence)
     if data.is_answer and any(each.label for each in data.spans):
         return data
+    if data.is_answer and not data.spans:  # Only what stands around empty data can say more.
+        answer = "".join(data.passed_over[-2:])
     has_marks = re.search(r"[<\[@]", answer)
     for read in (_read_tags, _read_lines) if has_marks else (_read_lines,):
         if (items := read(answer, evidence)).is_answer:
