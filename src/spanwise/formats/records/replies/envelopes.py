@@ -17,7 +17,7 @@ Stop = Literal["cut_off", "refused"]
 # The first that is there counts: beside a finish_reason, vLLM's stop_reason is the stop string.
 _STOP_KEYS = ("finish_reason", "stop_reason", "done_reason", "completion_reason")
 _STOP_HOLDERS = ("response_metadata", "generation_info", "details")
-_NORMAL_END = re.compile(r"stop(_sequence)?|end_turn|(tool|function)_\w+|eos\w*|complete|finish")
+_NORMAL_END = re.compile(r"(stop|end|eos|tool_|function_|complete)\w*|finish(ed)?")
 _REFUSAL = re.compile("refus|filter|safety|block|prohibit|recitation|spii|guardrail|armor")
 _FAILED = ("error", "errored", "expired", "canceled", "cancelled", "failed", "queued")
 _SAMPLES = ("choices", "candidates", "outputs", "generations")
@@ -46,7 +46,7 @@ class Answer(NamedTuple):
 
 def as_data(value: Any) -> Any:
     """An SDK's, Pydantic's or other object as plain values."""
-    if value is None or isinstance(value, (str, int, float, Mapping, type)):
+    if value is None or isinstance(value, (dict, str, int, float, Mapping, type)):
         return value
     if hasattr(value, "model_dump"):
         return value.model_dump(warnings=False)
@@ -213,5 +213,5 @@ def _failure(parts: Mapping[str, Any]) -> str | None:
 def _by_name(value: Any) -> dict[str, Any]:
     """An object's parts by their keys in snake case; none if it is no object."""
     value = as_data(value)
-    parts = value.items() if isinstance(value, Mapping) else ()
+    parts = value.items() if isinstance(value, (dict, Mapping)) else ()
     return {key if str(key).isupper() else canonical(key): part for key, part in parts}

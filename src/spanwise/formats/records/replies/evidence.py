@@ -55,16 +55,17 @@ class Evidence:
         """Whether this is O, or a label with a prefix, as in a tag for each word."""
         if self.is_label(name) or (len(name) > 1 and name in self.text):
             return False
-        has_prefix = re.fullmatch(r"[BI]-\S+", name) or self.is_label(label_of(name))
-        return is_outside(name) or bool(has_prefix)
+        return is_outside(name) or name[:2] in ("B-", "I-") or self.is_label(label_of(name))
 
     def is_label_or_tag(self, name: str) -> bool:
         return self.is_label(name) or self.is_tag(name)
 
     def is_in_text(self, string: str) -> bool:
         """Whether the text has the string as whole words, in any case and spacing."""
+        if not string.strip() or f" {string} " in self.text:
+            return bool(string.strip())
         self._spaced = self._spaced or _spaced(self.text)
-        return bool(string.strip()) and _spaced(string) in self._spaced
+        return _spaced(string) in self._spaced
 
     def is_whole_text(self, string: str) -> bool:
         return " " in self.text and _spaced(string) == _spaced(self.text)

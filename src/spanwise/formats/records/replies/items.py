@@ -145,11 +145,11 @@ class Items:
             if len(lists) == 1 and keys.start is None:  # As in {"type": "PER", "found": ["Ada"]}.
                 self.read(lists[0], label)
                 return
-        span = (
-            dict(parts)
-            if keys.text and keys.label
-            else {_WORD_PARTS.get(k, k): x for k, x in parts.items()}
-        )
+        if keys.text is keys.start is keys.label is None and _WORD_PARTS.keys().isdisjoint(parts):
+            self._read_fields(parts, key, is_listed)
+            return
+        names = {} if keys.text and keys.label else _WORD_PARTS
+        span = {names.get(name, name): part for name, part in parts.items()}
         if key and (label is None or (evidence.is_label(key) and keys.label != "label")):
             span["label"] = key
         keys = span_keys(tuple(span))
@@ -196,11 +196,12 @@ class Items:
                 self.is_answer = has_labels = True
                 self.read(part, label)
                 continue
-            part = self._own_label(part, str(name))
-            values, is_list = _each(part), isinstance(part, list)
             if is_named(name, ANSWER_WORDS) and not isinstance(part, str):
                 inner.read([] if part is None else part)
-            elif not any(isinstance(each, (list, Mapping)) for each in values):
+                continue
+            part = self._own_label(part, str(name))
+            values, is_list = _each(part), isinstance(part, list)
+            if not any(isinstance(each, (list, Mapping)) for each in values):
                 if objects := is_list and len(values) > 1 and self._as_objects(values, "", False):
                     inner.read(objects)
                 elif is_list or not is_named(name, REASONING_WORDS):
@@ -208,7 +209,9 @@ class Items:
             elif is_list or not is_named(name, REMARK_WORDS, REASONING_WORDS):
                 inner.read(part, key)
         self.is_answer = self.is_answer or not any(parts.values())
-        self._read_pairs(pairs, inner, has_labels, outer)
+        if pairs:
+            self._read_pairs(pairs, inner, has_labels, outer)
+        self.extend(inner)
 
     def _own_label(self, part: Any, name: str) -> Any:
         """The label of the string `name`, as in {"Ada": {"type": "PER"}}; else the part itself."""
@@ -235,7 +238,6 @@ class Items:
             is_due = is_due or is_named(key.rpartition(".")[2], ANSWER_WORDS)
             if is_due and type(value) is str and inner._read_inner_text(value):
                 pairs[index] = (key, None, False)
-        self.extend(inner)
         is_unchecked = not (evidence.labels or evidence.text)
         is_wrapper = inner.is_answer and not (has_labels or is_unchecked)
         for (key, value, is_listed), is_confirmed in zip(pairs, confirmed, strict=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -80,6 +81,7 @@ def _is_heading(name: str) -> bool:
     return may_be_label(name) and not re.search(ANSWER_WORDS + r"(_|$)", canonical(name))
 
 
+@lru_cache(maxsize=4096)
 def _is_part(name: str) -> bool:
     """Whether a name is that of a span's string, label, offset or score."""
     return any(span_keys((name,))[:5])
