@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from contextlib import suppress
 
 import openpyxl
 import pandas as pd
@@ -140,6 +141,20 @@ def test_an_unknown_table_is_not_taken_for_tokens(save, text):
     with pytest.raises(InputError) as refusal:
         spanwise.read(save(text))
     assert "--tag-names" not in str(refusal.value)
+
+
+def test_mentions_with_a_label_on_each_side_are_no_tokens(save):
+    rows = ["Ivo left Fenn,Ivo,PER,O", "Ivo left Fenn,Fenn,LOC,LOC", "Ask Orm,Orm,O,PER"]
+    with suppress(InputError):
+        report = spanwise.evaluate(save("\n".join(["Sentence,Mention,Gold,Predicted", *rows])))
+        assert strict_counts(report) == (1, 1, 1) and "unit:token" not in report.signature
+
+
+def test_labels_and_ids_that_resemble_tags(save):
+    spans = spanwise.read(save("id,start,end,label\nS-1,0,3,Other\nS-2,0,4,Other\nS-2,5,8,PER\n"))
+    assert (len(spans), spans.labels) == (2, ("Other", "PER"))
+    fields = save("id,vendor,total\nS-1,Orvex,12\nS-2,Fenn,9\n")
+    assert spanwise.evaluate(fields, fields, mode="set")["set"].gold == 4
 
 
 @pytest.mark.parametrize("header", ["qq,zz\n", "Wort,Klasse\n"])

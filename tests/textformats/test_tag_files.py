@@ -336,7 +336,6 @@ REFUSALS = {
     "an unknown word for O": (columns(WORDS, bare(GOLD, "sonst")), columns(WORDS, PRED), 0),
     "a mistyped O": (PLAIN, columns(WORDS, changed(PRED, "I-PER O", "I-PER OO")), 0),
     "labels beside empty tags": (PLAIN, sparse(PRED), 0),
-    "ranges with nothing to compare": (GOLDS["exclusive ranges"], a_line_each("{}\n", PRED), 0),
 }
 FLAGS = r"--(?:gold-|pred-)?(?:tag-column|outside|offsets|input-format|sheet) (?:'[^']*'|[\w,]*\w)"
 
@@ -352,9 +351,29 @@ def test_every_remedy_works(save, kind):
     assert (strict["tp"], strict["fp"], strict["fn"]) == COUNTS
 
 
+def test_each_system_has_its_own_layout(save):
+    systems = {"plain": columns(WORDS, PRED), "flair": PREDICTIONS["beside a copy of gold"]}
+    paths = {name: save(text, name) for name, text in systems.items()}
+    compared = spanwise.compare(save(PLAIN), paths).to_dict()
+    assert [each["f1"] for each in compared["systems"]] == [0.6, 0.6]
+
+
+def test_predictions_take_the_column_that_gold_was_read_from(save):
+    paths = save(hipe(GOLD), "gold"), save(hipe(PRED), "pred")
+    assert strict_counts(spanwise.evaluate(*paths, gold_tag_column="NE-COARSE-LIT")) == COUNTS
+
+
+def test_bare_labels_a_sentence_a_line(save):
+    gold, pred = (
+        changed(bare(each), "[A-Z]{3}", lambda x: f"{x[0].lower()}-x") for each in (GOLD, PRED)
+    )
+    paths = save(columns(WORDS, gold), "gold"), save(a_line_each("{}\n", pred), "pred")
+    assert strict_counts(spanwise.evaluate(*paths)) == COUNTS
+
+
 def test_gold_beside_a_system_that_found_nothing_is_not_perfect(save):
     paths = save(PLAIN, "gold"), save(columns(WORDS, GOLD, constant("O")), "pred")
-    with pytest.raises(InputError, match=r"--pred-tag-column 3 \(no entity\)"):
+    with pytest.raises(InputError, match=r"--pred-tag-column 3 \(.* 0 predicted"):
         spanwise.evaluate(*paths)
     assert strict_counts(spanwise.evaluate(*paths, pred_tag_column=3)) == (0, 0, 5)
     assert spanwise.evaluate(paths[1], paths[1]).f1 == 1
@@ -362,7 +381,7 @@ def test_gold_beside_a_system_that_found_nothing_is_not_perfect(save):
 
 def test_a_rare_tag_in_a_column_that_seemed_empty(save):
     text = "Ivo B-PER _\nsat O _\n\n" * 2000 + "Fenn B-ORG B-LOC\nMills I-ORG _\n\nsat O _\n"
-    with pytest.raises(InputError, match=r"line 6001: .* --tag-column 2,3\."):
+    with pytest.raises(InputError, match=r"line 6001: .* --tag-column 2,3 "):
         spanwise.read(save(text))
     assert len(spanwise.read(save(text), tag_column="2,3").spans) == 2002
 
@@ -472,7 +491,7 @@ def test_two_levels_of_gold_beside_two_of_predictions(save):
     report = spanwise.evaluate(both, gold_tag_column="2,3", pred_tag_column="4,5")
     assert strict_counts(report) == expected
     nothing = save(written("full", lengths, [outer, inner, [[]] * 12, [[]] * 12], rng), "nothing")
-    with pytest.raises(InputError, match=r"--pred-tag-column 4,5 \(no entity"):
+    with pytest.raises(InputError, match=r"--pred-tag-column 4,5 \(.* 0 predicted"):
         spanwise.evaluate(gold, nothing)
 
 

@@ -54,7 +54,10 @@ def count_tokens(gold: Tagging, pred: Tagging) -> TokenTally:
 def _unplaced(alignment: Alignment) -> int:
     gold, pred = alignment.gold, alignment.pred
     sides = [gold] if gold.has_text else [gold, pred]
-    return sum(int(np.count_nonzero(~side.spans.located)) for side in sides)
+    # A faulty prediction has no place either, but it is no string.
+    return sum(
+        int(np.count_nonzero(x.spans.column("stated_text")[~x.spans.located])) for x in sides
+    )
 
 
 def _with_ids(alignment: Alignment) -> dict[str, int]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from spanwise.formats.folders import folder_sources, is_archive, named_by_file
 from spanwise.formats.inception import EVERYONE
 from spanwise.formats.offsets import settle_offsets
 from spanwise.formats.registry import dialect_names, format_of, name_of
-from spanwise.formats.source import Folder, OtherSide, Source, no_other_side
+from spanwise.formats.source import Folder, Source
 
 Settle = Callable[[Corpus, str | None, bool | None], Corpus]
 """Checks and corrects the offsets of one file, given `--offsets` and `--skip-faulty`."""
@@ -53,30 +52,13 @@ def refuse_stdin_twice(*inputs: object) -> None:
 
 
 def load(
-    data: Any,
-    options: ReadOptions,
-    side: Side = "gold",
-    settle: Settle = settle_offsets,
-    other_side: OtherSide = no_other_side,
+    data: Any, options: ReadOptions, side: Side = "gold", settle: Settle = settle_offsets
 ) -> Corpus:
     """A path, a Python object or a corpus, checked. Rejected records are still in it."""
-    corpus, folder = _all_annotators(data, options, side, settle, other_side)
+    corpus, folder = _all_annotators(data, options, side, settle)
     if options.annotator and side == "gold" and not annotator_names(corpus):
         return _without_choice(corpus, folder, options.annotator)
     return one_opinion(corpus, options.annotator, side)
-
-
-def predictions_as_evidence(pred: Any, options: ReadOptions) -> OtherSide:
-    """For reading gold. The predictions are read only if it asks, and only if they read twice."""
-
-    def read(doubt: InputError) -> Corpus | None:
-        is_stored = is_path(pred) and (os.path.isfile(pred) or os.path.isdir(pred))
-        with suppress(InputError):  # They are refused in their turn.
-            if is_stored or isinstance(pred, (list, tuple, Corpus)):
-                return load(pred, options, "pred")
-        return None
-
-    return read
 
 
 def noting_idle_annotator(pred: Corpus, data: Any, options: Options) -> Corpus:
@@ -219,11 +201,7 @@ def chunks_of_both(source: Source, options: Options) -> Iterator[Sequence[Corpus
 
 
 def _all_annotators(
-    data: Any,
-    options: ReadOptions,
-    side: Side,
-    settle: Settle,
-    other_side: OtherSide = no_other_side,
+    data: Any, options: ReadOptions, side: Side, settle: Settle
 ) -> tuple[Corpus, Folder | None]:
     if isinstance(data, Corpus):
         return data, None
@@ -231,7 +209,6 @@ def _all_annotators(
         return _read_object(data, {side: options}, settle)[0], None
 
     def read(source: Source) -> Corpus:
-        source.other_side = other_side
         corpus = Corpus.concat(list(chunks(source, options, side)))
         return _settled(_described(corpus, source, source.notices), options, settle)
 

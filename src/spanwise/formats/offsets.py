@@ -14,7 +14,7 @@ from spanwise.core.arrays import Bools, Ints, objects
 from spanwise.core.choices import Choice, choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, how_many, quote
+from spanwise.core.messages import IN_SIDE, how_many, quote, wording
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER
@@ -28,7 +28,6 @@ from spanwise.formats.countings import (
     recounted,
 )
 from spanwise.formats.tagged_spans import with_tags_joined, without_outside
-from spanwise.formats.vocabulary import side_flag
 
 _HOW_TO_COUNT = "Offsets count from 0, and the end is the first position after the span."
 _SKIP = "With --skip-faulty, gold's faulty spans are left out and predicted ones are spurious."
@@ -153,14 +152,15 @@ def _hints(corpus: Corpus, sizes: Ints) -> tuple[dict[int, str], list[Choice]]:
     """What to say of faulty spans that are sound in another counting, and those that mend all."""
     hints: dict[int, str] = {}
     choices: list[Choice] = []
-    faulty = _faulty(corpus, sizes)
+    faulty, rows = _faulty(corpus, sizes), np.arange(min(len(corpus.spans), _SAMPLE))
     for counting in _countings(corpus):
         # Any small offsets fit as tokens, so that is a hint only where the input has tokens.
         if counting in IN_TOKENS and corpus.tokens is None:
             continue
         converted, splits = _converted(corpus, counting, sizes)
         left = _faulty(converted, sizes) | splits
-        if left.sum() < faulty.sum() and _is_exact(converted, faulty & ~left):
+        cuts_more = _whole_words(converted, rows) < _whole_words(corpus, rows)
+        if left.sum() < faulty.sum() and _is_exact(converted, faulty & ~left) and not cuts_more:
             others = ", but others would not" if left.any() else ""
             hint = f"It would fit if offsets were {COUNTINGS[counting]}{others}."
             hints = dict.fromkeys(np.flatnonzero(faulty & ~left).tolist(), hint) | hints
@@ -180,7 +180,8 @@ def _fitting(corpus: Corpus, countings: Iterable[str], sizes: Ints) -> dict[str,
 
 
 def _flag(corpus: Corpus, counting: str) -> str:
-    return side_flag(corpus.side, "offsets", counting) if corpus.side else f"--offsets {counting}"
+    own = f"--{corpus.side}-offsets" if corpus.side else "--offsets"
+    return f"{wording(own, alone='--offsets', annotators='--offsets')} {counting}"
 
 
 def _countings(corpus: Corpus) -> list[str]:
@@ -434,7 +435,8 @@ def _refuse_shifted(corpus: Corpus) -> None:
         shifts.update({start - a for a, _ in words} & {end - b for _, b in words})
     shift, mended = max(shifts.items(), key=lambda x: (x[1], -abs(x[0])), default=(0, 0))
     # Some distance always suits a few strings, however often they recur.
-    strings = {faults.covered_text(corpus, row) for row in rows.tolist()}
+    moved = corpus.with_spans(spans.moved(lambda _, start, end: (start - shift, end - shift)))
+    strings = {faults.covered_text(moved, row) for row in rows.tolist()}
     if shift and mended >= 0.9 * len(rows) and len(strings) > 3:
         raise InputError(
             f"the spans cut words and seem shifted: they would not if they began {abs(shift):,} "

@@ -20,6 +20,7 @@ from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
 from spanwise.formats.detect.paths import as_json, path_of, step_to
 from spanwise.formats.source import Source
+from spanwise.formats.tables import cells
 from spanwise.formats.tables.containers import open_tables
 from spanwise.formats.tables.frames import table_of
 from spanwise.formats.tables.table import Table
@@ -119,7 +120,8 @@ def _from_records(table: Table, options: ReadOptions) -> Corpus:
             remedy = "Give it its redacted text, or leave it out and use --unpaired."
             raise InputError("this record's text is missing, or is no string", remedy, where(index))
         texts.append(_without_opaque(text, record.get("items")))
-        ids.append(stated["id"](record) if "id" in stated else record.get(id_key))
+        name = stated["id"](record) if "id" in stated else record.get(id_key)
+        ids.append(cells.name(name) if table.details else name)
         meta.append(
             {k: v for k, v in record.items() if k not in (key, id_key) and type(v) in (str, int)}
         )

@@ -11,8 +11,8 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
 from spanwise.formats.columns.reader import Sides, read_lines
-from spanwise.formats.columns.separators import is_tag
 from spanwise.formats.columns.token_tables import PackedRows, has_token_rows
+from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.source import Source
 from spanwise.formats.tables import cells
 from spanwise.formats.tables.delimited import csv_sheet

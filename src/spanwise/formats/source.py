@@ -10,7 +10,7 @@ import re
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +19,6 @@ from typing import IO, Any
 
 import numpy as np
 
-from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, note_input
 from spanwise.core.limits import DOCUMENT_BYTES, UNPACKED_BYTES
@@ -61,15 +60,6 @@ def uncompressed(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
-OtherSide = Callable[[InputError], Corpus | None]
-"""Gives what a file is scored against, as evidence for a reader in doubt; None if there is none.
-It takes the refusal that states the doubt, to raise if only a whole read could give an answer."""
-
-
-def no_other_side(doubt: InputError) -> None:
-    return None
-
-
 @dataclass(eq=False)
 class Folder:
     """Files that are read as one corpus."""
@@ -105,7 +95,6 @@ class Source:
 
     _public = ("name", "suffix", "stem", "head", "head_text", "lines", "text", "open", "where")
     name: str
-    counts_rows = False
     document: str | None = None
     annotator: str | None = None
     """Whose work on which document it is, where only its place in an export says that."""
@@ -123,7 +112,6 @@ class Source:
             shown = str(folder.shown(Path(path))) if folder.unpacked else self.name
             self.name = FileInFolder.of(shown, folder.typed)
         self.location, self.folder = os.fspath(path), folder
-        self.other_side: OtherSide = no_other_side
         self._stated_encoding = encoding
         if "\0" in self.name or "\n" in self.name:
             raise InputError(
@@ -173,10 +161,6 @@ class Source:
 
     def where(self, line: int | None = None) -> str:
         return place(self.name, line)
-
-    def flag(self, name: str, side: Side) -> str:
-        """A reading option's flag, as a remedy gives it: for one side, if there are two."""
-        return f"--{name}" if self.other_side is no_other_side else f"--{side}-{name}"
 
     def too_long(self, what: str, limit: int, remedy: str, line: int | None = None) -> InputError:
         return InputError(f"{what} is longer than {limit >> 20} MB", remedy, self.where(line))

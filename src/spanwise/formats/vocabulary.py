@@ -7,16 +7,14 @@ A `…_KEYS` tuple lists names in snake case, and an earlier name wins over a la
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote, wording
-from spanwise.core.text import listing, printable
-from spanwise.tags.parsing import has_affix, is_outside
+from spanwise.core.messages import quote
+from spanwise.core.text import listing
 
 
 def _numbered(*nouns: str) -> tuple[str, ...]:
@@ -160,6 +158,8 @@ _SIDE_HINTS: dict[Side, tuple[str, ...]] = {
     ),
 }
 """These suggest a side, but are also used for other things."""
+_OUTCOMES = ("positive", "positives", "negative", "negatives", "wrong", "false", "missed", "errors")
+"""A name such as true_positives speaks of a result, and of neither side."""
 WEAK_PRED_WORDS = ("model", "hypothesis", "hypotheses")
 """These often hold something else, so they are the predictions only as gold's sole counterpart."""
 _BESIDE_SIDE = {
@@ -176,7 +176,6 @@ _BESIDE_SIDE = {
 }
 
 # `named` matches these against a header in lower case, with its words joined by single spaces.
-ONE_TOKEN_HEADER = _either(*TOKEN_KEYS[:3])
 TOKEN_HEADER = _either(*TOKEN_KEYS, "text")
 TAG_HEADER = r".*\b(tags?|labels?|ner?|gold|true|pred\w*|bio|iob2?|entity|entities|level)\d*\b.*"
 SYNTAX_HEADER = r".*\b([ux]?pos|chunks?)\b.*"
@@ -206,8 +205,12 @@ def canonical(key: object) -> str:
 
 def named(names: Sequence[str] | None, header: str) -> list[int]:
     """The columns whose name matches a `…_HEADER` pattern."""
-    plain = (_SEPARATORS.sub(" ", name.casefold()).strip() for name in names or ())
-    return [column for column, name in enumerate(plain) if re.fullmatch(header, name)]
+    return [column for column, name in enumerate(names or ()) if _is_named(name, header)]
+
+
+@lru_cache(maxsize=4096)
+def _is_named(name: str, header: str) -> bool:
+    return bool(re.fullmatch(header, _SEPARATORS.sub(" ", name.casefold()).strip()))
 
 
 def find_key(keys: Iterable[Any], names: Sequence[str]) -> Any:
@@ -324,6 +327,8 @@ def side_of(key: Any) -> Side | None:
 def leaning(name: Any) -> int:
     """How strongly a name suggests a side: from -2 for gold to 2 for the predictions."""
     words = set(re.findall(r"[^\W\d_]+", canonical(name)))
+    if not words.isdisjoint(_OUTCOMES):
+        return 0
     for strength, known in ((2, _SIDE_WORDS), (1, _SIDE_HINTS)):
         if lean := words.isdisjoint(known["gold"]) - words.isdisjoint(known["pred"]):
             return strength * lean
@@ -356,16 +361,3 @@ def entity_keys(keys: Iterable[Any], side: Side, names: Sequence[str] = ENTITY_K
 
 def is_output(key: Any) -> bool:
     return side_of(key) == "pred" or (canonical(key) in REPLY_KEYS and key != "answer")
-
-
-def are_tags(items: Sequence[Any]) -> bool:
-    """Whether these can be nothing but tags. Bare labels could be words."""
-    return bool(items) and all(
-        isinstance(tag, str) and (is_outside(tag) or has_affix(tag)) for tag in items
-    )
-
-
-def side_flag(side: Side, name: str, value: object) -> str:
-    """A reading option for one side, ready to be pasted into a shell."""
-    flag = wording(f"--{side}-{name}", alone=f"--{name}", annotators=f"--{name}")
-    return f"{flag} {printable(shlex.quote(str(value)))}"

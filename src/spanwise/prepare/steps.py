@@ -16,6 +16,7 @@ from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
+from spanwise.formats.detect.decide import Entities
 from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers
@@ -214,15 +215,21 @@ def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
     """Predictions are often saved in gold's own records, whose spans then pass for them."""
     if not pred.passed_over or not len(pred.spans):
         return
-    sides = gold.spans, pred.spans
-    columns = ([getattr(side, name) for side in sides] for name in ("doc", "start", "end"))
-    is_alike = pred.spans.label_counts() == gold.spans.label_counts()
-    if is_alike and all(np.array_equal(*each) for each in columns):
+    if pred.tagging is None and pred.spans.label_counts() != gold.spans.label_counts():
+        return
+    own, golds = Entities.of(pred), Entities.of(gold)
+    if pred.tagging is None:
+        is_copy = own.found == golds.found
+    else:  # Gold's column was read as a level of nesting, unless gold has such levels too.
+        is_copy = own.found >= golds.found and pred.account.used != gold.account.used
+    if is_copy:
+        stated = tuple(x for x in pred.reading if x.name in ("field", "tag_column"))
+        read = pred.details.get("entities") or pred.details.get("tags in")
         raise InputError(
-            f"the predictions under {quote(pred.details.get('entities'))} are gold's own entities, "
-            "and another key that seems to hold some was not read",
+            f"the predictions in {quote(read)} hold gold's own entities, and the file seems to "
+            "have others",
             where=pred.where(0),
-            choices=[*pred.passed_over, tuple(x for x in pred.reading if x.name == "field")],
+            choices=[*pred.passed_over, stated],
         )
 
 

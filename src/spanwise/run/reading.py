@@ -18,12 +18,12 @@ from spanwise.formats.load import (
     load,
     load_both,
     noting_idle_annotator,
-    predictions_as_evidence,
     refuse_stdin_twice,
 )
 from spanwise.formats.offsets import settle_offsets
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_mark_lines
+from spanwise.prepare.units import on_division_of
 from spanwise.run.trials import can_be_read_again, offering
 
 _TYPICAL_COMPRESSION = 8
@@ -88,8 +88,7 @@ def read_sides(
                 reference, predictions[name] = sides
                 continue
         if reference is None:
-            evidence = predictions_as_evidence(pred, options.pred)
-            reference = load(gold, options.gold, other_side=evidence)
+            reference = load(gold, options.gold)
         with errors_about(name):
             reference, predictions[name] = read_beside(reference, pred, options)
     return load(gold, options.gold) if reference is None else reference, predictions
@@ -98,10 +97,13 @@ def read_sides(
 def read_beside(
     gold: Corpus, pred: Any, options: Options, settle: Settle = settle_offsets
 ) -> tuple[Corpus, Corpus]:
-    """Both sides, with gold as evidence of how to read the predictions."""
-    read = noting_idle_annotator(
-        load(pred, options.pred, "pred", settle, lambda _: gold), pred, options
-    )
+    """Both sides, with the predictions' tokens set against gold's."""
+    read = noting_idle_annotator(load(pred, options.pred, "pred", settle), pred, options)
+    if read.format == "nametag vertical":
+        from spanwise.formats.columns.mention_lists import on_gold_tokens
+
+        read = on_gold_tokens(read, gold)
+    read = read if options.align_text else on_division_of(gold, read)
     return without_mark_lines(gold, read), without_mark_lines(read, gold)
 
 

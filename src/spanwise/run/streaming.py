@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -269,23 +270,17 @@ def _refuse_guesses(batch: Batch, fits: bool) -> None:
 def _side(files: Iterable[Source], options: Options, side: Side) -> Iterator[Corpus]:
     before = 0
     for source in files:
-        source.other_side = _only_when_whole
         for chunk, notices in _with_notices(chunks(source, options.reading(side), side), source):
+            if chunk.unit == "token" and chunk.tokens is None:
+                cause = "these entities are numbered by all of gold's tokens"
+                raise NotStreamableError(cause, "Write them as tags.", source.where())
             yield _settled(chunk.noting(*notices), before, options, side)
             before += len(chunk)
 
 
-def _only_when_whole(doubt: InputError) -> None:
-    raise NotStreamableError(doubt.cause, doubt.remedy, doubt.where)
-
-
-def _with_notices(pieces: Iterable[Any], source: Source) -> Iterator[tuple[Any, list[Notice]]]:
-    """Each piece of a file, with what reading that far has newly noticed of the file itself."""
-    told: set[tuple[str, str]] = set()
-    for piece in pieces:
-        new = [notice for notice in source.notices if notice.kind not in told]
-        told.update(notice.kind for notice in new)
-        yield piece, new
+def _with_notices(pieces: Iterable[Any], source: Source) -> Iterator[tuple[Any, Sequence[Notice]]]:
+    """Each piece of a file, and with the first the notices of the file itself."""
+    return zip(pieces, chain([source.notices], repeat(())), strict=False)
 
 
 def _settled(chunk: Corpus, before: int, options: Options, side: Side) -> Corpus:

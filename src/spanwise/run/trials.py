@@ -50,8 +50,13 @@ def try_choices(refusal: InputError, attempt: Attempt, options: Options) -> list
             if not (further and isinstance(error, Doubt)):
                 trials.append(Trial(chosen, None))
         else:
-            trials.append(Trial(chosen, tuple(map(Entities.of, sides))))
+            trials.append(Trial(chosen, tuple(map(Entities.of, sides)), _is_named_alike(sides)))
     return trials + [Trial(chosen, None) for chosen in waiting]
+
+
+def _is_named_alike(sides: Sequence[Corpus]) -> bool:
+    is_headed = sides[0].details.get("header", "none") != "none"
+    return is_headed and len(sides) > 1 and sides[0].account.used == sides[-1].account.used
 
 
 def _overrules(later: Choice, earlier: Choice) -> bool:
@@ -112,12 +117,20 @@ def read_whole(measure: Any, gold: Any, systems: Mapping[str, Any]) -> Any:
     except Doubt as doubt:
         if not can_be_read_again(gold, *systems.values()):
             raise
+        if gold is not None and len(systems) > 1:  # Each system's file has its own layout.
+            alone = {name: read_whole(measure, gold, {name: x}) for name, x in systems.items()}
+            preds = {name: batch.systems[name] for name, batch in alone.items()}
+            return replace(next(iter(alone.values())), systems=preds)
         chosen = confirmed(try_choices(doubt, partial(_paired, measure, gold, systems), options))
         if chosen is None:
             raise
         summary = f"Inputs read as with {as_typed(flags_of(chosen))}, since only that fits"
-        notice = Notice("reading_chosen", 1, summary, "", doubt.where, level="warning")
+        code = "tag_column_chosen" if chosen[0].name == "tag_column" else "reading_chosen"
+        notice = Notice(code, 1, summary, "", doubt.where, level="warning")
     batch = _under(measure, with_choice(options, chosen)).read(gold, systems)
+    if chosen[0].side == "pred" and batch.systems:
+        noted = {name: pred.noting(notice) for name, pred in batch.systems.items()}
+        return replace(batch, plan=measure.plan, systems=noted)
     return replace(batch, plan=measure.plan, gold=batch.gold.noting(notice))
 
 

@@ -28,7 +28,6 @@ from spanwise.formats.kb_column import with_kb_ids
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source, count_byte
 from spanwise.formats.tables.delimited import separator_name
-from spanwise.formats.tag_columns import TAGS_IN
 from spanwise.formats.vocabulary import named
 from spanwise.tags.brackets import bracketed_spans, numbered_spans
 from spanwise.tags.levels import stacked
@@ -182,7 +181,7 @@ class Block:
             "separator": separator_name(layout.separator),
             "header": f"line {layout.first_line - 1}" if layout.names else "none",
             "tokens in": "none" if layout.token is None else layout.describe(layout.token),
-            TAGS_IN: described,
+            "tags in": described,
         }
         if layout.sentence is not None:
             details["sentence ids in"] = layout.describe(layout.sentence)

@@ -11,8 +11,9 @@ from spanwise.core.arrays import Bools, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.tokens import PackedWords
 from spanwise.formats.columns.sample import Sample
-from spanwise.formats.columns.separators import FILLER, is_tag
+from spanwise.formats.columns.separators import FILLER
 from spanwise.formats.columns.token_tables import Lines
+from spanwise.formats.detect.profile import is_tag
 from spanwise.tags.parsing import has_affix
 
 COLUMNS = 10

@@ -15,8 +15,9 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.tokens import PackedWords
 from spanwise.formats.columns.layout import Layout
-from spanwise.formats.columns.separators import FILLER, MARKUP_ROW, are_levels, is_tag, split
+from spanwise.formats.columns.separators import FILLER, MARKUP_ROW, are_levels, split
 from spanwise.formats.columns.token_tables import Lines
+from spanwise.formats.detect.profile import is_tag
 from spanwise.tags.parsing import has_affix
 
 _NEWLINE, _TAB, _SPACE, _HASH, _DASH, _LESS = b"\n\t #-<"

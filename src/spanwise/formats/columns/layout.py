@@ -18,13 +18,11 @@ from spanwise.formats.columns.other_shapes import (
     INTEGER,
     TREE,
     no_tags,
-    refuse_span_rows,
     refuse_split_tags,
 )
 from spanwise.formats.columns.sample import Sample, column_index, take_sample
-from spanwise.formats.columns.separators import is_tag
 from spanwise.formats.columns.token_tables import Lines
-from spanwise.formats.detect.profile import are_tags
+from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.tables.sheets import title_notice
 from spanwise.formats.vocabulary import (
     ANNOTATOR_HEADER,
@@ -140,7 +138,6 @@ def detect_layout(source: Lines, block: bytes, options: Sequence[ReadOptions]) -
     kb = index(links[0]) if links else next(iter(called_kb), None)
     if not (tag_columns := tuple(each for each in tag_columns if each != kb)):
         tag_columns = _last_resort(sample, options)
-        refuse_span_rows(source, sample, tag_columns, options)
     if not tag_columns and not all(stated):
         raise no_tags(source, sample)
     if not any(stated):

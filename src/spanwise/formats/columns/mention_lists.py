@@ -6,24 +6,20 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from spanwise.core.account import Account
-from spanwise.core.arrays import owners
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.options import ReadOptions
-from spanwise.core.spans import Spans
-from spanwise.core.text import squeezed
 from spanwise.core.tokens import Tokens
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.columns.separators import is_tag
 from spanwise.formats.columns.token_tables import Lines
-from spanwise.formats.offsets import as_settled
+from spanwise.formats.detect.profile import is_tag
+from spanwise.formats.offsets import as_settled, offset_faults
 
 _PLACE = re.compile(r"([^\t]+)\t(\d{1,18})\t(\d{1,18})(?:\t|$)")
 _SCORE = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
@@ -92,48 +88,56 @@ def is_vertical(lines: list[str]) -> bool:
 
 
 def read_vertical(source: Lines, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    """Token numbers, label and text. The tokens are those of the other side."""
-    doubt = InputError(
+    """Token numbers, label and text, as one document until `on_gold_tokens` divides it."""
+    if side == "gold":
+        raise _without_tokens(source.where())
+    spans = []
+    for number, line in source.lines():
+        if line.strip():
+            found = _VERTICAL.fullmatch(line)
+            numbers = list(map(int, found[1].split(","))) if found else []
+            if not found or numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+                raise _misnumbered(source.where(number))
+            spans.append(RawSpan(numbers[0], numbers[-1] + 1, found[2], text=found[3], line=number))
+    builder = CorpusBuilder("nametag vertical", options, source.name, "token")
+    builder.account = Account.of(["token numbers", "type", "text"])
+    builder.add(spans=spans, line=1)
+    yield as_settled(builder.build())
+
+
+def on_gold_tokens(listed: Corpus, gold: Corpus) -> Corpus:
+    """NameTag's vertical output in gold's sentences, with each entity checked against its words."""
+    tokens, spans = gold.tokens, listed.spans
+    if tokens is None or tokens.words is None:
+        raise _without_tokens(listed.where(0))
+    # NameTag counts from 1, and the end of a sentence counts as a token.
+    firsts = tokens.bounds[:-1] + np.arange(len(gold)) + 1
+    doc = np.maximum(np.searchsorted(firsts, spans.start, side="right") - 1, 0)
+    placed = replace(
+        listed,
+        positions=np.arange(len(gold)),
+        spans=replace(spans, doc=doc, start=spans.start - firsts[doc], end=spans.end - firsts[doc]),
+        tokens=Tokens(tokens.bounds, tokens.words),
+        files=[listed.value("files", 0)] * len(gold),
+        lines=None,
+        format="nametag",
+    )
+    for fault in offset_faults(placed):
+        raise _misnumbered(fault.where)
+    return placed.with_spans(replace(placed.spans, stated_text=None).sorted())
+
+
+def _without_tokens(where: str) -> InputError:
+    return InputError(
         "this is NameTag's vertical output, which lists entities but not the tokens",
         "Score it against the tokens that NameTag was given, or ask NameTag for its conll output.",
-        source.where(),
+        where,
     )
-    other = source.other_side(doubt)
-    if other is None or other.tokens is None or other.tokens.words is None:
-        raise doubt
-    tokens, words = other.tokens, other.tokens.words[:]
-    # NameTag counts from 1, and the end of a sentence counts as a token.
-    row_of = dict(zip((np.arange(len(tokens)) + tokens.doc + 1).tolist(), count()))
-    entities = []
-    for number, line in source.lines():
-        if not line.strip():
-            continue
-        found = _VERTICAL.fullmatch(line)
-        rows = [row_of.get(int(each), -1) for each in found[1].split(",")] if found else [-1]
-        is_run = rows[0] >= 0 and rows == list(range(rows[0], rows[0] + len(rows)))
-        if not (
-            found and is_run and squeezed("".join(words[x] for x in rows)) == squeezed(found[3])
-        ):
-            raise InputError(
-                f"the token numbers in {quote(line)} do not point at its words on the other side",
-                "Give NameTag the other side's tokens, a token a line, as vertical input.",
-                source.where(number),
-            )
-        entities.append((rows[0], rows[-1] + 1, found[2], number))
-    first, last, labels, lines = zip(*entities, strict=True) if entities else ((),) * 4
-    doc = owners(tokens.bounds, np.array(first, np.int64))
-    origin = tokens.bounds[doc]
-    spans = Spans.of(
-        doc, np.array(first) - origin, np.array(last) - origin, labels, line=lines
-    ).sorted()
-    yield as_settled(
-        Corpus(
-            np.arange(len(other)),
-            spans,
-            "token",
-            Tokens(tokens.bounds, tokens.words),
-            files=[source.name] * len(other),
-            format="nametag",
-            account=Account.of(["token numbers", "type", "text"]),
-        )
+
+
+def _misnumbered(where: str) -> InputError:
+    return InputError(
+        "these token numbers do not point at the entity's words in gold",
+        "Give NameTag gold's tokens, a token a line, as vertical input.",
+        where,
     )

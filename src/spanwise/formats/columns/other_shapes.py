@@ -3,18 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
-from spanwise.core.options import ReadOptions
 from spanwise.formats.columns.sample import Sample
-from spanwise.formats.columns.separators import is_tag
 from spanwise.formats.columns.token_tables import Lines
-from spanwise.formats.vocabulary import (
-    TOKEN_HEADER,
-    named,
-)
 from spanwise.tags.placeholders import may_mean_outside
 
 TREE = r"\( ?\(?[A-Z][\w-]* \(.*"
@@ -58,28 +51,9 @@ def no_tags(source: Lines, sample: Sample) -> InputError:
             return InputError(cause, remedy, source.where(number))
     return InputError(
         f"no column looks like tags; this line reads {quote(line)}",
-        "Name the column with --tag-column, or the format with --input-format. For a document a "
-        "row and a field a column, add --mode set.",
+        "Write a token and its tag on each line. A table of anything else needs a header.",
         source.where(number),
     )
-
-
-def refuse_span_rows(
-    source: Lines, sample: Sample, columns: Sequence[int], options: Sequence[ReadOptions]
-) -> None:
-    """A header without tokens, over rows that each have a bare label, heads a list of entities."""
-    is_told = any(each.token_column or each.scheme or each.outside for each in options)
-    if is_told or sample.width < 3 or not sample.names or named(sample.names, TOKEN_HEADER):
-        return
-    labels = {value for column in columns for value in sample.columns[column]}
-    if labels and not any(may_mean_outside(x) or is_tag(x) or INTEGER.fullmatch(x) for x in labels):
-        raise InputError(
-            "no column is named as the tokens and no tag is O, so this seems to be a table with "
-            f"an entity a row: {quote(sample.first_row[1])}",
-            "In the header, call its columns doc_id, start, end and label. If each row is a "
-            "token, name that column with --token-column.",
-            source.where(sample.first_row[0]),
-        )
 
 
 def refuse_split_tags(source: Lines, sample: Sample) -> None:
@@ -97,7 +71,7 @@ def refuse_split_tags(source: Lines, sample: Sample) -> None:
             if in_step and labels and all(map(_LABEL.fullmatch, labels)):
                 raise InputError(
                     f"column {at + 1} holds prefixes, and column {beside + 1} their labels",
-                    "Join the two into tags such as B-PER. To read the entities without their "
-                    f"labels, add --tag-column {at + 1}.",
+                    f"Join the two into tags such as B-PER. --tag-column {at + 1} reads the "
+                    "entities without their labels.",
                     source.where(sample.first_row[0]),
                 )

@@ -10,14 +10,15 @@ from functools import partial
 
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import ReadOptions
 from spanwise.formats.columns import mention_lists
 from spanwise.formats.columns.blocks import ColumnFile
 from spanwise.formats.columns.sentence_lines import Reader, sentence_reader
+from spanwise.formats.columns.tag_columns import Columns, Survey, TagColumns
 from spanwise.formats.columns.token_tables import Lines, PackedRows
 from spanwise.formats.tables.table import Table
-from spanwise.formats.tag_columns import Survey, TagColumns
 from spanwise.tags.placeholders import refuse_gaps_in_gold
 
 Sides = Mapping[Side, ReadOptions]
@@ -99,32 +100,43 @@ def _read_token_lines(source: Lines, sides: Sides) -> Iterator[Sequence[Corpus]]
 
 def _read_one_side(source: Lines, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     file = ColumnFile(source, [options])
-    table = _tag_columns(file, options, side)
-    is_stated = bool(file.layout.stated[0])
-    columns, notices = (file.layout.stated[0], []) if is_stated else _chosen(file, options, side)
-    notices = [*notices, *file.layout.notices]
-    unread = () if is_stated else file.layout.blank_columns
+    table, layout = _tag_columns(file, options), file.layout
+    is_stated = bool(layout.stated[0])
+    columns, rivals = (list(layout.stated[0]), []) if is_stated else _chosen(file, options, side)
+    notices = [*layout.notices, *(() if is_stated else [_choice_notice(table, columns)])]
+    unread = () if is_stated else layout.blank_columns
+    reading = table.choice(side, columns) if len(table.samples) > 1 else ()
+    passed_over = (table.choice(side, rivals),) if rivals and side == "pred" else ()
     has_entities = False
     for block in file.blocks([*columns, *unread]):
         corpus = block.corpus(columns, options, table.describe(columns))
         for column in unread:
             if found := block.first_tag(column):
-                raise _passed_over(table, columns, column, found)
+                raise _unread(table, side, columns, column, found)
         has_entities = has_entities or len(corpus.spans) > 0
+        corpus = replace(corpus, reading=reading, passed_over=passed_over)
         yield corpus.noting(*notices, *block.notices)
         notices = []
-    if not (has_entities or is_stated) and (suspects := file.layout.sparse_columns):
-        raise _passed_over(table, [], suspects[0], source.where())
+    if not (has_entities or is_stated) and layout.sparse_columns:
+        raise _unread(table, side, [], layout.sparse_columns[0], source.where())
 
 
-def _passed_over(table: TagColumns, read: Sequence[int], column: int, where: str) -> InputError:
-    flag, others = table.flag, table.as_stated(read or table.entities())
+def _choice_notice(table: TagColumns, columns: Columns) -> Notice:
+    described, advice = table.describe(columns), "--tag-column chooses otherwise."
+    if len(columns) > 1:
+        summary = f"In {how_many('file')}, {described} were read as levels of nesting."
+        return Notice("nesting_columns", 1, summary, advice, table.where)
+    summary = f"In {how_many('file')} with several tag columns, {described} was read."
+    return Notice("tag_column_chosen", int(len(table.samples) > 1), summary, advice, table.where)
+
+
+def _unread(table: TagColumns, side: Side, read: Columns, column: int, where: str) -> InputError:
     return InputError(
         f"{table.describe([column])} seems to hold entities, and "
         + (f"only {table.describe(read)} would be read" if read else "the tags hold none"),
-        f"To read it, add {flag} {table.as_stated([*read, column])}. To leave it out, add "
-        f"{flag} {others}.",
+        "",
         where,
+        [table.choice(side, [*read, column]), table.choice(side, read or table.entities())],
     )
 
 
@@ -132,10 +144,11 @@ def _read_two_sides(
     source: Lines, gold: ReadOptions, pred: ReadOptions
 ) -> Iterator[Sequence[Corpus]]:
     file = ColumnFile(source, [gold, pred])
-    table = _tag_columns(file, gold, "gold")
+    table = _tag_columns(file, gold)
     in_gold, in_pred, is_guess = table.of_both_sides(*map(list, file.layout.stated))
     names = table.describe(in_gold), table.describe(in_pred)
-    summary = f"Files read with gold in {names[0]} and predictions in {names[1]}"
+    summary = f"In {how_many('file')}, gold is {names[0]} and the predictions are {names[1]}."
+    readings = table.choice("gold", in_gold), table.choice("pred", in_pred)
     notices = [Notice("columns_read", 1, summary, "", source.where()), *file.layout.notices]
     survey = Survey()
     for block in file.blocks(in_gold + in_pred):
@@ -146,13 +159,13 @@ def _read_two_sides(
         notices = []
         if is_guess and not (survey.tokens and survey.is_enough):
             survey.add({in_gold[0]: sides[0], in_pred[0]: sides[1]})
-        yield sides
+        yield [replace(x, reading=own) for x, own in zip(sides, readings, strict=True)]
     # Only the whole file can tell, and reading it twice would double the time.
     if is_guess:
         table.confirm_two_sides(survey)
 
 
-def _tag_columns(file: ColumnFile, options: ReadOptions, side: Side) -> TagColumns:
+def _tag_columns(file: ColumnFile, options: ReadOptions) -> TagColumns:
     layout = file.layout
     names = dict(enumerate(layout.names or ())) | dict(enumerate(layout.attributes, layout.width))
     return TagColumns(
@@ -160,20 +173,19 @@ def _tag_columns(file: ColumnFile, options: ReadOptions, side: Side) -> TagColum
         names,
         partial(_each_column, file, options),
         file.source.where(),
-        file.source.flag("tag-column", side),
         layout.width if layout.attributes else None,
     )
 
 
-def _chosen(file: ColumnFile, options: ReadOptions, side: Side) -> tuple[list[int], list[Notice]]:
+def _chosen(file: ColumnFile, options: ReadOptions, side: Side) -> tuple[Columns, Columns]:
     """The files of a folder that have the same columns are judged together, and read alike."""
-    source, table = file.source, _tag_columns(file, options, side)
-    decisions = source.folder.decisions if source.folder else {}
-    key = ("tag columns", tuple(table.entities()), file.layout.tag_columns, file.layout.names)
-    if (key, options, side) not in decisions:
-        decisions[key, options, side] = table.of_one_side(side, source.other_side)
-    columns, notices = decisions[key, options, side]
-    return columns, [replace(notice, example=source.where()) for notice in notices]
+    table, layout = _tag_columns(file, options), file.layout
+    decisions = file.source.folder.decisions if file.source.folder else {}
+    key = ("tag columns", *table.entities(), layout.tag_columns, layout.names, options, side)
+    if key not in decisions:
+        decisions[key] = table.of_one_side(side)
+    chosen: tuple[Columns, Columns] = decisions[key]
+    return chosen
 
 
 def _each_column(

@@ -10,15 +10,9 @@ from itertools import zip_longest
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
-from spanwise.formats.columns.separators import (
-    MARKUP_ROW,
-    are_levels,
-    choose_separator,
-    is_tag,
-    split,
-)
+from spanwise.formats.columns.separators import MARKUP_ROW, are_levels, choose_separator, split
 from spanwise.formats.columns.token_tables import Lines, PackedRows
-from spanwise.formats.detect.profile import are_tags
+from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.tables.delimited import STATED_SEPARATOR
 from spanwise.formats.tables.sheets import TITLE_LINES, filled_width
 from spanwise.formats.vocabulary import LEVEL_HEADER, TAG_HEADER, TOKEN_HEADER, named
@@ -128,6 +122,8 @@ def _lines(block: bytes) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
 def _separator(lines: list[str], stated: Sequence[str]) -> str | None:
     """In a short file a title could outvote the rows, so what is above a header has no say."""
     for at, line in enumerate(lines[1:TITLE_LINES], 1):
+        if line.endswith(("\tO", " O")):
+            break
         for separator in ("\t", ",", ";", None):
             cells = split(line, separator)
             is_stated = len(cells) > 1 and any(cell.casefold() in stated for cell in cells)

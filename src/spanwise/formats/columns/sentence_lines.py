@@ -11,15 +11,16 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from spanwise.core.account import Account
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError
+from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import squeezed
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.columns.separators import is_tag, split
+from spanwise.formats.columns.separators import split
 from spanwise.formats.columns.token_tables import Lines
+from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.offsets import as_settled
 from spanwise.tags.parsing import label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
@@ -53,23 +54,21 @@ def sentence_reader(
     ):
         return partial(_read_ranges, _has_parts_of_speech(lines))
     are_ids = all(item.removeprefix("-").isdecimal() for item in chain(*rows))
-    if _are_tags(rows, 0.9) or (are_ids and (options.tag_names or len({*map(len, rows)}) > 1)):
+    pairs = list(zip(rows[::2], rows[1::2], strict=False))
+    is_paired = 2 * sum(len(words) == len(tags) for words, tags in pairs) > len(pairs)
+    if is_paired and _are_tags_alone(rows[1::2]) and not _hold_tags(rows[::2]):
+        return partial(_read, "words above tags", _above)
+    if _are_tags_alone(rows) or (are_ids and (options.tag_names or len({*map(len, rows)}) > 1)):
         is_lines = _are_sentences(source, lines, rows, options, side)
         return partial(_read, "tags alone", _tags_alone) if is_lines else None
     for mark in "/|_":
         if 10 * sum(mark in item for item in chain(*rows)) > 9 * sum(map(len, rows)):
             depth = min(item.count(mark) for item in chain(*rows) if mark in item)
             pattern = _word_and_tag(mark, min(depth, _MOST_TAG_COLUMNS))
-            if _are_tags(
-                [[each[2] for each in map(pattern.fullmatch, row) if each] for row in rows]
-            ):
+            if _hold_tags([[each[2] for each in map(pattern.fullmatch, chain(*rows)) if each]]):
                 return partial(_read, f"word{mark}TAG", partial(_joined, pattern, mark))
     if cells := _words_and_tags(filled):
         return partial(_read, "words beside tags", partial(_beside, *cells))
-    pairs = list(zip(rows[::2], rows[1::2], strict=False))
-    is_paired = 2 * sum(len(words) == len(tags) for words, tags in pairs) > len(pairs)
-    if is_paired and _are_tags(rows[1::2], 0.9) and not _are_tags(rows[::2], 0.3):
-        return partial(_read, "words above tags", _above)
     return None
 
 
@@ -77,16 +76,29 @@ def _is_note(line: str) -> bool:
     return line.startswith("-DOCSTART-") or bool(re.match(r"# [\w.: ]{1,60} =( |$)", line))
 
 
-def _are_tags(rows: Sequence[Sequence[str]], share: float = 0.5) -> bool:
-    """Whether these are tags. Bare labels count if they are few, and O is among them."""
-    counts = Counter(item for row in rows for item in row if not is_filler(item))
-    total = counts.total()
-    if sum(n for item, n in counts.items() if is_tag(item)) > share * total:
-        return True
+def _hold_tags(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the items are tags, among which another word may stand for O."""
+    items = Counter(chain(*rows))
+    [(usual, _)] = items.most_common(1) or [("", 0)]
+    outside = usual if may_mean_outside(usual) else "O"
+    return are_tags("O" if item == outside else item for item in items.elements())
+
+
+def _are_tags_alone(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the rows hold tags and no words.
+
+    Bare labels count if O is most usual. Unless they are in capitals, O must also start a row, as
+    it would not in a column of words.
+    """
+    counts = Counter(chain(*rows))
+    bare = [x for x in counts if not (is_tag(x) or is_filler(x) or may_mean_outside(x))]
+    if 10 * sum(map(counts.__getitem__, bare)) < counts.total():
+        return _hold_tags(rows)
+    is_uneven = len({*map(len, rows)}) > 1 and ["O"] in (row[:1] for row in rows)
     outside = max((n for item, n in counts.items() if may_mean_outside(item)), default=0)
-    others = [item for item in counts if not may_mean_outside(item)]
-    are_labels = share <= 0.5 or all(item.isupper() for item in others)
-    return 3 * outside > total and are_labels and 3 * len(others) <= total + 3
+    if all(map(str.isupper, bare)):
+        return 3 * outside > counts.total()
+    return is_uneven and 2 * outside > counts.total()
 
 
 def _are_sentences(
@@ -105,23 +117,16 @@ def _are_sentences(
     if side is None:
         return False
     along, down = _orphans(rows), _orphans(list(zip(*rows, strict=True)))
-    flag = source.flag("input-format", side)
-    doubt = InputError(
-        f"every line has {len(rows[0])} tags, so a line may be a sentence or a token",
-        f"Add {flag} lines if it is a sentence, or {flag} columns if it is a token.",
-        source.where(),
-    )
-    other = source.other_side(doubt)
-    if other is not None and other.tokens is not None:
-        count = sum(bool(line.strip()) for _, line in source.lines())
-        are_lines = len(other) == count and (other.tokens.counts == len(rows[0])).all()
-        if are_lines or len(other.tokens) == count:
-            return bool(are_lines)
     if along >= down and "\t" in text:
         return False
-    if along == down or min(along, down):
-        raise doubt
-    return not along
+    if along != down and not min(along, down):
+        return not along
+    raise Doubt(
+        f"every line has {len(rows[0])} tags, so a line may be a sentence or a token",
+        "",
+        source.where(),
+        [choice(side, input_format="lines"), choice(side, input_format="columns")],
+    )
 
 
 def _orphans(sequences: Sequence[Sequence[str]]) -> int:
@@ -171,7 +176,7 @@ def _words_and_tags(lines: list[str]) -> tuple[int, int] | None:
     rows = [[cell.split() for cell in _cells(line)] for line in lines]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
-    tagged = [at for at in range(width) if _are_tags([row[at] for row in rows])]
+    tagged = [at for at in range(width) if _hold_tags([row[at] for row in rows])]
     for words in (at for at in range(width) if at not in tagged and len(tagged) == 1):
         if 2 * sum(len(row[words]) == len(row[tagged[0]]) > 1 for row in rows) > len(lines):
             return words, tagged[0]
@@ -268,23 +273,9 @@ def _has_inclusive_ends(corpus: Corpus, source: Lines, options: ReadOptions, sid
     # Among many entities some have one word, which inclusive ends would have shown.
     if (spans.end == corpus.tokens.counts[spans.doc]).any() or not 0 < len(spans) < _ENOUGH_RANGES:
         return False
-    flag = source.flag("offsets", side)
-    doubt = InputError(
-        "nothing shows whether the ends of these token ranges are inclusive",
-        f"Add {flag} char if 0,2 is two words, or {flag} inclusive if it is three.",
+    raise Doubt(
+        "nothing shows whether a token range such as 0,2 is two words or three",
+        "",
         corpus.where_span(0),
+        [choice(side, offsets="char"), choice(side, offsets="inclusive")],
     )
-    if (other := source.other_side(doubt)) is None:
-        raise doubt
-    known = _strings(other)
-    exclusive, inclusive = (
-        len(known & _strings(corpus.with_spans(replace(spans, end=spans.end + extra))))
-        for extra in (0, 1)
-    )
-    if 3 * min(exclusive, inclusive) >= max(exclusive, inclusive):
-        raise doubt
-    return inclusive > exclusive
-
-
-def _strings(corpus: Corpus) -> set[str]:
-    return {squeezed(corpus.span_text(row) or "") for row in range(len(corpus.spans))}

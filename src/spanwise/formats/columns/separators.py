@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.tables.delimited import csv_rows
-from spanwise.tags.parsing import has_affix, is_outside
 
 FILLER = "\x1e"
 """A line that is neither a token nor a break. It keeps the numbers of the lines after it."""
@@ -23,10 +23,6 @@ _WORD = re.compile(r"[^ \t]+")
 
 MARKUP_ROW = re.compile(r"<(?!(?i:unk|pad)>)[/?!]?([A-Za-z]\w*)[^<>\t]*>[\t ,;]*")
 """A line such as <BODY>, which has no tag and is no token."""
-
-
-def is_tag(text: str) -> bool:
-    return is_outside(text) or has_affix(text)
 
 
 def are_levels(fields: Sequence[str]) -> bool:

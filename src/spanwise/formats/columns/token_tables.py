@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -11,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.core.corpus import Corpus, Side
+from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.formats.detect.profile import are_tags
+from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.source import HEAD_BYTES, Source
 from spanwise.formats.tables import cells
 from spanwise.formats.tables.sheets import Sheet
@@ -61,12 +60,17 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
         if at not in tokens and _holds_tags(values, at in called_tags or has_tokens, options)
     ]
     if all(span_keys(tuple(names))[:2]) or all(named(names, x) for x in (START_HEADER, END_HEADER)):
-        # Spans may have labels such as B-PER, but only tokens are often O.
-        return any(10 * sum(map(may_mean_outside, filter(None, x))) > len(x) for x in tags) or bool(
-            has_tokens and options.tag_names
-        )
+        # Spans may have labels such as B-PER or Other, but only tokens are often O.
+        is_often_outside = any(10 * values.count("O") > len(values) for values in tags)
+        return is_often_outside or bool(has_tokens and options.tag_names)
     if not called_tags <= {*texts} and not (tags and has_tokens):
         return False  # What is named as the entities holds lists.
+    are_bare = not any(x != "O" and (is_tag(x) or "*" in x or x.isdecimal()) for x in chain(*tags))
+    if tags and are_bare and not has_tokens:
+        # Bare labels could be any category, or those of mentions. Most tokens have none.
+        return 2 * sum(all(map(may_mean_outside, row)) for row in zip(*tags, strict=True)) > len(
+            rows
+        )
     return bool(tags) or (has_tokens and bool(called_tags) and len(texts) == len(names))
 
 
@@ -91,17 +95,16 @@ def _are_phrases(values: list[str]) -> bool:
 
 
 def _holds_tags(values: list[str], is_expected: bool, options: ReadOptions) -> bool:
-    """Bare labels and ids could be any category, so they need a header or a usual O to count."""
+    """Whether a column holds tags or their ids. Where tags are expected, a word may stand for O."""
     if options.tag_names and all(isinstance(cells.integer(x), int) for x in values if x):
         return any(values)
     outside = {
         *(options.outside or ()),
         *(x for x in values if x.isalpha() and may_mean_outside(x)),
     }
-    counts = Counter("O" if is_expected and value in outside else value for value in values)
-    if not is_expected and 2 * counts["O"] < len(values):
-        del counts["O"]
-    return are_tags(counts.elements(), is_expected)
+    if not is_expected:  # Ids such as S-12 look like tags too.
+        return are_tags(values) and not {"O", "*"}.isdisjoint(values)
+    return are_tags(("O" if value in outside else value for value in values), True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,12 +136,6 @@ class PackedRows:
 
         data = _packed([list(map(str, names)), *zip(*columns, strict=True)])
         return cls(data, table.file, where, table)
-
-    def flag(self, name: str, side: Side) -> str:
-        return f"--{side}-{name}"
-
-    def other_side(self, doubt: Exception) -> None:
-        return None
 
     @property
     def head_text(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -59,6 +59,12 @@ class Trial(NamedTuple):
     choice: Choice
     sides: tuple[Entities, ...] | None
     """Gold's entities and then any predicted ones; None if the choice was refused."""
+    is_named_alike: bool = False
+    """Whether both sides were read from columns with the same header."""
+
+    def states(self, name: str, *values: str) -> bool:
+        """Whether the choice gives this option, with one of the values if there are any."""
+        return any(x.name == name and x.value in (values or [x.value]) for x in self.choice)
 
 
 def distinct(trials: Sequence[Trial]) -> list[Trial]:
@@ -71,22 +77,30 @@ def confirmed(trials: Sequence[Trial]) -> Choice | None:
     """The choice that the data confirms, if there is just one.
 
     A choice that was refused may be the right one with a fault in it, so nothing is decided then.
+    But of lines and columns, only the right one can have the other side's sentences.
     """
-    if not all(each.sides for each in trials):
+    if not all(each.sides or each.states("input_format", "lines", "columns") for each in trials):
         return None
     left = distinct(trials)
     if len(left) == 1 < len(trials):
         return left[0].choice
-    if len(left) > 1:
-        left = [each for each in left if not _is_copy(each)]
+
+    def is_dropped_as_copy(trial: Trial) -> bool:
+        """Of two columns in gold, the one that the predictions equal is no less likely."""
+        return _is_copy(trial) and trial.choice[0][:2] != ("gold", "tag_column")
+
+    tests: tuple[Callable[[Trial, Entities, Entities], bool], ...] = (
+        lambda trial, gold, pred: gold.shares_labels(pred) and not is_dropped_as_copy(trial),
+        lambda trial, gold, pred: (
+            trial.is_named_alike or (trial.states("offsets") and gold.meets(pred))
+        ),
+    )
+    for test in tests:
         if len(left) > 1:
-            left = [x for x in left if x.sides and x.sides[0].shares_labels(x.sides[-1])]
+            left = [x for x in left if x.sides and test(x, x.sides[0], x.sides[-1])]
     if len(left) != 1 or not (sides := left[0].sides) or len(sides) < 2:
         return None
-    is_plausible = sides[0].meets(sides[1]) or (
-        len(trials) > 1 and sides[0].shares_labels(sides[1])
-    )
-    return left[0].choice if is_plausible else None
+    return left[0].choice if len(trials) > 1 or sides[0].meets(sides[1]) else None
 
 
 def _is_copy(trial: Trial) -> bool:

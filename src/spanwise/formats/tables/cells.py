@@ -14,6 +14,7 @@ from spanwise.formats.tables.json_values import is_too_deep
 
 _INTEGER = re.compile(r"\s*([+-]?(?:\d{1,30}|\d{1,3}(?:,\d{3}){1,9}))(?:\.0*|,0{1,2})?\s*", re.A)
 _STRING = re.compile(r"""('[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*")""", re.S)
+_WORDS = re.compile(r"""\[(?:(?:'[^'\\]*'|"[^"\\]*"),?\s*)+\]""")
 _DTYPE = re.compile(r",\s*dtype=(\w+|'[<|]\w+')\)")
 _CALL = re.compile(r"\b(?:np\.\w+|array|list|tensor)\(((?:[^()]|\([^()]*\))*)\)")
 _MISSING_COMMA = re.compile(r"(?<=[\0\]}\w.])\s+(?=[-\0\[{\w])")
@@ -79,6 +80,8 @@ def structure(value: Any) -> Any:
     if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "{") or is_too_deep(value):
         return value
     is_simple = '"' not in value and "\\" not in value
+    if not is_simple and "'" in value and _WORDS.fullmatch(value):  # Tokens, with an apostrophe.
+        return [word[1:-1] for word in _STRING.findall(value)]
     try:
         return _from_json(value.replace("'", '"') if is_simple else value)
     except (ValueError, RecursionError):

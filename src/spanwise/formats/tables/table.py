@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spanwise.core.account import Account
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import errors_at
+from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.messages import place, quote
 from spanwise.core.notices import Notice
 
@@ -65,9 +65,14 @@ class Table:
         name = f"row index {label if isinstance(label, int) else quote(label)}"
         return f"{place(self.file)}, {name}" if self.file else name
 
-    def errors_at(self, row: int) -> AbstractContextManager[None]:
-        """Give this row's place to errors that have none."""
-        return errors_at(self.where(row))
+    @contextmanager
+    def errors_at(self, row: int) -> Iterator[None]:
+        """Give this row's place to errors that have none. It is worked out only for those."""
+        try:
+            yield
+        except InputError:
+            with errors_at(self.where(row)):
+                raise
 
     def described(self, corpus: Corpus) -> Corpus:
         """A corpus that was read from these rows, with what is known of their container."""

@@ -23,7 +23,6 @@ from spanwise.formats.load import (
     is_path,
     load,
     load_both,
-    predictions_as_evidence,
     refuse_stdin_twice,
 )
 from spanwise.formats.vocabulary import is_output
@@ -186,8 +185,7 @@ def _read(gold: Any, pred: Any, options: Options, offsets: LenientOffsets) -> di
         first, second = load_both(gold, options, offsets)
         return {"gold": first, "pred": second}
     if pred is not None:
-        evidence = predictions_as_evidence(pred, options.pred)
-        corpus = load(gold, options.gold, "gold", offsets, evidence)
+        corpus = load(gold, options.gold, "gold", offsets)
         corpus, other = read_beside(corpus, pred, options, offsets)
         if (lent := with_gold_texts(corpus, other)) is not None:
             other = offsets(lent, options.pred.offsets)

@@ -29,7 +29,7 @@ from spanwise.sections.section import Scores, Section, SectionRequest
 def with_verdicts(scoring: Scoring, files: VerdictFiles) -> Scoring:
     """The measure with the judged scores as its first section."""
     with private_errors(scoring.plan.options):
-        judging = Judging(read_verdicts(files))
+        judging = Judging(read_verdicts(files, scoring.plan.options.encoding))
     if judging.verdicts.stamp.source != "predictions":
         return replace(scoring, requests=(judging, *scoring.requests))
     if scoring.requirements or len(scoring.requests) > scoring.plan.has_rules:
