@@ -55,6 +55,7 @@ LAYOUTS = {
     "tag in the middle": lines("{n}\t{w}\t{t}\t-\tann"),
     "confidence last": lines("{w} {t} 0.98"),
     "offsets": lines("{w}\t{n}0\t{n}5\t{t}"),
+    "marks on some lines": lines("{w} {t}").replace("in O", "in O ***").replace("ORG", "ORG <-"),
     "header": "Token\tTag\n" + PLAIN,
     "header in capitals": "WORD NER\n" + lines("{w} {t}"),
     "header of other names": "Wort\tNE-Label\n" + PLAIN,

@@ -229,9 +229,9 @@ def _levels_as_one(
 
 def _misfit(line: str, layout: Layout, source: Lines, number: int) -> NoReturn:
     found = len(_fields(line, layout))
-    advice = "If tokens hold spaces, separate columns with tabs."
-    if layout.separator not in (None, "\t"):
-        advice = "Put a token that holds the separator in double quotes."
+    advice = "Put a token that holds the separator in double quotes."
+    if layout.separator is None:
+        advice = "If tokens hold spaces, separate columns with tabs."
     written = line.replace("\t", layout.separator or "\t")
     raise InputError(
         f"this line has {found} field{'s' * (found != 1)} where the others have {layout.width}: "

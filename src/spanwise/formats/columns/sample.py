@@ -159,9 +159,10 @@ def _levels_joined(row: list[str], width: int) -> list[str]:
 def _extras(
     rows: list[list[str]], width: int, separator: str | None, is_expected: bool
 ) -> list[list[str]]:
-    """Such as the links that MultiNERD gives only beside entities."""
+    """Such as the links that MultiNERD gives only beside entities, or *** beside an error."""
     wide = [row for row in rows if len(row) > width and filled_width(row) > width]
-    if not is_expected:
+    are_marks = all(is_tag(x[width - 1]) and not re.search(r"\w", "".join(x[width:])) for x in wide)
+    if not (is_expected or are_marks):
         wide = [row for row in wide if separator == "\t" and not row[0].startswith("#")]
         wide = [row for row in wide if any(map(is_tag, row)) or row[1:2] in (["B"], ["I"])]
         is_regular = all(row[width - 1] != "O" and _is_prefixed(row[width - 1]) for row in wide)

@@ -17,6 +17,7 @@ from spanwise.core.options import Options
 from spanwise.core.options.declaring import Names, checked_label_set
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.spans import Spans
+from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.load import is_path
 from spanwise.formats.records.replies.envelopes import is_envelope
 from spanwise.formats.records.replies.reading import Reply
@@ -24,7 +25,6 @@ from spanwise.formats.vocabulary import (
     REPLY_KEYS,
     TEXT_KEYS,
     WORD_KEYS,
-    are_tags,
     find_key,
     span_keys,
 )
@@ -194,7 +194,7 @@ def _are_tags(tags: Any, labels: Collection[str] = ()) -> bool:
         return False
     if isinstance(tags[0], Number) or "O" in tags:
         return True
-    return all(isinstance(tag, str) and (tag in labels or are_tags([tag])) for tag in tags)
+    return all(isinstance(tag, str) and (tag in labels or is_tag(tag)) for tag in tags)
 
 
 def _are_places(spans: Any, may_have_strings: bool = False) -> bool:
