@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -31,7 +32,7 @@ OF_ANY_KIND = (
 )
 """The causes that are not of boundary errors alone."""
 CAUSES = (*TRIMS, "too_short", "too_long", "shifted", "split", "merged", *OF_ANY_KIND)
-_KNOWN: WeakKeyDictionary[Alignment, Objects] = WeakKeyDictionary()
+Found = TypeVar("Found")
 
 
 class Remainders(NamedTuple):
@@ -46,6 +47,20 @@ def cause_name(written: str) -> str:
     return "_".join(written.lower().replace("-", " ").split())
 
 
+def _once(find: Callable[[Alignment], Found]) -> Callable[[Alignment], Found]:
+    """Remember a function's result for as long as its alignment lives."""
+    known: WeakKeyDictionary[Alignment, Found] = WeakKeyDictionary()
+
+    @wraps(find)
+    def remembered(alignment: Alignment) -> Found:
+        if alignment not in known:
+            known[alignment] = find(alignment)
+        return known[alignment]
+
+    return remembered
+
+
+@_once
 def boundary_causes(alignment: Alignment) -> Objects:
     """For each row its cause, or None unless its boundaries differ or its text has changed.
 
@@ -53,8 +68,6 @@ def boundary_causes(alignment: Alignment) -> Objects:
     mend its remainder. Next comes the mildest trimming that makes the spans equal, and last their
     mere position.
     """
-    if alignment in _KNOWN:
-        return _KNOWN[alignment]
     causes = np.full(len(alignment), None, object)
     rows = _near_misses(alignment)
     gold, pred = _pairs(alignment, rows)
@@ -69,7 +82,6 @@ def boundary_causes(alignment: Alignment) -> Objects:
         causes[pair[alignment.outcome[rest] == outcome]] = cause
     causes[alignment.on_changed_text & (alignment.outcome != CORRECT)] = TEXT_CHANGED
     _blame_replies(alignment, causes)
-    _KNOWN[alignment] = causes
     return causes
 
 
@@ -90,6 +102,7 @@ def _blame_replies(alignment: Alignment, causes: Objects) -> None:
         causes[alignment.of_pred(pred.spans.located.astype(int)) == 0] = "not_in_text"
 
 
+@_once
 def remainders(alignment: Alignment) -> Remainders:
     """Spurious predictions on another part of a pair's gold span, and missed spans likewise.
 

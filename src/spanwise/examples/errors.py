@@ -21,7 +21,7 @@ from spanwise.align.table import BOUNDARY, CORRECT, NONE, OUTCOMES, Alignment
 from spanwise.core.arrays import Floats, Ints, run_starts
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED
-from spanwise.examples.causes import CAUSES, Remainders, boundary_causes, remainders
+from spanwise.examples.causes import CAUSES, boundary_causes, remainders
 from spanwise.examples.descriptions import Error, Mismatch, context_of, describe_rows
 from spanwise.examples.passages import Layer, Note, pair_layers
 from spanwise.render.scores import OUTCOME_NAMES
@@ -111,11 +111,8 @@ class SpanErrors(ErrorTable):
 
     @cached_property
     def cause(self) -> Ints:  # type: ignore[override]
-        names, codes = boundary_causes(self.alignment), np.full(len(self.kind), NONE)
-        caused = np.flatnonzero(names.astype(bool))
-        for code, name in enumerate(CAUSES):
-            codes[caused[names[caused] == name]] = code
-        return codes
+        code = {None: NONE} | {name: at for at, name in enumerate(CAUSES)}
+        return np.fromiter(map(code.__getitem__, boundary_causes(self.alignment)), np.int64)
 
     def errors(self) -> Ints:
         rows = np.flatnonzero((self.kind != CORRECT) & (self.weights()[:, 2] < 1))
@@ -125,12 +122,8 @@ class SpanErrors(ErrorTable):
         return np.column_stack(self.mode.weigh(self.alignment))
 
     def mended_with(self, rows: Ints) -> Ints:
-        pair, rest = self._remainders
+        pair, rest = remainders(self.alignment)
         return np.union1d(rows, rest[np.isin(pair, rows)])
-
-    @cached_property
-    def _remainders(self) -> Remainders:
-        return remainders(self.alignment)
 
     def describe(self, rows: Ints, display: Display) -> Sequence[Error]:
         return describe_rows(self.alignment, rows, display)

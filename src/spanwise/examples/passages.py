@@ -49,6 +49,9 @@ class Note(NamedTuple):
     """Whose span it is, where that differs within its layer."""
 
 
+_WITHOUT_VERDICT = {each: Note(is_right=each) for each in (False, True)}
+
+
 class Layer(NamedTuple):
     """The spans that examples have in one corpus, drawn above the text ("gold") or below it."""
 
@@ -213,15 +216,15 @@ class Passages:
 
     def _drawn(self, example: int) -> tuple[str, list[_Drawn]]:
         """An example's title, and its spans with their notes."""
-        whole = self._describe(example)
-        entries = [(each, at) for each in self._layers for at in each.entries(example)]
-        last = next(each for each, at in reversed(entries) if each.rows[at] != NONE)
-        drawn = []
-        for layer, at in entries:
-            shared = whole if layer is last else Note(is_right=whole.is_right)
-            if note := layer.note(at) if layer.note else shared:
-                drawn.append(_Drawn(layer, layer.rows.item(at), note))
-        return whole.title, drawn
+        whole, drawn, has_verdict = self._describe(example), list[_Drawn](), False
+        for layer in reversed(self._layers):
+            shared = _WITHOUT_VERDICT[whole.is_right] if has_verdict else whole
+            for at in reversed(layer.entries(example)):
+                row = layer.rows.item(at)
+                has_verdict |= row != NONE
+                if note := layer.note(at) if layer.note else shared:
+                    drawn.append(_Drawn(layer, row, note))
+        return whole.title, drawn[::-1]
 
     def _extent(self, index: int, doc: int) -> Stretch | None:
         """What a passage's pairs cover, if it is a passage of this document and has any."""

@@ -324,10 +324,11 @@ def _packed(kinds: Counter[Kind], held: Sequence[_Held]) -> dict[str, Any]:
     has_one_file = len({x.passage.where[0] for x in held if len(x.passage.where) > 1}) == 1
 
     def mark(each: Mark) -> list[Any]:
-        rare = zip(Mark._fields[7:], each[7:], strict=True)
-        more = {name: value for name, value in rare if value is not None}
-        row = [styles[each[:5]], each.pieces, each.place]
-        return [*row, more] if more else row
+        row, rare = [styles[each[:5]], each.pieces, each.place], each[7:]
+        if rare.count(None) == len(rare):
+            return row
+        named = zip(Mark._fields[7:], rare, strict=True)
+        return [*row, {name: value for name, value in named if value is not None}]
 
     passages = [
         [
