@@ -16,6 +16,7 @@ from spanwise.align.table import OUTCOMES
 from spanwise.core.arrays import Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import check_limit
 from spanwise.core.text import listing
@@ -123,14 +124,18 @@ class ErrorList(RowList[Error]):
         """Say which labels asked for do not occur, and how many errors a sample leaves out."""
         present, table = self._scored.tally.labels(), self._table
         if absent := [label for label in self._filters["label"] if label not in present]:
-            summary, advice = "Labels asked for that no span has", f"There are: {listing(present)}."
+            summary, advice = (
+                f"No span has {how_many('label')} that you asked for.",
+                f"There are: {listing(present)}.",
+            )
             yield Notice("shown_label_absent", len(absent), summary, advice, listing(absent[:1]))
         if isinstance(table, ItemErrors):
             faults = (self._score.fp or 0) + (self._score.fn or 0)
             yield Notice(
                 "errors_left_out",
                 faults - int(table.judgement.is_faulty.sum()),
-                "False positives and negatives outside the sample, counted but not listed",
+                f"{how_many('false positive or negative is', 'false positives and negatives are')} "
+                "outside the sample, and not listed.",
                 "Evaluate the data in one piece to list them all.",
             )
         elif self._scored.is_sample and (kinds := self._possible_kinds()):
@@ -138,7 +143,7 @@ class ErrorList(RowList[Error]):
             yield Notice(
                 "errors_left_out",
                 self._tallied() - len(kept),
-                "Errors outside the sample of documents that was kept, counted but not listed",
+                f"{how_many('error is', 'errors are')} outside the sample, and not listed.",
                 "Evaluate the data in one piece to list them all and rank the fixes.",
             )
 

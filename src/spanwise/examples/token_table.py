@@ -15,7 +15,7 @@ from spanwise.align.table import CORRECT, OUTCOMES, Alignment
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import Fields, plain
-from spanwise.core.messages import quote
+from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.span_texts import require_text
 from spanwise.core.spans import Spans
@@ -62,7 +62,7 @@ def find_document(
             f"there is no document {quote(name)} {among}",
             f"Give its id or, if it has none, its index from 0.{known}",
         )
-    summary = "Later documents with the same id, not shown"
+    summary = f"{how_many('later document has', 'later documents have')} the same id."
     return found[0], Notice("document_repeated", len(found) - 1, summary)
 
 

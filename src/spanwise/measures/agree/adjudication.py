@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from spanwise.core.arrays import Ints
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.measures.agree.votes import Settled, Votes
 from spanwise.measures.verdicts.corrections import Corrected
@@ -27,7 +28,9 @@ class Disputes:
                 site = Site(self.locator.key(doc), tuple(versions))
                 self.sites[site.key] = rows, site
         self.stamp = Stamp.of("disagreements", votes.sides.pred, self.sites)
-        summary = "Disagreements over strings that are not in the text, which cannot be judged"
+        summary = (
+            f"{how_many('disagreement')} over strings that are not in the text cannot be judged."
+        )
         self.notice = Notice("not_reviewed", len(votes.disputes) - len(self.sites), summary)
 
     def settled_by(self, verdicts: Verdicts) -> Settled:
@@ -50,5 +53,7 @@ class Disputes:
             may_overlap=not self._votes.is_flat,
         )
         places = [self.sites[key][0] for key in corrected.applied]
-        notice = Notice("majority_judged", len(places), "Disagreements that the verdicts settle")
+        notice = Notice(
+            "majority_judged", len(places), f"The verdicts settle {how_many('disagreement')}."
+        )
         return Settled(places, corrected.corpus.spans, (*corrected.corpus.notices, notice))

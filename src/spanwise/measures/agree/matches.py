@@ -14,6 +14,7 @@ from spanwise.align.tally import Cell, Tally
 from spanwise.core.arrays import Bools, Ints, places_in
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many, plural
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -137,4 +138,11 @@ def _missing_notice(study: Study, missing: Ints, unpaired: str) -> Notice:
             where,
         )
     fate = "left out for the model" if unpaired == "skip" else "scored against no entities"
-    return Notice("only_in_gold", len(missing), f"Documents without predictions, {fate}", "", where)
+    return Notice(
+        "only_in_gold",
+        len(missing),
+        f"{how_many('document has', 'documents have')} no predictions, and "
+        f"{plural('is', 'are')} {fate}.",
+        "",
+        where,
+    )

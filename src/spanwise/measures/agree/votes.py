@@ -14,6 +14,7 @@ from spanwise.align.overlaps import find_overlaps
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import UNLOCATED, Spans, common_axis
 from spanwise.examples.descriptions import Context, context_of, span_dict
@@ -133,22 +134,22 @@ class Votes:
             Notice(
                 "majority_undecided",
                 len(regions),
-                "Places where most annotators marked a name, but with other edges or labels, "
-                "left unannotated in the majority",
+                f"The majority leaves {how_many('place')} unannotated, where most annotators "
+                "marked a name but differ in its edges or label.",
                 "spanwise review --disagreements lets someone settle them.",
                 Corpus.where_span(*self._origin(int(undecided.argmax()))) if len(regions) else "",
             ),
             Notice(
                 "majority_ties",
                 len(tied),
-                "Spans that exactly half of their annotators marked, left out of the majority",
+                f"The majority leaves out {how_many('span')} that exactly half marked.",
                 "",
                 Corpus.where_span(*self._origin(tied[0])) if len(tied) else "",
             ),
             Notice(
                 "majority_of_one",
                 len(alone),
-                "Documents with one annotator, whose spans are the majority as they are",
+                f"{how_many('document has', 'documents have')} one annotator, who decides.",
             ),
         )
         gaps = Spans.concat([member.unannotated for member in members]).sorted()

@@ -11,7 +11,7 @@ import numpy as np
 
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, quote
+from spanwise.core.messages import IN_SIDE, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -67,7 +67,7 @@ class LenientOffsets:
         self.problems += [Problem.of_error("bad_offsets", each) for each in found]
         sizes, gaps = faults.sizes_of(corpus), corpus.unannotated
         faulty = faults.misplaced(corpus.spans, sizes) | faults.misspelt(corpus, sizes)
-        summary = "Spans with bad offsets, which the counts leave out"
+        summary = f"The counts leave out {how_many('span')} with bad offsets."
         corpus = corpus.with_spans(
             corpus.spans.take(~faulty), Notice("bad_offsets", int(faulty.sum()), summary)
         )

@@ -14,6 +14,7 @@ from spanwise.align.label_advice import tally_notices
 from spanwise.core.choices import as_typed
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
@@ -172,7 +173,7 @@ class _Checking(Measure[Batch, CheckReport]):
             problems += found
         problems = in_order(self.offsets.problems + problems)
         kept = [problem for problem in problems if problem.kind not in self.ignored]
-        summary = "Problems passed over by --ignore"
+        summary = f"--ignore passed over {how_many('problem')}."
         notices.append(Notice("problems_ignored", len(problems) - len(kept), summary))
         return CheckReport(files, kept, notices, self.limit, run)
 

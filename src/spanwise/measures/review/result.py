@@ -13,7 +13,7 @@ from typing import Any
 from spanwise.align.table import OUTCOMES
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, refuse_input, whole_output, write_text
-from spanwise.core.messages import place
+from spanwise.core.messages import how_many, place
 from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.formats.writers.labelstudio import interface_notice
@@ -88,7 +88,7 @@ class Review(Result):
         if earlier is not None:
             notices += self._resume(earlier)
         if not any(each.passage.has_text for each in selection.items):
-            summary = "Items that show offsets and no text"
+            summary = f"{how_many('item shows', 'items show')} offsets and no text."
             notices.append(Notice("items_without_text", len(self.items), summary))
         super().__init__(selection.signature, notices, selection.display)
 
@@ -116,7 +116,7 @@ class Review(Result):
         others = [
             each for each in earlier.items if (each.choice or each.note) and each.id not in ids
         ]
-        summary = "Earlier verdicts on items that this review does not have"
+        summary = f"This review lacks the items of {how_many('earlier answer')}."
         advice = "Keep their file, and give both with --verdicts."
         return [*earlier.notices, Notice("verdicts_not_shown", len(others), summary, advice)]
 
@@ -154,7 +154,7 @@ class Review(Result):
         kept = next(name for name in names if not os.path.lexists(name))
         with whole_output(kept) as draft:
             shutil.copy2(old, draft)
-        summary = f"Files that already held verdicts, kept as {printable(str(kept))}"
+        summary = f"The file already held verdicts, which are kept as {printable(str(kept))}."
         self.notices.append(Notice("verdicts_kept", 1, summary))
 
     def _content(self) -> dict[str, Any]:

@@ -11,8 +11,9 @@ import numpy as np
 
 from spanwise.core.arrays import Floats
 from spanwise.core.json_values import plain
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
-from spanwise.core.text import listing
+from spanwise.core.text import in_prose
 from spanwise.measures.threshold.curves import EXACT, MOST_POINTS, PrecisionRecall, Sweep, Sweeps
 from spanwise.measures.threshold.objectives import Objective
 from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
@@ -75,14 +76,20 @@ def choose(swept: Sweeps, objective: Objective, keeps_none: float, documents: Do
     curves = {label: PrecisionRecall.of(each) for label, each in sweeps.items()}
     notices = [_all_same_notice(sweeps)]
     if swept.bits < EXACT:
-        summary = f"Curves that have a point only at scores of {swept.bits} significant bits"
+        summary = (
+            f"{how_many('curve has', 'curves have')} points only at scores of {swept.bits} "
+            "significant bits."
+        )
         advice = f"A label has over {MOST_POINTS:,} distinct scores. Each point is still exact."
         notices.append(Notice("curves_thinned", len(sweeps), summary, advice))
 
     if swept.is_coupled or swept.has_bare_masks:
         whole = Sweep.joined(list(sweeps.values()))
         picks = {OTHERS: _pick(objective, whole, None, list(sweeps.values()), keeps_none)}
-        summary = "Labels given one threshold, as --nested lets one label's spans oust another's"
+        summary = (
+            f"{how_many('label shares', 'labels share')} one threshold, as --nested lets one "
+            "label's spans oust another's."
+        )
         advice = "--nested all gives each label its own."
         notices.append(Notice("one_threshold", len(sweeps) * swept.is_coupled, summary, advice))
     else:
@@ -93,7 +100,10 @@ def choose(swept: Sweeps, objective: Objective, keeps_none: float, documents: Do
     least = {label: value for label, value in picks.items() if value is not None}
     if objective.coverage and len(set(least.values())) > 1:
         least, lowered = _lowered_for_others(least, documents)
-        summary = f"Thresholds lowered to help cover other labels ({listing(lowered)})"
+        summary = (
+            f"{how_many('threshold was', 'thresholds were')} lowered to help cover other labels: "
+            f"{in_prose(lowered)}."
+        )
         notices.append(Notice("lowered_for_coverage", len(lowered), summary))
     scored = {OTHERS, *(label for label, each in sweeps.items() if len(_own_scores(each)))}
     thresholds = Thresholds({label: value for label, value in least.items() if label in scored})
@@ -214,6 +224,6 @@ def _all_same_notice(sweeps: Mapping[str, Sweep]) -> Notice:
         for label, each in sweeps.items()
         if len(_own_scores(each)) == 1 and each.predicted.rises.rows[0, 0] > 1
     ]
-    summary = f"Labels whose scores are all the same ({listing(alike)})"
+    summary = f"All scores are the same for {how_many('label')}: {in_prose(alike)}."
     advice = "A threshold can only keep all their predictions or none."
     return Notice("scores_all_same", len(alike), summary, advice)

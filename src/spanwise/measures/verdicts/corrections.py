@@ -13,6 +13,7 @@ import numpy as np
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.exceptions import InputError, errors_at
+from spanwise.core.messages import how_many, plural
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import printable
@@ -27,23 +28,32 @@ FAVOURS_MODELS = (
     "share with it stay."
 )
 _NOTICES = {
-    "verdicts_open": ("Items that are unsure or not judged, left as they are", "note"),
+    "verdicts_open": (
+        f"{how_many('item is', 'items are')} unsure or not judged, and left alone.",
+        "note",
+    ),
     "verdicts_conflict": (
-        "Verdicts whose span would overlap one that another verdict accepts, not applied",
+        f"{how_many('verdict is', 'verdicts are')} not applied, as a span would overlap one "
+        "that another verdict accepts.",
         "warning",
     ),
     "verdicts_overlap": (
-        "Verdicts whose own spans overlap, in data where none do, not applied",
+        f"{how_many('verdict is', 'verdicts are')} not applied, as "
+        f"{plural('its', 'their')} own spans "
+        "overlap, in data where none do.",
         "warning",
     ),
     "verdicts_unplaced": (
-        "Verdicts on strings that are not in the text, or on documents that are not in gold, "
-        "not applied",
+        f"{how_many('verdict is', 'verdicts are')} not applied, as the string is not in the "
+        "text or the document is not in gold.",
         "warning",
     ),
-    "verdicts_widened": ("Accepted spans that were widened to whole tokens of gold", "warning"),
+    "verdicts_widened": (
+        f"{how_many('accepted span was', 'accepted spans were')} widened to whole tokens.",
+        "warning",
+    ),
     "verdicts_displaced": (
-        "Spans that nobody judged, removed because an accepted span overlaps them",
+        f"Accepted spans displaced {how_many('span')} that nobody judged.",
         "warning",
     ),
 }
@@ -139,10 +149,10 @@ class Corrected:
         verdicts.require(Stamp.of(source, as_read), items=False)
         corrected = cls(gold, verdicts)
         if source == "suspects":
-            summary = "Corrections of suspects"
+            summary = f"{how_many('correction comes', 'corrections come')} from suspects."
             notice = Notice("favours_models", len(corrected._edits), summary, FAVOURS_MODELS)
         else:
-            summary = "Corrections from a review of one system's pairs"
+            summary = f"{how_many('correction comes', 'corrections come')} from one system's pairs."
             advice = "Scores on the corrected gold favour that system, as others' were not checked."
             notice = Notice("favours_models", len(corrected._edits), summary, advice)
         corrected.corpus = corrected.corpus.noting(notice)

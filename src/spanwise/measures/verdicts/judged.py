@@ -25,6 +25,7 @@ from spanwise.core.arrays import Floats, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -238,15 +239,15 @@ def _estimate(
             Notice(
                 "verdicts_unsure",
                 counts.unsure,
-                "Verdicts of unsure, left out of the estimate",
+                f"The estimate leaves out {how_many('verdict')} of unsure.",
                 f"Were they all wrong or all right, precision would be {percent(worst)} or "
                 f"{percent(best)}.",
             ),
             Notice(
                 "outcomes_not_judged",
                 len(unseen),
-                "Outcomes of which no item is judged, where the estimate takes gold's word "
-                f"({', '.join(OUTCOME_NAMES[OUTCOMES[at]] for at in unseen)})",
+                f"The estimate takes gold's word on {how_many('outcome')} with no item judged: "
+                f"{', '.join(OUTCOME_NAMES[OUTCOMES[at]] for at in unseen)}.",
                 "The intervals allow for any verdicts on them.",
                 level="warning",
             ),

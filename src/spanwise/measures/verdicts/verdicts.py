@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from spanwise.core.arrays import bounds_of
 from spanwise.core.exceptions import InputError, errors_at
-from spanwise.core.messages import quote
+from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Fragments
 from spanwise.core.text import squeezed
@@ -109,7 +109,7 @@ class Verdicts:
         notice = Notice(
             "new_label",
             len(new),
-            "Corrections with a label that the data does not use",
+            f"{how_many('correction has', 'corrections have')} a label that the data does not use.",
             "Check its spelling.",
             f"{quote(new[0][0])} at {new[0][1]}" if new else "",
             level="warning",
