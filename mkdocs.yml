@@ -43,6 +43,7 @@ nav:
       - recipes/trl.md
       - recipes/other-labels.md
       - recipes/redactor.md
+      - recipes/detectors.md
       - recipes/linker-or-extractor.md
       - recipes/checking-gold.md
       - recipes/annotation-project.md

@@ -25,6 +25,7 @@ from scipy.special import expit, logit
 import spanwise
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
+from spanwise.measures.pii.detectors import coverage_test
 from spanwise.stats.estimates import share_interval
 from spanwise.stats.influence import F1, PRECISION, RECALL, Influence, UnitCounts, estimates
 from spanwise.stats.runs import OverRuns, RunVariation
@@ -205,6 +206,23 @@ def comparisons(trials: int) -> Iterator[Row]:
     yield "Any of four equal models called different: 100 documents", LEVEL, rate
 
 
+def detectors(trials: int) -> Iterator[Row]:
+    """Two detectors that each cover 90%. The second may leak whole documents at a time."""
+    for documents, clustering in ((30, 0.2), (300, 0.2), (300, 0.9)):
+        rng, tests = np.random.default_rng(documents), []
+        for _ in range(trials):
+            unit = np.repeat(np.arange(documents), rng.poisson(5 * rng.exponential(size=documents)))
+            weights = (1 / each - 1 for each in (0.2, clustering))
+            chances = (rng.beta(0.9 * each, 0.1 * each, documents) for each in weights)
+            a, b = ((rng.random(len(unit)) < each[unit],) * 2 for each in chances)
+            tests.append(coverage_test(a, b, unit, documents, OPTIONS))
+        case = f"{documents} uneven documents, correlations of 0.2 and {clustering:g}"
+        rate = np.mean([is_significant(p, CONFIDENCE) for *_, p in tests])
+        yield f"Detectors of equal coverage called different: {case}", LEVEL, rate
+        held = _share_holding([interval for _, interval, _ in tests], 0)
+        yield f"Interval of a difference in coverage: {case}", CONFIDENCE, held
+
+
 @dataclass(frozen=True)
 class Recipes:
     """Two recipes, whose runs' true F1s are normal around 0.75 and 0.75 + `gain`."""
@@ -334,7 +352,7 @@ def articles(trials: int) -> Iterator[Row]:
     whole, rng = spanwise.evaluate(gold, pred), np.random.default_rng(0)
     article = np.array([document.meta["document"] for document in gold])
     members = [np.flatnonzero(article == each) for each in np.unique(article)]
-    sides = whole._alignment.gold, whole._alignment.pred
+    sides = whole._scores.alignment().gold, whole._alignment.pred
     parts = [[side.take(rows) for rows in members] for side in sides]
     found: dict[str | None, list] = {None: [], "none": []}
     for _ in range(trials):
@@ -360,7 +378,17 @@ def bounds(trials: int) -> Iterator[Row]:
 
 PARTS = {
     each.__name__: each
-    for each in (scores, comparisons, training_runs, agreement, surface, verdicts, articles, bounds)
+    for each in (
+        scores,
+        comparisons,
+        detectors,
+        training_runs,
+        agreement,
+        surface,
+        verdicts,
+        articles,
+        bounds,
+    )
 }
 
 

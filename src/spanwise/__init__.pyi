@@ -56,6 +56,8 @@ from spanwise.measures.convert.conversion import convert as convert
 from spanwise.measures.explain.conventions import Convention as Convention
 from spanwise.measures.explain.explanation import Explanation as Explanation
 from spanwise.measures.explain.explanation import explain as explain
+from spanwise.measures.pii.detectors import DetectorComparison as DetectorComparison
+from spanwise.measures.pii.detectors import DetectorPair as DetectorPair
 from spanwise.measures.pii.findings import Finding as Finding
 from spanwise.measures.pii.findings import Leak as Leak
 from spanwise.measures.pii.leaks import EntityRecall as EntityRecall

@@ -39,7 +39,7 @@ def test_wnut_has_no_clear_winner_but_a_clear_last(wnut):
     assert pairs["spinningbytes", "uh_ritual"].p == pytest.approx(0.49, abs=0.015)
     assert 0 < pairs["drexel_cci", "uh_ritual"].p < 0.001
     assert pairs["spinningbytes", "uh_ritual"].difference == pytest.approx(0.0109, abs=1e-4)
-    overview = str(comparison).partition("From ")[0].splitlines()
+    overview = str(comparison).partition("--details")[0].splitlines()
     assert len(overview) < 60
     assert max(len(line) for line in overview[1:] if "Warning" not in line) <= 100
 
@@ -230,7 +230,8 @@ def test_json_has_the_difference_as_b_minus_a(files):
 
 def test_many_systems_get_a_verdict_for_each_pair_and_details_of_the_first(files):
     arguments = ("compare", *files, *files[1:])
-    screen = run(*arguments).out
+    assert "From " not in run(*arguments).out
+    screen = run(*arguments, "--limit", 3).out
     verdicts = re.findall(r"\d  ([a-z].* is better|the same F1)$", screen, re.MULTILINE)
     assert verdicts[:3] == ["the same F1", "strong is better", "strong is better"]
     assert len(verdicts) == 6

@@ -26,7 +26,7 @@ def test_a_worked_example_with_scores_on_the_edges_of_bins():
         ("B", 0.9, False),
         ("B", 0, False),
     ]
-    choice = spanwise.choose_thresholds(*sides(*given, ("B", None, True)))
+    choice = spanwise.choose_thresholds(*sides(*given, ("B", None, True)), details=True)
     found = choice.to_dict()["calibration"]
     assert [each["predicted"] for each in found["bins"]] == [1, 0, 0, 2, 0, 0, 0, 0, 0, 2]
     assert found["ece"] == pytest.approx((abs(1 - 0.68) + abs(1 - 1.9)) / 5)

@@ -132,6 +132,26 @@ def _usual_partners(
     }
 
 
+def f1_lost_to_labels(tally: Tally) -> float:
+    """The strict F1 that predicted labels cost which gold never uses.
+
+    It is what would be gained if they were right on gold's spans, and left out elsewhere.
+    """
+    gold, pred = _label_counts(tally)
+    foreign = {label: count for label, count in pred.items() if label not in gold}
+    correct = sum(count for cell, count in tally.cells.items() if cell.outcome == CORRECT)
+    mended = sum(n for x, n in tally.cells.items() if x.outcome == LABEL and x.predicted in foreign)
+    spans = gold.total() + pred.total()
+    if not gold:
+        return 0.0
+    return 2 * (correct + mended) / (spans - sum(foreign.values()) + mended) - 2 * correct / spans
+
+
+def label_advice(tally: Tally) -> str:
+    """A sentence on the --label-map that would match the two sides' labels."""
+    return _label_advice(suggested_label_map(tally), (), ())
+
+
 def _label_advice(renames: dict[str, str], gold: Iterable[str], pred: Iterable[str]) -> str:
     advice = []
     if len(renames) > _MOST_FLAGS or any("=" in old + new for old, new in renames.items()):

@@ -46,11 +46,6 @@ from spanwise.run.named_inputs import named_paths
         "Exit with status 1 if a system is significantly below the first one named.",
     ),
     flag(
-        "--details",
-        None,
-        "Give tests by label and examples for every pair, also with more than three systems.",
-    ),
-    flag(
         "--limit",
         "N",
         "Examples of each kind of change. Default: 3; in HTML as many as fit; in JSON all.",

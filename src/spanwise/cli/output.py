@@ -44,7 +44,7 @@ def show(result: Result, output_format: str, output: str | None = None) -> None:
     elif output_format == "text" and sys.stdout.isatty():
         from spanwise.render.terminal import print_in_colour
 
-        blocks = result._page()
+        blocks = result._text_blocks()
         clear_progress()
         print_in_colour(blocks, sys.stdout)
     elif output_format == "text":

@@ -167,7 +167,7 @@ def report(
 
     Example: spanwise report gold.conll pred.conll -o report.html
     """
-    from spanwise.measures.compare.systems import Arguments
+    from spanwise.measures.compare.systems import Arguments, systems_of
     from spanwise.render.figures import percent
     from spanwise.run.named_inputs import named_paths
 
@@ -198,7 +198,8 @@ def report(
         annotators = named_paths([gold_path, *agree])
         include.append(spanwise.agree(annotators, pred=pred, **only("agree", options)))
     if pii:
-        include.append(spanwise.evaluate_pii(gold, pred, **only("evaluate_pii", options)))
+        detectors = systems_of(systems, False).inputs if compare else pred
+        include.append(spanwise.evaluate_pii(gold, detectors, **only("evaluate_pii", options)))
     if output == "-":
         print_data(result.to_html(include=include))
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import spanwise
@@ -20,7 +21,7 @@ from spanwise.cli.commands import (
     flag,
     output_flag,
 )
-from spanwise.cli.output import conclude, fail_on, show, tell
+from spanwise.cli.output import conclude, fail_on, implied_format, show, tell
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import PRIVACY
 from spanwise.core.options.functions import OPTIONS_OF
@@ -55,7 +56,9 @@ _AIM = "What to choose for (by default, the best F1 or --beta)"
         type=float,
     ),
     *SCALE_FLAGS,
-    output_flag("Write the thresholds to this file, which --threshold takes."),
+    output_flag(
+        "Write the thresholds to this file, which --threshold takes, or the curves to NAME.svg."
+    ),
     options=OPTIONS_OF["choose_thresholds"],
 )
 def threshold(
@@ -68,7 +71,7 @@ def threshold(
     flags["jobs"] = flags["jobs"] or cores()
     choice = spanwise.choose_thresholds(bound=not no_bound, **flags, **options)
     if output is not None:
-        choice.save(output)
+        (choice.to_svg if implied_format("text", output) == "svg" else choice.save)(output)
         tell(f"Wrote {output}")
     show(choice, output_format)
     fail_on(choice.shortfalls)
@@ -78,15 +81,18 @@ def threshold(
     GOLD,
     argument(
         "pred",
-        "[PRED]",
-        "The predictions. Leave out if GOLD holds both sides, or to judge --rules alone.",
-        required=False,
+        "[PRED ...]",
+        "The predictions; of several detectors, each a FILE or NAME=FILE. Leave out if GOLD holds "
+        "both sides, or to judge --rules alone.",
+        nargs=-1,
     ),
     flag(
         "--redacted",
         "FILE",
-        "In place of PRED, the redacted texts: as records, a text a line, or a folder.",
+        "In place of PRED, the redacted texts: as records, a text a line, or a folder. "
+        "Repeat it to compare redactors.",
         reads=True,
+        multiple=True,
     ),
     BY,
     flag(
@@ -96,7 +102,12 @@ def threshold(
         SLICES,
         multiple=True,
     ),
-    flag("--limit", "N", f"List the first N. Default: {PRINTED}, but all in JSON.", type=int),
+    flag(
+        "--limit",
+        "N",
+        f"List the first N. Default: 5, with --details {PRINTED}, and all in JSON.",
+        type=int,
+    ),
     flag(
         "--mask/--no-mask",
         None,
@@ -124,6 +135,17 @@ def pii(
 
     Example: spanwise pii gold.jsonl pred.jsonl --threshold 0.5 --require 'coverage>=0.99'
     """
+    from spanwise.run.named_inputs import named_paths
+
+    for name in ("pred", "redacted"):
+        paths = named_paths(flags[name])
+        flags[name] = (
+            {k: Path(x) for k, x in paths.items()}
+            if len(paths) > 1
+            else next(iter(paths.values()), None)
+        )
+    if spark and isinstance(flags["pred"], dict):
+        raise InputError("--spark takes one detector", "Run each on its own.")
     if spark and in_memory:
         raise InputError("--spark does not go with --in-memory", "Leave one out.")
     if spark:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from spanwise.core.alternatives import ALTERNATIVE_TO
@@ -22,9 +21,8 @@ from spanwise.render.blocks import (
     Styled,
     Table,
     Text,
-    WithPaths,
 )
-from spanwise.render.scores import OUTCOME_NAMES
+from spanwise.render.scores import OUTCOME_NAMES, Places
 
 _LONGEST_SPAN, _LONGEST_CELL = 160, 80
 
@@ -33,14 +31,14 @@ def error_name(kind: str, cause: str | None) -> str:
     return OUTCOME_NAMES.get(kind, kind) + (f" ({cause.replace('_', ' ')})" if cause else "")
 
 
-def error_blocks(errors: Sequence[Error]) -> list[Block]:
+def error_blocks(errors: Sequence[Error], places: Places | None = None) -> list[Block]:
     """For each error a caption that says what and where, then a line for each of its spans.
 
     Wrong values share one table instead.
     """
     if mismatches := [each for each in errors if isinstance(each, Mismatch)]:
         return [_mismatch_table(mismatches)]
-    blocks: list[Block] = []
+    blocks, places = list[Block](), places or Places()
     for error in errors:
         name = error_name(error.kind, error.cause).capitalize()
         sides: list[tuple[Style, Span | None]] = [("gold", error.gold), ("pred", error.predicted)]
@@ -52,7 +50,11 @@ def error_blocks(errors: Sequence[Error]) -> list[Block]:
         elif error.cause == TEXT_CHANGED and not error.gold and (context := error.context):
             marked = marked_text(context.text, context.predicted, "dim")
             rows += [[Styled("gold text", "dim"), "", marked]] * bool(context.predicted)
-        where = WithPaths.of(_place(error, str), _place(error, os.path.basename), "dim")
+        where = places.of(
+            f": document {error.document}",
+            ("gold", error.gold_file if error.gold else None, error.gold_line),
+            ("predicted", error.predicted_file if error.predicted else None, error.predicted_line),
+        )
         blocks += [
             Caption([Styled(name, "strong"), where]),
             Table(["", "", ""], rows, "l"),
@@ -103,16 +105,6 @@ def frequent_blocks(frequent: Mapping[str, Sequence[FrequentString]], errors: Li
         ]
         blocks += [Heading(f"Most often {kind}"), Table.of(rows, ("Label", "Text"))] if rows else []
     return blocks
-
-
-def _place(error: Error, name_of: Callable[[str], str]) -> str:
-    sides = (
-        (error.gold and error.gold_file, error.gold_line),
-        (error.predicted and error.predicted_file, error.predicted_line),
-    )
-    named = ((name_of(file), line) for file, line in sides if file)
-    places = dict.fromkeys(f"{file}:{line}" if line else file for file, line in named)
-    return ", ".join([f": document {error.document}", *places])
 
 
 def _side(error: Error, side: Style, span: Span) -> list[Text]:

@@ -94,6 +94,8 @@ class Heading:
     text: str
     is_minor: bool = False
     """Whether it stays inside the section before it."""
+    starts_sheet: bool = False
+    """Whether a printed page puts what comes before it on a sheet of its own."""
 
 
 @dataclass(frozen=True)

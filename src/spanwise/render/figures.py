@@ -25,6 +25,12 @@ def between(interval: tuple[float, float] | None, signed: bool = False) -> str:
     return f"{low} to {high}"
 
 
+def p_value(p: float) -> str:
+    if math.isnan(p):
+        return UNDEFINED
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def level(confidence: float) -> str:
     return f"{100 * confidence:g}%"
 

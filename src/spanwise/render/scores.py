@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
 from spanwise.core.messages import Message, Part, Place
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
+from spanwise.core.text import listing
 from spanwise.render.blocks import (
     Block,
     Heading,
@@ -23,6 +24,8 @@ from spanwise.render.blocks import (
 from spanwise.render.figures import counted, percent
 from spanwise.stats.intervals import FEW_ENTITIES
 from spanwise.stats.units import unit_noun
+
+_WIDEST_NAMES = 24
 
 OUTCOME_NAMES = {
     "correct": "correct",
@@ -66,6 +69,31 @@ def without_folders(message: str) -> Message:
     return Message(message).with_parts(named)
 
 
+class Places:
+    """Says where the examples of a list are, and names each file only once."""
+
+    def __init__(self) -> None:
+        self._named: set[str] = set()
+
+    def of(self, start: str, *places: tuple[str, str | None, int | None]) -> Styled:
+        """`start`, and then each place: whose file it is, the file and the line."""
+        parts = {}
+        for whose, file, line in places:
+            if file and file not in self._named:
+                self._named.add(file)
+                parts[file, line] = f"{file}:{line}" if line else file
+            elif file and line:
+                parts.setdefault((file, line), f"{whose} line {line}".lstrip())
+        on_page = (os.path.basename(x) if x.startswith(k[0]) else x for k, x in parts.items())
+        return WithPaths.of(
+            ", ".join([start, *parts.values()]), ", ".join([start, *on_page]), "dim"
+        )
+
+
+def details_note(what: str) -> Block:
+    return Paragraph(Styled(f"--details adds {what}.", "dim"))
+
+
 def wholly_right(items: Link, right: int, documents: int) -> Block:
     """The line on the documents in which a mode found no error."""
     own = items.where(documents="wholly right")
@@ -88,6 +116,30 @@ def footnotes(notes: Sequence[Text]) -> list[Block]:
 
 def flagged(name: str, gold: float) -> Text:
     return [name, Styled(" *", "warn")] if gold < FEW_ENTITIES else name
+
+
+def not_in_gold(labels: Sequence[str]) -> Styled:
+    """The name of the one row for the labels that gold never uses."""
+    names = listing(labels)
+    return Styled(
+        f"not in gold: {names if len(names) <= _WIDEST_NAMES else counted(len(labels), 'label')}",
+        "dim",
+    )
+
+
+def label_rows(
+    gold: Mapping[str, float], most: int
+) -> tuple[list[str], list[tuple[Styled, list[str]]]]:
+    """The labels that get a row each on a screen, and the names and labels of the shared rows."""
+    used = sorted((label for label in gold if gold[label]), key=lambda label: -gold[label])
+    rare, unused = used[most:], [label for label in gold if not gold[label]]
+    groups = (
+        (Styled(f"{len(rare):,} rarer labels (--details)", "dim"), rare),
+        (not_in_gold(unused), unused),
+    )
+    shared = [each for each in groups if len(each[1]) > 1]
+    left_out = {label for _, labels in shared for label in labels}
+    return [label for label in gold if label not in left_out], shared
 
 
 def few_note(gold: Iterable[float]) -> list[str | Styled]:

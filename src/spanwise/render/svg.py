@@ -15,6 +15,8 @@ from spanwise.core.text import printable
 from spanwise.render.blocks import Curve, Range
 from spanwise.render.figures import percent
 
+MOST_ROWS = 40
+"""How many labels a plot has room for on a page."""
 _FONT, _LINE, _MARGIN = 9, 13, 8
 _WIDTH = 220
 """Of the area between the axes, so that a plot with short names fits one column of a paper."""

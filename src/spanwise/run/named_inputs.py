@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,8 @@ from spanwise.core.signature import per_side
 from spanwise.formats.load import is_path
 from spanwise.prepare.sides import Schemes
 from spanwise.run.plan import Plan
+
+_TAG = re.compile(r"O|[BIESLUM]-.+")
 
 
 def named_inputs(inputs: Any, noun: str) -> dict[str, Any]:
@@ -42,6 +45,20 @@ def is_one_input(data: Any) -> bool:
         return any(map(_is_document, data))
     is_table = hasattr(data, "columns") or hasattr(data, "column_names")
     return is_path(data) or is_table or isinstance(data, Corpus) or not isinstance(data, Iterable)
+
+
+def is_whole_input(item: Any) -> bool:
+    """Whether this can only be a system's predictions, and not one document of them."""
+    if is_path(item):
+        return os.path.exists(item)
+    if not isinstance(item, (list, tuple)):
+        return isinstance(item, Corpus) or hasattr(item, "columns") or hasattr(item, "column_names")
+    first = next((each for each in item if not isinstance(each, (list, tuple)) or each), None)
+    if isinstance(first, Mapping):
+        return any(isinstance(first.get(key), list) for key in ("spans", "entities", "tags"))
+    return isinstance(first, (list, tuple)) and all(
+        isinstance(tag, str) and _TAG.fullmatch(tag) for tag in first
+    )
 
 
 def default_names(inputs: Sequence[Any], otherwise: str = "") -> list[str]:

@@ -62,6 +62,13 @@ class Result:
         """The result for people, less its notices and signature."""
         raise NotImplementedError
 
+    def _brief_blocks(self) -> list[Block]:
+        """What text has of them without `details`: the answer, on one screen."""
+        return self._blocks()
+
+    def _text_blocks(self) -> list[Block]:
+        return self._page(None if self._display.options.details else self._brief_blocks())
+
     def _page_blocks(self) -> list[Block]:
         """The same for a page, which has room for more and shows examples in its viewer."""
         return self._blocks()
@@ -85,8 +92,8 @@ class Result:
         notices = [notice for notice in self.notices if notice not in noticed]
         return self._as_part(with_notices(self._page_blocks(), notices, self.signature))
 
-    def _as_part(self, blocks: list[Block] | None = None) -> list[Block]:
-        """Its blocks, or these, as one section under its title."""
+    def _as_part(self, blocks: list[Block] | None = None, title: str = "") -> list[Block]:
+        """Its blocks, or these, as one section under its own title or another."""
         from spanwise.render.blocks import Heading
 
         blocks = self._blocks() if blocks is None else blocks
@@ -95,7 +102,7 @@ class Result:
             for block in blocks
             if block != Heading(self._title)
         ]
-        return [Heading(self._title), *own]
+        return [Heading(title or self._title), *own]
 
     def _page(self, blocks: list[Block] | None = None) -> list[Block]:
         from spanwise.render.scores import with_notices
@@ -164,12 +171,26 @@ class Result:
     def __str__(self) -> str:
         from spanwise.render.plain import to_text
 
-        return to_text(self._page()).rstrip("\n")
+        return to_text(self._text_blocks()).rstrip("\n")
 
     def _repr_html_(self) -> str:
         from spanwise.render.html import notebook_view
 
         return notebook_view(self._html())
+
+
+class Plotted(Result):
+    """A result that has one main plot."""
+
+    def _plot(self) -> str:
+        raise NotImplementedError
+
+    def to_svg(self, path: PathLike | None = None) -> str:
+        """The main plot as SVG for a paper or a slide, also written to `path` if that is given."""
+        plot = self._plot()
+        if path is not None:
+            write_text(path, plot, self._inputs)
+        return plot
 
 
 def with_reading(outcome: Outcome, reading: Choice) -> Outcome:

@@ -72,18 +72,18 @@ _SCORING = _PAIRING | _MODES | _CERTAINTY
 _SECRETS = _group(preparing.SECRETS) | {"confidence", "group_by"}
 
 OPTIONS_OF: dict[str, set[str]] = {
-    "evaluate": _SCORING,
-    "Evaluator": _SCORING,
+    "evaluate": _SCORING | {"details"},
+    "Evaluator": _SCORING | {"details"},
     "Scorer": _SCORING,
-    "compare": _SCORING,
+    "compare": _SCORING | {"details"},
     "compute_metrics": _SCORING - {"tag_names"},
     "explain": _SCORING,
     "errors": (_PAIRING | _MODES) - {"beta"},
-    "agree": _PAIRING | _CERTAINTY,
+    "agree": _PAIRING | _CERTAINTY | {"details"},
     "audit": _PAIRING - {"tag_names"},
     "review": _PAIRING | {"seed"},
-    "choose_thresholds": (_PAIRING | _SECRETS | {"beta"}) - {"threshold"},
-    "evaluate_pii": (_PAIRING | _SECRETS) - {"mask"},
+    "choose_thresholds": (_PAIRING | _SECRETS | {"beta", "details"}) - {"threshold"},
+    "evaluate_pii": (_PAIRING | _SECRETS | {"details"}) - {"mask"},
     "check": _PAIRING - _group(preparing.PREDICTIONS) - {"labels", "trim", "nested", "attribute"},
     "convert": (_PAIRING | {"seed"})
     - {"scheme", "attribute", "unpaired", "unreadable", "align_text"},

@@ -19,6 +19,7 @@ from spanwise.core.options.declaring import (
 CONVENTIONS = "Conventions"
 PREDICTIONS = "Filtering predictions"
 PRIVACY = "Privacy"
+OUTPUT = "Output"
 SECRETS = "What must be hidden"
 
 Repair = Literal["conlleval", "discard", "penalize", "error"]
@@ -61,6 +62,7 @@ class PreparingKeywords(TypedDict, total=False):
     protect: Mapping[str, Names] | Names | None
     forgive: Names | None
     no_text: bool | None
+    details: bool | None
 
 
 def _labels(value: Any) -> tuple[str, ...]:
@@ -218,3 +220,4 @@ class Preparing:
 
     mask: bool = switch(PRIVACY, "Show the shape of entities only.", signed=False)
     no_text: bool = switch(PRIVACY, "Show no text at all.", signed=False)
+    details: bool = switch(OUTPUT, "Print all figures, and not only a screenful.", signed=False)

@@ -55,6 +55,8 @@ if TYPE_CHECKING:
     from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
 
+_EXAMPLES_ON_SCREEN, _PAIRS_ON_SCREEN = 2, 6
+
 
 @public
 def agree(
@@ -277,7 +279,17 @@ class Agreement(ResultWithExamples):
                 *([model_view(self._model_alignments, display)] if self.model else []),
             ]
 
-    def _blocks_with(self, examples: int, on_page: bool = False) -> list[Block]:
+    def _brief_blocks(self) -> list[Block]:
+        from spanwise.render.scores import details_note
+
+        examples = _EXAMPLES_ON_SCREEN if self._limit is None else self._limit
+        has_pairs = len(self.pairs) <= _PAIRS_ON_SCREEN
+        note = [] if has_pairs else [details_note("each pair's agreement")]
+        return self._blocks_with(examples, has_pairs=has_pairs) + note
+
+    def _blocks_with(
+        self, examples: int, on_page: bool = False, has_pairs: bool = True
+    ) -> list[Block]:
         from spanwise.measures.agree import blocks as render
         from spanwise.render.scores import few_units_note, footnotes
 
@@ -286,7 +298,7 @@ class Agreement(ResultWithExamples):
         return [
             render.headline(self.mean, len(self.annotators), self.documents, confidence),
             *footnotes(few_units_note(self._averager.units, self._options)),
-            *render.pair_blocks(self.pairs, confidence, on_page),
+            *(render.pair_blocks(self.pairs, confidence, on_page) if has_pairs else ()),
             *render.label_blocks(self.by_label, self._votes.label_sizes(), self.model, confidence),
             *render.annotator_blocks(self.annotators, confidence),
             *render.model_blocks(self.model, self.mean, confidence, on_page),

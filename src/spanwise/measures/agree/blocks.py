@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import PurePath
 
 from spanwise.core.spans import UNLOCATED
 from spanwise.examples.blocks import marked_text, without_context
@@ -25,7 +26,7 @@ from spanwise.render.blocks import (
 )
 from spanwise.render.figures import amount, between, change, counted, level, percent
 from spanwise.render.links import ScoreLinks
-from spanwise.render.scores import flagged
+from spanwise.render.scores import Places, flagged
 from spanwise.stats.intervals import FEW_ENTITIES
 
 DISAGREEMENTS = {
@@ -195,10 +196,12 @@ def disagreement_blocks(
             f"{shown}, of which the verdicts settle {votes['settled']:,}.",
         ]
     blocks: list[Block] = [Heading("Disagreements"), Paragraph(summary)]
+    files = Places()
     for place in places:
-        file = f", {place.file}" + (f":{place.line}" if place.line else "") if place.file else ""
+        whose = PurePath(place.file or "").stem
         rows = [_version_row(version, place.unit) for version in place.versions]
-        caption = Caption([Styled(f"Document {place.document}", "strong"), Styled(file, "dim")])
+        where = files.of("", (whose, place.file, place.line))
+        caption = Caption([Styled(f"Document {place.document}", "strong"), where])
         blocks += [caption, Table(["", "", ""], rows, "l")]
     return blocks
 

@@ -43,6 +43,7 @@ from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import alone
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Text
 from spanwise.render.figures import counted
+from spanwise.render.scores import Places
 from spanwise.run.measure import Batch, Run, WholeMeasure
 from spanwise.run.named_inputs import (
     default_names,
@@ -277,6 +278,7 @@ class Audit(ResultWithExamples):
         blocks += stake_blocks(self.stakes, self.top)
         shown = list(map(self._describe, self._corrections[:examples]))
         blocks += [Heading("Most suspect first")] if shown else []
+        places = Places()
         for rank, suspect in enumerate(shown, 1):
-            blocks += suspect_blocks(rank, suspect)
+            blocks += suspect_blocks(rank, suspect, places)
         return blocks + left_out_blocks(len(shown), total)

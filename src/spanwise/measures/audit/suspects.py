@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,10 +27,10 @@ from spanwise.render.blocks import (
     Styled,
     Table,
     Text,
-    WithPaths,
 )
 from spanwise.render.figures import between, change, counted, percent
 from spanwise.render.links import Link, ScoreLinks
+from spanwise.render.scores import Places
 
 LIKELY = 0.5
 """A suspect that scores more than this is supposed accepted, unless the user says how many."""
@@ -135,15 +134,21 @@ def stake_blocks(stakes: Sequence[Stake], top: int) -> list[Block]:
         ]
         for each in stakes
     ]
-    header = ["System", "Strict F1", "If all are", "Change", "If some are", "Rank"]
+    header = [
+        "System",
+        "Strict F1",
+        "If all are accepted",
+        "Change",
+        "Range if only some are",
+        "Rank",
+    ]
     title = f"If the top {counted(top, 'suspect')} {'is' if top == 1 else 'are'} accepted"
     return [Heading(title), Table(header, rows), Paragraph(Styled(_BIAS, "dim"))]
 
 
-def suspect_blocks(rank: int, suspect: Suspect) -> list[Block]:
-    context, line = suspect.context, f":{suspect.line}" if suspect.line else ""
-    files = (suspect.file, os.path.basename(suspect.file or ""))
-    where = (f": document {suspect.document}" + (f", {x}{line}" if x else "") for x in files)
+def suspect_blocks(rank: int, suspect: Suspect, places: Places) -> list[Block]:
+    context = suspect.context
+    where = places.of(f": document {suspect.document}", ("", suspect.file, suspect.line))
     versions: tuple[tuple[str, Style, Sequence[Span], Fragments], ...] = (
         ("gold", "gold", suspect.gold, context.gold if context else ()),
         ("proposed", "pred", suspect.proposed, context.predicted if context else ()),
@@ -162,6 +167,6 @@ def suspect_blocks(rank: int, suspect: Suspect) -> list[Block]:
     title = Styled(f"{rank}. {KINDS[suspect.kind]} ({suspect.score:.2f})", "strong")
     link = SUSPECTS.where(rank=str(rank))
     return [
-        Caption([*link.within(title), WithPaths.of(next(where), next(where), "dim")]),
+        Caption([*link.within(title), where]),
         Table(["", "", ""], rows, "l"),
     ]

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
+from spanwise.align.label_advice import f1_lost_to_labels, label_advice
 from spanwise.align.modes import Mode
+from spanwise.align.tally import Tally
 from spanwise.core.options import Options
 from spanwise.core.text import listing
 from spanwise.examples.blocks import error_blocks
@@ -31,15 +33,34 @@ from spanwise.render.blocks import (
     interval_cell,
     runs,
 )
-from spanwise.render.figures import UNDEFINED, amount, between, change, counted, level, percent
+from spanwise.render.figures import (
+    UNDEFINED,
+    amount,
+    between,
+    change,
+    counted,
+    level,
+    p_value,
+    percent,
+)
 from spanwise.render.links import ScoreLinks, counts_examples
-from spanwise.render.scores import few_note, few_units_note, flagged, footnotes
+from spanwise.render.scores import (
+    Places,
+    details_note,
+    few_note,
+    few_units_note,
+    flagged,
+    footnotes,
+    label_rows,
+)
 from spanwise.run.requirements import Check, Requirement
 from spanwise.sections.checks import check_link
 from spanwise.stats.significance import is_significant
 
 DIFFERENCES = Link("differences", {"change": CHANGES})
 
+_LABELS_ON_SCREEN, _PAIRS_ON_SCREEN = 10, 6
+_LEAST_LOSS = 0.01
 _MOST_LABEL_TESTS = 300
 _MOST_COLUMNS = 4
 """With more systems than this, and than labels, each system gets a row instead."""
@@ -71,17 +92,60 @@ class ComparisonBlocks:
     options: Options
     every_pair: bool
     """Whether all pairs get a test for each label, however long that takes."""
+    tallies: Mapping[str, Tally]
+    """By run."""
+
+    def in_brief(self, documents: int, units: int, examples: int) -> list[Block]:
+        """One screen. Two systems get their tests by label, and `examples` of each change."""
+        blocks, pair = self._summary(documents, units), self.pairs[0]
+        if len(self.pairs) > 1:
+            blocks += self._all_pairs() if len(self.pairs) <= _PAIRS_ON_SCREEN else []
+            blocks += self._labels(_LABELS_ON_SCREEN)
+            return [*blocks, details_note("each pair's tests by label, and examples")]
+        blocks += [
+            Heading(f"From {pair.a} to {pair.b}"),
+            *self._pair(pair, True, _LABELS_ON_SCREEN),
+        ]
+        return blocks + _examples(pair, examples, Places())
+
+    def plot(self, signature: str) -> str:
+        """Each system's F1 with its interval."""
+        from spanwise.render.svg import PlotRow, dot_plot
+
+        rows = [PlotRow(each.name, {"": Range(each.f1, each.interval)}) for each in self.systems]
+        sure = level(self.options.confidence)
+        return dot_plot(
+            rows, f"{self.mode.name.capitalize()} F1 (%), with its {sure} interval", signature
+        )
+
+    def verdict(self, pair: SystemPair) -> str:
+        return self._labels_decide(pair) or verdict(pair, self.options.confidence)
+
+    def _labels_decide(self, pair: SystemPair) -> str:
+        """Why there is no verdict, if labels that gold never uses make most of the difference."""
+        ahead, behind = (pair.b, pair.a) if pair.difference > 0 else (pair.a, pair.b)
+        tallies = {name: self.tallies[self.runs[name][0]] for name in (behind, ahead)}
+        loss = {name: f1_lost_to_labels(each) for name, each in tallies.items()}
+        gap = loss[behind] - loss[ahead] if pair.difference else max(loss.values())
+        if not (self.mode.uses_labels and gap > max(abs(pair.difference) / 2, _LEAST_LOSS)):
+            return ""
+        name = max(loss, key=loss.__getitem__)
+        return (
+            f"No verdict: the labels decide this. {name} loses about {percent(loss[name], 0)} F1 "
+            f"points to labels that gold never uses. {label_advice(tallies[name])} For personal "
+            "data, spanwise pii ranks detectors whatever their labels."
+        )
 
     def in_print(self, documents: int, units: int, examples: int) -> list[Block]:
         """The first pair, or every pair, has a section that shows `examples` of each change."""
-        blocks = self._summary(documents, units)
-        blocks += self._all_pairs() if len(self.pairs) > 1 else []
-        blocks += [] if self.every_pair else self._labels()
+        blocks, places = self._summary(documents, units), Places()
+        blocks += [*self._all_pairs(), *self._labels()] if len(self.pairs) > 1 else []
         for pair in self.pairs if self.every_pair else self.pairs[:1]:
             blocks += [Heading(f"From {pair.a} to {pair.b}"), *self._pair(pair, by_label=True)]
-            blocks += _examples(pair, examples)
-        more = Paragraph(Styled("--details adds such a section for every pair.", "dim"))
-        return blocks if self.every_pair else [*blocks, more]
+            blocks += _examples(pair, examples, places)
+        return (
+            blocks if self.every_pair else [*blocks, details_note("such a section for every pair")]
+        )
 
     def on_page(self, documents: int, units: int) -> list[Block]:
         """A menu offers every pair, and the viewer has the examples."""
@@ -124,6 +188,8 @@ class ComparisonBlocks:
         """The verdict, the ranking, and each system's runs."""
         pairs, options, systems = self.pairs, self.options, self.systems
         lead = verdict(pairs[0], options.confidence) if len(pairs) == 1 else _leader(systems, pairs)
+        of_best = (pair for pair in pairs if systems[0].name in (pair.a, pair.b))
+        lead = next(filter(None, map(self._labels_decide, of_best)), lead)
         best = self._differences(next(iter(self._named.values())))
         ranking = Table.of(
             (
@@ -155,7 +221,12 @@ class ComparisonBlocks:
     def _beaten(self, place: int) -> Text:
         """The systems that the one at this place of the ranking is significantly better than."""
         name, *below = (each.name for each in self.systems[place:])
-        beaten = {x for pair in self.pairs if pair.better == name for x in (pair.a, pair.b)}
+        beaten = {
+            x
+            for pair in self.pairs
+            if pair.better == name and not self._labels_decide(pair)
+            for x in (pair.a, pair.b)
+        }
         own = [each for each in below if each in beaten]
         rest = [*takewhile(beaten.__contains__, reversed(below))]
         if len(rest) == len(below) > 1:
@@ -177,7 +248,7 @@ class ComparisonBlocks:
                 "System": each.name,
                 "Runs": self._links(each).documents.on(amount(len(each.runs))),
                 "Mean F1": self._links(each).lowering("f1").on(percent(each.f1), "strong"),
-                "SD": percent(each.sd),
+                "Standard deviation": percent(each.sd),
                 "Each run's F1": each_run(each),
             }
             for each in self.systems
@@ -197,15 +268,18 @@ class ComparisonBlocks:
                     "System": system,
                     "Against": against,
                     **self._test_cells("Lead", pair, self._differences(pair), sign),
-                    "Unadjusted p": _p_value(pair.p),
-                    "Verdict": _short_verdict(pair),
+                    "Unadjusted p": p_value(pair.p),
+                    "Verdict": "the labels decide"
+                    if self._labels_decide(pair)
+                    else _short_verdict(pair),
                     "Limited by": pair.limited_by,
-                    "More runs": pair.limited_by and (UNDEFINED if more is None else amount(more)),
+                    "More runs needed": pair.limited_by
+                    and (UNDEFINED if more is None else amount(more)),
                 }
             )
         note = (
-            f"A system is called better where Holm p, which allows for testing {len(rows)} pairs, "
-            f"is at most {1 - self.options.confidence:.4g}."
+            f"A system is called better where the adjusted p, which allows for testing "
+            f"{len(rows)} pairs, is at most {1 - self.options.confidence:.4g}."
         )
         table = Table.of(rows, ("System", "Against", "Verdict", "Limited by"), answer="Verdict")
         return [Heading("All pairs"), table, Paragraph(Styled(note, "dim"))]
@@ -221,7 +295,7 @@ class ComparisonBlocks:
         return {
             title: link.on(change(difference), style if is_sure else ""),
             **interval_cell((low, high), confidence, signed=True),
-            "Holm p": _p_value(test.p_adjusted),
+            "Adjusted p": p_value(test.p_adjusted),
             f"{title} in F1": Range(difference, (low, high)),
         }
 
@@ -244,26 +318,27 @@ class ComparisonBlocks:
             **{Column(each.name, "system"): self._f1(each, label) for each in systems},
         }
 
-    def _labels(self) -> list[Block]:
-        """Every system's F1 on every label."""
-        sizes = _gold_sizes(self.systems)
-        table = Table.of(self._label_row(x, gold, self.systems) for x, gold in sizes.items())
+    def _labels(self, most: int | None = None) -> list[Block]:
+        """Every system's F1 on every label, or on the `most` commonest of gold's."""
+        sizes, rest = _shown_labels(self.systems, most)
+        rows = [self._label_row(x, gold, self.systems) for x, gold in sizes.items()]
+        table = Table.of(rows + rest)
         if sizes and len(self.systems) > max(len(sizes), _MOST_COLUMNS):
-            names, *rows = zip(table.header, *table.rows, strict=True)
+            names, *turned = zip(table.header, *table.rows, strict=True)
             labels = ("".join(run.text for run in runs(each)) for each in names[1:])
-            table = Table(["System", *labels], rows)
+            table = Table(["System", *labels], turned)
         return [Heading("F1 by label"), table, *footnotes(few_note(sizes.values()))]
 
-    def _pair(self, pair: SystemPair, by_label: bool) -> list[Block]:
+    def _pair(self, pair: SystemPair, by_label: bool, most: int | None = None) -> list[Block]:
         """What changed from a to b: in each label's F1, and in single entities."""
         link, blocks = self._differences(pair), list[Block]()
         if len(self.pairs) > 1:
             scope = scope_of_verdict(pair) if pair.limited_by else ""
-            said = f"{verdict(pair, self.options.confidence)} {scope}"
+            said = f"{self.verdict(pair)} {scope}"
             blocks.append(Paragraph(link.within(said.rstrip())))
         if by_label:
             both = [x for name in (pair.a, pair.b) for x in self.systems if x.name == name]
-            sizes = _gold_sizes(both)
+            sizes, rest = _shown_labels(both, most)
             tests: list[tuple[str | None, SystemPair | Difference]]
             tests = [(None, pair), *pair.by_label.items()]
             rows: list[Row] = [
@@ -272,10 +347,11 @@ class ComparisonBlocks:
                     **self._test_cells("Change", test, link.where(label=label)),
                 }
                 for label, test in tests
+                if label is None or label in sizes
             ]
-            blocks += [Table.of(rows, answer="Change"), *footnotes(few_note(sizes.values()))]
+            blocks += [Table.of(rows + rest, answer="Change"), *footnotes(few_note(sizes.values()))]
         else:
-            blocks.append(Paragraph(Styled("--details adds this pair's tests by label.", "dim")))
+            blocks.append(details_note("this pair's tests by label"))
         return [*blocks, Paragraph(_change_summary(pair, link))]
 
 
@@ -334,14 +410,8 @@ def regression(pair: SystemPair, mode: str) -> str:
     return f"regression: {pair.b} is {gap} below {pair.a} ({_evidence(pair)})"
 
 
-def _p_value(p: float) -> str:
-    if math.isnan(p):
-        return UNDEFINED
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def _evidence(pair: SystemPair) -> str:
-    shown = _p_value(pair.p_adjusted)
+    shown = p_value(pair.p_adjusted)
     stated = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
     return stated if pair.p_adjusted == pair.p else f"adjusted {stated}"
 
@@ -375,6 +445,18 @@ def _gold_sizes(systems: Sequence[RankedSystem]) -> dict[str, float]:
     return dict(sorted(sizes.items()))
 
 
+def _shown_labels(
+    systems: Sequence[RankedSystem], most: int | None
+) -> tuple[dict[str, float], list[Row]]:
+    """The labels that get a row, with their gold entities, and the rows that name the others."""
+    sizes = _gold_sizes(systems)
+    own, shared = ([*sizes], []) if most is None else label_rows(sizes, most)
+    rows: list[Row] = [
+        {"Label": name, "Gold": amount(sum(sizes[x] for x in labels))} for name, labels in shared
+    ]
+    return {label: sizes[label] for label in own}, rows
+
+
 def _change_summary(pair: SystemPair, link: Link) -> Text:
     def figure(name: str, *nouns: str) -> Styled:
         count = pair.changes[name]
@@ -389,12 +471,12 @@ def _change_summary(pair: SystemPair, link: Link) -> Text:
     ]
 
 
-def _examples(pair: SystemPair, limit: int) -> list[Block]:
+def _examples(pair: SystemPair, limit: int, places: Places) -> list[Block]:
     """The first errors of each change."""
     blocks: list[Block] = []
     for name, title in _CHANGE_TITLES.items():
         if errors := pair.examples(name, limit):
             some = f"{len(errors):,} of " if len(errors) < pair.changes[name] else ""
             text = title.format(a=pair.a, b=pair.b, count=some + amount(pair.changes[name]))
-            blocks += [Heading(text, is_minor=True), *error_blocks(errors)]
+            blocks += [Heading(text, is_minor=True), *error_blocks(errors, places)]
     return blocks

@@ -16,7 +16,7 @@ from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
-from spanwise.measures.compare.blocks import ComparisonBlocks, by_rank, scope_of_verdict, verdict
+from spanwise.measures.compare.blocks import ComparisonBlocks, by_rank, scope_of_verdict
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.counting import Counted, CountedRuns, RunPair, Wanted
 from spanwise.measures.compare.gates import check_systems, label_regressions, regression_check
@@ -28,7 +28,7 @@ from spanwise.run.measure import Batch, Measure, Run
 from spanwise.run.named_inputs import shared_signature, whose_notices
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
-from spanwise.run.result import ResultWithExamples
+from spanwise.run.result import Plotted, ResultWithExamples
 from spanwise.run.runner import run_measure
 from spanwise.sections.replies import ReplySummary, replies_section, summarise_replies
 from spanwise.sections.section import Section
@@ -52,7 +52,6 @@ def compare(
     runs: bool | None = None,
     require: str | Sequence[str] | None = None,
     fail_on_regression: bool = False,
-    details: bool = False,
     limit: int | None = None,
     jobs: int = 1,
     in_memory: bool = False,
@@ -65,8 +64,8 @@ def compare(
     and verdicts allow for runs as well as documents. The first `mode` is the one compared.
 
     `require` and `fail_on_regression` hold every system against the first one named, and put their
-    verdicts in `checks`. With more than three systems, per-label tests and examples are printed for
-    the first pair only and left out of the JSON, unless `details` is set. `limit` is how many
+    verdicts in `checks`. `details` prints each pair's tests by label and examples, and with more
+    than three systems adds them to the JSON. `limit` is how many
     examples of each change. `jobs`, `in_memory` and the other options are those of `evaluate`.
     """
     plan = plan_with_modes(Options.of(**options))
@@ -78,7 +77,6 @@ def compare(
         found.notices,
         Requirement.all_of(require),
         fail_on_regression,
-        details,
         limit,
     )
     in_memory = in_memory or any(each is None for each in found.inputs.values())
@@ -95,7 +93,6 @@ class Comparing(Measure[Counted, "Comparison"]):
     notices: Sequence[Notice]
     requirements: Sequence[Requirement]
     fail_on_regression: bool
-    details: bool
     limit: int | None
 
     always_fits = True
@@ -107,7 +104,7 @@ class Comparing(Measure[Counted, "Comparison"]):
     @property
     def in_detail(self) -> bool:
         """Whether every pair gets tests by label and examples, and not only the first."""
-        return self.details or len(self.runs) <= _SYSTEMS_IN_DETAIL
+        return self.plan.options.details or len(self.runs) <= _SYSTEMS_IN_DETAIL
 
     @cached_property
     def _single_pairs(self) -> dict[int, RunPair]:
@@ -146,7 +143,7 @@ class Comparing(Measure[Counted, "Comparison"]):
         return Comparison(self, CountedRuns(self._wanted.with_open_units(state), run, likely))
 
 
-class Comparison(ResultWithExamples, Gated):
+class Comparison(ResultWithExamples, Gated, Plotted):
     """The result of `compare`: the `systems`, best first, and their `pairs` in the order named."""
 
     _title = "Comparison of systems"
@@ -235,7 +232,7 @@ class Comparison(ResultWithExamples, Gated):
     def _pair_content(self, pair: SystemPair) -> dict[str, Any]:
         names = ("a", "b", "difference", "interval", "p", "p_adjusted", "significant", "better")
         content = {name: getattr(pair, name) for name in names}
-        said = f"{verdict(pair, self._options.confidence)} {scope_of_verdict(pair)}"
+        said = f"{self._parts.verdict(pair)} {scope_of_verdict(pair)}"
         content |= {"verdict": said.rstrip(), **pair.changes}
         if pair.limited_by is not None:
             content |= {"limited_by": pair.limited_by, "more_runs_needed": pair.more_runs_needed}
@@ -252,8 +249,24 @@ class Comparison(ResultWithExamples, Gated):
     def _parts(self) -> ComparisonBlocks:
         runs, mode = self._request.runs, self._modes[0]
         return ComparisonBlocks(
-            self.systems, self.pairs, mode, runs, self._options, self._in_detail
+            self.systems,
+            self.pairs,
+            mode,
+            runs,
+            self._options,
+            self._in_detail,
+            self._counted.tallies,
         )
+
+    def _plot(self) -> str:
+        return self._parts.plot(self.signature)
+
+    def _brief_blocks(self) -> list[Block]:
+        if self._limit is not None and len(self.pairs) > 1:
+            return self._blocks()
+        examples = 1 if self._limit is None else self._limit
+        self._find_examples(self.pairs if len(self.pairs) == 1 else [], examples)
+        return self._parts.in_brief(self.documents, self._units, examples) + self._last_blocks()
 
     def _blocks_with(self, examples: int) -> list[Block]:
         self._find_examples(self.pairs if self._in_detail else self.pairs[:1], examples)

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import glob
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.text import counting_order, listing, printable
 from spanwise.formats.load import is_path
-from spanwise.run.named_inputs import default_names, distinct, is_one_input
-
-_TAG = re.compile(r"O|[BIESLUM]-.+")
+from spanwise.run.named_inputs import default_names, distinct, is_one_input, is_whole_input
 
 
 class Arguments(list[tuple[str, Any]]):
@@ -99,22 +95,8 @@ def _runs(name: object, value: Any, runs: bool | None) -> list[Any]:
         return [value]
     if runs and not value:
         raise InputError(f"{printable(str(name))} has no runs", "Give a list of predictions.")
-    is_several = bool(value) and all(map(_is_whole_input, value))
+    is_several = bool(value) and all(map(is_whole_input, value))
     return list(value) if is_several or (runs and not is_one_input(value)) else [value]
-
-
-def _is_whole_input(item: Any) -> bool:
-    """Whether this can only be a system's predictions, and not one document of them."""
-    if is_path(item):
-        return os.path.exists(item)
-    if not isinstance(item, (list, tuple)):
-        return isinstance(item, Corpus) or hasattr(item, "columns") or hasattr(item, "column_names")
-    first = next((each for each in item if not isinstance(each, (list, tuple)) or each), None)
-    if isinstance(first, Mapping):
-        return any(isinstance(first.get(key), list) for key in ("spans", "entities", "tags"))
-    return isinstance(first, (list, tuple)) and all(
-        isinstance(tag, str) and _TAG.fullmatch(tag) for tag in first
-    )
 
 
 def _expanded(item: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The screen of `spanwise pii`, and the comparison of model and rules."""
+"""What a detector leaks, for people: in print, and on a page whose figures open their leaks."""
 
 from __future__ import annotations
 
@@ -6,109 +6,222 @@ from collections.abc import Collection, Mapping, Sequence
 
 from spanwise.core.spans import UNLOCATED
 from spanwise.measures.pii.findings import REDACTED, Finding, Findings, Leak
-from spanwise.measures.pii.leaks import Exposure, Leaks
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
+from spanwise.measures.pii.leaks import Exposure, Leakage, Leaks
+from spanwise.render.blocks import (
+    Block,
+    Heading,
+    Items,
+    Link,
+    Paragraph,
+    Row,
+    Styled,
+    Table,
+    Text,
+)
 from spanwise.render.figures import amount, counted, level, percent
-from spanwise.render.links import Link, ScoreLinks, slice_name
-from spanwise.render.scores import few_note, flagged, footnotes
+from spanwise.render.links import ScoreLinks, slice_name
+from spanwise.render.scores import few_note, flagged, footnotes, not_in_gold
 from spanwise.run.requirements import Check, Requirement
 
 _LONGEST_TEXT = 80
 _MOST_SLICES = 30
-_EXPOSURE = ["Coverage", "Bound", "Partly", "Wholly", "Docs %"]
+_LABELS_TO_SIGN_OFF = 6
 
 LEAKED = ("wholly", "partly")
 LEAKS, FINDINGS = Link("leaks"), Link("findings")
 RULE_LEAKS, RULE_SCORES = Link("rule-leaks"), "rules"
-_SECRETS = LEAKS.where(leak=(*LEAKED, "covered"))
+SECRETS = LEAKS.where(leak=(*LEAKED, "covered"))
+FINDING_TITLES = {
+    "elsewhere": "Hidden here, but elsewhere in the output",
+    "holes": "Validated finds that gold lacks",
+    "invalid_gold": "Gold spans that fail their validator",
+}
 
 
 def leak_headline(leaks: Leaks, documents: int, confidence: float) -> Block:
     overall, entities = leaks.overall, leaks.overall.entities
-    leaked, each_entity = LEAKS.where(leak=LEAKED), _SECRETS.where(first="of all")
-
-    def strong(link: Link, count: int) -> Styled:
-        return link.count(count, Styled(amount(count), "strong"))
-
-    others = ""
-    if leaks.others:
-        leaking, secrets = amount(leaks.others["leaked"]), amount(leaks.others["gold"])
-        others = f" Of the other secrets, which --labels leaves out, {leaking} of {secrets} leak."
-    best = percent((overall.covered + overall.in_doubt) / (overall.gold or 1))
-    doubt = (
-        f" {amount(overall.in_doubt)} of the leaks may be chance, so coverage may be up to {best}."
-    )
+    leaked, each_entity = LEAKS.where(leak=LEAKED), SECRETS.where(first="of all")
     return Paragraph(
         [
-            *(strong(leaked, overall.leaked), Styled(" of ", "strong")),
-            *(strong(_SECRETS, overall.gold), Styled(" mentions leak", "strong"), ", in "),
-            *(LEAKS.where(documents="with a leak").count(overall.leaking_documents), " of "),
-            LEAKS.where(documents="all").count(documents, counted(documents, "document")),
-            *(".", Styled(others, "strong"), " Coverage ", leaked.on(percent(overall.coverage))),
+            *(leaked.count(overall.leaked, style="strong"), Styled(" of ", "strong")),
+            *(SECRETS.count(overall.gold, style="strong"), Styled(" mentions leak", "strong")),
+            *(", in ", LEAKS.where(documents="with a leak").count(overall.leaking_documents)),
+            *(
+                " of ",
+                LEAKS.where(documents="all").count(documents, counted(documents, "document")),
+            ),
+            *(".", Styled(other_labels_note(leaks), "strong")),
+            *(" Coverage ", leaked.on(percent(overall.coverage))),
             f" (at least {percent(overall.lower_bound)} with {level(confidence)} confidence).",
-            doubt + " " if overall.in_doubt else " ",
-            strong(each_entity.where(entity="protected"), entities.protected),
-            *(Styled(" of ", "strong"), strong(each_entity, entities.gold)),
+            *(*_doubt(overall, SECRETS), " "),
+            each_entity.where(entity="protected").count(entities.protected, style="strong"),
+            *(Styled(" of ", "strong"), each_entity.count(entities.gold, style="strong")),
             *(Styled(" entities", "strong"), " are hidden everywhere."),
         ]
     )
 
 
-def leakage_blocks(leaks: Leaks, documents: int, confidence: float) -> list[Block]:
-    overall, harmless = leaks.overall, LEAKS.where(leak="harmless")
-    named = [
-        (flagged(label, each.gold), each, _SECRETS.where(label=label))
-        for label, each in leaks.by_label.items()
-    ]
-    named.insert(0, (Styled("all", "strong"), overall, _SECRETS))
-    header = ["Label", "Gold", *_EXPOSURE]
-    rows = [[name, own.count(each.gold), *_exposure_cells(each, own)] for name, each, own in named]
-    key = "Partly, Wholly: mentions that leak. Docs %: documents with a leak."
-    if leaks.has_labels:
-        header = [*header[:2], "Recall", *header[2:], "Harmless"]
-        rows = [
-            [
-                *row[:2],
-                own.where(strict="wrong").on(percent(each.recall)),
-                *row[2:],
-                own.where(leak="harmless").on(amount(each.harmless_redacted or 0)),
-            ]
-            for row, (_, each, own) in zip(rows, named, strict=True)
-        ]
-        key = (
-            f"Recall is strict; coverage counts predictions of any label. {key} Harmless: letters "
-            "and digits redacted needlessly."
-        )
-    lost: list[str | Styled] = [harmless.on(amount(overall.harmless_redacted or 0))]
-    if leaks.harmless is not None:
-        lost += [" of ", LEAKS.where(documents="all").on(amount(leaks.harmless))]
-        lost += [" (", harmless.on(percent(overall.harmless_share)), "%)"]
+def other_labels_note(leaks: Leaks) -> str:
+    if not leaks.others:
+        return ""
+    leaked, secrets = amount(leaks.others["leaked"]), amount(leaks.others["gold"])
+    return f" Of the other secrets, which --labels leaves out, {leaked} of {secrets} leak."
+
+
+def _doubt(overall: Exposure, secrets: Link) -> list[str | Styled]:
+    if not overall.in_doubt:
+        return []
+    doubtful, best = secrets.where(doubt="in doubt"), overall.covered + overall.in_doubt
     return [
-        leak_headline(leaks, documents, confidence),
-        Table(header, rows),
-        *footnotes(few_note(each.gold for each in leaks.by_label.values())),
-        Paragraph(Styled(key, "dim")),
-        Paragraph(["Harmless letters and digits redacted: ", *lost, "."]),
-        *_entity_blocks(named),
+        *(
+            " ",
+            doubtful.count(overall.in_doubt),
+            " of the leaks may be chance, so coverage may be ",
+        ),
+        *("up to ", doubtful.on(percent(best / overall.gold)), "."),
     ]
 
 
-def _entity_blocks(named: Sequence[tuple[Text, Exposure, Link]]) -> list[Block]:
-    header = ["Label", "Entities", "Protected", "Recall", "Bound"]
-    rows: list[list[Text]] = []
-    for name, each, own in named:
-        entities, words = each.entities, each.words
-        once = own.where(first="of all" if own == _SECRETS else "of its label")
-        protected = once.where(entity="protected").count(entities.protected)
-        rows.append([name, once.count(entities.gold), protected])
-        rows[-1] += _with_bound(entities.recall, entities.lower_bound, once.where(entity="exposed"))
-        if words is not None:
-            precision = "" if words.precision is None else percent(words.precision)
-            rows[-1].append(own.where(leak=LEAKED).on(percent(words.recall)))
-            rows[-1].append(own.where(leak="harmless").on(precision))
-    header += ["Word recall", "Word precision"] if named[0][1].words else []
-    key = "An entity is protected if all its mentions in a document are covered."
-    return [Heading("By entity"), Table(header, rows), Paragraph(Styled(key, "dim"))]
+def sign_off(
+    leaks: Leaks, confidence: float, checks: Sequence[Check], secrets: Link = SECRETS
+) -> list[Block]:
+    """For someone who has to approve a detector: the verdict, how sure it is, and what leaks."""
+    overall, leaked = leaks.overall, secrets.where(leak=LEAKED)
+    if not overall.gold:
+        return [
+            Paragraph(Styled("The sample holds no personal data, so it shows nothing.", "strong"))
+        ]
+    verdict: list[str | Styled] = [
+        Styled(
+            "Personal data gets through: " if overall.leaked else "No leak was found: ", "strong"
+        ),
+        *(leaked.count(overall.leaked), " of the ", secrets.count(overall.gold)),
+        *(
+            " mentions in this sample can still be read, wholly or in part (",
+            leaked.on(percent(1 - overall.coverage, 1)),
+        ),
+        *("%).", Styled(other_labels_note(leaks), "strong")),
+    ]
+    facts: list[Text] = [
+        [
+            f"How sure this is: with {level(confidence)} confidence, no more than ",
+            leaked.on(percent(1 - overall.lower_bound, 1)),
+            "% of the mentions leak in documents like these. Other documents may fare worse.",
+            *_doubt(overall, secrets),
+        ],
+        ["Harmless text that is lost: ", *_harmless(leaks, secrets), "."],
+    ]
+    if checks:
+        outcome = Styled("all met", "good") if all(checks) else Styled("not met", "bad")
+        facts.insert(0, ["The requirements are ", outcome, "."])
+    worst = [(label, each) for label, each in worst_first(leaks.by_label) if each.leaked]
+    rows: list[Row] = [
+        {
+            "What still leaks": label,
+            "Mentions that leak": leaked.where(label=label).count(each.leaked, style="strong"),
+            "Out of": secrets.where(label=label).count(each.gold),
+            "Share (%)": leaked.where(label=label).on(percent(1 - each.coverage, 1)),
+            "At worst (%)": leaked.where(label=label).on(percent(1 - each.lower_bound, 1), "dim"),
+        }
+        for label, each in worst[:_LABELS_TO_SIGN_OFF]
+    ]
+    rest = ", ".join(f"{label} ({amount(each.leaked)})" for label, each in worst[len(rows) :])
+    table: list[Block] = [Table.of(rows)] if rows else []
+    return [
+        Paragraph(verdict),
+        Items(facts),
+        *table,
+        *footnotes([f"Also: {rest}."] if rest else []),
+    ]
+
+
+def _harmless(leaks: Leaks, secrets: Link) -> list[str | Styled]:
+    harmless, overall = secrets.where(leak="harmless"), leaks.overall
+    lost = harmless.on(amount(overall.harmless_redacted or 0))
+    if leaks.harmless is None:
+        return [lost, " letters and digits"]
+    share = harmless.on(percent(overall.harmless_share))
+    whole = LEAKS.where(system=secrets.facets.get("system"), documents="all").on(
+        amount(leaks.harmless)
+    )
+    return [lost, " of ", whole, " letters and digits (", share, "%)"]
+
+
+def worst_first(figures: Mapping[str, Exposure]) -> list[tuple[str, Exposure]]:
+    """The labels or slices that gold has, by how many of their mentions leak."""
+    return sorted((each for each in figures.items() if each[1].gold), key=lambda x: -x[1].leaked)
+
+
+def exposure_cells(each: Exposure, secrets: Link, of_label: bool = False) -> Row:
+    """The columns that a label, a slice and a detector have in common."""
+    leaked = secrets.where(leak=LEAKED)
+    entities = secrets.where(first="of its label" if of_label else "of all")
+    return {
+        "Mentions": secrets.count(each.gold),
+        "Leaked": leaked.count(each.leaked),
+        "Partly leaked": secrets.where(leak="partly").count(each.partly_leaked),
+        "In doubt": secrets.where(doubt="in doubt").count(each.in_doubt) if each.in_doubt else None,
+        "Coverage": leaked.on(percent(each.coverage), "strong"),
+        "At least": Styled(percent(each.lower_bound), "dim"),
+        "Entities hidden": entities.where(entity="exposed").on(percent(each.entities.recall)),
+    }
+
+
+def label_table(leaks: Leaks, confidence: float) -> list[Block]:
+    """The one table of leaks. Labels that gold never uses share a row, for the text they lose."""
+
+    def row(name: Text, each: Leakage, label: str | None) -> Row:
+        own, lost = SECRETS.where(label=label), each.harmless_redacted
+        harmless = None if lost is None else own.where(leak="harmless").on(amount(lost))
+        return {"Label": name, **exposure_cells(each, own, bool(label)), "Harmless lost": harmless}
+
+    labels = [label for label, _ in worst_first(leaks.by_label)]
+    rows = [row(Styled("all", "strong"), leaks.overall, None)]
+    rows += [row(flagged(x, leaks.by_label[x].gold), leaks.by_label[x], x) for x in labels]
+    if others := [label for label in leaks.by_label if label not in labels]:
+        lost = sum(leaks.by_label[label].harmless_redacted or 0 for label in others)
+        harmless = LEAKS.where(leak="harmless", label=others).on(amount(lost))
+        rows.append({"Label": not_in_gold(others), "Harmless lost": harmless})
+    key = (
+        f"Coverage is the share of mentions that are wholly hidden, under any label, and is at "
+        f"least the next figure with {level(confidence)} confidence."
+    )
+    return [
+        Table.of(rows),
+        *footnotes([Styled(key, "dim"), *few_note(leaks.by_label[x].gold for x in labels)]),
+        Paragraph(["Harmless text lost: ", *_harmless(leaks, SECRETS), "."]),
+    ]
+
+
+def further_figures(leaks: Leaks) -> list[Block]:
+    """By label: documents, entities, words and strict recall."""
+
+    def row(name: Text, each: Leakage, label: str | None) -> Row:
+        own, entities, words = SECRETS.where(label=label), each.entities, each.words
+        leaked, once = (
+            own.where(leak=LEAKED),
+            own.where(first="of its label" if label else "of all"),
+        )
+        recall, precision = (words.recall, words.precision) if words else (None, None)
+
+        def ratio(link: Link, value: float | None) -> Text | None:
+            return None if value is None else link.on(percent(value))
+
+        return {
+            "Label": name,
+            "Documents that leak (%)": ratio(leaked, each.leaking_share),
+            "Entities": once.count(entities.gold),
+            "Hidden everywhere": once.where(entity="protected").count(entities.protected),
+            "At least (%)": Styled(percent(entities.lower_bound), "dim"),
+            "Word recall": ratio(leaked, recall),
+            "Word precision": ratio(own.where(leak="harmless"), precision),
+            "Strict recall": ratio(own.where(strict="wrong"), each.recall),
+        }
+
+    order = sorted(leaks.by_label.items(), key=lambda x: (not x[1].gold, -x[1].leaked))
+    rows = [row(Styled("all", "strong"), leaks.overall, None)]
+    rows += [row(label, each, label) for label, each in order]
+    return [Heading("Documents, entities and words"), Table.of(rows)]
 
 
 def check_link(check: Check, labels: Collection[str]) -> Link:
@@ -116,37 +229,32 @@ def check_link(check: Check, labels: Collection[str]) -> Link:
     requirement = Requirement.parse(check.requirement)
     scope, figure = requirement.scope, requirement.figure
     if figure == "elsewhere":
-        return FINDINGS.where(finding=figure)
-    own = _SECRETS.where(
-        label=next((x for x in (scope, scope.rpartition(".")[0]) if x in labels), None)
-    )
+        return FINDINGS.where(finding=figure, system=check.system)
+    label = next((x for x in (scope, scope.rpartition(".")[0]) if x in labels), None)
+    own = SECRETS.where(label=label, system=check.system)
     if figure.startswith("harmless") or figure == "precision":
         return own.where(leak="harmless")
     if figure == "recall" and (not scope or scope in labels):
         return own.where(strict="wrong")
+    if figure in ("gold", "in_doubt"):
+        return own.where(doubt="in doubt" if figure == "in_doubt" else None)
     fate = figure.removesuffix("_leaked")
-    return (
-        own
-        if figure == "gold"
-        else own.where(leak=fate if fate in (*LEAKED, "covered") else LEAKED)
-    )
+    return own.where(leak=fate if fate in (*LEAKED, "covered") else LEAKED)
 
 
 def most_leaking(slices: Mapping[str, Exposure]) -> set[str]:
+    """The slices that a table has room for."""
     return set(sorted(slices, key=lambda value: -slices[value].leaked)[:_MOST_SLICES])
 
 
 def slice_blocks(name: str, slices: Mapping[str, Exposure]) -> list[Block]:
     kept = most_leaking(slices)
-    links = {value: _SECRETS.where(slice=slice_name(name, value)) for value in kept}
     shown = {value: each for value, each in slices.items() if value in kept}
-    rows: list[list[Text]] = [
-        [
-            flagged(value, each.gold),
-            links[value].count(each.gold),
-            *_exposure_cells(each, links[value]),
-            links[value].where(entity="exposed").on(percent(each.entities.recall)),
-        ]
+    rows: list[Row] = [
+        {
+            "Slice": flagged(value, each.gold),
+            **exposure_cells(each, SECRETS.where(slice=slice_name(name, value))),
+        }
         for value, each in shown.items()
     ]
     notes = few_note(each.gold for each in shown.values())
@@ -154,98 +262,71 @@ def slice_blocks(name: str, slices: Mapping[str, Exposure]) -> list[Block]:
         notes.append(
             f"{left_out:,} slices with no more leaks than these are left out; JSON has all."
         )
-    header = ["Slice", "Gold", *_EXPOSURE, "Entity recall"]
-    return [Heading(f"By {name}"), Table(header, rows), *footnotes(notes)]
+    return [Heading(f"By {name}"), Table.of(rows), *footnotes(notes)]
 
 
-def leak_blocks(shown: Sequence[Leak], total: int) -> list[Block]:
-    if not total:
-        return []
-    cells = [[leak.kind, _in_context(leak, leak.redacted)] for leak in shown]
-    has_blocks = any(leak.kind == "partly" and leak.text for leak in shown)
-    title = "Leaks" + (f", with {REDACTED} for what is redacted" if has_blocks else "")
-    return _listed(title, shown, ["Leaked", "Text"], cells, total)
-
-
-def elsewhere_blocks(findings: Findings, limit: int | None) -> list[Block]:
-    if "elsewhere" not in findings.listings or not findings.total("elsewhere"):
-        return []
-    return _findings("elsewhere", "Hidden here, but elsewhere in the output", findings, limit)
-
-
-def rule_blocks(
-    systems: Mapping[str, Leaks], labels: Sequence[str], findings: Findings, limit: int | None
-) -> list[Block]:
+def rule_blocks(systems: Mapping[str, Leaks], labels: Sequence[str]) -> list[Block]:
     """`labels` are those that have a validator; the rules change no other's strict scores."""
-    rows: list[list[Text]] = []
+    rows: list[Row] = []
     for label in [None, *labels]:
         for index, (name, leaks) in enumerate(systems.items()):
             each = leaks.overall if label is None else leaks.by_label[label]
-            title = "" if index else Styled("all", "strong") if label is None else label
             links = ScoreLinks("strict", label, system=name, view=RULE_SCORES)
-            ratios = [
-                *((links.lowering(x), getattr(each, x)) for x in ("precision", "recall", "f1")),
-                (RULE_LEAKS.where(system=name, leak=LEAKED, label=label), each.coverage),
-            ]
-            sizes = ((links.gold, each.gold), (links.predicted, each.predicted))
-            cells: list[Text] = ["" if x is None else link.on(percent(x)) for link, x in ratios]
-            cells += ["" if count is None else link.count(count) for link, count in sizes]
-            rows.append([title, name, *cells])
-    header = ["Label", "System", "Precision", "Recall", "F1", "Coverage", "Gold", "Predicted"]
-    blocks: list[Block] = [Heading("Model and rules"), Table(header, rows, "llr")]
-    for name, heading in (
-        ("holes", "Validated finds that gold lacks: likely holes in the labels"),
-        ("invalid_gold", "Gold spans that fail their validator"),
-    ):
-        if findings.total(name):
-            blocks += _findings(name, heading, findings, limit)
+            ratios = {x: getattr(each, x) for x in ("precision", "recall", "f1")}
+            leaked = RULE_LEAKS.where(system=name, leak=LEAKED, label=label)
+            rows.append(
+                {
+                    "Label": "" if index else label or Styled("all", "strong"),
+                    "System": name,
+                    **{
+                        x.capitalize(): ""
+                        if value is None
+                        else links.lowering(x).on(percent(value))
+                        for x, value in ratios.items()
+                    },
+                    "Coverage": leaked.on(percent(each.coverage)),
+                    "Gold": links.gold.count(each.gold),
+                    "Predicted": links.predicted.count(each.predicted or 0),
+                }
+            )
+    return [Heading("Model and rules"), Table.of(rows, ("Label", "System"))]
+
+
+def finding_blocks(findings: Findings, names: Sequence[str], limit: int | None) -> list[Block]:
+    """The first `limit` of each list. A page, which has no limit, links to its viewer instead."""
+    blocks: list[Block] = []
+    for name in names:
+        title = FINDING_TITLES.get(name, "Leaks")
+        total = findings.total(name) if name in findings.listings else 0
+        if total and limit is not None:
+            blocks += _listed(title, findings.first(name, limit), total)
+        elif total and name in FINDING_TITLES:
+            blocks.append(Paragraph([f"{title}: ", FINDINGS.where(finding=name).count(total), "."]))
     return blocks
 
 
-def _findings(name: str, title: str, findings: Findings, limit: int | None) -> list[Block]:
-    """The first `limit` of them, or for a page, which has none, the way to all."""
-    total = findings.total(name)
-    if limit is None:
-        return [Paragraph([f"{title}: ", FINDINGS.where(finding=name).count(total), "."])]
-    shown = findings.first(name, limit)
-    return _listed(title, shown, ["Text"], [[_in_context(x, x.text)] for x in shown], total)
-
-
-def _with_bound(ratio: float, bound: float, link: Link) -> list[Text]:
-    return [link.on(Styled(percent(ratio), "strong")), Styled(percent(bound), "dim")]
-
-
-def _exposure_cells(each: Exposure, secrets: Link) -> list[Text]:
-    leaked = secrets.where(leak=LEAKED)
-    return [
-        *_with_bound(each.coverage, each.lower_bound, leaked),
-        secrets.where(leak="partly").count(each.partly_leaked),
-        secrets.where(leak="wholly").count(each.wholly_leaked),
-        leaked.on(percent(each.leaking_share)),
-    ]
-
-
-def _listed(
-    title: str, shown: Sequence[Finding], header: list[str], cells: list[list[Text]], total: int
-) -> list[Block]:
-    by_several = len({each.annotator for each in shown}) > 1
-    rows: list[list[Text]] = [
-        [
-            str(each.document),
-            str(each.line or ""),
-            *[each.annotator or ""] * by_several,
-            each.label,
-            *own,
-        ]
-        for each, own in zip(shown, cells, strict=True)
-    ]
-    header = ["Document", "Line", *["Annotator"] * by_several, "Label", *header]
-    blocks: list[Block] = [Heading(f"{title} ({amount(total)})")]
-    blocks += [Table(header, rows, "lrl")] if rows else []
-    if len(rows) < total:
-        rest = f"{amount(total - len(rows))} more; spanwise pii --limit {total} lists them all."
+def _listed(title: str, shown: Sequence[Finding], total: int) -> list[Block]:
+    if any(isinstance(each, Leak) and each.kind == "partly" and each.text for each in shown):
+        title += f", with {REDACTED} for what is redacted"
+    blocks: list[Block] = [Heading(f"{title} ({amount(total)})"), *finding_lines(shown)]
+    if len(shown) < total:
+        rest = f"{amount(total - len(shown))} more; spanwise pii --limit {total} lists them all."
         blocks.append(Paragraph(Styled(rest, "dim")))
     return blocks
+
+
+def finding_lines(shown: Sequence[Finding]) -> list[Block]:
+    """A line for each finding: where it is, its label, and its text in context."""
+    by_several, rows = len({each.annotator for each in shown}) > 1, []
+    for each in shown:
+        where = f"document {each.document}" + (f", line {each.line}" if each.line else "")
+        row: list[Text] = [Styled(where, "dim"), *[each.annotator or ""] * by_several, each.label]
+        if isinstance(each, Leak):
+            row.append("in doubt" if each.in_doubt else each.kind)
+        rows.append(
+            [*row, _in_context(each, each.redacted if isinstance(each, Leak) else each.text)]
+        )
+    return [Table([""] * len(rows[0]), rows, "l")] if rows else []
 
 
 def _in_context(finding: Finding, text: str | None) -> Text:

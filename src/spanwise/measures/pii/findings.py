@@ -14,11 +14,11 @@ from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from spanwise.align.table import Alignment
-from spanwise.core.arrays import Objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED, Fragments, Spans
 from spanwise.examples.descriptions import context_of
+from spanwise.measures.pii.tally import Exposures
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display, plain_text
 
@@ -116,11 +116,11 @@ class _Passage:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Spans in the documents of `sides`, in order. `leaks` has the further columns of leaks."""
+    """Spans in the documents of `sides`, in order. Those with `exposures` are its leaks."""
 
     sides: Sides
     spans: Spans
-    leaks: Mapping[str, Objects] = field(default_factory=dict)
+    exposures: Exposures | None = None
     systems: Mapping[str, Alignment] = field(default_factory=dict)
     """Where model and rules are compared, each one's alignment on these documents."""
 
@@ -138,7 +138,7 @@ class Source:
                 corpus.span(row),
                 corpus.line_of_span(row),
                 tuple(islice(placed, len(pieces))),
-                {name: column.item(row) for name, column in self.leaks.items()},
+                self.exposures.leak_fields(row) if self.exposures else {},
             )
             for row, pieces in zip(rows, own, strict=True)
         ]

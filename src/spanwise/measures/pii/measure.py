@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spanwise.align.table import Alignment
-from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import InputError
+from spanwise.core.arrays import places_in
+from spanwise.core.exceptions import InputError, errors_about
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import PiiKeywords, Unpack, public
@@ -31,14 +32,17 @@ from spanwise.measures.pii.report import LeakRequest, LeakState, PiiReport
 from spanwise.measures.pii.rule_comparison import RuleAlignments
 from spanwise.measures.pii.tally import Exposures
 from spanwise.prepare.pairing import pair_documents
+from spanwise.prepare.units import in_characters
 from spanwise.run.display import Display, private_errors
-from spanwise.run.measure import UNNAMED, Batch, Measure, Run
+from spanwise.run.measure import UNNAMED, Batch, Measure, Run, WholeMeasure
+from spanwise.run.named_inputs import distinct, is_whole_input, named_inputs, shared_signature
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
 from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:
+    from spanwise.measures.pii.detectors import DetectorComparison
     from spanwise.sections.slices.slicers import Slicer
 
 KEPT_FINDINGS = 200
@@ -89,15 +93,17 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return Batch(self.plan, gold, predictions)
 
     def collect(self, batch: Batch, earlier: LeakState | None) -> LeakState:
-        options, (batch, at_best) = self.plan.options, _completed(batch)
+        return self.count(*_completed(batch), earlier)
+
+    def count(self, batch: Batch, at_best: Spans | None, earlier: LeakState | None) -> LeakState:
+        """The state of a batch that has predictions for each of gold's records."""
+        options = self.plan.options
         rules = RuleAlignments(batch) if options.rules or options.validate else None
         alignment = rules.own if rules else batch.alignment
         exposures = Exposures(alignment, options, batch.units, at_best)
-        rows = np.flatnonzero(exposures.exposed)
-        kinds = np.where(exposures.is_whole[rows], "wholly", "partly")
-        columns = {"kind": kinds, "exposed": exposures.exposed[rows]}
-        columns["in_doubt"] = exposures.in_doubt[rows]
-        found = {"leaks": Source(alignment.sides, alignment.gold.spans.take(rows), columns)}
+        found = {
+            "leaks": Source(alignment.sides, alignment.gold.spans.take(exposures.leaks), exposures)
+        }
         if _is_redacted(options):
             from spanwise.measures.pii.redacted import found_elsewhere
 
@@ -169,7 +175,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
 def evaluate_pii(
     gold: Any,
     pred: Any = None,
-    *,
+    *more: Any,
     redacted: Any = None,
     by: Any = None,
     require: str | Sequence[str] | None = None,
@@ -178,7 +184,7 @@ def evaluate_pii(
     jobs: int = 1,
     in_memory: bool = False,
     **options: Unpack[PiiKeywords],
-) -> PiiReport:
+) -> Any:
     """Judge a detector of personal data by what would leak if its predictions were redacted.
 
     Parameters
@@ -186,9 +192,11 @@ def evaluate_pii(
     gold, pred : path, list or Corpus
         As in `evaluate`, but predictions need no labels, and gold may hold the work of several
         annotators. With `rules=True`, `pred` may be left out, to judge the rules alone.
+        To compare detectors, give `more` predictions, or a mapping from names to predictions.
     redacted : path or list
         In place of `pred`, the redactor's output: a file or folder of texts, or a list of strings,
-        of records or of Presidio's anonymizer results.
+        of records or of Presidio's anonymizer results. Several files, or a mapping from names to
+        outputs, are compared.
     by : str, function or list of those
         Slice the leaks, as `evaluate` slices scores.
     require : str or list of str
@@ -207,7 +215,7 @@ def evaluate_pii(
 
     Returns
     -------
-    PiiReport
+    PiiReport, or DetectorComparison for several detectors
 
     Examples
     --------
@@ -219,13 +227,21 @@ def evaluate_pii(
     (2, 1)
     """
     given = Options.of(mask=mask is None or mask, **options)
+    if redacted is not None and (pred is not None or more):
+        raise InputError("--redacted takes the place of the predictions", "Leave one of them out.")
+    systems = named_inputs([pred, *more], "detectors") if more else _by_name(redacted, pred)
     if redacted is not None:
-        from spanwise.measures.pii.redacted import redacted_input
+        from spanwise.measures.pii.redacted import redacted_inputs
 
         with private_errors(given):
-            pred, given = redacted_input(redacted, pred, given)
+            systems, given = redacted_inputs(systems, given)
     measure = Leaking.of(given, by, require, limit)
-    checked = measure.plan.options
+    if len(systems) > 1:
+        several = WholeMeasure(
+            measure.plan, partial(_compared, measure), lambda _, *inputs: measure.read(*inputs)
+        )
+        return run_measure(several, gold, systems)
+    checked, [pred] = measure.plan.options, systems.values()
     with private_errors(checked):
         is_alone = pred is None and checked.rules and not _holds_both_sides(gold, checked)
     systems = {} if is_alone else {UNNAMED: pred}
@@ -238,6 +254,72 @@ def evaluate_pii(
             raise
         remedy = f"{error.remedy.wrapped} If this is a redactor's output, give it as --redacted."
         raise type(error)(error.cause, remedy, error.where) from None
+
+
+def _by_name(redacted: Any, pred: Any) -> dict[str, Any]:
+    """The one input, or those in a list or a mapping whose items can only be whole inputs."""
+    given = pred if redacted is None else redacted
+
+    def is_input(item: Any) -> bool:
+        is_texts = redacted is not None and isinstance(item, (list, tuple))
+        return is_texts or isinstance(item, os.PathLike) or is_whole_input(item)
+
+    items = [*given.values()] if isinstance(given, Mapping) else given
+    if isinstance(items, (list, tuple)) and items and all(map(is_input, items)):
+        return named_inputs(given, "detectors") if len(items) > 1 else {UNNAMED: items[0]}
+    return {UNNAMED: given}
+
+
+def _compared(measure: Leaking, batch: Batch, run: Run) -> DetectorComparison:
+    """Judge each detector of a batch as if it were the only one, and then all of them together."""
+    from spanwise.measures.pii.detectors import UNION, DetectorComparison
+
+    plan, batches, states = measure.plan, {}, {}
+    for name, pred in batch.systems.items():
+        with errors_about(name):
+            batches[name], at_best = _completed(Batch(plan, batch.gold, {UNNAMED: pred}))
+            states[name] = measure.count(batches[name], at_best, None)
+    # What any one detector marks is masked in the leaks of all.
+    batch.prepared = [sides for each in batches.values() for sides in each.prepared]
+
+    def report(name: str, state: LeakState, request: Leaking = measure) -> PiiReport:
+        return PiiReport(request, state, Findings(state.listings, run.display), name)
+
+    union = None
+    if not _is_redacted(plan.options):
+        state = measure.count(_united([*batches.values()]), None, None)
+        union = report(distinct([*states, UNION])[-1], state, replace(measure, requirements=()))
+    facts = next(iter(states.values())).leaks.grouping.facts(plan.options.group_by)
+    tallies = [each.tally for each in states.values()]
+    signature = shared_signature(plan, tallies, test="randomisation+holm", **facts)
+    return DetectorComparison([report(*each) for each in states.items()], union, signature)
+
+
+def _united(batches: Sequence[Batch]) -> Batch:
+    """One batch whose predictions are those of all these, on the documents of the first."""
+    plan, paired = batches[0].plan, [each.paired() for each in batches]
+    if any(each.gold.unit == "char" for each in paired):
+        paired = [in_characters(each, plan.options) for each in paired]
+    # Documents that gold lacks come last, and hold no secret.
+    sizes = [
+        len(x.gold) - len(own.pairings[UNNAMED].pred_only)
+        for x, own in zip(paired, batches, strict=True)
+    ]
+    gold, tables = replace(paired[0].gold.part(0, sizes[0]), tagging=None, notices=()), []
+    for sides, size in zip(paired, sizes, strict=True):
+        spans = sides.pred.spans.take(sides.pred.spans.located & (sides.pred.spans.doc < size))
+        doc = places_in(gold.positions.tolist(), sides.gold.positions.tolist())[spans.doc]
+        tables.append(replace(spans.bare(), doc=doc, score=spans.score).take(doc >= 0))
+    return _predicting(Batch(plan, gold, {}), Spans.concat(tables).sorted())
+
+
+def _predicting(batch: Batch, spans: Spans, *notices: Notice) -> Batch:
+    """The batch with these spans on gold's own documents as its predictions."""
+    gold, unpaired = batch.gold, batch.plan.options.unpaired
+    nothing: dict[str, Any] = {"tagging": None, "unannotated": None, "provenance": {}}
+    batch.systems = {UNNAMED: replace(gold, spans=spans, notices=notices, **nothing)}
+    batch.pairings[UNNAMED] = pair_documents(gold, batch.pred, unpaired, np.arange(len(gold)))
+    return batch
 
 
 def _of_other_labels(batch: Batch, alignment: Alignment) -> dict[str, Any]:
@@ -273,13 +355,8 @@ def _completed(batch: Batch) -> tuple[Batch, Spans | None]:
         return with_redactions(batch)
     if batch.systems:
         return with_every_opinion(batch) if batch.is_whole else batch, None
-    gold: Corpus = batch.gold
-    notice = Notice("rules_alone", len(gold), "Documents with no predictions, left to the rules")
-    nothing: dict[str, Any] = {"tagging": None, "unannotated": None, "provenance": {}}
-    batch.systems = {UNNAMED: replace(gold, spans=Spans.empty(), notices=(notice,), **nothing)}
-    unpaired = batch.plan.options.unpaired
-    batch.pairings[UNNAMED] = pair_documents(gold, batch.pred, unpaired, np.arange(len(gold)))
-    return batch, None
+    summary = f"{how_many('document has', 'documents have')} no predictions but the rules'."
+    return _predicting(batch, Spans.empty(), Notice("rules_alone", len(batch.gold), summary)), None
 
 
 def _mentioned(shown: str | None, batch: Batch) -> dict[str, int]:

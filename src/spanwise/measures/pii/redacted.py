@@ -35,15 +35,14 @@ from spanwise.run.runner import FITS_BYTES
 _WORD = re.compile(rf"{SPACED_LETTER}+|[^\W_]")
 
 
-def redacted_input(redacted: Any, pred: Any, options: Options) -> tuple[Any, Options]:
-    """What stands for the predictions, and the options that read it as redacted text."""
-    if pred is not None:
-        raise InputError("--redacted takes the place of the predictions", "Leave one of them out.")
+def redacted_inputs(outputs: dict[str, Any], options: Options) -> tuple[dict[str, Any], Options]:
+    """Each redactor's output as an input, and the options that read it as redacted text."""
     # A plain --field is meant for gold.
     field = options.pred.field if options.pred.field != options.gold.field else None
     reading = ReadOptions(input_format=FORMAT, encoding=options.pred.encoding, field=field)
     options = replace(options, pred=reading, align_text=False)
-    return redacted if is_path(redacted) else read_objects(redacted, reading), options
+    inputs = {name: x if is_path(x) else read_objects(x, reading) for name, x in outputs.items()}
+    return inputs, options
 
 
 def is_only_text(pred: Any, options: Options) -> bool:

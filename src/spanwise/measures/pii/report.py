@@ -13,9 +13,11 @@ from spanwise.align.tally import Tally
 from spanwise.core.adding import Additive
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import listing, printable
+from spanwise.measures.pii import blocks
 from spanwise.measures.pii.findings import Finding, Findings, Leak, Listing
 from spanwise.measures.pii.leaks import (
     EntityRecall,
@@ -26,18 +28,22 @@ from spanwise.measures.pii.leaks import (
     slice_exposures,
 )
 from spanwise.measures.pii.rule_comparison import PRINTED, RuleComparison
-from spanwise.measures.pii.tally import LeakTally
+from spanwise.measures.pii.tally import Exposures, LeakTally
+from spanwise.render.blocks import Block, Caption, Heading, Range
+from spanwise.render.figures import amount, level
+from spanwise.render.scores import details_note
 from spanwise.run.plan import Plan
-from spanwise.run.requirements import EVERY, Check, Gated, Requirement
+from spanwise.run.requirements import EVERY, Check, Gated, Requirement, check_blocks
+from spanwise.run.result import Plotted
 from spanwise.stats.trials import few_units_notice
 
 if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
     from spanwise.sections.slices.slicers import Slicer
 
 ABOUT_LABELS = ("labels_only_in_gold", "labels_only_in_pred", "unlabelled_spans")
 _ANY_LABEL = "Coverage counts predictions of any label."
+_LEAKS_ON_SCREEN, _LEAKS_TO_SIGN_OFF = 5, 3
 _PARTS = {"entities": EntityRecall, "words": WordScore}
 
 
@@ -64,7 +70,7 @@ class LeakState(Additive):
     """The entities' texts, which masking needs. None where they were too many to keep."""
 
 
-class PiiReport(Gated):
+class PiiReport(Gated, Plotted):
     """What would leak if the predictions were redacted: `overall`, `by_label` and `leaks`.
 
     `entities` and `words` are those of `overall`, and `slices` has the figures for `by`. With
@@ -74,19 +80,25 @@ class PiiReport(Gated):
     _title = "Personal data"
     _leads_page = True
 
-    def __init__(self, request: LeakRequest, state: LeakState, findings: Findings) -> None:
+    def __init__(
+        self, request: LeakRequest, state: LeakState, findings: Findings, name: str = ""
+    ) -> None:
+        self.name: str = name
+        """The detector's, where several are compared."""
         plan, options, tally = request.plan, request.plan.options, state.leaks
         leaks = Leaks.of(tally, options.confidence, options.labels or (), request.has_bare_masks)
         refuse_nothing_protected(state.tally, leaks.overall.gold, options)
         self._moved = findings.total("elsewhere") if "elsewhere" in findings.listings else None
-        summary = "Secrets that are hidden in place, but are elsewhere in the redacted text"
+        secrets = how_many("secret is", "secrets are")
+        summary = f"{secrets} hidden in place, but also elsewhere in the redacted text."
         notices = [
             Notice("found_elsewhere", self._moved or 0, summary, level="warning"),
             Notice(
                 "leaks_in_doubt",
                 leaks.overall.in_doubt,
-                "Leaks in doubt, as the redacted text may share those characters by chance",
-                "The detector's spans, in place of --redacted, would settle them.",
+                f"{how_many('leak is', 'leaks are')} in doubt, as the redacted text may "
+                "share those characters by chance.",
+                "The detector's spans, in place of --redacted, would settle that.",
             ),
             *(
                 # The usual advice, to leave labels out, would take leaks out of sight.
@@ -183,40 +195,73 @@ class PiiReport(Gated):
         optional = {"slices": self.slices, "rules": rules, "checks": self.checks}
         return plain(content | {key: value for key, value in optional.items() if value})
 
-    def _page_blocks(self) -> list[Block]:
-        return self._blocks(on_page=True)
+    @property
+    def _exposures(self) -> Exposures:
+        """What shows of each gold span, for a report whose documents are at hand."""
+        source = self._findings.whole.listings["leaks"].source
+        assert source is not None and source.exposures is not None
+        return source.exposures
+
+    def _plot(self) -> str:
+        return coverage_plot({self.name: self._leaks}, self._confidence, self.signature)
 
     def _views(self) -> list[View]:
-        from spanwise.measures.pii.blocks import most_leaking
-        from spanwise.measures.pii.view import finding_views, leak_view
+        from spanwise.measures.pii.view import finding_views, first_leaks_view, leak_view
 
-        shown = {name: most_leaking(each) for name, each in self.slices.items()}
-        others = self.rules._views() if self.rules else finding_views(self._findings)
-        return [leak_view(self._findings, self._leaks, self._slicers, shown), *others]
+        others = self.rules._views() if self.rules else finding_views({"": self._findings})
+        if self._findings.whole.listings["leaks"].source is None:
+            return [first_leaks_view(self._findings, self._leaks), *others]
+        shown = {name: blocks.most_leaking(each) for name, each in self.slices.items()}
+        return [leak_view({"": self._findings}, self._slicers, shown), *others]
 
-    def _blocks(self, on_page: bool = False) -> list[Block]:
-        """A page lists no findings, since its viewer has them."""
-        from spanwise.measures.pii.blocks import (
-            check_link,
-            elsewhere_blocks,
-            leak_blocks,
-            leakage_blocks,
-            slice_blocks,
-        )
-        from spanwise.run.requirements import check_blocks
+    def _brief_blocks(self) -> list[Block]:
+        limit = _LEAKS_ON_SCREEN if self._limit is None else self._limit
+        note = details_note("more figures by label, and more leaks")
+        return [*self._by_label(), *self._rest(limit), note]
 
+    def _blocks(self) -> list[Block]:
         limit = PRINTED if self._limit is None else self._limit
-        listed = None if on_page else limit
+        return [*self._by_label(), *blocks.further_figures(self._leaks), *self._rest(limit)]
+
+    def _page_blocks(self) -> list[Block]:
+        figures = [*self._by_label(), *blocks.further_figures(self._leaks), *self._rest(None)]
+        return [*self._sign_off(), Heading("Leaks by label", starts_sheet=True), *figures]
+
+    def _sign_off(self, system: str | None = None) -> list[Block]:
+        """The first screen of a page. It shows a few leaks, but never unmasked."""
+        secrets, count = blocks.SECRETS.where(system=system), _LEAKS_TO_SIGN_OFF
+        count = min(count, count if self._limit is None else self._limit)
+        shown = self._findings.first("leaks", count) if self._display.options.hides_text else []
+        lines = [Caption("The first leaks, masked:"), *blocks.finding_lines(shown)] if shown else []
+        return [*blocks.sign_off(self._leaks, self._confidence, self.checks, secrets), *lines]
+
+    def _by_label(self) -> list[Block]:
+        headline = blocks.leak_headline(self._leaks, self.documents, self._confidence)
+        return [headline, *blocks.label_table(self._leaks, self._confidence)]
+
+    def _rest(self, limit: int | None) -> list[Block]:
+        """Slices, lists, rules and checks. A page, whose viewer has the lists, has no `limit`."""
         return [
-            *leakage_blocks(self._leaks, self.documents, self._confidence),
-            *(block for each in self.slices.items() for block in slice_blocks(*each)),
-            *leak_blocks(
-                self._findings.first("leaks", listed or 0), self.overall.leaked * (not on_page)
-            ),
-            *elsewhere_blocks(self._findings, listed),
-            *(self.rules._blocks(listed) if self.rules else []),
-            *check_blocks(self.checks, partial(check_link, labels=self.by_label)),
+            *(block for each in self.slices.items() for block in blocks.slice_blocks(*each)),
+            *blocks.finding_blocks(self._findings, ("leaks", "elsewhere"), limit),
+            *(self.rules._blocks(limit) if self.rules else []),
+            *check_blocks(self.checks, partial(blocks.check_link, labels=self.by_label)),
         ]
+
+
+def coverage_plot(systems: Mapping[str, Leaks], confidence: float, signature: str) -> str:
+    """Each detector's coverage and its lower bound: in all, then for the labels that leak most."""
+    from spanwise.render.svg import MOST_ROWS, PlotRow, dot_plot
+
+    def row(name: str, figures: Mapping[str, Leakage]) -> PlotRow:
+        values = {k: Range(x.coverage, (x.lower_bound, x.coverage)) for k, x in figures.items()}
+        return PlotRow(f"{name} ({amount(max(x.gold for x in figures.values()))})", values)
+
+    labels = blocks.worst_first(next(iter(systems.values())).by_label)[:MOST_ROWS]
+    total = row("All mentions", {name: each.overall for name, each in systems.items()})
+    rows = [row(x, {name: each.by_label[x] for name, each in systems.items()}) for x, _ in labels]
+    axis = f"Coverage (%), with its {level(confidence)} lower bound"
+    return dot_plot([total._replace(is_total=True), *rows], axis, signature)
 
 
 def refuse_nothing_protected(tally: Tally, secrets: int, options: Options) -> None:
@@ -236,7 +281,8 @@ def _unlisted(findings: Findings) -> list[Notice]:
         Notice(
             "list_cut_short",
             each.total - (each.most or 0),
-            f"Entries left out of the list of {name.replace('_', ' ')}, as the input is large",
+            f"The input is large, so the list of {name.replace('_', ' ')} "
+            f"lacks {how_many('entry', 'entries')}.",
             f"--limit {each.total} lists them all.",
         )
         for name, each in findings.listings.items()

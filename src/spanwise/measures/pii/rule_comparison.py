@@ -69,9 +69,10 @@ class RuleComparison(Result):
         return plain({"systems": systems, **lists})
 
     def _blocks(self, limit: int | None = PRINTED) -> list[Block]:
-        from spanwise.measures.pii.blocks import rule_blocks
+        from spanwise.measures.pii.blocks import finding_blocks, rule_blocks
 
-        return rule_blocks(self._shown, self._checked, self._findings, limit)
+        lists = finding_blocks(self._findings, ("holes", "invalid_gold"), limit)
+        return rule_blocks(self._shown, self._checked) + lists
 
     @property
     def _shown(self) -> Mapping[str, Leaks]:
@@ -81,7 +82,7 @@ class RuleComparison(Result):
     def _views(self) -> Sequence[View]:
         from spanwise.measures.pii.view import finding_views, rule_views
 
-        return rule_views(self._findings, [*self._shown]) + finding_views(self._findings)
+        return rule_views(self._findings, [*self._shown]) + finding_views({"": self._findings})
 
 
 class RuleAlignments:

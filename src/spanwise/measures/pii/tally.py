@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -91,11 +91,11 @@ class Exposures:
         at_best: Spans | None = None,
     ) -> None:
         """`at_best` is all that a redacted text may hide, if the redactions come from one."""
-        self._alignment, self._options = alignment, options
+        self.alignment, self._options = alignment, options
         sides = alignment.sides
         gold, coverage = sides.gold.spans, Coverage(sides, options)
         wanted, hidden = coverage.wanted, coverage.redactions
-        self._coverage = coverage
+        self.coverage = coverage
         # A gold string with no place in the text cannot be shown to be hidden.
         unplaced = ~gold.located
         self.exposed = wanted.left_by(hidden) + unplaced
@@ -111,20 +111,40 @@ class Exposures:
             words = letters.words(wanted)
             self._words = letters.words(coverage.gold).by_span() + unplaced
             self._showing = words.by_span(words.outside(hidden) > 0) + unplaced
-        self._document = document_numbers(sides.gold)
+        self.document = document_numbers(sides.gold)
         units_of = units_of or partial(Units.of, options.group_by)
-        self._units = units_of(sides.gold, sides.pred, document=self._document)
-        self._entity = _entities(sides.gold)
-        self._is_protected = np.bincount(self._entity, self.exposed) == 0
+        self.units = units_of(sides.gold, sides.pred, document=self.document)
+        self.entity = _entities(sides.gold)
+        self.is_protected = np.bincount(self.entity, self.exposed) == 0
+
+    @property
+    def unit_of_span(self) -> Ints:
+        """For each gold span, the independent unit that it lies in."""
+        return self.units.number[self.alignment.gold.spans.doc]
+
+    @cached_property
+    def leaks(self) -> Ints:
+        """The rows of the gold spans that leak."""
+        return np.flatnonzero(self.exposed)
+
+    def leak_fields(self, number: int) -> dict[str, Any]:
+        """What a `Leak` says of one of `leaks`, beside its place and its text."""
+        row = self.leaks[number]
+        kind = "wholly" if self.is_whole[row] else "partly"
+        return {
+            "kind": kind,
+            "exposed": self.exposed.item(row),
+            "in_doubt": self.in_doubt.item(row),
+        }
 
     def tally(self, slicers: Sequence[Slicer] = ()) -> LeakTally:
-        alignment, coverage = self._alignment, self._coverage
+        alignment, coverage = self.alignment, self.coverage
         gold, redactions = alignment.gold.spans, alignment.sides.redactions
         labels = attributed_labels(alignment, self._options.attribute)[1]
         counts = np.bincount(labels[alignment.pred_row != NONE], minlength=len(alignment.labels))
         predicted = zip(alignment.labels, counts.tolist(), strict=True)
         in_use = {*gold.label_counts(), *alignment.pred.spans.label_counts()}
-        documents = len(np.unique(self._document))
+        documents = len(np.unique(self.document))
         harmless = coverage.harmless if documents else 0
         redacting = redactions.label_counts()
         return LeakTally(
@@ -141,24 +161,24 @@ class Exposures:
                 if label in redacting
             },
             slices={slicer.name: self._of_slices(slicer) for slicer in slicers},
-            grouping=self._units.grouping,
+            grouping=self.units.grouping,
             notices=merge_notices(coverage.notices),
         )
 
     def _of_gold(self, names: Sequence[Any], code: Ints) -> dict[Any, GoldCounts]:
         """An entity counts under every code that one of its mentions has."""
-        doc, size, leaks = self._alignment.gold.spans.doc, len(names), self.exposed > 0
-        (its_code, its_doc, entity), _ = count_rows(code, doc, self._entity)
-        (leaking, _), _ = count_rows(code[leaks], self._document[doc[leaks]])
+        doc, size, leaks = self.alignment.gold.spans.doc, len(names), self.exposed > 0
+        (its_code, its_doc, entity), _ = count_rows(code, doc, self.entity)
+        (leaking, _), _ = count_rows(code[leaks], self.document[doc[leaks]])
 
         def sums(values: Ints) -> list[int]:
             return np.bincount(code, values, size).astype(np.int64).tolist()
 
         counts = map(
             GoldCounts,
-            Trials.by_code(code, size, self._units, doc, ~leaks),
-            Trials.by_code(its_code, size, self._units, its_doc, self._is_protected[entity]),
-            sums(self._alignment.outcome[: len(code)] == CORRECT),
+            Trials.by_code(code, size, self.units, doc, ~leaks),
+            Trials.by_code(its_code, size, self.units, its_doc, self.is_protected[entity]),
+            sums(self.alignment.outcome[: len(code)] == CORRECT),
             sums(self.is_whole),
             sums(self.in_doubt),
             np.bincount(leaking, minlength=size).tolist(),
@@ -168,7 +188,7 @@ class Exposures:
         return dict(zip(names, counts, strict=True))
 
     def _of_redactions(self, names: Sequence[Any], code: Ints) -> dict[Any, RedactionCounts]:
-        coverage = self._coverage
+        coverage = self.coverage
         redacted = coverage.redactions.united(code, len(names))
         columns = [redacted.left_by(coverage.secrets, coverage.unjudged)]
         if coverage.letters:
@@ -181,14 +201,14 @@ class Exposures:
     def _of_slices(self, slicer: Slicer) -> SliceCounts:
         from spanwise.sections.slices.tally import NO_VALUE, slice_codes
 
-        alignment = self._alignment
+        alignment = self.alignment
         codes = slice_codes(slicer, alignment, self._options)
         gold = self._of_gold(codes.names, codes.gold[: len(alignment.gold.spans)])
         documents = {}
         if codes.documents is None:
             gold = {name: each for name, each in gold.items() if each.spans.moments.total}
         else:
-            (distinct, _), _ = count_rows(codes.documents, self._document)
+            (distinct, _), _ = count_rows(codes.documents, self.document)
             documents = dict(zip(codes.names, np.bincount(distinct).tolist(), strict=True))
         fields = known_fields(alignment.gold, alignment.pred) if codes.names == (NO_VALUE,) else []
         return SliceCounts(gold, documents, dict.fromkeys(fields, 1))

@@ -10,14 +10,21 @@ from pathlib import PurePath
 import numpy as np
 
 from spanwise.align.modes import STRICT
-from spanwise.align.table import CORRECT, NONE, Alignment, align
+from spanwise.align.table import CORRECT, NONE
 from spanwise.core.arrays import Bools, Ints, pack
 from spanwise.core.spans import UNLOCATED
 from spanwise.examples.passages import Excerpts, Layer, Mark, Note, Passage, Passages
 from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import MOST_PASSAGES, Examples, Facet, Unseen, View
 from spanwise.examples.values import Values
-from spanwise.measures.pii.blocks import FINDINGS, LEAKED, LEAKS, RULE_LEAKS, RULE_SCORES
+from spanwise.measures.pii.blocks import (
+    FINDING_TITLES,
+    FINDINGS,
+    LEAKED,
+    LEAKS,
+    RULE_LEAKS,
+    RULE_SCORES,
+)
 from spanwise.measures.pii.findings import Finding, Findings, Leak
 from spanwise.measures.pii.leaks import Leaks
 from spanwise.measures.pii.tally import Exposures
@@ -32,23 +39,30 @@ _FATES = {
     "covered": "Covered",
     "harmless": "Harmless text redacted",
 }
-_FINDINGS = {
-    "elsewhere": "Hidden here, but elsewhere in the output",
-    "holes": "Validated finds that gold lacks",
-    "invalid_gold": "Gold spans that fail their validator",
-}
 
 
 def leak_view(
-    findings: Findings, leaks: Leaks, slicers: Sequence[Slicer], shown: Mapping[str, set[str]]
+    systems: Mapping[str, Findings],
+    slicers: Sequence[Slicer],
+    shown: Mapping[str, set[str]],
+    hidden_by: Mapping[str, Mapping[str, Bools]] | None = None,
 ) -> View:
-    """The secrets and the redactions. `shown` has the slices that the page lists, by slicer."""
-    whole = findings.whole
-    if (source := whole.listings["leaks"].source) is not None:
-        return _leak_view(
-            [_exposed(align(source.sides), whole.display, "", slicers, shown)], whole.display
-        )
-    # The documents came in batches and are gone.
+    """The secrets and the redactions of detectors whose documents are at hand.
+
+    `shown` has the slices that the page lists, by slicer, and `hidden_by` the leaks of each
+    detector that others hide.
+    """
+    examples = []
+    for name, findings in systems.items():
+        source, display = findings.whole.listings["leaks"].source, findings.whole.display
+        assert source is not None and source.exposures is not None
+        others = (hidden_by or {}).get(name, {})
+        examples.append(_exposed(source.exposures, display, name, slicers, shown, others))
+    return _leak_view(examples, display)
+
+
+def first_leaks_view(findings: Findings, leaks: Leaks) -> View:
+    """The leaks that were kept of documents that came in batches and are gone."""
     kept: list[Leak] = findings.listings["leaks"].first(MOST_PASSAGES, findings.display)
     gone = Counter[tuple[str, str]]()
     for label, each in leaks.by_label.items():
@@ -77,7 +91,11 @@ def rule_views(findings: Findings, systems: Sequence[str]) -> list[View]:
     scorings = [Scoring(each, name) for name, each in alignments.items()]
     (errors,) = score_views(scorings, [STRICT], display, share=0.25)
     leaks = _leak_view(
-        [_exposed(x, display, name, (), {}) for name, x in alignments.items()], display
+        [
+            _exposed(Exposures(x, display.options), display, name, (), {}, {})
+            for name, x in alignments.items()
+        ],
+        display,
     )
     return [
         replace(errors, name=RULE_SCORES, title="Errors of model and rules", aliases=()),
@@ -86,17 +104,18 @@ def rule_views(findings: Findings, systems: Sequence[str]) -> list[View]:
 
 
 def _exposed(
-    alignment: Alignment,
+    exposures: Exposures,
     display: Display,
     system: str,
     slicers: Sequence[Slicer],
     shown: Mapping[str, set[str]],
+    hidden_by: Mapping[str, Bools],
 ) -> Examples:
     """Gold's spans, then the redactions. Those that hide only secrets are drawn, not counted."""
-    sides, exposures = alignment.sides, Exposures(alignment, display.options)
-    gold, redactions, coverage = sides.gold.spans, sides.redactions, exposures._coverage
+    alignment, sides = exposures.alignment, exposures.alignment.sides
+    gold, redactions, coverage = sides.gold.spans, sides.redactions, exposures.coverage
     harmless = coverage.redactions.left_by(coverage.secrets, coverage.unjudged)
-    exposed, entity, size = exposures.exposed, exposures._entity, len(gold)
+    exposed, entity, size = exposures.exposed, exposures.entity, len(gold)
     fate = np.append(np.where(exposed > 0, ~exposures.is_whole, 2), np.where(harmless, 3, NONE))
     gold_rows = np.append(np.arange(size), np.full(len(redactions), NONE))
     own_rows = np.append(np.full(size, NONE), np.arange(len(redactions)))
@@ -113,7 +132,8 @@ def _exposed(
     def describe(at: int) -> Note:
         if at < size and (left := exposed.item(at)):
             title = [*_FATES.values()][fate[at]]
-            return Note(title, title.lower(), remark=f"with {letters(left)} left showing")
+            doubt = ", perhaps by chance" if exposures.in_doubt[at] else ""
+            return Note(title, title.lower(), remark=f"with {letters(left)} left showing{doubt}")
         if at >= size and (lost := harmless.item(at - size)):
             remark = f"needlessly hides {letters(lost)}"
             return Note(_FATES["harmless"], "hides harmless text", remark=remark)
@@ -126,7 +146,7 @@ def _exposed(
 
     of_rows, of_documents = sliced(slicers, alignment, display.options, display, shown)
     strict = Values.of(("wrong", "correct"), alignment.outcome[:size] == CORRECT)
-    protected = Values.of(("exposed", "protected"), exposures._is_protected[entity])
+    protected = Values.of(("exposed", "protected"), exposures.is_protected[entity])
     once = {"of all": firsts(entity), "of its label": firsts(pack(entity, gold.label))}
     facets = {
         "leak": Facet.of("Leak", _FATES, fate),
@@ -134,32 +154,32 @@ def _exposed(
         "strict": Facet("Strictly {}", strict.take(gold_rows)),
         "entity": Facet("Of {} entities", protected.take(gold_rows)),
         "first": Facet("One mention for each entity {}", Values.flags(once).take(gold_rows)),
+        "doubt": Facet("Leaks {}", Values.flags({"in doubt": exposures.in_doubt}).take(gold_rows)),
     }
+    if hidden_by:
+        facets["hidden_by"] = Facet(
+            "Hidden by", Values.flags(hidden_by).take(gold_rows), is_menu=True
+        )
     documents = len(sides.gold)
     leaking = np.bincount(gold.doc[exposed > 0], minlength=documents) > 0
     groups = Values.flags({"all": np.ones(documents, bool), "with a leak": leaking})
     groups = Values.together([groups, *of_documents])
-    return Examples(facets, Passages(sides, layers, describe, groups, exposures._document), system)
+    return Examples(facets, Passages(sides, layers, describe, groups, exposures.document), system)
 
 
-def finding_views(findings: Findings) -> list[View]:
+def finding_views(systems: Mapping[str, Findings]) -> list[View]:
     """The lists other than that of leaks, each entry in its context."""
-    names = {
-        x: name for x, name in _FINDINGS.items() if x in findings.listings and findings.total(x)
-    }
-    if not names:
-        return []
-    found, gone, whole = list[tuple[str, Finding]](), Counter[tuple[str, str]](), findings.whole
-    for name in names:
-        own: list[Finding] = whole.listings[name].first(MOST_PASSAGES // 4, whole.display)
-        found += [(name, each) for each in own]
-        gone[name, ""] = whole.listings[name].total - len(own)
-    examples = [_excerpts("finding", names, found, gone)]
-    return [
-        View(
-            FINDINGS.view, "To look at", examples, whole.display, [*names], "finding", key=("", "")
-        )
-    ]
+    examples, names = [], {}
+    for system, findings in systems.items():
+        found, gone, whole = list[tuple[str, Finding]](), Counter[tuple[str, str]](), findings.whole
+        for name in (x for x in FINDING_TITLES if x in whole.listings and whole.total(x)):
+            own: list[Finding] = whole.listings[name].first(MOST_PASSAGES // 4, whole.display)
+            found += [(name, each) for each in own]
+            gone[name, ""], names[name] = whole.total(name) - len(own), FINDING_TITLES[name]
+        if gone:
+            examples.append(replace(_excerpts("finding", names, found, gone), scope=system))
+    view = View(FINDINGS.view, "To look at", examples, whole.display, [*names], "finding")
+    return [replace(view, key=("", ""))] if names else []
 
 
 def _excerpts(
@@ -193,7 +213,7 @@ def _excerpt(number: int, title: str, finding: Finding) -> Passage:
     left = finding.redacted if isinstance(finding, Leak) and finding.kind == "partly" else None
     mark = Mark(
         "gold",
-        "Found" if title == _FINDINGS["holes"] else "Gold",
+        "Found" if title == FINDING_TITLES["holes"] else "Gold",
         finding.label,
         pieces=[(len(before), len(before) + len(text))] if is_placed else [],
         place=[(finding.start, finding.end)] if is_placed else [],

@@ -21,7 +21,7 @@ from spanwise.modes.named import detail_blocks
 from spanwise.prepare.sides import Sides
 from spanwise.run.figures import Column
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
-from spanwise.run.result import Result
+from spanwise.run.result import Plotted, Result
 from spanwise.sections.checks import Figures, check_link
 from spanwise.sections.replies import ReplySummary, replies_section
 from spanwise.sections.section import Scores, Section, SectionRequest
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from spanwise.sections.slices.tally import SliceScore
 
 
-class Report(Gated):
+class Report(Gated, Plotted):
     """Scores in every mode, the outcomes, and the way to the errors behind them.
 
     `precision`, `recall` and `f1` are strict and micro-averaged; `report[mode]` gives any mode.
@@ -52,6 +52,7 @@ class Report(Gated):
     """
 
     _title = "Evaluation"
+    _is_brief = False
 
     def __init__(
         self,
@@ -251,12 +252,23 @@ class Report(Gated):
     def _columns(self) -> Iterable[Column]:
         return Result._columns(self.with_intervals())
 
+    def _plot(self) -> str:
+        from spanwise.measures.score.blocks import score_plot
+
+        name, score = next(iter(self.with_intervals().modes.items()))
+        return score_plot(name, score, self._scores.plan.options.confidence, self.signature)
+
+    def _brief_blocks(self) -> list[Block]:
+        brief = copy(self)
+        brief._is_brief = True
+        return brief._blocks()
+
     def _blocks(self) -> list[Block]:
         from spanwise.measures.score.blocks import score_blocks
 
         scores, sections = self._scores, self._sections
         figures = (self.modes, self.tokens, self.outcomes, self.documents, scores.units)
-        headline, *tables = score_blocks(*figures, scores.plan)
+        headline, *tables = score_blocks(*figures, scores.plan, self._is_brief)
         checks = check_blocks(
             self.checks, partial(check_link, modes=self.modes, slices=self.slices)
         )

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from spanwise.core.text import in_prose
 from spanwise.measures.threshold.calibration import SCORES
 from spanwise.measures.threshold.choosing import Choice, OperatingPoint
 from spanwise.measures.threshold.curves import PrecisionRecall
@@ -25,13 +26,17 @@ from spanwise.render.blocks import (
     Text,
 )
 from spanwise.render.figures import amount, counted, level, percent
-from spanwise.render.scores import few_note, flagged, footnotes
+from spanwise.render.scores import few_note, flagged, footnotes, not_in_gold
 
 _MOST_POINTS = 400
+_REASONS_ON_SCREEN = 3
 
 
-def choice_blocks(choice: Choice, objective: Objective) -> list[Block]:
-    """The thresholds with what they give, why any target is out of reach, and the curves."""
+def choice_blocks(choice: Choice, objective: Objective, is_brief: bool = False) -> list[Block]:
+    """The thresholds with what they give, why any target is out of reach, and the curves.
+
+    In brief, labels that gold never uses share a row, and only the first reasons are given.
+    """
 
     def row(name: Text, threshold: str, point: OperatingPoint, own: Link) -> Row:
         lost = own.where(lowers="recall" if point.coverage is None else "coverage")
@@ -45,15 +50,22 @@ def choice_blocks(choice: Choice, objective: Objective) -> list[Block]:
             f"F{objective.beta:g}": own.where(lowers="F score").on(percent(point.fbeta)),
             "Cost": None if point.cost is None else f"{point.cost:,.10g}",
             "Coverage": None if point.coverage is None else lost.on(percent(point.coverage)),
-            "Lower bound": None if bound is None else lost.on(percent(bound), style),
+            f"{_figure(objective).capitalize()} at least": None
+            if bound is None
+            else lost.on(percent(bound), style),
             "Gold": own.where(has="gold span").count(point.gold),
             "Predicted": own.where(has="prediction that is kept").count(point.predicted),
         }
 
     rows = [row(Styled("all (micro)", "strong"), "", choice.overall, SCORES)]
+    others = [label for label, point in choice.by_label.items() if not point.gold]
+    others = others if is_brief and len(others) > 1 else []
     for label, point in choice.by_label.items():
-        threshold = _threshold(point.threshold, choice.keeps_none)
-        rows.append(row(flagged(label, point.gold), threshold, point, SCORES.where(label=label)))
+        threshold, own = _threshold(point.threshold, choice.keeps_none), SCORES.where(label=label)
+        rows += [] if label in others else [row(flagged(label, point.gold), threshold, point, own)]
+    if others:
+        kept = sum(choice.by_label[label].predicted for label in others)
+        rows.append({"Label": not_in_gold(others), "Gold": "0", "Predicted": amount(kept)})
     table = Table.of(rows, ("Label", "Threshold"), answer="Threshold")
     blocks: list[Block] = [Paragraph(Styled(_aim(objective), "strong")), table]
     blocks += footnotes(few_note(point.gold for point in choice.by_label.values()))
@@ -67,7 +79,9 @@ def choice_blocks(choice: Choice, objective: Objective) -> list[Block]:
             for each, label in zip_longest(reasons, unmet)
             if each
         ]
-        blocks += [Heading("Out of reach"), Items(linked)]
+        shown: list[Text] = [*linked[: _REASONS_ON_SCREEN if is_brief else None]]
+        shown += [f"and {in_prose(unmet[len(shown) :])}"] if len(shown) < len(linked) else []
+        blocks += [Heading("Out of reach"), Items(shown)]
     return [*blocks, *curve_blocks(choice.curves, choice.by_label)]
 
 

@@ -18,7 +18,7 @@ from spanwise.measures.threshold.curves import Outcomes, PrecisionRecall, Sweep
 from spanwise.measures.threshold.objectives import Objective
 from spanwise.prepare.filters.thresholds import Thresholds, file_text
 from spanwise.run.display import Display, private_errors
-from spanwise.run.result import Result
+from spanwise.run.result import Plotted
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
@@ -34,7 +34,7 @@ class Whole(Protocol):
     def found(self, thresholds: Thresholds) -> Bools: ...
 
 
-class ThresholdChoice(Result):
+class ThresholdChoice(Plotted):
     """A threshold for each label, the figures that they give together, and the curves.
 
     Pass it as `threshold=` to any function that reads predictions.
@@ -81,7 +81,7 @@ class ThresholdChoice(Result):
 
     def save(self, path: PathLike) -> None:
         """Write the file that `--threshold` takes."""
-        if os.fspath(path).lower().endswith((".html", ".md", ".tex")):
+        if os.fspath(path).lower().endswith((".html", ".md", ".tex", ".svg")):
             raise InputError(
                 "a thresholds file is JSON",
                 "Name it .json. For a page, use --output-format or to_html.",
@@ -110,6 +110,20 @@ class ThresholdChoice(Result):
         from spanwise.measures.threshold.blocks import choice_blocks
 
         return choice_blocks(self._choice, self._objective) + self._bins.blocks()
+
+    def _brief_blocks(self) -> list[Block]:
+        from spanwise.measures.threshold.blocks import choice_blocks
+        from spanwise.render.scores import details_note
+
+        calibration = self._bins.blocks()
+        note = [details_note("calibration by score and by label")] if calibration[2:] else []
+        return [*choice_blocks(self._choice, self._objective, True), *calibration[1:2], *note]
+
+    def _plot(self) -> str:
+        from spanwise.measures.threshold.blocks import curve_blocks
+        from spanwise.render.svg import curve_plot
+
+        return curve_plot(curve_blocks(self.curves, self.by_label), self.signature)
 
     def _views(self) -> list[View]:
         from spanwise.measures.threshold.blocks import curve_blocks

@@ -25,6 +25,7 @@ class Card(NamedTuple):
     anchor: str
     title: str
     blocks: list[Block]
+    starts_sheet: bool = False
 
 
 def viewer_page(
@@ -74,7 +75,7 @@ def sections_of(blocks: Sequence[Block]) -> list[Card]:
     cards = [Card("section-0", "", [])]
     for block in blocks:
         if isinstance(block, Heading) and not block.is_minor:
-            cards.append(Card(f"section-{len(cards)}", block.text, []))
+            cards.append(Card(f"section-{len(cards)}", block.text, [], block.starts_sheet))
         else:
             cards[-1].blocks.append(block)
     return cards if cards[0].blocks else cards[1:]
