@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from spanwise.core.choices import Choice, as_typed, flags_of
-from spanwise.core.messages import Message, Voice
+from spanwise.core.messages import Message, Roles
 from spanwise.core.text import printable
 
 
@@ -71,12 +71,12 @@ def errors_at(where: str) -> Iterator[None]:
 
 
 @contextmanager
-def errors_in_voice(voice: Voice) -> Iterator[None]:
+def errors_worded_for(roles: Roles) -> Iterator[None]:
     """Word errors for inputs that are not gold and predictions."""
     try:
         yield
     except InputError as error:
-        raise error._with_messages(lambda message: message.in_voice(voice)) from None
+        raise error._with_messages(lambda message: message.worded_for(roles)) from None
 
 
 @contextmanager

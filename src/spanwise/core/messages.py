@@ -14,7 +14,7 @@ from typing import Literal
 
 from spanwise.core.text import printable
 
-Voice = Literal["scoring", "alone", "annotators"]
+Roles = Literal["scoring", "alone", "annotators"]
 """Whom a message is about: gold and predictions, one input on its own, or annotators."""
 
 _OPEN, _BETWEEN, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
@@ -60,7 +60,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Wording:
-    """Words of our own that depend on the `Voice`."""
+    """Words of our own that depend on the `Roles`."""
 
     scoring: str
     alone: str
@@ -116,8 +116,8 @@ class Message(str):
 
         return self.with_parts(lambda part: spelt(part) if isinstance(part, Plural) else part)
 
-    def in_voice(self, voice: Voice) -> Message:
-        return self.with_parts(lambda p: getattr(p, voice) if isinstance(p, Wording) else p)
+    def worded_for(self, roles: Roles) -> Message:
+        return self.with_parts(lambda p: getattr(p, roles) if isinstance(p, Wording) else p)
 
 
 def quote(value: object, width: int = _QUOTE_WIDTH) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import Message, Voice
+from spanwise.core.messages import Message, Roles
 from spanwise.core.text import printable
 
 _MESSAGES = ("summary", "advice", "example")
@@ -84,8 +84,8 @@ class Notice:
         changed: dict[str, Any] = {name: change(getattr(self, name)) for name in _MESSAGES}
         return replace(self, **changed)
 
-    def in_voice(self, voice: Voice) -> Notice:
-        return self.with_messages(lambda message: message.in_voice(voice))
+    def worded_for(self, roles: Roles) -> Notice:
+        return self.with_messages(lambda message: message.worded_for(roles))
 
     def about(self, name: str) -> Notice:
         """The notice with the name of the input that it is about before it."""

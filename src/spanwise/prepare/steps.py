@@ -21,11 +21,10 @@ from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers
 from spanwise.prepare.sides import Schemes, Sides
-from spanwise.prepare.spacing import with_shared_spacing
 from spanwise.prepare.texts import may_differ, unchanged
 from spanwise.prepare.token_tags import token_tags
 from spanwise.prepare.trim import trim_spans
-from spanwise.prepare.units import as_text, in_one_unit, with_own_texts
+from spanwise.prepare.units import as_text, in_one_unit, with_own_texts, with_shared_spacing
 from spanwise.prepare.versions import choose_versions, headline, with_versions
 from spanwise.tags.detect import SchemeUse, choose_scheme
 from spanwise.tags.repair import repair
@@ -88,7 +87,9 @@ def pair_up(
             repair(c, pred_use.scheme, options.repair, "pred") for c in (pred, pred_only)
         )
     elif options.repair not in ("conlleval", pred.provenance.get("model_repair", options.repair)):
-        summary = "Inputs that --repair does not change, as their tags were repaired when written"
+        summary = (
+            "--repair does not change predictions whose tags were repaired when they were written."
+        )
         advice = "Give --repair to spanwise predict, or score with --model."
         pred = pred.noting(Notice("already_repaired", 1, summary, advice, level="warning"))
 
@@ -199,7 +200,7 @@ def alone(corpus: Corpus, options: Options) -> Corpus:
 
 
 def idle_reading_options(options: Options, gold: Corpus, pred: Corpus) -> Iterator[Notice]:
-    """An option that is given for both sides has an effect if one has a use for it."""
+    """Notices of reading options that had no effect on any side that they were given for."""
     for name, why in _WITHOUT_USE.items():
         given = [getattr(side, name) for side in (options.gold, options.pred)]
         idle = [name in side.idle for side in (gold, pred)]
@@ -290,7 +291,7 @@ def _tidied(corpus: Corpus, gold: Corpus, options: Options, side: Side) -> Corpu
 
 
 def _if_nothing_found(corpus: Corpus, other: Corpus) -> Corpus:
-    """Lists that are all empty read as tags, but beside texts they are spans, of which none."""
+    """The corpus as spans, if it is only empty lists that were read as tags beside texts."""
     is_blank = corpus.tokens is not None and not len(corpus.tokens) and not corpus.has_text
     if is_blank and len(corpus) and other.unit == "char":
         return corpus.replaced(unit="char", tokens=None, tagging=None)

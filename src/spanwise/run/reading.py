@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError, errors_about, errors_in_voice
+from spanwise.core.exceptions import InputError, errors_about, errors_worded_for
 from spanwise.core.files import PathLike
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
@@ -40,10 +40,10 @@ def read(source: Any, *, side: str = "gold", **options: Unpack[EvaluateKeywords]
         raise InputError(f"there is no side {side!r}", "Choose gold or pred.")
     checked = Options.of(**options)
     reading = checked.gold
-    with errors_in_voice("alone"):
+    with errors_worded_for("alone"):
         whole = read_alone(source, checked, "gold" if side == "gold" else "pred")
     # This function has no option for one side.
-    alone = (n.in_voice("alone") if n.code == "offsets_corrected" else n for n in whole.notices)
+    alone = (n.worded_for("alone") if n.code == "offsets_corrected" else n for n in whole.notices)
     whole = replace(whole, notices=tuple(alone)) if whole.notices else whole
     whole = replace(whole, scheme=reading.scheme) if reading.scheme else whole
     corpus = without_excluded(whole)

@@ -12,7 +12,7 @@ import numpy as np
 from spanwise.align.label_advice import respelling_notice
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import errors_about, errors_in_voice
+from spanwise.core.exceptions import errors_about, errors_worded_for
 from spanwise.core.labels import Spellings
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
@@ -74,7 +74,7 @@ class Study:
 
     def notices_by_name(self) -> dict[str, list[Notice]]:
         return {
-            each.name: [notice.in_voice("annotators") for notice in each.sides.notices]
+            each.name: [notice.worded_for("annotators") for notice in each.sides.notices]
             for each in self.members
         }
 
@@ -85,9 +85,9 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     names = sorted(kept, key=lambda name: (*_precedence(kept[name]), name))
     corpora = [kept[name] for name in names]
     for at, name in enumerate(names[1:], 1):
-        with errors_about(name), errors_in_voice("annotators"):
+        with errors_about(name), errors_worded_for("annotators"):
             corpora[at] = on_texts_of(corpora[0], corpora[at], replace(options, pred=options.gold))
-    with errors_in_voice("annotators"):
+    with errors_worded_for("annotators"):
         numbers, notices = match_documents(corpora, TEXT_OUTVOTES_IDS)
     documents = _all_documents(corpora, numbers)
     # What is stated for predictions, or for reading them, does not apply to the bare documents.
@@ -104,7 +104,7 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     spelt = (options.renamed(label, "gold") for each in paired for label in each.gold.labels)
     own, prepared = replace(own, spellings=tuple(spelt)), []
     for name, each in zip(names, paired, strict=True):
-        with errors_about(name), errors_in_voice("annotators"):
+        with errors_about(name), errors_worded_for("annotators"):
             # No annotator is gold to another, so none has a say in what else would be right.
             prepared.append(apply_conventions(replace(each, gold=without_versions(each.gold)), own))
     spellings = sum((each.spellings for each in prepared), Spellings())
@@ -122,7 +122,7 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
         )
         for name, corpus, docs, sides in zip(names, corpora, numbers, prepared, strict=True)
     ]
-    return Study(documents, members, labels, [each.in_voice("annotators") for each in notices])
+    return Study(documents, members, labels, [each.worded_for("annotators") for each in notices])
 
 
 def on_texts_of(reference: Corpus, corpus: Corpus, options: Options) -> Corpus:
@@ -191,5 +191,5 @@ def _bare(corpus: Corpus) -> Corpus:
 
 
 def _place(name: str, corpus: Corpus, docs: Ints, documents: Corpus, options: Options) -> Sides:
-    with errors_about(name), errors_in_voice("annotators"):
+    with errors_about(name), errors_worded_for("annotators"):
         return pair_up(corpus, documents.take(docs), options, None, Pairing.in_order(len(docs)))

@@ -13,7 +13,7 @@ import numpy as np
 from spanwise.align.label_advice import respelling_notice
 from spanwise.core.alternatives import Part
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError, OptionError, errors_in_voice
+from spanwise.core.exceptions import InputError, OptionError, errors_worded_for
 from spanwise.core.files import PathLike, whole_output
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
@@ -66,7 +66,7 @@ class Conversion(Result):
         options: Options,
         corrected: Corrected | None,
     ) -> None:
-        notices = [each.in_voice("alone") for each in written.notices]
+        notices = [each.worded_for("alone") for each in written.notices]
         display = Display.of(options, written, *([corrected.before] if corrected else []))
         super().__init__(signature, notices, display)
         self.changes: list[GoldChange] | None = corrected.changes(display) if corrected else None
@@ -157,7 +157,7 @@ def convert(
 def _with_conventions(corpus: Corpus, plan: Plan, side: Side) -> Corpus:
     """Apply the conventions in the order of scoring, those for predictions too."""
     options = plan.options
-    with errors_in_voice("alone"):
+    with errors_worded_for("alone"):
         if use := choose_scheme(corpus, "pred", options.gold.scheme):
             corpus = repair(corpus, use.scheme, options.repair, "pred")
     if corpus.has_text and not corpus.spans.located.all():
