@@ -145,6 +145,14 @@ def test_rule_finds_take_golds_label_in_every_partition(spark):
     }
 
 
+@pytest.mark.parametrize("sentences", [9, 1000])
+def test_marked_documents_are_the_units(spark, sentences):
+    data = frame(spark, [row | {"doc_id": row["id"] // sentences} for row in tagged_rows()])
+    found = on_spark(data, **NAMED).to_dict()
+    assert found["resampling"]["units"] == (17 if sentences == 9 else 150)
+    assert without_examples(found) == without_examples(locally(data, **NAMED).to_dict())
+
+
 def test_groups_are_resampled_whole(spark):
     data = frame(spark, tagged_rows()).repartition(5)
     options = {**NAMED, "group_by": "thread"}

@@ -18,6 +18,7 @@ from spanwise.integrations.spark.executor import Job, Part, Reading, Survey
 from spanwise.integrations.spark.frames import Frame, sql
 from spanwise.integrations.spark.pairing import pair_frames
 from spanwise.run.measure import Documents, Fold, Measure, Outcome
+from spanwise.run.result import with_reading
 
 _UNKNOWN_PARTITIONS = 200
 
@@ -80,7 +81,7 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
     measure = measure.under(job.measure.plan)
     total = _with_notices(_added_up(measure, parts), parts, notices)
     documents = Documents(measure.plan, take_pass=take_pass if total.documents else None)
-    return total.finish(measure, documents)
+    return with_reading(total.finish(measure, documents), total.reading)
 
 
 def _refuse_several_opinions(frame: Frame) -> None:
