@@ -21,11 +21,11 @@ from spanwise.formats.records.replies.literals import as_objects
 from spanwise.formats.vocabulary import LABEL_KEYS, STRING_KEYS, canonical, span_keys
 
 _BULLET = re.compile(r"(?:[-*•+]|\d+[.)])\s+|•")
-_STRONG = r"[:：|\t(（\[→]|=>?|-+>|(?<=\s)[-–—]+(?=\s)|[–—]"
+_STRONG = r"[:：|\t(（\[→]|=>?|-{1,3}>|(?<=\s)[-–—]+(?=\s)|[–—]"
 _SEPARATOR = re.compile(rf"({_STRONG})|[,;，/)）\]<>]")
 _BRACKETED = re.compile(r"[(\[{<]([^()\[\]{}<>]+)[)\]}>]")
 _TAGGED_WORD = re.compile(r"(.+)[/|]([\w-]+)")
-_QUOTED = re.compile(r"""\"([^"]+)"|“([^”]+)”|(?<!\w)'(.+?)'(?= *[,\]]|$)""")
+_QUOTED = re.compile(r"""\"([^"]+)"|“([^”]+)”|(?<!\w)'(.{1,200}?)'(?= ?[,\]]|$)""")
 _REMARK = re.compile(r" \([^()]*\)| [-–—] .*")
 _RULE = re.compile(r"(?=.*\|)[|: -]*--[|: -]*")
 _SAYS_NONE = re.compile(
@@ -164,7 +164,7 @@ def _parts(line: str, evidence: Evidence) -> Iterator[str]:
     if first is None:
         pattern = "(); ()"
     elif first[0] in "(（[":
-        pattern = r"(\w*[)）\]]) ?(?:,? ?and |[,;，])()"
+        pattern = r"(\w{0,40}[)）\]]) ?(?:,? ?and |[,;，])()"
     else:
         pattern = rf"()[,;|，；](?=([^,;|，；]{{1,80}}?{re.escape(first[0])}))"
     start = 0
@@ -229,7 +229,7 @@ def _strings_in(listing: str, evidence: Evidence) -> list[str]:
     whole = _unquoted(listing, evidence)
     if evidence.is_in_text(whole):
         return [whole]
-    if re.match(r""" *\[? *["'“]""", listing):
+    if re.match(r"""\[? ?["'“]""", listing.strip()):
         return ["".join(each) for each in _QUOTED.findall(listing)]
     listing = _REMARK.sub(lambda m: m[0] if evidence.is_in_text(m[0]) else "", listing.strip())
     strings = re.split(

@@ -216,7 +216,8 @@ def _read_data(answer: str, evidence: Evidence) -> Items:
     """The items of the last data, passing over a template or an aside, as "Use [] if none" is."""
     best, best_rank, edges = Items(evidence, _read_text), (False, 0), (0, 0)
     for values, start, end in data_runs(answer, evidence.text):
-        if evidence.is_label(answer[answer.rfind("\n", 0, start) + 1 : start].strip("-*[]:= ")):
+        before = answer[max(start - 80, 0) : start].rpartition("\n")[2]
+        if evidence.is_label(before.strip("-*[]:= ")):
             continue  # A line such as PER: ["Ada", "Bo"].
         items = Items(evidence, _read_text).read(values if values[1:] else values[0])
         is_final = _is_grounded(items) if items.spans else _stands_alone(answer, start, end)
