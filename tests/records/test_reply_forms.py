@@ -256,6 +256,14 @@ def test_streaming_reads_replies_with_the_labels_of_all_gold(tmp_path, monkeypat
     assert strict_counts(evaluator.report()) == (2, 4, 1)
 
 
+def test_check_and_convert_read_predicted_replies(tmp_path):
+    pred = write_jsonl(tmp_path / "pred", [{"text": TEXT, "response": JSON}])
+    shown = run("check", write_jsonl(tmp_path / "gold", ONE), pred, "--json").json
+    assert [each["entities"] for each in shown["files"]] == [3, 3]
+    spanwise.convert(pred, tmp_path / "spans.jsonl", side="pred")
+    assert strict_counts(spanwise.evaluate(ONE, tmp_path / "spans.jsonl")) == (3, 0, 0)
+
+
 def test_set_mode_stops_at_groups_of_fields():
     def drugs(first, second):
         return [{"drug": "aspirin", "dose": first}, {"drug": "heparin", "dose": second}]

@@ -26,6 +26,7 @@ from spanwise.formats.load import (
     load_both,
     refuse_stdin_twice,
 )
+from spanwise.formats.records.replies.reading import read_replies
 from spanwise.formats.vocabulary import is_output
 from spanwise.measures.check.inspection import (
     Contents,
@@ -36,6 +37,7 @@ from spanwise.measures.check.inspection import (
     with_gold_texts,
 )
 from spanwise.measures.check.problems import KINDS, Problem
+from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.steps import idle_reading_options
 from spanwise.render.blocks import (
     Block,
@@ -155,7 +157,7 @@ class _Checking(Measure[Batch, CheckReport]):
     def finish(self, state: Batch, run: Run) -> CheckReport:
         options, scheme = self.plan.options, None
         sides: dict[Side, Corpus] = {"gold": state.gold}
-        sides |= {"pred": state.pred} if state.systems else {}
+        sides |= {"pred": _predictions(state)} if state.systems else {}
         files, problems = [], []
         notices: list[Notice] = []
         for (side, corpus), name in zip(sides.items(), self.names, strict=False):
@@ -228,6 +230,20 @@ def _name(data: Any) -> str:
     if not is_path(data):
         return "Python objects"
     return "standard input" if data == "-" else str(os.fspath(data))
+
+
+def _predictions(batch: Batch) -> Corpus:
+    """The predictions, with the entities of any replies as scoring would read them."""
+    pred, texts = batch.pred, None
+    if pred.replies is None:
+        return pred
+    with suppress(InputError):  # That the documents do not pair is reported as a problem.
+        pairing = pair_documents(batch.gold, pred, "skip")
+        paired = dict(zip(pairing.pred.tolist(), pairing.gold.tolist(), strict=True))
+        texts = [
+            batch.gold.text(paired[doc]) if doc in paired else None for doc in range(len(pred))
+        ]
+    return read_replies(pred, texts, batch.gold.labels)
 
 
 def _scoring_notices(batch: Batch) -> list[Notice]:

@@ -305,6 +305,7 @@ class Items:
                 label == NO_LABEL or (not label and len(evidence.labels) != 1)
             )
         if is_empty := not value and start < 0:
+            value = ""
             self.flaws.append("invalid_entities")
         self.is_answer = self.is_answer or label != "" or len(evidence.labels) == 1
         self.spans.append(RawSpan(start, end, label, score, value, None, 0, is_empty, attributes))

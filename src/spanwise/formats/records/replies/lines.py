@@ -61,20 +61,25 @@ def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
             header = cells
         elif len(cells) > 1 and (bare[0] == "|" or len(cells) == len(header) or is_row):
             found += _table_row(header, cells, evidence) if not _RULE.fullmatch(bare) else []
-        elif heading and bullet and evidence.is_in_text(bare):
-            found.append((heading, [bare]))
+        elif (bullet or (heading and not evidence.is_label(name))) and _is_string(bare, evidence):
+            found.append((heading, [bare]) if heading else bare)
         elif evidence.is_label(name) or (name != bare and ":" not in name and bare[-1] != "#"):
             heading = name if evidence.is_label(name) or _is_heading(name) else ""
             found += [{name: []}] if evidence.is_label(name) else []
             rest += [] if heading else [line]
         else:
             said = list(_said_in(bare, evidence))
-            is_member = (heading and bullet) or ((heading or bullet) and evidence.is_in_text(bare))
-            if is_member and not any(evidence.is_label(key) for key, _ in said if key):
+            if heading and bullet and not any(evidence.is_label(key) for key, _ in said if key):
                 said = [(heading, _strings_in(bare, evidence))]
             found += [each for each in said if each[0] is not None]
             rest += [value for key, value in said if key is None]
     return _gathered(found, evidence), rest
+
+
+def _is_string(line: str, evidence: Evidence) -> bool:
+    """Whether a whole line is one string of the text, and has no label after it."""
+    _, *cells = (each.strip() for each in re.split(r"[():]", line))
+    return evidence.is_in_text(line) and not any(map(evidence.is_label, cells))
 
 
 def _is_heading(name: str) -> bool:
@@ -100,10 +105,7 @@ def _gathered(found: list[Any], evidence: Evidence) -> list[Any]:
             named = [(_PART_NAMES.get(canonical(key), key), each) for key, each in pairs]
             objects.append(as_objects(named if {"text", "label"} <= {*dict(named)} else pairs))
         else:
-            objects += [
-                each if not isinstance(each, tuple) else dict([each]) if each[0] else each[1][0]
-                for each in run
-            ]
+            objects += [dict([each]) if isinstance(each, tuple) else each for each in run]
     return objects
 
 
@@ -188,34 +190,35 @@ def _label_and_strings(part: str, evidence: Evidence) -> tuple[Any, Any]:
     head = head.rstrip("#0123456789 ") if _is_part(head.rstrip("#0123456789 ")) else head
     if _is_part(head) and cuts[0][0] in ":=" and not evidence.is_label(head):
         return head, [_unquoted(tail, evidence)]
-    if evidence.is_label(head) and not (
-        evidence.is_label(cells[0][1]) and evidence.is_in_text(head)
-    ):
+    is_string = cuts and evidence.is_label(cells[0][1]) and evidence.is_in_text(head)
+    if evidence.is_label(head) and not is_string:
         return head, _strings_in(tail.rstrip(")") if cuts[0][0] == "(" else tail, evidence)
     for cut, label in cells:
         string = _unquoted(part[: cut.start()], evidence)
         if not evidence.is_in_text(string) and cuts[0][1] and evidence.is_in_text(head):
             string = head  # As in "Ada - a person (PER)".
-        is_string = evidence.is_in_text(string) or (string and not is_sentence(string))
-        if is_string and evidence.is_label_or_tag(label):
+        may_be_string = evidence.is_in_text(string) or (string and not is_sentence(string))
+        if may_be_string and evidence.is_label_or_tag(label):
             return label, [string]
     if evidence.is_in_text(part):
         return None, part
+    # A label outside the set needs a string of the text before it.
     for cut, label in reversed(cells):
         string = _unquoted(part[: cut.start()], evidence)
         is_apart = cut[1] or (part.endswith(label) and " " not in label)
         is_label = is_apart and may_be_label(label) and not evidence.is_name_in_text(label)
         if is_label and evidence.is_in_text(string):
             return label, [string]
+    # The text confirms no split, so the separator says which side is the label.
     if cuts and cuts[0][1] and (strings := _strings_in(tail, evidence)):
-        if is_named(head, REMARK_WORDS, REASONING_WORDS) and not any(
-            map(evidence.is_in_text, strings)
-        ):
+        is_remark = is_named(head, REMARK_WORDS, REASONING_WORDS)
+        if is_remark and not any(map(evidence.is_in_text, strings)):
             return None, part
         if cuts[0][0] in ":：=" and may_be_label(head):
             return head, strings
         if may_be_label(cells[0][1]) and head and not is_sentence(head):
             return cells[0][1], [head]
+    # Only a space divides the two, as in "Ada PER".
     for label, string in (part.rpartition(" ")[::-2], part.partition(" ")[::2]):
         is_capitals = label.isupper() and label.isidentifier() and len(label) > 1
         signs = evidence.is_label_or_tag(label), is_capitals, evidence.is_in_text(string)
