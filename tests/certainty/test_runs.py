@@ -48,7 +48,7 @@ def test_a_repeated_name_without_runs_is_warned_of_and_names_no_one_file(files, 
     monkeypatch.chdir(files[0].parent)
     result = run("compare", files[0], "A=a1.conll", "B=b*.conll")
     assert result.out.startswith("B (b2) ranks first")
-    assert "Warning: Names given to several inputs" in result.out
+    assert "Warning: 1 name is given to several inputs" in result.out
     assert "Add --runs" in result.out
 
 

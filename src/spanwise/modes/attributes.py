@@ -20,7 +20,7 @@ from spanwise.core.attributes import attribute_names, coded, coded_texts, readin
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
-from spanwise.core.messages import IN_SIDE
+from spanwise.core.messages import IN_SIDE, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.text import listing, printable
@@ -135,7 +135,8 @@ class AttributesDetail(Additive):
             Notice(
                 "attribute_absent",
                 self._spans[side],
-                f"Spans{IN_SIDE[side]}, none of which has {printable(name)}, all read as false",
+                f"No span{IN_SIDE[side]} has {printable(name)}, so it is read as false for "
+                f"{how_many('span')}.",
                 level="warning",
             )
             for side, name in self._lacking()

@@ -20,6 +20,7 @@ from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Ints, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.fields import Field, document_values, field_name, known_fields, unknown_field
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 
 Layout = Literal["adjacent", "scattered", "single"]
@@ -74,7 +75,10 @@ class Grouping(Additive):
     def notices(self, group_by: Field | None) -> list[Notice]:
         """Say what the units are. Raises if no record has the field that `group_by` names."""
         if self.in_single_document:
-            summary = "Sentences of the only marked document, taken as independent"
+            summary = (
+                f"The input marks only one document, so its {how_many('sentence')} {IS} taken as "
+                "independent."
+            )
             advice = "Intervals and tests hold for more of this document, and not for others."
             count = self.in_single_document
             return [Notice("single_document", count, summary, advice, level="warning")]
@@ -88,13 +92,14 @@ class Grouping(Additive):
             Notice(
                 "marked_documents",
                 self.groups if group_by is None else 0,
-                "Documents that the input marks, taken as the independent units",
+                f"The input marks {how_many('document')}, which {IS} taken as the independent "
+                "units.",
                 "--group-by none takes each sentence instead.",
             ),
             Notice(
                 "ungrouped_documents",
                 self.ungrouped,
-                f"Documents without {name}, each a unit of its own",
+                f"{how_many('document')} without {name} {IS} taken as independent.",
             ),
         ]
 

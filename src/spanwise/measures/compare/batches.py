@@ -13,6 +13,7 @@ from spanwise.core.adding import Additive
 from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.measures.compare.changes import Entities
 from spanwise.prepare.matching import NOBODY, TEXT_OUTVOTES_IDS, Numbers, match_documents
@@ -99,7 +100,9 @@ class Scope(Additive):
 
     @property
     def notices(self) -> list[Notice]:
-        summary = "Systems given as tags, measured in characters as the others are"
+        summary = (
+            f"{how_many('system')} given as tags {IS} measured in characters, as the others are."
+        )
         converted = Notice(
             "measured_in_characters", len(self.converted - self.unconverted), summary
         )
@@ -126,7 +129,7 @@ def _on_shared_documents(
             "Run the systems on the same documents, or compare fewer of them at a time.",
         )
     dropped = np.setdiff1d(anywhere, common)
-    summary = "Documents that some systems lack, left out for all of them"
+    summary = f"{how_many('document')} that some systems lack {IS} left out for all of them."
     example = gold.where(dropped[0]) if len(dropped) else ""
     notices = [Notice("not_in_every_system", len(dropped), summary, "", example)]
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from spanwise.align.label_advice import tally_notices
 from spanwise.align.tally import Tally
 from spanwise.core.json_values import plain
+from spanwise.core.messages import HAS, IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
@@ -304,20 +305,22 @@ def _cautions(scored: Sequence[ScoredSystem], pairs: int, options: Options) -> l
         Notice(
             "few_resamples",
             options.resamples * (not is_significant(least_p, options.confidence)),
-            "Resamples, too few to show a significant difference",
+            f"{how_many('resample')} {IS} too few to show a significant difference.",
             "Raise --resamples.",
         ),
         Notice(
             "repeated_runs",
             sum(repeats.values()),
-            f"Runs that predict just what another run of their system does ({listing(repeats)})",
+            f"{how_many('run')} {HAS} the same predictions as another run of the system: "
+            f"{listing(repeats)}.",
             "They make the system look steadier than it is. Give each run once.",
             level="warning",
         ),
         Notice(
             "gold_differs",
             max(gold_sizes) - min(gold_sizes),
-            "Gold entities that count for some systems and not for others",
+            f"{how_many('gold entity counts', 'gold entities count')} for some systems and not "
+            "for others.",
             "Check the predictions for regions that are marked unannotated.",
             level="warning",
         ),

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import place
+from spanwise.core.messages import IS, how_many, place
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.text import counting_order, listing, printable
 from spanwise.formats.load import is_path
@@ -63,7 +63,10 @@ def systems_of(given: Any, runs: bool | None) -> Systems:
         grouped.setdefault(name if runs and name in repeated else own, []).append(own)
     notices = []
     if repeated and not runs:
-        summary = f"Names given to several inputs, each ranked on its own ({listing(repeated)})"
+        summary = (
+            f"{how_many('name')} {IS} given to several inputs, each ranked on its own: "
+            f"{listing(repeated)}."
+        )
         advice = "Add --runs to take them as training runs of one system."
         notices.append(Notice("repeated_name", len(repeated), summary, advice, level="warning"))
     elif runs and not repeated:

@@ -11,6 +11,7 @@ import numpy as np
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.formats.annotators import annotator_names, document_keys
 from spanwise.prepare.identifiers import excluded
@@ -64,7 +65,7 @@ def with_every_opinion(batch: Batch) -> Batch:
     shared = Notice(
         "several_annotators",
         len(np.unique(document[(rank > 0) & ~out])),
-        "Documents that several annotators labelled, scored once for each",
+        f"{how_many('document')} that several annotators labelled {IS} scored once for each.",
         "--annotator chooses one.",
     )
     rejected = rejected_notice(gold.take(np.flatnonzero(rank > 0)), " of further annotators")

@@ -20,6 +20,7 @@ from spanwise.core.arrays import (
     ranges,
     run_starts,
 )
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.span_texts import has_span_text, require_text
@@ -210,11 +211,14 @@ class Coverage:
         safe = marked_safe_notice(corpus, self._options)
         if self.letters is None:
             unit = "token" if corpus.unit == "token" else "character"
-            summary = f"Gold spans with no text, covered only if every {unit} is, punctuation too"
+            summary = (
+                f"{how_many('gold span')} with no text {IS} covered only if every {unit} is, "
+                "punctuation too."
+            )
             return safe, Notice("coverage_without_text", len(corpus.spans), summary)
         blank = np.flatnonzero((self.wanted.lengths() == 0) & corpus.spans.located)
         but = " outside forgiven words" if self._options.forgive else ""
-        summary = f"Gold spans without a letter or digit{but}, which count as covered"
+        summary = f"{how_many('gold span')} without a letter or digit{but} {IS} counted as covered."
         first = corpus.where_span(int(blank[0])) if len(blank) else ""
         return safe, Notice("nothing_to_cover", len(blank), summary, "", first)
 

@@ -17,7 +17,7 @@ from spanwise.core.attributes import values_of
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
 from spanwise.core.kb_ids import NIL, split_prefix
-from spanwise.core.messages import IN_SIDE
+from spanwise.core.messages import IN_SIDE, IS, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.modes.link.candidates import Ranks, rank_among
 from spanwise.modes.link.linker import NO_ENTRY, SIDES, Linker, Mentions
@@ -136,13 +136,14 @@ class KbDetail(_IdDetail):
     def notices(self) -> tuple[Notice, ...]:
         usage, ranks = self._mentioned.usage, self._ranks
         without = [
-            Notice("kb_ids_absent", 1, f"Inputs without any id{IN_SIDE[side]}, all read as NIL")
+            Notice("kb_ids_absent", 1, f"No span{IN_SIDE[side]} has an id, so all are read as NIL.")
             for side in sorted(usage.with_spans - usage.with_ids - usage.looked_up)
         ]
         unranked = Notice(
             "candidates_not_ranked",
             0 if ranks.is_ranking else ranks.counts.total(),
-            "Lists of candidates in alphabetical order, for which only the whole list has a recall",
+            f"{how_many('list')} of candidates {IS} in alphabetical order, so only the whole list "
+            "has a recall.",
         )
         warnings = [replace(each, level="warning") for each in without]
         return merge_notices([*super().notices, *self._left_out, *warnings, unranked])
@@ -409,7 +410,7 @@ def _left_out(alignment: Alignment, judgement: Judgement) -> tuple[Notice, ...]:
         Notice(
             "nil_left_out",
             len(own),
-            f"Spans{IN_SIDE[side]} with no entry, left out of the kb mode",
+            f"{how_many('span')}{IN_SIDE[side]} with no entry {IS} left out of the kb mode.",
             "--nil score keeps them.",
             corpus.where_span(own[0]),
         )

@@ -19,7 +19,7 @@ from spanwise.core.attributes import coded, coded_texts, readings, values_of
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import NIL, Prefixes, ids_in, unify_spellings
-from spanwise.core.messages import IN_SIDE, quote
+from spanwise.core.messages import IN_SIDE, IS, how_many, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.modes.link.resolving import Resolution, Resolver
 from spanwise.modes.values.strings import coded_strings
@@ -29,7 +29,7 @@ NO_ENTRY = 0
 """The code of a mention that names no entry."""
 
 _DOUBTS: dict[Literal["ambiguous", "fuzzy"], str] = {
-    "ambiguous": "that fit several catalogue entries equally well, linked to none",
+    "ambiguous": "linked to nothing, since several catalogue entries fit equally well",
     "fuzzy": "linked to the nearest name by --fuzzy",
 }
 
@@ -194,7 +194,13 @@ def _doubts(
         at = np.flatnonzero(np.array([each.doubt == doubt for each in found])[code])
         if len(at):
             first = f"{quote(strings[code[at[0]]])} at {corpus.where_span(rows[at[0]])}"
-            yield Notice(f"link_{doubt}", len(at), f"Spans{IN_SIDE[side]} {fate}", "", first)
+            yield Notice(
+                f"link_{doubt}",
+                len(at),
+                f"{how_many('span')}{IN_SIDE[side]} {IS} {fate}.",
+                "",
+                first,
+            )
 
 
 def _respelt(
@@ -206,7 +212,7 @@ def _respelt(
         yield Notice(
             "kb_prefix_dropped",
             len(rows),
-            "Ids that equal another once a prefix or URL stem that it lacks is dropped",
+            f"{how_many('id')} {IS} equal to another once a prefix or URL stem is dropped.",
             "--kb-prefixes keep compares them as written.",
             f"{quote(written)} as {quote(other)} at {where}",
         )

@@ -15,7 +15,7 @@ from spanwise.align.table import Alignment
 from spanwise.core.arrays import Ints, pack
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.modes.link.kb import KbMode, KbSetMode, LinkingMode
@@ -29,10 +29,14 @@ from spanwise.render.links import ScoreLinks
 _UNLINKED = (
     (
         "link_unlinked_gold",
-        "Gold spans that link to nothing, so can earn no credit",
+        f"{how_many('gold span')} {IS} linked to nothing, and can earn no credit.",
         "--labels keeps only the labels that the catalogue covers.",
     ),
-    ("link_set_aside", "Predictions that link to nothing, set aside by the link mode", ""),
+    (
+        "link_set_aside",
+        f"{how_many('prediction')} {IS} linked to nothing, and set aside by the link mode.",
+        "",
+    ),
 )
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import TRIMS, Options
 from spanwise.core.progress import report_progress
@@ -70,7 +70,7 @@ def read_catalogue(path: PathLike, encoding: str | None = None) -> Catalogue:
     ]
     unread = [title for title in rows[0] if title not in ("id", "name", "")]
     if unread and not alias_columns:
-        summary = "Catalogue columns that were not read"
+        summary = f"{how_many('column')} of the catalogue {IS} not read."
         advice = "Other names for an entry go in a column called aliases."
         notices.append(Notice("catalogue_columns", len(unread), summary, advice, quote(unread[0])))
     entries, names = [], dict[str, str]()
@@ -84,11 +84,16 @@ def read_catalogue(path: PathLike, encoding: str | None = None) -> Catalogue:
             )
         aliases = [alias for at in alias_columns for alias in _aliases(cells[at], by_comma)]
         if by_comma and any("," in cells[at] and cells[at] in aliases for at in alias_columns):
-            summary = "Alias cells in the catalogue with commas, read both whole and as lists"
+            summary = (
+                f"{how_many('cell')} of aliases with commas {IS} read both whole and as a list."
+            )
             advice = "Separate aliases with | to keep commas inside them."
             notices.append(Notice("catalogue_commas", 1, summary, advice, source.where(line)))
         if names.setdefault(id_, name) != name and name:
-            summary = "Catalogue rows that repeat an id under another name, read as one entry"
+            summary = (
+                f"{how_many('catalogue row')} with an earlier id and another name {IS} read as "
+                "that entry."
+            )
             notices.append(Notice("catalogue_repeated_id", 1, summary, "", source.where(line)))
         entries.append(Entry(id_, name or names[id_], tuple(aliases), line))
     return Catalogue(source, entries, merge_notices(notices))
@@ -165,7 +170,7 @@ class CatalogueResolver:
             Notice(
                 "catalogue_ambiguous",
                 len(shared),
-                "Names or aliases that several catalogue entries share",
+                f"Several catalogue entries share {how_many('name or alias', 'names or aliases')}.",
                 "A mention that fits several entries equally well is linked to none.",
                 next(iter(shared.values()), ""),
             ),

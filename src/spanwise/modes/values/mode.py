@@ -16,6 +16,7 @@ from spanwise.core.arrays import Bools, Ints, bounds_of, objects, pack, ranges
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
 from spanwise.core.labels import with_keys
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.options.scoring import EVERY_LABEL
@@ -77,7 +78,9 @@ class SetDetail(Additive, fields=_add_sorted, _labels=pairwise_sums):
     @property
     def notices(self) -> tuple[Notice, ...]:
         unused = sorted(self._labels_named - {*self.fields})
-        summary = f"Labels in --normalize that neither side uses ({listing(unused)})"
+        summary = (
+            f"Neither side uses {how_many('label')} that --normalize names: {listing(unused)}."
+        )
         advice = "Labels are case-sensitive, and apply after --label-map."
         absent = Notice("normalize_labels_not_found", len(unused), summary, advice, level="warning")
         return merge_notices([*self._notices, absent])

@@ -20,7 +20,7 @@ from spanwise.core.attributes import coded, number_text, value_text
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import label_key
-from spanwise.core.messages import IN_SIDE, SIDE_NAMES, how_many, quote
+from spanwise.core.messages import IN_SIDE, IS, SIDE_NAMES, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, flag
 from spanwise.core.options.scoring import EVERY_LABEL
@@ -345,8 +345,8 @@ class _Table:
                 yield Notice(
                     "values_not_read",
                     counts[entry],
-                    f"Values{IN_SIDE[column.side]} that are no {' or '.join(wanted)}, "
-                    "compared as text",
+                    f"{how_many('value')}{IN_SIDE[column.side]} {IS} no {' or '.join(wanted)}, "
+                    "and compared as text.",
                     "A function in --normalize can rewrite them first.",
                     f"{quote(form.text)} at {where}",
                     level="warning",

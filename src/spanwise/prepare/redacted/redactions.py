@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel
 from spanwise.core.arrays import Bools, Ints, owners, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.formats.redacted import STATED_TEXT, text_flag
@@ -141,5 +141,8 @@ def _unlike_notice(gold: Corpus, redacted: Corpus, unlike: Bools) -> Notice:
             advice,
             where,
         )
-    summary = "Redacted texts too unlike their originals to align, counted as hiding nothing"
+    summary = (
+        f"{how_many('redacted text')} {IS} too unlike the original to align, and counted as "
+        "hiding nothing."
+    )
     return Notice("texts_unlike", int(unlike.sum()), summary, advice, where, level="warning")
