@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from spanwise.core.corpus import Corpus
@@ -15,13 +15,28 @@ Field = str | Callable[[Document], Any]
 _COLUMNS = {"file": "files", "id": "ids", "annotator": "annotators"}
 
 
+def fields_in(by: Any) -> list[Any]:
+    """What `by=` names: nothing, one name, function or series, or a list of those."""
+    is_one = isinstance(by, str) or is_series(by) or not isinstance(by, Iterable)
+    return [] if by is None else [by] if is_one else list(by)
+
+
+def is_series(field: Any) -> bool:
+    """Whether this is a column of a pandas or Polars frame."""
+    return hasattr(field, "to_list") and hasattr(field, "dtype") and hasattr(field, "name")
+
+
 def field_name(field: Any) -> str:
+    if is_series(field):
+        return str(field.name or "custom")
     name = field if isinstance(field, str) else getattr(field, "__name__", type(field).__name__)
     return "custom" if name == "<lambda>" else name
 
 
 def document_values(field: Field, *sides: Corpus) -> list[str | None]:
     """Each document's value as text, from the first side that has one; None where none has."""
+    if is_series(field):
+        return list(map(_as_text, _in_series(field, sides[0])))
     if callable(field):
         return [_as_text(field(document)) for document in sides[0]]
     values: list[Any] = [None] * len(sides[0])
@@ -30,6 +45,21 @@ def document_values(field: Field, *sides: Corpus) -> list[str | None]:
             found = _stored(field, corpus)
             values = [new if old is None else old for old, new in zip(values, found, strict=True)]
     return list(map(_as_text, values))
+
+
+def _in_series(series: Any, corpus: Corpus) -> list[Any]:
+    """A document takes the value with its row's label in the frame, or else at its position."""
+    is_pandas = hasattr(series, "iloc")
+    values = (series.astype(object).where(series.notna(), None) if is_pandas else series).to_list()
+    by_label = dict(zip(series.index, values, strict=True)) if is_pandas else {}
+    if corpus.index and len(by_label) == len(values) and by_label.keys() >= {*corpus.index}:
+        return [by_label[label] for label in corpus.index]
+    if len(values) != len(corpus):
+        raise InputError(
+            f"the series for by= has {len(values):,} values, for {len(corpus):,} documents",
+            "Give one for each document, or name a column of the frame.",
+        )
+    return [values[position] for position in corpus.positions.argsort().argsort()]
 
 
 def _stored(field: str, corpus: Corpus) -> list[Any]:

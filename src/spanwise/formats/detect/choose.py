@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import permutations, product
 
 from spanwise.core.choices import Choice, Side
 from spanwise.core.exceptions import Doubt, InputError
@@ -161,15 +161,19 @@ def _both_sides(
     pairs = [(gold, pred) for gold, pred in product(golds, preds) if _are_apart(gold, pred)]
     if not pairs:
         raise InputError(_ONE_SIDE, "Give the predictions as a second file.")
+    derived = _derived(golds, read)
+    pairs = [pair for pair in pairs if derived.isdisjoint(x.name for x in pair)] or pairs
     of_gold = [*dict.fromkeys(gold for gold, _ in pairs)]
     of_gold = [x for x in of_gold if x.lean < 0] or [x for x in of_gold if x.lean == 0] or of_gold
     gold, *rivals = _likeliest(of_gold, "gold", read)
     of_pred = [pred for first, pred in pairs if first is gold]
     of_pred = [x for x in of_pred if x.lean == 2] or [x for x in of_pred if x.lean >= 0] or of_pred
     pred, *more = _likeliest(of_pred, "pred", read)
-    gap = (2 if len(preds) == 1 and pred.rank == STATED else pred.lean) - (
-        -2 if len(golds) == 1 and gold.rank == STATED else gold.lean
+    is_told = (
+        gold.paths.get("documents") != pred.paths.get("documents") and "documents" in sample.stated
     )
+    first = -2 if is_told or (len(golds) == 1 and gold.rank == STATED) else gold.lean
+    gap = (2 if is_told or (len(preds) == 1 and pred.rank == STATED) else pred.lean) - first
     if not (rivals or more) and _are_sides(gold, pred, gap, read):
         return [gold, pred]
 
@@ -183,6 +187,20 @@ def _both_sides(
     cause = cause if meet(pairs[0]) else pairs[0][0].doubt or pairs[0][1].doubt or _ONE_SIDE
     remedy = "Give the predictions as a second file." if cause == _ONE_SIDE else ""
     raise InputError(cause, remedy, choices=[a.choice("gold") + b.choice("pred") for a, b in pairs])
+
+
+def _derived(proposals: Sequence[Proposal], read: Read) -> set[str]:
+    """The fields that hold only what two others share, or what one has and another lacks."""
+    if len(proposals) < 3:
+        return set()
+    found = {x.name: own.found for x in proposals if (own := read(x, "gold")) is not None}
+    parts = {
+        x for a, b in permutations(found.values(), 2) for x in (a & b, a - b) if x not in (a, b)
+    }
+    named = {
+        each.name for each in proposals if vocabulary.side_of(each.name) or 0 <= each.rank < UNNAMED
+    }
+    return {name for name in found if found[name] in parts} - named
 
 
 def _are_apart(gold: Proposal, pred: Proposal) -> bool:

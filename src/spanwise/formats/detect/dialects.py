@@ -43,6 +43,7 @@ class Dialect:
     - `groups`: an object of further lists of spans, among which `--span-group` chooses;
     - `annotator`, `unannotated`, and a span's `fragments`: as in span JSONL;
     - `same`: what the records of one document have in common;
+    - `order`: a document's position, where the records come in any order;
     - `rough_string`: a span's string where the tool may have respelt it.
     """
     rows: Literal["documents", "spans", "tokens", "fields", "tasks"] = "documents"
@@ -64,6 +65,8 @@ class Dialect:
     checks: tuple[Check, ...] = ()
     failures: tuple[str, ...] = ("error", "Error", "ErrorCode", "errorCode", "__type", "exception")
     """The keys that say why a request gave no entities."""
+    pages: tuple[str, ...] = ("PaginationToken", "NextToken", "nextPageToken", "next_page_token")
+    """The keys that say that an answer goes on in another page."""
     deleted: Mapping[str, tuple[object, ...]] = field(
         default_factory=lambda: {"answer": ("reject", "ignore"), "deleted": (True,)}
     )
@@ -133,6 +136,13 @@ _AZURE = Dialect(
         "spans": "entities", "label": "category || type",
     },
     side="pred",
+    checks=(Check("warnings/[]/code=DocumentTruncated", "Azure cut the text short", fails=True),),
+)
+_COMPREHEND = Dialect(
+    "comprehend", "Amazon Comprehend", "A response, a batch or a job's output; also Medical",
+    "boto/botocore, data/comprehend and data/comprehendmedical",
+    marks="File Line Entities | File Line ErrorCode",
+    paths={"spans": "Entities", "order": "[File, Line]"}, side="pred",
 )
 _DLP = Dialect(
     "google-dlp", "Google Cloud DLP", "Inspect responses, as JSON or from the Python client",
@@ -225,6 +235,40 @@ DIALECTS = (
         },
     ),
     _AZURE,
+    _COMPREHEND,
+    replace(_COMPREHEND, marks="File Entities", paths={"spans": "Entities", "id": "stem(File)"}),
+    replace(
+        _COMPREHEND, marks="ResultList ErrorList",
+        paths={"documents": "sort_by([ResultList, ErrorList][], &Index)", "spans": "Entities"},
+    ),
+    replace(
+        _COMPREHEND, marks="Entities UnmappedAttributes | Entities/[]/Attributes/[]/BeginOffset",
+        paths={
+            "spans": "Entities != null"
+            " && ([Entities, Entities[].Attributes[], UnmappedAttributes[].Attribute][] | [?@])",
+        },
+    ),
+    Dialect(
+        "google-nl", "Google Cloud Natural Language", "`entities`, each with its `mentions`",
+        "googleapis/google-cloud-python, language_v1/types/language_service.py",
+        marks="entities/[]/mentions/[]/text/content",
+        paths={
+            "spans": "entities && unnest(entities[].{label: type || type_, at: mentions[].text},"
+            " 'at') || entities",
+            "start": "not_null(beginOffset, begin_offset, `0`)", "string": "content",
+        },
+        side="pred",
+    ),
+    Dialect(
+        "medcat", "MedCATtrainer", "`projects`, with `documents` and their `annotations`",
+        "CogStack/MedCAT, stats/stats.py",
+        marks="projects/[]/documents/[]/annotations | annotations/[]/cui annotations/[]/killed",
+        paths={
+            "documents": "projects[].documents[]", "spans": "annotations",
+            "label": "cui", "kb_id": "cui", "string": "value",
+        },
+        deleted={"deleted": (True,), "killed": (True,), "validated": (False,)},
+    ),
     _DLP,
     replace(
         _DLP,

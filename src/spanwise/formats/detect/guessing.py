@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from spanwise.core.text import squeezed
 from spanwise.formats import vocabulary
 from spanwise.formats.detect import checks, dialects
 from spanwise.formats.detect.checks import Fit
-from spanwise.formats.detect.paths import NOTHING, path_of
+from spanwise.formats.detect.paths import NOTHING, path_of, step_to
 from spanwise.formats.detect.profile import Field, fields_of, is_syntax, labels_are_tags, words_in
 from spanwise.formats.detect.proposals import BY_SIDE, STATED, UNNAMED, Proposal, Sample
 from spanwise.formats.detect.shapes import items_of, looks_like_span
@@ -103,7 +104,9 @@ class _Documents:
             return
         inside = tuple(f"{each.name}." for each in self.proposals)
         free = [x for x in self.sample.fields if not x.path.startswith(inside) and not x.tags]
-        free = [x for x in free if not x.hints(*_PROMPTS) and x.name not in REPLY_KEYS]
+        free = [x for x in free if x.name not in REPLY_KEYS]
+        # A prompt has the text in it, which does for two sides that need no other.
+        free = [x for x in free if self.sample.has_both or not x.hints(*_PROMPTS)]
         texts = sorted((x for x in free if x.strings and not x.are_labels), key=lambda x: x.length)
         for text in texts[-_MOST_TEXTS:]:
             yield replace(self, text=text)
@@ -127,7 +130,24 @@ class _Documents:
             if not self._is_container(field, inner):
                 own = self._in_field(field, self._rank(field))
                 found = own + [each for each in found if not (own and each in inner)]
-        return found
+        return found if len(found) > 1 else [*self._by_label_columns()] or found
+
+    def _by_label_columns(self) -> Iterator[Proposal]:
+        """Sides that each have a column for each label, such as `gold_PER` and `pred_PER`."""
+        for lean in (-2, 2):
+            columns = [x for x in self.sample.fields if leaning(x.path) == lean and not x.is_nested]
+            labels = (
+                "_".join(w for w in re.findall(r"[^\W_]+", x.path) if not leaning(w))
+                for x in columns
+            )
+            pairs = [
+                f"{step_to(label)}: {x.path}"
+                for label, x in zip(labels, columns, strict=True)
+                if label
+            ]
+            if len(pairs) > 1:
+                found = self._spans(self.sample.at(f"{{{', '.join(pairs)}}}"), UNNAMED)
+                yield from (each for each in found if each.layout and each.layout.support)
 
     def _rank(self, field: Field) -> int:
         """By the usual names, or by those of the tool that the user has named."""
@@ -167,33 +187,28 @@ class _Documents:
 
     def _proposal(self, source: str, field: Field, rank: int, is_sure: bool = True) -> Proposal:
         lean = leaning(field.path) or -(field.name in _OFTEN_GOLD)
-        lean = 2 if rank != UNNAMED and vocabulary.is_output(field.name) else lean
+        is_tested = field.hints("actual") and any(x.hints("expected") for x in self.sample.fields)
+        lean = 2 if is_tested or (rank != UNNAMED and vocabulary.is_output(field.name)) else lean
         name = field.path if field.is_nested else field.path.strip('"')
         return Proposal(dialects.OWN, name, lean, rank, is_sure).with_paths(**{source: field.path})
 
     def _in_field(self, field: Field, rank: int) -> list[Proposal]:
         """The readings of one field: as tags, as spans, as replies, or else as its name says."""
-        is_aside = not vocabulary.TOOL_KEYS.isdisjoint(path_of(field.path).roots)
-        is_aside |= field.name in vocabulary.META_KEYS or self._are_verdicts(field)
         has_text = self.text is not None and f"{self.text.path}.".startswith(f"{field.path}.")
-        if has_text or (is_aside and rank != STATED and not field.is_nested):
+        is_verdict = field.name == "answer" and all(x in vocabulary.ANSWERS for x in field.filled)
+        is_aside = is_verdict or field.name in vocabulary.META_KEYS
+        is_aside |= not vocabulary.TOOL_KEYS.isdisjoint(path_of(field.path).roots)
+        if has_text or (is_aside and rank != STATED):
             return []
         if (self.sample.format == dialects.LLM.name and rank != UNNAMED) or self._answers(field):
             return [self._proposal("reply", field, rank)]
-        found = (
-            []
-            if is_aside and rank == UNNAMED and "meta" not in field.name
-            else self._tags(field, rank)
-        )
+        found = self._tags(field, rank)
         if field is self.words:
             return found
-        if not (found or field.tags or (is_aside and "meta" not in field.name and rank != STATED)):
-            found = list(self._spans(field, rank))
+        found = found if found or field.tags else list(self._spans(field, rank))
+        if field.strings and any(x.layout and 0 < x.layout.support < 0.95 for x in found):
+            found = self._replies(field, rank, []) or found  # Its strings may list several each.
         return self._replies(field, rank, found) or found or self._by_name(field, rank)
-
-    @staticmethod
-    def _are_verdicts(field: Field) -> bool:
-        return field.name == "answer" and all(x in vocabulary.ANSWERS for x in field.filled)
 
     def _tags(self, field: Field, rank: int) -> list[Proposal]:
         """The field's own tags, or those in a list with an object or a tuple for each token."""
@@ -239,33 +254,35 @@ class _Documents:
 
     def _by_name(self, field: Field, rank: int) -> list[Proposal]:
         """A field whose content shows nothing is still read if its name says so."""
-        names, kinds = self.sample.options.tag_names or (), {*map(type, field.flat)}
-        are_named_ids = kinds == {int} and max(field.flat) < len(names)
+        kinds, names = {*map(type, field.flat)}, self.sample.options.tag_names or ()
+        is_named = rank != UNNAMED or (leaning(field.path) != 0 and not field.is_nested)
+        if kinds == {int} and not field.hints("mask", "input"):
+            is_sure = max(field.flat) < len(names)
+            proposal = replace(self._proposal("tags", field, rank, is_sure), has_numbers=True)
+            return [proposal] * (is_sure or is_named or field.hints("label", "labels", "tag"))
         is_empty = field.holds(list, dict) and not any(field.filled)
-        if rank == UNNAMED:
-            has_side = leaning(field.path) != 0 and not field.is_nested
-            is_ids = (are_named_ids or (kinds == {int} and has_side)) and not field.hints("mask")
-            if not (is_ids or (is_empty and has_side)):
-                return []
-        elif rank != STATED and field.filled and not field.holds(list, dict):
-            is_broken = any(str(each).lstrip()[:1] in "[{" for each in field.filled)
-            is_split = field.name in TAG_KEYS and self.words is not None
-            if not (is_broken or is_split or field.name in ("spans", "entities")):
-                return []
-        are_single = bool(kinds) and kinds.isdisjoint((list, dict))
-        if self.words is not None:
-            is_tags = are_single or (not kinds and (field.name in TAG_KEYS or bool(field.strings)))
-        else:
-            is_bare = self.text is None and (
-                field.name in TAG_KEYS or self.sample.keys == ["spans"]
+        is_listed = (
+            not field.filled or field.holds(list, dict) or field.name in ("spans", "entities")
+        )
+        is_listed |= any(str(each).lstrip()[:1] in "[{" for each in field.filled)
+        has_tags_name = field.name in TAG_KEYS
+        is_read = rank == STATED or (
+            rank != UNNAMED and (is_listed or (has_tags_name and self.words))
+        )
+        if not (is_read or (is_empty and is_named)):
+            return []
+        if kinds:
+            is_bare = self.sample.keys == ["spans"]
+            is_tags = kinds.isdisjoint((list, dict)) and bool(
+                self.words or has_tags_name or is_bare
             )
-            is_tags = kinds == {int} or (are_single and (is_bare or field.name in TAG_KEYS))
-            is_tags |= is_bare and not kinds and field.name in TAG_KEYS
-        if self.words is None and self.text and field.name in TAG_KEYS and rank != STATED:
+        else:
+            is_tags = bool(self.words and field.strings) or (
+                has_tags_name and not (self.text and not self.words)
+            )
+        if has_tags_name and self.text and not self.words and rank != STATED:
             rank += len(vocabulary.ENTITY_KEYS)  # Beside a text, tags may be mere topics.
-        return [
-            self._proposal("tags" if is_tags else "spans", field, rank, are_named_ids or is_empty)
-        ]
+        return [self._proposal("tags" if is_tags else "spans", field, rank, is_empty)]
 
     def _way_round(self, field: Field) -> bool | None:
         """For objects of strings, whether the keys are the labels. None if nothing shows it."""
@@ -289,7 +306,7 @@ class _Documents:
         stated = {k: path for k, path in self.sample.options.paths.items() if k in SPAN_PARTS}
         path, fixed = field.path, stated
         if not stated and self._way_round(field) is False:
-            path, fixed = f"items({path})", {"string": "key", "label": "value"}
+            path, fixed = f"items({path})", {"label": "value"}
         try:
             lists = [items_of(each) for each in self.sample.at(path).values]
         except InputError:
@@ -358,7 +375,9 @@ class _Documents:
         ]:
             parallel.pop(path, None)
         texts, counts = [self.texts[doc] for doc in owners], [self.sizes[doc] for doc in owners]
-        return Items(values, [*columns, *parallel.values()], texts, counts), set(parallel)
+        return Items(
+            values, [*columns, *parallel.values()], texts, counts, self.sample.has_both
+        ), set(parallel)
 
     def completed(
         self, found: Proposal, every: Sequence[Proposal], known: Mapping[str, str]

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate, zip_longest
+from pathlib import PurePosixPath
 from typing import Any
 
 import jmespath
@@ -59,6 +60,11 @@ class _Functions(functions.Functions):
             ({"id": row} if has_ids else {}) | {name: part[row] for name, part in columns.items()}
             for row in names
         ]
+
+    @functions.signature(_STRING)
+    def _func_stem(self, name: str) -> str:
+        """A file's name without its folder and suffix."""
+        return PurePosixPath(name).stem
 
     @functions.signature(_LIST)
     def _func_spacy_spans(self, spans: Any) -> Any:

@@ -230,3 +230,8 @@ def step_to(key: Any) -> str:
         if re.fullmatch(r"[A-Za-z_]\w*", str(key), re.A)
         else json.dumps(str(key), ensure_ascii=False)
     )
+
+
+def literal(value: str | bool) -> str:
+    """A value as JMESPath writes it."""
+    return f"`{json.dumps(value)}`" if value in (True, False) or "'" in str(value) else f"'{value}'"

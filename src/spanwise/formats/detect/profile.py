@@ -12,7 +12,7 @@ from typing import Any
 
 from spanwise.formats.detect.paths import as_json, path_of, step_to
 from spanwise.formats.tables.cells import cell, integer, plain, structure
-from spanwise.formats.vocabulary import canonical
+from spanwise.formats.vocabulary import canonical, leaning
 from spanwise.tags.brackets import bracket_labels, is_bracket
 from spanwise.tags.parsing import has_affix, is_outside, label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
@@ -185,11 +185,31 @@ class Field:
     @cached_property
     def across(self) -> list[Field]:
         """Where the values are lists of objects or tuples, the list of each of their parts."""
-        if not self.flat or not isinstance(self.flat[0], (dict, list)):
+        is_tuple = all(isinstance(x, list) and len(x) == len(self.flat[0]) for x in self.flat)
+        if not self.flat or not (
+            isinstance(self.flat[0], dict) or (is_tuple and not all(map(is_tag, self.flat[0])))
+        ):
             return []
         dot = "." if isinstance(self.flat[0], dict) else ""
         paths = (f"[*]{dot}{each.path}" for each in fields_of(self.flat[:1]) if each.holds(str))
         return [Field(self.path + x, list(map(path_of(x), self.values))) for x in paths]
+
+    def sides(self, are_expected: bool) -> dict[str | bool, int]:
+        """Where the values say which side each row is, the leaning of each.
+
+        A name such as `model` may also say who proposed a gold span, so it counts only where both
+        sides `are_expected`.
+        """
+        spelt = {str(each).lower(): each for each in self.filled}
+        if are_expected and {*spelt} == {"true", "false"} and (own := leaning(self.path)):
+            return {spelt["true"]: own, spelt["false"]: -own}
+        names = (
+            {each: leaning(each) for each in self.filled}
+            if self.are_labels and "false" not in spelt
+            else {}
+        )
+        least, leans = 1 if are_expected else 2, [0, *names.values()]
+        return names if len(names) <= 4 and min(leans) <= -least and max(leans) >= least else {}
 
     @property
     def has_letters(self) -> bool:

@@ -46,6 +46,8 @@ class Proposal:
     """The other options that would state it."""
     notices: tuple[Notice, ...] = ()
     layout: SpanLayout | None = None
+    has_numbers: bool = False
+    """Whether its tags are numbers."""
 
     @property
     def source(self) -> str | None:
@@ -80,7 +82,9 @@ class Sample:
     is_reply: Callable[[Any, str | None], bool]
     """Whether a value is what an API answered, or a reply that names entities of this text."""
     has_token_rows: Callable[[Sequence[Any], ReadOptions], bool]
-    is_sheet: bool = False
+    has_both: bool
+    """Whether the input is to hold both sides."""
+    is_sheet: bool
     """Whether they come from CSV or a workbook, where any cell may spell entities."""
 
     @cached_property

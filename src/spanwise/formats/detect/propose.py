@@ -12,7 +12,8 @@ from spanwise.formats import vocabulary
 from spanwise.formats.detect import dialects
 from spanwise.formats.detect.dialects import Dialect
 from spanwise.formats.detect.guessing import guess
-from spanwise.formats.detect.paths import finds_nothing, step_to
+from spanwise.formats.detect.paths import finds_nothing, literal, step_to
+from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.detect.proposals import (
     ENOUGH_RECORDS,
     SOURCES,
@@ -33,27 +34,52 @@ _DEPTH = 3
 
 def propose(sample: Sample, is_lone: bool) -> list[Proposal]:
     """The readings of an input's first values. `is_lone` says that it has only one, an object."""
+    if not is_lone or sample.options.tag_names or not (names := _tag_names(sample)):
+        return _anywhere(sample, is_lone)
+    sample = replace(sample, options=replace(sample.options, tag_names=names))
+    stated = {"tag_names": ",".join(names)}
+    return [
+        replace(x, options={**x.options, **stated}) if x.has_numbers else x
+        for x in _anywhere(sample, True)
+    ]
+
+
+def _tag_names(sample: Sample) -> tuple[str, ...]:
+    """The tags that numbers stand for, if a wrapper lists them or maps between the two."""
+    for value in (each.values[0] for each in sample.fields):
+        if isinstance(value, dict):
+            pairs = (sorted(pair, key=lambda x: not str(x).isdecimal()) for pair in value.items())
+            by_number = {str(number): tag for number, tag in pairs}
+            value = [by_number.get(str(number)) for number in range(len(value))]
+        if isinstance(value, list) and all(map(is_tag, value)) and len({*value}) == len(value) > 2:
+            return tuple(value)
+    return ()
+
+
+def _anywhere(sample: Sample, is_lone: bool) -> list[Proposal]:
+    """The readings of the values themselves, or of the documents inside them."""
     if (stated := sample.stated.get("documents")) is not None:
-        if (
-            sample.records
-            and sample.inside(stated).records[:1] == sample.records[:1]
-            and "[" not in stated
-        ):
+        if sample.records and "[" not in stated and not sample.at(stated).filled:
             raise finds_nothing("documents", stated, "this value")
         return _under(sample, stated)
     tool = dialects.detect(sample.records, sample.format)
     own = _in_records(sample.inside(tool.paths.get("documents")) if tool else sample, tool)
-    is_record = (
-        not is_lone or _has_text(sample) or (tool and (tool.finds_spans or tool.rows == "tasks"))
-    )
-    is_record = is_record or any(
-        x.source == "reply" and x.is_confirmed and x.rank != UNNAMED for x in own
-    )
-    if not sample.records or (is_record and any(x.is_confirmed or x.rank != UNNAMED for x in own)):
+    if not sample.records or (tool and (tool.finds_spans or tool.rows == "tasks")):
         return own
-    for paths in _wrappers(sample.records[0], is_lone):
+    sure = [each for each in own if each.is_confirmed]
+    is_record = (
+        not is_lone
+        or _has_text(sample)
+        or any(x.source == "reply" and x.rank != UNNAMED for x in sure)
+    )
+    choices = (
+        _wrappers(sample.records[0], is_lone)
+        if not (is_record and sure)
+        else iter([_halves(sample, sure)])
+    )
+    for paths in choices:
         found = {path: _under(sample, path) for path in paths}
-        found = {path: each for path, each in found.items() if _are_documents(each, own)}
+        found = {path: each for path, each in found.items() if _are_documents(each, bool(sure))}
         if len(found) > 1:
             return [
                 replace(each, name=path, lean=vocabulary.leaning(path) or each.lean, rank=UNNAMED)
@@ -63,6 +89,20 @@ def propose(sample: Sample, is_lone: bool) -> list[Proposal]:
         for proposals in found.values():
             return proposals
     return own
+
+
+def _halves(sample: Sample, own: Sequence[Proposal]) -> list[str]:
+    """Paths to each side's records, where each document comes twice and says which side it is."""
+    names = (
+        sample.named(each)
+        for each in (vocabulary.ID_KEYS, vocabulary.TEXT_KEYS, vocabulary.WORD_KEYS)
+    )
+    if own[0].dialect.rows != "documents" or not (
+        (sample.has_both and len(own) == 1) or any(x and x.variety <= 0.5 for x in names)
+    ):
+        return []
+    sides = ((each, each.sides(sample.has_both)) for each in sample.fields)
+    return [f"[?{each.path} == {literal(name)}]" for each, own in sides for name in own]
 
 
 def _in_records(sample: Sample, tool: Dialect | None) -> list[Proposal]:
@@ -101,9 +141,8 @@ def _has_text(sample: Sample) -> bool:
     return sample.named(vocabulary.TEXT_KEYS, str) is not None or bool(words and words.are_words)
 
 
-def _are_documents(inner: Sequence[Proposal], own: Sequence[Proposal]) -> bool:
+def _are_documents(inner: Sequence[Proposal], is_document: bool) -> bool:
     """Whether what a wrapper holds is documents or a table, and not the spans of one document."""
-    is_document = any(each.is_confirmed for each in own)
     return any(
         each.is_confirmed
         and (
@@ -128,8 +167,8 @@ def _wrappers(value: Mapping[str, Any], is_lone: bool) -> Iterator[list[str]]:
         and part
         and (isinstance(part[0], Mapping) or is_text_pair(part[0]))
     ]
+    yield [f"rows({path or '@'})" for path, each in objects if _are_columns(each, is_lone)]
     if is_lone:
-        yield [f"rows({path or '@'})" for path, each in objects if _are_columns(each)]
         yield [path or "@" for path, each in objects if _is_by_id(each)]
 
 
@@ -141,11 +180,13 @@ def _objects(value: Mapping[str, Any], path: str, depth: int) -> Iterator[tuple[
             yield from _objects(part, f"{path}.{step_to(key)}".lstrip("."), depth - 1)
 
 
-def _are_columns(value: Mapping[str, Any]) -> bool:
+def _are_columns(value: Mapping[str, Any], is_lone: bool) -> bool:
     """Whether an object has a list for each column, or an object by row as pandas writes it."""
     by_row = [tuple(x) for x in value.values() if isinstance(x, Mapping) and _are_ids(x)]
     lists = [part for part in value.values() if isinstance(part, list) and part]
-    has_lists = len(lists) > 1 or any(isinstance(plain(each[0]), list) for each in lists)
+    has_lists = (is_lone and len(lists) > 1) or any(
+        isinstance(plain(each[0]), list) for each in lists
+    )
     return not _is_by_id(value) and (has_lists or len(by_row) > len({*by_row}) == 1)
 
 

@@ -60,7 +60,7 @@ def _layouts(
     texts = (text and text.strings) or [None] * len(rows)
     sizes = [len(each.split()) if each else None for each in texts]
     columns = [each for each in columns_of(rows) if each.numbers or not each.is_nested]
-    return span_layouts(Items(rows, columns, texts, sizes), stated)
+    return span_layouts(Items(rows, columns, texts, sizes, sample.has_both), stated)
 
 
 def _reach_past(text: Field, layout: SpanLayout, needs_one: bool) -> bool:

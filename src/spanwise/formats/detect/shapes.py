@@ -143,9 +143,18 @@ def usual_order(parts: list[Any]) -> tuple[str, ...]:
 
 def items_of(value: Any) -> list[Any] | None:
     """A document's entities one by one, from a list, an object or a string. Else None."""
+    if type(value) is str and (value == "set()" or value[:2] in ("()", "((")):
+        value = f"[{value.removeprefix('set')[1:-1]}]"
+    value = plain(structure(value))
+    if type(value) is list and value and type(first := value[0]) is dict and len(first) == 1:
+        is_pair = [*map(type, first.values())] == [str] and not any(span_keys(tuple(first))[:6])
+        return (
+            [[*pair] for each in value for pair in each.items()]
+            if is_pair and {*map(type, value)} == {dict}
+            else value
+        )
     if type(value) is list and (not value or type(value[0]) is not str):
         return value
-    value = plain(structure(value))
     if isinstance(value, str):
         return _spelt_entities(value)
     if isinstance(value, (list, set)):

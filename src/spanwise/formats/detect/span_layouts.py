@@ -13,10 +13,11 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.formats.detect import checks
 from spanwise.formats.detect.checks import Fit, Place, Placed
-from spanwise.formats.detect.paths import path_of, step_to
+from spanwise.formats.detect.paths import literal, path_of, step_to
 from spanwise.formats.detect.profile import Field, fields_of
 from spanwise.formats.detect.shapes import usual_order
 from spanwise.formats.vocabulary import USUAL_LABELS, attribute_name, leaning, span_keys
+from spanwise.tags.placeholders import may_mean_outside
 
 SPAN_PARTS = ("start", "end", "length", "label", "string", "score", "kb_id")
 
@@ -45,7 +46,8 @@ _PIXELS = (
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
 _NOT_LABELS = ("attributes", "alternatives", "id", "source", "annotator", "model", "answer")
 _RANGE = re.compile(r"(?!\d{1,3},\d{3}$)[\[(]?\d{1,9} ?[,;: -] ?\d{1,9}[\])]?")
-_NO_LABEL = ("-", "_", "O", "None", "none", "NONE", "null", "nan", "N/A")
+_NO_LABEL = ("missed", "missing", "spurious", "extra", "fp", "fn", "not found", "not_found")
+"""What a table with a mention a row says in place of the label that one side lacks."""
 _MOST_NUMBERS = 6
 
 
@@ -57,6 +59,8 @@ class Items:
     columns: Sequence[Field]
     texts: Sequence[str | None]
     sizes: Sequence[int | None]
+    has_both: bool
+    """Whether gold and the predictions are both expected in this input."""
 
     @cached_property
     def usual(self) -> dict[str, str]:
@@ -87,7 +91,7 @@ class Items:
             return [value for value, keep in zip(values, is_kept, strict=True) if keep]
 
         columns = [Field(each.path, kept(each.stored)) for each in columns]
-        return Items(kept(self.values), columns, kept(self.texts), kept(self.sizes))
+        return Items(kept(self.values), columns, kept(self.texts), kept(self.sizes), self.has_both)
 
 
 def columns_of(items: Sequence[Any]) -> list[Field]:
@@ -99,6 +103,9 @@ def columns_of(items: Sequence[Any]) -> list[Field]:
             is_range = each.strings and all(_RANGE.fullmatch(str(x)) for x in each.filled)
             edges = [f"numbers({each.path})[{at}]" for at in (0, 1)] if is_range else []
             columns += [each, *(Field(x, list(map(path_of(x), items))) for x in edges)]
+        elif each.are_words and each.hints(*_TOKEN):
+            joined = f"join(' ', {each.path} || `[]`)"
+            columns.append(Field(joined, list(map(path_of(joined), items))))
         elif sizes in ({1}, {2}):
             columns += fields_of(each.lists, each.path)
         elif all(map(_is_run, each.lists)):
@@ -166,12 +173,11 @@ def span_layouts(items: Items, stated: Mapping[str, str]) -> list[SpanLayout]:
 def _by_side(items: Items, fixed: Mapping[str, Field]) -> Iterator[tuple[Items, str, int]]:
     """Items may hold both sides: each says whose it is, or has columns for each side."""
     for column in items.columns:
-        names = {each: leaning(each) for each in column.filled} if column.are_labels else {}
-        if 1 < len(names) <= 4 and max(map(abs, names.values())) == 2 and min(names.values()) < 0:
+        if names := column.sides(items.has_both):
             others = [each for each in items.columns if each is not column]
             for name, lean in names.items():
                 own = items.where([each == name for each in column.values], others)
-                yield own, f"{column.path} == '{name}'", lean
+                yield own, f"{column.path} == {literal(name)}", lean
             return
     leans = [leaning(each.path) for each in items.columns]
     if "label" in fixed or not min(leans, default=0) < 0 < max(leans, default=0):
@@ -404,7 +410,9 @@ def _labelled_only(parts: Mapping[str, Field], items: Items) -> str:
     label = parts.get("label")
     if label is None or not leaning(label.path):
         return ""
-    blanks = [f"{label.path} != '{each}'" for each in _NO_LABEL if each in label.values]
+    names = sorted({each for each in label.filled if isinstance(each, str)})
+    blanks = [x for x in names if may_mean_outside(x) or x.strip("<>()[]").lower() in _NO_LABEL]
+    blanks = [f"{label.path} != {literal(each)}" for each in blanks]
     return " && ".join([label.path, *blanks])
 
 

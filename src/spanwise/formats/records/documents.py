@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
 from spanwise.core.account import Account
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Unit
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place, quote
@@ -63,6 +64,8 @@ class Keys(NamedTuple):
     """Keys that join the metadata if they have single values."""
     unscored: tuple[Any, ...]
     used: tuple[Any, ...]
+    may_fail: bool
+    """Whether one of them can say that the request failed, or that its answer is incomplete."""
 
     def beside(self, record: Record, is_table: bool) -> tuple[dict[str, Any], dict[str, Any]]:
         """A record's metadata, and its `Corpus.unscored`."""
@@ -92,8 +95,13 @@ def read_documents(table: Table, reading: Reading, position: int = 0) -> Corpus:
     """The documents in these rows. `position` is the number of those in earlier rows."""
     documents = _Documents(table, reading, position)
     path = reading.dialect.paths.get("documents")
-    for row, value in enumerate(table.rows):
-        documents.row = row
+    rows: Iterable[int] = range(len(table))
+    if order := documents.paths.get("order"):
+        rows = sorted(
+            rows, key=lambda row: [(type(x).__name__, x) for x in order(table.rows[row]) or ()]
+        )
+    for row in rows:
+        documents.row, value = row, table.rows[row]
         try:
             if path and isinstance(value, Mapping) and (used := {*path_of(path).roots} & {*value}):
                 documents.builder.account |= Account.of(used, (), value)
@@ -180,8 +188,12 @@ class _Documents:
         found = self.paths[self.source](record) if self.source else None
         if type(found) is not list and (self.source != "reply" or found != ""):
             found = cell(found)
-        if not found and failure is None:
-            failure = next(filter(None, (cell(record.get(key)) for key in dialect.failures)), None)
+        if keys.may_fail and failure is None:
+            is_empty = found is None or (not found and self.reading.side == "pred")
+            whys = (cell(record.get(key)) for key in dialect.failures if is_empty)
+            failure = next((why for why in whys if why and isinstance(why, (str, dict))), None)
+            if any(cell(record.get(key)) for key in dialect.pages):
+                failure = "the answer goes on in another page"
         if failure is not None:
             self._add_failure(record, keys, parts, failure)
         elif self.source == "opinions" and found:
@@ -240,7 +252,10 @@ class _Documents:
             raise InputError(
                 "this record has no text, tokens or entities under the keys of earlier ones "
                 f"(it has: {listing(map(quote, record)) or 'none'})",
-                "Give all records the same keys.",
+                "Give all records the same keys, or leave out those that are no documents.",
+                choices=[
+                    choice(None, field=f"documents=[?{step_to(x)} != null]") for x in roots[:1]
+                ],
             )
 
     def _add(
@@ -429,4 +444,5 @@ def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
         tuple(further),
         tuple(x for x in unscored if not str(x).startswith("_")),
         tuple(used),
+        not {*reading.dialect.failures, *reading.dialect.pages}.isdisjoint(names),
     )

@@ -252,7 +252,8 @@ def _shape(key: str, record_keys: tuple[Any, ...], span_names: tuple[Any, ...]) 
     others = [name for name in record_keys if name != key and name not in _OPTIONAL]
     span_names = span_names or ("start", "end", "label")
     span = _span_struct(span_names)
-    if span is None or not all(map(_is_plain_name, others)):
+    may_fail = not {*dialect.failures, *dialect.pages}.isdisjoint(others)
+    if span is None or may_fail or not all(map(_is_plain_name, others)):
         return None
     if vocabulary.find_key(others, _MEANINGFUL) or any(map(vocabulary.side_of, others)):
         return None

@@ -157,8 +157,8 @@ def _require(condition: object) -> None:
 def _read_lists(table: Any, key: str, reading: Reading, file: str | None, position: int) -> Corpus:
     names = tuple(name for name in table.column_names if table[name].null_count < len(table))
     _require({"unannotated", "answer", VERSION_KEY, *RELATION_KEYS}.isdisjoint(names))
-    _require({*reading.dialect.failures}.isdisjoint(names))
     keys = keys_of(names, reading)
+    _require(not keys.may_fail)
     columns = {
         part: table[path.roots[0]] for part, path in keys.parts.items() if path.roots[0] in names
     }

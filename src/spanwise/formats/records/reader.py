@@ -7,7 +7,7 @@ from typing import Any
 
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.options import ReadOptions
-from spanwise.formats.detect.profile import is_tag
+from spanwise.formats.detect.profile import are_tags
 from spanwise.formats.detect.shapes import looks_like_span
 from spanwise.formats.records import fast_path
 from spanwise.formats.records.table_reader import TableReader
@@ -42,5 +42,5 @@ def _is_nested(item: Any) -> bool:
 def _is_record(item: Any) -> bool:
     """Whether an array's item is a document, and not a span or a tag of one."""
     if isinstance(item, list) and item and all(isinstance(part, str) for part in item):
-        return all(map(is_tag, item)) or len(item) > 3 or "O" in item[:-1]
+        return are_tags(item) or "O" in item[:-1]
     return _is_nested(item) and not looks_like_span(item)

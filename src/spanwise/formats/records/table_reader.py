@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from spanwise.core.choices import choice
@@ -32,6 +32,8 @@ from spanwise.formats.records.replies.reading import names_entities, read_replie
 from spanwise.formats.records.span_rows import read_span_rows
 from spanwise.formats.records.tag_names import with_class_names
 from spanwise.formats.tables.table import Table
+
+_MOST_IN_WRAPPER = 2_000
 
 Sides = Mapping[Side, ReadOptions]
 """The options of the side to read, or of both if the input is to hold both."""
@@ -115,7 +117,7 @@ class TableReader:
         if self._waiting and not self.readings:
             rows = _joined(self._waiting).rows
             is_lone = len(rows) == 1 and not (self._has_begun or self.format)
-            if is_lone and self._is_bare and all(isinstance(each, Mapping) for each in rows[0]):
+            if is_lone and self._is_bare and _lists_records(rows[0]):
                 self._waiting, is_lone = [Table.of(rows[0], file=file)], False
             self.decide(_joined(self._waiting), is_lone)
         if self._waiting and self._needs_all:
@@ -127,7 +129,7 @@ class TableReader:
         """Whether a later row may belong to a document that has been read."""
         dialects = [each.dialect for each in self.readings]
         return self._is_one_document or any(
-            x.rows != "documents" or "same" in x.paths for x in dialects
+            x.rows != "documents" or {"same", "order"} & {*x.paths} for x in dialects
         )
 
     def decide(self, table: Table, is_lone: bool = False) -> None:
@@ -149,13 +151,22 @@ class TableReader:
         table = self._prepared(
             table if self._is_one_document else replace(table, rows=sampled(table.rows))
         )
-        table = Table.of(table.rows, file=table.file)
+        table = Table.of(
+            map(_beginning, table.rows) if is_lone and not _has_text(first) else table.rows,
+            file=table.file,
+        )
         with errors_at(where):
             records = [x if type(x) is dict else as_record(x) or {} for x in table.rows]
             is_sheet = self.format == "table" and table.file is not None
             samples = {
                 side: Sample(
-                    records, self._stated(options), side, _is_reply, _has_token_rows, is_sheet
+                    records,
+                    self._stated(options),
+                    side,
+                    _is_reply,
+                    _has_token_rows,
+                    len(self.sides) == 2,
+                    is_sheet,
                 )
                 for side, options in self.sides.items()
             }
@@ -171,7 +182,10 @@ class TableReader:
         return replace(options, field=(f"spans={self._plain_key}",)) if self._plain_key else options
 
     def _completed(self, reading: Reading) -> Reading:
-        options = with_class_names(reading.options, self.features, reading.dialect.paths)
+        named = tuple(each for each in reading.stated if each.name == "tag_names")
+        options = with_class_names(
+            with_settings(reading.options, named), self.features, reading.dialect.paths
+        )
         return replace(reading, options=options, is_table=bool(self.format))
 
     def _prepared(self, table: Table) -> Table:
@@ -190,7 +204,13 @@ class TableReader:
         """What a proposal gives for the sample."""
         options = self.sides[side]
         with suppress(InputError):
-            corpus = _read(table, self._completed(Reading(proposal.dialect, side, options)), 0)
+            corpus = _read(
+                table,
+                self._completed(
+                    Reading(proposal.dialect, side, options, stated=proposal.choice(side))
+                ),
+                0,
+            )
             corpus = read_replies(corpus) if side == "pred" else corpus
             return Entities.of(correct_offsets(corpus, options.offsets))._replace(places=())
         return None
@@ -291,6 +311,18 @@ def _joined(tables: Sequence[Table]) -> Table:
     return replace(tables[0], rows=rows, lines=lines)
 
 
+def _beginning(value: Any, depth: int = 4) -> Any:
+    """A wrapper with only the first of its documents, which are enough to judge it by."""
+    if not depth or type(value) is not dict:
+        is_long = type(value) is list and len(value) > _MOST_IN_WRAPPER
+        return value[:_MOST_IN_WRAPPER] if is_long else value
+    return {key: _beginning(value[key], depth - 1) for key in islice(value, _MOST_IN_WRAPPER)}
+
+
+def _has_text(record: Any) -> bool:
+    return isinstance(record, Mapping) and isinstance(record.get("text"), str)
+
+
 def _is_of_one_document(first: Any) -> bool:
     """Whether the rows are the spans of a single document, as a pipeline returns them."""
     if not isinstance(first, Mapping):
@@ -298,11 +330,17 @@ def _is_of_one_document(first: Any) -> bool:
     return is_pipeline_output(first) and not vocabulary.find_key(first, vocabulary.SPAN_OWNER_KEYS)
 
 
+def _lists_records(items: list[Any]) -> bool:
+    """Whether a file's only array has the documents, and is not itself one."""
+    are_sequences = all(type(x) is list and len(x) > 3 and {*map(type, x)} == {str} for x in items)
+    return are_sequences or all(isinstance(each, Mapping) for each in items)
+
+
 def _is_envelope_line(row: Any) -> bool:
     """Whether a row is a line of a batch file, or a bare response."""
     return (
         type(row) is dict
-        and ("custom_id" in row or not row.get("error"))
+        and (not row.get("error") or not {"custom_id", "key", "modelInput"}.isdisjoint(row))
         and as_reply_record(row) is not row
     )
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from spanwise.align.tally import Tally
 from spanwise.core.exceptions import InputError
+from spanwise.core.fields import fields_in
 from spanwise.core.files import PathLike, current_inputs
 from spanwise.core.options import Options
 from spanwise.core.options.declaring import Names, checked_label_set
@@ -39,7 +40,7 @@ def scoring_for(
     """The measure with a request for each section that the arguments of `evaluate` ask for."""
     plan, requirements = plan_with_modes(options), Requirement.all_of(require)
     requests: list[SectionRequest] = []
-    if by or train is not None:
+    if (by := fields_in(by)) or train is not None:
         from spanwise.sections.slices.section import Slicing
 
         requests.append(Slicing.of(by, train, plan.options))
@@ -77,10 +78,10 @@ def evaluate(
     """Score predictions against gold.
 
     Each side is a path, a list of tag sequences, a list of span records, a `Corpus`, or any other
-    object that `read` takes. Leave out `pred` for a file that holds both sides.
+    object that `read` takes. Leave out `pred` for a file or a data frame that holds both sides.
 
-    `by` slices the scores by a field or a function, or by several; `train` slices them by what the
-    training data held. `require` takes checks such as "PER.recall>=0.95", whose verdicts are in
+    `by` slices the scores by a field, a function or a series, or by several; `train` slices them by
+    what the training data held. `require` takes checks such as "PER.recall>=0.95", whose verdicts are in
     `report.checks`. `baseline` is an earlier `Report`, its dictionary or its JSON file, and gives
     each score its `change`. `margin` is a half-width for F1's interval, and gives
     `documents_needed`.

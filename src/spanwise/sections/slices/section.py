@@ -68,7 +68,7 @@ class Slicing(SectionRequest):
     @classmethod
     def of(cls, by: Any, train: Any, options: Options) -> Slicing:
         """From `--by`, and with the two slicers that the data of `--train` gives."""
-        slicers = slicers_of(by) if by else ()
+        slicers = slicers_of(by)
         if train is None:
             return cls(slicers)
         with private_errors(options):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from spanwise.core.arrays import Ints, objects
 from spanwise.core.attributes import coded_texts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.fields import document_values, field_name
+from spanwise.core.fields import document_values, field_name, fields_in, is_series
 from spanwise.core.span_texts import require_text, span_texts
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import squeezed
@@ -145,9 +145,9 @@ _SHORT_NAMES = {
 
 
 def slicers_of(by: Any) -> tuple[Slicer, ...]:
-    """From a name, a function, or a list of those."""
-    wanted = list(by) if isinstance(by, Iterable) and not isinstance(by, str) else [by]
-    slicers = [_slicer(each) for each in dict.fromkeys(wanted)]
+    """From a name, a function, a series, or a list of those."""
+    wanted = {id(each) if is_series(each) else each: each for each in fields_in(by)}
+    slicers = list(map(_slicer, wanted.values()))
     names = [slicer.name for slicer in slicers]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two ways to slice are called {repeated[0]}", "Rename your function.")
@@ -164,8 +164,11 @@ def _slicer(by: Any) -> Slicer:
             return Slicer(by, of_spans=partial(_attribute, key), is_field=True, attribute=key)
         if ":" in by and not by.startswith("meta."):
             by = ImportedFunction(by)
+    elif is_series(by):
+        values = partial(_field, by)
+        return Slicer(field_name(by), values, needs_whole_corpus=True, is_field=True)
     elif not callable(by):
-        raise InputError(f"--by cannot be {by!r}", "Give a field's name or a function.")
+        raise InputError(f"--by cannot be {by!r}", "Give a field's name, a function or a series.")
     if callable(by) and _takes_two(by):
         return Slicer(field_name(by), of_spans=partial(_call_on_spans, by), is_field=True)
     return Slicer(field_name(by), of_documents=partial(_field, by), is_field=True)

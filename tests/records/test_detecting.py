@@ -1,0 +1,378 @@
+"""Results files are read in any form, under any names and from any container, or refused."""
+
+import json
+import random
+
+import pandas as pd
+import polars as pl
+import pytest
+from results_files import CONTAINERS, FORMS, NAMES, expected, records, sentences, tags
+
+import spanwise
+from spanwise import InputError
+from spanwise.formats import source
+from spanwise.run import runner
+
+from helpers import doc, run, strict_counts, write_jsonl
+
+DOCS = sentences()
+RIGHT = expected(DOCS)
+TAGS = ["O", *(prefix + label for label in NAMES for prefix in ("B-", "I-"))]
+
+
+def counts(*sides, **options):
+    return strict_counts(spanwise.evaluate(*sides, **options))
+
+
+def scored(*arguments):
+    result = run("score", *arguments, "--json")
+    assert result.status == 0, result.err
+    return tuple(result.json["modes"]["strict"][key] for key in ("tp", "fp", "fn"))
+
+
+def read_or_offered(*arguments):
+    """The counts of a run, or else those of each reading that its refusal offers."""
+    result = run("score", *arguments, "--json")
+    readings = result.json["error"]["readings"] if result.status else [[]]
+    assert len(readings) <= 3
+    return [scored(*arguments, *flags) for flags in readings]
+
+
+def spans(entities):
+    return FORMS["usual objects"](None, entities)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_table_gives_the_same_counts_in_every_container(tmp_path, form):
+    rows = records(DOCS, form)
+    for name in random.Random(form).sample(sorted(CONTAINERS), 5):
+        assert counts(CONTAINERS[name](rows, tmp_path)) == RIGHT, name
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_text_or_the_tokens_may_have_any_name(form):
+    assert counts(records(DOCS, form, "zq", "truth_x", "bert")) == RIGHT
+    assert counts(records(DOCS, form, "zq", "labels", "preds", words=True)) == RIGHT
+
+
+def renamed(value, names):
+    if isinstance(value, list):
+        return [renamed(item, names) for item in value]
+    if not isinstance(value, dict):
+        return value
+    is_data = {key: key in NAMES or key[0].isupper() for key in value}
+    return {key if is_data[key] else names(key): renamed(value[key], names) for key in value}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_keys_renamed_to_nonsense_give_the_same_counts_or_a_refusal_that_offers_them(
+    tmp_path, form
+):
+    rng, known = random.Random(form), {}
+
+    def names(key):
+        return known.setdefault(key, "".join(rng.choices("qxzjv", k=6)))
+
+    rows = renamed(records(DOCS, form), names)
+    both = CONTAINERS[rng.choice(["jsonl", "csv", "wrapper", "parquet"])](rows, tmp_path)
+    offered = read_or_offered(both)
+    assert RIGHT in offered and len(offered) > 1  # Nothing says which side is gold.
+    gold, pred = (
+        write_jsonl(tmp_path / side, [{k: x[k] for k in x if k != names(other)} for x in rows])
+        for side, other in (("gold", "pred"), ("pred", "gold"))
+    )
+    assert RIGHT in read_or_offered(gold, pred)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_reading_repeats_the_run(tmp_path, form):
+    container = random.Random(form).choice(["jsonl", "columns", "csv", "xlsx", "parquet"])
+    path = CONTAINERS[container](records(DOCS, form, "body"), tmp_path)
+    reading = run("score", path, "--json").json["reading"]
+    assert "--gold-field" in reading and "--pred-field" in reading
+    assert scored(path, *reading) == RIGHT
+    assert run("check", path, "--json").json["reading"] == reading
+
+
+def test_the_reading_repeats_every_shared_case(corpora, monkeypatch):
+    for path in sorted((corpora.parent / "inputs").glob("*/case.json")):
+        monkeypatch.chdir(path.parent)
+        arguments = json.loads(path.read_text())["args"]
+        if (first := run(*arguments, "--json")).status == 0:
+            again = run(*arguments, *first.json["reading"], "--json")
+            assert again.json.get("modes") == first.json["modes"], (path.parent.name, again.err)
+
+
+@pytest.mark.parametrize("form", ["tags", "short keys", "inclusive tokens", "strings by label"])
+@pytest.mark.parametrize("container", ["jsonl", "parquet"])
+def test_streamed_equals_whole(tmp_path, monkeypatch, form, container):
+    docs = sentences(1, 400)
+    path = CONTAINERS[container](records(docs, form, "body"), tmp_path)
+    whole = spanwise.evaluate(path, in_memory=True)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4000)
+    monkeypatch.setattr("spanwise.formats.tables.parquet._MOST_ROWS", 70)
+    monkeypatch.setattr(runner, "STREAM_BYTES", 0)
+    monkeypatch.setattr(runner, "FITS_BYTES", 0)
+    streamed = spanwise.evaluate(path)
+    assert strict_counts(whole) == expected(docs)
+    assert streamed.to_dict() == whole.to_dict()
+
+
+def mention_rows(write):
+    for each in DOCS:
+        labels = [{e[:2]: e for e in side} for side in (each.gold, each.pred)]
+        for place, e in sorted((labels[0] | labels[1]).items()):
+            yield write(each, e, *(side[place].label if place in side else None for side in labels))
+
+
+def parallel(side, entities):
+    return {
+        f"{side}_{part}s": [getattr(e, part) for e in entities]
+        for part in ("start", "end", "label")
+    }
+
+
+def numbered(each, entities):
+    return list(map(TAGS.index, tags(each, entities)))
+
+
+def sides(each):
+    return (("gold", each.gold), ("pred", each.pred))
+
+
+# fmt: off
+LAYOUTS = {
+    "lists of tags": {f"y_{name}": [tags(d, getattr(d, side)) for d in DOCS]
+                      for name, side in (("true", "gold"), ("pred", "pred"))},
+    "numbers and their names": {
+        "id2label": dict(enumerate(TAGS)),
+        "label_ids": [numbered(d, d.gold) for d in DOCS], "preds": [numbered(d, d.pred) for d in DOCS],
+    },
+    "an object for each token": [
+        [{"w": w, "true": g, "pred": p}
+         for w, g, p in zip(d.words, tags(d, d.gold), tags(d, d.pred), strict=True)]
+        for d in DOCS
+    ],
+    "a list of records for each side": {
+        "gold": [{"id": d.id, "text": d.text, "marks": spans(d.gold)} for d in DOCS],
+        "predicted": [{"id": d.id, "marks": spans(d.pred)} for d in DOCS[::-1]],
+    },
+    "a record for each side": [
+        {"id": d.id, "kind": side, "text": d.text, "spans": spans(own)}
+        for d in DOCS for side, own in sides(d)
+    ],
+    "by text": {d.text: {"expected": spans(d.gold), "actual": spans(d.pred)} for d in DOCS},
+    "documents of sentences": [
+        {"doc": at, "parts": records(DOCS[at : at + 2], "tags")} for at in range(0, len(DOCS), 2)
+    ],
+    "parallel lists": [
+        {"text": d.text, **parallel("gold", d.gold), **parallel("pred", d.pred)} for d in DOCS
+    ],
+    "a column for each label": [
+        {"text": d.text} | {f"{side}_{label}": [e.string for e in own if e.label == label]
+                            for side, own in sides(d) for label in NAMES}
+        for d in DOCS
+    ],
+    "beside what was derived from them": [
+        {"text": d.text, "entities": spans(d.gold), "preds": spans(d.pred),
+         "correct": spans([e for e in d.gold if e in d.pred])}
+        for d in DOCS
+    ],
+    "a span a row": [
+        {"doc": d.id, "whose": side, "von": e.start, "bis": e.end, "art": e.label, "was": e.string}
+        for d in DOCS for side, own in sides(d) for e in own
+    ],
+    "a mention a row": list(mention_rows(lambda d, e, gold, pred: {
+        "sent_id": d.id, "start": e.start, "end": e.end, "gold": gold, "pred": pred or "MISSED",
+    })),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_other_arrangements_of_the_two_sides(tmp_path, name):
+    path = tmp_path / "results.json"
+    path.write_text(json.dumps(LAYOUTS[name]))
+    assert counts(path) == counts(LAYOUTS[name]) == RIGHT
+    assert scored(path, *spanwise.evaluate(path).reading) == RIGHT
+
+
+def test_who_proposed_a_gold_span_does_not_make_it_a_prediction():
+    marks = [
+        x | {"source": who}
+        for x, who in zip(spans(DOCS[3].gold), ["human", "model"] * 2, strict=False)
+    ]
+    assert len(spanwise.read([{"text": DOCS[3].text, "marks": marks}]).spans) == 3
+
+
+def test_several_systems_are_offered_and_never_chosen(tmp_path):
+    rows = [x | {"crf": x["pred"][:1], "bert": x.pop("pred")} for x in records(DOCS, "triples")]
+    with pytest.raises(InputError, match="nothing shows which") as refusal:
+        spanwise.evaluate([{k: x[k] for k in x if k != "pred"} for x in rows])
+    assert [each[-1] for each in refusal.value.readings[:2]] == ["spans=crf", "spans=bert"]
+
+
+def test_a_reading_is_complete_for_both_sides(tmp_path):
+    rows = [{"text": d.text, "spans": [], "zq": spans(d.gold)} for d in DOCS]
+    files = [write_jsonl(tmp_path / side, rows) for side in ("gold", "pred")]
+    error = run("score", *files, "--json").json["error"]
+    assert error["readings"][0] == ["--gold-field", "spans=zq", "--pred-field", "spans=spans"] or (
+        ["--field", "spans=zq"] in error["readings"]
+    )
+    assert all(scored(*files, *flags) for flags in error["readings"])
+    assert " ".join(error["readings"][0]) in error["message"]
+
+
+def test_a_shape_that_cannot_be_read_is_shown_beside_the_line_to_convert_it_to(tmp_path):
+    path = write_jsonl(tmp_path / "a", [{"body": "Ana left", "marks": [0.5, 0.25]}])
+    error = run("score", path, path, "--json").json["error"]
+    assert '{"body": "Ana left", "marks": [0.5, 0.25]}' in error["message"]
+    assert '"spans": [{"start": 0' in error["message"] and error["readings"] == []
+    hidden = run("score", path, path, "--json", "--no-text")
+    assert hidden.status == 2 and "Ana" not in hidden.out + hidden.err
+
+
+@pytest.mark.parametrize("place", [{"box": [3, 0, 6, 9]}, {"x0": 3, "x1": 6}, {"zq": [3, 0, 6, 9]}])
+def test_places_on_a_page_are_never_offsets(place):
+    form = [{"form": [{"label": label, **place} for label in ("PER", "PER", "LOC")]}]
+    with pytest.raises(InputError) as refusal:
+        spanwise.evaluate(form, form)
+    assert refusal.value.readings == []
+
+
+def test_field_names_tags_replies_and_parallel_lists(tmp_path):
+    rows = [
+        {
+            "a": d.words,
+            "b": tags(d, d.gold),
+            "c": "\n".join(f"{e.label}: {e.string}" for e in d.pred) or "[]",
+        }
+        for d in DOCS
+    ]
+    for name in ("jsonl", "csv", "frame"):
+        paths = {"field": "tokens=a", "gold_field": "tags=b", "pred_field": "reply=c"}
+        assert counts(CONTAINERS[name](rows, tmp_path), **paths) == RIGHT
+    rows = [
+        {"text": "Ana left Orm", "at": [[0, 3], [9, 12]], "kinds": ["PER", "LOC"], "p": [0.5, 1.0]}
+    ]
+    found = spanwise.read(rows, field={"spans": "at", "label": "kinds", "score": "p"})[0].spans
+    assert [(x.text, x.label, x.score) for x in found] == [("Ana", "PER", 0.5), ("Orm", "LOC", 1)]
+    with pytest.raises(InputError, match="2 spans, but 1 values in “kinds”"):
+        spanwise.read(
+            [*rows, rows[0] | {"kinds": ["PER"]}], field={"spans": "at", "label": "kinds"}
+        )
+
+
+def test_the_mode_does_not_change_how_a_file_is_read(tmp_path):
+    for form in ("strings by label", "labels by string", "one string"):
+        path = CONTAINERS["jsonl"](records(DOCS, form), tmp_path)
+        strict, values = (spanwise.evaluate(path, mode=mode) for mode in ("strict", "set"))
+        assert strict.reading == values.reading
+
+
+def test_a_frame_holds_both_sides_also_after_a_trip_through_csv(tmp_path):
+    frame = pd.DataFrame(records(DOCS, "tags"))
+    frame.to_csv(tmp_path / "a.csv")
+    back = pd.read_csv(tmp_path / "a.csv")
+    for each in (frame, back, pl.DataFrame(records(DOCS, "tags"))):
+        assert counts(each) == counts(each["gold"], each["pred"]) == RIGHT
+
+
+def test_by_takes_a_series():
+    frame = pd.DataFrame(records(DOCS, "triples"), index=[f"r{n}" for n in range(len(DOCS))])
+    half = pd.Series(["a"] * 4 + ["b"] * 8, frame.index, name="half")
+    for series in (half, half[::-1], half.reset_index(drop=True), pl.Series("half", list(half))):
+        slices = spanwise.evaluate(frame, by=series).to_dict()["slices"]["half"]
+        assert (slices["a"]["tp"], slices["b"]["tp"]) == (
+            expected(DOCS[:4])[0],
+            expected(DOCS[4:])[0],
+        )
+    with pytest.raises(InputError, match="3 values, for 12 documents"):
+        spanwise.evaluate(frame, by=half[:3])
+
+
+@pytest.mark.parametrize("span", [[0, "x", "PER"], [0, 900, "PER"]])
+def test_errors_carry_the_index_of_a_frame(span):
+    frame = pd.DataFrame(records(DOCS, "triples"), index=[f"r{n}" for n in range(len(DOCS))])
+    frame.at["r7", "pred"] = [span]
+    with pytest.raises(InputError, match="row index “r7”"):
+        spanwise.evaluate(frame)
+
+
+GOLD = [doc("Ana took aspirin 5 mg", (0, 3, "NAME")), doc("Odo left", (0, 3, "NAME"))]
+NAME = {"BeginOffset": 0, "EndOffset": 3, "Type": "NAME", "Score": 0.9}
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [{"Entities": [NAME]}, {"Error": {"Code": "ThrottlingException"}}],
+        [{"Entities": [NAME]}, {"Entities": [NAME], "PaginationToken": "2"}],
+        [{"File": "a", "Line": 1, "ErrorCode": "X"}, {"File": "a", "Line": 0, "Entities": [NAME]}],
+        [
+            {
+                "ResultList": [{"Index": 0, "Entities": [NAME]}],
+                "ErrorList": [{"Index": 1, "ErrorCode": "X"}],
+            }
+        ],
+        [{"spans": GOLD[0]["spans"], "error": None}, {"spans": [], "error": "timeout"}],
+        [
+            {
+                "findings": [
+                    {"infoType": {"name": "NAME"}, "location": {"codepointRange": {"end": 3}}}
+                ]
+            },
+            {"result": {"findings": [], "findingsTruncated": True}},
+        ],
+    ],
+)
+def test_a_failed_truncated_or_paged_answer_is_never_no_entities(tmp_path, answers):
+    path = write_jsonl(tmp_path / "pred", answers)
+    with pytest.raises(InputError, match=r"failed.*--unpaired"):
+        counts(GOLD, path)
+    assert counts(GOLD, path, unpaired="skip") == (1, 0, 0)
+
+
+def test_a_tools_own_ids_and_nested_spans():
+    gold = [GOLD[0] | {"id": "a"}, doc("Then Odo", (5, 8, "NAME"), id="b")]
+    later = NAME | {"BeginOffset": 5, "EndOffset": 8}
+    assert counts(
+        gold, [{"File": "b.txt", "Entities": [later]}, {"File": "a.txt", "Entities": [NAME]}]
+    ) == (2, 0, 0)
+    dose = {"BeginOffset": 17, "EndOffset": 21, "Type": "DOSAGE"}
+    drug = {"BeginOffset": 9, "EndOffset": 16, "Type": "DRUG", "Attributes": [dose]}
+    answers = [{"Entities": x, "UnmappedAttributes": [{"Attribute": NAME}]} for x in ([drug], [])]
+    assert [[x.label for x in each.spans] for each in spanwise.read(answers)] == [
+        ["DRUG", "DOSAGE", "NAME"],
+        ["NAME"],
+    ]
+    mentions = [
+        {"text": {"content": "Odo", **at}, "type": "PROPER"} for at in ({}, {"beginOffset": 8})
+    ]
+    answers = [
+        {"entities": [{"name": "Odo", "type": "NAME", "mentions": mentions}]},
+        {"entities": []},
+    ]
+    assert counts([doc("Odo met Odo", (0, 3, "NAME"), (8, 11, "NAME")), doc("No")], answers) == (
+        2,
+        0,
+        0,
+    )
+
+
+@pytest.mark.parametrize("mark", [{"deleted": True}, {"killed": True}, {"validated": False}])
+def test_a_span_that_an_annotator_deleted_is_not_gold(mark):
+    kept = {"cui": "C1", "value": "Ana", "start": 0, "end": 3, "killed": False, "validated": True}
+    documents = [
+        {
+            "text": "Ana Odo",
+            "annotations": [kept, kept | {"value": "Odo", "start": 4, "end": 7} | mark],
+        }
+    ]
+    assert counts([{"projects": [{"documents": documents}]}], [doc("Ana Odo", (0, 3, "C1"))]) == (
+        1,
+        0,
+        0,
+    )
+    if "deleted" in mark:
+        assert not spanwise.read([GOLD[1] | {"spans": [GOLD[1]["spans"][0] | mark]}])[0].spans
