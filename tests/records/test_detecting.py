@@ -146,7 +146,8 @@ LAYOUTS = {
                       for name, side in (("true", "gold"), ("pred", "pred"))},
     "numbers and their names": {
         "id2label": dict(enumerate(TAGS)),
-        "label_ids": [numbered(d, d.gold) for d in DOCS], "preds": [numbered(d, d.pred) for d in DOCS],
+        "label_ids": [numbered(d, d.gold) for d in DOCS],
+        "preds": [numbered(d, d.pred) for d in DOCS],
     },
     "an object for each token": [
         [{"w": w, "true": g, "pred": p}

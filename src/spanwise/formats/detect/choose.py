@@ -213,6 +213,8 @@ def _are_apart(gold: Proposal, pred: Proposal) -> bool:
 
 def _are_sides(gold: Proposal, pred: Proposal, gap: int, read: Read) -> bool:
     """Whether their entities, and names whose leanings are `gap` apart, show the two sides."""
+    if gold.lean > 0 and gap < 2:
+        return False  # Both are named like predictions.
     is_doubted = bool(gold.doubt or pred.doubt)
     if not is_doubted and (gap > 2 or (gap == 2 and UNNAMED not in (gold.rank, pred.rank))):
         return True

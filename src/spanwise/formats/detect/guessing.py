@@ -187,8 +187,12 @@ class _Documents:
 
     def _proposal(self, source: str, field: Field, rank: int, is_sure: bool = True) -> Proposal:
         lean = leaning(field.path) or -(field.name in _OFTEN_GOLD)
-        is_tested = field.hints("actual") and any(x.hints("expected") for x in self.sample.fields)
-        lean = 2 if is_tested or (rank != UNNAMED and vocabulary.is_output(field.name)) else lean
+        if field.hints("actual") and any(x.hints("expected") for x in self.sample.fields):
+            lean = 2
+        elif field.name == "output" and self.sample.has_both and "instruction" in self.sample.keys:
+            lean = 0  # In data to tune a model on, it is the wanted answer.
+        elif rank != UNNAMED and vocabulary.is_output(field.name):
+            lean = 2
         name = field.path if field.is_nested else field.path.strip('"')
         return Proposal(dialects.OWN, name, lean, rank, is_sure).with_paths(**{source: field.path})
 
@@ -227,7 +231,7 @@ class _Documents:
         """The field as a model's replies, unless it is plain data."""
         layouts = [each.layout for each in found if each.layout and each.is_confirmed]
         has_strings = any(isinstance(each, str) and each.strip() for each in field.stored)
-        is_predicted = self.sample.side == "pred" and rank != UNNAMED
+        is_predicted = self.sample.side == "pred" and rank != UNNAMED and leaning(field.path) > -2
         if field.name in REPLY_KEYS and rank != UNNAMED:
             # A model's offsets into the characters are checked against its strings, and no others.
             is_data = any(x.places and (x.paths or x.placed.in_tokens) for x in layouts)
@@ -239,7 +243,8 @@ class _Documents:
         elif field.tags:
             return []
         elif layouts and all(items_of(x) is not None for x in field.filled if isinstance(x, str)):
-            is_guessed = any(x.places and not x.support for x in layouts if "string" in x.parts)
+            placed = [x for x in layouts if x.places and "string" in x.parts]
+            is_guessed = any(x.placed.fit < Fit.AT_STRINGS and not x.support for x in placed)
             is_reply = is_predicted and (
                 (has_strings and is_guessed) or self._way_round(field) is None
             )
@@ -331,7 +336,9 @@ class _Documents:
                     continue
             own = path if any(items.values) else paths.get("start") or paths.get("string") or path
             own = f"{own}[?{layout.condition}]" if layout.condition and not beside else own
+            named = field if any(items.values) else self.sample.at(own)
             proposal = self._proposal("spans", field, rank, is_sure).with_paths(spans=own, **paths)
+            proposal = replace(proposal, name=named.path.strip('"')) if beside else proposal
             lean = layout.lean if abs(layout.lean) > abs(leaning(path)) else proposal.lean
             doubt = (
                 ""
@@ -360,20 +367,17 @@ class _Documents:
         values = [item for each in lists for item in each][:_ENOUGH_ITEMS]
         values = values if any(isinstance(x, (dict, list)) for x in values) else [{}] * len(values)
         columns, sizes = columns_of(values), list(map(len, lists))
-        others = [
-            self.sample.at(x) for x in stated.values() if {*path_of(x).roots} & {*self.sample.keys}
-        ]
+        keys = {*self.sample.keys}
+        others = [self.sample.at(x) for x in stated.values() if keys & {*path_of(x).roots}]
         if not any(each.are_labels for each in columns):
-            others += [x for x in self.sample.fields if x is not self.words and not x.tags]
+            free = (x for x in self.sample.fields if x is not self.words and not x.tags)
+            others += [x for x in free if x.lists and [*map(len, x.lists)] == sizes]
         parallel = {
-            each.path: Field(each.path, [x for own in each.lists for x in own][: len(values)])
+            each.path: Field(each.path, (each.flat + [None] * len(values))[: len(values)])
             for each in others
-            if each.lists and [*map(len, each.lists)] == sizes
+            if each.lists and not any(isinstance(x, (list, dict)) for x in each.flat)
+            if all(each.path != own.path for own in columns)
         }
-        for path in [x.path for x in columns] + [
-            x for x in parallel if parallel[x].holds(list, dict)
-        ]:
-            parallel.pop(path, None)
         texts, counts = [self.texts[doc] for doc in owners], [self.sizes[doc] for doc in owners]
         return Items(
             values, [*columns, *parallel.values()], texts, counts, self.sample.has_both
@@ -479,4 +483,4 @@ def _has_offsets(item: Any) -> bool:
 
 
 def _share_of_usual_labels(strings: Sequence[str]) -> float:
-    return checks.share(each.upper() in vocabulary.USUAL_LABELS for each in strings)
+    return checks.share(str(each).upper() in vocabulary.USUAL_LABELS for each in strings)

@@ -16,6 +16,7 @@ from spanwise.formats.vocabulary import canonical, leaning
 from spanwise.tags.brackets import bracket_labels, is_bracket
 from spanwise.tags.parsing import has_affix, is_outside, label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
+from spanwise.tags.tagset import IGNORED
 
 DENSE = 0.75
 """Syntax marks more of the tokens than this, and entities mark fewer."""
@@ -153,8 +154,8 @@ class Field:
         if not self.holds(list, str):
             return None
         lists = [each if isinstance(each := tags_in(x), list) else [] for x in self.values]
-        flat = [tag for each in lists for tag in each[:_ENOUGH_ITEMS]]
-        if not all(tag is None or isinstance(tag, str) for tag in flat):
+        flat = [tag for each in lists for tag in each[:_ENOUGH_ITEMS] if tag != IGNORED]
+        if not flat or not all(tag is None or isinstance(tag, str) for tag in flat):
             return None
         flat = [tag or "" for tag in flat]
         outside, count = next(iter(Counter(flat).most_common(1)), ("x", 0))

@@ -70,7 +70,7 @@ def _anywhere(sample: Sample, is_lone: bool) -> list[Proposal]:
     is_record = (
         not is_lone
         or _has_text(sample)
-        or any(x.source == "reply" and x.rank != UNNAMED for x in sure)
+        or any(x.rank == STATED or (x.source == "reply" and x.rank != UNNAMED) for x in sure)
     )
     choices = (
         _wrappers(sample.records[0], is_lone)

@@ -59,12 +59,12 @@ def _layouts(
     rows = [{key: row[key] for key in row if key not in aside} for row in sample.records]
     texts = (text and text.strings) or [None] * len(rows)
     sizes = [len(each.split()) if each else None for each in texts]
-    columns = [each for each in columns_of(rows) if each.numbers or not each.is_nested]
+    columns = [x for x in columns_of(rows) if (x.numbers and "]." not in x.path) or not x.is_nested]
     return span_layouts(Items(rows, columns, texts, sizes, sample.has_both), stated)
 
 
 def _reach_past(text: Field, layout: SpanLayout, needs_one: bool) -> bool:
-    """Whether most rows' value reaches past the span, as its document's text would."""
+    """Whether the values reach past the spans, as a document's text does and no span's own."""
     if not layout.places:
         return True
     starts, strings = layout.parts["start"].numbers or (), text.strings or ()
@@ -74,7 +74,7 @@ def _reach_past(text: Field, layout: SpanLayout, needs_one: bool) -> bool:
         for each, (start, end) in zip(own, layout.places, strict=False)
         if each
     )
-    return checks.share(reach) > 0.5
+    return checks.share(reach) > 0.3
 
 
 def _are_spans(

@@ -208,7 +208,8 @@ def _layouts(items: Items, fixed: dict[str, Field]) -> Iterator[SpanLayout]:
             if items.has_keys:  # An offset needs its fellow, and the rest are found as usual.
                 own = {part for part in paths if paths[part] != items.usual.get(part)} | {*fixed}
                 own |= {"start", "end", "length"} if own & {"start", "end", "length"} else set()
-                own -= {"string"} - {*fixed} if "start" in given and not placed.in_tokens else set()
+                if "start" in given and "string" not in fixed and not placed.in_tokens:
+                    own -= {"string"} if _adds_nothing(items, labelled) else set()
                 paths = {part: paths[part] for part in paths if part in own}
             elif paths.items() <= items.usual.items() and not fixed:
                 paths = {}
@@ -220,6 +221,12 @@ def _layouts(items: Items, fixed: dict[str, Field]) -> Iterator[SpanLayout]:
             yield SpanLayout(
                 paths, placed, is_sure, places, sizes, condition, lean, labelled, support
             )
+
+
+def _adds_nothing(items: Items, parts: Mapping[str, Field]) -> bool:
+    """Whether the spans' strings are just what the offsets cover, or cannot tell how they count."""
+    rows = _rows(items, parts)
+    return checks.share(not text or text[slice(*at)] == own for at, text, _, own in rows) > 0.5
 
 
 def _support(items: Items, parts: Mapping[str, Field], placed: Placed) -> float:

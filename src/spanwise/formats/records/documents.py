@@ -40,6 +40,7 @@ from spanwise.formats.records.version import check_version
 from spanwise.formats.tables.cells import cell, is_missing, plain, structure
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import ANSWERS, OWN_KEYS, RELATION_KEYS, TOOL_KEYS, VERSION_KEY
+from spanwise.tags.tagset import IGNORED
 
 _RECORD_PARTS = ("id", "text", "tokens", "annotator", "unannotated")
 _NOTICES = {
@@ -319,10 +320,14 @@ class _Documents:
             raise InputError(
                 f"{quote(self.reading.name)} is {values.describe(tags)}", "Give a list of tags."
             )
+        if IGNORED in tags and str in map(type, tags):
+            return [str(tag) if tag == IGNORED else tag for tag in tags]
         self.has_numbers |= bool(tags) and values.whole_number(tags[0]) is not None
         return tags
 
     def _spans(self, found: Any, record: Record, text: str | None) -> list[RawSpan]:
+        if self.reading.is_table and type(found) is dict and text:
+            found = {label: values.strings_in(each, text) for label, each in found.items()}
         if (items := items_of(found)) is None:
             raise InputError(
                 f"{quote(self.reading.name)} is {values.describe(found)}", "Give a list of spans."

@@ -41,8 +41,7 @@ Sides = Mapping[Side, ReadOptions]
 
 def read_table(table: Table, sides: Sides, features: Any = None) -> Sequence[Corpus]:
     """Each side's corpus from a sheet or a data frame. Offsets come back as given."""
-    first, *others = TableReader(sides, "table", features).read(table)
-    return [table.described(first), *map(replace(table, notices=()).described, others)]
+    return table.described_sides(TableReader(sides, "table", features).read(table))
 
 
 def options_of_sides(table: Table, sides: Sides) -> tuple[list[ReadOptions], Sequence[Notice]]:

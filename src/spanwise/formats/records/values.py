@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import re
+import re
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -148,3 +149,11 @@ def places_in(text: str, words: list[str]) -> Places | None:
         end = start + len(word)
         places.append((start, end))
     return None if text[end:].strip() else places
+
+
+def strings_in(value: Any, text: str) -> Any:
+    """The strings that a cell lists, if the text has each of them but not the whole cell."""
+    if not isinstance(value, str) or value in text:
+        return value
+    parts = re.split(r" *[,;|\n] *", value.strip())
+    return parts if all(part in text for part in parts) else value

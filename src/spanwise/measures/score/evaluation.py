@@ -81,9 +81,9 @@ def evaluate(
     object that `read` takes. Leave out `pred` for a file or a data frame that holds both sides.
 
     `by` slices the scores by a field, a function or a series, or by several; `train` slices them by
-    what the training data held. `require` takes checks such as "PER.recall>=0.95", whose verdicts are in
-    `report.checks`. `baseline` is an earlier `Report`, its dictionary or its JSON file, and gives
-    each score its `change`. `margin` is a half-width for F1's interval, and gives
+    what the training data held. `require` takes checks such as "PER.recall>=0.95", whose verdicts
+    are in `report.checks`. `baseline` is an earlier `Report`, its dictionary or its JSON file, and
+    gives each score its `change`. `margin` is a half-width for F1's interval, and gives
     `documents_needed`.
 
     Large files are streamed unless `in_memory` is set, and a folder's shards go to
