@@ -125,6 +125,8 @@ def _in_records(sample: Sample, tool: Dialect | None) -> list[Proposal]:
     if sample.records and sample.has_token_rows(sample.records, sample.options):
         return [Proposal(replace(dialects.OWN, rows="tokens"), rank=STATED)]
     rows = span_rows(sample, known)
+    if any(each.is_confirmed for each in found):  # Beside replies, only offsets show span rows.
+        rows = [each for each in rows if "start" in each.paths]
     return rows if any(each.is_confirmed for each in rows) or not found else found
 
 
@@ -187,6 +189,7 @@ def _are_columns(value: Mapping[str, Any], is_lone: bool) -> bool:
     has_lists = (is_lone and len(lists) > 1) or any(
         isinstance(plain(each[0]), list) for each in lists
     )
+    has_lists &= not isinstance(value.get("text"), str)
     return not _is_by_id(value) and (has_lists or len(by_row) > len({*by_row}) == 1)
 
 

@@ -269,6 +269,9 @@ def _placements(items: Items, given: dict[str, Field]) -> list[tuple[dict[str, F
     if best[0] > Fit.NONE and not is_weak:
         tied = [each for each in judged if _rank(*each) == best]
         return ([each for each in tied if "end" in each[0]] or tied)[:2]
+    usual = [x for x, _ in judged if all(items.usual.get(k) == x[k].path for k in x)]
+    if usual and not in_text and all(a < b for a, b in _places(items, usual[0])[0]):
+        return [(usual[0], Placed(Fit.NONE))]  # They may be counted in another way.
     string = next(iter(in_text), string or next(iter(guesses or strings), None))
     return [({"string": string}, Placed(Fit.NONE))] if string else []
 
@@ -346,7 +349,7 @@ def _is_placed_surely(
     return (
         is_named
         or placed.fit >= Fit.BETWEEN_WORDS
-        or (is_only_pair and (placed.fit == Fit.IN_TOKENS or is_usual))
+        or (is_only_pair and (placed.fit == Fit.IN_TOKENS or (is_usual and placed.fit > Fit.NONE)))
     )
 
 

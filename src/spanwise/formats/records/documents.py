@@ -166,7 +166,8 @@ class _Documents:
         self.builder.notices.append(notice)
 
     def add(self, record: Record) -> None:
-        dialect, failure = self.dialect, None
+        dialect = self.dialect
+        failure: Any = None
         for check in dialect.checks:
             if not shows(record, check.marks, None):
                 continue

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 import re
-import re
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
