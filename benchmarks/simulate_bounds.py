@@ -17,8 +17,8 @@ from functools import cache
 import numpy as np
 from scipy.special import expit
 
+from spanwise.measures.threshold.choosing import Objective
 from spanwise.measures.threshold.curves import Hits, Spread, Steps, Sweep
-from spanwise.measures.threshold.objectives import Objective
 from spanwise.stats.bounds import Moments
 
 CONFIDENCE = 0.95

@@ -69,7 +69,7 @@ from spanwise.measures.pii.measure import evaluate_pii as evaluate_pii
 from spanwise.measures.pii.report import PiiReport as PiiReport
 from spanwise.measures.pii.rule_comparison import RuleComparison as RuleComparison
 from spanwise.measures.review.items import ReviewItem as ReviewItem
-from spanwise.measures.review.result import Review as Review
+from spanwise.measures.review.reviewing import Review as Review
 from spanwise.measures.review.reviewing import review as review
 from spanwise.measures.score.evaluation import Evaluator as Evaluator
 from spanwise.measures.score.evaluation import evaluate as evaluate
@@ -82,8 +82,6 @@ from spanwise.measures.threshold.choice import ThresholdChoice as ThresholdChoic
 from spanwise.measures.threshold.choosing import OperatingPoint as OperatingPoint
 from spanwise.measures.threshold.curves import PrecisionRecall as PrecisionRecall
 from spanwise.measures.threshold.measure import choose_thresholds as choose_thresholds
-from spanwise.measures.verdicts.corrections import GoldChange as GoldChange
-from spanwise.measures.verdicts.judged import Judged as Judged
 from spanwise.modes.attributes import AttributeScore as AttributeScore
 from spanwise.modes.attributes import AttributesDetail as AttributesDetail
 from spanwise.modes.link.kb import ConfusedIds as ConfusedIds
@@ -97,6 +95,7 @@ from spanwise.prepare.filters.validators import Validator as Validator
 from spanwise.run.reading import read as read
 from spanwise.run.requirements import Check as Check
 from spanwise.run.result import Result as Result
+from spanwise.sections.judged.estimate import Judged as Judged
 from spanwise.sections.replies import ReplySummary as ReplySummary
 from spanwise.sections.slices.tally import SliceScore as SliceScore
 from spanwise.training.best_paths import Allowed as Allowed
@@ -110,6 +109,7 @@ from spanwise.training.subwords import to_subwords as to_subwords
 from spanwise.training.subwords import to_words as to_words
 from spanwise.training.tagging import to_spans as to_spans
 from spanwise.training.tagging import to_tags as to_tags
+from spanwise.verdicts.corrections import GoldChange as GoldChange
 
 __version__: str
 from spanwise.measures.audit.report import Audit as Audit

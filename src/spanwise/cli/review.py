@@ -12,8 +12,7 @@ from spanwise.cli.output import print_data, show, tell_notices
 from spanwise.cli.score import MODEL_FLAGS, MODEL_HELP, run_model
 from spanwise.core.exceptions import InputError
 from spanwise.core.options.functions import OPTIONS_OF
-from spanwise.measures.review.result import FORMS, form_for
-from spanwise.measures.review.reviewing import SAMPLE
+from spanwise.measures.review.reviewing import FORMS, SAMPLE, form_for
 from spanwise.run.named_inputs import named_paths
 
 _ITEMS = "Items"

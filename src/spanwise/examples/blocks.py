@@ -63,7 +63,10 @@ def error_blocks(errors: Sequence[Error], places: Places | None = None) -> list[
 
 
 def _mismatch_table(errors: Sequence[Mismatch]) -> Table:
-    """A span's own text has a column only where it is not the value itself."""
+    """Make one table of wrong values.
+
+    A span's own text has a column only where it is not the value itself.
+    """
     mentions = [(each, each.gold or each.predicted) for each in errors]
     has_texts = any(span and span.text not in (None, x.expected, x.got) for x, span in mentions)
     rows: list[Row] = [
@@ -84,6 +87,7 @@ def _mismatch_table(errors: Sequence[Mismatch]) -> Table:
 
 
 def left_out_blocks(shown: int, available: int) -> list[Block]:
+    """Say how many entries a list leaves out, if any."""
     if shown == available:
         return []
     note = f"{available - shown:,} more not shown; --limit {available} shows them all."
@@ -91,7 +95,7 @@ def left_out_blocks(shown: int, available: int) -> list[Block]:
 
 
 def frequent_blocks(frequent: Mapping[str, Sequence[FrequentString]], errors: Link) -> list[Block]:
-    """Strings that went wrong once are left out: the errors themselves show those."""
+    """List the strings that were missed or spurious more than once."""
     blocks: list[Block] = []
     for kind, strings in frequent.items():
         rows: list[Row] = [
@@ -122,6 +126,7 @@ def _side(error: Error, side: Style, span: Span) -> list[Text]:
 
 
 def without_context(span: Span, unit: str) -> str:
+    """Describe a span by its string and offsets, where there is no text around it."""
     text = "" if span.text is None else f"[{shortened(span.text)}] "
     if span.start == UNLOCATED:
         return f"{text}not found in the text"
@@ -130,7 +135,7 @@ def without_context(span: Span, unit: str) -> str:
 
 
 def marked_text(text: str, marks: Fragments, style: Style) -> Text:
-    """Brackets show the span where there is no colour."""
+    """Put brackets around the marked stretches of a text, which show them even without colour."""
     opening, closing = "⟦⟧" if "[" in text or "]" in text else "[]"
     parts: list[str | Styled] = []
     at = 0

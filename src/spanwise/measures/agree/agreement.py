@@ -15,12 +15,14 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.files import PathLike, refuse_input
 from spanwise.core.json_values import plain
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.spans import Spans
-from spanwise.core.text import listing, printable
+from spanwise.core.text import in_prose, listing, printable
 from spanwise.formats.load import load, load_annotators, refuse_stdin_twice
+from spanwise.measures.agree import blocks as render
 from spanwise.measures.agree.figures import (
     AgreementScore,
     Annotator,
@@ -33,8 +35,9 @@ from spanwise.measures.agree.figures import (
 )
 from spanwise.measures.agree.matches import Matches, ModelMatches, match_model
 from spanwise.measures.agree.study import Study, gather_study
-from spanwise.measures.agree.votes import Disagreement, Votes
+from spanwise.measures.agree.votes import Disagreement, Disputes, Votes
 from spanwise.prepare.sides import Schemes
+from spanwise.render.scores import details_note, few_units_note, footnotes
 from spanwise.run.display import private_errors, refuse_to_hide
 from spanwise.run.measure import UNNAMED, Batch, Run, WholeMeasure
 from spanwise.run.named_inputs import (
@@ -50,6 +53,7 @@ from spanwise.run.result import ResultWithExamples
 from spanwise.run.runner import run_measure
 from spanwise.stats.intervals import resampling_content
 from spanwise.stats.units import Grouping, Units
+from spanwise.verdicts.reading import read_verdicts
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
@@ -95,9 +99,6 @@ def agree(
     agreement = run_measure(measure, None, named)
     with private_errors(plan.options):
         if verdicts is not None:
-            from spanwise.measures.agree.adjudication import Disputes
-            from spanwise.measures.verdicts.reading import read_verdicts
-
             votes = agreement._votes
             answers = read_verdicts(verdicts, plan.options.encoding)
             votes.settled = Disputes(votes).settled_by(answers)
@@ -200,7 +201,7 @@ class Agreement(ResultWithExamples):
         return self._votes.majority()
 
     def _write_majority(self, path: PathLike) -> None:
-        """In the format that the name implies, or else as span JSONL."""
+        """Write the majority in the format that the name implies, or else as span JSONL."""
         from spanwise.formats.writers.targets import suffix_of, target_named
         from spanwise.measures.convert.conversion import convert
 
@@ -220,27 +221,29 @@ class Agreement(ResultWithExamples):
             raise InputError(error.cause, remedy, error.where) from error
 
     def _cautions(self) -> list[Notice]:
+        """Notices of documents, pairs and labels that the agreement cannot cover."""
         alone = np.flatnonzero(self._study.coverage == 1)
         apart = [" and ".join(pair) for pair in self.pairs_without_documents]
         return [
             Notice(
                 "one_annotator",
                 len(alone),
-                "Documents that only one annotator has, left out of the agreement",
+                f"The agreement leaves out {how_many('document')} that only one annotator has.",
                 "",
                 self._study.documents.where(alone[0]) if len(alone) else "",
             ),
             Notice(
                 "no_shared_documents",
                 len(apart),
-                f"Pairs with no document in common, left out of the mean ({listing(apart, 4)})",
+                f"The mean leaves out {how_many('pair', 'pairs')} with no document in common: "
+                f"{listing(apart, 4)}.",
             ),
             *(
                 Notice(
                     "label_never_used",
                     len(each.unused_labels),
-                    f"Labels that others use and {printable(each.name)} never does "
-                    f"({listing(each.unused_labels)})",
+                    f"{printable(each.name)} never uses {how_many('label')} that others "
+                    f"use: {in_prose(each.unused_labels)}.",
                     "Check that all had the same guidelines, or use --labels or --label-map.",
                 )
                 for each in self.annotators
@@ -268,20 +271,15 @@ class Agreement(ResultWithExamples):
         return self._blocks_with(0, on_page=True)
 
     def _views(self) -> list[View]:
-        from spanwise.measures.agree.view import model_view, pair_view, vote_views
-
         members = {self._shown[each.name]: each for each in self._study.members}
         covers, display = np.array([each.covers for each in members.values()]), self._display
-        with private_errors(self._options):
-            return [
-                pair_view(self.pairs, members, self._votes.sides, display),
-                *vote_views(self._votes, [*members], covers, display),
-                *([model_view(self._model_alignments, display)] if self.model else []),
-            ]
+        return [
+            render.pair_view(self.pairs, members, self._votes.sides, display),
+            *render.vote_views(self._votes, [*members], covers, display),
+            *([render.model_view(self._model_alignments, display)] if self.model else []),
+        ]
 
     def _brief_blocks(self) -> list[Block]:
-        from spanwise.render.scores import details_note
-
         examples = _EXAMPLES_ON_SCREEN if self._limit is None else self._limit
         has_pairs = len(self.pairs) <= _PAIRS_ON_SCREEN
         note = [] if has_pairs else [details_note("each pair's agreement")]
@@ -290,9 +288,6 @@ class Agreement(ResultWithExamples):
     def _blocks_with(
         self, examples: int, on_page: bool = False, has_pairs: bool = True
     ) -> list[Block]:
-        from spanwise.measures.agree import blocks as render
-        from spanwise.render.scores import few_units_note, footnotes
-
         confidence = self._options.confidence
         places = self.disagreements(examples)
         return [

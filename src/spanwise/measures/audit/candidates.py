@@ -21,8 +21,7 @@ from spanwise.core.options import Options
 from spanwise.core.span_texts import has_span_text, require_text, span_texts
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
-from spanwise.measures.audit.probabilities import Probabilities
-from spanwise.measures.audit.strings import Strings, Usage
+from spanwise.measures.audit.evidence import Probabilities, Strings, Usage
 from spanwise.prepare.conventions import within
 from spanwise.prepare.identifiers import excluded
 from spanwise.prepare.labels import scored_labels

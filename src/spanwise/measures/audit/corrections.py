@@ -11,7 +11,7 @@ import numpy as np
 from spanwise.align.overlaps import find_overlaps
 from spanwise.core.spans import Spans
 from spanwise.measures.audit.candidates import Candidates
-from spanwise.measures.audit.strings import UNMARKED
+from spanwise.measures.audit.evidence import UNMARKED
 from spanwise.prepare.conventions import nesting
 from spanwise.render.figures import counted, percent
 

@@ -28,7 +28,7 @@ from spanwise.examples.values import Values
 from spanwise.formats.load import load
 from spanwise.measures.audit.candidates import PROBABILITIES, gather_candidates
 from spanwise.measures.audit.corrections import Correction, evidence_for, kind_of, rank_corrections
-from spanwise.measures.audit.probabilities import Probabilities
+from spanwise.measures.audit.evidence import Probabilities
 from spanwise.measures.audit.suspects import (
     KINDS,
     LIKELY,
@@ -172,6 +172,7 @@ class Audit(ResultWithExamples):
         return list(map(self._describe, self._corrections[: self._limit]))
 
     def _describe(self, correction: Correction) -> Suspect:
+        """Describe a correction for users, with its context and evidence."""
         found, display = self._candidates, self._display
         sides, spans = found.sides, found.spans
         rows = (*correction.removed, *correction.added)

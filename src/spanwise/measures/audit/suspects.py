@@ -93,6 +93,7 @@ class Stake:
 def stakes_of(
     tallies: Mapping[str, Tally], found: Candidates, accepted: Sequence[Correction]
 ) -> list[Stake]:
+    """Work out each system's F1 and rank, now and with the corrections accepted."""
     figures = []
     for column, tally in enumerate(tallies.values()):
         counts = np.array(sum(tally.by_label(STRICT, "own").values(), Counts()).values(), float)
@@ -121,6 +122,7 @@ def stakes_of(
 
 
 def stake_blocks(stakes: Sequence[Stake], top: int) -> list[Block]:
+    """Show what accepting the `top` suspects would do to each system."""
     if not (stakes and top):
         return []
     rows: list[list[Text]] = [
@@ -147,6 +149,7 @@ def stake_blocks(stakes: Sequence[Stake], top: int) -> list[Block]:
 
 
 def suspect_blocks(rank: int, suspect: Suspect, places: Places) -> list[Block]:
+    """Show one suspect: gold's version, the proposed one and the evidence."""
     context = suspect.context
     where = places.of(f": document {suspect.document}", ("", suspect.file, suspect.line))
     versions: tuple[tuple[str, Style, Sequence[Span], Fragments], ...] = (

@@ -13,10 +13,10 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.messages import how_many, plural
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
-from spanwise.measures.verdicts.corrections import spans_of
-from spanwise.measures.verdicts.sites import Locator, Mark, in_order
-from spanwise.measures.verdicts.verdicts import Verdict, Verdicts
 from spanwise.prepare.versions import with_versions
+from spanwise.verdicts.corrections import spans_of
+from spanwise.verdicts.sites import Locator, Mark, in_order
+from spanwise.verdicts.verdicts import Verdict, Verdicts
 
 
 def on_own_spans(verdicts: Verdicts, gold: Corpus) -> Verdicts:

@@ -34,8 +34,6 @@ from spanwise.formats.writers.targets import (
 from spanwise.measures.convert.allowances import on_own_spans, with_both_allowed
 from spanwise.measures.convert.perturb import perturb as roughen
 from spanwise.measures.convert.perturb import perturbations
-from spanwise.measures.verdicts.corrections import Corrected, GoldChange, change_blocks
-from spanwise.measures.verdicts.reading import read_verdicts
 from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_markers
@@ -47,6 +45,8 @@ from spanwise.run.plan import Plan
 from spanwise.run.result import Result
 from spanwise.tags.detect import choose_scheme
 from spanwise.tags.repair import repair
+from spanwise.verdicts.corrections import Corrected, GoldChange, change_blocks
+from spanwise.verdicts.reading import read_verdicts
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block

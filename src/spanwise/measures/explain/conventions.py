@@ -114,7 +114,7 @@ class Variants:
     def _variant(
         self, topic: str, name: str, option: str | None, used_by: tuple[str, ...], counts: Floats
     ) -> Convention:
-        """`counts` has a row for each document, or one row where documents are not known."""
+        """Make a variant from `counts`: a row for each document, or one row for all."""
         f1, documents = _f1(counts), np.zeros(0, np.int64)
         if len(counts) == len(self._counts):
             documents = np.flatnonzero(_differ(counts, self._counts).any(axis=1))
@@ -142,6 +142,7 @@ class Variants:
         )
 
     def _tokens(self) -> Iterator[Convention]:
+        """The scores that count tokens instead of entities."""
         sides = self.alignment.sides
         if sides.tags is None:
             return
@@ -167,6 +168,7 @@ class Variants:
             yield self._variant("token", name, None, users, tagged)
 
     def _repairs(self) -> Iterator[Convention]:
+        """The scores under each other way of reading illegal tags."""
         if self._paired.schemes.names() == (None, None):
             return
         for rule in _REPAIRS:
@@ -186,6 +188,7 @@ class Variants:
                 yield self._variant("repair", "discard, in gold too", None, users, counts)
 
     def _averages(self) -> Iterator[Convention]:
+        """The averages over labels."""
         alignment, no_documents = self.alignment, np.zeros(0, np.int64)
         tally = Tally.of(alignment, [STRICT], "own")
         own, by_gold = (score_mode(tally, STRICT, each, None) for each in ("own", "gold"))
@@ -243,6 +246,7 @@ class Variants:
                 yield self._variant(topic, f"{name}, in the {mode.name} mode", None, (), counts)
 
     def _modes(self) -> Iterator[Convention]:
+        """The scores in each other mode."""
         modes = {**modes_without_settings(self.options), **{m.name: m for m in self.plan.modes}}
         for name, mode in modes.items():
             if name == STRICT.name or (mode.needs_text and not has_span_text(self.alignment.gold)):

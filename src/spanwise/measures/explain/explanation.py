@@ -88,6 +88,7 @@ def explanation_blocks(
     conventions: Sequence[Convention],
     unchanged: Sequence[Convention],
 ) -> list[Block]:
+    """Show the conventions that change the score as a table, and name the others."""
     own = Styled("strict, as scored", "strong")
     rows: list[list[Text]] = [
         [own, _ERRORS.on(Styled(percent(f1), "strong")), "", ", ".join(used_by), ""]

@@ -13,11 +13,11 @@ from spanwise.examples.descriptions import COLUMNS
 from spanwise.formats.writers.labelstudio import task_of, tasks_as_json
 from spanwise.measures.review.items import Item, PlacedSpan
 from spanwise.measures.review.sources import Selection
-from spanwise.measures.verdicts.sites import Stamp, digest, in_order
-from spanwise.measures.verdicts.verdicts import Verdict
 from spanwise.render.html.templating import fill
 from spanwise.render.scores import without_folders
 from spanwise.render.spreadsheet import to_csv
+from spanwise.verdicts.sites import Stamp, digest, in_order
+from spanwise.verdicts.verdicts import Verdict
 
 _AROUND = 120
 # What a person reads and fills in comes first.

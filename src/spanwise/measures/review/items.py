@@ -14,9 +14,9 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED, Fragments
 from spanwise.examples.descriptions import Error, span_dict
-from spanwise.measures.verdicts.sites import Locator, Mark, Site
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display
+from spanwise.verdicts.sites import Locator, Mark, Site
 
 _AROUND = 300
 """How many characters a passage has on either side of its item."""

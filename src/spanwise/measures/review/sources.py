@@ -19,11 +19,11 @@ from spanwise.core.notices import Notice
 from spanwise.examples.descriptions import Context, Error, describe_rows
 from spanwise.examples.rows import row_keys
 from spanwise.measures.review.items import Item, ItemMaker, SpanRow
-from spanwise.measures.verdicts.corrections import is_flat
-from spanwise.measures.verdicts.sites import Locator, Origin, Stamp, digest
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch, Run
 from spanwise.stats.stratified import allocate
+from spanwise.verdicts.corrections import is_flat
+from spanwise.verdicts.sites import Locator, Origin, Stamp, digest
 
 if TYPE_CHECKING:
     from spanwise.measures.agree.agreement import Agreement
@@ -157,7 +157,7 @@ def suspected(audit: Audit, count: int) -> Selection:
 
 def disputed(agreement: Agreement) -> Selection:
     """Make items of the places where annotators disagree."""
-    from spanwise.measures.agree.adjudication import Disputes
+    from spanwise.measures.agree.votes import Disputes
 
     votes, display = agreement._votes, agreement._display
     disputes, corpus = Disputes(votes), votes.sides.gold

@@ -13,17 +13,21 @@ from spanwise.formats.load import load
 from spanwise.formats.plain_text import load_documents
 from spanwise.measures.score.report import Report, refuse_unplaced
 from spanwise.measures.score.scoring import Scoring, Summary
-from spanwise.measures.verdicts.blocks import judged_blocks, judged_headline, precision_blocks
-from spanwise.measures.verdicts.judged import Judged, JudgedRows, judge, without_spans
-from spanwise.measures.verdicts.reading import VerdictFiles, read_verdicts
-from spanwise.measures.verdicts.verdicts import Verdicts
-from spanwise.measures.verdicts.view import verdict_views
 from spanwise.render.blocks import Block
 from spanwise.render.html.viewer import View
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import UNNAMED, Batch, Run
 from spanwise.run.result import Result
+from spanwise.sections.judged.blocks import (
+    judged_blocks,
+    judged_headline,
+    precision_blocks,
+    verdict_views,
+)
+from spanwise.sections.judged.estimate import Judged, JudgedRows, judge, without_spans
 from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.verdicts.reading import VerdictFiles, read_verdicts
+from spanwise.verdicts.verdicts import Verdicts
 
 
 def with_verdicts(scoring: Scoring, files: VerdictFiles) -> Scoring:

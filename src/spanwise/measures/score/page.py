@@ -16,7 +16,7 @@ from spanwise.examples.descriptions import frequent_strings
 from spanwise.examples.errors import ErrorTable
 from spanwise.examples.fixes import FIXES_NOTE, rank_fixes
 from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
-from spanwise.measures.threshold.page import curve_sections
+from spanwise.measures.threshold.blocks import curve_sections
 from spanwise.render.blocks import Block, Paragraph, Styled
 from spanwise.render.html.pages import page_of, sections_of, viewer_page
 from spanwise.render.html.viewer import Embedded, View, joined

@@ -38,9 +38,9 @@ if TYPE_CHECKING:
     from spanwise.examples.rows import PairList
     from spanwise.examples.token_table import TokenTable
     from spanwise.measures.pii.rule_comparison import RuleComparison
-    from spanwise.measures.verdicts.judged import Judged
     from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
+    from spanwise.sections.judged.estimate import Judged
     from spanwise.sections.slices.tally import SliceScore
 
 

@@ -13,9 +13,8 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, write_text
 from spanwise.core.notices import Notice
 from spanwise.measures.threshold.calibration import Calibration, ScoreBins
-from spanwise.measures.threshold.choosing import Choice, OperatingPoint
+from spanwise.measures.threshold.choosing import Choice, Objective, OperatingPoint
 from spanwise.measures.threshold.curves import Outcomes, PrecisionRecall, Sweep
-from spanwise.measures.threshold.objectives import Objective
 from spanwise.prepare.filters.thresholds import Thresholds, file_text
 from spanwise.run.display import Display, private_errors
 from spanwise.run.result import Plotted
@@ -126,8 +125,7 @@ class ThresholdChoice(Plotted):
         return curve_plot(curve_blocks(self.curves, self.by_label), self.signature)
 
     def _views(self) -> list[View]:
-        from spanwise.measures.threshold.blocks import curve_blocks
-        from spanwise.measures.threshold.page import score_view
+        from spanwise.measures.threshold.blocks import curve_blocks, score_view
 
         thresholds = self._choice.thresholds
         with private_errors(self._display.options):

@@ -26,9 +26,8 @@ from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.report import ABOUT_LABELS, refuse_nothing_protected
 from spanwise.measures.threshold.calibration import ScoreBins
 from spanwise.measures.threshold.choice import ThresholdChoice
-from spanwise.measures.threshold.choosing import choose
+from spanwise.measures.threshold.choosing import Objective, choose
 from spanwise.measures.threshold.curves import Outcomes, Sweeps, scores_of, with_nested_gold
-from spanwise.measures.threshold.objectives import Objective
 from spanwise.prepare.filters.refine import Refiner
 from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
 from spanwise.prepare.labels import under_top_labels

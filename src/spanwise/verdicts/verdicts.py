@@ -12,7 +12,7 @@ from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Fragments
 from spanwise.core.text import squeezed
-from spanwise.measures.verdicts.sites import Locator, Mark, Marks, Site, Stamp, extent, in_order
+from spanwise.verdicts.sites import Locator, Mark, Marks, Site, Stamp, extent, in_order
 
 CHOICES = ("gold", "predicted", "both", "neither", "unsure")
 

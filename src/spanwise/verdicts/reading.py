@@ -17,7 +17,7 @@ from spanwise.core.messages import place, quote
 from spanwise.formats.source import Source
 from spanwise.formats.tables.containers import open_sheet
 from spanwise.formats.tables.table import Table
-from spanwise.measures.verdicts.sites import (
+from spanwise.verdicts.sites import (
     ORIGINS,
     VERSION,
     VERSION_KEY,
@@ -27,7 +27,7 @@ from spanwise.measures.verdicts.sites import (
     Stamp,
     extent,
 )
-from spanwise.measures.verdicts.verdicts import CHOICES, Verdict, Verdicts
+from spanwise.verdicts.verdicts import CHOICES, Verdict, Verdicts
 
 VerdictFiles = PathLike | Sequence[PathLike]
 Stamped = Iterator[tuple[Stamp, Verdict]]

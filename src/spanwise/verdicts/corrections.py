@@ -18,10 +18,10 @@ from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import printable
 from spanwise.examples.descriptions import span_dict
-from spanwise.measures.verdicts.sites import Locator, Mark, Stamp, extent, in_order
-from spanwise.measures.verdicts.verdicts import Verdict, Verdicts
 from spanwise.render.blocks import Block, Heading, Table
 from spanwise.run.display import Display
+from spanwise.verdicts.sites import Locator, Mark, Stamp, extent, in_order
+from spanwise.verdicts.verdicts import Verdict, Verdicts
 
 FAVOURS_MODELS = (
     "Correcting gold only where models disagree with it favours those models: the errors that they "

@@ -32,15 +32,15 @@ from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.examples.causes import boundary_causes
 from spanwise.examples.rows import row_keys
-from spanwise.measures.verdicts.corrections import Corrected
-from spanwise.measures.verdicts.sites import Locator, Mark, Stamp
-from spanwise.measures.verdicts.verdicts import Verdict, Verdicts
 from spanwise.render.figures import percent
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
 from spanwise.stats.estimates import share_interval
 from spanwise.stats.stratified import between_units, estimated_totals, possible_totals
 from spanwise.stats.units import Units
+from spanwise.verdicts.corrections import Corrected
+from spanwise.verdicts.sites import Locator, Mark, Stamp
+from spanwise.verdicts.verdicts import Verdict, Verdicts
 
 Interval = tuple[float, float]
 

@@ -1,0 +1,1 @@
+"""A review's verdicts: reading them, finding their places, and correcting gold by them."""
