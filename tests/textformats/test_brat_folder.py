@@ -7,7 +7,7 @@ import pytest
 
 import spanwise
 from spanwise.formats import load
-from spanwise.formats.standoff import brat_folder
+from spanwise.formats.standoff import brat
 
 TEXT = "Zoë met Ada in Paris.\n"
 ADA = "T1\tPER 8 11\tAda\n"
@@ -64,7 +64,7 @@ def test_bulk_reading_changes_nothing(tmp_path, monkeypatch, seed):
     files = [*FILES, *FILES[:3] * 3, *FAULTY[seed : seed + 1]]
     random.Random(seed).shuffle(files)
     _write(tmp_path, files, subfolders=1 + seed % 2)
-    monkeypatch.setattr(brat_folder, "_FILES_AT_ONCE", 7)
+    monkeypatch.setattr(brat, "_FILES_AT_ONCE", 7)
     in_bulk = _all_of(tmp_path)
     assert isinstance(in_bulk, str) == (seed < len(FAULTY))
     monkeypatch.setattr(load, "_MANY_FILES", len(files) + 1)

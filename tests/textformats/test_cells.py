@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from spanwise.formats.tables.cells import integer, number, structure
-from spanwise.formats.tables.number_formats import shown
+from spanwise.formats.tables.workbook import shown
 
 WORDS = [
     "Ivo",

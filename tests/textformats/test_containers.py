@@ -150,6 +150,14 @@ def test_mentions_with_a_label_on_each_side_are_no_tokens(save):
         assert strict_counts(report) == (1, 1, 1) and "unit:token" not in report.signature
 
 
+def test_a_frame_of_tokens_keeps_its_cells_and_its_index():
+    cells = {"text": "x " * 2000, "sentence_id": 1, "word": ["a\tb", None, "\n", "Ivo"]}
+    frame = pd.DataFrame(cells | {"tag": ["O", None, "O", "B-PER"]}, index=[*"wxyz"])
+    assert [each.tokens for each in spanwise.read(frame)] == [("a\tb", "\n", "Ivo")]
+    with pytest.raises(InputError, match=r"row index “w”, token index 1: .* has no label"):
+        spanwise.read(frame.assign(tag=["O", None, "B-", "B-PER"]))
+
+
 def test_labels_and_ids_that_resemble_tags(save):
     spans = spanwise.read(save("id,start,end,label\nS-1,0,3,Other\nS-2,0,4,Other\nS-2,5,8,PER\n"))
     assert (len(spans), spans.labels) == (2, ("Other", "PER"))

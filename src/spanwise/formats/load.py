@@ -214,7 +214,7 @@ def _all_annotators(
 
     found = sources(data, options)
     if _is_brat_folder(found, options):
-        from spanwise.formats.standoff.brat_folder import read_folder
+        from spanwise.formats.standoff.brat import read_folder
 
         if (whole := read_folder(found, options, read)) is not None:
             return replace(whole, reading=choice(side, input_format="brat")), found[0].folder

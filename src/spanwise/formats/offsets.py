@@ -27,7 +27,7 @@ from spanwise.formats.countings import (
     in_code_points,
     recounted,
 )
-from spanwise.formats.tagged_spans import with_tags_joined, without_outside
+from spanwise.formats.faults import with_tags_joined, without_outside
 
 _HOW_TO_COUNT = "Offsets count from 0, and the end is the first position after the span."
 _SKIP = "With --skip-faulty, gold's faulty spans are left out and predicted ones are spurious."

@@ -14,7 +14,6 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.plugins import installed
 from spanwise.formats.markup import detect
 from spanwise.formats.source import Source
-from spanwise.formats.tables.workbook import is_workbook
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _is_json(source: Source) -> object:
 _FORMATS: dict[tuple[str, ...], Format] = {
     ("parquet",): _built_in("records.parquet", lambda file: file.head.startswith(b"PAR1"), True),
     ("docbin",): _built_in("objects.spacy_docs", lambda file: file.head.startswith(b"\x78\x9c")),
-    ("xlsx",): _built_in("sheet_reader", is_workbook, True),
+    ("xlsx",): _built_in("sheet_reader", lambda file: file.is_workbook, True),
     ("nametag",): _built_in("columns.nametag_xml", _has_line(r"<sentence>(<ne [^<]*)*<token>")),
     ("brat",): _built_in("standoff.brat", _is_brat),
     ("webanno",): _built_in("standoff.webanno", _has_line(r"#FORMAT=WebAnno")),
@@ -122,7 +121,7 @@ def format_of(source: Source, stated: str | None) -> Format:
         and not (is_table and stated.lower() in dialect_names())
     ):
         return _named(stated)
-    refusal = None if is_workbook(source) else _refusal(source)
+    refusal = None if source.is_workbook else _refusal(source)
     for own in _FORMATS.values() if refusal is None else ():
         if own.matches(source):
             return own

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
@@ -18,7 +19,6 @@ from spanwise.formats.tables import cells
 from spanwise.formats.tables.delimited import csv_sheet
 from spanwise.formats.tables.sheets import Sheet, filled_width
 from spanwise.formats.tables.table import Table
-from spanwise.formats.tables.workbook import is_workbook, workbook_sheet
 from spanwise.formats.vocabulary import named
 
 _NO_TABLES = ("columns", "conll", "conllu", "lines", "neleval")
@@ -39,7 +39,7 @@ _LONGEST_NAME = 6
 def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
     """The file in consecutive pieces, each as a corpus for each side."""
     options = next(iter(sides.values()))
-    if is_workbook(source) or (options.input_format or "").lower() == "xlsx":
+    if source.is_workbook or (options.input_format or "").lower() == "xlsx":
         return _read_workbook(source, sides)
     if not _STARTS_WITH_TAGS.match(source.head_text):
         sheet = csv_sheet(source, partial(_is_header, options))
@@ -50,6 +50,8 @@ def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
 
 def _read_workbook(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
     """Each side may have a sheet of its own."""
+    from spanwise.formats.tables.workbook import workbook_sheet
+
     sheets = [workbook_sheet(source, options.sheet, side) for side, options in sides.items()]
     if sheets[0].details == sheets[-1].details:
         yield _read_sheet(sheets[0], sides)
@@ -68,7 +70,11 @@ def _read_sheet(sheet: Sheet, sides: Sides) -> list[Corpus]:
     else:
         parts = read_lines(PackedRows.of_sheet(sheet), sides)
         read = sheet.empty_table().described_sides(map(Corpus.concat, zip(*parts, strict=True)))
-    return [replace(corpus, format="xlsx") for corpus in read]
+    title = sheet.details["sheet"] if sheet.unread else None
+    return [
+        replace(corpus, format="xlsx", reading=corpus.reading + choice(side, sheet=title))
+        for corpus, side in zip(read, sides, strict=True)
+    ]
 
 
 def _read_records(sheet: Sheet, sides: Sides) -> Sequence[Corpus]:

@@ -213,6 +213,11 @@ class Source:
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
 
+    @property
+    def is_workbook(self) -> bool:
+        is_zip = self.head.startswith(b"PK\x03\x04")
+        return is_zip and (self.suffix in (".xlsx", ".xlsm") or b"xl/work" in self.head)
+
     @cached_property
     def head_text(self) -> str:
         """The first characters, for telling formats apart. Bad bytes are replaced."""

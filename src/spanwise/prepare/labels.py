@@ -54,9 +54,7 @@ def with_maps_read(options: Options) -> Options:
 
 def _pairs_in(source: Source) -> Iterator[tuple[str, str, str]]:
     """The pairs of labels in a CSV or JSON file, each with its place."""
-    from spanwise.formats.tables.workbook import is_workbook
-
-    if is_workbook(source) or not source.head_text.lstrip().startswith(("{", "[")):
+    if source.is_workbook or not source.head_text.lstrip().startswith(("{", "[")):
         return _pairs_in_rows(source)
     try:
         return _pairs_in_json(json.loads(source.text()), None, source.where())

@@ -10,16 +10,11 @@ from itertools import groupby, pairwise
 from typing import Literal
 
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import printable
 from spanwise.formats.columns import conllu
-from spanwise.formats.columns.other_shapes import (
-    INTEGER,
-    TREE,
-    no_tags,
-    refuse_split_tags,
-)
 from spanwise.formats.columns.sample import Sample, column_index, take_sample
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import are_tags, is_tag
@@ -40,6 +35,37 @@ from spanwise.tags.placeholders import BLANKS, is_filler, may_mean_outside
 
 _NAME = re.compile(r"[^\W\d][\w./-]*")
 _NUMBER = re.compile(r"\d{1,15}([-.]\d+)?")
+_TREE = r"\( ?\(?[A-Z][\w-]* \(.*"
+# Files that we do not read, by a line of theirs.
+_OTHER_SHAPES = {
+    _TREE: (
+        "bracketed trees, as in a treebank",
+        "Write the entities as tags, a token a line.",
+    ),
+    r'c=".*" \d+:\d+ \d+:\d+\|\|t=.*': (
+        "i2b2's list of concepts, which counts lines and words in another file",
+        "Convert it to brat, or to JSONL with the text.",
+    ),
+    r"([^\t]+\t){3}[^\t]+:\d+-\d+\t.*": (
+        "TAC's list of mentions",
+        "Convert it with neleval prepare-tac15.",
+    ),
+    r"\S+\s+\d+\s+\d+(\s+\S+){8,}": (
+        "the CoNLL-2012 layout without entities in its eleventh column",
+        "Name the column of entities with --tag-column, if there is one.",
+    ),
+    r"[^\t,]+([\t,])\d+\1\d+(\1.*)?": (
+        "a table of spans without a header",
+        "Add a header that names the columns, such as doc_id, start, end and label.",
+    ),
+    r"(.* )?\S+/[A-Z][A-Z$-]+ .*": (
+        "text with some words as word/TAG, but none tagged O",
+        "Give every word a tag, with /O for no entity.",
+    ),
+    r"(\S+ ){5,}.*": ("plain text, without labels", "Give the file that holds the labels."),
+}
+_INTEGER = re.compile(r"-?\d{1,15}(\.0)?")
+_LABEL = re.compile(r"[A-Z][A-Z_]+|(?i:per(son)?|loc(ation)?|org(ani[sz]ation)?|misc)")
 
 
 @dataclass(frozen=True)
@@ -110,8 +136,8 @@ def detect_layout(source: Lines, block: bytes, options: Sequence[ReadOptions]) -
     given = [column for each in options for column in each.tag_column or ()]
     given_names = [column for column in given if isinstance(column, str)]
     sample = take_sample(source, block, [name.casefold() for name in given_names])
-    if re.fullmatch(TREE, sample.first_row[1]):
-        raise no_tags(source, sample)
+    if re.fullmatch(_TREE, sample.first_row[1]):
+        raise _no_tags(source, sample)
     names, width = sample.names, sample.width
     tag_columns = _tag_columns(sample, options)
     attributes: tuple[str, ...] = ()
@@ -139,9 +165,9 @@ def detect_layout(source: Lines, block: bytes, options: Sequence[ReadOptions]) -
     if not (tag_columns := tuple(each for each in tag_columns if each != kb)):
         tag_columns = _last_resort(sample, options)
     if not tag_columns and not all(stated):
-        raise no_tags(source, sample)
+        raise _no_tags(source, sample)
     if not any(stated):
-        refuse_split_tags(source, sample)
+        _refuse_split_tags(source, sample)
     chosen = [index(each.token_column) for each in options if each.token_column]
     tags = {*tag_columns, *(column for side in stated for column in side)} - {*chosen}
     if not tags:
@@ -233,7 +259,7 @@ def _integer_columns(sample: Sample, size: int, sides: int, has_others: bool) ->
     integers = [
         column
         for column, values in enumerate(sample.columns)
-        if (column or sample.width <= sides) and all(map(INTEGER.fullmatch, values))
+        if (column or sample.width <= sides) and all(map(_INTEGER.fullmatch, values))
     ]
     if called := [each for each in integers if each in named(sample.names, TAG_HEADER)]:
         return called
@@ -373,3 +399,37 @@ def _token_column(sample: Sample, free: list[int]) -> int | None:
     elif free[:1] == [0] and len(sample.opening[0]) < 10 and not _numbers_tokens(sample, 0):
         wordy = [0]  # A few tokens may well all be numbers.
     return next(iter(called + wordy + free[-1:]), None)
+
+
+def _no_tags(source: Lines, sample: Sample) -> InputError:
+    number, line = sample.first_row
+    for pattern, (shape, remedy) in _OTHER_SHAPES.items():
+        if re.fullmatch(pattern, line):
+            cause = f"no column looks like tags, and this seems to be {shape}: {quote(line)}"
+            return InputError(cause, remedy, source.where(number))
+    return InputError(
+        f"no column looks like tags; this line reads {quote(line)}",
+        "Write a token and its tag on each line. A table of anything else needs a header.",
+        source.where(number),
+    )
+
+
+def _refuse_split_tags(source: Lines, sample: Sample) -> None:
+    """Prefixes alone would lose the labels, and labels alone would join neighbouring entities."""
+    columns = [*sample.columns, *sample.extras[:1]]
+    for at, prefixes in enumerate(sample.columns):
+        if not (at and {"B", "O"} <= {*prefixes} <= {*"BIOESLU"}):
+            continue
+        marked = [prefix != "O" for prefix in prefixes]
+        for beside in {at - 1, at + 1} & {*range(1, len(columns))}:
+            labels = [value for value in columns[beside] if not may_mean_outside(value)]
+            in_step = beside == sample.width or marked == [
+                not may_mean_outside(value) for value in columns[beside]
+            ]
+            if in_step and labels and all(map(_LABEL.fullmatch, labels)):
+                raise InputError(
+                    f"column {at + 1} holds prefixes, and column {beside + 1} their labels",
+                    f"Join the two into tags such as B-PER. --tag-column {at + 1} reads the "
+                    "entities without their labels.",
+                    source.where(sample.first_row[0]),
+                )

@@ -53,14 +53,14 @@ class Sample:
 
 def take_sample(source: Lines, block: bytes, stated: Sequence[str]) -> Sample:
     """`stated` holds the names of columns that the user gave, in lower case."""
-    opening, spread = _lines(block)
+    is_packed = isinstance(source, PackedRows)
+    opening, spread = _lines(block, None if is_packed else _LONGEST_LINE)
     if told := STATED_SEPARATOR.match(source.head_text):
         opening = opening[1:]
     content = [each for each in opening if not each[1].startswith("#")] or opening
     if not content:
         raise InputError("this file is empty", "Check that it was written in full.", source.where())
     is_ontonotes = all(_ONTONOTES.match(line) for _, line in content[:3])
-    is_packed = isinstance(source, PackedRows)
     separator = told[1] if told else "\t" if is_packed else None
     if not (separator or is_ontonotes):
         separator = _separator([line for _, line in content], stated)
@@ -100,12 +100,14 @@ def take_sample(source: Lines, block: bytes, stated: Sequence[str]) -> Sample:
     )
 
 
-def _lines(block: bytes) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
+def _lines(
+    block: bytes, longest: int | None
+) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
     """The first lines that are not blank, and some from further on, with their numbers."""
     lines = block.split(b"\n")
 
     def read(index: int) -> list[tuple[int, str]]:
-        line = lines[index][:_LONGEST_LINE].decode(errors="ignore")
+        line = lines[index][:longest].decode(errors="ignore")
         is_mark = line.startswith(_BREAK_MARKS) or MARKUP_ROW.fullmatch(line)
         return [(index + 1, line)] if line.strip() and not is_mark else []
 
@@ -161,7 +163,7 @@ def _extras(
 ) -> list[list[str]]:
     """Such as the links that MultiNERD gives only beside entities, or *** beside an error."""
     wide = [row for row in rows if len(row) > width and filled_width(row) > width]
-    are_marks = all(is_tag(x[width - 1]) and not re.search(r"\w", "".join(x[width:])) for x in wide)
+    are_marks = all(any(map(is_tag, x)) and not re.search(r"\w", "".join(x[width:])) for x in wide)
     if not (is_expected or are_marks):
         wide = [row for row in wide if separator == "\t" and not row[0].startswith("#")]
         wide = [row for row in wide if any(map(is_tag, row)) or row[1:2] in (["B"], ["I"])]

@@ -50,9 +50,7 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
         if _are_single(column)
     }
     called_tags = {*named(names, TAG_HEADER), *_stated(names, options.tag_column or ())}
-    tokens = _stated(names, [options.token_column]) or [
-        at for at, name in enumerate(names) if canonical(name) in TOKEN_KEYS
-    ]
+    tokens = _stated(names, [options.token_column]) or _token_columns(names)
     has_tokens = any(at in texts and not _are_phrases(texts[at]) for at in tokens)
     tags = [
         values
@@ -72,6 +70,10 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
             rows
         )
     return bool(tags) or (has_tokens and bool(called_tags) and len(texts) == len(names))
+
+
+def _token_columns(names: list[str]) -> list[int]:
+    return [at for at, name in enumerate(names) if canonical(name) in TOKEN_KEYS]
 
 
 def _stated(names: list[str], columns: Iterable[str | int | None]) -> list[int]:
@@ -134,7 +136,13 @@ class PackedRows:
         def where(line: int = 2) -> str:
             return table.where(max(line - 2, 0))
 
-        data = _packed([list(map(str, names)), *zip(*columns, strict=True)])
+        header = list(map(str, names))
+        own = _token_columns(header) + named(header, TAG_HEADER)
+        # A data frame may have filled the ids into the blank rows between sentences.
+        is_known = _token_columns(header) and named(header, TAG_HEADER)
+        rows = zip(*columns, strict=True)
+        kept = (row if not is_known or any(row[at] for at in own) else () for row in rows)
+        data = _packed([header, *kept])
         return cls(data, table.file, where, table)
 
     @property
@@ -180,6 +188,7 @@ def as_in_table(corpus: Corpus, table: Table, *columns: int | None) -> Corpus:
         corpus,
         tokens=replace(corpus.tokens, line=lines),
         files=[table.file] * len(corpus) if table.file else None,
+        index=[table.index[row] for row in starts] if table.index else None,
         lines=None if lines is None else [table.lines[row] for row in starts],
     )
     firsts = [table.rows[row] for row in starts]

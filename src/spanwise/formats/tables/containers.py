@@ -13,7 +13,7 @@ from spanwise.formats.tables.frames import arrow_rows
 from spanwise.formats.tables.json_values import json_records
 from spanwise.formats.tables.sheets import IsHeader, Sheet
 from spanwise.formats.tables.table import Table
-from spanwise.formats.tables.workbook import is_workbook, workbook_sheet
+from spanwise.formats.tables.workbook import workbook_sheet
 
 _ROWS_AT_ONCE = 10_000
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
@@ -21,7 +21,7 @@ _JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*"')
 
 def open_sheet(source: Source, is_header: IsHeader) -> Sheet:
     """A workbook's sheet that has the header, or else the file as CSV."""
-    if is_workbook(source):
+    if source.is_workbook:
         return workbook_sheet(source, None, None, is_header)
     return csv_sheet(source, is_header)
 
@@ -32,7 +32,7 @@ def open_tables(
     """All the rows of a system's output, some thousands at a time. None for plain text."""
     if source.head.startswith(b"PAR1"):
         return _parquet_tables(source)
-    if is_workbook(source):
+    if source.is_workbook:
         return workbook_sheet(source, sheet, "pred", is_header).tables(is_header, _ROWS_AT_ONCE)
     if source.suffix in (".csv", ".tsv"):
         return csv_sheet(source, is_header).tables(is_header, _ROWS_AT_ONCE)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import islice
-from statistics import median_low
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
@@ -36,10 +34,6 @@ class Sheet:
 
     def opening(self) -> list[Row]:
         """The first rows that are not empty, up to any that cannot be read."""
-        return self._opening
-
-    @cached_property
-    def _opening(self) -> list[Row]:
         rows: list[Row] = []
         try:
             rows += islice(filter(_has_text, self.rows()), 2 * TITLE_LINES)
@@ -53,8 +47,8 @@ class Sheet:
         rows = [(line, [name.strip() for name in cells]) for line, cells in self.opening()]
         if not rows:
             raise InputError("this file is empty", "Check that it was saved.", self.source.where())
-        width = median_low(filled_width(cells) for _, cells in rows[len(rows) // 2 :])
-        rows = rows[:TITLE_LINES]
+        widths = sorted(filled_width(cells) for _, cells in rows[len(rows) // 2 :])
+        width, rows = widths[(len(widths) - 1) // 2], rows[:TITLE_LINES]
         wide = (x for x in rows if filled_width(x[1]) >= width and 2 * sum(map(bool, x[1])) > width)
         return next((row for row in rows if is_header(row[1])), None) or next(wide, rows[0])
 
