@@ -94,7 +94,7 @@ def test_webanno(save):
 
 def test_webanno_layers_are_chosen_not_guessed(save):
     path = save(WEBANNO.replace("NamedEntity", "Thing").replace("lexmorph.type.pos.POS", "Part"))
-    with pytest.raises(InputError, match=r"--tag-column from Part\.PosValue"):
+    with pytest.raises(InputError, match=r"add --tag-column Part\.PosValue"):
         spanwise.read(path)
     for column in ("Thing", "thing.value", 6):
         assert len(spanwise.read(path, tag_column=column).spans) == 4

@@ -11,7 +11,7 @@ import numpy as np
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import place, quote
+from spanwise.core.messages import IS, how_many, place, quote
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing
 
@@ -60,7 +60,7 @@ def one_opinion(corpus: Corpus, chosen: str | None, side: Side) -> Corpus:
         taken = {keys[doc] for doc in np.flatnonzero(is_own).tolist()}
         is_own |= is_blank & np.array([key not in taken for key in keys])
     own = corpus.take(np.flatnonzero(is_own))
-    summary = f"Records by others than the annotator {quote(chosen)}, left out"
+    summary = f"{how_many('record')} by others than the annotator {quote(chosen)} {IS} left out."
     return own.noting(Notice("other_annotators", len(corpus) - len(own), summary))
 
 
@@ -80,7 +80,7 @@ def _by_ground_truth(corpus: Corpus) -> Corpus:
     keys = document_keys(corpus)
     settled = set(compress(keys, is_truth))
     kept = np.array(is_truth) | np.array([key not in settled for key in keys])
-    summary = "Annotations of documents for which another is marked as ground truth, left out"
+    summary = f"{how_many('annotation')} {IS} left out, since another is marked as ground truth."
     notice = Notice("not_ground_truth", int((~kept).sum()), summary)
     return corpus.take(np.flatnonzero(kept)).noting(notice)
 
@@ -110,7 +110,7 @@ def _without_shared_documents(corpus: Corpus, names: list[str], side: Side) -> C
     )
     if not skipped.any():
         return corpus
-    summary = "Records that one annotator skipped and another labelled, read from the other"
+    summary = f"{how_many('record')} that one annotator skipped {IS} read from another."
     notice = Notice(
         "skipped_by_one", int(skipped.sum()), summary, "", corpus.where(int(skipped.argmax()))
     )

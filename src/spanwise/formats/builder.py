@@ -15,6 +15,7 @@ from spanwise.core.arrays import bounds_of
 from spanwise.core.corpus import PER_DOCUMENT, Corpus, Unit
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OFFSET
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import NO_LABEL, Fragments, Spans
@@ -140,14 +141,14 @@ class CorpusBuilder:
         corpus = corpus.with_spans(span_table(self._spans, corpus))
         if padded := [label for label in corpus.spans.labels if label != label.strip()]:
             rows = np.flatnonzero(corpus.spans.has_label(padded))
-            summary = "Spans with whitespace around their label, read without it"
+            summary = f"Whitespace around the label of {how_many('span')} is left out."
             notice = Notice("labels_stripped", len(rows), summary, "", corpus.where_span(rows[0]))
             corpus = corpus.with_spans(corpus.spans.renamed(str.strip), notice)
         if not {"", NO_LABEL} & {*corpus.spans.labels}:
             return corpus
         spans = corpus.spans.renamed(lambda label: label or NO_LABEL)
         rows = np.flatnonzero(spans.has_label([NO_LABEL]))
-        summary = f"Spans without a label, which count under {NO_LABEL}"
+        summary = f"{how_many('span')} without a label {IS} counted under {NO_LABEL}."
         notice = Notice("unlabelled_spans", len(rows), summary, "", corpus.where_span(rows[0]))
         return corpus.with_spans(spans, notice)
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Literal
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, note_input
-from spanwise.core.messages import FileInFolder, place
+from spanwise.core.messages import IS, FileInFolder, how_many, place
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.text import counting_order
 from spanwise.formats import inception
@@ -33,10 +33,13 @@ _NO_DATA = re.compile(
     re.I | re.S,
 )
 _LEFT_OUT = {
-    "hidden_files": ("Hidden files and folders, left out", ""),
-    "other_files": ("Files that are empty or by their name hold no labels, left out", ""),
+    "hidden_files": (
+        f"{how_many('hidden file or folder is', 'hidden files and folders are')} left out.",
+        "",
+    ),
+    "other_files": (f"{how_many('file')} {IS} left out, as empty or named like no data.", ""),
     "texts_without_ann": (
-        "Texts in a brat folder that have no .ann file, left out",
+        f"{how_many('text')} with no .ann file {IS} left out.",
         "An empty .ann file says that a text has no entities.",
     ),
 }
@@ -305,7 +308,7 @@ def _copies_notice(sources: Sequence[Source]) -> Notice:
     return Notice(
         "same_file_names",
         len(copies),
-        "Files that share their name with one in another subfolder, all read",
+        f"{how_many('file')} with the name of one in another subfolder {IS} read too.",
         "If the subfolders are annotators, --annotator chooses one.",
         copies[0].where() if copies else "",
         level="warning",

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.formats.source import Source
 
@@ -132,14 +133,14 @@ def _notices(
         Notice(
             "curation_read",
             int(is_curation and annotator is None),
-            "Exports of which the curation was read",
+            f"The curation of {how_many('export')} is read.",
             "--annotator reads one annotator's work instead.",
             where,
         ),
         Notice(
             "not_annotated",
             len(lacking),
-            f"Documents that nobody has {work}, left out",
+            f"{how_many('document')} that nobody has {work} {IS} left out.",
             "",
             where,
             level="warning",
@@ -147,7 +148,7 @@ def _notices(
         Notice(
             "unfinished",
             len(unfinished),
-            "Documents that their annotator has not marked as finished, read as they stand",
+            f"{how_many('document')} not marked as finished {IS} read too.",
             "",
             unfinished[0].where() if unfinished else "",
             level="warning",

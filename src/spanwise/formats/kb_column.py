@@ -12,7 +12,7 @@ import numpy as np
 from spanwise.core.arrays import Ints, bounds_of, objects, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.vocabulary import find_key, stated_key
@@ -57,7 +57,7 @@ def with_kb_ids(corpus: Corpus, codes: Ints, cells: Sequence[str], name: str = "
         attributes[outer] = objects([{**(old or {}), **(new or {})} or None for old, new in pairs])
     codes[rows] = 0
     stray = np.flatnonzero(codes)
-    summary = "Knowledge-base ids on tokens outside any entity, left out"
+    summary = f"{how_many('knowledge-base id')} on tokens outside any entity {IS} left out."
     where = place_of(corpus, stray[0]) if len(stray) else ""
     notice = Notice("ids_outside_entities", len(stray), summary, "", where, level="warning")
     return corpus.with_spans(replace(spans, attributes=attributes), notice)

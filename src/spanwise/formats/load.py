@@ -13,7 +13,7 @@ import numpy as np
 from spanwise.core.choices import SIDES, choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import FileInFolder, place, quote
+from spanwise.core.messages import IS, FileInFolder, how_many, place, quote
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.text import listing
@@ -109,7 +109,7 @@ def load_annotators(data: Any, options: ReadOptions) -> dict[str, Corpus]:
     everyone = replace(options, annotator=EVERYONE if is_path(data) else None)
     corpus, folder = _all_annotators(data, everyone, "gold", settle_offsets)
     if names := annotator_names(corpus):
-        summary = "Records that name no annotator, left out"
+        summary = f"{how_many('record')} with no annotator {IS} left out."
         corpus = corpus.noting(
             Notice("no_annotator", (corpus.annotators or []).count(None), summary)
         )
@@ -126,7 +126,7 @@ def load_annotators(data: Any, options: ReadOptions) -> dict[str, Corpus]:
         )
     split = {name: load(data, replace(options, annotator=name)) for name in folder.subfolders}
     if loose := [each for each in folder.sources if Path(each.name).parent == folder.path]:
-        summary = "Files outside any annotator's subfolder, left out"
+        summary = f"{how_many('file')} outside every annotator's subfolder {IS} left out."
         notice = Notice("no_annotator", len(loose), summary, "", loose[0].where())
         split[folder.subfolders[0]] = split[folder.subfolders[0]].noting(notice)
     return split
@@ -270,7 +270,7 @@ def _without_choice(corpus: Corpus, folder: Folder | None, annotator: str) -> Co
             f"Choose one of the subfolders: {listing(map(quote, folder.subfolders), 20)}.",
             place(folder.typed),
         )
-    summary = "Records that name no annotator, all read in spite of --annotator"
+    summary = f"{how_many('record')} with no annotator {IS} read in spite of --annotator."
     return corpus.noting(Notice("no_annotator", len(corpus), summary, level="warning"))
 
 

@@ -14,7 +14,7 @@ from spanwise.core.arrays import Bools, Ints, objects
 from spanwise.core.choices import Choice, choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IN_SIDE, how_many, quote, wording
+from spanwise.core.messages import IN_SIDE, IS, how_many, quote, wording
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER
@@ -247,7 +247,7 @@ def _as_usual(corpus: Corpus, usual: str, sizes: Ints) -> tuple[Corpus, str | No
     )
     if as_usual >= as_given:
         return corpus, usual
-    summary = f"Spans whose offsets are usually {COUNTINGS[usual]}, and fit better as they are"
+    summary = f"The offsets of {how_many('span')} fit better as they are than {COUNTINGS[usual]}."
     where = corpus.where_span(rows[0])
     return corpus.noting(
         Notice("offsets_kept", len(rows), summary, "", where, is_provisional=True)
@@ -333,7 +333,7 @@ def _applied(corpus: Corpus, counting: str, sizes: Ints, evidence: str = "") -> 
     notice = Notice(
         "offsets_corrected" if evidence else "offsets_converted",
         int(moved.sum()),
-        f"Spans whose offsets were {COUNTINGS[counting]}, converted",
+        f"The offsets of {how_many('span')} were {COUNTINGS[counting]}, and are converted.",
         f"{evidence}; {_flag(corpus, counting)} states it." if evidence else "",
         corpus.where_span(int(np.argmax(moved))),
         level="warning" if evidence else "note",
@@ -388,7 +388,7 @@ def _with_sound_tokens(corpus: Corpus, sizes: Ints) -> Corpus:
     notice = Notice(
         "tokens_unusable",
         int(faulty.sum()),
-        "Tokens that overlap, are out of order or lie outside their text",
+        f"{how_many('token')} {IS} overlapping, out of order or outside the text.",
         "The input's tokens are not used.",
         corpus.where(doc[np.argmax(faulty)]),
     )

@@ -13,6 +13,7 @@ import numpy as np
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.limits import DOCUMENT_BYTES
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import CorpusBuilder
@@ -83,7 +84,9 @@ def _read(files: Sequence[Source], options: ReadOptions) -> Corpus:
         parts.append((source, builder.build().noting(*source.notices)))
     in_folder = files[0].folder is not None
     corpus = Corpus.concat(named_by_file(parts, None)) if in_folder else parts[0][1]
-    summary = f"Documents read as plain text, one for each {'file' if in_folder else 'line'}"
+    summary = (
+        f"{how_many('document')} {IS} read as plain text, a {'file' if in_folder else 'line'} each."
+    )
     advice = "" if in_folder else "A folder has one for each file."
     corpus = replace(corpus, positions=np.arange(len(corpus)))
     return corpus.noting(Notice("plain_text", len(corpus), summary, advice))

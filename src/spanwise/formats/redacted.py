@@ -13,7 +13,7 @@ import numpy as np
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
@@ -126,7 +126,7 @@ def _from_records(table: Table, options: ReadOptions) -> Corpus:
             {k: v for k, v in record.items() if k not in (key, id_key) and type(v) in (str, int)}
         )
     keys = sorted({str(key) for key, _ in chosen.values() if key not in (None, "text")})
-    summary = f"Redacted texts read from the key {listing(keys)}"
+    summary = f"{how_many('redacted text')} {IS} read from the key {listing(keys)}."
     return replace(
         _corpus(texts, list(table.lines), table.file, table.first),
         ids=ids if any(each is not None for each in ids) else None,

@@ -14,7 +14,7 @@ from spanwise.core.arrays import Ints, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import NO_LABEL, Spans
@@ -157,7 +157,7 @@ class Block:
             format="conllu" if layout.attributes else "columns",
             **_ids_and_meta(fields, layout, bounds, carried),
         )
-        summary = "Rows of markup, such as <BODY>, which have no tag and are no tokens"
+        summary = f"{how_many('row')} of markup without a tag, such as <BODY>, {IS} left out."
         first = source.where(*[first_line + line for line in fields.markup[:1]])
         self.notices = [
             _scattered_notice(self._untagged, layout, source),
@@ -225,12 +225,12 @@ class Block:
         corpus = self._untagged.with_spans(spans)
         if self._layout.attributes and (empty := conllu.empty_nodes(self._fields.columns[0])).any():
             corpus = without_tokens(corpus, ~empty)
-            summary = "Mentions on empty nodes alone, which are no words, left out"
+            summary = f"{how_many('mention')} on empty nodes alone {IS} left out."
             corpus = corpus.noting(
                 Notice("empty_mentions", len(spans) - len(corpus.spans), summary)
             )
         if len(rows := np.flatnonzero(corpus.spans.has_label([NO_LABEL]))):
-            summary = f"Spans without a label, which count under {NO_LABEL}"
+            summary = f"{how_many('span')} without a label {IS} counted under {NO_LABEL}."
             where = corpus.where_span(rows[0])
             corpus = corpus.noting(Notice("unlabelled_spans", len(rows), summary, "", where))
         return as_settled(corpus)

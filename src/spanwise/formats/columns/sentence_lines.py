@@ -14,7 +14,7 @@ from spanwise.core.account import Account
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import Doubt, InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import CorpusBuilder, RawSpan
@@ -254,7 +254,7 @@ def _read_ranges(
     is_inclusive = _has_inclusive_ends(corpus, source, options, side)
     spans_read = replace(corpus.spans, end=corpus.spans.end + is_inclusive)
     ends = "inclusive" if is_inclusive else "exclusive"
-    summary = f"Files of token ranges, whose ends were found to be {ends}"
+    summary = f"In {how_many('file')}, the ends of token ranges are {ends}."
     notice = Notice("range_ends", int(not options.offsets), summary, "", source.where())
     yield replace(
         as_settled(corpus.with_spans(spans_read, notice)),

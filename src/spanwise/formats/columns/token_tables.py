@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from spanwise.core.corpus import Corpus
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.detect.profile import are_tags, is_tag
@@ -205,7 +206,7 @@ def as_in_table(corpus: Corpus, table: Table, *columns: int | None) -> Corpus:
         return corpus
     words = [table.rows[row].get(token) for row in rows]
     missing = np.flatnonzero(list(map(cells.is_missing, words)))
-    summary = "Rows with no token, read as an empty one"
+    summary = f"{how_many('row')} with no token {IS} read as an empty one."
     advice = "pandas reads NA and None as missing unless keep_default_na=False."
     where = table.where(rows[missing[0]]) if len(missing) else ""
     assert corpus.tokens is not None

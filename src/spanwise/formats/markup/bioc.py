@@ -10,7 +10,7 @@ from spanwise.core.account import Account
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import WEBANNO_PADDING
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
@@ -117,7 +117,9 @@ class _Reader:
             if (found := self._annotation(annotation, home, related))
         ]
         text, spans = self._assembled(passages, located)
-        self._note("not_spans", len(relations), "BioC relations, which are not scored", document)
+        self._note(
+            "not_spans", len(relations), f"{how_many('BioC relation')} {IS} not scored.", document
+        )
         meta = self._infons(document)
         self.fields[1].update(dict.fromkeys(f"document.infons.{key}" for key in meta))
         name = document.get("id")
@@ -175,7 +177,7 @@ class _Reader:
             self._note(
                 "not_spans",
                 1,
-                "BioC annotations that are parts of a composite mention, left out",
+                f"{how_many('part')} of composite mentions {IS} left out.",
                 part,
             )
             return None
@@ -189,7 +191,7 @@ class _Reader:
         pieces = sorted((offset, offset + length) for offset, length in sizes if length)
         if not pieces:
             self.first_unplaced = self.first_unplaced or where
-            summary = "BioC annotations on no stretch of text, left out"
+            summary = f"{how_many('BioC annotation')} on no stretch of text {IS} left out."
             self.builder.notices.append(Notice("not_spans", 1, summary, "", where, level="warning"))
             return None
         stated = [canonical(name) for name in self.options.tag_column or ()]
@@ -230,7 +232,10 @@ class _Reader:
             self.counting = found.counting
             how = (COUNTINGS | OWN_COUNTINGS)[found.counting]
             self._note(
-                "offsets_converted", found.moved, f"Spans whose offsets were {how}, converted", {}
+                "offsets_converted",
+                found.moved,
+                f"The offsets of {how_many('span')} were {how}, and are converted.",
+                {},
             )
         return found.text, found.spans
 

@@ -9,7 +9,7 @@ from typing import Any
 from spanwise.core.account import Account
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
@@ -48,8 +48,8 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     keys = [_label_key(tag, options, source) for tag in placed]
     spans = [_span(tag, key, related, source) for tag, key in zip(placed, keys, strict=True)]
     for count, summary in (
-        (len(links), "i2b2 links, which are not scored"),
-        (len(others), "i2b2 tags on no stretch of text, left out"),
+        (len(links), f"{how_many('i2b2 link')} {IS} not scored."),
+        (len(others), f"{how_many('i2b2 tag')} on no stretch of text {IS} left out."),
     ):
         builder.notices.append(Notice("not_spans", count, summary, "", source.where()))
     builder.account = Account.of(

@@ -11,7 +11,7 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
 from spanwise.core.limits import DOCUMENT_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import CorpusBuilder
@@ -66,7 +66,7 @@ def _in_markdown(
 
 
 def _no_example(source: Source, line: int) -> Notice:
-    summary = "Lines that are no example of an intent, left out as Rasa does"
+    summary = f"{how_many('line')} {IS} no example of an intent, and left out as Rasa does."
     advice = "An example starts with a dash."
     return Notice("not_examples", 1, summary, advice, source.where(line), level="warning")
 

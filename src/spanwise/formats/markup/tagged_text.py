@@ -15,7 +15,7 @@ from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL, find_near
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
@@ -124,7 +124,7 @@ def checked(parsed: Parsed, source: Source, notices: list[Notice]) -> Parsed:
         if fault.kind != "crossing":
             cause, remedy = _FAULTS[fault.kind]
             raise InputError(f"the tag {quote(fault.markup)} {cause}", remedy, where)
-        summary = "Tags that cross, read as spans that overlap"
+        summary = f"{how_many('tag crosses', 'tags cross')} another, so their spans overlap."
         notices.append(Notice("crossing_tags", 1, summary, "", where, level="warning"))
     return parsed
 
@@ -165,7 +165,7 @@ def _dialect(
         if usual & {span.label for span in rare}:
             styles.append(style)
         elif rare:
-            summary = f"Marks of the form {_FORMS[style]} in a file of other tags, left as text"
+            summary = f"{how_many('mark')} like {_FORMS[style]} among other tags {IS} left as text."
             where = source.where(rare[0].line)
             notices.append(Notice("left_as_text", len(rare), summary, "", where, level="warning"))
     dialect = replace(dialect, styles=_in_use(styles, structure))
@@ -218,7 +218,7 @@ def _element_roles(
             Notice(
                 "elements_not_read",
                 1,
-                f"Files in whose text the element {quote(name)} was taken for layout",
+                f"In {how_many('file')}, the element {quote(name)} in running text is layout.",
                 "--tag-column names the elements that mark entities.",
                 source.where(marked.count("\n", 0, first[name]) + 1),
                 level="warning",
@@ -236,7 +236,7 @@ def _documents(
         return _in_elements(checked(parsed, source, notices), name, source, notices), name
     crosses_lines = any(parsed.text.find("\n", span.start, span.end) >= 0 for span in parsed.spans)
     if crosses_lines and set(parsed.styles) == {"angle"} and not parsed.faults:
-        summary = "Files read as one document, since a tag runs over the end of a line"
+        summary = f"{how_many('file')} {IS} read as one document, since a tag runs over a line end."
         notices.append(Notice("one_document", 1, summary, "", source.where()))
         return iter([_Document(parsed.text, parsed.spans, 1, source.stem)]), "the whole file"
     return _in_lines(marked, parsed, dialect, source, notices), "a line each"
@@ -292,7 +292,9 @@ def _in_elements(
 
 def _note_outside(text: str, name: str, where: str, notices: list[Notice]) -> None:
     if text.strip():
-        summary = f"Stretches of text outside every <{name}> element, left out"
+        summary = (
+            f"{how_many('stretch', 'stretches')} of text outside every <{name}> {IS} left out."
+        )
         notices.append(Notice("text_outside", 1, summary, "", where, level="warning"))
 
 

@@ -15,7 +15,7 @@ from spanwise.core.account import Account
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
@@ -203,7 +203,7 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     for (annotation, choice), (start, end) in zip(labelled, edges, strict=True):
         if start == end:
             summary, where = (
-                "Annotations of no width, left out",
+                f"{how_many('annotation')} of no width {IS} left out.",
                 source.where(annotation.written.line),
             )
             builder.notices.append(Notice("not_spans", 1, summary, "", where, level="warning"))
@@ -213,7 +213,7 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
         _edges([each for each in view.members if each.type == _TOKEN], view.text, source)
     )
     relations = sum("Governor" in each.features for each in view.members)
-    summary = "UIMA relations, left out"
+    summary = f"{how_many('UIMA relation')} {IS} left out."
     builder.notices.append(Notice("not_spans", relations, summary, "", source.where()))
     builder.account = Account.of(
         [
@@ -338,7 +338,7 @@ def _span(
     if not label and (not choice.feature or written.type != choice.layer):
         label = short_name(written.type)
     if not label:
-        summary = f"Spans with no value for {choice}, labelled {UNLABELLED}"
+        summary = f"{how_many('span')} with no value for {choice} {IS} labelled {UNLABELLED}."
         notices.append(Notice("unlabelled_spans", 1, summary, "", source.where(written.line)))
     attributes = {attribute_name(name): value for name, value in features.items()}
     return RawSpan(

@@ -17,7 +17,7 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import note_input
 from spanwise.core.limits import DOCUMENT_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.progress import report_progress
@@ -57,7 +57,9 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
         text = text_source.text()
         if text_source.head.startswith(codecs.BOM_UTF8) and _counts_mark(spans, text):
             spans = list(map(_one_earlier, spans))
-            summary = "brat files whose offsets count the text's byte-order mark, corrected"
+            summary = (
+                f"In {how_many('file')}, offsets count the byte-order mark, and are corrected."
+            )
             builder.notices.append(
                 Notice("offsets_count_mark", 1, summary, "", labels.where(), level="warning")
             )
@@ -111,9 +113,12 @@ def annotations_of(
         own |= {"id": name} if name in related else {}
         read.append(span._replace(attributes=own) if own else span)
     for summary, numbers in (
-        ("brat relations and events, which are not scored", {number for number, _ in links}),
         (
-            "brat attributes and notes of no annotation, left out",
+            f"{how_many('brat relation or event is', 'brat relations and events are')} not scored.",
+            {number for number, _ in links},
+        ),
+        (
+            f"{how_many('brat line')} about no annotation {IS} left out.",
             {each[0] for rest in said.values() for each in rest},
         ),
     ):

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from spanwise.core.choices import Side, choice
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, printable
@@ -82,14 +83,16 @@ def choose_layers(
             (choice(side, tag_column=each) for each in chosen),
         )
     if not chosen:
-        summary = "Files with no span layer in use"
+        summary = f"No span layer is in use in {how_many('file')}."
         notices.append(Notice("no_span_layer", 1, summary, "", source.where(), level="warning"))
     elif others := [
         name for name in sorted(layers) if layers[name].is_used and name != chosen[0].layer
     ]:
         level: Literal["note", "warning"] = "warning" if len(used) > 1 else "note"
         others = list(map(short_name, others))
-        summary = f"Files of which the layer {chosen[0]} was read, and not {listing(others)}"
+        summary = (
+            f"In {how_many('file')}, the layer {chosen[0]} is read, and not {listing(others)}."
+        )
         advice = "--tag-column chooses otherwise."
         notices.append(Notice("layer_chosen", 1, summary, advice, source.where(), level=level))
     return chosen

@@ -12,7 +12,7 @@ from spanwise.core.account import Account
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import CorpusBuilder, RawSpan
@@ -135,8 +135,8 @@ def _articles(source: Source, notices: list[Notice]) -> Iterator[_Article]:
     if article is None:
         raise InputError("there is no article in this file", "Check the path.", source.where())
     for code, lines, summary in (
-        ("not_spans", relations, "PubTator relations, which are not scored"),
-        ("title_lines", titles, "Lines above the data, left out"),
+        ("not_spans", relations, f"{how_many('PubTator relation')} {IS} not scored."),
+        ("title_lines", titles, f"{how_many('line')} above the data {IS} left out."),
     ):
         notices.append(Notice(code, len(lines), summary, "", source.where(*lines[:1])))
     yield article

@@ -15,7 +15,7 @@ from spanwise.core.arrays import bounds_of, code_points
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES, WEBANNO_PADDING
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import squeezed
@@ -95,7 +95,7 @@ def _parse(source: Source, notices: list[Notice]) -> tuple[list[_Feature], list[
         if line.startswith(("#T_RL=", "#T_CH=")) or (
             line.startswith("#T_SP=") and "|ROLE_" in line
         ):
-            summary = "WebAnno layers whose relations, chains or links were left out"
+            summary = f"The relations, chains or links of {how_many('layer')} are left out."
             notices.append(Notice("not_spans", 1, summary, "", source.where(number)))
         if line.startswith("#FORMAT=") and (sentences or "TSV 3" not in line):
             raise InputError(
@@ -209,7 +209,7 @@ def _text(sentences: list[_Sentence], source: Source, notices: list[Notice]) -> 
     for sentence in sentences:
         pieces = [(sentence.rows[0], _sentence_text(sentence))]
         if tokens := _respaced(sentence, pieces[0][1]):
-            summary = "Sentences whose #Text= is spaced otherwise than their offsets say, respaced"
+            summary = f"The #Text= of {how_many('sentence')} is respaced to fit the offsets."
             notices.append(Notice("respaced", 1, summary, "", source.where(tokens[0][0].line)))
         for row, text in tokens or pieces:
             padding += row.start - length
@@ -287,7 +287,7 @@ def _spans(
                 row.start, row.end, label, line=row.line, attributes=attributes or None
             )
             if value == "*" and feature.name:
-                summary = f"Spans with no value for {feature}, labelled {UNLABELLED}"
+                summary = f"{how_many('span')} with no {feature} {IS} labelled {UNLABELLED}."
                 notices.append(Notice("unlabelled_spans", 1, summary, "", source.where(row.line)))
     return list(spans.values())
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.formats.source import Source
 from spanwise.formats.tables.table import Table
@@ -113,5 +113,5 @@ def filled_width(cells: Sequence[str]) -> int:
 
 
 def title_notice(where: Callable[..., str], lines: Sequence[int]) -> Notice:
-    summary = "Lines above the header, left out"
+    summary = f"{how_many('line')} above the header {IS} left out."
     return Notice("title_lines", len(lines), summary, "", where(*lines[:1]))

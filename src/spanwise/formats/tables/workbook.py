@@ -18,7 +18,7 @@ from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
 from spanwise.core.limits import UNPACKED_BYTES
-from spanwise.core.messages import quote
+from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.text import in_prose
 from spanwise.formats.source import SPLIT_FILE, Source
@@ -50,7 +50,7 @@ def workbook_sheet(
     notice = Notice(
         "dates_in_cells",
         len(dates),
-        "Cells that the spreadsheet holds as dates or times",
+        f"The spreadsheet holds a date or a time in {how_many('cell')}.",
         "If they were words, enter them again in cells formatted as text.",
         source.where(*dates[:1]),
         level="warning",

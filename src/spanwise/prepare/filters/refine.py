@@ -47,7 +47,8 @@ class Refiner:
 
 def refinement(options: Options) -> tuple[Options, Refiner]:
     """The options with thresholds and validators parsed, and what applies them."""
-    thresholds = None if options.threshold is None else parse_thresholds(options.threshold)
+    given = options.threshold
+    thresholds = None if given is None else parse_thresholds(given, options.encoding)
     thresholds = thresholds and replace(thresholds, hierarchy=options.hierarchy)
     for name, labels in (
         ("--threshold", thresholds.least if thresholds else {}),

@@ -89,7 +89,7 @@ class Thresholds:
         return drop(pred.noting(*notices), scores < least, "below_threshold", summary)
 
 
-def parse_thresholds(given: Any) -> Thresholds:
+def parse_thresholds(given: Any, encoding: str | None = None) -> Thresholds:
     """Read thresholds from a number, LABEL=NUMBER, a path, a mapping, a result, or a list of those.
 
     Values given directly override those in files.
@@ -102,7 +102,7 @@ def parse_thresholds(given: Any) -> Thresholds:
         pairs = _pairs(item)
         if pairs is None:
             path = os.fspath(item)
-            _add(stored, _read_file(path).items(), path)
+            _add(stored, _read_file(path, encoding).items(), path)
         else:
             _add(direct, pairs)
     return Thresholds(stored | direct)
@@ -159,10 +159,10 @@ def _add(least: dict[str, float], pairs: Iterable[tuple[Any, Any]], where: str =
             raise InputError(cause, "Give one.", where)
 
 
-def _read_file(path: str) -> Mapping[str, Any]:
+def _read_file(path: str, encoding: str | None) -> Mapping[str, Any]:
     """A file of any version so far, the JSON of `spanwise threshold`, or a bare JSON mapping."""
     try:
-        content = json.loads(Source(path, None).text())
+        content = json.loads(Source(path, encoding).text())
     except json.JSONDecodeError as error:
         cause = f"this is not a thresholds file, as it is not one JSON object ({error.msg})"
         raise InputError(cause, _FORMS, place(path, error.lineno)) from None
