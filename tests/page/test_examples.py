@@ -130,3 +130,15 @@ def test_half_characters_keep_their_offsets(tmp_path):
     text = "\ud83d" + "\ude00 Ada"
     page = spanwise.evaluate([doc(text, (3, 6, "PER"))], [doc(text)]).to_html(tmp_path / "a.html")
     assert drawn(embedded(page), 0) == [("PER", "Ada")]
+
+
+def test_a_fix_in_the_headlines_mode_gives_the_score_of_the_mended_predictions():
+    def linked(*ids):
+        spans = [{"start": at, "end": at + 1, "label": "X", "kb_id": x} for at, x in enumerate(ids)]
+        return [{"text": "abcd", "spans": spans}]
+
+    gold = linked("Q1", "Q2", "Q3", "Q4")
+    page = spanwise.evaluate(gold, linked("Q1", "Q8", "Q9"), mode="kb").to_html()
+    first = page.partition('id="fixes"')[2].split("<tr")[2]
+    mended = spanwise.evaluate(gold, linked("Q1", "Q2", "Q3"), mode="kb")["kb"].f1
+    assert re.findall(r">([+\d.]+)</button>", first) == ["2", "+57.14", f"{100 * mended:.2f}"]
