@@ -48,6 +48,7 @@ nav:
       - recipes/checking-gold.md
       - recipes/annotation-project.md
       - recipes/ci-gate.md
+      - recipes/benchmark.md
       - recipes/unlabelled-text.md
       - recipes/unreadable-file.md
   - Guides:

@@ -269,6 +269,72 @@ def training_runs(trials: int) -> Iterator[Row]:
     yield f"Interval of one recipe's F1: {usual}", CONFIDENCE, _share_holding(intervals, 0.75)
 
 
+def _folder(rng: np.random.Generator, sizes: tuple, *systems: tuple) -> list[spanwise.Corpus]:
+    """Gold and each system on data sets of these sizes. A system has a true F1 for each."""
+    drawn = [Task(size, rng).draw(*skills) for size, *skills in zip(sizes, *systems, strict=True)]
+    meta = [{"set": at} for at, size in enumerate(sizes) for _ in range(size)]
+    return [replace(_corpus(np.vstack(side)), meta=meta) for side in zip(*drawn, strict=True)]
+
+
+def data_sets(trials: int) -> Iterator[Row]:
+    rng, uneven = np.random.default_rng(0), (15, 60, 300)
+    how = {"by": "set", "resamples": 500, "limit": 0}
+    a, b = (0.9, 0.7, 0.6), (0.7, 0.7, 0.8)
+    found = [
+        spanwise.compare(gold, both, **how)
+        for gold, *both in (_folder(rng, uneven, a, b) for _ in range(trials))
+    ]
+    means = [next(x for x in each.systems if x.name == "A").slice_means["set"] for each in found]
+    case = "data sets of 15, 60 and 300 documents"
+    yield (
+        f"Interval of the mean F1: {case}",
+        CONFIDENCE,
+        _share_holding([x.interval for x in means], np.mean(a)),
+    )
+    yield (
+        "Interval of their gap, which is 30 points",
+        CONFIDENCE,
+        _share_holding([x.gap_interval for x in means], 0.3),
+    )
+    tests = [each.pairs[0].slice_means["set"] for each in found]
+    yield (
+        f"Interval of a difference of means: {case}",
+        CONFIDENCE,
+        _share_holding([x.interval for x in tests], 0),
+    )
+    yield f"Equal means called different: {case}", LEVEL, _share_significant(tests)
+
+    tests = []
+    for _ in range(trials):
+        runs = np.add.outer(rng.normal(0, 0.02, 6), (0.8, 0.7, 0.6))
+        gold, *sides = _folder(rng, (100,) * 3, *runs)
+        tests += (
+            spanwise.compare(gold, {"a": sides[:3], "b": sides[3:]}, **how)
+            .pairs[0]
+            .slice_means.values()
+        )
+    yield (
+        "Equal means called different: 3 and 3 runs, SD 2, three data sets",
+        LEVEL,
+        _share_significant(tests),
+    )
+
+    drawn = [_folder(rng, (40,) * 8, (0.8,) * 8) for _ in range(trials)]
+    for name, measure in (("F1", spanwise.evaluate), ("coverage", spanwise.evaluate_pii)):
+        means = [measure(*sides, by="set").slice_means["set"] for sides in drawn]
+        case = "eight equal slices of 40 documents"
+        yield (
+            f"Interval of the mean {name}: {case}",
+            CONFIDENCE,
+            _share_holding([x.interval for x in means], 0.8),
+        )
+        yield (
+            f"Interval of the gap in {name}: {case}",
+            CONFIDENCE,
+            _share_holding([x.gap_interval for x in means], 0),
+        )
+
+
 def agreement(trials: int) -> Iterator[Row]:
     for documents, f1 in ((7, 0.8), (7, 0.99), (100, 0.8)):
         task = Task(documents, np.random.default_rng(documents))
@@ -383,6 +449,7 @@ PARTS = {
         comparisons,
         detectors,
         training_runs,
+        data_sets,
         agreement,
         surface,
         verdicts,

@@ -48,6 +48,7 @@ from spanwise.measures.check.report import CheckReport as CheckReport
 from spanwise.measures.check.report import check as check
 from spanwise.measures.compare.comparison import Comparison as Comparison
 from spanwise.measures.compare.comparison import compare as compare
+from spanwise.measures.compare.datasets import MeanDifference as MeanDifference
 from spanwise.measures.compare.ranking import RankedSystem as RankedSystem
 from spanwise.measures.compare.ranking import SystemPair as SystemPair
 from spanwise.measures.compare.runs import Difference as Difference
@@ -97,6 +98,7 @@ from spanwise.run.requirements import Check as Check
 from spanwise.run.result import Result as Result
 from spanwise.sections.judged.estimate import Judged as Judged
 from spanwise.sections.replies import ReplySummary as ReplySummary
+from spanwise.sections.slices.means import SliceMean as SliceMean
 from spanwise.sections.slices.tally import SliceScore as SliceScore
 from spanwise.training.best_paths import Allowed as Allowed
 from spanwise.training.decoding import allowed_transitions as allowed_transitions

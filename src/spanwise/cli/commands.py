@@ -38,7 +38,7 @@ MOST_USED = {
     "errors": "--kind --show-label --limit --document --output",
     "explain": "--labels --label-map --output",
     "report": "--output --compare --by --train --mask",
-    "compare": "--runs --fail-on-regression --group-by --output",
+    "compare": "--by --runs --fail-on-regression --group-by --output",
     "agree": "--majority --pred --limit --output",
     "audit": "--train --limit --output",
     "review": "--sample --suspects --disagreements --output",

@@ -7,6 +7,7 @@ from typing import Any
 
 import spanwise
 from spanwise.cli.commands import (
+    BY,
     GOLD,
     JUNIT,
     SCALE_FLAGS,
@@ -32,6 +33,7 @@ from spanwise.run.named_inputs import named_paths
         nargs=-1,
         required=True,
     ),
+    BY,
     flag("--runs", None, "Take the files that have one NAME= as training runs of one system."),
     flag(
         "--require",

@@ -40,6 +40,8 @@ _IDLE_OPTIONS = {
     "uima": (*_COLUMN_OPTIONS, "offsets"),
 }
 """By format, the options that it has no use for."""
+MakeAlike = Callable[[Sequence[Corpus]], Sequence[Corpus]]
+"""Prepares the files of a folder for being joined."""
 
 
 def is_path(data: object) -> bool:
@@ -52,10 +54,14 @@ def refuse_stdin_twice(*inputs: object) -> None:
 
 
 def load(
-    data: Any, options: ReadOptions, side: Side = "gold", settle: Settle = settle_offsets
+    data: Any,
+    options: ReadOptions,
+    side: Side = "gold",
+    settle: Settle = settle_offsets,
+    make_alike: MakeAlike = list,
 ) -> Corpus:
     """A path, a Python object or a corpus, checked. Rejected records are still in it."""
-    corpus, folder = _all_annotators(data, options, side, settle)
+    corpus, folder = _all_annotators(data, options, side, settle, make_alike)
     if options.annotator and side == "gold" and not annotator_names(corpus):
         return _without_choice(corpus, folder, options.annotator)
     return one_opinion(corpus, options.annotator, side)
@@ -201,7 +207,7 @@ def chunks_of_both(source: Source, options: Options) -> Iterator[Sequence[Corpus
 
 
 def _all_annotators(
-    data: Any, options: ReadOptions, side: Side, settle: Settle
+    data: Any, options: ReadOptions, side: Side, settle: Settle, make_alike: MakeAlike = list
 ) -> tuple[Corpus, Folder | None]:
     if isinstance(data, Corpus):
         return data, None
@@ -218,7 +224,9 @@ def _all_annotators(
 
         if (whole := read_folder(found, options, read)) is not None:
             return replace(whole, reading=choice(side, input_format="brat")), found[0].folder
-    return _joined([(each, read(each)) for each in found], options.annotator), found[0].folder
+    return _joined([(each, read(each)) for each in found], options.annotator, make_alike), found[
+        0
+    ].folder
 
 
 def _read_object(data: Any, sides: Mapping[Side, ReadOptions], settle: Settle) -> list[Corpus]:
@@ -247,11 +255,13 @@ def _described(corpus: Corpus, source: Source, notices: Sequence[Notice]) -> Cor
     return replace(corpus.noting(*notices), details={**details, **corpus.details})
 
 
-def _joined(files: Sequence[tuple[Source, Corpus]], annotator: str | None) -> Corpus:
+def _joined(
+    files: Sequence[tuple[Source, Corpus]], annotator: str | None, make_alike: MakeAlike = list
+) -> Corpus:
     folder = files[0][0].folder
     is_one_file = folder is None or (folder.is_archive and len(files) == 1)
     parts = [files[0][1]] if is_one_file else named_by_file(files, annotator)
-    corpus = Corpus.concat(parts)
+    corpus = Corpus.concat(make_alike(parts))
     formats = " and ".join(dict.fromkeys(part.format for part in parts))
     return corpus.replaced(positions=np.arange(len(corpus)), format=formats)
 

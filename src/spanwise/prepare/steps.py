@@ -271,7 +271,7 @@ def _idle_options(
     if (
         not pred
         and options.repair not in ("conlleval", "error")
-        and "model" not in predictions.provenance
+        and not {"model", "file_schemes"} & {*predictions.provenance}
     ):
         yield unused_option("--repair, as the predictions are not tags")
     if options.locate != "exact" and not has_strings:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from spanwise.core.corpus import Corpus, Side
@@ -13,6 +14,7 @@ from spanwise.core.files import PathLike
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.formats.load import (
+    MakeAlike,
     Settle,
     is_path,
     load,
@@ -21,6 +23,7 @@ from spanwise.formats.load import (
     refuse_stdin_twice,
 )
 from spanwise.formats.offsets import settle_offsets
+from spanwise.prepare.data_sets import made_alike
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_mark_lines
 from spanwise.prepare.units import on_division_of
@@ -88,7 +91,7 @@ def read_sides(
                 reference, predictions[name] = sides
                 continue
         if reference is None:
-            reference = load(gold, options.gold)
+            reference = load(gold, options.gold, make_alike=_alike(options, "gold"))
         with errors_about(name):
             reference, predictions[name] = read_beside(reference, pred, options)
     return load(gold, options.gold) if reference is None else reference, predictions
@@ -98,13 +101,19 @@ def read_beside(
     gold: Corpus, pred: Any, options: Options, settle: Settle = settle_offsets
 ) -> tuple[Corpus, Corpus]:
     """Both sides, with the predictions' tokens set against gold's."""
-    read = noting_idle_annotator(load(pred, options.pred, "pred", settle), pred, options)
+    read = noting_idle_annotator(
+        load(pred, options.pred, "pred", settle, _alike(options, "pred")), pred, options
+    )
     if read.format == "nametag vertical":
         from spanwise.formats.columns.mention_lists import on_gold_tokens
 
         read = on_gold_tokens(read, gold)
     read = read if options.align_text else on_division_of(gold, read)
     return without_mark_lines(gold, read), without_mark_lines(read, gold)
+
+
+def _alike(options: Options, side: Side) -> MakeAlike:
+    return partial(made_alike, options=options, side=side)
 
 
 def _is_read_alone(data: Any) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -22,6 +22,7 @@ from spanwise.render.figures import amount
 from spanwise.run.result import Result
 from spanwise.sections.checks import FIGURES
 from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.slices.means import SliceMean
 
 Stored = Mapping[str, Any]
 """A score as JSON has it."""
@@ -67,11 +68,16 @@ class Baseline(SectionRequest):
     def amend(self, state: None, scores: Scores) -> Scores:
         """Give each score its `change` from the baseline's."""
         self._refuse_unlike(scores)
+        slices = self._changed_slices(scores.slices, scores.signature)
         return replace(
             scores,
             modes=with_changes(scores.modes, self.content["modes"]),
             tokens=scores.tokens and self._changed_tokens(scores.tokens),
-            slices=self._changed_slices(scores.slices, scores.signature),
+            slices=slices,
+            slice_means={
+                name: _with_mean_change(mean, slices[name].values())
+                for name, mean in scores.slice_means.items()
+            },
         )
 
     def section(self, state: None, scores: Scores) -> Section:
@@ -187,6 +193,13 @@ def with_change(score: AnyScore, stored: Stored) -> AnyScore:
             for label, each in score.by_label.items()
         }
     return replace(score, change=change, **inner)
+
+
+def _with_mean_change(mean: SliceMean, slices: Iterable[Score]) -> SliceMean:
+    """The mean with its change, which is undefined unless each of its slices has one."""
+    changes = [(each.change or {})["f1"] for each in slices if not math.isnan(each.f1)]
+    moved = round(math.fsum(changes) / len(changes), 12) if changes else math.nan
+    return replace(mean, change={"f1": moved})
 
 
 def _parts(signature: str) -> dict[str, str]:

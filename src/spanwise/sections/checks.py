@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from spanwise.align.scores import Interval, ModeScore, Score, TokenScore
 from spanwise.core.text import listing, printable
@@ -35,7 +35,7 @@ class _Target(NamedTuple):
 class Figures:
     """All that a requirement may name. The first of `modes` is the headline.
 
-    A requirement reads [MODE.][LABEL.]FIGURE or SLICER=SLICE.FIGURE.
+    A requirement reads [MODE.][LABEL.]FIGURE, SLICER=SLICE.FIGURE or [SLICER.]mean.FIGURE.
     """
 
     modes: Mapping[str, ModeScore]
@@ -44,9 +44,12 @@ class Figures:
     labels_asked_for: Collection[str] = ()
     change_interval: Callable[[str | None], Interval] | None = None
     """Of the headline's F1 for a label, where the baseline's own predictions are at hand."""
+    slice_means: Mapping[str, Any] = field(default_factory=dict)
 
     def check(self, requirement: Requirement) -> list[Check]:
         """One check, or one for each label or slice that a `*` stands for."""
+        if names_mean(requirement, next(iter(self.modes.values())).by_label):
+            return [check_mean(requirement, self.slice_means)]
         targets = self._targets(requirement)
         is_ratio = requirement.base not in _COUNTS
         values = {name: self._value(requirement, each) for name, each in targets.items()}
@@ -95,8 +98,6 @@ class Figures:
         if slices is None:
             flag = "--train FILE" if slicer in ("training", "ambiguity") else f"--by {slicer}"
             remedy = f"Add {printable(flag)}."
-            if self.change_interval is not None:
-                remedy = "Slices are checked by spanwise score, with --by and --baseline."
             raise requirement.refusal("names a slice that is not scored", remedy)
         if name == EVERY:
             return {key: _Target(each, family) for key, each in slices.items()}
@@ -150,6 +151,36 @@ class Figures:
                 "Store a new baseline, with the options that are given here.",
             )
         return (score.change or {}).get(requirement.base, math.nan) if score else math.nan
+
+
+def names_mean(requirement: Requirement, labels: Collection[str]) -> bool:
+    """Whether a requirement is on the mean of a field's slices, and not on a label of that name."""
+    scope = requirement.scope
+    return scope.rpartition(".")[2] == "mean" and "=" not in scope and scope not in labels
+
+
+def check_mean(requirement: Requirement, means: Mapping[str, Any]) -> Check:
+    """Hold a `SliceMean` against a requirement. A lone field need not be named."""
+    wanted = requirement.scope.removesuffix("mean").removesuffix(".").removeprefix("meta.")
+    found = [mean for name, mean in means.items() if wanted in ("", name.removeprefix("meta."))]
+    if len(found) != 1:
+        remedy = f"Add --by {printable(wanted) or 'FIELD'}, with a field of the documents."
+        if found:
+            remedy = (
+                f"Name its field, as in {printable(next(iter(means)))}.mean.{requirement.figure}."
+            )
+        raise requirement.refusal("names no one mean of slices", remedy)
+    [mean], known = found, dict[str, float]()
+    for name, value, (low, high) in (
+        (mean.figure, mean.value, mean.interval),
+        ("gap", mean.gap, mean.gap_interval),
+    ):
+        known |= {name: value, f"{name}.low": low, f"{name}.high": high}
+    for name, value in (mean.change or {}).items():
+        known[f"{mean.figure}.change" + ("" if name == mean.figure else f".{name}")] = value
+    if requirement.figure not in known:
+        raise requirement.unknown("figure", listing(known, 20))
+    return requirement.check(known[requirement.figure])
 
 
 def check_link(

@@ -44,6 +44,7 @@ class Scores:
     is_sample: bool
     """Whether the `alignment` covers only some of the documents."""
     slices: dict[str, dict[str, Any]] = field(default_factory=dict)
+    slice_means: dict[str, Any] = field(default_factory=dict)
     has_intervals: bool = False
 
     @property

@@ -44,6 +44,16 @@ class Moments(NamedTuple):
     def lower_bound(self, confidence: float) -> float:
         return float(_quantile(*self._beta(), confidence)) if self.total else math.nan
 
+    def interval(self, confidence: float) -> tuple[float, float]:
+        """The share's two-sided interval, from a bound on the hits and one on the misses."""
+        units, total, total_squares, hits, hit_squares, products = self
+        miss_squares = total_squares - 2 * products + hit_squares
+        misses = Moments(
+            units, total, total_squares, total - hits, miss_squares, total_squares - products
+        )
+        one_sided = (1 + confidence) / 2
+        return self.lower_bound(one_sided), 1 - misses.lower_bound(one_sided)
+
     def reaches(self, target: float, confidence: float) -> Bools:
         """Where the bound is at least the target."""
         mean, size = self._beta()

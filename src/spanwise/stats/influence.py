@@ -246,7 +246,7 @@ class Influence:
 
     @classmethod
     def of(
-        cls, counts: UnitCounts, units: int, figure: int = F1, moments: Floats | None = None
+        cls, counts: UnitCounts, units: Ints | int, figure: int = F1, moments: Floats | None = None
     ) -> Influence:
         """Where `counts` holds only some of the units, give the `moments` of all."""
         weights, code = _DENOMINATORS[figure], counts.code

@@ -62,6 +62,14 @@ class RunVariation(Additive, values=former, from_mean=pairwise_sums):
         rounded = (float(f"{each:.8g}") for each in (noise / freedom).tolist())
         return list(map(RunSpread, runs.tolist(), variance.tolist(), rounded))
 
+    def spread_of_mean(self, codes: Sequence[int]) -> RunSpread:
+        """How the runs differ in the unweighted mean of these codes' values."""
+        means = np.sort(np.nan_to_num(self.values[:, codes]).mean(axis=1))
+        if len(means) < 2:
+            return RunSpread(1, math.nan, math.nan)
+        noise = np.nansum([self.spreads[code].noise for code in codes]) / len(codes) ** 2
+        return RunSpread(len(means), float(means.var(ddof=1)), float(noise))
+
     def intervals(self, confidence: float) -> list[Interval]:
         """Of the means."""
         columns = self.mean.value.tolist(), self.mean.intervals(confidence), self.spreads

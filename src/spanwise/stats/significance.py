@@ -73,7 +73,7 @@ class PairedCounts:
         """With `codes[old]` in place of each code. They must keep their order."""
         return replace(self, code=codes[self.code])
 
-    def difference(self, moments: tuple[Floats, Floats], units: int) -> Variation:
+    def difference(self, moments: tuple[Floats, Floats], units: Ints | int) -> Variation:
         """The second system's F1 less the first's, given each one's `UnitCounts.moments`."""
         row = np.arange(len(self.code))
         a, b = (
@@ -136,24 +136,8 @@ class FormSwaps:
 
 def p_of_counts(paired: PairedCounts, size: int, resamples: int, seed: int) -> list[float]:
     """The two-sided p-value for each of `size` codes."""
-    a, b = np.split(paired.columns, 2)
-    # Rounded as the swaps are, so that swapping nothing is a tie with what was observed.
-    changes = in_fixed_point(b - a)
-    middle, apart = (
-        np.transpose([np.bincount(paired.code, each * paired.frequency, size) for each in columns])
-        for columns in ((a + b) / 2, changes)
-    )
+    middle, apart, swaps_by_code = _possible_swaps(paired, size)
     observed = _gap(_totals(middle, apart)).tolist()
-
-    # A swap is as likely as not, so only a change's size matters, and not which system has more.
-    sign = np.zeros(len(paired.code))
-    for change in reversed(changes):
-        sign = np.where(change == 0, sign, np.sign(change))
-    code, sizes = paired.code[sign != 0], (changes * sign + 0.0)[:, sign != 0]
-    rows, frequency = distinct_rows([code, *sizes], paired.frequency[sign != 0])
-    table = np.column_stack([*sizes[:, rows], frequency])
-    bounds = np.searchsorted(code[rows], np.arange(size + 1)).tolist()
-
     # Among thousands of rare labels, most have the very counts of another.
     every_swap = cache(_every_swap)
 
@@ -166,13 +150,49 @@ def p_of_counts(paired: PairedCounts, size: int, resamples: int, seed: int) -> l
         drawn = _drawn_swaps(np.array(swaps)[:, :-1], np.array(units), resamples, seed)
         return _sampled_p(gap, (_totals(np.array(centre), each) for each in drawn), resamples)
 
-    listed = list(map(tuple, table.tolist()))
     return [
-        math.nan if math.isnan(gap) else tested(tuple(listed[start:end]), tuple(centre), gap)
-        for (start, end), centre, gap in zip(
-            pairwise(bounds), middle.tolist(), observed, strict=True
-        )
+        math.nan if math.isnan(gap) else tested(swaps, tuple(centre), gap)
+        for swaps, centre, gap in zip(swaps_by_code, middle.tolist(), observed, strict=True)
     ]
+
+
+def p_of_mean(
+    paired: PairedCounts, codes: Sequence[int], resamples: int, seed: int, overlap: float = 1
+) -> float:
+    """The two-sided p-value for the mean of these codes' differences in F1.
+
+    Each code's units are swapped on their own. `overlap` is the number of codes that an average
+    unit has: its swaps would then go together, and vary up to that many times as much.
+    """
+    middle, apart, swaps = _possible_swaps(paired, max(*codes, paired.code.max(initial=0)) + 1)
+    observed = _lead(_totals(middle[[*codes]], apart[[*codes]])).sum()
+    drawn = np.zeros(resamples)
+    for at, code in enumerate(code for code in codes if swaps[code]):
+        table = np.array(swaps[code])
+        batches = _drawn_swaps(table[:, :-1], table[:, -1].astype(np.int64), resamples, (seed, at))
+        drawn += np.concatenate([_lead(_totals(middle[code], each)) for each in batches])
+    as_large = ~(np.abs(drawn) * math.sqrt(overlap) < abs(observed) - _TIE)
+    return (1 + int(as_large.sum())) / (resamples + 1)
+
+
+def _possible_swaps(paired: PairedCounts, size: int) -> tuple[Floats, Floats, list[_Swaps]]:
+    """For each code: the mean of the systems' totals, how far apart those are, and the swaps."""
+    a, b = np.split(paired.columns, 2)
+    # Rounded as the swaps are, so that swapping nothing is a tie with what was observed.
+    changes = in_fixed_point(b - a)
+    middle, apart = (
+        np.transpose([np.bincount(paired.code, each * paired.frequency, size) for each in columns])
+        for columns in ((a + b) / 2, changes)
+    )
+    # A swap is as likely as not, so only a change's size matters, and not which system has more.
+    sign = np.zeros(len(paired.code))
+    for change in reversed(changes):
+        sign = np.where(change == 0, sign, np.sign(change))
+    code, sizes = paired.code[sign != 0], (changes * sign + 0.0)[:, sign != 0]
+    rows, frequency = distinct_rows([code, *sizes], paired.frequency[sign != 0])
+    listed = list(map(tuple, np.column_stack([*sizes[:, rows], frequency]).tolist()))
+    bounds = np.searchsorted(code[rows], np.arange(size + 1)).tolist()
+    return middle, apart, [tuple(listed[start:end]) for start, end in pairwise(bounds)]
 
 
 def p_of_forms(swaps: FormSwaps, difference: float, resamples: int, seed: int) -> float:
@@ -212,7 +232,9 @@ def _every_swap(swaps: _Swaps) -> tuple[Floats, Floats]:
     return apart, chances
 
 
-def _drawn_swaps(values: Floats, frequency: Ints, resamples: int, seed: int) -> Iterator[Floats]:
+def _drawn_swaps(
+    values: Floats, frequency: Ints, resamples: int, seed: int | Sequence[int]
+) -> Iterator[Floats]:
     """Batches of how far apart the systems' totals are under random swaps."""
     generator = np.random.default_rng(seed)
     if len(values) > _MANY_ROWS:
@@ -227,8 +249,13 @@ def _drawn_swaps(values: Floats, frequency: Ints, resamples: int, seed: int) -> 
         yield thin_product(frequency - 2 * swapped.T, values)
 
 
+def _lead(totals: Totals) -> Floats:
+    """The second system's F1 less the first's."""
+    return ratios(totals[1])[2] - ratios(totals[0])[2]
+
+
 def _gap(totals: Totals) -> Floats:
-    return np.abs(ratios(totals[1])[2] - ratios(totals[0])[2])
+    return np.abs(_lead(totals))
 
 
 def _as_large(totals: Totals, observed: Floats | float) -> Bools:

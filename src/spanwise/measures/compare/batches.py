@@ -14,7 +14,7 @@ from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.messages import IS, how_many
-from spanwise.core.notices import Notice
+from spanwise.core.notices import Notice, merge_notices
 from spanwise.measures.compare.changes import Entities
 from spanwise.prepare.matching import NOBODY, TEXT_OUTVOTES_IDS, Numbers, match_documents
 from spanwise.prepare.sides import Sides
@@ -155,7 +155,12 @@ def _on_shared_documents(
         paired[name] = replace(paired[name], gold=sides_in_text[0], pred=sides_in_text[1])
     kept = frozenset(paired if len(units.number) else ()) - {*converted}
     scope = Scope(
-        len(units.number), len(common), units.grouping, tuple(notices), frozenset(converted), kept
+        len(units.number),
+        len(common),
+        units.grouping,
+        merge_notices(notices),
+        frozenset(converted),
+        kept,
     )
     return paired, numbers, units, scope
 

@@ -168,7 +168,7 @@ class ComparisonBlocks:
             return self._differences(pair)
         link = check_link(check, dict.fromkeys([self.mode.name, *system.other_modes], system.score))
         if "change" not in Requirement.parse(check.requirement).parts:
-            return link.where(system=self._links(system).system)
+            return link.where(system=self.links(system).system)
         labels = (link.facets[key] for key in ("scored", "gold", "counted") if key in link.facets)
         return self._differences(pair).where(label=next(labels, None))
 
@@ -179,7 +179,7 @@ class ComparisonBlocks:
     def _differences(self, pair: SystemPair) -> Link:
         return DIFFERENCES.where(pair=next(x for x, own in self._named.items() if own is pair))
 
-    def _links(self, system: RankedSystem, label: str | None = None, mode: str = "") -> ScoreLinks:
+    def links(self, system: RankedSystem, label: str | None = None, mode: str = "") -> ScoreLinks:
         """The links to a system's errors: of several runs, to the one with the median F1."""
         by_f1 = sorted(zip(system.runs, self.runs[system.name], strict=True), key=lambda x: x[0])
         return ScoreLinks(mode or self.mode.name, label, system=by_f1[(len(by_f1) - 1) // 2][1])
@@ -196,9 +196,9 @@ class ComparisonBlocks:
                 {
                     "Rank": str(each.rank),
                     "System": each.name,
-                    **self._links(each).cells(each.score, options.confidence, options.beta),
+                    **self.links(each).cells(each.score, options.confidence, options.beta),
                     **{
-                        f"{mode} F1": self._links(each, mode=mode).lowering("f1").on(percent(f1))
+                        f"{mode} F1": self.links(each, mode=mode).lowering("f1").on(percent(f1))
                         for mode, f1 in each.other_modes.items()
                     },
                     "Significantly better than": self._beaten(at) if len(pairs) > 1 else None,
@@ -246,8 +246,8 @@ class ComparisonBlocks:
         rows: list[Row] = [
             {
                 "System": each.name,
-                "Runs": self._links(each).documents.on(amount(len(each.runs))),
-                "Mean F1": self._links(each).lowering("f1").on(percent(each.f1), "strong"),
+                "Runs": self.links(each).documents.on(amount(len(each.runs))),
+                "Mean F1": self.links(each).lowering("f1").on(percent(each.f1), "strong"),
                 "Standard deviation": percent(each.sd),
                 "Each run's F1": each_run(each),
             }
@@ -301,13 +301,13 @@ class ComparisonBlocks:
 
     def _f1(self, system: RankedSystem, label: str | None) -> Text:
         score = system.score if label is None else system.score.by_label.get(label)
-        return self._links(system, label).lowering("f1").on(percent(score.f1 if score else None))
+        return self.links(system, label).lowering("f1").on(percent(score.f1 if score else None))
 
     def _gold(self, systems: Sequence[RankedSystem], label: str | None) -> Text:
         """The gold entities, as the system that has the most counts them."""
         scores = [x.score if label is None else x.score.by_label.get(label) for x in systems]
         gold, at = max((score.gold if score else 0, -at) for at, score in enumerate(scores))
-        link = self._links(systems[-at], label).gold
+        link = self.links(systems[-at], label).gold
         is_count = counts_examples(self.mode) and len(systems[-at].runs) == 1
         return link.count(gold) if is_count else link.on(amount(gold))
 

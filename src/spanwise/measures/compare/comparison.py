@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -20,11 +20,15 @@ from spanwise.core.text import listing
 from spanwise.measures.compare.blocks import ComparisonBlocks, by_rank, scope_of_verdict
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.counting import Counted, CountedRuns, RunPair, Wanted
+from spanwise.measures.compare.dataset_blocks import SliceTableBlocks
+from spanwise.measures.compare.datasets import SliceTable
 from spanwise.measures.compare.gates import check_systems, label_regressions, regression_check
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair, compare_pairs, rank_systems
 from spanwise.measures.compare.runs import ScoredSystem, scored_systems
 from spanwise.measures.compare.systems import systems_of
 from spanwise.modes.named import plan_with_modes
+from spanwise.render.blocks import Block, Heading, Paragraph
+from spanwise.render.blocks import runs as text_runs
 from spanwise.run.measure import Batch, Measure, Run
 from spanwise.run.named_inputs import shared_signature, whose_notices
 from spanwise.run.plan import Plan
@@ -33,13 +37,14 @@ from spanwise.run.result import Plotted, ResultWithExamples
 from spanwise.run.runner import run_measure
 from spanwise.sections.replies import ReplySummary, replies_section, summarise_replies
 from spanwise.sections.section import Section
+from spanwise.sections.slices.section import sliced
+from spanwise.sections.slices.slicers import Slicer, slicers_of
 from spanwise.sections.text_changes import text_changes_section
 from spanwise.stats.intervals import resampling_content
 from spanwise.stats.significance import is_significant
 from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
 
 _SYSTEMS_IN_DETAIL = 3
@@ -51,6 +56,7 @@ def compare(
     systems: Any,
     *more: Any,
     runs: bool | None = None,
+    by: Any = None,
     require: str | Sequence[str] | None = None,
     fail_on_regression: bool = False,
     limit: int | None = None,
@@ -62,7 +68,8 @@ def compare(
 
     `systems` is a mapping from names to predictions, a list of predictions, or the first of
     several given as arguments. With `runs`, a name maps to a list of training runs or to a glob,
-    and verdicts allow for runs as well as documents. The first `mode` is the one compared.
+    and verdicts allow for runs as well as documents. The first `mode` is the one compared. `by`
+    names a field, such as "file", and gives each system its `slices` and `slice_means`.
 
     `require` and `fail_on_regression` hold every system against the first one named, and put their
     verdicts in `checks`. `details` prints each pair's tests by label and examples, and with more
@@ -76,6 +83,7 @@ def compare(
         plan,
         found.runs,
         found.notices,
+        slicers_of(by),
         Requirement.all_of(require),
         fail_on_regression,
         limit,
@@ -92,6 +100,7 @@ class Comparing(Measure[Counted, "Comparison"]):
     runs: Mapping[str, Sequence[str]]
     """For each system, the names of its runs."""
     notices: Sequence[Notice]
+    slicers: Sequence[Slicer]
     requirements: Sequence[Requirement]
     fail_on_regression: bool
     limit: int | None
@@ -100,7 +109,7 @@ class Comparing(Measure[Counted, "Comparison"]):
 
     @property
     def streams(self) -> bool:
-        return self.plan.adds_up
+        return self.plan.adds_up and not any(each.needs_whole_corpus for each in self.slicers)
 
     @property
     def in_detail(self) -> bool:
@@ -172,8 +181,9 @@ class Comparison(ResultWithExamples, Gated, Plotted):
             ]
         )
         self.documents: int = scope.documents
-        self.systems: list[RankedSystem] = rank_systems(scored, options)
-        self.pairs: list[SystemPair] = compare_pairs(scored, options)
+        self._tables = [SliceTable(slicer, scored) for slicer in request.slicers]
+        self.systems: list[RankedSystem] = rank_systems(scored, self._tables, options)
+        self.pairs: list[SystemPair] = compare_pairs(scored, self._tables, options)
         self._options, self._limit, self._units = options, request.limit, scope.grouping.units
         self._modes = [*scored[0].runs[0].modes.values()]
         self._in_detail = request.in_detail
@@ -237,6 +247,8 @@ class Comparison(ResultWithExamples, Gated, Plotted):
         content |= {"verdict": said.rstrip(), **pair.changes}
         if pair.limited_by is not None:
             content |= {"limited_by": pair.limited_by, "more_runs_needed": pair.more_runs_needed}
+        if pair.slice_means:
+            content["slice_means"] = pair.slice_means
         if self._in_detail:
             content["by_label"] = pair.by_label
             content["examples"] = {change: pair.examples(change, self._limit) for change in CHANGES}
@@ -267,27 +279,52 @@ class Comparison(ResultWithExamples, Gated, Plotted):
             return self._blocks()
         examples = 1 if self._limit is None else self._limit
         self._find_examples(self.pairs if len(self.pairs) == 1 else [], examples)
-        return self._parts.in_brief(self.documents, self._units, examples) + self._last_blocks()
+        return self._completed(self._parts.in_brief(self.documents, self._units, examples))
 
     def _blocks_with(self, examples: int) -> list[Block]:
         self._find_examples(self.pairs if self._in_detail else self.pairs[:1], examples)
-        return self._parts.in_print(self.documents, self._units, examples) + self._last_blocks()
+        return self._completed(self._parts.in_print(self.documents, self._units, examples))
 
-    def _last_blocks(self) -> list[Block]:
-        return self._sections.blocks() + check_blocks(self.checks, self._parts.check_link)
+    @cached_property
+    def _by_slice(self) -> list[SliceTableBlocks]:
+        links = partial(self._parts.links, mode=self._modes[0].by_row.name)
+        return [
+            SliceTableBlocks(x, self.systems, links, self._options.confidence) for x in self._tables
+        ]
+
+    def _completed(self, blocks: list[Block]) -> list[Block]:
+        """The blocks with the tables by slice before their first heading, and the sections last."""
+        headline, first = (
+            blocks[0],
+            next(at for at, x in enumerate(blocks) if isinstance(x, Heading)),
+        )
+        assert isinstance(headline, Paragraph)
+        said = [*text_runs(headline.text)]
+        for sentence in filter(None, (each.disagreement() for each in self._by_slice)):
+            said += text_runs([" ", *sentence])
+        return [
+            Paragraph([*said]),
+            *blocks[1:first],
+            *(block for each in self._by_slice for block in each.blocks()),
+            *blocks[first:],
+            *self._sections.blocks(),
+            *check_blocks(self.checks, self._parts.check_link),
+        ]
 
     def _page_blocks(self) -> list[Block]:
         _ = self._counted.whole  # The viewer needs them all, and then no figure takes a pass.
-        return self._parts.on_page(self.documents, self._units) + self._last_blocks()
+        return self._completed(self._parts.on_page(self.documents, self._units))
 
     def _views(self) -> list[View]:
         from spanwise.examples.scores import Scoring, score_views
         from spanwise.measures.compare.view import difference_view
 
         names = [run for each in self.systems for run in self._request.runs[each.name]]
-        scorings = [
-            Scoring(self._counted.whole.runs[name].entities.alignment, name) for name in names
-        ]
+        shown, scorings = {x.table.slicer.name: x.shown for x in self._by_slice}, []
+        for name in names:
+            alignment = self._counted.whole.runs[name].alignment
+            slices = sliced(self._request.slicers, alignment, self._options, self._display, shown)
+            scorings.append(Scoring(alignment, name, *slices))
         pairs, whole = by_rank(self.pairs, self.systems), self._counted.whole
         return [
             difference_view(pairs, whole.scope.shared, whole.by_token, self._display),

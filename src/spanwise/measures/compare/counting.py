@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.align.tally import Tally
 from spanwise.core.adding import Additive, add
-from spanwise.core.arrays import Floats, places_in
+from spanwise.core.arrays import Floats, Ints, places_in
 from spanwise.core.exceptions import errors_about
 from spanwise.examples.descriptions import Error
 from spanwise.measures.compare.batches import Scope, ScoredBatch
@@ -64,7 +63,7 @@ class RunTotals:
     moments: Mapping[str, Mapping[str, Floats]]
     """By system and run, for each of `labels`."""
     labels: Labels
-    units: int
+    units: Ints | int
 
     def variations(self, counts: Mapping[str, LabelCounts]) -> dict[tuple[str, str | int], Any]:
         """A `RunVariation` by system and figure, and a `Variation` by two systems."""
@@ -88,7 +87,8 @@ class Counted(Additive):
 
     scope: Scope
     moments: Mapping[str, UnitMoments]
-    tallies: Mapping[str, Tally] = field(default_factory=dict)
+    tallies: Mapping[str, Any] = field(default_factory=dict)
+    """A `Tally` of each run, or a `SliceTally`."""
     side_by_side: Mapping[tuple[str, str, bool], SideBySide] = field(default_factory=dict)
     variations: Mapping[tuple[str, str | int], Any] = field(default_factory=dict)
     changes: Mapping[RunPair, dict[str, int]] = field(default_factory=dict)
@@ -127,7 +127,7 @@ class Wanted:
             for a, b in self.differing
             if not scored.runs[a].entities.has_same_predictions(scored.runs[b].entities)
         )
-        return Counted(scored.scope, moments, tallies, *self._of_units(closed), changes, differing)
+        return Counted(scored.scope, moments, tallies, *self.of_units(closed), changes, differing)
 
     def with_open_units(self, counted: Counted) -> Counted:
         """Add the units that lay in several batches, once all batches are counted."""
@@ -135,14 +135,14 @@ class Wanted:
         if not len(keys):
             return counted
         counts = {run: LabelCounts(*x.open_counts(keys)) for run, x in counted.moments.items()}
-        side_by_side, variations = self._of_units(counts)
+        side_by_side, variations = self.of_units(counts)
         return replace(
             counted,
             side_by_side=add(counted.side_by_side, side_by_side),
             variations=add(counted.variations, variations),
         )
 
-    def _of_units(self, counts: Mapping[str, LabelCounts]) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    def of_units(self, counts: Mapping[str, LabelCounts]) -> tuple[dict[Any, Any], dict[Any, Any]]:
         """The counts that need each unit whole: those side by side, and the variations."""
         side_by_side = {
             (a, b, by_label): SideBySide.of(counts[a], counts[b], by_label)
@@ -161,18 +161,18 @@ class CountedRuns:
         self.variations = dict(first.variations)
         self.plan, self.display = run.documents.plan, run.display
         self._side_by_side, self._likely = dict(first.side_by_side), likely
-        self._documents = run.documents
+        self.documents = run.documents
         self._examples: dict[tuple[RunPair, str], list[Error]] = {}
 
     def count(self, wanted: Wanted) -> None:
-        counted = wanted.with_open_units(self._documents.fold(wanted.count))
+        counted = wanted.with_open_units(self.documents.fold(wanted.count))
         self._side_by_side |= counted.side_by_side
         self.variations |= counted.variations
         self.changes |= counted.changes
 
     def side_by_side(self, a: str, b: str, by_label: bool) -> SideBySide:
         if (a, b, by_label) not in self._side_by_side:
-            keys = {(a, b, by_label), *(() if self._documents.in_memory else self._likely)}
+            keys = {(a, b, by_label), *(() if self.documents.in_memory else self._likely)}
             self.count(Wanted(side_by_side=[*keys - {*self._side_by_side}]))
         return self._side_by_side[a, b, by_label]
 
@@ -180,7 +180,7 @@ class CountedRuns:
     def whole(self) -> ScoredBatch:
         """All documents at once, as a page and the surface mode need them."""
         with private_errors(self.plan.options):
-            return self._documents.whole().once(ScoredBatch)
+            return self.documents.whole().once(ScoredBatch)
 
     def sides_of(self, run: str) -> Sides:
         return self.whole.runs[run].alignment.sides
@@ -203,7 +203,7 @@ class CountedRuns:
         }
         found: dict[tuple[RunPair, str], list[Error]] = {key: [] for key in lacking}
         with private_errors(self.plan.options):
-            for batch in self._documents.batches() if lacking else ():
+            for batch in self.documents.batches() if lacking else ():
                 runs = batch.once(ScoredBatch).runs
                 for pair in dict.fromkeys(pair for pair, _ in lacking):
                     a, b = (runs[name].entities for name in pair)

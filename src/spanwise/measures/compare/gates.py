@@ -14,10 +14,12 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import printable
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair
+from spanwise.measures.compare.runs import Difference
 from spanwise.render.figures import percent
 from spanwise.run.requirements import Check, Requirement
-from spanwise.sections.baseline import with_changes
+from spanwise.sections.baseline import with_change, with_changes
 from spanwise.sections.checks import Figures
+from spanwise.sections.slices.means import SliceMean
 from spanwise.stats.significance import is_significant
 
 # The drops that a suggested check tolerates. The first that would have caught this one is shown.
@@ -33,15 +35,31 @@ def check_systems(
     checks = []
     for pair in against_first:
         before, after = pair._scored
-        ranked = next(each for each in systems if each.name == pair.b)
+        first, ranked = (next(x for x in systems if x.name == name) for name in (pair.a, pair.b))
         modes = {**after.modes, next(iter(after.modes)): ranked.score}
         figures = Figures(
             with_changes(modes, plain(before.modes)),
+            slices={
+                field: {
+                    name: with_change(x, plain(first.slices[field].get(name, {})))
+                    for name, x in own.items()
+                }
+                for field, own in ranked.slices.items()
+            },
+            slice_means={
+                field: _with_test(x, pair.slice_means[field])
+                for field, x in ranked.slice_means.items()
+            },
             labels_asked_for=options.labels or (),
             change_interval=partial(_change_interval, pair),
         )
         checks += [replace(each, system=pair.b) for each in figures.check(requirement)]
     return checks
+
+
+def _with_test(mean: SliceMean, test: Difference) -> SliceMean:
+    low, high = test.interval
+    return replace(mean, change={"f1": test.difference, "low": low, "high": high})
 
 
 def regression_check(pair: SystemPair, mode: str) -> Check:

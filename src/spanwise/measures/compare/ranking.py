@@ -16,6 +16,7 @@ from spanwise.core.options import Options
 from spanwise.examples.descriptions import Error
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.counting import RunPair
+from spanwise.measures.compare.datasets import MeanDifference, SliceTable
 from spanwise.measures.compare.runs import (
     Difference,
     ScoredSystem,
@@ -23,6 +24,8 @@ from spanwise.measures.compare.runs import (
     differences_over_runs,
     measure_differences,
 )
+from spanwise.sections.slices.means import SliceMean
+from spanwise.sections.slices.tally import SliceScore
 from spanwise.stats.runs import OverRuns
 from spanwise.stats.significance import is_significant
 
@@ -42,9 +45,13 @@ class RankedSystem:
     """Each training run's F1. The other figures are means over the runs."""
     sd: float = field(repr=False)
     """The standard deviation of `runs`; nan for a single run."""
+    slices: Mapping[str, Mapping[str, SliceScore]] = field(default_factory=dict, repr=False)
+    """With `by`: for each field, the score of each slice that the system has."""
+    slice_means: Mapping[str, SliceMean] = field(default_factory=dict, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        more = {"other_modes": plain(self.other_modes)} if self.other_modes else {}
+        names = ("other_modes", "slices", "slice_means")
+        more = {name: plain(getattr(self, name)) for name in names if getattr(self, name)}
         spread = plain({"runs": self.runs, "sd": self.sd})
         return {"name": self.name, "rank": self.rank, **spread, **self.score.to_dict(), **more}
 
@@ -63,6 +70,8 @@ class SystemPair:
     _scored: tuple[ScoredSystem, ScoredSystem] = field(repr=False)
     _options: Options = field(repr=False)
     _pairs: int = field(repr=False)
+    slice_means: Mapping[str, MeanDifference] = field(default_factory=dict, repr=False)
+    """With `by`: for each field of the documents, the test of the means of its slices."""
 
     @property
     def significant(self) -> bool:
@@ -123,7 +132,9 @@ class SystemPair:
         return self._scored[0].middle_run.name, self._scored[1].middle_run.name
 
 
-def rank_systems(scored: Sequence[ScoredSystem], options: Options) -> list[RankedSystem]:
+def rank_systems(
+    scored: Sequence[ScoredSystem], tables: Sequence[SliceTable], options: Options
+) -> list[RankedSystem]:
     """Best first. An undefined F1 comes last, and ties stay in the order named."""
     heights = [-1 if math.isnan(each.score.f1) else round(each.score.f1, 12) for each in scored]
     ranked = []
@@ -133,18 +144,27 @@ def rank_systems(scored: Sequence[ScoredSystem], options: Options) -> list[Ranke
         asked = [*each.runs[0].modes][: len(set(options.mode))]
         others = {name: each.score_in(name).f1 for name in asked[1:]}
         runs = [run.f1 for run in each.runs]
-        ranked.append(
-            RankedSystem(each.name, rank, score.f1, score.interval, score, others, runs, each.sd)
-        )
+        slices = {x.slicer.name: x.scores[each.name] for x in tables}
+        means = {x.slicer.name: x.means[each.name] for x in tables if x.means}
+        figures = score.f1, score.interval, score, others, runs, each.sd
+        ranked.append(RankedSystem(each.name, rank, *figures, slices, means))
     return sorted(ranked, key=lambda system: system.rank)
 
 
-def compare_pairs(scored: Sequence[ScoredSystem], options: Options) -> list[SystemPair]:
+def compare_pairs(
+    scored: Sequence[ScoredSystem], tables: Sequence[SliceTable], options: Options
+) -> list[SystemPair]:
     """Every pair in the order named, with Holm's correction across all of them."""
     differences = {(a, b): measure_differences(a, b, [None])[0] for a, b in combinations(scored, 2)}
     return [
         SystemPair(
-            a.name, b.name, **vars(each), _scored=(a, b), _options=options, _pairs=len(differences)
+            a.name,
+            b.name,
+            **vars(each),
+            _scored=(a, b),
+            _options=options,
+            _pairs=len(differences),
+            slice_means={x.slicer.name: x.mean_tests[a.name, b.name] for x in tables if x.means},
         )
         for (a, b), each in corrected(differences).items()
     ]

@@ -136,17 +136,17 @@ def _mean_mode(runs: Sequence[ModeScore]) -> ModeScore:
     absent = Score(math.nan, math.nan, math.nan, 0, 0, 0, 0, 0)
     labels = sorted({label for run in runs for label in run.by_label})
     return ModeScore(
-        **_means(runs),
-        macro=Score(**_means([run.macro for run in runs])),
-        weighted=Score(**_means([run.weighted for run in runs])),
+        **mean_figures(runs),
+        macro=Score(**mean_figures([run.macro for run in runs])),
+        weighted=Score(**mean_figures([run.weighted for run in runs])),
         by_label={
-            label: Score(**_means([run.by_label.get(label, absent) for run in runs], runs[0]))
+            label: Score(**mean_figures([run.by_label.get(label, absent) for run in runs], runs[0]))
             for label in labels
         },
     )
 
 
-def _means(scores: Sequence[Score], like: Score | None = None) -> dict[str, Any]:
+def mean_figures(scores: Sequence[Score], like: Score | None = None) -> dict[str, Any]:
     """Each figure that `like` has, over the runs in which it is defined."""
     means = {}
     for name in (each for each in _AVERAGED if getattr(like or scores[0], each) is not None):

@@ -22,6 +22,7 @@ from spanwise.render.figures import amount, counted, level, percent
 from spanwise.render.links import ScoreLinks, slice_name
 from spanwise.render.scores import few_note, flagged, footnotes, not_in_gold
 from spanwise.run.requirements import Check, Requirement
+from spanwise.sections.slices.means import SliceMean, mean_blocks
 
 _LONGEST_TEXT = 80
 _MOST_SLICES = 30
@@ -247,7 +248,9 @@ def most_leaking(slices: Mapping[str, Exposure]) -> set[str]:
     return set(sorted(slices, key=lambda value: -slices[value].leaked)[:_MOST_SLICES])
 
 
-def slice_blocks(name: str, slices: Mapping[str, Exposure]) -> list[Block]:
+def slice_blocks(
+    name: str, slices: Mapping[str, Exposure], mean: SliceMean | None, confidence: float
+) -> list[Block]:
     kept = most_leaking(slices)
     shown = {value: each for value, each in slices.items() if value in kept}
     rows: list[Row] = [
@@ -262,7 +265,8 @@ def slice_blocks(name: str, slices: Mapping[str, Exposure]) -> list[Block]:
         notes.append(
             f"{left_out:,} slices with no more leaks than these are left out; JSON has all."
         )
-    return [Heading(f"By {name}"), Table.of(rows), *footnotes(notes)]
+    means = mean_blocks(mean, confidence, LEAKS) if mean else []
+    return [Heading(f"By {name}"), Table.of(rows), *footnotes(notes), *means]
 
 
 def rule_blocks(systems: Mapping[str, Leaks], labels: Sequence[str]) -> list[Block]:

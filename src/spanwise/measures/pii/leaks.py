@@ -16,6 +16,7 @@ from spanwise.stats.bounds import share
 
 if TYPE_CHECKING:
     from spanwise.run.display import Display
+    from spanwise.sections.slices.means import SliceMean
     from spanwise.sections.slices.slicers import Slicer
 
 
@@ -155,6 +156,26 @@ def slice_exposures(
         )
         for name in sorted(counts.gold, key=lambda n: (n == NO_VALUE, counting_order(n), n))
     }
+
+
+def mean_coverage(
+    tally: LeakTally, slicer: Slicer, confidence: float, display: Display
+) -> SliceMean:
+    """The mean coverage of a field's slices, and the gap between the best and the worst."""
+    from spanwise.sections.slices.means import SliceMean
+    from spanwise.sections.slices.tally import shown_names
+
+    counts = tally.slices[slicer.name].gold
+    shown = shown_names([*counts], slicer, display)
+    moments = {shown[name]: counts[name].spans.moments for name in sorted(counts)}
+    units = sum(each.units for each in moments.values())
+    return SliceMean.of(
+        {name: share(each.hits, each.total) for name, each in moments.items()},
+        lambda level: [each.interval(level) for each in moments.values()],
+        confidence,
+        overlap=units / max(tally.gold[None].spans.moments.units, 1),
+        figure="coverage",
+    )
 
 
 def _exposure(counts: GoldCounts, tally: LeakTally, documents: int, confidence: float) -> Exposure:

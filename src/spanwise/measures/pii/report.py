@@ -25,6 +25,7 @@ from spanwise.measures.pii.leaks import (
     Leakage,
     Leaks,
     WordScore,
+    mean_coverage,
     slice_exposures,
 )
 from spanwise.measures.pii.rule_comparison import PRINTED, RuleComparison
@@ -35,10 +36,12 @@ from spanwise.render.scores import details_note
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import EVERY, Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted
+from spanwise.sections.checks import check_mean, names_mean
 from spanwise.stats.trials import few_units_notice
 
 if TYPE_CHECKING:
     from spanwise.render.html.viewer import View
+    from spanwise.sections.slices.means import SliceMean
     from spanwise.sections.slices.slicers import Slicer
 
 ABOUT_LABELS = ("labels_only_in_gold", "labels_only_in_pred", "unlabelled_spans")
@@ -127,6 +130,11 @@ class PiiReport(Gated, Plotted):
             slicer.name: slice_exposures(tally, slicer, options.confidence, findings.display)
             for slicer in request.slicers
         }
+        self.slice_means: dict[str, SliceMean] = {
+            slicer.name: mean_coverage(tally, slicer, options.confidence, findings.display)
+            for slicer in request.slicers
+            if slicer.of_documents
+        }
         self.rules: RuleComparison | None = (
             RuleComparison(plan, state.tally, state.systems, findings) if state.systems else None
         )
@@ -146,6 +154,8 @@ class PiiReport(Gated, Plotted):
         return self._findings.first("elsewhere", self._limit) if self._moved else []
 
     def _check(self, requirement: Requirement) -> list[Check]:
+        if names_mean(requirement, self.by_label):
+            return [check_mean(requirement, self.slice_means)]
         if requirement.scope.partition(".")[0] != EVERY:
             return [self._check_one(requirement)]
         secret = [label for label, each in self.by_label.items() if each.gold]
@@ -192,7 +202,12 @@ class PiiReport(Gated, Plotted):
             **({} if self._moved is None else {"elsewhere": self.elsewhere}),
         }
         rules = self.rules and self.rules._content(self._limit)
-        optional = {"slices": self.slices, "rules": rules, "checks": self.checks}
+        optional = {
+            "slices": self.slices,
+            "slice_means": self.slice_means,
+            "rules": rules,
+            "checks": self.checks,
+        }
         return plain(content | {key: value for key, value in optional.items() if value})
 
     @property
@@ -242,7 +257,13 @@ class PiiReport(Gated, Plotted):
     def _rest(self, limit: int | None) -> list[Block]:
         """Slices, lists, rules and checks. A page, whose viewer has the lists, has no `limit`."""
         return [
-            *(block for each in self.slices.items() for block in blocks.slice_blocks(*each)),
+            *(
+                block
+                for each in self.slices.items()
+                for block in blocks.slice_blocks(
+                    *each, self.slice_means.get(each[0]), self._confidence
+                )
+            ),
             *blocks.finding_blocks(self._findings, ("leaks", "elsewhere"), limit),
             *(self.rules._blocks(limit) if self.rules else []),
             *check_blocks(self.checks, partial(blocks.check_link, labels=self.by_label)),

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
     from spanwise.sections.judged.estimate import Judged
+    from spanwise.sections.slices.means import SliceMean
     from spanwise.sections.slices.tally import SliceScore
 
 
@@ -97,6 +98,7 @@ class Report(Gated, Plotted):
         self.modes: dict[str, ModeScore] = scores.modes
         self.tokens: TokenScore | None = scores.tokens
         self.slices: dict[str, dict[str, SliceScore]] = scores.slices
+        self.slice_means: dict[str, SliceMean] = scores.slice_means
         self.replies: ReplySummary | None = sections.figures.get("replies")
         self.rules: RuleComparison | None = sections.figures.get("rules")
         self.judged: Judged | None = sections.figures.get("judged")
@@ -223,7 +225,9 @@ class Report(Gated, Plotted):
     def _check(self, requirement: Requirement) -> list[Check]:
         report = self.with_intervals() if requirement.needs_interval else self
         labels = self._scores.plan.options.labels or ()
-        return Figures(report.modes, report.tokens, report.slices, labels).check(requirement)
+        return Figures(
+            report.modes, report.tokens, report.slices, labels, slice_means=report.slice_means
+        ).check(requirement)
 
     def _refuse_sample(self, purpose: str) -> None:
         if self._scores.is_sample:

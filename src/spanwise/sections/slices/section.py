@@ -36,6 +36,7 @@ from spanwise.render.scores import few_note, flagged, footnotes
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import Batch
 from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.slices.means import SliceMean, mean_blocks
 from spanwise.sections.slices.slicers import (
     AMBIGUITY,
     TRAINING,
@@ -91,22 +92,36 @@ class Slicing(SectionRequest):
             batch.plan.modes[0].by_row,
             batch.plan.options,
         )
-        return {slicer.name: SliceTally.of(slicer, *scored) for slicer in self.slicers}
+        return {slicer.name: SliceTally.of(slicer, *scored)[0] for slicer in self.slicers}
 
     def amend(self, state: Mapping[str, SliceTally], scores: Scores) -> Scores:
         mode, options = scores.plan.modes[0].by_row, scores.plan.options
         how = mode, scores.modes[mode.name], options, scores.has_intervals, scores.display
-        return replace(scores, slices={x.name: state[x.name].scores(x, *how) for x in self.slicers})
+        slices = {each.name: state[each.name].scores(each, *how) for each in self.slicers}
+        means = {
+            each.name: slice_mean(each, state[each.name], slices[each.name], options.confidence)
+            for each in self.slicers
+            if each.of_documents
+        }
+        return replace(scores, slices=slices, slice_means=means)
 
     def section(self, state: Mapping[str, SliceTally], scores: Scores) -> Section:
         on_page = partial(self._of_examples, scores)
-        return Section({"slices": scores.slices}, partial(_blocks, scores), slices=on_page)
+        means = {"slice_means": scores.slice_means} if scores.slice_means else {}
+        return Section({"slices": scores.slices, **means}, partial(_blocks, scores), slices=on_page)
 
     def _of_examples(self, scores: Scores) -> list[Any]:
         """For the slices that have a row, which each example and each document is in."""
         shown = {name: _most_telling(each) for name, each in scores.slices.items()}
         how = scores.plan.options, scores.display, shown, scores.is_sample
         return [sliced(self.slicers, scores.alignment(), *how)]
+
+
+def slice_mean(slicer: Slicer, tally: SliceTally, scores: Slices, confidence: float) -> SliceMean:
+    """The mean F1 of the `scores` that the tally gave."""
+    intervals = partial(tally.f1_intervals, tally.names(slicer))
+    figures = {name: score.f1 for name, score in scores.items()}
+    return SliceMean.of(figures, intervals, confidence, tally.overlap)
 
 
 def _blocks(own: Scores) -> list[Block]:
@@ -121,6 +136,9 @@ def _blocks(own: Scores) -> list[Block]:
             blocks += _training({**scores, **several}, rule, confidence)
         elif not (has_training and name == AMBIGUITY):
             blocks += _table(name, scores, rule, total, confidence, beta)
+        if name in own.slice_means:
+            link = ScoreLinks(rule.name).lowering("f1")
+            blocks += mean_blocks(own.slice_means[name], confidence, link)
     return blocks
 
 

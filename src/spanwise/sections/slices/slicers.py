@@ -22,6 +22,7 @@ from spanwise.core.span_texts import require_text, span_texts
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import squeezed
 from spanwise.core.user_functions import ImportedFunction
+from spanwise.prepare.sides import Sides
 from spanwise.tags.encode import onto_tokens
 
 Values = Sequence[str | None]
@@ -39,7 +40,7 @@ class Slicer:
     """Has either `of_documents`, or `of_spans`, which is called for each side in turn."""
 
     name: str
-    of_documents: Callable[[Alignment], Values] | None = None
+    of_documents: Callable[[Alignment | Sides], Values] | None = None
     of_spans: Callable[[Alignment, Corpus], Values] | None = None
     always: tuple[str, ...] = ()
     """Slices that are listed, in this order, even when they are empty."""
@@ -68,7 +69,7 @@ def _entity_length(alignment: Alignment, side: Corpus) -> Values:
     return _capped(counts, _LONG_ENTITY)
 
 
-def _document_length(alignment: Alignment) -> Values:
+def _document_length(alignment: Alignment | Sides) -> Values:
     gold = alignment.gold
     if gold.tokens is not None:
         lengths = gold.tokens.counts
@@ -185,7 +186,7 @@ def _takes_two(function: Callable[..., Any]) -> bool:
     )
 
 
-def _field(field: Any, alignment: Alignment) -> Values:
+def _field(field: Any, alignment: Alignment | Sides) -> Values:
     return document_values(field, alignment.gold, alignment.pred)
 
 

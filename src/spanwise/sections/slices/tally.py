@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spanwise.align.counts import Counts
 from spanwise.align.modes import Mode, count_by_name
-from spanwise.align.scores import Score, score_of
+from spanwise.align.scores import Interval, Score, score_of
 from spanwise.align.table import MISSED, Alignment
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Ints, count_rows
@@ -23,7 +23,8 @@ from spanwise.core.options import Options
 from spanwise.core.text import counting_order, listing
 from spanwise.run.display import Display
 from spanwise.sections.slices.slicers import SLICERS, Slicer
-from spanwise.stats.influence import UnitCounts, UnitMoments
+from spanwise.stats.estimates import share_interval
+from spanwise.stats.influence import F1, UnitCounts, UnitMoments, estimates
 from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
 from spanwise.stats.units import Units
 
@@ -38,6 +39,11 @@ class SliceScore(Score):
     """None where spans are sliced, and not documents."""
     weak: bool = False
     """Whether the slice is large enough to judge, and its whole interval lies below the total."""
+
+    def _beside(self, total: Score) -> SliceScore:
+        """The score with `weak` set."""
+        is_below = bool(self.interval and self.interval[1] < total.f1)
+        return replace(self, weak=is_below and self.gold >= FEW_ENTITIES)
 
 
 class SliceCodes(NamedTuple):
@@ -88,13 +94,9 @@ class SliceTally(Additive):
 
     @classmethod
     def of(
-        cls,
-        slicer: Slicer,
-        alignment: Alignment,
-        units: Units,
-        mode: Mode,
-        options: Options,
-    ) -> SliceTally:
+        cls, slicer: Slicer, alignment: Alignment, units: Units, mode: Mode, options: Options
+    ) -> tuple[SliceTally, UnitCounts]:
+        """The tally, and each unit's counts, coded in the order of the tally's `moments`."""
         names, gold_code, pred_code, doc_code = slice_codes(slicer, alignment, options)
         # Each unit with each slice that it lies in. The code after the slices' stands for all.
         code, unit = np.full(len(units), len(names)), np.arange(len(units))
@@ -107,7 +109,7 @@ class SliceTally(Additive):
         open_units = zip(code[is_open].tolist(), units.key[unit[is_open]].tolist(), strict=True)
         weights, unit_of_row = mode.weigh(alignment), units.number[alignment.doc]
         counts = UnitCounts.of(weights, unit_of_row, (gold_code, pred_code), len(names))
-        return cls(
+        tally = cls(
             count_by_name(names, gold_code, pred_code, weights),
             UnitMoments.of(names, counts, units),
             documents,
@@ -115,6 +117,37 @@ class SliceTally(Additive):
             frozenset((coded[at], key) for at, key in open_units),
             frozenset(_alternatives(slicer, alignment) if names == (NO_VALUE,) else ()),
         )
+        return tally, counts
+
+    def only(self, names: Collection[str]) -> SliceTally:
+        """The tally of some slices of documents, of a batch that has no open unit."""
+
+        def kept(by_slice: Mapping[Any, Any]) -> dict[Any, Any]:
+            return {name: by_slice[name] for name in names if name in by_slice}
+
+        moments = UnitMoments(kept(self.moments.closed))
+        units = kept(self.units)
+        units[None] = round(sum(units.values()) / self.overlap)
+        return SliceTally(kept(self.counts), moments, kept(self.documents), units)
+
+    def units_of(self, names: Sequence[str | None]) -> Ints:
+        """How many units each slice lies in. A slice of spans counts all."""
+        sizes = Counter(self.units) + Counter(name for name, _ in self.open_units)
+        return np.array([sizes[name] or sizes[None] for name in names], np.int64)
+
+    @property
+    def overlap(self) -> float:
+        """How many slices of documents an average unit lies in."""
+        *sizes, total = self.units_of([*self.documents, None]).tolist()
+        return max(sum(sizes) / total, 1) if total else 1
+
+    def f1_intervals(self, names: Sequence[str], confidence: float) -> list[Interval]:
+        estimate = estimates(self.moments.of_names(names), self.units_of(names), F1)
+        return list(zip(*share_interval(estimate, confidence), strict=True))
+
+    def names(self, slicer: Slicer) -> Sequence[str]:
+        """The slices in the order in which they are listed."""
+        return slicer.always or sorted({*self.counts, *self.documents}, key=_natural_order)
 
     def scores(
         self,
@@ -133,26 +166,19 @@ class SliceTally(Additive):
                 f"no span has the attribute {slicer.attribute!r} that --by names",
                 f"Choose one of {known}." if known else "Give the spans that key.",
             )
-        names = slicer.always or sorted({*self.counts, *self.documents}, key=_natural_order)
-        scores = []
+        names, scores = self.names(slicer), []
         for name in names:
             counts = self.counts.get(name, Counts())
             figures = score_of(counts, options.beta, mode.is_all_or_nothing)
             scores.append(SliceScore(**vars(figures), documents=self.documents.get(name)))
         if intervals:
-            moments = self.moments.of_names(names)
-            sizes = Counter(self.units) + Counter(name for name, _ in self.open_units)
-            units = np.array([sizes[name] or sizes[None] for name in names])
+            moments, units = self.moments.of_names(names), self.units_of(names)
             scores = [
-                replace(each, weak=_is_weak(each, total))
+                each._beside(total)
                 for each in with_intervals(scores, moments, units, options.confidence)
             ]
         shown = shown_names(names, slicer, display)
         return {shown[name]: score for name, score in zip(names, scores, strict=True)}
-
-
-def _is_weak(score: Score, total: Score) -> bool:
-    return bool(score.interval and score.gold >= FEW_ENTITIES and score.interval[1] < total.f1)
 
 
 def _alternatives(slicer: Slicer, alignment: Alignment) -> list[str]:
