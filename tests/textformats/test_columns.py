@@ -151,6 +151,12 @@ def test_standard_input(save, monkeypatch):
         ('",O\nAda,B-PER\n",O\n', {}, [("Ada", "PER")]),
         ('word,tag\n"\n",O\nAda,B-PER\nis,O\n', {}, [("Ada", "PER")]),
         ("# id 7\tdomain=en\nAda _ _ B-PER\n", {}, [("Ada", "PER")]),
+        ("Ada\tB-PER\r\t0.9\nis\tO\r\t0.8\n", {}, [("Ada", "PER")]),
+        ("text,label\nAda,PER\nOrm,PER\nleft,O\n", {}, [("Ada Orm", "PER")]),
+        ("token,start,end,tag\nAda,0,3,B-PER\nleft,4,8,_\nus,9,11,_\n", {}, [("Ada", "PER")]),
+        ("TOKEN\tNE\n" + "# a = b\n" * 70 + "Ada\tB-PER\n", {}, [("Ada", "PER")]),
+        ("Name, text and labels\nword tag\nAda B-PER\n", {}, [("Ada", "PER")]),
+        ("word\ttag\nAda\tB-ORG B-PER\nCo\tI-ORG\n", {}, [("Ada", "PER"), ("Ada Co", "ORG")]),
         ("Word\tB-PRODUCT\nlabel\tO\n", {}, [("Word", "PRODUCT")]),
     ],
 )

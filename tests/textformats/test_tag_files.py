@@ -152,10 +152,17 @@ PREDICTIONS = {
 }
 
 
+def counts_with(paths, flags):
+    strict = run("score", *paths, *flags, "--json").json["modes"]["strict"]
+    return strict["tp"], strict["fp"], strict["fn"]
+
+
 @pytest.mark.parametrize("kind", GOLDS)
 def test_kinds_of_gold(save, small_blocks, kind):
     paths = save(GOLDS[kind], "gold"), save(columns(WORDS, PRED), "pred")
-    assert strict_counts(spanwise.evaluate(*paths)) == COUNTS
+    report = spanwise.evaluate(*paths)
+    assert strict_counts(report) == COUNTS
+    assert counts_with(paths, report.reading) == COUNTS
     assert [each.entities for each in spanwise.check(*paths).files] == [5, 5]
 
 
@@ -164,6 +171,7 @@ def test_kinds_of_predictions(save, kind, monkeypatch):
     paths = save(PLAIN, "gold"), save(PREDICTIONS[kind], "pred")
     whole = spanwise.evaluate(*paths)
     assert strict_counts(whole) == COUNTS
+    assert counts_with(paths, whole.reading) == COUNTS
     assert spanwise.check(*paths).ok
     monkeypatch.setattr("spanwise.run.runner.STREAM_BYTES", 0)
     monkeypatch.setattr("spanwise.formats.source.BLOCK_BYTES", 64)
@@ -347,8 +355,7 @@ def test_every_remedy_works(save, kind):
     refused = run("score", *paths)
     assert refused.status == 2
     offers = re.findall(f"{FLAGS}(?: {FLAGS})*", " ".join(refused.err.split()))
-    strict = run("score", *paths, *shlex.split(offers[right]), "--json").json["modes"]["strict"]
-    assert (strict["tp"], strict["fp"], strict["fn"]) == COUNTS
+    assert counts_with(paths, shlex.split(offers[right])) == COUNTS
 
 
 def test_each_system_has_its_own_layout(save):

@@ -43,6 +43,14 @@ def test_a_span_a_row_is_placed_by_its_row(workbook):
         spanwise.read(workbook(spans=[*rows, ["b", "Fenn", 0, 40, "LOC"]]))
 
 
+@pytest.mark.parametrize(
+    "lines", [["id,text,start,end,label", 'a,"Ivo, left",0,3,PER'], ["Ivo B-PER", "left O"]]
+)
+def test_whole_lines_in_the_first_column(workbook, lines):
+    [document] = spanwise.read(workbook(pasted=[[line] for line in lines]))
+    assert [(span.text, span.label) for span in document.spans] == [("Ivo", "PER")]
+
+
 def test_choosing_a_sheet(workbook):
     assert strict_counts(spanwise.evaluate(workbook(Predictions=PRED, Gold=GOLD))) == (1, 0, 1)
     path = workbook(first=GOLD, second=PRED)

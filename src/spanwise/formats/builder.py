@@ -190,7 +190,7 @@ def span_table(spans: Sequence[Sequence[RawSpan]], corpus: Corpus) -> Spans:
         end,
         label,
         score=[math.nan if each is None else each for each in score] if scored else None,
-        stated_text=text if any(text) else None,
+        stated_text=text if any(text) or "" in text else None,
         fragments=fragments if any(fragments) else None,
         line=line if any(line) else None,
         unpairable=unpairable if any(unpairable) else None,

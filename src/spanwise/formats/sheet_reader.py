@@ -12,6 +12,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
 from spanwise.formats.columns.reader import Sides, read_lines
+from spanwise.formats.columns.separators import split
 from spanwise.formats.columns.token_tables import PackedRows, has_token_rows
 from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.source import Source
@@ -65,7 +66,9 @@ def _read_sheet(sheet: Sheet, sides: Sides) -> list[Corpus]:
         side: replace(x, input_format=None) if (x.input_format or "").lower() == "xlsx" else x
         for side, x in sides.items()
     }
-    if _holds_records(sheet, next(iter(sides.values()))):
+    options = next(iter(sides.values()))
+    sheet = _with_cells_apart(sheet, options)
+    if _holds_records(sheet, options):
         read = _read_records(sheet, sides)
     else:
         parts = read_lines(PackedRows.of_sheet(sheet), sides)
@@ -75,6 +78,16 @@ def _read_sheet(sheet: Sheet, sides: Sides) -> list[Corpus]:
         replace(corpus, format="xlsx", reading=corpus.reading + choice(side, sheet=title))
         for corpus, side in zip(read, sides, strict=True)
     ]
+
+
+def _with_cells_apart(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """A spreadsheet that expects another separator puts each line of a CSV file into one cell."""
+    opening = sheet.opening()
+    for mark in ",;|" if opening and len(opening[0][1]) == 1 else ():
+        if any(_is_header(options, split(line, mark)) for _, [line] in opening):
+            rows = [(number, split(line, mark)) for number, [line] in sheet.rows()]
+            return replace(sheet, rows=rows.copy)
+    return sheet
 
 
 def _read_records(sheet: Sheet, sides: Sides) -> Sequence[Corpus]:
@@ -105,6 +118,9 @@ def _holds_records(sheet: Sheet, options: ReadOptions) -> bool:
         return False
     header_line, names = sheet.header(partial(_is_header, options))
     body = [row for line, row in rows if line > header_line]
+    body = [row for row in body if filled_width(row) > 1 or not row[0].startswith("#")]
+    if body and stated != "fields" and max(map(filled_width, body)) == 1:
+        return False  # It is a title that has commas, or a comment.
     if not _is_header(options, names) and stated != "fields":
         is_even = 2 * sum(filled_width(names) <= len(row) <= len(names) for row in body) > len(body)
         if not (is_even and _may_be_names(names) and _differs_from_body(names, body)):

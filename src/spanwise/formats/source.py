@@ -306,10 +306,14 @@ class Source:
 
 
 def _with_line_feeds(block: bytes) -> bytes:
-    """Python's csv module ends lines with CR CR LF on Windows, unless it is told not to."""
+    """Lines may end in CR LF, in CR, or in CR CR LF as Python's csv module writes on Windows.
+
+    A CR before a tab or a space ends a cell, as where such files were pasted side by side.
+    """
     if b"\r" not in block:
         return block
-    return block.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    block = block.replace(b"\r\n", b"\n")
+    return re.sub(rb"\r\n|\r(?![\t ])", b"\n", block) if b"\r" in block else block
 
 
 def file_names(sources: Sequence[Source]) -> list[str]:

@@ -26,7 +26,7 @@ from spanwise.formats.columns.separators import are_levels, as_tabs, split
 from spanwise.formats.columns.token_tables import Lines, PackedRows, as_in_table
 from spanwise.formats.kb_column import with_kb_ids
 from spanwise.formats.offsets import as_settled
-from spanwise.formats.source import Source, count_byte
+from spanwise.formats.source import count_byte
 from spanwise.formats.tables.delimited import separator_name
 from spanwise.formats.vocabulary import named
 from spanwise.tags.brackets import bracketed_spans, numbered_spans
@@ -80,7 +80,8 @@ class ColumnFile:
             if line < layout.first_line:
                 skipped = min(layout.first_line - line, data.count(b"\n"))
                 line, data = line + skipped, data.split(b"\n", skipped)[-1] or b"\n"
-            if layout.separator is not None and isinstance(self.source, Source):
+            is_packed = isinstance(self.source, PackedRows) and layout.separator == "\t"
+            if layout.separator is not None and not is_packed:
                 data = as_tabs(self._tagged(data), layout.separator, layout.width, layout.token)
             if is_conllu:
                 data = conllu.only_words(data, layout.attributes)

@@ -53,7 +53,8 @@ class Sample:
 
 def take_sample(source: Lines, block: bytes, stated: Sequence[str]) -> Sample:
     """`stated` holds the names of columns that the user gave, in lower case."""
-    is_packed = isinstance(source, PackedRows)
+    # Whole lines may have been pasted into a sheet's first column.
+    is_packed = isinstance(source, PackedRows) and (source.table is not None or b"\t" in block)
     opening, spread = _lines(block, None if is_packed else _LONGEST_LINE)
     if told := STATED_SEPARATOR.match(source.head_text):
         opening = opening[1:]

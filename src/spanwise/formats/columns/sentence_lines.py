@@ -56,7 +56,7 @@ def sentence_reader(
     are_ids = all(item.removeprefix("-").isdecimal() for item in chain(*rows))
     pairs = list(zip(rows[::2], rows[1::2], strict=False))
     is_paired = 2 * sum(len(words) == len(tags) for words, tags in pairs) > len(pairs)
-    if is_paired and _are_tags_alone(rows[1::2]) and not _hold_tags(rows[::2]):
+    if is_paired and _are_tags_alone(rows[1::2]) and not _are_tags_alone(rows[::2]):
         return partial(_read, "words above tags", _above)
     if _are_tags_alone(rows) or (are_ids and (options.tag_names or len({*map(len, rows)}) > 1)):
         is_lines = _are_sentences(source, lines, rows, options, side)

@@ -48,29 +48,39 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
     texts = {
         at: [cells.text(cell).strip() for cell in column]
         for at, column in enumerate(columns)
-        if _are_single(column)
+        if not _are_mostly(column, lambda cell: isinstance(cells.structure(cell), (list, Mapping)))
     }
-    called_tags = {*named(names, TAG_HEADER), *_stated(names, options.tag_column or ())}
+    words = [at for at, values in texts.items() if not _are_mostly(values, lambda x: " " in x)]
     tokens = _stated(names, [options.token_column]) or _token_columns(names)
-    has_tokens = any(at in texts and not _are_phrases(texts[at]) for at in tokens)
+    has_tokens = not {*tokens}.isdisjoint(words)
+    if not has_tokens:  # Beside a token, several tags in a cell are levels or a fault.
+        texts = {at: x for at, x in texts.items() if not _are_mostly(x, _SEVERAL_TAGS.search)}
+    called_tags = {*named(names, TAG_HEADER), *_stated(names, options.tag_column or ())}
     tags = [
         values
         for at, values in texts.items()
         if at not in tokens and _holds_tags(values, at in called_tags or has_tokens, options)
     ]
+    are_bare = not any(x != "O" and (is_tag(x) or "*" in x or x.isdecimal()) for x in chain(*tags))
     if all(span_keys(tuple(names))[:2]) or all(named(names, x) for x in (START_HEADER, END_HEADER)):
         # Spans may have labels such as B-PER or Other, but only tokens are often O.
+        has_outside = not are_bare and any(map(may_mean_outside, filter(None, chain(*tags))))
         is_often_outside = any(10 * values.count("O") > len(values) for values in tags)
-        return is_often_outside or bool(has_tokens and options.tag_names)
-    if not called_tags <= {*texts} and not (tags and has_tokens):
+        return is_often_outside or (has_tokens and bool(has_outside or options.tag_names))
+    if has_tokens:
+        return bool(tags) or (bool(called_tags) and len(texts) == len(names))
+    if not (tags and called_tags <= {*texts}):
         return False  # What is named as the entities holds lists.
-    are_bare = not any(x != "O" and (is_tag(x) or "*" in x or x.isdecimal()) for x in chain(*tags))
-    if tags and are_bare and not has_tokens:
-        # Bare labels could be any category, or those of mentions. Most tokens have none.
-        return 2 * sum(all(map(may_mean_outside, row)) for row in zip(*tags, strict=True)) > len(
-            rows
-        )
-    return bool(tags) or (has_tokens and bool(called_tags) and len(texts) == len(names))
+    if not are_bare or (named(names, "text") and len(words) == len(names)):
+        return True
+    # Bare labels could be any category, or those of mentions. Most tokens have none.
+    return 2 * sum(all(map(may_mean_outside, row)) for row in zip(*tags, strict=True)) > len(rows)
+
+
+def _are_mostly(column: list[Any], test: Callable[[Any], object]) -> bool:
+    """Whether at least half of the cells that are filled pass a test."""
+    filled = [cell for cell in column if cell not in (None, "")]
+    return 2 * sum(map(bool, map(test, filled))) >= len(filled) > 0
 
 
 def _token_columns(names: list[str]) -> list[int]:
@@ -80,21 +90,6 @@ def _token_columns(names: list[str]) -> list[int]:
 def _stated(names: list[str], columns: Iterable[str | int | None]) -> list[int]:
     given = {str(column).casefold() for column in columns if column}
     return [at for at, name in enumerate(names) if given & {name.casefold(), str(at + 1)}]
-
-
-def _are_single(column: list[Any]) -> bool:
-    """Whether the cells hold one value each, and no lists or sequences of tags."""
-    filled = [cell for cell in column if cell is not None]
-    several = sum(
-        isinstance(cells.structure(cell), (list, Mapping))
-        or (isinstance(cell, str) and bool(_SEVERAL_TAGS.search(cell)))
-        for cell in filled
-    )
-    return 2 * several < len(filled) or not filled
-
-
-def _are_phrases(values: list[str]) -> bool:
-    return 2 * sum(" " in value for value in values) > sum(map(bool, values))
 
 
 def _holds_tags(values: list[str], is_expected: bool, options: ReadOptions) -> bool:
