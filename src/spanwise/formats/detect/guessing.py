@@ -107,7 +107,8 @@ class _Documents:
         free = [x for x in free if x.name not in REPLY_KEYS]
         # A prompt has the text in it, which does for two sides that need no other.
         free = [x for x in free if self.sample.has_both or not x.hints(*_PROMPTS)]
-        texts = sorted((x for x in free if x.strings and not x.are_labels), key=lambda x: x.length)
+        texts = [x for x in free if x.strings and (not x.are_labels or x.variety > 0.5)]
+        texts.sort(key=lambda each: each.length)
         for text in texts[-_MOST_TEXTS:]:
             yield replace(self, text=text)
         for words in [] if self.words else [x for x in free if x.are_words][:_MOST_TEXTS]:

@@ -107,7 +107,8 @@ def columns_of(items: Sequence[Any]) -> list[Field]:
             joined = f"join(' ', {each.path} || `[]`)"
             columns.append(Field(joined, list(map(path_of(joined), items))))
         elif sizes in ({1}, {2}):
-            columns += fields_of(each.lists, each.path)
+            is_own = dict not in map(type, each.flat) or {*map(len, each.lists)} == {1}
+            columns += fields_of(each.lists, each.path) if is_own else []
         elif all(map(_is_run, each.lists)):
             edges = [f"{each.path}[0]", f"{each.path}[-1]"]
             columns += [Field(x, list(map(path_of(x), items))) for x in edges]

@@ -26,8 +26,9 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tokens
 from spanwise.formats import vocabulary
-from spanwise.formats.detect.dialects import OWN, Dialect, detect
+from spanwise.formats.detect.dialects import LLM, OWN, Dialect, detect
 from spanwise.formats.records.pipeline import may_be_tags
+from spanwise.formats.records.replies.reading import Reply
 from spanwise.formats.records.spans import attribute_column, span_account
 from spanwise.formats.tables.cells import is_missing
 from spanwise.formats.vocabulary import (
@@ -40,6 +41,7 @@ from spanwise.formats.vocabulary import (
 
 _SAMPLE = 20
 _KEYS = ("spans", "entities")
+REPLY_KEY = "response"
 _MAY_HOLD_ENTITIES = re.compile(r"[\[{<`(\n]|: |\bO[ ,]")
 
 _Scalar = str | int | float | bool | None
@@ -67,6 +69,11 @@ def keys_of_options(options: ReadOptions) -> Sequence[str]:
     return [key for key in _KEYS if options.field in (None, (f"spans={key}",))]
 
 
+def field_of(key: str) -> str:
+    """The `--field` that states what was read under a key."""
+    return f"{'reply' if key == REPLY_KEY else 'spans'}={key}"
+
+
 def is_plain(dialect: Dialect) -> bool:
     """Whether a dialect says no more than under which keys the entities, text and tokens are."""
     paths = dialect.paths
@@ -83,7 +90,8 @@ def read_block(
     """Whole lines of a file. Positions count from 0."""
     try:
         head = block[: 2**18].split(b"\n", _SAMPLE)[:-1] or [block[: block.index(b"\n")]]
-        shape = _shape_of([msgspec.json.decode(line) for line in head if line.strip()])
+        sample = [msgspec.json.decode(line) for line in head if line.strip()]
+        shape = _shape_of(sample) or _shape_of_replies(sample)
         if shape is None or shape.key not in keys:
             return None
         records = msgspec.json.Decoder(shape.record).decode_lines(block)
@@ -117,6 +125,8 @@ def _corpus(records: list[Any], shape: _Shape, **places: Any) -> Corpus | None:
     if not records:
         return None
     texts, meta = _column(records, "text"), _column(records, "meta")
+    is_reply = shape.key == REPLY_KEY
+    places |= {"replies": [Reply.of(each.response) for each in records]} if is_reply else {}
     marks, provenances = _column(records, "spanwise"), _column(records, "provenance")
     if provenances and (
         not marks or None in marks or provenances.count(provenances[0]) < len(records)
@@ -219,6 +229,16 @@ class _Shape:
     """The span's struct has these as `attribute_0` and so on."""
     dialect: Dialect
     account: Account
+
+
+def _shape_of_replies(sample: list[Any]) -> _Shape | None:
+    """None unless these are a model's replies as strings, with at most an id and a text."""
+    keys = [key for each in sample for key in each] if {*map(type, sample)} == {dict} else []
+    if REPLY_KEY not in keys or {*keys} - {REPLY_KEY, "id", "text"}:
+        return None
+    fields: list[Any] = [(REPLY_KEY, str), ("spans", tuple[()], ())]
+    fields += [(x, kind if x in ("id", "text") else None, None) for x, kind in _OPTIONAL.items()]
+    return _Shape(_struct(fields, {}), REPLY_KEY, {}, (), LLM, Account.of(keys, (), keys))
 
 
 def _shape_of(sample: list[Any]) -> _Shape | None:

@@ -84,6 +84,8 @@ class TableReader:
             dialect = self.readings[0].dialect
             is_plain = fast_path.is_plain(dialect) and not self._needs_all
             return [key for key in keys if is_plain and key == dialect.paths.get("spans")]
+        if "pred" in self.sides and keys and not options.field:
+            keys = [*keys, fast_path.REPLY_KEY]
         return [self._plain_key] if self._plain_key else keys
 
     def follow(self, chunk: Corpus) -> Corpus:
@@ -91,7 +93,7 @@ class TableReader:
         [(side, position)] = self._positions.items()
         self._plain_key, self._has_begun = chunk.details["entities"], True
         self._positions[side] += len(chunk)
-        stated = choice(side, field=f"spans={self._plain_key}")
+        stated = choice(side, field=fast_path.field_of(self._plain_key))
         return replace(chunk, positions=chunk.positions + position, reading=stated)
 
     def read(self, table: Table) -> Sequence[Corpus]:
@@ -178,7 +180,8 @@ class TableReader:
 
     def _stated(self, options: ReadOptions) -> ReadOptions:
         """Records after those that the fast path read have their spans under the same key."""
-        return replace(options, field=(f"spans={self._plain_key}",)) if self._plain_key else options
+        key = self._plain_key
+        return replace(options, field=(fast_path.field_of(key),)) if key else options
 
     def _completed(self, reading: Reading) -> Reading:
         named = tuple(each for each in reading.stated if each.name == "tag_names")
