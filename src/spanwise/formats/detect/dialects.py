@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from spanwise.core.corpus import Side
+from spanwise.core.messages import how_many
 from spanwise.formats.detect.paths import NOTHING, shows
 from spanwise.formats.vocabulary import REPLY_KEYS, SPAN_KEYS, TAG_KEYS
 
@@ -123,7 +124,10 @@ _ARGILLA = Dialect(
         "predictions": 'scored(suggestions."$".value, suggestions."$".score)',
     },
     absent="unannotated",
-    checks=(Check("status=pending responses/*/[]", "Pending records, read though maybe drafts"),),
+    checks=(Check(
+        "status=pending responses/*/[]",
+        f"Though pending, and maybe drafts, {how_many('record is', 'records are')} read.",
+    ),),
 )
 _AZURE = Dialect(
     "azure", "Azure AI Language", "A response with entities, PII or links, or its documents",
@@ -382,7 +386,7 @@ DIALECTS = (
             "spans": "unnest({label: entity_label || query, at: zip(start_position, end_position)},"
             " 'at')",
         },
-        checks=(Check("!entity_label", "Rows without an entity_label, labelled by their query"),),
+        checks=(Check("!entity_label", f"The query serves as the label in {how_many('row')}."),),
         unit="tokens", inclusive=True,
     ),
     Dialect(

@@ -114,9 +114,7 @@ def _proposal(
         if owner is None and rest and "start" in layout.paths:
             owner, is_confirmed = rest[0], False
     elif owner and text and "id" not in known and _numbers_rows(sample, owner, text, layout):
-        summary = (
-            f"Tables whose column {quote(owner.path)} differs on every row, grouped by their text"
-        )
+        summary = f"{quote(owner.path)} differs on every row, so rows are grouped by their text."
         advice = "Call the column doc_id if each row is a document."
         owner, notices = None, [Notice("row_ids", 1, summary, advice, level="warning")]
     columns = {"id": owner, "text": text, **layout.parts}
@@ -130,12 +128,13 @@ def _proposal(
         layout.lean,
         STATED if is_stated else UNNAMED,
         is_confirmed,
-        "" if is_confirmed else layout.doubt("a span a row"),
+        "" if is_confirmed else layout.doubt(),
         layout=layout,
     ).with_paths(spans=rows, **paths)
     is_shown = layout.placed.in_tokens and layout.placed.fit == checks.Fit.AT_STRINGS
-    if (layout.names_tokens or is_shown) and not sample.options.offsets:
-        proposal = counted_in_tokens(proposal, alike, only_tokens=False, is_sure=True)
+    is_run = paths.get("end", "").endswith("[-1]")
+    if (layout.names_tokens or is_shown or is_run) and not sample.options.offsets:
+        proposal = counted_in_tokens(proposal, alike, is_run and text is None, is_sure=True)
     return replace(proposal, notices=(*proposal.notices, *notices))
 
 

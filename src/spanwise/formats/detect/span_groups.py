@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from spanwise.core.choices import Side, choice
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing
 
-NEVER_ANNOTATED = "Predicted documents with no annotation at all, read as having no entities"
+NEVER_ANNOTATED = f"No annotation at all counts as no entities in {how_many('predicted document')}."
 
 
 def only_group(filled: Sequence[str], has_entities: bool, side: Side) -> str | None:
@@ -26,7 +26,9 @@ def only_group(filled: Sequence[str], has_entities: bool, side: Side) -> str | N
 
 
 def only_group_notice(name: str, count: int, where: str) -> Notice:
-    summary = f"Documents read from their span group {quote(name)}, for want of entities"
+    summary = (
+        f"For want of entities, the span group {quote(name)} is read in {how_many('document')}."
+    )
     return Notice("span_group_read", count, summary, "", where)
 
 

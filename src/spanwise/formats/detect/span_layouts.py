@@ -32,20 +32,12 @@ _STRING = ("text", "txt", "string", "str", "mention", "mentions", "surface", "wo
 _SCORE = ("score", "scores", "conf", "confidence", "prob", "probability", "p")
 _TOKEN = ("token", "tokens", "tok", "word", "words")
 _PIXELS = (
-    "box",
-    "boxes",
-    "bbox",
-    "bboxes",
-    "bounding",
-    "polygon",
-    "rect",
-    "width",
-    "height",
-    "top",
+    *("box", "boxes", "bbox", "bboxes", "bounding", "polygon", "rect", "width", "height", "top"),
 )
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
 _NOT_LABELS = ("attributes", "alternatives", "id", "source", "annotator", "model", "answer")
 _RANGE = re.compile(r"(?!\d{1,3},\d{3}$)[\[(]?\d{1,9} ?[,;: -] ?\d{1,9}[\])]?")
+_INDICES = re.compile(r"\d{1,9}( \d{1,9})*")
 _NO_LABEL = ("missed", "missing", "spurious", "extra", "fp", "fn", "not found", "not_found")
 """What a table with a mention a row says in place of the label that one side lacks."""
 _MOST_NUMBERS = 6
@@ -100,9 +92,7 @@ def columns_of(items: Sequence[Any]) -> list[Field]:
     for each in fields_of(items):
         sizes = {len(value) for value in each.lists or () if value}
         if each.lists is None:
-            is_range = each.strings and all(_RANGE.fullmatch(str(x)) for x in each.filled)
-            edges = [f"numbers({each.path})[{at}]" for at in (0, 1)] if is_range else []
-            columns += [each, *(Field(x, list(map(path_of(x), items))) for x in edges)]
+            columns += [each, *(Field(x, list(map(path_of(x), items))) for x in _edges(each))]
         elif each.are_words and each.hints(*_TOKEN):
             joined = f"join(' ', {each.path} || `[]`)"
             columns.append(Field(joined, list(map(path_of(joined), items))))
@@ -113,6 +103,19 @@ def columns_of(items: Sequence[Any]) -> list[Field]:
             edges = [f"{each.path}[0]", f"{each.path}[-1]"]
             columns += [Field(x, list(map(path_of(x), items))) for x in edges]
     return columns
+
+
+def _edges(column: Field) -> list[str]:
+    """Paths to the ends of a range such as "3-5", or of a run of indices such as "3 4 5"."""
+    values = list(map(str, column.filled))
+    if column.strings and all(map(_RANGE.fullmatch, values)):
+        last = 1
+    elif column.strings and all(_INDICES.fullmatch(x) for x in values):
+        runs = [[*map(int, each.split())] for each in values]
+        last = -1 if all(map(_is_run, runs)) and max(map(len, runs)) > 2 else 0
+    else:
+        return []
+    return [f"numbers({column.path})[{at}]" for at in (0, last) if last]
 
 
 def _is_run(numbers: list[Any]) -> bool:
@@ -148,11 +151,12 @@ class SpanLayout:
         pairs = zip(self.places, self.sizes, strict=True)
         return any(size is not None and end > size for (_, end), size in pairs)
 
-    def doubt(self, name: str) -> str:
+    def doubt(self, name: str = "") -> str:
         """Why spans in this layout are not read, if the data does not confirm it."""
         if [*self.paths] == ["label"]:
             return f"a span has no label, unless that is under {quote(self.paths['label'])}"
-        return f"the data does not confirm where the parts of the spans in {quote(name)} are"
+        spans = f"the spans in {quote(name)}" if name else "each row's span"
+        return f"the data does not confirm where the parts of {spans} are"
 
 
 def span_layouts(items: Items, stated: Mapping[str, str]) -> list[SpanLayout]:
@@ -278,13 +282,10 @@ def _placements(items: Items, given: dict[str, Field]) -> list[tuple[dict[str, F
 
 
 def _pairs_of_numbers(items: Items, given: Mapping[str, Field]) -> Iterator[dict[str, Field]]:
-    numbers = [
-        each
-        for each in items.columns
-        if each.numbers
-        and each is not given.get("string")
-        and not (_are_pixels(each) or _is_counter(each))
-    ]
+    string = given.get("string")
+    own = () if string is None or string.hints("span") else (f"numbers({string.path})",)
+    numbers = [x for x in items.columns if x.numbers and not x.path.startswith(own)]
+    numbers = [x for x in numbers if not (x is string or _are_pixels(x) or _is_counter(x))]
     for start, other in permutations(numbers[:_MOST_NUMBERS], 2):
         for part in ("end", "length"):
             if given.get("start", start) is start and given.get(part, other) is other:
@@ -345,6 +346,7 @@ def _is_placed_surely(
         is_named = "string" in given and "label" in given and not any(items.texts)
         return is_named or checks.stand_in(parts["string"].values, items.texts) >= 0.5
     is_named = "start" in given or _rank(parts, placed)[2:] == (2,)
+    is_named |= "end" in parts and parts["end"].path.endswith("[-1]")  # A run of indices.
     is_only_pair = sum(each.numbers is not None for each in items.columns) == 2
     is_usual = not items.has_keys and items.usual.get("start") == parts["start"].path
     return (

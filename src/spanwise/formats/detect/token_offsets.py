@@ -29,7 +29,7 @@ def counted_in_tokens(
             end.hints("last") or end.name == "token_end" or (only_tokens and proposal.name == "ner")
         )
     words = ["tokens"] * (not only_tokens) + ["inclusive"] * inclusive
-    summary = "Inputs whose token spans were read with inclusive ends"
+    summary = "Token spans are read with inclusive ends."
     advice = f"--offsets {'char' if only_tokens else 'tokens'} reads them as they are."
     is_unusual = inclusive and not layout.paths
     doubt = "the spans cut words, and would not if their offsets counted the words between spaces"

@@ -98,10 +98,10 @@ def _sides(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> Iterator[
 
 def _side_notices(sample: Sample, is_model: bool, is_person: bool) -> Iterator[Notice]:
     if is_model and sample.side == "gold":
-        summary = "Inputs with no annotations, whose predictions were read as gold"
+        summary = "There are no annotations, so the predictions are read as gold."
         yield Notice("side_chosen", 1, summary, level="warning")
     elif is_person:
-        summary = "Exports with both annotations and predictions whose annotations were scored"
+        summary = "The export has both annotations and predictions, and its annotations are scored."
         yield Notice("side_chosen", 1, summary, "--gold-annotator names a person for gold alone.")
 
 

@@ -12,7 +12,7 @@ from spanwise.core.account import Account
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Unit
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import place, quote
+from spanwise.core.messages import how_many, place, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import UNLOCATED
 from spanwise.core.text import listing, printable
@@ -43,11 +43,12 @@ from spanwise.formats.vocabulary import ANSWERS, OWN_KEYS, RELATION_KEYS, TOOL_K
 from spanwise.tags.tagset import IGNORED
 
 _RECORD_PARTS = ("id", "text", "tokens", "annotator", "unannotated")
+_RECORDS_ARE = how_many("record is", "records are")
 _NOTICES = {
-    "entities_absent": "Records with no list of entities, read as having none",
-    "unannotated_tasks": "Records that nobody annotated, left out",
-    "rejected_spans": "Spans that an annotator rejected or deleted, left out",
-    "subwords_merged": "Tagged subwords of a pipeline that did not aggregate, merged into entities",
+    "entities_absent": f"For want of a list of entities, {_RECORDS_ARE} read as having none.",
+    "unannotated_tasks": f"Annotated by nobody, {_RECORDS_ARE} left out.",
+    "rejected_spans": f"Rejected or deleted, {how_many('span is', 'spans are')} left out.",
+    "subwords_merged": f"Entities are joined from {how_many('tagged subword')}.",
 }
 _WARNINGS = ("entities_absent", "partly_read", "other_entities")
 _MOST_SHAPES = 1000
@@ -181,9 +182,8 @@ class _Documents:
             self._add_provenance(record)
         for key in self.reading.reported:
             if cell(record.get(key)) not in (None, [], {}, "[]"):
-                summary = (
-                    f"Records read from {quote(self.reading.name)} that also hold {quote(key)}"
-                )
+                name = quote(self.reading.name)
+                summary = f"{_RECORDS_ARE} read from {name}, and not from {quote(key)} beside it."
                 self.note("other_entities", summary, advice="--tag-column names the key to read.")
         keys = self._keys_of(record)
         parts = {name: path(record) for name, path in keys.parts.items()}

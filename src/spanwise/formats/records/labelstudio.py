@@ -16,7 +16,7 @@ from spanwise.core.account import Account
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError, errors_at
-from spanwise.core.messages import place, quote
+from spanwise.core.messages import how_many, place, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
@@ -116,12 +116,12 @@ def _read(tasks: Numbered, options: ReadOptions, side: Side, file: str | None) -
         wants_predictions = export.models and not export.is_annotated
     corpus = export.predictions() if wants_predictions else export.annotations()
     kind = "predictions" if wants_predictions else "annotations"
-    summary = f"Exports with both annotations and predictions whose {kind} were scored"
+    summary = f"The export has both annotations and predictions, and its {kind} are scored."
     advice = "--pred-annotator names a model version or an annotator."
     has_both = side == "pred" and export.is_annotated and bool(export.models)
     corpus = replace(corpus, details={"entities": kind})
     if side == "pred" and export.has_only_ids and options.annotator is None:
-        summary = "Exports that list only the ids of predictions, whose annotations were scored"
+        summary = "The export lists only the ids of predictions, so its annotations are scored."
         return corpus.noting(Notice("side_chosen", 1, summary, _GET_PREDICTIONS))
     return corpus.noting(Notice("side_chosen", 1, summary, advice)) if has_both else corpus
 
@@ -192,7 +192,8 @@ class _Export:
                 for annotation in self._latest(annotations):
                     self._add(task, annotation, line, _annotator(annotation))
                 if not annotations and self.is_annotated:
-                    self._note("unannotated_tasks", "Tasks that nobody annotated, left out")
+                    summary = f"Annotated by nobody, {how_many('task is', 'tasks are')} left out."
+                    self._note("unannotated_tasks", summary)
                 if not annotations:
                     self._add(task, {"was_cancelled": self.is_annotated}, line)
         return self._built("annotations")
@@ -212,7 +213,7 @@ class _Export:
             annotations, key=lambda x: (not _is_cancelled(x), _is_truth(x), _updated(x))
         ):
             if kept.setdefault(_annotator(each), each) is not each:
-                summary = "Annotations that the same annotator later replaced, left out"
+                summary = f"An annotator's later work replaces {how_many('annotation')}."
                 self._note("annotations_replaced", summary)
                 kept[_annotator(each)] = each
         return list(kept.values())
@@ -230,7 +231,9 @@ class _Export:
                         choices=[choice("pred", annotator=name) for name in self.models],
                     )
                 if any(each.get("result") != found[0].get("result") for each in found):
-                    summary = "Tasks that one model predicted several times, read from the newest"
+                    summary = (
+                        f"Of one model's predictions, the newest is read in {how_many('task')}."
+                    )
                     self._note("predictions_replaced", summary)
                 if found:
                     self._add(task, sorted(found, key=_updated)[-1], line)
@@ -334,10 +337,11 @@ class _Export:
             if attributes is not None and not is_entity:
                 continue
             if _is_span(result) and not is_entity:
-                self._note("other_controls", "Label Studio spans of other controls, not scored")
+                summary = f"Other controls have {how_many('span')}, not scored."
+                self._note("other_controls", summary)
                 continue
             if not is_entity or (chosen in self._targets and _target(result) != chosen):
-                summary = "Label Studio results that are no spans of the text, not scored"
+                summary = f"Only spans of the text are scored, and not {how_many('other result')}."
                 self._note("results_not_spans", summary)
                 continue
             value = result["value"]

@@ -11,6 +11,7 @@ import numpy as np
 from spanwise.core.arrays import run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import common_axis
 
@@ -49,7 +50,7 @@ def merge_repeats(corpus: Corpus, same: Mapping[int, Any], are_passes: bool) -> 
             "Remove the outdated record, or settle the two with Prodigy's review recipe.",
             corpus.where(docs.max()),
         )
-    summary = "Records that add spans to an earlier one with the same text, merged with it"
+    summary = f"The spans of {how_many('record')} join those of an earlier one with the same text."
     notice = Notice("records_merged", len(later), summary, "", corpus.where(later[0]))
     merged = corpus.with_spans(spans, notice).take(np.flatnonzero(owner == np.arange(len(corpus))))
     return replace(merged, positions=corpus.positions[: len(merged)])

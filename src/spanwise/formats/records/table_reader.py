@@ -269,9 +269,7 @@ class TableReader:
             or "input_format" in {x.name for x in (*gold.stated, *pred.stated)}
         ):
             return reading.notices
-        summary = (
-            f"Inputs with gold read from {quote(gold.name)} and predictions from {quote(pred.name)}"
-        )
+        summary = f"Gold is read from {quote(gold.name)}, predictions from {quote(pred.name)}."
         return [*reading.notices, Notice("columns_read", 1, summary)]
 
 
