@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Floats
-
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -45,18 +42,6 @@ class Forms(Additive):
     @property
     def counts(self) -> Counts:
         return Counts(len(self.gold), len(self.predicted), len(self.correct), len(self.correct))
-
-
-def add_by_key(one: Mapping[Key, Any], other: Mapping[Key, Any]) -> dict[Key, Any]:
-    """Add two mappings value by value, nested ones included."""
-    merged = dict(one)
-    for key, value in other.items():
-        if key not in merged:
-            merged[key] = value
-        else:
-            nested = isinstance(value, Mapping)
-            merged[key] = add_by_key(merged[key], value) if nested else merged[key] + value
-    return merged
 
 
 def ratios(totals: Any, beta: float = 1.0) -> tuple[Floats, Floats, Floats]:

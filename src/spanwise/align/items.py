@@ -95,7 +95,7 @@ class Judgement:
 
     @cached_property
     def faults(self) -> Faults:
-        """Within one place, the unmatched items of the two sides pair up in order."""
+        """The errors. Within one place, the unmatched items of the two sides pair up in order."""
         rows = np.flatnonzero(self.match == NONE)
         group = pack(self.items.place[rows], self.is_predicted[rows])
         order = np.lexsort((~self.items.counted[rows], group))
@@ -145,7 +145,10 @@ def barred(alignment: Alignment) -> Bools:
 
 
 class ItemMode(Mode):
-    """Subclasses give `name`, `judge` and `spelling`."""
+    """A mode that counts each distinct value, id or attribute once.
+
+    Subclasses give `name`, `judge` and `spelling`.
+    """
 
     is_all_or_nothing = True
     has_own_errors = True
@@ -193,7 +196,10 @@ class ItemMode(Mode):
         )
 
     def labels_of(self, alignment: Alignment, attribute: str) -> tuple[Ints, Ints]:
-        """A right prediction counts under gold's label, so that a label's counts fit together."""
+        """The label under which each row's two sides count.
+
+        A right prediction counts under gold's label, so that a label's counts fit together.
+        """
         gold, predicted = attributed_labels(alignment, attribute)
         judgement, predicted = self.judgement(alignment), predicted.copy()
         right = np.flatnonzero(judgement.is_right & judgement.is_predicted)

@@ -179,7 +179,7 @@ class OutcomeMode(Mode):
 
 
 def _semeval(name: str, credit: tuple[float, ...], meaning: str, **traits: Any) -> OutcomeMode:
-    """`credit` is that of the four outcomes that are pairs."""
+    """Make one of SemEval's modes. `credit` is that of the four outcomes that are pairs."""
     names = {1: "correct", 0.5: "partial", 0: "incorrect"}
     kinds = (*map(names.__getitem__, credit), "missed", "spurious")
     return OutcomeMode(name, (*credit, 0, 0), meaning=meaning, semeval_kinds=kinds, **traits)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spanwise.align.counts import Counts, add_by_key
+from spanwise.align.counts import Counts
 from spanwise.align.table import NONE, identical_rows
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
@@ -25,7 +26,7 @@ OF_STRINGS = ("strings_located", "ungrounded")
 
 
 @dataclass(frozen=True)
-class ReplyCounts:
+class ReplyCounts(Additive):
     """How the replies of some documents fared. The counts of batches add up."""
 
     states: Mapping[str, int] = field(default_factory=dict)
@@ -50,14 +51,6 @@ class ReplyCounts:
         if not may_be_strings or sides.gold.unit != "char" or sides.gold.texts is None:
             return cls(states, has_strings=has_strings)
         return cls(states, _ceiling(sides.gold, options), len(sides.gold), has_strings)
-
-    def __add__(self, other: ReplyCounts) -> ReplyCounts:
-        return ReplyCounts(
-            add_by_key(self.states, other.states),
-            self.ceiling + other.ceiling,
-            self.ceiling_documents + other.ceiling_documents,
-            self.has_strings or other.has_strings,
-        )
 
     def refuse_unreadable(self, notices: Iterable[Notice], rule: str | None) -> None:
         """Stop if most replies that say anything cannot be read, or at any if `rule` is "error"."""

@@ -87,7 +87,10 @@ class TokenScore(Score):
 
 
 def score_of(counts: Counts, beta: float | None = None, whole: bool = False, **more: Any) -> Score:
-    """`whole` says that credit is all or nothing, so that tp, fp and fn have a meaning."""
+    """The score that some counts give.
+
+    `whole` says that credit is all or nothing, so that tp, fp and fn have a meaning.
+    """
     return Score(**_figures([counts], beta, whole)[0], **more)
 
 

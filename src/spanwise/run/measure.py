@@ -106,7 +106,7 @@ class Batch:
         return self.units(self.alignment.gold, self.alignment.pred)
 
     def once(self, make: Callable[..., Made], *arguments: Hashable) -> Made:
-        """`make(batch, *arguments)`, which is kept for the next who asks for it."""
+        """Call `make(batch, *arguments)`, and keep the result for later calls."""
         if (make, arguments) not in self._made:
             self._made[make, arguments] = make(self, *arguments)
         made: Made = self._made[make, arguments]
@@ -122,7 +122,10 @@ class Batch:
 
 
 class Measure(Generic[State, Outcome]):
-    """Subclasses give `plan`, `collect` and `finish`. One that runs on several cores is pickled."""
+    """One feature as the runner sees it.
+
+    Subclasses give `plan`, `collect` and `finish`. One that runs on several cores is pickled.
+    """
 
     plan: Plan
     keeps_marked = True
@@ -261,7 +264,7 @@ class Fold(Generic[State]):
     reading: Choice = ()
 
     def add(self, measure: Measure[State, Any], batch: Batch, renumber: bool = False) -> None:
-        """A batch that raises leaves the fold as it was."""
+        """Collect one more batch. A batch that raises leaves the fold as it was."""
         batch.is_whole, batch.earlier = False, self.schemes
         state = measure.collect(batch, self.state)
         is_kept = measure.keeps_marked and measure.plan.options.hides_text
@@ -273,7 +276,10 @@ class Fold(Generic[State]):
     def merge(
         self, measure: Measure[State, Any], other: Fold[State], renumber: bool = False
     ) -> None:
-        """With `renumber`, the other's documents were numbered from 0 again."""
+        """Add another fold's batches.
+
+        With `renumber`, the other's documents were numbered from 0 again.
+        """
         if other.state is None:
             return
         state = measure.renumbered(other.state, self.documents) if renumber else other.state

@@ -69,7 +69,9 @@ class Check:
 
 @dataclass(frozen=True)
 class Requirement:
-    """`scope` is what stands before the figure, such as a label; it is empty for the total.
+    """One `--require`, parsed.
+
+    `scope` is what stands before the figure, such as a label; it is empty for the total.
 
     `figure` is its `base` and any `parts`, as in "f1.change.low".
     """
@@ -115,7 +117,7 @@ class Requirement:
         return self.parts[-1:] in (("low",), ("high",))
 
     def check(self, value: float, is_ratio: bool = True) -> Check:
-        """An undefined figure fails."""
+        """Hold a figure against the requirement. An undefined figure fails."""
         if is_ratio and "change" in self.parts and abs(self.bound) >= 1:
             raise self.refusal(
                 f"holds the change in a ratio against {self.bound:g}",
@@ -172,7 +174,10 @@ class Gated(Result):
         return text
 
     def _junit(self, warnings: Sequence[str] | None) -> str:
-        """`warnings` are those that fail the run, or None if warnings are not checked."""
+        """Write the checks as JUnit XML.
+
+        `warnings` are those that fail the run, or None if warnings are not checked.
+        """
         from spanwise.render.junit import Case, to_junit
 
         cases = {each._name: Case(each._name, each.passed, str(each)) for each in self.checks}

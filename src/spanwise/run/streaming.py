@@ -73,7 +73,10 @@ class Files:
 
     @property
     def suit_streaming(self) -> bool:
-        """Folders pair by file name, so their files must be named alike."""
+        """Whether streaming is worth it.
+
+        Folders pair by file name, so their files must be named alike.
+        """
         if not any(source.folder for source in self.all):
             return True
         return self.size > _SHARD_BYTES * len(self.all) and self._are_named_alike
@@ -90,7 +93,10 @@ class Files:
         return [_stamp(source.location) for source in self.all]
 
     def fold(self, jobs: int, fits: bool, measure: Measure[State, Any]) -> Fold[State]:
-        """`fits` says that the files can still be read whole, so that no doubt has to be borne."""
+        """Run the measure over the files in batches.
+
+        If they `fit` in memory, give up at any guess, and let the caller read them whole.
+        """
         self.refuse_changed()
         if len({len(side) for side in self.sides}) == 1 and len(self.sides[0]) > 1:
             try:
@@ -214,7 +220,7 @@ class _LabelSet:
 
 
 def _without_waiver(plan: Plan) -> Plan:
-    """A waiver must not pass over documents whose counterparts lie in another batch."""
+    """The plan with `--unpaired error`. A document missing from this batch may be in the next."""
     return replace(plan, options=replace(plan.options, unpaired="error"))
 
 
@@ -289,7 +295,10 @@ def _settled(chunk: Corpus, before: int, options: Options, side: Side) -> Corpus
 
 
 def _in_step(sides: Sequence[Iterator[Corpus]]) -> Iterator[list[Corpus]]:
-    """Each side yields at least one chunk, which may be empty."""
+    """Recut the sides' chunks into batches of equally many documents.
+
+    Each side yields at least one chunk, which may be empty.
+    """
     queues = list(map(_Queue, sides))
     while True:
         # A batch ends where a chunk does, which copies nothing. That would leave many sides in

@@ -138,7 +138,7 @@ class Baseline(SectionRequest):
         return InputError(f"the baseline {printable(fault)}", remedy, where)
 
     def _changed_tokens(self, tokens: AnyScore) -> AnyScore:
-        """Tags are compared as written, so only on the same tokens."""
+        """Give the token scores their change, if the baseline has the same tokens."""
         stored = self.content.get("tokens") or {}
         is_alike = stored.get("count") == getattr(tokens, "count", 0)
         return with_change(tokens, stored) if is_alike else tokens
@@ -146,7 +146,7 @@ class Baseline(SectionRequest):
     def _changed_slices(
         self, slices: Mapping[str, Mapping[str, AnyScore]], signature: str
     ) -> dict[str, dict[str, AnyScore]]:
-        """A slice has a change if the baseline has one of its name, mode and size."""
+        """Give each slice its change, if the baseline has one of its name, mode and size."""
         headlines = {
             parts_of(each).get("mode", "strict").split(",")[0]
             for each in (self.signature, signature)

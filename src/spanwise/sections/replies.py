@@ -56,7 +56,10 @@ class ReplySummary(Fields):
 
 
 def summarise_replies(tally: Tally) -> ReplySummary | None:
-    """None unless the predictions are replies or strings."""
+    """Count the faults in a system's replies.
+
+    None unless the predictions are replies or strings.
+    """
     states, noticed = tally.replies.states, Counter[str]()
     for notice in tally.notices:
         noticed[notice.code] += notice.count

@@ -57,7 +57,10 @@ class UnitCounts(NamedTuple):
         codes: tuple[Ints, Ints] | None = None,
         size: int = 1,
     ) -> UnitCounts:
-        """`codes` has those of each row's gold span and prediction; without it, all have code 0."""
+        """Add up an alignment's weights by unit.
+
+        `codes` has those of each row's gold span and prediction; without it, all have code 0.
+        """
         if codes is None:
             unit, columns = sum_by(unit, weights)
             code = np.zeros(len(unit), np.int64)
@@ -77,7 +80,7 @@ class UnitCounts(NamedTuple):
         return cls(code, unit, columns, _sums(code, columns, size))
 
     def recoded(self, codes: Ints, size: int) -> UnitCounts:
-        """With `codes[old]` in place of each code, and without those that become `NONE`."""
+        """Replace each code by `codes[old]`, and drop those that become `NONE`."""
         code, totals = codes[self.code], np.zeros((size, 4))
         totals[codes[codes != NONE]] = self.totals[codes != NONE]
         rows = np.flatnonzero(code != NONE)
@@ -93,7 +96,7 @@ class UnitCounts(NamedTuple):
         return UnitCounts(self.code[rows], self.unit[rows], self.columns[:, rows], self.totals)
 
     def followed_by(self, other: UnitCounts) -> UnitCounts:
-        """These codes, and then the other's."""
+        """Append the other's counts, whose codes then follow these."""
         return UnitCounts(
             np.append(self.code, other.code + len(self.totals)),
             np.append(self.unit, other.unit),
@@ -127,7 +130,7 @@ class UnitMoments(Additive):
 
     @classmethod
     def of(cls, names: Sequence[Hashable], counts: UnitCounts, units: Units) -> UnitMoments:
-        """`names` has one for each code."""
+        """Sum the closed units' counts, and keep the open ones'. `names` has one for each code."""
         is_open = units.is_open[counts.unit]
         if not is_open.any():
             return cls(dict(zip(names, counts.moments(), strict=True)))
@@ -168,7 +171,7 @@ def _sums(code: Ints, columns: Floats, size: int) -> Floats:
 
 
 def estimates(moments: Floats, units: Ints | int, figure: int) -> Estimate:
-    """`PRECISION`, `RECALL` or `F1`, for each of many `UnitCounts.moments`."""
+    """Estimate `PRECISION`, `RECALL` or `F1` from each of many `UnitCounts.moments`."""
     totals, sums, products = moments[:, 0], moments[:, 1], moments[:, 2:]
     gradient, weights = _gradient(totals, figure), _DENOMINATORS[figure]
     entities = (totals * weights).sum(axis=1)
@@ -182,7 +185,7 @@ def estimates(moments: Floats, units: Ints | int, figure: int) -> Estimate:
 
 
 def _cleared(variance: Floats) -> Floats:
-    """Without what rounding leaves of a variance of zero."""
+    """Set to zero the variances that differ from it only by rounding."""
     return np.where(variance < 1e-15, 0.0, variance)
 
 
@@ -220,7 +223,7 @@ class Variation(Additive, value=former, entities_per_unit=former, units=former):
         return Estimate(value, variance, units * self.entities_per_unit, units)
 
     def intervals(self, confidence: float) -> list[Interval]:
-        """Of figures, or of means of them."""
+        """Each code's interval, where the value is a figure or a mean of figures."""
         return _pairs(*share_interval(self.estimate, confidence))
 
     def difference_intervals(self, confidence: float) -> list[Interval]:
@@ -248,7 +251,10 @@ class Influence:
     def of(
         cls, counts: UnitCounts, units: Ints | int, figure: int = F1, moments: Floats | None = None
     ) -> Influence:
-        """Where `counts` holds only some of the units, give the `moments` of all."""
+        """Find how far each unit moves a figure.
+
+        Where `counts` holds only some of the units, give the `moments` of all.
+        """
         weights, code = _DENOMINATORS[figure], counts.code
         totals = counts.totals if moments is None else moments[:, 0]
         entities, size = totals @ weights, len(totals)
@@ -298,7 +304,7 @@ class Influence:
         )
 
     def variation(self, frequency: Ints | int = 1) -> Variation:
-        """`frequency` says how many units each row stands for."""
+        """Sum the pulls over the units. `frequency` says how many units each row stands for."""
         squares = self.pull**2
         terms = (self.pull, squares, squares**2, self.share**2)
         sums = [np.bincount(self.code, each * frequency, len(self.value)) for each in terms]
@@ -306,7 +312,7 @@ class Influence:
 
 
 def _added_rows(parts: Sequence[_Rows]) -> _Rows:
-    """One row for each code and unit, in that order."""
+    """Add up the rows that share a code and a unit."""
     code, unit, pull, share = map(np.concatenate, zip(*parts, strict=True))
     units = int(unit.max(initial=0)) + 1
     key, sums = sum_by(code * units + unit, (pull, share))

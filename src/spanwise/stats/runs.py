@@ -52,7 +52,7 @@ class RunVariation(Additive, values=former, from_mean=pairwise_sums):
 
     @cached_property
     def spreads(self) -> list[RunSpread]:
-        """Of the runs in which the code's value is defined."""
+        """For each code, how much the runs differ in which its value is defined."""
         is_defined = ~np.isnan(self.values)
         runs = is_defined.sum(axis=0)
         freedom = np.where(runs > 1, runs - 1, np.nan)
@@ -71,7 +71,7 @@ class RunVariation(Additive, values=former, from_mean=pairwise_sums):
         return RunSpread(len(means), float(means.var(ddof=1)), float(noise))
 
     def intervals(self, confidence: float) -> list[Interval]:
-        """Of the means."""
+        """The interval of each code's mean, over both documents and runs."""
         columns = self.mean.value.tolist(), self.mean.intervals(confidence), self.spreads
         return [
             OverRuns.of(value, interval, confidence, spread).interval()
@@ -95,7 +95,10 @@ class OverRuns:
     def of_difference(
         cls, value: float, documents: Interval, confidence: float, a: RunSpread, b: RunSpread
     ) -> OverRuns | None:
-        """None unless both systems have an F1, and at least one has it in several runs."""
+        """A difference between two systems' means.
+
+        None unless both systems have an F1, and at least one has it in several runs.
+        """
         if min(a.runs, b.runs) < 1 or max(a.runs, b.runs) < 2:
             return None
         return cls.of(value, documents, confidence, a, b)
@@ -104,7 +107,10 @@ class OverRuns:
     def of(
         cls, value: float, documents: Interval, confidence: float, *spreads: RunSpread
     ) -> OverRuns:
-        """At least one system has several runs. One with a single run is taken to vary as much."""
+        """A figure with the spread of each system's runs.
+
+        At least one system has several runs. One with a single run is taken to vary as much.
+        """
         known = next(each for each in spreads if each.runs > 1)
         filled = (each if each.runs > 1 else known._replace(runs=1) for each in spreads)
         return cls(value, documents, confidence, tuple(filled))
@@ -117,7 +123,7 @@ class OverRuns:
         return max(round(self.value - below, 10), least), min(round(self.value + above, 10), 1)
 
     def p(self) -> float:
-        """Two-sided, for a difference."""
+        """The two-sided p-value of a difference."""
         if math.isnan(self.documents[0]):
             return 1.0
         return _tail(abs(self.value), *self._deviations(self._end_towards_zero))

@@ -70,7 +70,7 @@ class PairedCounts:
         )
 
     def recoded(self, codes: Ints) -> PairedCounts:
-        """With `codes[old]` in place of each code. They must keep their order."""
+        """Replace each code by `codes[old]`. They must keep their order."""
         return replace(self, code=codes[self.code])
 
     def difference(self, moments: tuple[Floats, Floats], units: Ints | int) -> Variation:
@@ -123,7 +123,10 @@ class FormSwaps:
             yield self._totals(generator.integers(256, size=shape, dtype=np.uint8), size)
 
     def _totals(self, swapped: Ints, size: int) -> tuple[Floats, Floats]:
-        """`swapped` has a row for each differing unit, and in it a bit for each sample."""
+        """Count both systems' forms under some swaps.
+
+        `swapped` has a row for each differing unit, and in it a bit for each sample.
+        """
         totals = np.tile(np.array(self._settled, float), (2, size, 1))
         for table, (starts, unit, from_b) in enumerate(self._moving):
             if len(unit):
@@ -259,7 +262,10 @@ def _gap(totals: Totals) -> Floats:
 
 
 def _as_large(totals: Totals, observed: Floats | float) -> Bools:
-    """Ties count, and so does a swap that leaves an F1 undefined."""
+    """Which swaps leave the systems at least as far apart as observed.
+
+    Ties count, and so does a swap that leaves an F1 undefined.
+    """
     return ~(_gap(totals) < observed - _TIE)
 
 
@@ -286,7 +292,7 @@ def _ordinal(column: Floats) -> Ints:
 
 
 def in_fixed_point(counts: Floats) -> Floats:
-    """Rounded so that equal counts are equal however they were summed, and add up exactly."""
+    """Round counts so that equal ones are equal however they were summed."""
     return np.rint(counts * _SCALE) / _SCALE + 0.0
 
 

@@ -62,7 +62,7 @@ class Trials(Additive):
 
     @classmethod
     def by_code(cls, code: Ints, size: int, units: Units, doc: Ints, hit: Bools) -> list[Trials]:
-        """One for each of `size` labels or slices, from a code, document and hit per entity."""
+        """Count the hits of `size` labels or slices, from each entity's code and document."""
         keys, unit = np.unique(units.key, return_inverse=True)
         unit = unit[units.number]
         (code, unit, hit), counts = count_rows(code, unit[doc], hit.astype(np.int64))

@@ -24,7 +24,10 @@ _UNKNOWN_PARTITIONS = 200
 
 
 def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | None) -> Outcome:
-    """The measure's state must be a dataclass with a `tally`."""
+    """Take the frames' rows through a measure.
+
+    The measure's state must be a dataclass with a `tally`.
+    """
     options = measure.plan.options
     for slicer in getattr(measure, "slicers", ()):
         if slicer.needs_whole_corpus:
@@ -107,7 +110,7 @@ def _arranged(rows: Any, gold: Frame, pred: Frame | None) -> Any:
 
 
 def _partitions(rows: Any) -> int:
-    """Spark Connect cannot tell."""
+    """The number of partitions, or a guess under Spark Connect, which cannot tell."""
     return rows.rdd.getNumPartitions() if hasattr(rows, "_jdf") else _UNKNOWN_PARTITIONS
 
 
@@ -128,7 +131,7 @@ def _added_up(measure: Measure[Any, Any], parts: list[Part]) -> Fold[Any]:
 
 
 def _with_notices(total: Fold[Any], parts: list[Part], own_notices: list[Notice]) -> Fold[Any]:
-    """With the driver's notices, and for each of the others its example that comes first."""
+    """Add the driver's notices, and give each other notice the example that comes first."""
     if total.state is not None:
         found = sorted(
             (each for part in parts for each in part.notices.values()), key=lambda n: -n[0]

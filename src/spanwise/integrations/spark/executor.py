@@ -110,7 +110,10 @@ Step = Callable[[Job, Part, Corpus, Corpus, Ints, int], None]
 
 
 def run(job: Job, step: Step, batches: Iterable[Any]) -> Iterator[Any]:
-    """Bad input goes back as a result: Spark would retry the task, and wrap the message."""
+    """Take one partition's batches through a step.
+
+    Bad input goes back as a result: Spark would retry the task, and wrap the message.
+    """
     part = Part()
     for table in _pieces(batches):
         position = pc.min(table["order"]).as_py()

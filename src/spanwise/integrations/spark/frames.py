@@ -21,8 +21,11 @@ _ROW_BITS = 33
 
 @dataclass(frozen=True)
 class Frame:
-    """`rows` has one struct column for an input: the user's `row`, its `position` in the whole
-    input, and its `file` and `index` in that file."""
+    """One input as a DataFrame.
+
+    `rows` has one struct column for an input: the user's `row`, its `position` in the whole
+    input, and its `file` and `index` in that file.
+    """
 
     rows: Any
     name: str
@@ -87,7 +90,10 @@ def from_dataframe(data: Any, name: str, cleanup: ExitStack) -> Frame:
 
 
 def from_parquet(data: Any, name: str, files: Sequence[tuple[str, str, int]]) -> Frame:
-    """`files` gives, in order, each file's address as Spark has it, its name, and its rows."""
+    """Make a frame of Parquet files.
+
+    `files` gives, in order, each file's address as Spark has it, its name, and its rows.
+    """
     firsts = [0, *accumulate(rows for _, _, rows in files)]
     places = data.sparkSession.createDataFrame(
         [(address, file, first) for (address, file, _), first in zip(files, firsts, strict=False)],

@@ -114,7 +114,7 @@ def _joins_by_key(gold: Frame, pred: Frame) -> list[tuple[str, Any]]:
 
 
 def _without_text(gold: Frame, pred: Frame) -> tuple[Any, list[Notice]]:
-    """By position, unless something that looks like an id contradicts it."""
+    """Pair rows by position, unless something that looks like an id contradicts it."""
     in_order = _joined(gold, pred, gold.position, pred.position)
     columns = {
         name: keys

@@ -80,7 +80,9 @@ class Entities:
     def of(
         cls, alignment: Alignment, credit: Floats, numbers: Ints, by_token: bool, mode: Mode
     ) -> Entities:
-        """`numbers` names the documents. `by_token` says that gold was given as tokens.
+        """Put an alignment's spans into the terms that all systems share.
+
+        `numbers` names the documents. `by_token` says that gold was given as tokens.
 
         Systems may then differ in unit, and in how they space the text, but share gold's tokens.
         """

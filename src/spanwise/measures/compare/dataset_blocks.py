@@ -91,6 +91,14 @@ class SliceTableBlocks:
             note += (
                 " A system that lacks a slice has no mean, and the ranking leaves that slice out."
             )
+        defined = {
+            frozenset(
+                name for name, score in table.scores[each.name].items() if not math.isnan(score.f1)
+            )
+            for each in self._with_means
+        }
+        if len(defined) > 1:
+            note += " A lead is over the slices in which both systems have an F1."
         if len(shown) < len(table.slices):
             note += (
                 f" {len(table.slices) - len(shown):,} smaller slices are left out; JSON has all."

@@ -50,7 +50,7 @@ class ScoredRun:
 
     @property
     def entities(self) -> Entities:
-        """Of all documents, which are read whole for this."""
+        """The run's entities in all documents, which are read whole for this."""
         return self._counted.whole.runs[self.name].entities
 
 
@@ -171,8 +171,11 @@ class Difference:
 
 
 def measure_differences(a: ScoredSystem, b: ScoredSystem, labels: Labels) -> list[Difference]:
-    """For some labels, or for None alone. A pair's figures depend neither on other systems nor,
-    but for the sign, on which is first."""
+    """Test the difference in F1 between two systems.
+
+    For some labels, or for None alone. A pair's figures depend neither on other systems nor, but
+    for the sign, on which is first.
+    """
     found = dict.fromkeys(labels, Difference(math.nan, (math.nan, math.nan), math.nan, math.nan))
     by_runs: dict[tuple[ScoredRun, ScoredRun], dict[str | None, float]] = {}
     for label, over_runs in zip(labels, differences_over_runs(a, b, labels), strict=True):
@@ -189,7 +192,10 @@ def measure_differences(a: ScoredSystem, b: ScoredSystem, labels: Labels) -> lis
 def differences_over_runs(
     a: ScoredSystem, b: ScoredSystem, labels: Labels
 ) -> list[OverRuns | None]:
-    """None unless both systems have an F1, and at least one has it in several runs."""
+    """Each label's difference, allowing for runs.
+
+    None unless both systems have an F1, and at least one has it in several runs.
+    """
     if len(a.runs) == len(b.runs) == 1:
         return [None] * len(labels)
     confidence = a.counted.plan.options.confidence
@@ -214,7 +220,10 @@ def corrected(differences: Mapping[Any, Difference]) -> dict[Any, Difference]:
 
 
 def _run_with(system: ScoredSystem, label: str | None) -> ScoredRun:
-    """Of several runs, only one may have predicted a label that gold lacks."""
+    """The run that stands for a system on a label.
+
+    Of several runs, only one may have predicted a label that gold lacks.
+    """
     if len(system.runs) == 1:
         return system.runs[0]
     return max(system.runs, key=lambda run: bool(run.moments.of_names([label])[0, 0].any()))

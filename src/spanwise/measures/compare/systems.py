@@ -40,7 +40,10 @@ class Systems(NamedTuple):
 
 
 def systems_of(given: Any, runs: bool | None) -> Systems:
-    """With `runs` None, only a name that plainly maps to several inputs is taken to have runs."""
+    """Name the inputs, and group them into systems.
+
+    With `runs` None, only a name that plainly maps to several inputs is taken to have runs.
+    """
     if isinstance(given, Mapping):
         pairs = [
             (str(name), each) for name, value in given.items() for each in _runs(name, value, runs)

@@ -69,7 +69,10 @@ class Judging(SectionRequest):
 
 
 class _JudgingWithoutGold(Scoring):
-    """Nothing is scored strictly, since every prediction would count as spurious."""
+    """Scores predictions that have no gold, by verdicts alone.
+
+    Nothing is scored strictly, since every prediction would count as spurious.
+    """
 
     def read(self, gold: Any, systems: Mapping[str, Any]) -> Batch:
         options = self.plan.options

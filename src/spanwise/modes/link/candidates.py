@@ -22,7 +22,7 @@ _LONG_ENOUGH = 5
 
 @dataclass(frozen=True)
 class Ranks(Additive, longest=max, all_alphabetical=and_):
-    """Of the gold mentions that were found, and whose prediction lists candidates."""
+    """Where gold's entry ranks among the candidates, for the mentions that were found."""
 
     counts: Counter[int] = field(default_factory=Counter)
     """By the rank of gold's entry, from 1. Under 0, those whose list lacks it."""

@@ -58,7 +58,7 @@ class _IdDetail(MentionCounts):
         return [ConfusedIds(self._visible(a), self._visible(b), times) for (a, b), times in ranked]
 
     def _most_confused(self) -> dict[tuple[str, str], str]:
-        """With a name for each, which stays its own even where masking makes ids look alike."""
+        """The commonest confusions, each with a name that masking keeps distinct."""
         ranked = sorted(self._confusions.items(), key=lambda each: (-each[1], each[0]))
         return {
             (a, b): f"confusion {at}, {self._visible(a) or '…'} as {self._visible(b) or '…'}"

@@ -87,7 +87,10 @@ class LinkDetail(MentionCounts):
 
 @dataclass(frozen=True, eq=False)
 class LinkMode(LinkingMode):
-    """Labels play no part. Recall is over all gold, precision over the predictions that link."""
+    """Credits a pair of spans that name the same catalogue entry.
+
+    Labels play no part. Recall is over all gold, precision over the predictions that link.
+    """
 
     name = "link"
     meaning = "same catalogue entry"

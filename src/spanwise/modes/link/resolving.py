@@ -118,7 +118,10 @@ def _aliases(cell: str, by_comma: bool) -> list[str]:
 
 
 class Resolution(NamedTuple):
-    """`entry` is None for a string that names no entry, or several."""
+    """What looking up one string gave.
+
+    `entry` is None for a string that names no entry, or several.
+    """
 
     entry: Hashable | None
     doubt: Literal["", "ambiguous", "fuzzy"] = ""

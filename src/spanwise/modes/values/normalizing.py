@@ -101,7 +101,7 @@ def _remedy(column: Column) -> str:
 
 
 class Values(NamedTuple):
-    """For each row of `Written`."""
+    """The normalised value of each row of `Written`."""
 
     code: Ints
     texts: list[str]
@@ -263,7 +263,10 @@ class _Table:
         return Values(code, list(codes), is_exact[self._entry], conventions, list(self._notices()))
 
     def _read(self, column: Column, form: _Form) -> str | None:
-        """None for a value that neither an option nor its column settles."""
+        """Read a number or a date.
+
+        None for a value that neither an option nor its column settles.
+        """
         readings = form.readings
         if not readings or "" in readings:
             return readings.get("", form.text)

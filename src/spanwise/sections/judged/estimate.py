@@ -112,7 +112,10 @@ def without_spans(pred: Corpus) -> Corpus:
 def judge(
     verdicts: Verdicts, as_read: Corpus, alignment: Alignment, units: Units, display: Display
 ) -> tuple[Judged, JudgedRows, list[Notice]]:
-    """`as_read` is gold before pairing and conventions."""
+    """Work out what the verdicts say of a system.
+
+    `as_read` is gold before pairing and conventions.
+    """
     source, choices = verdicts.stamp.source, Counter(each.choice for each in verdicts.items)
     if source == "disagreements":
         raise InputError(
@@ -173,7 +176,7 @@ def _estimate(
     locator: Locator,
     options: Options,
 ) -> tuple[Judged, JudgedRows, list[Notice]]:
-    """`verdicts` are by row of the alignment."""
+    """Estimate the scores from verdicts on a sample. `verdicts` are by row of the alignment."""
     sizes = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
     predictions, has_gold = len(alignment.pred.spans), counts.source == "sample"
     seen = np.zeros((len(OUTCOMES), 3), np.int64)
@@ -289,7 +292,10 @@ def _combined(value: float, of_items: Interval, of_documents: Interval) -> Inter
 def _fate(
     verdict: Verdict, outcome: int, doc: int, locator: Locator, counted: set[tuple[int, Mark]]
 ) -> int:
-    """`counted` gathers the corrections, so that an entity counts once whoever else has it."""
+    """Say whether a verdict makes a pair `FOUND`, `NOT_FOUND` or neither.
+
+    `counted` gathers the corrections, so that an entity counts once whoever else has it.
+    """
     is_accepted = verdict.choice in ("predicted", "both")
     if (is_accepted and outcome != MISSED) or (verdict.choice == "gold" and outcome == CORRECT):
         return FOUND
