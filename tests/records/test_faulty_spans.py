@@ -50,6 +50,12 @@ def test_skipping_in_files_of_any_size(tmp_path, monkeypatch, record):
     assert run("score", gold, pred, "--skip-faulty", "--json").json["modes"] == whole["modes"]
 
 
+def test_skipping_a_span_that_has_no_place_in_a_stated_counting():
+    pred = [doc(TEXT, (0, 2, "PER"), (7, 9, "LOC"))]
+    report = spanwise.evaluate(GOLD, pred, pred_offsets="tokens", skip_faulty=True)
+    assert strict_counts(report) == (1, 1, 1)
+
+
 def test_a_stored_string_may_differ_in_case_and_whitespace():
     pred = [{"spans": [{"start": 0, "end": 9, "label": "PER", "text": "IVO\nmarsh "}]}]
     assert strict_counts(spanwise.evaluate(GOLD, pred)) == (1, 0, 1)

@@ -52,7 +52,7 @@ def settle_offsets(corpus: Corpus, stated: str | None, skip_faulty: bool | None 
     The first faulty span stops the run, unless `skip_faulty` is given. Spans of documents without
     text wait for a later call, and none is converted twice.
     """
-    corpus, is_sound = _corrected(corpus, stated)
+    corpus, is_sound = _corrected(corpus, stated, skip_faulty)
     if not is_sound or corpus.spans.rows_with(ALTERNATIVES):
         corpus = _with_faulty_skipped(corpus) if skip_faulty else corpus
         for fault in offset_faults(corpus):
@@ -192,7 +192,9 @@ def _faulty(corpus: Corpus, sizes: Ints) -> Bools:
     return faults.misplaced(corpus.spans, sizes) | faults.misspelt(corpus, sizes)
 
 
-def _corrected(corpus: Corpus, stated: str | None) -> tuple[Corpus, bool]:
+def _corrected(
+    corpus: Corpus, stated: str | None, skip_faulty: bool | None = None
+) -> tuple[Corpus, bool]:
     """Also tells whether the result is already known to have no fault."""
     if corpus.tagging is not None:
         return corpus, False
@@ -212,6 +214,10 @@ def _corrected(corpus: Corpus, stated: str | None) -> tuple[Corpus, bool]:
             corpus = _by_word_edges(corpus, sizes)
         _refuse_shifted(corpus)
     elif stated in _countings(corpus):
+        if skip_faulty:  # A span that has no place in this counting is as faulty as an empty one.
+            splits = _converted(corpus, stated, sizes)[1]
+            emptied = replace(given, end=np.where(splits, given.start, given.end))
+            corpus = corpus.with_spans(replace(emptied, settled=given.column("settled") | splits))
         corpus = _applied(corpus, stated, sizes)
     corpus = _with_sound_tokens(_with_tidy_fragments(corpus), sizes)
     return corpus, is_sound and corpus.spans is given and corpus.unannotated is None
@@ -328,7 +334,7 @@ def _applied(corpus: Corpus, counting: str, sizes: Ints, evidence: str = "") -> 
     moved = _moved(given, converted.spans)
     if not moved.any():
         return converted
-    if given.settled is None and counting not in IN_TOKENS:
+    if not given.column("settled").any() and counting not in IN_TOKENS:
         converted = _with_tokens_like_spans(converted, given, counting)
     notice = Notice(
         "offsets_corrected" if evidence else "offsets_converted",
@@ -422,7 +428,7 @@ def _by_word_edges(corpus: Corpus, sizes: Ints) -> Corpus:
 
 
 def _refuse_shifted(corpus: Corpus) -> None:
-    """Stop if most spans cut words, and hardly any would if all were moved by one distance."""
+    """Stop if most spans cut words, and few would if all were moved by one distance."""
     if corpus.unit != "char" or corpus.texts is None or corpus.spans.settled is not None:
         return
     spans, rows = corpus.spans, np.flatnonzero(corpus.spans.located[:_SAMPLE])
@@ -437,7 +443,7 @@ def _refuse_shifted(corpus: Corpus) -> None:
     # Some distance always suits a few strings, however often they recur.
     moved = corpus.with_spans(spans.moved(lambda _, start, end: (start - shift, end - shift)))
     strings = {faults.covered_text(moved, row) for row in rows.tolist()}
-    if shift and mended >= 0.9 * len(rows) and len(strings) > 3:
+    if shift and mended >= 0.7 * len(rows) + 1 and len(strings) > 3:
         raise InputError(
             f"the spans cut words and seem shifted: they would not if they began {abs(shift):,} "
             f"character{'s' * (abs(shift) > 1)} {'earlier' if shift > 0 else 'later'}",

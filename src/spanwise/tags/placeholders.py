@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -11,12 +10,12 @@ from functools import lru_cache, partial
 import numpy as np
 
 from spanwise.core.arrays import Ints
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import printable
 from spanwise.core.tokens import PackedWords, Tokens
 from spanwise.tags.decode import Locator
 from spanwise.tags.parsing import has_affix, is_outside, label_of
@@ -130,9 +129,9 @@ def _spelling_of_outside(
     if has_labels and is_suspect and len(name) > 1 and total >= _ENOUGH_TOKENS and share > 0.5:
         raise InputError(
             f"no tag is O, and most are {quote(name)}",
-            f"If that means no entity, add --outside {shlex.quote(printable(name))}. "
-            "If it is a label, add --outside O.",
+            "That may mean no entity, or be a label.",
             where(int(np.argmax(codes == order[0]))),
+            [choice(None, outside=name), choice(None, outside="O")],
         )
     return set()
 
@@ -201,7 +200,7 @@ def refuse_gaps_in_gold(gold: Corpus) -> None:
         raise InputError(
             "this gold tag is a placeholder (_, - or <unk>), so it is unknown whether there is an "
             "entity",
-            "If placeholders mean no entity, add --outside '_,-,<unk>'. If they mark what is not "
-            "to be scored, write [PAD] there.",
+            "Placeholders may mean no entity. If they mark what is not to be scored, write [PAD].",
             place_of(gold, rows[0]),
+            [choice("gold", outside="_,-,<unk>")],
         )
