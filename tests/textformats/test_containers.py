@@ -178,6 +178,12 @@ def test_advice_on_redacted_rows_without_a_header_quotes_none(save, tmp_path):
     assert (refused.status, "Ilsa" in refused.err, "no header" in refused.err) == (2, False, True)
 
 
+def test_a_redacted_text_may_be_empty_or_hold_bare_commas(save):
+    gold = [doc("Ilsa", (0, 4, "PER")), doc("Ask, then, Ivo", (11, 14, "PER"))]
+    path = save('redacted\n""\nAsk, then, Ivo\n\n', "out.csv")
+    assert len(spanwise.evaluate_pii(gold, redacted=path).leaks) == 1
+
+
 def test_redacted_texts_in_a_workbook_with_other_sheets(tmp_path):
     path = as_workbook(tmp_path / "a", [{"id": 1.0, "redacted": "[X] paid Ivo"}])
     book = openpyxl.load_workbook(path)

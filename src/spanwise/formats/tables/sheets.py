@@ -84,7 +84,10 @@ class Sheet:
         self, header_line: int, names: list[str], fewest: int
     ) -> Iterator[tuple[int, dict[str, str]]]:
         width = len(names)
-        for line, cells in filter(_has_text, self.rows()):
+        for line, cells in self.rows():
+            # In a single column, an empty cell is a value, such as a text that was wholly removed.
+            if not (len(cells) == width == 1 or _has_text((line, cells))):
+                continue
             if line <= header_line or (cells == names and width > 1):  # Files were joined.
                 continue
             if len(cells) != width:
