@@ -97,20 +97,19 @@ class _PrintedCharacters:
 
 def _printed_lengths(words: Any) -> Ints:
     """Each word's number of characters other than whitespace."""
-    if isinstance(words, PackedWords):
-        data = np.frombuffer(words.data, np.uint8)
-        if words.data.isascii():
-            uncounted = np.flatnonzero(data <= ord(" "))
-        else:
-            is_first = data & 0xC0 != 0x80
-            blanks = _blanks(words.data.decode("utf-8", "replace"))
-            is_first[np.flatnonzero(is_first).take(blanks, mode="clip")] = False
-            uncounted = np.flatnonzero(~is_first)
-        start, end = words.start, words.end
-    else:
-        edges, uncounted = bounds_of(list(map(len, words))), _blanks("".join(words))
-        start, end = edges[:-1], edges[1:]
-    return end - start - np.searchsorted(uncounted, end) + np.searchsorted(uncounted, start)
+    if not (isinstance(words, PackedWords) and len(words)):
+        edges = bounds_of(list(map(len, words)))
+        return np.diff(edges - np.searchsorted(_blanks("".join(words)), edges))
+    first = words.start.min()
+    data = np.frombuffer(words.data, np.uint8)[first : words.end.max()]
+    # Read as signed, the bytes of characters beyond ASCII are negative. Each counts on its first.
+    is_printed, wide = data.view(np.int8) > ord(" "), np.flatnonzero(data > 0x7F)
+    leads = wide[data[wide] >= 0xC0]
+    is_printed[leads] = True
+    is_printed[leads.take(_blanks(data[wide].tobytes().decode(errors="ignore")))] = False
+    before = np.zeros(len(data) + 1, np.uint32)
+    np.cumsum(is_printed, dtype=np.uint32, out=before[1:])
+    return before[words.end - first] - before[words.start - first]
 
 
 def _blanks(text: str) -> Ints:

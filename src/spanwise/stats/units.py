@@ -198,17 +198,19 @@ def _group_keys(group_by: Field | None, sides: tuple[Corpus, ...]) -> Ints:
 
 def _marked_documents(corpus: Corpus) -> Ints:
     """For each record a digest of the document that it is marked as a part of, or -1."""
-    keys = np.full(len(corpus), -1)
-    metas = [meta or {} for meta in corpus.meta or ()]
+    # The sentences of a column file's document share one dictionary, which is looked at once.
+    every = corpus.meta or []
+    firsts = np.flatnonzero(run_starts(np.fromiter(map(id, every), np.int64, len(every))))
+    metas, keys = [every[at] or {} for at in firsts.tolist()], np.full(len(firsts), -1)
     fields = [key for key in set().union(*metas) if _DOCUMENT_KEY.fullmatch(str(key))]
     for field in sorted(fields, key=lambda key: (key != DOCUMENT, key)):
         names: list[Any] = [meta.get(field) for meta in metas]
-        if corpus.format in _COLUMN_FORMATS and corpus.files:
+        if corpus.files and any(name in corpus.format for name in _COLUMN_FORMATS):
             # Each column file numbers its -DOCSTART- lines from the start.
-            pairs = zip(corpus.files, names, strict=True)
+            pairs = zip(map(corpus.files.__getitem__, firsts.tolist()), names, strict=True)
             names = [(file, name) if isinstance(name, int) else name for file, name in pairs]
         keys = np.where(keys < 0, _digests(names), keys)
-    return keys
+    return np.repeat(keys, np.diff(firsts, append=len(every)))
 
 
 def _digests(names: list[Any]) -> Ints:
