@@ -28,12 +28,14 @@ from spanwise.measures.agree.figures import (
     Annotator,
     AnnotatorPair,
     Averager,
+    Matches,
+    ModelMatches,
     ModelStanding,
     describe_annotators,
+    match_model,
     mean_content,
     model_standing,
 )
-from spanwise.measures.agree.matches import Matches, ModelMatches, match_model
 from spanwise.measures.agree.study import Study, gather_study
 from spanwise.measures.agree.votes import Disagreement, Disputes, Votes
 from spanwise.prepare.sides import Schemes

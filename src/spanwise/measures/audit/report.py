@@ -27,14 +27,17 @@ from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
 from spanwise.formats.load import load
 from spanwise.measures.audit.candidates import PROBABILITIES, gather_candidates
-from spanwise.measures.audit.corrections import Correction, evidence_for, kind_of, rank_corrections
 from spanwise.measures.audit.evidence import Probabilities
 from spanwise.measures.audit.suspects import (
     KINDS,
     LIKELY,
     SUSPECTS,
+    Correction,
     Stake,
     Suspect,
+    evidence_for,
+    kind_of,
+    rank_corrections,
     stake_blocks,
     stakes_of,
     suspect_blocks,

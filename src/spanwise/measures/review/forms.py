@@ -11,8 +11,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.examples.descriptions import COLUMNS
 from spanwise.formats.writers.labelstudio import task_of, tasks_as_json
-from spanwise.measures.review.items import Item, PlacedSpan
-from spanwise.measures.review.sources import Selection
+from spanwise.measures.review.items import Item, PlacedSpan, Selection
 from spanwise.render.html.templating import fill
 from spanwise.render.scores import without_folders
 from spanwise.render.spreadsheet import to_csv

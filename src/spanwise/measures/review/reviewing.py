@@ -32,8 +32,7 @@ from spanwise.formats.writers.labelstudio import interface_notice
 from spanwise.measures.agree.agreement import Agreement, agree
 from spanwise.measures.audit.report import Audit, audit
 from spanwise.measures.review.forms import as_sheet, as_tasks, as_verdicts
-from spanwise.measures.review.items import ReviewItem
-from spanwise.measures.review.sources import Selection, disputed, sampled, suspected
+from spanwise.measures.review.items import ReviewItem, Selection, disputed, sampled, suspected
 from spanwise.render.blocks import Block, Paragraph, Styled, Table
 from spanwise.render.figures import counted
 from spanwise.render.scores import OUTCOME_NAMES
