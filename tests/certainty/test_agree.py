@@ -58,7 +58,7 @@ def test_strict_and_lenient_f1_by_pair_and_label():
     }
     warnings = [str(each) for each in agreement.notices if each.code == "label_never_used"]
     assert len(warnings) == 2
-    assert "B never does (LOC)" in warnings[0]
+    assert "B never uses 1 label that others use: LOC." in warnings[0]
 
 
 @pytest.mark.parametrize("ids", [True, False])
