@@ -100,7 +100,7 @@ from spanwise.sections.judged.estimate import Judged as Judged
 from spanwise.sections.replies import ReplySummary as ReplySummary
 from spanwise.sections.slices.means import SliceMean as SliceMean
 from spanwise.sections.slices.tally import SliceScore as SliceScore
-from spanwise.training.best_paths import Allowed as Allowed
+from spanwise.training.decoding import Allowed as Allowed
 from spanwise.training.decoding import allowed_transitions as allowed_transitions
 from spanwise.training.decoding import viterbi as viterbi
 from spanwise.training.metrics import TrainerMetrics as TrainerMetrics

@@ -174,5 +174,5 @@ def test_the_step_for_many_tags_equals_the_plain_one(scheme, learned, monkeypatc
     scores = rng.normal(size=(9, 14, len(names)))
     given = {"transitions": rng.normal(size=(len(names),) * 2)} if learned else {}
     paths = spanwise.viterbi(scores, names, scheme=scheme, **given)
-    monkeypatch.setattr("spanwise.training.best_paths._MANY_TAGS", 10**6)
+    monkeypatch.setattr("spanwise.training.decoding._MANY_TAGS", 10**6)
     assert (paths == spanwise.viterbi(scores, names, scheme=scheme, **given)).all()

@@ -13,8 +13,14 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IN_SIDE, IS, ON_BOTH_SIDES, how_many, quote
 from spanwise.core.notices import Notice
-from spanwise.prepare.identifiers import counts_rows, excluded
-from spanwise.prepare.matching import NOBODY, TRUST_IDS, match_documents, text_keys
+from spanwise.prepare.matching import (
+    NOBODY,
+    TRUST_IDS,
+    counts_rows,
+    excluded,
+    match_documents,
+    text_keys,
+)
 from spanwise.prepare.texts import ALIGN_TEXT, describe_difference, may_differ, spellings
 
 

@@ -25,8 +25,7 @@ from spanwise.run.measure import UNNAMED
 from spanwise.run.runner import run_measure
 from spanwise.tags.padded import Counted, Sequences, read_predicted
 from spanwise.tags.tagged import read_ids
-from spanwise.training.best_paths import allowed, best_paths
-from spanwise.training.decoding import tagset_of
+from spanwise.training.decoding import allowed, best_paths, tagset_of
 from spanwise.training.word_tags import DECODINGS
 
 Sentences = list[list[str]]

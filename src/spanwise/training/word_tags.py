@@ -14,7 +14,7 @@ from spanwise.core.tokens import Tag
 from spanwise.tags.decode import decode
 from spanwise.tags.schemes import BEGIN, END, INSIDE, Scheme
 from spanwise.tags.tagset import IGNORED, NO_TAG, TagSet
-from spanwise.training.best_paths import allowed, best_paths
+from spanwise.training.decoding import allowed, best_paths
 from spanwise.training.pieces import Words
 
 SUBWORD_RULES = ("first", "average", "max")

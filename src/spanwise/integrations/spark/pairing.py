@@ -9,8 +9,12 @@ from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.formats import vocabulary
 from spanwise.integrations.spark.frames import Frame, sql
-from spanwise.prepare.identifiers import id_missing_notice, looks_like_id, paired_by_key_notice
-from spanwise.prepare.matching import ids_differ_notice
+from spanwise.prepare.matching import (
+    id_missing_notice,
+    ids_differ_notice,
+    looks_like_id,
+    paired_by_key_notice,
+)
 
 
 def pair_frames(gold: Frame, pred: Frame) -> tuple[Any, list[Notice]]:

@@ -23,9 +23,8 @@ from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.measures.audit.evidence import Probabilities, Strings, Usage
 from spanwise.prepare.conventions import within
-from spanwise.prepare.identifiers import excluded
 from spanwise.prepare.labels import scored_labels
-from spanwise.prepare.matching import NOBODY
+from spanwise.prepare.matching import NOBODY, excluded
 from spanwise.prepare.pairing import Pairing, without_excluded
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.steps import pair_up

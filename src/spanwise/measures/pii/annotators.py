@@ -14,8 +14,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.formats.annotators import annotator_names, document_keys
-from spanwise.prepare.identifiers import excluded
-from spanwise.prepare.matching import NOBODY
+from spanwise.prepare.matching import NOBODY, excluded
 from spanwise.prepare.pairing import pair_documents, rejected_notice
 from spanwise.run.measure import UNNAMED, Batch
 

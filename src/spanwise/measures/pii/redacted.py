@@ -23,7 +23,7 @@ from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
 from spanwise.formats.redacted import FORMAT, LINES, read_objects
 from spanwise.measures.pii.annotators import document_numbers, with_every_opinion
-from spanwise.prepare.identifiers import excluded
+from spanwise.prepare.matching import excluded
 from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.redacted.redactions import as_redactions
 from spanwise.prepare.sides import Sides

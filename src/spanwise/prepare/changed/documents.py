@@ -16,8 +16,15 @@ from spanwise.core.notices import Notice
 from spanwise.prepare.changed.characters import WORD_GRAM
 from spanwise.prepare.changed.sequences import as_string, unique_matches
 from spanwise.prepare.changed.visible import Stretches, VisibleText
-from spanwise.prepare.identifiers import counts_rows, excluded, has_unique_ids, with_shared_key
-from spanwise.prepare.matching import TRUST_IDS, match_documents, text_keys
+from spanwise.prepare.matching import (
+    TRUST_IDS,
+    counts_rows,
+    excluded,
+    has_unique_ids,
+    match_documents,
+    text_keys,
+    with_shared_key,
+)
 
 _COMPARED = 1000
 

@@ -19,7 +19,7 @@ from spanwise.prepare.changed.carrying import Carrier
 from spanwise.prepare.changed.characters import pair_characters
 from spanwise.prepare.changed.documents import in_gold_order, without_chatter
 from spanwise.prepare.changed.visible import VisibleText
-from spanwise.prepare.identifiers import excluded
+from spanwise.prepare.matching import excluded
 from spanwise.prepare.texts import as_counted
 
 _TEXTS = wording("gold's and the predictions' texts", annotators="the annotators' texts")
