@@ -325,3 +325,18 @@ def test_spellings_and_alternatives_give_the_local_report(spark):
     found, local = on_spark(data, **NAMED), locally(data, **NAMED)
     assert without_examples(found.to_dict()) == without_examples(local.to_dict())
     assert found["strict"].by_label["Per"].tp == 39
+
+
+def test_replies_are_read_with_the_labels_of_all_partitions(spark):
+    # Only the label set shows that "note" is a label, and one row alone has it.
+    rows = [
+        {
+            "id": at,
+            "text": "Ilsa left",
+            "gold": [{"start": 0, "end": 4, "label": "PER" if at else "note"}],
+            "response": "PER: Ilsa\nnote: Kestrelby",
+        }
+        for at in range(8)
+    ]
+    strict = on_spark(frame(spark, rows).repartition(4))["strict"]
+    assert (strict.tp, strict.fp, strict.fn) == (7, 9, 1)
