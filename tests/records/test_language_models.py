@@ -35,7 +35,7 @@ def test_the_shapes_that_people_ask_for(tmp_path, shape, key, spell):
     for record in ({"text": TEXT, key: spell(shape)}, {key: spell(shape)}):
         report = spanwise.evaluate(GOLD, write_jsonl(tmp_path / "pred", [record]))
         assert strict_counts(report) == (2, 0, 0)
-        assert notices(report) == {"strings_located": 2}
+        assert (notices(report)["strings_located"], report.warnings) == (2, [])
 
 
 @pytest.mark.parametrize(
