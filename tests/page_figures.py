@@ -222,6 +222,9 @@ def everything_included():
 
 
 PAGES = {
+    "detectors": lambda: spanwise.evaluate_pii(
+        GOLD, SYSTEMS, by="casing", require="coverage>=0.9"
+    ).to_html(),
     "score": scored(by=["topic", "length"], train=GOLD[:2], beta=2),
     "modes": scored(mode=["soft", "surface", "overlap", "fair"], attribute="gold", by="topic"),
     "set": scored(mode="set", by="topic"),

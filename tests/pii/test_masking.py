@@ -330,3 +330,35 @@ def test_redacted_texts_in_a_table_without_a_header(tmp_path, monkeypatch, name,
     (tmp_path / name).write_text("\n".join(texts) + "\n")
     output = output_of(tmp_path, monkeypatch, f"pii gold.jsonl --redacted {name} {flag}")[1]
     assert leaked(output, ["Venkt", "Ximenez"]) == [], output
+
+
+TEXTS = {name: f"{name} wrote today" for name in ("Zorla Venkt", "Ximenez Qwa", "Jokubas Plx")}
+FIRST_WORD = [{"start": 0, "end": 5, "label": "PER"}]
+MISPLACED = {
+    "columns.csv": ["text," + ",".join(TEXTS), *(f"{text},1,0,0" for text in TEXTS.values())],
+    "keys.jsonl": [{"text": text, name: "PER"} for name, text in TEXTS.items()],
+    "meta.jsonl": [doc(text, (0, 5, "PER"), meta={name: 1}) for name, text in TEXTS.items()],
+    "attributes.jsonl": [
+        {"text": text, "spans": [FIRST_WORD[0] | {name: True}]} for name, text in TEXTS.items()
+    ],
+    "tags.jsonl": [{"tokens": text.split(), "tags": text.split()} for text in TEXTS.values()],
+    "tags.conll": ["{0} B-{0}\n{1} O\nwrote O\ntoday O\n".format(*name.split()) for name in TEXTS],
+    "marked.txt": [f"<{name.split()[0]}>{name}</{name.split()[0]}> wrote today" for name in TEXTS],
+}
+
+
+@pytest.mark.parametrize("flag", ["--mask", "--no-text"])
+@pytest.mark.parametrize("name", MISPLACED)
+def test_text_in_the_place_of_a_fields_name_or_a_tag(tmp_path, monkeypatch, name, flag):
+    write_jsonl(tmp_path / "gold.jsonl", [doc(text, (0, 11, "PER")) for text in TEXTS.values()])
+    lines = (each if isinstance(each, str) else json.dumps(each) for each in MISPLACED[name])
+    (tmp_path / name).write_text("\n".join(lines) + "\n")
+    for command in (
+        f"check {name}",
+        f"errors {name} gold.jsonl",
+        f"pii gold.jsonl --redacted {name}",
+        *(f"score gold.jsonl {name} {more}" for more in ("", "--by meta.x", "--by span.x")),
+    ):
+        for choice in ("", "--json"):
+            output = output_of(tmp_path, monkeypatch, f"{command} {flag} {choice}")[1]
+            assert leaked(output, TEXTS) == [], (command, output)

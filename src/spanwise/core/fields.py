@@ -8,7 +8,8 @@ from typing import Any
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Document
 from spanwise.core.exceptions import InputError
-from spanwise.core.text import listing
+from spanwise.core.messages import quote
+from spanwise.core.text import listing, may_be_text
 
 Field = str | Callable[[Document], Any]
 
@@ -91,8 +92,13 @@ def known_fields(*sides: Corpus) -> list[str]:
     return stored + sorted(keys)
 
 
+def field_listing(names: Iterable[str]) -> str:
+    """Names of fields for a message. Those that may be users' text are quoted, to be hidden."""
+    return listing((quote(name) if may_be_text(name) else name for name in names), 20)
+
+
 def unknown_field(field: Field, option: str, known: list[str]) -> InputError:
-    remedy = f"Choose one of {listing(known, 20)}." if known else "Give the documents metadata."
+    remedy = f"Choose one of {field_listing(known)}." if known else "Give the documents metadata."
     if field in ("document", "meta.document"):
         remedy = f"In a column file, -DOCSTART- or '# newdoc' lines mark documents. {remedy}"
     return InputError(

@@ -53,6 +53,15 @@ def _shape(character: str) -> str:
     return character if character.isascii() or character.isspace() else "*"
 
 
+def may_be_text(name: str) -> bool:
+    """Whether a field's name looks like a person's, an address or a sentence.
+
+    So it does where a table has no header, or where records are keyed by their content.
+    """
+    words = re.findall(r"[^\W_]+", name) if " " in name else []
+    return len(words) > 4 or sum(map(str.istitle, words)) > 1 or bool(re.search(r"\w@\w", name))
+
+
 def counting_order(name: str) -> list[object]:
     """A sort key that puts doc2 before doc10."""
     parts: list[Any] = _DIGITS.split(name)

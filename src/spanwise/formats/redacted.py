@@ -17,7 +17,7 @@ from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
-from spanwise.core.text import listing, printable
+from spanwise.core.text import listing, may_be_text, printable
 from spanwise.formats.detect.paths import as_json, path_of, step_to
 from spanwise.formats.source import Source
 from spanwise.formats.tables import cells
@@ -163,6 +163,9 @@ def _text_key(record: Mapping[Any, Any], table: Table, row: int) -> Any:
 
 
 def text_flag(key: Any) -> str:
+    """The flag that reads the texts under a key. A key that may itself be text is not spelt out."""
+    if may_be_text(str(key)):
+        return "--pred-field text=KEY"
     return f"--pred-field {shlex.quote('text=' + printable(step_to(key)))}"
 
 

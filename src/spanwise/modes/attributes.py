@@ -19,11 +19,12 @@ from spanwise.core.arrays import Bools, Ints, count_rows, pack
 from spanwise.core.attributes import attribute_names, coded, coded_texts, readings, values_of
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
+from spanwise.core.fields import field_listing
 from spanwise.core.json_values import plain
 from spanwise.core.messages import IN_SIDE, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
-from spanwise.core.text import listing, printable
+from spanwise.core.text import printable
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import amount, counted, percent
 from spanwise.render.links import Link, mode_link
@@ -281,7 +282,7 @@ class AttributesMode(ItemMode):
     def refuse(self, detail: AttributesDetail) -> None:
         for side, name in detail._lacking():
             if not detail._is_switch(name):
-                known = listing(sorted(detail._other_names), 20)
+                known = field_listing(sorted(detail._other_names))
                 raise InputError(
                     f"no span{IN_SIDE[side]} has the attribute {name!r} that --same names",
                     "Give both sides' spans that key, or name one that both have"

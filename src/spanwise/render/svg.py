@@ -21,6 +21,7 @@ _FONT, _LINE, _MARGIN = 9, 13, 8
 _WIDTH = 220
 """Of the area between the axes, so that a plot with short names fits one column of a paper."""
 _LONGEST_NAME = 36
+_ALL_TICKS = range(0, 101, 20)
 _GREY, _GRID = "#555", "#e0e0e0"
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000", "#e69f00", "#56b4e9")
 """Okabe and Ito's, which differ for every kind of colour vision."""
@@ -49,8 +50,11 @@ def dot_plot(rows: Sequence[PlotRow], axis: str, signature: str) -> str:
     height = _LINE + 2 + step * (len(series) - 1)
     left = _MARGIN + max((_text_width(_shortened(row.name)) for row in rows), default=0) + 8
     top = _MARGIN + (_LINE * len(series) + 4 if step else 0)
+    ratios = [
+        x for row in rows for value, ends in row.values.values() for x in (value, *(ends or ()))
+    ]
     drawing = _Drawing(axis, signature, left, top, height * len(rows))
-    drawing.x_axis(axis)
+    drawing.x_axis(axis, _ticks([each for each in ratios if not math.isnan(each)]))
     for at, row in enumerate(rows):
         y, weight = top + height * (at + 0.5), "bold" if row.is_total else "normal"
         drawing.text(row.name, left - 8, y, text_anchor="end", font_weight=weight)
@@ -77,10 +81,10 @@ def curve_plot(curves: Sequence[Curve], signature: str) -> str:
     """Precision against recall for each label, with a marker at its chosen threshold."""
     left, top = _MARGIN + 32, _MARGIN + 4
     drawing = _Drawing("Precision against recall", signature, left, top, _WIDTH)
-    drawing.x_axis("Recall (%)")
+    drawing.x_axis("Recall (%)", _ALL_TICKS)
     drawing.y_axis("Precision (%)")
     key = left + _WIDTH + 14
-    for style, (curve, dashes) in enumerate(zip(curves, cycle(_DASHES))):
+    for style, (curve, dashes) in enumerate(zip(curves[:MOST_ROWS], cycle(_DASHES))):
         line = {"stroke": _colour(style), "stroke_width": 1.2, "stroke_dasharray": dashes}
         points = (f"{drawing.x(x):.1f} {drawing.y(y):.1f}" for x, y, _ in curve.points)
         drawing.path("M" + "L".join(points), **line)
@@ -96,10 +100,11 @@ def curve_plot(curves: Sequence[Curve], signature: str) -> str:
 
 
 class _Drawing:
-    """An SVG document around an area in which both axes run from 0 to 1."""
+    """An SVG document around an area whose axes show ratios as percentages."""
 
     def __init__(self, title: str, signature: str, left: float, top: float, height: float) -> None:
         self._left, self._top, self._bottom = left, top, top + height
+        self._ticks = _ALL_TICKS
         self._extent = (0.0, self._bottom + 2 * _LINE + 6)
         self._root = ElementTree.Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
         self._add("title", title)
@@ -107,21 +112,23 @@ class _Drawing:
         self._add("rect", width="100%", height="100%", fill="#fff")
 
     def x(self, ratio: float) -> float:
-        return self._left + _WIDTH * ratio
+        first, last = self._ticks[0], self._ticks[-1]
+        return self._left + _WIDTH * (100 * ratio - first) / (last - first)
 
     def y(self, ratio: float) -> float:
         return self._bottom - (self._bottom - self._top) * ratio
 
-    def x_axis(self, title: str) -> None:
-        for tick in range(0, 101, 20):
+    def x_axis(self, title: str, ticks: range) -> None:
+        self._ticks = ticks
+        for tick in ticks:
             self.path(f"M{self.x(tick / 100):.1f} {self._top}V{self._bottom}", stroke=_GRID)
             self.text(str(tick), self.x(tick / 100), self._bottom + 9, text_anchor="middle")
         self.path(f"M{self._left:.1f} {self._bottom}h{_WIDTH}", stroke=_GREY)
         below = self._bottom + 2 * _LINE - 3
-        self.text(title, self.x(0.5), below, is_whole=True, text_anchor="middle")
+        self.text(title, self._left + _WIDTH / 2, below, is_whole=True, text_anchor="middle")
 
     def y_axis(self, title: str) -> None:
-        for tick in range(20, 101, 20):
+        for tick in _ALL_TICKS[1:]:
             self.path(f"M{self._left} {self.y(tick / 100):.1f}h{_WIDTH}", stroke=_GRID)
             self.text(str(tick), self._left - 4, self.y(tick / 100), text_anchor="end")
         self.path(f"M{self._left} {self._top}V{self._bottom}", stroke=_GREY)
@@ -160,6 +167,17 @@ class _Drawing:
         # XML has no way to write these two characters.
         shown = re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
         ElementTree.SubElement(self._root, tag, spelt).text = shown
+
+
+def _ticks(ratios: Sequence[float]) -> range:
+    """At most six round percentages that enclose these ratios."""
+    low, high = 100 * min(ratios, default=0), 100 * max(ratios, default=1)
+    for step in (1, 2, 5, 10):
+        first = min(math.floor(low / step) * step, 100 - step)
+        ticks = range(first, max(math.ceil(high / step) * step, first + step) + 1, step)
+        if len(ticks) <= len(_ALL_TICKS):
+            return ticks
+    return _ALL_TICKS
 
 
 def _colour(style: int) -> str:

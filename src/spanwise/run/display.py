@@ -23,7 +23,7 @@ from spanwise.core.messages import FileInFolder, Message, Part, Place, Quote
 from spanwise.core.options import Options
 from spanwise.core.span_texts import span_texts, spans_at
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
-from spanwise.core.text import mask
+from spanwise.core.text import mask, may_be_text
 from spanwise.prepare.sides import Sides
 
 if TYPE_CHECKING:
@@ -190,6 +190,10 @@ class Display:
 
         return _kept_apart({value: hidden(value) for value in sorted(values)})
 
+    def field(self, name: str) -> str:
+        """The name of a field or a column, or a flag's value that holds one."""
+        return mask(name) if self.options.hides_text and may_be_text(name) else name
+
     def document(self, corpus: Corpus, doc: int) -> str | int:
         """A document's id. Its index stands in if it has none, or if no text may be shown."""
         name = corpus.name_of(doc)
@@ -241,7 +245,9 @@ def private_errors(options: Options) -> Iterator[None]:
     except InputError as error:
         if not options.hides_text:
             raise
-        raise error._with_messages(Display(options).message) from None
+        hidden = error._with_messages(Display(options).message)
+        hidden.choices = [x for x in hidden.choices if not any(may_be_text(v) for *_, v in x)]
+        raise hidden from None
 
 
 def refuse_to_hide(options: Options, what: str) -> None:
@@ -272,7 +278,9 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
 
     def is_vouched_for(label: str) -> bool:
         spans = map(gold.span, rows_with(gold, label) if gold.replies is None else ())
-        return label in named or any(x.start != UNLOCATED and x.text != label for x in spans)
+        return label in named or any(
+            x.start != UNLOCATED and not _spells(x.text, label) for x in spans
+        )
 
     def is_always_mentioned(label: str) -> bool:
         mentions = Mentions([label])
@@ -283,13 +291,18 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
         )
         return all(mentions.within("\n".join(filter(None, each))) for each in strings)
 
-    labels = {label for each in corpora if not each.tagging for label in each.spans.label_counts()}
+    labels = {label for each in corpora for label in each.spans.label_counts()}
     vouched = {label_key(label) for label in {*gold.labels, *named} if is_vouched_for(label)}
     texts = [x for x in sorted(labels) if label_key(x) not in vouched and is_always_mentioned(x)]
     names = {label: f"(hidden {number})" for number, label in enumerate(texts, 1)}
     if not names:
         return corpora
-    return [each.with_spans(each.spans.renamed(lambda x: names.get(x, x))) for each in corpora]
+    renamed = (each.with_spans(each.spans.renamed(lambda x: names.get(x, x))) for each in corpora)
+    return [replace(each, tagging=None) for each in renamed]
+
+
+def _spells(text: str | None, label: str) -> bool:
+    return text == label or (len(label) > 2 and label in (text or "").split())
 
 
 def marked_strings(inputs: Iterable[Sides | Corpus]) -> set[str]:

@@ -196,7 +196,7 @@ class Plotted(Result):
 def with_reading(outcome: Outcome, reading: Choice) -> Outcome:
     """Tell a result how its inputs were read."""
     if isinstance(outcome, Result):
-        outcome.reading = flags_of(reading)
+        outcome.reading = [*map(outcome._display.field, flags_of(reading))]
     return outcome
 
 

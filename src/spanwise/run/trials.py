@@ -14,6 +14,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import READ_OPTIONS, Options
+from spanwise.core.text import may_be_text
 from spanwise.formats.detect.decide import Entities, Trial, confirmed, distinct
 from spanwise.formats.load import is_path
 
@@ -81,7 +82,10 @@ def offering(
     except InputError as error:
         if not (error.choices and can_try()):
             raise
-        working = distinct(try_choices(error, attempt, options))[:_MOST_OFFERED]
+        tried = try_choices(error, attempt, options)
+        if options.hides_text:
+            tried = [x for x in tried if not any(may_be_text(value) for *_, value in x.choice)]
+        working = distinct(tried)[:_MOST_OFFERED]
         readings = [flags_of(each.choice, names_sides) for each in working]
         offers = [
             f"{as_typed(flags)} ({_counts(each.sides or ())})"

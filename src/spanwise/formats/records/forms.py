@@ -11,6 +11,7 @@ from typing import Any
 from spanwise.core.account import Account
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_at
+from spanwise.core.fields import field_listing
 from spanwise.core.messages import IN_SIDE, place, quote
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing
@@ -64,7 +65,7 @@ def read_forms(table: Table, reading: Reading) -> Corpus:
         Notice(
             "fields_read",
             1,
-            f"Inputs{side} read with {named} and the fields {listing(fields, 20)}",
+            f"Inputs{side} read with {named} and the fields {field_listing(fields)}",
             "--field id=COLUMN names another id, and --labels chooses among the fields.",
         ),
         Notice("null_cells", nulls, f"Cells{side} that say null or NaN, read as empty"),

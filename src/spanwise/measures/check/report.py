@@ -85,7 +85,13 @@ class CheckReport(Result):
     ) -> None:
         facts = {"unit": files[0].unit, **per_side("scheme", files[0].scheme, files[-1].scheme)}
         super().__init__(sign(run.display.options, facts), notices, run.display)
-        self.files: tuple[Contents, ...] = tuple(files)
+        shown = run.display.field
+        self.files: tuple[Contents, ...] = tuple(
+            replace(
+                each, fields={fate: [*map(shown, names)] for fate, names in each.fields.items()}
+            )
+            for each in files
+        )
         self.problems: list[Problem] = [each._shown(run.display) for each in problems]
         self._limit = limit
 

@@ -126,14 +126,17 @@ def sign_off(
         }
         for label, each in worst[:_LABELS_TO_SIGN_OFF]
     ]
-    rest = ", ".join(f"{label} ({amount(each.leaked)})" for label, each in worst[len(rows) :])
+    rest: list[str | Styled] = []
+    for label, each in worst[len(rows) : 3 * _LABELS_TO_SIGN_OFF]:
+        rest += [
+            ", " if rest else "Also: ",
+            f"{label} (",
+            leaked.where(label=label).count(each.leaked),
+            ")",
+        ]
+    rest += [", and others." if len(worst) > 3 * _LABELS_TO_SIGN_OFF else "."] if rest else []
     table: list[Block] = [Table.of(rows)] if rows else []
-    return [
-        Paragraph(verdict),
-        Items(facts),
-        *table,
-        *footnotes([f"Also: {rest}."] if rest else []),
-    ]
+    return [Paragraph(verdict), Items(facts), *table, *footnotes([rest] if rest else [])]
 
 
 def _harmless(leaks: Leaks, secrets: Link) -> list[str | Styled]:
@@ -222,7 +225,7 @@ def further_figures(leaks: Leaks) -> list[Block]:
     order = sorted(leaks.by_label.items(), key=lambda x: (not x[1].gold, -x[1].leaked))
     rows = [row(Styled("all", "strong"), leaks.overall, None)]
     rows += [row(label, each, label) for label, each in order]
-    return [Heading("Documents, entities and words"), Table.of(rows)]
+    return [Heading("More figures by label"), Table.of(rows)]
 
 
 def check_link(check: Check, labels: Collection[str]) -> Link:

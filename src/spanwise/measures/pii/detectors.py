@@ -16,7 +16,7 @@ from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.core.text import in_prose
 from spanwise.measures.pii import blocks
-from spanwise.measures.pii.blocks import LEAKED, SECRETS
+from spanwise.measures.pii.blocks import LEAKED, LEAKS, SECRETS
 from spanwise.measures.pii.leaks import Exposure
 from spanwise.measures.pii.report import PiiReport, coverage_plot
 from spanwise.render.blocks import (
@@ -172,7 +172,9 @@ class DetectorComparison(Gated, Plotted):
 
     def _page_blocks(self) -> list[Block]:
         best = self.systems[0]
-        first = [Heading(f"With {best.name}", is_minor=True), *best._sign_off(best.name)]
+        own = SECRETS.where(system=best.name)
+        sign_off = blocks.sign_off(best._leaks, self._options.confidence, best.checks, own)
+        first = [Heading(f"With {best.name}", is_minor=True), *sign_off]
         return [*self._summary(), *first, *self._side_by_side()]
 
     def _summary(self) -> list[Block]:
@@ -214,7 +216,7 @@ class DetectorComparison(Gated, Plotted):
             lead = f"{best.name} and {others[0].name} hide equally much."
         elif close:
             lead = f"{best.name} hides the most, but not significantly more than {in_prose(close)}."
-        own, sample = SECRETS.where(system=best.name), counted(self.documents, "document")
+        own, sample = SECRETS.where(system=best.name), counted(best.documents, "document")
         return [
             *(Styled(lead, "strong"), f" With {best.name}, "),
             *(
@@ -223,7 +225,9 @@ class DetectorComparison(Gated, Plotted):
                 own.count(best.overall.gold),
             ),
             *(
-                f" mentions in {sample} still leak.",
+                " mentions in ",
+                LEAKS.where(system=best.name, documents="all").count(best.documents, sample),
+                " still leak.",
                 Styled(blocks.other_labels_note(best._leaks), "strong"),
             ),
         ]

@@ -242,13 +242,12 @@ class PiiReport(Gated, Plotted):
         figures = [*self._by_label(), *blocks.further_figures(self._leaks), *self._rest(None)]
         return [*self._sign_off(), Heading("Leaks by label", starts_sheet=True), *figures]
 
-    def _sign_off(self, system: str | None = None) -> list[Block]:
+    def _sign_off(self) -> list[Block]:
         """The first screen of a page. It shows a few leaks, but never unmasked."""
-        secrets, count = blocks.SECRETS.where(system=system), _LEAKS_TO_SIGN_OFF
-        count = min(count, count if self._limit is None else self._limit)
+        count = _LEAKS_TO_SIGN_OFF if self._limit is None else min(self._limit, _LEAKS_TO_SIGN_OFF)
         shown = self._findings.first("leaks", count) if self._display.options.hides_text else []
         lines = [Caption("The first leaks, masked:"), *blocks.finding_lines(shown)] if shown else []
-        return [*blocks.sign_off(self._leaks, self._confidence, self.checks, secrets), *lines]
+        return [*blocks.sign_off(self._leaks, self._confidence, self.checks), *lines]
 
     def _by_label(self) -> list[Block]:
         headline = blocks.leak_headline(self._leaks, self.documents, self._confidence)
@@ -279,6 +278,7 @@ def coverage_plot(systems: Mapping[str, Leaks], confidence: float, signature: st
         return PlotRow(f"{name} ({amount(max(x.gold for x in figures.values()))})", values)
 
     labels = blocks.worst_first(next(iter(systems.values())).by_label)[:MOST_ROWS]
+    labels.sort(key=lambda each: each[1].coverage)
     total = row("All mentions", {name: each.overall for name, each in systems.items()})
     rows = [row(x, {name: each.by_label[x] for name, each in systems.items()}) for x, _ in labels]
     axis = f"Coverage (%), with its {level(confidence)} lower bound"

@@ -76,12 +76,12 @@ def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Cor
 
 def _hidden(survivors: Survivors, written: VisibleText, secrets: Stretches) -> tuple[Bools, Bools]:
     """Which characters of the originals are surely gone, and which may be."""
-    hidden = ~(survivors.possible | Traces(survivors, written, secrets).showing())
+    shows, is_plain = Traces(survivors, written, secrets).showing()
     may_be_hidden = ~survivors.certain
     # A surrogate may share any part of a secret by chance, as two addresses share "Suite".
     start, end = (edge[count_in(survivors.rewritten, *secrets) > 0] for edge in secrets)
     may_be_hidden[ranges(start, end - start)] = True
-    return hidden, may_be_hidden
+    return ~(survivors.possible | shows), may_be_hidden & ~is_plain
 
 
 def _as_spans(characters: Bools, visible: VisibleText, pairing: Pairing) -> Spans:

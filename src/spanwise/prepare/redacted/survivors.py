@@ -35,7 +35,10 @@ class _Words:
     """A `VisibleText` as two strings: of its characters, and of one character for each word."""
 
     def __init__(self, visible: VisibleText) -> None:
-        self.visible, self.edges = visible, visible.edges
+        self.visible, self.edges = (
+            visible,
+            visible.edges.data,
+        )  # Its items are plain integers, and quick to get.
         self.spelling, self.symbols = as_string(visible.codes), as_string(visible.word_symbols)
 
     def word(self, at: int) -> str:
@@ -139,6 +142,10 @@ class _Gap:
         self._lost, self._only_in_secrets = frozenset(lost), dict[str, bool]()
         self._ends = [each for each in ((a, a + head), (a_end - tail, a_end)) if each[0] < each[1]]
         self._inner = range(a + head, max(a + head, a_end - tail))
+        self._stretch = (
+            self._original.edges[self._inner.start],
+            self._original.edges[self._inner.stop],
+        )
         self._written = range(b + head, b_end - tail)
 
     def mark(self) -> bool:
@@ -206,7 +213,7 @@ class _Gap:
         if len(run) > 1 and len(inner) <= _SEARCHED:
             phrase, edges = symbols[run[0] : run[-1] + 1], original.edges
             starts = _occurrences(phrase, original.symbols, inner.start, inner.stop)
-            if whole := [(int(edges[at]), int(edges[at + len(run)])) for at in starts]:
+            if whole := [(edges[at], edges[at + len(run)]) for at in starts]:
                 return {run[0]: whole}
         return {at: self._words[symbols[at]] for at in words}
 
@@ -236,12 +243,19 @@ class _Gap:
                 tails[spelling[end - size : end]].append((end - size, end))
         return dict(heads), dict(tails)
 
+    def _lacks(self, part: str) -> bool:
+        """Whether a quick search shows that the original does not have these characters here."""
+        start, end = self._stretch
+        return end - start <= _SEARCHED and self._original.spelling.find(part, start, end) < 0
+
     def _sources(self, word: str, mask_before: bool, mask_after: bool) -> list[Stretch]:
         """Where the original has the whole word inside one of its own."""
+        if self._lacks(word):
+            return []
         heads, tails = (each.get(word, []) for each in self._affixes)
         whole = set(heads).intersection(tails)
         found = sorted({*whole, *(() if mask_before else heads), *(() if mask_after else tails)})
-        start, end = self._original.edges[[self._inner.start, self._inner.stop]].tolist()
+        start, end = self._stretch
         if not found and (end - start <= _SEARCHED or mask_before or mask_after):
             starts = _occurrences(word, self._original.spelling, start, end)
             found = [(at, at + len(word)) for at in starts]
@@ -249,6 +263,8 @@ class _Gap:
 
     def _joined(self, word: str) -> list[Stretch]:
         """Where a deletion may have joined the beginning of one word to a later ending."""
+        if self._lacks(word[0]) or self._lacks(word[-1]):
+            return []
         (heads, tails), found = self._affixes, []
         for cut in range(1, min(len(word), _LONGEST_WORD)):
             if (first := heads.get(word[:cut])) and (second := tails.get(word[cut:])):

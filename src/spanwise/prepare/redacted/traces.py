@@ -1,7 +1,4 @@
-"""What is left of secrets in a redactor's own text: in surrogates, placeholders and rewrites.
-
-Any of it may be chance, so all of it is in doubt.
-"""
+"""What is left of secrets in a redactor's own text: in surrogates, placeholders and rewrites."""
 
 from __future__ import annotations
 
@@ -83,13 +80,14 @@ class Traces:
         self._is_edge = written.is_edge | np.diff(self._in_placeholder, prepend=False, append=False)
         self._is_own = self._in_placeholder.copy()
         """For each character of the output, whether the redactor wrote it."""
-        rewrites = np.repeat(found.is_rewrite, np.diff(found.output.edges))
+        rewrites = np.repeat(found.is_rewrite, np.diff(found.output.visible.edges))
         self._is_own[np.searchsorted(written.place, found.output.visible.place[rewrites])] = True
         self._is_own &= self._new.is_letter
 
-    def showing(self) -> Bools:
-        """For each character of the originals, whether it may be in the redactor's own text."""
-        shows = self._moved()
+    def showing(self) -> tuple[Bools, Bools]:
+        """For each character of the originals, whether it may be in the redactor's own text, and
+        whether it is beyond doubt: part of a long secret that stands whole and alone at its place."""
+        shows, is_plain = np.zeros((2, len(self._original)), bool)
         start, end = self._places()
         hidden = count_in(self._old.is_letter & ~self._found.certain, self._start, self._end)
         secrets = np.flatnonzero((hidden > 0) & (count_in(self._is_own, start, end) > 0))
@@ -97,7 +95,11 @@ class Traces:
         for some in np.split(secrets, np.flatnonzero(np.diff(work)) + 1) if len(secrets) else ():
             runs = self._shared(some, start[some], end[some])
             shows[runs.old[np.repeat(self._is_telling(runs), runs.size)]] = True
-        return shows
+        gap = np.searchsorted(self._found.anchors[0], self._first)
+        size, left = (count_in(x, self._start, self._end) for x in (self._old.is_letter, shows))
+        whole = (left == size) & (size > BEYOND_CHANCE) & (np.bincount(gap)[gap] == 1)
+        is_plain[ranges(self._start[whole], (self._end - self._start)[whole])] = True
+        return shows | self._moved(), is_plain
 
     def _between(self, pairs: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
         """For each secret, the output's words between the nearest of these pairs on either side."""
@@ -116,7 +118,7 @@ class Traces:
             np.maximum(first, likely_first - _SLACK),
             np.minimum(stop, likely_stop + _SLACK),
         )
-        start, end = found.output.visible.place[found.output.edges[[first, stop]]]
+        start, end = found.output.visible.place[found.output.visible.edges[[first, stop]]]
         return np.searchsorted(self._written.place, start), np.searchsorted(
             self._written.place, end
         )

@@ -18,9 +18,9 @@ from spanwise.core.adding import Additive
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.attributes import attribute_names
 from spanwise.core.exceptions import InputError
-from spanwise.core.fields import known_fields, unknown_field
+from spanwise.core.fields import field_listing, known_fields, unknown_field
 from spanwise.core.options import Options
-from spanwise.core.text import counting_order, listing
+from spanwise.core.text import counting_order
 from spanwise.run.display import Display
 from spanwise.sections.slices.slicers import SLICERS, Slicer
 from spanwise.stats.estimates import share_interval
@@ -161,7 +161,7 @@ class SliceTally(Additive):
         if slicer.is_field and set(self.documents) == {NO_VALUE}:
             raise unknown_field(slicer.name, "--by", [*sorted(self.fields), *SLICERS])
         if slicer.attribute is not None and set(self.counts) == {NO_VALUE}:
-            known = listing(sorted(self.fields), 20)
+            known = field_listing(sorted(self.fields))
             raise InputError(
                 f"no span has the attribute {slicer.attribute!r} that --by names",
                 f"Choose one of {known}." if known else "Give the spans that key.",
