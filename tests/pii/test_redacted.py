@@ -102,6 +102,7 @@ def test_what_is_left_showing(gold, output, showing):
         ("Ask {PER Ece Erdoğan} about it", "Ask Ida Smithğan about it", True),
         ("Ask {PER Baş Holm} about it", "Ask Idaş Berg about it", True),
         ("Ask {PER Ximenez} about it", "Ask IdameBork about it", True),
+        ("Ask {PER Ana Holm} about it", "Ask Eve Bergmabout it", True),
         ("Ring {TEL 555 0104} about it", "Ring TEL_34 about it", True),
         ("Ring {TEL 555 0104} about it", "Ring 000 0000 about it", True),
         ("{PER Bo} rang about the late invoice", "Someone rang about the late invoice: Bo", True),

@@ -162,13 +162,16 @@ class _Gap:
         for is_known, group in groupby(written, lambda at: output.symbols[at] in self._words):
             run = list(group)
             words = {at: word for at in run if (word := output.word(at))[0].isalnum()}
-            if is_known and len(words) == 1 and self._is_only_in_secrets(*words):
-                # A lone word of one secret may as well be what is left of another.
-                pieces |= {at: self._piece(at) for at in words}
-            elif is_known and self._is_deletion:
-                places |= {at: self._words[output.symbols[at]] for at in run}
-            elif is_known:
-                places |= self._phrase(run, words) if words else {}
+            if is_known:
+                # A word of one secret may as well be what is left of another.
+                doubtful = [at for at in words if self._is_only_in_secrets(at)]
+                is_phrase = words and not self._is_deletion and not len(doubtful) == len(words) == 1
+                if is_phrase and (whole := self._phrase(run)):
+                    places[run[0]] = whole
+                    continue
+                pieces |= {at: self._piece(at) for at in doubtful}
+                own = run if self._is_deletion else words
+                places |= {at: self._words[output.symbols[at]] for at in own}
             else:
                 has_mask |= len(words) < len(run)
                 pieces |= {at: self._piece(at) for at in words}
@@ -207,15 +210,14 @@ class _Gap:
             words[symbol].append(place)
         return dict(words)
 
-    def _phrase(self, run: list[int], words: dict[int, str]) -> dict[int, list[Stretch]]:
-        """Words that the original has too: where it has them all in a row, or else each one."""
-        original, symbols, inner = self._original, self._output.symbols, self._inner
-        if len(run) > 1 and len(inner) <= _SEARCHED:
-            phrase, edges = symbols[run[0] : run[-1] + 1], original.edges
-            starts = _occurrences(phrase, original.symbols, inner.start, inner.stop)
-            if whole := [(edges[at], edges[at + len(run)]) for at in starts]:
-                return {run[0]: whole}
-        return {at: self._words[symbols[at]] for at in words}
+    def _phrase(self, run: list[int]) -> list[Stretch]:
+        """Where the original has several words of the output in a row."""
+        original, inner = self._original, self._inner
+        if len(run) == 1 or len(inner) > _SEARCHED:
+            return []
+        phrase = self._output.symbols[run[0] : run[-1] + 1]
+        starts = _occurrences(phrase, original.symbols, inner.start, inner.stop)
+        return [(original.edges[at], original.edges[at + len(run)]) for at in starts]
 
     def _is_only_in_secrets(self, at: int) -> bool:
         symbol = self._output.symbols[at]

@@ -85,8 +85,10 @@ class Traces:
         self._is_own &= self._new.is_letter
 
     def showing(self) -> tuple[Bools, Bools]:
-        """For each character of the originals, whether it may be in the redactor's own text, and
-        whether it is beyond doubt: part of a long secret that stands whole and alone at its place."""
+        """Which characters of the originals may be in the redactor's text, and which surely are.
+
+        Only a long secret that stands whole and alone at its place is beyond chance.
+        """
         shows, is_plain = np.zeros((2, len(self._original)), bool)
         start, end = self._places()
         hidden = count_in(self._old.is_letter & ~self._found.certain, self._start, self._end)
@@ -128,7 +130,9 @@ class Traces:
 
         A run may pass over the separators of a secret, but stays within one word of the output.
         """
-        old, owner = _chosen(self._old.is_letter, self._start[secrets], self._end[secrets])
+        # A word on either side is compared too, since the output may have joined it to a remnant.
+        around = np.stack([self._first[secrets] - 1, self._stop[secrets] + 1]).clip(0)
+        old, owner = _chosen(self._old.is_letter, *self._original.edges[around])
         new, new_owner = _chosen(self._is_own, start, end)
         codes = np.append(self._original.codes[old], self._written.codes[new])
         left, right = _equal_pairs(pack(np.append(owner, new_owner), codes), len(old))
@@ -187,7 +191,8 @@ class Traces:
             | (size >= 2 * BEYOND_CHANCE) & (digits > 0)
             | self._in_doubt[b_end - 1] & (is_long | ends_secret & (digits > 0))
         )
-        return np.where(self._in_placeholder[b], in_placeholder, in_surrogate)
+        is_of_secret = (a < self._end[secret]) & (a_end > self._start[secret])
+        return np.where(self._in_placeholder[b], in_placeholder, in_surrogate) & is_of_secret
 
     def _moved(self) -> Bools:
         """The words of secrets that the output has gained anywhere, their letters in any order.
