@@ -35,7 +35,11 @@ def test_the_shapes_that_people_ask_for(tmp_path, shape, key, spell):
     for record in ({"text": TEXT, key: spell(shape)}, {key: spell(shape)}):
         report = spanwise.evaluate(GOLD, write_jsonl(tmp_path / "pred", [record]))
         assert strict_counts(report) == (2, 0, 0)
-        assert (notices(report)["strings_located"], report.warnings) == (2, [])
+        # Without a text to check them against, keys as strings are a reading that gets named.
+        is_named = key == "entities" and "text" not in record and "Orvex" in shape
+        assert notices(report) == {"strings_located": 2} | (
+            {"reading_chosen": 1} if is_named else {}
+        )
 
 
 @pytest.mark.parametrize(
