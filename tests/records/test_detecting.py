@@ -140,6 +140,12 @@ def sides(each):
     return (("gold", each.gold), ("pred", each.pred))
 
 
+def outcomes(each):
+    yield "TP", [e for e in each.gold if e in each.pred]
+    yield "FP", [e for e in each.pred if e not in each.gold]
+    yield "FN", [e for e in each.gold if e not in each.pred]
+
+
 # fmt: off
 LAYOUTS = {
     "lists of tags": {f"y_{name}": [tags(d, getattr(d, side)) for d in DOCS]
@@ -179,6 +185,29 @@ LAYOUTS = {
          "correct": spans([e for e in d.gold if e in d.pred])}
         for d in DOCS
     ],
+    "hits, false alarms and misses": [
+        {"text": d.text} | {outcome: spans(own) for outcome, own in outcomes(d)} for d in DOCS
+    ],
+    "a span a row, with its outcome": [
+        {"doc": d.id, "start": e.start, "end": e.end, "label": e.label, "status": outcome}
+        for d in DOCS for outcome, own in outcomes(d) for e in own
+    ],
+    "gold that says who proposed each span": [
+        {"text": d.text, "preds": spans(d.pred), "entities": [
+            each | {"source": ("human", "model")[at % 2]} for at, each in enumerate(spans(d.gold))
+        ]} for d in DOCS
+    ],
+    "token spans whose ends differ by side": [
+        {"tokens": d.words, "gold": [[e.first, e.stop, e.label] for e in d.gold],
+         "pred": [[e.first, e.stop - 1, e.label] for e in d.pred]} for d in DOCS
+    ],
+    "-100 among tags": [
+        {"labels": [-100, *tags(d, d.gold)], "preds": ["B-PER", *tags(d, d.pred)]} for d in DOCS
+    ],
+    "output as the wanted answer": [
+        {"instruction": "Mark names.", "input": d.text, "output": spans(d.gold),
+         "model_response": spans(d.pred)} for d in DOCS
+    ],
     "a span a row": [
         {"doc": d.id, "whose": side, "von": e.start, "bis": e.end, "art": e.label, "was": e.string}
         for d in DOCS for side, own in sides(d) for e in own
@@ -204,6 +233,31 @@ def test_who_proposed_a_gold_span_does_not_make_it_a_prediction():
         for x, who in zip(spans(DOCS[3].gold), ["human", "model"] * 2, strict=False)
     ]
     assert len(spanwise.read([{"text": DOCS[3].text, "marks": marks}]).spans) == 3
+
+
+@pytest.mark.parametrize("names", [("output", "model_response"), ("gold", "kept")])
+def test_names_with_two_senses_or_a_part_of_gold_settle_no_sides(names):
+    found = [(d, [e for e in d.gold if e in d.pred]) for d in DOCS]
+    rows = [{"text": d.text, names[0]: spans(d.gold), names[1]: spans(own)} for d, own in found]
+    with pytest.raises(InputError, match="nothing shows which are gold"):
+        spanwise.evaluate(rows)
+
+
+def test_a_cell_for_a_label_may_list_several_strings(tmp_path):
+    path = tmp_path / "results.csv"
+    path.write_text(
+        "title,brand_true,brand_pred,size_true,size_pred\n"
+        'Orvex red hat size medium,Orvex,"Orvex, medium",medium,\n'
+        "Tarn boots in small sizes,Tarn,Tarn,small,small\n"
+    )
+    assert counts(path) == (3, 1, 1)
+
+
+def test_a_span_may_be_a_run_of_word_indices(tmp_path):
+    gold, pred = tmp_path / "gold.csv", tmp_path / "pred.csv"
+    gold.write_text("id,class,words\na,PER,3 4 5\na,LOC,7\nb,PER,0 1\n")
+    pred.write_text("id,class,words\na,PER,3 4 5\na,LOC,7 8\nb,PER,0 1\n")
+    assert counts(gold, pred) == (2, 1, 1)
 
 
 def test_several_systems_are_offered_and_never_chosen(tmp_path):

@@ -160,19 +160,14 @@ _SIDE_HINTS: dict[Side, tuple[str, ...]] = {
 """These suggest a side, but are also used for other things."""
 _OUTCOMES = ("positive", "positives", "negative", "negatives", "wrong", "false", "missed", "errors")
 """A name such as true_positives speaks of a result, and of neither side."""
+_OUTCOME = re.compile(
+    "((?P<tp>tp|true_positive|matched)|(?P<fp>fp|false_positive|spurious|extra)"
+    "|(?P<fn>fn|false_negative|missed|missing))(s|_spans|_entities|_ents)?"
+)
 WEAK_PRED_WORDS = ("model", "hypothesis", "hypotheses")
-"""These often hold something else, so they are the predictions only as gold's sole counterpart."""
+"""These often hold something else than predictions."""
 _BESIDE_SIDE = {
-    "",
-    "y",
-    "ground",
-    "model",
-    "entity",
-    "ids",
-    "span",
-    "bio",
-    *ENTITY_KEYS,
-    *ROW_TAG_KEYS,
+    *("", "y", "ground", "model", "entity", "ids", "span", "bio", *ENTITY_KEYS, *ROW_TAG_KEYS),
 }
 
 # `named` matches these against a header in lower case, with its words joined by single spaces.
@@ -341,22 +336,14 @@ def _speaks_of(key: Any, side_words: Sequence[str]) -> bool:
     return len(rest) < len(words) and "_".join(rest) in _BESIDE_SIDE
 
 
-def entity_keys(keys: Iterable[Any], side: Side, names: Sequence[str] = ENTITY_KEYS) -> list[Any]:
-    """The keys that may hold a side's entities, the likeliest first."""
-    keys = list(keys)
-    rank = {name: index for index, name in enumerate(names)}
-    known = sorted(
-        (key for key in keys if canonical(key) in rank), key=lambda k: rank[canonical(k)]
-    )
-    replies = [key for key in known if canonical(key) in REPLY_KEYS]
-    neutral = [key for key in known if key not in replies]
-    gold, pred = ([key for key in keys if side_of(key) == each] for each in ("gold", "pred"))
-    if side == "gold":
-        return [*gold, *neutral, *pred, *replies]
-    if gold and not (pred or known):
-        pred = [key for key in keys if key not in gold and _speaks_of(key, WEAK_PRED_WORDS)]
-    # Entities beside a reply were parsed from it; beside a named prediction, they are gold.
-    return [*pred, *neutral, *replies, *gold]
+def names_entities(key: Any) -> bool:
+    return canonical(key) in ENTITY_KEYS or side_of(key) is not None
+
+
+def outcome_of(name: Any) -> str | None:
+    """For a name or value that says how a span fared, "tp", "fp" or "fn"."""
+    found = _OUTCOME.fullmatch(canonical(name))
+    return next((each for each in ("tp", "fp", "fn") if found and found[each]), None)
 
 
 def is_output(key: Any) -> bool:

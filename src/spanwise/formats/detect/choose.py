@@ -221,6 +221,8 @@ def _are_sides(gold: Proposal, pred: Proposal, gap: int, read: Read) -> bool:
     first, second = read(gold, "gold"), read(pred, "pred")
     if gap <= 0 or first is None or second is None:
         return gap >= 2 and not is_doubted
+    if pred.lean <= 0 and second.size and second.found < first.found:
+        return False  # It may be the part of gold that was found.
     if gap >= 2:
         return first.meets(second) or (
             not is_doubted and (first.shares_labels(second) or not second.size)

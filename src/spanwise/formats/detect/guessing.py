@@ -34,11 +34,28 @@ def guess(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
     documents = _Documents(sample, _text(sample, known), _words(sample, known))
     if documents.text is None and "text" not in known:
         documents = max([documents, *documents.alternatives()], key=lambda each: each.support)
+    if sample.has_both and len({x.name for x in documents.proposals if x.is_confirmed}) > 1:
+        documents = documents.unsplit()
     found = documents.proposals
+    found = _by_outcome(found) if sample.has_both else found
     used = {root for each in found if each.is_confirmed for root in each.roots}
     found = [x for x in found if x.is_confirmed or x.rank == STATED or not x.roots & used]
     completed = (documents.completed(each, found, known) for each in found)
     return list({frozenset(each.paths.items()): each for each in completed}.values())
+
+
+def _by_outcome(found: list[Proposal]) -> list[Proposal]:
+    """Lists of hits, false alarms and misses are no sides, but together they give both."""
+    fields = {vocabulary.outcome_of(each.name): each for each in found if each.source == "spans"}
+    others = [x for x in found if x.rank == STATED or vocabulary.outcome_of(x.name) is None]
+    if len(others) > 1 or not {"tp", "fp", "fn"} <= {*fields}:
+        return others
+    hits = fields["tp"]
+    sides = {
+        lean: f"[{hits.paths['spans']}, {fields[x].paths['spans']}][]"
+        for lean, x in ((-2, "fn"), (2, "fp"))
+    }
+    return [replace(hits, name=x, lean=lean).with_paths(spans=x) for lean, x in sides.items()]
 
 
 def usual_parts(sample: Sample, known: Mapping[str, str]) -> dict[str, str]:
@@ -72,6 +89,12 @@ class _Documents:
     sample: Sample
     text: Field | None
     words: Field | None
+    is_split: bool = True
+    """Whether one list may hold the entities of both sides."""
+
+    def unsplit(self) -> _Documents:
+        has_filter = any("[?" in each.paths.get("spans", "") for each in self.proposals)
+        return replace(self, is_split=False) if has_filter else self
 
     @cached_property
     def spelt(self) -> list[str | None]:
@@ -380,9 +403,8 @@ class _Documents:
             if all(each.path != own.path for own in columns)
         }
         texts, counts = [self.texts[doc] for doc in owners], [self.sizes[doc] for doc in owners]
-        return Items(
-            values, [*columns, *parallel.values()], texts, counts, self.sample.has_both
-        ), set(parallel)
+        has_both = self.sample.may_split and self.is_split
+        return Items(values, [*columns, *parallel.values()], texts, counts, has_both), {*parallel}
 
     def completed(
         self, found: Proposal, every: Sequence[Proposal], known: Mapping[str, str]

@@ -105,6 +105,11 @@ class Sample:
     def format(self) -> str:
         return (self.options.input_format or "").lower()
 
+    @property
+    def may_split(self) -> bool:
+        """Whether both sides may be among one set of spans. What the user names is one side."""
+        return self.has_both and "spans" not in self.stated and not self.options.tag_column
+
     def at(self, path: str) -> Field:
         known = next((each for each in self.fields if each.path == path), None)
         return known or Field(path, list(map(path_of(path), self.records)))

@@ -67,19 +67,12 @@ def _anywhere(sample: Sample, is_lone: bool) -> list[Proposal]:
     if not sample.records or (tool and (tool.finds_spans or tool.rows == "tasks")):
         return own
     sure = [each for each in own if each.is_confirmed]
-    is_record = (
-        not is_lone
-        or _has_text(sample)
-        or any(x.rank == STATED or (x.source == "reply" and x.rank != UNNAMED) for x in sure)
-    )
-    choices = (
-        _wrappers(sample.records[0], is_lone)
-        if not (is_record and sure)
-        else iter([_halves(sample, sure)])
-    )
-    for paths in choices:
+    is_document = bool(sure) or _has_text(sample)
+    is_named = any(x.rank == STATED or (x.source == "reply" and x.rank != UNNAMED) for x in sure)
+    is_record = sure and (not is_lone or _has_text(sample) or is_named)
+    for paths in [_halves(sample, sure)] if is_record else _wrappers(sample.records[0], is_lone):
         found = {path: _under(sample, path) for path in paths}
-        found = {path: each for path, each in found.items() if _are_documents(each, bool(sure))}
+        found = {path: each for path, each in found.items() if _are_documents(each, is_document)}
         if len(found) > 1:
             return [
                 replace(each, name=path, lean=vocabulary.leaning(path) or each.lean, rank=UNNAMED)
@@ -93,13 +86,9 @@ def _anywhere(sample: Sample, is_lone: bool) -> list[Proposal]:
 
 def _halves(sample: Sample, own: Sequence[Proposal]) -> list[str]:
     """Paths to each side's records, where each document comes twice and says which side it is."""
-    names = (
-        sample.named(each)
-        for each in (vocabulary.ID_KEYS, vocabulary.TEXT_KEYS, vocabulary.WORD_KEYS)
-    )
-    if own[0].dialect.rows != "documents" or not (
-        (sample.has_both and len(own) == 1) or any(x and x.variety <= 0.5 for x in names)
-    ):
+    keys = (vocabulary.ID_KEYS, vocabulary.TEXT_KEYS, vocabulary.WORD_KEYS)
+    is_repeated = any(each and each.variety <= 0.5 for each in map(sample.named, keys))
+    if own[0].dialect.rows != "documents" or not (is_repeated or (sample.has_both and not own[1:])):
         return []
     sides = ((each, each.sides(sample.has_both)) for each in sample.fields)
     return [f"[?{each.path} == {literal(name)}]" for each, own in sides for name in own]
@@ -145,13 +134,9 @@ def _has_text(sample: Sample) -> bool:
 
 def _are_documents(inner: Sequence[Proposal], is_document: bool) -> bool:
     """Whether what a wrapper holds is documents or a table, and not the spans of one document."""
-    return any(
-        each.is_confirmed
-        and (
-            each.dialect.rows in ("documents", "tasks") or not is_document or _names_documents(each)
-        )
-        for each in inner
-    )
+    sure = [each for each in inner if each.is_confirmed]
+    own = (x.dialect.rows in ("documents", "tasks") or _names_documents(x) for x in sure)
+    return any(own) if is_document else bool(sure)
 
 
 def _names_documents(rows: Proposal) -> bool:
@@ -209,6 +194,6 @@ def _is_by_id(value: Mapping[str, Any]) -> bool:
     if _are_ids(value) or vocabulary.find_key(value, known) or any(map(vocabulary.leaning, value)):
         return _are_ids(value)
     if all(isinstance(part, Mapping) for part in parts):
-        return all(vocabulary.entity_keys(part, "gold") for part in parts)
+        return all(any(map(vocabulary.names_entities, part)) for part in parts)
     masks = [plain(item) for part in parts for item in part]
     return bool(masks) and all(type(x) is list and [*map(type, x)] == [int, int] for x in masks)

@@ -60,7 +60,7 @@ def _layouts(
     texts = (text and text.strings) or [None] * len(rows)
     sizes = [len(each.split()) if each else None for each in texts]
     columns = [x for x in columns_of(rows) if (x.numbers and "]." not in x.path) or not x.is_nested]
-    return span_layouts(Items(rows, columns, texts, sizes, sample.has_both), stated)
+    return span_layouts(Items(rows, columns, texts, sizes, sample.may_split), stated)
 
 
 def _reach_past(text: Field, layout: SpanLayout, needs_one: bool) -> bool:
@@ -69,12 +69,9 @@ def _reach_past(text: Field, layout: SpanLayout, needs_one: bool) -> bool:
         return True
     starts, strings = layout.parts["start"].numbers or (), text.strings or ()
     own = [each for each, start in zip(strings, starts, strict=False) if start is not None]
-    reach = (
-        len(each) > end or (len(each) == end and (start > 0 or needs_one))
-        for each, (start, end) in zip(own, layout.places, strict=False)
-        if each
-    )
-    return checks.share(reach) > 0.3
+    rows = [(len(each), *place) for each, place in zip(own, layout.places, strict=False) if each]
+    past = checks.share(size > end or (size == end and start > 0) for size, start, end in rows)
+    return past > 0.3 or (needs_one and checks.share(size >= end for size, _, end in rows) > 0.5)
 
 
 def _are_spans(
@@ -120,7 +117,9 @@ def _proposal(
     columns = {"id": owner, "text": text, **layout.parts}
     paths = {name: each.path for name, each in columns.items() if each}
     rows = sample.stated.get("spans") or (f"[?{layout.condition}]" if layout.condition else "@")
-    name = layout.condition if "==" in layout.condition else paths.get("label", "").strip('"')
+    label = paths.get("label", "")
+    is_by_label = not layout.condition or layout.condition.partition(" && ")[0] == label
+    name = label.strip('"') if is_by_label else layout.condition
     is_stated = sample.options.tag_column or not sample.stated.keys().isdisjoint(("label", "spans"))
     proposal = Proposal(
         replace(OWN, paths=known, rows="spans"),

@@ -41,7 +41,7 @@ def as_record(item: Any) -> Mapping[str, Any] | None:
         return None
     if is_text_pair(parts):
         text, marks = parts
-        if isinstance(marks, Mapping) and vocabulary.entity_keys(marks, "gold"):
+        if isinstance(marks, Mapping) and any(map(vocabulary.names_entities, marks)):
             return {**marks, "text": text}
         return {"text": text, "spans": marks}
     if _are_cells(parts):

@@ -16,7 +16,7 @@ from spanwise.formats.detect.checks import Fit, Place, Placed
 from spanwise.formats.detect.paths import literal, path_of, step_to
 from spanwise.formats.detect.profile import Field, fields_of
 from spanwise.formats.detect.shapes import usual_order
-from spanwise.formats.vocabulary import USUAL_LABELS, attribute_name, leaning, span_keys
+from spanwise.formats.vocabulary import USUAL_LABELS, attribute_name, leaning, outcome_of, span_keys
 from spanwise.tags.placeholders import may_mean_outside
 
 SPAN_PARTS = ("start", "end", "length", "label", "string", "score", "kb_id")
@@ -35,6 +35,7 @@ _PIXELS = (
     *("box", "boxes", "bbox", "bboxes", "bounding", "polygon", "rect", "width", "height", "top"),
 )
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
+_WHOSE = ("source", "set", "side", "who", "by", "system", "model", "origin", "run")
 _NOT_LABELS = ("attributes", "alternatives", "id", "source", "annotator", "model", "answer")
 _RANGE = re.compile(r"(?!\d{1,3},\d{3}$)[\[(]?\d{1,9} ?[,;: -] ?\d{1,9}[\])]?")
 _INDICES = re.compile(r"\d{1,9}( \d{1,9})*")
@@ -52,7 +53,7 @@ class Items:
     texts: Sequence[str | None]
     sizes: Sequence[int | None]
     has_both: bool
-    """Whether gold and the predictions are both expected in this input."""
+    """Whether gold and the predictions are both expected among these items."""
 
     @cached_property
     def usual(self) -> dict[str, str]:
@@ -175,23 +176,35 @@ def span_layouts(items: Items, stated: Mapping[str, str]) -> list[SpanLayout]:
     ]
 
 
-def _by_side(items: Items, fixed: Mapping[str, Field]) -> Iterator[tuple[Items, str, int]]:
-    """Items may hold both sides: each says whose it is, or has columns for each side."""
+def _by_side(items: Items, fixed: Mapping[str, Field]) -> list[tuple[Items, str, int]]:
+    """Items may hold both sides: each says whose it is or how it fared, or has columns for each."""
     for column in items.columns:
         if names := column.sides(items.has_both):
-            others = [each for each in items.columns if each is not column]
-            for name, lean in names.items():
-                own = items.where([each == name for each in column.values], others)
-                yield own, f"{column.path} == {literal(name)}", lean
-            return
+            return [_whose(items, column, "==", *each) for each in names.items()]
     leans = [leaning(each.path) for each in items.columns]
-    if "label" in fixed or not min(leans, default=0) < 0 < max(leans, default=0):
-        yield items, "", 0
-        return
-    for lean in (min(leans), max(leans)):
-        columns = [x for x, own in zip(items.columns, leans, strict=True) if own * lean >= 0]
-        columns.sort(key=lambda column: leaning(column.path) == 0)
-        yield replace(items, columns=columns), "", lean
+    if "label" not in fixed and min(leans, default=0) < 0 < max(leans, default=0):
+        return [(_leaning(items, lean), "", lean) for lean in (min(leans), max(leans))]
+    for column in (x for x in items.columns if items.has_both and x.are_labels):
+        names = dict.fromkeys(column.filled, 0)
+        by_outcome = {outcome_of(name): name for name in names}
+        if {*by_outcome} == {"tp", "fp", "fn"} and len(names) == 3:
+            sides = ((by_outcome["fp"], -2), (by_outcome["fn"], 2))
+            return [_whose(items, column, "!=", *each) for each in sides]
+        if len(names) == 2 and column.hints(*_WHOSE):
+            return [_whose(items, column, "==", name, leaning(name)) for name in names]
+    return [(items, "", 0)]
+
+
+def _whose(items: Items, column: Field, test: str, name: Any, lean: int) -> tuple[Items, str, int]:
+    is_kept = [(each == name) == (test == "==") for each in column.values]
+    others = [each for each in items.columns if each is not column]
+    return items.where(is_kept, others), f"{column.path} {test} {literal(name)}", lean
+
+
+def _leaning(items: Items, lean: int) -> Items:
+    """The items with one side's columns first, and without the other's."""
+    columns = [each for each in items.columns if leaning(each.path) * lean >= 0]
+    return replace(items, columns=sorted(columns, key=lambda each: leaning(each.path) == 0))
 
 
 def _layouts(items: Items, fixed: dict[str, Field]) -> Iterator[SpanLayout]:
@@ -219,7 +232,8 @@ def _layouts(items: Items, fixed: dict[str, Field]) -> Iterator[SpanLayout]:
             elif paths.items() <= items.usual.items() and not fixed:
                 paths = {}
             is_sure = is_sure and _is_placed_surely(items, labelled, placed, given)
-            if (label := labelled.get("label")) and not _has_usual_labels(label):
+            label = None if {"start", "label"} <= {*given} else labelled.get("label")
+            if label and not _has_usual_labels(label):
                 is_sure &= checks.stand_in(label.values, items.texts) < 0.9
             condition, lean = _labelled_only(labelled, items), _leaning_of(labelled)
             support = _support(items, labelled, placed)
@@ -236,7 +250,10 @@ def _adds_nothing(items: Items, parts: Mapping[str, Field]) -> bool:
 
 def _support(items: Items, parts: Mapping[str, Field], placed: Placed) -> float:
     if "string" in parts and (found := checks.stand_in(parts["string"].values, items.texts)) >= 0.5:
-        return found if "start" not in parts or placed.fit == Fit.AT_STRINGS else 0
+        pairs = zip(parts["string"].values, items.texts, strict=True)
+        exact = checks.share(str(string) in (text or "") for string, text in pairs)
+        is_placed = "start" not in parts or placed.fit == Fit.AT_STRINGS
+        return (found - (found - exact) / 100) * is_placed  # The text's own spelling breaks a tie.
     by_fit = {Fit.BETWEEN_WORDS: 1, Fit.IN_TOKENS: 0.5}.get(placed.fit, 0)
     return by_fit if len(items.values) > 1 else by_fit / 2
 
@@ -283,8 +300,10 @@ def _placements(items: Items, given: dict[str, Field]) -> list[tuple[dict[str, F
 
 def _pairs_of_numbers(items: Items, given: Mapping[str, Field]) -> Iterator[dict[str, Field]]:
     string = given.get("string")
-    own = () if string is None or string.hints("span") else (f"numbers({string.path})",)
-    numbers = [x for x in items.columns if x.numbers and not x.path.startswith(own)]
+    numbers = [each for each in items.columns if each.numbers]
+    if string and not string.hints("span") and checks.share(items.texts) < 0.5:
+        # Without a text, a value such as "1,50" cannot show that it is a range.
+        numbers = [x for x in numbers if not x.path.startswith(f"numbers({string.path})")]
     numbers = [x for x in numbers if not (x is string or _are_pixels(x) or _is_counter(x))]
     for start, other in permutations(numbers[:_MOST_NUMBERS], 2):
         for part in ("end", "length"):

@@ -21,8 +21,12 @@ def counted_in_tokens(
     """
     layout = proposal.layout
     assert layout is not None
-    shown = (each for each in map(_shows_inclusive_ends, [layout, *alike]) if each is not None)
-    inclusive = next(shown, None)
+    inclusive = _shows_inclusive_ends(layout)
+    for other in alike if inclusive is None else ():
+        if (theirs := _shows_inclusive_ends(other)) is not None:
+            # The sides count alike, unless their spans agree better if they do not.
+            moved = _common(layout, other, -1 if theirs else 1)
+            inclusive = theirs if _common(layout, other, 0) >= moved else not theirs
     if inclusive is None:
         end = layout.parts["end"]
         inclusive = (
@@ -42,6 +46,12 @@ def counted_in_tokens(
         doubt=proposal.doubt or ("" if is_sure else doubt),
         notices=(Notice("ends_inclusive", is_unusual, summary, advice, level="warning"),),
     )
+
+
+def _common(layout: SpanLayout, other: SpanLayout, more: int) -> int:
+    """How many spans both have if the first's ends are moved. Its size stands for a document."""
+    own = zip(((a, b + more) for a, b in layout.places), layout.sizes, strict=True)
+    return len({*own} & {*zip(other.places, other.sizes, strict=True)})
 
 
 def _shows_inclusive_ends(layout: SpanLayout) -> bool | None:

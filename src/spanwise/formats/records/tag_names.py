@@ -27,7 +27,7 @@ def class_names(features: Any, column: Any) -> tuple[str, ...] | None:
     named = {key: names for key, feature in features.items() if (names := _names(feature))}
     if column in named:
         return named[column]
-    others = {names for key, names in named.items() if vocabulary.entity_keys([key], "gold")}
+    others = {names for key, names in named.items() if vocabulary.names_entities(key)}
     return others.pop() if len(others) == 1 and vocabulary.side_of(column) else None
 
 

@@ -20,8 +20,6 @@ from spanwise.core.options import Options
 from spanwise.core.options.functions import ConvertKeywords, Unpack, public
 from spanwise.core.signature import sign
 from spanwise.core.spans import Spans
-from spanwise.formats.load import load
-from spanwise.formats.records.replies.reading import read_replies
 from spanwise.formats.writers.losses import without_relations
 from spanwise.formats.writers.targets import (
     TARGETS,
@@ -42,6 +40,7 @@ from spanwise.render.blocks import Paragraph
 from spanwise.render.figures import counted
 from spanwise.run.display import Display, refuse_to_hide
 from spanwise.run.plan import Plan
+from spanwise.run.reading import read_alone
 from spanwise.run.result import Result
 from spanwise.tags.detect import choose_scheme
 from spanwise.tags.repair import repair
@@ -125,8 +124,8 @@ def convert(
     plan = Plan.of(Options.of(**{"scheme": input_scheme, **given}))
     chosen = plan.options
     refuse_to_hide(chosen, "a converted file")
-    as_read = load(source, chosen.gold, "gold" if side == "gold" else "pred")
-    corpus = without_markers(as_read) if side == "gold" else read_replies(as_read)
+    as_read = read_alone(source, chosen, "gold" if side == "gold" else "pred")
+    corpus = without_markers(as_read) if side == "gold" else as_read
     corpus, corrected = without_excluded(corpus), None
     if not len(corpus):
         raise InputError("there is no document to write", "Check the input.")

@@ -65,7 +65,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
     ) -> Leaking:
         check_limit(limit)
         slicers: tuple[Slicer, ...] = ()
-        if by:
+        if by is not None:
             from spanwise.sections.slices.slicers import slicers_of
 
             slicers = slicers_of(by)
