@@ -18,6 +18,7 @@ class InputError(ValueError):
 
     # Users' text in any part goes through `messages.quote`, so that masking can hide it.
     # A reader names no flag in its remedy, but gives `choices`, which `run/trials.py` tries.
+    _public = ("cause", "remedy", "where", "readings")
 
     def __init__(
         self, cause: str, remedy: str = "", where: str = "", choices: Iterable[Choice] = ()
