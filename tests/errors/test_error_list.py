@@ -118,7 +118,7 @@ def test_long_lists_are_cut_in_print_only(tmp_path):
     gold = write_jsonl(tmp_path / "gold.jsonl", [doc("Zed", (0, 3, "X"))] * 6000)
     pred = write_jsonl(tmp_path / "pred.jsonl", [doc("Zed")] * 6000)
     errors = spanwise.evaluate(gold, pred).errors()
-    assert "5,950 more not shown" in str(errors)
+    assert "5,994 more not shown" in str(errors)
     assert [error.document for error in errors] == list(range(6000))
     assert str(errors.limit(70)).count("Missed:") == 70
     cut = run("errors", gold, pred, "--limit", 3, "--json").json
@@ -195,7 +195,9 @@ def test_no_errors_and_no_gold():
 
 def test_many_labels_become_a_list():
     gold = [[f"B-L{number}"] for number in range(40)]
-    assert "40 labels are too many" in str(spanwise.evaluate(gold, gold[::-1]).errors())
+    assert "40 labels are too many" in str(
+        spanwise.evaluate(gold, gold[::-1], details=True).errors()
+    )
 
 
 def test_token_table_of_tags(tmp_path):

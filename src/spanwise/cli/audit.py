@@ -27,7 +27,12 @@ from spanwise.run.named_inputs import named_paths
         "Show the scores if the top N are accepted. Default: those that score over 0.5.",
         type=int,
     ),
-    flag("--limit", "N", "Suspects to show. Default: 20; in HTML 200; in JSON all.", type=int),
+    flag(
+        "--limit",
+        "N",
+        "Suspects to show. Default: 6; with --details 20; in HTML 200; in JSON all.",
+        type=int,
+    ),
     flag("--model", "MODEL", f"One more system. {MODEL_HELP}", "Running a model", reads=True),
     *MODEL_FLAGS,
     TO_FILE,

@@ -50,7 +50,7 @@ from spanwise.run.named_inputs import named_paths
     flag(
         "--limit",
         "N",
-        "Examples of each kind of change. Default: 3; in HTML as many as fit; in JSON all.",
+        "Examples of each change. Default: with --details 3; in HTML as many as fit; in JSON all.",
         type=int,
     ),
     TO_FILE,
@@ -101,7 +101,7 @@ def compare(
     flag(
         "--limit",
         "N",
-        "Disagreements to show. Default: 5; in HTML as many as fit; in JSON all.",
+        "Disagreements to show. Default: 2; with --details 5; in HTML as many as fit; in JSON all.",
         type=int,
     ),
     TO_FILE,

@@ -45,7 +45,7 @@ _CHOOSING = "Choosing errors"
     flag(
         "--limit",
         "N",
-        f"List the first N. Default: {PRINTED}, but all in JSON and CSV.",
+        f"List the first N. Default: a few; with --details {PRINTED}; in JSON and CSV all.",
         _CHOOSING,
         type=int,
     ),
@@ -93,7 +93,7 @@ def errors(
         tell_notices(found)
 
 
-@command(GOLD, PRED, TO_FILE, options=OPTIONS_OF["errors"])
+@command(GOLD, PRED, TO_FILE, options=OPTIONS_OF["errors"] - {"details"})
 def explain(output: str | None, output_format: str, options: dict[str, Any], **flags: Any) -> None:
     """Show why another scorer gives another number: this data's F1 under each convention.
 

@@ -33,9 +33,12 @@ from spanwise.render.blocks import Block, Paragraph, Text
 from spanwise.render.figures import counted, percent
 from spanwise.render.html.viewer import View
 from spanwise.render.links import ScoreLinks
+from spanwise.render.scores import details_note
 from spanwise.run.display import private_errors
 
 Names = str | Iterable[str] | None
+
+_ON_SCREEN = 6
 
 
 class ErrorList(RowList[Error]):
@@ -225,6 +228,23 @@ class ErrorList(RowList[Error]):
     def _repeated(self) -> dict[str, list[FrequentString]]:
         """The frequent strings for a page, which could not tell masked ones apart."""
         return {} if self._display.options.hides_text else self.frequent or {}
+
+    def _brief_blocks(self) -> list[Block]:
+        if self._limit is not None or len(self) <= 2 * _ON_SCREEN:
+            return self._blocks()
+        lead, shown = self._blocks(on_page=True)[0], self[:_ON_SCREEN]
+        if self._of_items:
+            summary = [] if self._is_filtered else self._score.detail._blocks()
+        else:
+            summary = (
+                fix_blocks(self._fixes() or []) if self.total and not self._is_filtered else []
+            )
+        return [
+            *(lead, *error_blocks(shown), *left_out_blocks(len(shown), len(self._matching))),
+            *faulty_reply_blocks(self._replies, _ON_SCREEN),
+            *summary,
+            details_note(f"up to {PRINTED} errors, the commonest strings and confused labels"),
+        ]
 
     def _blocks(self, on_page: bool = False) -> list[Block]:
         """The count, the errors and the tables that sum them up.

@@ -125,7 +125,7 @@ class Audit(ResultWithExamples):
     """The result of `audit`: ranked `suspects`, and in `stakes` the effect of the `top` ones."""
 
     _title = "Audit of gold"
-    _examples_in_print, _examples_in_html = 20, 200
+    _examples_on_screen, _examples_in_print, _examples_in_html = 6, 20, 200
 
     def __init__(
         self,

@@ -104,7 +104,9 @@ def explanation_blocks(
         for each in conventions
     ]
     header = ["Convention", "F1", "Change", "Used by", "First documents"]
-    blocks: list[Block] = [Table(header, rows, "lrrl")]
+    lead = f"Strict F1 is {percent(f1)}. "
+    lead += "These conventions give another score." if conventions else "No convention changes it."
+    blocks: list[Block] = [Paragraph(_ERRORS.within(lead)), Table(header, rows, "lrrl")]
     if unchanged:
         names = []
         for topic, group in groupby(unchanged, key=lambda each: each.topic):

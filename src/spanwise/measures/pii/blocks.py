@@ -128,12 +128,8 @@ def sign_off(
     ]
     rest: list[str | Styled] = []
     for label, each in worst[len(rows) : 3 * _LABELS_TO_SIGN_OFF]:
-        rest += [
-            ", " if rest else "Also: ",
-            f"{label} (",
-            leaked.where(label=label).count(each.leaked),
-            ")",
-        ]
+        count = leaked.where(label=label).count(each.leaked)
+        rest += [", " if rest else "Also: ", count, f" {label}"]
     rest += [", and others." if len(worst) > 3 * _LABELS_TO_SIGN_OFF else "."] if rest else []
     table: list[Block] = [Table.of(rows)] if rows else []
     return [Paragraph(verdict), Items(facts), *table, *footnotes([rest] if rest else [])]
