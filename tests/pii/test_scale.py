@@ -74,7 +74,7 @@ def test_leaks(paths, options, most_marked, monkeypatch):
 
 def test_the_rules_alone(paths):
     report = assert_streams_alike(spanwise.evaluate_pii, paths[0], rules=True, limit=5)
-    assert report.by_label["EMAIL"].predicted == 300
+    assert report.by_label["email"].predicted == 300  # As gold first spells it.
 
 
 def test_every_leak_is_listed_if_the_files_can_be_read_again(tmp_path, monkeypatch):
