@@ -13,9 +13,9 @@ from spanwise.core.choices import Choice, as_typed, flags_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.notices import Notice
-from spanwise.core.options import READ_OPTIONS, Options
+from spanwise.core.options import Options
 from spanwise.core.text import may_be_text
-from spanwise.formats.detect.decide import Entities, Trial, confirmed, distinct
+from spanwise.formats.detect.decide import Entities, Trial, confirmed, distinct, with_settings
 from spanwise.formats.load import is_path
 
 Attempt = Callable[[Options], Sequence[Corpus]]
@@ -26,12 +26,9 @@ _MOST_OFFERED, _MOST_TRIED = 3, 16
 
 def with_choice(options: Options, chosen: Choice) -> Options:
     """The options as they would be with these flags added."""
-    for side, name, value in chosen:
-        stated, checked = options.reading(side), READ_OPTIONS[name].check(value)
-        if name == "field":
-            part, _, path = value.partition("=")
-            checked = READ_OPTIONS[name].check(stated.paths | {part: path})
-        changed: dict[str, Any] = {side: replace(stated, **{name: checked})}
+    for setting in chosen:
+        stated = with_settings(options.reading(setting.side), (setting,))
+        changed: dict[str, Any] = {setting.side: stated}
         options = replace(options, **changed)
     return options
 

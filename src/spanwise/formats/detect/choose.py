@@ -79,18 +79,12 @@ def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Prop
     if rivals:
         names = [*dict.fromkeys(quote(each.name) for each in (first, *rivals))]
         cause = f"{listing(names)} each hold entities, and nothing shows which to read"
-        cause = (
-            cause
-            if len(names) > 1
-            else f"the entities under {names[0]} can be read in several ways"
-        )
+        if len(names) == 1:
+            cause = f"the entities under {names[0]} can be read in several ways"
         # The other side tells by having a copy among them. A tool's columns are all its own.
-        is_telling = "input_format" not in first.options and first.lean * _SIGN[side] <= int(
-            side == "gold"
-        )
-        raise (Doubt if is_telling else InputError)(
-            cause, choices=[x.choice(side) for x in (first, *rivals)]
-        )
+        is_open = first.lean * _SIGN[side] <= int(side == "gold")
+        kind = Doubt if is_open and "input_format" not in first.options else InputError
+        raise kind(cause, choices=[each.choice(side) for each in (first, *rivals)])
     tools = dialects.named(sample.format)
     is_foreign = bool(tools) and tools[0] is not OWN and bool(tools[0].keys)
     if first.doubt or (first.rank == UNNAMED and (is_foreign or not first.is_confirmed)):
@@ -132,17 +126,13 @@ def _likeliest(proposals: Sequence[Proposal], side: Side, read: Read) -> list[Pr
         if first.rank == UNNAMED or other.name == first.name:
             return other.lean * sign >= min(first.lean * sign, 0)
         # Entities beside a reply were parsed from it, and gold keeps the usual key.
-        if (
-            own is None
-            or other.source == "reply" != first.source
-            or other.lean * sign < first.lean * sign
-        ):
+        is_parsed = other.source == "reply" != first.source
+        if own is None or is_parsed or other.lean * sign < first.lean * sign:
             return False
         if side == "gold" and other.lean == first.lean and other.rank != BY_SIDE:
             return False
-        return own.rivals(found) or (
-            other.lean * sign > 0 and other.rank == UNNAMED and found.size > 0
-        )
+        is_sided = other.lean * sign > 0 and other.rank == UNNAMED
+        return own.rivals(found) or (is_sided and found.size > 0)
 
     rivals = {found: x for found, x in reversed(differing.items()) if is_rival(x, found)}
     for found, other in rivals.items() if len(rivals) == 1 else ():
@@ -169,9 +159,8 @@ def _both_sides(
     of_pred = [pred for first, pred in pairs if first is gold]
     of_pred = [x for x in of_pred if x.lean == 2] or [x for x in of_pred if x.lean >= 0] or of_pred
     pred, *more = _likeliest(of_pred, "pred", read)
-    is_told = (
-        gold.paths.get("documents") != pred.paths.get("documents") and "documents" in sample.stated
-    )
+    is_told = gold.paths.get("documents") != pred.paths.get("documents")
+    is_told &= "documents" in sample.stated
     first = -2 if is_told or (len(golds) == 1 and gold.rank == STATED) else gold.lean
     gap = (2 if is_told or (len(preds) == 1 and pred.rank == STATED) else pred.lean) - first
     if not (rivals or more) and _are_sides(gold, pred, gap, read):
@@ -194,12 +183,9 @@ def _derived(proposals: Sequence[Proposal], read: Read) -> set[str]:
     if len(proposals) < 3:
         return set()
     found = {x.name: own.found for x in proposals if (own := read(x, "gold")) is not None}
-    parts = {
-        x for a, b in permutations(found.values(), 2) for x in (a & b, a - b) if x not in (a, b)
-    }
-    named = {
-        each.name for each in proposals if vocabulary.side_of(each.name) or 0 <= each.rank < UNNAMED
-    }
+    pairs = permutations(found.values(), 2)
+    parts = {part for a, b in pairs for part in (a & b, a - b) if part not in (a, b)}
+    named = {x.name for x in proposals if vocabulary.side_of(x.name) or 0 <= x.rank < UNNAMED}
     return {name for name in found if found[name] in parts} - named
 
 
@@ -224,9 +210,8 @@ def _are_sides(gold: Proposal, pred: Proposal, gap: int, read: Read) -> bool:
     if pred.lean <= 0 and second.size and second.found < first.found:
         return False  # It may be the part of gold that was found.
     if gap >= 2:
-        return first.meets(second) or (
-            not is_doubted and (first.shares_labels(second) or not second.size)
-        )
+        is_alike = first.shares_labels(second) or not second.size
+        return first.meets(second) or (is_alike and not is_doubted)
     # One annotation may be there twice, as tags and as spans.
     is_other = pred.lean > 0 or (pred.rank == UNNAMED and pred.source == gold.source)
     return is_other and first != second and first.meets(second) and first.shares_labels(second)

@@ -23,6 +23,7 @@ from spanwise.formats.vocabulary import REPLY_KEYS, TAG_KEYS, leaning
 
 _ENOUGH_ITEMS, _MOST_TEXTS = 200, 4
 _PROMPTS = ("prompt", "instruction", "template")
+_ALWAYS_SPANS = ("spans", "entities")
 _OFTEN_GOLD = ("label", "labels", "ner_tags", "ner_labels", "y")
 """Beside a second opinion that is called something else, these are gold."""
 _NO_REPLIES = ("label", "labels", "spans", *TAG_KEYS, *vocabulary.WEAK_PRED_WORDS)
@@ -51,10 +52,8 @@ def _by_outcome(found: list[Proposal]) -> list[Proposal]:
     if len(others) > 1 or not {"tp", "fp", "fn"} <= {*fields}:
         return others
     hits = fields["tp"]
-    sides = {
-        lean: f"[{hits.paths['spans']}, {fields[x].paths['spans']}][]"
-        for lean, x in ((-2, "fn"), (2, "fp"))
-    }
+    own = {outcome: each.paths["spans"] for outcome, each in fields.items()}
+    sides = {-2: f"[{own['tp']}, {own['fn']}][]", 2: f"[{own['tp']}, {own['fp']}][]"}
     return [replace(hits, name=x, lean=lean).with_paths(spans=x) for lean, x in sides.items()]
 
 
@@ -160,15 +159,8 @@ class _Documents:
         """Sides that each have a column for each label, such as `gold_PER` and `pred_PER`."""
         for lean in (-2, 2):
             columns = [x for x in self.sample.fields if leaning(x.path) == lean and not x.is_nested]
-            labels = (
-                "_".join(w for w in re.findall(r"[^\W_]+", x.path) if not leaning(w))
-                for x in columns
-            )
-            pairs = [
-                f"{step_to(label)}: {x.path}"
-                for label, x in zip(labels, columns, strict=True)
-                if label
-            ]
+            labels = {each.path: _without_side(each.path) for each in columns}
+            pairs = [f"{step_to(label)}: {path}" for path, label in labels.items() if label]
             if len(pairs) > 1:
                 found = self._spans(self.sample.at(f"{{{', '.join(pairs)}}}"), UNNAMED)
                 yield from (each for each in found if each.layout and each.layout.support)
@@ -182,9 +174,8 @@ class _Documents:
         if field.is_nested:
             return UNNAMED
         if field.name in names:
-            return names.index(field.name) + (
-                0 if 2 * len(field.filled) > len(field.values) else len(names)
-            )
+            is_rare = 2 * len(field.filled) <= len(field.values)
+            return names.index(field.name) + is_rare * len(names)
         return BY_SIDE if vocabulary.side_of(field.name) else UNNAMED
 
     def _is_container(self, field: Field, inner: Sequence[Proposal]) -> bool:
@@ -195,7 +186,7 @@ class _Documents:
             layout, key = proposal.layout, proposal.name.removeprefix(f"{field.path}.")
             if layout is None or "label" not in layout.parts:
                 return layout is None and proposal.source != "spans" and not is_reply
-            if is_reply or key in ("entities", "spans"):  # These are found without a path.
+            if is_reply or key in _ALWAYS_SPANS:  # These are found without a path.
                 is_read = self._rank(field) != UNNAMED
                 return not is_read or bool(layout.places and layout.paths)
             labels = {str(each).casefold() for each in layout.parts["label"].filled}
@@ -243,9 +234,7 @@ class _Documents:
         if field.tags and field is not self.words:
             is_entities = rank != UNNAMED or not is_syntax(field.flat_tags)
             return [self._proposal("tags", field, rank)] if is_entities else []
-        tagged = [
-            x for x in field.across if x.tags and checks.share(t == "O" for t in x.flat_tags) > 0.2
-        ]
+        tagged = [x for x in field.across if checks.share(t == "O" for t in x.flat_tags) > 0.2]
         if len(tagged) == 1 and field is not self.words and _has_offsets(field.flat[0]):
             return []  # Spans that are labelled O or B-PER, as a pipeline gives them.
         rank = rank if len(tagged) == 1 or rank == STATED else UNNAMED
@@ -260,18 +249,15 @@ class _Documents:
             # A model's offsets into the characters are checked against its strings, and no others.
             is_data = any(x.places and (x.paths or x.placed.in_tokens) for x in layouts)
             is_data |= bool(field.tags) and field.name not in vocabulary.SURE_REPLY_KEYS
-            is_data |= all(isinstance(each, list) for each in field.stored) or field.holds(
-                int, float
-            )
-            is_reply = not is_data
+            is_data |= all(isinstance(each, list) for each in field.stored)
+            is_reply = not (is_data or field.holds(int, float))
         elif field.tags:
             return []
         elif layouts and all(items_of(x) is not None for x in field.filled if isinstance(x, str)):
             placed = [x for x in layouts if x.places and "string" in x.parts]
             is_guessed = any(x.placed.fit < Fit.AT_STRINGS and not x.support for x in placed)
-            is_reply = is_predicted and (
-                (has_strings and is_guessed) or self._way_round(field) is None
-            )
+            is_unclear = (has_strings and is_guessed) or self._way_round(field) is None
+            is_reply = is_predicted and is_unclear
         else:
             is_reply = is_predicted and has_strings and field.name not in _NO_REPLIES
             is_reply &= not field.holds(list, dict) or not found
@@ -290,26 +276,19 @@ class _Documents:
             proposal = replace(self._proposal("tags", field, rank, is_sure), has_numbers=True)
             return [proposal] * (is_sure or is_named or field.hints("label", "labels", "tag"))
         is_empty = field.holds(list, dict) and not any(field.filled)
-        is_listed = (
-            not field.filled or field.holds(list, dict) or field.name in ("spans", "entities")
-        )
+        is_listed = not field.filled or field.holds(list, dict) or field.name in _ALWAYS_SPANS
         is_listed |= any(str(each).lstrip()[:1] in "[{" for each in field.filled)
         has_tags_name = field.name in TAG_KEYS
-        is_read = rank == STATED or (
-            rank != UNNAMED and (is_listed or (has_tags_name and self.words))
-        )
-        if not (is_read or (is_empty and is_named)):
+        is_read = rank != UNNAMED and (is_listed or (has_tags_name and self.words))
+        if not (rank == STATED or is_read or (is_empty and is_named)):
             return []
+        is_beside_text = bool(self.text and not self.words)
         if kinds:
-            is_bare = self.sample.keys == ["spans"]
-            is_tags = kinds.isdisjoint((list, dict)) and bool(
-                self.words or has_tags_name or is_bare
-            )
+            is_expected = bool(self.words or has_tags_name or self.sample.keys == ["spans"])
+            is_tags = is_expected and kinds.isdisjoint((list, dict))
         else:
-            is_tags = bool(self.words and field.strings) or (
-                has_tags_name and not (self.text and not self.words)
-            )
-        if has_tags_name and self.text and not self.words and rank != STATED:
+            is_tags = bool(self.words and field.strings) or (has_tags_name and not is_beside_text)
+        if has_tags_name and is_beside_text and rank != STATED:
             rank += len(vocabulary.ENTITY_KEYS)  # Beside a text, tags may be mere topics.
         return [self._proposal("tags" if is_tags else "spans", field, rank, is_empty)]
 
@@ -319,9 +298,8 @@ class _Documents:
         objects = (type(x) is dict and {*map(type, x.values())} == {str} for x, _ in rows)
         if not rows or not all(objects) or looks_like_span(rows[0][0]):
             return True
-        keys, values, texts = zip(
-            *((*pair, text) for x, text in rows for pair in x.items()), strict=True
-        )
+        pairs = ((*pair, text) for each, text in rows for pair in each.items())
+        keys, values, texts = zip(*pairs, strict=True)
         if not Field("", list(values)).are_labels:
             return True
         leads = (
@@ -340,9 +318,8 @@ class _Documents:
             lists = [items_of(each) for each in self.sample.at(path).values]
         except InputError:
             return  # The reader says where.
-        if field.strings and any(
-            x is None and own for x, own in zip(lists, field.values, strict=True)
-        ):
+        unread = (own for each, own in zip(lists, field.values, strict=True) if each is None)
+        if field.strings and any(unread):
             return
         items, parallel = self._items([each or [] for each in lists], stated)
         layouts = span_layouts(items, fixed) if items.values else []
@@ -352,10 +329,9 @@ class _Documents:
             is_listed = field.lists is not None and any(items.values)
             if rank == UNNAMED or not any(items.values):
                 # Any object has keys and values, and any list of pairs could be offsets.
-                is_sure &= "label" in layout.parts or abs(leaning(path)) == 2
-                is_sure &= is_listed or bool(
-                    layout.support or layout.places or abs(leaning(path)) == 2
-                )
+                is_sided = abs(leaning(path)) == 2
+                is_shown = is_listed or bool(layout.support or layout.places)
+                is_sure &= is_sided or (is_shown and "label" in layout.parts)
                 if not is_sure and not (is_listed and "label" in layout.parts):
                     continue
             own = path if any(items.values) else paths.get("start") or paths.get("string") or path
@@ -364,11 +340,8 @@ class _Documents:
             proposal = self._proposal("spans", field, rank, is_sure).with_paths(spans=own, **paths)
             proposal = replace(proposal, name=named.path.strip('"')) if beside else proposal
             lean = layout.lean if abs(layout.lean) > abs(leaning(path)) else proposal.lean
-            doubt = (
-                ""
-                if is_sure or (rank != UNNAMED and {*paths} <= {*fixed})
-                else layout.doubt(proposal.name)
-            )
+            is_usual = rank != UNNAMED and {*paths} <= {*fixed}
+            doubt = "" if is_sure or is_usual else layout.doubt(proposal.name)
             dialect = replace(proposal.dialect, parallel=beside)
             yield replace(proposal, dialect=dialect, lean=lean, doubt=doubt, layout=layout)
         if field.lists and not any(each.is_confirmed for each in layouts) and "[]" not in path:
@@ -412,36 +385,24 @@ class _Documents:
         """The proposal with its text and tokens, the tool that wrote it and its way of counting."""
         layout, text, words = found.layout, self.text, self.words
         if found.source != "tags" and words and not any(words.filled) and "tokens" not in known:
-            return (
-                replace(self, words=None).completed(found, every, known).with_paths(tokens=NOTHING)
-            )
+            without = replace(self, words=None).completed(found, every, known)
+            return without.with_paths(tokens=NOTHING)
         if found.source == "tags" and words is None:
             text, words = self._beside_tags(found.paths["tags"])
         tool = self._tool(found, {root for each in every for root in each.roots} - found.roots)
         fixed = {k: path for k, path in tool.paths.items() if k not in SPAN_PARTS or layout}
+        settled = {*fixed, *(SPAN_PARTS if "start" in fixed else ())} - {*known}
         paths = {**_paths(text, words), **found.paths}
-        paths = {
-            k: x
-            for k, x in paths.items()
-            if k in known or not (k in fixed or ("start" in fixed and k in SPAN_PARTS))
-        }
-        labels = layout.parts.get("label") if layout else None
-        are_tags = labels and (
-            labels.path == "entity" or labels_are_tags({*map(str, labels.filled)})
-        )
+        paths = {name: path for name, path in paths.items() if name not in settled}
         dialect = replace(
             tool,
             paths={**fixed, **known, **paths},
             parallel=found.dialect.parallel,
-            joins_tags=bool(
-                are_tags
-                and (tool.joins_tags or (layout and layout.places and "label" in found.paths))
-            ),
+            joins_tags=_has_tagged_pieces(found, tool),
         )
         is_sided = found.rank == UNNAMED and abs(found.lean) == 2 and found.is_confirmed
-        proposal = replace(
-            found, dialect=dialect, paths=paths, rank=BY_SIDE if is_sided else found.rank
-        )
+        rank = BY_SIDE if is_sided else found.rank
+        proposal = replace(found, dialect=dialect, paths=paths, rank=rank)
         if not (layout and layout.places) or dialect.unit != "char" or dialect.inclusive:
             return proposal
         return self._counted(proposal, every)
@@ -449,10 +410,8 @@ class _Documents:
     def _tool(self, found: Proposal, others: set[str]) -> dialects.Dialect:
         """The tool whose marks the records show, apart from the keys of other entities."""
         records = [{k: x[k] for k in x if k not in others} for x in self.sample.records]
-        for tool in (
-            dialects.detect(records, self.sample.format),
-            *dialects.named(self.sample.format),
-        ):
+        stated = self.sample.format
+        for tool in (dialects.detect(records, stated), *dialects.named(stated)):
             if tool is not None and not tool.finds_spans and tool.rows == "documents":
                 return tool
         if found.source == "tags" and found.roots == {"spans"}:
@@ -497,6 +456,18 @@ class _Documents:
         alike = [x.layout for x in every if x.layout and x.layout.placed.in_tokens]
         is_sure = is_shown or self.text is None or checks.is_tokenised(self.texts)
         return counted_in_tokens(proposal, alike, only_words, is_sure)
+
+
+def _has_tagged_pieces(found: Proposal, tool: dialects.Dialect) -> bool:
+    """Whether the spans are pieces with labels such as B-PER, which have to be joined."""
+    if found.layout is None or (labels := found.layout.parts.get("label")) is None:
+        return False
+    are_tags = labels.path == "entity" or labels_are_tags({*map(str, labels.filled)})
+    return are_tags and (tool.joins_tags or bool(found.layout.places and "label" in found.paths))
+
+
+def _without_side(name: str) -> str:
+    return "_".join(word for word in re.findall(r"[^\W_]+", name) if not leaning(word))
 
 
 def _has_offsets(item: Any) -> bool:

@@ -63,24 +63,18 @@ def without_entities(sample: Sample) -> Proposal:
 def may_be_empty(chosen: Proposal, proposals: Sequence[Proposal], sample: Sample) -> bool:
     """Whether it takes a reading of the sample to know that a proposal finds any entity."""
     paths = chosen.dialect.paths
-    if chosen.dialect.rows != "documents" or chosen.source in (None, "tags", "reply"):
-        return (
-            chosen.source is not None and len(proposals) > 1 and chosen.dialect.rows == "documents"
-        )
-    return "opinions" in paths or not any(
-        sample.inside(paths.get("documents")).at(paths["spans"]).values
-    )
+    if chosen.dialect.rows != "documents" or chosen.source is None:
+        return False
+    if chosen.source != "spans":
+        return chosen.source == "opinions" or len(proposals) > 1
+    return not any(sample.inside(paths.get("documents")).at(paths["spans"]).values)
 
 
 def refuse_entities_elsewhere(
     chosen: Proposal, filled: Sequence[Proposal], proposals: Sequence[Proposal], sample: Sample
 ) -> None:
     """Refuse a side without any entity, if `filled` proposals or other keys seem to hold some."""
-    is_named = (
-        abs(chosen.lean) == 2
-        and chosen.source != "reply"
-        and (chosen.lean > 0) == (sample.side == "pred")
-    )
+    is_named = chosen.lean == (2 if sample.side == "pred" else -2) and chosen.source != "reply"
     if filled and not is_named:
         raise InputError(
             f"there is no entity under {quote(chosen.name)}, but {quote(filled[0].name)} seems to "

@@ -48,9 +48,7 @@ def are_tags(values: Iterable[str], is_named_so: bool = False) -> bool:
         brackets = counts["*"] + sum(n for value, n in counts.items() if is_bracket(value))
         if 10 * (brackets + blank) > 9 * total and not all(map(_NUMBER.fullmatch, opened)):
             return True
-    tagged = sum(
-        n for x, n in counts.items() if is_outside(x) or has_affix(x) or x[:2] in ("O,", "O|")
-    )
+    tagged = sum(n for x, n in counts.items() if is_tag(x) or x[:2] in ("O,", "O|"))
     if "O" in counts and (10 * tagged > total or is_named_so):
         return True
     return 2 * tagged > total - blank + counts["O"]
@@ -59,14 +57,10 @@ def are_tags(values: Iterable[str], is_named_so: bool = False) -> bool:
 def is_syntax(values: Iterable[str]) -> bool:
     """Whether these tags are chunks, a parse, semantic roles or parts of speech."""
     counts = _counted(values)
-    if brackets := {
-        label for value in counts if is_bracket(value) for label in bracket_labels(value)
-    }:
+    if brackets := {label for x in counts if is_bracket(x) for label in bracket_labels(x)}:
         return bool(brackets & _PHRASES) or all(map(_NUMBER.fullmatch, brackets))
     marked = Counter({value: n for value, n in counts.items() if not may_mean_outside(value)})
-    phrases = sum(
-        n for value, n in marked.items() if has_affix(value) and label_of(value) in _PHRASES
-    )
+    phrases = sum(n for x, n in marked.items() if has_affix(x) and label_of(x) in _PHRASES)
     if phrases > 0.9 * marked.total() and any(len(label_of(value)) > 1 for value in marked):
         return True
     is_dense = marked.total() > DENSE * counts.total() and len(marked) >= 5
@@ -159,9 +153,8 @@ class Field:
             return None
         flat = [tag or "" for tag in flat]
         outside, count = next(iter(Counter(flat).most_common(1)), ("x", 0))
-        is_tagged = are_tags(flat) or (
-            may_mean_outside(outside) and len(flat) > count > len(flat) / 2
-        )
+        is_sparse = may_mean_outside(outside) and len(flat) > count > len(flat) / 2
+        is_tagged = is_sparse or are_tags(flat)
         if self.lists is None:  # A string may also be a single tag, or prose with an O in it.
             is_tagged = len(flat) > len(lists) and are_tags(flat) and len({*flat}) < len(flat)
             is_tagged = is_tagged and all(x.isupper() or is_tag(x) for x in flat if x.isalpha())
@@ -187,11 +180,10 @@ class Field:
     def across(self) -> list[Field]:
         """Where the values are lists of objects or tuples, the list of each of their parts."""
         is_tuple = all(isinstance(x, list) and len(x) == len(self.flat[0]) for x in self.flat)
-        if not self.flat or not (
-            isinstance(self.flat[0], dict) or (is_tuple and not all(map(is_tag, self.flat[0])))
-        ):
+        first = self.flat[0] if self.flat else []
+        if not (isinstance(first, dict) or (is_tuple and not all(map(is_tag, first)))):
             return []
-        dot = "." if isinstance(self.flat[0], dict) else ""
+        dot = "." if isinstance(first, dict) else ""
         paths = (f"[*]{dot}{each.path}" for each in fields_of(self.flat[:1]) if each.holds(str))
         return [Field(self.path + x, list(map(path_of(x), self.values))) for x in paths]
 
@@ -204,11 +196,8 @@ class Field:
         spelt = {str(each).lower(): each for each in self.filled}
         if are_expected and {*spelt} == {"true", "false"} and (own := leaning(self.path)):
             return {spelt["true"]: own, spelt["false"]: -own}
-        names = (
-            {each: leaning(each) for each in self.filled}
-            if self.are_labels and "false" not in spelt
-            else {}
-        )
+        are_names = self.are_labels and "false" not in spelt
+        names = {each: leaning(each) for each in self.filled if are_names}
         least, leans = 1 if are_expected else 2, [0, *names.values()]
         return names if len(names) <= 4 and min(leans) <= -least and max(leans) >= least else {}
 

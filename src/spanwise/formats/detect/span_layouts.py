@@ -178,10 +178,11 @@ def span_layouts(items: Items, stated: Mapping[str, str]) -> list[SpanLayout]:
 
 def _by_side(items: Items, fixed: Mapping[str, Field]) -> list[tuple[Items, str, int]]:
     """Items may hold both sides: each says whose it is or how it fared, or has columns for each."""
-    for column in items.columns:
-        if names := column.sides(items.has_both):
-            return [_whose(items, column, "==", *each) for each in names.items()]
     leans = [leaning(each.path) for each in items.columns]
+    for at, column in enumerate(items.columns):
+        others = [0, *leans[:at], *leans[at + 1 :]]
+        if not min(others) < 0 < max(others) and (names := column.sides(items.has_both)):
+            return [_whose(items, column, "==", *each) for each in names.items()]
     if "label" not in fixed and min(leans, default=0) < 0 < max(leans, default=0):
         return [(_leaning(items, lean), "", lean) for lean in (min(leans), max(leans))]
     for column in (x for x in items.columns if items.has_both and x.are_labels):
@@ -278,9 +279,8 @@ def _placements(items: Items, given: dict[str, Field]) -> list[tuple[dict[str, F
     judged = []
     for pair in pairs:
         options = (pair | {"string": each} for each in guesses[:2])
-        fits = (
-            x for parts in options if (x := (parts, _fit(items, parts)))[1].fit == Fit.AT_STRINGS
-        )
+        fitted = ((parts, _fit(items, parts)) for parts in options)
+        fits = (each for each in fitted if each[1].fit == Fit.AT_STRINGS)
         own = pair | {"string": string} if string else pair
         judged.append(next(fits, None) or (own, _fit(items, pair)))
     if "start" in given and judged and (len(judged) == 1 or "string" in given):
@@ -368,11 +368,8 @@ def _is_placed_surely(
     is_named |= "end" in parts and parts["end"].path.endswith("[-1]")  # A run of indices.
     is_only_pair = sum(each.numbers is not None for each in items.columns) == 2
     is_usual = not items.has_keys and items.usual.get("start") == parts["start"].path
-    return (
-        is_named
-        or placed.fit >= Fit.BETWEEN_WORDS
-        or (is_only_pair and (placed.fit == Fit.IN_TOKENS or (is_usual and placed.fit > Fit.NONE)))
-    )
+    is_likely = placed.fit == Fit.IN_TOKENS or (is_usual and placed.fit > Fit.NONE)
+    return is_named or placed.fit >= Fit.BETWEEN_WORDS or (is_only_pair and is_likely)
 
 
 def _labellings(
@@ -380,19 +377,13 @@ def _labellings(
 ) -> list[tuple[dict[str, Field], bool]]:
     """The parts with each column that could be the label, and whether that is sure."""
     # In an unknown layout, a constant `type` may say what kind of item it is.
-    is_kind = (
-        "label" in given
-        and "start" in parts
-        and "start" not in given
-        and len({*map(str, given["label"].filled)}) == 1
-    )
-    if "label" in given and not (is_kind and any(map(_has_usual_labels, items.columns))):
-        return [(parts | {"label": given["label"]}, True)]
-    if (
-        "label" not in given
-        and any(x.get(items.usual.get("label")) for x in items.values if type(x) is dict)
-        and not any(leaning(each.path) for each in items.columns)
-    ):
+    label = given.get("label")
+    is_unknown = "start" in parts and "start" not in given
+    is_kind = label is not None and is_unknown and len({*map(str, label.filled)}) == 1
+    if label and not (is_kind and any(map(_has_usual_labels, items.columns))):
+        return [(parts | {"label": label}, True)]
+    is_listed = any(x.get(items.usual.get("label")) for x in items.values if type(x) is dict)
+    if not label and is_listed and not any(leaning(each.path) for each in items.columns):
         return [(parts, True)]  # A list of labels, which is read as usual.
     free = [
         each
@@ -425,14 +416,9 @@ def _has_usual_labels(column: Field) -> bool:
 
 
 def _with_score(items: Items, parts: dict[str, Field]) -> dict[str, Field]:
-    shares = [
-        each
-        for each in items.columns
-        if each.holds(float) and all(0 <= x <= 1 for x in each.filled if isinstance(x, float))
-    ]
-    shares = [
-        x for x in shares if x.hints(*_SCORE) or (not items.has_keys and x not in parts.values())
-    ]
+    free = [] if items.has_keys else [x for x in items.columns if x not in parts.values()]
+    shares = [x for x in items.columns if x.holds(float) and (x.hints(*_SCORE) or x in free)]
+    shares = [x for x in shares if all(0 <= n <= 1 for n in x.filled if isinstance(n, float))]
     usual = [each for each in shares if each.path == items.usual.get("score")]
     return parts | {"score": (usual or shares)[0]} if shares else parts
 

@@ -219,9 +219,8 @@ class _Documents:
         if absent == "unannotated":
             self.note("unannotated_tasks")
         elif absent == "missing" and self.reading.side == "gold":
-            parts = parts | {
-                "unannotated": (parts.get("text") and [[0, len(parts["text"])]]) or None
-            }
+            text = parts.get("text")
+            parts = parts | {"unannotated": [[0, len(text)]] if text else None}
         elif absent == "missing":  # Leaving out what a model never marked would hide its misses.
             self.note("entities_absent", NEVER_ANNOTATED)
         else:
@@ -235,22 +234,15 @@ class _Documents:
         roots = self.paths[self.source].roots if self.source else ()
         if any(root in record for root in roots):
             return
+        is_unknown = self.dialect.absent == "unknown"
         for key in (*keys.further, *keys.unscored):
             value = plain(structure(record[key]))
-            is_nested = (
-                isinstance(value, (list, dict)) and value and self.dialect.absent == "unknown"
-            )
+            is_nested = is_unknown and isinstance(value, (list, dict)) and value
             if (is_nested or holds_spans(value)) and key not in TOOL_KEYS:
-                earlier = (
-                    f", but in other records under {quote(self.reading.name)}" if roots else ""
-                )
+                earlier = f", but in other records under {quote(self.reading.name)}" * bool(roots)
                 cause = f"the entities seem to be under {quote(key)}{earlier}"
                 raise InputError(cause, "Give all records the same keys.")
-        if (
-            parts.get("text") is None
-            and parts.get("tokens") is None
-            and self.dialect.absent == "unknown"
-        ):
+        if is_unknown and parts.get("text") is None and parts.get("tokens") is None:
             raise InputError(
                 "this record has no text, tokens or entities under the keys of earlier ones "
                 f"(it has: {listing(map(quote, record)) or 'none'})",
@@ -292,6 +284,8 @@ class _Documents:
         if "same" in self.paths and (same := self.paths["same"](record)) is not None:
             self.same[len(self.builder)] = same
         regions, annotator = cell(parts.get("unannotated")), parts.get("annotator")
+        regions = values.stretches(structure(regions), "an unannotated part") if regions else ()
+        is_rejected = type(answer := record.get("answer")) is str and answer in ANSWERS[1:]
         annotator = annotator if annotator is None else values.identifier(cell(annotator))
         meta, unscored = keys.beside(record, self.reading.is_table)
         self.nested |= unscored
@@ -302,15 +296,12 @@ class _Documents:
             words=words,
             token_offsets=token_offsets,
             tags=tags,
-            unannotated=values.stretches(structure(regions), "an unannotated part")
-            if regions
-            else (),
+            unannotated=regions,
             id=values.identifier(cell(parts["id"])) if "id" in parts else None,
             meta=meta,
             line=self.table.lines[self.row],
             annotator=None if annotator is None else str(annotator),
-            excluded=excluded
-            or (type(answer := record.get("answer")) is str and answer in ANSWERS[1:]),
+            excluded=excluded or is_rejected,
             unscored=unscored,
             reply=reply,
         )
@@ -418,12 +409,8 @@ def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
     """A part without a path is found by its usual names."""
     paths = {name: path_of(path) for name, path in reading.dialect.paths.items()}
     entities = (*SOURCES, *reading.dialect.parallel)
-    taken = {
-        x
-        for name, path in paths.items()
-        if name in (*entities, "text", "tokens")
-        for x in path.roots
-    }
+    own = [paths[name] for name in (*entities, "text", "tokens") if name in paths]
+    taken = {root for path in own for root in path.roots}
     free = [key for key in names if key not in taken]
     usual = {
         "id": vocabulary.find_key(names, vocabulary.ID_KEYS),
@@ -433,11 +420,8 @@ def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
     parts = {name: path_of(step_to(key)) for name, key in usual.items() if key is not None}
     parts |= {name: paths[name] for name in _RECORD_PARTS if name in paths}
     meta = vocabulary.find_key(names, vocabulary.META_KEYS)
-    roots = [
-        root
-        for path in (*parts.values(), *(paths[x] for x in (*entities, "same") if x in paths))
-        for root in path.roots
-    ]
+    own = [*parts.values(), *(paths[name] for name in (*entities, "same") if name in paths)]
+    roots = [root for path in own for root in path.roots]
     used = [key for key in (*roots, *OWN_KEYS, "answer") if key in names and key != meta]
     rest = [key for key in free if key not in (*used, meta)]
     unscored = [key for key in rest if key in TOOL_KEYS or key in reading.others]

@@ -105,20 +105,9 @@ def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
     if labels is None and start != UNLOCATED:
         refuse_hidden_label(item, others, keys.label is not None, _RENAME_LABEL)
         return [RawSpan(start, end, NO_LABEL, score, text, fragments, 0, unpairable, attributes)]
-    return [
-        RawSpan(
-            start,
-            end,
-            values.label(label, names),
-            score,
-            text,
-            fragments,
-            0,
-            unpairable,
-            attributes,
-        )
-        for label in (labels if isinstance(labels, list) and labels else [labels])
-    ]
+    labels = labels if isinstance(labels, list) and labels else [labels]
+    rest = score, text, fragments, 0, unpairable, attributes
+    return [RawSpan(start, end, values.label(label, names), *rest) for label in labels]
 
 
 def refuse_hidden_position(item: Any, string: str, text: str | None) -> None:
@@ -274,9 +263,8 @@ class SpanPaths:
         """The spans of one record. Lists that run parallel to them are taken from the record."""
         columns = {}
         for name, path in self._paths.items():
-            column = (
-                plain(structure(path(record))) if name in self._parallel else [*map(path, items)]
-            )
+            is_beside = name in self._parallel
+            column = plain(structure(path(record))) if is_beside else [*map(path, items)]
             if len(column := column if isinstance(column, list) else []) != len(items):
                 raise InputError(
                     f"there are {len(items)} spans, but {len(column)} values in {quote(path.text)}",
@@ -298,9 +286,7 @@ class SpanPaths:
         keys = span_keys(tuple(rest))
         if self._places:
             usual = {"start": keys.start, "length" if keys.end_is_length else "end": keys.end}
-            edges = {"start"} & {*found} | (
-                {"end", "length"} if {"end", "length"} & {*found} else set()
-            )
+            edges = {*found} | ({"end", "length"} if {"end", "length"} & {*found} else set())
             edges |= {*usual} if "fragments" in found else set()
             parts |= {name: rest[key] for name, key in usual.items() if key and name not in edges}
             rest = {key: value for key, value in rest.items() if not is_position(key)}
@@ -319,21 +305,13 @@ class SpanPaths:
     def account(self, owner: str, names: Iterable[Any]) -> Account:
         """What becomes of these keys of the spans under `owner`."""
         rest = [name for name in names if name not in self._roots]
-        used = Account.of(f"{owner}.{name}" for name in names if name in self._roots)
         parts = [_KEYS[name] for name in self._paths]
-        displaced = Account.of(
-            (), (f"{owner}.{name}" for name in rest if name in parts and not is_position(name))
-        )
-        usual = span_account(owner, [*rest, *parts])
-        given = {f"{owner}.{name}" for name in rest}
-        groups = (
-            [x for x in group if x in given] for group in (usual.used, usual.carried, usual.unread)
-        )
-        return (
-            used | displaced | Account.of(*groups)
-            if not displaced.carried
-            else Account.of(used.used, displaced.carried) | Account.of(*groups)
-        )
+        used = [f"{owner}.{name}" for name in names if name in self._roots]
+        displaced = [f"{owner}.{x}" for x in rest if x in parts and not is_position(x)]
+        usual, given = span_account(owner, [*rest, *parts]), {f"{owner}.{name}" for name in rest}
+        kinds = usual.used, usual.carried, usual.unread
+        groups = ([x for x in own if x in given] for own in kinds)
+        return Account.of(used, displaced) | Account.of(*groups)
 
 
 def span_account(owner: Any, names: Iterable[Any]) -> Account:

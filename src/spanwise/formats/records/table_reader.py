@@ -135,45 +135,27 @@ class TableReader:
 
     def decide(self, table: Table, is_lone: bool = False) -> None:
         """Settle the readings from the input's first rows. `is_lone` says that it has only one."""
-        where = (
-            table.where(0)
-            if table.rows and (self.format or table.lines[0])
-            else place(table.file or "")
-        )
+        has_lines = table.rows and (self.format or table.lines[0])
+        where = table.where(0) if has_lines else place(table.file or "")
         paths = {x for options in self.sides.values() for x in options.field or ()}
         first = table.rows[0] if table.rows else None
-        self._is_one_document = not (
-            self.format or {x.partition("=")[0] for x in paths} & {"spans", "documents"}
-        ) and _is_of_one_document(first)
+        is_stated = {x.partition("=")[0] for x in paths} & {"spans", "documents"}
+        self._is_one_document = not (self.format or is_stated) and _is_of_one_document(first)
         self._has_envelopes = any(
             _is_envelope_line(row) and paths <= {f"reply={key}" for key in as_reply_record(row)}
             for row in table.rows[:100]
         )
-        table = self._prepared(
-            table if self._is_one_document else replace(table, rows=sampled(table.rows))
-        )
-        table = Table.of(
-            map(_beginning, table.rows) if is_lone and not _has_text(first) else table.rows,
-            file=table.file,
-        )
+        rows = table.rows if self._is_one_document else sampled(table.rows)
+        rows = self._prepared(replace(table, rows=rows)).rows
+        rows = [*map(_beginning, rows)] if is_lone and not _has_text(first) else rows
+        read = partial(self._entities, Table.of(rows, file=table.file))
         with errors_at(where):
-            records = [x if type(x) is dict else as_record(x) or {} for x in table.rows]
+            records = [x if type(x) is dict else as_record(x) or {} for x in rows]
             is_sheet = self.format == "table" and table.file is not None
-            samples = {
-                side: Sample(
-                    records,
-                    self._stated(options),
-                    side,
-                    _is_reply,
-                    _has_token_rows,
-                    len(self.sides) == 2,
-                    is_sheet,
-                )
-                for side, options in self.sides.items()
-            }
-            readings = decide(
-                samples, is_lone and isinstance(first, Mapping), partial(self._entities, table)
-            )
+            facts = _is_reply, _has_token_rows, len(self.sides) == 2, is_sheet
+            stated = {side: self._stated(options) for side, options in self.sides.items()}
+            samples = {side: Sample(records, stated[side], side, *facts) for side in stated}
+            readings = decide(samples, is_lone and isinstance(first, Mapping), read)
         self.readings = [self._completed(each) for each in readings]
         if self._needs_all:
             self._before_whole()
@@ -206,13 +188,8 @@ class TableReader:
         """What a proposal gives for the sample."""
         options = self.sides[side]
         with suppress(InputError):
-            corpus = _read(
-                table,
-                self._completed(
-                    Reading(proposal.dialect, side, options, stated=proposal.choice(side))
-                ),
-                0,
-            )
+            reading = Reading(proposal.dialect, side, options, stated=proposal.choice(side))
+            corpus = _read(table, self._completed(reading), 0)
             corpus = read_replies(corpus) if side == "pred" else corpus
             return Entities.of(correct_offsets(corpus, options.offsets))._replace(places=())
         return None
@@ -236,19 +213,14 @@ class TableReader:
         for corpus, reading in zip(corpora, self.readings, strict=True):
             dialect, notices = reading.dialect, () if self._has_begun else self.notices(reading)
             where = table.where(0) if self.format and table.rows else place(table.file or "")
-            is_own = dialect.rows in ("tasks", "fields") or not self.format
-            details = (
-                {"layout": _LAYOUTS[dialect.rows]}
-                if dialect.rows in _LAYOUTS
-                and (self.format == "table" or dialect.rows != "documents")
-                else {}
-            )
+            is_own = dialect.rows in ("tasks", "fields") and self.format != "parquet"
+            is_told = self.format == "table" or dialect.rows != "documents"
+            layout = _LAYOUTS.get(dialect.rows) if is_told else None
+            details = {"layout": layout} if layout else {}
             found.append(
                 replace(
                     corpus.noting(*(replace(x, example=x.example or where) for x in notices)),
-                    format=corpus.format
-                    if is_own and self.format != "parquet"
-                    else self.format or "table",
+                    format=corpus.format if is_own else self.format or corpus.format,
                     details={**corpus.details, **details},
                     reading=reading.stated + corpus.reading,
                     passed_over=reading.passed_over,
@@ -262,12 +234,8 @@ class TableReader:
     def notices(self, reading: Reading) -> Sequence[Notice]:
         gold, pred = self.readings[0], self.readings[-1]
         is_stated = all(x.options.tag_column or x.options.field for x in self.readings)
-        if (
-            reading is pred
-            or is_stated
-            or gold.name == pred.name
-            or "input_format" in {x.name for x in (*gold.stated, *pred.stated)}
-        ):
+        is_tools = "input_format" in {each.name for each in (*gold.stated, *pred.stated)}
+        if reading is pred or is_stated or is_tools or gold.name == pred.name:
             return reading.notices
         summary = f"Gold is read from {quote(gold.name)}, predictions from {quote(pred.name)}."
         return [*reading.notices, Notice("columns_read", 1, summary)]
@@ -305,9 +273,8 @@ def _inner(table: Table, reading: Reading) -> Table:
 def _joined(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
-    rows, lines = (
-        [*chain.from_iterable(getattr(x, name) for x in tables)] for name in ("rows", "lines")
-    )
+    rows = [row for table in tables for row in table.rows]
+    lines = [line for table in tables for line in table.lines]
     return replace(tables[0], rows=rows, lines=lines)
 
 
