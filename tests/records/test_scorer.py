@@ -174,6 +174,44 @@ def test_a_wrong_item_lowers_the_score_and_a_repeat_never_raises_it(form):
     assert others[-1].score <= base.score
 
 
+@pytest.mark.parametrize("form", ["objects", "label first", "angle tags"])
+def test_a_wrong_item_beside_the_answer_counts_in_any_form(form):
+    answer = FORMS[form](TEXT, RIGHT)
+    wrong = [
+        '[["Monday", "PER"]]',
+        '{"ORG": ["Acme"]}',
+        "ORG: Acme",
+        "- Monday (DATE)",
+        "Monday (day)",
+    ]
+    wrong += ["<LOC>Monday</LOC>"] * (form != "angle tags")
+    replies = [f"{a}\nAlso:\n{b}" for x in wrong for a, b in ((answer, x), (x, answer))]
+    assert {counts(x) for x in SCORER.batch([DOCUMENT] * len(replies), replies)} == {(3, 1, 0)}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'People:\n[["Odo Marn", "PER"]]\nOthers:\n{"ORG": ["North Star Bank"], "LOC": ["Paris"]}',
+        '[["Monday", "PER"]]\nWait, that is a day.\nANSWER',
+        "Let me see.\n- Odo Marn: Person\n- Monday: DATE\nANSWER",
+        'For example:\n[["Ilsa", "PER"]]\nHere:\nANSWER',
+        "ANSWER\nKey:\n- PER: Person\n- Paris: city\n- Monday: day, so no name",
+        "ANSWER\nExcluded:\n- Monday (DATE)",
+        "PER: Odo Marn\nORG: North Star Bank\nLOC: Paris\nMISC: (none found)\nDATE: Not mentioned",
+        [{"name": string, "type": label, "start": 1, "end": 99} for string, label in RIGHT],
+    ],
+)
+def test_blocks_add_up_and_drafts_and_remarks_are_no_items(reply):
+    reply = reply.replace("ANSWER", json.dumps(RIGHT)) if isinstance(reply, str) else reply
+    assert counts(SCORER(DOCUMENT, reply)) == (3, 0, 0)
+
+
+def test_parsed_json_that_looks_like_offsets_or_tags_does_not_raise():
+    replies = [[1, 2], {"a": [1, 2]}, ["PER"], [[5, 2, "PER"]], [{"start": "a"}]]
+    assert [SCORER(DOCUMENT, reply).score for reply in replies] == [0] * len(replies)
+
+
 def test_nothing_that_a_model_says_raises():
     rng = random.Random(0)
     noise = [

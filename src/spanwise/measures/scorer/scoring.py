@@ -133,12 +133,21 @@ class Scorer:
         except InputError as error:
             if len(golds) > 1:
                 return [self._each_scored([a], [b])[0] for a, b in zip(golds, preds, strict=True)]
-            if not isinstance(preds[0], Reply) or self._plan.options.unreadable == "error":
+            [gold], [pred] = golds, preds
+            # A model's parsed JSON may only look like offsets or tags.
+            has_text = isinstance(gold, Mapping) and not find_key(gold, WORD_KEYS)
+            is_parsed = has_text and type(pred) in (list, dict) and find_key(gold, TEXT_KEYS)
+            if (
+                not (is_parsed or isinstance(pred, Reply))
+                or self._plan.options.unreadable == "error"
+            ):
                 raise
-            # If gold can be scored against no answer, what the model said is at fault.
-            [result] = self._scored(golds, [Reply.of(None)])
-            cause = Display(self._plan.options).message(error.cause)
-            return [replace(result, feedback=f"{result.feedback}\nThe reason: {cause}")]
+            if is_parsed:
+                [result] = self._each_scored(golds, [Reply.of(pred)])
+            else:  # If gold can be scored against no answer, what the model said is at fault.
+                [result] = self._scored(golds, [Reply.of(None)])
+            reason = f"The reason: {Display(self._plan.options).message(error.cause)}"
+            return [replace(result, feedback=result.feedback and f"{result.feedback}\n{reason}")]
 
     def _scored(self, golds: list[Any], preds: list[Any]) -> list[ExampleScore]:
         options, mode, size = self._plan.options, self._plan.modes[0], len(golds)

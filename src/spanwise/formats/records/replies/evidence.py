@@ -36,7 +36,10 @@ _USUAL_LABEL = re.compile(
     r"per(son)?|org(ani[sz]ation)?|loc(ation)?|gpe|misc|name|date|city|email|phone|address", re.I
 )
 _PIECE = re.compile(rf"{SPACED_LETTER}+|\S")
-_NOTHING = ("", "none", "null", "n/a", "-", "nil", "nothing", "none found")
+_NOTHING = re.compile(
+    r"\W?(|null|n/a|nil|empty|(none|nothing|not|no [\w ]{1,30}) (found|mentioned|identified|present"
+    r"|detected|specified|applicable)[a-z ]{0,20}|none|nothing|no [\w ]{0,20}entities)[.)]{0,2}"
+)
 _LABEL_WORDS, _STRING_WORDS = 4, 7
 
 
@@ -80,7 +83,8 @@ class Evidence:
     def means_nothing(self, string: str) -> bool:
         """Whether this is "none" or the like, with which models fill an empty field."""
         string = string.strip()
-        return string.lower() in _NOTHING and not (string in self.text and self.is_in_text(string))
+        is_filler = bool(_NOTHING.fullmatch(string.lower()))
+        return is_filler and not (string in self.text and self.is_in_text(string))
 
     def string_and_label(self, cells: Sequence[str]) -> tuple[str, str]:
         """Which of two or more cells is the string, and which the label: by default the last."""

@@ -179,7 +179,7 @@ class Items:
             for name, part in parts.items()
         ):
             return False
-        if keys.label is None or parts[keys.label] is key:  # It has no label of its own.
+        if keys.label is None or (key and parts[keys.label] is key):  # No label of its own.
             is_entity = evidence.is_in_text(str(string)) and not evidence.is_whole_text(str(string))
             is_alone = is_listed and len(parts) == 2 and not is_named(key, REMARK_WORDS)
             return bool(is_entity or keys.start or evidence.is_label(key) or (key and is_alone))
@@ -244,7 +244,8 @@ class Items:
             is_like_label = not outer and (is_listed or key[:1].isupper())
             may_be_item = (has_items or is_like_label) and _may_be_invented(key, value)
             may_be_item = may_be_item or (is_unchecked and not is_named(key, "confidence|notes?"))
-            if is_wrapper or not (is_confirmed or may_be_item):
+            is_aside = is_wrapper and not (is_confirmed and key.isupper())
+            if is_aside or not (is_confirmed or may_be_item):
                 self.passed_over += [str(value), key] if evidence.is_in_text(key) else [str(value)]
             elif type(value) is str and not evidence.means_nothing(value):
                 self._add(*evidence.string_and_label([value, key]))
@@ -322,7 +323,7 @@ def joined_tags(spans: list[RawSpan], evidence: Evidence) -> list[RawSpan]:
         start = text.find(string, at) if string else -1
         while start > at and text[start - 1].isalnum() and string.isascii():
             start = text.find(string, start + 1)
-        is_next = start < 0 or not text[at:start].strip()
+        is_next = not text[at:start].strip() if start >= 0 else prefix or string not in text
         at = at if start < 0 else start + len(string)
         if is_open and is_next and joined[-1].label == label and prefix not in ("B", "S", "U"):
             last = joined[-1]

@@ -69,11 +69,19 @@ def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
             rest += [] if heading else [line]
         else:
             said = list(_said_in(bare, evidence))
-            if heading and bullet and not any(evidence.is_label(key) for key, _ in said if key):
+            if heading and bullet and not any(_outranks(key, heading, evidence) for key, _ in said):
                 said = [(heading, _strings_in(bare, evidence))]
             found += [each for each in said if each[0] is not None]
             rest += [value for key, value in said if key is None]
     return _gathered(found, evidence), rest
+
+
+def _outranks(label: str | None, heading: str, evidence: Evidence) -> bool:
+    """Whether a bullet's own label counts, and not its heading, as "- May (DATE)" under "Also:"."""
+    if not label or evidence.is_label(label):
+        return bool(label)
+    is_label = evidence.is_label(heading) or heading.isupper()
+    return label.isupper() and not (is_label or evidence.is_in_text(label))
 
 
 def _is_string(line: str, evidence: Evidence) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,7 +21,14 @@ from spanwise.core.text import squeezed
 from spanwise.formats.builder import RawSpan, span_table
 from spanwise.formats.inline.parsing import STRUCTURE, parse_inline
 from spanwise.formats.records.replies.envelopes import Answer, Stop, find_answer, is_envelope
-from spanwise.formats.records.replies.evidence import Evidence, is_common_word
+from spanwise.formats.records.replies.evidence import (
+    REASONING_WORDS,
+    REMARK_WORDS,
+    Evidence,
+    is_common_word,
+    is_named,
+    is_usual_label,
+)
 from spanwise.formats.records.replies.items import GROUPS, Items, joined_tags
 from spanwise.formats.records.replies.lines import read_lines
 from spanwise.formats.records.replies.literals import JSON, CutOffError, data_runs
@@ -42,6 +50,9 @@ _FENCE = re.compile(r"^```[\w-]*[ \t]*\n?|```$", re.M)
 _DUMPED_ENVELOPE = re.compile(r"""(role|choices|candidates|generated_text|[_a-z][rR]eason)["']:""")
 _PLAIN_LINE = re.compile(r"^(\w+): (\w+(?: \w+)*)$", re.M)
 _XML_PART = re.compile(r"<(\w+)>([^<>]*)</\1>|</?\w+>")
+_TAG_MARK = re.compile(r"[<\[@]")
+_ASIDE = re.compile(r"\b(?:example|format\b|schema|draft|exclu|not includ|omit|ignor)", re.I)
+_REVISION = re.compile(r"\b(?:wait|actually|correct(?:ed|ion)|revised|updated|final)\b", re.I)
 _WRAPPERS = STRUCTURE | {"entities", "named_entities", "ner"}
 _RUN_LENGTH = 4
 _LEAST_SHARED = 0.5
@@ -78,6 +89,15 @@ class Reply(NamedTuple):
             for each in bodies
         )
         return self.answer.failure or "\n".join(written)
+
+
+class _Part(NamedTuple):
+    """A stretch of an answer: prose that is yet to be read, or the items of a block."""
+
+    prose: str
+    items: Items | None = None
+    is_aside: bool = False
+    """Whether the block is only spoken of, as an example or inside a sentence."""
 
 
 def read_replies(
@@ -155,8 +175,10 @@ def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
         items = Items(evidence, _read_text)
         items.flaws.append("invalid_reply")
     elif items.echo is not None:
-        # A list beside the tagged copy says the same again.
-        items.spans = [each for each in items.spans if each.text is None]
+        # A list beside the tagged copy mostly says the same again.
+        tagged = _as_strings([each for each in items.spans if each.text is None], items.echo)
+        said = {(each.text, label_key(each.label)) for each in tagged}
+        items.spans = [x for x in items.spans if (x.text, label_key(x.label)) not in said]
     elif items.has_tags:
         items.spans = joined_tags(items.spans, evidence)
     passed_over = _naming_the_text(items) if items.passed_over else ()
@@ -198,33 +220,105 @@ def _read_text(reply: str, evidence: Evidence) -> Items:
 
 
 def _read_any_form(answer: str, evidence: Evidence) -> Items:
-    """The items of the first form that gives any: data, inline tags, lines or a bare copy."""
+    """The items of data, inline tags or lines, and of whatever stands beside them."""
     answer = without_run_on(answer, evidence)
-    data = _read_data(answer, evidence)
+    data, others = _read_data(answer, evidence)
     if data.is_answer and any(each.label for each in data.spans):
-        return data
+        return _with_other_parts(data, others)
     if data.is_answer and not data.spans:  # Only what stands around empty data can say more.
         answer = "".join(data.passed_over[-2:])
-    has_marks = re.search(r"[<\[@]", answer)
-    for read in (_read_tags, _read_lines) if has_marks else (_read_lines,):
-        if (items := read(answer, evidence)).is_answer:
-            return items
+    if (items := _read_tags_or_lines(answer, evidence)).is_answer:
+        return items
     return data if data.is_answer else _read_copy(answer, evidence)
 
 
-def _read_data(answer: str, evidence: Evidence) -> Items:
-    """The items of the last data, passing over a template or an aside, as "Use [] if none" is."""
+def _read_tags_or_lines(answer: str, evidence: Evidence) -> Items:
+    if not (_TAG_MARK.search(answer) and (items := _read_tags(answer, evidence)).is_answer):
+        return _read_lines(answer, evidence)
+    others = []
+    for has_tags, lines in groupby(answer.splitlines(), lambda x: bool(_TAG_MARK.search(x))):
+        own = "\n".join(line for line in lines if not evidence.is_in_text(line))
+        others.append(_Part("", items) if has_tags else _Part(own))
+    return _with_other_parts(items, others)
+
+
+def _read_data(answer: str, evidence: Evidence) -> tuple[Items, list[_Part]]:
+    """The items of the last data that is no template or aside, and all the answer's parts."""
     best, best_rank, edges = Items(evidence, _read_text), (False, 0), (0, 0)
+    parts, at = [], 0
     for values, start, end in data_runs(answer, evidence.text):
         before = answer[max(start - 80, 0) : start].rpartition("\n")[2]
         if evidence.is_label(before.strip("-*[]:= ")):
             continue  # A line such as PER: ["Ada", "Bo"].
         items = Items(evidence, _read_text).read(values if values[1:] else values[0])
-        is_final = _is_grounded(items) if items.spans else _stands_alone(answer, start, end)
+        stands_alone = _stands_alone(answer, start, end)
+        is_final = _is_grounded(items) if items.spans else stands_alone
         if (rank := (items.is_answer, 2 if is_final else bool(items.spans))) >= best_rank:
             best, best_rank, edges = items, rank, (start, end)
+        parts.append(_Part(answer[at:start]))
+        parts.append(_Part("", items, not stands_alone or bool(_ASIDE.search(answer, at, start))))
+        at = end
     best.passed_over += [answer[: edges[0]], answer[edges[1] :]]
-    return best
+    return best, [*parts, _Part(answer[at:])]
+
+
+def _with_other_parts(answer: Items, parts: list[_Part]) -> Items:
+    """The answer with the further items of the parts around it, less those of its drafts.
+
+    An earlier part is a draft if the answer repeats one of its strings, or is said to revise it.
+    """
+    evidence, is_earlier = answer.evidence, True
+    listed = _named(answer)
+    strings = {string for string, _ in listed}
+    further: dict[tuple[str, str], RawSpan] = {}
+    for prose, data, is_aside in parts:
+        is_earlier = is_earlier and data is not answer
+        if data is answer or is_aside or not (data or prose.strip()):
+            continue
+        items = data or _read_prose(_ASIDE.split(prose)[0], evidence)
+        named = _named(items) if items.is_answer else {}
+        if is_earlier and (
+            _REVISION.search(prose) or any(string in strings for string, _ in named)
+        ):
+            further.clear()
+        else:
+            further |= {k: x for k, x in named.items() if data or _is_item(x, prose, evidence)}
+    for key, span in further.items():
+        # "Oslo: city" only explains an item that the answer has.
+        if (
+            span.label
+            and key not in listed
+            and (key[1] in evidence.labels or key[0] not in strings)
+        ):
+            answer.spans.append(span)
+    return answer
+
+
+def _read_prose(prose: str, evidence: Evidence) -> Items:
+    items = _read_tags_or_lines(prose, evidence)
+    items.spans = joined_tags(items.spans, evidence) if items.has_tags else items.spans
+    return items
+
+
+def _named(items: Items) -> dict[tuple[str, str], RawSpan]:
+    """The items as strings, by their string and their label's key."""
+    text = items.echo or items.evidence.text
+    spans = (x if x.text is not None else _as_strings([x], text)[0] for x in items.spans)
+    return {(each.text or "", label_key(each.label)): each for each in spans}
+
+
+def _is_item(span: RawSpan, prose: str, evidence: Evidence) -> bool:
+    """Whether a line beside the answer is an item, as "Total: 3" and "PER: people" are not."""
+    string, label = span.text or "", span.label
+    if evidence.is_in_text(string):
+        # A label outside the set is in capitals, or has a line to itself with its string.
+        lines = (line for line in prose.splitlines() if string in line and label in line)
+        rests = (line.replace(string, "").replace(label, "") for line in lines)
+        is_bare = any(not re.search(r"[^\W\d]", rest) for rest in rests)
+        is_remark = evidence.is_in_text(label) or is_named(label, REMARK_WORDS, REASONING_WORDS)
+        return evidence.is_label(label) or ((label.isupper() or is_bare) and not is_remark)
+    is_name = not any(word.islower() or is_usual_label(word) for word in string.split())
+    return is_name and evidence.is_label(label)
 
 
 def _stands_alone(answer: str, start: int, end: int) -> bool:
@@ -304,7 +398,10 @@ def _is_copy(copy: str, text: str) -> bool:
 
 
 def _as_strings(spans: list[RawSpan], text: str) -> list[RawSpan]:
-    return [x._replace(start=UNLOCATED, end=UNLOCATED, text=text[x.start : x.end]) for x in spans]
+    return [
+        x._replace(start=UNLOCATED, end=UNLOCATED, text=x.text or text[x.start : x.end])
+        for x in spans
+    ]
 
 
 def _naming_the_text(items: Items) -> tuple[str, ...]:
