@@ -36,6 +36,7 @@ nav:
       - Overview: index.md
       - Tutorial: tutorial.md
   - Recipes:
+      - recipes/data-frames.md
       - recipes/training-loop.md
       - recipes/language-model.md
       - recipes/dspy.md
