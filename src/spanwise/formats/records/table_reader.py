@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -249,6 +250,19 @@ _LAYOUTS = {
 }
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Rows make many objects and no cycles, and looking for those would add half to the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def _read(table: Table, reading: Reading, position: int) -> Corpus:
     if reading.dialect.rows == "spans":
         return read_span_rows(_inner(table, reading), reading)
