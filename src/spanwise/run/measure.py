@@ -18,6 +18,7 @@ from spanwise.core.choices import Choice, common_reading
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import errors_about
 from spanwise.core.labels import Spellings
+from spanwise.prepare.as_written import as_written
 from spanwise.prepare.pairing import Pairing, pair_documents
 from spanwise.prepare.sides import Schemes, Sides
 from spanwise.prepare.steps import apply_conventions, pair_up
@@ -60,6 +61,8 @@ class Batch:
     def __post_init__(self) -> None:
         # Predictions for a rejected record are left out with it, so pairing has to see it.
         self.gold = self.gold.with_rejected or self.gold
+        if self.plan.options.as_written:
+            self.gold = as_written(self.gold, self.plan.options.gold.input_format)
         self.systems = {name: each.with_rejected or each for name, each in self.systems.items()}
 
     @property

@@ -138,6 +138,8 @@ class Preparing:
     """The labels of all gold, which replies are read with. None if the gold at hand is all."""
     spellings: tuple[str, ...] | None = ()
     """Labels as they are to be spelt, where other documents decide that; None keeps all apart."""
+    as_written: bool = False
+    """Whether gold is read without versions, to match a baseline or verdicts stored that way."""
     repair: str = choice(
         "conlleval", CONVENTIONS, "What an illegal run of predicted tags becomes.", Repair
     )

@@ -33,6 +33,7 @@ from spanwise.measures.convert.allowances import on_own_spans, with_both_allowed
 from spanwise.measures.convert.perturb import perturb as roughen
 from spanwise.measures.convert.perturb import perturbations
 from spanwise.prepare import conventions, labels
+from spanwise.prepare.as_written import as_written
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_markers
 from spanwise.prepare.units import as_text
@@ -46,6 +47,7 @@ from spanwise.tags.detect import choose_scheme
 from spanwise.tags.repair import repair
 from spanwise.verdicts.corrections import Corrected, GoldChange, change_blocks
 from spanwise.verdicts.reading import read_verdicts
+from spanwise.verdicts.sites import Stamp
 
 if TYPE_CHECKING:
     from spanwise.render.blocks import Block
@@ -125,18 +127,23 @@ def convert(
     chosen = plan.options
     refuse_to_hide(chosen, "a converted file")
     as_read = read_alone(source, chosen, "gold" if side == "gold" else "pred")
+    judged = None if verdicts is None else read_verdicts(verdicts, chosen.encoding)
+    if judged and judged.stamp.gold != Stamp.of(judged.stamp.source, as_read).gold:
+        earlier = as_written(as_read, chosen.gold.input_format)
+        is_earlier = judged.stamp.gold == Stamp.of(judged.stamp.source, earlier).gold
+        as_read = earlier if is_earlier else as_read
     corpus = without_markers(as_read) if side == "gold" else as_read
     corpus, corrected = without_excluded(corpus), None
     if not len(corpus):
         raise InputError("there is no document to write", "Check the input.")
     corpus = _with_conventions(corpus, plan, "gold" if side == "gold" else "pred")
-    if verdicts is not None:
-        # The review saw each label under one spelling.
+    if judged is not None:
+        # The review saw each label under one spelling, unless its items show another.
         spellings = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
-        corpus = labels.respelt(corpus, spellings.respellings()).noting(
-            respelling_notice(spellings)
-        )
-        judged = on_own_spans(read_verdicts(verdicts, chosen.encoding), corpus)
+        names = spellings.respellings()
+        if not any(mark.label in names for each in judged.items for mark in each.site.marks):
+            corpus = labels.respelt(corpus, names).noting(respelling_notice(spellings))
+        judged = on_own_spans(judged, corpus)
         corrected = Corrected.of_input(as_read, corpus, judged)
         corpus = with_both_allowed(corrected.corpus, judged, TARGETS[format].holds_alternatives)
     if kinds or written_scheme is None:

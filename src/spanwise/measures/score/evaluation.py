@@ -97,7 +97,19 @@ def evaluate(
         from spanwise.measures.score.judging import with_verdicts
 
         measure = with_verdicts(measure, verdicts)
-    report = run_measure(measure, gold, {UNNAMED: pred}, jobs=jobs, in_memory=in_memory)
+    try:
+        report = run_measure(measure, gold, {UNNAMED: pred}, jobs=jobs, in_memory=in_memory)
+    except InputError as error:
+        # What was stored before gold had versions and spellings matches gold as it is written.
+        stored = [getattr(each, "content", None) for each in measure.requests]
+        if verdicts is None and not any(x and "gold_digests" not in x for x in stored):
+            raise
+        earlier = replace(measure.plan.options, as_written=True, spellings=None)
+        measure = measure.under(replace(measure.plan, options=earlier))
+        try:
+            report = run_measure(measure, gold, {UNNAMED: pred}, jobs=jobs, in_memory=in_memory)
+        except InputError:
+            raise error from None
     return report.with_intervals() if intervals else report
 
 
