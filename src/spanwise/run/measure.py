@@ -61,9 +61,13 @@ class Batch:
     def __post_init__(self) -> None:
         # Predictions for a rejected record are left out with it, so pairing has to see it.
         self.gold = self.gold.with_rejected or self.gold
-        if self.plan.options.as_written:
-            self.gold = as_written(self.gold, self.plan.options.gold.input_format)
         self.systems = {name: each.with_rejected or each for name, each in self.systems.items()}
+        if (options := self.plan.options).as_written:
+            self.gold = as_written(self.gold, options.gold.input_format)
+            self.systems = {
+                name: as_written(each, options.pred.input_format).replaced(notices=each.notices)
+                for name, each in self.systems.items()
+            }
 
     @property
     def pred(self) -> Corpus:
