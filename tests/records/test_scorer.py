@@ -242,3 +242,9 @@ def test_threads_share_it_and_it_is_pickled():
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(pickle.loads(pickle.dumps(scorer)), GOLD, replies)) == expected
     assert pickle.loads(pickle.dumps(expected)) == expected
+
+
+@pytest.mark.parametrize("option", ["label_map", "gold_label_map"])
+def test_replies_are_read_with_the_labels_that_gold_is_renamed_to(option):
+    scorer = Scorer(["PER", "ORG", "LOC"], **{option: {"PER": "name", "LOC": "type"}})
+    assert counts(scorer(DOCUMENT, '{"name": ["Odo Marn"], "type": ["Paris"]}')) == (2, 0, 1)

@@ -237,7 +237,12 @@ def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
 def _label_set(options: Options, *gold: Corpus) -> list[str]:
     """The labels that replies are read with: those of all gold, and those that options name."""
     own = (label for each in gold for label in each.labels)
-    known = {*(own if options.label_set is None else options.label_set), *(options.labels or ())}
+    gold_map = options.gold_label_map
+    named = own if options.label_set is None else options.label_set
+    known = {(gold_map and gold_map.find(label)) or label for label in named}
+    if options.label_map and len(known) > 1:  # A lone label stays so, as bare strings take it.
+        known.update(options.label_map.values())
+    known.update(options.labels or ())
     for renames in (options.label_map, options.pred_label_map, options.hierarchy):
         known.update(label for label in renames or () if "*" not in label)
     return sorted(known - {NO_LABEL})
