@@ -33,7 +33,9 @@ _COMMON_WORD = re.compile(
 )
 _SENTENCE_WORD = re.compile(r"\b(I|is|are|was|were|be|has|have|not|no|cannot|that|this|it|you)\b")
 _USUAL_LABEL = re.compile(
-    r"per(son)?|org(ani[sz]ation)?|loc(ation)?|gpe|misc|name|date|city|email|phone|address", re.I
+    r"per(son)?|org(ani[sz]ation)?|loc(ation)?|gpe|misc|name|date|city|email|phone|address"
+    r"|people|place",
+    re.I,
 )
 _PIECE = re.compile(rf"{SPACED_LETTER}+|\S")
 _NOTHING = re.compile(

@@ -92,7 +92,7 @@ class Reply(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """A stretch of an answer: prose that is yet to be read, or the items of a block."""
+    """A stretch of an answer: prose that is yet to be read, or a block and the prose before it."""
 
     prose: str
     items: Items | None = None
@@ -237,8 +237,7 @@ def _read_tags_or_lines(answer: str, evidence: Evidence) -> Items:
         return _read_lines(answer, evidence)
     others = []
     for has_tags, lines in groupby(answer.splitlines(), lambda x: bool(_TAG_MARK.search(x))):
-        own = "\n".join(line for line in lines if not evidence.is_in_text(line))
-        others.append(_Part("", items) if has_tags else _Part(own))
+        others.append(_Part("", items) if has_tags else _Part("\n".join(lines)))
     return _with_other_parts(items, others)
 
 
@@ -255,8 +254,8 @@ def _read_data(answer: str, evidence: Evidence) -> tuple[Items, list[_Part]]:
         is_final = _is_grounded(items) if items.spans else stands_alone
         if (rank := (items.is_answer, 2 if is_final else bool(items.spans))) >= best_rank:
             best, best_rank, edges = items, rank, (start, end)
-        parts.append(_Part(answer[at:start]))
-        parts.append(_Part("", items, not stands_alone or bool(_ASIDE.search(answer, at, start))))
+        prose = answer[at:start]
+        parts += [_Part(prose), _Part(prose, items, not stands_alone or bool(_ASIDE.search(prose)))]
         at = end
     best.passed_over += [answer[: edges[0]], answer[edges[1] :]]
     return best, [*parts, _Part(answer[at:])]
@@ -277,12 +276,11 @@ def _with_other_parts(answer: Items, parts: list[_Part]) -> Items:
             continue
         items = data or _read_prose(_ASIDE.split(prose)[0], evidence)
         named = _named(items) if items.is_answer else {}
-        if is_earlier and (
-            _REVISION.search(prose) or any(string in strings for string, _ in named)
-        ):
+        is_revised = data is None and _REVISION.search(prose)
+        if is_earlier and (is_revised or any(string in strings for string, _ in named)):
             further.clear()
         else:
-            further |= {k: x for k, x in named.items() if data or _is_item(x, prose, evidence)}
+            further |= {k: x for k, x in named.items() if _is_item(x, prose, bool(data), evidence)}
     for key, span in further.items():
         # "Oslo: city" only explains an item that the answer has.
         if (
@@ -295,7 +293,9 @@ def _with_other_parts(answer: Items, parts: list[_Part]) -> Items:
 
 
 def _read_prose(prose: str, evidence: Evidence) -> Items:
-    items = _read_tags_or_lines(prose, evidence)
+    prose = prose.replace(evidence.text, "") if " " in evidence.text else prose
+    own = (line for line in prose.splitlines() if not evidence.is_in_text(line))
+    items = _read_tags_or_lines("\n".join(own), evidence)
     items.spans = joined_tags(items.spans, evidence) if items.has_tags else items.spans
     return items
 
@@ -307,18 +307,28 @@ def _named(items: Items) -> dict[tuple[str, str], RawSpan]:
     return {(each.text or "", label_key(each.label)): each for each in spans}
 
 
-def _is_item(span: RawSpan, prose: str, evidence: Evidence) -> bool:
-    """Whether a line beside the answer is an item, as "Total: 3" and "PER: people" are not."""
+def _is_item(span: RawSpan, prose: str, is_data: bool, evidence: Evidence) -> bool:
+    """Whether something beside the answer is an item, as "PER: 3" and "PER: People" are not.
+
+    `prose` holds it or, if it is data, stands just before it.
+    """
     string, label = span.text or "", span.label
-    if evidence.is_in_text(string):
-        # A label outside the set is in capitals, or has a line to itself with its string.
-        lines = (line for line in prose.splitlines() if string in line and label in line)
-        rests = (line.replace(string, "").replace(label, "") for line in lines)
-        is_bare = any(not re.search(r"[^\W\d]", rest) for rest in rests)
-        is_remark = evidence.is_in_text(label) or is_named(label, REMARK_WORDS, REASONING_WORDS)
-        return evidence.is_label(label) or ((label.isupper() or is_bare) and not is_remark)
-    is_name = not any(word.islower() or is_usual_label(word) for word in string.split())
-    return is_name and evidence.is_label(label)
+    if not evidence.is_in_text(string):
+        is_name = string[:1].isalpha() and not any(
+            word.islower() or evidence.is_label(word) or is_usual_label(word.removesuffix("s"))
+            for word in string.split()
+        )
+        is_of_example = is_data and string in prose
+        return is_name and evidence.is_label(label) and not is_of_example
+    if is_data or evidence.is_label(label):
+        return True
+    # A label outside the set is in capitals, or has a line to itself with its string.
+    lines = (line for line in prose.splitlines() if string in line and label in line)
+    rests = (line.replace(string, "").replace(label, "") for line in lines)
+    is_bare = any(not re.search(r"[^\W\d]", rest) for rest in rests)
+    is_remark = evidence.is_in_text(label) or is_named(label, REMARK_WORDS, REASONING_WORDS)
+    is_copied = re.search(f"[:-] +{re.escape(string)}", evidence.text)
+    return (label.isupper() or is_bare) and not (is_remark or is_copied)
 
 
 def _stands_alone(answer: str, start: int, end: int) -> bool:
