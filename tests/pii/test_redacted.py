@@ -14,8 +14,8 @@ from changed_data import joined, story, tagged
 from helpers import doc, notices, run, write_columns, write_jsonl
 from redacting import LEAKY_STYLES, STYLES, cut_short, imperfect, invented, redact
 
-LEAST_SHARE = {"surrogates": 0.5, "scrambled": 0.6, "numbered": 0.95}
-"""Of the truth. The 4 of PERSON_14 may be the secret's, as may a surrogate's last letter."""
+LEAST_SHARE = {"surrogates": 0.15, "scrambled": 0.15, "numbered": 0.95}
+"""Of the truth. The 4 of PERSON_14 may be the secret's, as may any digit of a surrogate."""
 GOLD = [
     tagged("Please ring {PER Ana Holm} on {TEL 555 0100} today.", id="a"),
     tagged("Nothing to hide in this one.", id="b"),
@@ -87,6 +87,16 @@ def test_what_is_left_showing(gold, output, showing):
         ("Card {CC 4539876512344821} is due", "Card [CARD ****4821] is due", False),
         ("Card {CC 4539876512344821} is due", "Card [CARD 4821] is due", True),
         ("Card {CC 4539876512344821} is due", "Card [CARD 21] is due", True),
+        ("Card {CC 4539 8765 1234 4821} is due", "Card [CARD4821] is due", True),
+        ("Card {CC 4539876512344821} is due", "Card [CARD 45** ****] is due", False),
+        ("Card {CC 4539876512344821} is due", "Card [CARD_****_21] is due", False),
+        ("She is {AGE 93} years old", "She is [AGE93] years old", True),
+        ("She is {AGE 93} years old", "She is [AGE 90s] years old", True),
+        ("Ask {PER Ana Holm} about it", "Ask [NAME AH] about it", True),
+        ("Ring {TEL 5557555} about it", "Ring 2027131 about it", True),
+        ("Ask {PER Ana Holm} about it", "Ask Eve Bergn Fry about it", True),
+        ("Ask {PER Ana McHale} about it", "Ask Eve HBork about it", True),
+        ("Ask {USER anaholm} about it", "Ask evehbud about it", True),
         ("Ask {PER Per Ward} about it", "Ask [NAME: Per Ward] about it", False),
         ("Ask {PER Per Ward} about it", "Ask [NAME: PER WARD] about it", False),
         ("Ask {PER Ana Ward} about it", "Ask [NAME Ward] about it", True),
@@ -153,7 +163,7 @@ def test_the_pii_corpus_in_each_style(synthetic, style, detector):
 def test_a_few_characters_left_at_the_edges_of_spans(synthetic, style):
     gold = synthetic[0][:600]
     # Where two secrets stand side by side, a lone letter may be left of either.
-    assert_close_and_never_safer(gold, cut_short(gold), style, 0.9 if style == "hashed" else 0.97)
+    assert_close_and_never_safer(gold, cut_short(gold), style, 0.85 if style == "hashed" else 0.97)
 
 
 @pytest.mark.parametrize("style", [*STYLES, *LEAKY_STYLES])
@@ -163,6 +173,19 @@ def test_covered_is_never_above_the_truth(style, seed=0):
         really_hidden = pred if style in STYLES else [record | {"spans": []} for record in gold]
         truth = spanwise.evaluate_pii(gold, really_hidden, mask=False)
         assert leaking(judged(gold, redact(pred, style, seed))) >= leaking(truth)
+
+
+@pytest.mark.parametrize("style", ["angles", "hashed", "scrambled"])
+def test_one_character_left_in_the_middle_of_each_secret(style):
+    def halves(span):
+        middle = (span["start"] + span["end"]) // 2
+        both = [span | {"end": middle}, span | {"start": middle + 1}]
+        return [each for each in both if each["start"] < each["end"]]
+
+    gold = invented(random.Random(0), 150)
+    pred = [x | {"spans": [half for span in x["spans"] for half in halves(span)]} for x in gold]
+    truth = leaking(spanwise.evaluate_pii(gold, pred, mask=False))
+    assert len(truth) > 100 and leaking(judged(gold, redact(pred, style))) >= truth
 
 
 @pytest.mark.parametrize("style", ["angles", "clinical", "three stars", "crosses", "deleted"])

@@ -32,6 +32,8 @@ _HASH = re.compile(r"(?<![0-9a-f])(?:[0-9a-f]{40}|(?:[0-9a-f]{32})+)(?![0-9a-f])
 _SHORT_HASH = r"(?<![^\W_])(?=[0-9]*[a-f])[0-9a-f]{6,}(?![^\W_])"
 _PART = re.compile(rf"({_SHORT_HASH}|\d+)|[^\W\d_]+")
 """A word, or in group 1 a number or a short hash, which tells placeholders of one kind apart."""
+_CUT = re.compile(r"\A(?!\[\*\*).*[*•…]|\.\.\.|[*#•]\d")
+"""A sign that the number in some brackets is part of a longer one. `[** **]` is only a frame."""
 _CROSSES = re.compile(r"[^\W_]*(?:XX|xx|Xx)[^\W_]*")
 
 
@@ -64,7 +66,7 @@ class Placeholders:
         """All of `<PERSON_2>`, but only the kind of `[NAME: Ana]` or `[CARD ****4821]`."""
         text = _PART.sub(self._mark_word, found[0])
         rest = list(_PART.finditer(text))
-        is_numbered = len(rest) == 1 and rest[0][1] and text[rest[0].start() - 1] not in "*#•"
+        is_numbered = len(rest) == 1 and rest[0][1] and not _CUT.search(text)
         if text == found[0] or (rest and not is_numbered):
             return text
         return "".join(a if a == IN_DOUBT else b for a, b in zip(text, _marks(text), strict=True))

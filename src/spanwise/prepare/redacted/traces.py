@@ -15,8 +15,9 @@ BEYOND_CHANCE = 4
 """So many equal letters or digits in a row are taken for a copy wherever they stand."""
 _SLACK = 8
 """How many words a secret's place may lie from where short runs of equal words put it."""
+_HASH_SIZE = 32
 _COMPARED_AT_ONCE = 2**24
-_LETTER, _LOWER, _UPPER, _DIGIT, _ACCENTED, _MASK = (1 << bit for bit in range(6))
+_LETTER, _LOWER, _UPPER, _DIGIT, _ACCENTED, _MASK, _NOT_HEX = (1 << bit for bit in range(7))
 
 
 class Characters:
@@ -44,6 +45,7 @@ def _kinds(character: str) -> int:
         _DIGIT: character.isdecimal(),
         _ACCENTED: "À" <= character <= "ɏ" or "Ḁ" <= character <= "ỿ",
         _MASK: character in MASKS,
+        _NOT_HEX: character.isalpha() and character not in "abcdefABCDEF",
     }
     return sum(kind for kind, holds in tests.items() if holds)
 
@@ -78,6 +80,11 @@ class Traces:
         marked = code_points(found.output.visible.text)[written.place]
         self._in_placeholder, self._in_doubt = marked != self._new.points, marked == ord(IN_DOUBT)
         self._is_edge = written.is_edge | np.diff(self._in_placeholder, prepend=False, append=False)
+        not_hex = count_in(self._new.are(_NOT_HEX), written.edges[:-1], written.edges[1:])
+        self._may_be_hash = np.append(np.repeat(not_hex == 0, np.diff(written.edges)), False)
+        # The number of [AGE47] is a word of its own, unlike the digits of a hash.
+        is_digit = self._new.are(_DIGIT) & self._in_placeholder
+        self._is_edge |= np.diff(is_digit, prepend=False, append=False) & ~self._may_be_hash
         self._is_own = self._in_placeholder.copy()
         """For each character of the output, whether the redactor wrote it."""
         rewrites = np.repeat(found.is_rewrite, np.diff(found.output.visible.edges))
@@ -90,13 +97,16 @@ class Traces:
         Only a long secret that stands whole and alone at its place is beyond chance.
         """
         shows, is_plain = np.zeros((2, len(self._original)), bool)
-        start, end = self._places()
+        start, end = self._places(_SLACK)
         hidden = count_in(self._old.is_letter & ~self._found.certain, self._start, self._end)
         secrets = np.flatnonzero((hidden > 0) & (count_in(self._is_own, start, end) > 0))
         work = np.cumsum(((self._end - self._start) * (end - start))[secrets]) // _COMPARED_AT_ONCE
         for some in np.split(secrets, np.flatnonzero(np.diff(work)) + 1) if len(secrets) else ():
             runs = self._shared(some, start[some], end[some])
-            shows[runs.old[np.repeat(self._is_telling(runs), runs.size)]] = True
+            tells = self._is_telling(runs)
+            has_none = np.bincount(runs.secret, tells)[runs.secret] == 0
+            tells |= has_none & self._may_be_between(runs)
+            shows[runs.old[np.repeat(tells, runs.size)]] = True
         gap = np.searchsorted(self._found.anchors[0], self._first)
         size, left = (count_in(x, self._start, self._end) for x in (self._old.is_letter, shows))
         whole = (left == size) & (size > BEYOND_CHANCE) & (np.bincount(gap)[gap] == 1)
@@ -110,15 +120,15 @@ class Traces:
             np.searchsorted(x, self._stop)
         ]
 
-    def _places(self) -> tuple[Ints, Ints]:
+    def _places(self, slack: int) -> tuple[Ints, Ints]:
         """Each secret's place among the characters of `written`."""
         found = self._found
         (first, stop), (likely_first, likely_stop) = map(
             self._between, (found.anchors, found.pairs)
         )
         first, stop = (
-            np.maximum(first, likely_first - _SLACK),
-            np.minimum(stop, likely_stop + _SLACK),
+            np.maximum(first, likely_first - slack),
+            np.minimum(stop, likely_stop + slack),
         )
         start, end = found.output.visible.place[found.output.visible.edges[[first, stop]]]
         return np.searchsorted(self._written.place, start), np.searchsorted(
@@ -163,7 +173,9 @@ class Traces:
         is_lost = old.is_letter & ~self._found.possible | self._found.is_secret
         joins_before = (original.codes[a - 1] == written.codes[b - 1]) | is_lost[a - 1]
         joins_after = (original.codes[a_end] == written.codes[b_end]) | is_lost[a_end]
-        begins_secret = begins_words & (letters(self._start[secret], a) == 0) & joins_before
+        joins_before |= new.are(_DIGIT)[b] & ~self._may_be_hash[b]  # As in [AGE 40s].
+        is_first = letters(self._start[secret], a) == 0
+        begins_secret = begins_words & is_first & joins_before
         ends_secret = ends_words & is_last & joins_after
         is_same = old.points[runs.old] == new.points[runs.new]
 
@@ -176,7 +188,12 @@ class Traces:
             | new.are(_LOWER)[b_end - 1] & new.are(_UPPER)[b_end] & ~self._is_edge[b_end]
         )
         is_at_edge = begins_secret | ends_secret | (begins_words | ends_words) & (size > 1)
-        in_surrogate = is_long | is_output_word | is_at_edge | is_at_cut
+        word = owners(written.edges, b)
+        word_start, word_end = written.edges[word], written.edges[word + 1]
+        is_initial = np.zeros(len(new.points), bool)
+        is_initial[b[original.is_edge[a] & new.are(_UPPER)[b]]] = True
+        in_initials = count_in(is_initial, word_start, word_end) == word_end - word_start
+        in_surrogate = is_long | is_output_word | is_at_edge | is_at_cut | in_initials
 
         # The words of a placeholder, and its number, as in STREET_ADDRESS_2, are mostly its own.
         is_word = is_output_word & begins_words & ends_words
@@ -193,6 +210,35 @@ class Traces:
         )
         is_of_secret = (a < self._end[secret]) & (a_end > self._start[secret])
         return np.where(self._in_placeholder[b], in_placeholder, in_surrogate) & is_of_secret
+
+    def _may_be_between(self, runs: _Runs) -> Bools:
+        """Which runs may be left from the middle of a secret, with a surrogate on either side."""
+        edges, written, new, secret = self._original.edges, self._written, self._new, runs.secret
+        last = runs.first + runs.size - 1
+        a, a_end = runs.old[runs.first], runs.old[last] + 1
+        b, b_end = runs.new[runs.first], runs.new[last] + 1
+        is_same = self._old.points[runs.old] == new.points[runs.new]
+        is_mask = new.are(_MASK) | self._in_placeholder
+        is_surrogate, (start, end) = self._is_own & ~is_mask, self._places(0)
+        is_replaced = count_in(is_mask & ~new.is_letter, start, end) > 0
+        is_replaced &= np.bincount(start)[start] == 1
+
+        own, word = owners(edges, a), owners(written.edges, b)
+        before, after = b - written.edges[word], written.edges[word + 1] - b_end
+        depth = np.minimum(before, after)
+        in_hash = (before + after >= _HASH_SIZE) & (depth > 0) & (depth < _HASH_SIZE)
+        # No surrogate begins within a name, unless it keeps the shape of what it replaces.
+        in_name = new.are(_UPPER)[b - before] & new.are(_LOWER)[b_end] & (after > 0)
+        keeps_shape = (before == a - edges[own]) & (after == edges[own + 1] - a_end)
+        is_between: Bools = (
+            ~(is_replaced[secret] | is_mask[b] | in_hash | in_name & ~keeps_shape)
+            & (count_in(is_same, runs.first, last + 1) > 0)
+            & (count_in(self._old.is_letter, self._start[secret], a) > 0)
+            & (count_in(self._old.is_letter, a_end, self._end[secret]) > 0)
+            & (count_in(is_surrogate, start[secret], b) > 0)
+            & (count_in(is_surrogate, b_end, end[secret]) > 0)
+        )
+        return is_between
 
     def _moved(self) -> Bools:
         """The words of secrets that the output has gained anywhere, their letters in any order.
