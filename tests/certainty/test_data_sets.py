@@ -148,6 +148,7 @@ def test_a_system_that_lacks_a_set_has_a_gap_and_no_mean(tmp_path):
 @pytest.mark.parametrize("as_spans", [False, True])
 def test_sets_may_differ_in_format_and_scheme(tmp_path, as_spans):
     expected = by_name(spanwise.compare("gold", "big", "even", by="file"))
+    leaks = spanwise.evaluate_pii("gold", "big").overall
     for system in ("gold", "big"):
         write(tmp_path / system, "mail", system, "BILOU")
         path = write(tmp_path / system, "news", system, "IOBES")
@@ -158,6 +159,15 @@ def test_sets_may_differ_in_format_and_scheme(tmp_path, as_spans):
     assert not result.notices
     for name, system in by_name(result).items():
         assert system.slice_means["file"].f1 == expected[name].slice_means["file"].f1
+    assert spanwise.evaluate_pii("gold", "big", by="file").overall == leaks
+
+
+def test_sets_with_both_sides_in_one_file_may_differ_in_scheme(tmp_path):
+    (folder := tmp_path / "both").mkdir()
+    (folder / "a.conll").write_text("Ann B-PER B-PER\nLee I-PER I-PER\nran O O\n\n" * 9)
+    (folder / "b.conll").write_text("Ann B-PER B-PER\nLee E-PER E-PER\nBo S-PER S-PER\n\n" * 9)
+    report = spanwise.evaluate(folder, by="file", repair="discard")
+    assert report.f1 == 1 and [each.code for each in report.notices] == ["columns_read"]
 
 
 def test_runs_are_averaged_and_widen_the_interval():

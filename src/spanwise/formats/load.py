@@ -77,13 +77,16 @@ def noting_idle_annotator(pred: Corpus, data: Any, options: Options) -> Corpus:
     )
 
 
-def load_opinions(data: Any, options: ReadOptions) -> Corpus:
+def load_opinions(data: Any, options: ReadOptions, make_alike: MakeAlike) -> Corpus:
     """Gold with every annotator's records, even where several labelled one document."""
-    return _all_annotators(data, options, "gold", settle_offsets)[0]
+    return _all_annotators(data, options, "gold", settle_offsets, make_alike)[0]
 
 
 def load_both(
-    data: Any, options: Options, settle: Settle = settle_offsets
+    data: Any,
+    options: Options,
+    settle: Settle = settle_offsets,
+    make_alike: Sequence[MakeAlike] = (list, list),
 ) -> tuple[Corpus, Corpus]:
     """Gold and predictions from one file, one folder of such files, or one Python object."""
     if isinstance(data, Corpus):
@@ -95,8 +98,8 @@ def load_both(
             gold = _described(gold, source, source.notices)
             golds.append((source, _settled(gold, options.gold, settle)))
             preds.append((source, _settled(_described(pred, source, ()), options.pred, settle)))
-        all_gold, pred = _joined(golds, options.gold.annotator), _joined(preds, None)
-        folder = golds[0][0].folder
+        all_gold = _joined(golds, options.gold.annotator, make_alike[0])
+        pred, folder = _joined(preds, None, make_alike[1]), golds[0][0].folder
     else:
         all_gold, pred = _read_object(data, {"gold": options.gold, "pred": options.pred}, settle)
         folder = None

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from spanwise.core.choices import SIDES
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError, errors_about, errors_worded_for
 from spanwise.core.files import PathLike
@@ -80,7 +81,8 @@ def read_sides(
     reference, predictions = None, {}
     for name, pred in systems.items():
         if pred is None:
-            reference, predictions[name] = load_both(gold, options)
+            alike = [making_alike(options, side) for side in SIDES]
+            reference, predictions[name] = load_both(gold, options, make_alike=alike)
             continue
         if may_be_padded and not _is_read_alone(pred):
             from spanwise.tags.padded import read_padded
@@ -91,10 +93,12 @@ def read_sides(
                 reference, predictions[name] = sides
                 continue
         if reference is None:
-            reference = load(gold, options.gold, make_alike=_alike(options, "gold"))
+            reference = load(gold, options.gold, make_alike=making_alike(options, "gold"))
         with errors_about(name):
             reference, predictions[name] = read_beside(reference, pred, options)
-    return load(gold, options.gold) if reference is None else reference, predictions
+    if reference is None:
+        reference = load(gold, options.gold, make_alike=making_alike(options, "gold"))
+    return reference, predictions
 
 
 def read_beside(
@@ -102,7 +106,7 @@ def read_beside(
 ) -> tuple[Corpus, Corpus]:
     """Both sides, with the predictions' tokens set against gold's."""
     read = noting_idle_annotator(
-        load(pred, options.pred, "pred", settle, _alike(options, "pred")), pred, options
+        load(pred, options.pred, "pred", settle, making_alike(options, "pred")), pred, options
     )
     if read.format == "nametag vertical":
         from spanwise.formats.columns.mention_lists import on_gold_tokens
@@ -112,7 +116,7 @@ def read_beside(
     return without_mark_lines(gold, read), without_mark_lines(read, gold)
 
 
-def _alike(options: Options, side: Side) -> MakeAlike:
+def making_alike(options: Options, side: Side) -> MakeAlike:
     return partial(made_alike, options=options, side=side)
 
 

@@ -37,6 +37,7 @@ from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import UNNAMED, Batch, Measure, Run, WholeMeasure
 from spanwise.run.named_inputs import distinct, is_whole_input, named_inputs, shared_signature
 from spanwise.run.plan import Plan
+from spanwise.run.reading import making_alike
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
 from spanwise.stats.units import Grouping
@@ -86,7 +87,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         if reading.annotator or reading.tag_names or any(s is None for s in systems.values()):
             return super().read(gold, systems)
         refuse_stdin_twice(gold, *systems.values())
-        gold = load_opinions(gold, reading)
+        gold = load_opinions(gold, reading, making_alike(self.plan.options, "gold"))
         if len(np.unique(document_numbers(gold))) == len(gold):
             return super().read(gold, systems)
         predictions = super().read(replace(gold, annotators=None), systems).systems
