@@ -309,6 +309,14 @@ def test_a_string_in_the_place_of_a_label(tmp_path, monkeypatch, swapped, comman
             assert leaked(output, names) == [], output
 
 
+@pytest.mark.parametrize("flag", ["--mask", "--no-text"])
+def test_a_lone_file_whose_markup_swaps_names_and_labels(tmp_path, monkeypatch, flag):
+    (tmp_path / "a.md").write_text("Ask [PER](Orla Venkt) or [PER](Okwuosa) at [IBM](ORG).\n")
+    output = output_of(tmp_path, monkeypatch, f"check a.md {flag}")[1]
+    assert leaked(output, ["Orla Venkt", "Okwuosa"]) == []
+    assert "(hidden 2)" in output and "ORG" in output
+
+
 def test_a_label_that_the_text_mentions_only_at_times_stays():
     gold = [doc(text, (0, 3, "PER")) for text in ("Ann has a Phone", "Bob called")]
     pred = [doc(each["text"], (0, 3, "Phone")) for each in gold]

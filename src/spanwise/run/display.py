@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from spanwise.run.mentions import Mentions
 
 _SUFFIX = re.compile(r"\.(ann|txt|[ct]sv|conllu?|jsonl?|xm[il]|parquet|spacy)(\.gz)?\Z")
+_LABEL = re.compile(r"[A-Z][A-Z_-]+")
 _WORD = re.compile(r"\w+|\S")
 _SHORT_NUMBER = re.compile(r"[0-9]{1,4}")
 """Such a number names a document or a shard, whatever entity happens to be spelt like it."""
@@ -265,6 +266,7 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
 
     A label is text if every document that uses it mentions it, as when a string and its label have
     changed places. That the user names it, or that gold has it on other words, vouches for it.
+    With no second side, a label is also text if only what it marks is written like a label.
     """
     corpora = [gold, *others]
     if not options.hides_text:
@@ -291,10 +293,16 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
         )
         return all(mentions.within("\n".join(filter(None, each))) for each in strings)
 
+    def is_swapped(label: str) -> bool:
+        marked = (gold.span(row).text or "" for row in rows_with(gold, label))
+        is_like_text = not (others or label in named or (label.islower() and "@" not in label))
+        return is_like_text and not _LABEL.fullmatch(label) and all(map(_LABEL.fullmatch, marked))
+
     labels = {label for each in corpora for label in each.spans.label_counts()}
     vouched = {label_key(label) for label in {*gold.labels, *named} if is_vouched_for(label)}
-    texts = [x for x in sorted(labels) if label_key(x) not in vouched and is_always_mentioned(x)]
-    names = {label: f"(hidden {number})" for number, label in enumerate(texts, 1)}
+    texts = {x for x in labels if label_key(x) not in vouched and is_always_mentioned(x)}
+    texts.update(filter(is_swapped, labels))
+    names = {label: f"(hidden {number})" for number, label in enumerate(sorted(texts), 1)}
     if not names:
         return corpora
     renamed = (each.with_spans(each.spans.renamed(lambda x: names.get(x, x))) for each in corpora)
