@@ -105,3 +105,16 @@ def test_a_baseline_without_the_portable_digests_still_matches():
     baseline = spanwise.evaluate(GOLD, NOTHING).to_dict()
     del baseline["gold_digests"]
     assert spanwise.evaluate(GOLD, GOLD, baseline=baseline)["strict"].change["f1"] == 1
+
+
+@pytest.mark.parametrize("names", [("a.conll", "b.jsonl"), ("a.jsonl", "b.conll")])
+def test_such_a_baseline_holds_after_converting_gold(tmp_path, names):
+    first, second = (tmp_path / name for name in names)
+    spanwise.convert(GOLD, first)
+    baseline = spanwise.evaluate(first, first).to_dict()
+    del baseline["gold_digests"]
+    spanwise.convert(first, second)
+    assert spanwise.evaluate(second, second, baseline=baseline)["strict"].change["f1"] == 0
+    spanwise.convert([GOLD[0], record("In Oslo", (0, 7, "LOC"))], second)
+    with pytest.raises(spanwise.InputError, match="other gold"):
+        spanwise.evaluate(second, second, baseline=baseline)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from spanwise.align.modes import Mode
 from spanwise.align.scores import ModeScore, Score
+from spanwise.core.edition import short_digest, with_edition
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place
 from spanwise.core.options import CONVENTIONS, MODES, SHARED_OPTIONS
@@ -18,11 +19,14 @@ from spanwise.core.signature import parts_of
 from spanwise.core.text import listing, printable
 from spanwise.formats.load import is_path
 from spanwise.formats.source import Source
+from spanwise.prepare.units import as_text
 from spanwise.render.figures import amount
+from spanwise.run.measure import Batch
 from spanwise.run.result import Result
 from spanwise.sections.checks import FIGURES
 from spanwise.sections.section import Scores, Section, SectionRequest
 from spanwise.sections.slices.means import SliceMean
+from spanwise.tags.encode import onto_tokens
 
 Stored = Mapping[str, Any]
 """A score as JSON has it."""
@@ -65,9 +69,22 @@ class Baseline(SectionRequest):
     def signature(self) -> str:
         return str(self.content["signature"])
 
-    def amend(self, state: None, scores: Scores) -> Scores:
+    def collect(self, batch: Batch) -> int:
+        """Gold's digest in its other unit, if the baseline has only a digest that depends on it."""
+        gold, tokens = batch.gold, batch.gold.tokens
+        if "gold_digests" in self.content or tokens is None or not gold.has_text:
+            return 0
+        if gold.unit == "token":
+            return with_edition(replace(as_text(gold), edition=None)).edition or 0
+        if tokens.start is None:
+            return 0
+        placed, fits = onto_tokens(gold.spans, tokens)
+        spans = replace(gold.spans, start=placed.start, end=placed.end * fits)
+        return with_edition(replace(gold, spans=spans, unit="token", edition=None)).edition or 0
+
+    def amend(self, state: int, scores: Scores) -> Scores:
         """Give each score its `change` from the baseline's."""
-        self._refuse_unlike(scores)
+        self._refuse_unlike(scores, short_digest(state))
         slices = self._changed_slices(scores.slices, scores.signature)
         return replace(
             scores,
@@ -80,10 +97,10 @@ class Baseline(SectionRequest):
             },
         )
 
-    def section(self, state: None, scores: Scores) -> Section:
+    def section(self, state: int, scores: Scores) -> Section:
         return Section({"baseline": {"file": self.name or None, "signature": self.signature}})
 
-    def _refuse_unlike(self, own: Scores) -> None:
+    def _refuse_unlike(self, own: Scores, in_other_unit: str) -> None:
         """Stop unless the figures differ only because the predictions do."""
         then, now, stored = _parts(self.signature), _parts(own.signature), self.content["modes"]
         modes, scores, documents = own.plan.modes, own.modes, own.tally.documents
@@ -102,7 +119,8 @@ class Baseline(SectionRequest):
         counted = "strict" if "strict" in stored and "strict" in scores else modes[0].name
         if fault := self._other_gold(documents, stored[counted]["by_label"], scores[counted]):
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
-        if fault := self._other_digests(then.get("gold"), now.get("gold"), own.gold_digests):
+        digest = in_other_unit if in_other_unit == then.get("gold") else now.get("gold")
+        if fault := self._other_digests(then.get("gold"), digest, own.gold_digests):
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
 
     def _other_digests(self, then: str | None, now: str | None, digests: Mapping[str, str]) -> str:
