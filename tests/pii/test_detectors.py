@@ -70,7 +70,7 @@ def test_redactors_are_ranked_and_doubt_decides_nothing():
     outputs["names"] = redact(SYSTEMS["names"], "stars")
     found = spanwise.evaluate_pii(GOLD, redacted=outputs)
     assert [each.name for each in found.systems] == [*outputs] and found.union is None
-    assert [pair.better for pair in found.pairs] == [None, "angles", "scrambled"]
+    assert [pair.better for pair in found.pairs] == [None, "angles", None]
     assert found.pairs[0].interval[0] < found.pairs[0].difference < 0 < found.pairs[0].interval[1]
 
 
@@ -127,3 +127,29 @@ def test_compare_gives_no_verdict_where_labels_decide_it():
         assert str(found).startswith("names is significantly better")
     few = finding({"AGE"}, "YEARS")
     assert str(spanwise.compare(GOLD, {"all": GOLD, "few": few})).startswith("all is significantly")
+
+
+def test_a_page_of_leaks_never_advises_leaving_labels_out(tmp_path):
+    gold = write_jsonl(tmp_path / "gold.jsonl", GOLD)
+    for label in ("PERSON", "OTHER"):
+        pred = write_jsonl(tmp_path / "pred.jsonl", finding({"PERSON"}, label))
+        run("report", gold, pred, "--pii", "-o", tmp_path / "page.html")
+        page = (tmp_path / "page.html").read_text(encoding="utf-8")
+        assert "never predicted" in page and "--labels" not in page
+
+
+def test_the_verdict_counts_the_documents_that_leak():
+    gold = [doc("Ann came", (0, 3, "PER")), doc("Bob came", (0, 3, "PER")), doc("Nobody came")]
+    some, none = [gold[0], doc("Bob came"), gold[2]], [doc(each["text"]) for each in gold]
+    shown = " ".join(str(spanwise.evaluate_pii(gold, {"a": some, "b": none})).split())
+    assert "With a, 1 of 2 mentions still leak, in 1 of 3 documents." in shown
+
+
+def test_by_slice_each_detector_has_its_mean_and_labels_decide_no_verdict():
+    gold = [each | {"meta": {"half": "ab"[at % 2]}} for at, each in enumerate(GOLD)]
+    shown = str(spanwise.evaluate_pii(gold, SYSTEMS, by="half"))
+    assert all(f"{name}: Mean coverage of the slices" in shown for name in SYSTEMS)
+    labels = {span["label"] for each in GOLD for span in each["spans"]}
+    systems = {"few": finding({"PERSON"}, "PERSON"), "all": finding(labels, "PII")}
+    shown = str(spanwise.compare(gold, systems, by="half"))
+    assert "No verdict" in shown and "is better" not in shown

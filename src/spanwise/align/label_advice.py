@@ -23,11 +23,20 @@ _MOST_FLAGS = 6
 """A suggested map with more entries is printed as a file's content."""
 
 
-def label_notices(tally: Tally, wanted: Iterable[str] | None) -> list[Notice]:
-    """Notices of labels that were respelt, or that only one side has, with the map that helps."""
+def label_notices(
+    tally: Tally, wanted: Iterable[str] | None, are_secrets: bool = False
+) -> list[Notice]:
+    """Notices of labels that were respelt, or that only one side has, with the map that helps.
+
+    Where entities `are_secrets`, leaving labels out is not advised, as it would hide leaks.
+    """
     gold, pred = _label_counts(tally)
     only_gold, only_pred = sorted(gold.keys() - pred.keys()), sorted(pred.keys() - gold.keys())
-    how = _label_advice(suggested_label_map(tally), gold, pred)
+    how = (
+        label_advice(tally)
+        if are_secrets
+        else _label_advice(suggested_label_map(tally), gold, pred)
+    )
     keys = set(map(label_key, (*gold, *pred)))
     unused = sorted(label for label in set(wanted or ()) if label_key(label) not in keys)
     return [
@@ -167,7 +176,9 @@ def _label_advice(renames: dict[str, str], gold: Iterable[str], pred: Iterable[s
     if in_gold != in_pred and (shared := ",".join(sorted(in_gold & in_pred))):
         then = "then " if renames else ""
         advice.append(f"--labels {_argument(shared)} scores only what both {then}use.")
-    return " ".join(advice) or "Match them up with --label-map FROM=TO, or choose with --labels."
+    return " ".join(advice) or "Match them up with --label-map FROM=TO" + (
+        ", or choose with --labels." if in_gold or in_pred else "."
+    )
 
 
 def _argument(text: str) -> str:
@@ -213,4 +224,5 @@ def tally_notices(tally: Tally, options: Options) -> list[Notice]:
     tally.replies.refuse_unreadable(tally.notices, options.unreadable)
     of_modes = [notice for detail in tally.details.values() for notice in detail.notices]
     of_scheme = [other_scheme_notice(tally.schemes.pred)] if tally.schemes.pred else []
-    return [*_data_notices(tally), *label_notices(tally, options.labels), *of_modes, *of_scheme]
+    of_labels = label_notices(tally, options.labels, options.hides_text)
+    return [*_data_notices(tally), *of_labels, *of_modes, *of_scheme]

@@ -119,9 +119,9 @@ class ComparisonBlocks:
         )
 
     def verdict(self, pair: SystemPair) -> str:
-        return self._labels_decide(pair) or verdict(pair, self.options.confidence)
+        return self.labels_decide(pair) or verdict(pair, self.options.confidence)
 
-    def _labels_decide(self, pair: SystemPair) -> str:
+    def labels_decide(self, pair: SystemPair) -> str:
         """Why there is no verdict, if labels that gold never uses make most of the difference."""
         ahead, behind = (pair.b, pair.a) if pair.difference > 0 else (pair.a, pair.b)
         tallies = {name: self.tallies[self.runs[name][0]] for name in (behind, ahead)}
@@ -189,7 +189,7 @@ class ComparisonBlocks:
         pairs, options, systems = self.pairs, self.options, self.systems
         lead = verdict(pairs[0], options.confidence) if len(pairs) == 1 else _leader(systems, pairs)
         of_best = (pair for pair in pairs if systems[0].name in (pair.a, pair.b))
-        lead = next(filter(None, map(self._labels_decide, of_best)), lead)
+        lead = next(filter(None, map(self.labels_decide, of_best)), lead)
         best = self._differences(next(iter(self._named.values())))
         ranking = Table.of(
             (
@@ -224,7 +224,7 @@ class ComparisonBlocks:
         beaten = {
             x
             for pair in self.pairs
-            if pair.better == name and not self._labels_decide(pair)
+            if pair.better == name and not self.labels_decide(pair)
             for x in (pair.a, pair.b)
         }
         own = [each for each in below if each in beaten]
@@ -270,7 +270,7 @@ class ComparisonBlocks:
                     **self._test_cells("Lead", pair, self._differences(pair), sign),
                     "Unadjusted p": p_value(pair.p),
                     "Verdict": "the labels decide"
-                    if self._labels_decide(pair)
+                    if self.labels_decide(pair)
                     else _short_verdict(pair),
                     "Limited by": pair.limited_by,
                     "More runs needed": pair.limited_by

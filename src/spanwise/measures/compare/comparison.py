@@ -288,8 +288,10 @@ class Comparison(ResultWithExamples, Gated, Plotted):
     @cached_property
     def _by_slice(self) -> list[SliceTableBlocks]:
         links = partial(self._parts.links, mode=self._modes[0].by_row.name)
+        undecided = [{x.a, x.b} for x in self.pairs if self._parts.labels_decide(x)]
         return [
-            SliceTableBlocks(x, self.systems, links, self._options.confidence) for x in self._tables
+            SliceTableBlocks(x, self.systems, links, self._options.confidence, undecided)
+            for x in self._tables
         ]
 
     def _completed(self, blocks: list[Block]) -> list[Block]:

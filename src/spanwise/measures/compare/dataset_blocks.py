@@ -38,6 +38,8 @@ class SliceTableBlocks:
     systems: Sequence[RankedSystem]
     links: Callable[[RankedSystem], ScoreLinks]
     confidence: float
+    undecided: Sequence[set[str]]
+    """The pairs of systems that get no verdict, because their labels decide."""
 
     @property
     def shown(self) -> list[str]:
@@ -51,6 +53,8 @@ class SliceTableBlocks:
         first, means = self.systems[0], self.table.means
         best = max(self._with_means, key=lambda each: means[each.name].f1, default=first)
         if best.rank == 1 or not means[best.name].f1 > means[first.name].f1:
+            return []
+        if {best.name, first.name} in self.undecided:
             return []
         test = next(
             x for pair, x in self.table.mean_tests.items() if {*pair} == {best.name, first.name}
@@ -160,6 +164,9 @@ class SliceTableBlocks:
                     continue
                 low, high = (sign * edge + 0.0 for edge in test.interval[::sign])
                 lead = self.links(other).lowering("f1").on(change(sign * test.difference + 0.0))
+                verdict = f"{test.better} is better" if test.better else "may be chance"
+                if {system.name, other.name} in self.undecided:
+                    verdict = "the labels decide"
                 rows.append(
                     {
                         "System": system.name,
@@ -167,7 +174,7 @@ class SliceTableBlocks:
                         "Lead in the mean": lead,
                         **interval_cell((low, high), self.confidence, signed=True),
                         "Adjusted p": p_value(test.p_adjusted),
-                        "Verdict": f"{test.better} is better" if test.better else "may be chance",
+                        "Verdict": verdict,
                     }
                 )
         return [Table.of(rows, ("System", "Against", "Verdict"), answer="Verdict")] if rows else []

@@ -38,6 +38,7 @@ from spanwise.run.figures import figure_columns
 from spanwise.run.named_inputs import whose_notices
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted
+from spanwise.sections.slices.means import mean_blocks
 from spanwise.stats.influence import UnitCounts
 from spanwise.stats.significance import PairedCounts, holm, is_significant, p_of_counts
 
@@ -225,9 +226,13 @@ class DetectorComparison(Gated, Plotted):
                 own.count(best.overall.gold),
             ),
             *(
-                " mentions in ",
+                " mentions still leak, in ",
+                LEAKS.where(system=best.name, documents="with a leak").count(
+                    best.overall.leaking_documents
+                ),
+                " of ",
                 LEAKS.where(system=best.name, documents="all").count(best.documents, sample),
-                " still leak.",
+                ".",
                 Styled(blocks.other_labels_note(best._leaks), "strong"),
             ),
         ]
@@ -249,6 +254,10 @@ class DetectorComparison(Gated, Plotted):
             kept = blocks.most_leaking(slices)
             links = {x: SECRETS.where(slice=slice_name(field, x)) for x in slices if x in kept}
             parts += _coverages(field, links, {each.name: each.slices[field] for each in reports})
+            for each in self.systems:
+                if mean := each.slice_means.get(field):
+                    link = LEAKS.where(system=each.name)
+                    parts += mean_blocks(mean, self._options.confidence, link, each.name)
         for each in self.systems:
             if each._moved:
                 link = blocks.FINDINGS.where(finding="elsewhere", system=each.name)

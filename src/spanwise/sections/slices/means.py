@@ -117,7 +117,7 @@ def _gap_interval(values: Floats, intervals: Floats) -> Interval:
     )
 
 
-def mean_blocks(mean: SliceMean, confidence: float, link: Link) -> list[Block]:
+def mean_blocks(mean: SliceMean, confidence: float, link: Link, system: str = "") -> list[Block]:
     """The mean and the gap in a sentence each, unless there is only one slice or none."""
     if mean.best is None or mean.gap_interval[1] == 0:
         return []
@@ -132,4 +132,5 @@ def mean_blocks(mean: SliceMean, confidence: float, link: Link) -> list[Block]:
         )
         text += "." if mean.gap_interval[0] > 0 else ", which may be chance."
     lead = Styled(f"Mean {title} of the slices {percent(mean.value)}", "strong")
-    return [Paragraph(link.within([lead, text.rstrip()]))]
+    whose = [f"{system}: "] if system else []
+    return [Paragraph(link.within([*whose, lead, text.rstrip()]))]
