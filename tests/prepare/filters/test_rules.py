@@ -257,7 +257,7 @@ def test_a_module_or_function_of_stdnum_searches_too():
 
 @pytest.mark.heavy
 def test_the_rules_cover_what_presidio_does_with_a_third_of_its_false_alarms(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[3] / "benchmarks")
     figures = import_module("bench_rules").compare(seed=3, size=10).values()
     assert [ours >= theirs for ours, theirs, *_ in figures] == [True] * 6
     assert 3 * sum(each[2] for each in figures) <= sum(each[3] for each in figures)

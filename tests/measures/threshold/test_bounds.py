@@ -10,7 +10,7 @@ from spanwise.stats.bounds import Moments
 
 from helpers import doc, notices
 
-SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/simulate_bounds.py"))
+SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/simulate_bounds.py"))
 
 
 def moments(total, hits):

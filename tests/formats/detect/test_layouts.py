@@ -44,7 +44,7 @@ def test_each_layout_is_read_with_no_flags(tmp_path, name):
 
 
 def test_every_declared_layout_has_a_title_and_the_manual_lists_it():
-    manual = (Path(__file__).parents[2] / "docs/json-formats.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/json-formats.md").read_text()
     for name in dialects.NAMES:
         first = dialects.named(name)[0]
         assert first.title and first.source

@@ -12,7 +12,7 @@ from helpers import doc
 
 pytestmark = pytest.mark.heavy
 
-RECIPES = Path(__file__).parents[2] / "docs/recipes"
+RECIPES = Path(__file__).parents[3] / "docs/recipes"
 DOCUMENTS = [doc("Odo Marn left Tarn", (0, 8, "PER"), (14, 18, "LOC")), doc("It rained")]
 
 
