@@ -51,7 +51,6 @@ def codes(result):
 
 def figures(result):
     content = result.to_dict() | {"notices": {n.code: n.count for n in result.notices}}
-    content.pop("reading", None)
     return json.loads(json.dumps(content), parse_float=lambda text: round(float(text), 9))
 
 

@@ -22,6 +22,7 @@ from spanwise.modes.named import plan_with_modes
 from spanwise.run.display import private_errors
 from spanwise.run.measure import UNNAMED, Documents, Fold
 from spanwise.run.requirements import Requirement
+from spanwise.run.result import with_reading
 from spanwise.run.runner import run_measure
 from spanwise.sections.section import SectionRequest
 from spanwise.tags.schemes import scheme_named
@@ -179,7 +180,7 @@ class Evaluator:
         scoring, fold = self._scoring, self._fold
         if (plan := fold.corrected_plan(scoring)) and plan.layout == "single":
             fold = self._by_sentence
-        report = fold.finish(scoring, Documents(scoring.plan))
+        report = with_reading(fold.finish(scoring, Documents(scoring.plan)), fold.reading)
         report._inputs = self._inputs
         return report
 
