@@ -56,6 +56,8 @@ def sentence_reader(
     are_ids = all(item.removeprefix("-").isdecimal() for item in chain(*rows))
     pairs = list(zip(rows[::2], rows[1::2], strict=False))
     is_paired = 2 * sum(len(words) == len(tags) for words, tags in pairs) > len(pairs)
+    # In a column file the rows of "words" end in tags too.
+    is_paired = is_paired and not all(is_tag(words[-1]) for words in rows[::2])
     if is_paired and _are_tags_alone(rows[1::2]) and not _are_tags_alone(rows[::2]):
         return partial(_read, "words above tags", _above)
     if _are_tags_alone(rows) or (are_ids and (options.tag_names or len({*map(len, rows)}) > 1)):
