@@ -2,8 +2,9 @@
 
     python benchmarks/simulate.py [TRIALS] [PART ...]
 
-It prints the table of docs/validation.md. Everything is seeded. For speed, scores and comparisons
-start from each document's counts; the tests take smaller simulations through the public functions.
+It prints the rates that docs/validation.md sums up. Everything is seeded. For speed, scores and
+comparisons start from each document's counts; the tests take smaller simulations through the public
+functions.
 """
 
 from __future__ import annotations
