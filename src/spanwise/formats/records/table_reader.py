@@ -50,7 +50,7 @@ def options_of_sides(table: Table, sides: Sides) -> tuple[list[ReadOptions], Seq
     reader = TableReader(sides, "parquet")
     reader.decide(table)
     stated = [with_settings(each.options, each.stated) for each in reader.readings]
-    return stated, reader.notices(reader.readings[0])
+    return stated, reader.notices(reader.readings[0], table)
 
 
 class TableReader:
@@ -212,15 +212,15 @@ class TableReader:
         """Each side's next chunk, with what was decided about it."""
         found = []
         for corpus, reading in zip(corpora, self.readings, strict=True):
-            dialect, notices = reading.dialect, () if self._has_begun else self.notices(reading)
-            where = table.where(0) if self.format and table.rows else place(table.file or "")
+            dialect = reading.dialect
+            notices = () if self._has_begun else self.notices(reading, table)
             is_own = dialect.rows in ("tasks", "fields") and self.format != "parquet"
             is_told = self.format == "table" or dialect.rows != "documents"
             layout = _LAYOUTS.get(dialect.rows) if is_told else None
             details = {"layout": layout} if layout else {}
             found.append(
                 replace(
-                    corpus.noting(*(replace(x, example=x.example or where) for x in notices)),
+                    corpus.noting(*notices),
                     format=corpus.format if is_own else self.format or corpus.format,
                     details={**corpus.details, **details},
                     reading=reading.stated + corpus.reading,
@@ -232,7 +232,12 @@ class TableReader:
         self._has_begun = True
         return found
 
-    def notices(self, reading: Reading) -> Sequence[Notice]:
+    def notices(self, reading: Reading, table: Table) -> list[Notice]:
+        """What was decided about a side, placed at the start of the table."""
+        where = table.where(0) if self.format and table.rows else place(table.file or "")
+        return [replace(each, example=each.example or where) for each in self._decided(reading)]
+
+    def _decided(self, reading: Reading) -> Sequence[Notice]:
         gold, pred = self.readings[0], self.readings[-1]
         is_stated = all(x.options.tag_column or x.options.field for x in self.readings)
         is_tools = "input_format" in {each.name for each in (*gold.stated, *pred.stated)}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from spanwise.core.choices import choice
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.formats import vocabulary
@@ -84,7 +85,8 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
     measure = measure.under(job.measure.plan)
     total = _with_notices(_added_up(measure, parts), parts, notices)
     documents = Documents(measure.plan, take_pass=take_pass if total.documents else None)
-    return with_reading(total.finish(measure, documents), total.reading)
+    container = choice(None, input_format="parquet" if gold.files else None)
+    return with_reading(total.finish(measure, documents), container + total.reading)
 
 
 def _refuse_several_opinions(frame: Frame) -> None:

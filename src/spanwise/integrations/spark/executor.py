@@ -215,10 +215,12 @@ def _read(placed: Any, reading: Reading, side: Side) -> Corpus:
     try:
         [[corpus]] = read_arrow([table], {side: reading.options})
     except InputError:
-        # The batch does not know where its rows came from; the faulty row alone does.
+        # The batch does not know where its rows came from, so each is read again at its place.
+        # The sound row before it shows the reader what the columns hold.
         for row in range(len(table)):
-            place = files[row].as_py(), indices[row].as_py()
-            list(read_arrow([table[row : row + 1]], {side: reading.options}, *place))
+            before = min(row, 1)
+            place = files[row].as_py(), indices[row].as_py() - before
+            list(read_arrow([table[row - before : row + 1]], {side: reading.options}, *place))
         raise
     if len(corpus) != len(table):
         raise InputError(
