@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import permutations, product
 
-from spanwise.core.choices import Choice, Side
+from spanwise.core.choices import Choice, Side, choice
 from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.messages import IN_SIDE, quote
 from spanwise.core.notices import Notice, unused_option
@@ -24,6 +24,7 @@ Read = Callable[[Proposal, Side], Entities | None]
 """What a proposal gives for the sample; None if the reader refuses it."""
 
 _SIGN = {"gold": -1, "pred": 1}
+_NEVER_FIELDS = ("spans", "entities")
 _ONE_SIDE = (
     "a file given alone must hold both gold and predictions, and this seems to hold one side"
 )
@@ -89,8 +90,11 @@ def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Prop
     is_foreign = bool(tools) and tools[0] is not OWN and bool(tools[0].keys)
     if first.doubt or (first.rank == UNNAMED and (is_foreign or not first.is_confirmed)):
         cause = first.doubt or f"the entities seem to be under {quote(first.name)}"
-        kind = InputError if first.is_confirmed else Doubt
-        raise kind(cause, left_over.conversion(sample), choices=[first.choice(side)])
+        # Where values are scored, each key may just as well be a field.
+        may_be_form = sample.options.as_values and first.name not in _NEVER_FIELDS
+        as_form = [choice(side, input_format=FIELDS.name)] if may_be_form else []
+        kind = InputError if first.is_confirmed or as_form else Doubt
+        raise kind(cause, left_over.conversion(sample), choices=[*as_form, first.choice(side)])
     if first.rank != STATED and left_over.may_be_empty(first, proposals, sample):
         own = read(first, side)
         if own is not None and not own.size:
@@ -102,7 +106,7 @@ def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Prop
 
 def _is_form(proposals: Sequence[Proposal], sample: Sample) -> bool:
     """Whether each key is a field: as stated, or as the last resort where values are scored."""
-    if not sample.records or any(each.name in ("spans", "entities") for each in proposals):
+    if not sample.records or any(each.name in _NEVER_FIELDS for each in proposals):
         return False
     has_entities = any(
         each.is_confirmed or each.rank == STATED or each.name in vocabulary.SURE_REPLY_KEYS
