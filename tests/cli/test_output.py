@@ -46,6 +46,6 @@ def test_a_name_whose_format_cannot_be_written_is_refused(files, tmp_path):
 def test_a_page_states_each_notice_and_requirement_once():
     report = spanwise.evaluate(GOLD, PRED, require=["f1==0.5", "f1==1"], mask=True)
     page = report.to_html(include=[spanwise.evaluate_pii(GOLD, PRED)])
-    for once in ("that gold never uses", "f1==0.5", "f1==1"):
+    for once in ("Gold never uses", "f1==0.5", "f1==1"):
         assert page.count(once) == 1
     assert "masked.<a" not in page

@@ -89,7 +89,8 @@ class Result:
         """The result as part of another's page, which already gives the notices in `noticed`."""
         from spanwise.render.scores import with_notices
 
-        notices = [notice for notice in self.notices if notice not in noticed]
+        given = {notice.kind for notice in noticed}
+        notices = [notice for notice in self.notices if notice.kind not in given]
         return self._as_part(with_notices(self._page_blocks(), notices, self.signature))
 
     def _as_part(self, blocks: list[Block] | None = None, title: str = "") -> list[Block]:

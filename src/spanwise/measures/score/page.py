@@ -64,6 +64,7 @@ def report_page(
 
     passed = sorted({check.passed for check in report.checks})
     checks, blocks = dict(zip(passed, blocks, strict=False)), blocks[len(passed) :]
+    on_first_screen = {each.kind for x in included if x._leads_page for each in x.warnings}
     confusion, pred_name = confusion_matrix(tally), _source(alignment.pred, display)
     code = {label: index for index, label in enumerate(confusion.labels)}
     matrix_labels = _most_confused(tally)
@@ -80,6 +81,7 @@ def report_page(
         gold_name=_source(alignment.gold, display),
         pred_name=pred_name,
         first_screen=first_screen,
+        warnings=[each for each in report.warnings if each.kind not in on_first_screen],
         outcomes=_outcomes(tally, modes[0], table),
         fixed_mode=table.mode.name if table else modes[0].name,
         checks=checks,
@@ -130,7 +132,8 @@ def _with_included(
     for result in included:
         # The report's warnings come after a result that leads, which therefore gives its own.
         leads = result._leads_page and not first_screen
-        noticed = [each for each in report.notices if not (leads and each in report.warnings)]
+        own_warnings = {each.kind for each in result.warnings if leads}
+        noticed = [each for each in report.notices if each.kind not in own_warnings]
         own, more = joined(result._as_section(noticed), result._page_views(), embedded)
         if leads:
             first_screen, embedded = own, more + embedded
