@@ -16,10 +16,10 @@ def illegal(tmp_path):
 def test_a_warning_stands_right_under_the_headline(illegal):
     headline, warning, *rest = run("score", illegal).out.split("\n\n")
     assert headline.startswith("Strict F1")
-    assert warning.startswith("- Warning: Illegal IOB2 tag runs")
-    assert "Illegal" not in "".join(rest)
+    assert warning.startswith("- Warning: 1 illegal IOB2 tag run")
+    assert "illegal" not in "".join(rest)
     page = spanwise.evaluate(illegal).to_html()
-    assert page.index("Illegal IOB2") < page.index('id="headline"')
+    assert page.index("illegal IOB2") < page.index('id="headline"')
 
 
 @pytest.mark.parametrize("command", ["score", "errors", "explain", "pii"])
@@ -33,7 +33,7 @@ def test_fail_on_warning(illegal, command):
 def test_a_note_fails_nothing_and_python_raises(illegal):
     report = spanwise.evaluate(GOLD, GOLD, labels="PER", fail_on_warning=True)
     assert {each.level for each in report.notices} == {"note"}
-    with pytest.raises(spanwise.InputError, match="Illegal IOB2"):
+    with pytest.raises(spanwise.InputError, match="illegal IOB2"):
         spanwise.evaluate(illegal, fail_on_warning=True)
 
 

@@ -35,7 +35,7 @@ def columns(sentences, seed=0):
 
 def assert_streams_alike(*paths, **options):
     streamed = spanwise.evaluate(*paths, **QUICK, **options)
-    assert streamed._is_sample
+    assert streamed._scores.is_sample
     assert (
         streamed.to_dict()
         == spanwise.evaluate(*paths, in_memory=True, **QUICK, **options).to_dict()
@@ -81,7 +81,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         tracemalloc.stop()
         return highest
 
-    peak(1)
+    peak(10)  # This fills the caches, and the lists in which Python keeps freed tuples.
     assert peak(10) < 1.5 * peak(2)
 
 

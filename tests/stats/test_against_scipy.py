@@ -8,7 +8,7 @@ from scipy import stats
 
 import spanwise
 from spanwise.align.counts import ratios
-from spanwise.stats import estimates, resampling, significance
+from spanwise.stats import estimates, significance
 from spanwise.stats.influence import UnitCounts
 from spanwise.stats.significance import PairedCounts
 
@@ -104,7 +104,7 @@ def test_the_normal_shortcut_gives_the_p_of_drawn_swaps(population, monkeypatch)
         *(UnitCounts.of([ones, ones, x, x], np.arange(12_000)) for x in credits)
     )
     [quick] = significance.p_of_counts(paired, 1, 10_000, 0)
-    monkeypatch.setattr(resampling, "_NORMAL_ENOUGH", 0)
+    monkeypatch.setattr(significance, "_NORMAL_ENOUGH", 0)
     [slow] = significance.p_of_counts(paired, 1, 10_000, 0)
     assert quick != slow
     assert quick == pytest.approx(slow, abs=0.02)

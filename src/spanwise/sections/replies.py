@@ -14,10 +14,10 @@ from spanwise.core.json_values import Fields
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL
 from spanwise.examples.replies import REPLIES, reply_views
+from spanwise.examples.table import View
 from spanwise.prepare.sides import Sides
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import percent
-from spanwise.render.html.viewer import View
 from spanwise.render.links import mode_link
 from spanwise.run.display import Display
 from spanwise.sections.section import Section

@@ -52,7 +52,7 @@ class Evidence(Additive, runs=pairwise_sums):
     def reads_alike(self, one: Scheme, other: Scheme) -> bool:
         return self.fits(other) and not np.dot(self.runs, one.legal != other.legal)
 
-    @lru_cache(maxsize=4096)  # noqa: B019
+    @lru_cache(maxsize=256)  # noqa: B019
     def best(self, gold: Scheme | None = None, *earlier: Scheme) -> Scheme | None:
         """Gold's scheme if the prefixes fit it, else the one with the fewest illegal runs.
 

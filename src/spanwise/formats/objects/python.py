@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,15 +16,17 @@ from spanwise.core.messages import IN_SIDE, SIDE_NAMES, quote
 from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.detect.profile import is_tag
-from spanwise.formats.records import fast_path
 from spanwise.formats.records.replies.envelopes import as_data
-from spanwise.formats.records.table_reader import Sides, TableReader, read_table
 from spanwise.formats.records.tag_names import class_names
 from spanwise.formats.tables.cells import cell, structure
 from spanwise.formats.tables.frames import table_of
 from spanwise.formats.tables.table import Table
 from spanwise.tags.padded import as_array
 from spanwise.tags.tagged import read_tags
+
+# The reader of records loads on use, since scoring tags needs NumPy alone.
+if TYPE_CHECKING:
+    from spanwise.formats.records.table_reader import Sides
 
 _CLOSING_TAG = re.compile(r"</\w+>|\[/\w+\]|\]\(\w+\)|@@.*##")
 _TAG_TYPES = (str, int, np.integer)
@@ -92,6 +94,8 @@ def _items(data: Any, side: Side) -> list[Any]:
 
 def _read_others(items: list[Any], first: Any, sides: Sides) -> Sequence[Corpus]:
     from spanwise.formats.objects.spacy_docs import is_doc, read_docs
+    from spanwise.formats.records import fast_path
+    from spanwise.formats.records.table_reader import TableReader
 
     side, halves = next(iter(sides)), {"gold": "reference", "pred": "predicted"}
     if hasattr(first, "reference") and hasattr(first, "predicted"):
@@ -190,12 +194,18 @@ def _read_frame(data: Any, sides: Sides) -> Sequence[Corpus] | None:
         if hasattr(data, "num_rows"):
             corpora = _read_arrow(data.with_format("arrow")[:], sides, data.features)
         else:
-            corpora = read_table(Table.of(data.with_format(None)), sides, data.features)
+            corpora = _read_table(Table.of(data.with_format(None)), sides, data.features)
         return [replace(each, format="huggingface") for each in corpora]
     if hasattr(type(data), "to_pylist") and hasattr(data, "schema"):
         return _read_arrow(data, sides)
     table = table_of(data)
-    return None if table is None else read_table(table, sides)
+    return None if table is None else _read_table(table, sides)
+
+
+def _read_table(table: Table, sides: Sides, features: Any = None) -> Sequence[Corpus]:
+    from spanwise.formats.records.table_reader import read_table
+
+    return read_table(table, sides, features)
 
 
 def _read_arrow(table: Any, sides: Sides, features: Any = None) -> Sequence[Corpus]:
