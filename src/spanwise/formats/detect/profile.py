@@ -197,7 +197,8 @@ class Field:
         if are_expected and {*spelt} == {"true", "false"} and (own := leaning(self.path)):
             return {spelt["true"]: own, spelt["false"]: -own}
         are_names = self.are_labels and "false" not in spelt
-        names = {each: leaning(each) for each in self.filled if are_names and type(each) is str}
+        strings = [each for each in self.filled if are_names and isinstance(each, str)]
+        names: dict[str | bool, int] = {each: leaning(each) for each in strings}
         least, leans = 1 if are_expected else 2, [0, *names.values()]
         return names if len(names) <= 4 and min(leans) <= -least and max(leans) >= least else {}
 
