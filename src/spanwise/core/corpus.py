@@ -28,7 +28,7 @@ Unit = Literal["token", "char"]
 
 PER_DOCUMENT = (
     *("texts", "source_texts", "ids", "meta", "files", "lines", "annotators"),
-    *("excluded", "unscored", "replies", "echoes", "rewrites", "index"),
+    *("excluded", "unscored", "replies", "text_is_copy", "rewrites", "index"),
 )
 
 
@@ -66,7 +66,7 @@ class Corpus:
     """A record's other parts by name: relations and events as written, and None for the unread."""
     replies: list[Any] | None = None
     """For a document that a language model answered, its `Reply`."""
-    echoes: list[Any] | None = None
+    text_is_copy: list[Any] | None = None
     """True for a prediction whose text is a model's copy of gold's, as in a reply with inline tags.
 
     A reader gives the whole reply less its tags as the text, chatter included, with the spans on

@@ -190,6 +190,6 @@ def _corpus(texts: list[str], lines: list[Any], file: str | None, done: int = 0)
         texts=texts,
         files=[file] * len(texts) if file else None,
         lines=lines if file else None,
-        echoes=[True] * len(texts),
+        text_is_copy=[True] * len(texts),
         format=FORMAT,
     )

@@ -190,7 +190,9 @@ def _one_side_only(
                 cause += f", and the two {describe_difference(in_gold[0] or '', in_pred[0] or '')}"
     # With ids, a document on one side only is missing, whatever the texts of the others.
     is_missing = gold.ids and pred.ids and not all(map(len, lone)) and not counts_rows(pred)
-    may_help = gold.has_text and pred.has_text and not (align_text or is_missing or pred.echoes)
+    may_help = (
+        gold.has_text and pred.has_text and not (align_text or is_missing or pred.text_is_copy)
+    )
     return InputError(
         cause,
         "Check that the predictions are complete and made from the same documents. To go on, use "

@@ -26,7 +26,7 @@ ALIGN_TEXT = wording(
 
 def may_differ(gold: Corpus, pred: Corpus, align_text: bool) -> bool:
     """Whether each side has a text, and the predictions' is allowed to be another."""
-    is_allowed = align_text or any(pred.echoes or ())
+    is_allowed = align_text or any(pred.text_is_copy or ())
     return is_allowed and all(len(side) and side.has_text for side in (gold, pred))
 
 

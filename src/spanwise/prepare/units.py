@@ -84,7 +84,7 @@ def with_own_texts(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpus
     if gold.texts is not None and None in gold.texts:
         gold = _with_texts(gold, pred, "gold", options)
     if not options.align_text:
-        plain = np.flatnonzero([not each for each in pred.echoes or ()])
+        plain = np.flatnonzero([not each for each in pred.text_is_copy or ()])
         in_one_unit(gold.take(plain), pred.take(plain), options)
     if operator.eq(*text_keys(gold, pred)):
         return None

@@ -359,7 +359,7 @@ def test_batches_of_tags_merge_though_only_some_have_changed():
     ],
 )
 def test_a_reply_that_echoes_the_text_is_aligned_without_the_flag(reply, expected, edits):
-    pred = replace(spanwise.read([tagged(reply)]), echoes=[True])
+    pred = replace(spanwise.read([tagged(reply)]), text_is_copy=[True])
     report = spanwise.evaluate([tagged("{LOC Paris} is where {PER Ana} lives.")], pred)
     assert strict_counts(report) == expected
     assert (

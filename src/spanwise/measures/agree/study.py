@@ -135,10 +135,10 @@ def on_texts_of(reference: Corpus, corpus: Corpus, options: Options) -> Corpus:
     )
     sides = pair_up(_bare(reference), corpus, waived, None, replace(pairing, notices=()))
     if sides.skipped is None:
-        return replace(corpus, echoes=None)
-    shared = replace(sides.pred, ids=sides.gold.ids, echoes=None)
+        return replace(corpus, text_is_copy=None)
+    shared = replace(sides.pred, ids=sides.gold.ids, text_is_copy=None)
     rest = replace(
-        corpus.take(np.delete(np.arange(len(corpus)), pairing.pred)), notices=(), echoes=None
+        corpus.take(np.delete(np.arange(len(corpus)), pairing.pred)), notices=(), text_is_copy=None
     )
     return Corpus.concat([shared, as_text(rest)]) if len(rest) else shared
 

@@ -43,7 +43,7 @@ def match_changed(gold: Corpus, pred: Corpus, allow_gaps: bool) -> tuple[Ints | 
     None says that no id pairs the documents, so that each side is to be read as one running text.
     """
     sides = [gold, pred]
-    if any(pred.echoes or ()):
+    if any(pred.text_is_copy or ()):
         # A reply answers one document, whatever it says.
         sides = [replace(side, texts=None, tokens=None) for side in sides]
     elif not _have_same_texts(gold, pred, allow_gaps):
@@ -145,7 +145,7 @@ def without_chatter(gold: VisibleText, pred: Corpus) -> Sequence[str]:
     marks = Stretches.in_text(own, origin + spans.start, origin + spans.end)
     wanted, said = as_string(gold.codes), as_string(own.codes)
     for doc in (own.lengths > gold.lengths).nonzero()[0].tolist():
-        if pred.value("echoes", doc) and gold.lengths[doc]:
+        if pred.value("text_is_copy", doc) and gold.lengths[doc]:
             first, rows = own.bounds[doc], spans.rows_of(doc)
             start, end = _copy_in(
                 wanted[gold.bounds[doc] : gold.breaks[doc]],

@@ -112,8 +112,8 @@ def _aligned(
 ) -> AlignedTexts:
     visible = visible or VisibleText(gold.texts or ())
     echoes = np.zeros(len(gold), bool)
-    if not is_running and pred.echoes:
-        echoes = np.array(list(map(bool, pred.echoes)))
+    if not is_running and pred.text_is_copy:
+        echoes = np.array(list(map(bool, pred.text_is_copy)))
     own = VisibleText(without_chatter(visible, pred) if echoes.any() else pred.texts or ())
     return AlignedTexts(pair_characters(visible, own, by_document=not is_running), echoes)
 

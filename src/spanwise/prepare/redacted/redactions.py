@@ -30,7 +30,7 @@ def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Cor
     `source_texts` keeps their own texts, less placeholders.
     """
     texts, outputs = list(redacted.texts or ()), list(redacted.texts or ())
-    redacted = replace(redacted, echoes=None, provenance={"redacted": "yes"})
+    redacted = replace(redacted, text_is_copy=None, provenance={"redacted": "yes"})
     if not len(pairing.gold):
         return redacted, redacted
     gold = as_text(gold.take(pairing.gold))

@@ -133,7 +133,7 @@ def read_replies(
     if echoes:
         own = [echoes.get(doc, text) for doc, text in enumerate(texts)]
         corpus = replace(
-            corpus, texts=own, echoes=[doc in echoes or None for doc in range(len(own))]
+            corpus, texts=own, text_is_copy=[doc in echoes or None for doc in range(len(own))]
         )
     notices = [each for each in corpus.notices if each.code not in _SUMMARIES]
     for code, doc in firsts.items():
