@@ -11,7 +11,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.options.functions import OPTIONS_OF
 from spanwise.examples.causes import CAUSES
 from spanwise.examples.descriptions import KINDS
-from spanwise.examples.rows import PRINTED
+from spanwise.examples.error_list import PRINTED
 from spanwise.run.runner import fit_in_memory
 
 _CHOOSING = "Choosing errors"

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from hashlib import blake2b
+from itertools import count
 
 import numpy as np
 
@@ -19,6 +22,7 @@ from spanwise.align.items import (
 from spanwise.align.modes import Mode, attributed_labels
 from spanwise.align.table import BOUNDARY, CORRECT, NONE, OUTCOMES, Alignment
 from spanwise.core.arrays import Floats, Ints, run_starts
+from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED
 from spanwise.examples.causes import CAUSES, boundary_causes, remainders
@@ -244,3 +248,30 @@ def _likest_together(judgement: Judgement) -> Faults:
         for column, side, first in zip((gold, predicted), sides, chosen, strict=True):
             column[rows[: len(side)]] = np.append(side[first], np.delete(side, first))
     return Faults(gold, predicted, kind)
+
+
+def row_keys(alignment: Alignment) -> list[str]:
+    """A digest for each row, of its document's id or index and of its spans' places and labels."""
+    names = _told_apart(str(alignment.gold.name_of(doc)) for doc in range(len(alignment.gold)))
+    gold, pred = ([*_identities(side), ""] for side in (alignment.gold, alignment.pred))
+    columns = (each.tolist() for each in (alignment.doc, alignment.gold_row, alignment.pred_row))
+    rows = _told_apart(
+        f"{names[doc]}\0{gold[g]}\0{pred[p]}" for doc, g, p in zip(*columns, strict=True)
+    )
+    # The letter keeps a spreadsheet from reading a key such as 12e4 as a number.
+    return [
+        "k" + blake2b(row.encode(errors="surrogatepass"), digest_size=8).hexdigest() for row in rows
+    ]
+
+
+def _identities(corpus: Corpus) -> Iterator[str]:
+    spans = corpus.spans
+    for row, (label, is_located) in enumerate(
+        zip(spans.label.tolist(), spans.located.tolist(), strict=True)
+    ):
+        yield f"{spans.labels[label]}\0{spans.pieces(row) if is_located else corpus.span_text(row)}"
+
+
+def _told_apart(names: Iterable[str]) -> list[str]:
+    repeats: defaultdict[str, Iterator[int]] = defaultdict(count)
+    return [f"{name}\0{next(repeats[name])}" for name in names]

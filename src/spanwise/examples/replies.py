@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.examples.blocks import shortened
+from spanwise.examples.descriptions import shortened
 from spanwise.examples.passages import Excerpts, Passage
 from spanwise.examples.table import Examples, Facet, Unseen, View
 from spanwise.examples.values import Values

@@ -16,9 +16,9 @@ from spanwise.align.tally import Tally
 from spanwise.core.arrays import Bools, Floats, Ints, count_rows, pack
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import NO_LABEL
-from spanwise.examples.descriptions import FrequentString
 from spanwise.examples.errors import ErrorTable, ItemErrors
 from spanwise.examples.passages import Passages
+from spanwise.examples.summaries import FrequentString
 from spanwise.examples.table import Examples, Facet, Unseen, View
 from spanwise.examples.values import Values
 from spanwise.render.links import mode_link

@@ -15,7 +15,7 @@ from spanwise.align.table import CORRECT, MISSED, NONE, SPURIOUS, Alignment, pai
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.spans import UNLOCATED
 from spanwise.core.text import listing
-from spanwise.examples.blocks import marked_text, without_context
+from spanwise.examples.descriptions import marked_text, without_context
 from spanwise.examples.passages import Layer, Note, Passages
 from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import Examples, Facet, View

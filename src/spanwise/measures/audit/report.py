@@ -19,8 +19,7 @@ from spanwise.core.json_values import plain
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import ModelKeywords, Unpack, public
 from spanwise.core.span_texts import has_span_text
-from spanwise.examples.blocks import left_out_blocks
-from spanwise.examples.descriptions import context_of
+from spanwise.examples.descriptions import context_of, left_out_blocks
 from spanwise.examples.passages import Layer, Note, Passages
 from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import Examples, Facet, View

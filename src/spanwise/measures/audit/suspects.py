@@ -16,8 +16,7 @@ from spanwise.align.tally import Tally
 from spanwise.core.documents import Span
 from spanwise.core.json_values import plain
 from spanwise.core.spans import Fragments, Spans
-from spanwise.examples.blocks import marked_text, without_context
-from spanwise.examples.descriptions import Context, span_dict
+from spanwise.examples.descriptions import Context, marked_text, span_dict, without_context
 from spanwise.measures.audit.candidates import Candidates
 from spanwise.measures.audit.evidence import UNMARKED
 from spanwise.prepare.conventions import nesting

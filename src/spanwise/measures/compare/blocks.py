@@ -13,7 +13,7 @@ from spanwise.align.modes import Mode
 from spanwise.align.tally import Tally
 from spanwise.core.options import Options
 from spanwise.core.text import listing
-from spanwise.examples.blocks import error_blocks
+from spanwise.examples.descriptions import error_blocks
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.ranking import RankedSystem, SystemPair
 from spanwise.measures.compare.runs import Difference

@@ -21,7 +21,7 @@ from spanwise.core.documents import Span
 from spanwise.core.notices import Notice
 from spanwise.core.spans import UNLOCATED, Fragments
 from spanwise.examples.descriptions import Context, Error, describe_rows, span_dict
-from spanwise.examples.rows import row_keys
+from spanwise.examples.errors import row_keys
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch, Run

@@ -11,11 +11,9 @@ from spanwise.align.modes import Mode
 from spanwise.align.table import CORRECT, Alignment
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
-from spanwise.examples.confusion import confusion_matrix
-from spanwise.examples.descriptions import frequent_strings
 from spanwise.examples.errors import ErrorTable
-from spanwise.examples.fixes import FIXES_NOTE, rank_fixes
 from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
+from spanwise.examples.summaries import FIXES_NOTE, confusion_matrix, frequent_strings, rank_fixes
 from spanwise.measures.threshold.blocks import curve_sections
 from spanwise.render.blocks import Block, Paragraph, Styled
 from spanwise.render.html.pages import page_of, sections_of, viewer_page

@@ -31,11 +31,9 @@ from spanwise.stats.intervals import (
 )
 
 if TYPE_CHECKING:
-    from spanwise.examples.confusion import Confusion
     from spanwise.examples.descriptions import Scored
-    from spanwise.examples.error_list import ErrorList
-    from spanwise.examples.fixes import Fix
-    from spanwise.examples.rows import PairList
+    from spanwise.examples.error_list import ErrorList, PairList
+    from spanwise.examples.summaries import Confusion, Fix
     from spanwise.examples.token_table import TokenTable
     from spanwise.measures.pii.rule_comparison import RuleComparison
     from spanwise.render.blocks import Block
@@ -175,7 +173,7 @@ class Report(Gated, Plotted):
 
     def pairs(self) -> PairList:
         """The alignment: a row for each pair of spans and each lone span, correct ones included."""
-        from spanwise.examples.rows import PairList
+        from spanwise.examples.error_list import PairList
 
         refuse_unplaced(self._scores, "listing pairs of spans")
         self._refuse_sample("listing every pair")
@@ -184,7 +182,7 @@ class Report(Gated, Plotted):
     def fixes(self) -> list[Fix]:
         """The strict F1 that mending each kind and cause of error would gain, best first."""
         from spanwise.examples.errors import SpanErrors
-        from spanwise.examples.fixes import rank_fixes
+        from spanwise.examples.summaries import rank_fixes
 
         refuse_unplaced(self._scores, "ranking fixes")
         self._refuse_sample("ranking fixes")
@@ -192,7 +190,7 @@ class Report(Gated, Plotted):
 
     def confusion(self) -> Confusion:
         """Gold labels against predicted ones, with missed and spurious as the margins."""
-        from spanwise.examples.confusion import confusion_matrix
+        from spanwise.examples.summaries import confusion_matrix
 
         refuse_unplaced(self._scores, "a table of confused labels")
         return confusion_matrix(self._scores.tally)

@@ -31,7 +31,7 @@ from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.examples.causes import boundary_causes
-from spanwise.examples.rows import row_keys
+from spanwise.examples.errors import row_keys
 from spanwise.render.figures import percent
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
