@@ -6,7 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from spanwise.core.exceptions import InputError
@@ -46,6 +46,8 @@ class Check:
     system: str | None = None
     """Whose figure it is, in a comparison."""
     _reason: str = ""
+    _link: Link | None = field(default=None, compare=False, repr=False)
+    """The examples that its figure opens on a page."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -194,8 +196,10 @@ class Gated(Result):
         return checks
 
 
-def check_text(check: Check, link: Link) -> list[str | Styled]:
-    """The check in words, where its figure opens these examples."""
+def check_text(check: Check, link: Link | None = None) -> list[str | Styled]:
+    """The check in words, where its figure opens these examples, or else its own."""
+    if (link := link or check._link) is None:
+        return [str(check)]
     if check._reason or math.isnan(check.value):
         return link.within(str(check))
     return [f"{check._name} (it is ", link.on(check._found), ")"]
@@ -210,7 +214,7 @@ def check_blocks(
         [
             Styled("passed", "good") if check.passed else Styled("FAILED", "bad"),
             " ",
-            *(check_text(check, link_of(check)) if link_of else [str(check)]),
+            *check_text(check, link_of(check) if link_of else None),
         ]
         for check in checks
         if not (is_abridged and check.passed)
