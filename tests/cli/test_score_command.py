@@ -48,7 +48,7 @@ def test_colour_on_a_terminal_and_none_in_a_pipe():
 
 
 def test_a_long_run_shows_progress_on_a_terminal():
-    program = "from spanwise.cli import app, progress; progress._PATIENCE_SECONDS = 0; app.main()"
+    program = "from spanwise.cli import app, output; output._SECONDS_BEFORE_BAR = 0; app.main()"
     assert "100%" in on_a_terminal([sys.executable, "-c", program, "score", *PAIR])
 
 
@@ -80,7 +80,7 @@ def test_standard_input():
         ([*PAIR, "--json", "--output-format", "markdown"], "contradicts"),
         ([*PAIR, "--decode", "viterbi"], "Add --model"),
         ([*PAIR, "--model", "x"], "both predictions and --model"),
-        ([*PAIR, "--spark", "local", "--train", PAIR[0]], "--spark goes with none"),
+        ([*PAIR, "--spark", "local", "--train", PAIR[0]], "--spark does not go with --train"),
     ],
 )
 def test_bad_input_exits_with_2_and_says_what_to_do(arguments, message):

@@ -1,7 +1,7 @@
 """The list of commands, and how one is declared.
 
 To add a command, write a function under `@command(...)` and name it in `COMMANDS` and `MOST_USED`.
-To add a flag of its own, add a `flag(...)` to `@command`; its value arrives as a keyword. Shared
+To add a flag of its own, add a `Flag(...)` to `@command`; its value arrives as a keyword. Shared
 options need no line here.
 """
 
@@ -9,26 +9,27 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection
 from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
 import click
 
-from spanwise.cli.output import FORMATS, chosen_format, fail_on, failing_warnings, void_junit
-from spanwise.cli.progress import progress_bar
-from spanwise.core import options as shared
+from spanwise.cli.flags import ARGUMENTS, JSON, JUNIT, OUTPUT, TO_FILE, Argument, Flag, shared_flag
+from spanwise.cli.output import FORMATS, Output, chosen_format, implied_format
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import note_input, recording_inputs, refuse_input, refuse_read_only
+from spanwise.core.options import DECLARED, SHARED_OPTIONS
+from spanwise.core.progress import listening
 from spanwise.core.version import VERSION
 
 # Under each heading of --help: a command, and the module of `spanwise.cli` that defines it.
 COMMANDS = {
-    "Score": {"score": "score", "errors": "errors", "explain": "errors", "report": "score"},
-    "Compare": {"compare": "compare", "agree": "compare"},
-    "Check gold": {"audit": "audit", "review": "review"},
-    "Thresholds and personal data": {"threshold": "threshold", "pii": "threshold"},
+    "Score": {"score": "score", "errors": "score", "explain": "score", "report": "score"},
+    "Compare": {"compare": "systems", "agree": "gold"},
+    "Check gold": {"audit": "gold", "review": "gold"},
+    "Thresholds and personal data": {"threshold": "systems", "pii": "systems"},
     "Data and models": {"check": "data", "convert": "data", "predict": "data"},
     "Stand in for other scorers": {"conlleval": "data"},
 }
@@ -50,150 +51,43 @@ MOST_USED = {
     "conlleval": "--delimiter --raw",
 }
 _MODULE_OF = {name: module for group in COMMANDS.values() for name, module in group.items()}
-
-OUTPUT = "Output"
-_ARGUMENTS, _LEADING, _OWN = "Arguments", "Most used", "More options"
-_PER_SIDE = f"{shared.READING} (for one side alone: --gold-NAME, --pred-NAME)"
-_GROUP_ORDER = (
-    shared.MODES,
-    shared.CERTAINTY,
-    shared.CONVENTIONS,
-    shared.PREDICTIONS,
-    shared.READING,
-    shared.PRIVACY,
-)
 _WIDEST_FLAG = 26
-
-
-class Argument(click.Argument):
-    group = _ARGUMENTS
-    help: str
-    reads: bool
-
-
-class Flag(click.Option):
-    group: str
-    reads: bool
-
-
-def argument(name: str, metavar: str, help: str, reads: bool = True, **settings: Any) -> Argument:
-    """A positional argument. What one that `reads` names is protected before the run begins."""
-    made = Argument([name], metavar=metavar, **settings)
-    made.help, made.reads = help, reads
-    return made
-
-
-def flag(
-    names: str,
-    metavar: str | None,
-    help: str,
-    group: str = _OWN,
-    reads: bool = False,
-    **settings: Any,
-) -> Flag:
-    """A flag such as "--limit" or "--output -o". With no `metavar` it is a switch."""
-    if metavar is None:
-        settings = {"is_flag": True, "default": False, **settings}
-    made = Flag(names.split(), metavar=metavar, help=help, **settings)
-    made.group, made.reads = group, reads
-    return made
-
-
-def output_flag(help: str, **settings: Any) -> Flag:
-    return flag("--output -o", "FILE", help, OUTPUT, **settings)
-
-
-def verdicts_flag(help: str, group: str = _OWN) -> Flag:
-    """Its value is None unless it was given."""
-    settings = {"multiple": True, "callback": lambda _context, _flag, paths: paths or None}
-    return flag("--verdicts", "FILE", f"{help} Repeatable.", group, True, **settings)
-
-
-GOLD = argument("gold", "GOLD", "The reference labels: a file, a folder, or - for standard input.")
-PRED = argument(
-    "pred", "[PRED]", "The predictions. Leave out if GOLD holds both sides.", required=False
-)
-TO_FILE = output_flag(
-    "Write the result here. A name such as x.html, x.md or x.json implies the format."
-)
-SLICES, _SCALE = "Slices and checks", "Scale"
-BY = flag(
-    "--by",
-    "FIELD",
-    "Slice by meta.FIELD, span.KEY, file, entity_length, document_length, casing, "
-    "nesting_depth or MODULE:FUNCTION. Repeatable.",
-    SLICES,
-    multiple=True,
-)
-SCALE_FLAGS = (
-    flag(
-        "--jobs",
-        "N",
-        "Processes for a folder of shards. Default: one for each core.",
-        _SCALE,
-        type=click.IntRange(1),
-    ),
-    flag("--in-memory", None, "Read the files whole, however large.", _SCALE),
-)
-SPARK = flag("--spark", "MASTER", "Score Parquet paths on this Spark master.", _SCALE)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-JUNIT = flag("--junit", "FILE", "Also write the checks here, as JUnit XML.", OUTPUT)
-
-
-def _print_all_help(ctx: click.Context, _flag: click.Parameter, is_given: bool) -> None:
-    if is_given:
-        ctx.meta["shows_all"] = True
-        click.echo(ctx.get_help())
-        ctx.exit()
-
-
-_HELP_ALL = flag(
-    "--help-all",
-    None,
-    "Show every option.",
-    OUTPUT,
-    is_eager=True,
-    expose_value=False,
-    callback=_print_all_help,
-)
+_CHECKING = ("require", "fail_on_regression", "fail_on_warning")
+_HELP_ALL = Flag("--help-all", None, "Show every option.", OUTPUT, expose_value=False)
 
 
 class Command(click.Command):
     """A command whose --help shows the most used options, and --help-all all of them by group."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Void an earlier --junit file first, so that not even a usage error leaves it standing."""
-        words = [word for each in args for word in each.split("=", each.startswith("--junit="))]
-        if JUNIT in self.params and not {*ctx.help_option_names, "--help-all"} & {*args}:
-            for name, path in pairwise(words):
-                if name == "--junit":
-                    void_junit(path)
+        if "--help-all" in args:
+            ctx.meta["shows_all"], args = True, ["--help"]
+        if JUNIT in self.params and {*ctx.help_option_names}.isdisjoint(args):
+            # Not even a usage error may leave an earlier run's checks standing.
+            paths = [path for name, path in pairwise(args) if name == "--junit"]
+            paths += [each.partition("=")[2] for each in args if each.startswith("--junit=")]
+            for path in paths:
+                from spanwise.render.junit import mark_unfinished
+
+                mark_unfinished(path)
         return super().parse_args(ctx, args)
 
     def format_arguments(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Left to `format_options`, since only some versions of Click list arguments."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        groups = {_ARGUMENTS: [], _LEADING: self.most_used()}
-        for each in self.get_params(ctx):
-            if not getattr(each, "hidden", False) and each not in groups[_LEADING]:
+        most_used, shows_all = self.most_used(), ctx.meta.get("shows_all")
+        groups = {ARGUMENTS: [], "Most used": most_used}
+        for each in [*self.get_params(ctx), _HELP_ALL]:
+            is_further = shows_all and each not in most_used and not getattr(each, "hidden", False)
+            if is_further or isinstance(each, Argument):
                 groups.setdefault(getattr(each, "group", OUTPUT), []).append(each)
-        shows_all = ctx.meta.get("shows_all")
-        for title in groups if shows_all else (_ARGUMENTS, _LEADING):
+        for title, members in groups.items():
             with formatter.section(title):
-                rows = [(spelling(each), getattr(each, "help", "")) for each in groups[title]]
+                rows = [(spelling(each), getattr(each, "help", "")) for each in members]
                 formatter.write_dl(rows, _WIDEST_FLAG)
         if not shows_all:
-            formatter.write_paragraph()
-            formatter.write_text(f"For every option: {ctx.command_path} --help-all")
-
-    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        return [*super().get_params(ctx), _HELP_ALL]
+            formatter.write(f"\nFor every option: {ctx.command_path} --help-all\n")
 
     def most_used(self) -> list[click.Parameter]:
         by_name = {name: each for each in self.params for name in each.opts}
@@ -201,89 +95,70 @@ class Command(click.Command):
 
 
 def spelling(parameter: click.Parameter) -> str:
-    if isinstance(parameter, click.Argument):
-        return str(parameter.metavar)
-    names = ", ".join([*parameter.opts, *parameter.secondary_opts])
-    return f"{names} {parameter.metavar or ''}".rstrip()
+    """A flag with its other names and its value, or an argument, as help shows it."""
+    names = parameter.opts + parameter.secondary_opts if isinstance(parameter, click.Option) else []
+    return f"{', '.join(names)} {parameter.metavar or ''}".strip()
 
 
 def command(
-    *own: Argument | Flag,
-    options: Collection[str] = (),
-    formats: tuple[str, ...] = FORMATS,
+    *own: Argument | Flag, options: Collection[str] = (), formats: tuple[str, ...] = FORMATS
 ) -> Callable[[Callable[..., None]], Command]:
-    """Make a function a command. It is called with a keyword for each of its `own` parameters.
+    """Make a function a command, with its `own` parameters and a flag for each shared option.
 
-    Each of the shared `options` becomes a flag, and those that were given arrive together as
-    `options`. Unless `formats` is empty, one of them arrives as `output_format`.
+    The function is called with an `Output`, and a keyword for each parameter that has a value.
+    The `Output` takes those of --output-format (one of `formats`), `TO_FILE` and `JUNIT`.
     """
-    parameters = [*own, *_format_flags(formats), *_shared_flags(options)]
+    parameters: list[click.Parameter] = [*own]
+    if formats:
+        parameters += [
+            Flag("--output-format", "NAME", f"One of {', '.join(formats)}.", OUTPUT),
+            JSON,
+        ]
+    parameters += [
+        shared_flag(name, "gold_field" in options)
+        for name in SHARED_OPTIONS | DECLARED
+        if name in options
+    ]
 
     def decorate(function: Callable[..., None]) -> Command:
-        def run(**given: Any) -> None:
-            if options:
-                values = {name: given.pop(name) for name in options}
-                given["options"] = {k: v for k, v in values.items() if v not in (None, False, ())}
-            if formats:
-                named, as_json = given["output_format"], given.pop("as_json")
-                given["output_format"] = chosen_format(named, as_json, formats)
-            # Unlike in Python, the result is printed before the run fails.
-            fails_on_warning = given.get("options", {}).pop("fail_on_warning", False)
-            click.get_current_context().meta["fails_on_warning"] = fails_on_warning
-            with recording_inputs(), progress_bar():
-                _refuse_output_early(own, given)
-                function(**given)
-            fail_on(failing_warnings() or [])
+        def run(**values: Any) -> None:
+            given = {name: value for name, value in values.items() if value not in (None, ())}
+            with recording_inputs():
+                _refuse_outputs_early(own, given)
+                # Unlike in Python, the result is printed before a warning fails the run.
+                out = Output(given.pop("junit", None), given.pop("fail_on_warning", False))
+                if formats:
+                    named = given.pop("output_format", None)
+                    out.format = chosen_format(named, given.pop("as_json"), formats)
+                if TO_FILE in own and (path := given.pop("output", "-")) != "-":
+                    out.path = path
+                    out.format = implied_format(path) if out.format == "text" else out.format
+                try:
+                    with listening(out.show_progress):
+                        function(out, **given)
+                finally:
+                    out.clear_progress()
+            out.exit_if_failed()
 
         text = inspect.getdoc(function)
-        return Command(function.__name__, callback=run, params=[*parameters], help=text)
+        return Command(function.__name__, callback=run, params=parameters, help=text)
 
     return decorate
 
 
-def _refuse_output_early(own: Iterable[Argument | Flag], given: dict[str, Any]) -> None:
-    """Writing checks against all that was read. This spares a long run the obvious cases."""
-    for value in (given[str(each.name)] for each in own if each.reads):
+def _refuse_outputs_early(own: tuple[Argument | Flag, ...], given: dict[str, Any]) -> None:
+    """Spare a long run the outputs that plainly cannot be written. Writing checks them again."""
+    for value in (given.get(str(each.name), ()) for each in own if each.reads):
         for path in filter(None, value if isinstance(value, tuple) else [value]):
             note_input(path)
-    outputs = [given[name] for name in ("output", "junit") if given.get(name) not in (None, "-")]
+    outputs = [given[name] for name in ("output", "junit") if given.get(name, "-") != "-"]
     for output in outputs:
         refuse_input(output)
         refuse_read_only(output)
-    if given.get("junit") is None:
-        return
-    if given["junit"] == "-" or len(set(map(os.path.realpath, outputs))) < len(outputs):
+    if given.get("junit") == "-" or len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise InputError("--junit needs a file of its own", "Give it a name such as checks.xml.")
-    if not (given["require"] or given.get("fail_on_regression") or failing_warnings() is not None):
+    if "junit" in given and not any(map(given.get, _CHECKING)):
         raise InputError("--junit has no checks to write", "Add one, such as --require 'f1>=0.9'.")
-
-
-def _format_flags(formats: tuple[str, ...]) -> Iterator[Flag]:
-    if formats:
-        yield flag("--output-format", "NAME", f"One of {', '.join(formats)}.", OUTPUT)
-        yield flag("--json as_json", None, "Short for --output-format json.", OUTPUT)
-
-
-def _shared_flags(names: Collection[str]) -> Iterator[Flag]:
-    declared = [(name, each) for name, each in shared.DECLARED.items() if name in names]
-    order = list(dict.fromkeys([*_GROUP_ORDER, *(each.group for _, each in declared)]))
-    for name, each in sorted(declared, key=lambda item: order.index(item[1].group)):
-        default = getattr(shared.Options, name, None)
-        text, metavar = each.help + " Repeatable." * each.repeatable, each.metavar
-        # Long lists of choices would squeeze the help text into a narrow column.
-        if "|" in metavar:
-            text, metavar = f"{text} One of {metavar.replace('|', ', ')}.", "NAME"
-        if default is not False and default not in (None, ()):
-            text += f" Default: {default}."
-        yield flag(
-            shared.flag(name),
-            None if default is False else metavar or None,
-            text,
-            _PER_SIDE if f"gold_{name}" in names else each.group,
-            multiple=each.repeatable,
-            default=None,
-            hidden=name not in shared.SHARED_OPTIONS and name not in shared.READ_OPTIONS,
-        )
 
 
 class _Program(click.Group):
@@ -294,21 +169,14 @@ class _Program(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULE_OF:
-            from difflib import get_close_matches
-
-            close = get_close_matches(cmd_name, _MODULE_OF, 1)
-            ctx.fail(
-                f"No such command {cmd_name!r}." + "".join(f" Did you mean {x!r}?" for x in close)
-            )
+            ctx.fail(f"No such command {cmd_name!r}. Choose one of {', '.join(_MODULE_OF)}.")
         return load_command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in COMMANDS.items():
             with formatter.section(title):
-                summaries = (str(load_command(name).help).partition("\n\n")[0] for name in names)
-                formatter.write_dl(
-                    [(name.ljust(9), text) for name, text in zip(names, summaries, strict=True)]
-                )
+                helps = {name.ljust(9): str(load_command(name).help) for name in names}
+                formatter.write_dl([(name, text.split("\n")[0]) for name, text in helps.items()])
 
 
 def load_command(name: str) -> Command:

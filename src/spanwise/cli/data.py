@@ -4,28 +4,19 @@ from __future__ import annotations
 
 import sys
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import click
 
 import spanwise
-from spanwise.cli.commands import (
-    OUTPUT,
-    TO_FILE,
-    argument,
-    command,
-    flag,
-    output_flag,
-    verdicts_flag,
-)
-from spanwise.cli.output import FORMATS, print_data, show, tell, tell_notices
-from spanwise.cli.process import CHECK_FAILED
-from spanwise.cli.score import MODEL_FLAGS, MODEL_HELP
+from spanwise.cli import flags
+from spanwise.cli.commands import command
+from spanwise.cli.flags import OUTPUT, Argument, Flag
+from spanwise.cli.output import CHECK_FAILED, FORMATS, Output
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import READING, Options
-from spanwise.core.options.functions import OPTIONS_OF
+from spanwise.core.options.functions import OPTIONS_OF, only
 from spanwise.formats.plain_text import load_documents
 from spanwise.formats.writers.targets import TARGETS, target_named
 from spanwise.measures.check.problems import KINDS
@@ -37,95 +28,73 @@ _CHUNK_BYTES = 1 << 20
 
 
 @command(
-    argument("file", "FILE", _ANY_INPUT),
-    argument("pred", "[PRED]", "Predictions, to check as well and against FILE.", required=False),
-    flag(
-        "--ignore", "A,B", f"Pass over these kinds of problem: {', '.join(KINDS)}.", multiple=True
-    ),
-    flag("--limit", "N", "Print only the first N problems of each kind.", type=int),
-    TO_FILE,
+    Argument("file", "FILE", _ANY_INPUT),
+    Argument("pred", "[PRED]", "Predictions, to check as well and against FILE.", required=False),
+    Flag("--ignore", "A,B", f"Pass over these problems: {', '.join(KINDS)}.", multiple=True),
+    Flag("--limit", "N", "Print only the first N problems of each kind.", type=int),
+    flags.TO_FILE,
     options=OPTIONS_OF["check"],
 )
-def check(
-    file: str, output: str | None, output_format: str, options: dict[str, Any], **flags: Any
-) -> None:
+def check(out: Output, file: str, **keywords: Any) -> None:
     """Show what a file holds, and list its problems. Exits with 1 if there are any.
 
     Example: spanwise check gold.conll pred.conll --ignore inconsistent_label
     """
-    report = spanwise.check(file, **flags, **options)
-    show(report, output_format, output)
+    report = spanwise.check(file, **keywords)
+    out.show(report)
     if not report.ok:
         sys.exit(CHECK_FAILED)
 
 
 @command(
-    argument("source", "IN", _ANY_INPUT),
-    argument(
+    Argument("source", "IN", _ANY_INPUT),
+    Argument(
         "target",
         "OUT",
         "A name ending in .conll, .csv, .conllu, .jsonl, .json, .parquet or .spacy; a "
         "folder for brat; or - for standard output.",
         reads=False,
     ),
-    flag(
-        "--to",
-        "NAME",
-        f"The format to write, whatever OUT is called: {', '.join(TARGETS)}.",
-        _WRITING,
-    ),
-    flag("--scheme", "NAME", "The tag scheme to write. Default: IOB2.", _WRITING),
-    flag("--levels", None, "Write nested spans as further tag columns.", _WRITING),
-    flag("--lossy", None, "Write what the format can hold, and count what is lost.", _WRITING),
-    verdicts_flag("Correct the spans by the verdicts of a review.", _WRITING),
-    flag(
+    Flag("--to", "NAME", f"The format, whatever OUT is called: {', '.join(TARGETS)}.", _WRITING),
+    Flag("--scheme", "NAME", "The tag scheme to write. Default: IOB2.", _WRITING),
+    Flag("--levels", None, "Write nested spans as further tag columns.", _WRITING),
+    Flag("--lossy", None, "Write what the format can hold, and count what is lost.", _WRITING),
+    flags.verdicts_flag("Correct the spans by the verdicts of a review.", _WRITING),
+    Flag(
         "--perturb",
         "A,B",
         f"Roughen the text, by --seed: {', '.join(sorted(PERTURBATIONS))}.",
         _WRITING,
         multiple=True,
     ),
-    flag(
+    Flag(
         "--output-format shown_as",
         "NAME",
         f"How to print the summary: {', '.join(FORMATS)}. Any other name counts as --to.",
         OUTPUT,
     ),
-    flag("--json as_json", None, "Short for --output-format json.", OUTPUT),
-    flag("--input-scheme", "NAME", "The tag scheme of IN, instead of detecting it.", READING),
-    flag(
-        "--side",
-        "NAME",
-        "Which side to take from an export: gold or pred. Default: gold.",
-        READING,
-        default="gold",
-    ),
+    flags.JSON,
+    Flag("--input-scheme", "NAME", "The tag scheme of IN, instead of detecting it.", READING),
+    Flag("--side", "NAME", "Which side to take from an export: gold (default) or pred.", READING),
     # It reads one input, so it has no flags for one side.
     options={name for name in OPTIONS_OF["convert"] if not name.startswith(("gold_", "pred_"))},
     formats=(),
 )
-def convert(
-    target: str,
-    to: str | None,
-    shown_as: str | None,
-    as_json: bool,
-    options: dict[str, Any],
-    **flags: Any,
-) -> None:
+def convert(out: Output, target: str, as_json: bool, **keywords: Any) -> None:
     """Write a file in another format or tag scheme, without losing a span.
 
     Example: spanwise convert gold.jsonl gold.conll --scheme BILOU --nested outermost
     """
-    shown_as = (shown_as or ("json" if as_json else "text")).lower()
-    if shown_as not in FORMATS:
-        if to is not None:
-            raise InputError(f"--to contradicts --output-format {shown_as}", "Give one of them.")
-        to, shown_as = shown_as, "json" if as_json else "text"
-    write = partial(spanwise.convert, to=to, **flags, **options)
+    named = keywords.pop("shown_as", "json" if as_json else "text").lower()
+    if named not in FORMATS:
+        if "to" in keywords:
+            raise InputError(f"--to contradicts --output-format {named}", "Give one of them.")
+        keywords["to"], named = named, "json" if as_json else "text"
+    out.format = named
     if target != "-":
-        show(write(target=target), shown_as)
+        out.show(spanwise.convert(target=target, **keywords))
         return
-    if shown_as != "text" or to is None or target_named(to) == "brat":
+    if out.format != "text" or "to" not in keywords or target_named(keywords["to"]) == "brat":
         raise InputError(
             "standard output takes one file of a stated format, and nothing else",
             "Name a format other than brat with --to, and leave out --json.",
@@ -133,37 +102,35 @@ def convert(
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="spanwise-") as scratch:
-        result = write(target=Path(scratch, "converted"))
+        result = spanwise.convert(target=Path(scratch, "converted"), **keywords)
         with open(result.path, "rb") as written:
             while chunk := written.read(_CHUNK_BYTES):
-                print_data(chunk)
-    tell_notices(result)
+                out.print_data(chunk)
+    out.tell_notices(result)
 
 
 @command(
-    argument("model", "MODEL", MODEL_HELP),
-    argument("gold", "GOLD", "Gold, or plain text: a document a line, or a folder of them."),
-    output_flag("The JSONL file to write.", required=True),
-    *MODEL_FLAGS,
+    Argument("model", "MODEL", flags.MODEL_HELP),
+    Argument("gold", "GOLD", "Gold, or plain text: a document a line, or a folder of them."),
+    flags.output_flag("The JSONL file to write.", required=True),
+    *flags.MODEL_SETTINGS,
     options=OPTIONS_OF["predict"] - {"mask", "no_text"},  # What it writes holds the text.
 )
-def predict(
-    gold: str, output: str, output_format: str, options: dict[str, Any], **flags: Any
-) -> None:
+def predict(out: Output, gold: str, output: str, **keywords: Any) -> None:
     """Run a model over gold or plain text, and write its entities with their confidences.
 
     Example: spanwise predict dslim/bert-base-NER gold.conll -o pred.jsonl
     """
     from spanwise.training.prediction import Prediction
 
-    checked = Options.of(**options)
+    checked = Options.of(**only("predict", keywords))
     reference = load_documents(gold, checked.gold)
-    pred = spanwise.predict(gold=reference, output=output, **flags, **options)
-    show(Prediction(reference, pred, output, checked), output_format)
+    pred = spanwise.predict(gold=reference, output=output, **keywords)
+    out.show(Prediction(reference, pred, output, checked))
 
 
 @command(
-    argument(
+    Argument(
         "file",
         "[FILE]",
         "Lines that end in a gold and a predicted tag. Default: standard input.",
@@ -171,18 +138,20 @@ def predict(
         type=click.File("rb"),
         default="-",
     ),
-    flag(
+    Flag(
         "-d --delimiter",
         "PATTERN",
         "What separates fields: a character or a regular expression. Default: a space.",
         default=" ",
     ),
-    flag("-r --raw", None, "Labels have no prefix; each token is one phrase."),
-    flag("-o --outside", "TAG", "The tag that means no phrase. Default: O.", default="O"),
-    flag("-l --latex", None, "Print LaTeX table rows."),
+    Flag("-r --raw", None, "Labels have no prefix; each token is one phrase."),
+    Flag("-o --outside", "TAG", "The tag that means no phrase. Default: O.", default="O"),
+    Flag("-l --latex", None, "Print LaTeX table rows."),
     formats=(),
 )
-def conlleval(file: IO[bytes], delimiter: str, raw: bool, outside: str, latex: bool) -> None:
+def conlleval(
+    out: Output, file: IO[bytes], delimiter: str, raw: bool, outside: str, latex: bool
+) -> None:
     """Print what conlleval.pl prints.
 
     Example: spanwise conlleval < output.txt
@@ -193,5 +162,5 @@ def conlleval(file: IO[bytes], delimiter: str, raw: bool, outside: str, latex: b
         warnings.simplefilter("always", UserWarning)
         printed = report(file, delimiter, raw, outside, latex)
     for message in dict.fromkeys(str(warning.message) for warning in caught):
-        tell(f"warning: {message}")
-    print_data(printed)
+        out.tell(f"warning: {message}")
+    out.print_data(printed)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from spanwise.core.files import write_text
 from spanwise.core.text import printable
 
 _SUITE = "spanwise"
@@ -36,18 +37,15 @@ def to_junit(cases: Sequence[Case], log: Sequence[str]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 
 
-def unfinished_report() -> str:
-    """What stands in the file of a run that stopped before it could check anything."""
-    outcome = "spanwise stopped before the checks. Its standard error says why."
-    return to_junit([Case("the run finished", False, outcome)], [])
-
-
-def is_own_report(path: str) -> bool:
-    """Whether this is a file that `to_junit` wrote."""
+def mark_unfinished(path: str) -> None:
+    """If an earlier run wrote its checks to this file, put an error in their place."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return False
+        return
     with open(path, "rb") as file:
-        return f'<testsuite name="{_SUITE}"'.encode() in file.read(256)
+        is_ours = f'<testsuite name="{_SUITE}"'.encode() in file.read(256)
+    if is_ours:
+        outcome = "spanwise stopped before the checks. Its standard error says why."
+        write_text(path, to_junit([Case("the run finished", False, outcome)], []))
 
 
 def _safe(text: str) -> str:

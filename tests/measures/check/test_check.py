@@ -96,6 +96,6 @@ def test_failing_streams_give_a_message(save, monkeypatch):
 
     monkeypatch.setattr("sys.stdin", None)
     assert "standard input is closed" in run("check", "-").err
-    monkeypatch.setattr("spanwise.cli.data.show", full)
+    monkeypatch.setattr("spanwise.cli.output.Output.show", full)
     result = run("check", save("Ada B-PER\n"))
     assert (result.status, "No space left" in result.err) == (2, True)
