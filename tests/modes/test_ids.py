@@ -3,12 +3,11 @@
 import random
 import re
 
-import numpy as np
 import pytest
 from rapidfuzz import fuzz
 
 import spanwise
-from spanwise.modes.link import nearest
+from spanwise.modes.link.resolving import by_length, nearest_names
 
 from helpers import notices, run, without_examples, write_jsonl
 
@@ -204,17 +203,12 @@ def test_the_narrowed_search_gives_the_full_searchs_answers(letters, least):
         return name
 
     strings = [*map(edited, rng.choices(names, k=150)), ""]
-    found = nearest.NameIndex(names, least).nearest(strings)
+    found = nearest_names(strings, by_length(names), least)
     for string, answer in zip(strings, found, strict=True):
         scores = [fuzz.ratio(string, name) for name in names]
         bar = max(100 * least, *scores) - 1e-6
         assert sorted(answer) == [name for name, s in zip(names, scores, strict=True) if s >= bar]
     assert any(found)
-
-
-def test_counting_bits_without_numpys_help():
-    words = np.random.default_rng(0).integers(2**64, size=100, dtype=np.uint64)
-    assert nearest._summed_bits(words).tolist() == [each.bit_count() for each in words.tolist()]
 
 
 @pytest.mark.parametrize(

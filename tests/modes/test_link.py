@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import spanwise
-from spanwise.modes.link.resolving import CatalogueResolver, read_catalogue
+from spanwise.modes.link.resolving import Catalogue
 
 from helpers import doc, notices, run, tags, write_jsonl
 
@@ -60,7 +60,7 @@ def catalogue(tmp_path):
     ],
 )
 def test_resolving(catalogue, text, fuzzy, entry, doubt):
-    resolver = CatalogueResolver(read_catalogue(catalogue()), fuzzy)
+    resolver = Catalogue(catalogue(), fuzzy)
     assert resolver.resolve_all([text]) == [(entry, doubt)]
 
 
@@ -144,7 +144,7 @@ def test_hidden_names_stay_hidden(catalogue, tmp_path, flag, output):
     ],
 )
 def test_catalogues_as_people_save_them(catalogue, text):
-    resolver = CatalogueResolver(read_catalogue(catalogue(text)), None)
+    resolver = Catalogue(catalogue(text))
     assert [each.entry for each in resolver.resolve_all(["Dune", "Arrakis", "Düne"])] == ["1"] * 3
     assert resolver.name("1") == "Dune"
 
@@ -159,7 +159,7 @@ def test_catalogues_as_people_save_them(catalogue, text):
     ],
 )
 def test_every_guess_is_noted(catalogue, text, code):
-    assert notices(read_catalogue(catalogue(text))) == {code: 1}
+    assert notices(Catalogue(catalogue(text))) == {code: 1}
 
 
 def test_the_encoding_covers_the_catalogue(catalogue):

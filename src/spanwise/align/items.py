@@ -6,17 +6,20 @@ makes a set of items a column of weights, from which intervals, slices and compa
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from spanwise.align.modes import Mode, Weights, attributed_labels
 from spanwise.align.table import NONE, Alignment
-from spanwise.core.arrays import Bools, Ints, pack, run_starts
+from spanwise.core.arrays import Bools, Ints, Objects, objects, pack, run_starts
+from spanwise.core.attributes import readings
+from spanwise.core.exceptions import InputError
+from spanwise.core.span_texts import has_span_text, span_texts
 from spanwise.core.spans import Spans
 
 KINDS = ("wrong", "missed", "invented")
@@ -111,8 +114,24 @@ class Judgement:
         kind = np.where(gold == NONE, INVENTED, np.where(predicted == NONE, MISSED, WRONG))
         return Faults(gold[kept], predicted[kept], kind[kept])
 
+    @cached_property
+    def rival(self) -> Ints:
+        """Each item's match, or else the other side's first item in its place, or `NONE`."""
+        key = 2 * self.items.place + self.is_predicted
+        keys, first = np.unique(key, return_index=True)
+        at = np.searchsorted(keys[:-1], key ^ 1)
+        beside = np.where(keys[at] == key ^ 1, first[at], NONE)
+        return np.where(self.match == NONE, beside, self.match)
+
+    def confusions(self) -> Counter[tuple[Any, Any]]:
+        """How often each value of gold's was predicted as each other value."""
+        gold, predicted, kind = self.faults
+        values = objects(self.values)[self.items.value]
+        is_wrong = kind == WRONG
+        return Counter(zip(values[gold[is_wrong]], values[predicted[is_wrong]], strict=True))
+
     def documents_right(self, documents: int) -> int:
-        return documents - int(np.count_nonzero(np.bincount(self.doc[self.is_faulty])))
+        return documents - len(np.unique(self.doc[self.is_faulty]))
 
 
 def _counterparts(key: Ints) -> Ints:
@@ -127,6 +146,35 @@ def _counterparts(key: Ints) -> Ints:
 def both_sides(alignment: Alignment) -> Spans:
     """Gold's spans, then the predictions'."""
     return Spans.concat([alignment.gold.spans.bare(), alignment.pred.spans.bare()])
+
+
+def with_duplicates(alignment: Alignment) -> tuple[Ints, list[Mapping[str, Any] | None]]:
+    """The row and attributes of each of `both_sides`, and again of each of its duplicates."""
+    gold_rows, gold = readings(alignment.gold.spans)
+    pred_rows, pred = readings(alignment.pred.spans)
+    return np.concatenate([gold_rows, pred_rows + len(alignment.gold.spans)]), gold + pred
+
+
+def span_strings(alignment: Alignment, purpose: str) -> Objects:
+    """The string of each of `both_sides`, whether or not there is a text.
+
+    Both sides are read in gold's spelling, or a respelt token would make a value of its own.
+    But predictions on a text of their own keep its spelling, which is what an application gets.
+    """
+    found = []
+    for side in (alignment.gold, alignment.pred):
+        spans, spelling = side.spans, side if side.rewrites else alignment.gold
+        strings = spans.column("stated_text").copy()
+        if has_span_text(spelling):
+            strings[spans.located] = objects(span_texts(spelling, spans.take(spans.located)))
+        if None in strings:
+            raise InputError(
+                f"{purpose} needs the text, and neither side has any",
+                'Give the tokens with the tags, the text with the spans, or each span its "text".',
+                side.where_span(strings.tolist().index(None)),
+            )
+        found.append(strings)
+    return np.concatenate(found)
 
 
 def where_either(alignment: Alignment, row: int) -> str:
@@ -147,7 +195,7 @@ def barred(alignment: Alignment) -> Bools:
 class ItemMode(Mode):
     """A mode that counts each distinct value, id or attribute once.
 
-    Subclasses give `name`, `judge` and `spelling`.
+    Subclasses give `name`, `spelling`, and a `judgement` that is made `once_per_alignment`.
     """
 
     is_all_or_nothing = True
@@ -157,7 +205,7 @@ class ItemMode(Mode):
     causes: tuple[str, ...] = ()
     """The names of what `cause_codes` gives."""
 
-    def judge(self, alignment: Alignment) -> Judgement:
+    def judgement(self, alignment: Alignment) -> Judgement:
         raise NotImplementedError
 
     def spelling(self, judgement: Judgement, item: int, hide: Callable[[Any], Any]) -> str | None:
@@ -167,12 +215,6 @@ class ItemMode(Mode):
     def cause_codes(self, judgement: Judgement) -> Ints:
         """For each of the faults, an index into `causes`, or `NONE`."""
         return np.full(len(judgement.faults.kind), NONE)
-
-    def judgement(self, alignment: Alignment) -> Judgement:
-        known = _JUDGEMENTS.setdefault(alignment, {})
-        if self not in known:
-            known[self] = self.judge(alignment)
-        return known[self]
 
     @property
     def outcomes_charged(self) -> list[str]:
@@ -213,6 +255,3 @@ def alignment_rows(alignment: Alignment) -> Ints:
     rows = np.empty(len(alignment.pred.spans) + 1, np.int64)
     rows[alignment.pred_row] = np.arange(len(alignment))
     return np.concatenate([np.arange(len(alignment.gold.spans)), rows[:-1]])
-
-
-_JUDGEMENTS: WeakKeyDictionary[Alignment, dict[ItemMode, Judgement]] = WeakKeyDictionary()

@@ -7,6 +7,7 @@ most overlap. What is still tied goes to the overlap that is listed first.
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,23 +27,15 @@ def best_pairs(overlaps: Overlaps, where_gold: Callable[[int], str]) -> Ints:
     gold_shared, pred_shared = np.bincount(gold)[gold] > 1, np.bincount(pred)[pred] > 1
     if not (gold_shared | pred_shared).any():
         return np.arange(len(gold))
+    # A tangle has an overlap both of whose spans overlap others too. The rest are stars.
     knots = gold_shared & pred_shared
-    tangled = _touching(gold, knots) | _touching(pred, knots)
-    chosen = [np.flatnonzero(~gold_shared & ~pred_shared)]
-    for centre, shared in ((gold, gold_shared), (pred, pred_shared)):
-        rows = np.flatnonzero(shared & ~tangled)
-        if len(rows):
-            chosen.append(rows[_best_of_stars(overlaps.take(rows), centre[rows])])
-    if knots.any():
-        rows = np.flatnonzero(tangled)
-        chosen.append(rows[_best_of_tangles(overlaps.take(rows), where_gold)])
-    return np.concatenate(chosen)
-
-
-def _touching(spans: Ints, rows: Bools) -> Bools:
-    marked = np.zeros(spans.max(initial=0) + 1, bool)
-    marked[spans[rows]] = True
-    return marked[spans]
+    tangled = np.isin(gold, gold[knots], kind="table") | np.isin(pred, pred[knots], kind="table")
+    stars, tangles = np.flatnonzero(~tangled), np.flatnonzero(tangled)
+    centre = np.where(pred_shared, 2 * pred + 1, 2 * gold)[stars]
+    chosen = stars[_best_of_stars(overlaps.take(stars), centre)]
+    if not len(tangles):
+        return chosen
+    return np.append(chosen, tangles[_best_of_tangles(overlaps.take(tangles), where_gold)])
 
 
 def _best_of_stars(overlaps: Overlaps, centre: Ints) -> Ints:
@@ -53,16 +46,15 @@ def _best_of_stars(overlaps: Overlaps, centre: Ints) -> Ints:
 
 
 def _best_of_tangles(overlaps: Overlaps, where_gold: Callable[[int], str]) -> list[int]:
+    """Cut the overlaps into runs that share no span, and sweep or solve each."""
     size = len(overlaps)
-    rows = np.arange(size)
-    nodes = (2 * overlaps.gold, 2 * overlaps.pred + 1)
-    first = np.full(max(nodes[0].max(), nodes[1].max()) + 1, size)
-    last = np.zeros_like(first)
-    for node in nodes:
-        np.minimum.at(first, node, rows)
-        np.maximum.at(last, node, rows)
-    reach = np.maximum.accumulate(np.maximum(last[nodes[0]], last[nodes[1]]))
-    cuts = np.append(0, np.flatnonzero(reach == rows) + 1)
+    rows, gold, pred = np.arange(size), 2 * overlaps.gold, 2 * overlaps.pred + 1
+    first, last = np.full((2, max(gold.max(), pred.max()) + 1), [[size], [0]])
+    for span in (gold, pred):
+        np.minimum.at(first, span, rows)
+        np.maximum.at(last, span, rows)
+    reach = np.maximum.accumulate(np.maximum(last[gold], last[pred]))
+    cuts = [0, *(np.flatnonzero(reach == rows) + 1).tolist()]
 
     # Python integers never overflow, so one number can hold all four criteria.
     per_pair = int(overlaps.shared.sum()) + 1
@@ -70,46 +62,27 @@ def _best_of_tangles(overlaps: Overlaps, where_gold: Callable[[int], str]) -> li
     weights = [
         r * per_pair + s for r, s in zip(ranks.tolist(), overlaps.shared.tolist(), strict=True)
     ]
-    # Where neither side nests, each span's overlaps are listed together, and form a chain.
-    is_scattered = last - first >= np.bincount(np.concatenate(nodes))
-    is_chain = ~np.logical_or.reduceat(is_scattered[nodes[0]] | is_scattered[nodes[1]], cuts[:-1])
-    free_from = np.maximum(last[nodes[0]], last[nodes[1]]) + 1
-    in_chains = np.flatnonzero(np.repeat(is_chain, np.diff(cuts)))
-    chosen = _along_chains(in_chains.tolist(), weights, free_from.tolist())
-
-    columns = (rows, *nodes, first[nodes[0]] == rows, first[nodes[1]] == rows)
-    for start, stop in np.column_stack([cuts[:-1], cuts[1:]])[~is_chain].tolist():
-        values = (each[start:stop].tolist() for each in columns)
-        steps = list(zip(weights[start:stop], *values, strict=True))
-        found = _sweep(steps, _STATES)
+    columns = (rows, gold, pred, first[gold] == rows, first[pred] == rows)
+    steps = list(zip(weights, *(each.tolist() for each in columns), strict=True))
+    chosen = []
+    for start, stop in pairwise(cuts):
+        found = _sweep(steps[start:stop], _STATES)
         if found is None:
             tangle = overlaps.take(slice(start, stop))
             if max(len(set(each.tolist())) for each in (tangle.gold, tangle.pred)) <= TANGLED_SPANS:
-                found = [start + row for row in assign(tangle)]
-            elif (found := _sweep(steps, _STATES_WITHOUT_SOLVER)) is None:
+                found = [start + row for row in _assign(tangle)]
+            elif (found := _sweep(steps[start:stop], _STATES_WITHOUT_SOLVER)) is None:
                 raise too_tangled(where_gold(int(tangle.gold[0])))
         chosen += found
-    return chosen
-
-
-def _along_chains(rows: list[int], weights: list[int], free_from: list[int]) -> list[int]:
-    """Taking an overlap rules out just the rows before its `free_from`: interval scheduling."""
-    best = [0] * (len(weights) + 1)
-    for row in reversed(rows):
-        best[row] = max(weights[row] + best[free_from[row]], best[row + 1])
-    chosen, free = [], 0
-    for row in rows:
-        if row >= free and weights[row] + best[free_from[row]] == best[row]:
-            chosen.append(row)
-            free = free_from[row]
     return chosen
 
 
 def _sweep(steps: list[tuple[Any, ...]], most_states: int) -> list[int] | None:
     """Decide each overlap from right to left, in linear time however long the tangle.
 
+    A step is an overlap's weight, row and two spans, and whether it is the leftmost of each span.
     A state is the set of taken spans that reach further left. States stay listed best first by
-    the tie rule, so of two equal ways into a state the earlier one is kept.
+    the tie rule, so of two equal ways into a state the earlier one is kept. None if too many arise.
     """
     states: dict[frozenset[int], tuple[int, Any]] = {frozenset(): (0, None)}
     for weight, row, gold, pred, gold_ends, pred_ends in reversed(steps):
@@ -137,7 +110,7 @@ def _sweep(steps: list[tuple[Any, ...]], most_states: int) -> list[int] | None:
     return rows
 
 
-def assign(tangle: Overlaps) -> list[int]:
+def _assign(tangle: Overlaps) -> list[int]:
     """The best pairing within one dense tangle, by SciPy's assignment solver.
 
     Each criterion is solved in turn, and narrows the cells that the next may use to those that

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-import itertools
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from spanwise.align.counts import Counts, Forms
-from spanwise.align.table import CORRECT, MISSED, NONE, OUTCOMES, SPURIOUS, Alignment
-from spanwise.core import span_texts
+from spanwise.align.table import (
+    CORRECT,
+    MISSED,
+    NONE,
+    OUTCOMES,
+    SPURIOUS,
+    Alignment,
+    once_per_alignment,
+)
 from spanwise.core.arrays import Floats, Ints
+from spanwise.core.attributes import coded
+from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
+from spanwise.core.span_texts import require_text, span_texts
 
 AnyMode = TypeVar("AnyMode", bound="Mode")
 
@@ -100,7 +108,7 @@ class Mode:
         return {}
 
     def detail(self, alignment: Alignment) -> Any:
-        """Further results of the mode, if any: see `modes.named.ModeDetail`."""
+        """Further results of the mode, if any: see `modes.details.ModeDetail`."""
         return None
 
     def knowing(self: AnyMode, detail: Any) -> AnyMode:
@@ -235,6 +243,55 @@ class OverlapMode(Mode):
         return per_span(alignment, ((ratio > 0) & (ratio >= self.least)).astype(float))
 
 
+@dataclass(frozen=True)
+class SimilarMode(Mode):
+    """Nerval's rule for transcripts: few edits between the two sides' own strings."""
+
+    max_edits: float = 0.3
+    name = "similar"
+    meaning = "similar string, same label"
+    needs_text = True
+
+    @property
+    def outcomes_charged(self) -> list[str]:
+        return list(OUTCOMES)  # A span in the right place may be misread too badly.
+
+    def facts(self) -> dict[str, object]:
+        return {"max_edits": self.max_edits}
+
+    def weigh(self, alignment: Alignment) -> Weights:
+        from rapidfuzz.distance import Levenshtein
+
+        gold, pred, credit = alignment.gold, alignment.pred, np.zeros(len(alignment))
+        require_text(gold, "the similar mode")
+        rows = np.flatnonzero(alignment.gold_label == alignment.pred_label)
+        predicted = pred.spans.take(alignment.pred_row[rows])
+        expected, got = span_texts(gold, gold.spans.take(rows)), span_texts(pred, predicted)
+
+        def is_similar(wanted: str, found: str) -> bool:
+            return Levenshtein.distance(wanted, found) / max(len(wanted), 1) <= self.max_edits
+
+        credit[rows] = list(map(is_similar, expected, got))
+        for at in np.flatnonzero(predicted.column("overruns")).tolist():
+            if is_similar(_across_breaks(gold, rows[at]), got[at]):
+                credit[rows[at]] = 1
+        return per_span(alignment, credit)
+
+
+def _across_breaks(gold: Corpus, row: int) -> str:
+    """A gold span with the parts that a break cut off it. Nerval reads a page without breaks."""
+    spans, parts = gold.spans, [row]
+
+    def touches(row: int, step: int) -> bool:
+        text = gold.text(int(spans.doc[row])) or ""
+        return not (text[: spans.start[row]] if step < 0 else text[spans.end[row] :]).strip()
+
+    for step in (-1, 1):
+        beside = spans.rows_of(int(spans.doc[row]) + step) if touches(row, step) else ()
+        parts += [x for x in beside if spans.label[x] == spans.label[row] and touches(x, -step)][:1]
+    return " ".join(span_texts(gold, spans.take(np.sort(parts))))
+
+
 class FormCodes(NamedTuple):
     """For each row, the form of its gold span, prediction and correct prediction, or `NONE`."""
 
@@ -254,17 +311,16 @@ class SurfaceMode(Mode):
     needs_text = True
 
     def code_forms(self, alignment: Alignment) -> FormCodes:
-        span_texts.require_text(alignment.gold, "the surface mode")
-        codes: defaultdict[tuple[str, str], int] = defaultdict(itertools.count().__next__)
-        sides = []
+        require_text(alignment.gold, "the surface mode")
+        written: list[tuple[str, str]] = []
         # Both sides are read in gold's spelling, or a respelt token would make a form of its own.
         for spans in (alignment.gold.spans, alignment.pred.spans):
             labels = map(spans.labels.__getitem__, spans.label.tolist())
-            forms = zip(labels, span_texts.span_texts(alignment.gold, spans), strict=True)
-            sides.append(np.fromiter(map(codes.__getitem__, forms), int, len(spans)))
-        gold, predicted = alignment.of_gold(sides[0]), alignment.of_pred(sides[1])
+            written += zip(labels, span_texts(alignment.gold, spans), strict=True)
+        (code, forms), size = coded(written), len(alignment.gold.spans)
+        gold, predicted = alignment.of_gold(code[:size]), alignment.of_pred(code[size:])
         correct = np.where(alignment.outcome == CORRECT, gold, NONE)
-        return FormCodes(gold, predicted, correct, list(codes))
+        return FormCodes(gold, predicted, correct, forms)
 
     def count(self, alignment: Alignment, attribute: str) -> dict[str, Any]:
         *columns, forms = self.code_forms(alignment)
@@ -287,27 +343,18 @@ class Pair:
 
 @dataclass(frozen=True, eq=False)
 class FunctionMode(Mode):
+    """A user's function of a `Pair`. It may be slow or random, so it is asked only once."""
+
     name: str
     function: Callable[[Pair], float]
 
+    @once_per_alignment
     def weigh(self, alignment: Alignment) -> Weights:
-        # The function may be slow or random, so scores, intervals and slices share one answer.
-        known = _CREDITS.setdefault(alignment, {})
-        if self not in known:
-            known[self] = self._credit(alignment)
-        return per_span(alignment, known[self])
-
-    def _credit(self, alignment: Alignment) -> Floats:
-        credit = np.zeros(len(alignment))
-        gold, pred = alignment.gold, alignment.pred
-        document, current = None, NONE
+        credit, gold, pred = np.zeros(len(alignment)), alignment.gold, alignment.pred
+        document = lru_cache(maxsize=1)(gold.__getitem__)
         for row in np.flatnonzero(alignment.outcome < MISSED).tolist():
-            if document is None or alignment.doc[row] != current:
-                current = int(alignment.doc[row])
-                document = gold[current]
-            value = self.function(
-                Pair(gold.span(row), pred.span(alignment.pred_row[row]), document)
-            )
+            spans = gold.span(row), pred.span(alignment.pred_row[row])
+            value = self.function(Pair(*spans, document(alignment.doc[row])))
             if not isinstance(value, (Real, np.bool_)) or not 0 <= float(value) <= 1:
                 shown = value if isinstance(value, Real) else f"a {type(value).__name__}"
                 raise InputError(
@@ -316,7 +363,4 @@ class FunctionMode(Mode):
                     gold.where_span(row),
                 )
             credit[row] = value
-        return credit
-
-
-_CREDITS: WeakKeyDictionary[Alignment, dict[FunctionMode, Floats]] = WeakKeyDictionary()
+        return per_span(alignment, credit)

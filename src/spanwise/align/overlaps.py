@@ -60,10 +60,12 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
     labels = (gold.label[g], pred.label[p])
     shared = np.minimum(*(gold.end[g], pred.end[p])) - np.maximum(gold.start[g], pred.start[p])
     same_bounds = (starts[0] == starts[1]) & (ends[0] == ends[1])
-    for row in _of_discontinuous(gold, g, pred, p):
-        in_gold, in_pred = gold.pieces(g[row]), pred.pieces(p[row])
-        shared[row] = sum(max(0, min(b, d) - max(a, c)) for a, b in in_gold for c, d in in_pred)
-        same_bounds[row] = in_gold == in_pred
+    if gold.fragments is not None or pred.fragments is not None:
+        is_broken = np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous())
+        for row in np.flatnonzero(is_broken).tolist():
+            own, other = gold.pieces(g[row]), pred.pieces(p[row])
+            shared[row] = sum(max(0, min(b, d) - max(a, c)) for a, b in own for c, d in other)
+            same_bounds[row] = own == other
     for side, rows in ((gold, g), (pred, p)):
         if side.overruns is not None:
             same_bounds &= ~side.overruns[rows]
@@ -75,15 +77,6 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
         order = np.lexsort((p, g, np.maximum(*labels), np.minimum(*labels), *by_place))
     overlaps = Overlaps(g, p, shared, same_bounds, labels[0] == labels[1])
     return overlaps.take(order[shared[order] > 0])
-
-
-def _of_discontinuous(gold: Spans, g: Ints, pred: Spans, p: Ints) -> list[int]:
-    """The overlaps in which either span has fragments."""
-    if gold.fragments is None and pred.fragments is None:
-        return []
-    return np.flatnonzero(
-        np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous())
-    ).tolist()
 
 
 def too_tangled(where: str) -> InputError:

@@ -13,7 +13,6 @@ from spanwise.align.counts import Counts, ratios
 from spanwise.align.modes import Mode
 from spanwise.align.table import NONE
 from spanwise.align.tally import Tally, TokenTally
-from spanwise.core.arrays import Floats
 from spanwise.core.json_values import plain
 
 Interval = tuple[float, float]
@@ -94,8 +93,10 @@ def score_of(counts: Counts, beta: float | None = None, whole: bool = False, **m
     return Score(**_figures([counts], beta, whole)[0], **more)
 
 
-def _figures(rows: list[Counts], beta: float | None, whole: bool) -> list[dict[str, Any]]:
-    totals = np.array([counts.values() for counts in rows], float).reshape(-1, 4)
+def _figures(rows: Iterable[Counts], beta: float | None, whole: bool) -> list[dict[str, Any]]:
+    """The fields of a `Score` for each row of counts, and last for their total."""
+    values = [counts.values() for counts in rows]
+    totals = np.array([*values, [sum(row[at] for row in values) for at in range(4)]], float)
     columns = dict(zip(("precision", "recall", "f1"), ratios(totals), strict=True))
     if beta is not None:
         columns["fbeta"] = ratios(totals, beta)[2]
@@ -104,25 +105,15 @@ def _figures(rows: list[Counts], beta: float | None, whole: bool) -> list[dict[s
     counts = {"gold": gold, "predicted": predicted}
     if whole:
         counts |= {"tp": credit, "fp": predicted - right, "fn": gold - credit}
-    figures |= {name: _tidy(column) for name, column in counts.items()}
+    for name, column in counts.items():
+        figures[name] = [int(each) if each.is_integer() else each for each in column.tolist()]
     return [dict(zip(figures, row, strict=True)) for row in zip(*figures.values(), strict=True)]
 
 
-def _tidy(counts: Floats) -> list[float]:
-    """Whole numbers as integers."""
-    whole = counts.astype(np.int64)
-    return list(np.where(whole == counts, whole.astype(object), counts.astype(object)).tolist())
-
-
-def _total(counts: Iterable[Counts]) -> Counts:
-    return Counts(*map(sum, zip(*(each.values() for each in counts), strict=True)))
-
-
 def score_mode(tally: Tally, mode: Mode, attribute: str, beta: float | None) -> ModeScore:
+    """A mode's score in all, by label and averaged over the labels."""
     counts = tally.by_label(mode, attribute)
-    *rows, micro = _figures(
-        [*counts.values(), _total(counts.values())], beta, mode.is_all_or_nothing
-    )
+    *rows, micro = _figures(counts.values(), beta, mode.is_all_or_nothing)
     semeval = _semeval(tally, mode.semeval_kinds, attribute) if mode.semeval_kinds else {}
     by_label = {
         label: Score(**row, semeval=semeval.get(label))
@@ -139,6 +130,7 @@ def score_mode(tally: Tally, mode: Mode, attribute: str, beta: float | None) -> 
 
 
 def _average(rows: list[dict[str, Any]], weights: list[float], micro: dict[str, Any]) -> Score:
+    """The weighted mean of the labels' ratios, with an undefined one as 0."""
     total = sum(weights)
     averaged: dict[str, Any] = {}
     for name in {"precision", "recall", "f1", "fbeta"} & set(micro):
@@ -167,14 +159,12 @@ def _semeval(
 
 def score_tokens(tally: TokenTally, beta: float | None) -> TokenScore:
     labels = sorted(tally.by_label)
-    counts = [tally.by_label[label] for label in labels]
-    *rows, micro = _figures([*counts, _total(counts)], beta, whole=True)
+    *rows, micro = _figures((tally.by_label[label] for label in labels), beta, whole=True)
+    count = tally.count or math.nan
     return TokenScore(
         **micro,
         count=tally.count,
-        accuracy=tally.agreeing / tally.count if tally.count else math.nan,
-        all_outside_accuracy=(tally.count - micro["gold"]) / tally.count
-        if tally.count
-        else math.nan,
+        accuracy=tally.agreeing / count,
+        all_outside_accuracy=(count - micro["gold"]) / count,
         by_label={label: Score(**row) for label, row in zip(labels, rows, strict=True)},
     )

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from spanwise.prepare.sides import Sides
 OUTCOMES = ("correct", "label", "boundary", "label_boundary", "missed", "spurious")
 CORRECT, LABEL, BOUNDARY, LABEL_BOUNDARY, MISSED, SPURIOUS = range(len(OUTCOMES))
 NONE = -1
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +105,24 @@ class Alignment:
         return rows[np.lexsort((end[rows], start[rows], self.doc[rows]))]
 
 
+def once_per_alignment(
+    method: Callable[[Any, Alignment], Answer],
+) -> Callable[[Any, Alignment], Answer]:
+    """Make a method keep its answer for an alignment, for as long as that alignment lives."""
+    answers: WeakKeyDictionary[Alignment, dict[Any, Answer]] = WeakKeyDictionary()
+
+    @wraps(method)
+    def remembering(self: Any, alignment: Alignment) -> Answer:
+        known = answers.setdefault(alignment, {})
+        if self not in known:
+            known[self] = method(self, alignment)
+        return known[self]
+
+    return remembering
+
+
 def align(sides: Sides) -> Alignment:
+    """Pair the spans of two sides to which the conventions have been applied."""
     gold, pred = sides.gold.spans, sides.pred.spans
     partner, outcome, shared = pair_spans(gold, pred, sides.gold.where)
     spurious = np.flatnonzero(_unpaired(len(pred), partner))

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from operator import and_
 from typing import Any
 
+import numpy as np
+
+from spanwise.align.items import Judgement
+from spanwise.align.table import Alignment
 from spanwise.core.adding import Additive
+from spanwise.core.arrays import Bools, Ints, objects
 from spanwise.core.attributes import value_text
 from spanwise.core.kb_ids import split_prefix
 from spanwise.formats.vocabulary import attribute_name, canonical
@@ -30,19 +34,6 @@ class Ranks(Additive, longest=max, all_alphabetical=and_):
     all_alphabetical: bool = True
     choice_not_first: bool = False
 
-    @classmethod
-    def of(cls, mentions: Iterable[tuple[str, str, Any]], drops_prefixes: bool) -> Ranks:
-        """Each mention is gold's id, the predicted one, and the candidates as written."""
-        counts: Counter[int] = Counter()
-        longest, all_alphabetical, choice_not_first = 0, True, False
-        for gold, chosen, written in mentions:
-            ids = _ranked(written)
-            counts[_rank_of_all(gold, ids, drops_prefixes)] += 1
-            longest = max(longest, len(ids))
-            all_alphabetical = all_alphabetical and ids == sorted(ids)
-            choice_not_first = choice_not_first or (len(ids) >= _LONG_ENOUGH and chosen in ids[1:])
-        return cls(counts, longest, all_alphabetical, choice_not_first)
-
     @property
     def is_ranking(self) -> bool:
         """ELEVANT, for one, writes its candidates sorted by id."""
@@ -54,21 +45,39 @@ class Ranks(Additive, longest=max, all_alphabetical=and_):
         return {k: sum(n for rank, n in self.counts.items() if 0 < rank <= k) for k in cuts if k}
 
 
-def rank_among(gold: str, written: Any, drops_prefixes: bool) -> int:
-    """The rank of gold's entry among the candidates as written, or 0 if they lack it."""
-    return _rank_of_all(gold, _ranked(written), drops_prefixes)
+def candidate_ranks(
+    alignment: Alignment, judgement: Judgement, found: Bools, prefix_rule: str
+) -> tuple[Ints, Ranks]:
+    """For each item, the rank of its entry among its prediction's candidates, or 0; and their sum.
+
+    `found` says which items are gold's, with an entry and with a prediction in their place.
+    """
+    ranks, listed = (
+        np.zeros(len(found), np.int64),
+        objects(alignment.pred.spans.attribute("candidates")),
+    )
+    items = np.flatnonzero(found)
+    listed = listed[judgement.items.span[judgement.rival[items]] - len(alignment.gold.spans)]
+    counts: Counter[int] = Counter()
+    longest, all_alphabetical, choice_not_first = 0, True, False
+    for item, written in zip(items.tolist(), listed.tolist(), strict=True):
+        if written is not None:
+            ids, chosen = _ranked(written), judgement.value_of(judgement.rival[item])
+            parts = [_rank(part, ids, prefix_rule) for part in judgement.value_of(item).split("|")]
+            ranks[item] = rank = max(parts) if all(parts) else 0
+            counts[rank] += 1
+            longest = max(longest, len(ids))
+            all_alphabetical = all_alphabetical and ids == sorted(ids)
+            choice_not_first = choice_not_first or (len(ids) >= _LONG_ENOUGH and chosen in ids[1:])
+    return ranks, Ranks(counts, longest, all_alphabetical, choice_not_first)
 
 
-def _rank_of_all(gold: str, ids: list[str], drops_prefixes: bool) -> int:
-    ranks = [_rank(part, ids, drops_prefixes) for part in gold.split("|")]
-    return max(ranks) if all(ranks) else 0
-
-
-def _rank(gold: str, ids: list[str], drops_prefixes: bool) -> int:
-    with suppress(ValueError):
+def _rank(gold: str, ids: list[str], prefix_rule: str) -> int:
+    """Where an id stands among others, from 1: as written, or else with another prefix; or 0."""
+    if gold in ids:
         return ids.index(gold) + 1
     rest = split_prefix(gold)[1]
-    for rank, each in enumerate(ids if drops_prefixes else (), 1):
+    for rank, each in enumerate(ids if prefix_rule != "keep" else (), 1):
         if each.endswith(rest) and split_prefix(each)[1] == rest:
             return rank
     return 0

@@ -3,47 +3,66 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
-from typing import Any, Literal, NamedTuple
-from weakref import WeakKeyDictionary
+from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
-from spanwise.align.items import both_sides, where_either
-from spanwise.align.table import Alignment
-from spanwise.core.adding import Additive
-from spanwise.core.arrays import Bools, Ints, bounds_of, count_rows, ranges
-from spanwise.core.attributes import coded, coded_texts, readings, values_of
-from spanwise.core.corpus import Corpus, Side
+from spanwise.align.items import both_sides, span_strings, where_either, with_duplicates
+from spanwise.align.table import Alignment, once_per_alignment
+from spanwise.core.adding import Additive, former
+from spanwise.core.arrays import Bools, Ints, bounds_of, count_rows, objects, ranges
+from spanwise.core.attributes import coded, coded_texts, values_of
+from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import NIL, Prefixes, ids_in, unify_spellings
 from spanwise.core.messages import IN_SIDE, IS, how_many, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.modes.link.resolving import Resolution, Resolver
-from spanwise.modes.values.strings import coded_strings
 
 SIDES: tuple[Side, Side] = ("gold", "pred")
 NO_ENTRY = 0
 """The code of a mention that names no entry."""
 
-_DOUBTS: dict[Literal["ambiguous", "fuzzy"], str] = {
+_ids_in = lru_cache(2**17)(ids_in)  # Batches mention the same entries again and again.
+_DOUBTS = {
     "ambiguous": "linked to nothing, since several catalogue entries fit equally well",
     "fuzzy": "linked to the nearest name by --fuzzy",
 }
 
 
 @dataclass(frozen=True)
-class Usage(Additive):
-    """How some documents name entries. Batches merge only if together they would be read alike."""
+class Usage(Additive, names=or_, numbers=or_, prefix_rule=former, catalogue_notices=former):
+    """Which entries some documents mention, and how they name them.
 
+    Batches merge only if together they would be read alike.
+    """
+
+    gold: Counter[str] = field(default_factory=Counter)
+    """How often gold writes each id."""
+    predicted: Counter[str] = field(default_factory=Counter)
+    names: Mapping[str, str | None] = field(default_factory=dict)
+    numbers: Mapping[str, int] = field(default_factory=dict)
+    """The ids that a link function gave as integers."""
     with_spans: frozenset[Side] = frozenset()
     with_ids: frozenset[Side] = frozenset()
     looked_up: frozenset[Side] = frozenset()
     prefixes: Prefixes = frozenset()
     dropped: frozenset[str] = frozenset()
     """The prefixes that were dropped because only one side had them."""
+    prefix_rule: str = "auto"
+    notices: tuple[Notice, ...] = ()
+    catalogue_notices: tuple[Notice, ...] = ()
+    """These are the same in every batch, so they do not add."""
+
+    @property
+    def without_ids(self) -> list[Side]:
+        """The sides whose spans neither have ids nor were looked up."""
+        return sorted(self.with_spans - self.with_ids - self.looked_up)
 
     def __add__(self, other: Usage) -> Usage:
         both = super().__add__(other)
@@ -72,13 +91,7 @@ class Mentions(NamedTuple):
     part: Ints
     """Each single id that a row names; `part_of` is that row."""
     ids: list[str]
-    attributes: list[Mapping[str, Any] | None]
-    counts: tuple[Counter[str], Counter[str]]
-    """How often each side writes each id."""
-    originals: Mapping[str, Hashable]
-    """The ids that a link function gave as something other than text."""
     usage: Usage
-    notices: tuple[Notice, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,68 +102,73 @@ class Linker:
     prefix_rule: str
     known: Usage = field(default_factory=Usage)
     _resolved: dict[str, Resolution] = field(default_factory=dict, repr=False)
-    _parsed: dict[str | None, tuple[str, ...]] = field(default_factory=dict, repr=False)
 
-    def knowing(self, usage: Usage) -> Linker:
-        return replace(self, known=usage)
-
+    @once_per_alignment
     def mentions(self, alignment: Alignment) -> Mentions:
-        known = _MENTIONS.setdefault(alignment, {})
-        if self not in known:
-            known[self] = self._mentions(alignment)
-        return known[self]
-
-    def _mentions(self, alignment: Alignment) -> Mentions:
-        corpora = (alignment.gold, alignment.pred)
-        (gold_rows, gold), (pred_rows, pred) = (readings(side.spans) for side in corpora)
-        span = np.concatenate([gold_rows, pred_rows + len(alignment.gold.spans)])
-        is_predicted = np.arange(len(span)) >= len(gold)
-        written, texts = coded_texts(values_of(gold + pred, "kb_id"))
-        self._parsed.update((text, ids_in(text)) for text in texts if text not in self._parsed)
-        named = list(map(self._parsed.__getitem__, texts))
-
-        has_id = written != (texts.index(None) if None in texts else -1)
+        """The entries that each span names. A side without any id has its strings looked up."""
+        span, attributes = with_duplicates(alignment)
+        is_predicted = span >= len(alignment.gold.spans)
         rows_of = dict(zip(SIDES, (~is_predicted, is_predicted), strict=True))
+        # `written` indexes `named`, which has the ids in each distinct kb_id or string.
+        written, texts = coded_texts(values_of(attributes, "kb_id"))
+        named, has_id = list(map(_ids_in, texts)), objects(texts).astype(bool)[written]
         with_spans = frozenset(side for side in SIDES if rows_of[side].any())
         with_ids = self.known.with_ids | {side for side in SIDES if has_id[rows_of[side]].any()}
         looked_up = with_spans - with_ids if self.resolver else frozenset()
         notices: list[Notice] = []
-        originals: dict[str, Hashable] = {}
-        if looked_up:
-            string, strings = coded_strings(alignment, "--link")
-            for side, corpus in zip(SIDES, corpora, strict=True):
-                if side in looked_up:
-                    used, code = np.unique(string[span[rows_of[side]]], return_inverse=True)
-                    mentioned = [strings[at] for at in used.tolist()]
-                    found = self._resolve(mentioned)
-                    written[rows_of[side]] = len(named) + code
-                    named += [() if each.entry is None else (str(each.entry),) for each in found]
-                    originals |= {str(e): e for e, _ in found if not isinstance(e, str | None)}
-                    own_rows = gold_rows if side == "gold" else pred_rows
-                    notices += _doubts(corpus, side, own_rows, code, mentioned, found)
+        numbers: dict[str, int] = {}
+        strings = span_strings(alignment, "--link") if looked_up else objects([])
+        for side in sorted(looked_up):
+            own = span[rows_of[side]]
+            code, distinct = coded(strings[own].tolist())
+            found = self._resolve(distinct)
+            written[rows_of[side]] = len(named) + code
+            named += [() if entry is None else (str(entry),) for entry, _ in found]
+            numbers |= {str(entry): entry for entry, _ in found if isinstance(entry, int)}
+            doubts = objects([doubt for _, doubt in found])[code]
+            for doubt, fate in _DOUBTS.items():
+                summary = f"{how_many('span')}{IN_SIDE[side]} {IS} {fate}."
+                notices.append(
+                    Notice.of_rows(
+                        f"link_{doubt}",
+                        summary,
+                        lambda row: f"{quote(strings[row])} at {where_either(alignment, row)}",
+                        own[doubts == doubt],
+                    )
+                )
 
         sizes = np.fromiter(map(len, named), np.int64, len(named))
         flat, ids = coded([NIL, *chain.from_iterable(named)])
         part_of = np.repeat(np.arange(len(span)), sizes[written])
-        spelt = flat[1:][ranges(bounds_of(sizes)[written], sizes[written])]
-        owner = span[part_of]
+        spelt, owner = flat[1:][ranges(bounds_of(sizes)[written], sizes[written])], span[part_of]
+        doc = both_sides(alignment).doc[owner]
         part, prefixes, dropped = unify_spellings(
-            spelt,
-            ids,
-            both_sides(alignment).doc[owner],
-            is_predicted[part_of],
-            self.known.prefixes,
-            self.prefix_rule,
+            spelt, ids, doc, is_predicted[part_of], self.known.prefixes, self.prefix_rule
         )
-        notices += _respelt(alignment, owner, spelt, part, ids)
-        counts = _counts(owner, spelt, ids, len(alignment.gold.spans))
-        usage = Usage(with_spans, with_ids, looked_up, prefixes, dropped)
-        entry = _entries(len(span), part_of, part, ids)
-        columns = (span, entry, part_of, part, ids, gold + pred)
-        return Mentions(*columns, counts, originals, usage, merge_notices(notices))
+        notices.append(
+            Notice.of_rows(
+                "kb_prefix_dropped",
+                f"{how_many('id')} {IS} equal to another once a prefix or URL stem is dropped.",
+                lambda at: (
+                    f"{quote(ids[spelt[at]])} as {quote(ids[part[at]])} at "
+                    + where_either(alignment, owner[at])
+                ),
+                spelt != part,
+                "--kb-prefixes keep compares them as written.",
+            )
+        )
+        gold, predicted = _counts(owner, spelt, ids, len(alignment.gold.spans))
+        names = {id_: self.resolver.name(id_) for id_ in gold + predicted} if self.resolver else {}
+        usage = Usage(
+            *(gold, predicted, names, numbers, with_spans, with_ids, looked_up, prefixes, dropped),
+            self.prefix_rule,
+            merge_notices(notices),
+            self.resolver.notices if self.resolver else (),
+        )
+        return Mentions(span, _entries(len(span), part_of, part, ids), part_of, part, ids, usage)
 
     def _resolve(self, strings: list[str]) -> list[Resolution]:
-        """Each string is resolved once, and then remembered."""
+        """Look the strings up. Each is resolved once, and then remembered."""
         assert self.resolver is not None
         new = [each for each in strings if each not in self._resolved]
         self._resolved.update(zip(new, self.resolver.resolve_all(new), strict=True))
@@ -173,49 +191,8 @@ def _entries(size: int, part_of: Ints, part: Ints, ids: list[str]) -> Ints:
     return entry
 
 
-def _counts(
-    span: Ints, code: Ints, ids: list[str], gold_spans: int
-) -> tuple[Counter[str], Counter[str]]:
-    if (span[1:] == span[:-1]).any():
-        (span, code), _ = count_rows(span, code)
-    counters = []
-    for rows in (span < gold_spans, span >= gold_spans):
-        counts = np.bincount(code[rows])
-        used = np.flatnonzero(counts)
-        names = map(ids.__getitem__, used.tolist())
-        counters.append(Counter(dict(zip(names, counts[used].tolist(), strict=True))))
-    return counters[0], counters[1]
-
-
-def _doubts(
-    corpus: Corpus, side: Side, rows: Ints, code: Ints, strings: list[str], found: list[Resolution]
-) -> Iterator[Notice]:
-    for doubt, fate in _DOUBTS.items():
-        at = np.flatnonzero(np.array([each.doubt == doubt for each in found])[code])
-        if len(at):
-            first = f"{quote(strings[code[at[0]]])} at {corpus.where_span(rows[at[0]])}"
-            yield Notice(
-                f"link_{doubt}",
-                len(at),
-                f"{how_many('span')}{IN_SIDE[side]} {IS} {fate}.",
-                "",
-                first,
-            )
-
-
-def _respelt(
-    alignment: Alignment, span: Ints, before: Ints, after: Ints, ids: list[str]
-) -> Iterator[Notice]:
-    if len(rows := np.flatnonzero(before != after)):
-        written, other = ids[before[rows[0]]], ids[after[rows[0]]]
-        where = where_either(alignment, span[rows[0]])
-        yield Notice(
-            "kb_prefix_dropped",
-            len(rows),
-            f"{how_many('id')} {IS} equal to another once a prefix or URL stem is dropped.",
-            "--kb-prefixes keep compares them as written.",
-            f"{quote(written)} as {quote(other)} at {where}",
-        )
-
-
-_MENTIONS: WeakKeyDictionary[Alignment, dict[Linker, Mentions]] = WeakKeyDictionary()
+def _counts(span: Ints, code: Ints, ids: list[str], gold_spans: int) -> list[Counter[str]]:
+    """How many spans of each side write each id."""
+    (span, code), _ = count_rows(span, code)
+    written = objects(ids)[code]
+    return [Counter(written[rows].tolist()) for rows in (span < gold_spans, span >= gold_spans)]

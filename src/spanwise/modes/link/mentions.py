@@ -1,42 +1,46 @@
-"""How often each entry is mentioned, by gold and by the predictions."""
+"""What the link, kb and kb_set modes share: how often each side mentions each entry."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import or_
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from spanwise.core.adding import Additive, former
-from spanwise.core.arrays import Floats
-from spanwise.core.json_values import plain
-from spanwise.core.kb_ids import are_one_entry, split_prefix
-from spanwise.core.notices import Notice, merge_notices
-from spanwise.modes.link.linker import Linker, Mentions, Usage
+from spanwise.align.items import ItemMode, Judgement
+from spanwise.align.table import NONE, Alignment
+from spanwise.core.arrays import Floats, count_rows
+from spanwise.core.exceptions import InputError
+from spanwise.core.kb_ids import NIL, are_one_entry, split_prefix
+from spanwise.core.messages import IN_SIDE
+from spanwise.core.notices import Notice
+from spanwise.examples.passages import Note, Passages, pair_layers
+from spanwise.examples.table import Examples, Facet, View
+from spanwise.examples.values import Values
+from spanwise.modes.details import ModeDetail, share
+from spanwise.modes.link.linker import NO_ENTRY, Linker, Usage
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import UNDEFINED, counted, percent
 from spanwise.render.links import Link
 from spanwise.run.display import Display
 
-if TYPE_CHECKING:
-    from spanwise.align.table import Alignment
-    from spanwise.render.html.viewer import View
-
-Detail = TypeVar("Detail", bound="MentionCounts")
-
 MENTIONS = Link("mentions")
 _OF_ENTRIES = MENTIONS.where(mention=("gold", "predicted"))
 _MOST_ENTRIES = 10
+_Row = tuple[str, str | None, int, int]
+"""The fields of `EntryCounts` before any text is hidden."""
+_KINDS = {
+    "gold": "Gold",
+    "predicted": "Predicted",
+    "gold_unlinked": "Gold, with no entry",
+    "predicted_unlinked": "Predicted, with no entry",
+}
 
-
-class _Linking(Protocol):
-    @property
-    def linker(self) -> Linker: ...
+AnyLinking = TypeVar("AnyLinking", bound="LinkingMode")
 
 
 class EntryCounts(NamedTuple):
@@ -48,79 +52,54 @@ class EntryCounts(NamedTuple):
     predicted: int
 
 
-@dataclass(frozen=True)
-class Mentioned(Additive, names=or_, originals=or_, prefix_rule=former, catalogue_notices=former):
-    """Each side's ids as they were written, with their counts."""
+@dataclass(frozen=True, eq=False)
+class LinkingMode(ItemMode):
+    """A mode whose items are entries. Labels play no part."""
 
-    gold: Counter[str]
-    predicted: Counter[str]
-    names: Mapping[str, str | None]
-    originals: Mapping[str, Hashable]
-    usage: Usage
-    prefix_rule: str
-    notices: tuple[Notice, ...]
-    catalogue_notices: tuple[Notice, ...]
-    """These are the same in every batch, so they do not add."""
+    linker: Linker
+    uses_labels = False
+    compares_ids = True
 
-    @classmethod
-    def of(cls, linker: Linker, mentions: Mentions) -> Mentioned:
-        resolver, (gold, predicted) = linker.resolver, mentions.counts
-        return cls(
-            gold,
-            predicted,
-            {id_: resolver.name(id_) for id_ in (*gold, *predicted)} if resolver else {},
-            mentions.originals,
-            mentions.usage,
-            linker.prefix_rule,
-            mentions.notices,
-            resolver.notices if resolver else (),
-        )
+    def facts(self) -> dict[str, object]:
+        resolver = self.linker.resolver
+        return {"link": resolver.signature} if resolver else {}
 
-    @cached_property
-    def ranked(self) -> list[tuple[str, str | None, int, int]]:
-        """Each entry's id, name and two counts, with its spellings taken together."""
-        gold, predicted, names = self.gold, self.predicted, self.names
-        spellings: defaultdict[str, list[str]] = defaultdict(list)
-        for id_ in gold.keys() | predicted.keys():
-            spellings[split_prefix(id_)[1] if self.usage.prefixes else id_].append(id_)
-        rows = []
-        for rest, ids in spellings.items():
-            if len(ids) > 1:
-                ids.sort(key=lambda id_: (-gold[id_], id_))
-                in_gold, in_pred = (
-                    {id_.removesuffix(rest) for id_ in ids if id_ in side}
-                    for side in (gold, predicted)
-                )
-                if are_one_entry(in_gold, in_pred, self.usage.prefixes, self.prefix_rule):
-                    name = next(filter(None, map(names.get, ids)), None)
-                    counts = (sum(map(side.__getitem__, ids)) for side in (gold, predicted))
-                    rows.append((ids[0], name, next(counts), next(counts)))
-                    continue
-            rows += [(i, names.get(i), gold.get(i, 0), predicted.get(i, 0)) for i in ids]
-        return sorted(rows, key=lambda row: (-row[2], -row[3], row[0]))
+    def spelling(self, judgement: Judgement, item: int, hide: Callable[[Any], Any]) -> str | None:
+        value = judgement.value_of(item)
+        return value if value == NIL else hide(value)
+
+    def knowing(self: AnyLinking, detail: MentionCounts) -> AnyLinking:
+        return replace(self, linker=replace(self.linker, known=detail._usage))
+
+    def refuse(self, detail: MentionCounts) -> None:
+        for side in detail._usage.without_ids:
+            raise InputError(
+                f"no span{IN_SIDE[side]} has an id, which the {self.name} mode compares",
+                f'Give the spans a "kb_id", or say where it is: --{side}-kb-column COLUMN in a '
+                f"column file, --{side}-field kb_id=PATH in JSON. To look the strings up instead, "
+                "add --link CATALOGUE.csv.",
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
-class MentionCounts(Additive):
+class MentionCounts(ModeDetail):
     """What the details of the link, kb and kb_set modes share."""
 
-    _mentioned: Mentioned = field(repr=False)
-    _display: Display | None = field(default=None, repr=False, compare=False)
+    _keys: ClassVar[tuple[str, ...]] = ("count_agreement", "rank_correlation", "entries")
+    _usage: Usage = field(repr=False)
 
-    @property
-    def notices(self) -> tuple[Notice, ...]:
-        return merge_notices(self._mentioned.catalogue_notices + self._mentioned.notices)
+    def _final_notices(self) -> Iterable[Notice]:
+        return self._usage.catalogue_notices + self._usage.notices
 
     @property
     def entries(self) -> list[EntryCounts]:
         """Every entry that either side mentions, the most mentioned first."""
-        return list(map(self._entry, self._mentioned.ranked))
+        return list(map(self._as_shown, self._ranked))
 
     @property
     def count_agreement(self) -> float:
         """2 Σ min(gold, predicted) / Σ (gold + predicted), over the entries' mention counts."""
-        counts = self._counts
-        return float(2 * counts.min(axis=1).sum() / counts.sum()) if len(counts) else math.nan
+        return share(2 * int(self._counts.min(axis=1).sum()), int(self._counts.sum()))
 
     @property
     def rank_correlation(self) -> float:
@@ -131,44 +110,93 @@ class MentionCounts(Additive):
         return float(np.corrcoef(_ranks(counts[:, 0]), _ranks(counts[:, 1]))[0, 1])
 
     @cached_property
-    def _counts(self) -> Floats:
-        return np.array([row[2:] for row in self._mentioned.ranked], np.int64).reshape(-1, 2)
+    def _ranked(self) -> list[_Row]:
+        """Each entry's row, with the spellings of its id taken together."""
+        usage, rows = self._usage, []
+        gold, predicted = usage.gold, usage.predicted
+        spellings: defaultdict[str, list[str]] = defaultdict(list)
+        for id_ in gold.keys() | predicted.keys():
+            spellings[split_prefix(id_)[1] if usage.prefixes else id_].append(id_)
+        for rest, ids in spellings.items():
+            if len(ids) > 1:
+                ids.sort(key=lambda id_: (-gold[id_], id_))
+                in_gold = {id_.removesuffix(rest) for id_ in ids if id_ in gold}
+                in_pred = {id_.removesuffix(rest) for id_ in ids if id_ in predicted}
+                if are_one_entry(in_gold, in_pred, usage.prefixes, usage.prefix_rule):
+                    name = next(filter(None, map(usage.names.get, ids)), None)
+                    counts = sum(gold[x] for x in ids), sum(predicted[x] for x in ids)
+                    rows.append((ids[0], name, *counts))
+                    continue
+            rows += [(id_, usage.names.get(id_), gold[id_], predicted[id_]) for id_ in ids]
+        return sorted(rows, key=lambda row: (-row[2], -row[3], row[0]))
 
-    def _entry(self, row: tuple[str, str | None, int, int]) -> EntryCounts:
+    @cached_property
+    def _counts(self) -> Floats:
+        return np.array([row[2:] for row in self._ranked], np.int64).reshape(-1, 2)
+
+    def _as_shown(self, row: _Row) -> EntryCounts:
         id_, name, gold, predicted = row
-        original, shown = self._mentioned.originals.get(id_), self._visible(id_)
-        is_number = isinstance(original, int) and shown == id_
-        return EntryCounts(original if is_number else shown, self._visible(name), gold, predicted)  # type: ignore[arg-type]
+        shown = (
+            self._usage.numbers.get(id_, id_) if self._visible(id_) == id_ else self._visible(id_)
+        )
+        return EntryCounts(shown, self._visible(name), gold, predicted)
 
     def _visible(self, text: str | None) -> str | None:
         return text if self._display is None else self._display.entity(text)
 
-    def _shown(self: Detail, display: Display) -> Detail:
-        return replace(self, _display=display)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "count_agreement": plain(self.count_agreement),
-            "rank_correlation": plain(self.rank_correlation),
-            "entries": [entry._asdict() for entry in self.entries],
-        }
-
     def _prominent(self) -> dict[int, str]:
         """The rows of the entries that a table lists, each with a name that masking keeps apart."""
-        counts = self._counts
-        rows = np.lexsort((counts.min(axis=1), -counts.max(axis=1)))[:_MOST_ENTRIES].tolist()
-        shown = (self._visible(self._mentioned.ranked[row][0]) or "…" for row in rows)
+        rows = np.lexsort((self._counts.min(axis=1), -self._counts.max(axis=1)))[:_MOST_ENTRIES]
         return {
-            row: f"{at}. {id_}" for at, (row, id_) in enumerate(zip(rows, shown, strict=True), 1)
+            row: f"{at}. {self._visible(self._ranked[row][0]) or '…'}"
+            for at, row in enumerate(rows.tolist(), 1)
         }
 
-    def _view(self, mode: _Linking, alignment: Alignment, display: Display) -> View:
-        from spanwise.modes.link.view import mention_view
+    def _view(self, mode: LinkingMode, alignment: Alignment, display: Display) -> View:
+        """Both sides' mentions of each entry, for a page."""
+        mentions, entries, prominent = (
+            mode.linker.mentions(alignment),
+            self._ranked,
+            self._prominent(),
+        )
+        (span, code), _ = count_rows(mentions.span[mentions.part_of], mentions.part)
+        unlinked = mentions.span[mentions.entry == NO_ENTRY]
+        span, code = np.append(span, unlinked), np.append(code, np.full(len(unlinked), NO_ENTRY))
+        by_id = {each[0]: row for row, each in enumerate(entries)}
+        by_rest = {split_prefix(id_)[1]: row for id_, row in by_id.items()}
+        rows = [by_id.get(id_, by_rest.get(split_prefix(id_)[1], NONE)) for id_ in mentions.ids]
+        entry = np.where(code == NO_ENTRY, NONE, np.array(rows)[code])
+        gold, pred, size = alignment.gold, alignment.pred, len(alignment.gold.spans)
+        is_predicted, is_first = span >= size, np.zeros(len(span), bool)
+        is_first[np.unique(entry, return_index=True)[1]] = True
 
-        mentions, ranked = mode.linker.mentions(alignment), self._mentioned.ranked
-        return mention_view(MENTIONS.view, alignment, mentions, ranked, self._prominent(), display)
+        def describe(at: int) -> Note:
+            value = None if code[at] == NO_ENTRY else display.entity(mentions.ids[code[at]]) or ""
+            return Note("Mention", "no entry" if value is None else value, value=value)
+
+        place = np.full(len(entries), NONE)
+        place[[*prominent]] = np.arange(len(prominent))
+        differs = Values.of(("agree", "differ"), np.array([x[2] != x[3] for x in entries], bool))
+        names = {each: each for each in prominent.values()}
+        facets = {
+            "mention": Facet.of("Mention", _KINDS, is_predicted + 2 * (code == NO_ENTRY)),
+            "entry": Facet(
+                "Entry", Values.of([*prominent.values()], place).take(entry), names, True
+            ),
+            "counts": Facet("Entries whose two counts {}", differs.take(entry)),
+            "first": Facet(
+                "{}", Values.flags({"yes": is_first}), {"yes": "One mention of each entry"}
+            ),
+        }
+        sides = np.where(is_predicted, NONE, span), np.where(is_predicted, span - size, NONE)
+        layers = [each.without_absent() for each in pair_layers(gold, pred, *sides)]
+        examples = [Examples(facets, Passages(alignment.sides, layers, describe))]
+        return View(
+            MENTIONS.view, "Mentions of entries", examples, display, [*_KINDS][:2], "mention", 0.25
+        )
 
     def _entry_blocks(self, more: Sequence[str | Styled] = ()) -> list[Block]:
+        """The table of the most mentioned entries. `more` goes on from the line above it."""
         counts, correlation = self._counts, self.rank_correlation
         equal = int(np.count_nonzero(counts[:, 0] == counts[:, 1]))
         once, differing = _OF_ENTRIES.where(first="yes"), _OF_ENTRIES.where(counts="differ")
@@ -179,24 +207,22 @@ class MentionCounts(Additive):
             f", rank correlation {UNDEFINED if math.isnan(correlation) else f'{correlation:.2f}'}.",
             *more,
         ]
-        shown, has_names = self._prominent(), bool(self._mentioned.names)
+        shown, has_names = self._prominent(), bool(self._usage.names)
         rows: list[list[Text]] = []
         for row, entry in shown.items():
-            id_, name, gold, predicted = self._entry(self._mentioned.ranked[row])
+            id_, name, gold, predicted = self._as_shown(self._ranked[row])
             own, difference = _OF_ENTRIES.where(entry=entry), f"{predicted - gold:+,}"
-            rows.append(
-                [
-                    "" if id_ is None else str(id_),
-                    *[name or ""] * has_names,
-                    own.where(mention="gold").count(gold),
-                    own.where(mention="predicted").count(predicted),
-                    own.on(Styled(difference, "bad")) if predicted != gold else "",
-                ]
+            names = [name or ""] if has_names else []
+            sides = (
+                own.where(mention="gold").count(gold),
+                own.where(mention="predicted").count(predicted),
             )
+            excess = own.on(Styled(difference, "bad")) if predicted != gold else ""
+            rows.append(["" if id_ is None else str(id_), *names, *sides, excess])
         title = "Mentions per catalogue entry" if has_names or more else "Mentions per entry"
         blocks: list[Block] = [Heading(title), Paragraph(summary)]
         if rows:
-            header = ["Id", *["Name"] * has_names, "Gold", "Predicted", "Difference"]
+            header = ["Id", *(["Name"] if has_names else []), "Gold", "Predicted", "Difference"]
             blocks.append(Table(header, rows, "llr" if has_names else "lr"))
         if len(counts) > len(shown):
             rest = f"These are the {len(shown)} most mentioned; --json lists all {len(counts):,}."

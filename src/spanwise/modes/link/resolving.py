@@ -7,7 +7,8 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Hashable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -25,96 +26,13 @@ from spanwise.core.user_functions import ImportedFunction
 from spanwise.formats.source import Source
 from spanwise.formats.tables.cells import structure
 from spanwise.formats.tables.containers import open_sheet
-from spanwise.modes.link.nearest import NameIndex
+from spanwise.formats.tables.table import Table
 from spanwise.prepare.trim import trimmed_edges
 
 _ALIAS_COLUMN = re.compile(r"(alias(es)?|synonyms?)[ _-]?\d*")
 _ALIAS_SEPARATORS = "|;\n"
-
-
-class Entry(NamedTuple):
-    id: str
-    name: str
-    aliases: tuple[str, ...]
-    line: int | None
-
-
-@dataclass(frozen=True)
-class Catalogue:
-    """Several entries may have one id, as in a file with one alias a row."""
-
-    source: Source
-    entries: list[Entry]
-    notices: tuple[Notice, ...]
-
-
-def read_catalogue(path: PathLike, encoding: str | None = None) -> Catalogue:
-    source = Source(path, encoding)
-    sheet = open_sheet(source, _is_header)
-    if not any(_is_header(cells) for _, cells in sheet.opening()):
-        raise InputError(
-            "the catalogue has no header with one id and one name column",
-            "Begin the CSV file with the line id,name,aliases.",
-            source.where(1),
-        )
-    table = sheet.table(_is_header, has_short_rows=True)
-    if not table:
-        raise InputError("the catalogue has no entries", "Add a row for each.", source.where())
-    rows = [{_title(name): cell.strip() for name, cell in row.items()} for row in table.rows]
-    alias_columns = list(filter(_ALIAS_COLUMN.fullmatch, rows[0]))
-    alias_cells = "".join(cells[at] for cells in rows for at in alias_columns)
-    by_comma = not any(separator in alias_cells for separator in _ALIAS_SEPARATORS)
-
-    notices = [
-        replace(x, code=x.code.replace("title_lines", "catalogue_title")) for x in table.notices
-    ]
-    unread = [title for title in rows[0] if title not in ("id", "name", "")]
-    if unread and not alias_columns:
-        summary = f"{how_many('column')} of the catalogue {IS} not read."
-        advice = "Other names for an entry go in a column called aliases."
-        notices.append(Notice("catalogue_columns", len(unread), summary, advice, quote(unread[0])))
-    entries, names = [], dict[str, str]()
-    for line, cells in zip(table.lines, rows, strict=True):
-        id_, name = cells["id"], cells["name"]
-        if not id_ or not (name or id_ in names):
-            raise InputError(
-                f"this catalogue entry has no {'name' if id_ else 'id'}",
-                "Fill it in, or remove the row.",
-                source.where(line),
-            )
-        aliases = [alias for at in alias_columns for alias in _aliases(cells[at], by_comma)]
-        if by_comma and any("," in cells[at] and cells[at] in aliases for at in alias_columns):
-            summary = (
-                f"{how_many('cell')} of aliases with commas {IS} read both whole and as a list."
-            )
-            advice = "Separate aliases with | to keep commas inside them."
-            notices.append(Notice("catalogue_commas", 1, summary, advice, source.where(line)))
-        if names.setdefault(id_, name) != name and name:
-            summary = (
-                f"{how_many('catalogue row')} with an earlier id and another name {IS} read as "
-                "that entry."
-            )
-            notices.append(Notice("catalogue_repeated_id", 1, summary, "", source.where(line)))
-        entries.append(Entry(id_, name or names[id_], tuple(aliases), line))
-    return Catalogue(source, entries, merge_notices(notices))
-
-
-def _title(cell: str) -> str:
-    return cell.strip().strip('"').strip().lower()
-
-
-def _is_header(cells: list[str]) -> bool:
-    titles = list(map(_title, cells))
-    return titles.count("id") == titles.count("name") == 1
-
-
-def _aliases(cell: str, by_comma: bool) -> list[str]:
-    parts = structure(cell)
-    if not (isinstance(parts, list) and all(isinstance(part, str) for part in parts)):
-        separator = next((each for each in _ALIAS_SEPARATORS if each in cell), "\n")
-        parts = [part for line in cell.split("\n") for part in line.split(separator)]
-        parts += cell.split(",") if by_comma and "," in cell else []
-    return [part.strip() for part in parts if part.strip()]
+_STRINGS_AT_ONCE = 64
+_ROUNDING = 1e-8
 
 
 class Resolution(NamedTuple):
@@ -127,84 +45,210 @@ class Resolution(NamedTuple):
     doubt: Literal["", "ambiguous", "fuzzy"] = ""
 
 
+class Catalogue:
+    """The entries of a file with the columns id, name and perhaps aliases."""
+
+    def __init__(
+        self, path: PathLike, fuzzy: float | None = None, encoding: str | None = None
+    ) -> None:
+        table = _catalogue_table(Source(path, encoding))
+        columns = {_title(name): [row[name].strip() for row in table.rows] for name in table.names}
+        self._names, repeated = _first_names(columns["id"], columns["name"], table)
+        rows, aliases, notices = _all_aliases(columns, table)
+        rows = [*(row for row, name in enumerate(columns["name"]) if name), *rows]
+        ids, texts = (
+            [columns["id"][row] for row in rows],
+            [*filter(None, columns["name"]), *aliases],
+        )
+
+        forms = _normal_forms(texts)
+        self._indexes, clashes = zip(*(_index(keys, ids) for keys in forms), strict=True)
+        self._fuzzy, self._by_length = fuzzy, {} if fuzzy is None else by_length(self._indexes[-1])
+        shared = Notice.of_rows(
+            "catalogue_ambiguous",
+            f"Several catalogue entries share {how_many('name or alias', 'names or aliases')}.",
+            lambda at: f"{quote(texts[at])} at {table.where(rows[at])}",
+            clashes[1],
+            "A mention that fits several entries equally well is linked to none.",
+        )
+        own = (
+            replace(x, code=x.code.replace("title_lines", "catalogue_title")) for x in table.notices
+        )
+        self.notices = merge_notices([*own, *notices, repeated, shared])
+        content = sorted(dict.fromkeys(zip(ids, texts, strict=True)))
+        digest = hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
+        self.signature = f"{Path(table.file or '').name}@{digest}"
+
+    def name(self, entry: str) -> str | None:
+        return self._names.get(entry)
+
+    def resolve_all(self, texts: list[str]) -> list[Resolution]:
+        """Look each string up in its first normal form that is known, or by the nearest name."""
+        found: list[Resolution] = []
+        unknown: dict[int, str] = {}
+        for at, keys in enumerate(zip(*_normal_forms(texts), strict=True)):
+            known = [
+                index[key] for index, key in zip(self._indexes, keys, strict=True) if key in index
+            ]
+            found.append(_resolution(set(known[:1]), ""))
+            if not known:
+                unknown[at] = keys[-1]
+        if self._fuzzy is not None:
+            nearest = nearest_names([*unknown.values()], self._by_length, self._fuzzy)
+            for at, names in zip(unknown, nearest, strict=True):
+                found[at] = _resolution({self._indexes[-1][name] for name in names}, "fuzzy")
+        return found
+
+
+def _resolution(entries: set[str | None], doubt: Literal["", "fuzzy"]) -> Resolution:
+    if len(entries) > 1 or None in entries:
+        return Resolution(None, "ambiguous")
+    return Resolution(entries.pop(), doubt) if entries else Resolution(None)
+
+
+def _catalogue_table(source: Source) -> Table:
+    sheet = open_sheet(source, _is_header)
+    if not any(_is_header(cells) for _, cells in sheet.opening()):
+        raise InputError(
+            "the catalogue has no header with one id and one name column",
+            "Begin the CSV file with the line id,name,aliases.",
+            source.where(1),
+        )
+    if not (table := sheet.table(_is_header, has_short_rows=True)):
+        raise InputError("the catalogue has no entries", "Add a row for each.", source.where())
+    return table
+
+
+def _title(cell: str) -> str:
+    return cell.strip().strip('"').strip().lower()
+
+
+def _is_header(cells: list[str]) -> bool:
+    titles = list(map(_title, cells))
+    return titles.count("id") == titles.count("name") == 1
+
+
+def _first_names(ids: list[str], names: list[str], table: Table) -> tuple[dict[str, str], Notice]:
+    """The name in each id's first row, and a notice of later rows that have another."""
+    first = dict(zip(reversed(ids), reversed(names), strict=True))
+    if "" in first or "" in first.values():
+        row = next(row for row, id_ in enumerate(ids) if not (id_ and first[id_]))
+        cause = f"this catalogue entry has no {'name' if ids[row] else 'id'}"
+        raise InputError(cause, "Fill it in, or remove the row.", table.where(row))
+    others = [row for row, name in enumerate(names) if name and name != first[ids[row]]]
+    summary = (
+        f"{how_many('catalogue row')} with an earlier id and another name {IS} read as that entry."
+    )
+    return first, Notice.of_rows("catalogue_repeated_id", summary, table.where, others)
+
+
+def _all_aliases(
+    columns: Mapping[str, list[str]], table: Table
+) -> tuple[list[int], list[str], list[Notice]]:
+    """The row of each alias, the aliases, and notices of how they were read."""
+    own = [cells for title, cells in columns.items() if _ALIAS_COLUMN.fullmatch(title)]
+    if not own:
+        unread = [title for title in columns if title not in ("id", "name", "")]
+        summary = f"{how_many('column')} of the catalogue {IS} not read."
+        advice = "Other names for an entry go in a column called aliases."
+        notice = Notice(
+            "catalogue_columns", len(unread), summary, advice, quote(next(iter(unread), ""))
+        )
+        return [], [], [notice]
+    by_comma = not any(mark in "".join(cells) for cells in own for mark in _ALIAS_SEPARATORS)
+    rows, aliases, with_commas = [], [], set()
+    for row, cell in (each for cells in own for each in enumerate(cells) if each[1]):
+        parts = _aliases_in(cell, by_comma)
+        rows += [row] * len(parts)
+        aliases += parts
+        if by_comma and "," in cell and cell in parts:
+            with_commas.add(row)
+    summary = f"{how_many('cell')} of aliases with commas {IS} read both whole and as a list."
+    advice = "Separate aliases with | to keep commas inside them."
+    notice = Notice.of_rows("catalogue_commas", summary, table.where, sorted(with_commas), advice)
+    return rows, aliases, [notice]
+
+
+def _aliases_in(cell: str, by_comma: bool) -> list[str]:
+    parts = structure(cell)
+    if not (isinstance(parts, list) and all(isinstance(part, str) for part in parts)):
+        separator = next((each for each in _ALIAS_SEPARATORS if each in cell), "\n")
+        parts = [part for line in cell.split("\n") for part in line.split(separator)]
+        parts += cell.split(",") if by_comma and "," in cell else []
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _normal_forms(texts: list[str]) -> list[list[str]]:
+    """The texts as written, without case, without marks too, and trimmed as well."""
+    caseless = list(map(_without_case, texts))
+    bare = list(map(_without_marks, caseless))
+    trimmed = bare.copy()
+    for at, text in enumerate(texts):
+        start, end = trimmed_edges(text, TRIMS)
+        if end - start < len(text):
+            trimmed[at] = _without_marks(_without_case(text[start:end]))
+    return [list(map(str.strip, texts)), caseless, bare, trimmed]
+
+
 def _without_case(text: str) -> str:
     # Spaces go altogether, since tokenising puts them where the writer had none.
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _without_marks(text: str) -> str:
-    bare = without_accents(_without_case(text))
+    bare = without_accents(text)
     if bare.isalnum():
         return bare
     kinds = zip(bare, map(unicodedata.category, bare), strict=True)
     return "".join(each for each, kind in kinds if kind[0] != "P" and kind != "Cf")
 
 
-def _without_affixes(text: str) -> str:
-    return _without_marks(text[slice(*trimmed_edges(text, TRIMS))])
+def _index(keys: list[str], ids: list[str]) -> tuple[dict[str, str | None], list[int]]:
+    """Each key's id, or None if it has several; and where each of those first has another."""
+    index: dict[str, str | None] = dict(zip(reversed(keys), reversed(ids), strict=True))
+    clashes: dict[str, int] = {}
+    if len(index) < len(keys):
+        for at, key in enumerate(keys):
+            if key and index[key] != ids[at]:
+                clashes.setdefault(key, at)
+    index.update(dict.fromkeys(clashes))
+    index.pop("", None)
+    return index, [*clashes.values()]
 
 
-# From the strictest to the loosest. The first under which a string is known decides.
-_NORMAL_FORMS: tuple[Callable[[str], str], ...] = (
-    str.strip,
-    _without_case,
-    _without_marks,
-    _without_affixes,
-)
+def by_length(names: Iterable[str]) -> dict[int, list[str]]:
+    grouped = defaultdict(list)
+    for name in names:
+        grouped[len(name)].append(name)
+    return grouped
 
 
-class CatalogueResolver:
-    def __init__(self, catalogue: Catalogue, fuzzy: float | None) -> None:
-        self._names = {entry.id: entry.name for entry in reversed(catalogue.entries)}
-        # None stands for a string that several entries share.
-        self._indexes: list[dict[str, str | None]] = [{} for _ in _NORMAL_FORMS]
-        shared: dict[str, str] = {}
-        for entry in catalogue.entries:
-            for text in (entry.name, *entry.aliases):
-                for form, index in zip(_NORMAL_FORMS, self._indexes, strict=True):
-                    if (key := form(text)) and index.setdefault(key, entry.id) != entry.id:
-                        index[key] = None
-                        if form is _without_case:
-                            where = catalogue.source.where(entry.line)
-                            shared.setdefault(key, f"{quote(text)} at {where}")
-        self._near = None if fuzzy is None else NameIndex(list(self._indexes[-1]), fuzzy)
-        self.notices = (
-            *catalogue.notices,
-            Notice(
-                "catalogue_ambiguous",
-                len(shared),
-                f"Several catalogue entries share {how_many('name or alias', 'names or aliases')}.",
-                "A mention that fits several entries equally well is linked to none.",
-                next(iter(shared.values()), ""),
-            ),
-        )
-        content = sorted({(e.id, text) for e in catalogue.entries for text in (e.name, *e.aliases)})
-        digest = hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
-        self.signature = f"{Path(catalogue.source.name).name}@{digest}"
+def nearest_names(
+    strings: list[str], names: Mapping[int, list[str]], least: float
+) -> list[list[str]]:
+    """For each string, the names with the highest RapidFuzz ratio, if that is at least `least`.
 
-    def name(self, entry: Any) -> str | None:
-        return self._names.get(entry)
+    The names come `by_length`, since length alone rules most of them out.
+    """
+    from rapidfuzz.distance import Indel
+    from rapidfuzz.process import cdist
 
-    def resolve_all(self, texts: list[str]) -> list[Resolution]:
-        found = list(map(self._known_as, texts))
-        unknown = [at for at, each in enumerate(found) if each is None]
-        if self._near is not None:
-            keys = [_NORMAL_FORMS[-1](texts[at]) for at in unknown]
-            for at, names in zip(unknown, self._near.nearest(keys), strict=True):
-                found[at] = self._of_nearest(names)
-        return [each or Resolution(None) for each in found]
-
-    def _known_as(self, text: str) -> Resolution | None:
-        for form, index in zip(_NORMAL_FORMS, self._indexes, strict=True):
-            if (key := form(text)) in index:
-                return Resolution(index[key], "ambiguous" if index[key] is None else "")
-        return None
-
-    def _of_nearest(self, names: list[str]) -> Resolution | None:
-        entries = set(map(self._indexes[-1].__getitem__, names))
-        if len(entries) > 1 or None in entries:
-            return Resolution(None, "ambiguous")
-        return Resolution(entries.pop(), "fuzzy") if entries else None
+    found: list[list[str]] = [[] for _ in strings]
+    best, lengths = np.full(len(strings), float(least)), np.array(list(map(len, strings)))
+    for done, (length, choices) in enumerate(names.items()):
+        report_progress("Linking", done, len(names))
+        most_edits = (1 - best + _ROUNDING) * (lengths + length)
+        possible = np.flatnonzero(np.abs(lengths - length) <= most_edits).tolist()
+        for start in range(0, len(possible), _STRINGS_AT_ONCE):
+            rows = possible[start : start + _STRINGS_AT_ONCE]
+            table = cdist([strings[at] for at in rows], choices, scorer=Indel.distance)
+            for at, edits in zip(rows, table, strict=True):
+                ratio = 1 - edits.min() / (lengths[at] + length)
+                if ratio > best[at] + _ROUNDING:
+                    best[at], found[at] = ratio, []
+                if ratio > 0 and edits.min() <= most_edits[at]:
+                    found[at] += [choices[x] for x in np.flatnonzero(edits == edits.min())]
+    return found
 
 
 @dataclass(frozen=True)
@@ -240,17 +284,16 @@ class FunctionResolver:
         return Resolution(None if is_blank else entry)
 
 
-Resolver = CatalogueResolver | FunctionResolver
+Resolver = Catalogue | FunctionResolver
 
 
 def resolver_of(options: Options) -> Resolver | None:
+    """What --link names: a catalogue, a function, or nothing."""
     link = options.link
     if isinstance(link, str) and re.search(r":[^\W\d]\w*$", link) and not os.path.exists(link):
         link = ImportedFunction(link)
     if not callable(link):
-        if link is None:
-            return None
-        return CatalogueResolver(read_catalogue(link, options.encoding), options.fuzzy)
+        return None if link is None else Catalogue(link, options.fuzzy, options.encoding)
     if options.fuzzy is not None:
         raise InputError(
             "--fuzzy needs a catalogue's names, and --link is a function",

@@ -2,40 +2,38 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, astuple, dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from spanwise.align.items import KINDS, ItemMode, Items, Judgement, barred, both_sides
-from spanwise.align.table import NONE, Alignment
+from spanwise.align.items import KINDS, ItemMode, Items, Judgement, barred
+from spanwise.align.table import NONE, Alignment, once_per_alignment
 from spanwise.core.adding import Additive, add, pairwise_sums
-from spanwise.core.arrays import Bools, Ints, bounds_of, objects, pack, ranges
+from spanwise.core.arrays import Bools, Ints, bounds_of, objects, ranges
 from spanwise.core.exceptions import InputError
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields
 from spanwise.core.labels import with_keys
 from spanwise.core.messages import how_many
-from spanwise.core.notices import Notice, merge_notices
+from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.options.scoring import EVERY_LABEL
 from spanwise.core.text import listing
 from spanwise.formats.detect.shapes import groups_error
 from spanwise.formats.records.replies.items import GROUPS
+from spanwise.modes.details import ModeDetail, share
 from spanwise.modes.values.normalizing import Conventions, Normalizer
-from spanwise.modes.values.strings import written_values
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.links import mode_link
 from spanwise.render.scores import wholly_right
-from spanwise.run.display import Display
 
 _PAIRS_AT_ONCE = 2**20
 _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class FieldCounts(Additive):
+class FieldCounts(Additive, Fields):
     """The outcomes of one label's values. A value is wrong if another was predicted instead."""
 
     right: int = 0
@@ -43,24 +41,21 @@ class FieldCounts(Additive):
     missed: int = 0
     invented: int = 0
 
-    def to_dict(self) -> dict[str, int]:
-        return asdict(self)
-
 
 def _add_sorted(one: dict[str, FieldCounts], other: dict[str, FieldCounts]) -> dict[str, Any]:
     return dict(sorted(add(one, other).items()))
 
 
 @dataclass(frozen=True)
-class SetDetail(Additive, fields=_add_sorted, _labels=pairwise_sums):
+class SetDetail(ModeDetail, fields=_add_sorted, _labels=pairwise_sums):
     """The further figures of the set mode."""
 
+    _keys = ("documents", "documents_right", "document_accuracy", "fields")
     documents: int
     documents_right: int
     """Those in which the two sides have the same values."""
     fields: Mapping[str, FieldCounts]
     _conventions: Conventions = field(repr=False)
-    _notices: tuple[Notice, ...] = field(repr=False)
     _labels_named: frozenset[str] = field(repr=False)
     _has_columns: bool = field(repr=False)
     """Whether a side's columns were taken for fields."""
@@ -73,46 +68,33 @@ class SetDetail(Additive, fields=_add_sorted, _labels=pairwise_sums):
     @property
     def document_accuracy(self) -> float:
         """The share of documents that are wholly right."""
-        return self.documents_right / self.documents if self.documents else math.nan
+        return share(self.documents_right, self.documents)
 
-    @property
-    def notices(self) -> tuple[Notice, ...]:
+    def _final_notices(self) -> Iterator[Notice]:
         unused = sorted(self._labels_named - {*self.fields})
         summary = (
             f"Neither side uses {how_many('label')} that --normalize names: {listing(unused)}."
         )
         advice = "Labels are case-sensitive, and apply after --label-map."
-        absent = Notice("normalize_labels_not_found", len(unused), summary, advice, level="warning")
-        return merge_notices([*self._notices, absent])
-
-    def _shown(self, display: Display) -> SetDetail:
-        return self
+        yield Notice("normalize_labels_not_found", len(unused), summary, advice, level="warning")
 
     def _blocks(self) -> list[Block]:
         items = mode_link(SetMode.name)
         right = wholly_right(items, self.documents_right, self.documents)
-        rows: list[list[Text]] = [
-            [
-                label,
-                *(
-                    items.where(outcome=kind, label=label).count(count)
-                    for kind, count in zip(("right", *KINDS), astuple(each), strict=True)
-                ),
-            ]
-            for label, each in self.fields.items()
-        ]
+        rows: list[list[Text]] = []
+        for label, counts in self.fields.items():
+            cells = (items.where(outcome=k, label=label).count(n) for k, n in vars(counts).items())
+            rows.append([label, *cells])
         note = "Wrong: the document has another value under the label instead."
         table = Table(["Label", "Right", *map(str.capitalize, KINDS)], rows)
         blocks: list[Block] = [Heading("Values by field"), right]
         return blocks + ([table, Paragraph(Styled(note, "dim"))] if rows else [])
 
-    def to_dict(self) -> dict[str, Any]:
-        names = ("documents", "documents_right", "document_accuracy", "fields")
-        return {name: plain(getattr(self, name)) for name in names}
-
 
 @dataclass(frozen=True, eq=False)
 class SetMode(ItemMode):
+    """Counts each document's distinct pairs of label and normalised value."""
+
     normalizer: Normalizer
     max_edits: float | None
     name = "set"
@@ -125,24 +107,23 @@ class SetMode(ItemMode):
     def of(cls, options: Options) -> SetMode:
         return cls(Normalizer.of(options), options.max_edits)
 
-    def judge(self, alignment: Alignment) -> Judgement:
+    @once_per_alignment
+    def judgement(self, alignment: Alignment) -> Judgement:
         for notice in alignment.gold.notices:
             if notice.code == GROUPS:
                 raise groups_error("gold", notice.example)
-        spans, written = both_sides(alignment), written_values(alignment)
-        values = self.normalizer.values(alignment, written)
-        cell = pack(spans.doc, spans.label)[written.span]
-        items = Items(written.span, cell, values.code, cell, np.ones(len(cell), bool))
-        found = values.conventions, merge_notices(values.notices), written
-        judgement = Judgement.of(alignment, items, values.texts, found)
+        values = self.normalizer.values(alignment)
+        items = Items(
+            values.span, values.cell, values.code, values.cell, np.ones(len(values.span), bool)
+        )
+        judgement = Judgement.of(alignment, items, values.texts, values)
         if not self.max_edits:
             return judgement
         is_text = ~values.is_exact[judgement.source] & ~barred(alignment)[judgement.items.span]
         return judgement.with_matches(*_near_matches(judgement, is_text, self.max_edits))
 
     def spelling(self, judgement: Judgement, item: int, hide: Callable[[Any], Any]) -> str | None:
-        written = judgement.found[-1]
-        return hide(written.strings[written.string[judgement.source[item]]])
+        return hide(judgement.found.written[judgement.source[item]])
 
     def knowing(self, detail: SetDetail) -> SetMode:
         return replace(self, normalizer=replace(self.normalizer, known=detail._conventions))
@@ -159,14 +140,16 @@ class SetMode(ItemMode):
             for name, row in zip(alignment.labels, rows, strict=True)
             if any(row)
         }
-        documents, (conventions, notices, _) = len(alignment.gold), judgement.found
-        named = frozenset(self.normalizer.steps) - {EVERY_LABEL}
-        right = judgement.documents_right(documents)
-        sides = (alignment.gold, alignment.pred)
-        gold, pred = (frozenset(side.labels) for side in sides)
-        has_columns = any(side.format == "fields" for side in sides)
+        gold, pred = alignment.gold, alignment.pred
         return SetDetail(
-            documents, right, fields, conventions, notices, named, has_columns, (gold, pred)
+            len(gold),
+            judgement.documents_right(len(gold)),
+            fields,
+            judgement.found.conventions,
+            _labels_named=frozenset(self.normalizer.steps) - {EVERY_LABEL},
+            _has_columns="fields" in (gold.format, pred.format),
+            _labels=(frozenset(gold.labels), frozenset(pred.labels)),
+            _notices=judgement.found.notices,
         )
 
     def refuse(self, detail: SetDetail) -> None:

@@ -6,28 +6,28 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.align.items import both_sides, where_either
-from spanwise.align.table import NONE, Alignment
+from spanwise.align.items import both_sides, span_strings, where_either, with_duplicates
+from spanwise.align.table import Alignment
 from spanwise.core.adding import Additive
-from spanwise.core.arrays import Bools, Ints, count_rows, pack
-from spanwise.core.attributes import coded, number_text, value_text
+from spanwise.core.arrays import Bools, Ints, Objects, objects, pack
+from spanwise.core.attributes import NUMBER, WRITTEN, coded, number_text, value_text, values_of
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import label_key
 from spanwise.core.messages import IN_SIDE, IS, SIDE_NAMES, how_many, quote
-from spanwise.core.notices import Notice
+from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options, flag
 from spanwise.core.options.scoring import EVERY_LABEL
-from spanwise.core.text import without_accents
+from spanwise.core.text import squeezed, without_accents
 from spanwise.core.user_functions import ImportedFunction
 from spanwise.modes.values.notations import NOTATIONS, Readings, looks_like_date, serial_date
-from spanwise.modes.values.strings import Written
 from spanwise.prepare.trim import trimmed_edges
 
 _SIDES: tuple[Side, Side] = ("gold", "pred")
@@ -56,6 +56,18 @@ class Column(NamedTuple):
     label: str
     notation: str
 
+    @property
+    def opposite(self) -> Column:
+        return self._replace(side="pred" if self.side == "gold" else "gold")
+
+    @property
+    def remedy(self) -> str:
+        """How to say which way the column is written."""
+        notation = NOTATIONS[self.notation]
+        choices = " or ".join(f"{flag(notation.option)} {each}" for each in notation.usual)
+        alone = flag(f"{self.side}_{notation.option}")
+        return f"Say which with {choices}; {alone} says it for {SIDE_NAMES[self.side]} alone."
+
 
 @dataclass(frozen=True)
 class Conventions(Additive):
@@ -71,7 +83,7 @@ class Conventions(Additive):
     def __add__(self, other: Conventions) -> Conventions:
         both = super().__add__(other)
         for column in sorted(both.relied_on | both.taken_alike):
-            own, opposite = both.settled(column), both.settled(_opposite(column))
+            own, opposite = both.settled(column), both.settled(column.opposite)
             are_apart = None not in (own, opposite) and own != opposite
             if (column in both.relied_on and own is None) or (
                 column in both.taken_alike and are_apart
@@ -79,49 +91,60 @@ class Conventions(Additive):
                 raise InputError(
                     f"the {column.notation}s under {quote(column.label)}{IN_SIDE[column.side]} "
                     "would be read in one way batch by batch, and in another all together",
-                    _remedy(column),
+                    column.remedy,
                 )
         return both
 
     def settled(self, column: Column) -> str | None:
+        """The column's convention, if its values show just one."""
         usual = NOTATIONS[column.notation].usual
         shown = [each for each in usual if (column, each) in self.shown]
         return shown[0] if len(shown) == 1 else None
 
 
-def _opposite(column: Column) -> Column:
-    return column._replace(side="pred" if column.side == "gold" else "gold")
-
-
-def _remedy(column: Column) -> str:
-    notation = NOTATIONS[column.notation]
-    choices = " or ".join(f"{flag(notation.option)} {each}" for each in notation.usual)
-    alone = flag(f"{column.side}_{notation.option}")
-    return f"Say which with {choices}; {alone} says it for {SIDE_NAMES[column.side]} alone."
-
-
 class Values(NamedTuple):
-    """The normalised value of each row of `Written`."""
+    """A row for each span of both sides and for each of its duplicates, gold's first."""
 
+    span: Ints
+    cell: Ints
+    """The same for the rows of one document and label."""
+    written: Objects
     code: Ints
+    """The normalised value, as an index into `texts`."""
     texts: list[str]
-    """What `code` indexes."""
     is_exact: Bools
     """Numbers and dates, for which near is not good enough."""
     conventions: Conventions
-    notices: list[Notice]
+    notices: tuple[Notice, ...]
 
 
-class _Form(NamedTuple):
-    """A string as plain text, and as a number or a date if it is one."""
+class _Entry(NamedTuple):
+    """One distinct string of a column, and its readings if it is a number or a date."""
 
+    column: Column
     text: str
-    notation: str
     readings: Readings
+
+    @property
+    def fitting(self) -> list[str]:
+        """The usual conventions under which it can be read."""
+        usual = NOTATIONS[self.column.notation].usual if self.readings else ()
+        return [each for each in usual if each in self.readings]
+
+    @property
+    def possible(self) -> set[str]:
+        return {self.readings[each] for each in self.fitting or self.readings}
+
+    @property
+    def spelt_out(self) -> str:
+        """The same for two texts that mean the same under every convention."""
+        return " or ".join(self.readings[each] for each in self.fitting)
 
 
 @dataclass(frozen=True, eq=False)
 class Normalizer:
+    """What --normalize and the options for dates and numbers ask for."""
+
     steps: Mapping[str, tuple[Any, ...]]
     """By label, and under `EVERY_LABEL` for all."""
     stated: Mapping[tuple[Side, str], str | None]
@@ -150,21 +173,48 @@ class Normalizer:
                 )
         return cls(steps, stated)
 
-    def values(self, alignment: Alignment, written: Written) -> Values:
-        written, serials = _with_serial_dates(alignment, written)
-        plain = _evened(written.strings)
-        if self.steps or written.is_number.any():
-            values = _Table(self, alignment, written._replace(strings=plain)).values()
-            return values._replace(notices=values.notices + serials)
-        code, texts = (np.arange(len(plain)), plain) if plain is written.strings else coded(plain)
-        return Values(code[written.string], texts, written.is_number, self.known, serials)
+    def values(self, alignment: Alignment) -> Values:
+        """Normalise the strings of both sides' spans, each distinct one once."""
+        span, written, is_number = _written_values(alignment)
+        spans, is_predicted = both_sides(alignment).take(span), span >= len(alignment.gold.spans)
+        cell = pack(spans.doc, spans.label)
+
+        def where(row: int) -> str:
+            return where_either(alignment, span[row])
+
+        strings = written.copy()
+        serials = _replace_serial_dates(strings, is_number, 2 * cell + is_predicted, where)
+        code, texts = coded(strings.tolist())
+        recoded, texts = coded([" ".join(unicodedata.normalize("NFKC", x).split()) for x in texts])
+        code = recoded[code]
+        if not (self.steps or is_number.any()):
+            return Values(span, cell, written, code, texts, is_number, self.known, (serials,))
+
+        columns = (is_predicted, spans.label, code, is_number)
+        _, first, entry_of = np.unique(pack(*columns), return_index=True, return_inverse=True)
+        entries, form = [], cache(self._form)
+        for side, label, at, typed in zip(*(x[first].tolist() for x in columns), strict=True):
+            text, notation, readings = form(texts[at], spans.labels[label], typed)
+            column = Column(_SIDES[side], spans.labels[label], notation)
+            entries.append(_Entry(column, text, readings))
+        read, conventions = self._read(entries)
+        values, of_rows = objects(read)[entry_of], objects(entries)[entry_of]
+        conventions = replace(
+            conventions, taken_alike=_read_in_context(values, of_rows, cell, where)
+        )
+        if is_number.any():
+            _match_given_numbers(values, is_number, cell)
+        is_exact = np.array([bool(each.readings) for each in entries], bool)[entry_of]
+        notices = merge_notices([serials, *self._not_read(entries, first, entry_of, where)])
+        return Values(span, cell, written, *coded(values.tolist()), is_exact, conventions, notices)
 
     def steps_of(self, label: str) -> list[Any]:
         """A label's own steps, however the option spells it."""
         key = label_key(label)
         return [step for name, own in self.steps.items() if label_key(name) == key for step in own]
 
-    def form(self, text: str, label: str, is_number: bool) -> _Form:
+    def _form(self, text: str, label: str, is_number: bool) -> tuple[str, str, Readings]:
+        """A string after its label's steps, with its notation and readings if it has any."""
         steps = (*self.steps.get(EVERY_LABEL, ()), *self.steps_of(label))
         for function in filter(callable, steps):
             returned = function(text)
@@ -177,195 +227,136 @@ class Normalizer:
         for name, notation in NOTATIONS.items():
             is_read = name in steps and not (is_number and name == "number")
             if is_read and (readings := notation.read(text)):
-                return _Form(text, name, readings)
+                return text, name, readings
         if is_number:
-            return _Form(text, "number", {"": text})
+            return text, "number", {"": text}
         for name, step in _TEXT_STEPS.items():
             text = step(text) if name in steps else text
-        return _Form(text, "", {})
+        return text, "", {}
 
+    def _read(self, entries: list[_Entry]) -> tuple[list[str | None], Conventions]:
+        """Each entry's value, or None if neither an option nor its column settles it."""
+        stated = [self.stated.get((each.column.side, each.column.notation)) for each in entries]
+        shown = set(self.known.shown)
+        for entry, convention in zip(entries, stated, strict=True):
+            if convention or len(entry.fitting) == 1:
+                shown.add((entry.column, convention or entry.fitting[0]))
+        conventions, relied_on = Conventions(frozenset(shown)), set()
 
-def _with_serial_dates(alignment: Alignment, written: Written) -> tuple[Written, list[Notice]]:
-    """A spreadsheet may save 2024-04-03 as 45385. The other side's date in that field shows it."""
-    serials = {at: day for at, text in enumerate(written.strings) if (day := serial_date(text))}
-    if not serials:
-        return written, []
-    spans = both_sides(alignment).take(written.span)
-    cell = 2 * pack(spans.doc, spans.label) + (written.span >= len(alignment.gold.spans))
-    is_date = np.array(list(map(looks_like_date, written.strings)))[written.string]
-    rows = np.isin(written.string, list(serials)) & np.isin(cell ^ 1, cell[is_date])
-    strings = [*written.strings, *(serials[at] for at in written.string[rows].tolist())]
-    string = written.string.copy()
-    string[rows] = np.arange(len(written.strings), len(strings))
-    code, distinct = coded(strings)
-    notice = Notice.of_rows(
-        "serial_dates",
-        f"{how_many('date is', 'dates are')} a spreadsheet's serial number, read as YYYY-MM-DD.",
-        lambda row: where_either(alignment, written.span[row]),
-        rows,
-        "--normalize date compares dates in any spelling.",
-        level="warning",
-    )
-    is_number = written.is_number & ~rows
-    return written._replace(string=code[string], strings=distinct, is_number=is_number), [notice]
+        def value(entry: _Entry, convention: str | None) -> str | None:
+            column, text, readings = entry
+            if not readings or "" in readings:
+                return readings.get("", text)
+            if convention and convention in readings:
+                return readings[convention]
+            if len(entry.possible) == 1:
+                return entry.possible.pop()
+            if settled := conventions.settled(column):
+                relied_on.add(column)
+                return readings[settled]
+            return None
 
+        values = list(map(value, entries, stated))
+        return values, replace(conventions, relied_on=frozenset(relied_on))
 
-def _evened(strings: list[str]) -> list[str]:
-    """With whitespace and compatibility forms evened out; the same list if all are so already."""
-    joined = "|".join(["", *strings, ""])
-    is_even = joined.isprintable() and not any(each in joined for each in ("  ", "| ", " |"))
-    if is_even and unicodedata.is_normalized("NFKC", joined):
-        return strings
-    return [" ".join(unicodedata.normalize("NFKC", each).split()) for each in strings]
-
-
-class _Table:
-    """One batch's distinct strings by side and label, so that each is normalised once."""
-
-    def __init__(self, normalizer: Normalizer, alignment: Alignment, written: Written) -> None:
-        self._normalizer, self._alignment = normalizer, alignment
-        self._span, string, plain, self._is_number = written
-        spans = both_sides(alignment).take(self._span)
-        self._cell = pack(spans.doc, spans.label)
-        columns = (self._span >= len(alignment.gold.spans), spans.label, string, self._is_number)
-        _, self._first, self._entry = np.unique(
-            pack(*columns), return_index=True, return_inverse=True
-        )
-        forms: dict[tuple[str, str, bool], _Form] = {}
-        self._entries: list[tuple[Column, _Form]] = []
-        for side, label, code, typed in zip(
-            *(each[self._first].tolist() for each in columns), strict=True
-        ):
-            key = (plain[code], spans.labels[label], typed)
-            form = forms.get(key) or forms.setdefault(key, normalizer.form(*key))
-            self._entries.append((Column(_SIDES[side], key[1], form.notation), form))
-        shown = set()
-        for column, form in self._entries:
-            stated = normalizer.stated.get((column.side, column.notation))
-            if len(fitting := [stated] if stated else _fitting(form)) == 1:
-                shown.add((column, fitting[0]))
-        self._conventions = Conventions(normalizer.known.shown | shown)
-        self._relied_on: set[Column] = set()
-        self._taken_alike: set[Column] = set()
-
-    def values(self) -> Values:
-        read = [self._read(column, form) for column, form in self._entries]
-        codes = {text: code for code, text in enumerate(dict.fromkeys(filter(None, read)))}
-        codes.setdefault("", len(codes))
-        code = np.array([NONE if each is None else codes[each] for each in read], np.int64)
-        code = code[self._entry]
-        self._read_in_context(code, read, codes)
-        self._match_given_numbers(code, codes)
-        is_exact = np.array([bool(form.notation) for _, form in self._entries], bool)
-        conventions = Conventions(
-            self._conventions.shown, frozenset(self._relied_on), frozenset(self._taken_alike)
-        )
-        return Values(code, list(codes), is_exact[self._entry], conventions, list(self._notices()))
-
-    def _read(self, column: Column, form: _Form) -> str | None:
-        """Read a number or a date.
-
-        None for a value that neither an option nor its column settles.
-        """
-        readings = form.readings
-        if not readings or "" in readings:
-            return readings.get("", form.text)
-        if (stated := self._normalizer.stated[column.side, column.notation]) in readings:
-            return readings[str(stated)]
-        if len(possible := _possible(form)) == 1:
-            return possible.pop()
-        if settled := self._conventions.settled(column):
-            self._relied_on.add(column)
-            return readings[settled]
-        return None
-
-    def _read_in_context(self, code: Ints, read: list[str | None], codes: dict[str, int]) -> None:
-        """An unsettled value equals the same text on the other side. Beyond that, it may stay
-        unsettled only if no reading of it would match anything in its document."""
-        rows = np.flatnonzero(np.isin(self._cell, self._cell[code == NONE]))
-        cells: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-        for row, cell, entry in zip(
-            *(each.tolist() for each in (rows, self._cell[rows], self._entry[rows])), strict=True
-        ):
-            cells[cell].append((row, entry))
-        for members in cells.values():
-            entries = {entry for _, entry in members}
-            known = {str(read[entry]) for entry in entries if read[entry] is not None}
-            alike = {
-                (self._entries[entry][0], _spelt_out(self._entries[entry][1])): read[entry]
-                for entry in entries
-            }
-            offered = {
-                (self._entries[entry][0].side, reading)
-                for entry in entries
-                if read[entry] is None
-                for reading in _possible(self._entries[entry][1])
-            }
-            for row, entry in (each for each in members if read[each[1]] is None):
-                column, form = self._entries[entry]
-                twin = (_opposite(column), _spelt_out(form))
-                value = alike.get(twin)
-                if twin in alike:
-                    self._taken_alike.add(column)
-                elif any((twin[0].side, reading) in offered for reading in _possible(form)):
-                    raise self._two_readings(row, column, form)
-                if value is None and known & _possible(form):
-                    raise self._two_readings(row, column, form)
-                code[row] = codes.setdefault(value or twin[1], len(codes))
-
-    def _two_readings(self, row: int, column: Column, form: _Form) -> InputError:
-        first, second = map(quote, sorted(_possible(form)))
-        return InputError(
-            f"the {column.notation} {quote(form.text)} may be {first} or {second}, and the other "
-            f"values under {quote(column.label)}{IN_SIDE[column.side]} do not settle which",
-            _remedy(column),
-            where_either(self._alignment, self._span[row]),
-        )
-
-    def _match_given_numbers(self, code: Ints, codes: dict[str, int]) -> None:
-        """A number keeps no trailing zeros, so the text 12.50 has to equal the number 12.5."""
-        if not self._is_number.any():
-            return
-        shorter = np.array(
-            [
-                codes.get(number_text(Decimal(text)), own)
-                if _PLAIN_DECIMAL.fullmatch(text)
-                else own
-                for text, own in codes.items()
-            ]
-        )[code]
-        key = pack(self._cell, shorter)
-        rows = np.isin(key, key[self._is_number])
-        code[rows] = shorter[rows]
-
-    def _notices(self) -> Iterator[Notice]:
-        counts = count_rows(self._entry)[1].tolist()
-        for entry in np.argsort(self._first).tolist():
-            column, form = self._entries[entry]
-            wanted = [n for n in NOTATIONS if n in self._normalizer.steps_of(column.label)]
-            if wanted and not form.notation:
-                where = where_either(self._alignment, self._span[self._first[entry]])
+    def _not_read(
+        self, entries: list[_Entry], first: Ints, entry_of: Ints, where: Callable[[int], str]
+    ) -> Iterator[Notice]:
+        """Warn of values that are not the number or date that their label's steps expect."""
+        counts, steps_of = np.bincount(entry_of), cache(self.steps_of)
+        for at in np.argsort(first).tolist():
+            column, text, readings = entries[at]
+            wanted = [name for name in NOTATIONS if name in steps_of(column.label)]
+            if wanted and not readings:
                 yield Notice(
                     "values_not_read",
-                    counts[entry],
+                    int(counts[at]),
                     f"{how_many('value')}{IN_SIDE[column.side]} {IS} no {' or '.join(wanted)}, "
                     "and compared as text.",
                     "A function in --normalize can rewrite them first.",
-                    f"{quote(form.text)} at {where}",
+                    f"{quote(text)} at {where(first[at])}",
                     level="warning",
                 )
 
 
-def _fitting(form: _Form) -> list[str]:
-    """The usual conventions under which a value can be read."""
-    usual = NOTATIONS[form.notation].usual if form.notation else ()
-    return [each for each in usual if each in form.readings]
+def _written_values(alignment: Alignment) -> tuple[Ints, Objects, Bools]:
+    """For each row of `Values`: its span, its string, and whether the input gave a number."""
+    strings = span_strings(alignment, "the set mode")
+    sides = (alignment.gold.spans, alignment.pred.spans)
+    if all(spans.attributes is None or spans.stated_text is None for spans in sides):
+        return np.arange(len(strings)), strings, np.zeros(len(strings), bool)
+    span, attributes = with_duplicates(alignment)
+    strings, respelt = strings[span], objects(values_of(attributes, WRITTEN))
+    for row in np.flatnonzero(respelt.astype(bool)).tolist():
+        # Between tokens, spaces are the tokeniser's doing.
+        text = str(respelt[row])
+        if not (alignment.gold.has_words and squeezed(text) == squeezed(strings[row])):
+            strings[row] = text
+    pairs = zip(values_of(attributes, NUMBER), strings, strict=True)
+    is_number = [type(x) in (int, float) and number_text(x) == text for x, text in pairs]
+    return span, strings, np.array(is_number, bool)
 
 
-def _possible(form: _Form) -> set[str]:
-    return {form.readings[each] for each in _fitting(form) or form.readings}
+def _replace_serial_dates(
+    written: Objects, is_number: Bools, side_cell: Ints, where: Callable[[int], str]
+) -> Notice:
+    """Rewrite 45385 as 2024-04-03 in place, where the other side has a date in that field.
+
+    Spreadsheets save dates so. `side_cell` differs only in its last bit between the two sides.
+    """
+    rows = np.zeros(len(written), bool)
+    if any(map(serial_date, set(written))):
+        code, strings = coded(written.tolist())
+        days = objects(list(map(serial_date, strings)))[code]
+        is_date = np.array(list(map(looks_like_date, strings)))[code]
+        rows = days.astype(bool) & np.isin(side_cell ^ 1, side_cell[is_date])
+        written[rows], is_number[rows] = days[rows], False
+    summary = f"{how_many('date')} {IS} a spreadsheet's serial number, read as YYYY-MM-DD."
+    advice = "--normalize date compares dates in any spelling."
+    return Notice.of_rows("serial_dates", summary, where, rows, advice, level="warning")
 
 
-def _spelt_out(form: _Form) -> str:
-    """The same for two texts that mean the same under every convention."""
-    return " or ".join(form.readings[each] for each in _fitting(form))
+def _read_in_context(
+    values: Objects, entries: Objects, cell: Ints, where: Callable[[int], str]
+) -> frozenset[Column]:
+    """Fill in the values that are None, and return the columns that followed the other side.
+
+    Such a value equals the same text on the other side. Beyond that, it may stay unsettled only
+    if no reading of it would match anything in its cell.
+    """
+    cells: defaultdict[int, list[int]] = defaultdict(list)
+    for row in np.flatnonzero(np.isin(cell, cell[np.equal(values, np.array(None))])).tolist():
+        cells[cell[row]].append(row)
+    taken_alike = set()
+    for rows in cells.values():
+        unsettled = [row for row in rows if values[row] is None]
+        known = set(values[rows])
+        alike = {(entries[row].column, entries[row].spelt_out): values[row] for row in rows}
+        offered = {(each.column.side, x) for each in entries[unsettled] for x in each.possible}
+        for row in unsettled:
+            entry, column = entries[row], entries[row].column
+            twin = (column.opposite, entry.spelt_out)
+            if twin in alike:
+                taken_alike.add(column)
+            is_offered = any((column.opposite.side, x) in offered for x in entry.possible)
+            could_match = known & entry.possible or (is_offered and twin not in alike)
+            if could_match and alike.get(twin) is None:
+                first, second = map(quote, sorted(entry.possible))
+                raise InputError(
+                    f"the {column.notation} {quote(entry.text)} may be {first} or {second}, and "
+                    f"the other values under {quote(column.label)}{IN_SIDE[column.side]} do not "
+                    "settle which",
+                    column.remedy,
+                    where(row),
+                )
+            values[row] = alike.get(twin) or entry.spelt_out
+    return frozenset(taken_alike)
+
+
+def _match_given_numbers(values: Objects, is_number: Bools, cell: Ints) -> None:
+    """Shorten the text 12.50 in place where its cell has the number 12.5, which keeps no zeros."""
+    code, texts = coded(values.tolist())
+    short = [number_text(Decimal(x)) if _PLAIN_DECIMAL.fullmatch(x) else x for x in texts]
+    key = pack(cell, coded(short)[0][code])
+    rows = np.isin(key, key[is_number])
+    values[rows] = objects(short)[code[rows]]
