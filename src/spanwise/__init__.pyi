@@ -15,8 +15,8 @@ from spanwise.core.exceptions import InputError as InputError
 from spanwise.core.exceptions import MissingExtraError as MissingExtraError
 from spanwise.core.exceptions import OptionError as OptionError
 from spanwise.core.notices import Notice as Notice
+from spanwise.core.options import ReadOptions as ReadOptions
 from spanwise.core.options.functions import EvaluateKeywords as EvaluateKeywords
-from spanwise.core.options.reading import ReadOptions as ReadOptions
 from spanwise.core.rewrites import TextChanges as TextChanges
 from spanwise.examples.descriptions import Context as Context
 from spanwise.examples.descriptions import Error as Error

@@ -13,6 +13,7 @@ from unicodedata import normalize
 from spanwise.core.adding import Additive
 
 Value = TypeVar("Value")
+EVERY_LABEL = "*"
 
 
 @lru_cache(maxsize=4096)

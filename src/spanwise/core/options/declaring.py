@@ -1,41 +1,34 @@
-"""How an option is declared, and the checks that several options share."""
+"""The kinds of value that options take, and how each is checked and brought to one form.
 
+A check raises ValueError with what it expects.
+"""
+
+import codecs
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, NamedTuple, get_args
 
 from spanwise.core.exceptions import InputError
+from spanwise.core.labels import EVERY_LABEL, LabelMap
+from spanwise.core.options.keywords import Names as Names
 
-Names = str | Iterable[str]
-"""Several names, or one string of them joined by commas."""
-PathOrFunction = str | os.PathLike[str] | Callable[..., Any]
+Check = Callable[[Any], Any]
+FIELD_NAMES = (
+    *("documents", "id", "text", "tokens", "spans", "tags", "reply"),
+    *("start", "end", "length", "label", "string", "score", "kb_id"),
+)
+TRIMS = ("whitespace", "punctuation", "possessive", "article")
+STEPS = ("case", "accents", "punctuation", "article", "number", "date")
 
 
-class Declaration(NamedTuple):
-    """How an option is checked and shown. `check` raises ValueError with what it expects."""
+class Kind(NamedTuple):
+    """A kind of value: its name in help, its check, and whether its flag may be repeated."""
 
-    group: str
-    help: str
-    check: Callable[[Any], Any]
-    metavar: str = ""
+    metavar: str
+    check: Check
     repeatable: bool = False
-    signed: bool = True
-
-
-def option(default: Any, group: str, help: str, check: Callable[[Any], Any], **more: Any) -> Any:
-    return field(default=default, metadata={"declared": Declaration(group, help, check, **more)})
-
-
-def choice(default: str | None, group: str, help: str, literal: Any) -> Any:
-    """An option whose values are those of a `Literal` type."""
-    choices = get_args(literal)
-    return option(default, group, help, one_of(choices), metavar="|".join(choices))
-
-
-def switch(group: str, help: str, **more: Any) -> Any:
-    return option(False, group, help, true_or_false, **more)
 
 
 def true_or_false(value: Any) -> bool:
@@ -45,28 +38,30 @@ def true_or_false(value: Any) -> bool:
     return bool(value)
 
 
-def one_of(choices: tuple[str, ...]) -> Callable[[Any], str]:
+def one_of(keyword_type: Any) -> Kind:
+    """The values of an optional `Literal` type, in any case."""
+    choices = get_args(get_args(keyword_type)[0])
+
     def check(value: Any) -> str:
         if not isinstance(value, str) or value.lower() not in choices:
             raise ValueError(f"one of {', '.join(choices)}")
         return value.lower()
 
-    return check
+    return Kind("|".join(choices), check)
 
 
-def number(expected: str, allowed: Callable[[float], bool], whole: bool = False) -> Any:
+def _number(metavar: str, expected: str, is_in_range: Check, convert: Check = float) -> Kind:
+    """A number in a range. With `int` to `convert` it, it has to be a whole one."""
+    accepted = (str, Integral if convert is int else Real)
+
     def check(value: Any) -> float:
-        if isinstance(value, bool) or not isinstance(value, (str, Integral if whole else Real)):
-            raise ValueError(expected)
-        try:
-            number = int(value) if whole else float(value)  # type: ignore[arg-type]
-        except ValueError:
-            raise ValueError(expected) from None
-        if not allowed(number):
-            raise ValueError(expected)
-        return number
+        with suppress(ValueError):
+            is_number = isinstance(value, accepted) and not isinstance(value, bool)
+            if is_number and is_in_range(convert(value)):
+                return convert(value)
+        raise ValueError(f"a {'whole ' if convert is int else ''}number {expected}")
 
-    return check
+    return Kind(metavar, check)
 
 
 def names_in(value: Any) -> tuple[str, ...]:
@@ -103,17 +98,141 @@ def path_or_function(value: Any) -> Any:
     return value
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def tag_names(value: Any) -> tuple[str, ...]:
+    if isinstance(value, Mapping):
+        by_id = {str(key): name for key, name in value.items()}
+        if set(by_id) != set(map(str, range(len(by_id)))):
+            raise ValueError("a list of tags, or a mapping from the ids 0, 1, 2... to tags")
+        value = [by_id[str(index)] for index in range(len(by_id))]
+    return names_in(getattr(value, "names", value))
 
 
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} cannot be {value!r}", f"Give one of {', '.join(choices)}.")
+def _columns(value: Any) -> tuple[str | int, ...]:
+    items = names_in(value) if isinstance(value, str) else value
+    columns = tuple(
+        int(item) if str(item).lstrip("-").isdecimal() else item
+        for item in (items if isinstance(items, (list, tuple)) else [items])
+    )
+    if not all(isinstance(each, str) or (isinstance(each, int) and each > 0) for each in columns):
+        raise ValueError("a header name, or a number from 1")
+    return columns
 
 
-def check_limit(limit: object) -> None:
-    """`limit` is how many examples a result should list, or None for its default."""
-    is_count = isinstance(limit, Integral) and not isinstance(limit, bool) and int(limit) >= 0
-    if limit is not None and not is_count:
-        raise InputError(f"--limit cannot be {limit!r}", "Give a whole number, 0 or more.")
+def _fields(value: Any) -> tuple[str, ...]:
+    """Each as NAME=PATH. A path may itself hold commas and equals signs."""
+    if isinstance(value, Mapping):
+        value = [f"{name}={path}" if isinstance(path, str) else "" for name, path in value.items()]
+    paths: dict[str, str] = {}
+    for item in [value] if isinstance(value, str) else names_in(value) if value else ():
+        name, _, path = (part.strip() for part in item.partition("="))
+        if name not in FIELD_NAMES or not path or paths.setdefault(name, path) != path:
+            raise ValueError(f"NAME=PATH, with each NAME once and among {', '.join(FIELD_NAMES)}")
+    if "end" in paths and "length" in paths:
+        raise ValueError("either end or length")
+    return tuple(f"{name}={paths[name]}" for name in FIELD_NAMES if name in paths)
+
+
+def encoding(value: Any) -> str:
+    try:
+        "".encode(value)
+        return codecs.lookup(value).name
+    except (LookupError, TypeError):
+        raise ValueError("the name of a text encoding, such as utf-8 or cp1252") from None
+
+
+def sorted_names(value: Any) -> tuple[str, ...]:
+    return tuple(sorted(set(names_in(value))))
+
+
+def trims(value: Any) -> tuple[str, ...]:
+    chosen = {name.lower() for name in names_in(value)} if value else set()
+    if not chosen <= set(TRIMS):
+        raise ValueError(f"one of {', '.join(TRIMS)}")
+    return tuple(name for name in TRIMS if name in chosen)
+
+
+def protected_values(value: Any) -> dict[str, tuple[str, ...]]:
+    try:
+        return {key: sorted_names(values) for key, values in assignments(value).items()}
+    except ValueError:
+        raise ValueError("KEY=A,B, such as label=PERSON,EMAIL, and each KEY once") from None
+
+
+def whole_words(value: Any) -> tuple[str, ...]:
+    words = sorted_names(value)
+    if not all(word[:1].isalnum() for word in words):
+        raise ValueError("whole words, such as mr,mrs")
+    return tuple(sorted({word.lower() for word in words}))
+
+
+def _label_map(value: Any) -> LabelMap:
+    """Check pairs of labels. The files among them are read later, once the encoding is known."""
+    if isinstance(value, LabelMap):
+        return value
+    is_one = isinstance(value, (str, Mapping)) or not isinstance(value, Iterable)
+    pairs: dict[str, str] = {}
+    files = []
+    for item in [value] if is_one else value:
+        is_name = isinstance(item, str) and ("=" not in item or os.path.isfile(item))
+        if isinstance(item, os.PathLike) or (is_name and os.path.exists(item)):
+            files.append(os.fspath(item))
+        elif is_name:
+            raise ValueError("NAME=VALUE, or the path of a CSV or JSON file that exists")
+        else:
+            for old, new in assignments(item).items():
+                if not (isinstance(old, str) and isinstance(new, str) and old and new):
+                    raise ValueError("a mapping from labels to labels")
+                if pairs.setdefault(old, new) != new:
+                    raise ValueError("NAME=VALUE, one pair at a time and each name once")
+    if "O" in pairs.values():
+        raise ValueError("a label in place of O; --labels is what leaves labels out")
+    return LabelMap(pairs, files)
+
+
+def modes(value: Any) -> tuple[Any, ...]:
+    if isinstance(value, str):
+        return names_in(value)
+    given = tuple(value) if isinstance(value, Iterable) and not callable(value) else (value,)
+    if not all(isinstance(mode, str) or callable(mode) or hasattr(mode, "name") for mode in given):
+        raise ValueError("the name of a mode, a function, or a list of those")
+    return given
+
+
+def attribute_keys(value: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(key for each in names_in(value) for key in names_in(each)))
+
+
+def normalizing_steps(value: Any) -> dict[str, tuple[Any, ...]] | None:
+    """Each label's steps. In a string, LABEL= holds for the steps that follow it."""
+    expected = f"{', '.join(STEPS)} or MODULE:FUNCTION, for all labels or after LABEL="
+    steps: dict[str, dict[Any, None]] = {}
+    for owner, given in value.items() if isinstance(value, Mapping) else [(EVERY_LABEL, value)]:
+        is_one = isinstance(given, str) or not isinstance(given, Iterable)
+        for item in [given] if is_one else given:
+            label = owner
+            for step in names_in(item) if isinstance(item, str) else [item]:
+                if isinstance(step, str) and "=" in step:
+                    label, _, step = (part.strip() for part in step.rpartition("="))
+                is_named = isinstance(step, str) and (step in STEPS or ":" in step)
+                if not ((is_named or callable(step)) and label and isinstance(label, str)):
+                    raise ValueError(expected)
+                steps.setdefault(label, {})[step] = None
+    # Functions keep their order and come first. The order of the other steps is fixed.
+    return {
+        label: tuple(sorted(own, key=lambda step: STEPS.index(step) if step in STEPS else -1))
+        for label, own in steps.items()
+    } or None
+
+
+SWITCH = Kind("", true_or_false)
+NAME = Kind("NAME", str)
+RATIO = _number("RATIO", "from 0 to 1", lambda value: 0 <= value <= 1)
+POSITIVE_RATIO = _number("RATIO", "above 0, at most 1", lambda value: 0 < value <= 1)
+POSITIVE = _number("NUMBER", "above 0", lambda value: 0 < value < 1e100)
+LEVEL = _number("LEVEL", "from 0.5 up to, but not including, 1", lambda value: 0.5 <= value < 1)
+RESAMPLES = _number("N", "from 1 to 10000000", lambda value: 1 <= value <= 10**7, int)
+SEED = _number("N", "of 0 or more", lambda value: value >= 0, int)
+COLUMNS = Kind("COLUMN", _columns)
+COLUMN = Kind("COLUMN", lambda value: _columns([value])[0])
+FIELD_PATHS = Kind("NAME=PATH", _fields, repeatable=True)
+LABEL_PAIRS = Kind("FROM=TO", _label_map, repeatable=True)

@@ -7,17 +7,12 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from spanwise.core import options
 from spanwise.core.exceptions import InputError, OptionError
 from spanwise.core.files import recording_inputs
-from spanwise.core.options import (
-    DECLARED,
-    READ_OPTIONS,
-    preparing,
-    reading,
-    scoring,
-    unknown_option,
-)
+from spanwise.core.options import DECLARED, READ_OPTIONS, unknown_option
 from spanwise.core.options.declaring import true_or_false
+from spanwise.core.options.keywords import SharedKeywords, TagNames
 
 if sys.version_info >= (3, 11):
     from typing import Unpack as Unpack
@@ -28,29 +23,25 @@ _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
 
 
-class _Keywords(reading.InputKeywords, preparing.PreparingKeywords, scoring.ScoringKeywords):
-    """The shared options, but for three that some function has as an argument of its own."""
-
-
-class ConvertKeywords(_Keywords, total=False):
+class ConvertKeywords(SharedKeywords, total=False):
     """The shared options without `scheme`."""
 
-    tag_names: reading.TagNames | None
+    tag_names: TagNames | None
     mask: bool | None
 
 
-class ModelKeywords(_Keywords, total=False):
+class ModelKeywords(SharedKeywords, total=False):
     """The shared options without `tag_names`."""
 
     scheme: str | None
     mask: bool | None
 
 
-class PiiKeywords(_Keywords, total=False):
+class PiiKeywords(SharedKeywords, total=False):
     """The shared options without `mask`."""
 
     scheme: str | None
-    tag_names: reading.TagNames | None
+    tag_names: TagNames | None
 
 
 class EvaluateKeywords(ConvertKeywords, ModelKeywords):
@@ -63,13 +54,13 @@ def _group(name: str) -> set[str]:
 
 # They are read for one side, but only a mode's values need them.
 _NOTATIONS = {name for name in DECLARED if name.endswith(("date_order", "decimal_mark"))}
-_READING = _group(reading.READING) - _NOTATIONS
-_PRIVACY = _group(preparing.PRIVACY)
-_PAIRING = _READING | _PRIVACY | _group(preparing.CONVENTIONS) | _group(preparing.PREDICTIONS)
-_MODES = _group(scoring.MODES) | _NOTATIONS
-_CERTAINTY = _group(scoring.CERTAINTY)
+_READING = _group(options.READING) - _NOTATIONS
+_PRIVACY = _group(options.PRIVACY)
+_PAIRING = _READING | _PRIVACY | _group(options.CONVENTIONS) | _group(options.PREDICTIONS)
+_MODES = _group(options.MODES) | _NOTATIONS
+_CERTAINTY = _group(options.CERTAINTY)
 _SCORING = _PAIRING | _MODES | _CERTAINTY
-_SECRETS = _group(preparing.SECRETS) | {"confidence", "group_by"}
+_SECRETS = _group(options.SECRETS) | {"confidence", "group_by"}
 
 OPTIONS_OF: dict[str, set[str]] = {
     "evaluate": _SCORING | {"details"},
@@ -84,7 +75,7 @@ OPTIONS_OF: dict[str, set[str]] = {
     "review": _PAIRING | {"seed"},
     "choose_thresholds": (_PAIRING | _SECRETS | {"beta", "details"}) - {"threshold"},
     "evaluate_pii": (_PAIRING | _SECRETS | {"details"}) - {"mask"},
-    "check": _PAIRING - _group(preparing.PREDICTIONS) - {"labels", "trim", "nested", "attribute"},
+    "check": _PAIRING - _group(options.PREDICTIONS) - {"labels", "trim", "nested", "attribute"},
     "convert": (_PAIRING | {"seed"})
     - {"scheme", "attribute", "unpaired", "unreadable", "align_text"},
     "read": _READING & set(READ_OPTIONS),
@@ -93,9 +84,9 @@ OPTIONS_OF: dict[str, set[str]] = {
 """The shared options that each public function takes, by its name."""
 
 
-def only(function: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `options` that the named function takes."""
-    return {name: value for name, value in options.items() if name in OPTIONS_OF[function]}
+def only(function: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the `given` options that the named function takes."""
+    return {name: value for name, value in given.items() if name in OPTIONS_OF[function]}
 
 
 def public(function: Callable[_Arguments, _Returned]) -> Callable[_Arguments, _Returned]:
