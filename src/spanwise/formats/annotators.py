@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable
 from itertools import compress
 
 import numpy as np
 
+from spanwise.core.arrays import Bools
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
@@ -25,22 +25,19 @@ def annotator_names(corpus: Corpus) -> list[str]:
 
 def work_of(corpus: Corpus, name: str) -> Corpus:
     """One annotator's records."""
-    docs = [
-        doc
-        for doc, each in enumerate(corpus.annotators or ())
-        if each is not None and str(each) == name
-    ]
-    return corpus.take(np.array(docs, np.int64))
+    return corpus.take(np.flatnonzero(_are_by(corpus, name)))
+
+
+def _are_by(corpus: Corpus, name: str) -> Bools:
+    return np.array([each is not None and str(each) == name for each in corpus.annotators or ()])
 
 
 def one_opinion(corpus: Corpus, chosen: str | None, side: Side) -> Corpus:
     """The corpus with one annotator's labels for each document; otherwise a refusal."""
     names = annotator_names(corpus)
-    if not names:
+    if not names or (chosen is None and len(names) == 1):
         return corpus
     if chosen is None:
-        if len(names) == 1:
-            return corpus
         return _without_shared_documents(_by_ground_truth(corpus), names, side)
     if chosen not in names:
         raise InputError(
@@ -50,18 +47,12 @@ def one_opinion(corpus: Corpus, chosen: str | None, side: Side) -> Corpus:
             place(corpus.value("files", 0) or ""),
         )
     # A document in which nobody marked anything names no annotator, and is everybody's.
-    is_own = np.array(
-        [name is not None and str(name) == chosen for name in corpus.annotators or ()]
-    )
     is_blank = np.array([name is None for name in corpus.annotators or ()])
     is_blank[corpus.spans.doc] = False
-    if is_blank.any():
-        keys = document_keys(corpus)
-        taken = {keys[doc] for doc in np.flatnonzero(is_own).tolist()}
-        is_own |= is_blank & np.array([key not in taken for key in keys])
-    own = corpus.take(np.flatnonzero(is_own))
+    is_own = _are_by(corpus, chosen)
+    kept = is_own | (is_blank & ~_share_a_document(corpus, is_own))
     summary = f"{how_many('record')} by others than the annotator {quote(chosen)} {IS} left out."
-    return own.noting(Notice("other_annotators", len(corpus) - len(own), summary))
+    return _only(corpus, kept, "other_annotators", summary)
 
 
 def document_keys(corpus: Corpus) -> list[Hashable]:
@@ -73,45 +64,44 @@ def document_keys(corpus: Corpus) -> list[Hashable]:
     ]
 
 
-def _by_ground_truth(corpus: Corpus) -> Corpus:
-    is_truth = [bool(meta) and meta.get(GROUND_TRUTH) is True for meta in corpus.meta or ()]
-    if not any(is_truth):
-        return corpus
+def _share_a_document(corpus: Corpus, chosen: Bools) -> Bools:
+    """Which records are of the same document as one of the chosen records."""
     keys = document_keys(corpus)
-    settled = set(compress(keys, is_truth))
-    kept = np.array(is_truth) | np.array([key not in settled for key in keys])
+    documents = set(compress(keys, chosen))
+    return np.array([key in documents for key in keys])
+
+
+def _only(corpus: Corpus, kept: Bools, code: str, summary: str) -> Corpus:
+    """Some of the records, with a notice that counts the others."""
+    return corpus.take(np.flatnonzero(kept)).noting(Notice(code, int((~kept).sum()), summary))
+
+
+def _by_ground_truth(corpus: Corpus) -> Corpus:
+    """The corpus less the other records of each document that has one marked as ground truth."""
+    is_truth = np.array([(meta or {}).get(GROUND_TRUTH) is True for meta in corpus.meta or ()])
+    if not is_truth.any():
+        return corpus
     summary = f"{how_many('annotation')} {IS} left out, since another is marked as ground truth."
-    notice = Notice("not_ground_truth", int((~kept).sum()), summary)
-    return corpus.take(np.flatnonzero(kept)).noting(notice)
+    return _only(
+        corpus, is_truth | ~_share_a_document(corpus, is_truth), "not_ground_truth", summary
+    )
 
 
 def _without_shared_documents(corpus: Corpus, names: list[str], side: Side) -> Corpus:
-    assert corpus.annotators is not None
-    keys = document_keys(corpus)
-    labellers: defaultdict[Hashable, set[str]] = defaultdict(set)
-    for doc, key in enumerate(keys):
-        if not corpus.value("excluded", doc):
-            labellers[key].add(str(corpus.annotators[doc]))
-            if len(labellers[key]) > 1:
-                several = listing(map(quote, sorted(labellers[key])))
-                raise InputError(
-                    f"several annotators labelled this document ({several})",
-                    f"Choose one of {listing(map(quote, names), 20)} with --annotator, or "
-                    "compare them with spanwise agree.",
-                    corpus.where(doc),
-                    (choice(side, annotator=name) for name in names),
-                )
-    # Drop the record of an annotator who skipped a document that another one labelled.
-    skipped = np.array(
-        [
-            bool(labellers.get(key)) and str(name) not in labellers[key]
-            for key, name in zip(keys, corpus.annotators, strict=True)
-        ]
-    )
-    if not skipped.any():
-        return corpus
+    """Stop if two annotators labelled one document. A record that another skipped is dropped."""
+    records = list(zip(document_keys(corpus), map(str, corpus.annotators or ()), strict=True))
+    labeller: dict[Hashable, str] = {}
+    for doc, (key, name) in enumerate(records):
+        if not corpus.value("excluded", doc) and labeller.setdefault(key, name) != name:
+            several = listing(map(quote, sorted([labeller[key], name])))
+            raise InputError(
+                f"several annotators labelled this document ({several})",
+                f"Choose one of {listing(map(quote, names), 20)} with --annotator, or "
+                "compare them with spanwise agree.",
+                corpus.where(doc),
+                (choice(side, annotator=each) for each in names),
+            )
+    skipped = np.array([labeller.get(key, name) != name for key, name in records])
     summary = f"{how_many('record')} that one annotator skipped {IS} read from another."
-    notice = Notice(
-        "skipped_by_one", int(skipped.sum()), summary, "", corpus.where(int(skipped.argmax()))
-    )
-    return corpus.take(np.flatnonzero(~skipped)).noting(notice)
+    notice = Notice.of_rows("skipped_by_one", summary, corpus.where, skipped)
+    return corpus.take(np.flatnonzero(~skipped)).noting(notice) if skipped.any() else corpus

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, repeat
-from operator import contains
-from typing import Any, cast
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import Spans
-from spanwise.core.tokens import Tokens
+from spanwise.formats.faults import UNKNOWN, sizes_of
 
 COUNTINGS = {
     "utf16": "counted in UTF-16 units",
@@ -33,114 +29,110 @@ SHIFTS = {"inclusive": (0, 1), "from-1": (-1, 0), "from-1-exclusive": (-1, -1)}
 """The countings that need no text, and what each adds to a start and an end."""
 
 
-def differs_in(counting: str, texts: Sequence[str | None]) -> Bools:
-    """The texts in which a counting of characters may differ from code points."""
-    known = [text or "" for text in texts] if None in texts else cast("Sequence[str]", texts)
+def may_differ(counting: str, text: str) -> bool:
+    """Whether offsets into a text may be other ones in this counting than in code points."""
     if counting == "no-cr":
-        return np.fromiter(map(contains, known, repeat("\r")), bool, len(known))
-    differs = ~np.fromiter(map(str.isascii, known), bool, len(known))
-    if counting != "bytes":
-        others = list(compress(known, differs.tolist()))
-        if counting == "utf16":
-            units = map(len, map(str.encode, others, repeat("utf-16-le"), repeat("replace")))
-            differs[differs] = np.fromiter(units, np.int64) != 2 * np.fromiter(
-                map(len, others), np.int64
-            )
-        else:
-            is_normal = map(
-                unicodedata.is_normalized, repeat(cast("Any", counting.upper())), others
-            )
-            differs[differs] = ~np.fromiter(is_normal, bool)
-    return differs
+        return "\r" in text
+    if counting == "bytes":
+        return not text.isascii()
+    if counting == "utf16":
+        return not text.isascii() and len(text.encode("utf-16-le", "replace")) != 2 * len(text)
+    if counting in ("nfc", "nfd"):
+        return not unicodedata.is_normalized("NFC" if counting == "nfc" else "NFD", text)
+    return True
+
+
+def recounted(corpus: Corpus, counting: str) -> tuple[Corpus, Bools]:
+    """The corpus with its spans in code points, and which of them have no place in the counting.
+
+    A span is converted only once, and waits for its text if the counting needs that.
+    """
+    has_text = (sizes_of(corpus) != UNKNOWN) | (counting in SHIFTS)
+
+    def convert(spans: Spans) -> tuple[Spans, Bools]:
+        chosen = spans.located & ~spans.column("settled") & has_text[spans.doc]
+        unplaced = np.zeros(len(spans), bool)
+
+        def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+            edges, unfit = in_code_points(corpus, counting, spans.doc[rows], np.array([start, end]))
+            unplaced[rows[unfit]] = True
+            return edges[0], edges[1]
+
+        settled = spans.column("settled") | chosen
+        return replace(spans.moved(move, chosen), settled=settled), unplaced
+
+    spans, unplaced = convert(corpus.spans)
+    regions = corpus.unannotated and convert(corpus.unannotated)[0]
+    return corpus.replaced(spans=spans, unannotated=regions), unplaced
+
+
+def in_code_points(corpus: Corpus, counting: str, doc: Ints, edges: Ints) -> tuple[Ints, Bools]:
+    """Convert a row of starts and a row of ends. Also tells which pairs have no place.
+
+    Those split a character, or cover no tokens. An edge outside its text stays as far outside.
+    """
+    edges = edges + np.array(SHIFTS.get(counting.removeprefix("tokens-"), (0, 0)))[:, None]
+    splits = np.zeros(len(doc), bool)
+    if counting in SHIFTS:
+        return edges, splits
+    if counting in IN_TOKENS:
+        return _from_tokens(corpus, doc, edges)
+    docs = np.unique(doc).tolist()
+    rows = np.isin(doc, [each for each in docs if may_differ(counting, corpus.text(each) or "")])
+    points, origin, stop = _end_to_end(corpus, doc[rows])
+    units_before = bounds_of(_widths(counting, points))
+    wanted = units_before[origin] + edges[:, rows]
+    inside = np.clip(wanted, units_before[origin], units_before[stop])
+    place = np.searchsorted(units_before, inside, side="right") - 1
+    splits[rows] = (units_before[place] != inside).any(axis=0)
+    edges[:, rows] = place - origin + wanted - inside
+    return edges, splits
 
 
 def _from_tokens(corpus: Corpus, doc: Ints, edges: Ints) -> tuple[Ints, Bools]:
-    """Ranges of tokens in code points, and which have no tokens. By default, spaces part tokens."""
+    """`in_code_points` for ranges of the corpus's tokens, or else of the words between spaces."""
     tokens = corpus.tokens
     if tokens is None or tokens.start is None or tokens.end is None:
-        texts = [text or "" for text in corpus.texts or [None] * len(corpus)]
-        origin = bounds_of([len(text) + 1 for text in texts])
-        inked = ~is_space(code_points(" ".join(texts)))
-        start, end = np.flatnonzero(np.diff(inked, prepend=False, append=False)).reshape(-1, 2).T
-        bounds = np.searchsorted(start, origin)
-        shift = np.repeat(origin[:-1], np.diff(bounds))
-        tokens = Tokens(bounds, None, start - shift, end - shift)
-    assert tokens.start is not None and tokens.end is not None
-    first, last = edges.T
-    fits = (first >= 0) & (first < last) & (last <= tokens.counts[doc])
-    converted, origin = edges.copy(), tokens.bounds[doc[fits]]
-    converted[fits, 0] = tokens.start[origin + first[fits]]
-    converted[fits, 1] = tokens.end[origin + last[fits] - 1]
-    return converted, ~fits
+        points, origin, stop = _end_to_end(corpus, doc)
+        changes = np.diff(~is_space(points), prepend=False, append=False)
+        start, end = np.flatnonzero(changes).reshape(-1, 2).T
+        own_first, own_stop = np.searchsorted(start, [origin, stop])
+    else:
+        start, end, origin = tokens.start, tokens.end, np.zeros_like(doc)
+        own_first, own_stop = tokens.bounds[doc], tokens.bounds[doc + 1]
+    first, after = edges + own_first
+    fits = (own_first <= first) & (first < after) & (after <= own_stop)
+    edges[:, fits] = [start[first[fits]], end[after[fits] - 1]] - origin[fits]
+    return edges, ~fits
 
 
-def in_code_points(
-    counting: str, texts: Sequence[str | None], doc: Ints, offsets: Ints
-) -> tuple[Ints, Bools]:
-    """The offsets converted, and which of them point into the middle of a character.
-
-    One that lies outside its text stays as far outside.
-    """
-    converted, splits = offsets.copy(), np.zeros(len(offsets), bool)
-    rows = np.flatnonzero(differs_in(counting, texts)[doc] & (offsets > 0))
-    if not len(rows):
-        return converted, splits
-    docs, which = np.unique(doc[rows], return_inverse=True)
-    chosen = [texts[each] or "" for each in docs.tolist()]
-    sizes = np.fromiter(map(len, chosen), np.int64, len(chosen))
-    origin = bounds_of(sizes + 1)[:-1]
-    odd, surplus = _odd_widths(counting, code_points(" ".join(chosen)))
-    gained = bounds_of(surplus)
-    first, last = (edge + gained[np.searchsorted(odd, edge)] for edge in (origin, origin + sizes))
-    unit = first[which] + offsets[rows]
-    beyond = np.maximum(unit - last[which], 0)
-    passed = np.searchsorted(odd + 1 + gained[1:], unit - beyond, side="right")
-    place = unit - beyond - gained[passed]
-    splits[rows] = place > np.append(odd, place.max())[passed]
-    converted[rows] = place + beyond - origin[which]
-    return converted, splits
+def _end_to_end(corpus: Corpus, doc: Ints) -> tuple[Ints, Ints, Ints]:
+    """The code points of some documents' texts, and where each of `doc` starts and stops there."""
+    docs, which = np.unique(doc, return_inverse=True)
+    texts = [corpus.text(each) or "" for each in docs.tolist()]
+    bounds = bounds_of([len(text) + 1 for text in texts])
+    return code_points(" ".join(texts)), bounds[which], bounds[which + 1] - 1
 
 
-def _odd_widths(counting: str, points: Ints) -> tuple[Ints, Ints]:
-    """The characters that do not count as one, and how much more each counts."""
+def _widths(counting: str, points: Ints) -> Ints:
+    """How many units each character counts for."""
+    widths = np.ones(len(points), np.int8)
     if counting == "no-cr":
-        odd = np.flatnonzero((points[1:] == ord("\n")) & (points[:-1] == ord("\r"))) + 1
-        return odd, np.full(len(odd), -1)
-    if counting in ("nfc", "nfd"):
-        odd = np.flatnonzero(points >= 0xC0)
-        distinct, which = np.unique(points[odd], return_inverse=True)
-        if counting == "nfd":
-            apart = [unicodedata.normalize("NFD", chr(point)) for point in distinct.tolist()]
-            return odd, np.array(list(map(len, apart)), np.int64)[which] - 1
-        odd = np.array([at for at in odd.tolist() if _composes(points, at)], np.int64)
-        return odd, np.full(len(odd), -1)
-    thresholds = [0x10000] if counting == "utf16" else [0x80, 0x800, 0x10000]
-    odd = np.flatnonzero(points >= thresholds[0])
-    return odd, np.searchsorted(thresholds, points[odd], side="right")
+        widths[1:] -= (points[:-1] == ord("\r")) & (points[1:] == ord("\n"))
+    elif counting == "nfd":
+        distinct, which = np.unique(points, return_inverse=True)
+        apart = [unicodedata.normalize("NFD", chr(point)) for point in distinct.tolist()]
+        widths[:] = np.array(list(map(len, apart)))[which]
+    elif counting == "nfc":
+        widths[[at for at in np.flatnonzero(points >= 0xC0).tolist() if _composes(points, at)]] = 0
+    else:
+        for threshold in [0x10000] if counting == "utf16" else [0x80, 0x800, 0x10000]:
+            widths += points >= threshold
+    return widths
 
 
 def _composes(points: Ints, at: int) -> bool:
     """Whether NFC joins this character to those before it."""
     stretch = "".join(map(chr, points[max(at - 3, 0) : at + 1].tolist()))
-    return len(unicodedata.normalize("NFC", stretch)) == len(
-        unicodedata.normalize("NFC", stretch[:-1])
-    )
-
-
-def recounted(counting: str, corpus: Corpus, spans: Spans, chosen: Bools) -> tuple[Spans, Bools]:
-    """The table with the chosen spans converted, and which of those split a character."""
-    splits = np.zeros(len(spans), bool)
-
-    def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
-        edges = np.column_stack([start, end]) + SHIFTS.get(counting.removeprefix("tokens-"), (0, 0))
-        if counting in IN_TOKENS:
-            edges, unfit = _from_tokens(corpus, spans.doc[rows], edges)
-            splits[rows[unfit]] = True
-        elif counting not in SHIFTS:
-            texts = corpus.texts or [None] * len(corpus)
-            flat, split = in_code_points(counting, texts, spans.doc[rows].repeat(2), edges.ravel())
-            edges = flat.reshape(-1, 2)
-            splits[rows.repeat(2)[split]] = True
-        return edges[:, 0], edges[:, 1]
-
-    return replace(spans.moved(move, chosen), settled=spans.column("settled") | chosen), splits
+    with_it, without = (unicodedata.normalize("NFC", each) for each in (stretch, stretch[:-1]))
+    return len(with_it) == len(without)

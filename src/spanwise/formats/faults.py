@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from operator import getitem, ne
@@ -10,13 +11,16 @@ from unicodedata import normalize
 
 import numpy as np
 
+from spanwise.core.alternatives import ALTERNATIVES, all_parts, pieces_of
 from spanwise.core.arrays import Bools, Ints, objects
 from spanwise.core.corpus import Corpus
-from spanwise.core.messages import how_many
+from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IN_SIDE, how_many, quote
 from spanwise.core.notices import Notice
-from spanwise.core.spans import UNLOCATED, Fragments, Spans
+from spanwise.core.spans import UNLOCATED, Spans
 from spanwise.core.text import squeezed
 
+_HOW_TO_COUNT = "Offsets count from 0, and the end is the first position after the span."
 UNKNOWN = np.iinfo(np.int64).max
 _TAG = re.compile(r"[BIESLUM][-_]\S.*")
 
@@ -33,43 +37,125 @@ def sizes_of(corpus: Corpus) -> Ints:
         return np.array([UNKNOWN if text is None else len(text) for text in corpus.texts], np.int64)
 
 
-def misplaced(spans: Spans, sizes: Ints) -> Bools:
+def faulty(corpus: Corpus) -> Bools:
+    """Which spans are misplaced, or store a text that is not what they cover."""
+    sizes = sizes_of(corpus)
+    return _misplaced(corpus.spans, sizes) | _misspelt(corpus, sizes)
+
+
+def span_faults(corpus: Corpus) -> Iterator[tuple[int | None, InputError]]:
+    """An error for each faulty span, with its row, and for each faulty alternative or region."""
+    spans, sizes, regions = corpus.spans, sizes_of(corpus), corpus.unannotated or Spans.empty()
+    is_misplaced = _misplaced(spans, sizes)
+    for row in np.flatnonzero(faulty(corpus)).tolist():
+        if is_misplaced[row]:
+            fault, remedy = _misplacement(spans, row, sizes), _HOW_TO_COUNT
+        else:
+            stored, covered = spans.column("stated_text")[row], corpus.span_text(row)
+            fault = f"stores the text {quote(stored)} but covers {quote(covered)}"
+            remedy = "Mend its offsets, or check whether the text was edited after labelling."
+        cause = f"the span from {spans.start[row]} to {spans.end[row]} {fault}"
+        yield row, InputError(cause, remedy, corpus.where_span(row))
+    for _, error in span_faults(_alternatives(corpus)[0]) if spans.attributes is not None else ():
+        cause = f"among a span's alternatives, {error.cause.wrapped}"
+        yield None, InputError(cause, "Count its offsets as those of the span itself.", error.where)
+    for row in np.flatnonzero(_misplaced(regions, sizes)).tolist():
+        cause = f"the unannotated region from {regions.start[row]} to {regions.end[row]} "
+        where = corpus.where(regions.doc[row])
+        yield None, InputError(cause + _misplacement(regions, row, sizes), _HOW_TO_COUNT, where)
+
+
+def with_faulty_skipped(corpus: Corpus) -> Corpus:
+    """Faulty predictions become spurious, and faulty spans of gold are left out."""
+    skipped, (parts, owners) = faulty(corpus), _alternatives(corpus)
+    skipped[owners[faulty(parts)]] = True
+    is_pred = corpus.side == "pred"
+    fate = "counted as spurious" if is_pred else f"left out{IN_SIDE['gold']}"
+    summary = f"{how_many('faulty span is', 'faulty spans are')} {fate}."
+    notice = Notice.of_rows("faulty_spans", summary, corpus.where_span, skipped, level="warning")
+    spans = _as_spurious(corpus.spans, skipped) if is_pred else corpus.spans.take(~skipped)
+    return corpus.with_spans(spans, notice) if skipped.any() else corpus
+
+
+def without_faults(corpus: Corpus) -> Corpus:
+    """The corpus less its faulty spans and unannotated regions."""
+    regions = corpus.unannotated
+    regions = regions and regions.take(~_misplaced(regions, sizes_of(corpus)))
+    return corpus.replaced(spans=corpus.spans.take(~faulty(corpus)), unannotated=regions)
+
+
+def _alternatives(corpus: Corpus) -> tuple[Corpus, Ints]:
+    """The corpus with the parts of its spans' alternatives for spans, and each one's span's row."""
+    spans = corpus.spans
+    placed = [
+        (row, pieces, part.get("text") and str(part["text"]))
+        for row in spans.rows_with(ALTERNATIVES)
+        for part in all_parts(spans.column("attributes")[row])
+        if (pieces := pieces_of(part))
+    ]
+    rows, places, texts = zip(*placed, strict=True) if placed else ((), (), ())
+    owners = np.array(rows, np.int64)
+    parts = replace(
+        spans.take(owners),
+        start=np.array([each[0][0] for each in places], np.int64),
+        end=np.array([each[-1][1] for each in places], np.int64),
+        fragments=objects([tuple(each) if len(each) > 1 else None for each in places]),
+        stated_text=objects(texts),
+        attributes=None,
+    )
+    return replace(corpus, spans=parts, unannotated=None), owners
+
+
+def _misplaced(spans: Spans, sizes: Ints) -> Bools:
     """Which spans are empty, reversed or outside their text, or have such fragments."""
-    faulty = (spans.start < 0) | (spans.start >= spans.end) | (spans.end > sizes[spans.doc])
-    if faulty.any():
-        has_no_place = spans.column("stated_text").astype(bool) | spans.column("unpairable")
-        faulty &= spans.located | ~has_no_place
+    wrong = (spans.start < 0) | (spans.start >= spans.end) | (spans.end > sizes[spans.doc])
+    if wrong.any():
+        needs_no_place = spans.column("stated_text").astype(bool) | spans.column("unpairable")
+        wrong &= spans.located | ~needs_no_place
     for row in spans.discontinuous().tolist():
-        faulty[row] |= bool(fragment_fault(spans, row))
-    return faulty
+        wrong[row] |= bool(_misplacement(spans, row, sizes))
+    return wrong
 
 
-def fragment_fault(spans: Spans, row: int) -> str | None:
+def _misplacement(spans: Spans, row: int, sizes: Ints) -> str:
+    """What is wrong with a span's place, if anything."""
+    start, end, size = spans.start[row], spans.end[row], sizes[spans.doc[row]]
     pieces = sorted(spans.pieces(row))
-    if any(start >= end for start, end in pieces):
+    if start < 0 or (start < end and end > size):
+        return "is outside its text" + ("" if size == UNKNOWN else f", of length {size}")
+    if start >= end:
+        return "is empty" if start == end else "is reversed"
+    if any(first >= last for first, last in pieces):
         return "has a fragment that is empty or reversed"
     if any(earlier[1] > later[0] for earlier, later in pairwise(pieces)):
         return "has fragments that overlap"
-    if (pieces[0][0], pieces[-1][1]) != (spans.start[row], spans.end[row]):
+    if (pieces[0][0], pieces[-1][1]) != (start, end):
         return f"has fragments that run from {pieces[0][0]} to {pieces[-1][1]} instead"
-    return None
+    return ""
 
 
-def joined(fragments: Fragments, text: str = "") -> Fragments | None:
-    """In order and with touching ones made one, so that equal spans compare equal.
+def with_fragments_joined(corpus: Corpus, is_faulty: Bools) -> Corpus:
+    """The corpus with sound spans' fragments in order, and touching ones made one.
 
-    A line break does not part them, since brat cuts every span there.
+    So equal spans compare equal. A line break parts no fragments, since brat cuts every span there.
     """
-    pieces: list[tuple[int, int]] = []
-    for start, end in sorted(fragments):
-        gap = text[pieces[-1][1] : start] if pieces else ""
-        if pieces and (pieces[-1][1] == start or (gap.isspace() and "\n" in gap)):
-            start = pieces.pop()[0]
-        pieces.append((start, end))
-    return tuple(pieces) if len(pieces) > 1 else None
+    spans = corpus.spans
+    if spans.fragments is None:
+        return corpus
+    fragments = spans.fragments.copy()
+    for row in np.flatnonzero(fragments.astype(bool) & ~is_faulty).tolist():
+        text = corpus.value("texts", spans.doc[row]) if corpus.unit == "char" else None
+        pieces: list[tuple[int, int]] = []
+        for start, end in sorted(fragments[row]):
+            gap = text[pieces[-1][1] : start] if pieces and text else ""
+            if pieces and (pieces[-1][1] == start or (gap.isspace() and "\n" in gap)):
+                start = pieces.pop()[0]
+            pieces.append((start, end))
+        fragments[row] = tuple(pieces) if len(pieces) > 1 else None
+    return corpus.with_spans(replace(spans, fragments=fragments if any(fragments) else None))
 
 
-def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
+def _misspelt(corpus: Corpus, sizes: Ints) -> Bools:
     """Which spans store a text that is not what they cover."""
     spans = corpus.spans
     differs = np.zeros(len(spans), bool)
@@ -83,7 +169,7 @@ def misspelt(corpus: Corpus, sizes: Ints) -> Bools:
         rows = rows[np.fromiter(map(ne, covered, spans.stated_text[rows]), bool, len(rows))]
     in_tokens = corpus.unit == "token" or corpus.details.get("offsets", "").startswith("tokens")
     for row in rows.tolist():
-        found, stored = covered_text(corpus, row), comparable(spans.stated_text[row])
+        found, stored = corpus.span_text(row) or "", comparable(spans.stated_text[row])
         words = list(map(comparable, found.split()))
         is_part = in_tokens and stored in "".join(words)
         # The part must reach the first token and the last, or the offsets are not its own.
@@ -97,7 +183,7 @@ def comparable(text: str) -> str:
     return normalize("NFC", squeezed(text).replace("İ", "i").casefold().replace("ı", "i"))
 
 
-def as_spurious(spans: Spans, chosen: Bools) -> Spans:
+def _as_spurious(spans: Spans, chosen: Bools) -> Spans:
     """The spans, with the chosen ones as predictions that have no place and match nothing."""
     fragments = spans.column("fragments").copy()
     fragments[chosen] = None
@@ -121,18 +207,7 @@ def with_empty_strings_spurious(corpus: Corpus) -> Corpus:
     empty &= ~spans.column("unpairable")
     summary = f"{how_many('predicted string is', 'predicted strings are')} empty, and so spurious."
     notice = Notice.of_rows("empty_strings", summary, corpus.where_span, empty)
-    return corpus.with_spans(as_spurious(spans, empty), notice) if empty.any() else corpus
-
-
-def covered_text(corpus: Corpus, row: int) -> str:
-    spans = corpus.spans
-    doc = int(spans.doc[row])
-    if corpus.unit == "char":
-        text = corpus.value("texts", doc) or ""
-        return " ".join(text[start:end] for start, end in spans.pieces(row))
-    assert corpus.tokens is not None and corpus.tokens.words is not None
-    first, words = int(corpus.tokens.bounds[doc]), corpus.tokens.words
-    return " ".join(" ".join(words[first + a : first + b]) for a, b in spans.pieces(row))
+    return corpus.with_spans(_as_spurious(spans, empty), notice) if empty.any() else corpus
 
 
 def without_outside(corpus: Corpus) -> Corpus:

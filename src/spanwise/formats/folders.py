@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
@@ -20,7 +21,7 @@ from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.text import counting_order
 from spanwise.formats import inception
 from spanwise.formats.markup.detect import is_rasa, is_type_system
-from spanwise.formats.source import Folder, Source, file_names, relative_name, uncompressed
+from spanwise.formats.source import Folder, Source, file_names, relative_name
 
 if TYPE_CHECKING:
     from spanwise.formats.archives import Unpacker
@@ -32,17 +33,21 @@ _NO_DATA = re.compile(
     r"|.*\.(md|conf|cfg|ini|toml|ya?ml|py|sh|log|html?|pdf|png|jpe?g|bak)|.*~",
     re.I | re.S,
 )
-_LEFT_OUT = {
-    "hidden_files": (
-        f"{how_many('hidden file or folder is', 'hidden files and folders are')} left out.",
-        "",
-    ),
-    "other_files": (f"{how_many('file')} {IS} left out, as empty or named like no data.", ""),
-    "texts_without_ann": (
-        f"{how_many('text')} with no .ann file {IS} left out.",
-        "An empty .ann file says that a text has no entities.",
-    ),
-}
+_HIDDEN = Notice(
+    "hidden_files",
+    1,
+    f"{how_many('hidden file or folder is', 'hidden files and folders are')} left out.",
+)
+_OTHER = Notice(
+    "other_files", 1, f"{how_many('file')} {IS} left out, as empty or named like no data."
+)
+_LONE_TEXT = Notice(
+    "texts_without_ann",
+    1,
+    f"{how_many('text')} with no .ann file {IS} left out.",
+    "An empty .ann file says that a text has no entities.",
+    level="warning",
+)
 
 
 def folder_sources(
@@ -52,30 +57,27 @@ def folder_sources(
 
     See `Folder` for `typed`. `annotator` chooses a subfolder, or an export's files.
     """
-    walk = _Walk(Folder(Path(typed), typed, is_archive=isinstance(given, Source)), encoding)
-    folder, notices = walk.folder, list[Notice]()
-    if isinstance(given, Source):
-        path = walk.inside(given)
-    else:
-        note_input(path := given)
+    folder = Folder(Path(typed), typed, is_archive=isinstance(given, Source))
+    walk, notices = _Walk(folder, encoding), list[Notice]()
+    path = walk.inside(given) if isinstance(given, Source) else given
+    note_input(path)
     where = walk.place(path)
     if inception.is_export(path):
-        folder.sources = inception.export_sources(path, walk.sources, annotator, where, notices)
+        folder.sources, notices = inception.export_sources(path, walk.sources, annotator, where)
     else:
-        folder.subfolders = [each.name for each in subfolders(path)]
-        path = path / annotator if annotator and annotator in folder.subfolders else path
+        inner = [x.name for x in walk.entries(path) if _is_folder(x) and not _is_hidden(x.name)]
+        folder.subfolders = sorted(inner, key=counting_order)
+        path = path / annotator if annotator and annotator in inner else path
         folder.sources = list(walk.sources(path))
     if not folder.sources:  # Beside other data, a web page is a report or a guide.
-        pages = [each for each in walk.left_out if _suffix(each[1]) in (".html", ".htm")]
-        folder.sources = [walk.source(file) for code, file in pages if code == "other_files"]
-        walk.left_out = [each for each in walk.left_out if each not in pages]
+        others = [file for file, why in walk.left_out.items() if why is _OTHER]
+        for page in (file for file in others if _split(file)[1] in (".html", ".htm")):
+            folder.sources.append(walk.source(page))
+            del walk.left_out[page]
     if not folder.sources:
         raise InputError("this folder holds no file with labels", "Check the path.", where)
     folder.path = folder.shown(path)
-    notices += (
-        Notice(code, 1, *_LEFT_OUT[code], walk.place(file), level=_level(code))
-        for code, file in walk.left_out
-    )
+    notices += (replace(why, example=walk.place(Path(file))) for file, why in walk.left_out.items())
     folder.notices = merge_notices([*notices, _copies_notice(folder.sources)])
     return folder.sources
 
@@ -108,15 +110,12 @@ def is_small_brat_folder(path: PathLike, most_bytes: int) -> bool:
     )
 
 
-def subfolders(path: Path) -> list[Path]:
-    found = (path / each.name for each in _entries(path, place(str(path))) if _is_folder(each))
-    return sorted((each for each in found if not _is_hidden(each)), key=_by_name)
-
-
 class _Walk:
+    """Finds the files that hold data, and keeps a notice for each one that it leaves out."""
+
     def __init__(self, folder: Folder, encoding: str | None) -> None:
         self.folder, self.encoding = folder, encoding
-        self.left_out: list[tuple[str, Path]] = []
+        self.left_out: dict[str, Notice] = {}
 
     def place(self, path: Path) -> str:
         return place(FileInFolder.of(str(self.folder.shown(path)), self.folder.typed))
@@ -131,116 +130,101 @@ class _Walk:
         """The archive's files, less the one folder that they may all have been packed in."""
         path = self._unpacker.unpack(archive)
         while not inception.is_export(path):
-            entries = [each for each in path.iterdir() if not _is_hidden(each)]
+            entries = [each for each in path.iterdir() if not _is_hidden(each.name)]
             if len(entries) != 1 or not entries[0].is_dir():
                 break
             path = entries[0]
         return path
 
+    def entries(self, path: Path) -> list[os.DirEntry[str]]:
+        try:
+            return list(os.scandir(path))
+        except OSError as error:
+            cause = f"cannot be read ({error.strerror})"
+            raise InputError(cause, "Check the path.", self.place(path)) from error
+
     def sources(self, path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Source]:
-        entries, above = _entries(path, self.place(path)), above | {path.resolve()}
-        names = {each.name for each in entries}
-        annotated = {name[:-4] for name in names if name.endswith(".ann")}
-        others = (path / name for name in names if not name.endswith((".ann", ".txt")))
-        annotated |= {uncompressed(each).stem for each in others if _suffix(each) == ".ann"}
-        annotated.discard("")
+        """The files below a folder. `above` has the folders around it, which a link may lead to."""
+        if path.resolve() in above:
+            return
+        above |= {path.resolve()}
+        # brat folders can hold very many files, so paths are strings here.
         prefix = "" if path == Path() else os.path.join(path, "")
-        # brat folders can hold very many files, so theirs are settled without making a Path.
-        listed = (
-            each
-            for each in entries
-            if not (each.name.endswith(".txt") and each.name[:-4] in annotated and _is_usual(each))
-        )
-        for found in sorted(listed, key=_by_name):
-            if found.name.endswith(".ann") and _is_usual(found):
-                is_file = found.is_file(follow_symlinks=False)
-                yield Source(prefix + found.name, self.encoding, self.folder, is_file)
-                continue
-            entry = path / found.name
-            if _is_hidden(entry):
-                self.left_out.append(("hidden_files", entry))
-            elif os.path.isdir(entry):
-                if entry.resolve() not in above:  # A link may lead back up.
-                    yield from self.sources(entry, above)
+        entries = [(each, *_split(each.name)) for each in self.entries(path)]
+        annotated = {stem for _, stem, suffix in entries if suffix == ".ann" and stem}
+        listed = [
+            (x, suffix) for x, stem, suffix in entries if suffix != ".txt" or stem not in annotated
+        ]
+        for entry, suffix in sorted(listed, key=lambda x: (counting_order(x[0].name), x[0].name)):
+            file = prefix + entry.name
+            if _is_hidden(entry.name):
+                self.left_out[file] = _HIDDEN
+            elif _is_folder(entry):
+                yield from self.sources(Path(file), above)
+            elif suffix == ".ann":
+                yield Source(file, self.encoding, self.folder, entry.is_file(follow_symlinks=False))
             elif fnmatch(entry.name, inception.PROJECT_FILE):
                 cause = "this is a project's export, which cannot be read as part of a folder"
                 raise InputError(cause, "Give the export itself.", self.place(path))
-            elif _suffix(entry) == ".ann":
-                yield self.source(entry)
-            elif _suffix(entry) == ".txt" and uncompressed(entry).stem in annotated:
-                continue
-            elif _is_empty(entry) or (_NO_DATA.fullmatch(entry.name) and not self._is_rasa(entry)):
-                self.left_out.append(("other_files", entry))
-            elif _suffix(entry) == ".txt" and annotated:
-                self.left_out.append(("texts_without_ann", entry))
-            elif _suffix(entry) == ".zip" and is_archive(self.source(entry)):
-                yield from self.sources(self.inside(self.source(entry)), above)
-            elif _suffix(entry) != ".xml" or not is_type_system(self.source(entry)):
-                yield self.source(entry)
+            elif self._holds_no_data(file):
+                self.left_out[file] = _OTHER
+            elif suffix == ".txt" and annotated:
+                self.left_out[file] = _LONE_TEXT
+            elif suffix == ".zip" and is_archive(self.source(file)):
+                yield from self.sources(self.inside(self.source(file)), above)
+            elif suffix != ".xml" or not is_type_system(self.source(file)):
+                yield self.source(file)
 
-    def source(self, path: Path) -> Source:
-        return Source(path, self.encoding, self.folder)
+    def source(self, file: str) -> Source:
+        return Source(file, self.encoding, self.folder)
 
-    def _is_rasa(self, path: Path) -> bool:
-        is_candidate = _suffix(path) in (".yml", ".yaml", ".md") and path.stem.lower() != "readme"
-        return is_candidate and os.path.isfile(path) and is_rasa(self.source(path))
-
-
-def _level(code: str) -> Literal["note", "warning"]:
-    return "warning" if code == "texts_without_ann" else "note"
+    def _holds_no_data(self, file: str) -> bool:
+        """Whether a file is empty or named like a README or a script, and is not Rasa's."""
+        if os.path.exists(file) and not os.path.getsize(file):
+            return True
+        stem, suffix = _split(name := os.path.basename(file))
+        may_be_rasa = suffix in (".yml", ".yaml", ".md") and stem.lower() != "readme"
+        if may_be_rasa and os.path.isfile(file) and is_rasa(self.source(file)):
+            return False
+        return bool(_NO_DATA.fullmatch(name))
 
 
-def _entries(path: Path, where: str) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(path))
-    except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror})", "Check the path.", where) from error
-
-
-def _by_name(entry: Path | os.DirEntry[str]) -> tuple[list[object], str]:
-    return counting_order(entry.name), entry.name
+def _split(name: str) -> tuple[str, str]:
+    """A file's name before its suffix, and the suffix in lower case. Any .gz is left off."""
+    stem, _, suffix = name.rpartition(".")
+    return _split(stem) if suffix.lower() == "gz" else (stem, f".{suffix.lower()}" if stem else "")
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
-def _is_usual(entry: os.DirEntry[str]) -> bool:
-    """Whether it is a file that is not hidden."""
-    return entry.name[0] != "." and (entry.is_file(follow_symlinks=False) or not _is_folder(entry))
-
-
-def _suffix(path: Path) -> str:
-    return uncompressed(path).suffix.lower()
-
-
-def _is_hidden(path: Path) -> bool:
-    return path.name.startswith(".") or path.name in ("__MACOSX", "__pycache__")
-
-
-def _is_empty(path: Path) -> bool:
-    return os.path.exists(path) and not path.stat().st_size
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__")
 
 
 def named_by_file(
-    files: Sequence[tuple[Source, Corpus]], annotator: str | None = None
+    files: Sequence[Source], parts: Sequence[Corpus], annotator: str | None = None
 ) -> list[Corpus]:
-    """A folder's files, with ids that tell their documents apart and pair them by file name.
+    """The corpora of a folder's files, with ids that tell them apart and pair them by file name.
 
     Ids that are unique in the whole folder stay, as the other side may be split differently.
     """
-    if _are_annotators(files, annotator):
-        files = [(each, replace(own, annotators=[each.stem] * len(own))) for each, own in files]
-    needs_names = ids_need_file_names([corpus for _, corpus in files])
-    parts = []
-    for name, (source, corpus) in zip(file_names([x for x, _ in files]), files, strict=True):
+    if _are_annotators(files, parts, annotator):
+        parts = [
+            replace(x, annotators=[file.stem] * len(x))
+            for file, x in zip(files, parts, strict=True)
+        ]
+    needs_names, named = ids_need_file_names(parts), []
+    for name, file, corpus in zip(file_names(files), files, parts, strict=True):
         if needs_names:
-            corpus = replace(corpus, ids=ids_with_file_name(name, source, corpus))
-        parts.append(_own_documents(name, corpus))
-    return parts
+            corpus = replace(corpus, ids=ids_with_file_name(name, file, corpus))
+        named.append(_own_documents(name, corpus))
+    return named
 
 
 def ids_need_file_names(files: Sequence[Corpus]) -> bool:
+    """Whether some of these files lack ids, or have ids that count only within the file."""
     ids = Counter(str(name) for corpus in files for name in corpus.ids or ())
     lacking = any(len(corpus) and None in (corpus.ids or [None]) for corpus in files)
     # Ids from 0 or 1 count within their file, and would repeat if the folder gained another.
@@ -253,27 +237,25 @@ def ids_need_file_names(files: Sequence[Corpus]) -> bool:
     return (lacking or repeated) and not any(corpus.annotators for corpus in files)
 
 
-def _are_annotators(files: Sequence[tuple[Source, Corpus]], annotator: str | None) -> bool:
-    """doccano exports a file for each user, and all of them hold the same documents."""
-    if any(corpus.annotators for _, corpus in files):
+def _are_annotators(
+    files: Sequence[Source], parts: Sequence[Corpus], annotator: str | None
+) -> bool:
+    """Whether each file is one person's work on the same documents, as doccano exports them."""
+    if any(corpus.annotators for corpus in parts):
         return False
-    if any(source.stem == annotator for source, _ in files):
+    if any(file.stem == annotator for file in files):
         return True
-    folders = {source.path.parent for source, _ in files}
-    if len(folders) > 1 or not any("doccano" in corpus.format for _, corpus in files):
+    if len({x.path.parent for x in files}) > 1 or not any("doccano" in x.format for x in parts):
         return False
-    records = Counter(
-        record
-        for _, corpus in files
-        for record in set(zip(map(str, corpus.ids or ()), corpus.texts or (), strict=False))
-    )
-    return 2 * sum(count > 1 for count in records.values()) > len(records)
+    documents = ({*zip(map(str, x.ids or ()), x.texts or (), strict=False)} for x in parts)
+    copies = Counter(chain.from_iterable(documents))
+    return 2 * sum(count > 1 for count in copies.values()) > len(copies)
 
 
 def ids_with_file_name(
     name: str, source: Source, corpus: Corpus, before: int = 0
 ) -> list[str] | None:
-    """`before` is how many of the file's documents precede these."""
+    """The documents' ids after the file's `name`. `before` of its documents precede these."""
     is_one_text = corpus.ids is None and corpus.texts and len(corpus) == 1
     if not before and (corpus.ids == [source.stem] or is_one_text):
         return [name]
@@ -284,7 +266,7 @@ def ids_with_file_name(
 
 
 def _own_documents(name: str, corpus: Corpus) -> Corpus:
-    """Each column file numbers its documents from the start."""
+    """The corpus with a column file's `name` before the numbers of its marked documents."""
     if corpus.meta is None or "separator" not in corpus.details:
         return corpus
     meta = [
@@ -305,11 +287,7 @@ def _copies_notice(sources: Sequence[Source]) -> Notice:
     named = {each: base_name(each) for each in sources if not each.annotator}
     counts = Counter(named.values())
     copies = [source for source, name in named.items() if counts[name] > 1]
-    return Notice(
-        "same_file_names",
-        len(copies),
-        f"{how_many('file')} with the name of one in another subfolder {IS} read too.",
-        "If the subfolders are annotators, --annotator chooses one.",
-        copies[0].where() if copies else "",
-        level="warning",
-    )
+    summary = f"{how_many('file')} with the name of one in another subfolder {IS} read too."
+    advice = "If the subfolders are annotators, --annotator chooses one."
+    where = copies[0].where() if copies else ""
+    return Notice("same_file_names", len(copies), summary, advice, where, level="warning")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,34 +15,21 @@ from spanwise.core.choices import SIDES, choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, FileInFolder, how_many, place, quote
-from spanwise.core.notices import Notice, unused_option
+from spanwise.core.notices import Notice
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.annotators import annotator_names, document_keys, one_opinion, work_of
 from spanwise.formats.folders import folder_sources, is_archive, named_by_file
 from spanwise.formats.inception import EVERYONE
 from spanwise.formats.offsets import settle_offsets
-from spanwise.formats.registry import dialect_names, format_of, name_of
+from spanwise.formats.registry import format_of, idle_options, name_of
 from spanwise.formats.source import Folder, Source
 
 Settle = Callable[[Corpus, str | None, bool | None], Corpus]
 """Checks and corrects the offsets of one file, given `--offsets` and `--skip-faulty`."""
-_MANY_FILES = 3
-_COLUMN_OPTIONS = ("field", "token_column", "kb_column", "outside", "sheet", "tag_names")
-_IDLE_OPTIONS = {
-    **dict.fromkeys(("brat", "pubtator"), (*_COLUMN_OPTIONS, "span_group", "tag_column")),
-    **dict.fromkeys(("i2b2", "bioc"), (*_COLUMN_OPTIONS, "span_group")),
-    **dict.fromkeys(("webanno", "inline"), (*_COLUMN_OPTIONS, "span_group", "offsets")),
-    "rasa": (*_COLUMN_OPTIONS, "span_group", "offsets", "tag_column"),
-    **dict.fromkeys(("columns", "conllu", "table"), ("sheet",)),
-    "xlsx": (),
-    "lines": ("tag_column", "token_column", "kb_column", "sheet"),
-    **dict.fromkeys(("neleval", "nametag"), (*_COLUMN_OPTIONS, "span_group", "tag_column")),
-    "uima": (*_COLUMN_OPTIONS, "offsets"),
-}
-"""By format, the options that it has no use for."""
 MakeAlike = Callable[[Sequence[Corpus]], Sequence[Corpus]]
 """Prepares the files of a folder for being joined."""
+_MANY_FILES = 3
 
 
 def is_path(data: object) -> bool:
@@ -61,25 +49,23 @@ def load(
     make_alike: MakeAlike = list,
 ) -> Corpus:
     """A path, a Python object or a corpus, checked. Rejected records are still in it."""
-    corpus, folder = _all_annotators(data, options, side, settle, make_alike)
-    if options.annotator and side == "gold" and not annotator_names(corpus):
-        return _without_choice(corpus, folder, options.annotator)
+    [corpus], folder = _read(data, {side: options}, settle, [make_alike])
+    if side == "gold":
+        corpus = _with_annotator_checked(corpus, folder, options.annotator)
     return one_opinion(corpus, options.annotator, side)
 
 
 def noting_idle_annotator(pred: Corpus, data: Any, options: Options) -> Corpus:
     """A plain --annotator is meant for gold, but --pred-annotator has to find someone."""
-    name = options.pred.annotator
-    if not name or name == options.gold.annotator or annotator_names(pred):
+    if options.pred.annotator in (None, options.gold.annotator):
         return pred
-    return _without_choice(
-        pred, sources(data, options.pred)[0].folder if is_path(data) else None, name
-    )
+    folder = sources(data, options.pred)[0].folder if is_path(data) else None
+    return _with_annotator_checked(pred, folder, options.pred.annotator)
 
 
 def load_opinions(data: Any, options: ReadOptions, make_alike: MakeAlike) -> Corpus:
     """Gold with every annotator's records, even where several labelled one document."""
-    return _all_annotators(data, options, "gold", settle_offsets, make_alike)[0]
+    return _read(data, {"gold": options}, settle_offsets, [make_alike])[0][0]
 
 
 def load_both(
@@ -91,23 +77,12 @@ def load_both(
     """Gold and predictions from one file, one folder of such files, or one Python object."""
     if isinstance(data, Corpus):
         raise InputError("there are no predictions", "Pass them as the second argument.")
-    if is_path(data):
-        golds, preds = [], []
-        for source in sources(data, options.gold):
-            gold, pred = map(Corpus.concat, zip(*chunks_of_both(source, options), strict=True))
-            gold = _described(gold, source, source.notices)
-            golds.append((source, _settled(gold, options.gold, settle)))
-            preds.append((source, _settled(_described(pred, source, ()), options.pred, settle)))
-        all_gold = _joined(golds, options.gold.annotator, make_alike[0])
-        pred, folder = _joined(preds, None, make_alike[1]), golds[0][0].folder
-    else:
-        all_gold, pred = _read_object(data, {"gold": options.gold, "pred": options.pred}, settle)
-        folder = None
-    gold = one_opinion(all_gold, options.gold.annotator, "gold")
-    if options.gold.annotator and not annotator_names(gold):
-        gold = _without_choice(gold, folder, options.gold.annotator)
-    if len(gold) < len(all_gold):
-        pred = _for_documents(pred, gold, all_gold)
+    sides = {side: options.reading(side) for side in SIDES}
+    (everyone, pred), folder = _read(data, sides, settle, make_alike)
+    gold = _with_annotator_checked(everyone, folder, options.gold.annotator)
+    gold = one_opinion(gold, options.gold.annotator, "gold")
+    if len(gold) < len(everyone):
+        pred = _for_documents(pred, gold, everyone)
     # A plain --annotator names a person, and the predictions in an export are a model's.
     chosen = options.pred.annotator if options.pred.annotator != options.gold.annotator else None
     return gold, one_opinion(pred, chosen, "pred")
@@ -116,7 +91,7 @@ def load_both(
 def load_annotators(data: Any, options: ReadOptions) -> dict[str, Corpus]:
     """One export, or one folder with a subfolder for each annotator, split by annotator."""
     everyone = replace(options, annotator=EVERYONE if is_path(data) else None)
-    corpus, folder = _all_annotators(data, everyone, "gold", settle_offsets)
+    [corpus], folder = _read(data, {"gold": everyone}, settle_offsets, [list])
     if names := annotator_names(corpus):
         summary = f"{how_many('record')} with no annotator {IS} left out."
         corpus = corpus.noting(
@@ -143,7 +118,7 @@ def load_annotators(data: Any, options: ReadOptions) -> dict[str, Corpus]:
 
 def sources(path: Any, options: ReadOptions) -> Sequence[Source]:
     """The file, or the files of a folder or a zip archive in order of name."""
-    given = Path(path) if _is_folder(path) else Source(path, options.encoding)
+    given = Path(path) if path != "-" and os.path.isdir(path) else Source(path, options.encoding)
     if isinstance(given, Source) and not is_archive(given):
         return [given]
     typed = path.folder if isinstance(path, FileInFolder) else str(Path(path))
@@ -152,130 +127,111 @@ def sources(path: Any, options: ReadOptions) -> Sequence[Source]:
 
 def chunks(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     """A file in consecutive pieces, with offsets as given and every annotator's records."""
-    is_first = source.folder is None or source.folder.sources[0] is source
     format = format_of(source, options.input_format)
     for chunk in format.read(source, options, side):
         chunk = _as_read(chunk, side, name_of(format, chunk.format))
-        if is_first:
-            chunk, is_first = chunk.noting(*_idle_options(chunk.format, options)), False
-        yield chunk if source.document is None else _as_exported(chunk, source)
-
-
-def _as_read(chunk: Corpus, side: Side, format: str | None = None) -> Corpus:
-    """The chunk with its side, its `--input-format`, and the options that mean nothing to it."""
-    is_records = chunk.format in ("table", "parquet", "xlsx") or (
-        chunk.format != "columns" and chunk.format in dialect_names()
-    )
-    is_told = chunk.format in ("docbin", "spacy", "uima") or "span_group" in _IDLE_OPTIONS.get(
-        chunk.format, ()
-    )
-    idle = () if is_records else ("field",) if is_told else ("field", "span_group")
-    is_named = any(each.name == "input_format" for each in chunk.reading)
-    reading = choice(side, input_format=None if is_named else format) + chunk.reading
-    return chunk.replaced(side=side, idle=chunk.idle | {*idle}, reading=reading)
-
-
-def _idle_options(format: str, options: ReadOptions) -> Iterator[Notice]:
-    for name in _IDLE_OPTIONS.get(format, ("kb_column", "sheet")):
-        if getattr(options, name):
-            what = f"--{name.replace('_', '-')}, on the format {format}"
-            yield replace(unused_option(what), of_absence=False)
-
-
-def _as_exported(chunk: Corpus, source: Source) -> Corpus:
-    """In an export, a file is named after its annotator and its folder after the document."""
-    ids = [f"{source.document}:{position}" for position in chunk.positions.tolist()]
-    return replace(
-        chunk,
-        ids=[source.document] if chunk.ids == [source.stem] else ids,
-        annotators=[source.annotator] * len(chunk),
-    )
+        if source.document is not None:
+            # In an export, a file is named after its annotator and its folder after the document.
+            ids = [f"{source.document}:{position}" for position in chunk.positions.tolist()]
+            ids = [source.document] if chunk.ids == [source.stem] else ids
+            chunk = replace(chunk, ids=ids, annotators=[source.annotator] * len(chunk))
+        yield chunk
 
 
 def chunks_of_both(source: Source, options: Options) -> Iterator[Sequence[Corpus]]:
-    format = format_of(source, options.gold.input_format)
+    """`chunks` of a file that holds both sides, as pairs of gold and predictions."""
+    return _pairs(source, options.gold, options.pred)
+
+
+def _pairs(source: Source, gold: ReadOptions, pred: ReadOptions) -> Iterator[Sequence[Corpus]]:
+    format = format_of(source, gold.input_format)
     if format.read_both is None:
         raise InputError(
             "a file given alone must hold both gold and predictions, and this holds one side",
             "Give the predictions as a second file.",
             source.where(),
         )
-    return (
-        [
-            _as_read(chunk, side, name_of(format, chunk.format))
-            for chunk, side in zip(pair, SIDES, strict=True)
+    for pair in format.read_both(source, gold, pred):
+        yield [
+            _as_read(x, side, name_of(format, x.format))
+            for x, side in zip(pair, SIDES, strict=True)
         ]
-        for pair in format.read_both(source, options.gold, options.pred)
-    )
 
 
-def _all_annotators(
-    data: Any, options: ReadOptions, side: Side, settle: Settle, make_alike: MakeAlike = list
-) -> tuple[Corpus, Folder | None]:
+def _as_read(chunk: Corpus, side: Side, format: str | None = None) -> Corpus:
+    """The chunk with its side, its `--input-format`, and the options that mean nothing to it."""
+    if format and not any(each.name == "input_format" for each in chunk.reading):
+        chunk = chunk.replaced(reading=choice(side, input_format=format) + chunk.reading)
+    return chunk.replaced(side=side, idle=chunk.idle | idle_options(chunk.format))
+
+
+def _read(
+    data: Any, sides: Mapping[Side, ReadOptions], settle: Settle, make_alike: Sequence[MakeAlike]
+) -> tuple[list[Corpus], Folder | None]:
+    """Each side's corpus with the records of every annotator, and the folder that they lay in."""
     if isinstance(data, Corpus):
-        return data, None
+        return [data], None
+    [(side, options), *others] = sides.items()
+
+    def settled(corpora: Iterable[Corpus]) -> list[Corpus]:
+        pairs = zip(corpora, sides.values(), strict=True)
+        return [settle(corpus, own.offsets, own.skip_faulty) for corpus, own in pairs]
+
+    def read_file(source: Source) -> list[Corpus]:
+        pieces = (
+            zip(*_pairs(source, *sides.values()), strict=True)
+            if others
+            else [chunks(source, options, side)]
+        )
+        first, *rest = (_described(Corpus.concat(list(each)), source) for each in pieces)
+        return settled([first.noting(*source.notices), *rest])
+
     if not is_path(data):
-        return _read_object(data, {side: options}, settle)[0], None
+        from spanwise.formats.objects.python import read_object
 
-    def read(source: Source) -> Corpus:
-        corpus = Corpus.concat(list(chunks(source, options, side)))
-        return _settled(_described(corpus, source, source.notices), options, settle)
-
-    found = sources(data, options)
-    if _is_brat_folder(found, options):
+        return settled(map(_as_read, read_object(data, sides), sides)), None
+    files = sources(data, options)
+    if not others and _is_brat_folder(files, options):
         from spanwise.formats.standoff.brat import read_folder
 
-        if (whole := read_folder(found, options, read)) is not None:
-            return replace(whole, reading=choice(side, input_format="brat")), found[0].folder
-    return _joined([(each, read(each)) for each in found], options.annotator, make_alike), found[
-        0
-    ].folder
+        if (whole := read_folder(files, options, lambda file: read_file(file)[0])) is not None:
+            return [replace(whole, reading=choice(side, input_format="brat"))], files[0].folder
+    by_side = zip(*map(read_file, files), strict=True)
+    joined = map(partial(_joined, files), by_side, [options.annotator, None], make_alike)
+    return list(joined), files[0].folder
 
 
-def _read_object(data: Any, sides: Mapping[Side, ReadOptions], settle: Settle) -> list[Corpus]:
-    from spanwise.formats.objects.python import read_object
-
-    read = zip(read_object(data, sides), sides.items(), strict=True)
-    return [_settled(_as_read(corpus, side), options, settle) for corpus, (side, options) in read]
-
-
-def _settled(corpus: Corpus, options: ReadOptions, settle: Settle) -> Corpus:
-    return settle(corpus, options.offsets, options.skip_faulty)
-
-
-def _is_brat_folder(found: Sequence[Source], options: ReadOptions) -> bool:
+def _is_brat_folder(files: Sequence[Source], options: ReadOptions) -> bool:
     """Whether these are many brat files, with no option that bears on each one's reading."""
     return (
-        len(found) >= _MANY_FILES
+        len(files) >= _MANY_FILES
         and not (options.annotator or options.encoding or options.offsets)
         and (options.input_format or "brat").lower() == "brat"
-        and all(each.location.endswith(".ann") and each.document is None for each in found)
+        and all(each.location.endswith(".ann") and each.document is None for each in files)
     )
 
 
-def _described(corpus: Corpus, source: Source, notices: Sequence[Notice]) -> Corpus:
+def _described(corpus: Corpus, source: Source) -> Corpus:
+    """The corpus with its file's encoding among what was detected, if the file is text."""
     details = {} if corpus.format in ("parquet", "docbin") else source.details
-    return replace(corpus.noting(*notices), details={**details, **corpus.details})
+    return replace(corpus, details={**details, **corpus.details})
 
 
 def _joined(
-    files: Sequence[tuple[Source, Corpus]], annotator: str | None, make_alike: MakeAlike = list
+    files: Sequence[Source], parts: Sequence[Corpus], annotator: str | None, make_alike: MakeAlike
 ) -> Corpus:
-    folder = files[0][0].folder
-    is_one_file = folder is None or (folder.is_archive and len(files) == 1)
-    parts = [files[0][1]] if is_one_file else named_by_file(files, annotator)
+    """One corpus from those of the files."""
+    folder = files[0].folder
+    if folder is not None and not (folder.is_archive and len(files) == 1):
+        parts = named_by_file(files, parts, annotator)
     corpus = Corpus.concat(make_alike(parts))
     formats = " and ".join(dict.fromkeys(part.format for part in parts))
     return corpus.replaced(positions=np.arange(len(corpus)), format=formats)
 
 
-def _is_folder(data: object) -> bool:
-    return isinstance(data, (str, os.PathLike)) and data != "-" and os.path.isdir(data)
-
-
-def _without_choice(corpus: Corpus, folder: Folder | None, annotator: str) -> Corpus:
-    """--annotator was given for records that name none."""
-    if folder and annotator in folder.subfolders:
+def _with_annotator_checked(corpus: Corpus, folder: Folder | None, annotator: str | None) -> Corpus:
+    """Warn or stop if --annotator names no subfolder, and the records name no annotators."""
+    if not annotator or annotator_names(corpus) or (folder and annotator in folder.subfolders):
         return corpus
     if folder and folder.subfolders:
         raise InputError(

@@ -81,9 +81,9 @@ def _read(files: Sequence[Source], options: ReadOptions) -> Corpus:
             for line, text in source.lines():
                 if text.strip():
                     builder.add(text, [], line=line)
-        parts.append((source, builder.build().noting(*source.notices)))
+        parts.append(builder.build().noting(*source.notices))
     in_folder = files[0].folder is not None
-    corpus = Corpus.concat(named_by_file(parts, None)) if in_folder else parts[0][1]
+    corpus = Corpus.concat(named_by_file(files, parts)) if in_folder else parts[0]
     summary = (
         f"{how_many('document')} {IS} read as plain text, a {'file' if in_folder else 'line'} each."
     )

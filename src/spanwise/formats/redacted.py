@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -17,8 +16,8 @@ from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
-from spanwise.core.text import listing, may_be_text, printable
-from spanwise.formats.detect.paths import as_json, path_of, step_to
+from spanwise.core.text import listing
+from spanwise.formats.detect.paths import as_json, path_of
 from spanwise.formats.source import Source
 from spanwise.formats.tables import cells
 from spanwise.formats.tables.containers import open_tables
@@ -100,9 +99,8 @@ def _text_keys(record: Mapping[Any, Any]) -> list[Any]:
 
 
 def _from_records(table: Table, options: ReadOptions) -> Corpus:
-    stated = {
-        name: path_of(path) for name, _, path in (f.partition("=") for f in options.field or ())
-    }
+    """The texts and ids of records. Their other strings and numbers are metadata."""
+    stated = {name: path_of(path) for name, path in options.paths.items()}
     texts, ids, meta, chosen = [], [], [], {}
     where = table.where
     for index, record in enumerate(table.rows):
@@ -112,7 +110,7 @@ def _from_records(table: Table, options: ReadOptions) -> Corpus:
             raise InputError(cause, 'Give a string, or a record with its "text".', where(index))
         shape = tuple(record)
         if shape not in chosen:
-            key = None if "text" in stated else _text_key(record, table, index)
+            key = None if "text" in stated else _text_key(record, where(index))
             chosen[shape] = key, find_key(record, ID_KEYS)
         key, id_key = chosen[shape]
         text = stated["text"](record) if key is None else record[key]
@@ -132,41 +130,21 @@ def _from_records(table: Table, options: ReadOptions) -> Corpus:
         ids=ids if any(each is not None for each in ids) else None,
         meta=meta if any(meta) else None,
         details={STATED_TEXT: options.paths["text"]} if "text" in stated else {},
-        notices=(
-            *table.notices,
-            Notice("redacted_key", len(texts) * bool(keys), summary),
-        ),
+        notices=(*table.notices, Notice("redacted_key", len(texts) if keys else 0, summary)),
     )
 
 
-def _text_key(record: Mapping[Any, Any], table: Table, row: int) -> Any:
+def _text_key(record: Mapping[Any, Any], where: str) -> Any:
+    """The one key that holds the redacted text. Any key may be a name, so no flag spells one."""
     keys = _text_keys(record)
     if len(keys) == 1:
         return keys[0]
-    where = table.where(row)
-    if table.details and not (keys or find_key(record, ID_KEYS)):
-        # A sheet's first row may be a document, which no flag in a remedy may spell out.
-        raise InputError(
-            f"no column is known to hold the redacted text, among {listing(map(quote, record))}",
-            "If the file has no header, add one that calls the column text. If it has one, name "
-            "the column with --pred-field text=NAME.",
-            where,
-        )
-    choices = keys or [key for key, value in record.items() if isinstance(value, str)]
-    flags = list(map(text_flag, choices[:4]))
-    cause = "several keys may hold" if keys else "no key is known to hold"
+    cause = "several keys may hold" if keys else "no key or column is known to hold"
     raise InputError(
         f"{cause} the redacted text, among {listing(map(quote, keys or record))}",
-        f"Name it, with {' or '.join(flags) or '--pred-field text=PATH'}.",
+        "Name it with --pred-field text=KEY. If a table has no header, add one.",
         where,
     )
-
-
-def text_flag(key: Any) -> str:
-    """The flag that reads the texts under a key. A key that may itself be text is not spelt out."""
-    if may_be_text(str(key)):
-        return "--pred-field text=KEY"
-    return f"--pred-field {shlex.quote('text=' + printable(step_to(key)))}"
 
 
 def _without_opaque(text: str, items: Any) -> str:

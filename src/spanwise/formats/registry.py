@@ -99,6 +99,21 @@ _FORMATS: dict[tuple[str, ...], Format] = {
 _COLUMN_NAMES = ("columns", "conll", "conllu", "csv", "tsv", "lines", "neleval")
 _COLUMNS = _built_in("sheet_reader", lambda file: True, True)
 
+_OF_RECORDS = ("field", "span_group", "sheet")
+_OF_TABLES = ("field", "token_column", "kb_column", "outside", "sheet", "tag_names")
+_OF_ALL = (*_OF_TABLES, "span_group", "tag_column")
+_IDLE_OPTIONS = {
+    **dict.fromkeys(("brat", "pubtator", "neleval", "nametag"), _OF_ALL),
+    **dict.fromkeys(("i2b2", "bioc"), (*_OF_TABLES, "span_group")),
+    **dict.fromkeys(("webanno", "inline"), (*_OF_TABLES, "span_group", "offsets")),
+    **dict.fromkeys(("uima", "docbin", "spacy"), (*_OF_TABLES, "offsets")),
+    **dict.fromkeys(("columns", "conllu", "tags"), _OF_RECORDS),
+    "rasa": (*_OF_ALL, "offsets"),
+    "lines": (*_OF_RECORDS, "tag_column", "token_column", "kb_column"),
+    "table": ("sheet",),
+    "xlsx": (),
+}
+
 # After a quotation mark, it may lie in a cell of a CSV file.
 _FENCE = re.compile(r'[^"]{0,300}?^```\w*(?=\r?$)', re.M)
 _UNREADABLE = {
@@ -113,13 +128,10 @@ _UNREADABLE = {
 
 
 def format_of(source: Source, stated: str | None) -> Format:
+    """The format that `--input-format` states, or else the first that the file matches."""
     # Fields and a tool's records may lie in any container, whose reader looks at the option.
-    is_table = source.suffix in (".csv", ".tsv", ".xlsx", ".parquet")
-    if (
-        stated
-        and stated.lower() != "fields"
-        and not (is_table and stated.lower() in dialect_names())
-    ):
+    name, is_table = (stated or "").lower(), source.suffix in (".csv", ".tsv", ".xlsx", ".parquet")
+    if stated and name != "fields" and not (is_table and name in _dialect_names()):
         return _named(stated)
     refusal = None if source.is_workbook else _refusal(source)
     for own in _FORMATS.values() if refusal is None else ():
@@ -140,6 +152,11 @@ def name_of(format: Format, read_as: str) -> str | None:
     return next((names[0] for names, own in _FORMATS.items() if own is format), None)
 
 
+def idle_options(read_as: str) -> set[str]:
+    """The reading options that a format has no use for."""
+    return set(_IDLE_OPTIONS.get(read_as, ("kb_column", "sheet")))
+
+
 def _refusal(source: Source) -> InputError | None:
     """What to say of a kind of file that none of our readers takes."""
     for mark, (kind, remedy) in _UNREADABLE.items():
@@ -157,7 +174,7 @@ def _refusal(source: Source) -> InputError | None:
     return None
 
 
-def dialect_names() -> tuple[str, ...]:
+def _dialect_names() -> tuple[str, ...]:
     """The tools whose JSON is known. Their table is slow to load, and tag files do without it."""
     from spanwise.formats.detect.dialects import NAMES
 
@@ -169,7 +186,7 @@ def _named(stated: str) -> Format:
     own = {
         name: each
         for names, each in formats.items()
-        for name in (*names, *(dialect_names() if "json" in names else ()))
+        for name in (*names, *(_dialect_names() if "json" in names else ()))
     }
     if stated.lower() in own:
         return own[stated.lower()]

@@ -86,7 +86,7 @@ SENTENCE_KEYS = (
 )
 _DOCUMENTS = ("doc", "document", "file", "article", "text")
 _DOCUMENT_IDS = (*_numbered(*_DOCUMENTS), *(f"{noun}_name" for noun in _DOCUMENTS))
-DOCUMENT_KEYS = (*_DOCUMENT_IDS, "document", "doc", "file")
+DOCUMENT_KEYS = (*_DOCUMENT_IDS, "document", "doc", "file", "article")
 # A plain `id` comes late, since beside these it numbers the spans.
 SPAN_OWNER_KEYS = (*ID_KEYS[1:], "doc", "note_id", "pmid", "filename", "file", "id", *_DOCUMENT_IDS)
 

@@ -34,7 +34,10 @@ Refinement = Callable[[Corpus, Corpus], Corpus]
 """Applies `threshold`, `validate` and `rules` to (predictions, gold)."""
 
 _WITHOUT_USE = {
-    **dict.fromkeys(("tag_column", "token_column"), "input that has no such column"),
+    **dict.fromkeys(("tag_column", "token_column", "kb_column"), "input that has no such column"),
+    "sheet": "input that is no workbook",
+    "outside": "input that has no tags",
+    "offsets": "input that has no offsets to convert",
     "tag_names": "tags that are no integers",
     "span_group": "input that is not spaCy's",
     "field": "input in which its paths find nothing",

@@ -391,7 +391,9 @@ def test_several_views_need_a_choice(save):
 
 def test_options_without_effect_say_so(save):
     path = save(packed(i2b2()))
-    assert "--token-column, on the format i2b2" in run("score", path, path, "--token-column", 1).out
+    assert (
+        "--token-column, on input that has no" in run("score", path, path, "--token-column", 1).out
+    )
     for flag in ("annotator", "gold_annotator", "pred_annotator"):
         assert notices(spanwise.evaluate(path, path, **{flag: "nobody"}))["no_annotator"] == 1
 

@@ -348,7 +348,7 @@ def test_another_documents_text_never_passes_for_a_redaction():
     [
         (OUTPUTS[:2], "2 redacted texts for gold's 3 documents"),
         ([{"id": "a", "text": OUTPUTS[0]}], "--unpaired"),
-        ([{"body": text} for text in OUTPUTS], "--pred-field text=body"),
+        ([{"body": text} for text in OUTPUTS], "“body”.*--pred-field text=KEY"),
         ([{"masked": text, "output": text} for text in OUTPUTS], "several keys"),
         ([{"text": None}] * 3, "text is missing"),
         ([1, 2, 3], "no redacted text"),
@@ -362,10 +362,19 @@ def test_bad_input_is_refused(redacted, message):
 
 def test_originals_beside_the_outputs_do_not_pass_for_them():
     records = [{"text": x["text"], "out": out} for x, out in zip(GOLD, OUTPUTS, strict=True)]
-    with pytest.raises(InputError, match=r"are the originals.*--pred-field text=out"):
+    with pytest.raises(InputError, match=r"are the originals, and “out”.*text=KEY"):
         judged(GOLD, records)
     assert judged(GOLD, records, pred_field="text=out").overall.covered == 2
     assert judged(GOLD, records, pred_field="text=text").overall.covered == 0
+
+
+@pytest.mark.parametrize("option", ["mask", "no_text"])
+def test_no_remedy_spells_a_key_that_may_be_a_name(option):
+    beside = [{"text": x["text"], "Zofia": out} for x, out in zip(GOLD, OUTPUTS, strict=True)]
+    for records in (beside, [{"Zofia": text} for text in OUTPUTS]):
+        with pytest.raises(InputError, match="--pred-field") as raised:
+            spanwise.evaluate_pii(GOLD, redacted=records, **{option: True})
+        assert "Zofia" not in str(raised.value)
 
 
 def test_the_remedies_work_and_a_missing_text_hides_nothing():

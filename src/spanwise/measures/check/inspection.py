@@ -15,7 +15,7 @@ from spanwise.core.messages import IN_SIDE, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
-from spanwise.formats import faults
+from spanwise.formats.faults import without_faults
 from spanwise.formats.offsets import correct_offsets, offset_faults
 from spanwise.measures.check.problems import KINDS, Problem, illegal_runs, span_problems
 from spanwise.prepare.pairing import pair_documents, without_excluded
@@ -65,13 +65,9 @@ class LenientOffsets:
         if not found:
             return corpus
         self.problems += [Problem.of_error("bad_offsets", each) for each in found]
-        sizes, gaps = faults.sizes_of(corpus), corpus.unannotated
-        faulty = faults.misplaced(corpus.spans, sizes) | faults.misspelt(corpus, sizes)
+        sound = without_faults(corpus)
         summary = f"The counts leave out {how_many('span')} with bad offsets."
-        corpus = corpus.with_spans(
-            corpus.spans.take(~faulty), Notice("bad_offsets", int(faulty.sum()), summary)
-        )
-        return replace(corpus, unannotated=gaps and gaps.take(~faults.misplaced(gaps, sizes)))
+        return sound.noting(Notice("bad_offsets", len(corpus.spans) - len(sound.spans), summary))
 
 
 def inspect(

@@ -36,6 +36,7 @@ from spanwise.prepare import conventions, labels
 from spanwise.prepare.as_written import as_written
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_markers
+from spanwise.prepare.steps import idle_reading_options
 from spanwise.prepare.units import as_text
 from spanwise.render.blocks import Paragraph
 from spanwise.render.figures import counted
@@ -127,6 +128,7 @@ def convert(
     chosen = plan.options
     refuse_to_hide(chosen, "a converted file")
     as_read = read_alone(source, chosen, "gold" if side == "gold" else "pred")
+    as_read = as_read.noting(*idle_reading_options(chosen, as_read, as_read))
     judged = None if verdicts is None else read_verdicts(verdicts, chosen.encoding)
     if judged and judged.stamp.gold != Stamp.of(judged.stamp.source, as_read).gold:
         earlier = as_written(as_read, chosen.gold.input_format)

@@ -13,7 +13,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, Spans
-from spanwise.formats.redacted import STATED_TEXT, text_flag
+from spanwise.formats.redacted import STATED_TEXT
 from spanwise.prepare.changed.visible import Stretches, VisibleText
 from spanwise.prepare.pairing import Pairing
 from spanwise.prepare.redacted.placeholders import Placeholders, masked_in_place
@@ -102,8 +102,8 @@ def _refuse_originals(redacted: Corpus) -> None:
             ):
                 raise InputError(
                     f"the texts are the originals, and {quote(key)} may hold the redacted ones",
-                    f"Read those with {text_flag(key)}. If the redactor hid nothing, name the "
-                    "key of its output in the same way.",
+                    "Name that key with --pred-field text=KEY. If the redactor hid nothing, name "
+                    "the key of its output in the same way.",
                     redacted.where(doc),
                 )
 
