@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -35,18 +35,6 @@ CAUSES = (*TRIMS, "too_short", "too_long", "shifted", "split", "merged", *OF_ANY
 Found = TypeVar("Found")
 
 
-class Remainders(NamedTuple):
-    """Rows of the alignment: each split or merged pair, beside each span that it left unpaired."""
-
-    pair: Ints
-    rest: Ints
-
-
-def cause_name(written: str) -> str:
-    """A cause or kind as it is spelt in results: "Too short" and "too-short" are too_short."""
-    return "_".join(written.lower().replace("-", " ").split())
-
-
 def _once(find: Callable[[Alignment], Found]) -> Callable[[Alignment], Found]:
     """Remember a function's result for as long as its alignment lives."""
     known: WeakKeyDictionary[Alignment, Found] = WeakKeyDictionary()
@@ -70,52 +58,67 @@ def boundary_causes(alignment: Alignment) -> Objects:
     """
     causes = np.full(len(alignment), None, object)
     rows = _near_misses(alignment)
-    gold, pred = _pairs(alignment, rows)
-    pred_inside, gold_inside = _inside(pred, gold), _inside(gold, pred)
+    gold = alignment.gold.spans.take(alignment.gold_row[rows])
+    pred = alignment.pred.spans.take(alignment.pred_row[rows])
+    shared = _shared(gold, pred)
     causes[rows] = "shifted"
-    causes[rows[pred_inside]], causes[rows[gold_inside]] = "too_short", "too_long"
+    causes[rows[shared == pred.lengths()]] = "too_short"
+    causes[rows[shared == gold.lengths()]] = "too_long"
     if has_span_text(alignment.gold):
         for index, cause in _trimming_causes(alignment.gold, gold, pred):
             causes[rows[index]] = cause
-    pair, rest = remainders(alignment)
-    for outcome, cause in ((MISSED, "merged"), (SPURIOUS, "split")):
-        causes[pair[alignment.outcome[rest] == outcome]] = cause
-    causes[alignment.on_changed_text & (alignment.outcome != CORRECT)] = TEXT_CHANGED
+    for pair, rest in remainders(alignment).items():
+        causes[pair] = "merged" if alignment.outcome[rest[0]] == MISSED else "split"
+    for fault, is_at_fault in text_faults(alignment).items():
+        causes[is_at_fault] = fault
     _blame_replies(alignment, causes)
     return causes
 
 
 def _blame_replies(alignment: Alignment, causes: Objects) -> None:
-    """Set the cause of each error that comes from a fault in a language model's reply."""
-    pred = alignment.pred
-    if pred.replies is not None:
-        is_faulty = np.array([bool(reply and reply.faults) for reply in pred.replies], bool)
-        for row in np.flatnonzero(
-            (alignment.outcome == MISSED) & is_faulty[alignment.doc]
-        ).tolist():
-            reply, string = pred.replies[alignment.doc[row]], alignment.gold.span_text(row) or ""
-            if reply.faults != ["passed_over"] or any(string in x for x in reply.passed_over):
-                causes[row] = reply.faults[0]
+    """Blame each span that a language model missed on the fault of its reply, if it has one."""
+    if (replies := alignment.pred.replies) is None:
+        return
+    is_faulty = np.array([bool(reply and reply.faults) for reply in replies], bool)
+    for row in np.flatnonzero((alignment.outcome == MISSED) & is_faulty[alignment.doc]).tolist():
+        reply, string = replies[alignment.doc[row]], alignment.gold.span_text(row) or ""
+        if reply.faults != ["passed_over"] or any(string in x for x in reply.passed_over):
+            causes[row] = reply.faults[0]
+
+
+def text_faults(alignment: Alignment) -> dict[str, Bools]:
+    """The errors on changed text, and a model's strings that have no known label or no place.
+
+    A row may have several of these faults, of which the last is its cause.
+    """
+    pred, faults = alignment.pred, {}
+    if pred.rewrites:
+        faults[TEXT_CHANGED] = alignment.on_changed_text & (alignment.outcome != CORRECT)
     if pred.replies is not None or any(each.code in OF_STRINGS for each in pred.notices):
         is_known = pred.spans.has_label([*alignment.gold.labels, NO_LABEL])
-        causes[alignment.of_pred(is_known.astype(int)) == 0] = "foreign_label"
-        causes[alignment.of_pred(pred.spans.located.astype(int)) == 0] = "not_in_text"
+        faults["foreign_label"] = alignment.of_pred(is_known.astype(int)) == 0
+        faults["not_in_text"] = alignment.of_pred(pred.spans.located.astype(int)) == 0
+    return faults
 
 
 @_once
-def remainders(alignment: Alignment) -> Remainders:
-    """Spurious predictions on another part of a pair's gold span, and missed spans likewise.
+def remainders(alignment: Alignment) -> dict[int, list[int]]:
+    """For the row of each split or merged pair, the rows of the parts that it left unpaired.
 
-    A pair that has both is a split.
+    Those of a split are spurious predictions on another part of its gold span, and those of a merge
+    are missed spans likewise. A pair that has both is a split.
     """
-    rows = _near_misses(alignment)
-    found = []
-    sides = (alignment.gold.spans, alignment.gold_row), (alignment.pred.spans, alignment.pred_row)
+    found: dict[int, list[int]] = {}
+    gold, pred = (
+        (alignment.gold.spans, alignment.gold_row),
+        (alignment.pred.spans, alignment.pred_row),
+    )
     for outcome, (whole, whole_row), (parts, part_row) in (
-        (SPURIOUS, *sides),
-        (MISSED, *sides[::-1]),
+        (SPURIOUS, gold, pred),
+        (MISSED, pred, gold),
     ):
-        pairs = rows[np.argsort(whole_row[rows])]
+        pairs = np.setdiff1d(_near_misses(alignment), [*found])
+        pairs = pairs[np.argsort(whole_row[pairs])]
         unpaired = np.flatnonzero(alignment.outcome == outcome)
         unpaired = unpaired[parts.located[part_row[unpaired]]]
         overlaps = find_overlaps(
@@ -124,9 +127,9 @@ def remainders(alignment: Alignment) -> Remainders:
         pair, rest = pairs[overlaps.gold], unpaired[overlaps.pred]
         # A span that overlaps the paired one is nested in it or a rival, not another part.
         apart = _shared(parts.take(part_row[pair]), parts.take(part_row[rest])) == 0
-        found.append((pair[apart], rest[apart]))
-        rows = np.setdiff1d(rows, pair[apart])
-    return Remainders(*map(np.concatenate, zip(*found, strict=True)))
+        for row, other in zip(pair[apart].tolist(), rest[apart].tolist(), strict=True):
+            found.setdefault(row, []).append(other)
+    return found
 
 
 def _near_misses(alignment: Alignment) -> Ints:
@@ -135,28 +138,14 @@ def _near_misses(alignment: Alignment) -> Ints:
     return np.flatnonzero(differs & ~alignment.on_changed_text)
 
 
-def _pairs(alignment: Alignment, rows: Ints) -> tuple[Spans, Spans]:
-    return (
-        alignment.gold.spans.take(alignment.gold_row[rows]),
-        alignment.pred.spans.take(alignment.pred_row[rows]),
-    )
-
-
 def _shared(one: Spans, other: Spans) -> Ints:
     """Row by row, how many units two tables have in common."""
-    shared: Ints = np.maximum(
-        np.minimum(one.end, other.end) - np.maximum(one.start, other.start), 0
-    )
+    shared: Ints = (np.minimum(one.end, other.end) - np.maximum(one.start, other.start)).clip(0)
     for row in {*one.discontinuous().tolist(), *other.discontinuous().tolist()}:
         shared[row] = sum(
             max(0, min(b, d) - max(a, c)) for a, b in one.pieces(row) for c, d in other.pieces(row)
         )
     return shared
-
-
-def _inside(inner: Spans, outer: Spans) -> Bools:
-    inside: Bools = _shared(inner, outer) == inner.lengths()
-    return inside
 
 
 def _trimming_causes(corpus: Corpus, gold: Spans, pred: Spans) -> Iterator[tuple[int, str]]:

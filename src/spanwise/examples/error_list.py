@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
@@ -15,7 +15,8 @@ from spanwise.align.items import ItemMode
 from spanwise.align.modes import STRICT, Mode
 from spanwise.align.scores import ModeScore
 from spanwise.align.table import OUTCOMES
-from spanwise.core.arrays import Ints
+from spanwise.align.tally import Tally
+from spanwise.core.arrays import Ints, places_in
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, write_text
 from spanwise.core.json_values import plain
@@ -24,7 +25,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import check_limit
 from spanwise.core.progress import report_progress
 from spanwise.core.text import listing
-from spanwise.examples.causes import OF_ANY_KIND, cause_name
+from spanwise.examples.causes import OF_ANY_KIND
 from spanwise.examples.descriptions import (
     COLUMNS,
     Error,
@@ -35,7 +36,7 @@ from spanwise.examples.descriptions import (
 )
 from spanwise.examples.errors import ErrorTable, ItemErrors, SpanErrors, row_keys
 from spanwise.examples.replies import FaultyReply, faulty_replies, faulty_reply_blocks
-from spanwise.examples.scores import Scoring, as_asked, error_view
+from spanwise.examples.scores import Frequent, Scoring, error_view
 from spanwise.examples.summaries import (
     Fix,
     FrequentString,
@@ -46,10 +47,12 @@ from spanwise.examples.summaries import (
     frequent_strings,
     rank_fixes,
 )
+from spanwise.examples.table import Facet
+from spanwise.examples.values import Values
 from spanwise.render.blocks import Block, Paragraph, Styled, Text
 from spanwise.render.figures import counted, percent
 from spanwise.render.html.viewer import View
-from spanwise.render.links import ScoreLinks
+from spanwise.render.links import ScoreLinks, mode_link
 from spanwise.render.scores import details_note
 from spanwise.render.spreadsheet import to_csv
 from spanwise.run.display import private_errors
@@ -102,9 +105,8 @@ class RowList(Result, Sequence[Row]):
 
     def to_csv(self, path: PathLike | None = None) -> str:
         """The rows as CSV, also written to `path` if that is given."""
-        columns = list(self._columns())
-        rows = zip(*(values for _, _, values in columns), strict=True)
-        text = to_csv([name for name, _, _ in columns], rows)
+        names, _, columns = zip(*self._columns(), strict=True)
+        text = to_csv(names, zip(*columns, strict=True))
         if path is not None:
             write_text(path, text, self._inputs)
         return text
@@ -128,7 +130,7 @@ class AlignedPair(Error):
     """The same from run to run, as long as the document's id and the two spans are."""
 
     def to_dict(self) -> dict[str, Any]:
-        content = {"key": self.key, **super().to_dict()}
+        content = super().to_dict()
         for side, span in (("gold", self.gold), ("predicted", self.predicted)):
             if span is not None:
                 content[side] |= {"score": span.score, "attributes": plain(span.attributes)}
@@ -166,15 +168,10 @@ class PairList(RowList[AlignedPair]):
     def _columns(self) -> Iterator[tuple[str, type, list[Any]]]:
         yield from super()._columns()
         for side in ("gold", "predicted"):
-            spans = (getattr(pair, side) for pair in self)
-            attributes: list[Mapping[str, Any]] = [
-                span.attributes if span else {} for span in spans
-            ]
-            for key in sorted({key for each in attributes for key in each}):
-                name = (
-                    f"{side}_{key}" if f"{side}_{key}" not in COLUMNS else f"{side}_attribute_{key}"
-                )
-                yield name, *typed_column([each.get(key) for each in attributes])
+            spans = [getattr(pair, side) for pair in self]
+            for key in sorted({key for span in spans if span for key in span.attributes}):
+                name = f"{side}_attribute_{key}" if f"{side}_{key}" in COLUMNS else f"{side}_{key}"
+                yield name, *typed_column([span and span.attributes.get(key) for span in spans])
 
     def _content(self) -> dict[str, Any]:
         return {"unit": self._scored.tally.unit, "pairs": [each.to_dict() for each in self]}
@@ -192,11 +189,9 @@ def typed_column(values: list[Any]) -> tuple[type, list[Any]]:
         return int, values
     if kinds in ({bool}, {float}):
         return kinds.pop(), values
-    as_text = (
-        each if each is None or isinstance(each, str) else json.dumps(each, default=str)
-        for each in values
-    )
-    return str, list(as_text)
+    return str, [
+        x if x is None or isinstance(x, str) else json.dumps(x, default=str) for x in values
+    ]
 
 
 Names = str | Iterable[str] | None
@@ -235,83 +230,67 @@ class ErrorList(RowList[Error]):
                 f"the errors of the {mode.name} mode have no causes", "Leave out --cause."
             )
         _, *kinds = table.kinds
-        aliases = {cause_name(name): key for key, name in table.kinds.items()}
+        aliases = {"spurious": kinds[-1]} | {_spelt(x): key for key, x in table.kinds.items()}
         self._filters = {
-            "kind": _chosen(kind, "kind", kinds, {"spurious": kinds[-1]} | aliases),
+            "kind": _chosen(kind, "kind", kinds, aliases),
             "label": _names(label, scored.tally.labels()),
             "cause": _chosen(cause, "cause", table.causes, {}),
         }
         self._is_filtered = any(self._filters.values())
         with private_errors(scored.result._display.options):
-            self._matching = self._rows = self._filtered(table.errors(), *self._filters.values())
-        super().__init__(scored, self._own_notices())
+            self._matching = self._rows = self._filtered(table.errors())
         self.total: int | None = len(self._rows)
         """How many errors match, listed or not; None if only a sample of them is known."""
         if scored.is_sample:
-            self.total = self._tallied() if mode is STRICT and not self._filters["cause"] else None
+            is_tallied = mode is STRICT and not self._filters["cause"]
+            self.total = self._count_in(scored.tally) if is_tallied else None
+        super().__init__(scored, self._own_notices())
 
-    def _filtered(
-        self, rows: Ints, kinds: Sequence[str], labels: Sequence[str], causes: Sequence[str]
-    ) -> Ints:
+    def _filtered(self, rows: Ints) -> Ints:
         """Keep the rows that pass each filter. An empty filter lets all through."""
-        table, alignment = self._table, self._scored.alignment
+        table, (kinds, labels, causes) = self._table, self._filters.values()
         if kinds:
-            rows = rows[np.isin(table.kind[rows], [*map([*table.kinds].index, kinds)])]
+            rows = rows[np.isin(table.kind[rows], places_in([*table.kinds], kinds))]
         if causes:
-            rows = rows[np.isin(table.cause[rows], [*map(table.causes.index, causes)])]
+            rows = rows[np.isin(table.cause[rows], places_in(table.causes, causes))]
         if labels:
-            in_gold, in_pred = (
-                np.append(corpus.spans.has_label(labels), False)[own[rows]]
-                for corpus, own in (
-                    (alignment.gold, table.gold_row),
-                    (alignment.pred, table.pred_row),
-                )
-            )
-            rows = rows[in_gold | in_pred]
+            in_gold = np.append(table.alignment.gold.spans.has_label(labels), False)
+            in_pred = np.append(table.alignment.pred.spans.has_label(labels), False)
+            rows = rows[in_gold[table.gold_row[rows]] | in_pred[table.pred_row[rows]]]
         return rows
 
-    def _possible_kinds(self) -> list[str]:
-        """The kinds asked for that can have the causes asked for."""
-        kinds, _, causes = self._filters.values()
-        of_any_kind = not causes or any(each in OF_ANY_KIND for each in causes)
-        return [kind for kind in kinds or OUTCOMES[1:] if "boundary" in kind or of_any_kind]
-
-    def _tallied(self) -> int:
-        """How many errors of all documents have the kind and label. A tally knows no causes."""
-        kinds, labels = self._possible_kinds(), self._filters["label"]
+    def _count_in(self, tally: Tally) -> int:
+        """How many of a tally's errors may pass the filters. A tally knows no causes."""
+        kinds, labels, causes = self._filters.values()
+        kinds = kinds or OUTCOMES[1:]
+        if causes and set(causes).isdisjoint(OF_ANY_KIND):
+            kinds = tuple(kind for kind in kinds if "boundary" in kind)
         return sum(
             count
-            for cell, count in self._scored.tally.cells.items()
+            for cell, count in tally.cells.items()
             if OUTCOMES[cell.outcome] in kinds
             and (not labels or cell.gold in labels or cell.predicted in labels)
         )
 
     def _own_notices(self) -> Iterator[Notice]:
         """Say which labels asked for do not occur, and how many errors a sample leaves out."""
-        present, table = self._scored.tally.labels(), self._table
-        if absent := [label for label in self._filters["label"] if label not in present]:
-            summary, advice = (
-                f"No span has {how_many('label')} that you asked for.",
-                f"There are: {listing(present)}.",
-            )
-            yield Notice("shown_label_absent", len(absent), summary, advice, listing(absent[:1]))
-        if isinstance(table, ItemErrors):
+        _, alignment, tally, is_sample = self._scored
+        absent = [label for label in self._filters["label"] if label not in tally.labels()]
+        summary = f"No span has {how_many('label')} that you asked for."
+        advice = f"There are: {listing(tally.labels())}."
+        yield Notice("shown_label_absent", len(absent), summary, advice, listing(absent[:1]))
+        if not is_sample:
+            return
+        if isinstance(self._table, ItemErrors):
+            what = how_many("false positive or negative is", "false positives and negatives are")
             faults = (self._score.fp or 0) + (self._score.fn or 0)
-            yield Notice(
-                "errors_left_out",
-                faults - int(table.judgement.is_faulty.sum()),
-                f"{how_many('false positive or negative is', 'false positives and negatives are')} "
-                "outside the sample, and not listed.",
-                "Evaluate the data in one piece to list them all.",
-            )
-        elif self._scored.is_sample and (kinds := self._possible_kinds()):
-            kept = self._filtered(np.arange(len(table.kind)), kinds, self._filters["label"], ())
-            yield Notice(
-                "errors_left_out",
-                self._tallied() - len(kept),
-                f"{how_many('error is', 'errors are')} outside the sample, and not listed.",
-                "Evaluate the data in one piece to list them all and rank the fixes.",
-            )
+            left_out = faults - int(self._table.judgement.is_faulty.sum())
+        else:
+            what = how_many("error is", "errors are")
+            left_out = self._count_in(tally) - self._count_in(Tally.of(alignment, (), "own"))
+        summary = f"{what} outside the sample, and not listed."
+        advice = "Evaluate the data in one piece to list them all and rank the fixes."
+        yield Notice("errors_left_out", left_out, summary, advice)
 
     def _describe(self, rows: Ints) -> list[Error]:
         return [*self._table.describe(rows, self._display)]
@@ -337,11 +316,8 @@ class ErrorList(RowList[Error]):
 
     @cached_property
     def _replies(self) -> list[FaultyReply]:
-        found, causes = (
-            faulty_replies(self._scored.alignment.sides, self._display),
-            self._filters["cause"],
-        )
-        return [each for each in found if not self._is_filtered or each.cause in causes]
+        found = faulty_replies(self._scored.alignment.sides, self._display)
+        return [x for x in found if not self._is_filtered or x.cause in self._filters["cause"]]
 
     def _fixes(self) -> list[Fix] | None:
         """The gains in strict F1, whatever the list's mode."""
@@ -350,88 +326,89 @@ class ErrorList(RowList[Error]):
         return None if self._scored.is_sample else rank_fixes(strict)
 
     def _content(self) -> dict[str, Any]:
-        tally = self._scored.tally
-        changes, replies = tally.text_changes, [each._asdict() for each in self._replies]
-        content: dict[str, Any] = {"mode": self._table.mode.name} if self._of_items else {}
-        content["unit"] = tally.unit
-        content |= {"text_changes": changes.to_dict()} if changes and not self._of_items else {}
-        content |= {"replies": replies} if replies else {}
-        content |= {"total": self.total, "errors": [error.to_dict() for error in self]}
+        tally, errors = self._scored.tally, [error.to_dict() for error in self]
+        content: dict[str, Any] = {"unit": tally.unit, "total": self.total, "errors": errors}
+        if self._replies:
+            content["replies"] = [each._asdict() for each in self._replies]
         if self._of_items:
-            return content | {"detail": self._score.detail.to_dict()}
+            return content | plain({"mode": self._table.mode.name, "detail": self._score.detail})
+        if tally.text_changes:
+            content["text_changes"] = tally.text_changes.to_dict()
         more = {"fixes": self._fixes(), "confusion": confusion_matrix(tally)}
         return content | plain(more | {"frequent": self.frequent})
 
-    def _listed_examples(self) -> list[Block]:
-        shown = self[: self._printed]
-        return error_blocks(shown) + left_out_blocks(len(shown), len(self._matching))
+    def _blocks(self) -> list[Block]:
+        return [self._headline(), *self._listed_examples(), *self._summaries(self.frequent or {})]
 
     def _page_blocks(self) -> list[Block]:
-        return self._blocks(on_page=True)
-
-    def _views(self) -> list[View]:
-        (_, alignment, tally, is_sample), table = self._scored, self._table
-        mode, detail = table.mode, self._score.detail
-        scoring = Scoring(
-            alignment,
-            frequent=self._repeated,
-            details={mode.name: detail},
-            whole=tally if is_sample else None,
-        )
-        modes = [mode] if self._of_items else [mode, STRICT]
-        is_all = (
-            not self._is_filtered and self._limit is None and (self._of_items or mode is STRICT)
-        )
-        view = error_view([(table, scoring)], modes, self._display)
-        views: list[View] = [as_asked(view, self._matching, None if is_all else self._rows)]
-        has_view = hasattr(detail, "_view") and not self._is_filtered
-        return [*views, detail._view(mode, alignment, self._display)] if has_view else views
-
-    @property
-    def _repeated(self) -> dict[str, list[FrequentString]]:
-        """The frequent strings for a page, which could not tell masked ones apart."""
-        return {} if self._display.options.hides_text else self.frequent or {}
+        return [self._headline(), *self._summaries(self._repeated, on_page=True)]
 
     def _brief_blocks(self) -> list[Block]:
         if self._limit is not None or len(self) <= 2 * _ON_SCREEN:
             return self._blocks()
-        lead, shown = self._blocks(on_page=True)[0], self[:_ON_SCREEN]
-        if self._of_items:
-            summary = [] if self._is_filtered else self._score.detail._blocks()
-        else:
-            summary = (
-                fix_blocks(self._fixes() or []) if self.total and not self._is_filtered else []
-            )
         return [
-            *(lead, *error_blocks(shown), *left_out_blocks(len(shown), len(self._matching))),
+            self._headline(),
+            *self._listed_examples(_ON_SCREEN),
             *faulty_reply_blocks(self._replies, _ON_SCREEN),
-            *summary,
+            *self._last_table(),
             details_note(f"up to {PRINTED} errors, the commonest strings and confused labels"),
         ]
 
-    def _blocks(self, on_page: bool = False) -> list[Block]:
-        """The count, the errors and the tables that sum them up.
-
-        A page leaves the errors to its viewer.
-        """
-        tally, total, links = self._scored.tally, self.total, ScoreLinks(self._table.mode.name)
-        asked = links.all.where(asked="yes")
+    def _headline(self) -> Block:
+        """How many errors there are, under which filters, and the mode's F1."""
+        links, total = ScoreLinks(self._table.mode.name), self.total
+        asked, documents = links.all.where(asked="yes"), self._scored.tally.documents
         chosen = "; ".join(f"{x} {' or '.join(own)}" for x, own in self._filters.items() if own)
-        count = asked.on("A sample of the errors", "strong")
+        sample = asked.on("A sample of the errors", "strong")
         lead: Text = [
-            count if total is None else asked.count(total, counted(total, "error"), "strong"),
+            sample if total is None else asked.count(total, counted(total, "error"), "strong"),
             f" ({chosen}) in " if chosen else " in ",
-            links.documents.count(tally.documents, counted(tally.documents, "document")),
+            links.documents.count(documents, counted(documents, "document")),
             *(f"; {links.mode} F1 ", links.lowering("f1").on(percent(self._score.f1))),
         ]
-        blocks: list[Block] = [Paragraph(lead), *([] if on_page else self._listed_examples())]
-        blocks += faulty_reply_blocks(self._replies, self._printed)
-        blocks += frequent_blocks(self._repeated if on_page else self.frequent or {}, asked)
-        if self._of_items and not self._is_filtered:
-            blocks += self._score.detail._blocks()
-        elif total and not self._is_filtered:
-            blocks += confusion_blocks(tally, on_page) + fix_blocks(self._fixes() or [])
-        return blocks
+        return Paragraph(lead)
+
+    def _listed_examples(self, most: int | None = None) -> list[Block]:
+        shown = self[: most or self._printed]
+        return error_blocks(shown) + left_out_blocks(len(shown), len(self._matching))
+
+    def _summaries(self, frequent: Frequent, on_page: bool = False) -> list[Block]:
+        """The tables that sum up the errors."""
+        blocks = faulty_reply_blocks(self._replies, self._printed)
+        blocks += frequent_blocks(frequent, mode_link(self._table.mode.name).where(asked="yes"))
+        if self.total and not (self._of_items or self._is_filtered):
+            blocks += confusion_blocks(self._scored.tally, on_page)
+        return blocks + self._last_table()
+
+    def _last_table(self) -> list[Block]:
+        """What to fix first, or the mode's own results. A filter leaves them out."""
+        if self._is_filtered:
+            return []
+        if self._of_items:
+            return self._score.detail._blocks()
+        return fix_blocks(self._fixes() or []) if self.total else []
+
+    @property
+    def _repeated(self) -> Frequent:
+        """The frequent strings for a page, which could not tell masked ones apart."""
+        return {} if self._display.options.hides_text else self.frequent or {}
+
+    def _views(self) -> list[View]:
+        """The errors as a view. If only some are listed, it holds and opens on those."""
+        (_, alignment, tally, is_sample), table = self._scored, self._table
+        mode, detail, whole = table.mode, self._score.detail, tally if is_sample else None
+        scoring = Scoring(alignment, "", (), (), self._repeated, {mode.name: detail}, whole)
+        modes = [mode] if self._of_items else [mode, STRICT]
+        view = error_view([(table, scoring)], modes, self._display)
+        is_asked = Values.flags({"yes": np.isin(np.arange(len(table.kind)), self._matching)})
+        asked = Facet("Errors {}", is_asked, {"yes": "that were asked for"})
+        examples = replace(view.examples[0], facets={**view.examples[0].facets, "asked": asked})
+        if self._is_filtered or self._limit is not None or not (self._of_items or mode is STRICT):
+            examples = replace(examples, only=self._rows)
+            view = replace(view, opens_with={"asked": "yes"})
+        views: list[View] = [replace(view, examples=[examples])]
+        has_view = hasattr(detail, "_view") and not self._is_filtered
+        return [*views, detail._view(mode, alignment, self._display)] if has_view else views
 
 
 MismatchList = ErrorList
@@ -455,9 +432,14 @@ def _chosen(
     """The names in a filter as results spell them. An unknown one is refused."""
     chosen = []
     for written in _names(given):
-        chosen.append(aliases.get(cause_name(written), cause_name(written)))
+        chosen.append(aliases.get(_spelt(written), _spelt(written)))
         if chosen[-1] not in known:
             raise InputError(
                 f"there is no {noun} of error {written!r}", f"Choose from {', '.join(known)}."
             )
     return tuple(dict.fromkeys(chosen))
+
+
+def _spelt(written: str) -> str:
+    """A cause or kind as results spell it: "Too short" and "too-short" are too_short."""
+    return "_".join(written.lower().replace("-", " ").split())

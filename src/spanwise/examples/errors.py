@@ -26,7 +26,12 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED
 from spanwise.examples.causes import CAUSES, boundary_causes, remainders
-from spanwise.examples.descriptions import Error, Mismatch, context_of, describe_rows
+from spanwise.examples.descriptions import (
+    Error,
+    Mismatch,
+    context_around,
+    describe_rows,
+)
 from spanwise.examples.passages import Layer, Note, pair_layers
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
@@ -126,8 +131,9 @@ class SpanErrors(ErrorTable):
         return np.column_stack(self.mode.weigh(self.alignment))
 
     def mended_with(self, rows: Ints) -> Ints:
-        pair, rest = remainders(self.alignment)
-        return np.union1d(rows, rest[np.isin(pair, rows)])
+        rest_of = remainders(self.alignment)
+        rests = (rest for row in rows.tolist() for rest in rest_of.get(row, ()))
+        return np.union1d(rows, np.fromiter(rests, np.int64))
 
     def describe(self, rows: Ints, display: Display) -> Sequence[Error]:
         return describe_rows(self.alignment, rows, display)
@@ -168,10 +174,8 @@ class ItemErrors(ErrorTable):
         return np.arange(len(self.faults.kind))
 
     def weights(self) -> Floats:
-        counts = [rows != NONE for rows in self.counted_at]
-        return np.column_stack([*counts, *(x & (self.kind == CORRECT) for x in counts)]).astype(
-            float
-        )
+        counted = np.column_stack(self.counted_at) != NONE
+        return np.hstack([counted, counted & (self.kind == CORRECT)[:, None]]).astype(float)
 
     def value(self, row: int, side: int, display: Display) -> str | None:
         """The value that gold (0) or the predictions (1) have in a row, as it may be shown."""
@@ -196,32 +200,30 @@ class ItemErrors(ErrorTable):
         return [self._described(row, display) for row in rows.tolist()]
 
     def _described(self, row: int, display: Display) -> Mismatch:
-        alignment = self.alignment
-        doc = int(self.judgement.doc[max(each[row] for each in self.items)])
-        spans: list[Span | None] = []
-        places, marks = [], []
-        for corpus, rows in ((alignment.gold, self.gold_row), (alignment.pred, self.pred_row)):
-            span, line, pieces = None, corpus.line_of(doc), []
-            if (at := rows.item(row)) != NONE:
-                span, line = display.span(corpus, at), corpus.line_of_span(at)
-                pieces = [each for each in corpus.spans.pieces(at) if each[0] != UNLOCATED]
-            spans.append(span)
-            places.append((display.file(corpus, doc), line))
-            marks.append(tuple(display.in_characters(alignment.sides, doc, pieces)))
-        text = display.text(alignment.sides, doc) if any(marks) else None
-        # Two mentions of one field may lie pages apart.
-        is_near = all(marks) and abs(marks[0][0][0] - marks[1][0][0]) <= _NEAR
-        marks[1] = marks[1] if is_near or not marks[0] else ()
+        sides, doc = self.alignment.sides, int(self.judgement.doc[max(x[row] for x in self.items)])
+
+        def side(corpus: Corpus, at: int) -> tuple[Span | None, tuple[str | None, int | None]]:
+            span = None if at == NONE else display.span(corpus, at)
+            line = corpus.line_of(doc) if at == NONE else corpus.line_of_span(at)
+            return span, (display.file(corpus, doc), line)
+
+        gold, gold_place = side(sides.gold, self.gold_row.item(row))
+        pred, pred_place = side(sides.pred, self.pred_row.item(row))
+        marked = [[x] if x and x.start != UNLOCATED else [] for x in (gold, pred)]
+        context = context_around(sides, doc, marked[0], marked[1], display) if any(marked) else None
+        if context and all(marked) and abs(context.gold[0][0] - context.predicted[0][0]) > _NEAR:
+            # Two mentions of one field may lie pages apart.
+            context = context_around(sides, doc, marked[0], [], display)
         return Mismatch(
-            display.document(alignment.gold, doc),
+            display.document(sides.gold, doc),
             KINDS[self.faults.kind[row]],
-            None if self.cause[row] == NONE else self.mode.causes[self.cause[row]],
-            spans[0],
-            spans[1],
-            alignment.gold.unit,
-            *places[0],
-            *places[1],
-            context=None if text is None else context_of(text, *marks),
+            None if self.cause[row] == NONE else self.causes[self.cause[row]],
+            gold,
+            pred,
+            sides.gold.unit,
+            *gold_place,
+            *pred_place,
+            context,
             expected=self.value(row, 0, display),
             got=self.value(row, 1, display),
         )
@@ -252,26 +254,28 @@ def _likest_together(judgement: Judgement) -> Faults:
 
 def row_keys(alignment: Alignment) -> list[str]:
     """A digest for each row, of its document's id or index and of its spans' places and labels."""
-    names = _told_apart(str(alignment.gold.name_of(doc)) for doc in range(len(alignment.gold)))
+    names = told_apart(str(alignment.gold.name_of(doc)) for doc in range(len(alignment.gold)))
     gold, pred = ([*_identities(side), ""] for side in (alignment.gold, alignment.pred))
     columns = (each.tolist() for each in (alignment.doc, alignment.gold_row, alignment.pred_row))
-    rows = _told_apart(
-        f"{names[doc]}\0{gold[g]}\0{pred[p]}" for doc, g, p in zip(*columns, strict=True)
-    )
+    rows = (f"{names[doc]}\0{gold[g]}\0{pred[p]}" for doc, g, p in zip(*columns, strict=True))
     # The letter keeps a spreadsheet from reading a key such as 12e4 as a number.
-    return [
-        "k" + blake2b(row.encode(errors="surrogatepass"), digest_size=8).hexdigest() for row in rows
-    ]
+    return ["k" + digest([row], 8) for row in told_apart(rows)]
 
 
 def _identities(corpus: Corpus) -> Iterator[str]:
+    """Each span's label with its place, or with its string if it has no place."""
     spans = corpus.spans
-    for row, (label, is_located) in enumerate(
-        zip(spans.label.tolist(), spans.located.tolist(), strict=True)
-    ):
-        yield f"{spans.labels[label]}\0{spans.pieces(row) if is_located else corpus.span_text(row)}"
+    for row, is_located in enumerate(spans.located.tolist()):
+        place = spans.pieces(row) if is_located else corpus.span_text(row)
+        yield f"{spans.labels[spans.label[row]]}\0{place}"
 
 
-def _told_apart(names: Iterable[str]) -> list[str]:
+def told_apart(names: Iterable[str]) -> list[str]:
+    """Each name, followed by how often it has occurred before."""
     repeats: defaultdict[str, Iterator[int]] = defaultdict(count)
     return [f"{name}\0{next(repeats[name])}" for name in names]
+
+
+def digest(texts: Iterable[str], size: int = 4) -> str:
+    """A hash of `size` bytes, in hexadecimal. Stored verdicts rest on it."""
+    return blake2b("\0".join(texts).encode(errors="surrogatepass"), digest_size=size).hexdigest()

@@ -17,6 +17,7 @@ from spanwise.core.alternatives import ALTERNATIVE_TO
 from spanwise.core.arrays import Bools, Ints, bounds_of, pack, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import UNLOCATED, Spans
+from spanwise.examples.descriptions import own_places
 from spanwise.examples.values import NO_VALUES, Values
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display
@@ -47,9 +48,6 @@ class Note(NamedTuple):
     remark: str | None = None
     who: str | None = None
     """Whose span it is, where that differs within its layer."""
-
-
-_WITHOUT_VERDICT = {each: Note(is_right=each) for each in (False, True)}
 
 
 class Layer(NamedTuple):
@@ -185,7 +183,7 @@ class Passages:
         docs = np.concatenate([doc[first], bare])
         in_order = np.argsort(docs, kind="stable")
         self.doc: Ints = docs[in_order]
-        counts = np.append(np.diff(first, append=len(doc)), 0 * bare)[in_order]
+        counts = np.append(np.diff(first, append=len(doc)), np.zeros_like(bare))[in_order]
         self.of_row: Ints = np.empty(len(order), np.int64)
         self.of_row[order] = np.repeat(np.arange(len(docs)), counts)
         self._rows, self._bounds = order, bounds_of(counts)
@@ -206,38 +204,67 @@ class Passages:
     def read(self, chosen: Ints, display: Display) -> Iterator[Passage]:
         """The chosen passages, which must be in order."""
         for doc, indices in groupby(chosen.tolist(), self.doc.item):
-            document = _Document(self._sides, doc, display)
+            text = DocumentText(self._sides, doc, display)
             for index in indices:
-                rows = self._rows[self._bounds[index] : self._bounds[index + 1]]
-                before, own, after = (self._extent(index + step, doc) for step in (-1, 0, 1))
-                share, stretch = document.stretch(before, own, after)
-                self.is_abridged |= share != stretch
-                yield document.passage([(x, *self._drawn(x)) for x in rows.tolist()], stretch)
+                yield self._passage(index, text, display)
 
-    def _drawn(self, example: int) -> tuple[str, list[_Drawn]]:
-        """An example's title, and its spans with their notes."""
-        whole, drawn, has_verdict = self._describe(example), list[_Drawn](), False
+    def _passage(self, index: int, text: DocumentText, display: Display) -> Passage:
+        gold, doc, (start, end) = self._sides.gold, self.doc.item(index), self._stretch(index, text)
+        examples, drawn = [], []
+        for number in self._rows[self._bounds[index] : self._bounds[index + 1]].tolist():
+            title, spans = self._spans_of(number)
+            examples.append((number, title, [_mark(*x, text, start, end, display) for x in spans]))
+            drawn += [(layer.corpus, row) for layer, row, _ in spans]
+        shown = text.part(start, end)
+        if text.is_real:
+            # Another system's span is none of those that these sides mask.
+            pieces = (piece for *_, marks in examples for mark in marks for piece in mark.pieces)
+            shown = display.masked(shown, pieces) or ""
+        where = PurePath(display.file(gold, doc) or "").name, _place(gold, doc, start, text)
+        cut, own = (start > 0, end < text.length), text.own
+        return Passage(
+            name=str(display.document(gold, doc)),
+            where=[each for each in where if each],
+            text=shown,
+            examples=examples,
+            unit=gold.unit,
+            has_text=text.is_real,
+            cut=cut,
+            own=None if own is None else _own_version(self._sides, own, drawn, not any(cut)),
+        )
+
+    def _spans_of(self, example: int) -> tuple[str, list[tuple[Layer, int, Note]]]:
+        """An example's title, and the layer, the row and the note of each of its spans."""
+        shared = whole = self._describe(example)
+        spans = []
         for layer in reversed(self._layers):
-            shared = _WITHOUT_VERDICT[whole.is_right] if has_verdict else whole
-            for at in reversed(layer.entries(example)):
-                row = layer.rows.item(at)
-                has_verdict |= row != NONE
+            entries = [(at, layer.rows.item(at)) for at in layer.entries(example)]
+            for at, row in reversed(entries):
                 if note := layer.note(at) if layer.note else shared:
-                    drawn.append(_Drawn(layer, row, note))
-        return whole.title, drawn[::-1]
+                    spans.append((layer, row, note))
+            if any(row != NONE for _, row in entries):
+                shared = Note(is_right=whole.is_right)  # The verdict has found its span.
+        return whole.title, spans[::-1]
 
-    def _extent(self, index: int, doc: int) -> Stretch | None:
-        """What a passage's pairs cover, if it is a passage of this document and has any."""
-        if not 0 <= index < len(self.doc) or self.doc[index] != doc:
-            return None
-        first, last = self._bounds[index : index + 2].tolist()
-        return (int(self._start[first]), int(self._end[first:last].max())) if last > first else None
+    def _stretch(self, index: int, text: DocumentText) -> Stretch:
+        """The text that a passage shows: all between it and its neighbours, unless that is long."""
 
+        def extent(other: int) -> Stretch | None:
+            if not 0 <= other < len(self.doc) or self.doc[other] != self.doc[index]:
+                return None
+            rows = slice(*self._bounds[other : other + 2])
+            if rows.start == rows.stop:
+                return None
+            return text.in_characters((self._start.item(rows.start), int(self._end[rows].max())))
 
-class _Drawn(NamedTuple):
-    layer: Layer
-    row: int
-    note: Note
+        before, (first, last), after = extent(index - 1), extent(index) or (0, 0), extent(index + 1)
+        start = _break_in(text, min(before[1], first), first) if before else 0
+        end = _break_in(text, last, max(after[0], last)) if after else text.length
+        if end - start <= _MOST_TEXT:
+            return start, end
+        self.is_abridged = True
+        start = max(start, first - _MOST_CONTEXT)
+        return start, min(end, last + _MOST_CONTEXT, start + _MOST_TEXT)
 
 
 def _extents_and_labels(layers: Sequence[Layer]) -> tuple[Ints, Ints, Ints, Values]:
@@ -261,170 +288,124 @@ def _opens_passage(doc: Ints, start: Ints, end: Ints, window: int) -> Bools:
     reach = np.where(end - start > window, start, end)
     along_start, along_reach = np.split(pack(np.tile(doc, 2), np.append(start, reach)), 2)
     is_apart = np.append(True, along_start[1:] >= np.maximum.accumulate(along_reach)[:-1])
-    anchor = start[np.maximum.accumulate(index * is_apart[: len(doc)])]
+    anchor = start[np.maximum.accumulate(np.where(is_apart[: len(doc)], index, 0))]
     anchor = np.where(start - anchor > window, start, anchor)
     opens = run_starts(doc) | run_starts(anchor // window)
-    return (index - np.maximum.accumulate(index * opens)) % _MOST_PAIRS == 0
+    return (index - np.maximum.accumulate(np.where(opens, index, 0))) % _MOST_PAIRS == 0
 
 
-class _Document:
-    """One document's text as it may be shown, and the way from its offsets to that text."""
+class DocumentText:
+    """A document's text as a page may show it, and the way from its offsets to that text.
+
+    Unless it `is_real`, a number stands in for each token, or a dot for each character.
+    """
 
     def __init__(self, sides: Sides, doc: int, display: Display) -> None:
-        self._sides, self._doc, self._display = sides, doc, display
-        gold = sides.gold
-        self._text = display.text(sides, doc)
-        self._own_text = display.own_text(sides, doc)
-        self._length = len(self._text or "")
-        self._token_starts: list[int] | None = None
-        if gold.unit == "token":
-            words = None if self._text is None else gold.words(doc)
-            words = [*map(str, range(self._size()))] if words is None else words
-            self._token_starts = bounds_of([len(word) + 1 for word in words]).tolist()
-            self._stand_in = " ".join(words)
-            self._length = len(self._stand_in)
-        elif self._text is None:
-            self._length = len(gold.value("texts", doc) or "") or self._size()
-
-    def _size(self) -> int:
-        gold, pred = self._sides.gold, self._sides.pred
+        gold, shown = sides.gold, display.text(sides, doc)
+        self.is_real = shown is not None
+        self.text = _whole_characters(shown or "")
+        """Empty where dots stand in for it."""
+        self.own = display.own_text(sides, doc)
+        """The predictions' version, if it differs."""
+        self.token_starts: list[int] | None = None
+        """If offsets count tokens, where each starts, and where one more would."""
         if gold.unit == "token" and gold.tokens is not None:
-            return int(gold.tokens.bounds[self._doc + 1] - gold.tokens.bounds[self._doc])
-        ends = (side.spans.end[side.spans.rows_of(self._doc)] for side in (gold, pred))
-        return max(int(each.max(initial=0)) for each in ends)
+            size = int(gold.tokens.bounds[doc + 1] - gold.tokens.bounds[doc])
+        else:
+            ends = (side.spans.end[side.spans.rows_of(doc)] for side in (gold, sides.pred))
+            size = len(gold.value("texts", doc) or "") or max(int(x.max(initial=0)) for x in ends)
+        if gold.unit == "token":
+            words = (self.is_real and gold.words(doc)) or [str(at) for at in range(size)]
+            self.token_starts = bounds_of([len(word) + 1 for word in words]).tolist()
+            self.text = self.text or " ".join(words)
+        self.length = len(self.text) or size
 
-    def _shown(self, start: int, end: int) -> str:
-        if self._text is not None:
-            # One for one, as a browser would join two halves into one character.
-            return _SURROGATE.sub("\ufffd", self._text[start:end])
-        return "·" * (end - start) if self._token_starts is None else self._stand_in[start:end]
+    def part(self, start: int, end: int) -> str:
+        return self.text[start:end] if self.text else "·" * (end - start)
 
-    def _in_characters(self, stretch: Stretch) -> Stretch:
-        starts = self._token_starts
-        if starts is None:
+    def in_characters(self, stretch: Stretch) -> Stretch:
+        """Where a stretch in the document's own unit lies in this text."""
+        if (starts := self.token_starts) is None:
             return stretch
         start, end = (starts[min(edge, len(starts) - 1)] for edge in stretch)
         return start, max(end - 1, start)
 
-    def stretch(
-        self, before: Stretch | None, own: Stretch | None, after: Stretch | None
-    ) -> tuple[Stretch, Stretch]:
-        """A passage's share of the text and the part shown, from its own and neighbouring pairs."""
-        first, last = self._in_characters(own or (0, 0))
-        start, end = 0, self._length
-        if before is not None:
-            start = self._break(min(self._in_characters(before)[1], first), first)
-        if after is not None:
-            end = self._break(last, max(self._in_characters(after)[0], last))
-        share = start, end
-        if end - start > _MOST_TEXT:
-            start, end = max(start, first - _MOST_CONTEXT), min(end, last + _MOST_CONTEXT)
-        return share, (start, min(end, start + _MOST_TEXT))
 
-    def _break(self, start: int, end: int) -> int:
-        """The best place to cut between two passages: after a line, a sentence or a word."""
-        start = max(start, end - _MOST_CONTEXT)
-        gap = self._shown(start, end)
-        found = next(filter(None, (pattern.search(gap) for pattern in _BREAKS)), None)
-        return start + (found.end() if found else len(gap) // 2)
+def _whole_characters(text: str) -> str:
+    """Replace each half of a character, one for one, as a browser would join two halves."""
+    return _SURROGATE.sub("\ufffd", text)
 
-    def passage(
-        self, described: Sequence[tuple[int, str, Sequence[_Drawn]]], stretch: Stretch
-    ) -> Passage:
-        """Build the passage for a stretch of the document, from its examples' titles and spans."""
-        gold, (start, end) = self._sides.gold, stretch
-        examples = [
-            (number, title, [self._mark(each, stretch) for each in spans])
-            for number, title, spans in described
-        ]
-        spans = [each for _, _, own in described for each in own if each.row != NONE]
-        file = PurePath(self._display.file(gold, self._doc) or "").name
-        text = self._shown(start, end)
-        if self._text is not None:
-            # Another system's span is none of those that these sides mask.
-            pieces = (piece for *_, marks in examples for mark in marks for piece in mark.pieces)
-            text = self._display.masked(text, pieces) or ""
-        return Passage(
-            name=str(self._display.document(gold, self._doc)),
-            where=[each for each in (file, self._place(start, spans, file)) if each],
-            text=text,
-            examples=examples,
-            unit=gold.unit,
-            has_text=self._text is not None,
-            cut=(start > 0, end < self._length),
-            own=self._own_version(spans, is_whole=stretch == (0, self._length)),
-        )
 
-    def _place(self, start: int, spans: Sequence[_Drawn], file: str) -> str:
-        """Where in its file a passage starts."""
-        gold, line = self._sides.gold, self._own_line(start, spans) if start else None
-        if line is None and start and file.startswith(f"{gold.name_of(self._doc)}."):
-            # The document is the whole file, so its line would say nothing.
-            return f"from character {start:,}" if gold.unit == "char" else ""
-        line = line or gold.line_of(self._doc)
-        return f"line {line}" if line else ""
+def _break_in(text: DocumentText, start: int, end: int) -> int:
+    """The best place to cut between two passages: after a line, a sentence or a word."""
+    start = max(start, end - _MOST_CONTEXT)
+    gap = text.part(start, end)
+    found = next(filter(None, (pattern.search(gap) for pattern in _BREAKS)), None)
+    return start + (found.end() if found else len(gap) // 2)
 
-    def _own_line(self, start: int, spans: Sequence[_Drawn]) -> int | None:
-        """That of the passage's first token, or else of its first gold span."""
-        gold, doc = self._sides.gold, self._doc
-        if (tokens := gold.tokens) is not None and tokens.line is not None:
-            first, last = tokens.bounds[doc : doc + 2].tolist()
-            starts = self._token_starts or (
-                tokens.start is not None and tokens.start[first:last].tolist()
-            )
-            if starts and last > first:
-                return gold.line_of(doc, min(bisect_left(starts, start), last - first - 1))
-        row = next((each.row for each in spans if each.layer.corpus is gold), NONE)
-        return None if row == NONE or gold.spans.line is None else gold.line_of_span(row)
 
-    def _own_version(self, spans: Sequence[_Drawn], is_whole: bool) -> list[str] | None:
-        """The predictions' version of the text around these spans, if it differs from gold's."""
-        text = self._own_text
-        if text is None:
-            return None
-        in_gold, in_pred = (
-            sorted(
-                filter(None, (side.spans.own_place(x.row) for x in spans if x.layer.corpus is side))
-            )
-            for side in (self._sides.gold, self._sides.pred)
-        )
-        edges = [edge for place in in_gold + in_pred for edge in place] or [0]
-        start = 0 if is_whole else max(min(edges) - _OWN_CONTEXT, 0)
-        end = min(len(text) if is_whole else max(edges) + _OWN_CONTEXT, start + _MOST_TEXT)
-        marked = [edge for place in in_pred for edge in place]
-        cuts = np.maximum.accumulate([start, *marked, end]).clip(None, end).tolist()
-        parts = [_SURROGATE.sub("\ufffd", text[a:b]) for a, b in pairwise(cuts)]
-        parts[0] = "…" * (start > 0) + parts[0]
-        parts[-1] += "…" * (end < len(text))
-        return parts
+def _place(gold: Corpus, doc: int, start: int, text: DocumentText) -> str:
+    """Where a passage starts: on its document's line, on its first token's, or at a character."""
+    tokens, line, starts = gold.tokens, gold.line_of(doc), text.token_starts
+    if gold.unit == "char" and tokens is not None and tokens.start is not None:
+        starts = tokens.start[tokens.rows_of(doc)].tolist()
+    if start and starts and tokens is not None and tokens.line is not None:
+        last = int(tokens.bounds[doc + 1] - tokens.bounds[doc]) - 1
+        line = gold.line_of(doc, min(bisect_left(starts, start), last))
+    elif start and gold.unit == "char":
+        return f"from character {start:,}"
+    return f"line {line}" if line else ""
 
-    def _mark(self, drawn: _Drawn, stretch: Stretch) -> Mark:
-        """A span as the page draws it, with its pieces cut to the passage."""
-        (layer, row, note), (first, last) = drawn, stretch
-        corpus = layer.corpus
-        if row == NONE:
-            return Mark(layer.side, layer.who, None)
-        spans = corpus.spans
-        score = None if spans.score is None else spans.score.item(row)
-        mark = Mark(
-            layer.side,
-            note.who or layer.who,
-            spans.labels[spans.label[row]],
-            note.tag,
-            note.is_right,
-            score=score if score is not None and math.isfinite(score) else None,
-            value=note.value,
-            remark=note.remark,
-        )
-        if spans.attributes is not None and ALTERNATIVE_TO in (spans.attributes[row] or ()):
-            main = self._display.span(corpus, row).attributes.get(ALTERNATIVE_TO)
-            mark = mark._replace(remark=mark.remark or (main and f"an alternative to {main}"))
-        if spans.start[row] == UNLOCATED:
-            return mark._replace(text=self._display.span(corpus, row).text)
-        place = list((spans if layer.placed is None else layer.placed).pieces(row))
-        pieces = [
-            (min(max(start, first), last) - first, min(max(end, first), last) - first)
-            for start, end in map(self._in_characters, place)
-        ]
-        own = None if spans.own_text is None else self._display.entity(spans.own_text[row])
-        return mark._replace(pieces=pieces, place=place, own=own)
+
+def _own_version(
+    sides: Sides, text: str, spans: Sequence[tuple[Corpus, int]], is_whole: bool
+) -> list[str]:
+    """The predictions' text around these spans, as plain text and predicted spans by turns."""
+    in_gold, in_pred = (
+        own_places(side, (row for corpus, row in spans if corpus is side))
+        for side in (sides.gold, sides.pred)
+    )
+    edges = [*chain(*in_gold, *in_pred)] or [0]
+    start = 0 if is_whole else max(min(edges) - _OWN_CONTEXT, 0)
+    end = min(len(text) if is_whole else max(edges) + _OWN_CONTEXT, start + _MOST_TEXT)
+    cuts = np.maximum.accumulate([start, *chain(*in_pred), end]).clip(None, end).tolist()
+    parts = [_whole_characters(text[a:b]) for a, b in pairwise(cuts)]
+    parts[0] = f"…{parts[0]}" if start else parts[0]
+    parts[-1] += "…" if end < len(text) else ""
+    return parts
+
+
+def _mark(
+    layer: Layer, row: int, note: Note, text: DocumentText, first: int, last: int, display: Display
+) -> Mark:
+    """A span as the page draws it, with its pieces cut to the passage from `first` to `last`."""
+    if row == NONE:
+        return Mark(layer.side, layer.who, None)
+    spans, remark = layer.corpus.spans, note.remark
+    if (
+        not remark
+        and spans.attributes is not None
+        and ALTERNATIVE_TO in (spans.attributes[row] or ())
+    ):
+        main = display.span(layer.corpus, row).attributes.get(ALTERNATIVE_TO)
+        remark = main and f"an alternative to {main}"
+    score = math.nan if spans.score is None else spans.score.item(row)
+    mark = Mark(
+        layer.side,
+        note.who or layer.who,
+        spans.labels[spans.label[row]],
+        note.tag,
+        note.is_right,
+        score=score if math.isfinite(score) else None,
+        value=note.value,
+        remark=remark,
+    )
+    if spans.start[row] == UNLOCATED:
+        return mark._replace(text=display.span(layer.corpus, row).text)
+    place = list((spans if layer.placed is None else layer.placed).pieces(row))
+    pieces = [
+        (min(max(start, first), last) - first, min(max(end, first), last) - first)
+        for start, end in map(text.in_characters, place)
+    ]
+    own = None if spans.own_text is None else display.entity(spans.own_text[row])
+    return mark._replace(pieces=pieces, place=place, own=own)

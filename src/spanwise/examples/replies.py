@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -67,8 +68,12 @@ def faulty_reply_blocks(replies: Sequence[FaultyReply], most: int) -> list[Block
         ),
         ("Document", "Fault", "Reply"),
     )
-    rest = [Paragraph(Styled(f"{len(replies) - most:,} more not shown; JSON has all.", "dim"))]
-    return [Heading("Replies at fault"), table, *rest * (len(replies) > most)] if table.rows else []
+    blocks: list[Block] = [Heading("Replies at fault"), table] if table.rows else []
+    if blocks and len(replies) > most:
+        blocks.append(
+            Paragraph(Styled(f"{len(replies) - most:,} more not shown; JSON has all.", "dim"))
+        )
+    return blocks
 
 
 def reply_views(systems: Mapping[str, tuple[Sides, Any]], display: Display) -> list[View]:
@@ -77,42 +82,21 @@ def reply_views(systems: Mapping[str, tuple[Sides, Any]], display: Display) -> l
     `systems` has each one's documents and summary of replies, by a name that is empty if there is
     only one.
     """
-    examples = [
-        _examples(
-            system,
-            faulty_replies(sides, display),
-            [x.failed, x.unreadable, x.cut_off, x.refused, x.passed_over],
-        )
-        for system, (sides, x) in systems.items()
-        if x is not None
-    ]
-    note = "Each is what the model wrote, or why the request failed."
-    view = View(
-        REPLIES.view,
-        "Replies at fault",
-        examples,
-        display,
-        [*_FAULTS],
-        "fault",
-        share=0.3,
-        key=("", ""),
-        note=note,
+    examples = [_examples(name, *x, display) for name, x in systems.items() if x[1] is not None]
+    view = View(REPLIES.view, "Replies at fault", examples, display, [*_FAULTS], "fault", share=0.3)
+    view = replace(
+        view, key=("", ""), note="Each is what the model wrote, or why the request failed."
     )
     return [view] if any(each.unseen and each.unseen.documents for each in examples) else []
 
 
-def _examples(system: str, replies: Sequence[FaultyReply], counts: Sequence[int]) -> Examples:
-    """Make one system's faulty replies into examples.
-
-    `counts` has how many replies have each fault, whether or not their documents were kept.
-    """
-    passages = []
+def _examples(system: str, sides: Sides, summary: Any, display: Display) -> Examples:
+    """Make one system's faulty replies into examples. The summary also counts those not kept."""
+    replies, passages = faulty_replies(sides, display), []
+    counts = [summary.failed, *(getattr(summary, fault) for fault in [*_FAULTS][1:])]
     for at, reply in enumerate(replies):
-        where = [
-            _FAULTS[reply.cause],
-            PurePath(reply.file or "").name,
-            reply.line and f"line {reply.line}",
-        ]
+        line = f"line {reply.line}" if reply.line else ""
+        where = [_FAULTS[reply.cause], PurePath(reply.file or "").name, line]
         text = shortened(reply.text or "", _LONGEST_ON_PAGE)
         passages.append(Passage(str(reply.document), [x for x in where if x], text, [(at, "", ())]))
     faults = np.array([[*_FAULTS].index(each.cause) for each in replies], np.int64)

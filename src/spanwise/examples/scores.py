@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from spanwise.align.modes import Mode
-from spanwise.align.reply_counts import OF_STRINGS
-from spanwise.align.table import CORRECT, MISSED, NONE, OUTCOMES, SPURIOUS, Alignment
-from spanwise.align.tally import Tally
-from spanwise.core.arrays import Bools, Floats, Ints, count_rows, pack
-from spanwise.core.span_texts import span_texts
-from spanwise.core.spans import NO_LABEL
+from spanwise.align.table import CORRECT, NONE, OUTCOMES, Alignment
+from spanwise.align.tally import CellColumns, Tally
+from spanwise.core.arrays import Floats, Ints, pack, places_in
+from spanwise.examples.causes import text_faults
 from spanwise.examples.errors import ErrorTable, ItemErrors
 from spanwise.examples.passages import Passages
-from spanwise.examples.summaries import FrequentString
+from spanwise.examples.summaries import FrequentString, unpaired_strings
 from spanwise.examples.table import Examples, Facet, Unseen, View
 from spanwise.examples.values import Values
 from spanwise.render.links import mode_link
@@ -43,16 +41,12 @@ _TITLES = {
     "slice": "In {}",
     "gold_slice": "Gold spans in {}",
     "pred_slice": "Predictions in {}",
-    "asked": "Errors {}",
 }
 """How a page words the filter on each facet that has no menu."""
-_NAMES = {
-    "fault": {
-        "text_changed": "on changed text",
-        "not_in_text": "that are not in the text",
-        "foreign_label": "with a label outside gold's",
-    },
-    "asked": {"yes": "that were asked for"},
+_FAULTS = {
+    "text_changed": "on changed text",
+    "not_in_text": "that are not in the text",
+    "foreign_label": "with a label outside gold's",
 }
 
 Frequent = Mapping[str, Sequence[FrequentString]]
@@ -116,15 +110,6 @@ def error_view(
     return replace(view, opens_with={"lowers": f"{mode.name} F1"}) if is_lenient else view
 
 
-def as_asked(view: View, asked_for: Ints, listed: Ints | None) -> View:
-    """The view of a list of errors. If only some are `listed`, it holds and opens on those."""
-    (examples,) = view.examples
-    is_asked = np.isin(np.arange(len(examples.passages.of_row)), asked_for)
-    facets = {**examples.facets, **_facets({"asked": Values.flags({"yes": is_asked})})}
-    view = replace(view, examples=[replace(examples, facets=facets, only=listed)])
-    return view if listed is None else replace(view, opens_with={"asked": "yes"})
-
-
 def _examples(
     table: ErrorTable, scoring: Scoring, modes: Sequence[Mode], display: Display
 ) -> Examples:
@@ -147,22 +132,24 @@ def _examples(
         groups["changed"] = np.array([bool(each and each.text is not None) for each in rewrites])
     if isinstance(table, ItemErrors):
         values["lowers"] = _lowered(table.mode, table.weights())
-        groups["wholly right"] = ~np.isin(
-            np.arange(size), table.judgement.doc[table.judgement.is_faulty]
-        )
+        faulty = table.judgement.doc[table.judgement.is_faulty]
+        groups["wholly right"] = ~np.isin(np.arange(size), faulty)
         if describe := getattr(scoring.details.get(table.mode.name), "_facets", None):
             own = describe(table.mode, alignment, *table.items)
             values |= {key: Values.flags(each) for key, each in own.items()}
     else:
         values["lowers"] = Values.together(_lowered(x, _weights(x, alignment)) for x in modes)
-        values["fault"] = Values.flags(dict(_faults(alignment)))
+        values["fault"] = Values.flags(text_faults(alignment))
         values["detail"] = _frequent_values(alignment, scoring.frequent)
     right, *wrong = ((key, name.capitalize()) for key, name in table.kinds.items())
     causes = {"": "none"} | {name: name.replace("_", " ") for name in table.causes}
     facets = {
         "outcome": Facet("Outcome", Values.of([*table.kinds], table.kind), dict([*wrong, right])),
         "cause": Facet.of("Cause", causes, table.cause + 1),
-        **_facets(values),
+        **{
+            key: Facet(_TITLES[key], x, _FAULTS if key == "fault" else {})
+            for key, x in values.items()
+        },
     }
     documents = Values.together([Values.flags(groups), *scoring.groups])
     in_matrix = np.isin(labels[:2], _most_confused(alignment)).all(axis=0)
@@ -173,10 +160,6 @@ def _examples(
         crossed=[np.where(in_matrix, pack(*labels[:2]), NONE)],
         unseen=_unseen(table, scoring.whole, modes, attribute) if scoring.whole else None,
     )
-
-
-def _facets(values: Mapping[str, Values]) -> dict[str, Facet]:
-    return {key: Facet(_TITLES[key], each, _NAMES.get(key, {})) for key, each in values.items()}
 
 
 def _label_values(
@@ -212,17 +195,12 @@ def _lowered(mode: Mode, weights: Floats) -> Values:
 
 def _frequent_values(alignment: Alignment, frequent: Frequent) -> Values:
     """Which of the frequent strings each missed or spurious span is."""
-    texts = dict.fromkeys(each.text for some in frequent.values() for each in some)
-    code, column = {text: at for at, text in enumerate(texts)}, np.full(len(alignment), NONE)
-    for outcome, corpus, span_row in (
-        (MISSED, alignment.gold, alignment.gold_row),
-        (SPURIOUS, alignment.pred, alignment.pred_row),
-    ):
-        if frequent.get(OUTCOMES[outcome]):
-            rows = np.flatnonzero(alignment.outcome == outcome)
-            strings = span_texts(corpus, corpus.spans.take(span_row[rows]))
-            column[rows] = [code.get(each, NONE) for each in strings]
-    return Values.of([*texts], column)
+    texts = [*dict.fromkeys(each.text for some in frequent.values() for each in some)]
+    column = np.full(len(alignment), NONE)
+    if texts:
+        for _, rows, strings in unpaired_strings(alignment, np.arange(len(alignment))):
+            column[rows] = places_in(texts, strings)
+    return Values.of(texts, column)
 
 
 def _most_confused(alignment: Alignment) -> Ints:
@@ -233,39 +211,17 @@ def _most_confused(alignment: Alignment) -> Ints:
     return np.argsort(-errors, kind="stable")[:MOST_MATRIX_LABELS]
 
 
-def _faults(alignment: Alignment) -> Iterator[tuple[str, Bools]]:
-    """The rows with each fault of a reply or a text. Unlike causes, a row may have several."""
-    pred = alignment.pred
-    if pred.rewrites:
-        yield "text_changed", alignment.on_changed_text & (alignment.outcome != CORRECT)
-    if pred.replies is not None or any(each.code in OF_STRINGS for each in pred.notices):
-        is_known = pred.spans.has_label([*alignment.gold.spans.label_counts(), NO_LABEL])
-        yield "foreign_label", alignment.of_pred(is_known.astype(int)) == 0
-        yield "not_in_text", alignment.of_pred(pred.spans.located.astype(int)) == 0
-
-
 def _unseen(table: ErrorTable, tally: Tally, modes: Sequence[Mode], attribute: str) -> Unseen:
     """What the documents outside a sample hold. The tally knows their outcomes and labels."""
     if isinstance(table, ItemErrors):
         return Unseen({}, np.zeros(0, np.int64), tally.documents)
-    alignment = table.alignment
-    labels = [*tally.labels()]
-    code = {None: NONE} | {label: at for at, label in enumerate(labels)}
-    cells = Counter(
-        {(x.outcome, code[x.gold], code[x.predicted]): n for x, n in tally.cells.items()}
-    )
-    recoded = np.array([code.get(label, NONE) for label in (*alignment.labels, None)])
-    kept, sizes = count_rows(
-        alignment.outcome, recoded[alignment.gold_label], recoded[alignment.pred_label]
-    )
-    cells.subtract(
-        dict(zip(zip(*(x.tolist() for x in kept), strict=True), sizes.tolist(), strict=True))
-    )
-    outcome, gold, pred = np.array([*cells], np.int64).reshape(-1, 3).T
-    counted = np.where(outcome < MISSED, gold, pred) if attribute == "gold" else pred
-    values = {"outcome": Values.of(OUTCOMES, outcome), "label": Values.of(labels, gold, pred)}
-    values |= _label_values(labels, gold, pred, counted)
-    known = [(mode, mode.by_outcome) for mode in modes if mode.by_outcome is not None]
-    if len(known) == len(modes):
-        values["lowers"] = Values.together(_lowered(mode, own[outcome]) for mode, own in known)
-    return Unseen(values, np.array([*cells.values()], np.int64), tally.documents)
+    counts = Counter(tally.cells)
+    counts.subtract(Tally.of(table.alignment, (), attribute).cells)
+    cells = CellColumns.of(counts)
+    values = _label_values(cells.labels, cells.gold, cells.predicted, cells.attributed(attribute))
+    values["outcome"] = Values.of(OUTCOMES, cells.outcome)
+    values["label"] = Values.of(cells.labels, cells.gold, cells.predicted)
+    lowered = [_lowered(x, x.by_outcome[cells.outcome]) for x in modes if x.by_outcome is not None]
+    if len(lowered) == len(modes):
+        values["lowers"] = Values.together(lowered)
+    return Unseen(values, cells.count, tally.documents)

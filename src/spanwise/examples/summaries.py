@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +17,15 @@ from spanwise.core.span_texts import span_texts
 from spanwise.examples.descriptions import error_name
 from spanwise.examples.errors import ErrorTable
 from spanwise.render.blocks import Block, Heading, Link, Paragraph, Row, Styled, Table, Text
-from spanwise.render.figures import amount, change, percent
+from spanwise.render.figures import change, percent
 from spanwise.render.links import mode_link
 from spanwise.run.display import Display
 
 FIXES_NOTE = "Each row mends only its own errors, so the gains do not add up."
+
+_MOST_NAMED_WIDTH = 72
+_MOST_COLUMNS = 20
+_MOST_CELLS_LISTED = 25
 
 
 @dataclass(frozen=True)
@@ -44,13 +48,11 @@ def rank_fixes(table: ErrorTable) -> list[Fix]:
     totals = np.array([each.sum() for each in table.mode.weigh(table.alignment)], float)
     gains = np.where(weights[:, :1] > 0, 1.0, 0.0) - weights
     wrong = np.flatnonzero((table.kind != CORRECT) & (weights[:, 2:] < weights[:, :2]).any(axis=1))
-    kinds, causes = table.kind[wrong], table.cause[wrong]
+    kinds, causes, before = table.kind[wrong], table.cause[wrong], float(ratios(totals)[2])
     fixes = []
     for kind, cause in zip(*count_rows(kinds, causes)[0], strict=True):
         rows = wrong[(kinds == kind) & (causes == cause)]
-        before, f1 = (
-            float(ratios(x)[2]) for x in (totals, totals + gains[table.mended_with(rows)].sum(0))
-        )
+        f1 = float(ratios(totals + gains[table.mended_with(rows)].sum(axis=0))[2])
         name = None if cause == NONE else table.causes[cause]
         fixes.append(Fix([*table.kinds][kind], name, len(rows), f1 - before, f1))
     return sorted(fixes, key=lambda fix: (-fix.gain, -fix.count))
@@ -70,11 +72,6 @@ def fix_blocks(fixes: Sequence[Fix]) -> list[Block]:
     )
     note = Paragraph(Styled(FIXES_NOTE, "dim"))
     return [Heading("What to fix first"), table, note] if fixes else []
-
-
-_MOST_NAMED_WIDTH = 72
-_MOST_COLUMNS = 20
-_MOST_CELLS_LISTED = 25
 
 
 @dataclass(frozen=True)
@@ -107,73 +104,47 @@ def confusion_blocks(tally: Tally, on_page: bool = False) -> list[Block]:
 
     In print, columns whose names are too wide go by number.
     """
-    labels = tally.labels()
-    if not labels:
-        return []
+    labels, counts = tally.labels(), Counter[tuple[str | None, str | None]]()
+    for each, count in tally.cells.items():
+        counts[each.gold, each.predicted] += count
+
+    def cell(gold: str | None, pred: str | None) -> Text:
+        alone = "spurious" if gold is None else "missed" if pred is None else None
+        link, count = (
+            mode_link("strict").where(gold=gold, pred=pred, outcome=alone),
+            counts[gold, pred],
+        )
+        return (
+            link.count(count, style="strong" if gold == pred else "")
+            if count
+            else Styled(".", "dim")
+        )
+
     if len(labels) > _MOST_COLUMNS:
-        return _largest_cells(tally, labels)
-    confusion = confusion_matrix(tally)
+        confused = [(gold, pred) for gold, pred in +counts if gold != pred]
+        confused.sort(key=lambda pair: (-counts[pair], None in pair, pair[0] or "", pair[1] or ""))
+        rows = [
+            [gold or "(spurious)", pred or "(missed)", cell(gold, pred)]
+            for gold, pred in confused[:_MOST_CELLS_LISTED]
+        ]
+        note = (
+            f"{len(labels):,} labels are too many for a matrix. These are the {len(rows)} largest "
+            f"of {len(confused):,} cells off its diagonal; --json has them all."
+        )
+        table = Table(["Gold", "Predicted", "Count"], rows, "llr")
+        return [Heading("Label confusion"), table, Paragraph(Styled(note, "dim"))]
     names, columns = labels, labels
-    if (
-        not on_page
-        and sum(len(label) + 2 for label in labels) + max(map(len, labels)) > _MOST_NAMED_WIDTH
-    ):
+    if not on_page and len("  ".join([max(labels, key=len), *labels])) > _MOST_NAMED_WIDTH:
         columns = [str(number) for number in range(1, len(labels) + 1)]
         names = [f"{number} {label}" for number, label in zip(columns, labels, strict=True)]
-    rows: list[list[Text]] = [
-        [
-            names[gold],
-            *(_cell(count, labels[gold], pred) for pred, count in zip(labels, counts, strict=True)),
-            _cell(confusion.missed[gold], labels[gold], None),
-        ]
-        for gold, counts in enumerate(confusion.counts)
+    rows = [
+        [name, *(cell(gold, pred) for pred in [*labels, None])]
+        for name, gold in zip(names, labels, strict=True)
     ]
-    spurious = (_cell(n, None, pred) for pred, n in zip(labels, confusion.spurious, strict=True))
-    rows.append([Styled("(spurious)", "dim"), *spurious, ""])
+    rows.append([Styled("(spurious)", "dim"), *(cell(None, pred) for pred in labels), ""])
     return [
         Heading("Label confusion (gold down, predicted across; overlapping pairs count)"),
         Table(["", *columns, "(missed)"], rows),
-    ]
-
-
-def _cell(count: int, gold: str | None, pred: str | None) -> Text:
-    if not count:
-        return Styled(".", "dim")
-    alone = "spurious" if gold is None else "missed" if pred is None else None
-    link = mode_link("strict").where(gold=gold, pred=pred, outcome=alone)
-    return link.count(count, Styled(amount(count), "strong" if gold == pred else ""))
-
-
-def _largest_cells(tally: Tally, labels: list[str]) -> list[Block]:
-    """List the largest cells off the diagonal, without building the matrix."""
-    counts: Counter[tuple[str | None, str | None]] = Counter()
-    for cell, count in tally.cells.items():
-        counts[cell.gold, cell.predicted] += count
-    order = {label: at for at, label in enumerate(labels)}
-    pairs = sorted(
-        (order[gold], order[pred], count)
-        for (gold, pred), count in counts.items()
-        if count and gold is not None and pred is not None and gold != pred
-    )
-    cells: list[tuple[int, str | None, str | None]]
-    cells = [(count, labels[gold], labels[pred]) for gold, pred, count in pairs]
-    for label in labels:
-        missed, spurious = counts[label, None], counts[None, label]
-        margins = ((missed, label, None), (spurious, None, label))
-        cells += [each for each in margins if each[0]]
-    cells.sort(key=lambda cell: -cell[0])
-    rows = [
-        [gold or "(spurious)", pred or "(missed)", _cell(count, gold, pred)]
-        for count, gold, pred in cells[:_MOST_CELLS_LISTED]
-    ]
-    note = (
-        f"{len(labels):,} labels are too many for a matrix. These are the {len(rows)} largest of "
-        f"{len(cells):,} cells off its diagonal; --json has them all."
-    )
-    return [
-        Heading("Label confusion"),
-        Table(["Gold", "Predicted", "Count"], rows, "llr"),
-        Paragraph(Styled(note, "dim")),
     ]
 
 
@@ -186,22 +157,29 @@ class FrequentString(Fields):
     count: int
 
 
+def unpaired_strings(alignment: Alignment, rows: Ints) -> Iterator[tuple[str, Ints, list[str]]]:
+    """For "missed" and for "spurious": which of these rows are, and the text of each one's span."""
+    for outcome, corpus, span_row in (
+        (MISSED, alignment.gold, alignment.gold_row),
+        (SPURIOUS, alignment.pred, alignment.pred_row),
+    ):
+        own = rows[alignment.outcome[rows] == outcome]
+        yield OUTCOMES[outcome], own, span_texts(corpus, corpus.spans.take(span_row[own]))
+
+
 def frequent_strings(
     alignment: Alignment, display: Display, rows: Ints | None = None, most: int = 10
 ) -> dict[str, list[FrequentString]]:
     """The strings most often "missed" and most often "spurious", in `rows` or in all."""
     rows = np.arange(len(alignment)) if rows is None else rows
+    label = alignment.either(alignment.gold.spans.label, alignment.pred.spans.label)
     frequent = {}
-    for outcome, corpus, span_row in (
-        (MISSED, alignment.gold, alignment.gold_row),
-        (SPURIOUS, alignment.pred, alignment.pred_row),
-    ):
-        spans = corpus.spans.take(span_row[rows[alignment.outcome[rows] == outcome]])
+    for kind, own, texts in unpaired_strings(alignment, rows):
         # Ties stay in reading order: the alphabet would say something of masked strings.
-        counts = Counter(zip(span_texts(corpus, spans), spans.label.tolist(), strict=True))
-        frequent[OUTCOMES[outcome]] = [
-            FrequentString(shown, spans.labels[label], count)
-            for (text, label), count in counts.most_common(most)
+        counts = Counter(zip(texts, label[own].tolist(), strict=True))
+        frequent[kind] = [
+            FrequentString(shown, alignment.labels[code], count)
+            for (text, code), count in counts.most_common(most)
             if (shown := display.entity(text))
         ]
     return frequent

@@ -126,9 +126,8 @@ class View:
 
     def limited(self, limit: int | None) -> View:
         """The view with a limit, unless its result has chosen the passages already."""
-        return (
-            self if any(x.only is not None for x in self.examples) else replace(self, limit=limit)
-        )
+        is_chosen = any(each.only is not None for each in self.examples)
+        return self if is_chosen else replace(self, limit=limit)
 
     def embedded(self) -> dict[str, Any]:
         """Sample the examples, read their passages, and pack all for the page's script."""
@@ -148,19 +147,16 @@ class View:
             kinds, unknown = _without(kinds, [*facets], sliced, read), unknown | sliced
         scopes = {x.scope: x.scope + x.scope_remark for x in self.examples if x.scope}
         lead, *others = (_facet(k, x, k not in unknown) for k, x in facets.items())
-        limited = (
-            f" --limit keeps {limit:,} of each kind, and the others are not marked."
-            if limit
-            else ""
-        )
+        note = self.note
+        if limit:
+            note += f" --limit keeps {limit:,} of each kind, and the others are not marked."
+        menu = Facet(self.scope[1], NO_VALUES, scopes, is_menu=True)
         return {
             "name": self.name,
             "aliases": self.aliases,
             "title": printable(self.title),
             "facets": [lead | ({"names": _pairs(self.names)} if self.names else {}), *others],
-            "scope": _facet(self.scope[0], Facet(self.scope[1], NO_VALUES, scopes, True))
-            if scopes
-            else None,
+            "scope": _facet(self.scope[0], menu) if scopes else None,
             "scopeWords": [
                 [printable(x.scope), x.key or self.key, _pairs(x.facets[lead["key"]].names)]
                 for x in self.examples
@@ -170,7 +166,7 @@ class View:
             "noun": self.noun,
             "key": self.key,
             "namesSides": self.names_sides,
-            "note": (self.note + limited).lstrip(),
+            "note": note.lstrip(),
             "hasPlaces": self.has_places,
             "documents": sum(each.documents for each in tables),
             "isAbridged": any(each.passages.is_abridged for each in self.examples),
@@ -206,9 +202,8 @@ class _Sorted:
         self._is_fault, self._is_marked = lead.has_any(faults, size), np.ones(size, bool)
         only = examples.only
         if limit is not None:
-            turn = turns_of(
-                numbered(lead.columns, size), np.argsort(passages.of_row, kind="stable")
-            )
+            in_reading_order = np.argsort(passages.of_row, kind="stable")
+            turn = turns_of(numbered(lead.columns, size), in_reading_order)
             self._is_marked = ~self._is_fault | (turn < limit)
             only = np.flatnonzero(self._is_fault & self._is_marked)
         held = np.bincount(passages.of_row, minlength=len(passages.doc))
@@ -225,16 +220,13 @@ class _Sorted:
 
     def counts(self) -> Counter[Kind]:
         """The true count of each kind."""
-        kinds, sizes = self._kinds, np.bincount(self._kind).tolist()
+        counts = Counter[Kind]()
+        for kind, size in zip(self._kinds, np.bincount(self._kind).tolist(), strict=True):
+            counts[kind] += size
         if unseen := self._examples.unseen:
             rows = np.flatnonzero(unseen.counts > 0)
-            kinds, sizes = (
-                kinds + self._named(unseen.values, rows),
-                sizes + unseen.counts[rows].tolist(),
-            )
-        counts = Counter[Kind]()
-        for kind, size in zip(kinds, sizes, strict=True):
-            counts[kind] += size
+            for kind, row in zip(self._named(unseen.values, rows), rows, strict=True):
+                counts[kind] += unseen.counts.item(row)
         return counts
 
     def group_sizes(self) -> Counter[tuple[str, str]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -44,17 +43,14 @@ class TokenRow(Fields):
     predicted_written: str | None = None
 
 
-def find_document(
-    corpus: Corpus, name: str | int, display: Display, is_sample: bool
-) -> tuple[int, Notice]:
-    """The document with that id, masked or not, or else, where ids are no numbers, that index."""
-    names = [str(corpus.name_of(doc)) for doc in range(len(corpus))]
-    found = [doc for doc, each in enumerate(names) if each == str(name)]
-    found = found or [
-        doc for doc in range(len(corpus)) if str(display.document(corpus, doc)) == str(name)
-    ]
+def _find(corpus: Corpus, name: str, display: Display, is_sample: bool) -> list[int]:
+    """The documents with that id, masked or not, or else, where ids are no numbers, that index."""
+    docs = range(len(corpus))
+    names = [str(corpus.name_of(doc)) for doc in docs]
+    found = [doc for doc in docs if names[doc] == name]
+    found = found or [doc for doc in docs if str(display.document(corpus, doc)) == name]
     if not found and not any(map(str.isdecimal, names)):
-        found = [doc for doc, at in enumerate(corpus.positions.tolist()) if str(at) == str(name)]
+        found = [doc for doc in docs if str(corpus.positions[doc]) == name]
     if not found:
         among = "in the sample that was kept" if is_sample else "among those scored"
         known = f" They run from {quote(names[0])} to {quote(names[-1])}." if names else ""
@@ -62,11 +58,10 @@ def find_document(
             f"there is no document {quote(name)} {among}",
             f"Give its id or, if it has none, its index from 0.{known}",
         )
-    summary = f"{how_many('later document has', 'later documents have')} the same id."
-    return found[0], Notice("document_repeated", len(found) - 1, summary)
+    return found
 
 
-def token_rows(alignment: Alignment, doc: int, display: Display) -> list[TokenRow]:
+def _token_rows(alignment: Alignment, doc: int, display: Display) -> list[TokenRow]:
     """Line up both sides' tags on one document's tokens."""
     sides, one = alignment.sides, np.array([doc])
     gold, pred = sides.gold.take(one), sides.pred.take(one)
@@ -152,27 +147,6 @@ def _stacked_tags(spans: Spans, size: int, scheme: Scheme) -> list[str]:
     return [" | ".join(stack) or "O" for stack in stacks]
 
 
-def token_blocks(document: str | int, rows: Sequence[TokenRow], unit: str) -> list[Block]:
-    """Show the rows as a table."""
-    in_tokens = unit == "token"
-    cells: list[list[Text]] = [
-        [
-            Styled(str(row.start) if in_tokens else f"{row.start}:{row.end}", "dim"),
-            _token(row.text),
-            _tag(row.gold, row.gold_written, "gold"),
-            _tag(row.predicted, row.predicted_written, "pred"),
-            Styled(", ".join(OUTCOME_NAMES[kind] for kind in row.errors), "bad"),
-        ]
-        for row in rows
-    ]
-    header = ["Index" if in_tokens else "Characters", "Token", "Gold", "Predicted", "Error"]
-    return [Heading(f"Document {document}"), Table(header, cells, "rl")]
-
-
-def _token(text: str | None) -> Text:
-    return Styled(text.replace(" ", "␣"), "dim") if text and text.isspace() else text or ""
-
-
 def _tag(scored: str, written: str | None, style: Style) -> Text:
     tag = Styled(scored, "dim" if scored == "O" else style)
     # A bare label is scored with the prefix I, and only the outermost level's tag is kept.
@@ -189,10 +163,12 @@ class TokenTable(Result):
     def __init__(self, scored: Scored, document: str | int) -> None:
         report, alignment, display = scored.result, scored.alignment, scored.result._display
         with private_errors(display.options):
-            doc, notice = find_document(alignment.gold, document, display, scored.is_sample)
-            self.rows: list[TokenRow] = token_rows(alignment, doc, display)
+            doc, *later = _find(alignment.gold, str(document), display, scored.is_sample)
+            self.rows: list[TokenRow] = _token_rows(alignment, doc, display)
         self.document: str | int = display.document(alignment.gold, doc)
         self._unit = alignment.gold.unit
+        summary = f"{how_many('later document has', 'later documents have')} the same id."
+        notice = Notice("document_repeated", len(later), summary)
         super().__init__(report.signature, [*report.notices, notice], display)
         self._inputs = report._inputs
 
@@ -200,4 +176,16 @@ class TokenTable(Result):
         return {"document": self.document, "unit": self._unit, "tokens": plain(self.rows)}
 
     def _blocks(self) -> list[Block]:
-        return token_blocks(self.document, self.rows, self._unit)
+        in_tokens = self._unit == "token"
+        cells: list[list[Text]] = [
+            [
+                Styled(str(row.start) if in_tokens else f"{row.start}:{row.end}", "dim"),
+                row.text.replace(" ", "␣") if row.text and row.text.isspace() else row.text or "",
+                _tag(row.gold, row.gold_written, "gold"),
+                _tag(row.predicted, row.predicted_written, "pred"),
+                Styled(", ".join(OUTCOME_NAMES[kind] for kind in row.errors), "bad"),
+            ]
+            for row in self.rows
+        ]
+        header = ["Index" if in_tokens else "Characters", "Token", "Gold", "Predicted", "Error"]
+        return [Heading(f"Document {self.document}"), Table(header, cells, "rl")]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from spanwise.core.messages import how_many, plural
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import printable
-from spanwise.examples.descriptions import span_dict
+from spanwise.examples.descriptions import Described
 from spanwise.render.blocks import Block, Heading, Table
 from spanwise.run.display import Display
 from spanwise.verdicts.sites import Locator, Mark, Stamp, extent, in_order
@@ -27,40 +26,30 @@ FAVOURS_MODELS = (
     "Correcting gold only where models disagree with it favours those models: the errors that they "
     "share with it stay."
 )
-_NOTICES = {
-    "verdicts_open": (
-        f"{how_many('item is', 'items are')} unsure or not judged, and left alone.",
-        "note",
+_NO_GOLD = {
+    "disagreements": (
+        "these verdicts settle annotators' disagreements, and belong to no one gold",
+        "Give them to spanwise agree, with --majority.",
     ),
-    "verdicts_conflict": (
-        f"{how_many('verdict is', 'verdicts are')} not applied, as a span would overlap one "
-        "that another verdict accepts.",
-        "warning",
-    ),
-    "verdicts_overlap": (
-        f"{how_many('verdict is', 'verdicts are')} not applied, as "
-        f"{plural('its', 'their')} own spans "
-        "overlap, in data where none do.",
-        "warning",
-    ),
-    "verdicts_unplaced": (
-        f"{how_many('verdict is', 'verdicts are')} not applied, as the string is not in the "
-        "text or the document is not in gold.",
-        "warning",
-    ),
-    "verdicts_widened": (
-        f"{how_many('accepted span was', 'accepted spans were')} widened to whole tokens.",
-        "warning",
-    ),
-    "verdicts_displaced": (
-        f"Accepted spans displaced {how_many('span')} that nobody judged.",
-        "warning",
+    "predictions": (
+        "these verdicts are on predictions that have no gold, so there is none to correct",
+        "spanwise score PRED --verdicts FILE gives their precision.",
     ),
 }
+_NOT_APPLIED = f"{how_many('verdict is', 'verdicts are')} not applied, as"
+_NOTICES = {
+    "open": f"{how_many('item is', 'items are')} unsure or not judged, and left alone.",
+    "conflict": f"{_NOT_APPLIED} a span would overlap one that another verdict accepts.",
+    "overlap": f"{_NOT_APPLIED} {plural('its', 'their')} own spans overlap, in data where none do.",
+    "unplaced": f"{_NOT_APPLIED} the string is not in the text or the document is not in gold.",
+    "widened": f"{how_many('accepted span was', 'accepted spans were')} widened to whole tokens.",
+    "displaced": f"Accepted spans displaced {how_many('span')} that nobody judged.",
+}
+"""What may keep a verdict from being followed to the letter. All but the first are warnings."""
 
 
 @dataclass(frozen=True)
-class GoldChange:
+class GoldChange(Described):
     """One place where verdicts changed gold: the spans `before` and `after`."""
 
     id: str
@@ -70,10 +59,6 @@ class GoldChange:
     before: tuple[Span, ...]
     after: tuple[Span, ...]
     note: str
-
-    def to_dict(self) -> dict[str, Any]:
-        spans = {side: list(map(span_dict, getattr(self, side))) for side in ("before", "after")}
-        return {**vars(self), **spans}
 
 
 @dataclass(frozen=True)
@@ -105,11 +90,11 @@ class Corrected:
                 with errors_at(each.where):
                     self._locator.require_inside(doc, each.site.marks)
             if each.accepted is None:
-                self._noticed["verdicts_open"].append(each.where)
+                self._noticed["open"].append(each.where)
             elif doc is None or not all(m.pieces for m in each.accepted ^ each.site.versions[0]):
-                self._noticed["verdicts_unplaced"].append(each.where)
+                self._noticed["unplaced"].append(each.where)
             elif flat and any(a.overlaps(b) for a, b in combinations(each.accepted, 2)):
-                self._noticed["verdicts_overlap"].append(each.where)
+                self._noticed["overlap"].append(each.where)
             else:
                 by_document[doc].append(each)
         self._edits = [
@@ -118,14 +103,13 @@ class Corrected:
         self._added = spans_of(self._locator, [(e.doc, m) for e in self._edits for m in e.added])
         kept = np.delete(np.arange(len(gold.spans)), [r for e in self._edits for r in e.removed])
         spans = Spans.concat([gold.spans.take(kept), self._with_attributes()]).sorted()
-        notices = [
-            Notice(code, len(found), summary, "", found[0], level=level)  # type: ignore[arg-type]
-            for code, (summary, level) in _NOTICES.items()
-            if (found := self._noticed[code])
-        ]
-        self.corpus = replace(
-            gold.with_spans(spans, *verdicts.notices, *notices), tagging=None, edition=None
-        )
+        notices = []
+        for code, summary in _NOTICES.items():
+            if found := self._noticed[code]:
+                notice = Notice(f"verdicts_{code}", len(found), summary, "", found[0])
+                notices.append(notice if code == "open" else replace(notice, level="warning"))
+        corrected = gold.with_spans(spans, *verdicts.notices, *notices)
+        self.corpus = replace(corrected, tagging=None, edition=None)
 
     @classmethod
     def of_input(cls, as_read: Corpus, gold: Corpus, verdicts: Verdicts) -> Corrected:
@@ -134,27 +118,15 @@ class Corrected:
         `gold` is `as_read` under the conventions.
         """
         source = verdicts.stamp.source
-        if source == "disagreements":
-            raise InputError(
-                "these verdicts settle annotators' disagreements, and belong to no one gold",
-                "Give them to spanwise agree, with --majority.",
-                verdicts.where,
-            )
-        if source == "predictions":
-            raise InputError(
-                "these verdicts are on predictions that have no gold, so there is none to correct",
-                "spanwise score PRED --verdicts FILE gives their precision.",
-                verdicts.where,
-            )
+        if source in _NO_GOLD:
+            raise InputError(*_NO_GOLD[source], verdicts.where)
         verdicts.require(Stamp.of(source, as_read), items=False)
-        corrected = cls(gold, verdicts)
-        if source == "suspects":
-            summary = f"{how_many('correction comes', 'corrections come')} from suspects."
-            notice = Notice("favours_models", len(corrected._edits), summary, FAVOURS_MODELS)
-        else:
-            summary = f"{how_many('correction comes', 'corrections come')} from one system's pairs."
+        corrected, origin, advice = cls(gold, verdicts), "suspects", FAVOURS_MODELS
+        if source == "sample":
+            origin = "one system's pairs"
             advice = "Scores on the corrected gold favour that system, as others' were not checked."
-            notice = Notice("favours_models", len(corrected._edits), summary, advice)
+        summary = f"{how_many('correction comes', 'corrections come')} from {origin}."
+        notice = Notice("favours_models", len(corrected._edits), summary, advice)
         corrected.corpus = corrected.corpus.noting(notice)
         return corrected
 
@@ -170,7 +142,7 @@ class Corrected:
                     each.where,
                 )
         clashing = _clashing(verdicts, present) if flat else set()
-        self._noticed["verdicts_conflict"] += [x.where for x in verdicts if x.id in clashing]
+        self._noticed["conflict"] += [x.where for x in verdicts if x.id in clashing]
         confirmed = _standing(verdicts, clashing)
         judged = {mark for each in verdicts for mark in each.site.versions[0]}
         for each in sorted(verdicts, key=lambda each: extent(each.site.marks)):
@@ -180,10 +152,10 @@ class Corrected:
             new, old = (each.accepted or frozenset()) - present, each.site.versions[0] - confirmed
             if flat and new:
                 displaced = {m for m in present - judged - confirmed if any(map(m.overlaps, new))}
-                self._noticed["verdicts_displaced"] += [each.where] * len(displaced)
+                self._noticed["displaced"] += [each.where] * len(displaced)
                 old |= displaced
             if new and each.site.is_widened and each.choice == "predicted":
-                self._noticed["verdicts_widened"].append(each.where)
+                self._noticed["widened"].append(each.where)
             if new or old & present:
                 removed = [row for row, mark in rows.items() if mark in old and mark in present]
                 present = present - old | new
@@ -209,19 +181,13 @@ class Corrected:
         changes = []
         for each in self._edits:
             new = [next(rows) for _ in each.added]
-            changes.append(
-                GoldChange(
-                    each.verdict.id,
-                    display.document(gold, each.doc),
-                    gold.line_of_span(each.removed[0])
-                    if each.removed
-                    else added.line_of_span(new[0]),
-                    gold.unit,
-                    tuple(display.span(gold, row) for row in each.removed),
-                    tuple(display.span(added, row) for row in new),
-                    display.entity(each.verdict.note) or "",
-                )
+            line = (
+                gold.line_of_span(each.removed[0]) if each.removed else added.line_of_span(new[0])
             )
+            before = tuple(display.span(gold, row) for row in each.removed)
+            after = tuple(display.span(added, row) for row in new)
+            name, note = display.document(gold, each.doc), display.entity(each.verdict.note) or ""
+            changes.append(GoldChange(each.verdict.id, name, line, gold.unit, before, after, note))
         return changes
 
 
@@ -267,15 +233,6 @@ def is_flat(spans: Spans) -> bool:
     return not (start[1:] < end[:-1]).any()
 
 
-def change_counts(changes: Iterable[GoldChange]) -> str:
-    """Such as "3 added, 1 removed"."""
-    kinds = Counter(
-        "changed" if each.before and each.after else "added" if each.after else "removed"
-        for each in changes
-    )
-    return ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("added", "removed", "changed"))
-
-
 def change_blocks(changes: Sequence[GoldChange]) -> list[Block]:
     """List the corrections, before and after."""
 
@@ -283,11 +240,16 @@ def change_blocks(changes: Sequence[GoldChange]) -> list[Block]:
         parts = (f"{each.label} {each.text or f'{each.start}..{each.end}'}" for each in spans)
         return printable("; ".join(parts)) or "-"
 
-    header = ["Document", "Line", "Before", "After", "Note"]
-    rows = [
-        [printable(str(c.document)), str(c.line or ""), spelt(c.before), spelt(c.after), c.note]
-        for c in changes
-    ]
-    used = [at for at in range(len(header)) if any(row[at] for row in rows)]
-    table = Table([header[at] for at in used], [[row[at] for at in used] for row in rows], "l")
-    return [Heading(f"Corrections ({change_counts(changes)})"), *([table] if rows else [])]
+    table = Table.of(
+        {
+            "Document": printable(str(each.document)),
+            "Line": str(each.line) if each.line else None,
+            "Before": spelt(each.before),
+            "After": spelt(each.after),
+            "Note": each.note or None,
+        }
+        for each in changes
+    )
+    added, removed = sum(not x.before for x in changes), sum(not x.after for x in changes)
+    counts = f"{added:,} added, {removed:,} removed, {len(changes) - added - removed:,} changed"
+    return [Heading(f"Corrections ({counts})"), *([replace(table, align="l")] if changes else [])]

@@ -17,16 +17,7 @@ from spanwise.core.messages import place, quote
 from spanwise.formats.source import Source
 from spanwise.formats.tables.containers import open_sheet
 from spanwise.formats.tables.table import Table
-from spanwise.verdicts.sites import (
-    ORIGINS,
-    VERSION,
-    VERSION_KEY,
-    Mark,
-    Marks,
-    Site,
-    Stamp,
-    extent,
-)
+from spanwise.verdicts.sites import ORIGINS, VERSION, VERSION_KEY, Mark, Marks, Site, Stamp, extent
 from spanwise.verdicts.verdicts import CHOICES, Verdict, Verdicts
 
 VerdictFiles = PathLike | Sequence[PathLike]
@@ -53,37 +44,30 @@ def read_verdicts(files: VerdictFiles, encoding: str | None = None) -> Verdicts:
         raise InputError("verdicts must be a file's path, or a list of paths", _GIVE)
     # The page saves its JSON as UTF-8, whatever the other files are.
     sources = [Source(x, None if str(x).endswith(".json") else encoding) for x in paths]  # type: ignore[arg-type]
-    stamps: list[Stamp] = []
-    items: dict[str, Verdict] = {}
+    found: list[tuple[Stamp, Verdict]] = []
     for source in sources:
-        found = list(_read(source))
-        if not found:
+        if not (own := list(_read(source))):
             raise InputError("this file has no items", _GIVE, source.where())
-        for stamp, verdict in found:
-            stamps = stamps or [stamp]
-            if stamp != stamps[0]:
-                raise InputError(
-                    "this item is from another review than the first one read",
-                    "Give the verdicts of one review at a time.",
-                    verdict.where,
-                )
-            items[verdict.id] = _merged(items.get(verdict.id), verdict)
-    return Verdicts(stamps[0], list(items.values()), sources[0].where())
+        found += own
+    items: dict[str, Verdict] = {}
+    for stamp, verdict in found:
+        if stamp != found[0][0]:
+            cause = "this item is from another review than the first one read"
+            raise InputError(cause, "Give the verdicts of one review at a time.", verdict.where)
+        items[verdict.id] = _merged(items[verdict.id], verdict) if verdict.id in items else verdict
+    return Verdicts(found[0][0], list(items.values()), sources[0].where())
 
 
-def _merged(earlier: Verdict | None, later: Verdict) -> Verdict:
+def _merged(earlier: Verdict, later: Verdict) -> Verdict:
     """Join two answers on one item: the verdict that decides more, and both notes."""
 
     def answer(each: Verdict) -> object:
         is_open = each.choice in (None, "unsure") and not any(each.typed)
         return None if is_open else (each.choice, each.correction, each.typed)
 
-    if earlier is None:
-        return later
     if answer(earlier) and answer(later) and answer(earlier) != answer(later):
-        raise InputError(
-            f"this item has another verdict at {earlier.where}", "Keep one of them.", later.where
-        )
+        cause = f"this item has another verdict at {earlier.where}"
+        raise InputError(cause, "Keep one of them.", later.where)
     decisive = max(earlier, later, key=lambda each: (bool(answer(each)), bool(each.choice)))
     notes = (part for each in (earlier, later) for part in each.note.split(_NOTE_SEPARATOR) if part)
     return replace(decisive, note=_NOTE_SEPARATOR.join(dict.fromkeys(notes)))
@@ -107,19 +91,7 @@ def _read(source: Source) -> Stamped:
     except (ValueError, RecursionError) as error:
         where = source.where(getattr(error, "lineno", None))
         raise InputError("this is not one valid JSON value", _GIVE, where) from None
-    if isinstance(content, list):
-        return (
-            _of_task(task, f"{source.where()}, task index {index}")
-            for index, task in enumerate(content)
-        )
-    return _saved(content, source)
-
-
-def _of_task(task: Any, where: str) -> tuple[Stamp, Verdict]:
-    with errors_at(where), _undamaged("task"):
-        data = task["data"]
-        blank = Verdict(str(data["item"]), _site(data["place"]), None, where=where)
-        return _stamp(data["review"]), verdict_of_task(task, blank)
+    return _tasks(content, source) if isinstance(content, list) else _saved(content, source)
 
 
 def _saved(content: Mapping[str, Any], source: Source) -> Stamped:
@@ -133,14 +105,9 @@ def _saved(content: Mapping[str, Any], source: Source) -> Stamped:
     for index, entry in enumerate(entries):
         where = f"{source.where()}, verdict index {index}"
         with errors_at(where), _undamaged("verdict"):
-            verdict = Verdict(
-                str(entry["id"]),
-                _site(entry["place"]),
-                None,
-                frozenset(map(Mark.of_list, entry.get("correction") or ())),
-                str(entry.get("note") or ""),
-                where,
-            )
+            correction = frozenset(map(Mark.of_list, entry.get("correction") or ()))
+            site, note = _site(entry["place"]), str(entry.get("note") or "")
+            verdict = Verdict(str(entry["id"]), site, None, correction, note, where)
             yield stamp, _answered(verdict, str(entry["verdict"] or ""), stamp)
 
 
@@ -157,14 +124,10 @@ def _sheet(source: Source) -> Stamped:
                 raise InputError("this verdict has no id", _RESTORE, source.where(line))
             continue
         with errors_at(source.where(line)):
-            stamp = _stamp(review)
+            stamp, where = _stamp(review), place(source.name, line)
+            note, typed = row.get("note", ""), (row.get(_TYPED[0], ""), row.get(_TYPED[1], ""))
             verdict = Verdict(
-                identifier.lower(),
-                _site(site),
-                None,
-                note=row.get("note", ""),
-                where=place(source.name, line),
-                typed=(row.get(_TYPED[0], ""), row.get(_TYPED[1], "")),
+                identifier.lower(), _site(site), None, frozenset(), note, where, typed
             )
             yield stamp, _answered(verdict, answer, stamp)
 
@@ -174,6 +137,8 @@ def _column(name: str) -> str:
 
 
 def _table(source: Source) -> Table:
+    """Find the sheet's header, and refuse one that lacks or repeats a column that is read."""
+
     def needed_in(names: list[str]) -> list[str]:
         return [name for name in _NEEDED if name in map(_column, names)]
 
@@ -203,16 +168,15 @@ def _answered(verdict: Verdict, written: str, stamp: Stamp) -> Verdict:
     if is_numbered and number and 0 < int(number[1]) <= len(versions):
         return verdict.accepting(versions[int(number[1]) - 1])
     if answer and answer not in _SPELLINGS:
-        numbers = f", or a version's number from 1 to {len(versions)}" * is_numbered
+        numbers = f", or a version's number from 1 to {len(versions)}" if is_numbered else ""
         raise InputError(
             f"there is no verdict {quote(written)}",
             f"Write one of {', '.join(CHOICES)}{numbers}, or leave it empty.",
         )
     choice = _SPELLINGS.get(answer)
     if choice in ("both", "unsure") and (verdict.correction or any(verdict.typed)):
-        raise InputError(
-            f"the verdict {choice} does not go with a correction", "Remove one of them."
-        )
+        cause = f"the verdict {choice} does not go with a correction"
+        raise InputError(cause, "Remove one of them.")
     return replace(verdict, choice=choice)
 
 
@@ -239,6 +203,7 @@ def _site(written: Any) -> Site:
 
 @contextmanager
 def _undamaged(what: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a part of the file into a refusal that names it."""
     try:
         yield
     except InputError:
@@ -260,21 +225,27 @@ def has_answers(path: PathLike) -> bool:
     return any(each.choice or each.note or any(each.typed) for each in items)
 
 
-def verdict_of_task(task: Mapping[str, Any], blank: Verdict) -> Verdict:
-    """Read a Label Studio task: the spans that the annotator left standing are the answer.
+def _tasks(tasks: list[Any], source: Source) -> Stamped:
+    """Read Label Studio's export."""
+    for index, task in enumerate(tasks):
+        where = f"{source.where()}, task index {index}"
+        with errors_at(where), _undamaged("task"):
+            data = task["data"]
+            blank = Verdict(str(data["item"]), _site(data["place"]), None, where=where)
+            yield _stamp(data["review"]), _answer_of_task(task, blank)
+
+
+def _answer_of_task(task: Mapping[str, Any], blank: Verdict) -> Verdict:
+    """The spans that the annotator left standing are the answer.
 
     A skipped task is unsure, and one that nobody opened is not judged.
     """
     annotations = task.get("annotations") or []
-    answers = {
-        _standing(each, task["data"], blank)
-        for each in annotations
-        if not each.get("was_cancelled")
-    }
+    done = [each for each in annotations if not each.get("was_cancelled")]
+    answers = {_standing(each, task["data"], blank) for each in done}
     if len(answers) > 1:
-        raise InputError(
-            "this task has several annotations that differ", "Delete all but one in Label Studio."
-        )
+        cause = "this task has several annotations that differ"
+        raise InputError(cause, "Delete all but one in Label Studio.")
     if not answers:
         return replace(blank, choice="unsure" if annotations else None)
     marks, versions = answers.pop(), blank.site.versions

@@ -5,11 +5,10 @@ Offsets count in the unit that gold was read in, whatever unit it was scored in.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from hashlib import blake2b
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -18,12 +17,13 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.edition import short_digest, with_edition
 from spanwise.core.exceptions import InputError
 from spanwise.core.spans import UNLOCATED, Fragments
+from spanwise.examples.errors import digest, told_apart
 
 VERSION = 1
 VERSION_KEY = "spanwise_verdicts"
 
 Origin = Literal["sample", "suspects", "disagreements", "predictions"]
-ORIGINS: tuple[Origin, ...] = ("sample", "suspects", "disagreements", "predictions")
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 
 class Mark(NamedTuple):
@@ -123,29 +123,23 @@ class Stamp:
         return " ".join(f"{name}:{value}" for name, value in self.to_dict().items())
 
 
-def digest(texts: Iterable[str], size: int = 4) -> str:
-    return blake2b("\0".join(texts).encode(errors="surrogatepass"), digest_size=size).hexdigest()
-
-
 class Locator:
     """Translates a corpus's documents and offsets into those of sites, which count `unit`."""
 
     def __init__(self, corpus: Corpus, unit: str) -> None:
         self.corpus, self.unit = corpus, unit
-        uses: Counter[str] = Counter()
-        self._names = []
-        for name in (str(corpus.name_of(doc)) for doc in range(len(corpus))):
-            self._names.append((name, str(uses[name])))
-            uses[name] += 1
-        self._documents: dict[str, int] = {}
+        self._names = told_apart(str(corpus.name_of(doc)) for doc in range(len(corpus)))
 
     def key(self, doc: int) -> str:
         """A document's name as a digest, which neither masking nor a spreadsheet changes."""
-        return "d" + digest(self._names[doc], 6)
+        return "d" + digest([self._names[doc]], 6)
 
     def document(self, key: str) -> int | None:
-        self._documents = self._documents or {self.key(doc): doc for doc in range(len(self.corpus))}
         return self._documents.get(key)
+
+    @cached_property
+    def _documents(self) -> dict[str, int]:
+        return {self.key(doc): doc for doc in range(len(self.corpus))}
 
     def token_edges(self, doc: int) -> tuple[Ints, Ints] | None:
         """Where the tokens that sites count lie, if the corpus counts characters instead."""
@@ -182,16 +176,12 @@ class Locator:
         """The document's spans by their rows."""
         return {row: self.mark_of(self.corpus, row) for row in self.corpus.spans.rows_of(doc)}
 
-    def length(self, doc: int) -> int | None:
-        """How many units a document has, if that is known."""
-        if self.unit == "token" and self.corpus.tokens is not None:
-            rows = self.corpus.tokens.rows_of(doc)
-            return rows.stop - rows.start
-        text = self.corpus.value("texts", doc)
-        return None if text is None else len(text)
-
     def require_inside(self, doc: int, marks: Iterable[Mark]) -> None:
-        length = self.length(doc)
+        """Refuse spans that are empty, or that end past a document whose length is known."""
+        tokens, text = self.corpus.tokens, self.corpus.value("texts", doc)
+        length = None if text is None else len(text)
+        if self.unit == "token" and tokens is not None:
+            length = int(tokens.bounds[doc + 1] - tokens.bounds[doc])
         for start, end in (piece for mark in marks for piece in mark.pieces):
             if start >= end or (length is not None and end > length):
                 raise InputError(

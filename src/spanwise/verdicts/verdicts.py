@@ -27,6 +27,8 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Verdict:
+    """A person's answer on one item."""
+
     id: str
     site: Site
     choice: str | None
@@ -98,33 +100,18 @@ class Verdicts:
         for each in self.items:
             if each.correction or any(each.typed):
                 with errors_at(each.where):
-                    each = each.accepting(_correction(each, locator, labels))
+                    doc, marks = locator.document(each.site.document), each.correction
+                    marks = _typed_marks(each, locator, doc, labels) if any(each.typed) else marks
+                    if doc is not None:
+                        locator.require_inside(doc, marks)
+                each = each.accepting(marks)
             items.append(replace(each, typed=("", "")))
-        new = [
-            (mark.label, each.where)
-            for each in items
-            for mark in in_order(each.correction)
-            if mark.label not in labels
-        ]
-        notice = Notice(
-            "new_label",
-            len(new),
-            f"{how_many('correction has', 'corrections have')} a label that the data does not use.",
-            "Check its spelling.",
-            f"{quote(new[0][0])} at {new[0][1]}" if new else "",
-            level="warning",
-        )
+        corrected = ((mark.label, x.where) for x in items for mark in in_order(x.correction))
+        new = [f"{quote(label)} at {where}" for label, where in corrected if label not in labels]
+        summary = f"The data does not use the label of {how_many('correction')}."
+        advice, first = "Check its spelling.", new[0] if new else ""
+        notice = Notice("new_label", len(new), summary, advice, first, level="warning")
         return replace(self, items=items, notices=(*self.notices, notice))
-
-
-def _correction(verdict: Verdict, locator: Locator, labels: Collection[str]) -> Marks:
-    doc = locator.document(verdict.site.document)
-    marks = (
-        _typed_marks(verdict, locator, doc, labels) if any(verdict.typed) else verdict.correction
-    )
-    if doc is not None:
-        locator.require_inside(doc, marks)
-    return marks
 
 
 def _typed_marks(
@@ -138,14 +125,12 @@ def _typed_marks(
     base = in_order(verdict.accepted or verdict.site.marks)
     if not text:
         places = list(dict.fromkeys(mark.pieces for mark in base))
-        is_ambiguous = len(places) > 1 and not verdict.accepted
     elif all(map(_RANGE.fullmatch, text.replace(";", " ").split())):
-        places = [
-            tuple((int(a), int(b)) for a, b in _RANGE.findall(each)) for each in text.split(";")
-        ]
-        places, is_ambiguous = list(filter(None, places)), False
+        ranges = filter(None, map(_RANGE.findall, text.split(";")))
+        places = [tuple((int(a), int(b)) for a, b in each) for each in ranges]
     else:
-        places, is_ambiguous = [_found(text, verdict.site, locator, doc)], False
+        places = [_found(text, verdict.site, locator, doc)]
+    is_ambiguous = len(places) > 1 and not (text or verdict.accepted)
     names = [label] if label else list(dict.fromkeys(mark.label for mark in base))
     if len(places) > 1 and label.count(";") == len(places) - 1:
         names = [each.strip() for each in label.split(";")]
@@ -164,9 +149,9 @@ def _found(text: str, site: Site, locator: Locator, doc: int | None) -> Fragment
     """The one occurrence of a typed text that touches the item."""
     first, last = extent(site.marks)
     # A spreadsheet may keep the apostrophe that stops @name from being run as a formula.
-    for spelling in (text, text.removeprefix("'")) if doc is not None else ():
-        assert doc is not None
-        found = [(a, b) for a, b in _occurrences(spelling, locator, doc) if a < last and first < b]
+    for spelling in (text, text.removeprefix("'")):
+        everywhere = () if doc is None else _occurrences(spelling, locator, doc)
+        found = [(a, b) for a, b in everywhere if a < last and first < b]
         if len(found) == 1:
             return (found[0],)
     raise InputError(
@@ -177,7 +162,7 @@ def _found(text: str, site: Site, locator: Locator, doc: int | None) -> Fragment
 
 
 def _occurrences(text: str, locator: Locator, doc: int) -> Iterator[tuple[int, int]]:
-    """Spacing is free, since a cell loses line breaks and tokens are shown apart."""
+    """Find a text in a document. Spacing is free: cells lose line breaks, and tokens are apart."""
     if locator.unit == "char":
         pattern = r"\s+".join(map(re.escape, text.split()))
         for match in re.finditer(f"(?=({pattern}))", locator.corpus.text(doc) or ""):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,24 +21,21 @@ from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.spans import Spans
 from spanwise.core.text import in_prose, listing, printable
+from spanwise.examples.table import View
 from spanwise.formats.load import load, load_annotators, refuse_stdin_twice
 from spanwise.measures.agree import blocks as render
+from spanwise.measures.agree import figures
 from spanwise.measures.agree.figures import (
     AgreementScore,
     Annotator,
     AnnotatorPair,
-    Averager,
     Matches,
-    ModelMatches,
     ModelStanding,
-    describe_annotators,
-    match_model,
-    mean_content,
-    model_standing,
 )
-from spanwise.measures.agree.study import Study, gather_study
-from spanwise.measures.agree.votes import Disagreement, Disputes, Votes
+from spanwise.measures.agree.study import Model, Study, align_model, gather_study
+from spanwise.measures.agree.votes import Disagreement, Votes
 from spanwise.prepare.sides import Schemes
+from spanwise.render.blocks import Block
 from spanwise.render.scores import details_note, few_units_note, footnotes
 from spanwise.run.display import private_errors, refuse_to_hide
 from spanwise.run.measure import UNNAMED, Batch, Run, WholeMeasure
@@ -51,17 +48,15 @@ from spanwise.run.named_inputs import (
     whose_notices,
 )
 from spanwise.run.plan import Plan
-from spanwise.run.result import ResultWithExamples
+from spanwise.run.result import Result
 from spanwise.run.runner import run_measure
+from spanwise.run.trials import can_be_read_again, offering
 from spanwise.stats.intervals import resampling_content
+from spanwise.stats.significance import is_significant
 from spanwise.stats.units import Grouping, Units
 from spanwise.verdicts.reading import read_verdicts
 
-if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
-    from spanwise.render.html.viewer import View
-
-_EXAMPLES_ON_SCREEN, _PAIRS_ON_SCREEN = 2, 6
+_EXAMPLES_ON_SCREEN, _EXAMPLES_IN_PRINT, _PAIRS_ON_SCREEN = 2, 5, 6
 
 
 @public
@@ -91,91 +86,79 @@ def agree(
             "Add --pred, or leave them out.",
         )
     annotators = [annotators, *more] if more else annotators
-    named = (
-        {UNNAMED: annotators}
-        if is_one_input(annotators)
-        else named_inputs(annotators, "annotators")
-    )
+    is_one = is_one_input(annotators)
+    named = {UNNAMED: annotators} if is_one else named_inputs(annotators, "annotators")
     refuse_stdin_twice(*named.values(), pred)
     measure = WholeMeasure(plan, partial(Agreement, pred, limit), _read_annotators)
     agreement = run_measure(measure, None, named)
     with private_errors(plan.options):
         if verdicts is not None:
-            votes = agreement._votes
-            answers = read_verdicts(verdicts, plan.options.encoding)
-            votes.settled = Disputes(votes).settled_by(answers)
+            agreement._votes.settle(read_verdicts(verdicts, plan.options.encoding))
             if majority is None:
-                agreement.notices += [each for each in votes.settled.notices if each.count]
+                agreement.notices += [each for each in agreement._votes.kept.notices if each.count]
         if majority is not None:
             agreement._write_majority(majority)
     return agreement
 
 
-class Agreement(ResultWithExamples):
+class Agreement(Result):
     """The result of `agree`: F1 for all `pairs` of `annotators`, and for a `model` against them."""
 
     _title = "Agreement between annotators"
-    _examples_in_print = 5
 
     def __init__(self, pred: Any, limit: int | None, batch: Batch, run: Run) -> None:
-        plan, order = batch.plan, list(batch.systems)
-        options = self._options = plan.options
+        options, confidence = batch.plan.options, batch.plan.options.confidence
         study, model = gather_study(batch.systems, options), None
         if pred is not None:
-            model = (default_names([pred], "model")[0], load(pred, options.pred, "pred"))
-        matches = {
-            (a.name, b.name): Matches.between(a, b)
-            for a, b in combinations(study.members, 2)
-            if (a.covers & b.covers).any()
-        }
-        if not matches:
+            model = align_model(study, _read_model(pred, options), options, batch.plan.refine)
+        # Names can be masked only once all entities are known.
+        batch.prepared += [each.sides for each in (*study.members, model) if each]
+        given = map(run.display.without_mentions, batch.systems)
+        *names, model_name = distinct([*given, default_names([pred], "model")[0]])
+        shown = dict(zip(batch.systems, names, strict=True))
+        study = replace(study, members=[replace(x, name=shown[x.name]) for x in study.members])
+
+        shared = np.flatnonzero(study.coverage > 1)
+        if not len(shared):
             raise InputError(
                 "no two annotators have a document in common",
                 "Documents are matched by id, or else by text. Check that those agree.",
             )
-        shared = study.coverage > 1
-        grouping = batch.units(study.documents.take(np.flatnonzero(shared))).grouping
+        grouping = batch.units(study.documents.take(shared)).grouping
         group_by = "none" if grouping.in_single_document else options.group_by
         unit_of = Units.of(group_by, study.documents).number
-        self._study, self._votes, self._limit = study, Votes(study), limit
-        self._averager = Averager(unit_of, len(np.unique(unit_of[shared])), options)
-        self._matches = list(matches.values())
-        against = model and match_model(study, model[1], options, plan.refine)
-        batch.prepared += [each.sides for each in (*study.members, against) if each]
-        *names, model_name = distinct(
-            [*map(run.display.without_mentions, order), model[0] if model else ""]
-        )
-        shown = self._shown = dict(zip(order, names, strict=True))
+        self._votes, self._limit, self._units = Votes(study), limit, len(np.unique(unit_of[shared]))
+        # A test needs so many units that their all pointing one way would be more than chance.
+        can_test = is_significant(2.0 ** (1 - self._units), confidence)
+        matches = self._matches = {
+            frozenset((a.name, b.name)): Matches.of(study.alignment(a, b), unit_of, common)
+            for a, b in combinations(study.members, 2)
+            if len(common := np.flatnonzero(a.covers & b.covers))
+        }
 
-        self.documents: int = int(shared.sum())
-        self.mean: AgreementScore = self._averager.score(self._matches)
-        described = describe_annotators(study.members, matches, self._averager)
-        self.annotators: list[Annotator] = [
-            replace(described[name], name=shown[name]) for name in order
-        ]
-        self.pairs: list[AnnotatorPair] = [
-            AnnotatorPair.of(shown[a], shown[b], found, self._averager)
-            for a, b in combinations(order, 2)
-            if (found := matches.get((a, b)) or matches.get((b, a)))
-        ]
-        self.pairs_without_documents: list[tuple[str, str]] = [
-            (shown[a], shown[b])
-            for a, b in combinations(order, 2)
-            if (a, b) not in matches and (b, a) not in matches
-        ]
-        self._model_alignments = {shown[n]: against.alignments[n] for n in order} if against else {}
+        self.documents: int = len(shared)
+        self.mean: AgreementScore = figures.mean_score(matches.values(), confidence)
+        annotators = figures.describe_annotators(study.members, matches, confidence, can_test)
+        self.annotators: list[Annotator] = sorted(annotators, key=lambda x: names.index(x.name))
+        self.pairs: list[AnnotatorPair] = []
+        self.pairs_without_documents: list[tuple[str, str]] = []
+        for pair in combinations(names, 2):
+            if found := matches.get(frozenset(pair)):
+                self.pairs.append(AnnotatorPair.of(*pair, found, confidence))
+            else:
+                self.pairs_without_documents.append(pair)
         self.model: ModelStanding | None = None
-        by_name = {shown[name]: notices for name, notices in study.notices_by_name().items()}
-        notices = [*whose_notices(by_name), *study.notices, *self._cautions()]
-        notices += grouping.notices(options.group_by)
-        if against:
-            found_by = against.by_annotator
-            pairs = [
-                AnnotatorPair.of(shown[n], model_name, found_by[n], self._averager) for n in order
-            ]
-            self.model = model_standing(pairs, [*found_by.values()], self._matches, self._averager)
-            notices += whose_notices({model_name: against.notices})
-        super().__init__(_sign(plan, study, against, grouping), notices, run.display)
+        notices = [*self._cautions(), *grouping.notices(options.group_by)]
+        if model:
+            against = dict(zip((x.name for x in study.members), model.against, strict=True))
+            self._model_alignments, pairs = {name: against[name][0] for name in names}, []
+            for name in names:
+                alignment, docs = against[name]
+                found = Matches.of(alignment, unit_of[docs], np.arange(len(docs)))
+                pairs.append(AnnotatorPair.of(name, model_name, found, confidence))
+            self.model = figures.model_standing(pairs, matches.values(), confidence, can_test)
+            notices += whose_notices({model_name: model.notices})
+        super().__init__(_sign(batch.plan, study, model, grouping), notices, run.display)
 
     def __repr__(self) -> str:
         return f"<Agreement: mean F1 {self.mean_f1:.4f}, {len(self.annotators)} annotators>"
@@ -188,12 +171,11 @@ class Agreement(ResultWithExamples):
     @cached_property
     def by_label(self) -> dict[str, AgreementScore]:
         """Each label's mean over the pairs in which someone uses it."""
-        return self._averager.by_label(self._matches)
+        return figures.means_by_label(self._matches.values(), self._display.options.confidence)
 
     def disagreements(self, limit: int | None = None) -> list[Disagreement]:
         """The places where annotators differ, in reading order, each with everyone's version."""
-        places = self._votes.disputes[:limit]
-        return [self._votes.describe(rows, self._display, self._shown) for rows in places]
+        return [self._votes.describe(rows, self._display) for rows in self._votes.disputes[:limit]]
 
     def majority(self) -> Corpus:
         """All documents, with each span that more than half of its document's annotators marked.
@@ -208,7 +190,7 @@ class Agreement(ResultWithExamples):
         from spanwise.measures.convert.conversion import convert
 
         refuse_input(path, self._inputs)
-        refuse_to_hide(self._options, "the majority's file")
+        refuse_to_hide(self._display.options, "the majority's file")
         suffix = suffix_of(path)[1:]
         to = suffix if target_named(suffix) else "jsonl"
         try:
@@ -223,17 +205,14 @@ class Agreement(ResultWithExamples):
             raise InputError(error.cause, remedy, error.where) from error
 
     def _cautions(self) -> list[Notice]:
-        """Notices of documents, pairs and labels that the agreement cannot cover."""
-        alone = np.flatnonzero(self._study.coverage == 1)
-        apart = [" and ".join(pair) for pair in self.pairs_without_documents]
+        """Notices of each one's work, and of what the agreement cannot cover."""
+        study, apart = self._votes.study, [" and ".join(x) for x in self.pairs_without_documents]
+        own = {x.name: [n.worded_for("annotators") for n in x.sides.notices] for x in study.members}
+        alone = f"The agreement leaves out {how_many('document')} that only one annotator has."
         return [
-            Notice(
-                "one_annotator",
-                len(alone),
-                f"The agreement leaves out {how_many('document')} that only one annotator has.",
-                "",
-                self._study.documents.where(alone[0]) if len(alone) else "",
-            ),
+            *whose_notices(own),
+            *study.notices,
+            Notice.of_rows("one_annotator", alone, study.documents.where, study.coverage == 1),
             Notice(
                 "no_shared_documents",
                 len(apart),
@@ -254,9 +233,9 @@ class Agreement(ResultWithExamples):
 
     def _content(self) -> dict[str, Any]:
         content = {
-            **mean_content(self.mean),
+            **figures.mean_content(self.mean),
             "documents": self.documents,
-            "by_label": {label: mean_content(each) for label, each in self.by_label.items()},
+            "by_label": {label: figures.mean_content(x) for label, x in self.by_label.items()},
             "annotators": self.annotators,
             "pairs": self.pairs,
             "pairs_without_documents": self.pairs_without_documents,
@@ -264,46 +243,44 @@ class Agreement(ResultWithExamples):
             "majority": self._votes.counts(),
             "disagreement_count": len(self._votes.disputes),
             "disagreements": self.disagreements(self._limit),
-            "resampling": resampling_content(self._averager.units, self._options),
+            "resampling": resampling_content(self._units, self._display.options),
         }
-        figures: dict[str, Any] = plain(content)
-        return figures
+        return plain(content)
+
+    def _blocks(self) -> list[Block]:
+        return self._tables(_EXAMPLES_IN_PRINT if self._limit is None else self._limit)
 
     def _page_blocks(self) -> list[Block]:
-        return self._blocks_with(0, on_page=True)
-
-    def _views(self) -> list[View]:
-        members = {self._shown[each.name]: each for each in self._study.members}
-        covers, display = np.array([each.covers for each in members.values()]), self._display
-        return [
-            render.pair_view(self.pairs, members, self._votes.sides, display),
-            *render.vote_views(self._votes, [*members], covers, display),
-            *([render.model_view(self._model_alignments, display)] if self.model else []),
-        ]
+        return self._tables(0, on_page=True)
 
     def _brief_blocks(self) -> list[Block]:
         examples = _EXAMPLES_ON_SCREEN if self._limit is None else self._limit
-        has_pairs = len(self.pairs) <= _PAIRS_ON_SCREEN
-        note = [] if has_pairs else [details_note("each pair's agreement")]
-        return self._blocks_with(examples, has_pairs=has_pairs) + note
+        if len(self.pairs) <= _PAIRS_ON_SCREEN:
+            return self._tables(examples)
+        return [*self._tables(examples, has_pairs=False), details_note("each pair's agreement")]
 
-    def _blocks_with(
-        self, examples: int, on_page: bool = False, has_pairs: bool = True
-    ) -> list[Block]:
-        confidence = self._options.confidence
-        places = self.disagreements(examples)
+    def _tables(self, examples: int, on_page: bool = False, has_pairs: bool = True) -> list[Block]:
+        options, confidence = self._display.options, self._display.options.confidence
         return [
             render.headline(self.mean, len(self.annotators), self.documents, confidence),
-            *footnotes(few_units_note(self._averager.units, self._options)),
+            *footnotes(few_units_note(self._units, options)),
             *(render.pair_blocks(self.pairs, confidence, on_page) if has_pairs else ()),
-            *render.label_blocks(self.by_label, self._votes.label_sizes(), self.model, confidence),
+            *render.label_blocks(self.by_label, self._votes, self.model, confidence),
             *render.annotator_blocks(self.annotators, confidence),
-            *render.model_blocks(self.model, self.mean, confidence, on_page),
-            *render.disagreement_blocks(places, len(self._votes.disputes), self._votes.counts()),
+            *(render.model_blocks(self.model, self.mean, confidence) if self.model else ()),
+            *render.disagreement_blocks(self._votes, self.disagreements(examples)),
+        ]
+
+    def _views(self) -> list[View]:
+        return [
+            render.pair_view(self.pairs, self._votes, self._display),
+            render.vote_view(self._votes, self._display),
+            *([render.model_view(self._model_alignments, self._display)] if self.model else []),
         ]
 
 
-def _sign(plan: Plan, study: Study, model: ModelMatches | None, grouping: Grouping) -> str:
+def _sign(plan: Plan, study: Study, model: Model | None, grouping: Grouping) -> str:
+    """The signature, with how each annotator and the model were read."""
     scheme, facts = (model.sides.schemes.pred, model.sides.facts) if model else (None, {})
     tallies = [
         Tally(
@@ -317,15 +294,33 @@ def _sign(plan: Plan, study: Study, model: ModelMatches | None, grouping: Groupi
 
 
 def _read_annotators(plan: Plan, _gold: None, inputs: Mapping[str, Any]) -> Batch:
-    """Nobody is gold, so each annotator is one of the batch's systems."""
-    reading, work = plan.options.gold, dict[str, Corpus]()
-    for name, given in inputs.items():
+    """Read everyone's work. Nobody is gold, so each annotator is one of the batch's systems."""
+
+    def read(name: str, options: Options) -> dict[str, Corpus]:
         with errors_about(name):
-            work |= (
-                load_annotators(given, reading) if name == UNNAMED else {name: load(given, reading)}
-            )
+            if name == UNNAMED:
+                return load_annotators(inputs[name], options.gold)
+            return {name: load(inputs[name], options.gold)}
+
+    def attempt(name: str, options: Options) -> list[Corpus]:
+        # A flag that mends one input is offered only if the others can be read with it too.
+        everyone = {each: read(each, options) for each in inputs}
+        return [*everyone[name].values()][:1]
+
+    work, can_try = dict[str, Corpus](), partial(can_be_read_again, *inputs.values())
+    for name in inputs:
+        with offering(partial(attempt, name), plan.options, can_try):
+            work |= read(name, plan.options)
     if len(work) < 2:
         raise InputError(
             f"there is only one annotator ({listing(work)})", "Give the work of at least two."
         )
     return Batch(plan, Corpus(np.arange(0), Spans.empty()), work)
+
+
+def _read_model(pred: Any, options: Options) -> Corpus:
+    def attempt(tried: Options) -> list[Corpus]:
+        return [load(pred, tried.pred, "pred")]
+
+    with offering(attempt, options, partial(can_be_read_again, pred)):
+        return attempt(options)[0]

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.align.label_advice import respelling_notice
+from spanwise.align.label_advice import label_notices, respelling_notice
+from spanwise.align.table import NONE, Alignment, align
+from spanwise.align.tally import Cell, Tally
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import errors_about, errors_worded_for
+from spanwise.core.exceptions import InputError, errors_about, errors_worded_for
 from spanwise.core.labels import Spellings
+from spanwise.core.messages import how_many, plural
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
@@ -22,8 +26,8 @@ from spanwise.prepare.conventions import within
 from spanwise.prepare.matching import TEXT_OUTVOTES_IDS, match_documents
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
 from spanwise.prepare.placeholders import without_markers
-from spanwise.prepare.sides import Sides
-from spanwise.prepare.steps import apply_conventions, pair_up
+from spanwise.prepare.sides import Schemes, Sides
+from spanwise.prepare.steps import Refinement, apply_conventions, pair_up
 from spanwise.prepare.texts import may_differ
 from spanwise.prepare.units import as_text
 from spanwise.prepare.versions import without_versions
@@ -31,7 +35,7 @@ from spanwise.run.display import without_text_in_labels
 
 
 @dataclass(frozen=True, eq=False)
-class AnnotatorWork:
+class Member:
     """One annotator. `spans` and `unannotated` count documents as the study does."""
 
     name: str
@@ -50,20 +54,13 @@ class AnnotatorWork:
         covered: Bools = self.covers[spans.doc]
         return covered & ~within(spans, self.unannotated) if len(self.unannotated) else covered
 
-    def own_row(self, row: int) -> int:
-        """Where one of `spans` is in `sides.gold`, which knows its file and line."""
-        doc = int(self.spans.doc[row])
-        own = self.sides.gold.spans.rows_of(int(np.argmax(self.numbers == doc)))
-        return own[row - self.spans.rows_of(doc).start]
-
 
 @dataclass(frozen=True, eq=False)
 class Study:
     """`members` are in an order that their work decides, so that naming them has no effect."""
 
     documents: Corpus
-    members: list[AnnotatorWork]
-    labels: tuple[str, ...]
+    members: list[Member]
     notices: list[Notice]
 
     @property
@@ -72,11 +69,11 @@ class Study:
         counts: Ints = np.sum([member.covers for member in self.members], axis=0)
         return counts
 
-    def notices_by_name(self) -> dict[str, list[Notice]]:
-        return {
-            each.name: [notice.worded_for("annotators") for notice in each.sides.notices]
-            for each in self.members
-        }
+    def alignment(self, a: Member, b: Member) -> Alignment:
+        """Pair two annotators' spans where both had a say."""
+        left = self.documents.with_spans(a.spans.take(b.judged(a.spans)))
+        right = self.documents.with_spans(b.spans.take(a.judged(b.spans)))
+        return align(Sides.of(left, right, Schemes(), ()))
 
 
 def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
@@ -86,20 +83,21 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     corpora = [kept[name] for name in names]
     for at, name in enumerate(names[1:], 1):
         with errors_about(name), errors_worded_for("annotators"):
-            corpora[at] = on_texts_of(corpora[0], corpora[at], replace(options, pred=options.gold))
+            corpora[at] = _on_texts_of(corpora[0], corpora[at], replace(options, pred=options.gold))
     with errors_worded_for("annotators"):
         numbers, notices = match_documents(corpora, TEXT_OUTVOTES_IDS)
     documents = _all_documents(corpora, numbers)
     # What is stated for predictions, or for reading them, does not apply to the bare documents.
     own = replace(options, pred=Options().pred, rules=False, align_text=False)
 
-    def placed() -> list[Sides]:
-        return [_place(*each, documents, own) for each in zip(names, corpora, numbers, strict=True)]
+    def placed(name: str, corpus: Corpus, docs: Ints) -> Sides:
+        with errors_about(name), errors_worded_for("annotators"):
+            return pair_up(corpus, documents.take(docs), own, None, Pairing.in_order(len(docs)))
 
-    paired = placed()
+    paired = list(map(placed, names, corpora, numbers))
     if any(each.gold.unit != documents.unit for each in paired if len(each.gold)):
         documents = as_text(documents)
-        paired = placed()
+        paired = list(map(placed, names, corpora, numbers))
     paired = [replace(x, gold=without_text_in_labels(options, x.gold)[0]) for x in paired]
     spelt = (options.renamed(label, "gold") for each in paired for label in each.gold.labels)
     own, prepared = replace(own, spellings=tuple(spelt)), []
@@ -111,7 +109,7 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     notices = [*notices, respelling_notice(spellings, own.spellings or ())]
     labels = tuple(sorted({label for each in prepared for label in each.gold.spans.labels}))
     members = [
-        AnnotatorWork(
+        Member(
             name,
             corpus,
             docs,
@@ -122,10 +120,64 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
         )
         for name, corpus, docs, sides in zip(names, corpora, numbers, prepared, strict=True)
     ]
-    return Study(documents, members, labels, [each.worded_for("annotators") for each in notices])
+    return Study(documents, members, [each.worded_for("annotators") for each in notices])
 
 
-def on_texts_of(reference: Corpus, corpus: Corpus, options: Options) -> Corpus:
+class Model(NamedTuple):
+    """A model's predictions on the study's documents."""
+
+    sides: Sides
+    """On all the documents that they cover."""
+    against: list[tuple[Alignment, Ints]]
+    """For each member, the alignment with that one as gold, and its documents' numbers."""
+    notices: list[Notice]
+
+
+def align_model(study: Study, pred: Corpus, options: Options, refine: Refinement | None) -> Model:
+    """Align the predictions with each annotator in turn as gold, just as `score` would."""
+    pred = _on_texts_of(study.documents, pred, options)
+    options = replace(options, align_text=False, spellings=study.members[0].spans.labels)
+    pairing = pair_documents(study.documents, pred, "skip")
+    partner = np.full(len(study.documents), NONE)
+    partner[pairing.gold] = pairing.pred
+    notices = [each for each in pairing.notices if each.code != "only_in_gold"]
+    notices.append(_missing_notice(study.documents, partner == NONE, options.unpaired))
+
+    def sides_of(gold: Corpus, numbers: Ints, keeps_unpaired: bool) -> tuple[Sides, Ints]:
+        is_paired = partner[numbers] != NONE
+        paired, alone = np.flatnonzero(is_paired), np.flatnonzero(~is_paired & keeps_unpaired)
+        docs, own = np.append(paired, alone), Pairing.in_order(len(paired))
+        own = replace(own, gold_only=np.arange(len(paired), len(docs)))
+        sides = pair_up(gold.take(docs), pred.take(partner[numbers[paired]]), options, None, own)
+        return apply_conventions(sides, options, refine), numbers[docs]
+
+    against, cells = [], Counter[Cell]()
+    for member in study.members:
+        sides, numbers = sides_of(member.corpus, member.numbers, options.unpaired == "empty")
+        against.append((align(sides), numbers))
+        cells.update(Tally.of(against[-1][0], (), options.attribute).cells)
+    sides, _ = sides_of(study.documents, np.arange(len(partner)), False)
+    notices += [*sides.notices, *label_notices(Tally(cells=cells), options.labels)]
+    notices.append(respelling_notice(sides.spellings, options.spellings or ()))
+    return Model(sides, against, notices)
+
+
+def _missing_notice(documents: Corpus, is_missing: Bools, unpaired: str) -> Notice:
+    """Count the documents that have no predictions, or refuse them."""
+    if is_missing.any() and unpaired == "error":
+        raise InputError(
+            f"the predictions lack this document, and {is_missing.sum():,} of the "
+            f"{len(documents):,} annotated ones in all",
+            "Use --unpaired skip, or --unpaired empty to count them as having no entities.",
+            documents.where(int(is_missing.argmax())),
+        )
+    fate = "left out for the model" if unpaired == "skip" else "scored against no entities"
+    lacking = f"{how_many('document has', 'documents have')} no predictions"
+    summary = f"{lacking}, and {plural('is', 'are')} {fate}."
+    return Notice.of_rows("only_in_gold", summary, documents.where, is_missing)
+
+
+def _on_texts_of(reference: Corpus, corpus: Corpus, options: Options) -> Corpus:
     """Where texts are to be aligned, the corpus with the reference's version of what they share."""
     if not may_differ(reference, corpus, options.align_text):
         return corpus
@@ -144,6 +196,7 @@ def on_texts_of(reference: Corpus, corpus: Corpus, options: Options) -> Corpus:
 
 
 def renumbered(spans: Spans, numbers: Ints) -> Spans:
+    """An annotator's spans, with their documents numbered as the study does."""
     return replace(spans.bare(), doc=numbers[spans.doc]).sorted()
 
 
@@ -188,8 +241,3 @@ def _bare(corpus: Corpus) -> Corpus:
         provenance={},
         notices=(),
     )
-
-
-def _place(name: str, corpus: Corpus, docs: Ints, documents: Corpus, options: Options) -> Sides:
-    with errors_about(name), errors_worded_for("annotators"):
-        return pair_up(corpus, documents.take(docs), options, None, Pairing.in_order(len(docs)))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from spanwise.align.table import NONE, Alignment, align
 from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import InputError, errors_about
+from spanwise.core.exceptions import errors_about
 from spanwise.core.options import Options
 from spanwise.core.span_texts import has_span_text, require_text, span_texts
 from spanwise.core.spans import Spans
@@ -35,10 +36,8 @@ from spanwise.tags.encode import onto_tokens
 PROBABILITIES = "probabilities"
 """What the system that is made of a model's probabilities is called."""
 
-
 _UNANIMOUS = float(np.log(9))
 """Before any fitting, evidence that all points one way makes a span nine times as likely as not."""
-
 _SHRINKAGE = 0.5
 """How far correlations are drawn towards 0, since weights from raw ones swing wildly."""
 _STEPS = 50
@@ -66,6 +65,11 @@ class Candidates:
     def in_gold(self) -> Bools:
         return self.gold_row != NONE
 
+    @cached_property
+    def corpus(self) -> Corpus:
+        """Gold's documents, with the candidates as their spans."""
+        return self.sides.gold.with_spans(self.spans)
+
 
 def gather_candidates(
     batch: Batch, train: Corpus | None, probabilities: Probabilities | None
@@ -76,9 +80,13 @@ def gather_candidates(
         with errors_about(name):
             alignments[name] = align(batch.prepare(batch.paired(name)))
     number = np.where(excluded(batch.gold), NOBODY, np.cumsum(~excluded(batch.gold)) - 1)
-    docs = {name: _gold_documents(batch.pairings[name], number) for name in alignments}
+    # For each document of a system's alignment, its number in the audit, or `NOBODY`.
+    docs = {
+        name: np.append(number[np.append(x.gold, x.gold_only)], np.full(len(x.pred_only), NOBODY))
+        for name, x in batch.pairings.items()
+    }
     sides = _gold_alone(batch, alignments, docs)
-    gold = sides.gold
+    gold, options = sides.gold, batch.plan.options
     systems = [_as_gold_counts(each.sides, docs[name], gold) for name, each in alignments.items()]
     predicted = Spans.concat([Spans.empty(), *(each.bare() for each in systems)])
     if train is not None:
@@ -86,10 +94,8 @@ def gather_candidates(
         require_text(train, "--train")
     strings = Strings(gold, predicted, train) if has_span_text(gold) else None
     repeated = strings.proposals() if strings else Spans.empty()
-    if batch.plan.options.labels:
-        repeated = repeated.take(
-            repeated.has_label(scored_labels(repeated.labels, batch.plan.options))
-        )
+    if options.labels:
+        repeated = repeated.take(repeated.has_label(scored_labels(repeated.labels, options)))
     if gold.unannotated:
         repeated = repeated.take(~within(repeated, gold.unannotated.sorted()))
 
@@ -107,17 +113,13 @@ def gather_candidates(
         sureness[rows] += _centred_ranks(own.column("score")) / len(systems)
 
     features, chances, usages = [], None, None
-    is_predicted = np.count_nonzero(votes, axis=1) > 0
+    is_predicted = np.any(votes, axis=1)
     if systems:
-        share = weighted_vote(votes, present, gold_row != NONE, spans.label)
-
-        features += [
-            Feature((2 * share - 1) * present.any(axis=1), _UNANIMOUS),
-            Feature(is_predicted),
-            Feature(sureness),
-        ]
+        share = _weighted_vote(votes, present, gold_row != NONE, spans.label)
+        vote = Feature((2 * share - 1) * present.any(axis=1), _UNANIMOUS)
+        features += [vote, Feature(is_predicted), Feature(sureness)]
     if probabilities is not None:
-        chances = _chances(probabilities, spans, gold, batch.plan.options)
+        chances = probabilities.of_spans(spans, gold, options)
         features.append(Feature(np.log(chances / (1 - chances))))
     if strings is not None:
         places = zip(spans.doc.tolist(), spans.start.tolist(), spans.end.tolist(), strict=True)
@@ -126,14 +128,8 @@ def gather_candidates(
         features.append(Feature(np.array([text != text.lower() for text in texts])))
         features += _usage_features(usages, [spans.labels[code] for code in spans.label.tolist()])
     is_proposed = is_predicted | np.isin(np.arange(len(spans)), of_strings)
-    likely = support(features, gold_row != NONE, is_proposed)
+    likely = _support(features, gold_row != NONE, is_proposed)
     return Candidates(sides, alignments, spans, gold_row, votes, present, usages, chances, likely)
-
-
-def _gold_documents(pairing: Pairing, number: Ints) -> Ints:
-    """For each document of a system's alignment, its number in the audit, or `NOBODY`."""
-    own = number[np.append(pairing.gold, pairing.gold_only)]
-    return np.append(own, np.full(len(pairing.pred_only), NOBODY))
 
 
 def _gold_alone(
@@ -141,22 +137,17 @@ def _gold_alone(
 ) -> Sides:
     """Gold in its own unit and with the conventions applied, against no predictions."""
     gold = without_excluded(batch.gold)
-    bare = replace(
-        gold, spans=Spans.empty(), tagging=None, scheme=None, unannotated=None, notices=()
-    )
-    if gold.tagging is not None:
-        bare = replace(bare, tagging=Tagging(np.zeros_like(gold.tagging.codes), (OUTSIDE,)))
     for name, each in alignments.items():
         has_all = np.array_equal(docs[name], np.arange(len(gold)))
         if not gold.has_text and has_all and each.gold.has_text and each.gold.unit == gold.unit:
-            gold, bare = (
-                replace(side, texts=each.gold.texts, tokens=each.gold.tokens)
-                for side in (gold, bare)
-            )
-    options = replace(batch.plan.options, pred=Options().pred, rules=False, repair="conlleval")
-    return batch.prepare(
-        pair_up(gold, bare, options, None, Pairing.in_order(len(gold))), Plan(options)
+            gold = replace(gold, texts=each.gold.texts, tokens=each.gold.tokens)
+    tagging = gold.tagging and Tagging(np.zeros_like(gold.tagging.codes), (OUTSIDE,))
+    bare = gold.replaced(
+        spans=Spans.empty(), tagging=tagging, scheme=None, unannotated=None, notices=()
     )
+    options = replace(batch.plan.options, pred=Options().pred, rules=False, repair="conlleval")
+    paired = pair_up(gold, bare, options, None, Pairing.in_order(len(gold)))
+    return batch.prepare(paired, Plan(options))
 
 
 def _as_gold_counts(sides: Sides, docs: Ints, gold: Corpus) -> Spans:
@@ -179,18 +170,6 @@ def _centred_ranks(scores: Floats) -> Floats:
     return np.where(np.isnan(scores), 0, ranks / max(len(known), 1) - 1)
 
 
-def _chances(probabilities: Probabilities, spans: Spans, gold: Corpus, options: Options) -> Floats:
-    """The chance that a model's probabilities give each span."""
-    tokens = gold.tokens
-    if tokens is None or not np.array_equal(tokens.bounds, probabilities.bounds):
-        raise InputError(
-            "the probabilities do not have a row for each of gold's tokens",
-            "Give gold with its tokens, and an array for each document that was not rejected.",
-        )
-    in_words = spans if gold.unit == "token" else onto_tokens(spans, tokens)[0]
-    return probabilities.of_spans(in_words, options)
-
-
 def _usage_features(usages: Sequence[Usage], labels: Sequence[str]) -> Iterator[Feature]:
     """Evidence from how each candidate's string is labelled in other places."""
     for scope in range(len(Usage._fields)):
@@ -207,7 +186,7 @@ class Feature(NamedTuple):
     prior: float = 0.0
 
 
-def weighted_vote(votes: Bools, present: Bools, in_gold: Bools, label: Ints) -> Floats:
+def _weighted_vote(votes: Bools, present: Bools, in_gold: Bools, label: Ints) -> Floats:
     """Each candidate's share of the vote. `votes` and `present` are candidates by systems."""
     errors = (votes.astype(float) - in_gold[:, None]) * present
     judged, systems = in_gold | votes.any(axis=1), votes.shape[1]
@@ -226,7 +205,7 @@ def weighted_vote(votes: Bools, present: Bools, in_gold: Bools, label: Ints) -> 
     return shares
 
 
-def support(features: Sequence[Feature], in_gold: Bools, fitted_on: Bools) -> Floats:
+def _support(features: Sequence[Feature], in_gold: Bools, fitted_on: Bools) -> Floats:
     """The chance that gold has a span with such evidence.
 
     `fitted_on` leaves out the spans that are candidates only because gold has them.
@@ -237,10 +216,10 @@ def support(features: Sequence[Feature], in_gold: Bools, fitted_on: Bools) -> Fl
 
     def loss(weights: Floats) -> float:
         odds = rows @ weights
-        return float(
-            (np.logaddexp(0, odds) - wanted * odds).sum() + ((weights - prior) ** 2).sum() / 2
-        )
+        misfit = (np.logaddexp(0, odds) - wanted * odds).sum()
+        return float(misfit + ((weights - prior) ** 2).sum() / 2)
 
+    # Newton's method, which halves a step until it lowers the loss.
     for _ in range(_STEPS):
         chance = _logistic(rows @ weights)
         curvature = (rows.T * (chance * (1 - chance))) @ rows + np.eye(len(prior))

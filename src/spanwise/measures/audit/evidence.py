@@ -20,6 +20,7 @@ from spanwise.core.options import Options, ReadOptions
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER, squeezed
+from spanwise.tags.encode import onto_tokens
 from spanwise.tags.padded import Sequences, read_predicted
 from spanwise.tags.schemes import BEGIN, END, ROLES
 from spanwise.tags.tagset import TagSet
@@ -27,12 +28,11 @@ from spanwise.tags.tagset import TagSet
 _WORD = re.compile(rf"{SPACED_LETTER}+|\S")
 _LONGEST = 100
 """Longer strings are not searched for: they hardly ever occur twice."""
+_LEAST = 1e-6
 UNMARKED = ""
 
 Place = tuple[int, int, int]
 """A document, a start and an end."""
-
-_LEAST = 1e-6
 
 
 class Usage(NamedTuple):
@@ -55,10 +55,8 @@ class Strings:
         tables = [(gold, gold.spans), (gold, proposed), *([(train, train.spans)] if train else [])]
         wanted = {squeezed(text) for corpus, spans in tables for text in span_texts(corpus, spans)}
         # In a column file, what counts as a document elsewhere is a sentence.
-        self._group = [
-            doc if name is None else name
-            for doc, name in enumerate(document_values("meta.document", gold))
-        ]
+        names = document_values("meta.document", gold)
+        self._group = [doc if name is None else name for doc, name in enumerate(names)]
         self._at = dict(_occurrences(gold, wanted))
         self._in_gold: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._in_group: defaultdict[tuple[str, object], Counter[str]] = defaultdict(Counter)
@@ -90,14 +88,11 @@ def _occurrences(corpus: Corpus, wanted: set[str]) -> Iterator[tuple[Place, tupl
 
     A string inside a longer entity is passed over: "York" in "New York" says nothing of "York".
     """
-    openings = {
-        text[:end] for text in wanted if len(text) <= _LONGEST for end in range(1, len(text) + 1)
-    }
-    spans = corpus.spans.take(corpus.spans.located)
-    marked = defaultdict(list)
-    for doc, start, end, label in zip(
-        *(each.tolist() for each in (spans.doc, spans.start, spans.end, spans.label)), strict=True
-    ):
+    searched = (text for text in wanted if len(text) <= _LONGEST)
+    openings = {text[:end] for text in searched for end in range(1, len(text) + 1)}
+    spans, marked = corpus.spans.take(corpus.spans.located), defaultdict(list)
+    table = np.column_stack([spans.doc, spans.start, spans.end, spans.label])
+    for doc, start, end, label in table.tolist():
         marked[doc].append((start, end, spans.labels[label]))
     for doc in range(len(corpus)):
         words, edges = _words(corpus, doc)
@@ -112,9 +107,8 @@ def _occurrences(corpus: Corpus, wanted: set[str]) -> Iterator[tuple[Place, tupl
                 if string not in openings:
                     break
                 start, end = edges[first][0], edges[last][1]
-                if string in wanted and (
-                    (start, end) in exact or not (start in inside or end in inside)
-                ):
+                is_inside = (start in inside or end in inside) and (start, end) not in exact
+                if string in wanted and not is_inside:
                     yield (doc, start, end), (string, exact.get((start, end)) or [UNMARKED])
 
 
@@ -128,6 +122,8 @@ def _words(corpus: Corpus, doc: int) -> tuple[list[str], list[tuple[int, int]]]:
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
+    """A model's probability of each tag for each word."""
+
     values: Floats
     """All documents' words by tags."""
     bounds: Ints
@@ -154,15 +150,17 @@ class Probabilities:
 
     def as_system(self) -> Corpus:
         """Each word's likeliest tag."""
-        return read_predicted(
-            self.values.argmax(axis=1), self.bounds, ReadOptions(tag_names=self.names)
-        )
+        options = ReadOptions(tag_names=self.names)
+        return read_predicted(self.values.argmax(axis=1), self.bounds, options)
 
-    def of_spans(self, spans: Spans, options: Options) -> Floats:
-        """The chance of the least likely thing that each span needs: its start, a word, or its end.
-
-        The spans count in words, and their documents are numbered as the arrays are.
-        """
+    def of_spans(self, spans: Spans, gold: Corpus, options: Options) -> Floats:
+        """For spans in gold's documents, the least of the chances of their start, words and end."""
+        if gold.tokens is None or not np.array_equal(gold.tokens.bounds, self.bounds):
+            raise InputError(
+                "the probabilities do not have a row for each of gold's tokens",
+                "Give gold with its tokens, and an array for each document that was not rejected.",
+            )
+        spans = spans if gold.unit == "token" else onto_tokens(spans, gold.tokens)[0]
         tags, chances = TagSet.of(self.names, None).tags[: len(self.names)], np.zeros(len(spans))
         labels = [label_key(options.renamed(tag.label, "pred")) for tag in tags]
         roles = np.array([ROLES.get(tag.prefix, 0) for tag in tags])
@@ -177,9 +175,8 @@ class Probabilities:
             # Whether each word belongs to the same entity as the one before it.
             joined = np.append(0, may_go_on) * np.append(may_follow, 0) * ~is_first
             rows = np.flatnonzero(spans.has_label([label]) & (spans.end > spans.start))
-            start, end = (
-                self.bounds[spans.doc[rows]] + edge[rows] for edge in (spans.start, spans.end)
-            )
+            first_word = self.bounds[spans.doc[rows]]
+            start, end = first_word + spans.start[rows], first_word + spans.end[rows]
             needs = np.append(joined, 0)[ranges(start, end - start)]
             firsts = bounds_of(end - start)[:-1]
             needs[firsts] = np.minimum(inside[start], 1 - joined[start])

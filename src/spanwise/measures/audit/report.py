@@ -13,38 +13,27 @@ from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT
 from spanwise.align.table import NONE
 from spanwise.align.tally import Tally
-from spanwise.core.corpus import Corpus
+from spanwise.core.arrays import places_in
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import ModelKeywords, Unpack, public
 from spanwise.core.span_texts import has_span_text
-from spanwise.examples.descriptions import context_of, left_out_blocks
+from spanwise.examples.descriptions import left_out_blocks, version_row
 from spanwise.examples.passages import Layer, Note, Passages
 from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
 from spanwise.formats.load import load
+from spanwise.measures.audit import suspects as ranking
 from spanwise.measures.audit.candidates import PROBABILITIES, gather_candidates
 from spanwise.measures.audit.evidence import Probabilities
-from spanwise.measures.audit.suspects import (
-    KINDS,
-    LIKELY,
-    SUSPECTS,
-    Correction,
-    Stake,
-    Suspect,
-    evidence_for,
-    kind_of,
-    rank_corrections,
-    stake_blocks,
-    stakes_of,
-    suspect_blocks,
-)
+from spanwise.measures.audit.suspects import Stake, Suspect
 from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import alone
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Text
-from spanwise.render.figures import counted
+from spanwise.render.blocks import Block, Caption, Heading, Link, Paragraph, Styled, Table, Text
+from spanwise.render.figures import between, change, counted, percent
+from spanwise.render.links import ScoreLinks
 from spanwise.render.scores import Places
 from spanwise.run.measure import Batch, Run, WholeMeasure
 from spanwise.run.named_inputs import (
@@ -55,8 +44,23 @@ from spanwise.run.named_inputs import (
     whose_notices,
 )
 from spanwise.run.plan import Plan
-from spanwise.run.result import ResultWithExamples
+from spanwise.run.result import Result
 from spanwise.run.runner import run_measure
+
+_ON_SCREEN, _IN_PRINT, _ON_PAGE = 6, 20, 200
+_LIKELY = 0.5
+"""A suspect that scores more than this is supposed accepted, unless the user says how many."""
+_SUSPECTS = Link("suspects")
+_KINDS = {
+    "label": "Wrong label",
+    "edge": "Wrong edge",
+    "missing": "Missing entity",
+    "extra": "Entity too many",
+}
+_BIAS = (
+    "These corrections come from the systems themselves, so accepting them favours the systems. "
+    "Have a person judge them first, with spanwise review."
+)
 
 
 @public
@@ -114,17 +118,17 @@ def audit(
 
 
 def _named(systems: Any) -> dict[str, Any]:
+    """Any number of systems, by name."""
     if isinstance(systems, Mapping):
         return dict(zip(distinct(list(map(str, systems))), systems.values(), strict=True))
     items = [] if systems is None else [systems] if is_one_input(systems) else list(systems)
     return dict(zip(distinct(default_names(items)), items, strict=True))
 
 
-class Audit(ResultWithExamples):
+class Audit(Result):
     """The result of `audit`: ranked `suspects`, and in `stakes` the effect of the `top` ones."""
 
     _title = "Audit of gold"
-    _examples_on_screen, _examples_in_print, _examples_in_html = 6, 20, 200
 
     def __init__(
         self,
@@ -146,142 +150,125 @@ class Audit(ResultWithExamples):
                 "gold has no text and there are no predictions, so there is nothing to judge it by",
                 "Give the tokens with the tags, or give some systems' predictions.",
             )
-        self._corrections, self._limit = rank_corrections(found), limit
+        self._corrections, self._limit = ranking.rank_corrections(found), limit
         tallies = {name: plan.tally(each) for name, each in found.alignments.items()}
         for tally in tallies.values():
             refuse_unlabelled(tally, STRICT)
-        likely = sum(each.score > LIKELY for each in self._corrections)
+        self._likely = sum(each.score > _LIKELY for each in self._corrections)
         self.documents: int = len(gold)
-        self.top: int = likely if top is None else min(top, len(self._corrections))
-        self.stakes: list[Stake] = stakes_of(tallies, found, self._corrections[: self.top])
-        notices = whose_notices(
-            {name: tally_notices(each, options) for name, each in tallies.items()}
-        )
-        own = Tally(
-            unit=gold.unit, schemes=Schemes(found.sides.schemes.gold), facts=found.sides.facts
-        )
-        signature = shared_signature(plan, [*tallies.values()] or [own], top=self.top)
+        self.top: int = self._likely if top is None else min(top, len(self._corrections))
+        self.stakes: list[Stake] = ranking.stakes_of(tallies, found, self._corrections[: self.top])
+        by_system = {name: tally_notices(each, options) for name, each in tallies.items()}
+        notices = whose_notices(by_system) if tallies else list(found.sides.notices)
         notices += [each.about("Training data") for each in (train.notices if train else ())]
-        super().__init__(
-            signature, notices if tallies else [*found.sides.notices, *notices], run.display
-        )
+        schemes = Schemes(found.sides.schemes.gold)
+        signed = [*tallies.values()] or [
+            Tally(unit=gold.unit, schemes=schemes, facts=found.sides.facts)
+        ]
+        super().__init__(shared_signature(plan, signed, top=self.top), notices, run.display)
 
     def __repr__(self) -> str:
         return f"<Audit: {len(self._corrections):,} suspects in {self.documents:,} documents>"
 
     @cached_property
     def suspects(self) -> list[Suspect]:
-        return list(map(self._describe, self._corrections[: self._limit]))
+        return self._first(self._limit)
 
-    def _describe(self, correction: Correction) -> Suspect:
-        """Describe a correction for users, with its context and evidence."""
+    def _first(self, count: int | None) -> list[Suspect]:
         found, display = self._candidates, self._display
-        sides, spans = found.sides, found.spans
-        rows = (*correction.removed, *correction.added)
-        doc, start = int(spans.doc[rows[0]]), int(spans.start[list(rows)].min())
-        gold_rows, text = (
-            found.gold_row[list(correction.removed)].tolist(),
-            display.text(sides, doc),
-        )
-        marks = (
-            tuple(
-                display.in_characters(
-                    sides, doc, sorted(p for row in own for p in spans.pieces(row))
-                )
-            )
-            for own in (correction.removed, correction.added)
-        )
-        gold, proposing = sides.gold, self._proposing
-        at_token = start if gold.unit == "token" else None
-        return Suspect(
-            display.document(gold, doc),
-            start,
-            int(spans.end[list(rows)].max()),
-            gold.unit,
-            correction.score,
-            kind_of(correction, spans),
-            tuple(display.span(gold, row) for row in gold_rows),
-            tuple(display.span(proposing, row) for row in correction.added),
-            evidence_for(correction, found),
-            display.file(gold, doc),
-            gold.line_of_span(gold_rows[0]) if gold_rows else gold.line_of(doc, at_token),
-            None if text is None else context_of(text, *marks),
-        )
-
-    @cached_property
-    def _proposing(self) -> Corpus:
-        return self._candidates.sides.gold.with_spans(self._candidates.spans)
+        return [ranking.describe(each, found, display) for each in self._corrections[:count]]
 
     def _content(self) -> dict[str, Any]:
         content = {"documents": self.documents, "total": len(self._corrections), "top": self.top}
         return content | plain({"stakes": self.stakes, "suspects": self.suspects})
 
+    def _brief_blocks(self) -> list[Block]:
+        return self._blocks(_ON_SCREEN)
+
+    def _page_blocks(self) -> list[Block]:
+        return self._blocks(_ON_PAGE)
+
+    def _blocks(self, most: int = _IN_PRINT) -> list[Block]:
+        """The counts, what is at stake, and the `most` suspects that no limit overrules."""
+        total, documents = len(self._corrections), self.documents
+        headline: Text = [
+            _SUSPECTS.where(kind=[*_KINDS]).count(total, counted(total, "suspect"), "strong"),
+            " in ",
+            _SUSPECTS.where(documents="all").count(documents, counted(documents, "document")),
+            *("; ", _SUSPECTS.where(among="the likely").count(self._likely)),
+            f" score over {_LIKELY}",
+        ]
+        shown, places = self._first(most if self._limit is None else self._limit), Places()
+        blocks: list[Block] = [Paragraph(headline), *self._stake_blocks()]
+        blocks += [Heading("Most suspect first")] if shown else []
+        for rank, each in enumerate(shown, 1):
+            title = Styled(f"{rank}. {_KINDS[each.kind]} ({each.score:.2f})", "strong")
+            where = places.of(f": document {each.document}", ("", each.file, each.line))
+            rows: list[list[Text]] = [
+                version_row("gold", each.gold, "gold", each.unit, each.context),
+                version_row("proposed", each.proposed, "pred", each.unit, each.context),
+                [Styled("because", "dim"), "", each.evidence],
+            ]
+            caption = Caption([*_SUSPECTS.where(rank=str(rank)).within(title), where])
+            blocks += [caption, Table(["", "", ""], rows, "l")]
+        return blocks + left_out_blocks(len(shown), total)
+
+    def _stake_blocks(self) -> list[Block]:
+        """Show what accepting the top suspects would do to each system."""
+        table = Table.of(
+            {
+                "System": x.name,
+                "Strict F1": ScoreLinks("strict", system=x.name).lowering("f1").on(percent(x.f1)),
+                "If all are accepted": _SUSPECTS.where(among="the top").on(
+                    percent(x.corrected_f1), "strong"
+                ),
+                "Change": change(x.corrected_f1 - x.f1),
+                "Range if only some are": Styled(between((x.lowest_f1, x.highest_f1)), "dim"),
+                "Rank": str(x.rank)
+                if x.rank == x.corrected_rank
+                else f"{x.rank} to {x.corrected_rank}",
+            }
+            for x in self.stakes
+        )
+        title = f"If the top {counted(self.top, 'suspect is', 'suspects are')} accepted"
+        blocks: list[Block] = [Heading(title), table, Paragraph(Styled(_BIAS, "dim"))]
+        return blocks if self.stakes and self.top else []
+
     def _views(self) -> list[View]:
         """The suspects, and each system's errors."""
         found, corrections, display = self._candidates, self._corrections, self._display
-        kinds, rank = (
-            [kind_of(each, found.spans) for each in corrections],
-            np.arange(len(corrections)),
-        )
-        is_likely = np.array([each.score > LIKELY for each in corrections], bool)
+        kinds, rank = [each.kind(found.spans) for each in corrections], np.arange(len(corrections))
 
         def describe(at: int) -> Note:
-            each, kind = corrections[at], KINDS[kinds[at]]
-            title = f"{at + 1}. {kind}: {evidence_for(each, found)}"
+            each, kind = corrections[at], _KINDS[kinds[at]]
+            title = f"{at + 1}. {kind}: {ranking.evidence_for(each, found)}"
             return Note(title, f"{kind.lower()} {each.score:.2f}")
 
-        listed = self._examples_in_html if self._limit is None else self._limit
-        ranks = Values.of(
-            [str(at + 1) for at in range(listed)], np.where(rank < listed, rank, NONE)
-        )
-        among = Values.flags({"the top": rank < self.top, "the likely": is_likely})
+        listed = [str(at + 1) for at in rank[: _ON_PAGE if self._limit is None else self._limit]]
+        among = Values.flags({"the top": rank < self.top, "the likely": rank < self._likely})
         facets = {
-            "kind": Facet.of("Kind", KINDS, np.array([*map([*KINDS].index, kinds)])),
-            "among": Facet("Among {}", among, {"the likely": f"those that score over {LIKELY}"}),
-            "rank": Facet("Rank", ranks),
+            "kind": Facet.of("Kind", _KINDS, places_in([*_KINDS], kinds)),
+            "among": Facet("Among {}", among, {"the likely": f"those that score over {_LIKELY}"}),
+            "rank": Facet("Rank", Values.of(listed, np.where(rank < len(listed), rank, NONE))),
         }
-        gold, removed = found.sides.gold, [found.gold_row[[*x.removed]] for x in corrections]
+        removed = [found.gold_row[list(each.removed)].tolist() for each in corrections]
         layers = [
-            Layer.of_lists("gold", "Gold", gold, [each.tolist() for each in removed]),
-            Layer.of_lists("pred", "Instead", self._proposing, [x.added for x in corrections]),
+            Layer.of_lists("gold", "Gold", found.sides.gold, removed),
+            Layer.of_lists("pred", "Instead", found.corpus, [each.added for each in corrections]),
         ]
-        every = Values.flags({"all": np.ones(len(gold), bool)})
+        every = Values.flags({"all": np.ones(self.documents, bool)})
         only = None if self._limit is None else rank[: self._limit]
         suspects = View(
-            SUSPECTS.view,
+            _SUSPECTS.view,
             "Suspects",
             [Examples(facets, Passages(found.sides, layers, describe, every), only=only)],
             display,
-            faults=[*KINDS],
+            faults=[*_KINDS],
             noun="suspect",
             share=0.6,
-            opens_with={"among": "the likely"} if is_likely.any() and only is None else {},
+            opens_with={"among": "the likely"} if self._likely and only is None else {},
             key=("Gold above", "Proposed below"),
             note="Only suspects are marked. Click a tag for the evidence.",
         )
         scorings = [Scoring(found.alignments[x.name], x.name) for x in self.stakes if self.top]
         return [suspects, *(score_views(scorings, [STRICT], display, 0.4) if scorings else [])]
-
-    def _blocks_with(self, examples: int) -> list[Block]:
-        total, likely = len(self._corrections), sum(c.score > LIKELY for c in self._corrections)
-        headline: Text = [
-            *(
-                SUSPECTS.where(kind=[*KINDS]).count(
-                    total, Styled(counted(total, "suspect"), "strong")
-                ),
-                " in ",
-            ),
-            SUSPECTS.where(documents="all").count(
-                self.documents, counted(self.documents, "document")
-            ),
-            *("; ", SUSPECTS.where(among="the likely").count(likely)),
-            f" score over {LIKELY}",
-        ]
-        blocks: list[Block] = [Paragraph(headline)]
-        blocks += stake_blocks(self.stakes, self.top)
-        shown = list(map(self._describe, self._corrections[:examples]))
-        blocks += [Heading("Most suspect first")] if shown else []
-        places = Places()
-        for rank, suspect in enumerate(shown, 1):
-            blocks += suspect_blocks(rank, suspect, places)
-        return blocks + left_out_blocks(len(shown), total)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,45 +14,19 @@ from spanwise.align.modes import STRICT
 from spanwise.align.overlaps import find_overlaps
 from spanwise.align.tally import Tally
 from spanwise.core.documents import Span
-from spanwise.core.json_values import plain
-from spanwise.core.spans import Fragments, Spans
-from spanwise.examples.descriptions import Context, marked_text, span_dict, without_context
+from spanwise.core.json_values import Fields
+from spanwise.core.spans import Spans
+from spanwise.examples.descriptions import Context, Described, context_around
 from spanwise.measures.audit.candidates import Candidates
 from spanwise.measures.audit.evidence import UNMARKED
 from spanwise.prepare.conventions import nesting
-from spanwise.render.blocks import (
-    Block,
-    Caption,
-    Heading,
-    Paragraph,
-    Style,
-    Styled,
-    Table,
-    Text,
-)
-from spanwise.render.figures import between, change, counted, percent
-from spanwise.render.links import Link, ScoreLinks
-from spanwise.render.scores import Places
+from spanwise.render.figures import counted, percent
+from spanwise.run.display import Display
 
 _LEAST = 0.005
 """A correction whose score would print as 0.00 is not worth a look."""
 _OFTEN = 0.2
 _NEIGHBOUR_WEIGHT = 0.25
-
-LIKELY = 0.5
-"""A suspect that scores more than this is supposed accepted, unless the user says how many."""
-SUSPECTS = Link("suspects")
-KINDS = {
-    "label": "Wrong label",
-    "edge": "Wrong edge",
-    "missing": "Missing entity",
-    "extra": "Entity too many",
-}
-
-_BIAS = (
-    "These corrections come from the systems themselves, so accepting them favours the systems. "
-    "Have a person judge them first, with spanwise review."
-)
 
 
 class Correction(NamedTuple):
@@ -62,81 +36,85 @@ class Correction(NamedTuple):
     removed: tuple[int, ...]
     added: tuple[int, ...]
 
+    @property
+    def rows(self) -> list[int]:
+        return [*self.removed, *self.added]
+
+    def kind(self, spans: Spans) -> str:
+        """Whether it mends a "label", an "edge", a "missing" span or an "extra" one."""
+        if not (self.removed and self.added):
+            return "missing" if self.added else "extra"
+        is_in_place = [*map(spans.pieces, self.removed)] == [*map(spans.pieces, self.added)]
+        return "label" if is_in_place else "edge"
+
 
 def rank_corrections(candidates: Candidates) -> list[Correction]:
     """The corrections worth a look, the likeliest first. No two touch the same place."""
-    spans, support = candidates.spans, candidates.support.tolist()
-    rivals = _rivals(candidates)
-    replacing = [
-        Correction(
-            support[row] * (1 - min(map(support.__getitem__, rivals[row]), default=0)),
-            tuple(rivals[row]),
-            (row,),
-        )
-        for row in np.flatnonzero(~candidates.in_gold).tolist()
-        if _has_witness(candidates, row)
-    ]
+    replacing = list(_replacements(candidates))
     doubted = sum(each.score > 0.5 for each in replacing)
     ranked = sorted([*replacing, *_removals(candidates, doubted)], key=lambda each: -each.score)
-    parts = defaultdict(list)
-    for each in ranked:
-        if len(each.removed) == 1 and each.added:
-            parts[each.removed[0]].append(each.added[0])
-    taken: set[tuple[int, int]] = set()
-
-    def places(*rows: int) -> set[tuple[int, int]]:
-        return {
-            (int(spans.doc[row]), at)
-            for row in rows
-            for piece in spans.pieces(row)
-            for at in range(*piece)
-        }
-
-    chosen = []
-    for each in ranked:
-        if taken.isdisjoint(places(*each.removed, *each.added)):
-            added = list(each.added)
-            # A span that should be several gets them all in one correction.
-            for row in (row for gone in each.removed for row in parts[gone] if each.added):
-                is_as_likely = (
-                    support[row] > 0.5 * support[added[0]] > 0.5 * support[each.removed[0]]
-                )
-                if (
-                    is_as_likely
-                    and places(row).isdisjoint(places(*added))
-                    and taken.isdisjoint(places(row))
-                ):
-                    added.append(row)
-            taken |= places(*each.removed, *added)
-            chosen.append(each._replace(added=tuple(sorted(added))))
-    rescored = [each for each in _with_neighbours(chosen, spans) if each.score >= _LEAST]
-    return sorted(rescored, key=lambda each: -each.score)
+    rescored = _with_neighbours(_apart(ranked, candidates), candidates.spans)
+    return sorted((x for x in rescored if x.score >= _LEAST), key=lambda each: -each.score)
 
 
-def _has_witness(candidates: Candidates, row: int) -> bool:
-    """Whether a system marks this span, or its string often has its label in other places.
+def _replacements(candidates: Candidates) -> Iterator[Correction]:
+    """Each span that gold lacks, if a system marks it or its string often has its label.
 
     A rare label is itself the likely error: one stray tag on a comma says nothing of other commas.
     """
-    spans, usages = candidates.spans, candidates.usages
-    if usages is None or candidates.votes[row].any():
-        return True
-    return usages[row].share(spans.labels[spans.label[row]]) >= _OFTEN
+    spans, usages, rivals = candidates.spans, candidates.usages, _rivals(candidates)
+    support = candidates.support.tolist()
+    for row in np.flatnonzero(~candidates.in_gold).tolist():
+        label = spans.labels[spans.label[row]]
+        if usages is None or candidates.votes[row].any() or usages[row].share(label) >= _OFTEN:
+            weakest = min((support[each] for each in rivals[row]), default=0)
+            yield Correction(support[row] * (1 - weakest), tuple(rivals[row]), (row,))
 
 
-def _with_neighbours(ranked: list[Correction], spans: Spans) -> Iterator[Correction]:
+def _apart(ranked: list[Correction], candidates: Candidates) -> Iterator[Correction]:
+    """The corrections that touch no likelier one. A span that should be several gets them all."""
+    spans, support, taken = candidates.spans, candidates.support, set[tuple[int, int]]()
+    parts = defaultdict[int, list[int]](list)
+    for each in ranked:
+        if len(each.removed) == 1:
+            parts[each.removed[0]] += each.added
+
+    def places(*rows: int) -> set[tuple[int, int]]:
+        pieces = ((int(spans.doc[row]), piece) for row in rows for piece in spans.pieces(row))
+        return {(doc, at) for doc, piece in pieces for at in range(*piece)}
+
+    for each in ranked:
+        if not taken.isdisjoint(places(*each.rows)):
+            continue
+        added = list(each.added)
+        taken |= places(*added)
+        for row in (row for gone in each.removed for row in parts[gone] if each.added):
+            is_as_likely = support[row] > 0.5 * support[added[0]] > 0.5 * support[each.removed[0]]
+            if is_as_likely and taken.isdisjoint(places(row)):
+                added.append(row)
+                taken |= places(row)
+        taken |= places(*each.removed)
+        yield each._replace(added=tuple(sorted(added)))
+
+
+def _with_neighbours(ranked: Iterable[Correction], spans: Spans) -> Iterator[Correction]:
     """Raise each score by that of the likeliest other correction in its document.
 
     Errors come in clusters, as where an annotator tired or skipped a passage.
     """
-    by_document = defaultdict(list)
-    for each in ranked:
-        by_document[spans.doc[(*each.removed, *each.added)[0]]].append(each)
-    for own in by_document.values():
+    for own in by_document(ranked, spans).values():
         for each in own:
             other = next((x.score for x in own if x is not each), 0)
             odds_for = each.score * (1 + _NEIGHBOUR_WEIGHT * other)
             yield each._replace(score=odds_for / (odds_for + 1 - each.score))
+
+
+def by_document(ranked: Iterable[Correction], spans: Spans) -> dict[int, list[Correction]]:
+    """Each document's corrections, with the documents in the order of their first."""
+    grouped = defaultdict(list)
+    for each in ranked:
+        grouped[int(spans.doc[each.rows[0]])].append(each)
+    return grouped
 
 
 def _rivals(candidates: Candidates) -> defaultdict[int, list[int]]:
@@ -150,7 +128,7 @@ def _rivals(candidates: Candidates) -> defaultdict[int, list[int]]:
             # Where gold nests, a span of another label may simply lie inside or around one.
             lengths = spans.lengths()
             nests = found.shared == np.minimum(
-                lengths[gold[found.gold]], lengths[others[found.pred]]
+                lengths[gold][found.gold], lengths[others][found.pred]
             )
             found = found.take(~nests | found.same_bounds | found.same_label)
         for row, other in zip(gold[found.gold].tolist(), others[found.pred].tolist(), strict=True):
@@ -169,20 +147,11 @@ def _removals(candidates: Candidates, doubted: int) -> Iterator[Correction]:
     as_weak = np.searchsorted(np.sort(support), support, "right")
     scores = (1 - support) * (doubted + 1) / (doubted + 1 + as_weak)
     for row, score in zip(rows.tolist(), scores.tolist(), strict=True):
-        unmarked = candidates.usages is not None and any(
-            scope[UNMARKED] for scope in candidates.usages[row]
-        )
+        scopes = candidates.usages[row] if candidates.usages else ()
+        unmarked = any(scope[UNMARKED] for scope in scopes)
         is_missed = (candidates.present[row] & ~candidates.votes[row]).any()
         if (unmarked or is_missed) and candidates.support[row] < 0.5:
             yield Correction(score, (row,), ())
-
-
-def kind_of(correction: Correction, spans: Spans) -> str:
-    """Say whether a correction mends a label, an edge, a missing span or an extra one."""
-    if not (correction.removed and correction.added):
-        return "missing" if correction.added else "extra"
-    before, after = ([spans.pieces(row) for row in rows] for rows in correction[1:])
-    return "label" if before == after else "edge"
 
 
 def evidence_for(correction: Correction, candidates: Candidates) -> str:
@@ -195,13 +164,13 @@ def evidence_for(correction: Correction, candidates: Candidates) -> str:
     reasons = []
     if present := int(candidates.present[rows[0]].sum()):
         agreeing = int(candidates.votes[rows].all(axis=0).sum())
-        systems = f"{agreeing} of {counted(present, 'system')}"
-        what = {"edge": "these edges", "extra": "it"}.get(kind_of(correction, spans))
-        verb = ("mark" if what else "say") + "s" * (agreeing == 1)
-        reasons.append(f"{systems} {verb} {what or label}")
+        what = {"edge": "these edges", "extra": "it"}.get(correction.kind(spans))
+        verb = ("mark" if what else "say") + ("s" if agreeing == 1 else "")
+        reasons.append(f"{agreeing} of {counted(present, 'system')} {verb} {what or label}")
         if correction.added and correction.removed:
             with_gold = int(candidates.votes[list(correction.removed)].all(axis=0).sum())
-            reasons[-1] += f", and {with_gold or 'none'} agree{'s' * (with_gold < 2)} with gold"
+            verb = "agree" if with_gold > 1 else "agrees"
+            reasons[-1] += f", and {with_gold or 'none'} {verb} with gold"
     if candidates.chances is not None:
         reasons.append(f"the model gives it {percent(candidates.chances[rows].min(), 0)}%")
     if candidates.usages is not None:
@@ -218,7 +187,7 @@ def _use(label: str, times: int) -> str:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Suspect(Described):
     """A place where gold may be wrong: what it has there, and what is proposed instead."""
 
     document: str | int
@@ -237,13 +206,33 @@ class Suspect:
     context: Context | None
     """The text around it, with the proposed spans as its `predicted` marks."""
 
-    def to_dict(self) -> dict[str, Any]:
-        sides = {side: list(map(span_dict, getattr(self, side))) for side in ("gold", "proposed")}
-        return {**vars(self), **sides, "context": self.context and self.context.text}
+
+def describe(correction: Correction, candidates: Candidates, display: Display) -> Suspect:
+    """Describe a correction for users, with its context and evidence."""
+    gold, spans, rows = candidates.sides.gold, candidates.spans, correction.rows
+    doc, start = int(spans.doc[rows[0]]), int(spans.start[rows].min())
+    gold_rows = candidates.gold_row[list(correction.removed)].tolist()
+    before = tuple(display.span(gold, row) for row in gold_rows)
+    after = tuple(display.span(candidates.corpus, row) for row in correction.added)
+    token = start if gold.unit == "token" else None
+    return Suspect(
+        display.document(gold, doc),
+        start,
+        int(spans.end[rows].max()),
+        gold.unit,
+        correction.score,
+        correction.kind(spans),
+        before,
+        after,
+        evidence_for(correction, candidates),
+        display.file(gold, doc),
+        gold.line_of_span(gold_rows[0]) if gold_rows else gold.line_of(doc, token),
+        context_around(candidates.sides, doc, before, after, display),
+    )
 
 
 @dataclass(frozen=True)
-class Stake:
+class Stake(Fields):
     """A system's strict F1 and rank, now and if the top suspects were all accepted."""
 
     name: str
@@ -254,9 +243,6 @@ class Stake:
     lowest_f1: float
     """If only the suspects that harm this system were accepted."""
     highest_f1: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
 
 
 def stakes_of(
@@ -275,70 +261,11 @@ def stakes_of(
         effect = ratios(counts + changes)[2] - ratios(counts)[2]
         chosen = (changes[:0], changes, changes[effect < 0], changes[effect > 0])
         figures.append([float(ratios(counts + each.sum(axis=0))[2]) for each in chosen])
-    stakes = [
-        Stake(
-            name,
-            now,
-            1 + sum(each[0] > now for each in figures),
-            after,
-            1 + sum(each[1] > after for each in figures),
-            min(low, after),
-            max(high, after),
+    stakes = []
+    for name, (now, after, low, high) in zip(tallies, figures, strict=True):
+        rank, new_rank = (
+            1 + sum(x[0] > now for x in figures),
+            1 + sum(x[1] > after for x in figures),
         )
-        for name, (now, after, low, high) in zip(tallies, figures, strict=True)
-    ]
+        stakes.append(Stake(name, now, rank, after, new_rank, min(low, after), max(high, after)))
     return sorted(stakes, key=lambda stake: stake.rank)
-
-
-def stake_blocks(stakes: Sequence[Stake], top: int) -> list[Block]:
-    """Show what accepting the `top` suspects would do to each system."""
-    if not (stakes and top):
-        return []
-    rows: list[list[Text]] = [
-        [
-            each.name,
-            ScoreLinks("strict", system=each.name).lowering("f1").on(percent(each.f1)),
-            SUSPECTS.where(among="the top").on(Styled(percent(each.corrected_f1), "strong")),
-            change(each.corrected_f1 - each.f1),
-            Styled(between((each.lowest_f1, each.highest_f1)), "dim"),
-            str(each.rank) + f" to {each.corrected_rank}" * (each.rank != each.corrected_rank),
-        ]
-        for each in stakes
-    ]
-    header = [
-        "System",
-        "Strict F1",
-        "If all are accepted",
-        "Change",
-        "Range if only some are",
-        "Rank",
-    ]
-    title = f"If the top {counted(top, 'suspect')} {'is' if top == 1 else 'are'} accepted"
-    return [Heading(title), Table(header, rows), Paragraph(Styled(_BIAS, "dim"))]
-
-
-def suspect_blocks(rank: int, suspect: Suspect, places: Places) -> list[Block]:
-    """Show one suspect: gold's version, the proposed one and the evidence."""
-    context = suspect.context
-    where = places.of(f": document {suspect.document}", ("", suspect.file, suspect.line))
-    versions: tuple[tuple[str, Style, Sequence[Span], Fragments], ...] = (
-        ("gold", "gold", suspect.gold, context.gold if context else ()),
-        ("proposed", "pred", suspect.proposed, context.predicted if context else ()),
-    )
-    rows: list[list[Text]] = [
-        [
-            Styled(name, "dim"),
-            Styled(" + ".join(span.label for span in spans) or "nothing", style),
-            marked_text(context.text, marks, style)
-            if context
-            else ", ".join(without_context(span, suspect.unit) for span in spans),
-        ]
-        for name, style, spans, marks in versions
-    ]
-    rows.append([Styled("because", "dim"), "", suspect.evidence])
-    title = Styled(f"{rank}. {KINDS[suspect.kind]} ({suspect.score:.2f})", "strong")
-    link = SUSPECTS.where(rank=str(rank))
-    return [
-        Caption([*link.within(title), where]),
-        Table(["", "", ""], rows, "l"),
-    ]

@@ -13,25 +13,19 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from spanwise.align.table import OUTCOMES
 from spanwise.core.exceptions import InputError, OptionError
 from spanwise.core.files import PathLike, refuse_input, whole_output, write_text
 from spanwise.core.messages import how_many, place
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import Options
-from spanwise.core.options.functions import (
-    EvaluateKeywords,
-    Unpack,
-    only,
-    public,
-)
+from spanwise.core.options.functions import EvaluateKeywords, Unpack, only, public
 from spanwise.core.text import printable
 from spanwise.formats.load import is_path, load
 from spanwise.formats.plain_text import read_plain_text
 from spanwise.formats.writers.labelstudio import interface_notice
 from spanwise.measures.agree.agreement import Agreement, agree
 from spanwise.measures.audit.report import Audit, audit
-from spanwise.measures.review.forms import as_sheet, as_tasks, as_verdicts
+from spanwise.measures.review.forms import as_sheet, as_tasks, as_verdicts, review_page
 from spanwise.measures.review.items import ReviewItem, Selection, disputed, sampled, suspected
 from spanwise.render.blocks import Block, Paragraph, Styled, Table
 from spanwise.render.figures import counted
@@ -149,15 +143,11 @@ def review(
             selection = disputed(found)
         elif suspects is not None:
             keywords = {**only("audit", options), "tag_names": options.get("tag_names")}
-            ranked = (
-                gold
-                if isinstance(gold, Audit)
-                else audit(gold, pred, *more, train=train, **keywords)
-            )
-            selection = suspected(ranked, suspects)
+            if not isinstance(gold, Audit):
+                gold = audit(gold, pred, *more, train=train, **keywords)
+            selection = suspected(gold, suspects)
             if options.get("seed") is not None:
-                idle = unused_option("--seed, as suspects are not drawn at random")
-                selection = replace(selection, notices=[*selection.notices, idle])
+                selection.notices += [unused_option("--seed, as suspects are not drawn at random")]
         elif more:
             raise InputError(
                 "a sample is drawn from one system's predictions, and there are several",
@@ -214,13 +204,13 @@ def _read(plan: Plan, gold: Any, systems: Mapping[str, Any]) -> Batch:
 
 
 def form_for(output: PathLike, stated: str | None) -> str:
+    """The one of `FORMS` that is stated, or else that the output's name implies."""
     form = _OF_SUFFIX.get(Path(output).suffix.lower()) if stated is None else stated.lower()
     if form not in FORMS:
-        cause = (
-            f"review cannot write {stated!r}" if stated else "this name does not say what to write"
-        )
         remedy = f"Give a name in .html or .csv, or choose one of {', '.join(FORMS)} with --to."
-        raise InputError(cause, remedy, "" if stated else place(os.fspath(output)))
+        if stated:
+            raise InputError(f"review cannot write {stated!r}", remedy)
+        raise InputError("this name does not say what to write", remedy, place(os.fspath(output)))
     return form
 
 
@@ -271,34 +261,31 @@ class Review(Result):
             for each in earlier.items
             if each.id in ids
         }
-        others = [
-            each for each in earlier.items if (each.choice or each.note) and each.id not in ids
-        ]
+        others = [x for x in earlier.items if (x.choice or x.note) and x.id not in ids]
         summary = f"This review lacks the items of {how_many('earlier answer')}."
         advice = "Keep their file, and give both with --verdicts."
         return [*earlier.notices, Notice("verdicts_not_shown", len(others), summary, advice)]
 
     def _written_as(self, form: str, path: PathLike | None) -> str:
         """Give the review in one of `FORMS`, and write it to `path` if there is one."""
-        stamp, items = self._selection.stamp, self._selection.items
+        selection = self._selection
         if form == "label-studio":
-            if self._verdicts or not all(each.passage.has_text for each in items):
+            if self._verdicts or not all(each.passage.has_text for each in selection.items):
                 raise InputError(
                     "tasks for Label Studio need the text, and cannot hold earlier verdicts",
                     "Write a page or a CSV file instead.",
                 )
-            text = as_tasks(stamp, items, self._reveal)
-            interface = interface_notice(self._selection.labels)
+            text = as_tasks(selection, self._reveal)
+            interface = interface_notice(selection.labels)
             self.notices += [] if interface in self.notices else [interface]
         elif form == "html":
             text = self._html()
         else:
-            write = as_sheet if form == "csv" else as_verdicts
-            text = write(stamp, items, self._verdicts)
+            text = (as_sheet if form == "csv" else as_verdicts)(selection, self._verdicts)
         if path is not None:
             self._keep_answers(path)
             # Excel takes a CSV file for UTF-8 only if it has a byte-order mark.
-            write_text(path, "\ufeff" * (form == "csv") + text, self._inputs)
+            write_text(path, f"\ufeff{text}" if form == "csv" else text, self._inputs)
             self._written = os.fspath(path), form
         return text
 
@@ -317,29 +304,18 @@ class Review(Result):
 
     def _content(self) -> dict[str, Any]:
         output, form = self._written or (None, None)
-        items = [each.to_dict() for each in self.items]
-        return {
-            "source": self.source,
-            "total": self.total,
-            "output": output,
-            "to": form,
-            "items": items,
-        }
+        content = {"source": self.source, "total": self.total, "output": output, "to": form}
+        return content | {"items": [each.to_dict() for each in self.items]}
 
     def _blocks(self) -> list[Block]:
         size = f"{len(self.items):,} of {counted(self.total, _NOUNS[self.source])}"
         done = sum(bool(each.choice) for each in self._verdicts.values())
-        rest = " to judge" + f", {done:,} of them done" * bool(done)
-        rest += ", with no gold" * (self.source == "predictions")
-        blocks: list[Block] = [Paragraph([Styled(size, "strong"), f"{rest}."])]
+        rest = f" to judge, {done:,} of them done" if done else " to judge"
+        rest += ", with no gold." if self.source == "predictions" else "."
+        blocks: list[Block] = [Paragraph([Styled(size, "strong"), rest])]
         if self.source == "sample":
-            drawn = Counter(each.kind for each in self.items)
-            sizes = {each.described.kind: each.population for each in self._selection.items}
-            rows = [
-                [OUTCOME_NAMES[kind], f"{sizes[kind]:,}", f"{drawn[kind]:,}"]
-                for kind in OUTCOMES
-                if kind in drawn
-            ]
+            drawn, sizes = Counter(each.kind for each in self.items), self._selection.populations
+            rows = [[OUTCOME_NAMES[x], f"{sizes[x]:,}", f"{drawn[x]:,}"] for x in sizes if drawn[x]]
             blocks.append(Table(["Outcome", "Pairs", "Drawn"], rows))
         if self._written is not None:
             path, form = self._written
@@ -356,8 +332,6 @@ class Review(Result):
         return notebook_view(blocks_page(self._title, self._page([*self._blocks(), hint])))
 
     def _html(self) -> str:
-        from spanwise.measures.review.forms import review_page
-
         return review_page(
             self._selection,
             self._verdicts,
