@@ -286,3 +286,12 @@ def test_annotators_may_be_given_one_after_another():
     sides = [work(ADA, BO), work(ADA), work(BO)]
     assert spanwise.agree(*sides[:2]).mean_f1 == 2 / 3
     assert spanwise.agree(*sides).to_dict() == spanwise.agree(sides).to_dict()
+
+
+def test_a_refusal_offers_the_flags_that_read_everyone(tmp_path):
+    record = {"text": TEXT, "one": [ADA], "two": [BO, OSLO]}
+    a, b = (write_jsonl(tmp_path / f"{name}.jsonl", [record]) for name in "ab")
+    plain = write_jsonl(tmp_path / "plain.jsonl", [doc(TEXT, ADA)])
+    for inputs in ([a, b], [plain, plain, "--pred", a]):
+        readings = run("agree", *inputs, "--json").json["error"]["readings"]
+        assert [run("agree", *inputs, *flags).status for flags in readings] == [0, 0]
