@@ -38,7 +38,7 @@ def packed(opening, line):
     ("name", "opening", "line", "message"),
     [
         ("a", "a O\n\n", "Ivo B-PER\n", "line 3: the sentence that starts here"),
-        ("a", "sentence_id,word,tag\n", "1,Ivo,B-PER\n", "line 1: the sentence"),
+        ("a", "sentence_id,word,tag\n", "1,Ivo,B-PER\n", "line 2: the sentence"),
         ("a", '{"text": "a", "spans": []}\n{"tags": [\n', '"O",\n', "line 2: the JSON value"),
         ("a", '[{"text": "a", "spans": []},\n{"tags": [\n', '"O",\n', "line 2: the JSON value"),
         ("a", "[\n", '"O",\n', "line 1: the JSON value"),

@@ -12,8 +12,6 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints, bounds_of, owners, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IS, how_many
-from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tagging, Tokens
@@ -206,21 +204,6 @@ def _is_tag_sequence(tags: Any) -> bool:
         return len(set(tags)) <= len(tags)
     except TypeError:
         return False
-
-
-def repeated_ids_notice(count: int, where: str) -> Notice:
-    """A warning of ids that recur after other rows, which may be one sentence's or two's."""
-    summary = (
-        f"{how_many('sentence id comes', 'sentence ids come')} again later, and {IS} read as new."
-    )
-    return Notice(
-        "repeated_ids",
-        count,
-        summary,
-        "Keep each sentence's rows together.",
-        where,
-        level="warning",
-    )
 
 
 def token_locator(corpus: Corpus) -> Locator:

@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints
+from spanwise.core.arrays import Bools
 from spanwise.core.exceptions import InputError
 from spanwise.core.tokens import PackedWords
-from spanwise.formats.columns.sample import Sample
-from spanwise.formats.columns.separators import FILLER
+from spanwise.formats.columns.separators import FILLER, RECORD_LINES
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import is_tag
 from spanwise.tags.parsing import has_affix
 
 COLUMNS = 10
 
-_WORD_ID = re.compile(r"\d+([-.]\d+)?")
 _TAG_ATTRIBUTE = re.compile(
     rb"[\t|](?:((?i:ner?|ner_?tag))=|((?i:name|entity|named_?entity))=(?=[BIESLU]-|O[|\n]|\())"
 )
 _NO_WORD = re.compile(rb"^\d+(?:\.\d+|-\d+)\t", re.M)
 
 
-def has_misc(sample: Sample) -> bool:
-    ids = sample.columns[0]
-    return sample.width == COLUMNS and bool(ids) and all(map(_WORD_ID.fullmatch, ids))
-
-
-def shows_tags(sample: Sample) -> bool:
-    """Whether MISC has tags, which then outrank any other column that looks like them."""
-    cells = set(sample.columns[-1])
+def has_tags(cells: set[str]) -> bool:
+    """Whether these cells of MISC have tags, which then outrank any other column."""
     if "_" in cells and any(map(has_affix, cells)):
         return True
     return any(_TAG_ATTRIBUTE.search(f"\t{cell}\n".encode()) for cell in cells)
@@ -70,7 +62,7 @@ def _key(name: str) -> bytes:
     return rb"[\t|]" + re.escape(name.encode(errors="replace")) + b"="
 
 
-def only_words(data: bytes, keys: Sequence[str]) -> bytes:
+def only_words(data: bytes, keys: Iterable[str]) -> bytes:
     """Blank out empty nodes, and either a multiword token or its words: what has no tag goes.
 
     An empty node with a bracket stays until the brackets are read.
@@ -83,7 +75,7 @@ def only_words(data: bytes, keys: Sequence[str]) -> bytes:
         if not _NO_WORD.match(line):
             continue
         extent = re.match(rb"(\d{1,9})-(\d{1,9})\t", line)
-        size = min(int(extent[2]) - int(extent[1]) + 1, 20) if extent else 0
+        size = min(int(extent[2]) - int(extent[1]) + 1, RECORD_LINES) if extent else 0
         words = lines[at + 1 : at + 1 + size]
         if size > 0 and has_tag(line) and all(words) and not any(map(has_tag, words)):
             lines[at + 1 : at + 1 + size] = [filler] * len(words)
@@ -93,23 +85,18 @@ def only_words(data: bytes, keys: Sequence[str]) -> bytes:
 
 
 def empty_nodes(ids: PackedWords) -> Bools:
+    """Which of these token numbers have a decimal point."""
     dots = np.flatnonzero(np.frombuffer(ids.data, np.uint8) == ord("."))
     return np.searchsorted(dots, ids.end) > np.searchsorted(dots, ids.start)
 
 
-def attribute_codes(codes: Ints, cells: list[str], key: str) -> tuple[Ints, list[str]]:
-    """From coded MISC cells to coded values. The key "" stands for tags that have no key."""
-    found = {"O": 0}
-    lookup = np.zeros(len(cells), codes.dtype)
-    for code, cell in enumerate(cells):
-        values, name = [], ""
-        for item in map(str.strip, cell.split("|")):
-            # A tag without a key is a further level of the attribute before it.
-            name, _, value = item.partition("=") if "=" in item else (name, "", item)
-            if (name == key and ("=" in item or is_tag(item))) or (
-                not key and "=" not in item and is_tag(item)
-            ):
-                values.append(value)
-        value = "|".join(values)
-        lookup[code] = found.setdefault("O" if value in ("", "_") else value, len(found))
-    return lookup.take(codes), list(found)
+def attribute(cell: str, key: str) -> str:
+    """An attribute's value in a cell of MISC, or O. The key "" stands for tags that have none."""
+    values, name = [], ""
+    for item in map(str.strip, cell.split("|")):
+        # A tag without a key is a further level of the attribute before it.
+        name, _, value = item.partition("=") if "=" in item else (name, "", item)
+        is_own = name == key if "=" in item else is_tag(item) and key in (name, "")
+        if is_own:
+            values.append(value)
+    return "O" if values in ([], [""], ["_"]) else "|".join(values)

@@ -4,45 +4,55 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
-from typing import NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints
+from spanwise.core.arrays import Bools, Ints, bounds_of
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.tokens import PackedWords
 from spanwise.formats.columns.layout import Layout
-from spanwise.formats.columns.separators import FILLER, MARKUP_ROW, are_levels, split
-from spanwise.formats.columns.token_tables import Lines
+from spanwise.formats.columns.separators import FILLER, MARKUP_ROW, levels_joined, split
 from spanwise.formats.detect.profile import is_tag
+from spanwise.formats.tables.sheets import filled_width
 from spanwise.tags.parsing import has_affix
 
 _NEWLINE, _TAB, _SPACE, _HASH, _DASH, _LESS = b"\n\t #-<"
 _DIVISIONS = ("s", "sent", "sentence", "p", "doc", "document", "text", "body")
-_WORD = re.compile(rb"[^ \t]+")
 
 
-@dataclass(frozen=True, eq=False)
-class Fields:
-    """The token lines of a block. Lines count from 0 within the block."""
+class Fields(NamedTuple):
+    """A block's lines by kind, as their numbers in the file, and the fields of its tokens."""
 
     token_lines: Ints
     breaks: Ints
     """The lines that end a sentence."""
-    notes: list[tuple[int, str]]
-    """Comments and document marks, with their lines."""
-    columns: dict[int, PackedWords]
+    notes: dict[int, str]
+    """Comments and document marks."""
     markup: list[int]
     """Lines such as <BODY>."""
+    columns: dict[int, PackedWords]
+
+    def before(self, line: int) -> Fields:
+        """The part of the block that lies above a line."""
+        tokens = slice(np.searchsorted(self.token_lines, line))
+        return Fields(
+            self.token_lines[tokens],
+            self.breaks,
+            {at: note for at, note in self.notes.items() if at < line},
+            [at for at in self.markup if at < line],
+            {column: words.take(tokens) for column, words in self.columns.items()},
+        )
 
 
-def find_fields(
-    data: bytes, layout: Layout, tag_columns: Sequence[int], source: Lines, first_line: int
-) -> Fields:
-    """`data` has tabs between its fields, unless the layout has no separator."""
+def find_fields(data: bytes, first_line: int, layout: Layout, tags: Sequence[int]) -> Fields:
+    """Cut lines into the columns `tags` and those that the layout names.
+
+    `data` has tabs between its fields, unless the layout has no separator. Arrays cut the regular
+    lines, and the few others are looked at one by one.
+    """
     raw = np.frombuffer(data, np.uint8)
     cuts, kinds = _cuts(raw, layout.separator is None)
     starts = _after(cuts)
@@ -52,76 +62,59 @@ def find_fields(
     widths = last_field - first_field + 1
     blank = line_start == line_end
     if layout.separator is None and np.count_nonzero(starts == cuts) > np.count_nonzero(blank):
-        filled = starts != cuts
-        before = np.concatenate([[0], np.cumsum(filled)])
+        filled = starts != cuts  # A run of spaces holds no fields.
+        before = bounds_of(filled)
         first_field, widths = before[first_field], before[last_field + 1] - before[first_field]
         starts, cuts = starts[filled], cuts[filled]
 
-    regular = widths >= layout.width if layout.extras else widths == layout.width
+    is_token = widths >= layout.width if layout.extras else widths == layout.width
     initial = raw.take(line_start)
     plain_start = (initial > _SPACE) & (initial != _HASH) & (initial != _LESS)
     if layout.separator is not None:
-        wide = np.flatnonzero(~regular & (widths > layout.width))
+        wide = np.flatnonzero(~is_token & (widths > layout.width))
         rest = line_end[wide] - cuts[first_field[wide] + layout.width - 1]
-        regular[wide] = rest == widths[wide] - layout.width  # Only empty fields follow.
+        is_token[wide] = rest == widths[wide] - layout.width  # Only empty fields follow.
         if layout.token != 0:
             plain_start |= (initial == _TAB) & (line_end - line_start >= widths)
-    regular &= plain_start & ~_may_mark(data, raw, line_start, initial)
+    is_token &= plain_start & ~_may_mark(data, raw, line_start, initial)
 
-    tags = sorted({layout.field(column) for column in tag_columns})
-    judged = [column for column in tags if column not in layout.blank_columns]
-    judged = [min(column, layout.width - 1) for column in judged]
-    is_token, notes, markup, odd_lines, odd_fields = regular, [], [], [], []
-    for line in np.flatnonzero(~regular & ~blank).tolist():
-        start, text = int(line_start[line]), data[line_start[line] : line_end[line]]
-        decoded = text.decode()
-        if decoded == FILLER:
-            continue
-        if not decoded.strip():
-            blank[line] = True
-        elif mark := _document_mark(decoded, layout):
-            blank[line] = True
-            notes.append((line, mark))
-        elif element := MARKUP_ROW.fullmatch(decoded) if layout.token is not None else None:
+    notes, markup, odd_lines, odd_cells = {}, [], [], []
+    width = layout.width + len(layout.extras)
+    for line in np.flatnonzero(~is_token & ~blank).tolist():
+        text = data[line_start[line] : line_end[line]].decode()
+        if not text.strip():
+            blank[line] = text != FILLER
+        elif mark := _document_mark(text, layout):
+            blank[line], notes[first_line + line] = True, mark
+        elif layout.token is not None and (element := MARKUP_ROW.fullmatch(text)):
             blank[line] = not layout.has_blank_lines and element[1].lower() in _DIVISIONS
-            markup.append(line)
-        elif decoded.startswith("#") and _is_comment(decoded, layout, judged):
-            notes.append((line, decoded.replace("\t", layout.separator or " ")))
-        else:
-            edges = _split_odd_line(text, layout) or _misfit(
-                decoded, layout, source, first_line + line
-            )
-            is_token[line] = True
+            markup.append(first_line + line)
+        elif text.startswith("#") and _is_comment(text, layout, tags):
+            notes[first_line + line] = text.replace("\t", layout.separator or " ")
+        elif cells := _token_cells(text, layout):
             odd_lines.append(line)
-            edges = (edges + [(0, 0)] * layout.extras)[: layout.width + layout.extras]
-            odd_fields.append([(start + a, start + b) for a, b in edges])
+            odd_cells += [cell.encode() for cell in (cells + [""] * width)[:width]]
+        else:
+            raise _misfit(text, layout, first_line + line)
 
+    # The cells of odd lines go after the data, so that all words lie in one buffer.
+    odd_edges = len(data) + bounds_of(list(map(len, odd_cells)))
+    data = b"".join([data, *odd_cells, b"\n"]) if odd_cells else data
+    is_token[odd_lines] = True
     token_lines = np.flatnonzero(is_token)
-    origin = first_field.take(token_lines)
-    odd_rows = np.searchsorted(token_lines, odd_lines)
+    origin, odd_rows = first_field.take(token_lines), np.searchsorted(token_lines, odd_lines)
+    others = layout.token, layout.sentence, layout.document, layout.annotator, layout.kb
+    wanted = {*tags, *others, 0 if layout.restart or layout.keys else None}
     columns = {}
-    numbers = None if layout.restart is None and not layout.attributes else 0
-    for column in (
-        *tags,
-        layout.token,
-        layout.sentence,
-        layout.document,
-        layout.annotator,
-        None if layout.kb is None else layout.field(layout.kb),
-        numbers,
-    ):
-        if column is not None and column not in columns:
-            shift = min(column, max(len(cuts) - 1, 0))
-            words = PackedWords(
-                data, *(at[shift:].take(origin, mode="clip") for at in (starts, cuts))
-            )
-            if column >= layout.width:
-                lacking = widths.take(token_lines) <= column
-                words.end[lacking] = words.start[lacking]
-            if odd_lines:
-                words.start[odd_rows], words.end[odd_rows] = np.array(odd_fields)[:, column].T
-            columns[column] = words
-    return Fields(token_lines, np.flatnonzero(blank), notes, columns, markup)
+    for field in {layout.field(column) for column in wanted if column is not None}:
+        shift = min(field, max(len(cuts) - 1, 0))
+        start, end = (edges[shift:].take(origin, mode="clip") for edges in (starts, cuts))
+        if field >= layout.width:
+            end = np.where(widths.take(token_lines) > field, end, start)
+        start[odd_rows], end[odd_rows] = odd_edges[field:-1:width], odd_edges[field + 1 :: width]
+        columns[field] = PackedWords(data, start, end)
+    breaks = np.flatnonzero(blank) + first_line
+    return Fields(token_lines + first_line, breaks, notes, markup, columns)
 
 
 def _after(ends: Ints) -> Ints:
@@ -141,6 +134,7 @@ def _cuts(raw: Ints, at_spaces: bool) -> tuple[Ints, Ints]:
 
 
 def _may_mark(data: bytes, raw: Ints, line_start: Ints, initial: Ints) -> Bools:
+    """Which lines start with -X or hold -DOCSTART-."""
     marks = initial == _DASH
     marks[marks] = raw.take(line_start[marks] + 1) == ord("X")
     # Comparing whole arrays is several times quicker than searching the bytes.
@@ -156,89 +150,60 @@ def _fields(line: str, layout: Layout) -> list[str]:
 
 def _document_mark(line: str, layout: Layout) -> str | None:
     """-DOCSTART-, or the -X- with which conlleval ends a sentence."""
-    fields = _fields(line.removeprefix("\ufeff"), layout)
-    token = "".join(fields[layout.token or 0 :][:1])
-    if fields and (fields[0].startswith("-DOCSTART-") or token == "-DOCSTART-"):
+    first, *others = fields = _fields(line.removeprefix("\ufeff"), layout) or [""]
+    if first.startswith("-DOCSTART-") or fields[layout.token or 0 :][:1] == ["-DOCSTART-"]:
         return "-DOCSTART-"
-    if fields[:1] != ["-X-"]:
-        return None
     # It is a word if it has a word's fields, unless nothing else divides the sentences.
-    is_word = layout.has_blank_lines or any(map(has_affix, fields[1:]))
-    return None if is_word and len(fields) >= layout.width and "-X-" not in fields[1:] else "-X-"
+    has_fields = len(fields) >= layout.width and "-X-" not in others
+    is_word = has_fields and (layout.has_blank_lines or any(map(has_affix, others)))
+    return "-X-" if first == "-X-" and not is_word else None
 
 
-def _is_comment(line: str, layout: Layout, tag_columns: list[int]) -> bool:
-    """A line that starts with # is a token, such as a hashtag, if it has a token's fields."""
-    fields = _fields(line, layout)
-    if layout.numbered or re.match(r"# [\w.: ]{1,60} =( |$)|#(begin|end) document", line):
+def _is_comment(line: str, layout: Layout, tag_columns: Sequence[int]) -> bool:
+    """Whether a line that starts with # is no token. A hashtag has a token's fields."""
+    if layout.is_numbered or re.match(r"# [\w.: ]{1,60} =( |$)|#(begin|end) document", line):
         return True
-    if len(fields) != layout.width:
-        # A token that has lost or gained a field is refused, not passed over.
-        is_word = len(fields[0].split()) == 1 and (fields[0] != "#" or len(fields) < layout.width)
-        if is_word and len(fields) > 1 and is_tag(fields[-1]):
-            return False
-        if len(fields) < max(tag_columns) + 1 or len(fields) > layout.width:
-            words = split(line, None)
-            return not (len(words) == layout.width and words[-1] in layout.values)
-    tags = [fields[column].strip() for column in tag_columns]
-    if all(is_tag(tag) or tag in layout.values for tag in tags):
+    fields, cells = _fields(line, layout), _token_cells(line, layout)
+    if not cells:  # A token that has lost or gained a field is refused, not passed over.
+        is_word = " " not in fields[0] and (fields[0] != "#" or len(fields) < layout.width)
+        return not (is_word and len(fields) > 1 and is_tag(fields[-1]))
+    read = [column for column in tag_columns if column not in layout.blank]
+    tags = [cells[min(column, layout.width - 1)].strip() for column in read]
+    known = set(chain(*layout.values.values()))
+    if all(is_tag(tag) or tag in known for tag in tags):
         return False
-    has_bare_labels = not any(map(has_affix, layout.values))
-    if layout.separator or fields[0].strip("#"):
-        return " " in fields[0] or not (has_bare_labels or layout.separator)
-    return not (has_bare_labels and all(tag.isupper() or tag.isdecimal() for tag in tags))
+    if layout.separator:
+        return " " in fields[0] or len(fields) > layout.width
+    # Among bare labels, this may be one that the sample lacks.
+    may_be_labels = fields[0].strip("#") or all(tag.isupper() or tag.isdecimal() for tag in tags)
+    return any(map(has_affix, known)) or not may_be_labels
 
 
-def _split_odd_line(line: bytes, layout: Layout) -> list[tuple[int, int]] | None:
-    """The fields of a line that the fast path would not take."""
-    width = layout.width
-    if layout.separator is not None:
-        edges, start = [], 0
-        for field in line.split(b"\t"):
-            edges.append((start, start + len(field)))
-            start += len(field) + 1
-        if len(edges) >= width and not line[edges[width - 1][1] :].strip():
-            return edges[:width]
-        if layout.extras and len(edges) > width:
-            return edges
-        if joined := _levels_as_one(
-            line, [each for each in edges if each[0] < len(line.rstrip())], width
-        ):
-            return joined
-        last_read = max(*layout.tag_columns, *chain(*layout.stated), layout.token or 0, 0)
-        if layout.names and last_read < len(edges) < width:  # Empty cells at the end are missing.
-            return edges + [(0, 0)] * (width - len(edges))
-    words = [match.span() for match in _WORD.finditer(line)]
-    if len(words) == width and layout.separator in (None, "\t"):
+def _token_cells(line: str, layout: Layout) -> list[str]:
+    """The cells of a token's line that is not regular; none if it does not fit the columns."""
+    width, words = layout.width, split(line, None)
+    cells = levels_joined(line.split("\t") if layout.separator else words, width)
+    if len(cells) >= width and (layout.extras or filled_width(cells) <= width):
+        return cells
+    last_read = max(*layout.values, layout.token or 0)
+    if layout.separator and layout.names and last_read < len(cells) < width:
+        return cells  # Empty cells at the end are missing.
+    if layout.separator == "\t" and len(words) == width:
         return words
-    if layout.separator is None and len(words) > width:
-        return words if layout.extras else _levels_as_one(line, words, width)
-    if layout.token == 0 and len(words) == width - 1 and line[:1] == b" ":
-        return [(0, 0), *words]  # The token is itself a space.
-    return None
+    is_space = layout.token == 0 and len(words) == width - 1 and line.startswith(" ")
+    return ["", *words] if is_space else []
 
 
-def _levels_as_one(
-    line: bytes, edges: list[tuple[int, int]], width: int
-) -> list[tuple[int, int]] | None:
-    """For a token with a tag for each entity around it: its fields, with those tags as one."""
-    if not are_levels([line[start:end].decode() for start, end in edges[width - 1 :]]):
-        return None
-    return [*edges[: width - 1], (edges[width - 1][0], edges[-1][1])]
-
-
-def _misfit(line: str, layout: Layout, source: Lines, number: int) -> NoReturn:
-    found = len(_fields(line, layout))
-    advice = "Put a token that holds the separator in double quotes."
-    if layout.separator is None:
-        advice = "If tokens hold spaces, separate columns with tabs."
-    written = line.replace("\t", layout.separator or "\t")
-    raise InputError(
-        f"this line has {found} field{'s' * (found != 1)} where the others have {layout.width}: "
-        f"{quote(written)}",
-        "Give every token the same columns" + (f". {advice}" if found > layout.width else "."),
-        source.where(number),
-    )
+def _misfit(line: str, layout: Layout, number: int) -> InputError:
+    found, advice = len(_fields(line, layout)), "Give every token the same columns."
+    if found > layout.width and layout.separator:
+        advice += " Put a token that holds the separator in double quotes."
+    elif found > layout.width:
+        advice += " If tokens hold spaces, separate columns with tabs."
+    fields = "1 field" if found == 1 else f"{found} fields"
+    written = quote(line.replace("\t", layout.separator or "\t"))
+    cause = f"this line has {fields} where the others have {layout.width}: {written}"
+    return InputError(cause, advice, layout.source.where(number))
 
 
 def code_words(words: PackedWords) -> tuple[Ints, list[str]]:

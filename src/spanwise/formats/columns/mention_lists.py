@@ -17,6 +17,7 @@ from spanwise.core.messages import quote
 from spanwise.core.options import ReadOptions
 from spanwise.core.tokens import Tokens
 from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.columns.separators import mostly
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.offsets import as_settled, offset_faults
@@ -28,15 +29,16 @@ _VERTICAL = re.compile(r"(\d{1,15}(?:,\d{1,15})*)\t([^\t ]+)\t([^\t]+)")
 
 
 def is_neleval(lines: list[str]) -> bool:
-    """A fourth and last cell may as well be a label, so it has to look like a link."""
+    """Whether these are neleval's rows. A fourth and last cell has to look like a link."""
     rows = [line.rstrip("\t").split("\t")[3:] for line in lines if _PLACE.match(line)]
-    if 2 * len(rows) <= len(lines) or any(cell in ("O", "o") for row in rows for cell in row):
+    if not mostly(map(_PLACE.match, lines)) or any(
+        cell in ("O", "o") for row in rows for cell in row
+    ):
         return False
-    if 2 * sum(any(map(is_tag, row[::3] + row[2::3])) for row in rows) > len(rows):
-        return False
-    scored = sum(len(row) > 1 and bool(_SCORE.fullmatch(row[1])) for row in rows)
-    linked = any(len(row) == 1 and _LINK.fullmatch(row[0]) for row in rows)
-    return 2 * scored > len(rows) or linked
+    is_tagged = mostly(any(map(is_tag, row[::3] + row[2::3])) for row in rows)
+    is_scored = mostly(len(row) > 1 and _SCORE.fullmatch(row[1]) for row in rows)
+    is_linked = any(len(row) == 1 and _LINK.fullmatch(row[0]) for row in rows)
+    return (is_scored or is_linked) and not is_tagged
 
 
 def read_neleval(source: Lines, options: ReadOptions, side: Side) -> Iterator[Corpus]:
@@ -76,12 +78,12 @@ def read_neleval(source: Lines, options: ReadOptions, side: Side) -> Iterator[Co
 
 
 def is_vertical(lines: list[str]) -> bool:
-    """Numbered tokens with their tags have the same three cells, but never a list of numbers."""
+    """Whether this is NameTag's vertical output, and not numbered tokens with their tags."""
     rows = [row for row in map(_VERTICAL.fullmatch, lines) if row]
     if 2 * len(rows) <= len(lines) or any(row[3] == "O" or row[2] == "O" for row in rows):
         return False
     if any("," in row[1] for row in rows):
-        return 2 * sum(row[1].count(",") == row[3].count(" ") for row in rows) > len(rows)
+        return mostly(row[1].count(",") == row[3].count(" ") for row in rows)
     numbers = [int(row[1]) for row in rows]
     are_apart = numbers == sorted(numbers) and numbers[-1] - numbers[0] >= 2 * len(numbers)
     return are_apart and not any(is_tag(row[3]) or is_tag(row[2]) for row in rows)

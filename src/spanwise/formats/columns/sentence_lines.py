@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
 
 from spanwise.core.account import Account
 from spanwise.core.choices import choice
@@ -18,7 +17,7 @@ from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.columns.separators import split
+from spanwise.formats.columns.separators import mostly, split
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.offsets import as_settled
@@ -35,52 +34,50 @@ _ENOUGH_RANGES = 50
 _RUN_ON = re.compile(r"/(O|[A-Z]{3,})[^\w\s/-]")
 
 
-class Sentence(NamedTuple):
-    line: int
-    words: list[str] | None
-    tags: list[str]
+Sentence = tuple[int, list[str] | None, list[str]]
+"""Its line, any words, and its tags."""
 
 
 def sentence_reader(
     source: Lines, lines: list[str], options: ReadOptions, side: Side | None
 ) -> Reader | None:
-    """`lines` are the file's first. `side` is None for a file that should hold both."""
+    """The reader that fits a file's first `lines`, if any. `side` is None for a file with both."""
     filled = [line for line in lines if line.strip() and not _is_note(line)]
     rows = [split(line, None) for line in filled]
-    if 2 * sum(len(row) > 1 for row in rows) <= len(rows) and not any(map(_is_ranges, filled)):
+    items = list(chain(*rows))
+    for at, (above, line) in enumerate(pairwise(lines)):
+        if _is_ranges(line) and above.strip() and not any(is_tag(row[-1]) for row in rows[:3]):
+            has_parts_of_speech = at > 0 and len(lines[at - 1].split()) == len(above.split())
+            return partial(_read_ranges, has_parts_of_speech)
+    if not mostly(len(row) > 1 for row in rows):
         return None
-    if any(_is_ranges(line) and above.strip() for above, line in pairwise(lines)) and not any(
-        map(is_tag, (row[-1] for row in rows[:3]))
-    ):
-        return partial(_read_ranges, _has_parts_of_speech(lines))
-    are_ids = all(item.removeprefix("-").isdecimal() for item in chain(*rows))
-    pairs = list(zip(rows[::2], rows[1::2], strict=False))
-    is_paired = 2 * sum(len(words) == len(tags) for words, tags in pairs) > len(pairs)
+    words, tags = rows[::2], rows[1::2]
+    is_paired = mostly(len(a) == len(b) for a, b in zip(words, tags, strict=False))
     # In a column file the rows of "words" end in tags too.
-    is_paired = is_paired and not all(is_tag(words[-1]) for words in rows[::2])
-    if is_paired and _are_tags_alone(rows[1::2]) and not _are_tags_alone(rows[::2]):
+    has_words = not (all(is_tag(row[-1]) for row in words) or _are_tags_alone(words))
+    if is_paired and has_words and _are_tags_alone(tags):
         return partial(_read, "words above tags", _above)
+    are_ids = all(item.removeprefix("-").isdecimal() for item in items)
     if _are_tags_alone(rows) or (are_ids and (options.tag_names or len({*map(len, rows)}) > 1)):
         is_lines = _are_sentences(source, lines, rows, options, side)
         return partial(_read, "tags alone", _tags_alone) if is_lines else None
     for mark in "/|_":
-        if 10 * sum(mark in item for item in chain(*rows)) > 9 * sum(map(len, rows)):
-            depth = min(item.count(mark) for item in chain(*rows) if mark in item)
-            pattern = _word_and_tag(mark, min(depth, _MOST_TAG_COLUMNS))
-            if _hold_tags([[each[2] for each in map(pattern.fullmatch, chain(*rows)) if each]]):
+        counts = [item.count(mark) for item in items if mark in item]
+        if len(counts) > 0.9 * len(items):
+            pattern = _word_and_tag(mark, min(*counts, _MOST_TAG_COLUMNS))
+            if _hold_tags(each[2] for each in map(pattern.fullmatch, items) if each):
                 return partial(_read, f"word{mark}TAG", partial(_joined, pattern, mark))
-    if cells := _words_and_tags(filled):
-        return partial(_read, "words beside tags", partial(_beside, *cells))
-    return None
+    cells = _words_and_tags(filled)
+    return partial(_read, "words beside tags", partial(_beside, *cells)) if cells else None
 
 
 def _is_note(line: str) -> bool:
     return line.startswith("-DOCSTART-") or bool(re.match(r"# [\w.: ]{1,60} =( |$)", line))
 
 
-def _hold_tags(rows: Sequence[Sequence[str]]) -> bool:
+def _hold_tags(given: Iterable[str]) -> bool:
     """Whether the items are tags, among which another word may stand for O."""
-    items = Counter(chain(*rows))
+    items = Counter(given)
     [(usual, _)] = items.most_common(1) or [("", 0)]
     outside = usual if may_mean_outside(usual) else "O"
     return are_tags("O" if item == outside else item for item in items.elements())
@@ -95,7 +92,7 @@ def _are_tags_alone(rows: Sequence[Sequence[str]]) -> bool:
     counts = Counter(chain(*rows))
     bare = [x for x in counts if not (is_tag(x) or is_filler(x) or may_mean_outside(x))]
     if 10 * sum(map(counts.__getitem__, bare)) < counts.total():
-        return _hold_tags(rows)
+        return _hold_tags(chain(*rows))
     is_uneven = len({*map(len, rows)}) > 1 and ["O"] in (row[:1] for row in rows)
     outside = max((n for item, n in counts.items() if may_mean_outside(item)), default=0)
     if all(map(str.isupper, bare)):
@@ -106,18 +103,16 @@ def _are_tags_alone(rows: Sequence[Sequence[str]]) -> bool:
 def _are_sentences(
     source: Lines, lines: list[str], rows: list[list[str]], options: ReadOptions, side: Side | None
 ) -> bool:
-    """Lines of nothing but tags are sentences, or else tokens with several columns."""
+    """Whether lines of nothing but tags are sentences, and not tokens with several columns."""
     lengths, text = Counter(map(len, rows)), "\n".join(line.strip() for line in lines).strip()
-    if (options.input_format or "").lower() == "lines" or max(lengths) > _MOST_TAG_COLUMNS:
-        return True
-    if len(lengths) > 2 and any(row[1:] and "O" in row for row in rows):
+    is_stated = (options.input_format or "").lower() == "lines"
+    is_uneven = len(lengths) > 2 and any(row[1:] and "O" in row for row in rows)
+    if is_stated or is_uneven or max(lengths) > _MOST_TAG_COLUMNS:
         return True
     if options.tag_column or ("\n\n" in text and re.search(r".\n.", text)):
         return False
-    if len(lengths) > 1:
-        return True
-    if side is None:
-        return False
+    if len(lengths) > 1 or side is None:
+        return len(lengths) > 1
     along, down = _orphans(rows), _orphans(list(zip(*rows, strict=True)))
     if along >= down and "\t" in text:
         return False
@@ -142,7 +137,7 @@ def _filled_lines(source: Lines) -> Iterator[tuple[int, str]]:
 
 
 def _tags_alone(source: Lines) -> Iterator[Sentence]:
-    return (Sentence(n, None, line.split()) for n, line in _filled_lines(source))
+    return ((n, None, line.split()) for n, line in _filled_lines(source))
 
 
 def _word_and_tag(mark: str, depth: int) -> re.Pattern[str]:
@@ -164,7 +159,7 @@ def _joined(pattern: re.Pattern[str], mark: str, source: Lines) -> Iterator[Sent
                 source.where(number),
             )
         words, tags = zip(*pairs, strict=True)
-        yield Sentence(number, list(words), list(tags))
+        yield number, list(words), list(tags)
 
 
 def _cells(line: str) -> list[str]:
@@ -178,7 +173,7 @@ def _words_and_tags(lines: list[str]) -> tuple[int, int] | None:
     rows = [[cell.split() for cell in _cells(line)] for line in lines]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
-    tagged = [at for at in range(width) if _hold_tags([row[at] for row in rows])]
+    tagged = [at for at in range(width) if _hold_tags(chain(*(row[at] for row in rows)))]
     for words in (at for at in range(width) if at not in tagged and len(tagged) == 1):
         if 2 * sum(len(row[words]) == len(row[tagged[0]]) > 1 for row in rows) > len(lines):
             return words, tagged[0]
@@ -188,14 +183,14 @@ def _words_and_tags(lines: list[str]) -> tuple[int, int] | None:
 def _beside(words: int, tags: int, source: Lines) -> Iterator[Sentence]:
     for number, line in _filled_lines(source):
         cells = _cells(line) + [""] * max(words, tags)
-        yield Sentence(number, split(cells[words], None), cells[tags].split())
+        yield number, split(cells[words], None), cells[tags].split()
 
 
 def _above(source: Lines) -> Iterator[Sentence]:
     lines = _filled_lines(source)
     for number, line in lines:
         below, tags = next(lines, (number, ""))
-        yield Sentence(below, split(line, None), tags.split())
+        yield below, split(line, None), tags.split()
 
 
 def _read(
@@ -210,7 +205,7 @@ def _read(
         builder = CorpusBuilder("lines", options, source.name, "token")
         for line, words, tags in part:
             builder.add(words=words, tags=tags, line=line)
-        account = Account.of([None if part[0].words is None else "words", "tags"])
+        account = Account.of([None if part[0][1] is None else "words", "tags"])
         details = {"layout": f"a sentence a line, {layout}"}
         yield replace(builder.build(before), details=details, account=account)
         before += len(part)
@@ -218,13 +213,6 @@ def _read(
 
 def _is_ranges(line: str) -> bool:
     return bool(_RANGES.fullmatch(line.strip()))
-
-
-def _has_parts_of_speech(lines: list[str]) -> bool:
-    """Whether a line with an item for each word lies between the words and their ranges."""
-    first = next(at for at, line in enumerate(lines) if at and _is_ranges(line))
-    above = [line.split() for line in lines[max(first - 2, 0) : first]]
-    return len(above) == 2 and len(above[0]) == len(above[1])
 
 
 def _read_ranges(
@@ -258,10 +246,11 @@ def _read_ranges(
     ends = "inclusive" if is_inclusive else "exclusive"
     summary = f"In {how_many('file')}, the ends of token ranges are {ends}."
     notice = Notice("range_ends", int(not options.offsets), summary, "", source.where())
+    unread = ["parts of speech"] if has_parts_of_speech else []
     yield replace(
         as_settled(corpus.with_spans(spans_read, notice)),
         details={"layout": f"a sentence a line, above token ranges with {ends} ends"},
-        account=Account.of(["words", "ranges"], (), ["parts of speech"] * has_parts_of_speech),
+        account=Account.of(["words", "ranges"], (), unread),
     )
 
 

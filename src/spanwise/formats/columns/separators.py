@@ -5,29 +5,42 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.tables.delimited import csv_rows
+from spanwise.formats.tables.sheets import filled_width
 
 FILLER = "\x1e"
 """A line that is neither a token nor a break. It keeps the numbers of the lines after it."""
+RECORD_LINES = 20
+"""How many lines a quoted record or a multiword token may take."""
+MARKUP_ROW = re.compile(r"<(?!(?i:unk|pad)>)[/?!]?([A-Za-z]\w*)[^<>\t]*>[\t ,;]*")
+"""A line such as <BODY>, which has no tag and is no token."""
 
 _SEPARATORS = (
-    *(", ", ",", "; ", ";", " ||| ", "|||", " | ", "|", "::", ":", "/"),
+    *("\t", ", ", ",", "; ", ";", " ||| ", "|||", " | ", "|", "::", ":", "/"),
     *("\x1f", "\x01", "\xa0", "\u3000"),
 )
-_QUOTED_LINES = 20
 _WORD = re.compile(r"[^ \t]+")
 
 
-MARKUP_ROW = re.compile(r"<(?!(?i:unk|pad)>)[/?!]?([A-Za-z]\w*)[^<>\t]*>[\t ,;]*")
-"""A line such as <BODY>, which has no tag and is no token."""
+def mostly(answers: Iterable[object]) -> bool:
+    """Whether more than half of these are true."""
+    counts = Counter(map(bool, answers))
+    return counts[True] > counts[False]
 
 
 def are_levels(fields: Sequence[str]) -> bool:
     """Whether these are the tags of several entities on one token. B-12 may be part of a word."""
     return len(fields) > 1 and all(re.fullmatch(r" *[BIESLUM]-[^\W\d]\S* *", x) for x in fields)
+
+
+def levels_joined(row: list[str], width: int) -> list[str]:
+    """The row, with its tags in one cell if it has a tag for each entity around the token."""
+    tags = row[width - 1 : filled_width(row)]
+    return [*row[: width - 1], "|".join(tags)] if are_levels(tags) else row
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -40,44 +53,28 @@ def split(line: str, separator: str | None) -> list[str]:
 
 
 def choose_separator(lines: Sequence[str]) -> str | None:
-    """The separator that cuts most lines alike; None for any run of spaces and tabs."""
-    if 2 * sum("\t" in line.strip() or _is_lone_cell(line) for line in lines) > len(lines):
-        return None if all(map(_has_spaced_tags, lines)) else "\t"
-    spaced = _fit(lines, None)
-    fits = {
-        each: _fit(lines, each)
-        for each in _SEPARATORS
-        if 2 * sum(each in line for line in lines) > len(lines)
-    }
-    best = max(fits, key=fits.__getitem__, default=None)
-    if best is None or fits[best] < spaced:
-        return None
-    # In "Ada B-PER,O" the comma joins tags; in "Ada, B-PER" it separates.
-    last_words = [_WORD.findall(line.partition(best)[0])[1:][-1:] for line in lines]
-    return None if 2 * sum(any(map(is_tag, each)) for each in last_words) > len(lines) else best
+    """Tabs if they separate most lines, or else what cuts them best. None stands for spaces."""
+    found = [
+        separator
+        for separator in _SEPARATORS
+        if mostly(separator in line for line in lines)
+        and not mostly(_leaves_tag_joined(line, separator) for line in lines)
+    ]
+    return "\t" if "\t" in found else max([*found, None], key=partial(_fit, lines))
 
 
-def _has_spaced_tags(line: str) -> bool:
-    """Whether a word and a tab come before several tags with spaces between them."""
-    word, _, tags = line.strip().partition("\t")
-    return " " not in word and " " in tags and all(map(is_tag, tags.split()))
-
-
-def _is_lone_cell(line: str) -> bool:
-    """Such as a token whose tag is missing. A tab after "Ada B-PER" is only a stray one."""
-    return "\t" in line and len(line.split()) == 1
+def _leaves_tag_joined(line: str, separator: str) -> bool:
+    """Whether the first cell with a space ends in a tag, as in "Ada B-PER,O" at its comma."""
+    spaced = next((cell.split() for cell in line.split(separator) if " " in cell.strip()), [""])
+    return is_tag(spaced[-1])
 
 
 def _fit(lines: Sequence[str], separator: str | None) -> tuple[bool, bool, int]:
     """Whether it gives several columns, whether tags stand alone, and how many lines agree."""
     rows = [split(line, separator) for line in lines]
     width, agreeing = Counter(map(len, rows)).most_common(1)[0]
-    tagged = sum(any(map(_is_lone_tag, row)) for row in rows)
-    return width > 1, 2 * tagged > len(rows), agreeing
-
-
-def _is_lone_tag(field: str) -> bool:
-    return is_tag(field) and len(field.split()) == 1
+    tagged = (any(is_tag(cell) and len(cell.split()) == 1 for cell in row) for row in rows)
+    return width > 1, mostly(tagged), agreeing
 
 
 def as_tabs(data: bytes, separator: str, width: int, token: int | None) -> bytes:
@@ -124,7 +121,7 @@ def _unquoted(lines: list[str], at: int, separator: str, width: int) -> list[str
     """What replaces the lines of the record that starts here, if it is properly quoted."""
     # A line that has all its fields opens no longer record: its quotation mark is a token.
     is_whole = lines[at].count(separator) + 1 >= width
-    record = _record(lines[at : at + (1 if is_whole else _QUOTED_LINES)], separator)
+    record = _record(lines[at : at + (1 if is_whole else RECORD_LINES)], separator)
     if record is None or len(record[0]) < width:
         return None
     fields, used = record

@@ -200,13 +200,12 @@ def as_in_table(corpus: Corpus, table: Table, *columns: int | None) -> Corpus:
     if token is None:
         return corpus
     words = [table.rows[row].get(token) for row in rows]
-    missing = np.flatnonzero(list(map(cells.is_missing, words)))
+    missing = [row for row, word in zip(rows, words, strict=True) if cells.is_missing(word)]
     summary = f"{how_many('row')} with no token {IS} read as an empty one."
     advice = "pandas reads NA and None as missing unless keep_default_na=False."
-    where = table.where(rows[missing[0]]) if len(missing) else ""
     assert corpus.tokens is not None
     tokens = replace(corpus.tokens, words=["" if cells.is_missing(x) else str(x) for x in words])
-    notice = Notice("empty_tokens", len(missing), summary, advice, where)
+    notice = Notice.of_rows("empty_tokens", summary, table.where, missing, advice)
     return replace(corpus, tokens=tokens).noting(notice)
 
 
