@@ -39,8 +39,7 @@ def counts(gold, *flags):
 
 def named_in(message, flag):
     """The values that a message offers for a flag."""
-    listed = re.search(rf"{flag} (?:from |one of |some of )?(.*)\.$", message)[1]
-    return [each.strip("“”") for each in listed.split(", ")]
+    return re.findall(rf"{flag} (\S+) \(", message)
 
 
 def units(offset, encoding="utf-16-le"):

@@ -255,7 +255,7 @@ def test_i2b2_labels_come_from_the_type_or_as_stated(save):
     path = save(i2b2())
     assert spanwise.read(path)[0].spans[0].attributes == {"element": "NAME"}
     assert spanwise.read(path, tag_column="element").labels == ("NAME",)
-    assert "TYPE" in named_in(counts(path, "--gold-tag-column", "kind"), "--tag-column")
+    assert "TYPE" in named_in(counts(path, "--gold-tag-column", "kind"), "--gold-tag-column")
     assert counts(path, "--gold-tag-column", "TYPE") == COUNTS
 
 
@@ -316,7 +316,7 @@ def test_bioc_offsets_within_their_passage(save):
 
 def test_bioc_labels_under_another_infon(save):
     path = save(bioc_xml().replace('key="type"', 'key="sort"'))
-    assert counts(path, "--gold-tag-column", *named_in(counts(path), "--tag-column")) == COUNTS
+    assert counts(path, "--gold-tag-column", *named_in(counts(path), "--gold-tag-column")) == COUNTS
 
 
 def test_bioc_comes_in_chunks(save):
@@ -385,7 +385,9 @@ def test_several_views_need_a_choice(save):
         '<t:NamedEntity xmi:id="9" sofa="8" begin="0" end="3" value="PER"/></xmi:XMI>'
     )
     path = save(xmi().replace("</xmi:XMI>", second))
-    assert named_in(counts(path), "--span-group") == ["_InitialView", "other"]
+    assert named_in(counts(path), "--gold-span-group") == [
+        "_InitialView"
+    ]  # "other" has another text.
     assert counts(path, "--gold-span-group", "_InitialView") == COUNTS
 
 

@@ -50,7 +50,7 @@ class Parsed(NamedTuple):
     """In the order of their opening marks. One without a label has the label ""."""
     faults: list[Fault]
     elements: list[Element]
-    styles: Counter[str]
+    styles: Counter[Style]
     """How many spans were written in each style."""
 
 

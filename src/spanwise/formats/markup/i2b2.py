@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from spanwise.core.account import Account
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many, quote
-from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
-from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.builder import RawSpan
 from spanwise.formats.faults import comparable
 from spanwise.formats.markup.xml_tree import Node, whole, whole_number
 from spanwise.formats.source import Source
+from spanwise.formats.standoff.files import Document, File, span_of
 from spanwise.formats.vocabulary import attribute_name, find_key
 
 _PLACE = ("start", "end", "spans", "text")
@@ -25,120 +24,85 @@ _ELEMENT = "element"
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    parts = whole(source)
+    file, parts = File(source, options, side), whole(source)
     texts = [node for node in parts if node.name == "TEXT"]
     lists = [node for node in parts if node.name == "TAGS"]
-    if len(texts) > 1 or not lists or any(node.children for node in texts):
-        raise InputError(
-            "i2b2 XML has one TEXT of plain text and a list of TAGS, and this has not",
-            "Give each document a file, with <TAGS/> if it has no entities. For tags in the "
-            "running text, give --input-format inline.",
-            source.where(),
-        )
-    tags = [tag for node in lists for tag in node.descendants()]
-    builder = CorpusBuilder("i2b2", options, source.name)
-    placed, links, others = _sorted_by_kind(tags)
-    if others and not placed:
-        raise InputError(
-            f"the tag {quote(others[0].name)} has no place in the text, nor has any other",
-            "Give each entity a start and an end.",
-            source.where(others[0].line),
-        )
-    related = {argument["id"] for link in links for argument in link["arguments"]}
-    keys = [_label_key(tag, options, source) for tag in placed]
-    spans = [_span(tag, key, related, source) for tag, key in zip(placed, keys, strict=True)]
-    for count, summary in (
-        (len(links), f"{how_many('i2b2 link')} {IS} not scored."),
-        (len(others), f"{how_many('i2b2 tag')} on no stretch of text {IS} left out."),
-    ):
-        builder.notices.append(Notice("not_spans", count, summary, "", source.where()))
-    builder.account = Account.of(
-        [
-            *("TEXT" for _ in texts),
-            *(f"TAGS.{name}" for tag in placed for name in tag.attributes if name in _PLACE),
-            *(f"TAGS.{key or _ELEMENT}" for key in keys),
-        ],
-        [
-            *(f"TAGS.{name}" for span in spans for name in span.attributes or ()),
-            *(link["type"] for link in links),
-        ],
-        [
-            *(f"TAGS.{name}" for tag in placed for name in tag.attributes),
-            *(node.name for node in (*parts, *others) if node.name != "TAGS"),
-        ],
-    )
-    text = _as_counted(texts[0].text, spans, source) if texts else None
-    builder.add(
-        text, spans, id=source.stem, line=1, unscored={"relations": links} if links else None
-    )
-    yield builder.build()
-
-
-def _sorted_by_kind(tags: list[Node]) -> tuple[list[Node], list[dict[str, Any]], list[Node]]:
-    """Tags on text, links between tags, and tags about the whole document."""
+    if len(texts) > 1 or not lists or any(map(len, texts)):
+        cause = "i2b2 XML has one TEXT of plain text and a list of TAGS, and this has not"
+        remedy = "Give each document a file, with <TAGS/> if it has no entities."
+        raise InputError(cause, remedy, source.where(), [choice(side, input_format="inline")])
     placed, links, others = [], [], []
-    for tag in tags:
-        given = tag.attributes
-        roles = [name for name in given if name.endswith("ID") and name != "ID"]
-        edges = [given[name] for name in _PLACE[:3] if name in given]
-        if edges and not all(edge in ("-1", "-1~-1", "") for edge in edges):
+    for tag in (tag for node in lists for tag in node.iterfind(".//*")):
+        if any(tag.get(name, "") not in ("-1", "-1~-1", "") for name in ("start", "end", "spans")):
             placed.append(tag)
-        elif roles:
-            arguments = [{"role": role[:-2], "id": given[role]} for role in roles]
-            rest = {key: value for key, value in given.items() if key not in (*roles, "id")}
-            link = {"id": given.get("id"), "type": tag.name, "arguments": arguments}
-            links.append(link | {"attributes": rest})
+        elif link := _link(tag):
+            links.append(link)
         else:
             others.append(tag)
-    return placed, links, others
+    if others and not placed:
+        cause = f"the tag {quote(others[0].name)} has no place in the text, nor has any other"
+        raise file.error(cause, "Give each entity a start and an end.", others[0].line)
+    file.note("not_spans", f"{how_many('i2b2 link')} {IS} not scored.", count=len(links))
+    summary = f"{how_many('i2b2 tag')} on no stretch of text {IS} left out."
+    file.note("not_spans", summary, count=len(others))
+    file.used.update(node.name for node in texts)
+    related = {argument["id"] for link in links for argument in link["arguments"]}
+    spans = [_span(tag, related, file) for tag in placed]
+    file.carried.update(link["type"] for link in links)
+    file.unread.update(node.name for node in (*parts, *others) if node.name != "TAGS")
+    text = _as_counted(texts[0].text or "", spans, source) if texts else None
+    unscored = {"relations": links} if links else None
+    return file.corpora("i2b2", [Document(text, spans, source.stem, unscored=unscored)])
 
 
-def _label_key(tag: Node, options: ReadOptions, source: Source) -> str | None:
+def _link(tag: Node) -> dict[str, Any] | None:
+    """The tag as a relation, if attributes such as fromID point at other tags."""
+    roles = [name for name in tag.attrib if name.endswith("ID") and name != "ID"]
+    arguments = [{"role": role.removesuffix("ID"), "id": tag.get(role)} for role in roles]
+    rest = {key: value for key, value in tag.items() if key not in (*roles, "id")}
+    link = {"id": tag.get("id"), "type": tag.name, "arguments": arguments, "attributes": rest}
+    return link if roles else None
+
+
+def _label_key(tag: Node, file: File) -> str | None:
     """The attribute that holds the label; None where the element's name does."""
-    if not options.tag_column:
-        key = find_key(tag.attributes, ("type", "label"))
-        return key if key and tag.attributes[key].strip() else None
-    name, *more = options.tag_column
-    if more or name not in (*tag.attributes, _ELEMENT):
-        choices = [_ELEMENT, *(each for each in tag.attributes if each not in (*_PLACE, "id"))]
-        raise InputError(
-            f"this tag has no attribute {quote(listing(options.tag_column))}",
-            f"Give --tag-column one of {listing(map(quote, choices))}.",
-            source.where(tag.line),
-        )
-    return None if name == _ELEMENT else str(name)
+    if not (stated := file.options.tag_column):
+        key = find_key(tag.attrib, ("type", "label"))
+        return key if key and tag.get(key).strip() else None
+    if len(stated) > 1 or stated[0] not in (*tag.attrib, _ELEMENT):
+        names = [_ELEMENT, *(each for each in tag.attrib if each not in (*_PLACE, "id"))]
+        cause = f"this tag has no attribute {quote(listing(stated))}"
+        choices = [choice(file.side, tag_column=name) for name in names]
+        raise InputError(cause, "", file.source.where(tag.line), choices)
+    return None if stated[0] == _ELEMENT else str(stated[0])
 
 
-def _span(tag: Node, label_key: str | None, related: set[str], source: Source) -> RawSpan:
-    given, where = tag.attributes, source.where(tag.line)
-    written: list[Any] = [(given.get("start"), given.get("end"))]
-    if "spans" in given:
-        written = [each.partition("~")[::2] for each in given["spans"].split(",")]
+def _span(tag: Node, related: set[str], file: File) -> RawSpan:
+    """A tag's span. It keeps its id if that is among the `related`."""
+    key, where = _label_key(tag, file), file.source.where(tag.line)
+    written = [(tag.get("start"), tag.get("end"))]
+    if "spans" in tag.attrib:
+        written = [each.partition("~")[::2] for each in tag.get("spans").split(",")]
     pieces = sorted(
         (whole_number(start, "the start", where), whole_number(end, "the end", where))
         for start, end in written
     )
-    text = given.get("text")
-    if text and len(pieces) > 1:
-        text = re.sub(r"\.\.\.", " ", text, count=len(pieces) - 1)
+    text = tag.get("text", "").replace("...", " ", len(pieces) - 1) or None
     attributes = {
         attribute_name(name): value
-        for name, value in given.items()
-        if value and name not in (*_PLACE, label_key) and (name != "id" or value in related)
-    }
-    return RawSpan(
-        pieces[0][0],
-        pieces[-1][1],
-        given[label_key].strip() if label_key else tag.name,
-        text=text or None,
-        fragments=tuple(pieces) if len(pieces) > 1 else None,
-        line=tag.line,
-        attributes=attributes | ({_ELEMENT: tag.name} if label_key else {}) or None,
-    )
+        for name, value in tag.items()
+        if value and name not in (*_PLACE, key) and (name != "id" or value in related)
+    } | ({_ELEMENT: tag.name} if key else {})
+    file.used.update(f"TAGS.{name}" for name in tag.attrib if name in _PLACE)
+    file.used.update([f"TAGS.{key or _ELEMENT}"])
+    file.carried.update(f"TAGS.{name}" for name in attributes)
+    file.unread.update(f"TAGS.{name}" for name in tag.attrib)
+    label = tag.get(key).strip() if key else tag.name
+    return span_of(pieces, label, text=text, line=tag.line, attributes=attributes or None)
 
 
 def _as_counted(text: str, spans: list[RawSpan], source: Source) -> str:
-    """XML drops carriage returns, but the tool that wrote the offsets may have counted them."""
+    """The text, with the carriage returns that XML drops if the offsets count them."""
     if "\r\n" not in source.head_text:
         return text
 

@@ -6,20 +6,17 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from spanwise.core.arrays import Ints, bounds_of, code_points
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.faults import comparable
+from spanwise.formats.standoff.files import span_of, unit_bounds
 
 _ELLIPSIS = re.compile(r"\[(?:\.\.\.|…)\]|\.\.\.|…")
 OWN_COUNTINGS = {
     "passage": "counted from the start of their passage",
     "joined": "counted in the passages joined by spaces, whatever offsets those have",
 }
-_WIDER_FROM = {"bytes": [0x80, 0x800, 0x10000], "utf16": [0x10000]}
 
 
 class Passage(NamedTuple):
@@ -28,105 +25,69 @@ class Passage(NamedTuple):
 
 
 class Located(NamedTuple):
-    span: RawSpan
+    """An annotation with its stretches as the file counts them, and the passage that lists it."""
+
     pieces: list[tuple[int, int]]
-    """As the file counts."""
+    label: str
+    parts: dict[str, Any]
+    """The span's other fields."""
     home: int | None
-    """The passage that lists it."""
 
 
 class Assembled(NamedTuple):
-    text: str | None
+    """A document in one counting, with how badly that fits and how many spans it moves."""
+
+    misfits: int
+    moved: int
+    text: str
     spans: list[RawSpan]
-    counting: str
-    padding: int = 0
-    moved: int = 0
-    misfits: int = 0
 
 
-def unit_bounds(text: str, counting: str) -> Ints:
-    """Where each character starts in UTF-8 bytes or UTF-16 units, and where the last ends."""
-    return bounds_of(1 + np.searchsorted(_WIDER_FROM[counting], code_points(text), side="right"))
-
-
-def assemble(
-    passages: list[Passage], located: list[Located], stated: str | None, usual: str, most: int
-) -> Assembled | None:
-    """By the counting that is stated, or else that the stored texts fit; `usual` wins a tie.
-
-    Spaces stand for what lay between passages. None if that would be more than `most`.
-    """
-    if not passages:
-        return Assembled(None, [_with_pieces(each.span, each.pieces) for each in located], "char")
-    countings = (
-        [stated]
-        if stated in ("char", *_WIDER_FROM)
-        else [usual, "char", *_WIDER_FROM, *OWN_COUNTINGS]
-    )
-    fallback = None
-    for counting in dict.fromkeys(countings):
-        found = _assemble(passages, located, str(counting), most)
-        if found is None or not found.misfits:
-            return found
-        fallback = found if fallback is None or found.misfits < fallback.misfits else fallback
-    return fallback
-
-
-def _assemble(
-    passages: list[Passage], located: list[Located], counting: str, most: int
-) -> Assembled | None:
+def assemble(passages: list[Passage], located: list[Located], counting: str) -> Assembled:
+    """The text and its spans, if offsets count in this way. Spaces fill the gaps."""
     if counting == "joined":
         offsets = accumulate((len(text) + 1 for _, text in passages), initial=0)
         passages = [Passage(at, text) for (_, text), at in zip(passages, offsets, strict=False)]
-    bounds: list[Sequence[int]] = [
-        unit_bounds(text, counting).tolist()
-        if counting in _WIDER_FROM and not text.isascii()
-        else range(len(text) + 1)
-        for _, text in passages
-    ]
-    parts, origins, length, reached, padding = [], [], 0, 0, 0
-    for (offset, text), own in zip(passages, bounds, strict=True):
-        # Passages that claim to overlap are kept apart.
-        gap = offset - reached if offset >= reached else 1
-        if (padding := padding + gap) > most:
-            return None
+    # For each passage: where the file says that it starts and ends, and how far it is moved.
+    parts, starts, ends, shifts, shift, reached = [], [], [], [], 0, 0
+    for offset, text in passages:
+        gap = offset - reached if offset >= reached else 1  # Overlapping ones are kept apart.
+        shift += reached + gap - offset
+        reached = offset + _bounds(text, counting)[-1]
         parts += [" " * gap, text]
-        origins.append(length + gap)
-        length, reached = origins[-1] + len(text), offset + own[-1]
-    whole, starts = "".join(parts), [each.offset for each in passages]
+        starts.append(offset)
+        ends.append(reached)
+        shifts.append(shift)
+    whole = "".join(parts)
+    bounds = _bounds(whole, counting)
 
     def placed(start: int, end: int, home: int | None) -> tuple[int, int]:
         if counting == "passage" and home is not None:
-            return origins[home] + start, origins[home] + end
+            start, end = start + starts[home], end + starts[home]
         first = last = home or 0
-        if home is None or not starts[home] <= start <= end <= starts[home] + bounds[home][-1]:
+        if home is None or not starts[home] <= start <= end <= ends[home]:
             first, last = (max(bisect_right(starts, each) - 1, 0) for each in (start, end - 1))
-        return in_characters(first, start), in_characters(last, end)
-
-    def in_characters(index: int, offset: int) -> int:
-        within, own = offset - starts[index], bounds[index]
-        inside = min(max(within, 0), own[-1])
-        return origins[index] + bisect_right(own, inside) - 1 + within - inside
+        start, end = start + shifts[first], end + shifts[last]
+        beyond = max(end - bounds[-1], 0)
+        return bisect_right(bounds, start) - 1, bisect_right(bounds, end) - 1 + beyond
 
     spans, moved, misfits = [], 0, 0
-    for span, written, home in located:
-        pieces = [placed(start, end, home) for start, end in written]
+    for written, label, own, home in located:
+        pieces, text = [placed(start, end, home) for start, end in written], own["text"] or ""
         moved += counting == "joined" or (pieces != written and counting != "char")
-        covered, stored = [comparable(whole[a:b]) for a, b in pieces], comparable(span.text or "")
+        covered, stored = [comparable(whole[a:b]) for a, b in pieces], comparable(text)
         if len(pieces) > 1 and set(covered) == {stored}:  # One string, at each of its places.
-            spans += [_with_pieces(span, [each]) for each in pieces]
-            continue
-        if len(pieces) > 1 and _ELLIPSIS.split(stored) == covered:
-            span, stored = span._replace(text=None), ""
-        spans.append(_with_pieces(span, pieces))
-        is_shifted = (
-            whole[pieces[0][0] : pieces[0][0] + 1].isspace() != (span.text or "")[:1].isspace()
-        )
-        # Texts are compared without whitespace, which would hide a shift onto a space.
-        misfits += 2 * bool(stored and "".join(covered) != stored) + bool(stored and is_shifted)
-    return Assembled(whole, spans, counting, padding, moved, misfits)
+            spans += [span_of([each], label, **own) for each in pieces]
+        elif len(pieces) > 1 and _ELLIPSIS.split(stored) == covered:
+            spans.append(span_of(pieces, label, **own | {"text": None}))
+        else:
+            spans.append(span_of(pieces, label, **own))
+            # Texts are compared without whitespace, which would hide a shift onto a space.
+            is_shifted = whole[pieces[0][0] : pieces[0][0] + 1].isspace() != text[:1].isspace()
+            misfits += 2 * ("".join(covered) != stored) + is_shifted if stored else 0
+    return Assembled(misfits, moved, whole, spans)
 
 
-def _with_pieces(span: RawSpan, pieces: list[tuple[int, int]]) -> RawSpan:
-    fragments = tuple(pieces) if len(pieces) > 1 else None
-    return span._replace(start=pieces[0][0], end=pieces[-1][1], fragments=fragments)
+def _bounds(text: str, counting: str) -> Sequence[int]:
+    is_wide = counting in ("bytes", "utf16") and not text.isascii()
+    return unit_bounds(text, counting).tolist() if is_wide else range(len(text) + 1)

@@ -5,43 +5,33 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.core.account import Account
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
 from spanwise.core.messages import IS, how_many, quote
-from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import listing
-from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.builder import RawSpan
 from spanwise.formats.markup.detect import is_uima, xml_root
-from spanwise.formats.markup.passages import unit_bounds
 from spanwise.formats.markup.xml_tree import Node, whole, whole_number
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
-from spanwise.formats.standoff.layers import (
-    NAMED_ENTITY,
-    LabelFeature,
-    Layer,
-    Layers,
-    choose_layers,
-    short_name,
-)
+from spanwise.formats.standoff import layers
+from spanwise.formats.standoff.files import Document, File, unit_bounds
+from spanwise.formats.standoff.layers import LabelFeature, Layer, Layers, short_name
 from spanwise.formats.tables.json_values import json_records
 from spanwise.formats.vocabulary import attribute_name
-from spanwise.tags.parsing import UNLABELLED
 
 _XMI_ID = "{http://www.omg.org/XMI}id"
 _TYPE_SYSTEM_FILES = ("TypeSystem.xml", "typesystem.xml")
 _PLAIN = ("String", "Boolean", "Byte", "Short", "Integer", "Long", "Float", "Double")
 _DKPRO = "de.tudarmstadt.ukp.dkpro.core.api"
-_ENTITY, _TOKEN = f"{_DKPRO}.ner.type.{NAMED_ENTITY}", f"{_DKPRO}.segmentation.type.Token"
+_ENTITY, _TOKEN = f"{_DKPRO}.ner.type.{layers.NAMED_ENTITY}", f"{_DKPRO}.segmentation.type.Token"
 _PLACE = ("sofa", "begin", "end")
 _NO_LABEL = re.compile(r"[\d .E-]*|true|false")
 """A number or a reference, which XMI writes alike, or a flag."""
@@ -53,12 +43,14 @@ class Structure(NamedTuple):
     features: dict[str, Any]
     """Values are strings, or lists of them, as XMI writes them."""
     line: int
+    layer: str | None = None
+    """That of an annotation, which marks a stretch of text and is no relation."""
+    data: Mapping[str, Any] = {}
+    """An annotation's features, less its place and its references."""
 
 
-class Type(NamedTuple):
-    parent: str
-    references: frozenset[str]
-    """The features that point at other structures."""
+Types = dict[str, tuple[str, set[str]]]
+"""Each type's parent, and its features that point at other structures."""
 
 
 class View(NamedTuple):
@@ -67,37 +59,49 @@ class View(NamedTuple):
     members: list[Structure]
 
 
-class Cas(NamedTuple):
-    views: list[View]
-    types: dict[str, Type]
-    """Empty for XMI that comes without its type system."""
+def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    file = File(source, options, side)
+    views = _read_cas(source)
+    chosen = layers.choose_layers(file, _layers(views), _survey)
+    view = _chosen_view(views, {each.layer for each in chosen}, file)
+    tokens = sorted(_edges([each for each in view.members if each.type == _TOKEN], view.text, file))
+    file.used.update(["Sofa", *chosen, "Token" if tokens else None])
+    spans = [span for each in chosen for span in _spans(view, each, file)]
+    relations = sum("Governor" in each.features for each in view.members)
+    file.note("not_spans", f"{how_many('UIMA relation')} {IS} left out.", count=relations)
+    file.unread.update(short_name(each.type) for each in view.members)
+    file.unread.update(f"view {each.name}" for each in views if each is not view)
+    documents = [Document(view.text, spans, source.stem, token_offsets=tokens or None)]
+    details = {"labels in": " and ".join(map(str, chosen))}
+    if view.text is None:  # The other side's text will serve to convert the offsets.
+        return file.corpora("uima", documents, details=details | {"offsets": "utf16"})
+    return map(as_settled, file.corpora("uima", documents, details=details))
 
 
-def read_cas(source: Source) -> Cas:
+def _read_cas(source: Source) -> list[View]:
     return _from_xmi(source) if xml_root(source) else _from_json(source)
 
 
-def _from_xmi(source: Source) -> Cas:
+def _from_xmi(source: Source) -> list[View]:
     structures: dict[str, Structure] = {}
     members: dict[str, list[str]] = {}
     for node in whole(source):
         address = node.tag.partition("}")[0].removeprefix("{http:///").removesuffix(".ecore")
         name = f"{address.replace('/', '.')}.{node.name}".removeprefix("uima.noNamespace.")
-        features: dict[str, Any] = {k: v for k, v in node.attributes.items() if k != _XMI_ID}
+        key = node.attrib.pop(_XMI_ID, f"line {node.line} {len(structures)}")
         listed: dict[str, list[str]] = {}
-        for child in node.children:
-            listed.setdefault(child.name, []).append(child.text)
+        for child in node:
+            listed.setdefault(child.name, []).append(child.text or "")
         if name == "uima.cas.View":
-            members[features.get("sofa", "")] = features.get("members", "").split()
+            members[node.get("sofa", "")] = node.get("members", "").split()
+        elif key in structures:
+            raise _damaged("two structures have one id", source, node.line)
         else:
-            key = node.attributes.get(_XMI_ID, f"line {node.line} {len(structures)}")
-            if key in structures:
-                raise _damaged("two structures have one id", source, node.line)
-            structures[key] = Structure(name, features | listed, node.line)
-    return Cas(_views(structures, members, source), _type_system(source))
+            structures[key] = Structure(name, node.attrib | listed, node.line)
+    return _views(structures, members, _type_system(source), source)
 
 
-def _from_json(source: Source) -> Cas:
+def _from_json(source: Source) -> list[View]:
     source.require_document(OUTER_BYTES)
     values = list(json_records(source, bool))
     try:
@@ -109,17 +113,15 @@ def _from_json(source: Source) -> Cas:
         }
         views = (content.get("%VIEWS") or {}).values()
         members = {str(each["%SOFA"]): list(map(str, each["%MEMBERS"])) for each in views}
-        types = {
-            name: Type(str(each.get("%SUPER_TYPE")), frozenset())
-            for name, each in (content.get("%TYPES") or {}).items()
-        }
+        declared = (content.get("%TYPES") or {}).items()
+        types: Types = {name: (str(each.get("%SUPER_TYPE")), set()) for name, each in declared}
     except (AttributeError, KeyError, TypeError, ValueError):
         raise _damaged("this is not one CAS with its feature structures", source) from None
-    return Cas(_views(structures, members, source), types)
+    return _views(structures, members, types, source)
 
 
 def _features(written: dict[str, Any]) -> dict[str, Any]:
-    """References, which JSON marks with @, are left out, but for those that make a relation."""
+    """The features as strings. Of references, which start with @, only a relation's stays."""
     return {
         key.lstrip("#@"): value if type(value) is str else json.dumps(value)
         for key, value in written.items()
@@ -128,7 +130,7 @@ def _features(written: dict[str, Any]) -> dict[str, Any]:
 
 
 def _views(
-    structures: dict[str, Structure], members: dict[str, list[str]], source: Source
+    structures: dict[str, Structure], members: dict[str, list[str]], types: Types, source: Source
 ) -> list[View]:
     sofas = {key: each for key, each in structures.items() if each.type == "uima.cas.Sofa"}
     if not sofas or members.keys() - sofas.keys():
@@ -138,6 +140,12 @@ def _views(
             members.setdefault(str(each.features.get("sofa", next(iter(sofas)))), []).append(key)
     if any(key not in structures for listed in members.values() for key in listed):
         raise _damaged("a view lists a structure that is not there", source)
+    kinds = {name: _kind(name, types) for name in {each.type for each in structures.values()}}
+    for key, each in structures.items():
+        if each.features.keys() & {"begin", "end"} and "Governor" not in each.features:
+            layer, unwanted = kinds[each.type]
+            data = {name: x for name, x in each.features.items() if x and name not in unwanted}
+            structures[key] = each._replace(layer=layer, data=data)
     return [
         View(
             str(sofa.features.get("sofaID", key)),
@@ -152,8 +160,8 @@ def _damaged(cause: str, source: Source, line: int | None = None) -> InputError:
     return InputError(cause, "Export the document again.", source.where(line))
 
 
-def _type_system(source: Source) -> dict[str, Type]:
-    """From the file beside it. An export repeats that file for each document, so it is kept."""
+def _type_system(source: Source) -> Types:
+    """The types in the file beside it. An export repeats that file, so they are kept."""
     paths = (source.path.parent / name for name in _TYPE_SYSTEM_FILES)
     path = None if source.is_stream else next(filter(os.path.isfile, paths), None)
     if path is None:
@@ -162,185 +170,95 @@ def _type_system(source: Source) -> dict[str, Type]:
     file.require_document(OUTER_BYTES)
     known, key = source.folder.decisions if source.folder else {}, ("types", hash(file.text()))
     if key not in known:
-        nodes = (each for part in whole(file) for each in part.children)
-        known[key] = _types([node for node in nodes if node.name == "typeDescription"])
+        known[key] = _types(
+            [x for part in whole(file) for x in part.iterfind("{*}typeDescription")]
+        )
     return known[key]
 
 
-def _types(descriptions: Iterable[Node]) -> dict[str, Type]:
-    described = {node.text_of("name"): node for node in descriptions}
+def _types(descriptions: list[Node]) -> Types:
+    def text(node: Node, name: str) -> str:
+        return node.findtext(f"{{*}}{name}", "").strip()
+
     plain = {f"uima.cas.{name}{end}" for name in _PLAIN for end in ("", "Array", "List")}
-    plain |= {name for name, node in described.items() if node.text_of("supertypeName") in plain}
-    return {
-        name: Type(
-            node.text_of("supertypeName"),
-            frozenset(
-                each.text_of("name")
-                for each in node.descendants()
-                if each.name == "featureDescription" and each.text_of("rangeTypeName") not in plain
-            ),
-        )
-        for name, node in described.items()
-    }
+    plain |= {text(node, "name") for node in descriptions if text(node, "supertypeName") in plain}
+    types: Types = {}
+    for node in descriptions:
+        features = node.iterfind(".//{*}featureDescription")
+        references = {text(x, "name") for x in features if text(x, "rangeTypeName") not in plain}
+        types[text(node, "name")] = text(node, "supertypeName"), references
+    return types
 
 
-class _Annotation(NamedTuple):
-    layer: str
-    features: dict[str, Any]
-    written: Structure
-
-
-def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    cas, builder = read_cas(source), CorpusBuilder("uima", options, source.name)
-    by_view = [_annotations(view, cas) for view in cas.views]
-    chosen = choose_layers(source, _layers(by_view), _survey, options, side, builder.notices)
-    view, marked = _view(cas.views, by_view, chosen, options, source)
-    labelled = [
-        (each, choice) for choice in chosen for each in marked if each.layer == choice.layer
-    ]
-    edges = _edges([each.written for each, _ in labelled], view.text, source)
-    spans = []
-    for (annotation, choice), (start, end) in zip(labelled, edges, strict=True):
-        if start == end:
-            summary, where = (
-                f"{how_many('annotation')} of no width {IS} left out.",
-                source.where(annotation.written.line),
-            )
-            builder.notices.append(Notice("not_spans", 1, summary, "", where, level="warning"))
-        else:
-            spans.append(_span(annotation, choice, start, end, source, builder.notices))
-    tokens = sorted(
-        _edges([each for each in view.members if each.type == _TOKEN], view.text, source)
-    )
-    relations = sum("Governor" in each.features for each in view.members)
-    summary = f"{how_many('UIMA relation')} {IS} left out."
-    builder.notices.append(Notice("not_spans", relations, summary, "", source.where()))
-    builder.account = Account.of(
-        [
-            "Sofa",
-            *chosen,
-            *(short_name(each.written.type) for each, _ in labelled),
-            "Token" if tokens else None,
-        ],
-        (f"{short_name(each.layer)}.{name}" for each, _ in labelled for name in each.features),
-        [
-            *(short_name(each.type) for each in view.members),
-            *(f"view {each.name}" for each in cas.views if each is not view),
-        ],
-    )
-    builder.add(view.text, spans, token_offsets=tokens or None, id=source.stem, line=1)
-    details = {"labels in": " and ".join(map(str, chosen))}
-    if view.text is None:  # The other side's text will serve to convert them.
-        yield replace(builder.build(), details=details | {"offsets": "utf16"})
-    else:
-        yield replace(as_settled(builder.build()), details=details)
-
-
-def _annotations(view: View, cas: Cas) -> list[_Annotation]:
-    """The structures that mark a stretch of text, less the relations."""
-    kinds = {name: _kind(name, cas) for name in {each.type for each in view.members}}
-    return [
-        _Annotation(
-            kinds[each.type][0],
-            {k: v for k, v in each.features.items() if v and k not in kinds[each.type][1]},
-            each,
-        )
-        for each in view.members
-        if ("end" in each.features or "begin" in each.features) and "Governor" not in each.features
-    ]
-
-
-def _kind(name: str, cas: Cas) -> tuple[str, set[str]]:
+def _kind(name: str, types: Types) -> tuple[str, set[str]]:
     """A type's layer, and its features that are no data. Kinds of named entity share a layer."""
     family, unwanted = [name], set(_PLACE)
-    while (known := cas.types.get(family[-1])) and len(family) < _MOST_ANCESTORS:
-        family.append(known.parent)
-        unwanted |= known.references
+    while family[-1] in types and len(family) < _MOST_ANCESTORS:
+        parent, references = types[family[-1]]
+        family.append(parent)
+        unwanted |= references
     return _ENTITY if any(each.startswith(f"{_DKPRO}.ner.") for each in family) else name, unwanted
 
 
-def _layers(by_view: list[list[_Annotation]]) -> Layers:
+def _layers(views: list[View]) -> Layers:
+    """The layers in use, with their features that could be labels."""
     features: dict[str, dict[str, None]] = {}
-    for found in by_view:
-        for layer, given, _ in found:
-            own = features.setdefault(layer, {"value": None} if layer == _ENTITY else {})
-            for name, value in given.items():
-                if name not in own and not _NO_LABEL.fullmatch(str(value)):
-                    own[name] = None
+    for each in (each for view in views for each in view.members):
+        if each.layer:
+            own = features.setdefault(each.layer, {"value": None} if each.layer == _ENTITY else {})
+            own |= {name: None for name, x in each.data.items() if not _NO_LABEL.fullmatch(str(x))}
     return {layer: Layer(tuple(own)) for layer, own in features.items()}
 
 
-def _survey(source: Source) -> Layers:
-    if not is_uima(source):
-        return {}
-    cas = read_cas(source)
-    return _layers([_annotations(view, cas) for view in cas.views])
+def _survey(file: File) -> Layers:
+    return _layers(_read_cas(file.source)) if is_uima(file.source) else {}
 
 
-def _view(
-    views: list[View],
-    by_view: list[list[_Annotation]],
-    chosen: list[LabelFeature],
-    options: ReadOptions,
-    source: Source,
-) -> tuple[View, list[_Annotation]]:
+def _chosen_view(views: list[View], read_layers: set[str], file: File) -> View:
     """The one that is stated, or the one with entities, or else the first that has a text."""
-    pairs, layers = list(zip(views, by_view, strict=True)), {each.layer for each in chosen}
-    marked = [pair for pair in pairs if any(each.layer in layers for each in pair[1])]
-    if options.span_group:
-        found = [pair for pair in pairs if pair[0].name == options.span_group]
-    else:
-        found = marked or [max(pairs, key=lambda p: (bool(p[0].text), p[0].name == "_InitialView"))]
+    marked = [view for view in views if any(each.layer in read_layers for each in view.members)]
+    found = marked or [max(views, key=lambda view: (bool(view.text), view.name == "_InitialView"))]
+    if stated := file.options.span_group:
+        found = [view for view in views if view.name == stated]
     if len(found) != 1:
-        names = listing(quote(view.name) for view, _ in marked or pairs)
-        raise InputError(
-            "several views hold entities"
-            if found
-            else f"there is no view {quote(options.span_group)}",
-            f"Choose with --span-group from {names}.",
-            source.where(),
-        )
+        cause = "several views hold entities" if found else f"there is no view {quote(stated)}"
+        choices = [choice(file.side, span_group=view.name) for view in marked or views]
+        raise InputError(cause, "", file.source.where(), choices)
     return found[0]
 
 
-def _edges(structures: list[Structure], text: str | None, source: Source) -> list[tuple[int, int]]:
-    """From UTF-16 units to characters. JSON leaves out an offset that is 0."""
+def _edges(structures: list[Structure], text: str | None, file: File) -> list[tuple[int, int]]:
+    """Each structure's start and end, converted from UTF-16 units if there is a text."""
+    # JSON leaves out an offset that is 0.
     written = [each.features.get(key, "0") for each in structures for key in ("begin", "end")]
     for at, value in enumerate(written):
         if not (type(value) is str and value.isascii() and value.isdigit() and len(value) < 13):
-            written[at] = whole_number(value, "an offset", source.where(structures[at // 2].line))
-    offsets = np.array(list(map(int, written)), np.int64)
+            where = file.source.where(structures[at // 2].line)
+            written[at] = whole_number(value, "an offset", where)
+    found = offsets = np.array(list(map(int, written)), np.int64)
     if text is not None:
         bounds = unit_bounds(text, "utf16")
         found = np.searchsorted(bounds, offsets).clip(max=len(text))
-        for at in np.flatnonzero(bounds[found] != offsets)[:1].tolist():
-            raise InputError(
-                f"the offset {offsets[at]} lies outside the text, or inside a character",
-                "Export the document again; offsets count UTF-16 units.",
-                source.where(structures[at // 2].line),
+        for at in np.flatnonzero(bounds[found] != offsets).tolist():
+            cause = f"the UTF-16 offset {offsets[at]} lies outside the text, or inside a character"
+            raise _damaged(cause, file.source, structures[at // 2].line)
+    return list(zip(found[::2].tolist(), found[1::2].tolist(), strict=True))
+
+
+def _spans(view: View, chosen: LabelFeature, file: File) -> Iterator[RawSpan]:
+    marked = [each for each in view.members if each.layer == chosen.layer]
+    for each, (start, end) in zip(marked, _edges(marked, view.text, file), strict=True):
+        file.used.update([short_name(each.type)])
+        file.carried.update(f"{short_name(chosen.layer)}.{name}" for name in each.data)
+        if start == end:
+            file.warn(
+                "not_spans", f"{how_many('annotation')} of no width {IS} left out.", each.line
             )
-        offsets = found
-    return list(zip(offsets[::2].tolist(), offsets[1::2].tolist(), strict=True))
-
-
-def _span(
-    annotation: _Annotation,
-    choice: LabelFeature,
-    start: int,
-    end: int,
-    source: Source,
-    notices: list[Notice],
-) -> RawSpan:
-    features, written = dict(annotation.features), annotation.written
-    label = features.pop(choice.feature, None)
-    if type(label) is list:
-        label = "+".join(label)
-    if not label and (not choice.feature or written.type != choice.layer):
-        label = short_name(written.type)
-    if not label:
-        summary = f"{how_many('span')} with no value for {choice} {IS} labelled {UNLABELLED}."
-        notices.append(Notice("unlabelled_spans", 1, summary, "", source.where(written.line)))
-    attributes = {attribute_name(name): value for name, value in features.items()}
-    return RawSpan(
-        start, end, label or UNLABELLED, line=written.line, attributes=attributes or None
-    )
+            continue
+        label = each.data.get(chosen.feature)
+        if not label and each.type != chosen.layer:  # A kind of named entity, such as Location.
+            label = short_name(each.type)
+        label = "+".join(label) if type(label) is list else label
+        label = label or layers.label_in_place_of_none(chosen, each.line, file)
+        attributes = {attribute_name(k): v for k, v in each.data.items() if k != chosen.feature}
+        yield RawSpan(start, end, label, line=each.line, attributes=attributes or None)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from xml.parsers.expat import ErrorString
 
 from defusedxml import DefusedXmlException
@@ -17,97 +16,54 @@ from spanwise.core.limits import DOCUMENT_BYTES, OUTER_BYTES
 from spanwise.core.messages import quote
 from spanwise.formats.source import SPLIT_DOCUMENT, Source
 
+Node = Any
+"""An `Element` that also has its `line`, and its `name` without the namespace."""
 
-@dataclass(slots=True, eq=False)
-class Node:
-    tag: str
-    """With its namespace, as in `{address}name`."""
-    attributes: dict[str, str]
+
+class _Node(Element):
+    name: str
     line: int
-    children: list[Node] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return self.tag.rpartition("}")[2]
-
-    @property
-    def text(self) -> str:
-        """The text directly inside it."""
-        return "".join(self.pieces)
-
-    def text_of(self, name: str) -> str:
-        return next((child.text.strip() for child in self.children if child.name == name), "")
-
-    def descendants(self) -> Iterator[Node]:
-        waiting = self.children[::-1]
-        while waiting:
-            yield (node := waiting.pop())
-            waiting += node.children[::-1]
-
-
-class _Builder:
-    """The parser's target. It hands over each child of the root as soon as that is complete."""
-
-    def __init__(self) -> None:
-        self.parser = DefusedXMLParser(target=self, encoding="utf-8")
-        self.expat: Any = self.parser.parser
-        # A default that the DOCTYPE gives an attribute would be copied into every element.
-        self.expat.specified_attributes = True
-        self.opened: list[Node] = []
-        self.done: list[Node] = []
-        self.lines_skipped = 0
-
-    @property
-    def line(self) -> int:
-        return self.expat.CurrentLineNumber + self.lines_skipped
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        node = Node(tag, attributes, self.line)
-        if len(self.opened) > 1:
-            self.opened[-1].children.append(node)
-        self.opened.append(node)
-
-    def end(self, tag: str) -> None:
-        node = self.opened.pop()
-        if len(self.opened) == 1:
-            self.done.append(node)
-
-    def data(self, text: str) -> None:
-        if len(self.opened) > 1:
-            self.opened[-1].pieces.append(text)
-
-    def close(self) -> None:
-        """The parser calls this at the end."""
 
 
 def top_elements(source: Source, limit: int = DOCUMENT_BYTES) -> Iterator[Node]:
     """The children of the root, one by one. One that is longer than `limit` is refused."""
-    builder, size, has_begun = _Builder(), 0, False
+    root: Node = None
+    size = skipped = 0
+
+    def new_node(tag: str, attributes: dict[str, str]) -> Node:
+        nonlocal root
+        node = _Node(tag, attributes)
+        node.name, node.line = tag.rpartition("}")[2], expat.CurrentLineNumber + skipped
+        root = node if root is None else root
+        return node
+
+    parser = DefusedXMLParser(target=TreeBuilder(new_node), encoding="utf-8")
+    expat: Any = parser.parser
+    # A default that the DOCTYPE gives an attribute would be copied into every element.
+    expat.specified_attributes = True
     try:
         for _, block in source.blocks():
-            if not has_begun:  # XML allows nothing before its declaration, but editors do.
-                rest = block.lstrip()
-                builder.lines_skipped += block.count(b"\n", 0, len(block) - len(rest))
-                block, has_begun = rest, bool(rest)
-            builder.parser.feed(block)
-            size = 0 if builder.done else size + len(block)
+            if root is None and not size:  # Editors put blank lines before the declaration.
+                skipped += block.count(b"\n", 0, len(block) - len(block.lstrip()))
+                block = block.lstrip()
+            parser.feed(block)
+            size += len(block)
+            if root is not None and len(root) > 1:  # The last child may go on.
+                yield from root[:-1]
+                root[:], size = root[-1:], 0
             if size > limit:
-                line = builder.opened[:2][-1].line if builder.opened else 1
+                line = root[0].line if root is not None and len(root) else 1
                 raise source.too_long("the element that starts here", limit, SPLIT_DOCUMENT, line)
-            yield from builder.done
-            builder.done = []
-        builder.parser.close()
-        yield from builder.done
+        yield from parser.close()
     except DefusedXmlException:
-        raise declared_entities(source, builder.line) from None
+        raise declared_entities(source, expat.CurrentLineNumber + skipped) from None
     except ParseError as error:
         line, column = error.position
         raise InputError(
             f"this is not well-formed XML ({ErrorString(error.code)}, at column {column + 1})",
             "Write & as &amp; and < as &lt; in text, and close every element. If the file was cut "
             "off, copy it again.",
-            source.where(line + builder.lines_skipped),
+            source.where(line + skipped),
         ) from None
 
 

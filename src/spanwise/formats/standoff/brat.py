@@ -5,9 +5,10 @@ from __future__ import annotations
 import codecs
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.progress import report_progress
 from spanwise.formats.builder import CorpusBuilder, RawSpan, one_or_all
 from spanwise.formats.source import HEAD_BYTES, Source, file_names
+from spanwise.formats.standoff.files import Document, File, span_of
 from spanwise.formats.vocabulary import attribute_name
 
 _TEXT_BOUND = re.compile(
@@ -38,62 +40,43 @@ _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK"
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    labels, text_source = (
-        source.beside(".ann") if source.suffix == ".txt" else source,
-        source.beside(".txt"),
-    )
+    labels = source.beside(".ann") if source.suffix == ".txt" else source
     if labels is None:
-        raise InputError(
-            "there is no .ann file beside this text", "Give the .ann file.", source.where()
-        )
+        cause = "there is no .ann file beside this text"
+        raise InputError(cause, "Give the .ann file.", source.where())
     labels.require_document(DOCUMENT_BYTES)
-    builder = CorpusBuilder("brat", options, labels.name)
-    spans, relations, builder.account = annotations_of(
-        labels, list(labels.lines()), builder.notices
-    )
-    text = None
-    if text_source is not None:
+    file, text = File(labels, options, side), None
+    spans, relations = _annotations(file, list(labels.lines()))
+    if (text_source := source.beside(".txt")) is not None:
         text_source.require_document(DOCUMENT_BYTES)
         text = text_source.text()
         if text_source.head.startswith(codecs.BOM_UTF8) and _counts_mark(spans, text):
             spans = list(map(_one_earlier, spans))
-            summary = (
-                f"In {how_many('file')}, offsets count the byte-order mark, and are corrected."
-            )
-            builder.notices.append(
-                Notice("offsets_count_mark", 1, summary, "", labels.where(), level="warning")
-            )
-    builder.add(text, spans, id=source.stem, line=1, unscored=relations)
-    yield builder.build()
+            summary = f"In {how_many('file')}, offsets that count the byte-order mark are mended."
+            file.warn("offsets_count_mark", summary)
+    return file.corpora("brat", [Document(text, spans, source.stem, unscored=relations)])
 
 
-def annotations_of(
-    source: Source, lines: list[tuple[int, str]], notices: list[Notice]
-) -> tuple[list[RawSpan], dict[str, Any], Account]:
+def _annotations(file: File, lines: list[tuple[int, str]]) -> tuple[list[RawSpan], dict[str, Any]]:
     """The spans, and the relations and events, each with the attributes that other lines give."""
     spans: list[tuple[str, RawSpan]] = []
-    links: list[tuple[int, dict[str, Any]]] = []
-    said: dict[str, list[tuple[int, str, Any]]] = {}
-    kinds: dict[str, None] = {}
+    links: dict[int, dict[str, Any]] = {}
+    said: dict[str, list[tuple[int, str, Any]]] = defaultdict(list)
     for number, line in _with_originals(lines):
+        name, body, tail = (*line.split("\t", 2), "", "")[:3]
         if not _OTHER.match(line):
-            if line.strip():
-                spans.append((line.partition("\t")[0], _span(line, number, source)))
+            spans.append((name, _span(line, number, file)))
             continue
-        name, body, tail = (*line.split("\t", 2), "")[:3]
-        kind, *words = body.split() or [""]
         if name[0] != "#" and _TEXT_BOUND.fullmatch(f"T\t{body}"):
-            raise InputError(
-                f"this line has a label and offsets, but its id {quote(name)} is not an entity's",
-                "Start the id of each entity with T.",
-                source.where(number),
-            )
-        kinds[f"{name[0]} lines"] = None
+            cause = f"this line has a label and offsets, but {quote(name)} is no entity's id"
+            raise file.error(cause, "Start the id of each entity with T.", number)
+        file.carried[f"{name[0]} lines"] += 1
+        kind, *words = body.split() or [""]
         if name[0] in "RE*":
-            links.append((number, _link(name, kind, words)))
+            links[number] = _link(name, kind, words)
         else:
             stated = _attributes(name[0], kind, words[1:], tail.strip())
-            said.setdefault("".join(words[:1]), []).extend((number, *each) for each in stated)
+            said["".join(words[:1])] += [(number, *each) for each in stated]
 
     def attributes_of(name: str) -> dict[str, Any]:
         found: dict[str, list[Any]] = {}
@@ -102,31 +85,25 @@ def annotations_of(
         return {key: one_or_all(values) for key, values in found.items()}
 
     parts: dict[str, Any] = {}
-    for _, link in links:
+    for link in links.values():
         own = attributes_of(link["id"])
         key = "events" if link["id"].startswith("E") else "relations"
         parts.setdefault(key, []).append(link | ({"attributes": own} if own else {}))
-    related = {argument["id"] for _, link in links for argument in link["arguments"]}
+    related = {argument["id"] for link in links.values() for argument in link["arguments"]}
     read = []
     for name, span in spans:
         own = {**(span.attributes or {}), **attributes_of(name)}
         own |= {"id": name} if name in related else {}
         read.append(span._replace(attributes=own) if own else span)
-    for summary, numbers in (
-        (
-            f"{how_many('brat relation or event is', 'brat relations and events are')} not scored.",
-            {number for number, _ in links},
-        ),
-        (
-            f"{how_many('brat line')} about no annotation {IS} left out.",
-            {each[0] for rest in said.values() for each in rest},
-        ),
-    ):
-        if numbers:
-            where = source.where(min(numbers))
-            notices.append(Notice("not_spans", len(numbers), summary, "", where))
-    unread = ["lines about no annotation"] * bool(said)
-    return read, parts, Account.of(["T lines"] * bool(read), kinds, unread)
+    file.used.update(["T lines"] if read else [])
+    if links:
+        what = how_many("brat relation or event is", "brat relations and events are")
+        file.note("not_spans", f"{what} not scored.", min(links), len(links))
+    if stray := {number for rest in said.values() for number, _, _ in rest}:
+        summary = f"{how_many('brat line')} about no annotation {IS} left out."
+        file.note("not_spans", summary, min(stray), len(stray))
+        file.unread.update(["lines about no annotation"])
+    return read, parts
 
 
 def _attributes(letter: str, kind: str, words: list[str], tail: str) -> list[tuple[str, Any]]:
@@ -139,7 +116,7 @@ def _attributes(letter: str, kind: str, words: list[str], tail: str) -> list[tup
 
 
 def _link(name: str, kind: str, words: list[str]) -> dict[str, Any]:
-    """An event's first argument is its trigger. Those of an equivalence have no role."""
+    """A relation, an equivalence, or an event, whose first argument is its trigger."""
     if name.startswith("E"):
         kind, _, trigger = kind.partition(":")
         words = [f"trigger:{trigger}", *words]
@@ -153,59 +130,41 @@ def stand_in_note(number: int, written: str, original: str) -> str:
 
 
 def _with_originals(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """Undo each stand-in that nobody has edited since."""
+    """The filled lines, with each stand-in undone that nobody has edited since."""
     notes = {number: note for number, line in lines if (note := _STAND_IN.fullmatch(line))}
     originals: dict[tuple[str, ...], str] = {(note[1], note[2]): note[3] for note in notes.values()}
     for number, line in lines:
         fields = line.split("\t", 2)
         if original := originals.get(tuple(fields[:2])):
             fields[1] = original
-        if number not in notes:
+        if number not in notes and line.strip():
             yield number, "\t".join(fields)
 
 
-def _span(line: str, number: int, source: Source) -> RawSpan:
-    match = _TEXT_BOUND.fullmatch(line)
-    if not match:
-        raise InputError(
-            f"this is no brat annotation: {quote(line)}",
-            "Write an entity as T1, a tab, LABEL START END, a tab, and its text.",
-            source.where(number),
-        )
+def _span(line: str, number: int, file: File) -> RawSpan:
+    if not (match := _TEXT_BOUND.fullmatch(line)):
+        remedy = "Write an entity as T1, a tab, LABEL START END, a tab, and its text."
+        raise file.error(f"this is no brat annotation: {quote(line)}", remedy, number)
     label, offsets, text = match.groups()
     listed = [(int(start), int(end)) for start, end in map(str.split, offsets.split(";"))]
     # brat lets a remark follow the text.
     cut = (text or "").find("\t", max(sum(end - start + 1 for start, end in listed) - 1, 0))
     text, tail = (text[:cut], text[cut:].strip()) if cut >= 0 else (text, "")
     text = text.rstrip("\t") if text and text.strip() else None
-    remark = {"remark": tail} if tail else None
-    if len(listed) == 1:
-        return RawSpan(*listed[0], label, None, text, None, number, False, remark)
     pieces = sorted(listed)
-    if any(a >= b for a, b in pieces) or any(a[1] > b[0] for a, b in pairwise(pieces)):
-        raise InputError(
-            f"the fragments {offsets[:80]} are empty, reversed or overlap one another",
-            "Mend the offsets.",
-            source.where(number),
-        )
-    if text and pieces != listed:
-        text = _in_text_order(text, listed)
-    return RawSpan(
-        pieces[0][0], pieces[-1][1], label, None, text, tuple(pieces), number, False, remark
-    )
-
-
-def _in_text_order(text: str, listed: list[tuple[int, int]]) -> str:
-    """brat stores the fragments' texts in the order listed, with a space between them."""
-    parts, at = {}, 0
-    for start, end in listed:
-        parts[start] = text[at : at + end - start]
-        at += end - start + 1
-    return " ".join(parts[start] for start in sorted(parts))
+    if len(pieces) > 1 and any(a >= b or b > c or c >= d for (a, b), (c, d) in pairwise(pieces)):
+        cause = f"the fragments {offsets[:80]} are empty, reversed or overlap one another"
+        raise file.error(cause, "Mend the offsets.", number)
+    if text and pieces != listed:  # Their texts are stored as listed, with a space between them.
+        starts = accumulate((b - a + 1 for a, b in listed), initial=0)
+        stored = sorted(zip(listed, starts, strict=False))
+        text = " ".join(text[at : at + b - a] for (a, b), at in stored)
+    remark = {"remark": tail} if tail else None
+    return span_of(pieces, label, text=text, line=number, attributes=remark)
 
 
 def _counts_mark(spans: Sequence[RawSpan], text: str) -> bool:
-    """brat counts a byte-order mark as a character, but an editor may have added it later."""
+    """Whether offsets count the byte-order mark, as brat does. An editor may have added it."""
 
     def matches(candidate: str) -> int:
         return sum(candidate[span.start : span.end] == span.text for span in spans)
@@ -249,7 +208,7 @@ def read_folder(
 
 
 def _add_if_plain(builder: CorpusBuilder, source: Source) -> bool:
-    """Plain files are short, in UTF-8, and have spans in one piece that cover what they store."""
+    """Add a file if it is short, in UTF-8, and has spans that cover just what they store."""
     stem = source.location.removesuffix(".ann")
     labels = None if source.is_stream else _plain_text(source.location)
     # A code fence would be refused.
@@ -267,7 +226,9 @@ def _add_if_plain(builder: CorpusBuilder, source: Source) -> bool:
         ]
         relations, account = None, _ONLY_ENTITIES if spans else Account()
     elif _ENTITY_LINE.match(labels):
-        spans, relations, account = annotations_of(source, list(enumerate(lines, 1)), notices)
+        file = File(source, builder.options, "gold")
+        spans, relations = _annotations(file, list(enumerate(lines, 1)))
+        notices, account = file.notices, Account.of(file.used, file.carried, file.unread)
     else:
         return False
     for span in spans:
@@ -277,8 +238,7 @@ def _add_if_plain(builder: CorpusBuilder, source: Source) -> bool:
     if text is not None:
         note_input(stem + ".txt")
     builder.notices += notices
-    if account is not builder.account:
-        builder.account = account if account == builder.account else builder.account | account
+    builder.account |= account
     name = stem.rpartition(os.sep)[2]
     builder.add(text, spans, id=name, line=1, file=source.name, unscored=relations)
     return True

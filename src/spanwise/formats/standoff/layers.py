@@ -10,14 +10,14 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from spanwise.core.choices import Side, choice
+from spanwise.core.choices import choice
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import how_many
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
-from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing, printable
-from spanwise.formats.source import Source
+from spanwise.formats.standoff.files import File
 from spanwise.formats.vocabulary import attribute_name
+from spanwise.tags.parsing import UNLABELLED
 
 NAMED_ENTITY = "NamedEntity"
 _LABEL_FEATURES = ("value", "label", "type", "category", "tag", "entity", "kind", "entitytype")
@@ -36,7 +36,7 @@ class Layer(NamedTuple):
 
 Layers = dict[str, Layer]
 """By the type's full name."""
-Survey = Callable[[Source], Layers]
+Survey = Callable[[File], Layers]
 """The layers of a file; none if it is in another format."""
 
 
@@ -57,57 +57,53 @@ def short_name(layer: str) -> str:
     return layer.rpartition(".")[2]
 
 
-def choose_layers(
-    source: Source,
-    own: Layers,
-    survey: Survey,
-    options: ReadOptions,
-    side: Side,
-    notices: list[Notice],
-) -> list[LabelFeature]:
-    """As stated; or else the named-entity layer, or the only one that is not linguistic."""
-    layers = _merged([own, _of_folder(source, survey)])
-    declared = {name: each for name, each in layers.items() if not _LINGUISTIC.search(name)}
-    used = {name: each for name, each in declared.items() if each.is_used}
-    if options.tag_column:
-        return [
-            each for name in options.tag_column for each in _named(str(name), layers, used, source)
-        ]
+def choose_layers(file: File, own: Layers, survey: Survey) -> list[LabelFeature]:
+    """The stated layers; or else the named-entity layer, or the only one that is not linguistic."""
+    layers = _merged([own, _of_folder(file, survey)])
+    used = {name: x for name, x in layers.items() if x.is_used and not _LINGUISTIC.search(name)}
+    if stated := file.options.tag_column:
+        return [each for name in stated for each in _named(str(name), layers, used, file)]
     entities = {name: each for name, each in used.items() if short_name(name) == NAMED_ENTITY}
     chosen = _labelling(entities or used)
     if len(chosen) > 1:
-        raise InputError(
-            f"it is not clear which of {listing(_all(used), 20)} holds the labels",
-            "",
-            source.where(),
-            (choice(side, tag_column=each) for each in chosen),
+        raise _unclear(
+            f"it is not clear which of {listing(_all(used), 20)} holds the labels", chosen, file
         )
     if not chosen:
-        summary = f"No span layer is in use in {how_many('file')}."
-        notices.append(Notice("no_span_layer", 1, summary, "", source.where(), level="warning"))
-    elif others := [
-        name for name in sorted(layers) if layers[name].is_used and name != chosen[0].layer
-    ]:
+        file.warn("no_span_layer", f"No span layer is in use in {how_many('file')}.")
+    elif others := sorted(x for x in layers if layers[x].is_used and x != chosen[0].layer):
+        names = listing(map(short_name, others))
+        summary = f"In {how_many('file')}, the layer {chosen[0]} is read, and not {names}."
+        advice, where = "--tag-column chooses otherwise.", file.source.where()
         level: Literal["note", "warning"] = "warning" if len(used) > 1 else "note"
-        others = list(map(short_name, others))
-        summary = (
-            f"In {how_many('file')}, the layer {chosen[0]} is read, and not {listing(others)}."
-        )
-        advice = "--tag-column chooses otherwise."
-        notices.append(Notice("layer_chosen", 1, summary, advice, source.where(), level=level))
+        file.notices.append(Notice("layer_chosen", 1, summary, advice, where, level=level))
     return chosen
 
 
-def _of_folder(source: Source, survey: Survey) -> Layers:
-    folder = source.folder
+def label_in_place_of_none(chosen: LabelFeature, line: int, file: File) -> str:
+    """The label of an annotation that has no value for the chosen feature."""
+    if not chosen.feature:
+        return short_name(chosen.layer)
+    summary = f"{how_many('span')} with no value for {chosen} {IS} labelled {UNLABELLED}."
+    file.note("unlabelled_spans", summary, line)
+    return UNLABELLED
+
+
+def _unclear(cause: str, found: list[LabelFeature], file: File) -> InputError:
+    choices = (choice(file.side, tag_column=each) for each in found)
+    return InputError(cause, "", file.source.where(), choices)
+
+
+def _of_folder(file: File, survey: Survey) -> Layers:
+    folder = file.source.folder
     if folder is None or len(folder.sources) == 1:
         return {}
     key = (folder.identity, survey)
     if key not in _surveyed:
         found = []
-        for each in folder.sources:
+        for source in folder.sources:
             with suppress(InputError):  # It is raised when that file's turn comes.
-                found.append(survey(each))
+                found.append(survey(File(source, file.options, file.side)))
         if len(_surveyed) > 16:
             _surveyed.clear()
         _surveyed[key] = _merged(found)
@@ -142,24 +138,14 @@ def _labelling(layers: Layers) -> list[LabelFeature]:
     return found
 
 
-def _named(name: str, layers: Layers, used: Layers, source: Source) -> list[LabelFeature]:
-    """A layer that is named alone is its own label, unless one feature plainly is."""
+def _named(name: str, layers: Layers, used: Layers, file: File) -> list[LabelFeature]:
+    """The feature that a name means. A layer is its own label, unless one feature plainly is."""
     wanted = name.casefold()
-    whole = {
-        key: each
-        for key, each in layers.items()
-        if wanted in (key.casefold(), short_name(key).casefold())
-    }
+    whole = [key for key in layers if wanted in (key.casefold(), short_name(key).casefold())]
     if len(whole) == 1:
-        found = _labelling(whole)
-        return found if len(found) == 1 else [LabelFeature(found[0].layer, "")]
-    found = [
-        each for each in _all(layers) if wanted in (str(each).casefold(), each.feature.casefold())
-    ]
+        found = _labelling({whole[0]: layers[whole[0]]})
+        return found if len(found) == 1 else [LabelFeature(whole[0], "")]
+    found = [x for x in _all(layers) if wanted in (str(x).casefold(), x.feature.casefold())]
     if len(found) == 1 or not (found or used):
         return found
-    raise InputError(
-        f"{name!r} does not name one feature of a span layer",
-        f"Choose with --tag-column from {listing(found or _all(used), 20)}.",
-        source.where(),
-    )
+    raise _unclear(f"{name!r} does not name one feature of a span layer", found or _all(used), file)

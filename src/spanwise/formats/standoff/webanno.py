@@ -4,49 +4,37 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import groupby, pairwise
+from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from spanwise.core.account import Account
-from spanwise.core.arrays import bounds_of, code_points
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES, WEBANNO_PADDING
-from spanwise.core.messages import IS, how_many, quote
-from spanwise.core.notices import Notice
+from spanwise.core.messages import how_many, quote
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import squeezed
-from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.builder import RawSpan
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
-from spanwise.formats.standoff.layers import LabelFeature, Layer, Layers, choose_layers, short_name
+from spanwise.formats.standoff import layers
+from spanwise.formats.standoff.files import Document, File, unit_bounds
+from spanwise.formats.standoff.layers import LabelFeature, Layer, Layers, short_name
 from spanwise.formats.vocabulary import attribute_name
-from spanwise.tags.parsing import UNLABELLED
 
 _ROW = re.compile(r"\d+-\d+(\.\d+)?\t(\d{1,12})-(\d{1,12})\t(.*)", re.S)
-_VALUE = re.compile(r"((?:\\.|[^\\|\[])*)(?:\[(\d+)\])?(?:\||$)", re.S)
+_VALUE = re.compile(r"((?:\\.|[^\\|\[])+)(?:\[(\d+)\])?")
+_CELL = re.compile(rf"{_VALUE.pattern}(\|{_VALUE.pattern})*\|?")
 _ESCAPE = re.compile(r"\\([\\\[\]|_;*tnrfb\x00-\x1f]|->)")
 _OTHER_LAYERS = re.compile(r"^#T_(?:RL|CH)=([^|\s]+)", re.M)
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
 _JAVA_ESCAPE = re.compile(r"\\(u[\da-fA-F]{4}|.)")
 _FIXED_COLUMNS = 3
+_AGAIN = "Export the document again."
 
-
-class _Feature(NamedTuple):
-    layer: str
-    name: str
-    column: int
-    """Counted from 0 after the token."""
-    is_link: bool
-    """Whether it is one of the two columns of a feature that points at other spans."""
-    is_given: bool = True
-    """False where the column only shows where the layer's spans are."""
-
-    def __str__(self) -> str:
-        return str(LabelFeature(self.layer, self.name))
+_Columns = dict[int, LabelFeature]
+"""The features of the span layers by column, counted from the token's."""
 
 
 class _Row(NamedTuple):
@@ -54,63 +42,63 @@ class _Row(NamedTuple):
     end: int
     is_token: bool
     fields: list[str]
+    """The token, and the cells after it."""
     line: int
 
 
-@dataclass
-class _Sentence:
-    lines: list[str] = field(default_factory=list)
-    rows: list[_Row] = field(default_factory=list)
+class _Sentence(NamedTuple):
+    lines: list[str]
+    rows: list[_Row]
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    source.require_document(OUTER_BYTES)
-    builder = CorpusBuilder("webanno", options, source.name)
-    features, sentences = _parse(source, builder.notices)
-    chosen = _choose(features, sentences, options, side, source, builder.notices)
-    text = _text(sentences, source, builder.notices)
-    rows = _in_code_points([row for each in sentences for row in each.rows], text, source)
-    others = [each for each in features if each not in chosen and not each.is_link]
-    spans = [
-        span for each in chosen for span in _spans(rows, each, others, source, builder.notices)
-    ]
-    tokens = [(row.start, row.end) for row in rows if row.is_token]
-    builder.add(text, spans, token_offsets=tokens, id=source.stem, line=1)
-    details = {"labels in": " and ".join(map(str, chosen))}
-    read_layers = {each.layer for each in chosen}
-    builder.account = Account.of(
-        ["#Text", "offsets", "token", *chosen],
-        (each for each in others if each.layer in read_layers),
-        [*features, *map(short_name, _OTHER_LAYERS.findall(source.head_text))],
+    file = File(source, options, side)
+    columns, links, sentences = _parse(file)
+    # `--tag-column` may also give a column's number.
+    numbered: dict[object, str] = {at + _FIXED_COLUMNS: str(x) for at, x in columns.items()}
+    stated = tuple(numbered.get(each, each) for each in options.tag_column or ())
+    file.options = replace(options, tag_column=stated)
+    chosen = layers.choose_layers(file, _layers(columns, links, sentences), _survey)
+    chosen = [each for each in chosen if any(x.layer == each.layer for x in columns.values())]
+    text = _text(sentences, file)
+    rows = _in_code_points([row for each in sentences for row in each.rows], text, file)
+    spans: list[RawSpan] = []
+    for feature in chosen:
+        own = {at: each for at, each in columns.items() if each.layer == feature.layer}
+        others = {at: each for at, each in own.items() if each not in chosen and at not in links}
+        spans += _spans(rows, feature, own, others, file)
+        file.carried.update(others.values())
+    file.used.update(["#Text", "offsets", "token", *chosen])
+    file.unread.update(
+        [*columns.values(), *map(short_name, _OTHER_LAYERS.findall(source.head_text))]
     )
-    yield replace(as_settled(builder.build()), details=details, loose_spacing=True)
+    tokens = [(row.start, row.end) for row in rows if row.is_token]
+    documents = [Document(text, spans, source.stem, token_offsets=tokens)]
+    details = {"labels in": " and ".join(map(str, chosen))}
+    return map(as_settled, file.corpora("webanno", documents, details=details, loose_spacing=True))
 
 
-def _parse(source: Source, notices: list[Notice]) -> tuple[list[_Feature], list[_Sentence]]:
-    """The features of the span layers, whose columns come before all others, and the sentences."""
-    features: list[_Feature] = []
+def _parse(file: File) -> tuple[_Columns, set[int], list[_Sentence]]:
+    """The columns of the span layers, those of them that point at other spans, and the rows."""
+    file.source.require_document(OUTER_BYTES)
+    columns: _Columns = {}
     sentences: list[_Sentence] = []
-    reached = 0
-    for number, line in source.lines():
-        if line.startswith(("#T_RL=", "#T_CH=")) or (
-            line.startswith("#T_SP=") and "|ROLE_" in line
-        ):
+    links, reached = set(), 0
+    for number, line in file.source.lines():
+        if re.match(r"#T_(RL=|CH=|SP=.*\|ROLE_)", line):
             summary = f"The relations, chains or links of {how_many('layer')} are left out."
-            notices.append(Notice("not_spans", 1, summary, "", source.where(number)))
+            file.note("not_spans", summary, number)
         if line.startswith("#FORMAT=") and (sentences or "TSV 3" not in line):
-            raise InputError(
-                "a second document starts here" if sentences else "this is not WebAnno TSV 3",
-                "Export each document to its own file, as WebAnno TSV 3.",
-                source.where(number),
-            )
+            cause = "a second document starts here" if sentences else "this is not WebAnno TSV 3"
+            raise file.error(cause, "Export each document to its own file, as TSV 3.", number)
         if line.startswith("#T_SP="):
             layer, *names = line.removeprefix("#T_SP=").strip().rstrip("|").split("|")
-            for before, name in pairwise(["", *(names or [""])]):
-                is_link = name.startswith("ROLE_") or before.startswith("ROLE_")
-                features.append(_Feature(layer, name, len(features), is_link))
+            for at, name in enumerate(names or [""], len(columns) + 1):
+                columns[at] = LabelFeature(layer, name)
+                links |= {at, at + 1} if name.startswith("ROLE_") else set()
         elif line.startswith("#Text="):
             if not sentences or sentences[-1].rows:
-                sentences.append(_Sentence())
+                sentences.append(_Sentence([], []))
                 reached = 0
             sentences[-1].lines.append(line.removeprefix("#Text=").rstrip("\t"))
         elif sentences and (row := _ROW.fullmatch(line)):
@@ -120,57 +108,26 @@ def _parse(source: Source, notices: list[Notice]) -> tuple[list[_Feature], list[
             reached = end if is_token else reached
             sentences[-1].rows.append(_Row(start, end, is_token, row[4].split("\t"), number))
         elif line.strip() and not line.startswith("#"):
-            raise InputError(
-                f"this is no WebAnno token line under a #Text= line: {quote(line)}",
-                "Export the document again.",
-                source.where(number),
-            )
+            cause = f"this is no WebAnno token line under a #Text= line: {quote(line)}"
+            raise file.error(cause, _AGAIN, number)
     if not sentences or not sentences[-1].rows:
-        raise InputError("the file ends before its tokens", "Export it again.", source.where())
-    return features, sentences
+        raise file.error("the file ends before its tokens", _AGAIN)
+    return columns, links, sentences
 
 
-def _layers(features: list[_Feature], sentences: list[_Sentence]) -> Layers:
-    """Some versions declare every layer of the project, used or not."""
-    layers: Layers = {}
-    for layer, same in groupby(features, lambda each: each.layer):
+def _layers(columns: _Columns, links: set[int], sentences: list[_Sentence]) -> Layers:
+    """The declared layers. Some versions declare every layer of the project, used or not."""
+    found: Layers = {}
+    for layer, same in groupby(columns, lambda at: columns[at].layer):
         own = list(same)
-        at = own[0].column + 1
-        cells = (row.fields[at : at + 1] for each in sentences for row in each.rows)
-        names = tuple(each.name for each in own if each.name and not each.is_link)
-        layers[layer] = Layer(names, any(cell != ["_"] for cell in cells))
-    return layers
+        cells = (row.fields[own[0] : own[0] + 1] for each in sentences for row in each.rows)
+        names = tuple(columns[at].feature for at in own if columns[at].feature and at not in links)
+        found[layer] = Layer(names, any(cell != ["_"] for cell in cells))
+    return found
 
 
-def _survey(source: Source) -> Layers:
-    if "#FORMAT=WebAnno" not in source.head_text:
-        return {}
-    source.require_document(OUTER_BYTES)
-    return _layers(*_parse(source, []))
-
-
-def _choose(
-    features: list[_Feature],
-    sentences: list[_Sentence],
-    options: ReadOptions,
-    side: Side,
-    source: Source,
-    notices: list[Notice],
-) -> list[_Feature]:
-    """The columns that hold the labels. `--tag-column` may also give their numbers."""
-    numbered = {each.column + _FIXED_COLUMNS + 1: str(each) for each in features}
-    stated = tuple(
-        numbered.get(n, n) if isinstance(n, int) else n for n in options.tag_column or ()
-    )
-    options = replace(options, tag_column=stated)
-    chosen = []
-    layers = _layers(features, sentences)
-    for choice in choose_layers(source, layers, _survey, options, side, notices):
-        own = [each for each in features if each.layer == choice.layer]
-        chosen += [each for each in own if each.name == choice.feature][:1] or [
-            each._replace(name=choice.feature, is_given=False) for each in own[:1]
-        ]
-    return chosen
+def _survey(file: File) -> Layers:
+    return _layers(*_parse(file)) if "#FORMAT=WebAnno" in file.source.head_text else {}
 
 
 def _unescaped(text: str) -> str:
@@ -186,9 +143,9 @@ def _java_unescaped(text: str) -> str:
 
 
 def _sentence_text(sentence: _Sentence) -> str:
-    """Version 3 escapes nothing, 3.1 escapes as Java does, and later ones as in their cells.
+    """The sentence without escapes, undone in the way that fits its tokens.
 
-    Other tools mix these up, so the tokens decide.
+    Version 3 escapes nothing, 3.1 as Java does, and later ones as in their cells.
     """
     written = "\n".join(sentence.lines)
     if "\\" not in written:
@@ -203,23 +160,20 @@ def _sentence_text(sentence: _Sentence) -> str:
     )
 
 
-def _text(sentences: list[_Sentence], source: Source, notices: list[Notice]) -> str:
-    """The file keeps only the length of what lay between sentences, so spaces stand for it."""
+def _text(sentences: list[_Sentence], file: File) -> str:
+    """The document's text, with spaces for whatever lay between the sentences."""
     parts, length, padding = [], 0, 0
     for sentence in sentences:
         pieces = [(sentence.rows[0], _sentence_text(sentence))]
         if tokens := _respaced(sentence, pieces[0][1]):
             summary = f"The #Text= of {how_many('sentence')} is respaced to fit the offsets."
-            notices.append(Notice("respaced", 1, summary, "", source.where(tokens[0][0].line)))
+            file.note("respaced", summary, tokens[0][0].line)
         for row, text in tokens or pieces:
             padding += row.start - length
             if row.start < length or padding > WEBANNO_PADDING:
                 fault = "inside" if row.start < length else "too far beyond"
-                raise InputError(
-                    f"this token starts at {row.start}, {fault} the text before it",
-                    "Export the document again; offsets count UTF-16 units.",
-                    source.where(row.line),
-                )
+                cause = f"this token starts at {row.start}, {fault} the text before it"
+                raise file.error(cause, _AGAIN, row.line)
             parts += [" " * (row.start - length), text]
             length = row.start + len(text.encode("utf-16-le")) // 2
     return "".join(parts)
@@ -235,76 +189,53 @@ def _respaced(sentence: _Sentence, text: str) -> list[tuple[_Row, str]]:
     return tokens if squeezed(spelt) == squeezed(text) else []
 
 
-def _in_code_points(rows: list[_Row], text: str, source: Source) -> list[_Row]:
-    """Rows count UTF-16 units. Each is checked against the text, since it states its own."""
-    units = bounds_of(1 + (code_points(text) > 0xFFFF))
-    offsets = np.searchsorted(units, [(row.start, row.end) for row in rows]).tolist()
+def _in_code_points(rows: list[_Row], text: str, file: File) -> list[_Row]:
+    """The rows with their offsets converted from UTF-16 units, and checked against their tokens."""
+    edges = np.searchsorted(unit_bounds(text, "utf16"), [row[:2] for row in rows]).tolist()
     moved = []
-    for row, (start, end) in zip(rows, offsets, strict=True):
+    for row, (start, end) in zip(rows, edges, strict=True):
         found, stated = text[start:end], row.fields[0]
-        if not start <= end <= len(text) or found.strip() not in (
-            stated.strip(),
-            _unescaped(stated).strip(),
-        ):
-            raise InputError(
-                f"the token {quote(stated)} is out of place: from {row.start} to {row.end} the "
-                f"#Text= lines have {quote(found)}",
-                "Export the document again; offsets count UTF-16 units.",
-                source.where(row.line),
-            )
+        spellings = stated.strip(), _unescaped(stated).strip()
+        if not start <= end <= len(text) or found.strip() not in spellings:
+            cause = f"the token {quote(stated)} is out of place: from {row.start} to {row.end}"
+            raise file.error(f"{cause} the #Text= lines have {quote(found)}", _AGAIN, row.line)
         moved.append(row._replace(start=start, end=end))
     return moved
 
 
 def _spans(
-    rows: list[_Row],
-    feature: _Feature,
-    others: list[_Feature],
-    source: Source,
-    notices: list[Notice],
+    rows: list[_Row], feature: LabelFeature, own: _Columns, others: _Columns, file: File
 ) -> list[RawSpan]:
-    """Rows that carry the same [number] belong to one span. `others` give its attributes."""
-    others = [each for each in others if each.layer == feature.layer]
+    """The spans of a layer with the columns `own`, of which `others` give attributes."""
+    # Where the labels have no column, the layer's first shows where its spans are.
+    column = next((at for at in own if own[at] == feature), min(own))
     spans: dict[Hashable, RawSpan] = {}
     for row in rows:
-        for level, (value, number) in enumerate(_values(row, feature, source)):
-            value = value if feature.is_given else "*"
-            label = _unescaped(value)
-            if value == "*":
-                label = UNLABELLED if feature.name else short_name(feature.layer)
-            key = (number, label) if number else (row.line, level)
-            if span := spans.get(key):
+        for level, (value, number) in enumerate(_values(row, column, file)):
+            value = value if own[column] == feature else "*"
+            key = (number, value) if number else (row.line, level)
+            if span := spans.get(key):  # Rows with the same [number] belong to one span.
                 start, end = min(span.start, row.start), max(span.end, row.end)
                 spans[key] = span._replace(start=start, end=end)
                 continue
             attributes = {
-                attribute_name(other.name): _unescaped(given)
-                for other in others
-                for at, (given, own) in enumerate(_values(row, other, source))
-                if given != "*" and (own == number if own and number else at == level)
+                attribute_name(other.feature): _unescaped(given)
+                for at, other in others.items()
+                for depth, (given, its) in enumerate(_values(row, at, file))
+                if given != "*" and (its == number if its and number else depth == level)
             }
-            spans[key] = RawSpan(
-                row.start, row.end, label, line=row.line, attributes=attributes or None
-            )
-            if value == "*" and feature.name:
-                summary = f"{how_many('span')} with no {feature} {IS} labelled {UNLABELLED}."
-                notices.append(Notice("unlabelled_spans", 1, summary, "", source.where(row.line)))
+            label = _unescaped(value)
+            if value == "*":
+                label = layers.label_in_place_of_none(feature, row.line, file)
+            spans[key] = RawSpan(*row[:2], label, line=row.line, attributes=attributes or None)
     return list(spans.values())
 
 
-def _values(row: _Row, feature: _Feature, source: Source) -> list[tuple[str, str | None]]:
-    """The stacked values of a cell, each with its number."""
-    cell = "".join(row.fields[feature.column + 1 : feature.column + 2]).strip()
-    values: list[tuple[str, str | None]] = []
-    at = 0
-    while cell != "_" and (at < len(cell) or not values):
-        match = _VALUE.match(cell, at)
-        if not match or not match[1]:
-            raise InputError(
-                f"the column {feature} holds {quote(cell)}, which is no WebAnno value",
-                "Write _ for no annotation, and escape [, ] and | with a backslash.",
-                source.where(row.line),
-            )
-        values.append((match[1], match[2]))
-        at = match.end()
-    return values
+def _values(row: _Row, column: int, file: File) -> list[tuple[str, str]]:
+    """The stacked values of a cell, each with its number or ""."""
+    cell = "".join(row.fields[column : column + 1]).strip()
+    if not _CELL.fullmatch(cell):
+        cause = f"column {column + _FIXED_COLUMNS} holds {quote(cell)}, which is no WebAnno value"
+        remedy = "Write _ for no annotation, and escape [, ] and | with a backslash."
+        raise file.error(cause, remedy, row.line)
+    return [] if cell == "_" else _VALUE.findall(cell)
