@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -138,6 +138,7 @@ def _corrected(
         corpus = _by_word_edges(corpus)
     elif stated in _countings(corpus):
         corpus = _applied(_with_unplaced_emptied(corpus, stated) if skip_faulty else corpus, stated)
+    corpus = _with_names_stored(corpus)
     faulty = faults.faulty(corpus)
     if stated is None:
         if faulty.any() and (counting := _shown_by_stored_text(corpus, faulty)):
@@ -170,6 +171,21 @@ def _with_unplaced_emptied(corpus: Corpus, counting: str) -> Corpus:
     spans, unplaced = corpus.spans, recounted(corpus, counting)[1]
     end, settled = np.where(unplaced, spans.start, spans.end), spans.column("settled") | unplaced
     return corpus.with_spans(replace(spans, end=end, settled=settled))
+
+
+def _with_names_stored(corpus: Corpus) -> Corpus:
+    """Take a span's `name` for its stored text if the text has it, and the span cuts a word.
+
+    Otherwise a name may be a normal form, and says nothing of the offsets.
+    """
+    spans = corpus.spans
+    if corpus.unit != "char" or corpus.texts is None or not (named := spans.rows_with("name")):
+        return corpus
+    names, stored = spans.attribute("name"), spans.column("stated_text").copy()
+    for row in compress(named, ~_whole_words(corpus, np.array(named))):
+        if isinstance(names[row], str) and names[row] in (corpus.texts[spans.doc[row]] or ""):
+            stored[row] = stored[row] or names[row]
+    return corpus.with_spans(replace(spans, stated_text=stored)) if any(stored) else corpus
 
 
 def _as_usual(corpus: Corpus, usual: str) -> tuple[Corpus, str | None]:

@@ -266,6 +266,7 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
 
     A label is text if every document that uses it mentions it, as when a string and its label have
     changed places. That the user names it, or that gold has it on other words, vouches for it.
+    A label that a model made up in a reply may be a name, unless it is in capitals.
     With no second side, a label is also text if only what it marks is written like a label.
     """
     corpora = [gold, *others]
@@ -300,7 +301,10 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
 
     labels = {label for each in corpora for label in each.spans.label_counts()}
     vouched = {label_key(label) for label in {*gold.labels, *named} if is_vouched_for(label)}
-    texts = {x for x in labels if label_key(x) not in vouched and is_always_mentioned(x)}
+    of_replies = {label for each in corpora if each.replies for label in each.labels}
+    made_up = {label for label in of_replies if not _LABEL.fullmatch(label)}
+    doubted = (label for label in labels if label_key(label) not in vouched)
+    texts = {label for label in doubted if label in made_up or is_always_mentioned(label)}
     texts.update(filter(is_swapped, labels))
     names = {label: f"(hidden {number})" for number, label in enumerate(sorted(texts), 1)}
     if not names:

@@ -199,3 +199,13 @@ def test_counting_from_one_stops_the_run_until_it_is_stated(counting, added, sto
     assert strict_counts(spanwise.evaluate(gold, pred, pred_offsets=counting)) == (6, 0, 0)
     if not stored:
         assert strict_counts(spanwise.evaluate(gold, pred, pred_offsets="char")) == (0, 6, 6)
+
+
+def test_a_name_in_the_text_checks_offsets_that_cut_words():
+    def read(start, end):
+        span = {"name": "Odo Marn", "type": "PER", "start": start, "end": end}
+        return spanwise.read([{"text": "Odo Marn said he left", "entities": [span]}])
+
+    assert places(read(14, 16)) == [[(14, 16, "PER")]]
+    with pytest.raises(InputError, match="stores the text “Odo Marn” but covers “o Marn s”"):
+        read(2, 10)

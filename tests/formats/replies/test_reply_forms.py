@@ -215,6 +215,8 @@ def test_the_run_stops_if_most_replies_that_are_not_empty_cannot_be_read():
         '{"Ana Holm": ["PERSON"]}',
         '[{"text": "PERSON", "label": "Ana Holm"}]',
         '[{"text": "Tarn", "label": "Ana Holm"}]',
+        '[{"text": "Tarn", "label": "Anatol"}]',
+        '[["Tarn", "B-Ana"]]',
         '{"Ana Holm": {"Lives": "Tarn"}}',
         "Ana Holm: PERSON",
         "Ana Holm:\n- Tarn",

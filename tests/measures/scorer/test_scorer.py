@@ -200,10 +200,14 @@ def test_a_wrong_item_beside_the_answer_counts_in_any_form(form):
         'ANSWER\nQ: Bo ran off\nA: [["Bo", "PER"]]',
         'Like this:\n[{"text": "...", "label": "PER"}]\nSo:\nANSWER\nCounts:\n{"PER": 1}',
         f"ANSWER\nSource: {TEXT}",
+        f"ANSWER\nSource: {TEXT}\nDates: none",
+        f"PER: Odo Marn\nORG: North Star Bank\nSource: {TEXT}\nLOC: Paris",
+        f"Text: Paris won on Monday\nORG: Paris\nText: {TEXT}\nANSWER",
         "ANSWER\nPER: People\nORG: Organizations\nLOC: 1",
         "ANSWER\nExcluded:\n- Monday (DATE)",
         "PER: Odo Marn\nORG: North Star Bank\nLOC: Paris\nMISC: (none found)\nDATE: Not mentioned",
         [{"name": string, "type": label, "start": 1, "end": 99} for string, label in RIGHT],
+        [{"name": string, "type": label, "start": 1, "end": 6} for string, label in RIGHT],
     ],
 )
 def test_blocks_add_up_and_drafts_and_remarks_are_no_items(reply):

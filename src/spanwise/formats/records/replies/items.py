@@ -49,23 +49,21 @@ class Items:
         """Whether anything had the shape of an answer, if only of an empty one."""
         self.echo: str | None = None
         """The answer less its inline tags, if it is a copy of the text. Spans then lie on it."""
-        self.has_tags = False
-        """Whether the items are words with tags, which have yet to be joined."""
         self.flaws: list[str] = []
-        """The code of a notice for each flawed item."""
+        """The code of a notice for each flaw that the items themselves do not show."""
 
-    def extend(self, other: Items) -> None:
+    def extend(self, other: Items) -> Items:
         self.spans += other.spans
         self.passed_over += other.passed_over
         self.flaws += other.flaws
-        self.has_tags = self.has_tags or other.has_tags
         self.is_answer, self.echo = self.is_answer or other.is_answer, self.echo or other.echo
+        return self
 
     def read(self, value: Any, key: str = "", is_listed: bool = False) -> Items:
         """Add the items of a value. `key` is what it stood under, which may be their label."""
         value = value if type(value) in (list, dict) else as_data(value)
         if isinstance(value, list):
-            if not self.add_plain(value):
+            if not self._add_plain(value):
                 self._read_list(value, key, is_listed)
         elif isinstance(value, Mapping):
             self._read_object(value, key, is_listed)
@@ -73,7 +71,7 @@ class Items:
             self._add_unless_nothing(value, key)
         return self
 
-    def add_plain(self, objects: list[Any]) -> bool:
+    def _add_plain(self, objects: list[Any]) -> bool:
         """Add the usual list, of objects with only a string and a label of the set; else False."""
         spans, labels = [], self.evidence.labels
         for each in objects:
@@ -125,12 +123,12 @@ class Items:
         place = {"start": numbers[0], "end": numbers[1]} if len(numbers) > 1 else {}
         if len(strings) > 1 and (labels or (is_listed and not evidence.is_label(key))):
             string, label = evidence.string_and_label(strings)
-            self.passed_over += strings[2:] and strings
+            self.passed_over += strings if len(strings) > 2 else []
             return [{"text": string, "label": label, **place}]
         if place and is_listed and len(strings) < 2:
             return [{**place, **{"text" if key and not labels else "label": x for x in strings}}]
         if len(cells) == 2 and len(strings) == 1 and is_listed:  # As in ["PER", ["Ada", "Bo"]].
-            return [{strings[0]: cells[cells[0] is strings[0]]}]
+            return [{strings[0]: cells[1] if type(cells[0]) is str else cells[0]}]
         return []
 
     def _read_object(self, parts: Mapping[Any, Any], key: str, is_listed: bool) -> None:
@@ -299,21 +297,16 @@ class Items:
                 start, end = a, b
             else:
                 self.flaws.append("offsets_ignored")
-        if not evidence.is_label(label):
-            self.has_tags = self.has_tags or evidence.is_tag(label)
-            label = NO_LABEL if evidence.is_name_in_text(label) else label
-            self.flaws += ["invalid_entities"] * (
-                label == NO_LABEL or (not label and len(evidence.labels) != 1)
-            )
         if is_empty := not value and start < 0:
             value = ""
-            self.flaws.append("invalid_entities")
         self.is_answer = self.is_answer or label != "" or len(evidence.labels) == 1
         self.spans.append(RawSpan(start, end, label, score, value, None, 0, is_empty, attributes))
 
 
 def joined_tags(spans: list[RawSpan], evidence: Evidence) -> list[RawSpan]:
-    """Items that are words with tags, joined into entities at their places in the text."""
+    """The items, or if they are words with tags, the entities at their places in the text."""
+    if not any(evidence.is_tag(each.label) for each in spans):
+        return spans
     joined: list[RawSpan] = []
     at, is_open, text = 0, False, evidence.text
     for word in spans:

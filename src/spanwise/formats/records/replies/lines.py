@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
+from spanwise.core.spans import UNLOCATED
+from spanwise.formats.builder import RawSpan
 from spanwise.formats.records.replies.evidence import (
     ANSWER_WORDS,
     REASONING_WORDS,
@@ -20,6 +22,7 @@ from spanwise.formats.records.replies.evidence import (
 from spanwise.formats.records.replies.literals import as_objects
 from spanwise.formats.vocabulary import LABEL_KEYS, STRING_KEYS, canonical, span_keys
 
+_PLAIN_LINE = re.compile(r"^(\w+): (\w+(?: \w+)*)$", re.M)
 _BULLET = re.compile(r"(?:[-*•+]|\d+[.)])\s+|•")
 _STRONG = r"[:：|\t(（\[→]|=>?|-{1,3}>|(?<=\s)[-–—]+(?=\s)|[–—]"
 _SEPARATOR = re.compile(rf"({_STRONG})|[,;，/)）\]<>]")
@@ -38,6 +41,31 @@ _TWO_NAMES = re.compile(r"([\w ]+?) ?\(([\w ]+)\)(?=:)")
 _PART_NAMES = dict.fromkeys(LABEL_KEYS, "label") | dict.fromkeys(STRING_KEYS, "text")
 _MARKUP = " \"'`“”*[]"
 _MOST_SEPARATORS = 12
+
+
+def plain_lines(reply: str, evidence: Evidence) -> list[RawSpan]:
+    """The items of a reply whose every line is as plain as `PER: Ada`; otherwise none."""
+    spans = []
+    for label, string in _PLAIN_LINE.findall(reply):
+        if evidence.is_label(label):
+            is_item = string in evidence.text or (
+                string.isalpha()
+                and string.istitle()
+                and not evidence.means_nothing(string)
+                and not evidence.is_label_or_tag(string)
+            )
+        else:
+            is_aside = _is_part(label) or is_named(
+                label, ANSWER_WORDS, REMARK_WORDS, REASONING_WORDS
+            )
+            is_item = (
+                label.isupper()
+                and not (is_aside or label in evidence.text)
+                and f" {string} " in f" {evidence.text} "
+            )
+        if is_item:
+            spans.append(RawSpan(UNLOCATED, UNLOCATED, label, None, string))
+    return spans if len(spans) > reply.count("\n") else []
 
 
 def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
@@ -137,7 +165,7 @@ def _table_row(header: list[str], cells: list[str], evidence: Evidence) -> list[
         row = dict(zip(header, cells, strict=False))
         return [row | {keys.text: _strings_in(row.get(keys.text, ""), evidence)}]
     is_numbered = len(cells) > 2 and cells[0].isdecimal()
-    string, label = evidence.string_and_label(cells[is_numbered:])
+    string, label = evidence.string_and_label(cells[1:] if is_numbered else cells)
     return [{"text": _strings_in(string, evidence), "label": label}]
 
 

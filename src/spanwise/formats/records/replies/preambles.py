@@ -72,13 +72,13 @@ def without_run_on(answer: str, evidence: Evidence) -> str:
     return answer[: prompt.start()] if prompt and not evidence.is_in_text(prompt[1]) else answer
 
 
-def prompt_end(reply: str, evidence: Evidence) -> int:
-    """Where a repeated prompt seems to end, or 0. Its examples come before the document's text."""
+def around_quoted_text(reply: str, evidence: Evidence) -> tuple[str, str, str] | None:
+    """Where a reply quotes the text as a prompt does: the lines before, the cue, and the rest."""
     text = evidence.text.strip()
-    at = reply.find(text) if text else -1
-    if at < 0:
-        return 0
-    before, end = reply[reply.rfind("\n", 0, at) + 1 : at], at + len(text)
-    ends_line = not reply[end:].partition("\n")[0].strip("\"'”` ")
-    is_prompted = _BEFORE_PROMPTED_TEXT.search(before[-40:]) and (before.strip() or ends_line)
-    return end if is_prompted and not evidence.is_label(before.strip(":*- ")) else 0
+    if not text or text not in reply:
+        return None
+    before, _, after = reply.partition(text)
+    earlier, _, cue = before.rpartition("\n")
+    ends_line = not after.partition("\n")[0].strip("\"'”` ")
+    is_quoted = _BEFORE_PROMPTED_TEXT.search(cue[-40:]) and (cue.strip() or ends_line)
+    return (earlier, cue, after) if is_quoted and not evidence.is_label(cue.strip(":*- ")) else None

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -30,9 +32,13 @@ from spanwise.formats.records.replies.evidence import (
     is_usual_label,
 )
 from spanwise.formats.records.replies.items import GROUPS, Items, joined_tags
-from spanwise.formats.records.replies.lines import read_lines
+from spanwise.formats.records.replies.lines import plain_lines, read_lines
 from spanwise.formats.records.replies.literals import JSON, CutOffError, data_runs
-from spanwise.formats.records.replies.preambles import prompt_end, without_reasoning, without_run_on
+from spanwise.formats.records.replies.preambles import (
+    around_quoted_text,
+    without_reasoning,
+    without_run_on,
+)
 
 State = Literal["listed", "inline", "empty", "unreadable", "failed"]
 _REPLIES, _ENTITIES = how_many("reply", "replies"), how_many("entity", "entities")
@@ -46,9 +52,9 @@ _SUMMARIES = {
     GROUPS: f"{how_many('list')} of groups of fields {IS} scored value by value.",
     "offsets_ignored": f"The model's offsets miss {_ENTITIES}, located by string instead.",
 }
+_HARMLESS = ("offsets_ignored", GROUPS)
 _FENCE = re.compile(r"^```[\w-]*[ \t]*\n?|```$", re.M)
 _DUMPED_ENVELOPE = re.compile(r"""(role|choices|candidates|generated_text|[_a-z][rR]eason)["']:""")
-_PLAIN_LINE = re.compile(r"^(\w+): (\w+(?: \w+)*)$", re.M)
 _XML_PART = re.compile(r"<(\w+)>([^<>]*)</\1>|</?\w+>")
 _TAG_MARK = re.compile(r"[<\[@]")
 _ASIDE = re.compile(r"\b(?:example|format\b|schema|draft|exclu|not includ|omit|ignor)", re.I)
@@ -110,19 +116,18 @@ def read_replies(
     texts = gold_texts or corpus.texts or [None] * len(corpus)
     replies, spans = list(corpus.replies), [list[RawSpan]()] * len(corpus)
     echoes: dict[int, str] = {}
-    counts, firsts = Counter[str](), dict[str, int]()
+    flawed: defaultdict[str, list[int]] = defaultdict(list)
     for doc, reply in enumerate(replies):
         if reply is None or reply.state == "failed":
             continue
-        reply, items = _read(reply.answer, Evidence(texts[doc] or "", known))
-        replies[doc], spans[doc] = reply, items.spans
+        replies[doc], items = _read(reply.answer, Evidence(texts[doc] or "", known))
+        spans[doc] = items.spans
         if items.echo is not None and gold_texts is not None:
             echoes[doc] = items.echo
-        elif items.echo not in (None, texts[doc]):
-            spans[doc] = _as_strings(items.spans, items.echo or "")
+        elif items.echo is not None and items.echo != texts[doc]:
+            spans[doc] = _as_strings(items.spans, items.echo)
         for code in items.flaws:
-            counts[code] += 1
-            firsts.setdefault(code, doc)
+            flawed[code].append(doc)
     # Items without a label, such as @@…##, come from asking for one label at a time.
     unnamed = labels[0] if len(known) == 1 else NO_LABEL
     read = span_table(spans, corpus).renamed(lambda name: name or unnamed)
@@ -136,13 +141,13 @@ def read_replies(
             corpus, texts=own, text_is_copy=[doc in echoes or None for doc in range(len(own))]
         )
     notices = [each for each in corpus.notices if each.code not in _SUMMARIES]
-    for code, doc in firsts.items():
-        example = f"{quote(replies[doc].passed_over[0])} at " if code == "reply_passed_over" else ""
+    for code, docs in flawed.items():
+        where = corpus.where(docs[0])
+        if code == "reply_passed_over":
+            where = f"{quote(replies[docs[0]].passed_over[0])} at {where}"
         advice = "spanwise errors shows them." if "reply" in code else ""
-        notice = Notice(code, counts[code], _SUMMARIES[code], advice, example + corpus.where(doc))
-        notices.append(
-            notice if code in ("offsets_ignored", GROUPS) else replace(notice, level="warning")
-        )
+        notice = Notice(code, len(docs), _SUMMARIES[code], advice, where)
+        notices.append(notice if code in _HARMLESS else replace(notice, level="warning"))
     return replace(corpus, spans=read, replies=replies, notices=tuple(notices))
 
 
@@ -150,7 +155,7 @@ def names_entities(value: Any, text: str) -> bool:
     """Whether a value reads as a reply with an entity that stands in the text."""
     evidence = Evidence(text, ())
     items = _read(find_answer(value), evidence)[1]
-    return bool(items.spans) and (items.echo is not None or _is_grounded(items))
+    return bool(items.spans) and (items.echo is not None or _grounded(items) > 0)
 
 
 def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
@@ -168,24 +173,34 @@ def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
             stop = stop or "cut_off"
         except RecursionError:
             continue
-    items = found.pop(0) if found else Items(evidence, _read_text)
-    for more in found:
-        items.extend(more)
+    items = reduce(Items.extend, found) if found else Items(evidence, _read_text)
     if not items.is_answer:
-        items = Items(evidence, _read_text)
-        items.flaws.append("invalid_reply")
+        items.spans, items.passed_over, items.flaws = [], [], ["invalid_reply"]
     elif items.echo is not None:
         # A list beside the tagged copy mostly says the same again.
         tagged = _as_strings([each for each in items.spans if each.text is None], items.echo)
         said = {(each.text, label_key(each.label)) for each in tagged}
         items.spans = [x for x in items.spans if (x.text, label_key(x.label)) not in said]
-    elif items.has_tags:
-        items.spans = joined_tags(items.spans, evidence)
+    if any(x.unpairable or label_key(x.label) not in evidence.labels for x in items.spans):
+        _settle_labels(items)
     passed_over = _naming_the_text(items) if items.passed_over else ()
-    if stop or passed_over:
-        items.flaws += [f"reply_{stop}"] * bool(stop) + ["reply_passed_over"] * len(passed_over)
+    if stop:
+        items.flaws.append(f"reply_{stop}")
+    items.flaws += ["reply_passed_over"] * len(passed_over)
     state: State = "empty" if not items.spans else "listed" if items.echo is None else "inline"
     return Reply(answer, state if items.is_answer else "unreadable", stop, passed_over), items
+
+
+def _settle_labels(items: Items) -> None:
+    """Join words with tags, drop labels that are names in the text, and count invalid items."""
+    evidence = items.evidence
+    spans = joined_tags(items.spans, evidence) if items.echo is None else items.spans
+    items.spans = [
+        each._replace(label=NO_LABEL) if evidence.is_name_in_text(each.label) else each
+        for each in spans
+    ]
+    no_labels = (NO_LABEL,) if len(evidence.labels) == 1 else (NO_LABEL, "")
+    items.flaws += ["invalid_entities" for x in items.spans if x.unpairable or x.label in no_labels]
 
 
 def _dumped(body: str) -> Answer | None:
@@ -194,37 +209,51 @@ def _dumped(body: str) -> Answer | None:
     return find_answer(value) if is_envelope(value) else None
 
 
-def _read_text(reply: str, evidence: Evidence) -> Items:
-    """The items of a model's text, less its reasoning and any prompt that it repeats."""
-    # Most replies are plain JSON or plain lines, which need no search.
+def _read_plain(reply: str, evidence: Evidence) -> Items | None:
+    """The items of a reply that is only JSON, or only lines such as `PER: Ada`, as most are."""
     items, bare = Items(evidence, _read_text), reply.removeprefix("```json").strip("`\n ")
     if bare[:1] in ("[", "{", '"'):
         try:
             value, end = JSON.raw_decode(bare)
         except ValueError:
-            end = 0
-        if end == len(bare):
-            return items.read(value)
-    elif len(lines := _PLAIN_LINE.findall(bare)) > bare.count("\n"):
-        plain = [{"text": text, "label": label} for label, text in lines if text in evidence.text]
-        if len(plain) == len(lines) and items.add_plain(plain):
-            return items
+            return None
+        return items.read(value) if end == len(bare) else None
+    items.spans, items.is_answer = plain_lines(bare, evidence), True
+    return items if items.spans else None
+
+
+def _read_text(reply: str, evidence: Evidence) -> Items:
+    """The items of a model's text, less its reasoning and any prompt that it repeats."""
+    if items := _read_plain(reply, evidence):
+        return items
     answer = without_reasoning(reply, evidence)
-    start = prompt_end(answer, evidence)
-    items = _read_any_form(answer[start:], evidence)
-    if start and not items.is_answer:
-        # What seemed a prompt is the answer, unless it is an example about another text.
-        whole = _read_any_form(answer, evidence)
-        return whole if whole.echo is not None or _is_grounded(whole) else items
-    return items
+    if not (quoted := around_quoted_text(answer, evidence)):
+        return _read_any_form(answer, evidence)
+    # Before the text, a prompt has instructions, or examples with the same cue, and no answer.
+    before, cue, after = quoted
+    if cue.strip() and cue not in before and _is_mostly_grounded(before, evidence):
+        return _read_any_form(before + after, evidence)
+    if (items := _read_any_form(after, evidence)).is_answer:
+        return items
+    # What seemed a prompt is the answer, unless it is an example about another text.
+    whole = _read_any_form(answer, evidence)
+    return whole if whole.echo is not None or _grounded(whole) else items
+
+
+def _is_mostly_grounded(part: str, evidence: Evidence) -> bool:
+    """Whether a part of a reply has items, and most of them stand in the text."""
+    with suppress(CutOffError):
+        items = _read_any_form(part, evidence)
+        return items.is_answer and 2 * _grounded(items) > len(items.spans)
+    return False
 
 
 def _read_any_form(answer: str, evidence: Evidence) -> Items:
     """The items of data, inline tags or lines, and of whatever stands beside them."""
     answer = without_run_on(answer, evidence)
-    data, others = _read_data(answer, evidence)
+    data, parts = _read_data(answer, evidence)
     if data.is_answer and any(each.label for each in data.spans):
-        return _with_other_parts(data, others)
+        return _with_other_parts(data, parts)
     if data.is_answer and not data.spans:  # Only what stands around empty data can say more.
         answer = "".join(data.passed_over[-2:])
     if (items := _read_tags_or_lines(answer, evidence)).is_answer:
@@ -251,7 +280,7 @@ def _read_data(answer: str, evidence: Evidence) -> tuple[Items, list[_Part]]:
             continue  # A line such as PER: ["Ada", "Bo"].
         items = Items(evidence, _read_text).read(values if values[1:] else values[0])
         stands_alone = _stands_alone(answer, start, end)
-        is_final = _is_grounded(items) if items.spans else stands_alone
+        is_final = _grounded(items) > 0 if items.spans else stands_alone
         if (rank := (items.is_answer, 2 if is_final else bool(items.spans))) >= best_rank:
             best, best_rank, edges = items, rank, (start, end)
         prose = answer[at:start]
@@ -296,7 +325,7 @@ def _read_prose(prose: str, evidence: Evidence) -> Items:
     prose = prose.replace(evidence.text, "") if " " in evidence.text else prose
     own = (line for line in prose.splitlines() if not evidence.is_in_text(line))
     items = _read_tags_or_lines("\n".join(own), evidence)
-    items.spans = joined_tags(items.spans, evidence) if items.has_tags else items.spans
+    items.spans = joined_tags(items.spans, evidence)
     return items
 
 
@@ -338,9 +367,9 @@ def _stands_alone(answer: str, start: int, end: int) -> bool:
     return before in ("", "\n", ":", "=", ">") and after in ("", "\n", "<")
 
 
-def _is_grounded(items: Items) -> bool:
-    spans = items.spans
-    return any(each.start >= 0 or items.evidence.is_in_text(each.text or "") for each in spans)
+def _grounded(items: Items) -> int:
+    """How many of the items stand in the text."""
+    return sum(x.start >= 0 or items.evidence.is_in_text(x.text or "") for x in items.spans)
 
 
 def _read_tags(answer: str, evidence: Evidence) -> Items:
@@ -359,11 +388,7 @@ def _read_tags(answer: str, evidence: Evidence) -> Items:
         )
     if strings and _is_copy(parsed.text, evidence.text):
         items.echo, strings = parsed.text, parsed.spans
-    items.spans = [
-        each._replace(label=NO_LABEL) if evidence.is_name_in_text(each.label) else each
-        for each in strings
-    ]
-    items.is_answer = bool(strings)
+    items.spans, items.is_answer = strings, bool(strings)
     items.flaws += ["faulty_tags" for each in parsed.faults if each.kind != "crossing"]
     return items
 
@@ -376,7 +401,7 @@ def _read_lines(answer: str, evidence: Evidence) -> Items:
     items.passed_over += rest
     # Prose has colons too, so lines need a label of the set, or a string that may be a name.
     are_names = any(evidence.is_label(x.label) or not (x.text or "").islower() for x in items.spans)
-    items.is_answer = items.is_answer and (not items.spans or are_names or _is_grounded(items))
+    items.is_answer = items.is_answer and (not items.spans or are_names or _grounded(items) > 0)
     # A label after a word of running text does not say where its entity starts.
     if evidence.is_whole_text(re.sub(r"[(\[]\w+[)\]]|\*\*", "", answer)) and len(items.spans) > 1:
         items.is_answer = all((each.text or "")[:1].isupper() for each in items.spans)
