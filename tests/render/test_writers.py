@@ -26,10 +26,8 @@ from spanwise.render.blocks import (
     Table,
 )
 from spanwise.render.html import blocks_page, notebook_view
-from spanwise.render.latex import to_latex
-from spanwise.render.markdown import to_markdown
-from spanwise.render.plain import to_text
 from spanwise.render.terminal import print_in_colour
+from spanwise.render.text import to_latex, to_markdown, to_text
 
 HOSTILE = [
     "</style></script><img src=x onerror=alert(1)>",

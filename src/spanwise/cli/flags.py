@@ -14,6 +14,7 @@ from spanwise.core.options.functions import only
 
 ARGUMENTS, OUTPUT, SLICES = "Arguments", "Output", "Slices and checks"
 _OWN, _SCALE, _MODEL = "More options", "Scale", "Running a model"
+_DEFAULTS = shared.Options()
 
 
 class Argument(click.Argument):
@@ -43,7 +44,7 @@ class Flag(click.Option):
 
 def shared_flag(name: str, is_sided: bool) -> Flag:
     """The flag of a shared option. `is_sided` says that the command has it for each side too."""
-    declared, default = shared.DECLARED[name], getattr(shared.Options, name, None)
+    declared, default = shared.DECLARED[name], getattr(_DEFAULTS, name, None)
     text, metavar, group = declared.help, declared.metavar, declared.group
     if "|" in metavar:  # A long list of choices would squeeze the help into a narrow column.
         text, metavar = f"{text} One of {metavar.replace('|', ', ')}.", "NAME"

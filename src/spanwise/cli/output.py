@@ -9,7 +9,6 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from spanwise.core.exceptions import InputError
-from spanwise.core.files import write_text
 from spanwise.core.text import printable
 
 if TYPE_CHECKING:
@@ -59,7 +58,7 @@ class Output:
         """Print the result, or write it to the file."""
         self._warnings += map(str, result.warnings)
         if self.path is not None:
-            write_text(self.path, self._formatted(result), result._inputs)
+            result._write_out(self._formatted(result), self.path)
             self.tell(f"Wrote {self.path}")
         elif self.format != "text":
             self.print_data(self._formatted(result))
@@ -116,7 +115,7 @@ class Output:
         self.failures += [str(check) for check in result.checks if not check.passed]
         if self.junit is not None:
             warnings = self._warning_lines() if self.fails_on_warning else None
-            write_text(self.junit, result._junit(warnings), result._inputs)
+            result._write_out(result._junit(warnings), self.junit)
             self.tell(f"Wrote {self.junit}")
 
     def exit_if_failed(self) -> None:

@@ -16,6 +16,7 @@ Bools: TypeAlias = NDArray[Any]
 Objects: TypeAlias = NDArray[Any]
 
 _FEW_ROWS = 64
+_WIDE_SPACES = [0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000]
 
 
 def bounds_of(lengths: Ints | list[int]) -> Ints:
@@ -88,6 +89,11 @@ def places_in(names: Sequence[Hashable], wanted: Sequence[Hashable]) -> Ints:
     return np.array([place.get(name, -1) for name in wanted], np.int64)
 
 
+def picked(items: list[Any], rows: Ints | slice) -> list[Any]:
+    """The items of a list at these places."""
+    return items[rows] if isinstance(rows, slice) else list(map(items.__getitem__, rows.tolist()))
+
+
 def objects(values: Any) -> Objects:
     """A flat object array, even when the values are themselves sequences."""
     return np.fromiter(values, object, len(values))
@@ -102,16 +108,5 @@ def is_space(points: Ints) -> Bools:
     space = (points == 32) | ((points >= 9) & (points <= 13)) | ((points >= 28) & (points <= 31))
     wide = np.flatnonzero(points >= 0x85)
     if len(wide):
-        others = [
-            0x85,
-            0xA0,
-            0x1680,
-            *range(0x2000, 0x200B),
-            0x2028,
-            0x2029,
-            0x202F,
-            0x205F,
-            0x3000,
-        ]
-        space[wide] = np.isin(points[wide], others)
+        space[wide] = np.isin(points[wide], _WIDE_SPACES)
     return space

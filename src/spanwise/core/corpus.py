@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain
@@ -13,7 +13,7 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from spanwise.core.account import Account
-from spanwise.core.arrays import Ints, bounds_of, owners
+from spanwise.core.arrays import Ints, bounds_of, owners, picked
 from spanwise.core.choices import Choice, common_reading
 from spanwise.core.choices import Side as Side
 from spanwise.core.documents import Document, Span
@@ -21,7 +21,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import place, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
-from spanwise.core.tokens import Tagging, Tokens
+from spanwise.core.tokens import OUTSIDE, Tagging, Tokens
 
 Unit = Literal["token", "char"]
 
@@ -245,6 +245,11 @@ class Corpus:
     def with_spans(self, spans: Spans, *notices: Notice) -> Corpus:
         return self.replaced(spans=spans, notices=self.notices + notices)
 
+    def without_spans(self) -> Corpus:
+        """The same documents with nothing marked in them, and no notices."""
+        tagging = self.tagging and Tagging(np.zeros_like(self.tagging.codes), (OUTSIDE,))
+        return self.replaced(spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())
+
     def noting(self, *notices: Notice) -> Corpus:
         return self.with_spans(self.spans, *notices)
 
@@ -252,45 +257,26 @@ class Corpus:
         """The given documents, each at most once, in the given order."""
         if len(docs) == len(self) and (len(docs) < 2 or (docs == np.arange(len(self))).all()):
             return self
-        order, tokens, tagging, gaps = docs.tolist(), self.tokens, self.tagging, self.unannotated
-        lists: dict[str, Any] = {
-            name: list(map(values.__getitem__, order))
-            for name in PER_DOCUMENT
-            if (values := getattr(self, name)) is not None
-        }
-        if tokens is not None and tagging is not None:
-            tagging = Tagging(tagging.codes[tokens.rows_of_all(docs)], tagging.vocabulary)
-        return replace(
-            self,
-            positions=self.positions[docs],
-            spans=self.spans.of_documents(docs, len(self)),
-            tokens=None if tokens is None else tokens.take(docs),
-            tagging=tagging,
-            unannotated=None if gaps is None else gaps.of_documents(docs, len(self)),
-            **lists,
-        )
+        return self._only(docs, lambda spans: spans.of_documents(docs, len(self)))
 
     def part(self, start: int, stop: int) -> Corpus:
         """A run of documents. Unlike `take`, this shares the arrays instead of copying them."""
         if (start, stop) == (0, len(self)):
             return self
+        return self._only(slice(start, stop), lambda spans: spans.part(start, stop))
+
+    def _only(self, docs: Ints | slice, their_spans: Callable[[Spans], Spans]) -> Corpus:
         tokens, tagging, gaps = self.tokens, self.tagging, self.unannotated
-        lists: dict[str, Any] = {
-            name: values[start:stop]
-            for name in PER_DOCUMENT
-            if (values := getattr(self, name)) is not None
-        }
         if tokens is not None and tagging is not None:
-            codes = tagging.codes[tokens.bounds[start] : tokens.bounds[stop]]
-            tagging = Tagging(codes, tagging.vocabulary)
-        return replace(
-            self,
-            positions=self.positions[start:stop],
-            spans=self.spans.part(start, stop),
-            tokens=None if tokens is None else tokens.part(start, stop),
+            tagging = Tagging(tagging.codes[tokens.rows_of_all(docs)], tagging.vocabulary)
+        lists = {name: getattr(self, name) for name in PER_DOCUMENT}
+        return self.replaced(
+            positions=self.positions[docs],
+            spans=their_spans(self.spans),
+            tokens=None if tokens is None else tokens.take(docs),
             tagging=tagging,
-            unannotated=None if gaps is None else gaps.part(start, stop),
-            **lists,
+            unannotated=None if gaps is None else their_spans(gaps),
+            **{name: picked(values, docs) for name, values in lists.items() if values is not None},
         )
 
     @classmethod

@@ -14,7 +14,7 @@ from zlib import crc32
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.arrays import Ints, bounds_of, code_points, is_space
 from spanwise.core.attributes import coded_texts, readings, values_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import Spans
@@ -24,7 +24,6 @@ from spanwise.core.tokens import PackedWords
 _STEP, _FIRST, _SECOND = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
 )
-_WIDE_BLANKS = [0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000]
 
 
 def with_edition(gold: Corpus) -> Corpus:
@@ -116,11 +115,8 @@ def _blanks(text: str) -> Ints:
     """The places of the text's whitespace and control characters."""
     if text.isascii():
         return np.flatnonzero(np.frombuffer(text.encode(), np.uint8) <= ord(" "))
-    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    is_blank = points <= ord(" ")
-    rare = np.flatnonzero(points >= _WIDE_BLANKS[0])
-    is_blank[rare] = np.isin(points[rare], _WIDE_BLANKS)
-    return np.flatnonzero(is_blank)
+    points = code_points(text)
+    return np.flatnonzero((points <= ord(" ")) | is_space(points))
 
 
 def _digest(gold: Corpus, spans: Spans, unannotated: Spans | None, lengths: Ints) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from itertools import pairwise
 
-from spanwise.core.arrays import Ints, bounds_of, ranges
+from spanwise.core.arrays import Ints, bounds_of, picked, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.exceptions import InputError
@@ -40,9 +40,7 @@ def span_texts(corpus: Corpus, spans: Spans) -> list[str]:
         if not isinstance(source, list) and source.data and lengths.all():
             texts = source.take(rows).joined(lengths)
         if len(texts) != len(spans):  # Also where a word holds a line break.
-            words = (
-                [source[at] for at in rows.tolist()] if isinstance(source, list) else source[rows]
-            )
+            words = picked(source, rows) if isinstance(source, list) else source[rows]
             texts = [" ".join(words[a:b]) for a, b in pairwise(bounds_of(lengths).tolist())]
     else:
         texts, one_by_one = [""] * len(spans), list(range(len(spans)))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, ranges
+from spanwise.core.arrays import Ints, bounds_of, picked, ranges
 
 _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 
@@ -112,30 +112,23 @@ class Tokens:
     def rows_of(self, doc: int) -> slice:
         return slice(int(self.bounds[doc]), int(self.bounds[doc + 1]))
 
-    def rows_of_all(self, docs: Ints) -> Ints:
+    def rows_of_all(self, docs: Ints | slice) -> Any:
+        """The rows of these documents. For a slice of documents, that is a slice too."""
+        if isinstance(docs, slice):
+            return slice(self.bounds[docs.start], self.bounds[docs.stop])
         return ranges(self.bounds[docs], self.counts[docs])
 
-    def take(self, docs: Ints) -> Tokens:
-        return self.at(self.rows_of_all(docs), bounds_of(self.counts[docs]))
+    def take(self, docs: Ints | slice) -> Tokens:
+        counts = self.bounds[1:][docs] - self.bounds[:-1][docs]
+        return self.at(self.rows_of_all(docs), bounds_of(counts))
 
-    def at(self, rows: Ints, bounds: Ints) -> Tokens:
+    def at(self, rows: Ints | slice, bounds: Ints) -> Tokens:
         """The tokens in these rows, divided into documents at `bounds`."""
         words = self.words
-        if isinstance(words, list):
-            words = list(map(words.__getitem__, rows.tolist()))
-        elif words is not None:
-            words = words.take(rows)
-        return Tokens(bounds, words, *self._per_token(rows))
-
-    def part(self, start: int, stop: int) -> Tokens:
-        rows, words = slice(self.bounds[start], self.bounds[stop]), self.words
         if words is not None:
-            words = words[rows] if isinstance(words, list) else words.take(rows)
-        return Tokens(self.bounds[start : stop + 1] - rows.start, words, *self._per_token(rows))
-
-    def _per_token(self, rows: Ints | slice) -> list[Ints | None]:
+            words = picked(words, rows) if isinstance(words, list) else words.take(rows)
         columns = self.start, self.end, self.line, self.placeholder
-        return [None if each is None else each[rows] for each in columns]
+        return Tokens(bounds, words, *(None if each is None else each[rows] for each in columns))
 
     def placeholders(self) -> Ints:
         return np.zeros(len(self), np.uint8) if self.placeholder is None else self.placeholder

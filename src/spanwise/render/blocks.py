@@ -49,7 +49,7 @@ def runs(text: Text) -> list[Styled]:
     return [part if isinstance(part, Styled) else Styled(part) for part in parts]
 
 
-def joined_runs(text: Text) -> list[Styled]:
+def by_style(text: Text) -> list[Styled]:
     """The runs, with neighbours of one style joined, for formats that have no links."""
     groups = groupby(runs(text), lambda run: run.style)
     return [Styled("".join(run.text for run in group), style) for style, group in groups]

@@ -11,16 +11,7 @@ from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
 from spanwise.core.text import printable
-from spanwise.render.blocks import (
-    Block,
-    Caption,
-    Heading,
-    Items,
-    Paragraph,
-    Table,
-    Text,
-    joined_runs,
-)
+from spanwise.render.blocks import Block, Caption, Heading, Items, Paragraph, Table, Text, by_style
 
 _STYLES = {
     "strong": "bold",
@@ -54,7 +45,7 @@ def print_in_colour(blocks: Sequence[Block], stream: IO[str]) -> None:
 
 
 def _rich(text: Text, style: str = "") -> RichText:
-    parts = ((printable(run.text), _STYLES.get(run.style, "")) for run in joined_runs(text))
+    parts = ((printable(run.text), _STYLES.get(run.style, "")) for run in by_style(text))
     return RichText.assemble(*parts, style=style)
 
 
@@ -63,7 +54,7 @@ def _parts(block: Block, width: int) -> Iterator[RichText | RichTable]:
         yield _rich(block.text, "bold" if block.is_minor else "bold underline")
     elif isinstance(block, (Caption, Paragraph)):
         text = _rich(block.text)
-        text.no_wrap = all(run.style == "code" for run in joined_runs(block.text))
+        text.no_wrap = all(run.style == "code" for run in by_style(block.text))
         yield text
     elif isinstance(block, Items):
         items = RichTable.grid(padding=(0, 1))

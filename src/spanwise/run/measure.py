@@ -269,6 +269,8 @@ class Fold(Generic[State]):
     """Every entity's text, kept only if text is to be hidden."""
     spellings: Spellings = field(default_factory=Spellings)
     reading: Choice = ()
+    annotators: set[tuple[int, Any]] = field(default_factory=set)
+    """For streamed files, each side's number with each of its annotators."""
 
     def add(self, measure: Measure[State, Any], batch: Batch, renumber: bool = False) -> None:
         """Collect one more batch. A batch that raises leaves the fold as it was."""
@@ -297,6 +299,7 @@ class Fold(Generic[State]):
         }
         self.state, self.documents = state, self.documents + other.documents
         self.marked |= other.marked
+        self.annotators |= other.annotators
         self.spellings += other.spellings
         self.reading = common_reading([self.reading, other.reading])
 

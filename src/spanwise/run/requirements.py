@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import math
-import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from operator import eq, ge, gt, le, lt
+from typing import Any
 
 from spanwise.core.exceptions import InputError
-from spanwise.core.files import PathLike, write_text
+from spanwise.core.files import PathLike
 from spanwise.core.text import printable
-from spanwise.render.blocks import Block, Heading, Items, Styled, Text
+from spanwise.render.blocks import Block, Heading, Items, Link, Styled, Text
 from spanwise.render.figures import counted
 from spanwise.run.result import Result
-
-if TYPE_CHECKING:
-    from spanwise.render.links import Link
 
 EVERY = "*"
 """In place of a label or a slice, it stands for each of them."""
@@ -27,13 +24,7 @@ _MOST_PASSES_SHOWN = 30
 _FORM = re.compile(
     r"\s*(?P<figure>.+?)\s*(?P<comparison>[<>=]=|[<>])\s*(?P<bound>[-+.\deE]+)(?P<percent>%?)\s*"
 )
-_COMPARISONS = {
-    ">=": operator.ge,
-    ">": operator.gt,
-    "<=": operator.le,
-    "<": operator.lt,
-    "==": operator.eq,
-}
+_COMPARISONS = {">=": ge, ">": gt, "<=": le, "<": lt, "==": eq}
 
 
 @dataclass(frozen=True)
@@ -170,10 +161,7 @@ class Gated(Result):
     def to_junit(self, path: PathLike | None = None) -> str:
         """The checks as JUnit XML, a test for each, also written to `path` if that is given."""
         self._some(self.checks)
-        text = self._junit(None)
-        if path is not None:
-            write_text(path, text, self._inputs)
-        return text
+        return self._write_out(self._junit(None), path)
 
     def _junit(self, warnings: Sequence[str] | None) -> str:
         """Write the checks as JUnit XML.

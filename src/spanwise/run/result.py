@@ -10,11 +10,13 @@ from spanwise.core.choices import Choice, flags_of
 from spanwise.core.files import PathLike, current_inputs, write_text
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.version import SCHEMA
+from spanwise.render.blocks import Block, Heading
+from spanwise.render.scores import with_notices
+from spanwise.render.text import to_latex, to_markdown, to_text
 from spanwise.run.display import Display, private_errors
 from spanwise.run.figures import Column, data_frame, figure_columns, flat_figures
 
 if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
 
 Outcome = TypeVar("Outcome")
@@ -87,16 +89,12 @@ class Result:
 
     def _as_section(self, noticed: Collection[Notice]) -> list[Block]:
         """The result as part of another's page, which already gives the notices in `noticed`."""
-        from spanwise.render.scores import with_notices
-
         given = {notice.kind for notice in noticed}
         notices = [notice for notice in self.notices if notice.kind not in given]
         return self._as_part(with_notices(self._page_blocks(), notices, self.signature))
 
     def _as_part(self, blocks: list[Block] | None = None, title: str = "") -> list[Block]:
         """Its blocks, or these, as one section under its own title or another."""
-        from spanwise.render.blocks import Heading
-
         blocks = self._blocks() if blocks is None else blocks
         own = [
             replace(block, is_minor=True) if isinstance(block, Heading) else block
@@ -106,11 +104,9 @@ class Result:
         return [Heading(title or self._title), *own]
 
     def _page(self, blocks: list[Block] | None = None) -> list[Block]:
-        from spanwise.render.scores import with_notices
-
-        return with_notices(
-            self._blocks() if blocks is None else blocks, self.notices, self.signature
-        )
+        """Its blocks, or these, with its notices and signature."""
+        blocks = self._blocks() if blocks is None else blocks
+        return with_notices(blocks, self.notices, self.signature)
 
     def _html(self) -> str:
         from spanwise.render.html import blocks_page
@@ -153,25 +149,22 @@ class Result:
         return figure_columns(self._content())
 
     def to_markdown(self) -> str:
-        from spanwise.render.markdown import to_markdown
-
         return to_markdown(self._page())
 
     def to_latex(self) -> str:
-        from spanwise.render.latex import to_latex
-
         return to_latex(self._page())
 
     def to_html(self, path: PathLike | None = None) -> str:
         """One self-contained page, also written to `path` if that is given."""
-        page = self._html()
+        return self._write_out(self._html(), path)
+
+    def _write_out(self, text: str, path: PathLike | None) -> str:
+        """Write the text to `path`, if that is given, and return it."""
         if path is not None:
-            write_text(path, page, self._inputs)
-        return page
+            write_text(path, text, self._inputs)
+        return text
 
     def __str__(self) -> str:
-        from spanwise.render.plain import to_text
-
         return to_text(self._text_blocks()).rstrip("\n")
 
     def _repr_html_(self) -> str:
@@ -188,10 +181,7 @@ class Plotted(Result):
 
     def to_svg(self, path: PathLike | None = None) -> str:
         """The main plot as SVG for a paper or a slide, also written to `path` if that is given."""
-        plot = self._plot()
-        if path is not None:
-            write_text(path, plot, self._inputs)
-        return plot
+        return self._write_out(self._plot(), path)
 
 
 def with_reading(outcome: Outcome, reading: Choice) -> Outcome:

@@ -7,24 +7,21 @@ if they fit, and else refused.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from spanwise.core.corpus import Side
-from spanwise.core.exceptions import Doubt
+from spanwise.core.choices import SIDES
+from spanwise.core.exceptions import Doubt, InputError
 from spanwise.formats.folders import is_small_brat_folder
 from spanwise.formats.load import is_path
 from spanwise.prepare.labels import map_labels
 from spanwise.prepare.pairing import without_excluded
 from spanwise.run.display import Display, private_errors
-from spanwise.run.measure import Batch, Documents, Fold, Measure, Outcome, Run
+from spanwise.run.measure import Batch, Documents, Measure, Outcome, Run
 from spanwise.run.reading import unpacked_size
 from spanwise.run.result import with_reading
-from spanwise.run.trials import offering_readings, read_whole
-
-if TYPE_CHECKING:
-    from spanwise.run.streaming import Files
+from spanwise.run.trials import can_be_read_again, offering_readings, read_whole
 
 STREAM_BYTES = 4 * 2**20
 """Inputs are streamed if they are larger in all than this for each system."""
@@ -43,88 +40,83 @@ def run_measure(
     in_memory: bool = False,
 ) -> Outcome:
     """Take gold and each system's predictions through a measure."""
-    options = measure.plan.options
-    paths = [each for each in (gold, *systems.values()) if is_path(each)]
-    offering = offering_readings(
-        measure, gold, systems, lambda: sum(map(unpacked_size, paths)) <= FITS_BYTES
-    )
+    options, inputs = measure.plan.options, [gold, *systems.values()]
+    offering = offering_readings(measure, gold, systems, lambda: _size(inputs) <= FITS_BYTES)
     with private_errors(options), offering:
-        if not in_memory and _may_stream(measure, gold, systems):
-            from spanwise.run.streaming import Files, NotStreamableError
-
-            files = Files.of(gold, systems, options)
-            fits = measure.always_fits or files.size <= FITS_BYTES
-            if files.size > STREAM_BYTES * len(systems) and (not fits or files.suit_streaming):
-                take_pass = partial(files.fold, jobs if files.size > PARALLEL_BYTES else 1, fits)
-                try:
-                    measure, fold = _fold_files(measure, take_pass)
-                except NotStreamableError as error:
-                    if not fits:
-                        raise error.explained() from None
-                except Doubt:  # The other side may settle it.
-                    if not fits:
-                        raise
-                else:
-                    documents = Documents(measure.plan, take_pass=take_pass)
-                    if fits:
-                        documents.read_whole = partial(_read_again, files, measure, gold, systems)
-                        documents.read_batches = partial(files.again, measure.plan, fold.schemes)
-                    return with_reading(fold.finish(measure, documents), fold.reading)
+        if not in_memory and _may_stream(measure, inputs):
+            outcome = _streamed(measure, gold, systems, jobs)
+            if outcome is not None:
+                return outcome
         batch = read_whole(measure, gold, systems)
         state = measure.collect(batch, None)
         run = Run(Display(options, batch.marked_strings), Documents(measure.plan, batch))
-        outcome = measure.finish(state, run)
-        return with_reading(outcome, batch.reading)
+        return with_reading(measure.finish(state, run), batch.reading)
 
 
 def fit_in_memory(*paths: str | None) -> bool:
     """Whether these are files, and small enough to read whole."""
-    given = [each for each in paths if each is not None]
-    return all(map(os.path.isfile, given)) and sum(map(unpacked_size, given)) <= FITS_BYTES
+    return all(map(os.path.isfile, filter(None, paths))) and _size(paths) <= FITS_BYTES
 
 
-def _may_stream(measure: Measure[Any, Any], gold: Any, systems: Mapping[str, Any]) -> bool:
-    options = measure.plan.options
-    given = [each for each in (gold, *systems.values()) if each is not None]
-    on_disk = all(is_path(each) and (os.path.isfile(each) or os.path.isdir(each)) for each in given)
-    if (
-        not (given and on_disk and measure.streams)
-        or options.gold.annotator
-        or options.pred.annotator
-    ):
+def _size(inputs: Iterable[Any]) -> int:
+    return sum(unpacked_size(each) for each in inputs if is_path(each))
+
+
+def _may_stream(measure: Measure[Any, Any], inputs: list[Any]) -> bool:
+    """Whether to look into streaming. Most runs are small, and should not pay for loading it."""
+    options, given = measure.plan.options, [each for each in inputs if each is not None]
+    on_disk = given and all(map(is_path, given)) and can_be_read_again(*given)
+    if not (on_disk and measure.streams) or options.gold.annotator or options.pred.annotator:
         return False
     if all(is_small_brat_folder(each, FITS_BYTES // len(given)) for each in given):
         return False
-    # Most runs are small, and should not pay for loading what streams.
-    is_large = sum(map(unpacked_size, given)) > STREAM_BYTES * len(systems)
-    return is_large or any(map(os.path.isdir, given))
+    return _size(given) > STREAM_BYTES * (len(inputs) - 1) or any(map(os.path.isdir, given))
 
 
-def _read_again(
-    files: Files, measure: Measure[Any, Any], gold: Any, systems: Mapping[str, Any]
-) -> Batch:
-    files.refuse_changed()
-    batch: Batch = read_whole(measure, gold, systems)
-    return batch
+def _streamed(
+    measure: Measure[Any, Outcome], gold: Any, systems: Mapping[str, Any], jobs: int
+) -> Outcome | None:
+    """The result from streaming the files, or None if they are to be read whole after all."""
+    from spanwise.run.streaming import Files, NotStreamableError
 
-
-def _fold_files(
-    measure: Measure[Any, Outcome], take_pass: Callable[[Measure[Any, Any]], Fold[Any]]
-) -> tuple[Measure[Any, Outcome], Fold[Any]]:
-    """Stream the files through a measure, with any further pass that its plan takes to settle."""
-    if measure.plan.has_rules:
-        counts = Documents(measure.plan, take_pass=take_pass).fold(_label_counts)
-        measure = measure.under(measure.plan.knowing_labels(counts))
-    fold = take_pass(measure)
-    if plan := fold.corrected_plan(measure):
-        measure = measure.under(plan)
+    files = Files.of(gold, systems, measure.plan.options)
+    fits = measure.always_fits or files.size <= FITS_BYTES
+    if files.size <= STREAM_BYTES * len(systems) or (fits and not files.suit_streaming):
+        return None
+    take_pass = partial(files.fold, jobs if files.size > PARALLEL_BYTES else 1, fits)
+    try:
+        if measure.plan.has_rules:
+            counts = Documents(measure.plan, take_pass=take_pass).fold(_label_counts)
+            measure = measure.under(measure.plan.knowing_labels(counts))
         fold = take_pass(measure)
-    return measure, fold
+        if plan := fold.corrected_plan(measure):
+            measure = measure.under(plan)
+            fold = take_pass(measure)
+    except (NotStreamableError, Doubt) as error:
+        if fits:
+            return None
+        if isinstance(error, Doubt):
+            raise
+        remedy = (
+            f"{error.remedy.wrapped} Inputs this large are streamed, which needs both sides in "
+            "matching order; --in-memory reads them whole."
+        )
+        raise InputError(error.cause, remedy.lstrip(), error.where) from None
+
+    documents = Documents(measure.plan, take_pass=take_pass)
+    if fits:
+        documents.read_whole = partial(_read_again, files.refuse_changed, measure, gold, systems)
+        documents.read_batches = partial(files.again, measure.plan, fold.schemes)
+    return with_reading(fold.finish(measure, documents), fold.reading)
+
+
+def _read_again(refuse_changed: Callable[[], None], *run: Any) -> Batch:
+    refuse_changed()
+    return read_whole(*run)
 
 
 def _label_counts(batch: Batch) -> dict[str, dict[str, int]]:
-    sides: tuple[Side, ...] = ("gold", "pred")
     return {
         side: map_labels(without_excluded(corpus), batch.plan.options, side).spans.label_counts()
-        for side, corpus in zip(sides, (batch.gold, *batch.systems.values()), strict=False)
+        for side, corpus in zip(SIDES, (batch.gold, *batch.systems.values()), strict=False)
     }

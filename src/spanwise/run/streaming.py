@@ -7,17 +7,16 @@ import pickle
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.notices import Notice
-from spanwise.core.options import Options
+from spanwise.core.options import Options, ReadOptions
 from spanwise.core.progress import listening, report_progress
 from spanwise.formats.folders import ids_need_file_names, ids_with_file_name
 from spanwise.formats.load import chunks, chunks_of_both, sources
@@ -37,14 +36,6 @@ _MOST_BATCHES_A_CHUNK = 4
 class NotStreamableError(InputError):
     """Reading the inputs whole may give a result, or a better message."""
 
-    def explained(self) -> InputError:
-        return InputError(
-            self.cause,
-            f"{self.remedy.wrapped} Inputs this large are streamed, which needs both sides in "
-            "matching order; --in-memory reads them whole.".lstrip(),
-            self.where,
-        )
-
 
 @dataclass(frozen=True)
 class Files:
@@ -53,44 +44,37 @@ class Files:
     sides: Sequence[Sequence[Source]]
     """Gold's, then each system's. Gold stands alone if its files hold the predictions too."""
     names: Sequence[str]
-    stamps: Sequence[object] = ()
-    label_set: _LabelSet | None = None
-    """That of all gold, also where these files are one shard."""
+    """The systems' names."""
+    options: Options
+    stamps: list[object]
+    """Each file's size and time when the run began."""
+    shard_of: Files | None = None
 
     @classmethod
     def of(cls, gold: Any, systems: Mapping[str, Any], options: Options) -> Files:
         preds = (sources(each, options.pred) for each in systems.values() if each is not None)
-        files = cls([sources(gold, options.gold), *preds], list(systems))
-        return replace(files, stamps=files._stamps(), label_set=_LabelSet(files, options))
-
-    @property
-    def all(self) -> list[Source]:
-        return [source for side in self.sides for source in side]
+        sides = [sources(gold, options.gold), *preds]
+        return cls(sides, list(systems), options, _stamps(sides))
 
     @cached_property
     def size(self) -> int:
-        return sum(unpacked_size(source.location) for source in self.all)
+        return sum(unpacked_size(source.location) for source in chain(*self.sides))
 
     @property
     def suit_streaming(self) -> bool:
-        """Whether streaming is worth it.
-
-        Folders pair by file name, so their files must be named alike.
-        """
-        if not any(source.folder for source in self.all):
+        """Whether streaming is worth it. Folders pair by file name, so those must be alike."""
+        every = list(chain(*self.sides))
+        if not any(source.folder for source in every):
             return True
-        return self.size > _SHARD_BYTES * len(self.all) and self._are_named_alike
+        return self.size > _SHARD_BYTES * len(every) and self._are_named_alike
 
     @property
     def _are_named_alike(self) -> bool:
         return len({tuple(source.stem for source in side) for side in self.sides}) == 1
 
     def refuse_changed(self) -> None:
-        if self._stamps() != self.stamps:
+        if _stamps(self.sides) != self.stamps:
             raise InputError("the files have changed since they were scored", "Score them again.")
-
-    def _stamps(self) -> list[object]:
-        return [_stamp(source.location) for source in self.all]
 
     def fold(self, jobs: int, fits: bool, measure: Measure[State, Any]) -> Fold[State]:
         """Run the measure over the files in batches.
@@ -105,151 +89,129 @@ class Files:
                 if fits:
                     raise
         # Shards that do not match one by one may still match end to end.
-        return self._in_one_pass(measure, fits)[0]
+        return self._in_one_pass(measure, fits)
 
     def again(self, plan: Plan, schemes: Mapping[str, Schemes]) -> Iterator[Batch]:
         """The batches of files that fit and have been folded, named as a whole reading would."""
         self.refuse_changed()
-        plan, before = _without_waiver(plan), 0
-        options = plan.options
-        for shard, name in zip(self._shards(), self._names_in_ids(options), strict=True):
+        before, align_text = 0, plan.options.align_text
+        for shard, name in zip(self._shards(), self._names_in_ids(), strict=True):
             first = before
-            for sides in shard._batches(options):
+            for sides in shard._batches():
                 gold, *preds = (replace(side, positions=side.positions + first) for side in sides)
                 systems = dict(zip(self.names, preds, strict=True))
                 pairings = {
-                    system: pair_documents(gold, pred, "error", align_text=options.align_text)
+                    system: pair_documents(gold, pred, "error", align_text=align_text)
                     for system, pred in systems.items()
                 }
                 if name is not None:
                     ids = ids_with_file_name(name, shard.sides[0][0], gold, before - first)
                     gold = replace(gold, ids=ids)
                 before += len(gold)
-                yield Batch(self._for(plan, preds), gold, systems, False, True, schemes, pairings)
+                own_plan = self._plan_for(plan, preds)
+                yield Batch(own_plan, gold, systems, False, True, schemes, pairings)
 
-    def _names_in_ids(self, options: Options) -> Sequence[str | None]:
+    def _names_in_ids(self) -> Sequence[str | None]:
         """What the ids of each gold file begin with. Two files stand for the whole folder."""
         files, folder = self.sides[0], self.sides[0][0].folder
         if folder is not None and not (folder.is_archive and len(files) == 1):
-            starts = [next(chunks(source, options.gold, "gold")) for source in files[:2]]
+            starts = [next(chunks(source, self.options.gold, "gold")) for source in files[:2]]
             if ids_need_file_names(starts):
                 return file_names(files)
         return [None] * len(files)
 
     def _shards(self) -> list[Files]:
         rows = zip(*self.sides, strict=True)
-        return [replace(self, sides=[[x] for x in row], stamps=()) for row in rows]
+        return [replace(self, sides=[[source] for source in row], shard_of=self) for row in rows]
 
-    def _for(self, plan: Plan, preds: Sequence[Corpus]) -> Plan:
-        """The plan for a batch. Replies are read with the labels of all gold."""
-        if self.label_set is None or not any(each.replies for each in preds):
-            return plan
-        return replace(plan, options=replace(plan.options, label_set=self.label_set.labels))
+    @cached_property
+    def _gold_labels(self) -> tuple[str, ...]:
+        return tuple(sorted({label for gold, *_ in self._chunks(0) for label in gold.labels}))
+
+    def _plan_for(self, plan: Plan, preds: Sequence[Corpus]) -> Plan:
+        """The plan for a batch. A document that is missing from it may be in the next, so it has
+        `--unpaired error`. Replies are read with the labels of all gold."""
+        options = replace(plan.options, unpaired="error")
+        if any(each.replies for each in preds):
+            options = replace(options, label_set=(self.shard_of or self)._gold_labels)
+        return replace(plan, options=options)
 
     def _shard_by_shard(self, measure: Measure[State, Any], jobs: int, fits: bool) -> Fold[State]:
         shards = self._shards()
         total: Fold[State] = Fold()
-        seen = _Annotators()
         if jobs > 1:  # Else every worker would read all gold for its labels.
-            self._for(measure.plan, next(shards[0]._batches(measure.plan.options))[1:])
-        work = partial(_fold_shard, measure, fits)
-        with mapped_in_workers(work, shards, jobs) as parts:
-            for done, (part, annotators) in enumerate(parts, 1):
+            self._plan_for(measure.plan, next(shards[0]._batches())[1:])
+        with _mapped_in_workers(partial(_fold_shard, measure, fits), shards, jobs) as parts:
+            for done, part in enumerate(parts, 1):
                 with _or_read_whole():
-                    seen.add(annotators.names)
+                    _refuse_several_annotators(total.annotators | part.annotators)
                     total.merge(measure, part, renumber=True)
                 report_progress("Scoring shards", done, len(shards))
         return total
 
-    def _in_one_pass(
-        self, measure: Measure[State, Any], fits: bool
-    ) -> tuple[Fold[State], _Annotators]:
-        plan = _without_waiver(measure.plan)
+    def _in_one_pass(self, measure: Measure[State, Any], fits: bool) -> Fold[State]:
         total: Fold[State] = Fold()
-        seen = _Annotators()
         named_apart = all(side[0].folder for side in self.sides) and not self._are_named_alike
-        for gold, *preds in self._batches(plan.options):
-            sides = [gold, *preds]
+        for sides in self._batches():
             with _or_read_whole():
-                seen.add([set(side.annotators or ()) - {None} for side in sides])
-                if named_apart and not (
-                    all(s.has_text for s in sides) or all(s.ids for s in sides)
-                ):
+                total.annotators |= {
+                    (number, who) for number, x in enumerate(sides) for who in x.annotators or ()
+                }
+                _refuse_several_annotators(total.annotators)
+                can_pair = all(side.has_text for side in sides) or all(side.ids for side in sides)
+                if named_apart and not can_pair:
                     raise InputError(
                         "the folders' files have other names, and no text or id to pair them by",
                         "Give the files of each pair the same name.",
-                        gold.where(0) if len(gold) else "",
+                        sides[0].where(0) if len(sides[0]) else "",
                     )
-                systems = dict(zip(self.names, preds, strict=True))
-                batch = Batch(self._for(plan, preds), gold, systems, can_be_read_again=fits)
+                plan = self._plan_for(measure.plan, sides[1:])
+                systems = dict(zip(self.names, sides[1:], strict=True))
+                batch = Batch(plan, sides[0], systems, can_be_read_again=fits)
                 total.add(measure, batch)
                 _refuse_guesses(batch, fits)
-            del gold, preds, sides, systems, batch  # Free them before the next are read.
-        return total, seen
+            del sides, systems, batch  # Free them before the next are read.
+        return total
 
-    def _batches(self, options: Options) -> Iterator[Sequence[Corpus]]:
+    def _batches(self) -> Iterator[list[Corpus]]:
         """Equally many documents of each side. What some sides have left over comes last."""
-        if len(self.sides) > len(self.names):
-            roles: list[Side] = ["gold", *["pred"] * len(self.names)]  # type: ignore[list-item]
-            yield from _in_step(
-                [_side(files, options, role) for files, role in zip(self.sides, roles, strict=True)]
+        if len(self.sides) == len(self.names):
+            return self._chunks(0)
+        return _in_step([chain.from_iterable(self._chunks(at)) for at in range(len(self.sides))])
+
+    def _chunks(self, index: int) -> Iterator[list[Corpus]]:
+        """The chunks of one of `sides`. Each is one corpus, or two from files with both sides."""
+        has_both, options, before = len(self.sides) == len(self.names), self.options, 0
+        role: Side = "pred" if index else "gold"
+        readings = [options.gold, options.pred] if has_both else [options.reading(role)]
+        for source in self.sides[index]:
+            notices = source.notices
+            read: Iterable[Sequence[Corpus]] = (
+                chunks_of_both(source, options)
+                if has_both
+                else zip(chunks(source, readings[0], role))
             )
-            return
-        before = 0
-        for source in self.sides[0]:
-            for (gold, pred), notices in _with_notices(chunks_of_both(source, options), source):
-                yield (
-                    _settled(gold.noting(*notices), before, options, "gold"),
-                    _settled(pred, before, options, "pred"),
-                )
-                before += len(gold)
+            for first, *rest in read:
+                if first.unit == "token" and first.tokens is None and not has_both:
+                    cause = "these entities are numbered by all of gold's tokens"
+                    raise NotStreamableError(cause, "Write them as tags.", source.where())
+                pairs = zip([first.noting(*notices), *rest], readings, strict=True)
+                yield [_settled(chunk, before, reading) for chunk, reading in pairs]
+                before, notices = before + len(first), ()
 
 
-@dataclass
-class _LabelSet:
-    """The labels of all gold, which is read for them only when they are first needed."""
-
-    files: Files
-    options: Options
-
-    @cached_property
-    def labels(self) -> tuple[str, ...]:
-        sides, names = self.files.sides, self.files.names
-        batches = Files(sides[:1], [] if len(sides) > len(names) else names)._batches(self.options)
-        return tuple(sorted({label for gold, *_ in batches for label in gold.labels}))
+def _settled(chunk: Corpus, before: int, reading: ReadOptions) -> Corpus:
+    """The chunk with its offsets checked, and its documents numbered on from those `before`."""
+    chunk = replace(chunk, positions=np.arange(before, before + len(chunk)))
+    return settle_offsets(chunk, reading.offsets, reading.skip_faulty)
 
 
-def _without_waiver(plan: Plan) -> Plan:
-    """The plan with `--unpaired error`. A document missing from this batch may be in the next."""
-    return replace(plan, options=replace(plan.options, unpaired="error"))
+def _stamps(sides: Sequence[Sequence[Source]]) -> list[object]:
+    paths = filter(os.path.exists, (source.location for source in chain(*sides)))
+    return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
-@dataclass
-class _Annotators:
-    """Who labelled each side so far. Only a whole read can tell whether their documents overlap."""
-
-    names: list[set[Any]] = field(default_factory=list)
-
-    def add(self, names: list[set[Any]]) -> None:
-        self.names = list(map(set.union, self.names, names)) or names
-        if any(len(each) > 1 for each in self.names):
-            raise InputError(
-                "there are several annotators, who may have labelled the same documents",
-                "Choose one with --annotator.",
-            )
-
-
-def _fold_shard(
-    measure: Measure[State, Any], fits: bool, shard: Files
-) -> tuple[Fold[State], _Annotators]:
+def _fold_shard(measure: Measure[State, Any], fits: bool, shard: Files) -> Fold[State]:
     with listening(lambda *_: None):
         return shard._in_one_pass(measure, fits)
 
@@ -262,36 +224,22 @@ def _or_read_whole() -> Iterator[None]:
         raise NotStreamableError(error.cause, error.remedy, error.where) from None
 
 
+def _refuse_several_annotators(annotators: set[tuple[int, Any]]) -> None:
+    """Stop if a side has several. Only a whole read can tell whether their documents overlap."""
+    sides = [side for side, who in annotators if who is not None]
+    if len(set(sides)) < len(sides):
+        raise InputError(
+            "there are several annotators, who may have labelled the same documents",
+            "Choose one with --annotator.",
+        )
+
+
 def _refuse_guesses(batch: Batch, fits: bool) -> None:
+    # Respelt tokens may instead be sentences in another order.
+    doubtful = ("offsets_corrected", "tokens_differ") if fits else ("offsets_corrected",)
     for notice in (notice for each in batch.prepared for notice in each.notices):
-        # Respelt tokens may instead be sentences in another order.
-        if (
-            notice.is_provisional
-            or notice.code == "offsets_corrected"
-            or (fits and notice.code == "tokens_differ")
-        ):
+        if notice.is_provisional or notice.code in doubtful:
             raise notice.as_error()
-
-
-def _side(files: Iterable[Source], options: Options, side: Side) -> Iterator[Corpus]:
-    before = 0
-    for source in files:
-        for chunk, notices in _with_notices(chunks(source, options.reading(side), side), source):
-            if chunk.unit == "token" and chunk.tokens is None:
-                cause = "these entities are numbered by all of gold's tokens"
-                raise NotStreamableError(cause, "Write them as tags.", source.where())
-            yield _settled(chunk.noting(*notices), before, options, side)
-            before += len(chunk)
-
-
-def _with_notices(pieces: Iterable[Any], source: Source) -> Iterator[tuple[Any, Sequence[Notice]]]:
-    """Each piece of a file, and with the first the notices of the file itself."""
-    return zip(pieces, chain([source.notices], repeat(())), strict=False)
-
-
-def _settled(chunk: Corpus, before: int, options: Options, side: Side) -> Corpus:
-    chunk = replace(chunk, positions=np.arange(before, before + len(chunk)))
-    return settle_offsets(chunk, options.reading(side).offsets, options.reading(side).skip_faulty)
 
 
 def _in_step(sides: Sequence[Iterator[Corpus]]) -> Iterator[list[Corpus]]:
@@ -338,11 +286,15 @@ class _Queue:
 
 
 @contextmanager
-def mapped_in_workers(
+def _mapped_in_workers(
     work: Callable[[Any], Any], items: Sequence[Any], jobs: int
 ) -> Iterator[Iterator[Any]]:
     """The results in order. Work that cannot be pickled, such as a lambda, is done here."""
-    if jobs <= 1 or not _can_be_pickled(work):
+    try:
+        pickle.dumps(work if jobs > 1 else None)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        jobs = 1
+    if jobs <= 1:
         yield map(work, items)
         return
     import multiprocessing
@@ -364,14 +316,6 @@ def mapped_in_workers(
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _can_be_pickled(work: object) -> bool:
-    try:
-        pickle.dumps(work)
-    except (pickle.PicklingError, AttributeError, TypeError):
-        return False
-    return True
 
 
 def _end_with_parent() -> None:

@@ -12,7 +12,7 @@ from spanwise.compat.conlleval._tally import Tally
 from spanwise.core.progress import report_progress
 from spanwise.core.text import printable
 from spanwise.render.blocks import Paragraph
-from spanwise.render.latex import to_latex
+from spanwise.render.text import to_latex
 
 _CONTROL_CODE = re.compile("[\x00-\x1f\x7f]")
 # After the \\ that ends a row, LaTeX reads [ and * as that command's argument.
