@@ -23,13 +23,12 @@ QUICK = {"intervals": True, "resamples": 300}
 
 @pytest.fixture(scope="module")
 def spark():
-    from spanwise.integrations.spark.session import start_session
+    from spanwise.integrations.spark.frames import own_session
 
-    session = start_session(CLUSTER)
-    session.conf.set("spark.sql.shuffle.partitions", 3)
-    session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 23)
-    yield session
-    session.stop()
+    with own_session(CLUSTER) as session:
+        session.conf.set("spark.sql.shuffle.partitions", 3)
+        session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 23)
+        yield session
 
 
 def on_spark(*frames, **options):

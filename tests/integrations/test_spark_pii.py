@@ -34,18 +34,15 @@ def sides(count=120):
 @pytest.mark.parametrize("most_marked", [10**6, 0])
 def test_frames_give_the_local_report(monkeypatch, most_marked):
     from spanwise.integrations.spark import evaluate_pii
-    from spanwise.integrations.spark.session import start_session
+    from spanwise.integrations.spark.frames import own_session
 
     monkeypatch.setattr("spanwise.measures.pii.measure.MOST_MARKED", most_marked)
     options = {"threshold": 0.2, "by": "source", "rules": True, "protect": "label=PER,EMAIL"}
     options |= {"group_by": "thread"} if most_marked else {}
-    spark = start_session(CLUSTER)
-    try:
+    with own_session(CLUSTER) as spark:
         spark.conf.set("spark.sql.shuffle.partitions", 3)
         spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 23)
         found = evaluate_pii(*map(spark.createDataFrame, sides()), **options).to_dict()
-    finally:
-        spark.stop()
     # Groups bring their documents together, which changes the order of the list.
     found["leaks"].sort(key=lambda leak: leak["document"])
     local = spanwise.evaluate_pii(*sides(), **options).to_dict()

@@ -149,7 +149,6 @@ def run_model(gold: Any, keywords: dict[str, Any]) -> tuple[Any, dict[str, Any]]
 def run_on_spark(function: str, master: str, gold: str, jobs: int, **keywords: Any) -> Any:
     """Call the function of this name in `integrations.spark` on Parquet paths."""
     from spanwise.integrations import spark
-    from spanwise.integrations.spark.session import ParquetPath
 
     of_models = ("model", *(str(each.name) for each in MODEL_SETTINGS))
     for name in ("train", "verdicts", "redacted", "in_memory", *of_models):
@@ -157,4 +156,4 @@ def run_on_spark(function: str, master: str, gold: str, jobs: int, **keywords: A
             raise InputError(f"--spark does not go with {shared.flag(name)}", "Leave one out.")
     if isinstance(keywords.get("pred"), dict):
         raise InputError("--spark takes one detector", "Run each on its own.")
-    return getattr(spark, function)(ParquetPath(master, gold), **keywords)
+    return getattr(spark, function)(spark.ParquetPath(master, gold), **keywords)

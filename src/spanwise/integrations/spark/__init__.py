@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from spanwise.core.extras import require as require_extra
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, PiiKeywords, Unpack, public
 from spanwise.measures.pii.measure import Leaking
@@ -16,6 +16,13 @@ from spanwise.measures.score.report import Report
 from spanwise.run.measure import Measure, Outcome
 
 __all__ = ["evaluate", "evaluate_pii"]
+
+
+class ParquetPath(NamedTuple):
+    """A file or folder that stands for a DataFrame, with the master on which to read it."""
+
+    master: str
+    path: str
 
 
 @public
@@ -62,14 +69,16 @@ def evaluate_pii(
 
 
 def _run(measure: Measure[Any, Outcome], gold: Any, pred: Any) -> Outcome:
-    require_extra("pyspark", "spark", "Scoring on Spark")
+    # Importing `frames` first names the extra, if Spark is not installed.
+    from spanwise.integrations.spark import frames  # isort: skip
     from spanwise.integrations.spark.driver import run_on_frames
-    from spanwise.integrations.spark.frames import from_dataframe
-    from spanwise.integrations.spark.session import ParquetPath, run_on_paths
 
-    if isinstance(gold, ParquetPath):
-        return run_on_paths(measure, *gold, pred)
     with ExitStack() as cleanup:
-        of_gold = from_dataframe(gold, "gold", cleanup)
-        of_pred = None if pred is None else from_dataframe(pred, "pred", cleanup)
-        return run_on_frames(measure, of_gold, of_pred)
+        if isinstance(gold, ParquetPath):
+            spark = cleanup.enter_context(frames.own_session(gold.master))
+            gold, read = gold.path, partial(frames.from_parquet, spark)
+        else:
+            read = partial(frames.from_dataframe, cleanup)
+        return run_on_frames(
+            measure, read(gold, "gold"), None if pred is None else read(pred, "pred")
+        )

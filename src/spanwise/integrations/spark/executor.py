@@ -7,31 +7,29 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Ints, run_starts
+from spanwise.core.choices import SIDES
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.edition import with_edition
 from spanwise.core.exceptions import InputError
-from spanwise.core.notices import Notice
-from spanwise.core.options import ReadOptions
+from spanwise.core.options import Options, ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.offsets import settle_offsets
 from spanwise.formats.records.parquet import pc, read_arrow
 from spanwise.formats.tables.parquet import pa
 from spanwise.prepare.labels import map_labels
 from spanwise.prepare.matching import NOBODY
-from spanwise.prepare.pairing import pair_documents
+from spanwise.prepare.pairing import Pairing, pair_documents
 from spanwise.prepare.units import as_text
 from spanwise.run.display import private_errors
 from spanwise.run.measure import UNNAMED, Batch, Fold, Measure
 from spanwise.tags.detect import Evidence
 from spanwise.tags.schemes import scheme_named
-
-SIDES: tuple[Side, Side] = ("gold", "pred")
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Reading:
 @dataclass(frozen=True)
 class Job:
     measure: Measure[Any, Any]
-    readings: tuple[Reading, Reading]
+    readings: Sequence[Reading]
     in_characters: bool = False
 
     @property
@@ -63,10 +61,10 @@ class Job:
             stated, evidence = reading.options.scheme, survey.evidence
             scheme = scheme_named(stated) if stated else evidence.best(*schemes)
             if scheme is None:
-                raise InputError(
-                    f"the {side} tags mix several schemes ({listing(sorted(evidence.prefixes))})",
-                    "Write them all in one.",
+                cause = (
+                    f"the {side} tags mix several schemes ({listing(sorted(evidence.prefixes))})"
                 )
+                raise InputError(cause, "Write them all in one.")
             schemes.append(scheme if stated or evidence else None)
         chosen = schemes[0] or schemes[1], schemes[1] or schemes[0]
         gold, pred = (
@@ -89,16 +87,30 @@ class Survey(Additive, blank=former):
     blank: Corpus | None = None
     labels_as_read: Counter[str] = field(default_factory=Counter)
 
+    @classmethod
+    def of(cls, corpus: Corpus, side: Side, docs: list[Ints], options: Options) -> Survey:
+        """Survey some of a side's documents, of which those in `docs` are scored."""
+        scored, blank = corpus.take(np.concatenate(docs)), corpus.take(np.zeros(0, np.int64))
+        if blank.tokens is not None and blank.has_words:  # Words may hold on to a file's bytes.
+            blank = replace(blank, tokens=replace(blank.tokens, words=[]))
+        return cls(
+            Evidence.of(scored),
+            Counter(map_labels(scored, options, side).spans.label_counts()),
+            replace(blank, notices=()) if len(corpus) else None,
+            Counter(corpus.spans.label_counts()),
+        )
+
 
 @dataclass
 class Part:
     """A partition's result. Positions let the driver put things in the input's own order."""
 
     first: float = np.inf
-    surveys: tuple[Survey, Survey] = field(default_factory=lambda: (Survey(), Survey()))
+    surveys: list[Survey] = field(default_factory=lambda: [Survey(), Survey()])
     folds: dict[str, Fold[Any]] = field(default_factory=dict)
     """By unit, which differs between batches if only some are tokenised alike."""
-    notices: dict[tuple[str, str], tuple[int, Notice]] = field(default_factory=dict)
+    examples: dict[tuple[str, str], tuple[int, str]] = field(default_factory=dict)
+    """For each kind of notice, the position of its first example, and that example."""
     error: InputError | None = None
     assumed: tuple[str | None, ...] | None = None
     """The schemes that `survey_and_tally` has tallied in."""
@@ -106,7 +118,16 @@ class Part:
     """False once it has given up, so that the rows have to be tallied in a second pass."""
 
 
-Step = Callable[[Job, Part, Corpus, Corpus, Ints, int], None]
+class Rows(NamedTuple):
+    """Some rows as both sides' documents, and the position of the first in the input."""
+
+    gold: Corpus
+    pred: Corpus
+    pairing: Pairing
+    position: int
+
+
+Step = Callable[[Job, Part, Rows], None]
 
 
 def run(job: Job, step: Step, batches: Iterable[Any]) -> Iterator[Any]:
@@ -120,20 +141,19 @@ def run(job: Job, step: Step, batches: Iterable[Any]) -> Iterator[Any]:
         part.first = min(part.first, position)
         try:
             with private_errors(job.measure.plan.options):
-                step(job, part, *_read_both(job, table), position)
+                step(job, part, _read_both(job, table, position))
         except InputError as error:
             part = Part(position, error=error)
             break
     yield pa.record_batch([pa.array([pickle.dumps(part)], pa.binary())], ["part"])
 
 
-def survey_and_tally(
-    job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints, position: int
-) -> None:
+def survey_and_tally(job: Job, part: Part, rows: Rows) -> None:
     """Tally in the schemes that the partition's first rows show. They nearly always hold for all
     rows, and then the data need cross from the JVM only once."""
-    _survey(job, part, gold, pred, partner)
-    options = job.measure.plan.options
+    options, (gold, pred, pairing, position) = job.measure.plan.options, rows
+    part.surveys[0] += Survey.of(gold, "gold", [pairing.gold, pairing.gold_only], options)
+    part.surveys[1] += Survey.of(pred, "pred", [pairing.pred, pairing.pred_only], options)
     needs_all_labels = options.rules or options.validate or pred.replies
     # A side without rows needs its unit.
     if needs_all_labels or not (part.is_tallied and len(gold) and len(pred)):
@@ -142,47 +162,19 @@ def survey_and_tally(
     try:
         part.assumed = part.assumed or job.surveyed(part.surveys).schemes
         gold, pred = replace(gold, scheme=part.assumed[0]), replace(pred, scheme=part.assumed[1])
-        tally(job, part, gold, pred, partner, position)
+        tally(job, part, Rows(gold, pred, pairing, position))
     except InputError:
         part.is_tallied = False  # The second pass raises it again, unless the guess was at fault.
 
 
-def _survey(job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints) -> None:
-    options = job.measure.plan.options
-    pairing = pair_documents(gold, pred, options.unpaired, partner)
-    scored = (
-        gold.take(np.concatenate([pairing.gold, pairing.gold_only])),
-        pred.take(np.concatenate([pairing.pred, pairing.pred_only])),
-    )
-    found = [
-        Survey(
-            Evidence.of(kept),
-            Counter(map_labels(kept, options, side).spans.label_counts()),
-            _blank(whole) if len(whole) else None,
-            Counter(whole.spans.label_counts()),
-        )
-        for side, kept, whole in zip(SIDES, scored, (gold, pred), strict=True)
-    ]
-    part.surveys = (part.surveys[0] + found[0], part.surveys[1] + found[1])
-
-
-def tally(job: Job, part: Part, gold: Corpus, pred: Corpus, partner: Ints, position: int) -> None:
-    gold = as_text(with_edition(gold)) if job.in_characters else gold
-    plan = job.measure.plan
-    pairing = pair_documents(gold, pred, plan.options.unpaired, partner)
-    batch = Batch(plan, gold, {UNNAMED: pred}, pairings={UNNAMED: pairing})
+def tally(job: Job, part: Part, rows: Rows) -> None:
+    """Add the rows to the partition's fold."""
+    gold = as_text(with_edition(rows.gold)) if job.in_characters else rows.gold
+    batch = Batch(job.measure.plan, gold, {UNNAMED: rows.pred}, pairings={UNNAMED: rows.pairing})
     part.folds.setdefault(batch.paired().gold.unit, Fold()).add(job.measure, batch)
     for notice in (notice for each in batch.prepared for notice in each.notices):
-        if position < part.notices.get(notice.kind, (np.inf,))[0]:
-            part.notices[notice.kind] = (position, notice)
-
-
-def _blank(corpus: Corpus) -> Corpus:
-    blank = corpus.take(np.zeros(0, np.int64))
-    tokens = blank.tokens
-    if tokens is not None and tokens.words is not None:
-        tokens = replace(tokens, words=[])
-    return replace(blank, tokens=tokens, notices=())
+        if rows.position < part.examples.get(notice.kind, (np.inf,))[0]:
+            part.examples[notice.kind] = (rows.position, notice.example)
 
 
 def _pieces(batches: Iterable[Any]) -> Iterator[Any]:
@@ -196,15 +188,16 @@ def _pieces(batches: Iterable[Any]) -> Iterator[Any]:
         yield from (table[start:stop] for start, stop in pairwise(edges))
 
 
-def _read_both(job: Job, table: Any) -> tuple[Corpus, Corpus, Ints]:
-    """Both sides of some rows, and each gold document's partner among the predictions."""
+def _read_both(job: Job, table: Any, position: int) -> Rows:
+    """Both sides of some rows, paired as the rows have them."""
     present = [table[each.column].is_valid().to_numpy() for each in job.readings]
     gold, pred = (
         _read(table[reading.column].combine_chunks().drop_null(), reading, side)
         for reading, side in zip(job.readings, SIDES, strict=True)
     )
     partner = np.where(present[1], np.cumsum(present[1]) - 1, NOBODY)[present[0]]
-    return gold, pred, partner
+    pairing = pair_documents(gold, pred, job.measure.plan.options.unpaired, partner)
+    return Rows(gold, pred, pairing, position)
 
 
 def _read(placed: Any, reading: Reading, side: Side) -> Corpus:
