@@ -9,8 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from spanwise.core.text import printable
 
@@ -36,8 +35,7 @@ class FileInFolder(str):
         return found
 
 
-@dataclass(frozen=True)
-class Quote:
+class Quote(NamedTuple):
     """Users' text."""
 
     text: str
@@ -46,8 +44,7 @@ class Quote:
         return f"“{self.text}”"
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """A file and perhaps a line. Its path is what the user gave, then what was found below that."""
 
     given: str
@@ -58,8 +55,7 @@ class Place:
         return self.given + self.found + (f", line {self.line}" if self.line else "")
 
 
-@dataclass(frozen=True)
-class Wording:
+class Wording(NamedTuple):
     """Words of our own that depend on the `Roles`."""
 
     scoring: str
@@ -70,8 +66,7 @@ class Wording:
         return self.scoring
 
 
-@dataclass(frozen=True)
-class Plural:
+class Plural(NamedTuple):
     """Words of our own that depend on a notice's count, for which # stands in them."""
 
     one: str
@@ -153,7 +148,7 @@ def plural(one: str, many: str) -> str:
 def _wrapped(part: Part) -> str:
     if isinstance(part, str):
         return part
-    fields = (each.translate(_WITHOUT_WRAPPERS) for each in astuple(part))
+    fields = (each.translate(_WITHOUT_WRAPPERS) for each in part)
     return _OPEN + _BETWEEN.join([type(part).__name__, *fields]) + _CLOSE
 
 
@@ -171,7 +166,5 @@ IN_SIDE = {
     "pred": wording(" in the predictions", alone=" in the input"),
 }
 """What follows a noun, as in "Spans in gold"."""
-
-
 IS, HAS = plural("is", "are"), plural("has", "have")
 ON_BOTH_SIDES = wording(" on both sides", annotators="")

@@ -97,12 +97,7 @@ class Notice:
         return InputError(self._statement, advice if remedy is None else remedy)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "code": self.code,
-            "count": self.count,
-            "level": self.level,
-            "message": self.message,
-        }
+        return {name: getattr(self, name) for name in ("code", "count", "level", "message")}
 
 
 def merge_notices(notices: Iterable[Notice]) -> tuple[Notice, ...]:
@@ -120,11 +115,5 @@ def unused_option(
     what: str, advice: str = "", level: Literal["note", "warning"] = "note"
 ) -> Notice:
     """A notice of an option that had no effect. `what` says which, and why."""
-    return Notice(
-        "option_unused",
-        1,
-        f"An option has no effect: {what}.",
-        advice,
-        of_absence=True,
-        level=level,
-    )
+    summary = f"An option has no effect: {what}."
+    return Notice("option_unused", 1, summary, advice, of_absence=True, level=level)

@@ -14,6 +14,7 @@ from rich.cells import cell_len
 from spanwise.core.text import printable
 from spanwise.render.blocks import Curve, Range
 from spanwise.render.figures import percent
+from spanwise.render.html.plots import axis_of
 
 MOST_ROWS = 40
 """How many labels a plot has room for on a page."""
@@ -21,7 +22,7 @@ _FONT, _LINE, _MARGIN = 9, 13, 8
 _WIDTH = 220
 """Of the area between the axes, so that a plot with short names fits one column of a paper."""
 _LONGEST_NAME = 36
-_ALL_TICKS = range(0, 101, 20)
+_ALL_TICKS: Sequence[float] = (0, 0.2, 0.4, 0.6, 0.8, 1)
 _GREY, _GRID = "#555", "#e0e0e0"
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000", "#e69f00", "#56b4e9")
 """Okabe and Ito's, which differ for every kind of colour vision."""
@@ -50,11 +51,8 @@ def dot_plot(rows: Sequence[PlotRow], axis: str, signature: str) -> str:
     height = _LINE + 2 + step * (len(series) - 1)
     left = _MARGIN + max((_text_width(_shortened(row.name)) for row in rows), default=0) + 8
     top = _MARGIN + (_LINE * len(series) + 4 if step else 0)
-    ratios = [
-        x for row in rows for value, ends in row.values.values() for x in (value, *(ends or ()))
-    ]
     drawing = _Drawing(axis, signature, left, top, height * len(rows))
-    drawing.x_axis(axis, _ticks([each for each in ratios if not math.isnan(each)]))
+    drawing.x_axis(axis, axis_of([each for row in rows for each in row.values.values()]).ticks)
     for at, row in enumerate(rows):
         y, weight = top + height * (at + 0.5), "bold" if row.is_total else "normal"
         drawing.text(row.name, left - 8, y, text_anchor="end", font_weight=weight)
@@ -113,24 +111,24 @@ class _Drawing:
 
     def x(self, ratio: float) -> float:
         first, last = self._ticks[0], self._ticks[-1]
-        return self._left + _WIDTH * (100 * ratio - first) / (last - first)
+        return self._left + _WIDTH * (ratio - first) / (last - first)
 
     def y(self, ratio: float) -> float:
         return self._bottom - (self._bottom - self._top) * ratio
 
-    def x_axis(self, title: str, ticks: range) -> None:
+    def x_axis(self, title: str, ticks: Sequence[float]) -> None:
         self._ticks = ticks
         for tick in ticks:
-            self.path(f"M{self.x(tick / 100):.1f} {self._top}V{self._bottom}", stroke=_GRID)
-            self.text(str(tick), self.x(tick / 100), self._bottom + 9, text_anchor="middle")
+            self.path(f"M{self.x(tick):.1f} {self._top}V{self._bottom}", stroke=_GRID)
+            self.text(f"{100 * tick:g}", self.x(tick), self._bottom + 9, text_anchor="middle")
         self.path(f"M{self._left:.1f} {self._bottom}h{_WIDTH}", stroke=_GREY)
         below = self._bottom + 2 * _LINE - 3
         self.text(title, self._left + _WIDTH / 2, below, is_whole=True, text_anchor="middle")
 
     def y_axis(self, title: str) -> None:
         for tick in _ALL_TICKS[1:]:
-            self.path(f"M{self._left} {self.y(tick / 100):.1f}h{_WIDTH}", stroke=_GRID)
-            self.text(str(tick), self._left - 4, self.y(tick / 100), text_anchor="end")
+            self.path(f"M{self._left} {self.y(tick):.1f}h{_WIDTH}", stroke=_GRID)
+            self.text(f"{100 * tick:g}", self._left - 4, self.y(tick), text_anchor="end")
         self.path(f"M{self._left} {self._top}V{self._bottom}", stroke=_GREY)
         x, y = self._left - 28, self.y(0.5)
         self.text(title, x, y, text_anchor="middle", transform=f"rotate(-90 {x} {y})")
@@ -167,17 +165,6 @@ class _Drawing:
         # XML has no way to write these two characters.
         shown = re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
         ElementTree.SubElement(self._root, tag, spelt).text = shown
-
-
-def _ticks(ratios: Sequence[float]) -> range:
-    """At most six round percentages that enclose these ratios."""
-    low, high = 100 * min(ratios, default=0), 100 * max(ratios, default=1)
-    for step in (1, 2, 5, 10):
-        first = min(math.floor(low / step) * step, 100 - step)
-        ticks = range(first, max(math.ceil(high / step) * step, first + step) + 1, step)
-        if len(ticks) <= len(_ALL_TICKS):
-            return ticks
-    return _ALL_TICKS
 
 
 def _colour(style: int) -> str:

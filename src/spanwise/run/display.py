@@ -220,7 +220,7 @@ class Display:
             if isinstance(part, Quote):
                 return Quote((shapes and self.entity(part.text)) or "…")
             if isinstance(part, Place):
-                return replace(part, found=self._found_path(part.found))
+                return part._replace(found=self._found_path(part.found))
             return part
 
         whole = Message(message)
