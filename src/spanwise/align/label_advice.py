@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from spanwise.align.modes import Mode
+from spanwise.align.reply_counts import OF_STRINGS
 from spanwise.align.table import CORRECT, LABEL
 from spanwise.align.tally import Tally
 from spanwise.core.exceptions import InputError
@@ -32,11 +33,7 @@ def label_notices(
     """
     gold, pred = _label_counts(tally)
     only_gold, only_pred = sorted(gold.keys() - pred.keys()), sorted(pred.keys() - gold.keys())
-    how = (
-        label_advice(tally)
-        if are_secrets
-        else _label_advice(suggested_label_map(tally), gold, pred)
-    )
+    how = label_advice(tally, may_leave_out=not are_secrets)
     keys = set(map(label_key, (*gold, *pred)))
     unused = sorted(label for label in set(wanted or ()) if label_key(label) not in keys)
     return [
@@ -97,7 +94,7 @@ def _label_counts(tally: Tally) -> tuple[Counter[str], Counter[str]]:
     return gold, pred
 
 
-def suggested_label_map(tally: Tally) -> dict[str, str]:
+def _suggested_map(tally: Tally) -> dict[str, str]:
     """The --label-map that the data shows, for labels that only one side has.
 
     A predicted label takes the name of the gold label whose spans it mostly finds. Gold labels
@@ -156,12 +153,9 @@ def f1_lost_to_labels(tally: Tally) -> float:
     return 2 * (correct + mended) / (spans - sum(foreign.values()) + mended) - 2 * correct / spans
 
 
-def label_advice(tally: Tally) -> str:
-    """A sentence on the --label-map that would match the two sides' labels."""
-    return _label_advice(suggested_label_map(tally), (), ())
-
-
-def _label_advice(renames: dict[str, str], gold: Iterable[str], pred: Iterable[str]) -> str:
+def label_advice(tally: Tally, may_leave_out: bool = False) -> str:
+    """Advise the --label-map that would match the sides' labels, and if allowed --labels too."""
+    renames, (gold, pred) = _suggested_map(tally), _label_counts(tally)
     advice = []
     if len(renames) > _MOST_FLAGS or any("=" in old + new for old, new in renames.items()):
         content = printable(json.dumps(renames, ensure_ascii=False))
@@ -173,12 +167,11 @@ def _label_advice(renames: dict[str, str], gold: Iterable[str], pred: Iterable[s
         flags = (f"--label-map {_argument(f'{old}={new}')}" for old, new in renames.items())
         advice.append(f"The spans suggest {' '.join(flags)} to match them up.")
     in_gold, in_pred = ({renames.get(label, label) for label in side} for side in (gold, pred))
-    if in_gold != in_pred and (shared := ",".join(sorted(in_gold & in_pred))):
+    if may_leave_out and in_gold != in_pred and (shared := ",".join(sorted(in_gold & in_pred))):
         then = "then " if renames else ""
         advice.append(f"--labels {_argument(shared)} scores only what both {then}use.")
-    return " ".join(advice) or "Match them up with --label-map FROM=TO" + (
-        ", or choose with --labels." if in_gold or in_pred else "."
-    )
+    otherwise = ", or choose with --labels" if may_leave_out else ""
+    return " ".join(advice) or f"Match them up with --label-map FROM=TO{otherwise}."
 
 
 def _argument(text: str) -> str:
@@ -198,11 +191,12 @@ def refuse_unlabelled(tally: Tally, headline: Mode) -> None:
         )
 
 
-def _data_notices(tally: Tally) -> list[Notice]:
+def tally_notices(tally: Tally, options: Options) -> list[Notice]:
+    """The notices of the data, its labels and the modes. Unreadable replies may raise instead."""
+    tally.replies.refuse_unreadable(tally.notices, options.unreadable)
     ids = tally.ids_not_compared
-    about_places = ("strings_located", "ungrounded") if tally.unplaced else ()
     return [
-        *(each for each in tally.notices if each.code not in about_places),
+        *(each for each in tally.notices if not (tally.unplaced and each.code in OF_STRINGS)),
         Notice(
             "span_modes_left_out",
             tally.unplaced,
@@ -216,13 +210,7 @@ def _data_notices(tally: Tally) -> list[Notice]:
             "predicted one.",
             "To compare them, use score or compare with --mode kb or --mode kb_set.",
         ),
+        *label_notices(tally, options.labels, options.hides_text),
+        *(notice for detail in tally.details.values() for notice in detail.notices),
+        *([other_scheme_notice(tally.schemes.pred)] if tally.schemes.pred else []),
     ]
-
-
-def tally_notices(tally: Tally, options: Options) -> list[Notice]:
-    """Those of the data, of its labels and of the modes. Unreadable replies may raise instead."""
-    tally.replies.refuse_unreadable(tally.notices, options.unreadable)
-    of_modes = [notice for detail in tally.details.values() for notice in detail.notices]
-    of_scheme = [other_scheme_notice(tally.schemes.pred)] if tally.schemes.pred else []
-    of_labels = label_notices(tally, options.labels, options.hides_text)
-    return [*_data_notices(tally), *of_labels, *of_modes, *of_scheme]

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from spanwise.align.counts import Counts, ratios
 from spanwise.align.modes import Mode
-from spanwise.align.table import NONE
+from spanwise.align.table import SPURIOUS
 from spanwise.align.tally import Tally, TokenTally
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields, plain
 
 Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class SemEvalCounts:
+class SemEvalCounts(Fields):
     """The counts of SemEval 2013 task 9.1. Per label, a pair counts under its gold label."""
 
     correct: int = 0
@@ -29,9 +29,6 @@ class SemEvalCounts:
     spurious: int = 0
     possible: int = 0
     actual: int = 0
-
-    def to_dict(self) -> dict[str, int]:
-        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -60,8 +57,7 @@ class Score:
     """With a margin: how many documents would give F1's interval that half-width."""
 
     def to_dict(self) -> dict[str, Any]:
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {name: plain(value) for name, value in values.items() if value is not None}
+        return {name: plain(value) for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,16 +141,13 @@ def _semeval(
     tally: Tally, kinds: tuple[str, ...], attribute: str
 ) -> dict[str | None, SemEvalCounts]:
     """Per label, and under None in all."""
-    cells = tally.columns
-    kind = np.array(kinds)[cells.outcome]
-    owner = np.where(cells.gold == NONE, cells.predicted, cells.gold)
-    columns = [
-        *(cells.per_label(owner, kind == each.name) for each in fields(SemEvalCounts)[:-2]),
-        cells.per_label(cells.gold),
-        cells.per_label(cells.attributed(attribute)),
-    ]
-    by_label = zip(cells.labels, map(SemEvalCounts, *columns), strict=True)
-    return {None: SemEvalCounts(*map(sum, columns)), **dict(by_label)}
+    labels, gold, predicted = tally.outcomes_by_label(attribute)
+    rows = np.column_stack([gold[:, :SPURIOUS], predicted[:, SPURIOUS]])
+    names = ("correct", "incorrect", "partial", "missed", "spurious")
+    columns = [rows @ (np.array(kinds) == name) for name in names]
+    table = np.column_stack([*columns, gold.sum(axis=1), predicted.sum(axis=1)])
+    every = zip([*labels, None], [*table.tolist(), table.sum(axis=0).tolist()], strict=True)
+    return {label: SemEvalCounts(*row) for label, row in every}
 
 
 def score_tokens(tally: TokenTally, beta: float | None) -> TokenScore:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,7 +15,7 @@ import numpy as np
 from spanwise.align.counts import Counts
 from spanwise.align.modes import Mode
 from spanwise.align.reply_counts import ReplyCounts
-from spanwise.align.table import CORRECT, NONE, OUTCOMES, Alignment
+from spanwise.align.table import CORRECT, MISSED, NONE, OUTCOMES, Alignment
 from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Ints, count_rows
 from spanwise.core.corpus import joined_facts
@@ -33,34 +34,31 @@ class TokenTally(Additive):
     by_label: dict[str, Counts] = field(default_factory=dict)
 
 
-def count_tokens(gold: Tagging, pred: Tagging) -> TokenTally:
+def _count_tokens(gold: Tagging, pred: Tagging) -> TokenTally:
     rows = np.flatnonzero((gold.codes | pred.codes) != 0)
     (gold_codes, pred_codes), counts = count_rows(gold.codes.take(rows), pred.codes.take(rows))
-    totals: dict[str, list[int]] = {}
+    totals: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
     agreeing = len(gold.codes) - len(rows)
     for g, p, count in zip(gold_codes.tolist(), pred_codes.tolist(), counts.tolist(), strict=True):
         tags = (gold.vocabulary[g], pred.vocabulary[p])
-        same = tags[0] == tags[1]
-        agreeing += count * same
+        credit = count if tags[0] == tags[1] else 0
+        agreeing += credit
         for side, tag in enumerate(tags):
-            if tag.label:
-                total = totals.setdefault(tag.label, [0, 0, 0, 0])
-                total[side] += count
-                total[side + 2] += count * same
-    by_label = {label: Counts(*total) for label, total in totals.items()}
+            totals[tag.label][side] += count
+            totals[tag.label][side + 2] += credit
+    by_label = {label: Counts(*total) for label, total in totals.items() if label}
     return TokenTally(len(gold.codes), agreeing, by_label)
 
 
 def _unplaced(alignment: Alignment) -> int:
-    gold, pred = alignment.gold, alignment.pred
-    sides = [gold] if gold.has_text else [gold, pred]
+    sides = [alignment.gold] if alignment.gold.has_text else [alignment.gold, alignment.pred]
     # A faulty prediction has no place either, but it is no string.
-    return sum(
-        int(np.count_nonzero(x.spans.column("stated_text")[~x.spans.located])) for x in sides
-    )
+    strings = (side.spans.column("stated_text")[~side.spans.located] for side in sides)
+    return int(sum(map(np.count_nonzero, strings)))
 
 
 def _with_ids(alignment: Alignment) -> dict[str, int]:
+    """By side, how many spans have a `kb_id`."""
     sides = {"gold": alignment.gold.spans.attributes, "pred": alignment.pred.spans.attributes}
     return {
         side: sum(map(contains, filter(None, attributes.tolist()), repeat("kb_id")))
@@ -75,36 +73,6 @@ class Cell(NamedTuple):
     outcome: int
     gold: str | None
     predicted: str | None
-
-
-@dataclass(frozen=True, eq=False)
-class CellColumns:
-    """Cells as arrays. A label is its index in `labels`, and a span that is not there has -1."""
-
-    labels: Sequence[str]
-    outcome: Ints
-    gold: Ints
-    predicted: Ints
-    count: Ints
-
-    @classmethod
-    def of(cls, cells: Mapping[Cell, int]) -> CellColumns:
-        labels = sorted({label for cell in cells for label in cell[1:] if label is not None})
-        code = {None: NONE} | {label: index for index, label in enumerate(labels)}
-        rows = [(each[0], code[each[1]], code[each[2]], count) for each, count in cells.items()]
-        return cls(labels, *np.array(rows, np.int64).reshape(-1, 4).T)
-
-    def attributed(self, attribute: str) -> Ints:
-        """The label that the prediction counts under."""
-        is_paired = (self.gold != NONE) & (self.predicted != NONE)
-        return np.where(is_paired & (attribute == "gold"), self.gold, self.predicted)
-
-    def per_label(self, owner: Ints, weight: Any = 1) -> list[Any]:
-        """Each label's weighted count of the cells that it owns."""
-        values = self.count * weight
-        totals = np.zeros(len(self.labels) + 1, values.dtype)
-        np.add.at(totals, owner, values)
-        return list(totals[:-1].tolist())
 
 
 def _joined_facts(*facts: Mapping[str, str]) -> dict[str, str]:
@@ -149,7 +117,7 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
             cells={Cell(outcome, names[g], names[p]): count for outcome, g, p, count in rows},
             credits={mode.name: mode.count(alignment, attribute) for mode in others},
             details={m.name: detail for m in others if (detail := m.detail(alignment)) is not None},
-            tokens=None if sides.tags is None else count_tokens(*sides.tags),
+            tokens=None if sides.tags is None else _count_tokens(*sides.tags),
             notices=sides.notices,
             facts=sides.facts,
             spellings=sides.spellings,
@@ -171,9 +139,7 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
                 "Give every batch as tags on the same tokens, or every batch as spans.",
             )
         events = [each for each in self.notices + other.notices if not each.of_absence]
-        absent = [
-            each for each in parts[0].notices if each.of_absence and each in parts[-1].notices
-        ]
+        absent = [x for x in parts[0].notices if x.of_absence and x in parts[-1].notices]
         total = super().__add__(other)
         tokens = total.tokens if all(part.tokens for part in parts) else None
         notices = merge_notices([*events, *absent])
@@ -206,17 +172,30 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
         return totals
 
     def labels(self) -> list[str]:
-        return list(self.columns.labels)
+        return sorted({label for cell in self.cells for label in cell[1:] if label is not None})
 
     @cached_property
-    def columns(self) -> CellColumns:
-        return CellColumns.of(self.cells)
+    def _outcome_tables(self) -> tuple[list[str], Ints, Ints]:
+        """The labels, and for each side a table that counts its spans by label and outcome."""
+        labels = self.labels()
+        code = {None: NONE} | {label: at for at, label in enumerate(labels)}
+        gold, predicted = np.zeros((2, len(labels) + 1, len(OUTCOMES)), np.int64)
+        for cell, count in self.cells.items():
+            gold[code[cell.gold], cell.outcome] += count
+            predicted[code[cell.predicted], cell.outcome] += count
+        return labels, gold[:NONE], predicted[:NONE]
+
+    def outcomes_by_label(self, attribute: str) -> tuple[list[str], Ints, Ints]:
+        """The same, with each prediction under the label that `attribute` gives it."""
+        labels, gold, predicted = self._outcome_tables
+        if attribute == "gold":
+            predicted = np.hstack([gold[:, :MISSED], predicted[:, MISSED:]])
+        return labels, gold, predicted
 
     def by_label(self, mode: Mode, attribute: str) -> dict[str, Counts]:
-        if mode.by_outcome is None:
+        labels, gold, predicted = self.outcomes_by_label(attribute)
+        if (weights := mode.by_outcome) is None:
             credits = self.credits.get(mode.name, {})
-            return {label: credits.get(label, Counts()).counts for label in self.labels()}
-        cells = self.columns
-        owners = (cells.gold, cells.attributed(attribute)) * 2
-        totals = map(cells.per_label, owners, mode.by_outcome[cells.outcome].T)
-        return dict(zip(cells.labels, map(Counts, *totals), strict=True))
+            return {label: credits.get(label, Counts()).counts for label in labels}
+        totals = [(side @ weights[:, at]).tolist() for at, side in enumerate((gold, predicted) * 2)]
+        return dict(zip(labels, map(Counts, *totals), strict=True))

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from spanwise.align.modes import Mode
-from spanwise.align.table import CORRECT, NONE, OUTCOMES, Alignment
-from spanwise.align.tally import CellColumns, Tally
+from spanwise.align.table import CORRECT, MISSED, NONE, OUTCOMES, Alignment
+from spanwise.align.tally import Tally
 from spanwise.core.arrays import Floats, Ints, pack, places_in
 from spanwise.examples.causes import text_faults
 from spanwise.examples.errors import ErrorTable, ItemErrors
@@ -217,11 +217,13 @@ def _unseen(table: ErrorTable, tally: Tally, modes: Sequence[Mode], attribute: s
         return Unseen({}, np.zeros(0, np.int64), tally.documents)
     counts = Counter(tally.cells)
     counts.subtract(Tally.of(table.alignment, (), attribute).cells)
-    cells = CellColumns.of(counts)
-    values = _label_values(cells.labels, cells.gold, cells.predicted, cells.attributed(attribute))
-    values["outcome"] = Values.of(OUTCOMES, cells.outcome)
-    values["label"] = Values.of(cells.labels, cells.gold, cells.predicted)
-    lowered = [_lowered(x, x.by_outcome[cells.outcome]) for x in modes if x.by_outcome is not None]
+    labels = tally.labels()
+    outcome = np.array([cell.outcome for cell in counts], np.int64)
+    gold, pred = (places_in(labels, [cell[side] for cell in counts]) for side in (1, 2))
+    counted = np.where(outcome < MISSED, gold, pred) if attribute == "gold" else pred
+    values = _label_values(labels, gold, pred, counted)
+    values |= {"outcome": Values.of(OUTCOMES, outcome), "label": Values.of(labels, gold, pred)}
+    lowered = [_lowered(x, x.by_outcome[outcome]) for x in modes if x.by_outcome is not None]
     if len(lowered) == len(modes):
         values["lowers"] = Values.together(lowered)
-    return Unseen(values, cells.count, tally.documents)
+    return Unseen(values, np.array([*counts.values()], np.int64), tally.documents)

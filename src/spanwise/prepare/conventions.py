@@ -37,10 +37,8 @@ def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
     corpus = corpus.with_spans(spans.take(order))
     repeated = ~run_starts(key[order]) & corpus.spans.located
     corpus = corpus.with_spans(_with_duplicates(corpus.spans, repeated))
-    summary = (
-        f"{how_many('span')}{IN_SIDE[side]} {plural('repeats', 'repeat')} another, and {IS} left "
-        "out."
-    )
+    repeats = plural("repeats", "repeat")
+    summary = f"{how_many('span')}{IN_SIDE[side]} {repeats} another, and {IS} left out."
     return drop(corpus, repeated, "duplicate_spans", summary)
 
 
@@ -61,14 +59,9 @@ def _with_duplicates(spans: Spans, repeated: Bools) -> Spans:
         return spans
     duplicates, kept = spans.column("duplicates").copy(), np.flatnonzero(~repeated)
     rows = np.flatnonzero(repeated)
-    for row, first in zip(
-        rows.tolist(), kept[np.searchsorted(kept, rows) - 1].tolist(), strict=True
-    ):
-        duplicates[first] = (
-            *(duplicates[first] or ()),
-            spans.attributes[row],
-            *(duplicates[row] or ()),
-        )
+    for row, first in zip(rows, kept[np.searchsorted(kept, rows) - 1], strict=True):
+        earlier, own = duplicates[first] or (), duplicates[row] or ()
+        duplicates[first] = (*earlier, spans.attributes[row], *own)
     return replace(spans, duplicates=duplicates)
 
 
@@ -125,6 +118,7 @@ def within(spans: Spans, regions: Spans) -> Bools:
 
 
 def leave_out(corpus: Corpus, regions: Spans, side: Side) -> Corpus:
+    """Drop the spans that lie in unannotated regions."""
     if corpus.unannotated:
         summary = f"{how_many('unannotated region')}{IN_SIDE[side]} {IS} left out{ON_BOTH_SIDES}."
         corpus = corpus.noting(

@@ -8,10 +8,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import accumulate, chain, pairwise
 from string import punctuation
-from typing import Any
 
 import numpy as np
 
@@ -34,8 +33,6 @@ _IN_DOUBT = -2
 _WORD_EDGES = " " + punctuation.replace("_", "")
 _LONGEST_PLAIN = 5000
 """In a longer text, one search for all strings is quicker than one for each."""
-_LONGEST_IN_TRIE = 50
-"""In repetitive text, the trie costs a string's length at every word."""
 _FUZZY_EDITS = 0.2
 """The edits that --locate fuzzy allows, as a share of the string's length."""
 _MARKS: dict[int, int | str] = {
@@ -66,27 +63,36 @@ def locate_strings(
     if as_values and corpus.texts is None:
         return corpus.with_spans(replace(spans, unpairable=spans.column("unpairable") | is_string))
     start, end, searched = _plain_places(corpus, is_string, occurrences, locate)
-    owner, inexact = np.arange(len(spans)), list[int]()
+    owner = np.arange(len(spans))
     if len(searched):
-        places, inexact = _searched_places(corpus, searched, is_string, occurrences, locate)
+        places, inexact = _places_by_document(corpus, searched, is_string, occurrences, locate)
         counts = np.ones(len(spans), np.int64)
         counts[searched] = list(map(len, places))
         owner = np.repeat(owner, counts)
         start, end, rows = start[owner], end[owner], np.isin(owner, searched)
         start[rows], end[rows] = np.array(list(chain.from_iterable(places)), np.int64).T
-    corpus = corpus.noting(*_inexact_notices(corpus, inexact if side == "pred" else [], locate))
+        if side == "pred":
+            corpus = corpus.noting(_inexact_notice(corpus, inexact, locate))
     lost = (start == UNLOCATED) & is_string[owner]
     spans = spans.take(owner)
     spans = replace(spans, start=start, end=end, unpairable=spans.column("unpairable") | lost)
     spans = _with_spellings(corpus, spans, is_string[owner] & ~lost) if as_values else spans
     how = "at every occurrence" if occurrences == "all" else "in the order listed"
     summary = f"{how_many('string')} without offsets{IN_SIDE[side]} {IS} located in the text {how}."
-    corpus = corpus.with_spans(
-        spans, Notice("strings_located", int(is_string.sum() - lost.sum()), summary)
-    )
-    if as_values and side == "gold":
-        return corpus
-    return _with_ungrounded(corpus, np.flatnonzero(lost).tolist(), side)
+    located = Notice("strings_located", int(is_string.sum() - lost.sum()), summary)
+    corpus = corpus.with_spans(spans, located)
+    if side == "pred":
+        summary = f"{how_many('predicted string')} {IS} not in the text, and counted as spurious."
+        return corpus.noting(Notice.of_rows("ungrounded", summary, partial(_example, corpus), lost))
+    if lost.any() and not as_values:
+        row = int(np.argmax(lost))
+        raise InputError(
+            f"the gold entity {quote(corpus.span_text(row))} has no offsets, and is not in the "
+            "text as whole words",
+            f"Spell it as the text does, or give its start and end. {_AS_VALUES}",
+            corpus.where_span(row),
+        )
+    return corpus
 
 
 def _plain_places(
@@ -124,7 +130,7 @@ def _first_occurrence(text: str | None, string: str) -> int:
     return at if is_whole and is_first and string == string.strip() else _IN_DOUBT
 
 
-def _searched_places(
+def _places_by_document(
     corpus: Corpus, rows: Ints, is_string: Bools, occurrences: str, locate: str
 ) -> tuple[list[list[Place]], list[int]]:
     """The places of these rows, which are whole documents, and the rows found only inexactly."""
@@ -135,8 +141,14 @@ def _searched_places(
     for first, stop in pairwise([*firsts, len(spans)]):
         if own := [at for at in range(first, stop) if are_strings[at]]:
             taken = [place for [place] in places[first:stop] if place != _NOWHERE]
-            text, listed = _text_for(corpus, rows[own[0]]), [entities[at] for at in own]
-            found, loosely = _place(text, listed, taken, occurrences == "all", locate)
+            if (text := corpus.value("texts", spans.doc[first])) is None:
+                raise InputError(
+                    "entities are given as strings, and neither side has the text to find them in",
+                    f'Give each document its "text". {_AS_VALUES}',
+                    corpus.where_span(rows[own[0]]),
+                )
+            listed = [entities[at] for at in own]
+            found, loosely = _places_in_text(text, listed, taken, occurrences == "all", locate)
             inexact += [int(rows[own[index]]) for index in loosely]
             for at, each in zip(own, found, strict=True):
                 places[at] = each
@@ -154,52 +166,22 @@ def _with_spellings(corpus: Corpus, spans: Spans, were_strings: Bools) -> Spans:
     return replace(spans, attributes=attributes) if respelt else spans
 
 
-def _text_for(corpus: Corpus, row: int) -> str:
-    text: str | None = corpus.value("texts", int(corpus.spans.doc[row]))
-    if text is None:
-        raise InputError(
-            "entities are given as strings, and neither side has the text to find them in",
-            f'Give each document its "text". {_AS_VALUES}',
-            corpus.where_span(row),
-        )
-    return text
+def _example(corpus: Corpus, row: int) -> str:
+    return f"{quote(corpus.span_text(row))} at {corpus.where_span(row)}"
 
 
-def _inexact_notices(corpus: Corpus, rows: list[int], locate: str) -> list[Notice]:
-    if not rows:
-        return []
-    first = f"{quote(corpus.span_text(rows[0]))} at {corpus.where_span(rows[0])}"
+def _inexact_notice(corpus: Corpus, rows: list[int], locate: str) -> Notice:
+    """Tell of strings that the text spells otherwise: that they were found, or could have been."""
+    example = partial(_example, corpus)
     if locate != "exact":
         summary = f"{how_many('string')} {IS} found in the text only by --locate {locate}."
-        return [Notice("strings_respelt", len(rows), summary, "", first)]
+        return Notice.of_rows("strings_respelt", summary, example, rows)
     summary = f"The text has {how_many('predicted string')} with another case, accents or marks."
-    return [
-        Notice(
-            "loose_would_find",
-            len(rows),
-            summary,
-            "--locate loose finds them.",
-            first,
-            level="warning",
-        )
-    ]
+    advice = "--locate loose finds them."
+    return Notice.of_rows("loose_would_find", summary, example, rows, advice, level="warning")
 
 
-def _with_ungrounded(corpus: Corpus, rows: list[int], side: Side) -> Corpus:
-    if not rows:
-        return corpus
-    string, where = quote(corpus.span_text(rows[0])), corpus.where_span(rows[0])
-    if side == "gold":
-        raise InputError(
-            f"the gold entity {string} has no offsets, and is not in the text as whole words",
-            f"Spell it as the text does, or give its start and end. {_AS_VALUES}",
-            where,
-        )
-    summary = f"{how_many('predicted string')} {IS} not in the text, and counted as spurious."
-    return corpus.noting(Notice("ungrounded", len(rows), summary, "", f"{string} at {where}"))
-
-
-def _place(
+def _places_in_text(
     text: str, entities: list[tuple[str, int]], taken: list[Place], everywhere: bool, locate: str
 ) -> tuple[list[list[Place]], list[int]]:
     """The places of each (string, label), and which of them are not in the text as they are spelt
@@ -221,19 +203,21 @@ def _place(
     found |= {} if locate == "exact" else near
 
     placed = [[_NOWHERE] for _ in entities]
-    claims = _Claims(len(text), taken)
+    is_covered = bytearray(len(text))
     # Longer strings go first, so that "York" is not spent on the "New York" that is also listed.
     for atoms in sorted(found, key=len, reverse=True):
         indices = listings[atoms]
         places = found[atoms]
         if not ignores_spelling:
-            places = _closest_spelling(text, places, entities[indices[0]][0], len(indices))
-        free = [place for place in places if not claims.holds(place)]
-        if everywhere:
-            chosen = free or places
-        else:
-            nested = [place for place in places if claims.holds(place)]
-            chosen = sorted((free + nested)[: len(indices)])
+            # Occurrences that are spaced otherwise, as in tokenised text, count for want of others.
+            words = entities[indices[0]][0].split()
+            exact = [(start, end) for start, end in places if text[start:end].split() == words]
+            places = exact if len(exact) >= len(indices) else places
+        for start, end in taken:
+            is_covered[start:end] = b"\1" * (end - start)
+        free = [place for place in places if is_covered.find(0, *place) >= 0]
+        nested = [place for place in places if is_covered.find(0, *place) < 0]
+        taken = chosen = (free or places) if everywhere else sorted((free + nested)[: len(indices)])
         latest: dict[int, list[Place]] = {}
         for turn, index in enumerate(indices):
             label = entities[index][1]
@@ -244,30 +228,7 @@ def _place(
             else:  # Listed more often than it occurs: a duplicate, or a second label.
                 placed[index] = latest.get(label, chosen[:1])
             latest[label] = placed[index]
-        claims.add(chosen)
     return placed, sorted(inexact)
-
-
-class _Claims:
-    """The characters that spans already cover."""
-
-    def __init__(self, size: int, places: Iterable[Place]) -> None:
-        self._covered = bytearray(size)
-        self.add(places)
-
-    def add(self, places: Iterable[Place]) -> None:
-        for start, end in places:
-            self._covered[start:end] = b"\1" * (end - start)
-
-    def holds(self, place: Place) -> bool:
-        return self._covered.find(0, *place) < 0
-
-
-def _closest_spelling(text: str, places: list[Place], string: str, wanted: int) -> list[Place]:
-    """Occurrences that are spaced otherwise, as in tokenised text, count for want of others."""
-    words = string.split()
-    exact = [(start, end) for start, end in places if text[start:end].split() == words]
-    return exact if len(exact) >= wanted else places
 
 
 def _near_occurrences(text: str, wanted: list[Atoms], fuzzy: bool) -> dict[Atoms, list[Place]]:
@@ -322,38 +283,20 @@ def _loosened(atom: str) -> str:
 def _occurrences(
     text: str, wanted: Iterable[Atoms], spell: Callable[[str], str] | None = None
 ) -> dict[Atoms, list[Place]]:
-    """Where each sequence of atoms occurs, not overlapping itself; one pass with a trie."""
-    trie: dict[Any, Any] = {}
-    long = []
+    """Where each sequence of atoms occurs, not overlapping itself, in one pass over the text."""
+    wanted, lengths = set(wanted) - {()}, defaultdict(set)
     for atoms in wanted:
-        if len(atoms) > _LONGEST_IN_TRIE:
-            long.append(atoms)
-            continue
-        node = trie
-        for atom in atoms:
-            node = node.setdefault(atom, {})
-        node[None] = atoms
+        lengths[atoms[0]].add(len(atoms))
     parts = _atom_pattern().split(text)
     edges = list(accumulate(map(len, parts)))
-    words = list(map(spell, parts[1::2])) if spell else _composed(text, parts[1::2])
+    words = tuple(map(spell, parts[1::2]) if spell else _composed(text, parts[1::2]))
     found: defaultdict[Atoms, list[Place]] = defaultdict(list)
-    for first in [index for index, word in enumerate(words) if word in trie]:
-        node, last = trie, first
-        while last < len(words) and words[last] in node:
-            node = node[words[last]]
-            if None in node:
-                places = found[node[None]]
+    for first, word in enumerate(words):
+        for length in lengths.get(word, ()):
+            if len(atoms := words[first : first + length]) == length and atoms in wanted:
+                places = found[atoms]
                 if not places or places[-1][1] <= edges[2 * first]:
-                    places.append((edges[2 * first], edges[2 * last + 1]))
-            last += 1
-    if long:
-        joined = "\n".join(["", *words, ""])
-        for atoms in long:
-            needle, first, before = "\n".join(["", *atoms, ""]), 0, 0
-            while (at := joined.find(needle, before)) >= 0:
-                first += joined.count("\n", before, at)
-                found[atoms].append((edges[2 * first], edges[2 * (first + len(atoms)) - 1]))
-                first, before = first + len(atoms), at + len(needle) - 1
+                    places.append((edges[2 * first], edges[2 * (first + length) - 1]))
     return found
 
 

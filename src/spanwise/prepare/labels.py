@@ -124,30 +124,18 @@ def map_labels(corpus: Corpus, options: Options, side: Side) -> Corpus:
 
 def unused_renames(options: Options, gold: Corpus, pred: Corpus) -> Iterator[Notice]:
     """A warning for each typed entry of a map that renames nothing. A file may serve other data."""
-    for name, present in _labels_by_map(options, gold, pred):
-        renames = getattr(options, name)
-        matched = set(map(renames.entry_for, present))
-        for entry in (each for each in renames.typed if each not in matched):
-            yield Notice(
-                "label_map_unused",
-                1,
-                f"{flag(name)} names {printable(entry)}, a label that no span has.",
-                "A map takes labels as they are spelt in the input, without a prefix.",
-                of_absence=True,
-                level="warning",
-            )
-
-
-def _labels_by_map(options: Options, gold: Corpus, pred: Corpus) -> Iterator[tuple[str, set[str]]]:
-    """Each map that was given, by its option's name, with the labels that reach it."""
     if not (options.label_map or options.gold_label_map or options.pred_label_map):
         return
-    reaching = set[str]()
-    for name, corpus in (("gold_label_map", gold), ("pred_label_map", pred)):
-        renames = getattr(options, name) or LabelMap({})
-        reaching.update(renames.find(label) or label for label in corpus.labels)
-        yield from [(name, set(corpus.labels))] if renames else []
-    yield from [("label_map", reaching)] if options.label_map else []
+    present = {"gold_label_map": gold.labels, "pred_label_map": pred.labels, "label_map": ()}
+    for name in present:
+        labels, renames = present[name], getattr(options, name) or LabelMap({})
+        matched = set(map(renames.entry_for, labels))
+        # What a side's own map makes of its labels is what reaches the map for both.
+        present["label_map"] += tuple(renames.find(label) or label for label in labels)
+        for entry in (each for each in renames.typed if each not in matched):
+            summary = f"{flag(name)} names {printable(entry)}, a label that no span has."
+            advice = "A map takes labels as they are spelt in the input, without a prefix."
+            yield Notice("label_map_unused", 1, summary, advice, of_absence=True, level="warning")
 
 
 def spellings_in(gold: Spans, pred: Spans, options: Options) -> Spellings:
@@ -225,9 +213,8 @@ def _places(*tables: Spans) -> Ints:
     spans = Spans.concat([replace(each.bare(), stated_text=each.stated_text) for each in tables])
     strings = spans.column("stated_text").copy()
     strings[spans.located] = None
-    return np.unique(
-        replace(spans, label=coded(strings.tolist())[0]).identity(), return_inverse=True
-    )[1]
+    identity = replace(spans, label=coded(strings.tolist())[0]).identity()
+    return np.unique(identity, return_inverse=True)[1]
 
 
 def _overlap(spans: Spans, others: Spans) -> Bools:

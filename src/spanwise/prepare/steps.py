@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -74,25 +75,13 @@ def pair_up(
     left_out = (*gold_rest, *pred_rest)
     pred = pred.noting(*idle_reading_options(options, gold, pred))
 
-    gold_use = choose_scheme(
-        _with(gold, gold_only), "gold", options.gold.scheme, None, earlier.gold
-    )
+    gold, gold_only, gold_use = _repaired(gold, gold_only, "gold", options, None, earlier.gold)
     preferred = next((use.settled for use in (earlier.gold, gold_use) if use and use.settled), None)
-    pred_use = choose_scheme(
-        _with(pred, pred_only), "pred", options.pred.scheme, preferred, earlier.pred
-    )
-    if gold_use:
-        gold, gold_only = (
-            repair(c, gold_use.scheme, options.repair, "gold") for c in (gold, gold_only)
-        )
-    if pred_use:
-        pred, pred_only = (
-            repair(c, pred_use.scheme, options.repair, "pred") for c in (pred, pred_only)
-        )
-    elif options.repair not in ("conlleval", pred.provenance.get("model_repair", options.repair)):
-        summary = (
-            "--repair does not change predictions whose tags were repaired when they were written."
-        )
+    pred, pred_only, pred_use = _repaired(pred, pred_only, "pred", options, preferred, earlier.pred)
+    schemes = Schemes(gold_use, pred_use)
+    as_written = pred.provenance.get("model_repair", options.repair)
+    if not pred_use and options.repair not in ("conlleval", as_written):
+        summary = "--repair does not change predictions that were repaired when they were written."
         advice = "Give --repair to spanwise predict, or score with --model."
         pred = pred.noting(Notice("already_repaired", 1, summary, advice, level="warning"))
 
@@ -106,16 +95,9 @@ def pair_up(
         pred = pred.noting(unused_option("--align-text, as a side has no text of its own"))
     gold, pred = own or in_one_unit(gold, pred, options)
     if len(gold_only) or len(pred_only):
-        if gold.unit == "char" or any(len(x) and x.unit == "char" for x in (gold_only, pred_only)):
-            gold, pred, gold_only, pred_only = map(as_text, (gold, pred, gold_only, pred_only))
-        gold = Corpus.concat([gold, gold_only, _without_entities(pred_only)])
-        unanswered = _without_entities(gold_only)
-        if pairing.failed:
-            why = list(map(pairing.failed.get, pairing.gold_only.tolist()))
-            unanswered = replace(unanswered, replies=why)
-        pred = Corpus.concat([pred, unanswered, pred_only])
+        gold, pred = _with_lone_documents(gold, pred, gold_only, pred_only, pairing)
     strings = not (gold.spans.located.all() and pred.spans.located.all())
-    pred = pred.noting(*_idle_options(options, gold_use, pred_use, pred, strings))
+    pred = pred.noting(*_idle_options(options, schemes, pred, strings))
     if (strings or options.rules) and len(gold):
         gold = as_text(gold)
         pred = pred if pred.unit == "char" else in_one_unit(gold, pred, options)[1]
@@ -138,8 +120,36 @@ def pair_up(
         gold, pred = gold.take(kept), pred.take(kept)
     elif is_aligned:
         pred = pred.replaced(rewrites=unchanged(gold, counts_spaces))
-    sides = Sides.of(gold.replaced(edition=edition), pred, Schemes(gold_use, pred_use), left_out)
+    sides = Sides.of(gold.replaced(edition=edition), pred, schemes, left_out)
     return replace(sides, skipped=skipped)
+
+
+def _repaired(
+    paired: Corpus, lone: Corpus, side: Side, options: Options, *hints: Any
+) -> tuple[Corpus, Corpus, SchemeUse | None]:
+    """A side with its tags repaired, and its scheme. `hints` go to `choose_scheme`."""
+    whole = Corpus.concat([paired, lone]) if len(lone) else paired
+    if use := choose_scheme(whole, side, options.reading(side).scheme, *hints):
+        paired, lone = (repair(each, use.scheme, options.repair, side) for each in (paired, lone))
+    return paired, lone, use
+
+
+def _with_lone_documents(
+    gold: Corpus, pred: Corpus, gold_only: Corpus, pred_only: Corpus, pairing: Pairing
+) -> tuple[Corpus, Corpus]:
+    """Append the documents of one side only, each against a copy without entities."""
+
+    def blank(corpus: Corpus) -> Corpus:
+        tagging = corpus.tagging and Tagging(np.zeros_like(corpus.tagging.codes), (OUTSIDE,))
+        return corpus.replaced(spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())
+
+    if gold.unit == "char" or any(len(x) and x.unit == "char" for x in (gold_only, pred_only)):
+        gold, pred, gold_only, pred_only = map(as_text, (gold, pred, gold_only, pred_only))
+    unanswered = blank(gold_only)
+    if pairing.failed:
+        unanswered = unanswered.replaced(replies=[*map(pairing.failed.get, pairing.gold_only)])
+    gold = Corpus.concat([gold, gold_only, blank(pred_only)])
+    return gold, Corpus.concat([pred, unanswered, pred_only])
 
 
 def apply_conventions(paired: Sides, options: Options, refine: Refinement | None = None) -> Sides:
@@ -168,10 +178,8 @@ def apply_conventions(paired: Sides, options: Options, refine: Refinement | None
         gold, pred = _with_same_labels(gold, pred)
         pred = labels.credit_finer_labels(gold, pred, options.hierarchy)
         gold, pred = choose_versions(gold, pred, options)
-    gold, pred = (
-        labels.keep_labels(gold, options, "gold"),
-        labels.keep_labels(pred, options, "pred"),
-    )
+    gold = labels.keep_labels(gold, options, "gold")
+    pred = labels.keep_labels(pred, options, "pred")
     tags = token_tags(gold, pred, paired.schemes, options, regions, names)
     gold, pred = _tidied(gold, gold, options, "gold"), _tidied(pred, gold, options, "pred")
     return Sides(
@@ -188,9 +196,8 @@ def apply_conventions(paired: Sides, options: Options, refine: Refinement | None
 def _with_same_labels(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     """Both sides, coded against one list of labels."""
     names = tuple(sorted({*gold.spans.labels, *pred.spans.labels}))
-    return gold.with_spans(gold.spans.with_labels(names)), pred.with_spans(
-        pred.spans.with_labels(names)
-    )
+    gold, pred = (side.with_spans(side.spans.with_labels(names)) for side in (gold, pred))
+    return gold, pred
 
 
 def alone(corpus: Corpus, options: Options) -> Corpus:
@@ -216,7 +223,7 @@ def idle_reading_options(options: Options, gold: Corpus, pred: Corpus) -> Iterat
 
 
 def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
-    """Predictions are often saved in gold's own records, whose spans then pass for them."""
+    """Stop if the predictions were saved in gold's records, and gold's spans were read for them."""
     if not pred.passed_over or not len(pred.spans):
         return
     if pred.tagging is None and pred.spans.label_counts() != gold.spans.label_counts():
@@ -268,34 +275,28 @@ def _with_replies_read(pred: Corpus, gold: Corpus | None, label_set: list[str]) 
 
 
 def _idle_options(
-    options: Options,
-    gold: SchemeUse | None,
-    pred: SchemeUse | None,
-    predictions: Corpus,
-    has_strings: bool,
+    options: Options, schemes: Schemes, pred: Corpus, has_strings: bool
 ) -> Iterator[Notice]:
-    if not (gold or pred) and (options.gold.scheme or options.pred.scheme):
+    """Notices of options that these inputs give nothing to work on."""
+    if (options.gold.scheme or options.pred.scheme) and not (schemes.gold or schemes.pred):
         yield unused_option("--scheme, as neither side is tags")
-    if (
-        not pred
-        and options.repair not in ("conlleval", "error")
-        and not {"model", "file_schemes"} & {*predictions.provenance}
-    ):
+    were_tags = schemes.pred or {"model", "file_schemes"} & {*pred.provenance}
+    if options.repair not in ("conlleval", "error") and not were_tags:
         yield unused_option("--repair, as the predictions are not tags")
     if options.locate != "exact" and not has_strings:
         yield unused_option("--locate, as every span has offsets")
-    if options.unreadable and predictions.replies is None:
+    if options.unreadable and pred.replies is None:
         yield unused_option("--unreadable, as the predictions are no replies")
     if options.occurrences == "all" and not has_strings:
         yield unused_option("--occurrences, as every span has offsets")
 
 
 def _tidied(corpus: Corpus, gold: Corpus, options: Options, side: Side) -> Corpus:
+    """Trim a side's spans, merge duplicates, and choose among nested ones."""
     if options.trim:
         corpus = trim_spans(corpus, options.trim, side, spelling=gold)
-    return conventions.choose_nested(
-        conventions.merge_duplicates(corpus, side), options.nested, side
-    )
+    corpus = conventions.merge_duplicates(corpus, side)
+    return conventions.choose_nested(corpus, options.nested, side)
 
 
 def _if_nothing_found(corpus: Corpus, other: Corpus) -> Corpus:
@@ -312,13 +313,5 @@ def _lone(corpus: Corpus, docs: Ints) -> Corpus:
 
 
 def _rest(corpus: Corpus, docs: Ints) -> list[Corpus]:
+    """The other documents, if there are any."""
     return [corpus.take(np.delete(np.arange(len(corpus)), docs))] if len(docs) < len(corpus) else []
-
-
-def _with(corpus: Corpus, more: Corpus) -> Corpus:
-    return Corpus.concat([corpus, more]) if len(more) else corpus
-
-
-def _without_entities(corpus: Corpus) -> Corpus:
-    tagging = corpus.tagging and Tagging(np.zeros_like(corpus.tagging.codes), (OUTSIDE,))
-    return corpus.replaced(spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
@@ -79,8 +80,8 @@ def respaced(old: str, start: Ints, end: Ints, texts: list[str], doc: Ints) -> t
 
 def spellings(corpus: Corpus) -> list[str]:
     """Each document's text without whitespace, which is all that tokens tell of it."""
-    if corpus.texts is not None:
-        return [squeezed(text or "") for text in corpus.texts]
+    if corpus.texts is not None or not corpus:
+        return [squeezed(text or "") for text in corpus.texts or ()]
     assert corpus.tokens is not None
     return list(map(squeezed, joined_texts(corpus.tokens)))
 
@@ -104,11 +105,8 @@ def respelt_rows(gold: Corpus, pred: Corpus) -> Ints:
     return np.flatnonzero(np.fromiter(map(str.__ne__, in_gold[:], in_pred[:]), bool, len(in_gold)))
 
 
-def _one_newline(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _mended(text: str) -> str:
+    """Undo the reading of UTF-8 as Windows-1252."""
     try:
         return text.encode("cp1252").decode("utf-8")
     except UnicodeError:
@@ -117,7 +115,7 @@ def _mended(text: str) -> str:
 
 # Each likely cause, with the change that would make the two texts equal.
 _CAUSES: tuple[tuple[str, Callable[[str], str]], ...] = (
-    ("line endings (CRLF against LF)", _one_newline),
+    ("line endings (CRLF against LF)", lambda text: re.sub("\r\n?", "\n", text)),
     ("a byte-order mark", lambda text: text.replace("\ufeff", "")),
     ("whitespace at the ends", str.strip),
     ("whitespace, as when tokens are joined by spaces", squeezed),
@@ -126,10 +124,7 @@ _CAUSES: tuple[tuple[str, Callable[[str], str]], ...] = (
     ("HTML escapes", lambda text: import_module("html").unescape(text)),
     ("an encoding (UTF-8 read as Windows-1252)", _mended),
     ("stripped accents", lambda text: without_accents(text).casefold()),
-    (
-        "subword marks",
-        lambda text: squeezed(text.replace("##", "").translate({0x2581: 32, 0x120: 32})),
-    ),
+    ("subword marks", lambda text: squeezed(re.sub("##|[\u2581\u0120]", "", text))),
 )
 
 

@@ -37,18 +37,8 @@ from spanwise.tags.decode import decode
 
 _BOTH_TEXTS = wording("gold and predicted texts", annotators="the annotators' texts")
 _SAME_INPUT = (
-    wording(
-        "Make the predictions from exactly the gold text.",
-        annotators="Give all annotators the same text.",
-    )
-    + f" {ALIGN_TEXT}"
-)
-_CHECK_INPUT = (
-    wording(
-        "Check that the predictions were made from this gold.",
-        annotators="Check that they had the same text.",
-    )
-    + f" {ALIGN_TEXT}"
+    wording("Make the predictions from exactly", annotators="Give all annotators")
+    + f" the same text. {ALIGN_TEXT}"
 )
 _BOTH_SIDES = wording("the two sides", annotators="the annotators")
 _TAGS_AGAINST = wording("gold tags against", annotators="tags against another annotator's")
@@ -135,7 +125,7 @@ def _as_joined(corpus: Corpus) -> Corpus | None:
 
 
 def can_lend_texts(lender: Corpus, borrower: Corpus) -> bool:
-    """Tokens joined by spaces will do for strings, which also confirm their offsets."""
+    """Whether offsets can count in the lender's text. In mere tokens, they need strings."""
     spans = borrower.spans
     have_strings = spans.column("stated_text")[spans.located].astype(bool).all()
     if lender.unit == "char" or have_strings or _counts_tokens(borrower):
@@ -218,26 +208,22 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
 
 
 def _both_tokens(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
+    """Stay in tokens if both sides are tags on the same ones, or have no words for a text."""
     in_gold, in_pred = gold.tokens, pred.tokens
     assert in_gold is not None and in_pred is not None
-    if not np.array_equal(in_gold.bounds, in_pred.bounds):
-        if not (gold.has_words and pred.has_words):
-            raise _unequal_lengths(gold, pred, int(np.argmax(in_gold.counts != in_pred.counts)))
-        gold = as_text(gold)
-        return gold, _onto_text(pred, gold, "pred")
-
-    respelt = respelt_rows(gold, pred)
-    if gold.has_words and not pred.has_words:
-        pred = replace(pred, tokens=replace(in_pred, words=in_gold.words))
-    elif pred.has_words and not gold.has_words:
-        gold = replace(gold, tokens=replace(in_gold, words=in_pred.words))
-    both_tagged = gold.tagging is not None and pred.tagging is not None
-    if gold.has_words and (not both_tagged or _split_differently(gold, pred, respelt)):
-        gold = as_text(gold)
-        return gold, _onto_text(pred, gold, "pred")
-    if len(respelt):
-        pred = pred.noting(_respelt_notice(gold, pred, respelt))
-    return gold, pred
+    if np.array_equal(in_gold.bounds, in_pred.bounds):
+        respelt = respelt_rows(gold, pred)
+        if gold.has_words != pred.has_words:
+            words = in_gold.words if gold.has_words else in_pred.words
+            gold = replace(gold, tokens=replace(in_gold, words=words))
+            pred = replace(pred, tokens=replace(in_pred, words=words))
+        are_tags = gold.tagging is not None and pred.tagging is not None
+        if not gold.has_words or (are_tags and not _split_differently(gold, pred, respelt)):
+            return gold, pred.noting(_respelt_notice(gold, pred, respelt)) if len(respelt) else pred
+    elif not (gold.has_words and pred.has_words):
+        raise _unequal_lengths(gold, pred, int(np.argmax(in_gold.counts != in_pred.counts)))
+    gold = as_text(gold)
+    return gold, _onto_text(pred, gold, "pred")
 
 
 def _split_differently(gold: Corpus, pred: Corpus, respelt: Ints) -> bool:
@@ -245,45 +231,36 @@ def _split_differently(gold: Corpus, pred: Corpus, respelt: Ints) -> bool:
     assert gold.tokens is not None
     docs = owners(gold.tokens.bounds, respelt)
     for doc in set(docs[1:][docs[1:] == docs[:-1]].tolist()):
-        in_gold, in_pred = (
-            [squeezed(word) for word in side.words(doc) or ()] for side in (gold, pred)
-        )
+        in_gold, in_pred = ([*map(squeezed, side.words(doc) or ())] for side in (gold, pred))
         if in_gold != in_pred and "".join(in_gold) == "".join(in_pred):
             return True
     return False
 
 
 def _respelt_notice(gold: Corpus, pred: Corpus, rows: Ints) -> Notice:
-    doc, token = pred.token_at(rows[0])
-    in_gold, in_pred = ((side.words(doc) or [])[token] for side in (gold, pred))
-    return Notice(
-        "tokens_differ",
-        len(rows),
-        f"{how_many('token')} that {_BOTH_SIDES} spell differently {IS} compared by position.",
-        _CHECK_INPUT,
-        f"{quote(in_gold)} against {quote(in_pred)} at {pred.where(doc, pred.line_of(doc, token))}",
-        level="warning",
-    )
+    def example(row: int) -> str:
+        doc, token = pred.token_at(row)
+        in_gold, in_pred = (quote((side.words(doc) or [])[token]) for side in (gold, pred))
+        return f"{in_gold} against {in_pred} at {pred.where(doc, pred.line_of(doc, token))}"
+
+    summary = f"{how_many('token')} that {_BOTH_SIDES} spell differently {IS} compared by position."
+    return Notice.of_rows("tokens_differ", summary, example, rows, _SAME_INPUT, level="warning")
 
 
 def _unequal_lengths(gold: Corpus, pred: Corpus, doc: int) -> InputError:
     assert gold.tokens is not None and pred.tokens is not None
     in_gold, in_pred = gold.tokens.counts[doc], pred.tokens.counts[doc]
     cause = f"{in_gold} {_TAGS_AGAINST} {in_pred} predicted"
-    words, others = gold.words(doc), pred.words(doc)
-    if words is not None and others is not None:
-        at = next((i for i, (a, b) in enumerate(zip(words, others, strict=False)) if a != b), None)
-        if at is not None:
-            cause += f"; token index {at} is {quote(words[at])} against {quote(others[at])}"
-    likely = (
-        "were cut off at a length limit" if in_pred < in_gold else "are for subwords or padding"
-    )
-    remedy = f"Give one predicted tag for each gold token; check whether the predictions {likely}."
-    return InputError(
-        cause,
-        f"{remedy} {ALIGN_TEXT}" if gold.has_text and pred.has_text else remedy,
-        _where(gold, pred, doc),
-    )
+    for at, (own, other) in enumerate(
+        zip(gold.words(doc) or (), pred.words(doc) or (), strict=False)
+    ):
+        if own != other:
+            cause += f"; token index {at} is {quote(own)} against {quote(other)}"
+            break
+    likely = "cut off at a length limit" if in_pred < in_gold else "made for subwords or padding"
+    remedy = f"Give one predicted tag for each gold token; check whether they were {likely}."
+    remedy += f" {ALIGN_TEXT}" if gold.has_text and pred.has_text else ""
+    return InputError(cause, remedy, _where(gold, pred, doc))
 
 
 def _onto_text(corpus: Corpus, other: Corpus, side: Side) -> Corpus:
@@ -323,11 +300,10 @@ def _onto_text(corpus: Corpus, other: Corpus, side: Side) -> Corpus:
         if tokens.words is not None:
             sides = gold.take(docs), pred.take(docs)
             words = (
-                [w for doc in range(len(docs)) for w in each.words(doc) or ()] for each in sides
+                objects([w for doc in docs.tolist() for w in x.words(doc) or ()])
+                for x in (gold, pred)
             )
-            corpus = corpus.noting(
-                _respelt_notice(*sides, np.flatnonzero(list(map(str.__ne__, *words))))
-            )
+            corpus = corpus.noting(_respelt_notice(*sides, np.not_equal(*words)))
     return _in_characters(corpus, other.texts, start, end)
 
 
@@ -338,6 +314,7 @@ def _token_offsets(tokens: Tokens, texts: list[str]) -> tuple[Ints, Ints]:
 
 
 def _in_characters(corpus: Corpus, texts: list[str], start: Ints, end: Ints) -> Corpus:
+    """A corpus in tokens as one in characters, given where each token lies in its text."""
     assert corpus.tokens is not None
     bounds = corpus.tokens.bounds
 
@@ -370,9 +347,7 @@ def with_shared_spacing(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     """Texts that differ only in whitespace become equal, if a side has `loose_spacing`."""
     if not (gold.loose_spacing or pred.loose_spacing) or gold.texts == pred.texts:
         return gold, pred
-    if not all(
-        side.unit == "char" and side.texts and None not in side.texts for side in (gold, pred)
-    ):
+    if any(x.unit != "char" or not x.texts or None in x.texts for x in (gold, pred)):
         return gold, pred
     return (gold, _spaced_as(pred, gold)) if pred.loose_spacing else (_spaced_as(gold, pred), pred)
 
@@ -401,8 +376,7 @@ def _spaced_as(corpus: Corpus, model: Corpus) -> Corpus:
         start, end = moved(tokens.doc, tokens.start, tokens.end)
         tokens = replace(tokens, start=start, end=end)
     summary = (
-        f"{how_many('document is', 'documents are')} spaced as on the other side, since the "
-        "format loses whitespace."
+        f"The format loses whitespace, so {how_many('text')} {IS} spaced as on the other side."
     )
     notice = Notice.of_rows("spacing_shared", summary, corpus.where, changed)
     return replace(corpus, texts=new, spans=spans, tokens=tokens).noting(notice)

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,8 @@ from spanwise.core.alternatives import (
     pieces_of,
     placed_at,
 )
-from spanwise.core.attributes import NUMBER, WRITTEN, value_text
+from spanwise.core.arrays import objects
+from spanwise.core.attributes import NUMBER, WRITTEN, coded, value_text
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import ids_in, split_prefix
@@ -43,8 +44,6 @@ from spanwise.prepare.trim import trim_spans
 
 Path = tuple[int, ...]
 """An entity's number, then for each level the number of an alternative and of a part of it."""
-
-_Identity = tuple[object, object]
 
 _OWN_KEYS = ("start", "end", "fragments", "text", "label")
 _HOW = 'Give it "start" and "end", or its "text", or only a "label" or a "kb_id".'
@@ -72,6 +71,7 @@ def without_versions(corpus: Corpus) -> Corpus:
 
 
 def _inherited(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that a span passes on to its alternatives."""
     return {key: value for key, value in attributes.items() if key not in (OPTIONAL, ALTERNATIVES)}
 
 
@@ -98,16 +98,16 @@ def with_alternatives_placed(gold: Corpus, as_values: bool = False) -> Corpus:
 
 
 def _place_of(string: str, gold: Corpus, row: int) -> Edges | None:
-    doc, start, end = (
-        int(each[row]) for each in (gold.spans.doc, gold.spans.start, gold.spans.end)
-    )
+    """Where an alternative's string overlaps its span."""
+    spans = gold.spans
+    doc, start, end = int(spans.doc[row]), int(spans.start[row]), int(spans.end[row])
     if gold.unit == "char":
         return find_near(string, gold.text(doc) or "", start, end)
     words, wanted = gold.words(doc) or [], string.split()
-    firsts = range(max(start - len(wanted) + 1, 0), end) if wanted else ()
-    return next(
-        ((a, a + len(wanted)) for a in firsts if words[a : a + len(wanted)] == wanted), None
-    )
+    for first in range(max(start - len(wanted) + 1, 0), end):
+        if wanted and words[first : first + len(wanted)] == wanted:
+            return first, first + len(wanted)
+    return None
 
 
 def with_versions(gold: Corpus, as_values: bool = False) -> Corpus:
@@ -115,7 +115,6 @@ def with_versions(gold: Corpus, as_values: bool = False) -> Corpus:
     if not (rows := _varied_rows(gold.spans)):
         return gold
     spans = with_alternatives_placed(gold, as_values).spans
-    given, stated = spans.column("attributes"), spans.column("stated_text")
     found: list[tuple[Path, Fragments, str, str | None, dict[str, Any]]] = []
 
     def add(path: Path, pieces: Fragments, label: str, text: Any, span: Mapping[str, Any]) -> None:
@@ -124,38 +123,31 @@ def with_versions(gold: Corpus, as_values: bool = False) -> Corpus:
         for version, parts in enumerate(alternatives_of(span)):
             for index, part in enumerate(parts):
                 own = {key: value for key, value in part.items() if key not in _OWN_KEYS}
-                is_respelt = "text" in part or pieces_of(part)
-                own |= {key: None for key in (NUMBER, WRITTEN) if is_respelt and key in span}
-                add(
-                    (*path, version, index),
-                    tuple(pieces_of(part)) or pieces,
-                    str(part.get("label", label)),
-                    str(part["text"]) if "text" in part else None if pieces_of(part) else text,
-                    _inherited(span) | own,
-                )
+                own_pieces, own_text = tuple(pieces_of(part)), text
+                if "text" in part or own_pieces:
+                    own |= {key: None for key in (NUMBER, WRITTEN) if key in span}
+                    own_text = str(part["text"]) if "text" in part else None
+                own_label, inner = str(part.get("label", label)), (*path, version, index)
+                add(inner, own_pieces or pieces, own_label, own_text, _inherited(span) | own)
 
+    given, stated = spans.column("attributes"), spans.column("stated_text")
     for row in rows:
         add((row,), spans.pieces(row), spans.labels[spans.label[row]], stated[row], given[row])
     paths, places, labels, texts, attributes = zip(*found, strict=True)
-    owner = np.array([path[0] for path in paths])
-    versions = Spans.of(
-        spans.doc[owner],
-        [each[0][0] for each in places],
-        [each[-1][1] for each in places],
-        labels,
-        fragments=[each if len(each) > 1 else None for each in places],
-        stated_text=texts,
-        attributes=attributes,
-        version=paths,
+    owner, (label, names) = np.array([path[0] for path in paths]), coded(labels)
+    versions = replace(
+        _editable(spans.take(owner)),
+        label=label,
+        labels=tuple(names),
+        stated_text=objects(texts),
+        attributes=objects(attributes),
+        version=objects(paths),
     )
-    versions = replace(spans.take(owner), **_given(versions))
+    for row, pieces in enumerate(places):
+        _stretch(versions, row, pieces)
     plain = np.delete(np.arange(len(spans)), rows)
     order = np.argsort(np.concatenate([plain, owner]), kind="stable")
     return gold.with_spans(Spans.concat([spans.take(plain), versions]).take(order))
-
-
-def _given(spans: Spans) -> dict[str, Any]:
-    return {name: column for name, column in vars(spans).items() if column is not None}
 
 
 class _Span(NamedTuple):
@@ -168,9 +160,10 @@ class _Span(NamedTuple):
     answers: tuple[object, object]
     """The label and the entry. The one that the headline mode compares comes first."""
     score: float
+    is_optional: bool
 
     @property
-    def identity(self) -> _Identity:
+    def identity(self) -> object:
         return self.place, self.answers[0]
 
 
@@ -185,23 +178,33 @@ class _Fit(NamedTuple):
     score: float = -np.inf
     """The higher score wins, so that the version found stays found at any lower threshold."""
 
-    @classmethod
-    def of(cls, part: _Span, pred: _Span, is_covered: bool) -> _Fit:
-        same = [a == b for a, b in zip(part.answers, pred.answers, strict=True)]
-        if part.place == pred.place:
-            return cls(True, True, same[0], same[1], pred.score)
-        overlaps = any(a < d and c < b for a, b in part.pieces for c, d in pred.pieces)
-        return cls(False, is_covered and overlaps, same[0] and overlaps)
+
+class _Match(NamedTuple):
+    """A part of a version, and the prediction that comes nearest to it."""
+
+    part: _Span
+    pred: _Span | None = None
+    fit: _Fit = _Fit()
 
     @property
     def is_right(self) -> bool:
-        return self.same_place and self.same_answer
+        return self.fit.same_place and self.fit.same_answer
 
 
-class _Match(NamedTuple):
-    fit: _Fit
-    part: _Span
-    pred: _Span | None
+def _best_match(part: _Span, preds: Sequence[_Span], text: str | None) -> _Match:
+    """Match a part with the nearest prediction. `text` is given if offsets count its characters."""
+    showing = _positions([part]) - _positions(preds)
+    is_covered = not any(text is None or text[at].isalnum() for at in showing)
+    best = _Match(part)
+    for pred in preds:
+        same = [own == other for own, other in zip(part.answers, pred.answers, strict=True)]
+        if part.place == pred.place:
+            fit = _Fit(True, True, same[0], same[1], pred.score)
+        else:
+            overlaps = any(a < d and c < b for a, b in part.pieces for c, d in pred.pieces)
+            fit = _Fit(False, is_covered and overlaps, same[0] and overlaps)
+        best = _Match(part, pred, fit) if fit > best.fit else best
+    return best
 
 
 def _positions(spans: Iterable[_Span]) -> set[int]:
@@ -212,40 +215,22 @@ def _worst(matches: Sequence[_Match]) -> _Match:
     return min(matches, key=lambda match: match.fit)
 
 
-class _Entity:
-    """The versions of one gold span."""
+def _nearest_version(path: Path, matches: Mapping[Path, _Match]) -> list[_Match]:
+    """The parts of a span's nearest version, given all of its entity's. Ties go to the span."""
+    versions = [[matches[path]]]
+    children = (each for each in matches if each[:-2] == path)
+    for _, alternative in groupby(children, key=lambda each: each[-2]):
+        found = {each: _nearest_version(each, matches) for each in alternative}
+        if required := [each for each in found if not matches[each].part.is_optional]:
+            versions.append([match for each in required for match in found[each]])
+        else:
+            versions += [version for version in found.values() if _worst(version).is_right]
+    return max(versions, key=lambda version: _worst(version).fit)
 
-    def __init__(self, parts: Mapping[Path, _Span], optional: set[int], text: str | None) -> None:
-        """`text` is the document's, if offsets count its characters."""
-        self._parts, self._optional, self._text = parts, optional, text
-        self._alternatives: dict[Path, dict[int, list[Path]]] = defaultdict(dict)
-        for path in (each for each in parts if len(each) > 1):
-            self._alternatives[path[:-2]].setdefault(path[-2], []).append(path)
 
-    def nearest(self, path: Path, preds: Sequence[_Span]) -> list[_Match]:
-        """The parts of a span's nearest version, each with its prediction. Ties go to the span."""
-        part = self._parts[path]
-        showing = _positions([part]) - _positions(preds)
-        is_covered = not any(self._text is None or self._text[at].isalnum() for at in showing)
-        matches = [_Match(_Fit(), part, None)]
-        matches += [_Match(_Fit.of(part, each, is_covered), part, each) for each in preds]
-        versions = [[max(matches, key=lambda match: match.fit)]]
-        for paths in self._alternatives[path].values():
-            found = {each: self.nearest(each, preds) for each in paths}
-            required = [each for each in paths if self._parts[each].row not in self._optional]
-            if required:
-                versions.append([match for each in required for match in found[each]])
-            else:
-                versions += [each for each in found.values() if _worst(each).fit.is_right]
-        return max(versions, key=lambda version: _worst(version).fit)
-
-    def excuses(self, pred: _Span) -> bool:
-        """Whether a prediction equals a part, or has the edges of one that is optional."""
-        return any(
-            part.identity == pred.identity
-            or (part.place == pred.place and part.row in self._optional)
-            for part in self._parts.values()
-        )
+def _excuses(part: _Span, pred: _Span) -> bool:
+    """Whether a prediction equals a part, or has the edges of one that is optional."""
+    return part.identity == pred.identity or (part.is_optional and part.place == pred.place)
 
 
 class _Side:
@@ -256,14 +241,14 @@ class _Side:
             corpus = trim_spans(corpus, options.trim, "gold", spelling=gold)
         self._spans, self._keeps_prefixes = corpus.spans, options.kb_prefixes == "keep"
         self._headline, self._corpus = headline(options), corpus
-        self._entries = corpus.spans.attribute("kb_id")
+        self._attributes = corpus.spans.column("attributes")
 
     def __getitem__(self, row: int) -> _Span:
         spans = self._spans
         place: object = spans.pieces(row)
         if self._headline == "set" or spans.start[row] == UNLOCATED:
             place = squeezed(self._corpus.span_text(row) or "").casefold()
-        ids = ids_in(value_text(self._entries[row]))
+        ids = ids_in(value_text((self._attributes[row] or {}).get("kb_id")))
         entry = {each if self._keeps_prefixes else split_prefix(each)[1] for each in ids}
         answers = spans.labels[spans.label[row]], frozenset(entry)
         score = np.nan if spans.score is None else float(spans.score[row])
@@ -273,6 +258,7 @@ class _Side:
             (int(spans.doc[row]), place),
             answers[::-1] if self._headline in ("kb", "kb_set", "kb-set") else answers,
             np.inf if np.isnan(score) else score,
+            is_optional(self._attributes[row]),
         )
 
     def near(self, doc: int, parts: Iterable[_Span]) -> list[_Span]:
@@ -295,35 +281,35 @@ def choose_versions(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpu
     if (paths := gold.spans.version) is None:
         return gold, pred
     in_gold, in_pred = _Side(gold, gold, options), _Side(pred, gold, options)
-    optional = set(_varied_rows(gold.spans))
     entities: dict[Path, dict[Path, _Span]] = defaultdict(dict)
     for row in np.flatnonzero(paths.astype(bool)).tolist():
         entities[paths[row][:1]][paths[row]] = in_gold[row]
     chosen: dict[int, list[_Match]] = {}
     excused, used = set[int](), set[int]()
-    settled: dict[_Identity, list[_Match]] = {}
-    served: dict[_Identity, object] = {}  # The entity that a prediction would be right for.
+    settled: dict[object, list[_Match]] = {}
+    served: dict[object, object] = {}  # The entity that a prediction would be right for.
     for path, parts in entities.items():
         if (own := parts.get(path)) is None:
             continue  # An earlier convention has left the entity out.
         doc = int(gold.spans.doc[own.row])
-        entity = _Entity(parts, optional, gold.text(doc) if gold.unit == "char" else None)
         for span in in_gold.near(doc, parts.values()):
-            if len(paths[span.row] or ()) < 2 and span.row not in optional:
+            if len(paths[span.row] or ()) < 2 and not span.is_optional:
                 served[span.identity] = span.identity
-        owner = None if own.row in optional else own.identity
+        owner = None if own.is_optional else own.identity
         near = in_pred.near(doc, parts.values())
         preds = [each for each in near if served.get(each.identity, owner) == owner]
-        excused.update(each.row for each in preds if entity.excuses(each))
-        if owner is None:
+        excused.update(each.row for each in preds for x in parts.values() if _excuses(x, each))
+        if own.is_optional:
             continue
+        text = gold.text(doc) if gold.unit == "char" else None
+        best = {each: _best_match(part, preds, text) for each, part in parts.items()}
         # A span that is listed twice has one version, so that the two still merge.
-        matches = settled.get(owner) or entity.nearest(path, preds)
+        matches = settled.get(owner) or _nearest_version(path, best)
         if any(served.get(match.part.identity, owner) != owner for match in matches):
-            matches = [_Match(_Fit(), own, None)]
+            matches = [_Match(own)]
         chosen[own.row] = settled[owner] = matches
         served.update((match.part.identity, owner) for match in matches)
-        if (standing := _worst(matches)).fit.is_right and standing.pred:
+        if (standing := _worst(matches)).is_right and standing.pred:
             used.add(standing.pred.row)
     gold, pred = _with_chosen(gold, pred, chosen)
     is_excused = np.isin(np.arange(len(pred.spans)), [*excused - used])
@@ -351,10 +337,8 @@ def _with_chosen(
     new, predicted = _editable(spans.take(rows)), _editable(pred.spans)
     for row, matches in replaced.items():
         worst, text = _worst(matches), gold.span_text(row) or "{}..{}".format(*spans.pieces(row)[0])
-        own = f"{spans.labels[spans.label[row]]} {text}"
-        new.column("attributes")[row] = _inherited(new.column("attributes")[row] or {}) | {
-            ALTERNATIVE_TO: own
-        }
+        own = {ALTERNATIVE_TO: f"{spans.labels[spans.label[row]]} {text}"}
+        new.column("attributes")[row] = _inherited(new.column("attributes")[row] or {}) | own
         if len(matches) > 1:
             pieces = _united(piece for each in matches for piece in spans.pieces(each.part.row))
             _stretch(new, row, pieces)
@@ -364,31 +348,24 @@ def _with_chosen(
                 is_mixed = len({spans.label[each.part.row] for each in matches}) > 1
                 if is_mixed and predicted.label[worst.pred.row] == new.label[row]:
                     predicted.label[worst.pred.row] = new.label[row] = spans.label[row]
-    varied = {path[:1] for path in paths[~is_own]}
-    notices = [
-        Notice.of_rows(code, summary, gold.where_span, flagged)
-        for code, summary, flagged in (
-            (
-                "optional_spans",
-                f"{how_many('gold span')} {IS} optional, and never missed.",
-                is_own & ~is_kept,
-            ),
-            (
-                "alternatives",
-                f"{how_many('gold span')} {HAS} alternatives.",
-                [r for r in chosen if paths[r] in varied],
-            ),
-            (
-                "alternatives_chosen",
-                f"{how_many('gold span')} {IS} scored as an alternative.",
-                [*replaced],
-            ),
-        )
-    ]
-    own_spans = np.full(len(spans), None)
-    for row in (row for row in chosen if paths[row] in varied):
-        own_spans[row] = spans.pieces(row), spans.labels[spans.label[row]]
-    gold = gold.with_spans(replace(new, version=None, stands_for=own_spans).take(is_kept), *notices)
+    with_alternatives = {path[:1] for path in paths[~is_own]}
+    varied, stands_for = (
+        [x for x in chosen if paths[x] in with_alternatives],
+        np.full(len(spans), None),
+    )
+    for row in varied:
+        stands_for[row] = spans.pieces(row), spans.labels[spans.label[row]]
+    some, where = how_many("gold span"), gold.where_span
+    gold = gold.with_spans(
+        replace(new, version=None, stands_for=stands_for).take(is_kept),
+        Notice.of_rows(
+            "optional_spans", f"{some} {IS} optional, and never missed.", where, is_own & ~is_kept
+        ),
+        Notice.of_rows("alternatives", f"{some} {HAS} alternatives.", where, varied),
+        Notice.of_rows(
+            "alternatives_chosen", f"{some} {IS} scored as an alternative.", where, [*replaced]
+        ),
+    )
     return replace(gold, tagging=None), replace(pred, spans=predicted, tagging=None)
 
 
@@ -407,6 +384,7 @@ def as_annotated(spans: Spans) -> Spans:
 
 
 def _editable(spans: Spans) -> Spans:
+    """A copy whose places, labels and attributes can be changed row by row."""
     names = ("start", "end", "label", "fragments", "attributes")
     return replace(spans, **{name: spans.column(name).copy() for name in names})
 

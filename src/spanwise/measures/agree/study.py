@@ -23,7 +23,7 @@ from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.prepare.conventions import within
-from spanwise.prepare.matching import TEXT_OUTVOTES_IDS, match_documents
+from spanwise.prepare.matching import match_documents
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
 from spanwise.prepare.placeholders import without_markers
 from spanwise.prepare.sides import Schemes, Sides
@@ -85,7 +85,7 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
         with errors_about(name), errors_worded_for("annotators"):
             corpora[at] = _on_texts_of(corpora[0], corpora[at], replace(options, pred=options.gold))
     with errors_worded_for("annotators"):
-        numbers, notices = match_documents(corpora, TEXT_OUTVOTES_IDS)
+        numbers, notices = match_documents(corpora, among_annotators=True)
     documents = _all_documents(corpora, numbers)
     # What is stated for predictions, or for reading them, does not apply to the bare documents.
     own = replace(options, pred=Options().pred, rules=False, align_text=False)

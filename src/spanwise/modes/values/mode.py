@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from spanwise.align.items import KINDS, ItemMode, Items, Judgement, barred
-from spanwise.align.table import NONE, Alignment, once_per_alignment
+from spanwise.align.table import Alignment, once_per_alignment
 from spanwise.core.adding import Additive, add, pairwise_sums
-from spanwise.core.arrays import Bools, Ints, bounds_of, objects, ranges
+from spanwise.core.arrays import Bools, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import Fields
 from spanwise.core.labels import with_keys
@@ -28,7 +29,6 @@ from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Tex
 from spanwise.render.links import mode_link
 from spanwise.render.scores import wholly_right
 
-_PAIRS_AT_ONCE = 2**20
 _ROUNDING = 1e-9
 
 
@@ -163,32 +163,20 @@ class SetMode(ItemMode):
             )
 
 
-def _near_matches(judgement: Judgement, is_text: Bools, max_edits: float) -> tuple[Ints, Ints]:
-    """As many pairs as there can be, one to one, among the values that nothing equals."""
+def _near_matches(judgement: Judgement, is_text: Bools, max_edits: float) -> Ints:
+    """Pair as many near values as can be, of those that nothing equals: gold's, then the others."""
     from rapidfuzz.distance import Levenshtein
-    from rapidfuzz.process import cpdist
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import maximum_bipartite_matching
+    from rapidfuzz.process import cdist
+    from scipy.optimize import linear_sum_assignment
 
-    left, items = judgement.is_faulty & is_text, judgement.items
-    gold = np.flatnonzero(left & ~judgement.is_predicted)
-    pred = np.flatnonzero(left & judgement.is_predicted)
-    pred = pred[np.argsort(items.scope[pred], kind="stable")]
-    first = np.searchsorted(items.scope[pred], items.scope[gold])
-    rivals = np.searchsorted(items.scope[pred], items.scope[gold], side="right") - first
-    if not rivals.any():
-        return gold[:0], pred[:0]
-    texts = objects(judgement.values)
-    gold_texts, pred_texts = texts[items.value[gold]], texts[items.value[pred]]
-    allowed = np.fromiter(map(len, gold_texts), float, len(gold)) * max_edits + _ROUNDING
-    near = []
-    cuts = np.flatnonzero(np.diff(bounds_of(rivals)[:-1] // _PAIRS_AT_ONCE)) + 1
-    for rows in np.split(np.arange(len(gold)), cuts):
-        g, p = np.repeat(rows, rivals[rows]), ranges(first[rows], rivals[rows])
-        if len(g):
-            edits = cpdist(gold_texts[g], pred_texts[p], scorer=Levenshtein.distance)
-            near.append(np.array([g, p])[:, edits <= allowed[g]])
-    g, p = np.hstack(near)
-    graph = csr_matrix((np.ones(len(g), bool), (g, p)), (len(gold), len(pred)))
-    partner = maximum_bipartite_matching(graph, perm_type="column")
-    return gold[partner != NONE], pred[partner[partner != NONE]]
+    cells: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for item in np.flatnonzero(judgement.is_faulty & is_text).tolist():
+        cells[judgement.items.scope[item]][int(judgement.is_predicted[item])].append(item)
+    pairs = []
+    for gold, predicted in filter(all, cells.values()):
+        expected, got = (list(map(judgement.value_of, side)) for side in (gold, predicted))
+        allowed = [[len(text) * max_edits + _ROUNDING] for text in expected]
+        is_near = cdist(expected, got, scorer=Levenshtein.distance) <= allowed
+        chosen = zip(*linear_sum_assignment(is_near, maximize=True), strict=True)
+        pairs += [(gold[g], predicted[p]) for g, p in chosen if is_near[g, p]]
+    return np.array(pairs, np.int64).reshape(-1, 2).T

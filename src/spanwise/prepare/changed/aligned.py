@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -22,117 +20,60 @@ _PIECE = 2000
 _LONGEST_COMPARED = 50_000
 
 
-@dataclass(frozen=True, eq=False)
 class AlignedTexts:
-    """Gold is the left side of `pairs`."""
+    """Gold is the left side of `pairs`. The arrays have an item for each of its documents."""
 
-    pairs: CharacterPairs
-    echoes: Bools
-    """For each of gold's documents, whether what is before and after its text is mere chatter."""
+    def __init__(self, pairs: CharacterPairs, is_copy: Bools, cuts: Ints | None = None) -> None:
+        self.pairs, self.gold, self.own = pairs, pairs.left, pairs.right
+        self.is_copy = is_copy
+        """Whether a reply copies the text, so that what is before and after it is mere chatter."""
+        self.cuts = _cuts(pairs) if cuts is None else cuts
+        """Where the document starts in the predictions' characters, then the total."""
+        sure, lengths = self.gold.per_document(pairs.in_left[pairs.is_sure]), self.gold.lengths
+        has_copy = is_copy & (sure >= np.minimum(_JUDGED_FROM, lengths // 2))
+        start, end = self._shares(has_copy)
+        first = np.minimum(start, len(self.own) - 1)
+        self.source = owners(self.own.bounds, first)
+        """The predictions' document in which its version starts."""
+        place = self.own.place
+        self.places = place[first], np.where(end > start, place[end - 1] + 1, place[first])
+        """The offsets of that version in the predictions' text."""
+        self.shorter = np.minimum(lengths, end - start)
+        """The length of the shorter of the two versions."""
+        self.sure = np.minimum(sure, self.shorter)
+        """How many characters are surely in both."""
+        equal = self.gold.per_document(pairs.in_left[pairs.is_equal]) - 1
+        is_unlike = (4 * self.sure < self.shorter) & (
+            equal < 0.4 * np.maximum(lengths, end - start)
+        )
+        self.unlike = is_unlike & (self.shorter >= _JUDGED_FROM)
+        """Whether the predictions have another text in its place."""
 
-    @property
-    def gold(self) -> VisibleText:
-        return self.pairs.left
-
-    @property
-    def own(self) -> VisibleText:
-        return self.pairs.right
-
-    @cached_property
-    def _break_pairs(self) -> Ints:
-        """For each of gold's breaks, the first pair at or after it."""
-        return np.searchsorted(self.pairs.in_left, self.gold.breaks)
-
-    @cached_property
-    def cuts(self) -> Ints:
-        """Where each of gold's documents starts in the predictions' characters, then the total."""
-        pairs, at, own = self.pairs, self._break_pairs, self.own
-        after_last = np.append(0, pairs.in_right + 1)[at]
-        word_end = own.edges[np.searchsorted(own.edges, after_last)]
-        is_paired = pairs.in_left[at] == self.gold.breaks
-        ends = np.where(is_paired, pairs.in_right[at] + 1, np.minimum(word_end, pairs.in_right[at]))
-        return np.append(0, ends)
-
-    @property
-    def has_same_breaks(self) -> bool:
-        return np.array_equal(self.cuts, self.own.bounds)
-
-    @cached_property
-    def shares(self) -> tuple[Ints, Ints]:
-        """The predictions' characters that are a version of each of gold's documents."""
+    def _shares(self, has_copy: Bools) -> tuple[Ints, Ints]:
+        """The predictions' characters between the cuts, less chatter and the breaks at the ends."""
         own, pairs = self.own, self.pairs
         start, end = self.cuts[:-1].copy(), self.cuts[1:].copy()
-        first, last = np.searchsorted(pairs.in_left, self.gold.bounds[:-1]), self._break_pairs
-        docs = np.flatnonzero(self.echoes & (first < last) & self._is_copied)
+        first, last = np.searchsorted(pairs.in_left, [self.gold.bounds[:-1], self.gold.breaks])
+        docs = np.flatnonzero(has_copy & (first < last))
         start[docs] = own.edges[owners(own.edges, pairs.in_right[first[docs]])]
         end[docs] = own.edges[owners(own.edges, pairs.in_right[last[docs] - 1]) + 1]
         visible = np.flatnonzero(own.codes != BREAK)
-        first, last = np.searchsorted(visible, start), np.searchsorted(visible, end)
-        docs = np.flatnonzero(first < last)
-        end = start.copy()
+        first, last = np.searchsorted(visible, [start, end])
+        docs, end = np.flatnonzero(first < last), start.copy()
         start[docs], end[docs] = visible[first[docs]], visible[last[docs] - 1] + 1
         return start, end
 
-    @property
-    def _is_copied(self) -> Bools:
-        """Which of gold's documents a reply copies. The others' replies have no remarks to cut."""
-        is_found: Bools = self._sure >= np.minimum(_JUDGED_FROM, self.gold.lengths // 2)
-        return is_found
-
-    @cached_property
-    def _sure(self) -> Ints:
-        return self.gold.per_document(self.pairs.in_left[self.pairs.is_sure])
-
-    @cached_property
-    def places(self) -> tuple[Ints, Ints]:
-        """`shares` as offsets in the predictions' text."""
-        (start, end), place = self.shares, self.own.place
-        first = place[np.minimum(start, len(place) - 1)]
-        return first, np.where(end > start, place[end - 1] + 1, first)
-
-    @cached_property
-    def shorter(self) -> Ints:
-        """For each of gold's documents, the length of its shorter version."""
-        lengths: Ints = np.minimum(self.gold.lengths, self.shares[1] - self.shares[0])
-        return lengths
-
-    @cached_property
-    def sure(self) -> Ints:
-        """For each of gold's documents, how many characters are surely in both versions."""
-        return np.minimum(self._sure, self.shorter)
-
-    @cached_property
-    def unlike(self) -> Bools:
-        """Gold's documents in whose place the predictions have another text."""
-        equal = self.gold.per_document(self.pairs.in_left[self.pairs.is_equal]) - 1
-        longer = np.maximum(self.gold.lengths, self.shares[1] - self.shares[0])
-        is_unlike = (self.sure < 0.25 * self.shorter) & (equal < 0.4 * longer)
-        unlike: Bools = is_unlike & (self.shorter >= _JUDGED_FROM)
-        return unlike
-
-    @property
-    def lost(self) -> Bools:
-        """Gold's documents of which the predictions have nothing but chance matches."""
-        return _has_no_partner(self.gold, self.pairs.in_left)
-
-    @property
-    def added(self) -> Bools:
-        return _has_no_partner(self.own, self.pairs.in_right)
-
     def without(self, docs: Bools) -> AlignedTexts:
         """The alignment with nothing paired in some of gold's documents."""
-        pairs = self.pairs
         dropped = np.repeat(docs, np.diff(self.gold.bounds)) & (self.gold.codes != BREAK)
-        rest = AlignedTexts(pairs.only(~dropped[pairs.in_left]), self.echoes)
-        vars(rest)["cuts"] = self.cuts
-        return rest
+        return AlignedTexts(self.pairs.only(~dropped[self.pairs.in_left]), self.is_copy, self.cuts)
 
-    def rewrites(self, texts: list[str], spelling: Callable[[str], str]) -> list[Rewrite]:
-        """How far each of the predictions' `texts` is from gold's, once `spelling` has both."""
-        rewrites = []
-        bounds = pairwise(self.gold.text_bounds.tolist())
-        for doc, (own, (start, end)) in enumerate(zip(texts, bounds, strict=True)):
-            wanted, found = spelling(self.gold.text[start:end]), spelling(own)
+    def rewrites(self, spelling: Callable[[str], str]) -> list[Rewrite]:
+        """How far each document's version is from gold's, once `spelling` has both."""
+        rewrites, bounds = [], self.gold.text_bounds.tolist()
+        for doc, (start, end) in enumerate(np.column_stack(self.places).tolist()):
+            own = self.own.text[start:end]
+            wanted, found = spelling(self.gold.text[bounds[doc] : bounds[doc + 1]]), spelling(own)
             if wanted == found:
                 rewrites.append(Rewrite(None, 0, len(wanted)))
             elif len(wanted) <= 2 * _PIECE:
@@ -159,7 +100,16 @@ class AlignedTexts:
         return edits
 
 
-def _has_no_partner(side: VisibleText, paired: Ints) -> Bools:
+def _cuts(pairs: CharacterPairs) -> Ints:
+    """Cut the right side where the left's breaks are paired, or else after the word before."""
+    gold, own = pairs.left, pairs.right
+    at = np.searchsorted(pairs.in_left, gold.breaks)
+    word_end = own.edges[np.searchsorted(own.edges, np.append(0, pairs.in_right + 1)[at])]
+    is_paired, following = pairs.in_left[at] == gold.breaks, pairs.in_right[at]
+    return np.append(0, np.where(is_paired, following + 1, np.minimum(word_end, following)))
+
+
+def without_partner(side: VisibleText, paired: Ints) -> Bools:
+    """Which of a side's documents have no `paired` characters but chance matches."""
     counts = side.per_document(paired[side.codes[paired] != BREAK])
-    alone: Bools = counts < np.minimum(_STRAY_CHARACTERS, 0.3 * side.lengths)
-    return alone
+    return counts < np.minimum(_STRAY_CHARACTERS, 0.3 * side.lengths)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Spans
 from spanwise.prepare.changed.aligned import AlignedTexts
-from spanwise.prepare.changed.visible import Stretches, VisibleText
+from spanwise.prepare.changed.characters import CharacterPairs
+from spanwise.prepare.changed.visible import Stretches
 
 _MOST_RESTORED = 3
 
@@ -26,28 +26,19 @@ class Carrier:
         self, aligned: AlignedTexts, gold: Corpus, pred: Corpus, spelling: Callable[[str], str]
     ) -> None:
         self._texts, self._gold, self._pred, self._spelling = aligned, gold, pred, spelling
-        pairs = aligned.pairs
-        self._onto_gold = Route(
-            pairs.right, pairs.left, pairs.in_right, pairs.in_left, pairs.is_equal
-        )
-        self._onto_own = Route(
-            pairs.left, pairs.right, pairs.in_left, pairs.in_right, pairs.is_equal
-        )
-        self._in_gold = _stretches(aligned.gold, gold.spans.split_fragments()[0])
-        self._in_own = _stretches(aligned.own, pred.spans.split_fragments()[0])
+        self._in_gold = Stretches.of(aligned.gold, gold.spans.split_fragments()[0])
+        self._in_own = Stretches.of(aligned.own, pred.spans.split_fragments()[0])
 
     def predictions(self) -> tuple[Spans, Bools, Bools]:
         """The spans, in their old order; which are in added text; and which cross a break."""
         spans, aligned = self._pred.spans, self._texts
         pieces, owner = spans.split_fragments()
-        gold, carried = aligned.gold, carry(self._onto_gold, self._in_own, self._in_gold)
+        gold, carried = aligned.gold, _carry(aligned.pairs.flipped(), self._in_own, self._in_gold)
         is_found = carried.end > carried.start
         doc = owners(gold.bounds, (carried.start + carried.end - 1) // 2)
         doc[~is_found] = owners(aligned.cuts, self._in_own.start[~is_found])
-        first, last = (
-            np.maximum(carried.start, gold.bounds[doc]),
-            np.minimum(carried.end, gold.breaks[doc]),
-        )
+        first = np.maximum(carried.start, gold.bounds[doc])
+        last = np.minimum(carried.end, gold.breaks[doc])
         is_cut = is_found & (last - first < carried.end - carried.start)
         start, end = self._with_edge_spaces(pieces, doc, Stretches(first, last))
         is_found &= last > first
@@ -61,11 +52,8 @@ class Carrier:
             if found := [at for at in range(bounds[row], bounds[row + 1]) if is_found[at]]:
                 kept = [(int(start[at]), int(end[at])) for at in found if doc[at] == doc[found[0]]]
                 crosses[row] = len(kept) < len(found) or is_cut[found].any()
-                moved.doc[row], moved.start[row], moved.end[row] = (
-                    doc[found[0]],
-                    kept[0][0],
-                    kept[-1][1],
-                )
+                moved.doc[row] = doc[found[0]]
+                moved.start[row], moved.end[row] = kept[0][0], kept[-1][1]
                 assert fragments is not None
                 fragments[row] = tuple(kept) if len(kept) > 1 else None
 
@@ -84,7 +72,7 @@ class Carrier:
     def gold_spans(self) -> Spans:
         """Gold's spans, each with what the predictions' text has in its place."""
         spans, own = self._gold.spans, self._texts.own
-        carried = carry(self._onto_own, self._in_gold, self._in_own)
+        carried = _carry(self._texts.pairs, self._in_gold, self._in_own)
         start = own.place[carried.start]
         end = np.where(carried.end > carried.start, own.place[carried.end - 1] + 1, start)
         strings = [own.text[a:b] for a, b in zip(start.tolist(), end.tolist(), strict=True)]
@@ -99,7 +87,9 @@ class Carrier:
         """Unannotated regions, with a part in each of gold's documents that they reach."""
         gold = self._texts.gold
         nothing = Stretches(*np.zeros((2, 0), np.int64))
-        carried = carry(self._onto_gold, _stretches(self._texts.own, regions), nothing)
+        carried = _carry(
+            self._texts.pairs.flipped(), Stretches.of(self._texts.own, regions), nothing
+        )
         first, last = owners(gold.bounds, carried.start), owners(gold.bounds, carried.end - 1)
         counts = (last - first + 1) * (carried.end > carried.start)
         rows, doc = np.repeat(np.arange(len(regions)), counts), ranges(first, counts)
@@ -137,41 +127,25 @@ class Carrier:
         return replace(spans, own_text=own_text, own_start=start, own_end=end)
 
 
-def _stretches(visible: VisibleText, spans: Spans) -> Stretches:
-    """The spans among a text's visible characters. One without a place is empty."""
-    origin = visible.text_bounds[spans.doc]
-    return Stretches.in_text(visible, origin + spans.start.clip(0), origin + spans.end.clip(0))
+def _carry(pairs: CharacterPairs, stretches: Stretches, known: Stretches) -> Stretches:
+    """Where stretches of the left text lie in the right: from their first pair to their last.
 
-
-class Route(NamedTuple):
-    """Paired characters, seen from the side whose stretches are carried."""
-
-    source: VisibleText
-    target: VisibleText
-    in_source: Ints
-    in_target: Ints
-    is_equal: Bools
-
-
-def carry(route: Route, stretches: Stretches, known: Stretches) -> Stretches:
-    """Where stretches of one text lie in the other: from their first paired character to the last.
-
-    `known` are the target's own spans. They decide only where the texts cannot: whether a stretch
+    `known` are the right's own spans. They decide only where the texts cannot: whether a stretch
     takes in a few characters beside it that its own text lacks, such as the dot of "Inc."
     """
-    source, target = route.source, route.target
-    first, last = (np.searchsorted(route.in_source, edge) for edge in stretches)
+    source, target = pairs.left, pairs.right
+    first, last = (np.searchsorted(pairs.in_left, edge) for edge in stretches)
     rows = np.flatnonzero(first < last)
     # The last pair is that of the final breaks, so there is always one at or after a stretch.
-    nowhere = route.in_target[first]
+    nowhere = pairs.in_right[first]
     first, last, own = first[rows], last[rows], Stretches(*(edge[rows] for edge in stretches))
-    partners, equal = route.in_target, route.in_target[route.is_equal]
+    partners, equal = pairs.in_right, pairs.in_right[pairs.is_equal]
     spaces, letters = np.flatnonzero(target.after_space), target.is_letter
     size = len(target)
     start = _settled_starts(
         first,
         source.is_edge[own.start],
-        route.in_source[first] - own.start,
+        pairs.in_left[first] - own.start,
         partners,
         equal,
         target.edges,
@@ -183,7 +157,7 @@ def carry(route: Route, stretches: Stretches, known: Stretches) -> Stretches:
     end = size - _settled_starts(
         len(partners) - last,
         source.is_edge[own.end],
-        own.end - 1 - route.in_source[last - 1],
+        own.end - 1 - pairs.in_left[last - 1],
         size - 1 - partners[::-1],
         size - 1 - equal[::-1],
         size - target.edges[::-1],
@@ -193,7 +167,7 @@ def carry(route: Route, stretches: Stretches, known: Stretches) -> Stretches:
     )
     crossed = start >= end
     start[crossed], end[crossed] = partners[first[crossed]], partners[last[crossed] - 1] + 1
-    _keep_whole(route, own, Stretches(start, end))
+    _keep_whole(pairs, own, Stretches(start, end))
     carried = Stretches(nowhere, nowhere.copy())
     carried.start[rows], carried.end[rows] = start, end
     return carried
@@ -236,9 +210,9 @@ def _settled_starts(
     return np.where(restored, nearest, settled)
 
 
-def _keep_whole(route: Route, own: Stretches, carried: Stretches) -> None:
+def _keep_whole(pairs: CharacterPairs, own: Stretches, carried: Stretches) -> None:
     """Undo a tie: if "York and New" is lost, "New Jersey" is not "New York and New Jersey"."""
-    source, target = route.source, route.target
+    source, target = pairs.left, pairs.right
     lengths = own.end - own.start
     for row in np.flatnonzero(np.abs(carried.end - carried.start - lengths) > 2).tolist():
         spelling, length = source.codes[own.start[row] : own.end[row]], lengths[row]

@@ -45,6 +45,9 @@ class CharacterPairs:
             sure[shift : shift + len(middle)] |= middle
         return sure
 
+    def flipped(self) -> CharacterPairs:
+        return CharacterPairs(self.right, self.left, self.in_right, self.in_left)
+
     def only(self, kept: Bools) -> CharacterPairs:
         if kept.all():
             return self
@@ -53,19 +56,14 @@ class CharacterPairs:
 
 def pair_characters(left: VisibleText, right: VisibleText, by_document: bool) -> CharacterPairs:
     """Pair the characters of two texts: `by_document`, or else as one running text each."""
-    gaps = gaps_between(left, right, *equal_words(left, right, by_document))
+    gaps = _gaps_between(left, right, *equal_words(left, right, by_document))
     sizes = gaps[:, 1::2] - gaps[:, ::2]
     shorter, longer = sizes.min(axis=1), sizes.max(axis=1)
-    words = [
-        np.diff(np.searchsorted(left.edges, gaps[:, :2])),
-        np.diff(np.searchsorted(right.edges, gaps[:, 2:])),
-    ]
-    has_hole = longer - shorter >= np.maximum(_HOLE - (words[0] != words[1])[:, 0], shorter // 10)
+    left_words = np.diff(np.searchsorted(left.edges, gaps[:, :2]))[:, 0]
+    right_words = np.diff(np.searchsorted(right.edges, gaps[:, 2:]))[:, 0]
+    has_hole = longer - shorter >= np.maximum(_HOLE - (left_words != right_words), shorter // 10)
     has_hole &= (shorter > 0) & (shorter <= _MOST_ROWS)
-    plain = gaps[~has_hole & (shorter > 0) & ~_is_one_substitution(left, right, gaps)]
-    lost, added = _unpaired_characters(left, right, plain)
-    for unpaired, column in ((lost, 0), (added, 1)):
-        unpaired[ranges(gaps[shorter == 0, 2 * column], sizes[shorter == 0, column])] = True
+    lost, added = _unpaired_characters(left, right, gaps[~has_hole])
     for a, a_end, b, b_end in gaps[has_hole].tolist():
         sides = [(left, a, a_end, lost), (right, b, b_end, added)]
         _pair_around_holes(*sorted(sides, key=lambda side: side[2] - side[1]))
@@ -117,7 +115,7 @@ def equal_words(left: VisibleText, right: VisibleText, by_document: bool) -> tup
         x, y, weights = (np.delete(each, stray) for each in (x, y, weights))
 
 
-def gaps_between(left: VisibleText, right: VisibleText, x: Ints, y: Ints) -> Ints:
+def _gaps_between(left: VisibleText, right: VisibleText, x: Ints, y: Ints) -> Ints:
     """The characters between pairs of words: a row of left's start and end, then right's."""
     before = np.flatnonzero(np.diff(x + y, prepend=-2) > 2)
     columns = [
@@ -129,39 +127,28 @@ def gaps_between(left: VisibleText, right: VisibleText, x: Ints, y: Ints) -> Int
 
 
 def _unpaired_characters(left: VisibleText, right: VisibleText, gaps: Ints) -> tuple[Bools, Bools]:
-    """Align the gaps with a space between words, which tells what word a lone letter is of."""
-    rows, spelt, is_visible, bounds, found = [], [], [], [], []
+    """Align the gaps with a space between words, which tells what word a lone letter is of.
+
+    Gives the characters of each side that are left without a partner, as are breaks in a gap.
+    """
+    spelt, sources, edges, unpaired = [], [], [], []
     for side, (start, end) in ((left, gaps[:, :2].T), (right, gaps[:, 2:].T)):
-        # The character after a gap is in it only for the space before it.
-        own, ends = ranges(start, end - start + 1), bounds_of(end - start + 1)
-        codes = np.column_stack([np.full(len(own), ord(" "), np.uint32), side.codes[own]])
-        present = np.column_stack([side.after_space[own], np.ones(len(own), bool)])
-        present[codes[:, 1] == BREAK] = False
-        present[ends[1:] - 1] = np.column_stack([side.after_space[end], np.zeros(len(end), bool)])
-        found.append(np.zeros(len(side), bool))
-        found[-1][ranges(start, end - start)] = True
-        rows.append(own[present[:, 1]])
-        spelt.append(codes[present])
-        is_visible.append(spelt[-1] != ord(" "))
-        bounds.append(bounds_of(present.ravel())[2 * ends])
-    pieces = np.column_stack([edge for each in bounds for edge in (each[:-1], each[1:])])
-    unpaired = unpaired_items(spelt[0], spelt[1], pieces, _CHARACTER_GRAM)
-    paired = [np.flatnonzero(~each) for each in unpaired]
-    with_space = is_visible[0][paired[0]] != is_visible[1][paired[1]]
-    for at in range(2):
-        unpaired[at][paired[at][with_space]] = True
-        found[at][rows[at]] = unpaired[at][is_visible[at]]
-    return found[0], found[1]
-
-
-def _is_one_substitution(left: VisibleText, right: VisibleText, gaps: Ints) -> Bools:
-    """The commonest gaps, whose characters pair up in order with no search."""
-    sizes = gaps[:, 1] - gaps[:, 0]
-    is_even: Bools = sizes == gaps[:, 3] - gaps[:, 2]
-    even, sizes = gaps[is_even], sizes[is_even]
-    differs = left.codes[ranges(even[:, 0], sizes)] != right.codes[ranges(even[:, 2], sizes)]
-    is_even[is_even] = np.diff(bounds_of(differs)[bounds_of(sizes)]) <= 1
-    return is_even
+        # Each character has two slots: for the space before it, and for itself.
+        is_filled = np.column_stack([side.after_space, np.ones(len(side), bool)])
+        is_filled[side.breaks] = False
+        slots = np.flatnonzero(is_filled)
+        sources.append(np.where(slots % 2, slots // 2, -1))
+        spelt.append(np.where(slots % 2, side.codes[slots // 2], ord(" ")).astype(np.uint32))
+        edges += [np.searchsorted(slots, 2 * start), np.searchsorted(slots, 2 * end + 1)]
+        unpaired.append(np.zeros(len(side), bool))
+        unpaired[-1][ranges(start, end - start)] = True
+    pieces = np.column_stack(edges)
+    lost, added = unpaired_items(spelt[0], spelt[1], pieces, _CHARACTER_GRAM)
+    x, y = (ranges(start, end - start) for start, end in (edges[:2], edges[2:]))
+    x, y = sources[0][x[~lost[x]]], sources[1][y[~added[y]]]
+    are_characters = (x >= 0) & (y >= 0)
+    unpaired[0][x[are_characters]] = unpaired[1][y[are_characters]] = False
+    return unpaired[0], unpaired[1]
 
 
 def _pair_around_holes(
@@ -178,9 +165,9 @@ def _pair_around_holes(
     columns = np.arange(b, b_end)
     if len(columns) > 2 * reach:
         columns = np.append(columns[:reach], columns[-reach:])
-    edge_cost = inside_word * ~long.is_edge[np.append(columns, b_end)]
-    changes = edit * (short.codes[a:a_end, None] != long.codes[columns])
-    opening = (hole + inside_word * ~short.is_edge[a : a_end + 1]).tolist()
+    edge_cost = np.where(long.is_edge[np.append(columns, b_end)], 0, inside_word)
+    changes = np.where(short.codes[a:a_end, None] == long.codes[columns], 0, edit)
+    opening = np.where(short.is_edge[a : a_end + 1], hole, hole + inside_word).tolist()
     # The least cost of each two beginnings: without a hole at the end, and with or without.
     direct, best = np.full((2, a_end - a + 1, len(columns) + 1), 2**30)
     direct[0, 0] = 0
@@ -196,9 +183,7 @@ def _pair_around_holes(
     for row in range(a_end - a, 0, -1):
         if best[row, column] < direct[row, column]:
             column = int(np.argmin(direct[row, :column] + edge_cost[:column]))
-        if (
-            column
-            and direct[row, column] == best[row - 1, column - 1] + changes[row - 1, column - 1]
-        ):
+        before = (row - 1, column - 1)
+        if column and direct[row, column] == best[before] + changes[before]:
             column -= 1
             short_unpaired[a + row - 1] = long_unpaired[columns[column]] = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -14,26 +15,24 @@ from spanwise.core.arrays import Ints, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.prepare.changed.characters import WORD_GRAM
-from spanwise.prepare.changed.sequences import as_string, unique_matches
+from spanwise.prepare.changed.sequences import unique_matches
 from spanwise.prepare.changed.visible import Stretches, VisibleText
 from spanwise.prepare.matching import (
-    TRUST_IDS,
     counts_rows,
     excluded,
-    has_unique_ids,
     match_documents,
+    numbered_by_id,
     text_keys,
     with_shared_key,
 )
 
 _COMPARED = 1000
-
+"""Documents are told apart by at most this many characters."""
 _MOST_COMPARISONS = 10**8
-_LONGEST_SEARCHED = 1000
-
 _PROBE = 300
 """A longer text is found by this many characters of each of its ends."""
 _FOUND = 70
+"""The likeness, out of 100, from which a part of a reply is a copy of the text."""
 _TAGGED_BONUS = 15
 
 
@@ -48,34 +47,27 @@ def match_changed(gold: Corpus, pred: Corpus, allow_gaps: bool) -> tuple[Ints | 
         sides = [replace(side, texts=None, tokens=None) for side in sides]
     elif not _have_same_texts(gold, pred, allow_gaps):
         keyed, notices = with_shared_key(sides)
-        if not all(map(has_unique_ids, keyed)):
-            return None, []
-        number = {str(name): doc for doc, name in enumerate(keyed[0].ids or ())}
-        numbers = np.array(
-            [number.setdefault(str(name), len(number)) for name in keyed[1].ids or ()]
-        )
-        return (numbers, notices) if _ids_stand(gold, pred, keyed, numbers) else (None, [])
-    (_, numbers), notices = match_documents(sides, TRUST_IDS, allow_gaps)
+        by_id = numbered_by_id(keyed)
+        return (by_id[1], notices) if by_id and _ids_stand(keyed, by_id[1]) else (None, [])
+    (_, numbers), notices = match_documents(sides, allow_gaps=allow_gaps)
     return numbers, notices
 
 
 def _have_same_texts(gold: Corpus, pred: Corpus, allow_gaps: bool) -> bool:
+    """Whether each side has all texts of the other; with `allow_gaps`, whether one side has."""
     if pred.texts is not None and None in pred.texts:
         return True
-    keys = text_keys(gold, pred)
-    if not (allow_gaps or gold.excluded or pred.excluded) and set(keys[0]) != set(keys[1]):
-        return False
-    every = [Counter(own) for own in keys]
-    kept = [
-        every[at] if side.excluded is None else Counter(np.array(keys[at], object)[~excluded(side)])
-        for at, side in enumerate((gold, pred))
+    in_gold, in_pred = text_keys(gold, pred)
+    is_covered = [
+        Counter(compress(own, ~excluded(side))) <= Counter(others)
+        for side, own, others in ((gold, in_gold, in_pred), (pred, in_pred, in_gold))
     ]
-    is_covered = [not kept[at] - every[1 - at] for at in range(2)]
     return any(is_covered) if allow_gaps else all(is_covered)
 
 
-def _ids_stand(gold: Corpus, pred: Corpus, keyed: Sequence[Corpus], numbers: Ints) -> bool:
+def _ids_stand(sides: Sequence[Corpus], numbers: Ints) -> bool:
     """Whether to pair by id: not if ids only number sentences that the sides cut differently."""
+    gold, pred = sides
     common = np.flatnonzero(numbers < len(gold))
     if not len(common):
         return False
@@ -84,7 +76,7 @@ def _ids_stand(gold: Corpus, pred: Corpus, keyed: Sequence[Corpus], numbers: Int
         Levenshtein.normalized_similarity(a[:_COMPARED].lower(), b[:_COMPARED].lower()) >= 0.5
         for a, b in zip(in_gold, in_pred, strict=True)
     )
-    if all(map(counts_rows, keyed)):
+    if counts_rows(gold) and counts_rows(pred):
         return len(gold) == len(pred) == alike and not _has_moved_break(in_gold, in_pred)
     return len(common) == len(gold) == len(pred) or 2 * alike > len(common)
 
@@ -117,23 +109,20 @@ def in_gold_order(gold: VisibleText, own: VisibleText) -> Ints:
     place = np.full(len(own.lengths), -1)
     place[placed] = found[first + counts // 2]
 
-    is_free = gold.lengths <= _LONGEST_SEARCHED
+    is_free = gold.lengths <= _COMPARED
     is_free[owners(gold.bounds, found)] = False
-    unplaced = np.flatnonzero((place < 0) & (own.lengths <= _LONGEST_SEARCHED)).tolist()
+    unplaced = np.flatnonzero((place < 0) & (own.lengths <= _COMPARED)).tolist()
     if len(unplaced) * is_free.sum() <= _MOST_COMPARISONS:
-        free = {doc: _spelling(gold, doc) for doc in np.flatnonzero(is_free).tolist()}
+        free = {doc: gold.spelling(doc) for doc in np.flatnonzero(is_free).tolist()}
         likeness = Levenshtein.normalized_similarity
         for each in unplaced:
-            spelling = _spelling(own, each)
-            if best := process.extractOne(spelling, free, scorer=likeness, score_cutoff=0.55):
+            if best := process.extractOne(
+                own.spelling(each), free, scorer=likeness, score_cutoff=0.55
+            ):
                 place[each] = gold.bounds[best[2]]
                 del free[best[2]]
-    latest = np.maximum.accumulate(np.arange(len(place)) * (place >= 0))
+    latest = np.maximum.accumulate(np.where(place >= 0, np.arange(len(place)), 0))
     return np.argsort(place[latest], kind="stable")
-
-
-def _spelling(side: VisibleText, doc: int) -> str:
-    return as_string(side.codes[side.bounds[doc] : side.bounds[doc + 1] - 1])
 
 
 def without_chatter(gold: VisibleText, pred: Corpus) -> Sequence[str]:
@@ -141,17 +130,12 @@ def without_chatter(gold: VisibleText, pred: Corpus) -> Sequence[str]:
     texts = list(pred.texts or ())
     own = VisibleText(texts)
     spans = pred.spans.take(pred.spans.located)
-    origin = own.text_bounds[spans.doc]
-    marks = Stretches.in_text(own, origin + spans.start, origin + spans.end)
-    wanted, said = as_string(gold.codes), as_string(own.codes)
+    marks = Stretches.of(own, spans)
     for doc in (own.lengths > gold.lengths).nonzero()[0].tolist():
         if pred.value("text_is_copy", doc) and gold.lengths[doc]:
             first, rows = own.bounds[doc], spans.rows_of(doc)
-            start, end = _copy_in(
-                wanted[gold.bounds[doc] : gold.breaks[doc]],
-                said[first : own.breaks[doc]],
-                *(edge[rows.start : rows.stop] - first for edge in marks),
-            )
+            starts, ends = (edge[rows.start : rows.stop] - first for edge in marks)
+            start, end = _copy_in(gold.spelling(doc), own.spelling(doc), starts, ends)
             start, end = own.place[[first + start, first + end]] - own.text_bounds[doc]
             texts[doc] = (" " * start + texts[doc][start:end]).ljust(len(texts[doc]))
     return texts

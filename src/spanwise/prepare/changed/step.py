@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints, objects, owners
+from spanwise.core.arrays import Bools, objects
 from spanwise.core.corpus import PER_DOCUMENT, Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import HAS, IN_SIDE, IS, how_many, quote, wording
 from spanwise.core.notices import Notice
-from spanwise.core.spans import Spans
-from spanwise.prepare.changed.aligned import AlignedTexts
+from spanwise.prepare.changed.aligned import AlignedTexts, without_partner
 from spanwise.prepare.changed.carrying import Carrier
 from spanwise.prepare.changed.characters import pair_characters
 from spanwise.prepare.changed.documents import in_gold_order, without_chatter
@@ -23,9 +22,7 @@ from spanwise.prepare.matching import excluded
 from spanwise.prepare.texts import as_counted
 
 _TEXTS = wording("gold's and the predictions' texts", annotators="the annotators' texts")
-_WAIVERS = (
-    "--unpaired empty to score {0} as lost and added text, or --unpaired skip to leave {0} out"
-)
+_DOUBTFUL: dict[str, Any] = {"level": "warning", "is_provisional": True}
 
 
 class Carried(NamedTuple):
@@ -48,20 +45,26 @@ def carry_onto_gold(
     if is_running:
         pred, aligned = _in_order(gold, pred, aligned)
         pred, aligned = _with_added_documents(gold, pred, aligned, unpaired)
-        lone = aligned.lost & ~aligned.unlike & ~excluded(gold)
-    source = owners(aligned.own.bounds, np.minimum(aligned.shares[0], len(aligned.own) - 1))
+        lone = (
+            without_partner(aligned.gold, aligned.pairs.in_left) & ~aligned.unlike & ~excluded(gold)
+        )
+    source = aligned.source
     rejected = excluded(gold) | (excluded(pred)[source] & ~lone)
     unlike = aligned.unlike & ~rejected
-    _refuse_unlike(gold, pred, aligned, source, unlike, ~rejected, unpaired, is_running)
+    _refuse_unlike(gold, pred, aligned, ~rejected, unpaired, is_running)
     aligned = aligned.without(unlike) if unlike.any() else aligned
 
     spelling = partial(as_counted, counts_spaces)
-    places = zip(*(edge.tolist() for edge in aligned.places), strict=True)
-    rewrites = aligned.rewrites([aligned.own.text[start:end] for start, end in places], spelling)
+    rewrites = aligned.rewrites(spelling)
     carrier = Carrier(aligned, gold, pred, spelling)
     spans, is_added, crosses = carrier.predictions()
     if not is_running:
-        spans, is_added = _unmoved_where_equal(gold, pred, spans, is_added)
+        # A span of whitespace cannot be carried, but stays where it is if the texts are equal.
+        before, rows = pred.spans, np.flatnonzero(is_added).tolist()
+        rows = [row for row in rows if gold.text(before.doc[row]) == pred.text(before.doc[row])]
+        for name in ("start", "end", "unpairable", "stated_text"):
+            getattr(spans, name)[rows] = before.column(name)[rows]
+        is_added[rows] = False
     skipped = rejected | ((lone | unlike) & (unpaired == "skip"))
     is_changed = np.array([each.text is not None for each in rewrites]) & ~skipped
     fate = "left out" if unpaired == "skip" else "scored as lost text"
@@ -79,13 +82,11 @@ def carry_onto_gold(
     notices = [
         Notice.of_rows("texts_aligned", changed, gold.where, is_changed),
         Notice.of_rows("texts_unlike", not_alike, gold.where, unlike, level="warning"),
-        Notice.of_rows(
-            "only_in_gold", only, gold.where, lone, level="warning", is_provisional=True
-        ),
+        Notice.of_rows("only_in_gold", only, gold.where, lone, **_DOUBTFUL),
         Notice.of_rows("spans_in_added_text", added, with_text, is_added & is_scored),
         Notice.of_rows("spans_across_breaks", across, with_text, crosses & is_scored),
     ]
-    if not aligned.has_same_breaks:
+    if not np.array_equal(aligned.cuts, aligned.own.bounds):
         summary = f"{how_many('predicted document')} {IS} read as one text, and cut as gold is."
         notices.append(Notice("documents_recut", len(pred), summary, is_provisional=True))
 
@@ -111,21 +112,18 @@ def _aligned(
     gold: Corpus, pred: Corpus, is_running: bool, visible: VisibleText | None = None
 ) -> AlignedTexts:
     visible = visible or VisibleText(gold.texts or ())
-    echoes = np.zeros(len(gold), bool)
+    is_copy = np.zeros(len(gold), bool)
     if not is_running and pred.text_is_copy:
-        echoes = np.array(list(map(bool, pred.text_is_copy)))
-    own = VisibleText(without_chatter(visible, pred) if echoes.any() else pred.texts or ())
-    return AlignedTexts(pair_characters(visible, own, by_document=not is_running), echoes)
+        is_copy = np.array(list(map(bool, pred.text_is_copy)))
+    own = VisibleText(without_chatter(visible, pred) if is_copy.any() else pred.texts or ())
+    return AlignedTexts(pair_characters(visible, own, by_document=not is_running), is_copy)
 
 
 def _in_order(gold: Corpus, pred: Corpus, aligned: AlignedTexts) -> tuple[Corpus, AlignedTexts]:
     """Put the predictions' documents in gold's order, if more of the text then aligns."""
-    if len(pred) < 2 or aligned.sure.sum() == aligned.own.lengths.sum():
-        return pred, aligned
     pairs, own = aligned.pairs, aligned.own
-    if not (2 * own.per_document(pairs.in_right[pairs.is_sure]) < own.lengths).any():
-        return pred, aligned
-    if not (2 * aligned.sure < aligned.gold.lengths).any():
+    has_stray = (2 * own.per_document(pairs.in_right[pairs.is_sure]) < own.lengths).any()
+    if len(pred) < 2 or not has_stray or (2 * aligned.sure >= aligned.gold.lengths).all():
         return pred, aligned
     order = in_gold_order(aligned.gold, own)
     if not (moved := np.diff(order, prepend=-1) < 0).any():
@@ -144,16 +142,13 @@ def _in_order(gold: Corpus, pred: Corpus, aligned: AlignedTexts) -> tuple[Corpus
 def _with_added_documents(
     gold: Corpus, pred: Corpus, aligned: AlignedTexts, unpaired: str
 ) -> tuple[Corpus, AlignedTexts]:
-    added = aligned.added
+    """Warn of the predictions' documents that gold lacks, and leave out those to be skipped."""
+    added = without_partner(aligned.own, aligned.pairs.in_right)
     is_dropped = added & (excluded(pred) | (unpaired == "skip"))
     fate = "left out" if unpaired == "skip" else "scored as added text"
     summary = f"{how_many('document')} {IS} found only{IN_SIDE['pred']}, and {fate}."
     lone = added & ~excluded(pred)
-    pred = pred.noting(
-        Notice.of_rows(
-            "only_in_pred", summary, pred.where, lone, level="warning", is_provisional=True
-        )
-    )
+    pred = pred.noting(Notice.of_rows("only_in_pred", summary, pred.where, lone, **_DOUBTFUL))
     if not is_dropped.any() or is_dropped.all():
         return pred, aligned
     pred = pred.take(np.flatnonzero(~is_dropped))
@@ -164,51 +159,37 @@ def _refuse_unlike(
     gold: Corpus,
     pred: Corpus,
     aligned: AlignedTexts,
-    source: Ints,
-    unlike: Bools,
     scored: Bools,
     unpaired: str,
     is_running: bool,
 ) -> None:
     """Stop where the texts are too unlike to align. A few unlike replies are the model's errors."""
-    echoes, lengths = aligned.echoes, aligned.gold.lengths
-    judged = scored & ~echoes & ~(unlike & (unpaired != "error"))
+    is_copy, lengths, unlike = aligned.is_copy, aligned.gold.lengths, aligned.unlike & scored
     sure, shorter = aligned.sure, aligned.shorter
-    is_short = shorter < 3
-    is_mostly_unlike = sure[judged & ~is_short].sum() < 0.4 * shorter[judged & ~is_short].sum()
-    is_all_unlike = unlike.any() and not (shorter[scored & ~unlike].any() or echoes.any())
+    judged = scored & ~is_copy & ~(unlike & (unpaired != "error"))
+    is_weighed = judged & (shorter >= 3)
+    is_mostly_unlike = sure[is_weighed].sum() < 0.4 * shorter[is_weighed].sum()
+    is_all_unlike = unlike.any() and not (shorter[scored & ~unlike].any() or is_copy.any())
     remedy = "Check that the predictions were made from these documents"
     remedy += ", and give both sides ids or the same order." if is_running else "."
     if is_mostly_unlike or is_all_unlike:
-        doc = int(np.argmax(np.where(scored, shorter * (2 * sure < shorter), -1) > 0))
-        cause = f"{_TEXTS} are mostly unlike, too much so to align"
+        faulty, cause = scored & (2 * sure < shorter), "mostly unlike, too much so to align"
     elif unpaired != "error":
         return
-    elif (unlike & ~echoes).any() or unlike.sum() > max(2, len(unlike) // 2):
-        doc = int(np.argmax(unlike & ~echoes if (unlike & ~echoes).any() else unlike))
-        cause = f"{_TEXTS} are too unlike to align in {unlike.sum():,} of {len(gold):,} documents"
-        remedy += f" To go on, use {_WAIVERS.format('them')}."
+    elif (unlike & ~is_copy).any() or unlike.sum() > max(2, len(unlike) // 2):
+        faulty = unlike & ~is_copy if (unlike & ~is_copy).any() else unlike
+        cause = f"too unlike to align in {unlike.sum():,} of {len(gold):,} documents"
+        remedy += " To go on, use --unpaired empty to score them as lost and added text, or "
+        remedy += "--unpaired skip to leave them out."
     elif 5 * shorter[judged].sum() < lengths[judged].sum():
-        doc = int(np.argmax(judged & (2 * shorter < lengths)))
-        cause = f"{_TEXTS} are mostly unlike: more than four fifths of gold's has no counterpart"
-        remedy = "Check that the predictions are complete. To score the rest as lost text, use "
+        faulty = judged & (2 * shorter < lengths)
+        cause = "mostly unlike: more than four fifths of gold's has no counterpart"
+        remedy = "Check that the predictions are complete, or score the rest as lost text with "
         remedy += "--unpaired empty."
     else:
         return
+    doc = int(np.argmax(faulty))
     start, end = (edge[doc] for edge in aligned.places)
     example = f"{quote(gold.text(doc))} against {quote(aligned.own.text[start:end])}"
-    where = " and ".join(dict.fromkeys((gold.where(doc), pred.where(source[doc]))))
-    raise InputError(f"{cause} ({example})", remedy, where)
-
-
-def _unmoved_where_equal(
-    gold: Corpus, pred: Corpus, carried: Spans, is_added: Bools
-) -> tuple[Spans, Bools]:
-    """Put back the spans that could not be carried, being whitespace, where the texts are equal."""
-    before = pred.spans
-    rows = [
-        r for r in np.flatnonzero(is_added) if gold.text(before.doc[r]) == pred.text(before.doc[r])
-    ]
-    for name in ("start", "end", "unpairable", "stated_text"):
-        getattr(carried, name)[rows] = before.column(name)[rows]
-    return carried, is_added & ~carried.located
+    where = " and ".join(dict.fromkeys((gold.where(doc), pred.where(aligned.source[doc]))))
+    raise InputError(f"{_TEXTS} are {cause} ({example})", remedy, where)

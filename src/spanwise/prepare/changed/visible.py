@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space
+from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER, base_character
+from spanwise.prepare.changed.sequences import as_string
 
 BREAK = 0x10FFFF
 """Stands at the end of each document, as a character and a word of its own."""
@@ -49,9 +51,7 @@ class VisibleText:
         self.codes: Ints = folded[points]
         self.codes[self.breaks] = BREAK
         self.is_letter: Bools = joins[points]
-        self.after_space: Bools = np.concatenate([[True], ~is_visible[:-1]])[: len(is_visible)][
-            is_visible
-        ]
+        self.after_space: Bools = np.diff(self.place, prepend=-2) > 1
         self.after_space[self.breaks] = self.after_space[self.bounds[:-1]] = True
         self.is_edge: Bools = np.ones(len(points) + 1, bool)
         """For each place between characters, whether a word starts or ends there."""
@@ -84,6 +84,10 @@ class VisibleText:
         """Each word as one code point, which is what RapidFuzz compares fastest."""
         return self.words % np.uint32(0xFFFFD) + np.uint32(0x10000)
 
+    def spelling(self, doc: int) -> str:
+        """One document's characters."""
+        return as_string(self.codes[self.bounds[doc] : self.bounds[doc + 1] - 1])
+
     def per_document(self, characters: Ints) -> Ints:
         """How many of some characters, given in order, each document has."""
         return np.diff(np.searchsorted(characters, self.bounds))
@@ -98,6 +102,12 @@ class Stretches(NamedTuple):
     @classmethod
     def in_text(cls, visible: VisibleText, start: Ints, end: Ints) -> Stretches:
         return cls(np.searchsorted(visible.place, start), np.searchsorted(visible.place, end))
+
+    @classmethod
+    def of(cls, visible: VisibleText, spans: Spans) -> Stretches:
+        """The spans of the text's documents. One without a place is empty."""
+        origin = visible.text_bounds[spans.doc]
+        return cls.in_text(visible, origin + spans.start.clip(0), origin + spans.end.clip(0))
 
 
 @cache
