@@ -4,6 +4,7 @@ import hashlib
 import random
 import re
 import uuid
+from collections import Counter
 
 
 def _surrogate(text, label, rng, pool):
@@ -39,6 +40,12 @@ STYLES |= {
     "unknown words": lambda text, *_: "[GIVENNAME]",
     "shapes": lambda text, *_: re.sub(r"[^\W_]", lambda c: "X" if c[0].isupper() else "x", text),
 }
+COUNTERS = {
+    "counted in each document": "{label}_{own}",
+    "counted in each document, in brackets": "[{label}-{own}]",
+    "counted throughout": "{label}_{overall}",
+}
+STYLES |= COUNTERS
 
 
 def _letters(text):
@@ -65,6 +72,12 @@ LEAKY_STYLES = {
     "in brackets": lambda text, *_: f"[{text}]",
     "last four in a placeholder": lambda text, *_: f"[CARD ****{_letters(text)[-4:]}]",
     "last four after a word": lambda text, *_: f"[CARD ending {_letters(text)[-4:]}]",
+    "last character in a placeholder": lambda text, label, *_: f"[{label}-{_letters(text)[-1]}]",
+    "first character in a placeholder": lambda text, label, *_: f"<{label}_{_letters(text)[0]}>",
+    "middle character in a bare placeholder": lambda text, label, *_: (
+        f"{label}_{_letters(text)[len(_letters(text)) // 2]}"
+    ),
+    "rounded in a placeholder": lambda text, label, *_: f"[{label} {_letters(text)[:2]}00]",
     "last two after stars": lambda text, *_: "***" + _letters(text)[-2:],
     "no separators": lambda text, *_: _letters(text),
     "spaced out": lambda text, *_: " ".join(text),
@@ -88,20 +101,24 @@ LEAKY_STYLES = {
 
 def redact(records, style, seed=0):
     """Each record's text, with its spans replaced. Spans that overlap are replaced as one."""
-    rng, pool = random.Random(seed), {}
+    rng, pool, overall = random.Random(seed), {}, Counter()
     for record in records:
         for span in record["spans"]:
             pool.setdefault(span["label"], []).append(record["text"][span["start"] : span["end"]])
 
+    def replaced(text, label, own):
+        if style not in COUNTERS:
+            return (STYLES | LEAKY_STYLES)[style](text, label, rng, pool)
+        own[label] += 1
+        overall[label] += 1
+        return COUNTERS[style].format(label=label.upper(), own=own[label], overall=overall[label])
+
     def one(record):
-        text, parts, done = record["text"], [], 0
+        text, parts, done, own = record["text"], [], 0, Counter()
         for span in sorted(record["spans"], key=lambda span: span["start"]):
             start = max(span["start"], done)
             if span["end"] > start:
-                hidden = (STYLES | LEAKY_STYLES)[style](
-                    text[start : span["end"]], span["label"], rng, pool
-                )
-                parts += [text[done:start], hidden]
+                parts += [text[done:start], replaced(text[start : span["end"]], span["label"], own)]
                 done = span["end"]
         return "".join([*parts, text[done:]])
 

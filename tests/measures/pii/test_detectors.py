@@ -69,7 +69,8 @@ def test_redactors_are_ranked_and_doubt_decides_nothing():
     outputs = {style: redact(GOLD, style) for style in ("angles", "scrambled")}
     outputs["names"] = redact(SYSTEMS["names"], "stars")
     found = spanwise.evaluate_pii(GOLD, redacted=outputs)
-    assert [each.name for each in found.systems] == [*outputs] and found.union is None
+    assert [each.name for each in found.systems] == ["angles", "names", "scrambled"]
+    assert found.union is None
     assert [pair.better for pair in found.pairs] == [None, "angles", None]
     assert found.pairs[0].interval[0] < found.pairs[0].difference < 0 < found.pairs[0].interval[1]
 

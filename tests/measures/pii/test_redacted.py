@@ -14,8 +14,17 @@ from changed_data import joined, story, tagged
 from helpers import doc, notices, run, write_columns, write_jsonl
 from redacting import LEAKY_STYLES, STYLES, cut_short, imperfect, invented, redact
 
-LEAST_SHARE = {"surrogates": 0.15, "scrambled": 0.15, "numbered": 0.95}
-"""Of the truth. The 4 of PERSON_14 may be the secret's, as may any digit of a surrogate."""
+LEAST_SHARE = {"surrogates": 0.1, "scrambled": 0.15, "numbered": 0.99}
+"""Of the truth. Any character of a surrogate may be the secret's, as may the 4 of AGE_14."""
+LEAST_SHARE_WITH_CUTS = {
+    "hashed": 0.8,
+    "deleted": 0.98,
+    "numbered": 0.95,
+    "counted throughout": 0.94,
+    "counted": 0.99,
+    "counted in each document": 0.99,
+}
+"""Where a detector cuts numbers, TEL_14 may well be TEL_1 and a 4."""
 GOLD = [
     tagged("Please ring {PER Ana Holm} on {TEL 555 0100} today.", id="a"),
     tagged("Nothing to hide in this one.", id="b"),
@@ -46,10 +55,12 @@ def leaking(report):
             "Seen at [**Hospital1**] today",
             ["████ Hospital 1"],
         ),
-        ("Lives at {ADDR 1 High Street} now", "Lives at STREET_ADDRESS_1 now", []),
+        ("Lives at {ADDR 2 High Street} now", "Lives at STREET_ADDRESS_1 now", []),
+        ("Ring {TEL 1414} or {TEL 5678} now", "Ring [TEL-1] or [TEL-2] now", []),
+        ("To {PER Ana Berg}\n{ORG Google} now", "To <PER>\nG<ORG> now", ["G█████"]),
         ("Ask {PER Alex} about it", "Ask xxxx about it", []),
         ("Ask {PER Ana Holm} about it", "Ask about it", []),
-        ("Ask {PER Ana Holm} about it", "Ask Eve Dahl about it", []),
+        ("Ask {PER Ana Holm} about it", "Ask Eve Berg about it", []),
         ("Ask {PER Ana Holm} about it", "ask ████ about it!", []),
         ("Ask {PER Ana Holm} about it", "", []),
         ("Ask {PER Ana Holm} about it", "Ask Eve Holm about it", ["███ Holm"]),
@@ -90,6 +101,11 @@ def test_what_is_left_showing(gold, output, showing):
         ("Card {CC 4539 8765 1234 4821} is due", "Card [CARD4821] is due", True),
         ("Card {CC 4539876512344821} is due", "Card [CARD 45** ****] is due", False),
         ("Card {CC 4539876512344821} is due", "Card [CARD_****_21] is due", False),
+        ("Card {CC 4539876512344826} is due", "Card [CARD-6] is due", True),
+        ("Lives at {ADDR 1 High Street} now", "Lives at STREET_ADDRESS_1 now", True),
+        ("She is {AGE 93} years old", "She is [AGE 90] years old", True),
+        ("Ask {PER Ximenez} about it", "Ask Olgaebrook about it", True),
+        ("Ask {PER Ana Holm} about it", "Ask Eve Dahl about it", True),
         ("She is {AGE 93} years old", "She is [AGE93] years old", True),
         ("She is {AGE 93} years old", "She is [AGE 90s] years old", True),
         ("Ask {PER Ana Holm} about it", "Ask [NAME AH] about it", True),
@@ -163,7 +179,9 @@ def test_the_pii_corpus_in_each_style(synthetic, style, detector):
 def test_a_few_characters_left_at_the_edges_of_spans(synthetic, style):
     gold = synthetic[0][:600]
     # Where two secrets stand side by side, a lone letter may be left of either.
-    assert_close_and_never_safer(gold, cut_short(gold), style, 0.85 if style == "hashed" else 0.97)
+    assert_close_and_never_safer(
+        gold, cut_short(gold), style, LEAST_SHARE_WITH_CUTS.get(style, 0.995)
+    )
 
 
 @pytest.mark.parametrize("style", [*STYLES, *LEAKY_STYLES])
@@ -175,7 +193,7 @@ def test_covered_is_never_above_the_truth(style, seed=0):
         assert leaking(judged(gold, redact(pred, style, seed))) >= leaking(truth)
 
 
-@pytest.mark.parametrize("style", ["angles", "hashed", "scrambled"])
+@pytest.mark.parametrize("style", ["angles", "hashed", "scrambled", "surrogates"])
 def test_one_character_left_in_the_middle_of_each_secret(style):
     def halves(span):
         middle = (span["start"] + span["end"]) // 2
@@ -186,6 +204,15 @@ def test_one_character_left_in_the_middle_of_each_secret(style):
     pred = [x | {"spans": [half for span in x["spans"] for half in halves(span)]} for x in gold]
     truth = leaking(spanwise.evaluate_pii(gold, pred, mask=False))
     assert len(truth) > 100 and leaking(judged(gold, redact(pred, style))) >= truth
+
+
+def test_one_digit_left_beside_a_counter_shows_although_another_document_counts_that_far():
+    many = tagged(" and then ring ".join(f"{{TEL 555 {at:04}}}" for at in range(20)))
+    gold = [many, *(tagged(f"Please ring {{TEL 555 020{at}}} today") for at in range(2, 5))]
+    outputs = redact(gold, "counted in each document")
+    assert not judged(gold, outputs).leaks
+    outputs[-1] = "Please ring TEL_14 today"
+    assert (3, 12, 20) in leaking(judged(gold, outputs))
 
 
 @pytest.mark.parametrize("style", ["angles", "clinical", "three stars", "crosses", "deleted"])
@@ -390,10 +417,10 @@ def test_the_remedies_work_and_a_missing_text_hides_nothing():
         judged([["B-PER", "O"]], ["<PER> left"])
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_shards_are_streamed_to_the_same_result(jobs, tmp_path, monkeypatch):
-    gold = [{**record, "id": f"d{at}"} for at, record in enumerate(story(random.Random(1), 300))]
-    texts = redact(imperfect(gold), "angles")
+@pytest.mark.parametrize(("jobs", "style"), [(1, "angles"), (2, "counted throughout")])
+def test_shards_are_streamed_to_the_same_result(jobs, style, tmp_path, monkeypatch):
+    gold = [{**x, "id": f"d{at}"} for at, x in enumerate(invented(random.Random(1), 300))]
+    texts = redact(imperfect(gold, inside_words=False), style)
     outputs = [{"id": record["id"], "text": text} for record, text in zip(gold, texts, strict=True)]
     for name, records in (("gold", gold), ("out", outputs)):
         (tmp_path / name).mkdir()

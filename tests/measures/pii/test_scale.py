@@ -153,4 +153,5 @@ def test_a_long_document_is_masked_only_around_what_is_shown(monkeypatch):
     assert sum(lengths) < len(sides[0][0]["text"]) / 5
     in_passages = report.leaks
     monkeypatch.setattr(findings, "_MARGIN", 10**6)
+    monkeypatch.setattr(findings, "_PASSAGE", 10**6)
     assert spanwise.evaluate_pii(*sides).leaks == in_passages

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 from spanwise.core.spans import UNLOCATED
 from spanwise.measures.pii.findings import REDACTED, Finding, Findings, Leak
@@ -13,25 +14,25 @@ from spanwise.render.blocks import (
     Items,
     Link,
     Paragraph,
+    Range,
     Row,
+    Style,
     Styled,
     Table,
     Text,
+    runs,
 )
 from spanwise.render.figures import amount, counted, level, percent
-from spanwise.render.links import ScoreLinks, slice_name
+from spanwise.render.links import slice_name
 from spanwise.render.scores import few_note, flagged, footnotes, not_in_gold
-from spanwise.run.requirements import Check, Requirement
-from spanwise.sections.slices.means import SliceMean, mean_blocks
+from spanwise.run.requirements import Check
 
 _LONGEST_TEXT = 80
 _MOST_SLICES = 30
-_LABELS_TO_SIGN_OFF = 6
+_LABELS_TO_SIGN_OFF = 8
 
 LEAKED = ("wholly", "partly")
 LEAKS, FINDINGS = Link("leaks"), Link("findings")
-RULE_LEAKS, RULE_SCORES = Link("rule-leaks"), "rules"
-SECRETS = LEAKS.where(leak=(*LEAKED, "covered"))
 FINDING_TITLES = {
     "elsewhere": "Hidden here, but elsewhere in the output",
     "holes": "Validated finds that gold lacks",
@@ -39,82 +40,99 @@ FINDING_TITLES = {
 }
 
 
-def leak_headline(leaks: Leaks, documents: int, confidence: float) -> Block:
-    overall, entities = leaks.overall, leaks.overall.entities
-    leaked, each_entity = LEAKS.where(leak=LEAKED), SECRETS.where(first="of all")
-    return Paragraph(
-        [
-            *(leaked.count(overall.leaked, style="strong"), Styled(" of ", "strong")),
-            *(SECRETS.count(overall.gold, style="strong"), Styled(" mentions leak", "strong")),
-            *(", in ", LEAKS.where(documents="with a leak").count(overall.leaking_documents)),
-            *(
-                " of ",
-                LEAKS.where(documents="all").count(documents, counted(documents, "document")),
-            ),
-            *(".", Styled(other_labels_note(leaks), "strong")),
-            *(" Coverage ", leaked.on(percent(overall.coverage))),
-            f" (at least {percent(overall.lower_bound)} with {level(confidence)} confidence).",
-            *(*_doubt(overall, SECRETS), " "),
-            each_entity.where(entity="protected").count(entities.protected, style="strong"),
-            *(Styled(" of ", "strong"), each_entity.count(entities.gold, style="strong")),
-            *(Styled(" entities", "strong"), " are hidden everywhere."),
-        ]
+def secrets_of(leaks: Leaks, label: str | None = None) -> Link:
+    """The link to a detector's gold spans, or to those of one label."""
+    return LEAKS.where(leak=(*LEAKED, "covered"), system=leaks.name or None, label=label)
+
+
+def sentence(template: str, *parts: Text, style: Style = "") -> list[Styled | str]:
+    """A text in which each {} stands for a part, such as a figure with its link."""
+    pairs = zip_longest(template.split("{}"), parts, fillvalue="")
+    filled = [run for pair in pairs for text in pair for run in runs(text) if run.text]
+    return [run._replace(style=run.style or style) for run in filled]
+
+
+def leak_count(leaks: Leaks, verb: str = "leak") -> Text:
+    """How many mentions leak, in how many documents."""
+    overall, secrets, own = leaks.overall, secrets_of(leaks), LEAKS.where(system=leaks.name or None)
+    leaked = secrets.where(leak=LEAKED).count(overall.leaked)
+    return sentence(
+        "{}, in {} of {}.{}",
+        sentence("{} of {} mentions {}", leaked, secrets.count(overall.gold), verb, style="strong"),
+        own.where(documents="with a leak").count(overall.leaking_documents),
+        own.where(documents="all").count(leaks.documents, counted(leaks.documents, "document")),
+        _other_labels(leaks),
     )
 
 
-def other_labels_note(leaks: Leaks) -> str:
+def _other_labels(leaks: Leaks) -> Text:
     if not leaks.others:
         return ""
     leaked, secrets = amount(leaks.others["leaked"]), amount(leaks.others["gold"])
-    return f" Of the other secrets, which --labels leaves out, {leaked} of {secrets} leak."
+    note = f" Of the other secrets, which --labels leaves out, {leaked} of {secrets} leak."
+    return Styled(note, "strong")
 
 
-def _doubt(overall: Exposure, secrets: Link) -> list[str | Styled]:
+def _doubt(leaks: Leaks) -> Text:
+    overall, doubtful = leaks.overall, secrets_of(leaks).where(doubt="in doubt")
     if not overall.in_doubt:
-        return []
-    doubtful, best = secrets.where(doubt="in doubt"), overall.covered + overall.in_doubt
-    return [
-        *(
-            " ",
-            doubtful.count(overall.in_doubt),
-            " of the leaks may be chance, so coverage may be ",
-        ),
-        *("up to ", doubtful.on(percent(best / overall.gold)), "."),
-    ]
+        return ""
+    return sentence(
+        " {} of the leaks may be chance, so coverage may be up to {}.",
+        doubtful.count(overall.in_doubt),
+        doubtful.on(percent((overall.covered + overall.in_doubt) / overall.gold)),
+    )
 
 
-def sign_off(
-    leaks: Leaks, confidence: float, checks: Sequence[Check], secrets: Link = SECRETS
-) -> list[Block]:
+def _harmless(leaks: Leaks) -> Text:
+    harmless, overall = secrets_of(leaks).where(leak="harmless"), leaks.overall
+    lost = harmless.on(amount(overall.harmless_redacted or 0))
+    if leaks.harmless is None:
+        return sentence("Harmless text lost: {} letters and digits.", lost)
+    whole = LEAKS.where(system=leaks.name or None, documents="all").on(amount(leaks.harmless))
+    share = harmless.on(percent(overall.harmless_share))
+    return sentence("Harmless text lost: {} of {} letters and digits ({}%).", lost, whole, share)
+
+
+def headline(leaks: Leaks) -> Block:
+    overall, entities = leaks.overall, secrets_of(leaks).where(first="of all")
+    protected = entities.where(entity="protected").count(overall.entities.protected)
+    total = entities.count(overall.entities.gold)
+    text = sentence(
+        "{} Coverage {} (at least {} with {} confidence).{} {} are hidden everywhere.",
+        leak_count(leaks),
+        secrets_of(leaks).where(leak=LEAKED).on(percent(overall.coverage)),
+        percent(overall.lower_bound),
+        level(leaks.confidence),
+        _doubt(leaks),
+        sentence("{} of {} entities", protected, total, style="strong"),
+    )
+    return Paragraph(text)
+
+
+def sign_off(leaks: Leaks, checks: Sequence[Check]) -> list[Block]:
     """For someone who has to approve a detector: the verdict, how sure it is, and what leaks."""
-    overall, leaked = leaks.overall, secrets.where(leak=LEAKED)
+    overall, secrets = leaks.overall, secrets_of(leaks)
+    leaked = secrets.where(leak=LEAKED)
     if not overall.gold:
-        return [
-            Paragraph(Styled("The sample holds no personal data, so it shows nothing.", "strong"))
-        ]
-    verdict: list[str | Styled] = [
-        Styled(
-            "Personal data gets through: " if overall.leaked else "No leak was found: ", "strong"
-        ),
-        *(leaked.count(overall.leaked), " of the ", secrets.count(overall.gold)),
-        *(
-            " mentions in this sample can still be read, wholly or in part (",
-            leaked.on(percent(1 - overall.coverage, 1)),
-        ),
-        *("%).", Styled(other_labels_note(leaks), "strong")),
-    ]
-    facts: list[Text] = [
-        [
-            f"How sure this is: with {level(confidence)} confidence, no more than ",
-            leaked.on(percent(1 - overall.lower_bound, 1)),
-            "% of the mentions leak in documents like these. Other documents may fare worse.",
-            *_doubt(overall, secrets),
-        ],
-        ["Harmless text that is lost: ", *_harmless(leaks, secrets), "."],
-    ]
-    if checks:
-        outcome = Styled("all met", "good") if all(checks) else Styled("not met", "bad")
-        facts.insert(0, ["The requirements are ", outcome, "."])
+        return [Paragraph(Styled("The sample holds no personal data to judge by.", "strong"))]
+    verdict = sentence(
+        "{} {} of the {} mentions in this sample can still be read, wholly or in part ({}%).{}",
+        Styled("Personal data gets through:" if overall.leaked else "No leak was found:", "strong"),
+        leaked.count(overall.leaked),
+        secrets.count(overall.gold),
+        leaked.on(percent(1 - overall.coverage, 1)),
+        _other_labels(leaks),
+    )
+    certainty = sentence(
+        "How sure this is: with {} confidence, no more than {}% of the mentions leak in documents "
+        "like these. Other documents may fare worse.{}",
+        level(leaks.confidence),
+        leaked.on(percent(1 - overall.lower_bound, 1)),
+        _doubt(leaks),
+    )
+    outcome = Styled("all met", "good") if all(checks) else Styled("not met", "bad")
+    requirements = [sentence("The requirements are {}.", outcome)] if checks else []
     worst = [(label, each) for label, each in worst_first(leaks.by_label) if each.leaked]
     rows: list[Row] = [
         {
@@ -126,25 +144,11 @@ def sign_off(
         }
         for label, each in worst[:_LABELS_TO_SIGN_OFF]
     ]
-    rest: list[str | Styled] = []
-    for label, each in worst[len(rows) : 3 * _LABELS_TO_SIGN_OFF]:
-        count = leaked.where(label=label).count(each.leaked)
-        rest += [", " if rest else "Also: ", count, f" {label}"]
-    rest += [", and others." if len(worst) > 3 * _LABELS_TO_SIGN_OFF else "."] if rest else []
-    table: list[Block] = [Table.of(rows)] if rows else []
-    return [Paragraph(verdict), Items(facts), *table, *footnotes([rest] if rest else [])]
-
-
-def _harmless(leaks: Leaks, secrets: Link) -> list[str | Styled]:
-    harmless, overall = secrets.where(leak="harmless"), leaks.overall
-    lost = harmless.on(amount(overall.harmless_redacted or 0))
-    if leaks.harmless is None:
-        return [lost, " letters and digits"]
-    share = harmless.on(percent(overall.harmless_share))
-    whole = LEAKS.where(system=secrets.facets.get("system"), documents="all").on(
-        amount(leaks.harmless)
-    )
-    return [lost, " of ", whole, " letters and digits (", share, "%)"]
+    if rest := {label: each.leaked for label, each in worst[len(rows) :]}:
+        count = leaked.where(label=[*rest]).count(sum(rest.values()), style="strong")
+        rows.append({"What still leaks": "other labels", "Mentions that leak": count})
+    facts = Items([*requirements, certainty, _harmless(leaks)])
+    return [Paragraph(verdict), facts, *([Table.of(rows)] if rows else [])]
 
 
 def worst_first(figures: Mapping[str, Exposure]) -> list[tuple[str, Exposure]]:
@@ -152,10 +156,9 @@ def worst_first(figures: Mapping[str, Exposure]) -> list[tuple[str, Exposure]]:
     return sorted((each for each in figures.items() if each[1].gold), key=lambda x: -x[1].leaked)
 
 
-def exposure_cells(each: Exposure, secrets: Link, of_label: bool = False) -> Row:
+def exposure_cells(each: Exposure, secrets: Link) -> Row:
     """The columns that a label, a slice and a detector have in common."""
-    leaked = secrets.where(leak=LEAKED)
-    entities = secrets.where(first="of its label" if of_label else "of all")
+    leaked, entities = secrets.where(leak=LEAKED), _entities(secrets)
     return {
         "Mentions": secrets.count(each.gold),
         "Leaked": leaked.count(each.leaked),
@@ -167,148 +170,108 @@ def exposure_cells(each: Exposure, secrets: Link, of_label: bool = False) -> Row
     }
 
 
-def label_table(leaks: Leaks, confidence: float) -> list[Block]:
+def _entities(secrets: Link) -> Link:
+    """The link to one mention of each entity among some secrets."""
+    return secrets.where(first="of its label" if "label" in secrets.facets else "of all")
+
+
+def coverage_key(confidence: float) -> Styled:
+    meaning = "Coverage is the share of mentions that are wholly hidden, under any label"
+    bound = f"is at least the next figure with {level(confidence)} confidence"
+    return Styled(f"{meaning}, and {bound}.", "dim")
+
+
+def label_table(leaks: Leaks) -> list[Block]:
     """The one table of leaks. Labels that gold never uses share a row, for the text they lose."""
 
-    def row(name: Text, each: Leakage, label: str | None) -> Row:
-        own, lost = SECRETS.where(label=label), each.harmless_redacted
+    def row(name: Text, each: Leakage, own: Link) -> Row:
+        lost = each.harmless_redacted
         harmless = None if lost is None else own.where(leak="harmless").on(amount(lost))
-        return {"Label": name, **exposure_cells(each, own, bool(label)), "Harmless lost": harmless}
+        return {"Label": name, **exposure_cells(each, own), "Harmless lost": harmless}
 
-    labels = [label for label, _ in worst_first(leaks.by_label)]
-    rows = [row(Styled("all", "strong"), leaks.overall, None)]
-    rows += [row(flagged(x, leaks.by_label[x].gold), leaks.by_label[x], x) for x in labels]
-    if others := [label for label in leaks.by_label if label not in labels]:
+    gold = {label: each.gold for label, each in worst_first(leaks.by_label)}
+    rows = [row(Styled("all", "strong"), leaks.overall, secrets_of(leaks))]
+    rows += [row(flagged(x, gold[x]), leaks.by_label[x], secrets_of(leaks, x)) for x in gold]
+    if others := [label for label in leaks.by_label if label not in gold]:
         lost = sum(leaks.by_label[label].harmless_redacted or 0 for label in others)
         harmless = LEAKS.where(leak="harmless", label=others).on(amount(lost))
         rows.append({"Label": not_in_gold(others), "Harmless lost": harmless})
-    key = (
-        f"Coverage is the share of mentions that are wholly hidden, under any label, and is at "
-        f"least the next figure with {level(confidence)} confidence."
-    )
-    return [
-        Table.of(rows),
-        *footnotes([Styled(key, "dim"), *few_note(leaks.by_label[x].gold for x in labels)]),
-        Paragraph(["Harmless text lost: ", *_harmless(leaks, SECRETS), "."]),
-    ]
+    notes = footnotes([coverage_key(leaks.confidence), *few_note(gold.values())])
+    return [Table.of(rows), *notes, Paragraph(_harmless(leaks))]
+
+
+def ratio_cell(link: Link, value: float | None) -> Text | None:
+    """A ratio that these examples explain, or no cell where it has no meaning."""
+    return None if value is None else link.on(percent(value))
 
 
 def further_figures(leaks: Leaks) -> list[Block]:
     """By label: documents, entities, words and strict recall."""
 
-    def row(name: Text, each: Leakage, label: str | None) -> Row:
-        own, entities, words = SECRETS.where(label=label), each.entities, each.words
-        leaked, once = (
-            own.where(leak=LEAKED),
-            own.where(first="of its label" if label else "of all"),
-        )
-        recall, precision = (words.recall, words.precision) if words else (None, None)
-
-        def ratio(link: Link, value: float | None) -> Text | None:
-            return None if value is None else link.on(percent(value))
-
+    def row(name: Text, each: Leakage, own: Link) -> Row:
+        leaked, entities, words = own.where(leak=LEAKED), _entities(own), each.words
+        harmless = own.where(leak="harmless")
         return {
             "Label": name,
-            "Documents that leak (%)": ratio(leaked, each.leaking_share),
-            "Entities": once.count(entities.gold),
-            "Hidden everywhere": once.where(entity="protected").count(entities.protected),
-            "At least (%)": Styled(percent(entities.lower_bound), "dim"),
-            "Word recall": ratio(leaked, recall),
-            "Word precision": ratio(own.where(leak="harmless"), precision),
-            "Strict recall": ratio(own.where(strict="wrong"), each.recall),
+            "Documents that leak (%)": ratio_cell(leaked, each.leaking_share),
+            "Entities": entities.count(each.entities.gold),
+            "Hidden everywhere": entities.where(entity="protected").count(each.entities.protected),
+            "At least (%)": Styled(percent(each.entities.lower_bound), "dim"),
+            "Word recall": ratio_cell(leaked, words.recall if words else None),
+            "Word precision": ratio_cell(harmless, words.precision if words else None),
+            "Strict recall": ratio_cell(own.where(strict="wrong"), each.recall),
         }
 
     order = sorted(leaks.by_label.items(), key=lambda x: (not x[1].gold, -x[1].leaked))
-    rows = [row(Styled("all", "strong"), leaks.overall, None)]
-    rows += [row(label, each, label) for label, each in order]
+    rows = [row(Styled("all", "strong"), leaks.overall, secrets_of(leaks))]
+    rows += [row(label, each, secrets_of(leaks, label)) for label, each in order]
     return [Heading("More figures by label"), Table.of(rows)]
 
 
-def check_link(check: Check, labels: Collection[str]) -> Link:
-    """The examples behind the figure that a check was held against."""
-    requirement = Requirement.parse(check.requirement)
-    scope, figure = requirement.scope, requirement.figure
-    if figure == "elsewhere":
-        return FINDINGS.where(finding=figure, system=check.system)
-    label = next((x for x in (scope, scope.rpartition(".")[0]) if x in labels), None)
-    own = SECRETS.where(label=label, system=check.system)
-    if figure.startswith("harmless") or figure == "precision":
-        return own.where(leak="harmless")
-    if figure == "recall" and (not scope or scope in labels):
-        return own.where(strict="wrong")
-    if figure in ("gold", "in_doubt"):
-        return own.where(doubt="in doubt" if figure == "in_doubt" else None)
-    fate = figure.removesuffix("_leaked")
-    return own.where(leak=fate if fate in (*LEAKED, "covered") else LEAKED)
+def figure_link(figure: str, secrets: Link) -> Link:
+    """The examples behind a figure of some secrets, which is named as in a requirement."""
+    if figure.startswith("harmless") or figure.endswith("precision"):
+        return secrets.where(leak="harmless")
+    if figure.endswith("gold"):
+        return secrets
+    narrower = {
+        "recall": secrets.where(strict="wrong"),
+        "in_doubt": secrets.where(doubt="in doubt"),
+        "covered": secrets.where(leak="covered"),
+        **{f"{fate}_leaked": secrets.where(leak=fate) for fate in LEAKED},
+    }
+    return narrower.get(figure, secrets.where(leak=LEAKED))
 
 
-def most_leaking(slices: Mapping[str, Exposure]) -> set[str]:
-    """The slices that a table has room for."""
-    return set(sorted(slices, key=lambda value: -slices[value].leaked)[:_MOST_SLICES])
+def slice_links(field: str, slices: Mapping[str, Exposure]) -> dict[str, str]:
+    """The slices that a table has room for, each with the name by which a link selects it."""
+    kept = set(sorted(slices, key=lambda value: -slices[value].leaked)[:_MOST_SLICES])
+    return {value: slice_name(field, value) for value in slices if value in kept}
 
 
-def slice_blocks(
-    name: str, slices: Mapping[str, Exposure], mean: SliceMean | None, confidence: float
-) -> list[Block]:
-    kept = most_leaking(slices)
-    shown = {value: each for value, each in slices.items() if value in kept}
+def slice_table(leaks: Leaks, field: str, slices: Mapping[str, Exposure]) -> list[Block]:
     rows: list[Row] = [
         {
-            "Slice": flagged(value, each.gold),
-            **exposure_cells(each, SECRETS.where(slice=slice_name(name, value))),
+            "Slice": flagged(value, slices[value].gold),
+            **exposure_cells(slices[value], secrets_of(leaks).where(slice=name)),
         }
-        for value, each in shown.items()
+        for value, name in slice_links(field, slices).items()
     ]
-    notes = few_note(each.gold for each in shown.values())
-    if left_out := len(slices) - len(shown):
-        notes.append(
-            f"{left_out:,} slices with no more leaks than these are left out; JSON has all."
-        )
-    means = mean_blocks(mean, confidence, LEAKS) if mean else []
-    return [Heading(f"By {name}"), Table.of(rows), *footnotes(notes), *means]
+    notes = few_note(slices[value].gold for value in slice_links(field, slices))
+    if rest := len(slices) - len(rows):
+        notes.append(f"{rest:,} slices with no more leaks than these are left out; JSON has all.")
+    return [Heading(f"By {field}"), Table.of(rows), *footnotes(notes)]
 
 
-def rule_blocks(systems: Mapping[str, Leaks], labels: Sequence[str]) -> list[Block]:
-    """`labels` are those that have a validator; the rules change no other's strict scores."""
-    rows: list[Row] = []
-    for label in [None, *labels]:
-        for index, (name, leaks) in enumerate(systems.items()):
-            each = leaks.overall if label is None else leaks.by_label[label]
-            links = ScoreLinks("strict", label, system=name, view=RULE_SCORES)
-            ratios = {x: getattr(each, x) for x in ("precision", "recall", "f1")}
-            leaked = RULE_LEAKS.where(system=name, leak=LEAKED, label=label)
-            rows.append(
-                {
-                    "Label": "" if index else label or Styled("all", "strong"),
-                    "System": name,
-                    **{
-                        x.capitalize(): ""
-                        if value is None
-                        else links.lowering(x).on(percent(value))
-                        for x, value in ratios.items()
-                    },
-                    "Coverage": leaked.on(percent(each.coverage)),
-                    "Gold": links.gold.count(each.gold),
-                    "Predicted": links.predicted.count(each.predicted or 0),
-                }
-            )
-    return [Heading("Model and rules"), Table.of(rows, ("Label", "System"))]
-
-
-def finding_blocks(findings: Findings, names: Sequence[str], limit: int | None) -> list[Block]:
-    """The first `limit` of each list. A page, which has no limit, links to its viewer instead."""
-    blocks: list[Block] = []
-    for name in names:
-        title = FINDING_TITLES.get(name, "Leaks")
-        total = findings.total(name) if name in findings.listings else 0
-        if total and limit is not None:
-            blocks += _listed(title, findings.first(name, limit), total)
-        elif total and name in FINDING_TITLES:
-            blocks.append(Paragraph([f"{title}: ", FINDINGS.where(finding=name).count(total), "."]))
-    return blocks
-
-
-def _listed(title: str, shown: Sequence[Finding], total: int) -> list[Block]:
+def finding_list(findings: Findings, name: str, limit: int | None, system: str = "") -> list[Block]:
+    """The first `limit` of a list. A page, which has no limit, links to its viewer instead."""
+    title, total = FINDING_TITLES.get(name, "Leaks"), findings.total(name)
+    if not total or (limit is None and name == "leaks"):
+        return []
+    if limit is None:
+        count = FINDINGS.where(finding=name, system=system or None).count(total)
+        return [Paragraph([f"{system}: {title.lower()}: " if system else f"{title}: ", count, "."])]
+    shown = findings.first(name, limit)
     if any(isinstance(each, Leak) and each.kind == "partly" and each.text for each in shown):
         title += f", with {REDACTED} for what is redacted"
     blocks: list[Block] = [Heading(f"{title} ({amount(total)})"), *finding_lines(shown)]
@@ -323,19 +286,34 @@ def finding_lines(shown: Sequence[Finding]) -> list[Block]:
     by_several, rows = len({each.annotator for each in shown}) > 1, []
     for each in shown:
         where = f"document {each.document}" + (f", line {each.line}" if each.line else "")
-        row: list[Text] = [Styled(where, "dim"), *[each.annotator or ""] * by_several, each.label]
+        row: list[Text] = [Styled(where, "dim")]
+        row += [each.annotator or "", each.label] if by_several else [each.label]
         if isinstance(each, Leak):
             row.append("in doubt" if each.in_doubt else each.kind)
-        rows.append(
-            [*row, _in_context(each, each.redacted if isinstance(each, Leak) else each.text)]
-        )
+        rows.append([*row, _in_context(each)])
     return [Table([""] * len(rows[0]), rows, "l")] if rows else []
 
 
-def _in_context(finding: Finding, text: str | None) -> Text:
+def _in_context(finding: Finding) -> Text:
+    text = finding.redacted if isinstance(finding, Leak) else finding.text
     if text is None:
         is_placed = finding.start != UNLOCATED
         return f"{finding.unit}s {finding.start}:{finding.end}" if is_placed else "not in the text"
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]} … {text[-_LONGEST_TEXT // 2 :]}"
     return [finding.before or "", Styled(f"[{text}]", "gold"), finding.after or ""]
+
+
+def coverage_plot(systems: Sequence[Leaks], signature: str) -> str:
+    """Each detector's coverage and its lower bound: in all, then for the labels that leak most."""
+    from spanwise.render.svg import MOST_ROWS, PlotRow, dot_plot
+
+    def row(name: str, figures: Mapping[str, Leakage]) -> PlotRow:
+        values = {k: Range(x.coverage, (x.lower_bound, x.coverage)) for k, x in figures.items()}
+        return PlotRow(f"{name} ({amount(max(x.gold for x in figures.values()))})", values)
+
+    labels = sorted(worst_first(systems[0].by_label)[:MOST_ROWS], key=lambda x: x[1].coverage)
+    total = row("All mentions", {each.name: each.overall for each in systems})
+    rows = [row(x, {each.name: each.by_label[x] for each in systems}) for x, _ in labels]
+    axis = f"Coverage (%), with its {level(systems[0].confidence)} lower bound"
+    return dot_plot([total._replace(is_total=True), *rows], axis, signature)

@@ -6,20 +6,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
-from spanwise.core.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    bounds_of,
-    code_points,
-    owners,
-    ranges,
-    run_starts,
-)
+from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, code_points, owners, ranges
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
@@ -86,22 +77,22 @@ class LetterSpans:
 
     def covered_up_to(self, others: LetterSpans, scores: Floats) -> Floats:
         """For each span, the highest threshold at which the others still cover all of it."""
-        edges = np.concatenate([self.start, self.end, others.start, others.end])
-        # Each part is all but sorted, which a stable sort is quick on.
-        order = np.argsort(edges, kind="stable")
-        places = np.empty_like(order)
-        places[order] = np.cumsum(run_starts(edges[order])) - 1
-        sizes = np.cumsum([len(self.start), len(self.start), len(others.start)])
-        start, end, other_start, other_end = np.split(places, sizes)
-        best = _highest_over(
-            other_start, other_end, scores[others.owner], places.max(initial=0) + 1
-        )
-        limits = np.full(self.size, np.inf)
-        if len(start):
-            order = np.argsort(start, kind="stable")
-            cuts = np.stack([start[order], end[order]], axis=1).ravel()
-            np.minimum.at(limits, self.owner[order], np.minimum.reduceat(best, cuts)[::2])
+        edges = np.unique(np.concatenate([self.start, self.end, others.start, others.end]))
+        best, limits = np.full(len(edges), -np.inf), np.full(self.size, np.inf)
+        pieces = others.cut_at(edges)
+        np.maximum.at(best, edges.searchsorted(pieces.start), scores[pieces.owner])
+        pieces = self.cut_at(edges)
+        np.minimum.at(limits, pieces.owner, best[edges.searchsorted(pieces.start)])
         return limits
+
+    def cut_at(self, cuts: Ints) -> LetterSpans:
+        """The same spans with their rows cut at these places, which must reach around them all."""
+        first = owners(cuts, self.start.astype(cuts.dtype))
+        counts = cuts.searchsorted(self.end.astype(cuts.dtype)) - first
+        piece, row = ranges(first, counts), np.repeat(np.arange(len(counts)), counts)
+        start = np.maximum(cuts[piece], self.start[row])
+        end = np.minimum(cuts[piece + 1], self.end[row])
+        return LetterSpans(start, end, self.owner[row], self.size)
 
 
 class Letters:
@@ -112,11 +103,19 @@ class Letters:
         self._text = "".join(texts)
         # There is an entry for each word, so a narrow type matters in a long text.
         self._type = np.int32 if len(self._text) < 2**31 else np.int64
-        blocks = map(self._runs, range(0, len(self._text) + 1, _BLOCK))
-        self._start, lengths, self._opens_word = map(np.concatenate, zip(*blocks, strict=True))
-        self._opens_word[:1] = True
-        self._before = np.zeros(len(lengths) + 1, self._type)
-        np.cumsum(lengths, out=self._before[1:])
+        blocks = range(0, len(self._text) + 1, _BLOCK)
+        kind = np.concatenate([_kinds(self._text[at : at + _BLOCK]) for at in blocks])
+        previous = np.append(np.uint8(_OTHER), kind)
+        previous[self.bounds] = _OTHER
+        # A mark after a space or a symbol, as in an emoji, belongs to no word.
+        previous[1:][(previous[1:] == _MARK) & (previous[:-1] == _OTHER)] = _OTHER
+        goes_on = np.append((kind == _SPACED) & (previous[:-1] == _SPACED), False)
+        start: Ints = np.flatnonzero((kind >= _SPACED) & ~goes_on[:-1]).astype(self._type)
+        last = np.flatnonzero((kind >= _SPACED) & ~goes_on[1:])
+        self._start, self._before = start, bounds_of(last + 1 - start).astype(self._type)
+        opens_word = (kind[start] == _UNSPACED) | ~np.isin(previous[start], (_MARK, _SPACED))
+        opens_word[:1] = True
+        self._word_starts = self._before[np.append(opens_word, True)]
         self.total = int(self._before[-1])
 
     def before(self, places: Ints) -> Ints:
@@ -129,15 +128,7 @@ class Letters:
 
     def words(self, spans: LetterSpans) -> LetterSpans:
         """The same spans with a row for each word, or for the part of it that they hold."""
-        cuts = self._word_starts
-        first = np.searchsorted(cuts, spans.start.astype(self._type), side="right") - 1
-        counts = np.searchsorted(cuts, spans.end.astype(self._type)) - first
-        word, row = ranges(first, counts), np.repeat(np.arange(len(counts)), counts)
-        start, end = (
-            np.maximum(cuts[word], spans.start[row]),
-            np.minimum(cuts[word + 1], spans.end[row]),
-        )
-        return LetterSpans(start, end, spans.owner[row], spans.size)
+        return spans.cut_at(self._word_starts)
 
     def spellings(self, words: LetterSpans) -> list[str]:
         """Each row's text, in one case."""
@@ -148,28 +139,6 @@ class Letters:
         run = owners(self._before, letters.astype(self._type))
         return self._start[run] + letters - self._before[run]
 
-    @cached_property
-    def _word_starts(self) -> Ints:
-        return self._before[np.append(self._opens_word, True)]
-
-    def _runs(self, first: int) -> tuple[Ints, Ints, Bools]:
-        """One block's runs: where each starts, its length, and whether it begins a word."""
-        kinds = _kinds(
-            (self._text[first - 1] if first else " ") + self._text[first : first + _BLOCK]
-        )
-        # A mark after a space or a symbol, as in an emoji, belongs to no word.
-        kinds[1:][(kinds[1:] == _MARK) & (kinds[:-1] == _OTHER)] = _OTHER
-        kind, previous = kinds[1:], kinds[:-1].copy()
-        inside = slice(*np.searchsorted(self.bounds, [first, first + len(kind)]))
-        previous[self.bounds[inside] - first] = _OTHER
-        is_letter = kind >= _SPACED
-        goes_on = (kind == _SPACED) & (previous == _SPACED)
-        goes_on[:1] = False
-        start = np.flatnonzero(is_letter & ~goes_on)
-        last = np.flatnonzero(is_letter & ~np.append(goes_on[1:], False))
-        opens = (kind[start] == _UNSPACED) | ~np.isin(previous[start], (_MARK, _SPACED))
-        return (start + first).astype(self._type), (last + 1 - start).astype(self._type), opens
-
 
 class Coverage:
     """Gold's spans and the redactions on one axis of letters and digits.
@@ -178,8 +147,8 @@ class Coverage:
     """
 
     def __init__(self, sides: Sides, options: Options) -> None:
-        self.sides, self._options = sides, options
-        corpus = sides.gold
+        self._corpus = corpus = sides.gold
+        self._options = options
         self._tokens = corpus.tokens if corpus.unit == "token" else None
         self.letters: Letters | None = None
         if options.forgive:
@@ -196,6 +165,14 @@ class Coverage:
         self.wanted = self._unforgiven()
         """What has to be hidden of each gold span."""
 
+    def exposed(self, *hidden: LetterSpans) -> Ints:
+        """How many letters and digits these leave of each gold span; 1 of one without a place."""
+        return self.wanted.left_by(*hidden) + ~self._corpus.spans.located
+
+    def harmless_in(self, spans: LetterSpans) -> Ints:
+        """How many letters and digits of each span are known to be no secret."""
+        return spans.left_by(self.secrets, self.unjudged)
+
     @property
     def harmless(self) -> int | None:
         """How many letters and digits lie outside every secret, if that can be known."""
@@ -207,7 +184,7 @@ class Coverage:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        corpus = self.sides.gold
+        corpus = self._corpus
         safe = marked_safe_notice(corpus, self._options)
         if self.letters is None:
             unit = "token" if corpus.unit == "token" else "character"
@@ -223,6 +200,7 @@ class Coverage:
         return safe, Notice("nothing_to_cover", len(blank), summary, "", first)
 
     def _unforgiven(self) -> LetterSpans:
+        """Gold's spans without the words that `--forgive` names."""
         if not self._options.forgive or self.letters is None:
             return self.gold
         given = Letters(self._options.forgive)
@@ -252,6 +230,7 @@ class Coverage:
 
 
 def _kinds(text: str) -> Ints:
+    """For each character, whether it is a letter or digit, and of which kind of script."""
     points = code_points(text)
     used = list(range(128)) if text.isascii() else np.flatnonzero(np.bincount(points)).tolist()
     table = np.zeros(used[-1] + 1, np.uint8)
@@ -275,20 +254,3 @@ def _union(tables: Sequence[LetterSpans]) -> tuple[Ints, Ints]:
     opens = np.ones(len(start), bool)
     opens[1:] = start[1:] > reach[:-1]
     return start[opens], reach[np.roll(opens, -1)]
-
-
-def _highest_over(start: Ints, end: Ints, values: Floats, size: int) -> Floats:
-    """For each place, the highest value among the ranges that hold it.
-
-    A range is two blocks whose length is a power of two; blocks hand their values down by halves.
-    """
-    best = np.full(size, -np.inf)
-    levels = np.frexp(end - start)[1] - 1
-    for level in range(int(levels.max(initial=0)), -1, -1):
-        rows = np.flatnonzero(levels == level)
-        for first in (start[rows], end[rows] - 2**level):
-            np.maximum.at(best, first, values[rows])
-        if level:
-            half = 2 ** (level - 1)
-            best[half:] = np.maximum(best[half:], best[:-half])
-    return best

@@ -12,27 +12,25 @@ import numpy as np
 
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.exceptions import InputError
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields, plain
 from spanwise.core.options import Options
 from spanwise.core.text import in_prose
 from spanwise.measures.pii import blocks
-from spanwise.measures.pii.blocks import LEAKED, LEAKS, SECRETS
-from spanwise.measures.pii.leaks import Exposure
-from spanwise.measures.pii.report import PiiReport, coverage_plot
+from spanwise.measures.pii.blocks import LEAKED, LEAKS, secrets_of
+from spanwise.measures.pii.report import PiiReport
 from spanwise.render.blocks import (
     Block,
     Column,
     Heading,
-    Link,
     Paragraph,
     Row,
     Styled,
     Table,
+    Text,
     interval_cell,
 )
-from spanwise.render.figures import change, counted, level, p_value, percent
-from spanwise.render.links import slice_name
-from spanwise.render.scores import few_note, flagged, footnotes
+from spanwise.render.figures import change, p_value, percent
+from spanwise.render.scores import details_note, few_note, flagged, footnotes
 from spanwise.run.figures import Column as FrameColumn
 from spanwise.run.figures import figure_columns
 from spanwise.run.named_inputs import whose_notices
@@ -46,10 +44,11 @@ if TYPE_CHECKING:
     from spanwise.examples.table import View
 
 UNION, EVERY_OTHER = "all together", "every other detector"
+_LAST_COLUMNS = Styled("The last two columns are percentages too.", "dim")
 
 
 @dataclass(frozen=True)
-class DetectorPair:
+class DetectorPair(Fields):
     """Detector `b` against detector `a`. The interval and the test allow for leaks in doubt."""
 
     a: str
@@ -64,10 +63,6 @@ class DetectorPair:
     """The detector that covers significantly more, if either does."""
     leaked_only_by_a: int
     leaked_only_by_b: int
-
-    def to_dict(self) -> dict[str, Any]:
-        figures: dict[str, Any] = plain(vars(self))
-        return figures
 
 
 class DetectorComparison(Gated, Plotted):
@@ -86,7 +81,7 @@ class DetectorComparison(Gated, Plotted):
         self._options = reports[0]._display.options
         # Gold's spans, in an order that all detectors share.
         self._order = {each.name: _gold_order(each, reports[0]) for each in reports}
-        self._leaks = {x.name: x._exposures.exposed[self._order[x.name]] > 0 for x in reports}
+        self._leaks = {x.name: x._exposures.leaks[self._order[x.name]] for x in reports}
         self.systems: list[PiiReport] = sorted(reports, key=lambda each: each.overall.leaked)
         self.pairs: list[DetectorPair] = self._tested(reports)
         self.union: PiiReport | None = union
@@ -101,8 +96,9 @@ class DetectorComparison(Gated, Plotted):
         return f"<DetectorComparison: {len(self.systems)} detectors>"
 
     def _tested(self, reports: Sequence[PiiReport]) -> list[DetectorPair]:
+        """Test each two detectors, and correct for the number of pairs."""
         first, leaks, options = reports[0]._exposures, self._leaks, self._options
-        unit = first.unit_of_span[self._order[reports[0].name]]
+        unit = first.units.number[first.alignment.gold.spans.doc[self._order[reports[0].name]]]
         covered = {
             x.name: (~leaks[x.name], ~leaks[x.name] | x._exposures.in_doubt[self._order[x.name]])
             for x in reports
@@ -151,21 +147,19 @@ class DetectorComparison(Gated, Plotted):
         return [*self.systems, *([self.union] if self.union else [])]
 
     def _plot(self) -> str:
-        leaks = {each.name: each._leaks for each in self.systems}
-        return coverage_plot(leaks, self._options.confidence, self.signature)
+        return blocks.coverage_plot([each._leaks for each in self.systems], self.signature)
 
     def _views(self) -> list[View]:
         from spanwise.measures.pii.view import finding_views, leak_view
 
-        shown = {name: blocks.most_leaking(each) for name, each in self.systems[0].slices.items()}
+        best, exposures = self.systems[0], {each.name: each._exposures for each in self._with_union}
         hidden_by = {each.name: self._hidden_by(each.name) for each in self.systems}
-        findings = {each.name: each._findings for each in self._with_union}
-        view = leak_view(findings, self.systems[0]._slicers, shown, hidden_by)
+        view = leak_view(exposures, self._display, best._slicers, best.slices, hidden_by)
         return [view, *finding_views({each.name: each._findings for each in self.systems})]
 
     def _brief_blocks(self) -> list[Block]:
-        note = "--details adds each detector's own figures and its first leaks."
-        return [*self._summary(), *self._side_by_side(), Paragraph(Styled(note, "dim"))]
+        note = details_note("each detector's own figures and its first leaks")
+        return [*self._summary(), *self._side_by_side(), note]
 
     def _blocks(self) -> list[Block]:
         own = (x for each in self.systems for x in each._as_part(title=each.name))
@@ -173,139 +167,99 @@ class DetectorComparison(Gated, Plotted):
 
     def _page_blocks(self) -> list[Block]:
         best = self.systems[0]
-        own = SECRETS.where(system=best.name)
-        sign_off = blocks.sign_off(best._leaks, self._options.confidence, best.checks, own)
-        first = [Heading(f"With {best.name}", is_minor=True), *sign_off]
-        return [*self._summary(), *first, *self._side_by_side()]
+        heading = Heading(f"With {best.name}", is_minor=True)
+        sign_off = blocks.sign_off(best._leaks, best.checks)
+        return [*self._summary(), heading, *sign_off, *self._side_by_side()]
 
     def _summary(self) -> list[Block]:
         """The verdict, and a row for each detector."""
-        rows: list[Row] = []
-        for each in self._with_union:
-            own, overall = SECRETS.where(system=each.name), each.overall
-            cells, alone = blocks.exposure_cells(overall, own), None
-            if each is not self.union:
-                count = int(self._hidden_by(each.name)[EVERY_OTHER].sum())
-                alone = own.where(hidden_by=EVERY_OTHER).count(count)
-            rows.append(
-                {
-                    "Detector": Styled(each.name, "dim") if each is self.union else each.name,
-                    **{x: cells[x] for x in ("Coverage", "At least", "Leaked", "In doubt")},
-                    "Leaked by it alone": alone,
-                    "Entities hidden": cells["Entities hidden"],
-                    "Harmless text lost": own.where(leak="harmless").on(
-                        percent(overall.harmless_share)
-                    ),
-                }
-            )
-        key = (
-            "Coverage is the share of mentions that are wholly hidden, under any label, and is at "
-            f"least the next figure with {level(self._options.confidence)} confidence. The last "
-            "two columns are percentages too."
+        best = self.systems[0]
+        lead, leaks = (
+            Styled(self._verdict(), "strong"),
+            blocks.leak_count(best._leaks, "still leak"),
         )
-        return [Paragraph(self._verdict()), Table.of(rows), Paragraph(Styled(key, "dim"))]
+        verdict = blocks.sentence("{} With {}, {}", lead, best.name, leaks)
+        table = Table.of(map(self._detector_row, self._with_union))
+        key = footnotes([blocks.coverage_key(self._options.confidence), _LAST_COLUMNS])
+        return [Paragraph(verdict), table, *key]
 
-    def _verdict(self) -> list[str | Styled]:
+    def _verdict(self) -> str:
         best, *others = self.systems
         if not best.overall.gold:
-            return [Styled("The detectors cannot be compared: gold has no secret.", "strong")]
-        beaten = {x for pair in self.pairs if pair.better == best.name for x in (pair.a, pair.b)}
-        close = [each.name for each in others if each.name not in beaten]
-        rivals = "every other detector" if len(others) > 1 else others[0].name
-        lead = f"{best.name} hides significantly more than {rivals}."
+            return "The detectors cannot be compared: gold has no secret."
         if others[0].overall.leaked == best.overall.leaked:
-            lead = f"{best.name} and {others[0].name} hide equally much."
-        elif close:
-            lead = f"{best.name} hides the most, but not significantly more than {in_prose(close)}."
-        own, sample = SECRETS.where(system=best.name), counted(best.documents, "document")
-        return [
-            *(Styled(lead, "strong"), f" With {best.name}, "),
-            *(
-                own.where(leak=LEAKED).count(best.overall.leaked),
-                " of ",
-                own.count(best.overall.gold),
-            ),
-            *(
-                " mentions still leak, in ",
-                LEAKS.where(system=best.name, documents="with a leak").count(
-                    best.overall.leaking_documents
-                ),
-                " of ",
-                LEAKS.where(system=best.name, documents="all").count(best.documents, sample),
-                ".",
-                Styled(blocks.other_labels_note(best._leaks), "strong"),
-            ),
-        ]
+            return f"{best.name} and {others[0].name} hide equally much."
+        beaten = {x for pair in self.pairs if pair.better == best.name for x in (pair.a, pair.b)}
+        if close := [each.name for each in others if each.name not in beaten]:
+            return f"{best.name} hides the most, but not significantly more than {in_prose(close)}."
+        rivals = EVERY_OTHER if len(others) > 1 else others[0].name
+        return f"{best.name} hides significantly more than {rivals}."
+
+    def _detector_row(self, report: PiiReport) -> Row:
+        own, overall, alone = secrets_of(report._leaks), report.overall, None
+        cells = blocks.exposure_cells(overall, own)
+        if report is not self.union:
+            count = int(self._hidden_by(report.name)[EVERY_OTHER].sum())
+            alone = own.where(hidden_by=EVERY_OTHER).count(count)
+        return {
+            "Detector": Styled(report.name, "dim" if report is self.union else ""),
+            **{x: cells[x] for x in ("Coverage", "At least", "Leaked", "In doubt")},
+            "Leaked by it alone": alone,
+            "Entities hidden": cells["Entities hidden"],
+            "Harmless text lost": own.where(leak="harmless").on(percent(overall.harmless_share)),
+        }
 
     def _side_by_side(self) -> list[Block]:
         """The pairs, coverage by label and by slice, and the checks."""
-        reports, best = self._with_union, self.systems[0]
-        labels = [label for label, _ in blocks.worst_first(best.by_label)]
+        best, confidence = self.systems[0], self._options.confidence
+        labels = {label: label for label, _ in blocks.worst_first(best.by_label)}
         parts: list[Block] = [
             Heading("Each pair", starts_sheet=True),
             Table.of(map(self._pair_row, self.pairs), ("Detector", "Against")),
+            *self._coverages(None, labels),
         ]
-        parts += _coverages(
-            "label",
-            {x: SECRETS.where(label=x) for x in labels},
-            {x.name: x.by_label for x in reports},
-        )
         for field, slices in best.slices.items():
-            kept = blocks.most_leaking(slices)
-            links = {x: SECRETS.where(slice=slice_name(field, x)) for x in slices if x in kept}
-            parts += _coverages(field, links, {each.name: each.slices[field] for each in reports})
+            parts += self._coverages(field, blocks.slice_links(field, slices))
             for each in self.systems:
                 if mean := each.slice_means.get(field):
-                    link = LEAKS.where(system=each.name)
-                    parts += mean_blocks(mean, self._options.confidence, link, each.name)
+                    parts += mean_blocks(mean, confidence, LEAKS.where(system=each.name), each.name)
         for each in self.systems:
-            if each._moved:
-                link = blocks.FINDINGS.where(finding="elsewhere", system=each.name)
-                title = f"{each.name}: {blocks.FINDING_TITLES['elsewhere'].lower()}: "
-                parts.append(Paragraph([title, link.count(each._moved), "."]))
-        return parts + check_blocks(self.checks, lambda x: blocks.check_link(x, best.by_label))
+            parts += blocks.finding_list(each._findings, "elsewhere", None, each.name)
+        return parts + check_blocks(self.checks)
 
     def _pair_row(self, pair: DetectorPair) -> Row:
         """A pair with the detector that covers more named first."""
-        sign = 1 if pair.difference > 0 else -1
-        ahead, behind = (pair.a, pair.b)[::-sign]
-        leaks_ahead, leaks_behind = (pair.leaked_only_by_a, pair.leaked_only_by_b)[::-sign]
-        low, high = (sign * edge + 0.0 for edge in pair.interval[::sign])
-        gained = SECRETS.where(system=behind, hidden_by=ahead)
+        ahead, behind, (low, high) = pair.b, pair.a, pair.interval
+        stops, adds = pair.leaked_only_by_a, pair.leaked_only_by_b
+        if not pair.difference > 0:
+            ahead, behind, stops, adds, low, high = behind, ahead, adds, stops, 0 - high, 0 - low
+        gained = LEAKS.where(leak=LEAKED, system=behind, hidden_by=ahead)
+        lead = gained.on(change(abs(pair.difference)), "good" if pair.significant else "")
         return {
             "Detector": ahead,
             "Against": behind,
-            "Lead in coverage": gained.on(
-                change(abs(pair.difference)), "good" if pair.significant else ""
-            ),
+            "Lead in coverage": lead,
             **interval_cell((low, high), self._options.confidence, signed=True),
             "Adjusted p" if len(self.pairs) > 1 else "p": p_value(pair.p_adjusted),
-            "Leaks that it stops": gained.count(leaks_behind),
-            "Leaks that it adds": SECRETS.where(system=ahead, hidden_by=behind).count(leaks_ahead),
+            "Leaks that it stops": gained.count(stops),
+            "Leaks that it adds": gained.where(system=ahead, hidden_by=behind).count(adds),
         }
 
-
-def _coverages(
-    field: str, links: Mapping[str, Link], systems: Mapping[str, Mapping[str, Exposure]]
-) -> list[Block]:
-    """Each detector's coverage of some labels or slices. `links` leads to the secrets of each."""
-    best, figures = next(iter(systems.items()))
-    rows: list[Row] = [
-        {
-            field.capitalize() if field == "label" else "Slice": flagged(name, figures[name].gold),
-            "Mentions": link.where(system=best).count(figures[name].gold),
-            **{
-                Column(system, "system"): link.where(system=system, leak=LEAKED).on(
-                    percent(own[name].coverage)
-                )
-                for system, own in systems.items()
-                if name in own
-            },
-        }
-        for name, link in links.items()
-    ]
-    notes = footnotes(few_note(figures[name].gold for name in links))
-    return [Heading(f"Coverage by {field}"), Table.of(rows), *notes] if rows else []
+    def _coverages(self, field: str | None, names: Mapping[str, str]) -> list[Block]:
+        """Each detector's coverage by label, or by a field. `names` has the names in links."""
+        facet, best = "slice" if field else "label", self.systems[0]
+        figures = {x.name: x.slices[field] if field else x.by_label for x in self._with_union}
+        gold, rows = {name: figures[best.name][name].gold for name in names}, []
+        for name, in_link in names.items():
+            link = secrets_of(best._leaks).where(**{facet: in_link})
+            row: dict[str | Column, Text] = {facet.capitalize(): flagged(name, gold[name])}
+            row["Mentions"] = link.count(gold[name])
+            for system, own in figures.items():
+                coverage = percent(own[name].coverage if name in own else None)
+                row[Column(system, "system")] = link.where(system=system, leak=LEAKED).on(coverage)
+            rows.append(row)
+        notes = footnotes(few_note(gold.values()))
+        return [Heading(f"Coverage by {field or 'label'}"), Table.of(rows), *notes] if rows else []
 
 
 def coverage_test(

@@ -8,14 +8,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
-from spanwise.align.table import Alignment
+import numpy as np
+
+from spanwise.core.arrays import Bools
 from spanwise.core.corpus import Corpus
-from spanwise.core.documents import Span
+from spanwise.core.json_values import Fields
 from spanwise.core.spans import UNLOCATED, Fragments, Spans
 from spanwise.examples.descriptions import context_of
 from spanwise.measures.pii.tally import Exposures
@@ -25,13 +27,12 @@ from spanwise.run.display import Display, plain_text
 REDACTED = "█"
 _MARGIN = 200
 """Well beyond the context that is shown, so that a name at its edge is still recognised."""
-_LONG_PASSAGE = 2**15
-_NO_SPANS = Spans.empty()
-_FLAGGED = re.compile(b"\1+")
+_PASSAGE = 2**12
+"""The findings that start within one stretch of so many characters share a passage."""
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Fields):
     """A span in a gold document. `text`, `before` and `after` are None where text is withheld."""
 
     document: str | int
@@ -45,9 +46,6 @@ class Finding:
     text: str | None
     before: str | None
     after: str | None
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -64,101 +62,87 @@ class Leak(Finding):
     """`text`, with a block for each character that would go."""
 
 
-class _Item(NamedTuple):
-    span: Span
-    line: int | None
-    pieces: Fragments
-    """In the characters of the whole document."""
-    leak: dict[str, Any]
-    """The further fields of a `Leak`, if it is one."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Passage:
-    """Unmasked text from `offset` on. `document` has no more than what names the document."""
+class _Passage(NamedTuple):
+    """Some unmasked text, with stretches that are counted from its start."""
 
     document: Corpus
-    items: Sequence[_Item]
-    offset: int
+    """It has no more than what names the document."""
     text: str | None
     marked: Fragments
     redacted: Fragments
+    found: Sequence[tuple[dict[str, Any], Fragments]]
+    """For each finding, the fields that need no context, and its pieces."""
 
     def findings(self, display: Display) -> Iterator[Finding]:
         corpus, text = self.document, display.masked(self.text, self.marked)
         annotator = corpus.value("annotators", 0)
+        of_document: dict[str, Any] = {
+            "document": display.document(corpus, 0),
+            "file": display.file(corpus, 0),
+            "annotator": None if annotator is None else display.without_mentions(str(annotator)),
+        }
         blacked = list(text or "")
         for start, end in self.redacted if text else ():
             blacked[start:end] = REDACTED * (end - start)
-        for span, line, pieces, leak in self.items:
-            before, after, redacted = None, None, display.entity(span.text)
+        for fields, pieces in self.found:
+            redacted = display.entity(fields["text"])
+            own = fields | of_document
+            own.update(text=redacted, before=None, after=None)
             if text is not None and pieces:
-                pieces = tuple((start - self.offset, end - self.offset) for start, end in pieces)
                 context = context_of(text, pieces, ())
-                before = context.text[: context.gold[0][0]]
-                after = context.text[context.gold[-1][1] :]
+                own["before"] = context.text[: context.gold[0][0]]
+                own["after"] = context.text[context.gold[-1][1] :]
                 redacted = " ".join("".join(blacked[start:end]) for start, end in pieces)
-            finding = Finding(
-                display.document(corpus, 0),
-                display.file(corpus, 0),
-                line,
-                None if annotator is None else display.without_mentions(str(annotator)),
-                span.label,
-                span.start,
-                span.end,
-                corpus.unit,
-                display.entity(span.text),
-                before,
-                after,
-            )
-            yield Leak(**vars(finding), **leak, redacted=redacted) if leak else finding
+            yield Leak(**own, redacted=redacted) if "kind" in own else Finding(**own)
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """Spans in the documents of `sides`, in order. Those with `exposures` are its leaks."""
+class Source(NamedTuple):
+    """The `chosen` of some spans in the documents of `sides`. With `exposures`, they are leaks."""
 
     sides: Sides
     spans: Spans
+    chosen: Bools
     exposures: Exposures | None = None
-    systems: Mapping[str, Alignment] = field(default_factory=dict)
-    """Where model and rules are compared, each one's alignment on these documents."""
 
     def passages(self, most: int | None) -> Iterator[_Passage]:
+        """The passages of the first findings, or of all."""
         corpus = self.sides.gold.with_spans(self.spans)
-        for doc, rows in groupby(range(len(self.spans))[:most], self.spans.doc.__getitem__):
-            yield from self._of_document(corpus, int(doc), list(rows))
+        for doc, rows in groupby(np.flatnonzero(self.chosen)[:most].tolist(), self.spans.doc.item):
+            yield from self._of_document(corpus, doc, list(rows))
 
     def _of_document(self, corpus: Corpus, doc: int, rows: list[int]) -> Iterator[_Passage]:
         sides, text = self.sides, plain_text(corpus, doc)
-        own = [[p for p in self.spans.pieces(row) if p[0] != UNLOCATED] for row in rows]
-        placed = iter(Display.in_characters(sides, doc, list(chain(*own))))
-        items = [
-            _Item(
-                corpus.span(row),
-                corpus.line_of_span(row),
-                tuple(islice(placed, len(pieces))),
-                self.exposures.leak_fields(row) if self.exposures else {},
-            )
-            for row, pieces in zip(rows, own, strict=True)
-        ]
-        names: dict[str, Any] = {
-            column: [corpus.value(column, doc)] for column in ("ids", "files", "annotators")
-        }
-        document = Corpus(corpus.positions[[doc]], _NO_SPANS, corpus.unit, **names)
-        marked, redacted = (
-            _flags(sides, doc, len(text or ""), tables)
-            for tables in ((*sides.marked, sides.redactions), (sides.redactions,))
-        )
-        for start, end, near in _neighbours(items):
-            stretches = (
-                tuple(each.span() for each in _FLAGGED.finditer(flags[start:end]))
-                for flags in (marked, redacted)
-            )
-            yield _Passage(document, near, start, text and text[start:end], *stretches)
+        names: Any = {name: [corpus.value(name, doc)] for name in ("ids", "files", "annotators")}
+        document = Corpus(corpus.positions[[doc]], Spans.empty(), corpus.unit, **names)
+        marked = _flags(sides, doc, len(text or ""), *sides.marked, sides.redactions)
+        redacted = _flags(sides, doc, len(text or ""), sides.redactions)
+        own = {row: [p for p in self.spans.pieces(row) if p[0] != UNLOCATED] for row in rows}
+        placed = iter(Display.in_characters(sides, doc, list(chain(*own.values()))))
+        pieces = {row: list(islice(placed, len(own[row]))) for row in rows}
+        for _, group in groupby(rows, lambda row: min(pieces[row], default=[0])[0] // _PASSAGE):
+            near = list(group)
+            edges = [edge for row in near for piece in pieces[row] for edge in piece] or [0]
+            start, end = max(min(edges) - _MARGIN, 0), max(edges) + _MARGIN
+            found = [
+                (self._about(corpus, row), tuple((a - start, b - start) for a, b in pieces[row]))
+                for row in near
+            ]
+            stretches = _stretches(marked[start:end]), _stretches(redacted[start:end])
+            yield _Passage(document, text and text[start:end], *stretches, found)
+
+    def _about(self, corpus: Corpus, row: int) -> dict[str, Any]:
+        """What a finding says of its span, unmasked."""
+        span = corpus.span(row)
+        fields = {name: getattr(span, name) for name in ("label", "start", "end", "text")}
+        fields |= {"line": corpus.line_of_span(row), "unit": corpus.unit}
+        if exposures := self.exposures:
+            fields["kind"] = "wholly" if exposures.is_whole[row] else "partly"
+            fields["exposed"] = exposures.exposed.item(row)
+            fields["in_doubt"] = exposures.in_doubt.item(row)
+        return fields
 
 
-def _flags(sides: Sides, doc: int, length: int, tables: Sequence[Spans]) -> bytearray:
+def _flags(sides: Sides, doc: int, length: int, *tables: Spans) -> bytearray:
     """A 1 for each character of a document that lies in a span."""
     flags = bytearray(length)
     for spans in tables if length else ():
@@ -168,35 +152,29 @@ def _flags(sides: Sides, doc: int, length: int, tables: Sequence[Spans]) -> byte
     return flags
 
 
-def _neighbours(items: list[_Item]) -> Iterator[tuple[int, int, list[_Item]]]:
-    """Runs of items that can share a passage, with its edges."""
-    start = end = 0
-    near: list[_Item] = []
-    for item in items:
-        edges = [edge for piece in item.pieces for edge in piece] or [0]
-        low, high = max(min(edges) - _MARGIN, 0), max(edges) + _MARGIN
-        if near and not start <= low <= min(end, start + _LONG_PASSAGE):
-            yield start, end, near
-            near = []
-        start, end = (start, max(end, high)) if near else (low, high)
-        near.append(item)
-    yield start, end, near
+def _stretches(flags: bytearray) -> Fragments:
+    return tuple(run.span() for run in re.finditer(b"\1+", flags))
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """How many findings there are, and the first `most` of them. A whole corpus keeps `source`."""
+    """How many findings there are, and the passages of the first `most`, or else their `source`."""
 
     total: int
-    most: int | None
+    most: int | None = None
     passages: tuple[_Passage, ...] = ()
     source: Source | None = None
 
     @classmethod
-    def of(cls, source: Source, most: int | None, earlier: Listing | None) -> Listing:
-        """Of one batch among several."""
-        wanted = None if most is None else max(most - (earlier.total if earlier else 0), 0)
-        return cls(len(source.spans), most, tuple(source.passages(wanted)))
+    def whole(cls, source: Source) -> Listing:
+        """The listing of documents that stay in memory."""
+        return cls(int(source.chosen.sum()), source=source)
+
+    def kept(self, most: int | None, before: int) -> Listing:
+        """What is kept of one batch, given how many findings came `before` it."""
+        assert self.source is not None
+        wanted = None if most is None else max(most - before, 0)
+        return Listing(self.total, most, tuple(self.source.passages(wanted)))
 
     def __add__(self, other: Listing) -> Listing:
         is_full = self.most is not None and self.total >= self.most
@@ -204,20 +182,21 @@ class Listing:
         return Listing(self.total + other.total, self.most, passages)
 
     def after(self, documents: int) -> Listing:
-        """Numbered as if that many documents came before."""
+        """The listing, numbered as if that many documents came before."""
         moved = (
-            replace(p, document=replace(p.document, positions=p.document.positions + documents))
+            p._replace(document=replace(p.document, positions=p.document.positions + documents))
             for p in self.passages
         )
         return replace(self, passages=tuple(moved))
 
     def holds(self, most: int | None) -> bool:
+        """Whether it has the first so many findings, or for None all of them."""
         wanted = self.total if most is None else min(most, self.total)
-        return self.source is not None or self.most is None or wanted <= self.most
+        return self.most is None or wanted <= self.most
 
     def first(self, most: int | None, display: Display) -> list[Any]:
-        if self.source is None and not self.holds(most):
-            most = self.most
+        """The first findings, as far as it holds them."""
+        most = most if self.holds(most) else self.most
         passages = self.passages if self.source is None else self.source.passages(most)
         return list(islice(chain.from_iterable(p.findings(display) for p in passages), most))
 
@@ -230,22 +209,25 @@ class Listing:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """A run's listings by name. `read_again` gives them in full, if the inputs allow that."""
+    """A run's listings by name, and the ways to get more of them if the inputs were streamed."""
 
     listings: Mapping[str, Listing]
     display: Display
+    exposures: Mapping[str, Exposures] = field(default_factory=dict)
+    """By system, where all documents are at hand. The run's own has no name."""
     read_again: Callable[[], Findings] | None = None
     read_whole: Callable[[], Findings] | None = None
 
     @cached_property
     def whole(self) -> Findings:
-        """The same with their `source`, unless the documents do not fit in memory."""
+        """The same with `exposures`, unless the documents do not fit in memory."""
         return self.read_whole() if self.read_whole else self
 
     def total(self, name: str) -> int:
-        return self.listings[name].total
+        return self.listings[name].total if name in self.listings else 0
 
     def first(self, name: str, most: int | None = None) -> list[Any]:
+        """The first findings of a list, or all of them."""
         found = self if self.listings[name].holds(most) else self._complete
         return found.listings[name].first(most, found.display)
 

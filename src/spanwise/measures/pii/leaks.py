@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from spanwise.core.fields import unknown_field
 from spanwise.core.json_values import plain
+from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL
 from spanwise.core.text import counting_order
-from spanwise.measures.pii.tally import GoldCounts, LeakTally, RedactionCounts
+from spanwise.measures.pii.tally import Counts, LeakTally
+from spanwise.sections.slices.means import SliceMean
 from spanwise.stats.bounds import share
 
 if TYPE_CHECKING:
     from spanwise.run.display import Display
-    from spanwise.sections.slices.means import SliceMean
     from spanwise.sections.slices.slicers import Slicer
 
 
@@ -88,123 +89,98 @@ class Leakage(Exposure):
     """Of all the letters and digits that lie in no secret gold span."""
 
 
-@dataclass(frozen=True, eq=False)
 class Leaks:
     """What one detector leaks, overall and by label."""
 
     _public = ("overall", "by_label")
 
-    overall: Leakage
-    by_label: Mapping[str, Leakage]
-    harmless: int | None
-    has_labels: bool
-    """Whether the two sides have labels to compare."""
-    others: Mapping[str, int] | None = None
-    """`gold` and `leaked` of the secrets that `--labels` leaves out, if there are any."""
+    def __init__(
+        self, tally: LeakTally, options: Options, labels: Iterable[str], name: str = ""
+    ) -> None:
+        """`labels` are reported even if no span has them."""
+        self.name, self.confidence, self._tally = name, options.confidence, tally
+        self.documents = tally.documents
+        self.harmless = None if math.isnan(tally.harmless) else int(tally.harmless)
+        self.others = tally.others if tally.others and tally.others["gold"] else None
+        self._is_from_text = is_redacted(options)
+        in_gold = {label for label in tally.scored if tally.by_label[label].spans.moments.total}
+        are_bare = NO_LABEL in tally.redacting - in_gold
+        is_gold_bare = in_gold == {NO_LABEL} and not tally.redacting <= in_gold
+        self.has_labels = not (self._is_from_text or are_bare or is_gold_bare)
+        """Whether the two sides have labels to compare."""
+        shown = sorted({*labels, *(tally.scored if self.has_labels else in_gold)})
+        self.overall: Leakage = self._leakage(None)
+        self.by_label: Mapping[str, Leakage] = {label: self._leakage(label) for label in shown}
 
-    @classmethod
-    def of(
-        cls, tally: LeakTally, confidence: float, labels: Iterable[str] = (), bare: bool = False
-    ) -> Leaks:
-        """`labels` are reported even if no span has them. `bare` says that the redactions were
-        worked out from redacted text, so that they have neither labels nor a number."""
-        in_gold = {k for k, v in tally.gold.items() if k is not None and v.spans.moments.total}
-        redacting = {label for label in tally.redactions if label is not None}
-        is_text, bare = bare, bare or (NO_LABEL in redacting and NO_LABEL not in in_gold)
-        has_labels = not bare and (in_gold != {NO_LABEL} or redacting <= in_gold)
-        harmless = None if math.isnan(tally.harmless) else int(tally.harmless)
+    def _leakage(self, label: str | None) -> Leakage:
+        counts = self._tally.by_label.get(label) or Counts()
+        figures = vars(self._exposure(counts, self.documents))
+        if self.has_labels or label is None:
+            redacted, secret = counts.redacted_words, counts.secret_words
+            words = {"redacted": redacted, "secret": secret, "precision": share(secret, redacted)}
+            figures |= {
+                "predicted": None if self._is_from_text else counts.predicted,
+                "harmless_redacted": counts.harmless_redacted,
+                "harmless_share": share(counts.harmless_redacted, self.harmless),
+                "words": figures["words"] and replace(figures["words"], **words),
+            }
+        if self.has_labels:
+            figures |= {
+                "correct": counts.correct,
+                "precision": share(counts.correct, counts.predicted),
+                "recall": share(counts.correct, figures["gold"]),
+                "f1": share(2 * counts.correct, figures["gold"] + counts.predicted),
+            }
+        return Leakage(**figures)
 
-        def leakage(label: str | None) -> Leakage:
-            counts, predicted = tally.gold.get(label, GoldCounts()), tally.predicted.get(label, 0)
-            figures = vars(_exposure(counts, tally, tally.documents, confidence))
-            if has_labels or label is None:
-                redacted = tally.redactions.get(label, RedactionCounts())
-                figures |= {
-                    "predicted": None if is_text else predicted,
-                    "harmless_redacted": redacted.harmless,
-                    "harmless_share": share(redacted.harmless, harmless),
-                    "words": figures["words"] and _with_precision(figures["words"], redacted),
-                }
-            if has_labels:
-                figures |= {
-                    "correct": counts.correct,
-                    "precision": share(counts.correct, predicted),
-                    "recall": share(counts.correct, figures["gold"]),
-                    "f1": share(2 * counts.correct, figures["gold"] + predicted),
-                }
-            return Leakage(**figures)
-
-        shown = {*labels, *(filter(None, tally.gold) if has_labels else in_gold)}
-        by_label = {label: leakage(label) for label in sorted(shown)}
-        others = {"gold": tally.others, "leaked": tally.others_leaked} if tally.others else None
-        return cls(leakage(None), by_label, harmless, has_labels, others)
-
-
-def slice_exposures(
-    tally: LeakTally, slicer: Slicer, confidence: float, display: Display
-) -> dict[str, Exposure]:
-    from spanwise.sections.slices.slicers import SLICERS
-    from spanwise.sections.slices.tally import NO_VALUE, shown_names
-
-    counts = tally.slices[slicer.name]
-    if slicer.is_field and set(counts.documents) == {NO_VALUE}:
-        raise unknown_field(slicer.name, "--by", [*sorted(counts.fields), *SLICERS])
-    shown = shown_names([*counts.gold], slicer, display)
-    return {
-        shown[name]: _exposure(
-            counts.gold[name], tally, counts.documents.get(name, tally.documents), confidence
+    def _exposure(self, counts: Counts, documents: int) -> Exposure:
+        spans, entities = counts.spans.moments, counts.entities.moments
+        leaked, hidden = spans.total - spans.hits, counts.words - counts.words_showing
+        words = WordScore(counts.words, hidden, share(hidden, counts.words))
+        protected = share(entities.hits, entities.total), entities.lower_bound(self.confidence)
+        return Exposure(
+            gold=spans.total,
+            covered=spans.hits,
+            coverage=share(spans.hits, spans.total),
+            lower_bound=spans.lower_bound(self.confidence),
+            leaked=leaked,
+            partly_leaked=leaked - counts.wholly_leaked,
+            wholly_leaked=counts.wholly_leaked,
+            in_doubt=counts.in_doubt,
+            leaking_documents=counts.leaking_documents,
+            leaking_share=share(counts.leaking_documents, documents),
+            entities=EntityRecall(entities.total, entities.hits, *protected),
+            words=None if self._tally.without_text else words,
         )
-        for name in sorted(counts.gold, key=lambda n: (n == NO_VALUE, counting_order(n), n))
-    }
+
+    def sliced(
+        self, slicer: Slicer, display: Display
+    ) -> tuple[dict[str, Exposure], SliceMean | None]:
+        """The figures of each slice, and for slices of documents their mean coverage."""
+        from spanwise.sections.slices.slicers import SLICERS
+        from spanwise.sections.slices.tally import NO_VALUE, shown_names
+
+        counts = self._tally.slices[slicer.name]
+        if slicer.is_field and set(counts.documents) == {NO_VALUE}:
+            raise unknown_field(slicer.name, "--by", [*sorted(counts.fields), *SLICERS])
+        shown = shown_names([*counts.gold], slicer, display)
+        slices = {
+            shown[x]: self._exposure(counts.gold[x], counts.documents.get(x, self.documents))
+            for x in sorted(counts.gold, key=lambda x: (x == NO_VALUE, counting_order(x), x))
+        }
+        if not slicer.of_documents:
+            return slices, None
+        moments = {shown[name]: counts.gold[name].spans.moments for name in sorted(counts.gold)}
+        units = sum(each.units for each in moments.values())
+        return slices, SliceMean.of(
+            {name: slices[name].coverage for name in moments},
+            lambda level: [each.interval(level) for each in moments.values()],
+            self.confidence,
+            overlap=units / max(self._tally.by_label[None].spans.moments.units, 1),
+            figure="coverage",
+        )
 
 
-def mean_coverage(
-    tally: LeakTally, slicer: Slicer, confidence: float, display: Display
-) -> SliceMean:
-    """The mean coverage of a field's slices, and the gap between the best and the worst."""
-    from spanwise.sections.slices.means import SliceMean
-    from spanwise.sections.slices.tally import shown_names
-
-    counts = tally.slices[slicer.name].gold
-    shown = shown_names([*counts], slicer, display)
-    moments = {shown[name]: counts[name].spans.moments for name in sorted(counts)}
-    units = sum(each.units for each in moments.values())
-    return SliceMean.of(
-        {name: share(each.hits, each.total) for name, each in moments.items()},
-        lambda level: [each.interval(level) for each in moments.values()],
-        confidence,
-        overlap=units / max(tally.gold[None].spans.moments.units, 1),
-        figure="coverage",
-    )
-
-
-def _exposure(counts: GoldCounts, tally: LeakTally, documents: int, confidence: float) -> Exposure:
-    spans, entities = counts.spans.moments, counts.entities.moments
-    leaked, hidden = spans.total - spans.hits, counts.words - counts.words_showing
-    words = WordScore(counts.words, hidden, share(hidden, counts.words))
-    return Exposure(
-        gold=spans.total,
-        covered=spans.hits,
-        coverage=share(spans.hits, spans.total),
-        lower_bound=spans.lower_bound(confidence),
-        leaked=leaked,
-        partly_leaked=leaked - counts.wholly_leaked,
-        wholly_leaked=counts.wholly_leaked,
-        in_doubt=counts.in_doubt,
-        leaking_documents=counts.leaking_documents,
-        leaking_share=share(counts.leaking_documents, documents),
-        entities=EntityRecall(
-            entities.total,
-            entities.hits,
-            share(entities.hits, entities.total),
-            entities.lower_bound(confidence),
-        ),
-        words=None if tally.without_text else words,
-    )
-
-
-def _with_precision(words: WordScore, redacted: RedactionCounts) -> WordScore:
-    precision = share(redacted.secret_words, redacted.words)
-    return replace(
-        words, redacted=redacted.words, secret=redacted.secret_words, precision=precision
-    )
+def is_redacted(options: Options) -> bool:
+    """Whether the predictions are worked out from redacted text, and so have no labels."""
+    return options.pred.input_format == "redacted"

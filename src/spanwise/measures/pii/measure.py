@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from spanwise.align.table import Alignment
-from spanwise.core.arrays import places_in
 from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
@@ -25,14 +23,21 @@ from spanwise.formats.load import (
     refuse_stdin_twice,
     sources,
 )
-from spanwise.measures.pii.annotators import document_numbers, with_every_opinion
 from spanwise.measures.pii.coverage import Coverage
+from spanwise.measures.pii.detectors import UNION, DetectorComparison
 from spanwise.measures.pii.findings import Findings, Listing, Source
+from spanwise.measures.pii.leaks import is_redacted
+from spanwise.measures.pii.predictions import (
+    Completed,
+    document_numbers,
+    predicting,
+    united,
+    with_every_opinion,
+)
 from spanwise.measures.pii.report import LeakRequest, LeakState, PiiReport
-from spanwise.measures.pii.rule_comparison import RuleAlignments
+from spanwise.measures.pii.rule_comparison import RuleSystems
 from spanwise.measures.pii.tally import Exposures
-from spanwise.prepare.pairing import pair_documents
-from spanwise.prepare.units import in_characters
+from spanwise.prepare.redacted.placeholders import Numbering
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import UNNAMED, Batch, Measure, Run, WholeMeasure
 from spanwise.run.named_inputs import distinct, is_whole_input, named_inputs, shared_signature
@@ -40,11 +45,8 @@ from spanwise.run.plan import Plan
 from spanwise.run.reading import making_alike
 from spanwise.run.requirements import Requirement
 from spanwise.run.runner import run_measure
+from spanwise.sections.slices.slicers import slicers_of
 from spanwise.stats.units import Grouping
-
-if TYPE_CHECKING:
-    from spanwise.measures.pii.detectors import DetectorComparison
-    from spanwise.sections.slices.slicers import Slicer
 
 KEPT_FINDINGS = 200
 MOST_MARKED = 20_000
@@ -58,6 +60,8 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
 
     most_listed: int | None = KEPT_FINDINGS
     most_marked: int | None = MOST_MARKED
+    numberings: Mapping[str, Numbering] = field(default_factory=dict)
+    """What all redacted texts show of their placeholders' numbers, once a pass has found that."""
     keeps_marked = False
 
     @classmethod
@@ -65,14 +69,10 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         cls, options: Options, by: Any, require: str | Sequence[str] | None, limit: int | None
     ) -> Leaking:
         check_limit(limit)
-        slicers: tuple[Slicer, ...] = ()
-        if by is not None:
-            from spanwise.sections.slices.slicers import slicers_of
-
-            slicers = slicers_of(by)
+        slicers = () if by is None else slicers_of(by)
         listed = KEPT_FINDINGS if limit is None else limit
         plan, requirements = Plan.of(options), Requirement.all_of(require)
-        return cls(plan, slicers, requirements, limit, _is_redacted(options), listed, MOST_MARKED)
+        return cls(plan, slicers, requirements, limit, listed, MOST_MARKED)
 
     @property
     def streams(self) -> bool:
@@ -94,82 +94,118 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return Batch(self.plan, gold, predictions)
 
     def collect(self, batch: Batch, earlier: LeakState | None) -> LeakState:
-        return self.count(*_completed(batch), earlier)
-
-    def count(self, batch: Batch, at_best: Spans | None, earlier: LeakState | None) -> LeakState:
-        """The state of a batch that has predictions for each of gold's records."""
-        options = self.plan.options
-        rules = RuleAlignments(batch) if options.rules or options.validate else None
-        alignment = rules.own if rules else batch.alignment
-        exposures = Exposures(alignment, options, batch.units, at_best)
-        found = {
-            "leaks": Source(alignment.sides, alignment.gold.spans.take(exposures.leaks), exposures)
-        }
-        if _is_redacted(options):
-            from spanwise.measures.pii.redacted import found_elsewhere
-
-            moved = found_elsewhere(alignment.sides, exposures.exposed > 0)
-            found["elsewhere"] = Source(alignment.sides, alignment.gold.spans.take(moved))
+        completed = self.completed(batch)
+        state = self.count(completed)
+        if batch.is_whole:
+            return state
+        # Of a batch among several, only what will be shown is kept.
         listings = {
-            name: Listing(len(source.spans), None, (), source)
-            if batch.is_whole
-            else Listing.of(source, self.most_listed, earlier.listings[name] if earlier else None)
-            for name, source in (found | (rules.sources() if rules else {})).items()
+            name: each.kept(self.most_listed, earlier.listings[name].total if earlier else 0)
+            for name, each in state.listings.items()
         }
         marked = None
-        if options.hides_text and not batch.is_whole and not (earlier and earlier.marked is None):
-            marked = self._if_few(frozenset(batch.marked_strings()))
-        systems = rules.tallies() if rules else {}
-        tally = self.plan.tally(alignment)
-        leaks = exposures.tally(self.slicers)
-        if options.labels:
-            leaks = replace(leaks, **_of_other_labels(batch, alignment))
-        return LeakState(tally, leaks, systems, listings, marked)
+        if self.plan.options.hides_text and not (earlier and earlier.marked is None):
+            marked = self._if_few(frozenset(completed.batch.marked_strings()))
+        return replace(state, listings=listings, exposures={}, marked=marked)
+
+    def completed(self, batch: Batch) -> Completed:
+        """The batch with predictions for each record of gold."""
+        if is_redacted(self.plan.options):
+            from spanwise.measures.pii.redacted import with_redactions
+
+            return with_redactions(batch, self.numberings)
+        if batch.systems:
+            return Completed(with_every_opinion(batch) if batch.is_whole else batch)
+        summary = f"{how_many('document has', 'documents have')} no predictions but the rules'."
+        notice = Notice("rules_alone", len(batch.gold), summary)
+        return Completed(predicting(batch, Spans.empty(), notice))
+
+    def count(self, completed: Completed) -> LeakState:
+        """The state of one batch, which holds on to its documents."""
+        batch, at_best, numberings = completed
+        rules = RuleSystems(batch) if self.plan.has_rules else None
+        own = rules.own if rules else Exposures(batch, batch.alignment, at_best)
+        sides, leaks = own.alignment.sides, own.tally(self.slicers)
+        listings = {"leaks": Listing.whole(Source(sides, sides.gold.spans, own.leaks, own))}
+        if at_best is not None:
+            from spanwise.measures.pii.redacted import found_elsewhere
+
+            moved = found_elsewhere(sides, own.leaks)
+            listings["elsewhere"] = Listing.whole(Source(sides, sides.gold.spans, moved))
+        if self.plan.options.labels:
+            leaks = replace(leaks, others=_of_other_labels(batch, sides.gold.spans))
+        return LeakState(
+            tally=self.plan.tally(own.alignment),
+            leaks=leaks,
+            systems=rules.tallies() if rules else {},
+            listings=listings | (rules.listings() if rules else {}),
+            exposures={UNNAMED: own} | (rules.exposures if rules else {}),
+            numberings=numberings,
+        )
 
     def grouping(self, state: LeakState) -> Grouping:
         return state.leaks.grouping
 
     def merge(self, first: LeakState, second: LeakState) -> LeakState:
         total, are_kept = first + second, None not in (first.marked, second.marked)
-        return replace(
-            total, marked=self._if_few(total.marked or frozenset()) if are_kept else None
-        )
+        return replace(total, marked=self._if_few(total.marked) if are_kept else None)
 
     def renumbered(self, state: LeakState, before: int) -> LeakState:
         return replace(state, listings={k: v.after(before) for k, v in state.listings.items()})
 
     def finish(self, state: LeakState, run: Run) -> PiiReport:
-        findings = Findings(state.listings, run.display)
-        if run.documents.take_pass is not None:
-            read_again = partial(self._all_findings, run) if run.documents.fit else None
-            read_whole = partial(self._whole_findings, run) if run.documents.fit else None
-            findings = Findings(state.listings, self._display(state, run), read_again, read_whole)
+        documents = run.documents
+        if documents.take_pass is None:
+            return PiiReport(self, state, Findings(state.listings, run.display, state.exposures))
+        if state.numberings and not self.numberings:
+            # Each batch judged its placeholders' numbers alone, and all together know better.
+            informed = replace(self, numberings=state.numberings)
+            return informed.finish(documents.take_pass(informed).state or state, run)
+        again = [partial(each, run) for each in (self._listed_in_full, self._whole_findings)]
+        display = self._display(state, run)
+        findings = Findings(state.listings, display, {}, *(again if documents.fit else ()))
         return PiiReport(self, state, findings)
 
-    def _if_few(self, marked: frozenset[str]) -> frozenset[str] | None:
-        return marked if self.most_marked is None or len(marked) <= self.most_marked else None
+    def _if_few(self, marked: frozenset[str] | None) -> frozenset[str] | None:
+        return marked if self.most_marked is None or len(marked or ()) <= self.most_marked else None
 
-    def _all_findings(self, run: Run) -> Findings:
+    def _listed_in_full(self, run: Run) -> Findings:
+        """Stream the documents again, and keep every finding."""
         unlimited = replace(self, slicers=(), most_listed=None, most_marked=None)
         state = run.documents.fold(partial(unlimited.collect, earlier=None))
         return Findings(state.listings, self._display(state, run))
 
     def _whole_findings(self, run: Run) -> Findings:
-        batch = run.documents.whole()
-        listings = run.documents.fold(partial(self.collect, earlier=None)).listings
-        return Findings(listings, Display(self.plan.options, batch.marked_strings))
+        """Read the documents whole, as a page needs them."""
+        display = Display(self.plan.options, run.documents.whole().marked_strings)
+        state = run.documents.fold(partial(self.collect, earlier=None))
+        return Findings(state.listings, display, state.exposures)
 
     def _display(self, state: LeakState, run: Run) -> Display:
-        """For documents that came in batches."""
-        marked: Iterable[str] | None = state.marked
+        """What masks the findings of documents that came in batches."""
+        marked = state.marked
         if marked is None and self.plan.options.hides_text:
             texts = [text for listing in state.listings.values() for text in listing.texts()]
             texts += [name for counts in state.leaks.slices.values() for name in counts.gold]
             texts += [each.message for each in (*state.tally.notices, *state.leaks.notices)]
             shown = "\n".join(dict.fromkeys(texts))
-            search = partial(_mentioned, shown if len(shown) <= _MOST_SEARCHED else None)
+            search = partial(self._mentioned, shown if len(shown) <= _MOST_SEARCHED else None)
             marked = run.documents.fold(search)
         return Display(self.plan.options, partial(tuple, marked or ()))
+
+    def _mentioned(self, shown: str | None, batch: Batch) -> frozenset[str]:
+        """The parts of `shown` that mention the batch's entities; without it, those entities."""
+        from spanwise.run.mentions import Mentions
+
+        batch = self.completed(batch).batch
+        if self.plan.has_rules:
+            RuleSystems(batch)
+        else:
+            batch.prepare(batch.paired())
+        marked = batch.marked_strings()
+        if shown is not None:
+            marked = {shown[start:end] for start, end in Mentions(marked).within(shown)}
+        return frozenset(marked)
 
 
 @public
@@ -273,22 +309,22 @@ def _by_name(redacted: Any, pred: Any) -> dict[str, Any]:
 
 def _compared(measure: Leaking, batch: Batch, run: Run) -> DetectorComparison:
     """Judge each detector of a batch as if it were the only one, and then all of them together."""
-    from spanwise.measures.pii.detectors import UNION, DetectorComparison
-
-    plan, batches, states = measure.plan, {}, {}
+    plan, batches, states = measure.plan, [], {}
     for name, pred in batch.systems.items():
         with errors_about(name):
-            batches[name], at_best = _completed(Batch(plan, batch.gold, {UNNAMED: pred}))
-            states[name] = measure.count(batches[name], at_best, None)
+            completed = measure.completed(Batch(plan, batch.gold, {UNNAMED: pred}))
+            states[name] = measure.count(completed)
+            batches.append(completed.batch)
     # What any one detector marks is masked in the leaks of all.
-    batch.prepared = [sides for each in batches.values() for sides in each.prepared]
+    batch.prepared = [sides for each in batches for sides in each.prepared]
 
     def report(name: str, state: LeakState, request: Leaking = measure) -> PiiReport:
-        return PiiReport(request, state, Findings(state.listings, run.display), name)
+        findings = Findings(state.listings, run.display, state.exposures)
+        return PiiReport(request, state, findings, name)
 
     union = None
-    if not _is_redacted(plan.options):
-        state = measure.count(_united([*batches.values()]), None, None)
+    if not is_redacted(plan.options):
+        state = measure.count(Completed(united(batches)))
         union = report(distinct([*states, UNION])[-1], state, replace(measure, requirements=()))
     facts = next(iter(states.values())).leaks.grouping.facts(plan.options.group_by)
     tallies = [each.tally for each in states.values()]
@@ -296,45 +332,18 @@ def _compared(measure: Leaking, batch: Batch, run: Run) -> DetectorComparison:
     return DetectorComparison([report(*each) for each in states.items()], union, signature)
 
 
-def _united(batches: Sequence[Batch]) -> Batch:
-    """One batch whose predictions are those of all these, on the documents of the first."""
-    plan, paired = batches[0].plan, [each.paired() for each in batches]
-    if any(each.gold.unit == "char" for each in paired):
-        paired = [in_characters(each, plan.options) for each in paired]
-    # Documents that gold lacks come last, and hold no secret.
-    sizes = [
-        len(x.gold) - len(own.pairings[UNNAMED].pred_only)
-        for x, own in zip(paired, batches, strict=True)
-    ]
-    gold, tables = replace(paired[0].gold.part(0, sizes[0]), tagging=None, notices=()), []
-    for sides, size in zip(paired, sizes, strict=True):
-        spans = sides.pred.spans.take(sides.pred.spans.located & (sides.pred.spans.doc < size))
-        doc = places_in(gold.positions.tolist(), sides.gold.positions.tolist())[spans.doc]
-        tables.append(replace(spans.bare(), doc=doc, score=spans.score).take(doc >= 0))
-    return _predicting(Batch(plan, gold, {}), Spans.concat(tables).sorted())
-
-
-def _predicting(batch: Batch, spans: Spans, *notices: Notice) -> Batch:
-    """The batch with these spans on gold's own documents as its predictions."""
-    gold, unpaired = batch.gold, batch.plan.options.unpaired
-    nothing: dict[str, Any] = {"tagging": None, "unannotated": None, "provenance": {}}
-    batch.systems = {UNNAMED: replace(gold, spans=spans, notices=notices, **nothing)}
-    batch.pairings[UNNAMED] = pair_documents(gold, batch.pred, unpaired, np.arange(len(gold)))
-    return batch
-
-
-def _of_other_labels(batch: Batch, alignment: Alignment) -> dict[str, Any]:
+def _of_other_labels(batch: Batch, scored: Spans) -> dict[str, int]:
     """How many secrets `--labels` leaves out, and how many of those leak."""
     plan = replace(batch.plan, options=replace(batch.plan.options, labels=None))
     sides = batch.prepare(batch.paired(), plan)
-    coverage, gold = Coverage(sides, plan.options), sides.gold.spans
-    is_other = ~gold.has_label(alignment.gold.spans.label_counts())
-    leaks = (coverage.wanted.left_by(coverage.redactions) > 0) | ~gold.located
-    return {"others": int(is_other.sum()), "others_leaked": int((is_other & leaks).sum())}
+    coverage = Coverage(sides, plan.options)
+    is_other = ~sides.gold.spans.has_label(scored.label_counts())
+    exposed = coverage.exposed(coverage.redactions)[is_other]
+    return {"gold": len(exposed), "leaked": int(np.count_nonzero(exposed))}
 
 
 def _holds_both_sides(source: Any, options: Options) -> bool:
-    # A pipe can be read only once, so it is taken to hold gold alone.
+    """Whether a file has predictions too. A pipe can be read only once, and is taken not to."""
     if not (is_path(source) and (os.path.isfile(source) or os.path.isdir(source))):
         return False
     try:
@@ -342,34 +351,3 @@ def _holds_both_sides(source: Any, options: Options) -> bool:
     except InputError:
         return False
     return True
-
-
-def _is_redacted(options: Options) -> bool:
-    return options.pred.input_format == "redacted"
-
-
-def _completed(batch: Batch) -> tuple[Batch, Spans | None]:
-    """The batch with predictions for each record of gold, and what redacted texts may hide."""
-    if _is_redacted(batch.plan.options):
-        from spanwise.measures.pii.redacted import with_redactions
-
-        return with_redactions(batch)
-    if batch.systems:
-        return with_every_opinion(batch) if batch.is_whole else batch, None
-    summary = f"{how_many('document has', 'documents have')} no predictions but the rules'."
-    return _predicting(batch, Spans.empty(), Notice("rules_alone", len(batch.gold), summary)), None
-
-
-def _mentioned(shown: str | None, batch: Batch) -> dict[str, int]:
-    """The parts of `shown` that mention the batch's entities; without it, all those entities."""
-    from spanwise.run.mentions import Mentions
-
-    options, batch = batch.plan.options, _completed(batch)[0]
-    if options.rules or options.validate:
-        RuleAlignments(batch)
-    else:
-        batch.prepare(batch.paired())
-    marked = batch.marked_strings()
-    if shown is not None:
-        marked = {shown[start:end] for start, end in Mentions(marked).within(shown)}
-    return dict.fromkeys(marked, 1)

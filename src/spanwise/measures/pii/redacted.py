@@ -6,25 +6,27 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints
+from spanwise.core.arrays import Bools
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.span_texts import span_texts
-from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER, without_accents
 from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
 from spanwise.formats.redacted import FORMAT, LINES, read_objects
-from spanwise.measures.pii.annotators import document_numbers, with_every_opinion
+from spanwise.measures.pii.predictions import Completed, document_numbers, with_every_opinion
 from spanwise.prepare.matching import excluded
 from spanwise.prepare.pairing import pair_documents
+from spanwise.prepare.redacted.placeholders import Numbering
 from spanwise.prepare.redacted.redactions import as_redactions
 from spanwise.prepare.sides import Sides
 from spanwise.run.common_words import NAMES_IF_CAPITALISED, NEVER_NAMES
@@ -57,25 +59,19 @@ def is_only_text(pred: Any, options: Options) -> bool:
     return corpus.texts is not None and not len(corpus.spans)
 
 
-def with_redactions(batch: Batch) -> tuple[Batch, Spans]:
-    """The batch with spans for what its redacted texts hide, and spans for all that they may."""
+def with_redactions(batch: Batch, numberings: Mapping[str, Numbering]) -> Completed:
+    """The batch with spans for what its redacted texts hide. See `as_redactions`."""
     gold = batch.gold
-    if len(gold) and not gold.has_text:
-        raise InputError(
-            "--redacted needs the original text, and gold has none",
-            "Give each of gold's documents its text.",
-            gold.where(0),
-        )
     if batch.is_whole:
         batch = with_every_opinion(replace(batch, systems={UNNAMED: _one_each(gold, batch.pred)}))
     pairing = batch.pairings.get(UNNAMED) or pair_documents(
         gold, batch.pred, batch.plan.options.unpaired
     )
-    surely, at_best = as_redactions(gold, batch.pred, pairing)
+    surely, at_best, numberings = as_redactions(gold, batch.pred, pairing, numberings)
     batch.systems, batch.pairings[UNNAMED] = {UNNAMED: surely}, pairing
     other = Batch(batch.plan, gold, {UNNAMED: at_best}, pairings={UNNAMED: pairing})
     other.is_whole, other.earlier = batch.is_whole, batch.earlier
-    return batch, other.paired().redactions
+    return Completed(batch, other.paired().redactions, numberings)
 
 
 def _one_each(gold: Corpus, redacted: Corpus) -> Corpus:
@@ -104,35 +100,31 @@ def _one_each(gold: Corpus, redacted: Corpus) -> Corpus:
     )
 
 
-def found_elsewhere(sides: Sides, leaks: Bools) -> Ints:
-    """Rows of gold's spans: the first covered mention of each such string in each document.
+def found_elsewhere(sides: Sides, leaks: Bools) -> Bools:
+    """Which gold spans are the first covered mention of a string that shows elsewhere.
 
     The output holds the whole string more often than its leaks account for, or has gained a word of
     the name. Strings so short or common that they occur by chance are passed over.
     """
-    spans, found = sides.gold.spans, []
+    spans, found = sides.gold.spans, np.zeros_like(leaks)
     strings = span_texts(sides.gold, spans)
     for doc, group in groupby(range(len(spans)), spans.doc.item):
         rows = list(group)
         if (text := sides.pred.value("source_texts", doc)) is None or leaks[rows].all():
             continue
-        output, kept = _Output(text), None
+        output, kept, seen = _Output(text), cache(partial(_kept_words, sides, doc)), set()
         words = {row: _words(strings[row]) for row in rows}
         leaking = Counter("".join(words[row]).casefold() for row in rows if leaks[row])
-        seen = set()
         for row in rows:
             spelling = "".join(words[row]).casefold()
             if leaks[row] or spelling in seen or not _is_telling(words[row]):
                 continue
             seen.add(spelling)
-            names = [w.casefold() for w in words[row] if w[0].isupper() and _is_telling([w])]
-            if names := [name for name in names if name in output.counts]:
-                kept = kept or _kept_words(sides, doc)
-            if output.count(spelling) > leaking[spelling] or any(
-                output.counts[name] > kept[name] for name in names if kept is not None
-            ):
-                found.append(row)
-    return np.array(found, np.int64)
+            names = (w.casefold() for w in words[row] if w[0].isupper() and _is_telling([w]))
+            found[row] = output.count(spelling) > leaking[spelling] or any(
+                name in output.counts and output.counts[name] > kept()[name] for name in names
+            )
+    return found
 
 
 class _Output:
@@ -147,6 +139,7 @@ class _Output:
             self._starts[self._spelling[start : start + 3]].append(start)
 
     def count(self, spelling: str) -> int:
+        """How often whole words in a row have this spelling."""
         starts = self._starts.get(spelling[:3], ()) if len(spelling) > 2 else self._edges
         return sum(
             start + len(spelling) in self._edges and self._spelling.startswith(spelling, start)
@@ -169,6 +162,7 @@ def _is_telling(words: list[str]) -> bool:
 
 
 def _kept_words(sides: Sides, doc: int) -> Counter[str]:
+    """The words of a document that lie outside all redactions."""
     text, hidden = sides.gold.text(doc) or "", sides.redactions
     edges = [0, *(edge for row in hidden.rows_of(doc) for edge in hidden.pieces(row)[0]), len(text)]
     kept = " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from spanwise.align.label_advice import tally_notices
@@ -19,35 +19,29 @@ from spanwise.core.options import Options
 from spanwise.core.text import listing, printable
 from spanwise.measures.pii import blocks
 from spanwise.measures.pii.findings import Finding, Findings, Leak, Listing
-from spanwise.measures.pii.leaks import (
-    EntityRecall,
-    Exposure,
-    Leakage,
-    Leaks,
-    WordScore,
-    mean_coverage,
-    slice_exposures,
-)
+from spanwise.measures.pii.leaks import EntityRecall, Exposure, Leakage, Leaks, WordScore
 from spanwise.measures.pii.rule_comparison import PRINTED, RuleComparison
 from spanwise.measures.pii.tally import Exposures, LeakTally
-from spanwise.render.blocks import Block, Caption, Heading, Range
-from spanwise.render.figures import amount, level
+from spanwise.prepare.redacted.placeholders import Numbering
+from spanwise.render.blocks import Block, Caption, Heading
 from spanwise.render.scores import details_note
+from spanwise.run.measure import UNNAMED
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import EVERY, Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted
 from spanwise.sections.checks import check_mean, names_mean
+from spanwise.sections.slices.means import SliceMean, mean_blocks
 from spanwise.stats.trials import few_units_notice
 
 if TYPE_CHECKING:
-    from spanwise.render.html.viewer import View
-    from spanwise.sections.slices.means import SliceMean
+    from spanwise.examples.table import View
     from spanwise.sections.slices.slicers import Slicer
 
 ABOUT_LABELS = ("labels_only_in_gold", "labels_only_in_pred", "unlabelled_spans")
-_ANY_LABEL = "Coverage counts predictions of any label."
 _LEAKS_ON_SCREEN, _LEAKS_TO_SIGN_OFF = 5, 3
 _PARTS = {"entities": EntityRecall, "words": WordScore}
+_FIGURES = [each.name for each in fields(Leakage) if each.name not in _PARTS]
+_FIGURES += [f"{name}.{each.name}" for name, part in _PARTS.items() for each in fields(part)]
 
 
 @dataclass(frozen=True)
@@ -58,8 +52,6 @@ class LeakRequest:
     slicers: tuple[Slicer, ...] = ()
     requirements: tuple[Requirement, ...] = ()
     limit: int | None = None
-    has_bare_masks: bool = False
-    """Whether the redactions were worked out from redacted text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +61,10 @@ class LeakState(Additive):
     systems: Mapping[str, LeakTally]
     """With `rules` or `validate`: the model, the rules and both."""
     listings: Mapping[str, Listing]
-    marked: frozenset[str] | None
+    exposures: Mapping[str, Exposures]
+    """By system, where all documents are one batch."""
+    numberings: Mapping[str, Numbering]
+    marked: frozenset[str] | None = None
     """The entities' texts, which masking needs. None where they were too many to keep."""
 
 
@@ -89,56 +84,46 @@ class PiiReport(Gated, Plotted):
         self.name: str = name
         """The detector's, where several are compared."""
         plan, options, tally = request.plan, request.plan.options, state.leaks
-        leaks = Leaks.of(tally, options.confidence, options.labels or (), request.has_bare_masks)
+        self._leaks = leaks = Leaks(tally, options, options.labels or (), name)
+        self._findings, self._limit, self._slicers = findings, request.limit, request.slicers
         refuse_nothing_protected(state.tally, leaks.overall.gold, options)
-        self._moved = findings.total("elsewhere") if "elsewhere" in findings.listings else None
-        secrets = how_many("secret is", "secrets are")
-        summary = f"{secrets} hidden in place, but also elsewhere in the redacted text."
-        notices = [
-            Notice("found_elsewhere", self._moved or 0, summary, level="warning"),
-            Notice(
-                "leaks_in_doubt",
-                leaks.overall.in_doubt,
-                f"{how_many('leak is', 'leaks are')} in doubt, as the redacted text may "
-                "share those characters by chance.",
-                "The detector's spans, in place of --redacted, would settle that.",
-            ),
-            *(
-                # The usual advice, to leave labels out, would take leaks out of sight.
-                replace(each, advice=_ANY_LABEL) if each.code in ABOUT_LABELS else each
-                for each in tally_notices(state.tally, options)
-                if leaks.has_labels or each.code not in ABOUT_LABELS
-            ),
-            *tally.notices,
-            *tally.grouping.notices(options.group_by),
-            few_units_notice(tally.gold[None].spans.moments, options.group_by),
-            *(_unlisted(findings) if request.limit is None else ()),
-        ]
-        super().__init__(
-            plan.sign(state.tally, **tally.grouping.facts(options.group_by)),
-            notices,
-            findings.display,
-        )
-        self._leaks, self._findings, self._limit = leaks, findings, request.limit
-        self._confidence, self._slicers = options.confidence, request.slicers
+        signature = plan.sign(state.tally, **tally.grouping.facts(options.group_by))
+        super().__init__(signature, self._notices(state, options), findings.display)
         self.documents: int = tally.documents
         self.overall: Leakage = leaks.overall
         self.by_label: Mapping[str, Leakage] = leaks.by_label
         self.entities: EntityRecall = leaks.overall.entities
         self.words: WordScore | None = leaks.overall.words
-        self.slices: dict[str, dict[str, Exposure]] = {
-            slicer.name: slice_exposures(tally, slicer, options.confidence, findings.display)
-            for slicer in request.slicers
-        }
-        self.slice_means: dict[str, SliceMean] = {
-            slicer.name: mean_coverage(tally, slicer, options.confidence, findings.display)
-            for slicer in request.slicers
-            if slicer.of_documents
-        }
+        sliced = {each.name: leaks.sliced(each, findings.display) for each in request.slicers}
+        self.slices: dict[str, dict[str, Exposure]] = {k: x for k, (x, _) in sliced.items()}
+        self.slice_means: dict[str, SliceMean] = {k: x for k, (_, x) in sliced.items() if x}
         self.rules: RuleComparison | None = (
             RuleComparison(plan, state.tally, state.systems, findings) if state.systems else None
         )
         self.checks: list[Check] = self._check_all(request.requirements)
+
+    def _notices(self, state: LeakState, options: Options) -> Iterator[Notice]:
+        findings, tally = self._findings, state.leaks
+        secrets, leaks = how_many("secret is", "secrets are"), how_many("leak is", "leaks are")
+        summary = f"{secrets} hidden in place, but also elsewhere in the redacted text."
+        yield Notice("found_elsewhere", findings.total("elsewhere"), summary, level="warning")
+        summary = f"{leaks} in doubt, as the redacted text may share those characters by chance."
+        advice = "The detector's spans, in place of --redacted, would settle that."
+        yield Notice("leaks_in_doubt", self._leaks.overall.in_doubt, summary, advice)
+        for each in tally_notices(state.tally, options):
+            if each.code not in ABOUT_LABELS:
+                yield each
+            elif self._leaks.has_labels:
+                # The usual advice, to leave labels out, would take leaks out of sight.
+                yield replace(each, advice="Coverage counts predictions of any label.")
+        yield from (*tally.notices, *tally.grouping.notices(options.group_by))
+        yield few_units_notice(tally.by_label[None].spans.moments, options.group_by)
+        for name, kept in findings.listings.items():
+            if self._limit is None and findings.read_again is None and not kept.holds(None):
+                lack = f"{name.replace('_', ' ')} lacks {how_many('entry', 'entries')}"
+                summary = f"The input is large, so the list of {lack}."
+                advice = f"--limit {kept.total} lists them all."
+                yield Notice("list_cut_short", kept.total - (kept.most or 0), summary, advice)
 
     def __repr__(self) -> str:
         return f"<PiiReport: {self.overall.leaked:,} of {self.overall.gold:,} mentions leak>"
@@ -151,11 +136,16 @@ class PiiReport(Gated, Plotted):
     @cached_property
     def elsewhere(self) -> list[Finding]:
         """With `redacted`, the covered gold spans whose string appears elsewhere in the output."""
-        return self._findings.first("elsewhere", self._limit) if self._moved else []
+        return self._findings.first("elsewhere", self._limit) if self._is_from_text else []
+
+    @property
+    def _is_from_text(self) -> bool:
+        return "elsewhere" in self._findings.listings
 
     def _check(self, requirement: Requirement) -> list[Check]:
         if names_mean(requirement, self.by_label):
-            return [check_mean(requirement, self.slice_means)]
+            link = blocks.secrets_of(self._leaks).where(leak=blocks.LEAKED)
+            return [replace(check_mean(requirement, self.slice_means), _link=link)]
         if requirement.scope.partition(".")[0] != EVERY:
             return [self._check_one(requirement)]
         secret = [label for label, each in self.by_label.items() if each.gold]
@@ -163,35 +153,32 @@ class PiiReport(Gated, Plotted):
         return checks or [requirement.check(math.nan, is_ratio=False)]
 
     def _check_one(self, requirement: Requirement) -> Check:
-        if self._moved is not None and (requirement.scope, requirement.figure) == ("", "elsewhere"):
-            return requirement.check(self._moved, is_ratio=False)
+        """Check a requirement that names one label, or none."""
+        if self._is_from_text and (requirement.scope, requirement.figure) == ("", "elsewhere"):
+            link = blocks.FINDINGS.where(finding="elsewhere", system=self.name or None)
+            return replace(requirement.check(self._findings.total("elsewhere"), False), _link=link)
         label, _, part = requirement.scope.rpartition(".")
+        figure = f"{part}.{requirement.figure}"
         if requirement.scope in self.by_label or part not in _PARTS:
-            label, part = requirement.scope, ""
+            label, figure = requirement.scope, requirement.figure
         if label and label not in self.by_label:
             raise requirement.unknown("label", listing(self.by_label, 40))
-        names = [each.name for each in fields(_PARTS.get(part, Leakage)) if each.name not in _PARTS]
-        if requirement.figure not in names:
-            known = (
-                [f"{part}.{n}" for n in names]
-                if part
-                else [*names, *map("{}.recall".format, _PARTS)]
-            )
-            raise requirement.unknown("figure", listing(known, len(known)))
-        leakage = self.by_label[label] if label else self.overall
-        value = getattr(getattr(leakage, part) if part else leakage, requirement.figure, None)
+        if figure not in _FIGURES:
+            raise requirement.unknown("figure", listing(_FIGURES, len(_FIGURES)))
+        value: Any = self.by_label[label] if label else self.overall
+        for name in figure.split("."):
+            value = getattr(value, name, None)
         if value is None:
-            lacking = "text" if part and leakage.words is None else "labels on both sides"
-            raise InputError(
-                f"the requirement {requirement.text!r} names a figure that needs {lacking}",
-                "Hold coverage or entities.recall to it instead.",
-            )
-        return requirement.check(value, is_ratio=isinstance(value, float))
+            lacking = "text" if "." in figure and self.words is None else "labels on both sides"
+            remedy = "Hold coverage or entities.recall to it instead."
+            raise requirement.refusal(f"names a figure that needs {lacking}", remedy)
+        link = blocks.figure_link(figure, blocks.secrets_of(self._leaks, label or None))
+        return replace(requirement.check(value, is_ratio=isinstance(value, float)), _link=link)
 
     def _content(self) -> dict[str, Any]:
         content = {
             "documents": self.documents,
-            "confidence": self._confidence,
+            "confidence": self._leaks.confidence,
             "harmless": self._leaks.harmless,
             "overall": self.overall,
             "entities": self.entities,
@@ -199,7 +186,7 @@ class PiiReport(Gated, Plotted):
             "by_label": self.by_label,
             **({"other_labels": self._leaks.others} if self._leaks.others else {}),
             "leaks": self.leaks,
-            **({} if self._moved is None else {"elsewhere": self.elsewhere}),
+            **({"elsewhere": self.elsewhere} if self._is_from_text else {}),
         }
         rules = self.rules and self.rules._content(self._limit)
         optional = {
@@ -213,76 +200,50 @@ class PiiReport(Gated, Plotted):
     @property
     def _exposures(self) -> Exposures:
         """What shows of each gold span, for a report whose documents are at hand."""
-        source = self._findings.whole.listings["leaks"].source
-        assert source is not None and source.exposures is not None
-        return source.exposures
+        return self._findings.whole.exposures[UNNAMED]
 
     def _plot(self) -> str:
-        return coverage_plot({self.name: self._leaks}, self._confidence, self.signature)
+        return blocks.coverage_plot([self._leaks], self.signature)
 
     def _views(self) -> list[View]:
         from spanwise.measures.pii.view import finding_views, first_leaks_view, leak_view
 
-        others = self.rules._views() if self.rules else finding_views({"": self._findings})
-        if self._findings.whole.listings["leaks"].source is None:
-            return [first_leaks_view(self._findings, self._leaks), *others]
-        shown = {name: blocks.most_leaking(each) for name, each in self.slices.items()}
-        return [leak_view({"": self._findings}, self._slicers, shown), *others]
+        whole = self._findings.whole
+        others = self.rules._views() if self.rules else finding_views({self.name: whole})
+        if not whole.exposures:
+            return [first_leaks_view(whole, self._leaks), *others]
+        systems = {self.name: self._exposures}
+        return [leak_view(systems, whole.display, self._slicers, self.slices), *others]
 
     def _brief_blocks(self) -> list[Block]:
         limit = _LEAKS_ON_SCREEN if self._limit is None else self._limit
         note = details_note("more figures by label, and more leaks")
-        return [*self._by_label(), *self._rest(limit), note]
+        return [*self._figures(limit, in_detail=False), note]
 
     def _blocks(self) -> list[Block]:
-        limit = PRINTED if self._limit is None else self._limit
-        return [*self._by_label(), *blocks.further_figures(self._leaks), *self._rest(limit)]
+        return self._figures(PRINTED if self._limit is None else self._limit)
 
     def _page_blocks(self) -> list[Block]:
-        figures = [*self._by_label(), *blocks.further_figures(self._leaks), *self._rest(None)]
-        return [*self._sign_off(), Heading("Leaks by label", starts_sheet=True), *figures]
-
-    def _sign_off(self) -> list[Block]:
-        """The first screen of a page. It shows a few leaks, but never unmasked."""
+        """The first screen is for signing off. It shows a few leaks, but never unmasked."""
         count = _LEAKS_TO_SIGN_OFF if self._limit is None else min(self._limit, _LEAKS_TO_SIGN_OFF)
-        shown = self._findings.first("leaks", count) if self._display.options.hides_text else []
-        lines = [Caption("The first leaks, masked:"), *blocks.finding_lines(shown)] if shown else []
-        return [*blocks.sign_off(self._leaks, self._confidence, self.checks), *lines]
+        first = blocks.sign_off(self._leaks, self.checks)
+        if self._display.options.hides_text and (shown := self._findings.first("leaks", count)):
+            first += [Caption("The first leaks, masked:"), *blocks.finding_lines(shown)]
+        return [*first, Heading("Leaks by label", starts_sheet=True), *self._figures(None)]
 
-    def _by_label(self) -> list[Block]:
-        headline = blocks.leak_headline(self._leaks, self.documents, self._confidence)
-        return [headline, *blocks.label_table(self._leaks, self._confidence)]
-
-    def _rest(self, limit: int | None) -> list[Block]:
-        """Slices, lists, rules and checks. A page, whose viewer has the lists, has no `limit`."""
-        return [
-            *(
-                block
-                for each in self.slices.items()
-                for block in blocks.slice_blocks(
-                    *each, self.slice_means.get(each[0]), self._confidence
-                )
-            ),
-            *blocks.finding_blocks(self._findings, ("leaks", "elsewhere"), limit),
-            *(self.rules._blocks(limit) if self.rules else []),
-            *check_blocks(self.checks, partial(blocks.check_link, labels=self.by_label)),
-        ]
-
-
-def coverage_plot(systems: Mapping[str, Leaks], confidence: float, signature: str) -> str:
-    """Each detector's coverage and its lower bound: in all, then for the labels that leak most."""
-    from spanwise.render.svg import MOST_ROWS, PlotRow, dot_plot
-
-    def row(name: str, figures: Mapping[str, Leakage]) -> PlotRow:
-        values = {k: Range(x.coverage, (x.lower_bound, x.coverage)) for k, x in figures.items()}
-        return PlotRow(f"{name} ({amount(max(x.gold for x in figures.values()))})", values)
-
-    labels = blocks.worst_first(next(iter(systems.values())).by_label)[:MOST_ROWS]
-    labels.sort(key=lambda each: each[1].coverage)
-    total = row("All mentions", {name: each.overall for name, each in systems.items()})
-    rows = [row(x, {name: each.by_label[x] for name, each in systems.items()}) for x, _ in labels]
-    axis = f"Coverage (%), with its {level(confidence)} lower bound"
-    return dot_plot([total._replace(is_total=True), *rows], axis, signature)
+    def _figures(self, limit: int | None, in_detail: bool = True) -> list[Block]:
+        """All tables and lists. A page, whose viewer has the lists, has no `limit`."""
+        leaks = self._leaks
+        parts = [blocks.headline(leaks), *blocks.label_table(leaks)]
+        parts += blocks.further_figures(leaks) if in_detail else []
+        for field, slices in self.slices.items():
+            parts += blocks.slice_table(leaks, field, slices)
+            if mean := self.slice_means.get(field):
+                parts += mean_blocks(mean, leaks.confidence, blocks.LEAKS)
+        for name in ("leaks", "elsewhere"):
+            parts += blocks.finding_list(self._findings, name, limit)
+        parts += self.rules._blocks(limit) if self.rules else []
+        return parts + check_blocks(self.checks)
 
 
 def refuse_nothing_protected(tally: Tally, secrets: int, options: Options) -> None:
@@ -295,17 +256,3 @@ def refuse_nothing_protected(tally: Tally, secrets: int, options: Options) -> No
             + (" and one of --labels" if options.labels else ""),
             "Give --protect an attribute of gold's spans, or label, and values as gold has them.",
         )
-
-
-def _unlisted(findings: Findings) -> list[Notice]:
-    return [
-        Notice(
-            "list_cut_short",
-            each.total - (each.most or 0),
-            f"The input is large, so the list of {name.replace('_', ' ')} "
-            f"lacks {how_many('entry', 'entries')}.",
-            f"--limit {each.total} lists them all.",
-        )
-        for name, each in findings.listings.items()
-        if findings.read_again is None and not each.holds(None)
-    ]

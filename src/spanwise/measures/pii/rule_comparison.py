@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spanwise.align.table import BOUNDARY, CORRECT, Alignment, align
+from spanwise.align.modes import STRICT
+from spanwise.align.table import BOUNDARY, CORRECT, align
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
 from spanwise.core.json_values import plain
-from spanwise.core.options import Options
+from spanwise.measures.pii.blocks import LEAKED, finding_list, ratio_cell
 from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.findings import Finding, Findings, Listing, Source
 from spanwise.measures.pii.leaks import Leaks
@@ -21,6 +22,8 @@ from spanwise.measures.pii.tally import Exposures, LeakTally
 from spanwise.prepare.filters.refine import Refiner
 from spanwise.prepare.filters.rules import Rules
 from spanwise.prepare.steps import Refinement
+from spanwise.render.blocks import Block, Heading, Link, Row, Styled, Table
+from spanwise.render.links import ScoreLinks
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch
 from spanwise.run.plan import Plan
@@ -28,10 +31,11 @@ from spanwise.run.result import Result
 from spanwise.sections.section import Scores, Section, SectionRequest
 
 if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
-    from spanwise.render.html.viewer import View
+    from spanwise.examples.table import View
 
 PRINTED = 20
+_LISTS = ("holes", "invalid_gold")
+_ERRORS, _LEAKS = "rules", "rule-leaks"
 
 
 class RuleComparison(Result):
@@ -44,10 +48,13 @@ class RuleComparison(Result):
     ) -> None:
         super().__init__(plan.sign(tally), tally.notices, findings.display)
         self._findings = findings
-        labels = {label for each in systems.values() for label in each.predicted if label}
+        counts = (item for each in systems.values() for item in each.by_label.items())
+        labels = {label for label, each in counts if label and each.predicted}
         self.systems: dict[str, Leaks] = {
-            name: Leaks.of(each, plan.options.confidence, labels) for name, each in systems.items()
+            name: Leaks(each, plan.options, labels) for name, each in systems.items()
         }
+        self._shown = [*systems] if self.systems["model"].overall.predicted else ["rules"]
+        # The rules change no other label's strict scores.
         self._checked = list(filter(_rules_of(plan).validator_of, self.systems["rules"].by_label))
 
     @cached_property
@@ -65,27 +72,48 @@ class RuleComparison(Result):
             name: {"overall": each.overall, "by_label": each.by_label}
             for name, each in self.systems.items()
         }
-        lists = {name: self._findings.first(name, limit) for name in ("holes", "invalid_gold")}
-        return plain({"systems": systems, **lists})
+        return plain({"systems": systems, **{x: self._findings.first(x, limit) for x in _LISTS}})
 
     def _blocks(self, limit: int | None = PRINTED) -> list[Block]:
-        from spanwise.measures.pii.blocks import finding_blocks, rule_blocks
+        rows = [self._row(name, label) for label in [None, *self._checked] for name in self._shown]
+        lists = [block for name in _LISTS for block in finding_list(self._findings, name, limit)]
+        return [Heading(self._title), Table.of(rows, ("Label", "System")), *lists]
 
-        lists = finding_blocks(self._findings, ("holes", "invalid_gold"), limit)
-        return rule_blocks(self._shown, self._checked) + lists
-
-    @property
-    def _shown(self) -> Mapping[str, Leaks]:
-        has_model = self.systems["model"].overall.predicted
-        return self.systems if has_model else {"rules": self.systems["rules"]}
+    def _row(self, name: str, label: str | None) -> Row:
+        each = self.systems[name].overall if label is None else self.systems[name].by_label[label]
+        links = ScoreLinks("strict", label, system=name, view=_ERRORS)
+        leaked = Link(_LEAKS).where(system=name, leak=LEAKED, label=label)
+        return {
+            "Label": (label or Styled("all", "strong")) if name == self._shown[0] else "",
+            "System": name,
+            "Precision": ratio_cell(links.lowering("precision"), each.precision),
+            "Recall": ratio_cell(links.lowering("recall"), each.recall),
+            "F1": ratio_cell(links.lowering("f1"), each.f1),
+            "Coverage": ratio_cell(leaked, each.coverage),
+            "Gold": links.gold.count(each.gold),
+            "Predicted": links.predicted.count(each.predicted or 0),
+        }
 
     def _views(self) -> Sequence[View]:
-        from spanwise.measures.pii.view import finding_views, rule_views
+        """The lists, and each system's errors and leaks if all documents are at hand."""
+        from spanwise.examples.scores import Scoring, score_views
+        from spanwise.measures.pii.view import finding_views, leak_view
 
-        return rule_views(self._findings, [*self._shown]) + finding_views({"": self._findings})
+        whole, lists = self._findings.whole, finding_views({"": self._findings})
+        if not whole.exposures:
+            return lists
+        shown = {name: whole.exposures[name] for name in self._shown}
+        scorings = [Scoring(each.alignment, name) for name, each in shown.items()]
+        [errors] = score_views(scorings, [STRICT], whole.display, share=0.25)
+        leaks = leak_view(shown, whole.display)
+        return [
+            replace(errors, name=_ERRORS, title="Errors of model and rules", aliases=()),
+            replace(leaks, name=_LEAKS, title="Leaks of model and rules", share=0.25),
+            *lists,
+        ]
 
 
-class RuleAlignments:
+class RuleSystems:
     """One batch under each system, for a plan with `rules` or `validate`."""
 
     def __init__(self, batch: Batch) -> None:
@@ -110,26 +138,28 @@ class RuleAlignments:
         # Rules need characters, where validators alone would leave tokens as they are.
         in_characters = replace(batch, plan=replace(plan, options=options), _paired={})
         paired = (batch if plan.options.rules else in_characters).paired()
-        self._by_system = {
-            name: align(batch.prepare(paired, Plan(options, refine=step)))
+        self.exposures = {
+            name: Exposures(batch, align(batch.prepare(paired, Plan(options, refine=step))))
             for name, step in steps.items()
         }
-        self._options, self._rules, self._units = options, rules, batch.units
-        self.own = self._by_system["both" if plan.options.rules else "validated"]
+        self.own = self.exposures["both" if plan.options.rules else "validated"]
         """What the plan itself gives."""
+        self._plan = plan
 
     def tallies(self) -> dict[str, LeakTally]:
-        return {
-            k: Exposures(each, self._options, self._units).tally()
-            for k, each in self._by_system.items()
-        }
+        return {name: each.tally() for name, each in self.exposures.items()}
 
-    def sources(self) -> dict[str, Source]:
-        found = self._by_system["rules"]
-        invalid = found.gold.spans.take(self._rules.failing(found.gold))
+    def listings(self) -> dict[str, Listing]:
+        """The finds that gold has under no label, and the gold spans that fail."""
+        found = self.exposures["rules"].alignment
+        sides, finds, options = found.sides, found.pred.spans, self._plan.options
+        coverage = Coverage(replace(sides, redactions=finds), replace(options, protect=None))
+        is_hole = coverage.redactions.left_by(coverage.secrets) > 0
+        is_hole[found.pred_row[np.isin(found.outcome, (CORRECT, BOUNDARY))]] = False
+        fails = _rules_of(self._plan).failing(sides.gold)
         return {
-            "holes": replace(_likely_holes(found, self._options), systems=self._by_system),
-            "invalid_gold": Source(found.sides, invalid),
+            "holes": Listing.whole(Source(sides, finds, is_hole)),
+            "invalid_gold": Listing.whole(Source(sides, sides.gold.spans, fails)),
         }
 
 
@@ -137,41 +167,24 @@ class ComparingRules(SectionRequest):
     """Asks for the model and the rules side by side, where all documents come in one batch."""
 
     def prepare(self, batch: Batch) -> None:
-        self.collect(batch)  # It aligns the batch, so that the rules run only once.
+        if batch.is_whole and batch.plan.options.rules:  # So that the rules run only once.
+            batch.alignment = batch.once(RuleSystems).own.alignment
 
     def collect(self, batch: Batch) -> RuleComparison | None:
-        return batch.once(_compare_rules) if batch.is_whole else None
+        if not batch.is_whole:
+            return None
+        plan, systems = batch.plan, batch.once(RuleSystems)
+        display = Display(plan.options, batch.marked_strings)
+        findings = Findings(systems.listings(), display, systems.exposures)
+        return RuleComparison(plan, plan.tally(systems.own.alignment), systems.tallies(), findings)
 
     def section(self, state: RuleComparison | None, scores: Scores) -> Section:
         if state is None:
             return Section()
-        on_page = partial(_in_full, state)
+        on_page = partial(state._as_part, state._blocks(None))
         return Section({"rules": state}, state._as_part, on_page, views=state._views)
-
-
-def _in_full(comparison: RuleComparison) -> list[Block]:
-    return comparison._as_part(comparison._blocks(None))
-
-
-def _compare_rules(batch: Batch) -> RuleComparison:
-    """For a batch that holds all the documents."""
-    plan, aligned = batch.plan, RuleAlignments(batch)
-    listings = {k: Listing(len(v.spans), None, (), v) for k, v in aligned.sources().items()}
-    findings = Findings(listings, Display(plan.options, batch.marked_strings))
-    if plan.options.rules:
-        batch.alignment = aligned.own
-    return RuleComparison(plan, plan.tally(aligned.own), aligned.tallies(), findings)
 
 
 def _rules_of(plan: Plan) -> Rules:
     assert isinstance(plan.refine, Refiner) and plan.refine.rules is not None
     return plan.refine.rules
-
-
-def _likely_holes(found: Alignment, options: Options) -> Source:
-    """The finds that gold has neither under their label nor, whole, under any others."""
-    sides, finds = found.sides, found.pred.spans
-    coverage = Coverage(replace(sides, redactions=finds), replace(options, protect=None))
-    lacking = coverage.redactions.left_by(coverage.secrets) > 0
-    lacking[found.pred_row[np.isin(found.outcome, (CORRECT, BOUNDARY))]] = False
-    return Source(sides, finds.take(lacking))

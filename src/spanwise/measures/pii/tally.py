@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,25 +12,25 @@ import numpy as np
 from spanwise.align.modes import attributed_labels
 from spanwise.align.table import CORRECT, NONE, Alignment
 from spanwise.core.adding import Additive
-from spanwise.core.arrays import Ints, count_rows, pack
+from spanwise.core.arrays import Ints, count_rows, pack, places_in
 from spanwise.core.corpus import Corpus
 from spanwise.core.fields import known_fields
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.core.options import Options
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import Spans
-from spanwise.measures.pii.annotators import document_numbers
 from spanwise.measures.pii.coverage import Coverage
+from spanwise.measures.pii.predictions import document_numbers
+from spanwise.run.measure import Batch
 from spanwise.stats.trials import Trials
-from spanwise.stats.units import Grouping, Units
+from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:
     from spanwise.sections.slices.slicers import Slicer
 
 
 @dataclass(frozen=True, eq=False)
-class GoldCounts(Additive):
-    """Of the gold spans of one label or slice, or of all."""
+class Counts(Additive):
+    """Of one label or slice, or of all. A slice has only those of gold, which come first."""
 
     spans: Trials = field(default_factory=Trials.none)
     entities: Trials = field(default_factory=Trials.none)
@@ -41,141 +40,107 @@ class GoldCounts(Additive):
     leaking_documents: int = 0
     words: int = 0
     words_showing: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class RedactionCounts(Additive):
-    """Of the redactions of one label, or of all."""
-
-    harmless: int = 0
-    words: int = 0
+    predicted: int = 0
+    harmless_redacted: int = 0
+    redacted_words: int = 0
     secret_words: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class SliceCounts(Additive):
-    gold: Mapping[str, GoldCounts]
+    gold: Mapping[str, Counts]
     documents: Mapping[str, int]
     """Empty where spans are sliced, and not documents."""
-    fields: Mapping[str, int]
+    fields: frozenset[str]
     """What else could have been sliced by, where this found nothing."""
 
 
 @dataclass(frozen=True, eq=False)
 class LeakTally(Additive):
-    """The mappings are by label, with None for all labels."""
+    """All that is counted of one detector."""
 
     documents: int
     without_text: int
     harmless: float
     """nan where the documents' length is unknown."""
-    gold: Mapping[str | None, GoldCounts]
-    predicted: Mapping[str | None, int]
-    redactions: Mapping[str | None, RedactionCounts]
+    by_label: Mapping[str | None, Counts]
+    """With None for all labels."""
+    scored: frozenset[str]
+    """The labels of both sides that `--labels` keeps."""
+    redacting: frozenset[str]
+    """The labels of all predictions."""
     slices: Mapping[str, SliceCounts]
     grouping: Grouping
     notices: tuple[Notice, ...]
-    others: int = 0
-    """Secrets that `--labels` leaves out."""
-    others_leaked: int = 0
+    others: Mapping[str, int] | None = None
+    """`gold` and `leaked` of the secrets that `--labels` leaves out."""
 
 
 class Exposures:
-    """What the redactions leave showing of each gold span in some documents."""
+    """What the redactions leave showing of each gold span of a batch."""
 
-    def __init__(
-        self,
-        alignment: Alignment,
-        options: Options,
-        units_of: Callable[..., Units] | None = None,
-        at_best: Spans | None = None,
-    ) -> None:
+    def __init__(self, batch: Batch, alignment: Alignment, at_best: Spans | None = None) -> None:
         """`at_best` is all that a redacted text may hide, if the redactions come from one."""
-        self.alignment, self._options = alignment, options
-        sides = alignment.sides
-        gold, coverage = sides.gold.spans, Coverage(sides, options)
-        wanted, hidden = coverage.wanted, coverage.redactions
-        self.coverage = coverage
-        # A gold string with no place in the text cannot be shown to be hidden.
-        unplaced = ~gold.located
-        self.exposed = wanted.left_by(hidden) + unplaced
+        self.alignment, self._options, sides = alignment, batch.plan.options, alignment.sides
+        self.coverage = coverage = Coverage(sides, self._options)
+        wanted, hidden, unplaced = coverage.wanted, coverage.redactions, ~sides.gold.spans.located
+        self.exposed = coverage.exposed(hidden)
         """For each gold span, how many of its letters and digits no redaction holds."""
-        self.is_whole = (self.exposed > 0) & (self.exposed == wanted.lengths() + unplaced)
-        self.in_doubt = np.zeros(len(gold), bool)
+        self.leaks = self.exposed > 0
+        self.is_whole = self.leaks & (self.exposed == wanted.lengths() + unplaced)
+        self.in_doubt = np.zeros_like(self.leaks)
         """Whether a span leaks only if what the redacted text shares with it is no chance."""
         if at_best is not None:
-            left = wanted.left_by(hidden, *coverage.placed(at_best)) + unplaced
-            self.in_doubt = (self.exposed > 0) & (left == 0)
-        self._words = self._showing = np.zeros(len(gold), np.int64)
+            self.in_doubt = self.leaks & (coverage.exposed(hidden, *coverage.placed(at_best)) == 0)
+        self._words = self._showing = np.zeros_like(self.exposed)
         if letters := coverage.letters:
             words = letters.words(wanted)
             self._words = letters.words(coverage.gold).by_span() + unplaced
             self._showing = words.by_span(words.outside(hidden) > 0) + unplaced
         self.document = document_numbers(sides.gold)
-        units_of = units_of or partial(Units.of, options.group_by)
-        self.units = units_of(sides.gold, sides.pred, document=self.document)
+        self.units = batch.units(sides.gold, sides.pred, document=self.document)
         self.entity = _entities(sides.gold)
         self.is_protected = np.bincount(self.entity, self.exposed) == 0
 
-    @property
-    def unit_of_span(self) -> Ints:
-        """For each gold span, the independent unit that it lies in."""
-        return self.units.number[self.alignment.gold.spans.doc]
-
-    @cached_property
-    def leaks(self) -> Ints:
-        """The rows of the gold spans that leak."""
-        return np.flatnonzero(self.exposed)
-
-    def leak_fields(self, number: int) -> dict[str, Any]:
-        """What a `Leak` says of one of `leaks`, beside its place and its text."""
-        row = self.leaks[number]
-        kind = "wholly" if self.is_whole[row] else "partly"
-        return {
-            "kind": kind,
-            "exposed": self.exposed.item(row),
-            "in_doubt": self.in_doubt.item(row),
-        }
-
     def tally(self, slicers: Sequence[Slicer] = ()) -> LeakTally:
+        """Count by label and by slice."""
         alignment, coverage = self.alignment, self.coverage
         gold, redactions = alignment.gold.spans, alignment.sides.redactions
-        labels = attributed_labels(alignment, self._options.attribute)[1]
-        counts = np.bincount(labels[alignment.pred_row != NONE], minlength=len(alignment.labels))
-        predicted = zip(alignment.labels, counts.tolist(), strict=True)
-        in_use = {*gold.label_counts(), *alignment.pred.spans.label_counts()}
+        labels = [*dict.fromkeys([*alignment.labels, *redactions.labels])]
+        attributed = attributed_labels(alignment, self._options.attribute)[1]
+        predicted = attributed[alignment.pred_row != NONE]
+        redacted = places_in(labels, redactions.labels)[redactions.label]
+
+        def counts(names: Sequence[Any], of_gold: Ints, *others: Ints) -> dict[Any, Counts]:
+            size = len(names)
+            columns = [*self._of_gold(size, of_gold), *self._of_predictions(size, *others)]
+            return dict(zip(names, map(Counts, *columns), strict=True))
+
+        codes = gold.label, predicted, redacted
         documents = len(np.unique(self.document))
         harmless = coverage.harmless if documents else 0
-        redacting = redactions.label_counts()
         return LeakTally(
             documents=documents,
             without_text=0 if coverage.letters else documents,
             harmless=math.nan if harmless is None else harmless,
-            gold=self._of_gold([None], 0 * gold.label)
-            | {k: v for k, v in self._of_gold(gold.labels, gold.label).items() if k in in_use},
-            predicted={None: len(alignment.pred.spans), **{k: v for k, v in predicted if v}},
-            redactions=self._of_redactions([None], 0 * redactions.label)
-            | {
-                label: each
-                for label, each in self._of_redactions(redactions.labels, redactions.label).items()
-                if label in redacting
-            },
+            by_label=counts([None], *map(np.zeros_like, codes)) | counts(labels, *codes),
+            scored=frozenset([*gold.label_counts(), *alignment.pred.spans.label_counts()]),
+            redacting=frozenset(redactions.label_counts()),
             slices={slicer.name: self._of_slices(slicer) for slicer in slicers},
             grouping=self.units.grouping,
             notices=merge_notices(coverage.notices),
         )
 
-    def _of_gold(self, names: Sequence[Any], code: Ints) -> dict[Any, GoldCounts]:
-        """An entity counts under every code that one of its mentions has."""
-        doc, size, leaks = self.alignment.gold.spans.doc, len(names), self.exposed > 0
+    def _of_gold(self, size: int, code: Ints) -> list[list[Any]]:
+        """The first fields of `Counts` for each code. An entity counts under all its mentions'."""
+        doc, leaks = self.alignment.gold.spans.doc, self.leaks
         (its_code, its_doc, entity), _ = count_rows(code, doc, self.entity)
         (leaking, _), _ = count_rows(code[leaks], self.document[doc[leaks]])
 
         def sums(values: Ints) -> list[int]:
             return np.bincount(code, values, size).astype(np.int64).tolist()
 
-        counts = map(
-            GoldCounts,
+        return [
             Trials.by_code(code, size, self.units, doc, ~leaks),
             Trials.by_code(its_code, size, self.units, its_doc, self.is_protected[entity]),
             sums(self.alignment.outcome[: len(code)] == CORRECT),
@@ -184,47 +149,44 @@ class Exposures:
             np.bincount(leaking, minlength=size).tolist(),
             sums(self._words),
             sums(self._showing),
-        )
-        return dict(zip(names, counts, strict=True))
+        ]
 
-    def _of_redactions(self, names: Sequence[Any], code: Ints) -> dict[Any, RedactionCounts]:
+    def _of_predictions(self, size: int, predicted: Ints, redacted: Ints) -> list[list[int]]:
+        """The other fields of `Counts`, from the code of each prediction and of each redaction."""
         coverage = self.coverage
-        redacted = coverage.redactions.united(code, len(names))
-        columns = [redacted.left_by(coverage.secrets, coverage.unjudged)]
+        hidden = coverage.redactions.united(redacted, size)
+        columns = [np.bincount(predicted, minlength=size), coverage.harmless_in(hidden)]
         if coverage.letters:
-            words = coverage.letters.words(redacted)
+            words = coverage.letters.words(hidden)
             words = words.take_rows(words.outside(coverage.unjudged) > 0)
             columns += [words.by_span(), words.by_span(words.outside(coverage.secrets) == 0)]
-        counts = map(RedactionCounts, *(column.tolist() for column in columns))
-        return dict(zip(names, counts, strict=True))
+        return [column.tolist() for column in columns]
 
     def _of_slices(self, slicer: Slicer) -> SliceCounts:
         from spanwise.sections.slices.tally import NO_VALUE, slice_codes
 
         alignment = self.alignment
         codes = slice_codes(slicer, alignment, self._options)
-        gold = self._of_gold(codes.names, codes.gold[: len(alignment.gold.spans)])
-        documents = {}
+        columns = self._of_gold(len(codes.names), codes.gold[: len(self.leaks)])
+        gold, documents = dict(zip(codes.names, map(Counts, *columns), strict=True)), {}
         if codes.documents is None:
             gold = {name: each for name, each in gold.items() if each.spans.moments.total}
         else:
             (distinct, _), _ = count_rows(codes.documents, self.document)
             documents = dict(zip(codes.names, np.bincount(distinct).tolist(), strict=True))
         fields = known_fields(alignment.gold, alignment.pred) if codes.names == (NO_VALUE,) else []
-        return SliceCounts(gold, documents, dict.fromkeys(fields, 1))
+        return SliceCounts(gold, documents, frozenset(fields))
 
 
 def _entities(gold: Corpus) -> Ints:
     """Numbers the spans, alike where one record's spans share an `entity_id`, or else a string."""
     spans = gold.spans
     names = list(map(str.casefold, map(" ".join, map(str.split, span_texts(gold, spans)))))
-    has_id = np.zeros(len(spans), bool)
     if spans.attributes is not None:
-        ids = spans.attribute("entity_id")
-        has_id = np.array([each not in (None, "") for each in ids], bool)
-        names = [str(i) if has else name for i, has, name in zip(ids, has_id, names, strict=True)]
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(["", *names]))}
-    number = np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
+        # No string has a tab, so an id cannot be taken for one.
+        ids = zip(spans.attribute("entity_id"), names, strict=True)
+        names = [name if own in (None, "") else f"\t{own}" for own, name in ids]
+    number = places_in([*dict.fromkeys(["", *names])], names)
     # With neither, a span is an entity of its own.
     number = np.where(number > 0, number, -np.arange(len(spans)))
-    return np.unique(pack(spans.doc, has_id.astype(np.int64), number), return_inverse=True)[1]
+    return np.unique(pack(spans.doc, number), return_inverse=True)[1]

@@ -5,28 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
 import numpy as np
 
-from spanwise.align.modes import STRICT
 from spanwise.align.table import CORRECT, NONE
 from spanwise.core.arrays import Bools, Ints, pack
 from spanwise.core.spans import UNLOCATED
 from spanwise.examples.passages import Excerpts, Layer, Mark, Note, Passage, Passages
-from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import MOST_PASSAGES, Examples, Facet, Unseen, View
 from spanwise.examples.values import Values
-from spanwise.measures.pii.blocks import (
-    FINDING_TITLES,
-    FINDINGS,
-    LEAKED,
-    LEAKS,
-    RULE_LEAKS,
-    RULE_SCORES,
-)
+from spanwise.measures.pii.blocks import FINDING_TITLES, FINDINGS, LEAKED, LEAKS, slice_links
 from spanwise.measures.pii.findings import Finding, Findings, Leak
-from spanwise.measures.pii.leaks import Leaks
+from spanwise.measures.pii.leaks import Exposure, Leaks
 from spanwise.measures.pii.tally import Exposures
 from spanwise.render.figures import counted
 from spanwise.run.display import Display
@@ -39,26 +31,29 @@ _FATES = {
     "covered": "Covered",
     "harmless": "Harmless text redacted",
 }
+_ENTITY_FATES = ("exposed", "protected")
+_LEAK_VIEW = partial(
+    View, LEAKS.view, "Leaks", faults=LEAKED, noun="leak", key=("Secrets above", "Redactions below")
+)
 
 
 def leak_view(
-    systems: Mapping[str, Findings],
-    slicers: Sequence[Slicer],
-    shown: Mapping[str, set[str]],
-    hidden_by: Mapping[str, Mapping[str, Bools]] | None = None,
+    systems: Mapping[str, Exposures],
+    display: Display,
+    slicers: Sequence[Slicer] = (),
+    slices: Mapping[str, Mapping[str, Exposure]] = {},
+    hidden_by: Mapping[str, Mapping[str, Bools]] = {},
 ) -> View:
     """The secrets and the redactions of detectors whose documents are at hand.
 
-    `shown` has the slices that the page lists, by slicer, and `hidden_by` the leaks of each
-    detector that others hide.
+    `hidden_by` has the leaks of each detector that others hide.
     """
+    shown = {field: slice_links(field, each) for field, each in slices.items()}
     examples = []
-    for name, findings in systems.items():
-        source, display = findings.whole.listings["leaks"].source, findings.whole.display
-        assert source is not None and source.exposures is not None
-        others = (hidden_by or {}).get(name, {})
-        examples.append(_exposed(source.exposures, display, name, slicers, shown, others))
-    return _leak_view(examples, display)
+    for name, each in systems.items():
+        of_slices = sliced(slicers, each.alignment, display.options, display, shown)
+        examples.append(_exposed(each, name, *of_slices, hidden_by.get(name, {})))
+    return _LEAK_VIEW(examples, display)
 
 
 def first_leaks_view(findings: Findings, leaks: Leaks) -> View:
@@ -74,47 +69,20 @@ def first_leaks_view(findings: Findings, leaks: Leaks) -> View:
         "them by leak and label alone."
     )
     examples = _excerpts("leak", _FATES, [(each.kind, each) for each in kept], gone)
-    return replace(_leak_view([examples], findings.display), note=note)
-
-
-def _leak_view(examples: Sequence[Examples], display: Display) -> View:
-    key = ("Secrets above", "Redactions below")
-    return View(LEAKS.view, "Leaks", examples, display, LEAKED, "leak", key=key)
-
-
-def rule_views(findings: Findings, systems: Sequence[str]) -> list[View]:
-    """The errors and leaks of these systems. There are none unless all documents are at hand."""
-    whole = findings.whole
-    if (source := whole.listings["holes"].source) is None:
-        return []
-    display, alignments = whole.display, {name: source.systems[name] for name in systems}
-    scorings = [Scoring(each, name) for name, each in alignments.items()]
-    (errors,) = score_views(scorings, [STRICT], display, share=0.25)
-    leaks = _leak_view(
-        [
-            _exposed(Exposures(x, display.options), display, name, (), {}, {})
-            for name, x in alignments.items()
-        ],
-        display,
-    )
-    return [
-        replace(errors, name=RULE_SCORES, title="Errors of model and rules", aliases=()),
-        replace(leaks, name=RULE_LEAKS.view, title="Leaks of model and rules", share=0.25),
-    ]
+    return _LEAK_VIEW([examples], findings.display, note=note)
 
 
 def _exposed(
     exposures: Exposures,
-    display: Display,
     system: str,
-    slicers: Sequence[Slicer],
-    shown: Mapping[str, set[str]],
+    slices_of_rows: Sequence[tuple[Values, Values]],
+    slices_of_documents: Sequence[Values],
     hidden_by: Mapping[str, Bools],
 ) -> Examples:
     """Gold's spans, then the redactions. Those that hide only secrets are drawn, not counted."""
     alignment, sides = exposures.alignment, exposures.alignment.sides
     gold, redactions, coverage = sides.gold.spans, sides.redactions, exposures.coverage
-    harmless = coverage.redactions.left_by(coverage.secrets, coverage.unjudged)
+    harmless = coverage.harmless_in(coverage.redactions)
     exposed, entity, size = exposures.exposed, exposures.entity, len(gold)
     fate = np.append(np.where(exposed > 0, ~exposures.is_whole, 2), np.where(harmless, 3, NONE))
     gold_rows = np.append(np.arange(size), np.full(len(redactions), NONE))
@@ -144,26 +112,23 @@ def _exposed(
         order = np.argsort(exposed == 0, kind="stable")
         return np.isin(np.arange(size), order[np.unique(key[order], return_index=True)[1]])
 
-    of_rows, of_documents = sliced(slicers, alignment, display.options, display, shown)
-    strict = Values.of(("wrong", "correct"), alignment.outcome[:size] == CORRECT)
-    protected = Values.of(("exposed", "protected"), exposures.is_protected[entity])
+    is_wrong = alignment.outcome[:size] != CORRECT
     once = {"of all": firsts(entity), "of its label": firsts(pack(entity, gold.label))}
-    facets = {
-        "leak": Facet.of("Leak", _FATES, fate),
-        "slice": Facet("In {}", Values.together(each[0] for each in of_rows).take(gold_rows)),
-        "strict": Facet("Strictly {}", strict.take(gold_rows)),
-        "entity": Facet("Of {} entities", protected.take(gold_rows)),
-        "first": Facet("One mention for each entity {}", Values.flags(once).take(gold_rows)),
-        "doubt": Facet("Leaks {}", Values.flags({"in doubt": exposures.in_doubt}).take(gold_rows)),
+    of_gold = {
+        "slice": Facet("In {}", Values.together(each[0] for each in slices_of_rows)),
+        "strict": Facet("Strictly {}", Values.flags({"wrong": is_wrong})),
+        "entity": Facet("Of {} entities", Values.of(_ENTITY_FATES, exposures.is_protected[entity])),
+        "first": Facet("One mention for each entity {}", Values.flags(once)),
+        "doubt": Facet("Leaks {}", Values.flags({"in doubt": exposures.in_doubt})),
     }
     if hidden_by:
-        facets["hidden_by"] = Facet(
-            "Hidden by", Values.flags(hidden_by).take(gold_rows), is_menu=True
-        )
+        of_gold["hidden_by"] = Facet("Hidden by", Values.flags(hidden_by), is_menu=True)
+    facets = {"leak": Facet.of("Leak", _FATES, fate)}
+    facets |= {key: x._replace(values=x.values.take(gold_rows)) for key, x in of_gold.items()}
     documents = len(sides.gold)
     leaking = np.bincount(gold.doc[exposed > 0], minlength=documents) > 0
     groups = Values.flags({"all": np.ones(documents, bool), "with a leak": leaking})
-    groups = Values.together([groups, *of_documents])
+    groups = Values.together([groups, *slices_of_documents])
     return Examples(facets, Passages(sides, layers, describe, groups, exposures.document), system)
 
 
@@ -172,7 +137,7 @@ def finding_views(systems: Mapping[str, Findings]) -> list[View]:
     examples, names = [], {}
     for system, findings in systems.items():
         found, gone, whole = list[tuple[str, Finding]](), Counter[tuple[str, str]](), findings.whole
-        for name in (x for x in FINDING_TITLES if x in whole.listings and whole.total(x)):
+        for name in (x for x in FINDING_TITLES if whole.total(x)):
             own: list[Finding] = whole.listings[name].first(MOST_PASSAGES // 4, whole.display)
             found += [(name, each) for each in own]
             gone[name, ""], names[name] = whole.total(name) - len(own), FINDING_TITLES[name]

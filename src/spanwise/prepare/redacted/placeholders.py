@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
 
 import numpy as np
 
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, code_points
 
 MARK = "\ufffc"
@@ -77,7 +79,52 @@ class Placeholders:
         return IN_DOUBT * len(word[0]) if len(word[0]) > 3 and word[0].isupper() else word[0]
 
 
+@dataclass(frozen=True)
+class Numbering(Additive):
+    """The numbers in placeholders of one kind, as in `[CARD-6]`, which may count or may copy.
+
+    One placeholder cannot show which it does, but all those of its kind can.
+    """
+
+    numbers: frozenset[int]
+    uses: int
+    foreign: int
+    """How many are numbers that the original lacks at that place."""
+    documents: int
+    in_sequence: int
+    """In how many of the documents the numbers have no gap."""
+
+    @classmethod
+    def of(cls, uses: list[tuple[int, int, bool]]) -> Numbering:
+        """Sum up each placeholder's document, its number, and whether that is foreign."""
+        by_document: dict[int, set[int]] = {}
+        for document, number, _ in uses:
+            by_document.setdefault(document, set()).add(number)
+        numbers = frozenset(number for _, number, _ in uses)
+        foreign = sum(is_foreign for *_, is_foreign in uses)
+        in_sequence = sum(map(_has_no_gap, by_document.values()))
+        return cls(numbers, len(uses), foreign, len(by_document), in_sequence)
+
+    @property
+    def is_counter(self) -> bool:
+        """Whether the numbers are too often foreign to be copies. Even a card often lacks a 1."""
+        return 20 * self.foreign > self.uses
+
+    @property
+    def is_unbroken(self) -> bool:
+        """Whether the counter never jumps, as it would if `TEL_3` met a 4 that was left showing."""
+        restarts = 2 * self.in_sequence > self.documents
+        jumps = restarts and self.in_sequence < self.documents
+        return self.is_counter and _has_no_gap(self.numbers) and not jumps
+
+
+def _has_no_gap(numbers: Set[int]) -> bool:
+    """Whether these are all the numbers from 1, or from 0, to the highest."""
+    return len(numbers - {0}) == max(numbers)
+
+
 def _marks(placeholder: str) -> str:
+    """What stands for a placeholder: a mark at each end, and spaces between."""
     return (MARK + " " * len(placeholder))[: len(placeholder) - 1] + MARK
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -16,7 +18,7 @@ from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.formats.redacted import STATED_TEXT
 from spanwise.prepare.changed.visible import Stretches, VisibleText
 from spanwise.prepare.pairing import Pairing
-from spanwise.prepare.redacted.placeholders import Placeholders, masked_in_place
+from spanwise.prepare.redacted.placeholders import Numbering, Placeholders, masked_in_place
 from spanwise.prepare.redacted.survivors import Survivors
 from spanwise.prepare.redacted.traces import Characters, Traces, count_in
 from spanwise.prepare.units import as_text
@@ -24,16 +26,25 @@ from spanwise.prepare.units import as_text
 _JUDGED_FROM = 10
 
 
-def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Corpus, Corpus]:
-    """The redacted documents with gold's texts and spans: on what is hidden, and on what may be.
+class Redactions(NamedTuple):
+    """Redacted documents with gold's texts. `source_texts` keeps their own, less placeholders."""
 
-    `source_texts` keeps their own texts, less placeholders.
-    """
+    surely: Corpus
+    """With spans on what is hidden."""
+    at_best: Corpus
+    """With spans on all that may be."""
+    numberings: Mapping[str, Numbering]
+
+
+def as_redactions(
+    gold: Corpus, redacted: Corpus, pairing: Pairing, numberings: Mapping[str, Numbering]
+) -> Redactions:
+    """Work out what the redacted texts hide. `numberings` are those of all batches, if known."""
     texts, outputs = list(redacted.texts or ()), list(redacted.texts or ())
     redacted = replace(redacted, text_is_copy=None, provenance={"redacted": "yes"})
     if not len(pairing.gold):
-        return redacted, redacted
-    gold = as_text(gold.take(pairing.gold))
+        return Redactions(redacted, redacted, {})
+    gold = as_text(gold.take(pairing.gold)) if gold.has_text else gold
     if gold.texts is None or None in gold.texts:
         raise InputError(
             "--redacted needs the original text, and gold has none",
@@ -58,7 +69,14 @@ def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Cor
     is_secret = np.zeros(len(visible), bool)
     is_secret[ranges(secrets.start, secrets.end - secrets.start)] = True
     survivors = Survivors(visible, VisibleText(marked), is_secret)
-    hidden, may_be_hidden = _hidden(survivors, VisibleText(written), secrets)
+    traces = Traces(survivors, VisibleText(written), secrets)
+    own_numberings = traces.numberings()
+    shows, is_plain = traces.showing({**own_numberings, **numberings})
+    hidden, may_be_hidden = ~(survivors.possible | shows), ~survivors.certain
+    # A surrogate may share any part of a secret by chance, as two addresses share "Suite".
+    start, end = (edge[count_in(survivors.rewritten, *secrets) > 0] for edge in secrets)
+    may_be_hidden[ranges(start, end - start)] = True
+    may_be_hidden &= ~is_plain
     unlike = _unlike(survivors)
     hidden &= ~np.repeat(unlike, np.diff(visible.bounds))
     for doc, mask in masks.items():
@@ -68,23 +86,15 @@ def as_redactions(gold: Corpus, redacted: Corpus, pairing: Pairing) -> tuple[Cor
         )
     notice = _unlike_notice(gold, redacted.take(pairing.pred), unlike)
     redacted = replace(redacted, texts=texts, source_texts=outputs)
-    return (
+    return Redactions(
         redacted.with_spans(_as_spans(hidden, visible, pairing), notice),
         redacted.with_spans(_as_spans(may_be_hidden, visible, pairing)),
+        own_numberings,
     )
 
 
-def _hidden(survivors: Survivors, written: VisibleText, secrets: Stretches) -> tuple[Bools, Bools]:
-    """Which characters of the originals are surely gone, and which may be."""
-    shows, is_plain = Traces(survivors, written, secrets).showing()
-    may_be_hidden = ~survivors.certain
-    # A surrogate may share any part of a secret by chance, as two addresses share "Suite".
-    start, end = (edge[count_in(survivors.rewritten, *secrets) > 0] for edge in secrets)
-    may_be_hidden[ranges(start, end - start)] = True
-    return ~(survivors.possible | shows), may_be_hidden & ~is_plain
-
-
 def _as_spans(characters: Bools, visible: VisibleText, pairing: Pairing) -> Spans:
+    """A span for each run of these characters."""
     start, end = np.flatnonzero(np.diff(characters, prepend=False)).reshape(-1, 2).T
     doc = owners(visible.bounds, start)
     origin = visible.text_bounds[doc]

@@ -10,14 +10,15 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby, pairwise
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Postfix, Prefix
 
-from spanwise.core.arrays import Bools
+from spanwise.core.arrays import Bools, Ints, code_points
 from spanwise.prepare.changed.characters import equal_words
 from spanwise.prepare.changed.sequences import as_string
 from spanwise.prepare.changed.visible import BREAK, VisibleText
@@ -27,25 +28,42 @@ _ANCHOR = 12
 """Fewer equal characters than this may have been paired with the wrong ones."""
 _LONGEST_WORD = 64
 _SEARCHED = 10_000
+"""In a longer gap, a search for each word of the output would take quadratic time."""
 
 Stretch = tuple[int, int]
+_Places = list[tuple[list[Stretch], Stretch | None]]
+
+
+class _Piece(NamedTuple):
+    """A word of the output that may be part of a longer one, and where a mask touches it."""
+
+    word: str
+    mask_before: bool
+    mask_after: bool
 
 
 class _Words:
-    """A `VisibleText` as two strings: of its characters, and of one character for each word."""
+    """A `VisibleText` as two strings: of its characters, and of one symbol for each word."""
 
     def __init__(self, visible: VisibleText) -> None:
-        self.visible, self.edges = (
-            visible,
-            visible.edges.data,
-        )  # Its items are plain integers, and quick to get.
+        self.visible = visible
+        self.edges = visible.edges.data  # Its items are plain integers, and quick to get.
         self.spelling, self.symbols = as_string(visible.codes), as_string(visible.word_symbols)
+        newlines = np.flatnonzero(code_points(visible.text) == ord("\n"))
+        breaks = np.bincount(np.searchsorted(visible.place, newlines), minlength=len(visible))
+        breaks[visible.breaks] = breaks[visible.bounds[:-1]] = 0  # Tools add and strip these.
+        self.lines = np.append(0, breaks.cumsum()).data
+        """How many line breaks stand before each character, which is counted from 1."""
 
     def word(self, at: int) -> str:
         return self.spelling[self.edges[at] : self.edges[at + 1]]
 
     def characters(self, start: int, end: int) -> slice:
         return slice(self.edges[start], self.edges[end])
+
+    def lines_to(self, first: int, character: int) -> int:
+        """How many line breaks lie between the word before `first` and a character."""
+        return self.lines[character + 1] - self.lines[self.edges[first]]
 
 
 class Survivors:
@@ -59,7 +77,9 @@ class Survivors:
         is_break = original.codes[original.edges[x]] == BREAK
         weights = np.where(is_break, _ANCHOR, np.diff(original.edges)[x])
         is_anchor = (np.bincount(run, weights) >= _ANCHOR)[run]
-        x, y = self.anchors = x[is_anchor], y[is_anchor]
+        x, y = x[is_anchor], y[is_anchor]
+        is_sure = ~_is_repeated(self.original, _gaps(x, y))[x]
+        x, y = self.anchors = x[is_sure], y[is_sure]
 
         anchored = np.bincount(x, minlength=len(original.words)) > 0
         self.possible: Bools = np.repeat(anchored, np.diff(original.edges))
@@ -71,25 +91,30 @@ class Survivors:
         self.is_rewrite = np.zeros(len(output.words), bool)
         """For each word of the outputs, whether it is in such a place."""
 
-        after = np.flatnonzero(np.diff(x + y, prepend=-2) > 2)
-        columns = (np.append(0, x + 1)[after], x[after], np.append(0, y + 1)[after], y[after])
-        gaps = np.column_stack(columns).tolist()
+        gaps = _gaps(x, y)
         deletions = [gap for gap in gaps if _Gap(self, gap).mark()]
         for gap in _widened(deletions, gaps, self.original):
             self.certain[self.original.characters(*gap[:2])] = False
             _Gap(self, gap, is_deletion=True).mark()
-        self._mark_repeated_anchors(gaps)
 
-    def _mark_repeated_anchors(self, gaps: list[list[int]]) -> None:
-        """A run between two gaps may as well be a copy of it inside one of them."""
-        words = self.original
-        for (first, start, *_), (end, last, *_) in pairwise(gaps):
-            own = words.characters(start, end)
-            if end - start > max(start - first, last - end) or chr(BREAK) in words.spelling[own]:
-                continue
-            for at in _occurrences(words.symbols[start:end], words.symbols, first, last):
-                self.possible[words.characters(at, at + end - start)] = True
-                self.certain[own] &= at == start
+
+def _gaps(x: Ints, y: Ints) -> list[list[int]]:
+    """The words between paired ones: start and end in the original, and then in the output."""
+    after = np.flatnonzero(np.diff(x + y, prepend=-2) > 2)
+    columns = (np.append(0, x + 1)[after], x[after], np.append(0, y + 1)[after], y[after])
+    gaps: list[list[int]] = np.column_stack(columns).tolist()
+    return gaps
+
+
+def _is_repeated(original: _Words, gaps: list[list[int]]) -> Bools:
+    """Which words lie in a run that a gap beside it has too, so that it may be paired wrongly."""
+    is_repeated, symbols = np.zeros(len(original.symbols), bool), original.symbols
+    for (first, start, *_), (end, last, *_) in pairwise(gaps):
+        run = symbols[start:end]
+        if run in symbols[first : end - 1] or run in symbols[start + 1 : last]:
+            spelling = original.spelling[original.characters(start, end)]
+            is_repeated[start:end] = chr(BREAK) not in spelling
+    return is_repeated
 
 
 def _widened(
@@ -134,68 +159,86 @@ class _Gap:
     def __init__(self, found: Survivors, gap: list[int], is_deletion: bool = False) -> None:
         """Words at a gap's ends stood there, and words in a row stood so, unless `is_deletion`."""
         self._found, self._is_deletion = found, is_deletion
-        self._original, self._output = found.original, found.output
+        original, output = self._original, self._output = found.original, found.output
         a, a_end, b, b_end = gap
-        lost, size = self._original.symbols[a:a_end], 0 if is_deletion else a_end - a
-        head = Prefix.similarity(lost, self._output.symbols[b : b + size])
-        tail = Postfix.similarity(lost, self._output.symbols[max(b_end - size, 0) : b_end])
+        lost, size = original.symbols[a:a_end], 0 if is_deletion else a_end - a
+        head = Prefix.similarity(lost, output.symbols[b : b + size])
+        tail = Postfix.similarity(lost, output.symbols[max(b_end - size, 0) : b_end])
         self._lost, self._only_in_secrets = frozenset(lost), dict[str, bool]()
-        self._ends = [each for each in ((a, a + head), (a_end - tail, a_end)) if each[0] < each[1]]
+        self._ends = original.characters(a, a + head), original.characters(a_end - tail, a_end)
         self._inner = range(a + head, max(a + head, a_end - tail))
-        self._stretch = (
-            self._original.edges[self._inner.start],
-            self._original.edges[self._inner.stop],
-        )
+        self._stretch = original.edges[self._inner.start], original.edges[self._inner.stop]
         self._written = range(b + head, b_end - tail)
 
     def mark(self) -> bool:
         """Note what survives. Returns whether text was only deleted, with nothing in its place."""
         found, output, written = self._found, self._output, self._written
-        for kept in (self._original.characters(*each) for each in self._ends):
+        for kept in self._ends:
             found.possible[kept] = found.certain[kept] = True
+        symbols = output.symbols[written.start : written.stop]
         if not any(output.word(at)[0].isalnum() for at in written):
-            return self._lost.issuperset(map(output.symbols.__getitem__, written))
-        # Where each phrase or piece may be from, by the word of the output at which it starts.
-        places: dict[int, list[Stretch]] = {}
-        pieces: dict[int, tuple[str, bool, bool]] = {}
-        has_mask = False
-        for is_known, group in groupby(written, lambda at: output.symbols[at] in self._words):
-            run = list(group)
-            words = {at: word for at in run if (word := output.word(at))[0].isalnum()}
-            if is_known:
-                # A word of one secret may as well be what is left of another.
-                doubtful = [at for at in words if self._is_only_in_secrets(at)]
-                is_phrase = words and not self._is_deletion and not len(doubtful) == len(words) == 1
-                if is_phrase and (whole := self._phrase(run)):
-                    places[run[0]] = whole
-                    continue
-                pieces |= {at: self._piece(at) for at in doubtful}
-                own = run if self._is_deletion else words
-                places |= {at: self._words[output.symbols[at]] for at in own}
-            else:
-                has_mask |= len(words) < len(run)
-                pieces |= {at: self._piece(at) for at in words}
+            return self._lost.issuperset(symbols)
+        has_mask = any(
+            output.symbols[at] not in self._words and not output.word(at)[0].isalnum()
+            for at in written
+        )
+        places, pieces = self._parts()
         sources = {piece: self._sources(*piece) for piece in set(pieces.values())}
-        joins = [self._joined(piece[0]) for piece in sources if not sources[piece]]
+        joins = [self._joined(piece.word) for piece in sources if not sources[piece]]
         places |= {at: sources[piece] for at, piece in pieces.items() if sources[piece]}
-        order = sorted(places)
-        possible = _in_order([places[at] for at in order]) if all(joins) else None
+        possible = self._placed(places) if all(joins) else None
         if possible is None:
-            self._show(
-                [
-                    self._words.get(symbol, [])
-                    for symbol in {*output.symbols[written.start : written.stop]}
-                ]
-            )
-            found.rewritten[self._original.characters(self._inner.start, self._inner.stop)] = True
+            self._show([self._words.get(symbol, []) for symbol in set(symbols)])
+            found.rewritten[slice(*self._stretch)] = True
             found.is_rewrite[written.start : written.stop] = True
             return not has_mask and all(output.symbols[at] in self._words for at in pieces)
         self._show([*(each for each, _ in possible), *joins])
-        for at, (_, only) in zip(order, possible, strict=True):
+        for at, (_, only) in zip(sorted(places), possible, strict=True):
             # A piece of a word with no mask beside it may be a surrogate.
             if only and (output.symbols[at] in self._words or any(pieces[at][1:])):
                 found.certain[slice(*only)] = True
         return not has_mask
+
+    def _parts(self) -> tuple[dict[int, list[Stretch]], dict[int, _Piece]]:
+        """Where the output's phrases and words may be from, and those that may be mere pieces.
+
+        Both are keyed by the word of the output at which they start.
+        """
+        output, places, pieces = self._output, {}, dict[int, _Piece]()
+        for is_known, group in groupby(self._written, lambda at: output.symbols[at] in self._words):
+            run = list(group)
+            words = {at: self._piece(at) for at in run if output.word(at)[0].isalnum()}
+            if not is_known:
+                pieces |= words
+                continue
+            # A word of one secret, or one beside a mask, may as well be what is left of another.
+            doubtful = {at: x for at, x in words.items() if any(x[1:]) or self._is_only_secret(at)}
+            is_phrase = words and not self._is_deletion and not len(doubtful) == len(words) == 1
+            if is_phrase and (whole := self._phrase(run)):
+                places[run[0]] = whole
+            else:
+                pieces |= doubtful
+                own = run if self._is_deletion else words
+                places |= {at: self._words[output.symbols[at]] for at in own}
+        return places, pieces
+
+    def _placed(self, places: dict[int, list[Stretch]]) -> _Places | None:
+        """The places that keep the parts in order, and on their lines if the gap has kept those."""
+        line_of = partial(self._original.lines_to, self._inner.start)
+        output, first, order = self._output, self._written.start, sorted(places)
+
+        def on_its_line(at: int) -> list[Stretch]:
+            line = output.lines_to(first, output.edges[at])
+            start, end = (
+                search(places[at], line, key=lambda place: line_of(place[0]))
+                for search in (bisect_left, bisect_right)
+            )
+            return places[at][start:end]
+
+        lines = line_of(self._stretch[1])
+        has_its_lines = 0 < lines == output.lines_to(first, output.edges[self._written.stop])
+        by_line = _in_order(list(map(on_its_line, order))) if has_its_lines else None
+        return by_line or _in_order([places[at] for at in order])
 
     def _show(self, candidates: list[list[Stretch]]) -> None:
         for start, end in chain.from_iterable({id(each): each for each in candidates}.values()):
@@ -219,21 +262,19 @@ class _Gap:
         starts = _occurrences(phrase, original.symbols, inner.start, inner.stop)
         return [(original.edges[at], original.edges[at + len(run)]) for at in starts]
 
-    def _is_only_in_secrets(self, at: int) -> bool:
+    def _is_only_secret(self, at: int) -> bool:
+        """Whether the original has a word of the output here only within secrets."""
         symbol = self._output.symbols[at]
         if symbol not in self._only_in_secrets:
             starts = (start for start, _ in self._words[symbol])
             self._only_in_secrets[symbol] = all(map(self._found.is_secret.__getitem__, starts))
         return self._only_in_secrets[symbol]
 
-    def _piece(self, at: int) -> tuple[str, bool, bool]:
-        """A word of the output, and whether a mask touches it before and after."""
-        return self._output.word(at), self._is_mask(at - 1, at), self._is_mask(at + 1, at + 1)
-
-    def _is_mask(self, word: int, later: int) -> bool:
-        """Whether a word is a mask that touches its neighbour. `later` is the second of the two."""
-        output = self._output
-        return output.word(word) in MASKS and not output.visible.after_space[output.edges[later]]
+    def _piece(self, at: int) -> _Piece:
+        output, after_space = self._output, self._output.visible.after_space
+        before = output.word(at - 1) in MASKS and not after_space[output.edges[at]]
+        after = output.word(at + 1) in MASKS and not after_space[output.edges[at + 1]]
+        return _Piece(output.word(at), before, after)
 
     @cached_property
     def _affixes(self) -> tuple[dict[str, list[Stretch]], dict[str, list[Stretch]]]:
@@ -275,9 +316,7 @@ class _Gap:
         return found
 
 
-def _in_order(
-    candidates: list[list[Stretch]],
-) -> list[tuple[list[Stretch], Stretch | None]] | None:
+def _in_order(candidates: list[list[Stretch]]) -> _Places | None:
     """Of each part's places, those that leave room for the other parts, and the only one, if any.
 
     A part's places are sorted and equally long. Equal parts share one list, and a place is given

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, owners, pack, ranges
 from spanwise.prepare.changed.visible import Stretches, VisibleText
-from spanwise.prepare.redacted.placeholders import IN_DOUBT, MASKS
+from spanwise.prepare.redacted.placeholders import IN_DOUBT, MASKS, Numbering
 from spanwise.prepare.redacted.survivors import Survivors
 
 BEYOND_CHANCE = 4
@@ -17,6 +21,7 @@ _SLACK = 8
 """How many words a secret's place may lie from where short runs of equal words put it."""
 _HASH_SIZE = 32
 _COMPARED_AT_ONCE = 2**24
+_NUMBERED = re.compile(r"(?<![^\W\d])([^\W\d]+)\W{0,3}(\d{1,18})")
 _LETTER, _LOWER, _UPPER, _DIGIT, _ACCENTED, _MASK, _NOT_HEX = (1 << bit for bit in range(7))
 
 
@@ -57,13 +62,23 @@ def count_in(flags: Bools, start: Ints, end: Ints) -> Ints:
 
 
 class _Runs(NamedTuple):
-    """Equal characters of the originals and the outputs; then each run's first, size and secret."""
+    """Runs of equal characters. `old` and `new` are their places in originals and outputs."""
 
     old: Ints
     new: Ints
     first: Ints
+    """For each run, where it begins in `old` and `new`."""
     size: Ints
     secret: Ints
+
+    def edges(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """Each run's start and end in the originals, and then in the outputs."""
+        first, last = self.first, self.first + self.size - 1
+        return self.old[first], self.old[last] + 1, self.new[first], self.new[last] + 1
+
+    def flagged(self, flags: Bools) -> Ints:
+        """For each run, how many of its characters have a flag."""
+        return count_in(flags, self.first, self.first + self.size)
 
 
 class Traces:
@@ -80,22 +95,66 @@ class Traces:
         marked = code_points(found.output.visible.text)[written.place]
         self._in_placeholder, self._in_doubt = marked != self._new.points, marked == ord(IN_DOUBT)
         self._is_edge = written.is_edge | np.diff(self._in_placeholder, prepend=False, append=False)
-        not_hex = count_in(self._new.are(_NOT_HEX), written.edges[:-1], written.edges[1:])
-        self._may_be_hash = np.append(np.repeat(not_hex == 0, np.diff(written.edges)), False)
+        starts, ends = written.edges[:-1], written.edges[1:]
+        is_hex = count_in(self._new.are(_NOT_HEX), starts, ends) == 0
+        has_letter = count_in(~self._new.are(_DIGIT), starts, ends) > 0
+        self._in_hash = np.append(np.repeat(is_hex & has_letter, ends - starts), False)
         # The number of [AGE47] is a word of its own, unlike the digits of a hash.
         is_digit = self._new.are(_DIGIT) & self._in_placeholder
-        self._is_edge |= np.diff(is_digit, prepend=False, append=False) & ~self._may_be_hash
+        self._is_edge |= np.diff(is_digit, prepend=False, append=False) & ~self._in_hash
         self._is_own = self._in_placeholder.copy()
         """For each character of the output, whether the redactor wrote it."""
         rewrites = np.repeat(found.is_rewrite, np.diff(found.output.visible.edges))
         self._is_own[np.searchsorted(written.place, found.output.visible.place[rewrites])] = True
         self._is_own &= self._new.is_letter
+        self._is_mask = self._new.are(_MASK) | self._in_placeholder
+        self._numbers = self._numbers_by_kind()
 
-    def showing(self) -> tuple[Bools, Bools]:
+    def _numbers_by_kind(self) -> dict[str, list[tuple[int, int, str]]]:
+        """The start, end and digits of each number that follows a word in a placeholder."""
+        numbers, place, marked = defaultdict(list), self._written.place, self._found.output.visible
+        if (self._in_placeholder & self._new.are(_DIGIT)).any():
+            for match in _NUMBERED.finditer(self._written.text):
+                start, end = place.searchsorted(match.span(2)).tolist()
+                if self._in_placeholder[start] and self._is_edge[start] and self._is_edge[end]:
+                    # A remnant may stand before the placeholder, and is not marked.
+                    letters = zip(match[1], marked.text[slice(*match.span(1))], strict=True)
+                    kind = "".join(letter for letter, mark in letters if letter != mark)
+                    numbers[kind].append((start, end, match[2]))
+        return numbers
+
+    def numberings(self) -> dict[str, Numbering]:
+        """What these outputs show of the numbers in each kind of placeholder."""
+        original, output, (x, y) = self._found.original, self._found.output, self._found.anchors
+        after, before = np.append(0, x + 1).tolist(), x.tolist()
+        anchor_places = output.visible.place[output.visible.edges[y]]
+
+        @cache
+        def replaced_digits(gap: int) -> str:
+            replaced = original.spelling[original.characters(after[gap], before[gap])]
+            return "".join(filter(str.isdecimal, replaced))
+
+        def use(start: int, digits: str) -> tuple[int, int, bool]:
+            gap = anchor_places.searchsorted(self._written.place[start])
+            # Zeros may be padding or rounding, as in [AGE 90].
+            is_foreign = (digits.strip("0") or "0") not in replaced_digits(gap)
+            return owners(self._written.bounds, start), int(digits), is_foreign
+
+        return {
+            kind: Numbering.of([use(start, digits) for start, _, digits in numbers])
+            for kind, numbers in self._numbers.items()
+        }
+
+    def showing(self, numberings: Mapping[str, Numbering]) -> tuple[Bools, Bools]:
         """Which characters of the originals may be in the redactor's text, and which surely are.
 
         Only a long secret that stands whole and alone at its place is beyond chance.
         """
+        is_counted = np.zeros(len(self._written), bool)
+        for kind, numbers in self._numbers.items():
+            digits = [at for start, end, _ in numbers for at in range(start, end)]
+            is_counted[digits] = numberings[kind].is_counter
+            self._is_own[digits] = not numberings[kind].is_unbroken
         shows, is_plain = np.zeros((2, len(self._original)), bool)
         start, end = self._places(_SLACK)
         hidden = count_in(self._old.is_letter & ~self._found.certain, self._start, self._end)
@@ -103,7 +162,7 @@ class Traces:
         work = np.cumsum(((self._end - self._start) * (end - start))[secrets]) // _COMPARED_AT_ONCE
         for some in np.split(secrets, np.flatnonzero(np.diff(work)) + 1) if len(secrets) else ():
             runs = self._shared(some, start[some], end[some])
-            tells = self._is_telling(runs)
+            tells = self._is_telling(runs, is_counted)
             has_none = np.bincount(runs.secret, tells)[runs.secret] == 0
             tells |= has_none & self._may_be_between(runs)
             shows[runs.old[np.repeat(tells, runs.size)]] = True
@@ -116,24 +175,17 @@ class Traces:
     def _between(self, pairs: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
         """For each secret, the output's words between the nearest of these pairs on either side."""
         x, y = pairs
-        return np.append(0, y + 1)[np.searchsorted(x, self._first)], y[
-            np.searchsorted(x, self._stop)
-        ]
+        before, after = np.searchsorted(x, [self._first, self._stop])
+        return np.append(0, y + 1)[before], y[after]
 
     def _places(self, slack: int) -> tuple[Ints, Ints]:
-        """Each secret's place among the characters of `written`."""
-        found = self._found
-        (first, stop), (likely_first, likely_stop) = map(
-            self._between, (found.anchors, found.pairs)
-        )
-        first, stop = (
-            np.maximum(first, likely_first - slack),
-            np.minimum(stop, likely_stop + slack),
-        )
-        start, end = found.output.visible.place[found.output.visible.edges[[first, stop]]]
-        return np.searchsorted(self._written.place, start), np.searchsorted(
-            self._written.place, end
-        )
+        """Each secret's place among the characters of `written`, with `slack` words around it."""
+        first, stop = self._between(self._found.anchors)
+        likely_first, likely_stop = self._between(self._found.pairs)
+        words = [np.maximum(first, likely_first - slack), np.minimum(stop, likely_stop + slack)]
+        output = self._found.output.visible
+        start, end = np.searchsorted(self._written.place, output.place[output.edges[words]])
+        return start, end
 
     def _shared(self, secrets: Ints, start: Ints, end: Ints) -> _Runs:
         """The runs of letters and digits that these secrets share with the output at their places.
@@ -152,39 +204,35 @@ class Traces:
         sizes = np.diff(firsts, append=len(left))
         return _Runs(old[left], new[right], firsts, sizes, secrets[owner[left[firsts]]])
 
-    def _is_telling(self, runs: _Runs) -> Bools:
-        """Which runs stand where the remnant of a secret would, or are too long for chance."""
+    def _letters(self, start: Ints, end: Ints) -> Ints:
+        return count_in(self._old.is_letter, start, end)
+
+    def _is_telling(self, runs: _Runs, is_counted: Bools) -> Bools:
+        """Which runs stand where the remnant of a secret would, or are too long for chance.
+
+        `is_counted` says which digits of the outputs are a counter's.
+        """
         original, written, old, new = self._original, self._written, self._old, self._new
-        size, secret, last = runs.size, runs.secret, runs.first + runs.size - 1
-        a, a_end = runs.old[runs.first], runs.old[last] + 1
-        b, b_end = runs.new[runs.first], runs.new[last] + 1
-
-        def count(flags: Bools) -> Ints:
-            return count_in(flags, runs.first, last + 1)
-
-        def letters(start: Ints, end: Ints) -> Ints:
-            return count_in(old.is_letter, start, end)
-
+        size, secret, (a, a_end, b, b_end) = runs.size, runs.secret, runs.edges()
         is_long, is_output_word = size >= BEYOND_CHANCE, self._is_edge[b] & self._is_edge[b_end]
         begins_words = original.is_edge[a] & self._is_edge[b]
         ends_words = original.is_edge[a_end] & self._is_edge[b_end]
-        is_last = letters(a_end, self._end[secret]) == 0
+        is_first = self._letters(self._start[secret], a) == 0
+        is_last = self._letters(a_end, self._end[secret]) == 0
         # A remnant at a secret's edge joins on to the text beside it, if that was kept.
         is_lost = old.is_letter & ~self._found.possible | self._found.is_secret
-        joins_before = (original.codes[a - 1] == written.codes[b - 1]) | is_lost[a - 1]
+        is_number = new.are(_DIGIT)[b] & ~self._in_hash[b]  # As in [AGE 40s].
+        joins_before = (original.codes[a - 1] == written.codes[b - 1]) | is_lost[a - 1] | is_number
         joins_after = (original.codes[a_end] == written.codes[b_end]) | is_lost[a_end]
-        joins_before |= new.are(_DIGIT)[b] & ~self._may_be_hash[b]  # As in [AGE 40s].
-        is_first = letters(self._start[secret], a) == 0
         begins_secret = begins_words & is_first & joins_before
         ends_secret = ends_words & is_last & joins_after
         is_same = old.points[runs.old] == new.points[runs.new]
 
         # Signs of a cut word: a mask beside it, a letter such as ğ, or a capital inside it.
-        is_mask = new.are(_MASK) | self._in_placeholder
         is_at_cut = (
-            is_mask[b - 1] & ~written.after_space[b]
-            | is_mask[b_end] & ~written.after_space[b_end]
-            | (count(is_same & old.are(_ACCENTED)[runs.old]) > 0)
+            self._is_mask[b - 1] & ~written.after_space[b]
+            | self._is_mask[b_end] & ~written.after_space[b_end]
+            | (runs.flagged(is_same & old.are(_ACCENTED)[runs.old]) > 0)
             | new.are(_LOWER)[b_end - 1] & new.are(_UPPER)[b_end] & ~self._is_edge[b_end]
         )
         is_at_edge = begins_secret | ends_secret | (begins_words | ends_words) & (size > 1)
@@ -195,46 +243,41 @@ class Traces:
         in_initials = count_in(is_initial, word_start, word_end) == word_end - word_start
         in_surrogate = is_long | is_output_word | is_at_edge | is_at_cut | in_initials
 
-        # The words of a placeholder, and its number, as in STREET_ADDRESS_2, are mostly its own.
+        # The words of a placeholder are mostly its own, and so is its number if that counts.
         is_word = is_output_word & begins_words & ends_words
-        whole = letters(self._start[secret], self._end[secret])
+        whole = self._letters(self._start[secret], self._end[secret])
         is_whole_secret = is_word & (np.bincount(secret, size * is_word)[secret] >= whole)
         is_free = (new.points[b - 1] != ord("_")) & (new.points[b_end] != ord("_"))
-        digits = count(old.are(_DIGIT)[runs.old])
+        digits = runs.flagged(old.are(_DIGIT)[runs.old])
+        may_be_copied = is_number & ~is_counted[b] & (is_output_word | is_at_edge)
         in_placeholder = (
             is_whole_secret
-            | is_word & is_free & (count(is_same) == size)
-            | is_output_word & (digits + (is_last & is_free) > 2)
+            | is_word & is_free & (runs.flagged(is_same) == size) & ~is_counted[b]
+            | is_output_word & (digits > 2)
             | (size >= 2 * BEYOND_CHANCE) & (digits > 0)
             | self._in_doubt[b_end - 1] & (is_long | ends_secret & (digits > 0))
+            | may_be_copied
         )
         is_of_secret = (a < self._end[secret]) & (a_end > self._start[secret])
         return np.where(self._in_placeholder[b], in_placeholder, in_surrogate) & is_of_secret
 
     def _may_be_between(self, runs: _Runs) -> Bools:
         """Which runs may be left from the middle of a secret, with a surrogate on either side."""
-        edges, written, new, secret = self._original.edges, self._written, self._new, runs.secret
-        last = runs.first + runs.size - 1
-        a, a_end = runs.old[runs.first], runs.old[last] + 1
-        b, b_end = runs.new[runs.first], runs.new[last] + 1
-        is_same = self._old.points[runs.old] == new.points[runs.new]
-        is_mask = new.are(_MASK) | self._in_placeholder
-        is_surrogate, (start, end) = self._is_own & ~is_mask, self._places(0)
-        is_replaced = count_in(is_mask & ~new.is_letter, start, end) > 0
+        edges, new, secret = self._written.edges, self._new, runs.secret
+        (a, a_end, b, b_end), (start, end) = runs.edges(), self._places(0)
+        is_surrogate = self._is_own & ~self._is_mask
+        # A mask at a place that holds one secret is that secret's.
+        is_replaced = count_in(self._is_mask & ~new.is_letter, start, end) > 0
         is_replaced &= np.bincount(start)[start] == 1
-
-        own, word = owners(edges, a), owners(written.edges, b)
-        before, after = b - written.edges[word], written.edges[word + 1] - b_end
+        word = owners(edges, b)
+        before, after = b - edges[word], edges[word + 1] - b_end
         depth = np.minimum(before, after)
         in_hash = (before + after >= _HASH_SIZE) & (depth > 0) & (depth < _HASH_SIZE)
-        # No surrogate begins within a name, unless it keeps the shape of what it replaces.
-        in_name = new.are(_UPPER)[b - before] & new.are(_LOWER)[b_end] & (after > 0)
-        keeps_shape = (before == a - edges[own]) & (after == edges[own + 1] - a_end)
         is_between: Bools = (
-            ~(is_replaced[secret] | is_mask[b] | in_hash | in_name & ~keeps_shape)
-            & (count_in(is_same, runs.first, last + 1) > 0)
-            & (count_in(self._old.is_letter, self._start[secret], a) > 0)
-            & (count_in(self._old.is_letter, a_end, self._end[secret]) > 0)
+            ~(is_replaced[secret] | self._is_mask[b] | in_hash)
+            & (runs.flagged(self._old.points[runs.old] == new.points[runs.new]) > 0)
+            & (self._letters(self._start[secret], a) > 0)
+            & (self._letters(a_end, self._end[secret]) > 0)
             & (count_in(is_surrogate, start[secret], b) > 0)
             & (count_in(is_surrogate, b_end, end[secret]) > 0)
         )
@@ -254,9 +297,8 @@ class Traces:
         start, end = output.edges[first], output.edges[stop]
         is_replaced = count_in(marked.are(_MASK), start, end) > 0
         is_replaced &= count_in(marked.is_letter, start, end) == 0
-        is_replaced &= np.isin(self._first - 1, np.append(-1, found.pairs[0])) & np.isin(
-            self._stop, found.pairs[0]
-        )
+        paired = np.append(-1, found.pairs[0])
+        is_replaced &= np.isin(self._first - 1, paired) & np.isin(self._stop, paired)
         gained = np.flatnonzero(found.is_rewrite)
         known = _spellings(output, marked, output.edges[gained], output.edges[gained + 1])
 
@@ -264,9 +306,8 @@ class Traces:
             return np.isin(_spellings(original, self._old, start, end), known)
 
         is_word = self._old.is_letter[original.edges[:-1]]
-        words, secret = _chosen(
-            is_word, self._first, np.where(is_replaced, self._first, self._stop)
-        )
+        stop = np.where(is_replaced, self._first, self._stop)
+        words, secret = _chosen(is_word, self._first, stop)
         start, end = original.edges[words], original.edges[words + 1]
         is_moved = is_gained(start, end)
         is_whole = np.bincount(secret, ~is_moved, len(self._first)) == 0

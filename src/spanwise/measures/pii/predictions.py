@@ -1,22 +1,35 @@
-"""Gold in which several annotators labelled one document. Each one's record counts."""
+"""Predictions for each record of gold: for several annotators, of several detectors, or none."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.core.arrays import Ints
+from spanwise.core.arrays import Ints, places_in
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
+from spanwise.core.spans import Spans
 from spanwise.formats.annotators import annotator_names, document_keys
 from spanwise.prepare.matching import NOBODY, excluded
 from spanwise.prepare.pairing import pair_documents, rejected_notice
+from spanwise.prepare.redacted.placeholders import Numbering
+from spanwise.prepare.units import in_characters
 from spanwise.run.measure import UNNAMED, Batch
+
+
+class Completed(NamedTuple):
+    """A batch with predictions for each record of gold, and what redacted texts add to that."""
+
+    batch: Batch
+    at_best: Spans | None = None
+    """All that the texts may hide."""
+    numberings: Mapping[str, Numbering] = {}
 
 
 def document_numbers(gold: Corpus) -> Ints:
@@ -76,3 +89,30 @@ def with_every_opinion(batch: Batch) -> Batch:
         notices=(*pairing.notices, shared, rejected),
     )
     return replace(batch, systems={UNNAMED: Corpus.concat(copies)}, pairings={UNNAMED: pairing})
+
+
+def united(batches: Sequence[Batch]) -> Batch:
+    """One batch whose predictions are those of all these, on the documents of the first."""
+    plan, paired = batches[0].plan, [each.paired() for each in batches]
+    if any(each.gold.unit == "char" for each in paired):
+        paired = [in_characters(each, plan.options) for each in paired]
+    # Documents that gold lacks come last, and hold no secret.
+    extra = [len(each.pairings[UNNAMED].pred_only) for each in batches]
+    gold = paired[0].gold.part(0, len(paired[0].gold) - extra[0])
+    tables = []
+    for sides, count in zip(paired, extra, strict=True):
+        spans = sides.pred.spans
+        doc = places_in(gold.positions.tolist(), sides.gold.positions.tolist())[spans.doc]
+        is_kept = spans.located & (spans.doc < len(sides.gold) - count) & (doc >= 0)
+        tables.append(replace(spans.bare(), doc=doc, score=spans.score).take(is_kept))
+    batch = Batch(plan, replace(gold, tagging=None, notices=()), {})
+    return predicting(batch, Spans.concat(tables).sorted())
+
+
+def predicting(batch: Batch, spans: Spans, *notices: Notice) -> Batch:
+    """The batch with these spans on gold's own documents as its predictions."""
+    gold, unpaired = batch.gold, batch.plan.options.unpaired
+    nothing: dict[str, Any] = {"tagging": None, "unannotated": None, "provenance": {}}
+    batch.systems = {UNNAMED: replace(gold, spans=spans, notices=notices, **nothing)}
+    batch.pairings[UNNAMED] = pair_documents(gold, batch.pred, unpaired, np.arange(len(gold)))
+    return batch
