@@ -34,7 +34,7 @@ from spanwise.examples.descriptions import (
     error_blocks,
     left_out_blocks,
 )
-from spanwise.examples.errors import ErrorTable, ItemErrors, SpanErrors, row_keys
+from spanwise.examples.errors import ErrorTable, ItemErrors, row_keys
 from spanwise.examples.replies import FaultyReply, faulty_replies, faulty_reply_blocks
 from spanwise.examples.scores import Frequent, Scoring, error_view
 from spanwise.examples.summaries import (
@@ -223,7 +223,7 @@ class ErrorList(RowList[Error]):
                 values = ("document", "kind", "cause", "expected", "got")
                 self._column_types = dict.fromkeys(values, str) | COLUMNS
             else:
-                self._table = SpanErrors(scored.alignment, mode)
+                self._table = ErrorTable(scored.alignment, mode)
         table = self._table
         if cause is not None and not table.causes:
             raise InputError(
@@ -322,7 +322,7 @@ class ErrorList(RowList[Error]):
     def _fixes(self) -> list[Fix] | None:
         """The gains in strict F1, whatever the list's mode."""
         table = self._table
-        strict = table if table.mode is STRICT else SpanErrors(table.alignment, STRICT)
+        strict = table if table.mode is STRICT else ErrorTable(table.alignment, STRICT)
         return None if self._scored.is_sample else rank_fixes(strict)
 
     def _content(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from spanwise.align.items import (
 )
 from spanwise.align.modes import Mode, attributed_labels
 from spanwise.align.table import BOUNDARY, CORRECT, NONE, OUTCOMES, Alignment
-from spanwise.core.arrays import Floats, Ints, run_starts
+from spanwise.core.arrays import Floats, Ints, places_in, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED
@@ -41,44 +41,52 @@ _MOST_TO_REORDER = 200
 
 
 class ErrorTable:
-    """A row for each error of a mode, and for each thing that it got right."""
+    """A row for each error of a mode, and for each thing that it got right.
 
-    alignment: Alignment
-    mode: Mode
-    kinds: Mapping[str, str]
+    These are the alignment's own rows, unless the table is one of `ItemErrors`.
+    """
+
+    kinds: Mapping[str, str] = OUTCOME_NAMES
     """What to call each kind of row. The first is the right one."""
-    causes: Sequence[str]
-    kind: Ints
-    cause: Ints
-    """An index into `causes`, or `NONE`."""
-    gold_row: Ints
-    """With `pred_row`, each row's two spans, either of which may be `NONE`."""
-    pred_row: Ints
-    counted_at: Sequence[Ints]
-    """For each side, the alignment's row under whose label and slice it counts, or `NONE`."""
+    causes: Sequence[str] = CAUSES
+
+    def __init__(self, alignment: Alignment, mode: Mode) -> None:
+        self.alignment, self.mode, self.kind = alignment, mode, alignment.outcome
+        self.gold_row, self.pred_row = alignment.gold_row, alignment.pred_row
+        """Each row's two spans, either of which may be `NONE`."""
+        self.counted_at: Sequence[Ints] = [np.arange(len(alignment))] * 2
+        """For each side, the alignment's row under whose label and slice it counts, or `NONE`."""
 
     @staticmethod
     def of(alignment: Alignment, mode: Mode) -> ErrorTable:
         """The mode's own errors if it has such, and else the pairs of spans."""
         if isinstance(mode, ItemMode) and mode.has_own_errors:
             return ItemErrors(alignment, mode)
-        return SpanErrors(alignment, mode)
+        return ErrorTable(alignment, mode)
+
+    @cached_property
+    def cause(self) -> Ints:
+        """For each row an index into `causes`, or `NONE`."""
+        return places_in(CAUSES, boundary_causes(self.alignment).tolist())
 
     def errors(self) -> Ints:
         """The rows to list as errors, in reading order."""
-        raise NotImplementedError
+        rows = np.flatnonzero((self.kind != CORRECT) & (self.weights()[:, 2] < 1))
+        return self.alignment.in_reading_order(rows)
 
     def weights(self) -> Floats:
         """Rows by the four counts that each adds. Only those of errors need be right."""
-        raise NotImplementedError
+        return np.column_stack(self.mode.weigh(self.alignment))
 
     def mended_with(self, rows: Ints) -> Ints:
         """These errors, and those that mending them would mend too."""
-        return rows
+        rest_of = remainders(self.alignment)
+        rests = (rest for row in rows.tolist() for rest in rest_of.get(row, ()))
+        return np.union1d(rows, np.fromiter(rests, np.int64))
 
     def describe(self, rows: Ints, display: Display) -> Sequence[Error]:
         """Some errors as users see them."""
-        raise NotImplementedError
+        return describe_rows(self.alignment, rows, display)
 
     def layers(self, display: Display) -> list[Layer]:
         """The spans, as a page draws them."""
@@ -105,41 +113,10 @@ class ErrorTable:
         return first, second, third
 
     def _counted_labels(self, attribute: str) -> Ints:
-        return self.mode.labels_of(self.alignment, attribute)[1]
-
-
-class SpanErrors(ErrorTable):
-    """The alignment's own rows."""
-
-    kinds, causes = OUTCOME_NAMES, CAUSES
-
-    def __init__(self, alignment: Alignment, mode: Mode) -> None:
-        self.alignment, self.mode, self.kind = alignment, mode, alignment.outcome
-        self.gold_row, self.pred_row = alignment.gold_row, alignment.pred_row
-        self.counted_at = [np.arange(len(alignment))] * 2
-
-    @cached_property
-    def cause(self) -> Ints:  # type: ignore[override]
-        code = {None: NONE} | {name: at for at, name in enumerate(CAUSES)}
-        return np.fromiter(map(code.__getitem__, boundary_causes(self.alignment)), np.int64)
-
-    def errors(self) -> Ints:
-        rows = np.flatnonzero((self.kind != CORRECT) & (self.weights()[:, 2] < 1))
-        return self.alignment.in_reading_order(rows)
-
-    def weights(self) -> Floats:
-        return np.column_stack(self.mode.weigh(self.alignment))
-
-    def mended_with(self, rows: Ints) -> Ints:
-        rest_of = remainders(self.alignment)
-        rests = (rest for row in rows.tolist() for rest in rest_of.get(row, ()))
-        return np.union1d(rows, np.fromiter(rests, np.int64))
-
-    def describe(self, rows: Ints, display: Display) -> Sequence[Error]:
-        return describe_rows(self.alignment, rows, display)
-
-    def _counted_labels(self, attribute: str) -> Ints:
         return attributed_labels(self.alignment, attribute)[1]
+
+
+SpanErrors = ErrorTable
 
 
 class ItemErrors(ErrorTable):
@@ -176,6 +153,12 @@ class ItemErrors(ErrorTable):
     def weights(self) -> Floats:
         counted = np.column_stack(self.counted_at) != NONE
         return np.hstack([counted, counted & (self.kind == CORRECT)[:, None]]).astype(float)
+
+    def mended_with(self, rows: Ints) -> Ints:
+        return rows
+
+    def _counted_labels(self, attribute: str) -> Ints:
+        return self.mode.labels_of(self.alignment, attribute)[1]
 
     def value(self, row: int, side: int, display: Display) -> str | None:
         """The value that gold (0) or the predictions (1) have in a row, as it may be shown."""

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, pack
+from spanwise.core.arrays import Bools, Ints, bounds_of, pack
 from spanwise.core.text import printable
 from spanwise.examples.passages import Excerpts, Mark, Passage, Passages
 from spanwise.examples.values import NO_VALUES, Values, numbered, turns_of
@@ -88,6 +88,7 @@ class Examples:
     unseen: Unseen | None = None
 
     def all_facets(self) -> dict[str, Facet]:
+        """The facets, with that of labels after the first."""
         lead, *others = self.facets.items()
         label = ("label", Facet("Label", self.passages.labels, is_menu=True))
         return dict([lead, *([label] if self.passages.labels.columns else []), *others])
@@ -244,24 +245,29 @@ class _Sorted:
     def turns(self, rng: np.random.Generator) -> Ints:
         """When a sample takes each passage. Turns 0 and 1 give every figure an example."""
         kind, first, passages = self._kind, self._first, self._examples.passages
-        within, kinds = turns_of(kind, rng.permutation(len(kind))), len(first)
-        turn = (2 + within) * np.where(self._is_fault, 1, _SUCCESS_RARITY)
+        # A figure selects by the first facet and by what is lowered, and by one more at most.
         main = [self._values[self._keys[0]], self._values.get("lowers", NO_VALUES)]
-        base = numbered(Values.together(main).take(first).columns, kinds)
-        by_kind, needed = rng.permutation(kinds), np.zeros(kinds, bool)
-        for key in (*self._columns, *self._examples.crossed):
-            needed |= turns_of(numbered([base, key[first]], kinds), by_kind) == 0
-        turn[needed[kind] & (within == 0)] = 1
-        turn[(turns_of(base, by_kind) == 0)[kind] & (within == 0)] = 0
+        outcome = numbered(Values.together(main).take(first).columns, len(first))
+        within, shuffled = turns_of(kind, rng.permutation(len(kind))), rng.permutation(len(first))
+        turn = (2 + within) * np.where(self._is_fault, 1, _SUCCESS_RARITY)
+
+        def one_example_each(key_of_kind: Ints) -> Bools:
+            is_chosen = turns_of(key_of_kind, shuffled) == 0
+            return is_chosen[kind] & (within == 0)
+
+        for column in (*self._columns, *self._examples.crossed):
+            turn[one_example_each(numbered([outcome, column[first]], len(first)))] = 1
+        turn[one_example_each(outcome)] = 0
         turns = np.full(len(passages.doc), turn.max(initial=1) + 1)
         np.minimum.at(turns, passages.of_row, turn)
         for column in passages.groups.columns:
-            codes = column[passages.doc]
-            is_first = turns_of(codes, np.argsort(turns, kind="stable")) == 0
-            turns[is_first & (codes >= 0)] = turns[is_first & (codes >= 0)].clip(None, 1)
+            group = column[passages.doc]
+            opens_group = (turns_of(group, np.argsort(turns, kind="stable")) == 0) & (group >= 0)
+            turns[opens_group] = np.minimum(turns[opens_group], 1)
         return turns
 
     def read(self, chosen: Ints, display: Display) -> Iterable[_Held]:
+        """The chosen passages, with the examples that the limit leaves marked."""
         passages = self._examples.passages
         docs = passages.doc[chosen]
         about = zip(passages.identity[docs].tolist(), passages.groups.named(docs), strict=True)

@@ -26,8 +26,7 @@ from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
 from spanwise.formats.load import load
 from spanwise.measures.audit import suspects as ranking
-from spanwise.measures.audit.candidates import PROBABILITIES, gather_candidates
-from spanwise.measures.audit.evidence import Probabilities
+from spanwise.measures.audit.candidates import PROBABILITIES, Probabilities, gather_candidates
 from spanwise.measures.audit.suspects import Stake, Suspect
 from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import alone

@@ -17,8 +17,7 @@ from spanwise.core.documents import Span
 from spanwise.core.json_values import Fields
 from spanwise.core.spans import Spans
 from spanwise.examples.descriptions import Context, Described, context_around
-from spanwise.measures.audit.candidates import Candidates
-from spanwise.measures.audit.evidence import UNMARKED
+from spanwise.measures.audit.candidates import UNMARKED, Candidates
 from spanwise.prepare.conventions import nesting
 from spanwise.render.figures import counted, percent
 from spanwise.run.display import Display

@@ -70,7 +70,7 @@ class PlacedSpan(NamedTuple):
     """In the passage's characters. A string that is not in the text has none."""
 
 
-class Passage:
+class ItemPassage:
     """The text around an item, which covers the offsets from `first` to `last` of a document."""
 
     def __init__(
@@ -117,7 +117,7 @@ class Item(NamedTuple):
 
     described: ReviewItem
     site: Site
-    passage: Passage
+    passage: ItemPassage
     versions: Sequence[Sequence[PlacedSpan]]
     beside: Mapping[int | None, Sequence[PlacedSpan]]
     """Spans that are not in question: those of one version's side, and under None, of all."""
@@ -169,7 +169,7 @@ class Selection:
         doc, locator = int(own[0][0].spans.doc[own[0][1]]), self.locator
         spans = tuple(tuple(self.display.span(*each) for each in rows) for _, rows in versions)
         edges = [*chain(*pieces_of(chain(*spans)))] or [0]
-        passage = Passage(self._text_of(doc), doc, min(edges), max(edges), locator)
+        passage = ItemPassage(self._text_of(doc), doc, min(edges), max(edges), locator)
         placed = [[passage.placed(*each) for each in rows] for _, rows in versions]
         is_widened = any(
             each.pieces and locator.pieces(doc, each.mark) != corpus.spans.pieces(row)
