@@ -18,7 +18,7 @@ from spanwise.align.table import OUTCOMES
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Ints, places_in
 from spanwise.core.exceptions import InputError
-from spanwise.core.files import PathLike, write_text
+from spanwise.core.files import PathLike
 from spanwise.core.json_values import plain
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
@@ -106,10 +106,7 @@ class RowList(Result, Sequence[Row]):
     def to_csv(self, path: PathLike | None = None) -> str:
         """The rows as CSV, also written to `path` if that is given."""
         names, _, columns = zip(*self._columns(), strict=True)
-        text = to_csv(names, zip(*columns, strict=True))
-        if path is not None:
-            write_text(path, text, self._inputs)
-        return text
+        return self._write_out(to_csv(names, zip(*columns, strict=True)), path)
 
     def _columns(self) -> Iterator[tuple[str, type, list[Any]]]:
         starts = range(0, len(self), _BATCH)

@@ -21,7 +21,6 @@ from spanwise.core.messages import how_many, plural
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.spans import Spans
-from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.prepare.conventions import within
 from spanwise.prepare.matching import match_documents
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
@@ -228,16 +227,6 @@ def _all_documents(corpora: Sequence[Corpus], numbers: Sequence[Ints]) -> Corpus
 
 
 def _bare(corpus: Corpus) -> Corpus:
-    """The documents without their spans, tags and notices."""
-    tagging = corpus.tagging and Tagging(np.zeros_like(corpus.tagging.codes), (OUTSIDE,))
-    return replace(
-        corpus,
-        spans=Spans.empty(),
-        tagging=tagging,
-        scheme=None,
-        annotators=None,
-        excluded=None,
-        unannotated=None,
-        provenance={},
-        notices=(),
-    )
+    """The documents without all that one annotator made of them."""
+    bare = corpus.without_spans()
+    return bare.replaced(scheme=None, annotators=None, excluded=None, provenance={})

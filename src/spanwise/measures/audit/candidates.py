@@ -27,7 +27,6 @@ from spanwise.core.options import Options, ReadOptions
 from spanwise.core.span_texts import has_span_text, require_text, span_texts
 from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER, squeezed
-from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.prepare.conventions import within
 from spanwise.prepare.labels import scored_labels
 from spanwise.prepare.matching import NOBODY, excluded
@@ -157,10 +156,7 @@ def _gold_alone(
         has_all = np.array_equal(docs[name], np.arange(len(gold)))
         if not gold.has_text and has_all and each.gold.has_text and each.gold.unit == gold.unit:
             gold = replace(gold, texts=each.gold.texts, tokens=each.gold.tokens)
-    tagging = gold.tagging and Tagging(np.zeros_like(gold.tagging.codes), (OUTSIDE,))
-    bare = gold.replaced(
-        spans=Spans.empty(), tagging=tagging, scheme=None, unannotated=None, notices=()
-    )
+    bare = gold.without_spans().replaced(scheme=None)
     options = replace(batch.plan.options, pred=Options().pred, rules=False, repair="conlleval")
     paired = pair_up(gold, bare, options, None, Pairing.in_order(len(gold)))
     return batch.prepare(paired, Plan(options))
