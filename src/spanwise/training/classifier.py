@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,29 +22,23 @@ from spanwise.core.progress import report_progress
 from spanwise.core.text import listing
 from spanwise.tags.padded import filler_notice
 from spanwise.tags.tagset import TagSet, are_unnamed
-from spanwise.training.inputs import encodable, gold_words
-from spanwise.training.loading import Classifier, first_line, torch_module, usable_device
+from spanwise.training.loading import Classifier, encodable, failing_as, usable_device
 from spanwise.training.pieces import NO_WORD, Words, words_by_id, words_in_text
-from spanwise.training.word_tags import WordTags, word_probabilities
+from spanwise.training.subwords import WordTags, word_probabilities
 
 # Further digits are noise from 32-bit logits, and would show in every chosen threshold.
 _SCORE_DECIMALS = 6
-_USUAL_LIMIT = 512
+_USUAL_LENGTH = 512
 # A tokenizer that does not know its model's limit says 1e30.
 _NO_LIMIT = 10**9
-
-_CHUNK = 1_000
-
+_DOCUMENTS_AT_ONCE = 1_000
 _OVERLAP = 0.25
-# Attention's memory grows quickly with length, so longer windows go in smaller batches.
-_USUAL_LENGTH = 512
 
 
 def tag_with_classifier(
     classifier: Classifier,
     corpus: Corpus,
     options: Options,
-    *,
     device: Any,
     decode: str,
     subword: str,
@@ -59,25 +54,24 @@ def tag_with_classifier(
     ids, bounds, words = splitter.split(corpus)
     size = _length_limit(classifier) - splitter.before - splitter.after
     if size < 1:
-        raise InputError(
-            "the length limit leaves no room for text",
-            "Correct the tokenizer's model_max_length.",
-            classifier.name,
-        )
+        remedy = "Correct the tokenizer's model_max_length."
+        raise InputError("the length limit leaves no room for text", remedy, classifier.name)
     windows = list(cut_windows(bounds, words.first_pieces, size))
     logits = np.zeros((len(ids), len(tagset)), np.float32)
     with _ready(classifier.model, device):
         done, total = 0, sum(window.end - window.start for window in windows)
         for batch in by_length(windows, batch_size):
             report_progress("Predicting", done, total)
-            output = _forward(classifier, splitter, ids, batch, len(tagset))
+            inputs = splitter.inputs([ids[each.start : each.end].tolist() for each in batch])
+            output = _logits(classifier, inputs, len(tagset))[:, splitter.before :]
             for row, (start, end, keep_start, keep_end) in zip(output, batch, strict=True):
                 logits[keep_start:keep_end] = row[keep_start - start : keep_end - start]
                 done += end - start
 
-    probabilities = word_probabilities(logits, words, subword)
-    scheme = tagset.scheme_shown_by(probabilities.argmax(axis=1), words.seen_bounds)
-    chosen = WordTags.choose(words, tagset, scheme, probabilities, decode)
+    chosen = WordTags.choose(
+        words, tagset, word_probabilities(logits, words, subword), decode, None
+    )
+    scheme = chosen.scheme
     guessed = Notice(
         "model_scheme_guessed",
         int(scheme != tagset.usual_scheme),
@@ -98,6 +92,7 @@ def tag_with_classifier(
 
 
 def _tagset(classifier: Classifier, options: Options) -> TagSet:
+    """The model's own tag names, or those that the options give it."""
     id2label = classifier.model.config.id2label
     names = tuple(str(id2label[key]) for key in sorted(id2label, key=int))
     # Names that were given for both sides are gold's, unless the model has none of its own.
@@ -129,7 +124,7 @@ def _length_limit(classifier: Classifier) -> int:
         positions - (0 if padding is None else padding + 1),
         classifier.tokenizer.model_max_length,
     )
-    return int(min((each for each in limits if 0 < each < _NO_LIMIT), default=_USUAL_LIMIT))
+    return int(min((each for each in limits if 0 < each < _NO_LIMIT), default=_USUAL_LENGTH))
 
 
 @contextmanager
@@ -150,25 +145,18 @@ def _ready(model: Any, device: Any) -> Iterator[None]:
             module.training = True
 
 
-def _forward(
-    classifier: Classifier, splitter: Splitter, ids: Ints, batch: list[Window], tags: int
-) -> Floats:
-    """Each window's logits, from its first piece on."""
-    torch, model = torch_module(), classifier.model
-    inputs = splitter.inputs([ids[window.start : window.end] for window in batch])
-    device = next(model.parameters()).device
-    try:
-        with torch.no_grad():
-            output = model(
-                **{name: torch.as_tensor(x, device=device) for name, x in inputs.items()}
-            )
-    except Exception as error:  # Out of memory, a foreign tokenizer, a model that needs images...
-        raise InputError(
-            f"the model failed on the text ({first_line(error)})",
-            "If memory ran out, lower --batch-size. Otherwise check that the tokenizer is the "
-            "model's own, and that the model needs nothing but text.",
-            classifier.name,
-        ) from error
+def _logits(classifier: Classifier, inputs: dict[str, Ints], tags: int) -> Floats:
+    """The model's score for each tag at each piece."""
+    import torch
+
+    device = next(classifier.model.parameters()).device
+    remedy = (
+        "If memory ran out, lower --batch-size. Otherwise check that the tokenizer is the "
+        "model's own, and that the model needs nothing but text."
+    )
+    with failing_as("the model failed on the text", remedy, classifier.name), torch.no_grad():
+        tensors = {name: torch.as_tensor(each, device=device) for name, each in inputs.items()}
+        output = classifier.model(**tensors)
     logits = output[0] if isinstance(output, tuple) else getattr(output, "logits", output)
     if tuple(getattr(logits, "shape", ())) != (*inputs["input_ids"].shape, tags):
         raise InputError(
@@ -176,7 +164,7 @@ def _forward(
             "Load it with AutoModelForTokenClassification.",
             classifier.name,
         )
-    return logits[:, splitter.before :].float().cpu().numpy()
+    return logits.float().cpu().numpy()
 
 
 def _dropped(corpus: Corpus, words: Words) -> Notice:
@@ -195,13 +183,9 @@ class Splitter:
     """A private copy of a fast tokenizer, and the special tokens that it puts around a text."""
 
     def __init__(self, tokenizer: Any) -> None:
-        try:
+        cause = f"{type(tokenizer).__name__} is not a fast tokenizer, which tracks words' pieces"
+        with failing_as(cause, "Use the model's fast tokenizer, saved as tokenizer.json."):
             self._backend = backend = copy.deepcopy(tokenizer.backend_tokenizer)
-        except Exception as error:  # It is written in Python, wholly or in part.
-            raise InputError(
-                f"{type(tokenizer).__name__} is not a fast tokenizer, which tracks words' pieces",
-                "Use the model's fast tokenizer, saved as tokenizer.json.",
-            ) from error
         backend.no_truncation()
         backend.no_padding()
         # A text that happens to spell [SEP] is still only text.
@@ -224,56 +208,54 @@ class Splitter:
 
     def split(self, corpus: Corpus) -> tuple[Ints, Ints, Words]:
         """All pieces' ids, where each document's begin, and the words that they make up."""
-        parts = []
-        for first in range(0, len(corpus), _CHUNK):
-            report_progress("Tokenising", first, len(corpus))
-            parts.append(self._encode(corpus, range(first, min(first + _CHUNK, len(corpus)))))
-        ids, lengths, places = map(np.concatenate, zip(*parts, strict=True))
+        ids, places, lengths = array("q"), array("q"), []
+        for encoding in self._encodings(corpus):
+            lengths.append(len(encoding))
+            ids.extend(encoding.ids)
+            if corpus.tokens is None:
+                places.extend(chain.from_iterable(encoding.offsets))
+            else:
+                places.extend(NO_WORD if word is None else word for word in encoding.word_ids)
         bounds = bounds_of(lengths)
         if corpus.tokens is None:
-            return ids, bounds, words_in_text(places.reshape(-1, 2), bounds, corpus.texts or [])
-        words = words_by_id(places, bounds, corpus.tokens.counts)
-        return ids, bounds, replace(words, tokens=corpus.tokens)
+            words = words_in_text(np.array(places).reshape(-1, 2), bounds, corpus.texts or [])
+            return np.array(ids), bounds, words
+        words = words_by_id(np.array(places), bounds, corpus.tokens.counts)
+        return np.array(ids), bounds, replace(words, tokens=corpus.tokens)
 
-    def inputs(self, rows: list[Ints]) -> dict[str, Ints]:
-        """A model's arguments for some sequences of pieces, padded on the right."""
-        lengths = np.array([self.before + len(row) + self.after for row in rows])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-
-        def padded(example: list[int], insides: list[Ints], padding: int) -> Ints:
-            before, after = example[: self.before], example[len(example) - self.after :]
-            table = np.full(mask.shape, padding, np.int64)
-            table[mask] = np.concatenate([part for row in insides for part in (before, row, after)])
-            return table
-
-        inputs = {"input_ids": padded(self._probe.ids, rows, self._padding)}
-        if self._has_types:
-            types = self._probe.type_ids
-            alike = [np.full(len(row), types[self.before]) for row in rows]
-            inputs["token_type_ids"] = padded(types, alike, 0)
-        return inputs | {"attention_mask": mask.astype(np.int64)}
-
-    def _encode(self, corpus: Corpus, docs: range) -> tuple[Ints, Ints, Ints]:
-        """Ids, lengths, and word ids if the corpus has tokens or else offsets."""
-        if corpus.tokens is None:
-            texts = [encodable(corpus.text(doc) or "") for doc in docs]
-            encodings = self._backend.encode_batch(texts, add_special_tokens=False)
-            places = chain.from_iterable(chain.from_iterable(each.offsets for each in encodings))
-        else:
-            words = [
-                [self._space + word if word else "" for word in gold_words(corpus, doc)]
-                for doc in docs
+    def _encodings(self, corpus: Corpus) -> Iterator[Any]:
+        """Each document's pieces, from its tokens if it has some. A blank token yields none."""
+        for first in range(0, len(corpus), _DOCUMENTS_AT_ONCE):
+            report_progress("Tokenising", first, len(corpus))
+            given = [
+                self._shown(corpus, doc) for doc in range(len(corpus))[first:][:_DOCUMENTS_AT_ONCE]
             ]
-            encodings = self._backend.encode_batch(
-                words, is_pretokenized=True, add_special_tokens=False
+            yield from self._backend.encode_batch(
+                given, is_pretokenized=corpus.tokens is not None, add_special_tokens=False
             )
-            word_ids = chain.from_iterable(each.word_ids for each in encodings)
-            places = (NO_WORD if word is None else word for word in word_ids)  # type: ignore[assignment]
-        return (
-            np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int64),
-            np.fromiter(map(len, encodings), np.int64),
-            np.fromiter(places, np.int64),
-        )
+
+    def _shown(self, corpus: Corpus, doc: int) -> str | list[str]:
+        if (words := corpus.words(doc)) is None:
+            return encodable(corpus.text(doc) or "")
+        return [self._space + encodable(word) if word else "" for word in map(str.strip, words)]
+
+    def inputs(self, rows: list[list[int]]) -> dict[str, Ints]:
+        """A model's arguments for some sequences of pieces, padded on the right."""
+        longest, types = max(map(len, rows)), self._probe.type_ids
+
+        def table(example: list[int], insides: list[list[int]], padding: int) -> Ints:
+            before, after = example[: self.before], example[len(example) - self.after :]
+            return np.array([before + x + after + [padding] * (longest - len(x)) for x in insides])
+
+        inputs = {
+            "input_ids": table(self._probe.ids, rows, self._padding),
+            "attention_mask": table(self._probe.attention_mask, [[1] * len(x) for x in rows], 0),
+        }
+        if self._has_types:
+            inputs["token_type_ids"] = table(
+                types, [[types[self.before]] * len(x) for x in rows], 0
+            )
+        return inputs
 
 
 class Window(NamedTuple):
@@ -316,6 +298,7 @@ def by_length(windows: list[Window], batch_size: int) -> Iterator[list[Window]]:
     at = 0
     while at < len(ordered):
         length = ordered[at].end - ordered[at].start
+        # Attention's memory grows quickly with length, so longer windows go in smaller batches.
         count = max(1, min(batch_size, batch_size * _USUAL_LENGTH // length))
         yield ordered[at : at + count]
         at += count

@@ -1,4 +1,4 @@
-"""Loading a Hugging Face token classifier, and refusing whatever is not one."""
+"""Loading a Hugging Face token classifier, and what running any library's model needs."""
 
 from __future__ import annotations
 
@@ -18,35 +18,46 @@ from spanwise.core.text import in_prose, listing
 
 _PURPOSE = "running a Hugging Face model"
 _CHOOSE_TAGGER = "Choose a model that was fine-tuned for token classification."
-_OWN_CODE = "Run the model yourself and score its output; spanwise.decode_spans reads logits."
 _HARMLESS_EXTRAS = re.compile(r"pooler|position_ids")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
+    """A model with its tokenizer, and what there is to say of its loading."""
+
     model: Any
     tokenizer: Any
     name: str
     notices: tuple[Notice, ...] = ()
 
 
-def torch_module() -> Any:
-    return require("torch", "transformers", _PURPOSE)
+@contextmanager
+def failing_as(cause: str, remedy: str, where: str = "") -> Iterator[None]:
+    """Turn whatever another library raises into an `InputError` that has its first line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        reason = (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+        raise InputError(f"{cause} ({reason})", remedy, where) from error
+
+
+def encodable(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, which tokenizers refuse."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def usable_device(device: Any) -> Any:
     """The device, once it has been shown to work; without one, a GPU if there is any."""
-    torch = torch_module()
+    torch = require("torch", "transformers", _PURPOSE)
     if device is None:
         device = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
+    remedy = "Use --device cpu, or a device that this build of torch has, such as cuda:0 or mps."
+    with failing_as(f"the device {str(device)!r} cannot be used", remedy):
         chosen = torch.device(f"cuda:{device}" if str(device).isdecimal() else device)
         torch.zeros(1, device=chosen).cpu()
-    except Exception as error:  # Each backend raises its own kind.
-        raise InputError(
-            f"the device {str(device)!r} cannot be used ({first_line(error)})",
-            "Use --device cpu, or a device that this build of torch has, such as cuda:0 or mps.",
-        ) from error
     return chosen
 
 
@@ -62,21 +73,16 @@ def load_classifier(name: str, device: Any) -> Classifier:
     transformers = require("transformers", "transformers", _PURPOSE)
     device = usable_device(device)
     report_progress("Loading the model", 0, None)
-    safely = {"trust_remote_code": False}
-    with _quiet(transformers), _load_errors(name):
-        config = transformers.AutoConfig.from_pretrained(name, **safely)
-        _refuse_other_tasks(config, name, transformers)
+    remedy = "Check the name and the connection. Give a hub name, a folder, or spacy:NAME."
+    with _quiet(transformers), failing_as("the model cannot be loaded", remedy, name):
+        _refuse_other_models(name, transformers)
         model, loading = transformers.AutoModelForTokenClassification.from_pretrained(
-            name, config=config, output_loading_info=True, **safely
+            name, output_loading_info=True, trust_remote_code=False
         )
         if missing := sorted(loading["missing_keys"]):
-            raise InputError(
-                f"this model has no trained weights for {listing(missing, 3)}, so its tags would "
-                "be random",
-                _CHOOSE_TAGGER,
-                name,
-            )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely)
+            cause = f"this model has no trained weights for {listing(missing, 3)}"
+            raise InputError(f"{cause}, so its tags would be random", _CHOOSE_TAGGER, name)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         # Half precision is slow on a CPU, and moves the scores.
         model = (model.float() if device.type == "cpu" else model).to(device)
     unused = sorted(key for key in loading["unexpected_keys"] if not _HARMLESS_EXTRAS.search(key))
@@ -105,37 +111,18 @@ def given_classifier(given: Any) -> Classifier:
     return Classifier(model, tokenizer, getattr(model, "name_or_path", "") or type(model).__name__)
 
 
-def _refuse_other_tasks(config: Any, name: str, transformers: Any) -> None:
-    """Stop at a model for another task, such as a sentence classifier, which would load."""
-    if "AutoModelForTokenClassification" in (getattr(config, "auto_map", None) or ()):
-        raise _needs_code(name)
-    for kind in config.architectures or ():
+def _refuse_other_models(name: str, transformers: Any) -> None:
+    """Stop at a model with its own code, or one for another task, which would load."""
+    config = transformers.PretrainedConfig.get_config_dict(name)[0]
+    own_classes = config.get("auto_map") or ()
+    is_unknown = config.get("model_type") not in transformers.CONFIG_MAPPING
+    if "AutoModelForTokenClassification" in own_classes or (own_classes and is_unknown):
+        remedy = "Run the model yourself and score its output; spanwise.decode_spans reads logits."
+        raise InputError("this model needs its own code, which spanwise never runs", remedy, name)
+    for kind in config.get("architectures") or ():
         if "TokenClassification" not in kind and kind in dir(transformers):
-            raise InputError(
-                f"this model is a {kind}, and has no trained token-classification head",
-                _CHOOSE_TAGGER,
-                name,
-            )
-
-
-def _needs_code(name: str) -> InputError:
-    return InputError("this model needs its own code, which spanwise never runs", _OWN_CODE, name)
-
-
-@contextmanager
-def _load_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # The hub, the file formats and each architecture have their own.
-        if "trust_remote_code" in str(error):
-            raise _needs_code(name) from error
-        raise InputError(
-            f"the model cannot be loaded ({first_line(error)})",
-            "Check the name and the connection. Give a hub name, a folder, or spacy:NAME.",
-            name,
-        ) from error
+            cause = f"this model is a {kind}, and has no trained token-classification head"
+            raise InputError(cause, _CHOOSE_TAGGER, name)
 
 
 @contextmanager
@@ -152,7 +139,3 @@ def _quiet(transformers: Any) -> Iterator[None]:
         logging.set_verbosity(verbosity)
         if had_bars:
             logging.enable_progress_bar()
-
-
-def first_line(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")

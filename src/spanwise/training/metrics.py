@@ -26,10 +26,9 @@ from spanwise.run.runner import run_measure
 from spanwise.tags.padded import Counted, Sequences, read_predicted
 from spanwise.tags.tagged import read_ids
 from spanwise.training.decoding import allowed, best_paths, tagset_of
-from spanwise.training.word_tags import DECODINGS
+from spanwise.training.subwords import DECODINGS
 
 Sentences = list[list[str]]
-_REMEDY = 'Give a list of words for each sequence, such as dataset["tokens"].'
 
 
 @public
@@ -51,7 +50,7 @@ def compute_metrics(
     such sets. The errors in the function's `report` then have their text.
     """
     check_choice("decode", decode, DECODINGS)
-    return TrainerMetrics(tag_names, decode, by_label, options, words)
+    return TrainerMetrics({"tag_names": tag_names, **options}, decode, by_label, words)
 
 
 class _Kept(NamedTuple):
@@ -70,22 +69,15 @@ class TrainerMetrics:
     `report` is the full `Report` of the last evaluation.
     """
 
-    def __init__(
-        self,
-        tag_names: Any,
-        decode: str,
-        by_label: bool,
-        options: Mapping[str, Any],
-        words: Any = None,
-    ) -> None:
-        self._given = {"tag_names": tag_names, **options}
+    def __init__(self, options: dict[str, Any], decode: str, by_label: bool, words: Any) -> None:
+        self._given = options
         self._options = plan_with_modes(Options.of(**self._given)).options
         self._gold_tags, self._pred_tags = (
             tagset_of(side.tag_names, side.scheme)
             for side in (self._options.gold, self._options.pred)
         )
         self._decode, self._by_label = decode, by_label
-        self._words = None if words is None else word_sets(words)
+        self._words = None if words is None else _word_sets(words)
         self._batches: list[_Kept] = []
         self.report: Report | None = None
 
@@ -127,12 +119,9 @@ class TrainerMetrics:
         options = Options.of(**self._given | schemes)
         gold = read_ids(gold_ids, bounds, options.gold).noting(*chain(*notices))
         if self._words is not None:
-            gold = with_words(gold, self._words)
-        return run_measure(
-            scoring_for(options, False),
-            gold,
-            {UNNAMED: read_predicted(pred_ids, bounds, options.pred)},
-        )
+            gold = _with_words(gold, self._words)
+        pred = read_predicted(pred_ids, bounds, options.pred)
+        return run_measure(scoring_for(options, False), gold, {UNNAMED: pred})
 
     def _figures(self, report: Report) -> dict[str, float]:
         strict, options = report["strict"], self._options
@@ -187,22 +176,26 @@ def _tag_output(predictions: Any, tags: int) -> Any:
     return shaped[0] if shaped else predictions
 
 
-def word_sets(words: Any) -> list[Sentences]:
+def _word_sets(words: Any) -> list[Sentences]:
     """Check the words of one evaluation set, or of a mapping from names to several."""
-    given = list(words.values()) if isinstance(words, Mapping) else [words]
-    sets = [[_listed(sentence) for sentence in _listed(each)] for each in given]
-    if not sets or not all(isinstance(w, str) for each in sets for row in each for w in row):
-        raise InputError("the words are not lists of strings", _REMEDY)
-    return sets
+
+    def listed(items: Any, depth: int) -> Any:
+        if not isinstance(items, Iterable) or isinstance(items, str) != (depth == 0):
+            remedy = 'Give a list of words for each sequence, such as dataset["tokens"].'
+            raise InputError("the words are not lists of strings", remedy)
+        return [listed(each, depth - 1) for each in items] if depth else items
+
+    given = words.values() if isinstance(words, Mapping) else [words]
+    return [listed(each, 2) for each in given]
 
 
-def with_words(gold: Corpus, sets: list[Sentences]) -> Corpus:
+def _with_words(gold: Corpus, sets: list[Sentences]) -> Corpus:
     """Gold with a word for each position that counts, from the set that fits it."""
     assert gold.tokens is not None
     counts = gold.tokens.counts
     alike = [each for each in sets if len(each) == len(gold)]
     if not alike:
-        sizes = " or ".join(f"{len(each):,}" for each in sets)
+        sizes = " or ".join(f"{len(each):,}" for each in sets) or "none"
         raise InputError(
             f"there are {len(gold):,} sequences to score, and words for {sizes}",
             "Give the words of the set that is evaluated. For several, map a name to each.",
@@ -228,9 +221,3 @@ def with_words(gold: Corpus, sets: list[Sentences]) -> Corpus:
     advice = "Entities in the rest are not scored. If nothing was truncated, check the words."
     notice = Notice.of_rows("words_cut", summary, gold.where, spare > 0, advice, level="warning")
     return replace(gold, tokens=replace(gold.tokens, words=words)).noting(notice)
-
-
-def _listed(items: Any) -> list[Any]:
-    if isinstance(items, (str, bytes, Mapping)) or not isinstance(items, Iterable):
-        raise InputError("the words are not lists of strings", _REMEDY)
-    return list(items)

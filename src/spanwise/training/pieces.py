@@ -13,7 +13,7 @@ import numpy as np
 from spanwise.core.arrays import Ints, bounds_of, code_points, is_space, owners, run_starts
 from spanwise.core.exceptions import InputError
 from spanwise.core.tokens import Tokens
-from spanwise.tags.padded import Sequences, as_array, is_sequence
+from spanwise.tags.padded import Sequences, as_array, is_sequence, split
 
 NO_WORD = -1
 
@@ -150,10 +150,12 @@ def _number_words(kinds: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """Checked word ids, or offsets with their texts, or all three."""
+    """What a user gave of a tokenizer's output: word ids, offsets with their texts, or both."""
 
-    word_ids: Sequences | None
-    offsets: Sequences | None
+    batch: Sequences
+    """The word ids or else the offsets, which anything given for each piece has to match."""
+    word_ids: Ints | None
+    offsets: Ints | None
     texts: list[str] | None
     is_single: bool
     """Whether the user gave one sequence and not a batch."""
@@ -167,65 +169,44 @@ class Pieces:
                 "Give word_ids, or offsets (the tokenizer's offset_mapping) with their texts.",
             )
         ids, is_single = (None, isinstance(texts, str)) if word_ids is None else _word_ids(word_ids)
-        if offsets is None:
-            return cls(ids, None, None, is_single)
-        texts = [texts] if isinstance(texts, str) else texts
+        if ids is not None and offsets is None:
+            return cls(ids, ids.values, None, None, is_single)
+        texts, offsets = [texts] if isinstance(texts, str) else texts, as_array(offsets)
         # Tensors keep their batch dimension even for one text.
-        offsets = as_array(offsets)
-        is_flat = depth(offsets) == 2 and (is_single or len(texts) == 1)
-        spans = Sequences.of(
-            [offsets] if is_flat or _is_empty(offsets, texts) else offsets, "offsets"
-        )
+        is_flat = len(texts) == 1 and (depth(offsets) == 2 or not len(offsets))
+        batch = Sequences.of([offsets] if is_flat else offsets, "offsets")
         if ids is not None:
-            spans.match(ids, _SAME_PIECES)
-        return cls(ids, _checked_offsets(spans, texts), list(texts), is_single)
+            batch.match(ids, _SAME_PIECES)
+        checked = _checked_offsets(batch, texts)
+        return cls(batch, None if ids is None else ids.values, checked, list(texts), is_single)
 
-    @property
-    def _batch(self) -> Sequences:
-        batch = self.offsets if self.word_ids is None else self.word_ids
-        assert batch is not None
-        return batch
+    def in_kind(self, values: list[Any], bounds: Ints) -> Any:
+        """Values that lie end to end as a list for each sequence, or as one if one was given."""
+        return values if self.is_single else split(values, bounds)
 
-    @property
-    def bounds(self) -> Ints:
-        return self._batch.bounds
-
-    def in_kind(self, sequences: list[Any]) -> Any:
-        return sequences[0] if self.is_single else sequences
-
-    def batch_of(self, data: Any, name: str) -> Sequences:
-        """Something that has one sequence for each of ours."""
-        batch = Sequences.of([data] if self.is_single else data, name)
-        if len(batch) != len(self._batch):
-            batch.match(self._batch, _SAME_PIECES)
-        return batch
-
-    def fitted(self, data: Any, name: str) -> Sequences:
-        """Something that has one value for each piece."""
-        data, ours = as_array(data), self._batch
-        if self.is_single and is_sequence(data) and len(data) == 1 and depth(data) > 1:
-            data = data[0] if depth(data) == 3 or len(ours.values) > 1 else data
-        batch = self.batch_of(data, name)
-        batch.match(ours, _SAME_PIECES)
+    def fitted(self, output: Any) -> Sequences:
+        """A model's output, which must have one value for each piece."""
+        output = as_array(output)
+        is_batch_of_one = depth(output) > 1 and len(output) == 1
+        is_batch_of_one &= depth(output) == 3 or len(self.batch.values) > 1
+        batch = Sequences.of(
+            [output] if self.is_single and not is_batch_of_one else output, "the output"
+        )
+        batch.match(self.batch, _SAME_PIECES)
         return batch
 
     def words(self, counts: Any = None) -> Words:
         """The words that the pieces make up. `counts` says how many each sequence has."""
-        ids = None if self.word_ids is None else self.word_ids.values
-        if self.offsets is not None and self.texts is not None:
-            if counts is not None:
-                raise InputError("word_counts goes with word ids alone", "Leave the offsets out.")
-            return words_in_text(self.offsets.values, self.bounds, self.texts, ids)
         if counts is not None:
             counts = np.atleast_1d(as_array(counts))
-            if counts.shape != (len(self._batch),) or (
-                len(counts) and counts.dtype.kind not in "iu"
-            ):
-                raise InputError(
-                    "word_counts does not fit the word ids", "Give one number for each sequence."
-                )
-        assert ids is not None
-        return words_by_id(ids, self.bounds, None if counts is None else counts.astype(np.int64))
+            are_numbers = counts.dtype.kind in "iu" or not len(counts)
+            if self.offsets is not None or counts.shape != (len(self.batch),) or not are_numbers:
+                remedy = "Give one number for each sequence, with word ids and no offsets."
+                raise InputError("word_counts does not fit the word ids", remedy)
+            counts = counts.astype(np.int64)
+        if self.offsets is None or self.texts is None:
+            return words_by_id(self.batch.values, self.batch.bounds, counts)
+        return words_in_text(self.offsets, self.batch.bounds, self.texts, self.word_ids)
 
 
 def depth(data: Any) -> int:
@@ -235,11 +216,8 @@ def depth(data: Any) -> int:
     return 1 + depth(next(iter(data), None))
 
 
-def _is_empty(offsets: Any, texts: Any) -> bool:
-    return is_sequence(offsets) and len(offsets) == 0 and len(texts) == 1
-
-
 def _word_ids(given: Any) -> tuple[Sequences, bool]:
+    """Word ids from a tokenizer's output or from lists, and whether they are one sequence."""
     if isinstance(given, Mapping):
         if not getattr(given, "encodings", None):
             raise InputError(
@@ -258,7 +236,8 @@ def _word_ids(given: Any) -> tuple[Sequences, bool]:
     return replace(batch, values=values), is_single
 
 
-def _checked_offsets(batch: Sequences, texts: Any) -> Sequences:
+def _checked_offsets(batch: Sequences, texts: Any) -> Ints:
+    """The pieces' offsets, which must go forward through their texts."""
     if not is_sequence(texts) or len(texts) != len(batch) or set(map(type, texts)) - {str, np.str_}:
         raise InputError(
             f"the texts do not fit the {len(batch):,} sequences of offsets",
@@ -284,4 +263,4 @@ def _checked_offsets(batch: Sequences, texts: Any) -> Sequences:
                 "within each word: give word_ids alone.",
                 batch.where(rows[np.argmax(faulty)]),
             )
-    return replace(batch, values=np.where((values[:, :1] < 0), 0, values))
+    return np.where(values[:, :1] < 0, 0, values)

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from spanwise.align.label_advice import label_notices
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike, note_input, whole_output
+from spanwise.core.messages import HAS, how_many
+from spanwise.core.notices import Notice
 from spanwise.core.options import Options, check_choice
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.signature import sign
+from spanwise.core.spans import Spans
 from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
+from spanwise.formats.writers.targets import write
+from spanwise.prepare.pairing import without_excluded
+from spanwise.prepare.units import as_text
 from spanwise.render.blocks import Block, Paragraph, Styled, Table
 from spanwise.run.display import Display, private_errors, refuse_to_hide
 from spanwise.run.measure import UNNAMED, Batch
@@ -26,15 +33,10 @@ from spanwise.run.plan import Plan
 from spanwise.run.result import Result
 from spanwise.tags.repair import repair
 from spanwise.tags.schemes import scheme_named
-from spanwise.training import spacy_pipeline
 from spanwise.training.classifier import tag_with_classifier
-from spanwise.training.inputs import unlabelled
 from spanwise.training.loading import given_classifier, load_classifier
-from spanwise.training.word_tags import DECODINGS, SUBWORD_RULES
-
-if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
-
+from spanwise.training.spacy_pipeline import is_pipeline, tag_with_spacy
+from spanwise.training.subwords import DECODINGS, SUBWORD_RULES
 
 _BATCH_SIZE = 16
 
@@ -72,47 +74,54 @@ def predict(
         raise InputError(f"--batch-size cannot be {size!r}", "Give a whole number, 1 or more.")
     if output is not None:
         refuse_to_hide(checked, "a file of predictions")
-    model = os.fspath(model) if is_path(model) else model
     if is_path(model):
-        note_input(model)
-    with private_errors(checked):
+        note_input(model := os.fspath(model))
+    if is_pipeline(model) and (decode, subword) != ("argmax", "first"):
+        remedy = "Leave out --decode and --subword."
+        raise InputError("a spaCy pipeline decodes its own entities", remedy)
+    with private_errors(checked), ExitStack() as stack:
         reference = load_documents(gold, checked.gold)
-        corpus = unlabelled(reference)
-        # The output is claimed first, so that a bad name does not cost a whole run.
-        with (
-            nullcontext()
-            if output is None
-            else whole_output(_jsonl(output), reference.files or ()) as draft
-        ):
-            corpus = _tagged(model, corpus, checked, device, decode, subword, int(size))
-            if draft is not None:
-                from spanwise.formats.writers.targets import write
-
-                write(_as_written(corpus, checked), draft, "jsonl")
+        corpus = _unlabelled(reference)
+        if output is not None:  # It is claimed first, so that a bad name does not cost a whole run.
+            draft = stack.enter_context(whole_output(_jsonl(output), reference.files or ()))
+        if is_pipeline(model):
+            corpus = tag_with_spacy(model, corpus, checked.pred.span_group, device, int(size))
+        else:
+            loaded = load_classifier(model, device) if is_path(model) else given_classifier(model)
+            corpus = tag_with_classifier(
+                loaded, corpus, checked, device, decode, subword, int(size)
+            )
+        if output is not None:
+            write(_as_written(corpus, checked), draft, "jsonl")
     return corpus
 
 
-def _tagged(
-    model: Any, corpus: Corpus, options: Options, device: Any, decode: str, subword: str, size: int
-) -> Corpus:
-    if spacy_pipeline.is_pipeline(model):
-        if (decode, subword) != ("argmax", "first"):
-            raise InputError(
-                "a spaCy pipeline decodes its own entities", "Leave out --decode and --subword."
-            )
-        return spacy_pipeline.tag_with_spacy(
-            model, corpus, options.pred.span_group, device=device, batch_size=size
+def _unlabelled(gold: Corpus) -> Corpus:
+    """Gold's documents in characters, with their ids and tokens and without any label.
+
+    Predictions that are added to this pair with gold by construction.
+    """
+    gold = without_excluded(gold)
+    if len(gold) and (not gold.has_text or (gold.unit == "char" and None in (gold.texts or ()))):
+        raise InputError(
+            "there is neither text nor tokens here for a model to read",
+            "Give each document its text or its tokens.",
+            gold.where((gold.texts or [None]).index(None)),
         )
-    classifier = load_classifier(model, device) if is_path(model) else given_classifier(model)
-    return tag_with_classifier(
-        classifier,
-        corpus,
-        options,
-        device=device,
-        decode=decode,
-        subword=subword,
-        batch_size=size,
-    )
+    kept = {
+        name: getattr(gold, name) for name in ("tokens", "texts", "ids", "meta", "files", "lines")
+    }
+    unit = gold.unit if len(gold) else "char"
+    blank = as_text(Corpus(gold.positions, Spans.empty(), unit, format="model", **kept))
+    if blank.tokens is None or blank.tokens.start is None:
+        return replace(blank, tokens=None)
+    # A model that read only the tokens would never see these texts.
+    untokenised = np.flatnonzero(blank.tokens.counts == 0).tolist()
+    if bare := [doc for doc in untokenised if (blank.text(doc) or "").strip()]:
+        summary = f"{how_many('document')} {HAS} text but no tokens, so the model reads no tokens."
+        notice = Notice.of_rows("tokens_not_used", summary, blank.where, bare)
+        return replace(blank, tokens=None).noting(notice)
+    return blank
 
 
 def _jsonl(output: PathLike) -> PathLike:
@@ -162,12 +171,7 @@ class Prediction(Result):
         }
 
     def _blocks(self) -> list[Block]:
-
-        return prediction_blocks(self._output, self._documents, self._labels)
-
-
-def prediction_blocks(output: str, documents: int, labels: Mapping[str, int]) -> list[Block]:
-    counts = f"Documents: {documents:,}. Entities: {sum(labels.values()):,}. Written to "
-    rows = [[label, f"{count:,}"] for label, count in labels.items()]
-    table = [Table(["Label", "Predicted"], rows)] if rows else []
-    return [Paragraph([counts, Styled(output, "code")]), *table]
+        counts = f"Documents: {self._documents:,}. Entities: {sum(self._labels.values()):,}."
+        summary = Paragraph([f"{counts} Written to ", Styled(self._output, "code")])
+        rows = [[label, f"{count:,}"] for label, count in self._labels.items()]
+        return [summary, Table(["Label", "Predicted"], rows)] if rows else [summary]

@@ -13,8 +13,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
 from spanwise.core.progress import report_progress
 from spanwise.core.spans import Spans
-from spanwise.training.inputs import encodable
-from spanwise.training.loading import first_line
+from spanwise.training.loading import encodable, failing_as
 
 _PREFIX = "spacy:"
 _GPU = re.compile(r"(?:cuda|gpu|mps)?:?(\d*)")
@@ -28,24 +27,20 @@ def is_pipeline(model: Any) -> bool:
 
 
 def tag_with_spacy(
-    model: Any, corpus: Corpus, span_group: str | None, *, device: Any, batch_size: int
+    model: Any, corpus: Corpus, span_group: str | None, device: Any, batch_size: int
 ) -> Corpus:
     """The corpus with the entities of a pipeline, which is loaded or given as spacy:NAME."""
     spacy = require("spacy", "spacy", "running a spaCy pipeline")
-    if not isinstance(model, str):
-        if device not in (None, "cpu"):
-            raise InputError(
-                "a loaded spaCy pipeline cannot change its device",
-                "Leave the device out, and call spacy.require_gpu() before loading.",
-            )
-        meta = model.meta
-        nlp, name = model, f"{_PREFIX}{meta['lang']}_{meta['name']}-{meta['version']}"
-    else:
+    if isinstance(model, str):
         nlp, name = _load(spacy, model, device), model
-
+    elif device in (None, "cpu"):
+        nlp, name = model, "spacy:{lang}_{name}-{version}".format_map(model.meta)
+    else:
+        remedy = "Leave the device out, and call spacy.require_gpu() before loading."
+        raise InputError("a loaded spaCy pipeline cannot change its device", remedy)
     found = []
     docs = (_document(spacy, nlp, corpus, doc) for doc in range(len(corpus)))
-    try:
+    with failing_as("the pipeline failed on the text", "Check that it runs in spaCy itself.", name):
         for index, doc in enumerate(nlp.pipe(docs, batch_size=batch_size)):
             report_progress("Predicting", index, len(corpus))
             if doc.text != encodable(corpus.text(index) or ""):
@@ -55,14 +50,6 @@ def tag_with_spacy(
                     corpus.where(index),
                 )
             found += [(index, *entity) for entity in _entities(doc, span_group, name)]
-    except InputError:
-        raise
-    except Exception as error:  # Components raise whatever they like.
-        raise InputError(
-            f"the pipeline failed on the text ({first_line(error)})",
-            "Check that it runs in spaCy itself.",
-            name,
-        ) from error
     owner, start, end, labels, scores = zip(*found, strict=True) if found else [()] * 5
     scored = not all(map(math.isnan, scores))
     spans = Spans.of(owner, start, end, labels, score=scores if scored else None)
@@ -71,27 +58,18 @@ def tag_with_spacy(
 
 def _load(spacy: Any, model: str, device: Any) -> Any:
     if device is not None and str(device) != "cpu":
-        gpu = _GPU.fullmatch(str(device))
-        try:
-            if gpu is None:
+        remedy = "Use --device cpu, or install spaCy with GPU support."
+        with failing_as(f"the device {str(device)!r} cannot be used", remedy):
+            if not (gpu := _GPU.fullmatch(str(device))):
                 raise ValueError("there is no such device")
             spacy.require_gpu(int(gpu[1] or 0))
-        except Exception as error:
-            raise InputError(
-                f"the device {str(device)!r} cannot be used ({first_line(error)})",
-                "Use --device cpu, or install spaCy with GPU support.",
-            ) from error
-    name = model.removeprefix(_PREFIX)
     report_progress("Loading the model", 0, None)
-    try:
-        return spacy.load(name)
-    except Exception as error:  # A pipeline's package or components may raise anything.
-        raise InputError(
-            f"the pipeline cannot be loaded ({first_line(error)})",
-            "After spacy: give a folder from nlp.to_disk, or an installed pipeline "
-            "(python -m spacy download NAME).",
-            model,
-        ) from error
+    remedy = (
+        "After spacy: give a folder from nlp.to_disk, or an installed pipeline "
+        "(python -m spacy download NAME)."
+    )
+    with failing_as("the pipeline cannot be loaded", remedy, model):
+        return spacy.load(model.removeprefix(_PREFIX))
 
 
 def _document(spacy: Any, nlp: Any, corpus: Corpus, doc: int) -> Any:
@@ -121,16 +99,12 @@ def _entities(doc: Any, span_group: str | None, name: str) -> list[tuple[int, in
     elif span_group in doc.spans or (span_group is None and len(doc.spans) == 1):
         spans = doc.spans[span_group or next(iter(doc.spans))]
         scores = spans.attrs.get("scores")
-    elif span_group is None:
-        raise InputError(
-            "the pipeline sets no entities",
-            "Add an entity recognizer or ruler, or name a span group with --pred-span-group.",
-            name,
-        )
     else:
+        lacking = "entities" if span_group is None else f"span group {span_group!r}"
         raise InputError(
-            f"the pipeline sets no span group {span_group!r}",
-            "Name one that it sets; for a group in gold alone, use --gold-span-group.",
+            f"the pipeline sets no {lacking}",
+            "Add an entity recognizer or ruler, or name a group that it sets with "
+            "--pred-span-group. For a group in gold alone, use --gold-span-group.",
             name,
         )
     if scores is None or len(scores) != len(spans):

@@ -6,24 +6,31 @@ Each takes one sequence or a batch, as lists, arrays or tensors, and answers in 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, owners
+from spanwise.core.arrays import Floats, Ints, bounds_of, owners, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.options import check_choice
 from spanwise.core.options.functions import public
-from spanwise.tags.padded import Sequences, as_array, checked_ids, split
-from spanwise.tags.tagset import IGNORED, TagSet
-from spanwise.training import word_tags as subwords
-from spanwise.training.decoding import tagset_of
+from spanwise.core.spans import Spans
+from spanwise.core.text import printable
+from spanwise.core.tokens import Tag
+from spanwise.tags.decode import decode as decode_tags
+from spanwise.tags.padded import Sequences, as_array, checked_ids
+from spanwise.tags.schemes import BEGIN, END, INSIDE, Scheme
+from spanwise.tags.tagset import IGNORED, NO_TAG, TagSet
+from spanwise.training.decoding import allowed, best_paths, tagset_of
 from spanwise.training.pieces import Pieces, Words
-from spanwise.training.word_tags import CONTINUATIONS, DECODINGS, SUBWORD_RULES, WordTags
+
+SUBWORD_RULES = ("first", "average", "max")
+DECODINGS = ("argmax", "viterbi")
+CONTINUATIONS = ("mask", "inside")
 
 
 @public
@@ -43,18 +50,20 @@ def to_subwords(
     """
     check_choice("continuation", continuation, CONTINUATIONS)
     tagset, pieces = tagset_of(tag_names, None), Pieces.of(word_ids)
-    batch = pieces.batch_of(tags, "tags")
+    batch = Sequences.of([tags] if pieces.is_single else tags, "tags")
+    if len(batch) != len(pieces.batch):
+        batch.match(pieces.batch, "Give the tags of each sequence.")
     words = pieces.words(np.diff(batch.bounds))
     ids = np.full(len(batch.values), IGNORED)
     rows = np.flatnonzero(batch.values.astype(object) != IGNORED)
     ids[rows] = _ids(batch, rows, tagset)
     if not truncated:
         _refuse_lost_entities(rows[tagset.label[ids[rows]] >= 0], words, batch)
-    labels = subwords.label_pieces(ids, words, pieces.bounds[-1], tagset, continuation)
+    labels = _label_pieces(ids, words, pieces.batch.bounds[-1], tagset, continuation)
     given = as_array(word_ids)
     if isinstance(given, np.ndarray) and given.size == len(labels):
         return labels.reshape(given.shape)
-    return pieces.in_kind(split(labels.tolist(), pieces.bounds))
+    return pieces.in_kind(labels.tolist(), pieces.batch.bounds)
 
 
 def to_words(
@@ -82,7 +91,7 @@ def to_words(
         output, pieces, word_counts, tag_names, subword, decode, scheme, continuation
     )
     tags = chosen.tagset.spelt(chosen.of_all_words())
-    return pieces.in_kind(split(tags, chosen.words.tokens.bounds))
+    return pieces.in_kind(tags, chosen.words.tokens.bounds)
 
 
 def decode_spans(
@@ -106,9 +115,9 @@ def decode_spans(
     pieces = Pieces.of(word_ids, offsets, texts)
     chosen = _word_tags(output, pieces, None, tag_names, subword, decode, scheme, continuation)
     table = chosen.spans() if pieces.texts is None else chosen.character_spans()
-    corpus = Corpus(np.arange(len(pieces.bounds) - 1), table, texts=pieces.texts)
+    corpus = Corpus(np.arange(len(pieces.batch)), table, texts=pieces.texts)
     spans: list[Span] = list(map(corpus.span, range(len(table))))
-    return pieces.in_kind(split(spans, np.searchsorted(table.doc, np.arange(len(corpus) + 1))))
+    return pieces.in_kind(spans, np.searchsorted(table.doc, np.arange(len(corpus) + 1)))
 
 
 def _word_tags(
@@ -121,11 +130,12 @@ def _word_tags(
     scheme: str | None,
     continuation: str,
 ) -> WordTags:
+    """The tag of each word that has pieces; see `to_words`."""
     check_choice("subword", subword, SUBWORD_RULES)
     check_choice("decode", decode, DECODINGS)
     check_choice("continuation", continuation, CONTINUATIONS)
     output = output.get("logits") if isinstance(output, Mapping) else output
-    batch = pieces.fitted(output, "the output")
+    batch = pieces.fitted(output)
     words = pieces.words(word_counts)
     firsts, lasts = words.first_pieces, words.last_pieces
     are_strings = batch.values.dtype.kind in "UO" or not len(firsts)
@@ -142,18 +152,16 @@ def _word_tags(
             )
         ids = _ids(batch, firsts, tagset)
         if continuation == "inside":
-            ids = subwords.closed_by(ids, _ids(batch, lasts, tagset), tagset)
+            ids = _closed_by(ids, _ids(batch, lasts, tagset), tagset)
         return WordTags(words, tagset, tagset.scheme_shown_by(ids, words.seen_bounds), ids)
 
     logits = batch.logits(len(tagset))
-    probabilities = subwords.word_probabilities(logits, words, subword)
+    probabilities = word_probabilities(logits, words, subword)
     if continuation == "inside":
         last_ids = logits[lasts].argmax(axis=1)
-        probabilities = subwords.closed_probabilities(probabilities, last_ids, tagset)
-    if decode == "viterbi":
-        return WordTags.choose(words, tagset, tagset.certain_scheme(), probabilities, decode)
-    chosen = WordTags.choose(words, tagset, tagset.usual_scheme, probabilities, decode)
-    return replace(chosen, scheme=tagset.scheme_shown_by(chosen.ids, words.seen_bounds))
+        probabilities = _closed_probabilities(probabilities, last_ids, tagset)
+    certain = tagset.certain_scheme() if decode == "viterbi" else None
+    return WordTags.choose(words, tagset, probabilities, decode, certain)
 
 
 def _ids(batch: Sequences, rows: Ints, tagset: TagSet) -> Ints:
@@ -186,4 +194,141 @@ def _refuse_lost_entities(tagged: Ints, words: Words, batch: Sequences) -> None:
             "Tokenise without truncation. For training, truncated=True lets such words go; "
             "scores from those labels then leave them out.",
             batch.where(tagged[np.argmax(lost)]),
+        )
+
+
+def _label_pieces(ids: Ints, words: Words, size: int, tagset: TagSet, continuation: str) -> Ints:
+    """Labels for `size` pieces from the ids of all words, which may themselves be `IGNORED`.
+
+    An entity's opening and closing marks go to its first and last labelled piece, so they are
+    never repeated, and survive a word that has no piece.
+    """
+    if continuation == "mask":
+        rows, word = words.first_pieces, words.seen
+    else:
+        rows, word = words.pieces, np.repeat(words.seen, np.diff(words.edges))
+    known = np.where(ids == IGNORED, NO_TAG, ids)
+    opens = np.ones(len(ids) + 1, bool)
+    opens[1:-1] = ~tagset.continues(known[:-1], known[1:])
+    # Where a window cuts an entity, the words inside it keep their tags.
+    bounds = words.seen_bounds
+    filled = np.flatnonzero(np.diff(bounds))
+    opens[words.seen[bounds[filled]]] = opens[words.seen[bounds[filled + 1] - 1] + 1] = True
+    edges, run = np.flatnonzero(opens), np.cumsum(opens)[word] - 1
+    first, last = run_starts(run), run_starts(run[::-1])[::-1]
+    role = first * (tagset.role[known[edges[run]]] & BEGIN)
+    role |= last * (tagset.role[known[edges[run + 1] - 1]] & END)
+    chosen = tagset.with_role[known[word], role]
+    if (lacking := np.flatnonzero(chosen == NO_TAG)).size:
+        label = tagset.tags[known[word[lacking[0]]]].label
+        tag = Tag(tagset.usual_scheme.prefix(role[lacking[0]]) or "I", label)
+        raise InputError(
+            f"a piece needs the tag {printable(str(tag))}, which is not among the tag names",
+            "Add it to them.",
+        )
+    labels = np.full(size, IGNORED)
+    labels[rows] = np.where(ids[word] == IGNORED, IGNORED, chosen)
+    return labels
+
+
+def word_probabilities(logits: Floats, words: Words, subword: str) -> Floats:
+    """A distribution over the tags for each word that has pieces."""
+    if subword == "first":
+        return _softmax(logits[words.first_pieces])
+    each, firsts, counts = _softmax(logits[words.pieces]), words.edges[:-1], np.diff(words.edges)
+    if subword == "average":
+        return np.add.reduceat(each, firsts) / counts[:, None]
+    top = each.max(axis=1)
+    surest = np.flatnonzero(top == np.repeat(np.maximum.reduceat(top, firsts), counts))
+    return each[surest[np.searchsorted(surest, firsts)]]
+
+
+def _softmax(logits: Floats) -> Floats:
+    """Each row of logits as probabilities. Rows that are distributions stay as they are."""
+    values = logits.astype(np.float64)
+    if np.isnan(values).any():
+        raise InputError("the model's scores hold NaN", "Check whether its training diverged.")
+    if (values >= 0).all() and np.allclose(values.sum(axis=1), 1, atol=0.01):
+        return values
+    np.clip(values, -1e300, 1e300, out=values)
+    values = np.exp(values - values.max(axis=1, keepdims=True))
+    return values / values.sum(axis=1, keepdims=True)
+
+
+def _closed_by(ids: Ints, last_ids: Ints, tagset: TagSet) -> Ints:
+    """The words' tags, with the closing mark that each word's last piece carries."""
+    closing = (tagset.role[last_ids] & END) * (tagset.label[last_ids] == tagset.label[ids])
+    closed = tagset.with_role[ids, tagset.role[ids] | closing]
+    return np.where(closed == NO_TAG, ids, closed)
+
+
+def _closed_probabilities(probabilities: Floats, last_ids: Ints, tagset: TagSet) -> Floats:
+    """`_closed_by` for distributions: each tag's probability goes to the tag that it becomes."""
+    moved, rows = np.zeros_like(probabilities), np.arange(len(probabilities))
+    for tag in range(len(tagset)):
+        moved[rows, _closed_by(np.full(len(rows), tag), last_ids, tagset)] += probabilities[:, tag]
+    return moved
+
+
+@dataclass(frozen=True, eq=False)
+class WordTags:
+    """A tag id for each word that has pieces, and its probability where that is known."""
+
+    words: Words
+    tagset: TagSet
+    scheme: Scheme
+    ids: Ints
+    probability: Floats | None = None
+
+    @classmethod
+    def choose(
+        cls, words: Words, tagset: TagSet, probabilities: Floats, decode: str, scheme: Scheme | None
+    ) -> WordTags:
+        """Tag the words by argmax or Viterbi. Without a `scheme`, the likeliest tags show it."""
+        ids = probabilities.argmax(axis=1)
+        scheme = scheme or tagset.scheme_shown_by(ids, words.seen_bounds)
+        if decode == "viterbi":
+            with np.errstate(divide="ignore"):
+                scores = np.log(probabilities)
+            ids = best_paths(scores, words.seen_bounds, allowed(tagset, scheme))
+        return cls(words, tagset, scheme, ids, probabilities[np.arange(len(ids)), ids])
+
+    def of_all_words(self) -> Ints:
+        """A tag id for every word. One without pieces is O, unless an entity surrounds it."""
+        tagset, seen, bounds = self.tagset, self.words.seen, self.words.tokens.bounds
+        ids = np.full(bounds[-1], NO_TAG)
+        ids[seen] = self.ids
+        doc = np.searchsorted(bounds, seen, side="right")
+        for gap in np.flatnonzero((np.diff(seen) > 1) & (np.diff(doc) == 0)).tolist():
+            left, right = seen[gap : gap + 2]
+            if tagset.continues(ids[left], ids[right]):
+                ids[left + 1 : right] = tagset.with_role[ids[left], INSIDE]
+            elif tagset.label[ids[left]] == tagset.label[ids[right]]:
+                # IOB1 and IOE1 mark only entities that touch, and these two no longer do.
+                for row, may in ((left, self.scheme.may_close), (right, self.scheme.may_open)):
+                    plain = tagset.with_role[ids[row], INSIDE]
+                    if may(INSIDE, False) and not may(tagset.role[ids[row]], False):
+                        ids[row] = ids[row] if plain == NO_TAG else plain
+        return ids
+
+    def spans(self) -> Spans:
+        """Every run of tags in word offsets, scored by the mean probability of its words' tags."""
+        bounds = self.words.tokens.bounds
+        spans = decode_tags(self.tagset.tagging(self.of_all_words()), bounds)
+        if self.probability is None:
+            return spans
+        first, stop = (
+            np.searchsorted(self.words.seen, bounds[spans.doc] + edge)
+            for edge in (spans.start, spans.end)
+        )
+        in_entities = self.probability[self.tagset.label[self.ids] >= 0]
+        totals = np.add.reduceat(in_entities, bounds_of(stop - first)[:-1])
+        return replace(spans, score=totals / (stop - first))
+
+    def character_spans(self) -> Spans:
+        tokens, spans = self.words.tokens, self.spans()
+        assert tokens.start is not None and tokens.end is not None
+        origin = tokens.bounds[spans.doc]
+        return replace(
+            spans, start=tokens.start[origin + spans.start], end=tokens.end[origin + spans.end - 1]
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -70,18 +71,14 @@ def to_tags(spans: Iterable[Any], length: int, scheme: str = "IOB2") -> list[str
 
 
 def _triple(span: Any) -> tuple[int, int, str]:
-    try:
-        if isinstance(span, Span):
-            if span.fragments:
-                raise InputError("a span is discontinuous", "Give each fragment as a span.")
-            span = (span.start, span.end, span.label)
-        start, end, label = (
-            (span["start"], span["end"], span["label"]) if isinstance(span, Mapping) else span
-        )
+    """A span's start, end and label."""
+    if isinstance(span, Span) and span.fragments:
+        raise InputError("a span is discontinuous", "Give each fragment as a span.")
+    parts = (span.start, span.end, span.label) if isinstance(span, Span) else span
+    with suppress(KeyError, TypeError, ValueError):
+        if isinstance(span, Mapping):
+            parts = span["start"], span["end"], span["label"]
+        start, end, label = parts
         if isinstance(label, str) and label:
             return operator.index(start), operator.index(end), label
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError):
-        pass
     raise InputError(f"{quote(span)} is not a span", "Give (start, end, label).")

@@ -6,6 +6,7 @@ it, in `functions.py`, and the flags of the commands follow from that.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -349,6 +350,17 @@ def flag(name: str) -> str:
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InputError(f"{name} cannot be {value!r}", f"Give one of {', '.join(choices)}.")
+
+
+def chosen_names(
+    name: str, given: Iterable[str] | str, choices: tuple[str, ...]
+) -> tuple[str, ...]:
+    """The choices that a list or a string with commas names, in their own order."""
+    listed = given if isinstance(given, str) else ",".join(given)
+    chosen = {each.strip().lower().replace("-", "_") for each in listed.split(",")} - {""}
+    for each in sorted(chosen):
+        check_choice(name, each, choices)
+    return tuple(each for each in choices if each in chosen)
 
 
 def check_limit(limit: object) -> None:

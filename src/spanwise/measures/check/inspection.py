@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import ne
 from typing import Any
@@ -17,11 +18,11 @@ from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.formats.faults import without_faults
 from spanwise.formats.offsets import correct_offsets, offset_faults
-from spanwise.measures.check.problems import KINDS, Problem, illegal_runs, span_problems
+from spanwise.measures.check.problems import Problem, illegal_runs, span_problems
 from spanwise.prepare.pairing import pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers
 from spanwise.prepare.texts import may_differ, spellings
-from spanwise.prepare.units import as_text, can_lend_texts, in_one_unit, with_own_texts
+from spanwise.prepare.units import as_text, in_one_unit, with_own_texts
 from spanwise.run.display import without_text_in_labels
 from spanwise.tags.detect import choose_scheme
 from spanwise.tags.schemes import Scheme
@@ -110,36 +111,23 @@ def inspect(
     return contents, problems, corpus, scheme
 
 
-def in_order(problems: list[Problem]) -> list[Problem]:
-    """By kind, then by file in the order read, then by line."""
-    kinds = list(KINDS)
-    files = {file: rank for rank, file in enumerate(dict.fromkeys(each.file for each in problems))}
-    return sorted(problems, key=lambda p: (kinds.index(p.kind), files[p.file], p.line or 0))
-
-
-def with_gold_texts(gold: Corpus, pred: Corpus) -> Corpus | None:
-    """Predictions that come without their texts, given gold's; None where that cannot be done."""
-    if pred.unit != "char" or pred.texts is not None or not gold.has_text:
-        return None
-    if not can_lend_texts(gold, pred):
-        return None
-    try:
+def gold_texts(gold: Corpus, pred: Corpus) -> list[str | None]:
+    """Gold's text for each predicted document, or None where that has no counterpart."""
+    texts: list[str | None] = [None] * len(pred)
+    with suppress(InputError):  # `mismatches` says why the documents do not pair.
         pairing = pair_documents(gold, pred, "skip")
-    except InputError:
-        return None  # `mismatches` says why.
-    if len(pairing.pred) < len(pred):
-        return None
-    return replace(pred, texts=as_text(gold.take(pairing.gold[np.argsort(pairing.pred)])).texts)
+        for own, other in zip(pairing.pred.tolist(), pairing.gold.tolist(), strict=True):
+            texts[own] = gold.text(other)
+    return texts
 
 
 def mismatches(gold: Corpus, pred: Corpus, options: Options) -> Iterator[Problem]:
-    """Find the documents that one side lacks, and those whose tokens or texts differ."""
-    try:
-        waiver = "empty" if options.unpaired == "error" else "skip"
-        pairing = pair_documents(gold, pred, waiver, align_text=options.align_text)
-    except InputError as error:
-        yield Problem.of_error("pairing", error)
-        return
+    """Find the documents that one side lacks, and those whose tokens or texts differ.
+
+    A fault of the sides as a whole is raised.
+    """
+    waiver = "empty" if options.unpaired == "error" else "skip"
+    pairing = pair_documents(gold, pred, waiver, align_text=options.align_text)
     for side, corpus, docs in (
         ("gold", gold, pairing.gold_only),
         ("pred", pred, pairing.pred_only),
@@ -162,18 +150,12 @@ def mismatches(gold: Corpus, pred: Corpus, options: Options) -> Iterator[Problem
 
 
 def _unaligned(gold: Corpus, pred: Corpus, options: Options, is_running: bool) -> Iterator[Problem]:
-    """What aligning the texts refuses, or warns of."""
+    """What aligning the texts warns of."""
     from spanwise.prepare.changed.step import carry_onto_gold
 
     gold, pred = (replace(side, spans=Spans.empty(), notices=()) for side in (gold, pred))
-    try:
-        own = (as_text(gold), as_text(pred)) if is_running else with_own_texts(gold, pred, options)
-        notices = (
-            carry_onto_gold(*own, options.unpaired, is_running, False).pred.notices if own else ()
-        )
-    except InputError as error:
-        yield Problem.of_error("pairing", error)
-        return
+    own = (as_text(gold), as_text(pred)) if is_running else with_own_texts(gold, pred, options)
+    notices = carry_onto_gold(*own, options.unpaired, is_running, False).pred.notices if own else ()
     for notice in notices:
         if notice.count and notice.level == "warning" and options.unpaired == "error":
             yield Problem.of_error("pairing", notice.as_error())

@@ -15,11 +15,10 @@ from spanwise.core.json_values import Fields
 from spanwise.core.messages import Message, quote
 from spanwise.core.options import Options
 from spanwise.core.span_texts import has_span_text, span_texts
-from spanwise.core.spans import Spans, common_axis
+from spanwise.core.spans import common_axis
 from spanwise.core.text import printable
-from spanwise.core.tokens import Tagging
 from spanwise.run.display import Display
-from spanwise.tags.encode import encode
+from spanwise.tags.encode import encode, flat_rows
 from spanwise.tags.repair import describe_illegal, illegal_rows
 from spanwise.tags.schemes import Scheme
 
@@ -93,6 +92,7 @@ def illegal_runs(corpus: Corpus, scheme: Scheme, repair: str) -> Iterator[Proble
     if not len(rows) or corpus.unit != "token":
         return
     assert tokens is not None and written is not None
+    repaired = encode(spans.take(flat_rows(spans)), tokens.bounds, scheme)
     for row in rows.tolist():
         origin = int(tokens.bounds[spans.doc[row]])
         run = slice(origin + int(spans.start[row]), origin + int(spans.end[row]))
@@ -102,28 +102,10 @@ def illegal_runs(corpus: Corpus, scheme: Scheme, repair: str) -> Iterator[Proble
             yield problem  # It lies in an inner level, whose tags are not kept.
             continue
         before = written.written(run)
-        after = ["O"] * len(before) if repair == "discard" else _repaired(spans, row, scheme)
+        after = ["O"] * len(before) if repair == "discard" else repaired.written(run)
         fate = ", and counted as spurious" if repair == "penalize" else ""
         message += f" Written {_tags(before)}; read as {_tags(after)}{fate}."
         yield replace(problem, message=message, before=tuple(before), after=tuple(after))
-
-
-def _repaired(spans: Spans, row: int, scheme: Scheme) -> list[str]:
-    """A span's legal tags. They can depend on its neighbours, so those are tagged with it."""
-    near = [
-        each
-        for each in (row - 1, row, row + 1)
-        if each == row
-        or (
-            0 <= each < len(spans)
-            and spans.doc[each] == spans.doc[row]
-            and (spans.end[each] == spans.start[row] or spans.start[each] == spans.end[row])
-        )
-    ]
-    part, origin = spans.take(np.array(near)), int(spans.start[near[0]])
-    part = replace(part, doc=0 * part.doc, start=part.start - origin, end=part.end - origin)
-    tagging: Tagging = encode(part, np.array([0, part.end.max()]), scheme)
-    return tagging.written(slice(spans.start[row] - origin, spans.end[row] - origin))
 
 
 def _tags(tags: list[str]) -> str:

@@ -8,48 +8,32 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spanwise.align.label_advice import tally_notices
 from spanwise.core.choices import as_typed
-from spanwise.core.corpus import Corpus, Side
+from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
-from spanwise.core.options import Options, check_limit
+from spanwise.core.options import Options, check_limit, chosen_names
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.signature import per_side, sign
 from spanwise.core.text import listing
-from spanwise.formats.load import (
-    is_path,
-    load,
-    load_both,
-    refuse_stdin_twice,
-)
+from spanwise.formats.load import is_path, load, load_both, refuse_stdin_twice
 from spanwise.formats.records.replies.reading import read_replies
 from spanwise.formats.vocabulary import is_output
 from spanwise.measures.check.inspection import (
     Contents,
     LenientOffsets,
-    in_order,
+    gold_texts,
     inspect,
     mismatches,
-    with_gold_texts,
 )
 from spanwise.measures.check.problems import KINDS, Problem
-from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.steps import idle_reading_options
-from spanwise.render.blocks import (
-    Block,
-    Heading,
-    Items,
-    Paragraph,
-    Style,
-    Styled,
-    Table,
-    Text,
-    WithPaths,
-)
+from spanwise.prepare.units import can_lend_texts
+from spanwise.render.blocks import Block, Heading, Items, Paragraph, Styled, Table, Text, WithPaths
 from spanwise.render.figures import amount, counted
 from spanwise.render.scores import without_folders
 from spanwise.run.measure import UNNAMED, Batch, Measure, Run
@@ -57,9 +41,6 @@ from spanwise.run.plan import Plan
 from spanwise.run.reading import read_beside
 from spanwise.run.result import Result
 from spanwise.run.runner import run_measure
-
-if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
 
 _SIDES = {"gold": "Gold", "pred": "Predicted"}
 _ADVICE = {
@@ -109,13 +90,32 @@ class CheckReport(Result):
         }
 
     def _blocks(self) -> list[Block]:
-
-        return check_blocks(self.files, self.problems, self._limit, self.reading)
+        return self._with_names([each.name for each in self.files])
 
     def _page_blocks(self) -> list[Block]:
+        return self._with_names([PurePath(each.name).name for each in self.files])
 
-        files = [replace(each, name=PurePath(each.name).name) for each in self.files]
-        return check_blocks(files, self.problems, self._limit, self.reading)
+    def _with_names(self, names: list[str]) -> list[Block]:
+        """What each file holds under its name, then the first problems of each kind."""
+        files, blocks = self.files, list[Block]()
+        for contents, name in zip(files, names, strict=True):
+            title = name if len(files) == 1 else f"{_SIDES[contents.side]}: {name}"
+            blocks += [Heading(title), Table(["", ""], _detected(contents), "l")]
+        if self.reading:
+            blocks.append(Paragraph(f"Read as with {as_typed(self.reading)}"))
+        if labels := sorted({label for contents in files for label in contents.labels}):
+            header = [_SIDES[each.side] for each in files] if len(files) > 1 else ["Entities"]
+            rows = [[x, *(amount(each.labels.get(x, 0)) for each in files)] for x in labels]
+            blocks.append(Table(["Label", *header], rows))
+        for kind, group in groupby(self.problems, lambda problem: problem.kind):
+            found = list(group)
+            items = list(map(_line, found[: self._limit]))
+            if len(items) < len(found):
+                items.append(Styled(f"and {amount(len(found) - len(items))} more", "dim"))
+            advice = f". {_ADVICE[kind]}" if kind in _ADVICE else ""
+            blocks += [Heading(f"{KINDS[kind]}: {amount(len(found))}{advice}"), Items(items)]
+        verdict = Styled(f"{counted(len(self.problems), 'problem')}.", "bad")
+        return [*blocks, Paragraph(Styled("No problems.", "good") if self.ok else verdict)]
 
 
 @public
@@ -135,11 +135,9 @@ def check(
     check_limit(limit)
     refuse_stdin_twice(gold, pred)
     names = (_name(gold), _name(gold if pred is None else pred))
-    return run_measure(
-        _Checking(Plan.of(Options.of(**options)), names, _kinds(ignore), limit),
-        gold,
-        {UNNAMED: pred},
-    )
+    ignored = chosen_names("--ignore", ignore, tuple(KINDS))
+    checking = _Checking(Plan.of(Options.of(**options)), names, ignored, limit)
+    return run_measure(checking, gold, {UNNAMED: pred})
 
 
 @dataclass(frozen=True)
@@ -148,108 +146,101 @@ class _Checking(Measure[Batch, CheckReport]):
 
     plan: Plan
     names: tuple[str, str]
-    ignored: set[str]
+    ignored: tuple[str, ...]
     limit: int | None
     offsets: LenientOffsets = field(default_factory=LenientOffsets)
 
     def read(self, gold: Any, systems: Mapping[str, Any]) -> Batch:
         self.offsets.problems = []  # The inputs may be read again, with other options.
-        sides = _read(gold, systems[UNNAMED], self.plan.options, self.offsets)
-        return Batch(self.plan, sides["gold"], {UNNAMED: sides["pred"]} if "pred" in sides else {})
+        first, *second = self._sides(gold, systems[UNNAMED])
+        return Batch(self.plan, first, {UNNAMED: second[0]} if second else {})
+
+    def _sides(self, gold: Any, pred: Any) -> Sequence[Corpus]:
+        """Both sides, if there are two inputs or one holds both; else the one."""
+        options, offsets = self.plan.options, self.offsets
+        if pred is not None:
+            corpus = load(gold, options.gold, "gold", offsets)
+            corpus, other = read_beside(corpus, pred, options, offsets)
+            lacks_texts = other.unit == "char" and other.texts is None and corpus.has_text
+            if (
+                lacks_texts
+                and can_lend_texts(corpus, other)
+                and None not in (texts := gold_texts(corpus, other))
+            ):
+                other = offsets(replace(other, texts=texts), options.pred.offsets)
+            return corpus, other
+        names_both = options.pred.tag_column not in (None, options.gold.tag_column)
+        names_both |= options.pred.paths.get("spans") not in (None, options.gold.paths.get("spans"))
+        if is_path(gold) and names_both:
+            return load_both(gold, options, offsets)
+        # Where the tag columns are not one side's, they may be the two that `score` would read.
+        try:
+            corpus = load(gold, options.gold, "gold", offsets)
+        except InputError:
+            if both := self._both_sides(gold):
+                return both
+            raise
+        has_more = any(notice.code == "tag_column_chosen" for notice in corpus.notices)
+        has_more |= bool(corpus.account.unread) or any(map(is_output, corpus.account.carried))
+        if has_more and (both := self._both_sides(gold)):
+            return both
+        return [corpus.noting(*idle_reading_options(options, corpus, corpus))]
+
+    def _both_sides(self, path: Any) -> Sequence[Corpus]:
+        """Gold and predictions from one file, or nothing if it does not hold both."""
+        with suppress(InputError):
+            if is_path(path) and (os.path.isfile(path) or os.path.isdir(path)):
+                sides = load_both(path, self.plan.options, own := LenientOffsets())
+                self.offsets.problems = own.problems
+                return sides
+        return ()
 
     def collect(self, batch: Batch, earlier: Batch | None) -> Batch:
         return batch
 
     def finish(self, state: Batch, run: Run) -> CheckReport:
-        options, scheme = self.plan.options, None
-        sides: dict[Side, Corpus] = {"gold": state.gold}
-        sides |= {"pred": _predictions(state)} if state.systems else {}
-        files, problems = [], []
-        notices: list[Notice] = []
-        for (side, corpus), name in zip(sides.items(), self.names, strict=False):
-            contents, found, read, scheme = inspect(corpus, name, side, options, scheme)
-            files.append(contents)
-            problems += found
-            notices += read.notices
+        options, gold = self.plan.options, state.gold
+        contents, problems, read, scheme = inspect(gold, self.names[0], "gold", options)
+        files, notices = [contents], list(read.notices)
         if state.systems:
-            found = list(mismatches(state.gold, state.pred, options))
+            pred = state.pred
+            if pred.replies:
+                pred = read_replies(pred, gold_texts(gold, pred), gold.labels)
+            contents, found, read, _ = inspect(pred, self.names[1], "pred", options, scheme)
+            files, problems, notices = (
+                [*files, contents],
+                problems + found,
+                [*notices, *read.notices],
+            )
+            unpaired: list[Problem] = []
             try:
-                notices = notices if found else _scoring_notices(state)
+                unpaired += mismatches(gold, state.pred, options)
             except InputError as error:
-                is_new = not any(each.where == error.where for each in problems)
-                found += [Problem.of_error("pairing", error)] * is_new
-            problems += found
-        problems = in_order(self.offsets.problems + problems)
+                unpaired.append(Problem.of_error("pairing", error))
+            try:
+                notices = notices if unpaired else _scoring_notices(state)
+            except InputError as error:
+                if not any(each.where == error.where for each in problems):
+                    unpaired.append(Problem.of_error("pairing", error))
+            problems += unpaired
+        problems = _in_order(self.offsets.problems + problems)
         kept = [problem for problem in problems if problem.kind not in self.ignored]
         summary = f"--ignore passed over {how_many('problem')}."
         notices.append(Notice("problems_ignored", len(problems) - len(kept), summary))
         return CheckReport(files, kept, notices, self.limit, run)
 
 
-def _read(gold: Any, pred: Any, options: Options, offsets: LenientOffsets) -> dict[Side, Corpus]:
-    """Both sides, if there are two inputs or one holds both; else the one."""
-    names_both = options.pred.tag_column not in (None, options.gold.tag_column)
-    names_both |= options.pred.paths.get("spans") not in (None, options.gold.paths.get("spans"))
-    if pred is None and is_path(gold) and names_both:
-        first, second = load_both(gold, options, offsets)
-        return {"gold": first, "pred": second}
-    if pred is not None:
-        corpus = load(gold, options.gold, "gold", offsets)
-        corpus, other = read_beside(corpus, pred, options, offsets)
-        if (lent := with_gold_texts(corpus, other)) is not None:
-            other = offsets(lent, options.pred.offsets)
-        return {"gold": corpus, "pred": other}
-    # Where the tag columns are not one side's, they may be the two that `score` would read.
-    try:
-        corpus = load(gold, options.gold, "gold", offsets)
-    except InputError:
-        if both := _both_sides(gold, options, offsets):
-            return both
-        raise
-    has_more = any(notice.code == "tag_column_chosen" for notice in corpus.notices)
-    has_more |= bool(corpus.account.unread) or any(map(is_output, corpus.account.carried))
-    corpus = corpus.noting(*idle_reading_options(options, corpus, corpus))
-    return (_both_sides(gold, options, offsets) if has_more else None) or {"gold": corpus}
-
-
-def _both_sides(path: Any, options: Options, offsets: LenientOffsets) -> dict[Side, Corpus] | None:
-    with suppress(InputError):
-        if is_path(path) and (os.path.isfile(path) or os.path.isdir(path)):
-            own = LenientOffsets()
-            gold, pred = load_both(path, options, own)
-            offsets.problems = own.problems
-            return {"gold": gold, "pred": pred}
-    return None
-
-
-def _kinds(names: Iterable[str] | str) -> set[str]:
-    listed = names if isinstance(names, str) else ",".join(names)
-    kinds = {name.strip().lower().replace("-", "_") for name in listed.split(",")} - {""}
-    if unknown := sorted(kinds - set(KINDS)):
-        raise InputError(
-            f"there is no kind of problem {unknown[0]!r}", f"Choose from {', '.join(KINDS)}."
-        )
-    return kinds
+def _in_order(problems: list[Problem]) -> list[Problem]:
+    """By kind, then by file in the order read, then by line."""
+    kinds = list(KINDS)
+    files = {file: rank for rank, file in enumerate(dict.fromkeys(each.file for each in problems))}
+    return sorted(problems, key=lambda p: (kinds.index(p.kind), files[p.file], p.line or 0))
 
 
 def _name(data: Any) -> str:
     if not is_path(data):
         return "Python objects"
     return "standard input" if data == "-" else str(os.fspath(data))
-
-
-def _predictions(batch: Batch) -> Corpus:
-    """The predictions, with the entities of any replies as scoring would read them."""
-    pred, texts = batch.pred, None
-    if pred.replies is None:
-        return pred
-    with suppress(InputError):  # That the documents do not pair is reported as a problem.
-        pairing = pair_documents(batch.gold, pred, "skip")
-        paired = dict(zip(pairing.pred.tolist(), pairing.gold.tolist(), strict=True))
-        texts = [
-            batch.gold.text(paired[doc]) if doc in paired else None for doc in range(len(pred))
-        ]
-    return read_replies(pred, texts, batch.gold.labels)
 
 
 def _scoring_notices(batch: Batch) -> list[Notice]:
@@ -261,42 +252,14 @@ def _scoring_notices(batch: Batch) -> list[Notice]:
     return [each for each in notices if not each.code.startswith(("illegal_", "duplicate_"))]
 
 
-def check_blocks(
-    files: Sequence[Contents],
-    problems: Sequence[Problem],
-    limit: int | None,
-    reading: Sequence[str],
-) -> list[Block]:
-    """Show what each file holds, and at most `limit` problems of each kind."""
-    blocks: list[Block] = []
-    for contents in files:
-        title = contents.name if len(files) == 1 else f"{_SIDES[contents.side]}: {contents.name}"
-        blocks += [Heading(title), Table(["", ""], _detected(contents), "l")]
-    if reading:
-        blocks.append(Paragraph(f"Read as with {as_typed(reading)}"))
-    if labels := sorted({label for contents in files for label in contents.labels}):
-        header = [_SIDES[each.side] for each in files] if len(files) > 1 else ["Entities"]
-        rows = [[name, *(amount(each.labels.get(name, 0)) for each in files)] for name in labels]
-        blocks.append(Table(["Label", *header], rows))
-    for kind, group in groupby(problems, lambda problem: problem.kind):
-        found = list(group)
-        items: list[Text] = [
-            [_with_paths(p.where, ": ", "dim"), _with_paths(p.message)] for p in found[:limit]
-        ]
-        if len(items) < len(found):
-            items.append(Styled(f"and {amount(len(found) - len(items))} more", "dim"))
-        heading = f"{KINDS[kind]}: {amount(len(found))}"
-        blocks += [
-            Heading(f"{heading}. {_ADVICE[kind]}" if kind in _ADVICE else heading),
-            Items(items),
-        ]
-    verdict = Styled(f"{counted(len(problems), 'problem')}.", "bad")
-    return [*blocks, Paragraph(verdict if problems else Styled("No problems.", "good"))]
-
-
-def _with_paths(message: str, end: str = "", style: Style = "") -> Styled:
-    end *= bool(message)
-    return WithPaths.of(f"{message}{end}", f"{without_folders(message)}{end}", style)
+def _line(problem: Problem) -> Text:
+    """A problem after its place. A page shows its paths without their folders."""
+    where, message = f"{problem.where}: " if problem.where else "", problem.message
+    short = f"{without_folders(problem.where)}: " if problem.where else ""
+    return [
+        WithPaths.of(where, short, "dim"),
+        WithPaths.of(str(message), str(without_folders(message)), ""),
+    ]
 
 
 def _detected(contents: Contents) -> list[list[Text]]:

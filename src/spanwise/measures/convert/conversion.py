@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError, OptionError, errors_worded_for
 from spanwise.core.files import PathLike, whole_output
 from spanwise.core.json_values import plain
-from spanwise.core.options import Options
+from spanwise.core.options import Options, chosen_names
 from spanwise.core.options.functions import ConvertKeywords, Unpack, public
 from spanwise.core.signature import sign
 from spanwise.core.spans import Spans
@@ -30,15 +29,15 @@ from spanwise.formats.writers.targets import (
     write,
 )
 from spanwise.measures.convert.allowances import on_own_spans, with_both_allowed
+from spanwise.measures.convert.perturb import PERTURBATIONS
 from spanwise.measures.convert.perturb import perturb as roughen
-from spanwise.measures.convert.perturb import perturbations
 from spanwise.prepare import conventions, labels
 from spanwise.prepare.as_written import as_written
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_markers
 from spanwise.prepare.steps import idle_reading_options
 from spanwise.prepare.units import as_text
-from spanwise.render.blocks import Paragraph
+from spanwise.render.blocks import Block, Paragraph
 from spanwise.render.figures import counted
 from spanwise.run.display import Display, refuse_to_hide
 from spanwise.run.plan import Plan
@@ -49,9 +48,6 @@ from spanwise.tags.repair import repair
 from spanwise.verdicts.corrections import Corrected, GoldChange, change_blocks
 from spanwise.verdicts.reading import read_verdicts
 from spanwise.verdicts.sites import Stamp
-
-if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
 
 
 class Conversion(Result):
@@ -85,7 +81,13 @@ class Conversion(Result):
         return content if self.changes is None else {**content, "changes": plain(self.changes)}
 
     def _blocks(self) -> list[Block]:
-        blocks = conversion_blocks(self.path, self.format, self.documents, self.entities)
+        documents, entities = (
+            counted(self.documents, "document"),
+            counted(self.entities, "entity", "entities"),
+        )
+        blocks: list[Block] = [
+            Paragraph(f"Wrote {documents} and {entities} to {self.path} ({self.format}).")
+        ]
         return blocks if self.changes is None else blocks + change_blocks(self.changes)
 
 
@@ -111,19 +113,13 @@ def convert(
     `seed`. `side="pred"` takes the predictions from an export that also holds annotations.
     `verdicts` is the file of a `review`, by which to correct the spans.
     """
-    format, kinds = target_for(target, to), perturbations(perturb)
+    format, kinds = target_for(target, to), chosen_names("--perturb", perturb, (*PERTURBATIONS,))
     if side not in ("gold", "pred"):
         raise InputError(f"there is no side {side!r}", "Choose gold or pred.")
     written_scheme = scheme_for(format, scheme, levels, to or suffix_of(target)[1:])
     if idle := [name for name in options if name.startswith("pred_") and side == "gold"]:
         raise OptionError(f"the option {idle[0]!r} does not apply to gold", 'Add side="pred".')
-    # There is one input, so what is stated for either side is stated for it.
-    given = {
-        name
-        if name.endswith("label_map")
-        else name.removeprefix("pred_").removeprefix("gold_"): value
-        for name, value in options.items()
-    }
+    given = {_for_either_side(name): value for name, value in options.items()}
     plan = Plan.of(Options.of(**{"scheme": input_scheme, **given}))
     chosen = plan.options
     refuse_to_hide(chosen, "a converted file")
@@ -162,6 +158,11 @@ def convert(
     return Conversion(os.fspath(target), format, corpus, signature, chosen, corrected)
 
 
+def _for_either_side(option: str) -> str:
+    """An option's name without its side, since there is one input. Label maps keep theirs."""
+    return option if "label_map" in option else option.removeprefix("pred_").removeprefix("gold_")
+
+
 def _with_conventions(corpus: Corpus, plan: Plan, side: Side) -> Corpus:
     """Apply the conventions in the order of scoring, those for predictions too."""
     options = plan.options
@@ -194,27 +195,12 @@ def _renamed(options: Options, side: Side, row: int, part: Part) -> Part:
 
 def _without_duplicates(corpus: Corpus) -> Corpus:
     """The corpus with each span once. Spans whose attributes differ both stay."""
-    merged, spans = conventions.merge_duplicates(corpus, "pred"), corpus.spans
-    if spans.attributes is None or len(merged.spans) == len(spans):
-        return merged
-    seen: dict[int, list[Any]] = {}
-    variant = np.zeros(len(spans), np.int64)
-    keys = spans.identity().tolist()
-    for row in np.flatnonzero(spans.located).tolist():
-        known = seen.setdefault(keys[row], [])
-        if spans.attributes[row] not in known:
-            known.append(spans.attributes[row])
-        variant[row] = known.index(spans.attributes[row])
-    parts = [
-        conventions.merge_duplicates(
-            replace(corpus, spans=spans.take(variant == each), notices=()), "pred"
-        )
-        for each in range(variant.max() + 1)
-    ]
-    notices = (notice for part in parts for notice in part.notices)
-    return corpus.with_spans(Spans.concat([part.spans for part in parts]).sorted(), *notices)
-
-
-def conversion_blocks(path: str, format: str, documents: int, entities: int) -> list[Block]:
-    sizes = f"{counted(documents, 'document')} and {counted(entities, 'entity', 'entities')}"
-    return [Paragraph(f"Wrote {sizes} to {path} ({format}).")]
+    parts, waiting = list[Spans](), corpus.spans
+    while not parts or len(waiting):
+        _, first, which = np.unique(waiting.identity(), return_index=True, return_inverse=True)
+        attributes = waiting.column("attributes")
+        differs = waiting.located & (attributes != attributes[first[which]])
+        corpus = conventions.merge_duplicates(corpus.with_spans(waiting.take(~differs)), "pred")
+        parts.append(corpus.spans)
+        waiting = waiting.take(differs)
+    return corpus.with_spans(Spans.concat(parts).sorted()) if len(parts) > 1 else corpus

@@ -13,7 +13,6 @@ import numpy as np
 
 from spanwise.core.arrays import Ints, bounds_of, objects
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import InputError
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
@@ -95,18 +94,6 @@ PERTURBATIONS: dict[str, _Roughener] = {
 }
 
 
-def perturbations(names: Iterable[str] | str) -> tuple[str, ...]:
-    """The names in canonical order."""
-    listed = names if isinstance(names, str) else ",".join(names)
-    wanted = {name.strip().lower() for name in listed.split(",")} - {""}
-    if unknown := sorted(wanted - set(PERTURBATIONS)):
-        raise InputError(
-            f"there is no perturbation {unknown[0]!r}",
-            f"Choose from {', '.join(sorted(PERTURBATIONS))}.",
-        )
-    return tuple(name for name in PERTURBATIONS if name in wanted)
-
-
 def perturb(corpus: Corpus, kinds: Iterable[str], seed: int) -> Corpus:
     """Roughen a corpus that has its texts. Each document's changes depend on the seed and on it."""
     for kind in kinds:
@@ -129,21 +116,20 @@ def _roughened(corpus: Corpus, kind: str, seed: int) -> Corpus:
         rng = random.Random(f"{seed} {kind} {text}".encode(errors="replace"))
         edits.append(_safe(PERTURBATIONS[kind](text, entities[doc], rng), sorted(edges)))
         texts.append(_edited(text, edits[-1]))
-    moves = _Moves(corpus.texts, edits)
-    if tokens is not None:
-        docs = tokens.doc
-        start, end = (moves.offsets(docs, each) for each in (tokens.start, tokens.end))
+    move = _mover(corpus.texts, edits)
+    if tokens is not None and tokens.start is not None and tokens.end is not None:
+        start, end = move(tokens.doc, tokens.start), move(tokens.doc, tokens.end)
         tokens = replace(tokens, words=None, start=start, end=end)
     changed = sum(map(str.__ne__, texts, corpus.texts))
     notice = Notice("perturbed", changed, f"--perturb {kind} changes {how_many('document')}.")
     if not changed:
         return corpus.noting(Notice("not_perturbed", 1, f"--perturb {kind} has no effect."))
     return replace(
-        corpus.with_spans(moves.spans(corpus.spans), notice),
+        corpus.with_spans(_moved(corpus.spans, move), notice),
         texts=texts,
         tokens=tokens,
         tagging=None,
-        unannotated=corpus.unannotated and moves.spans(corpus.unannotated),
+        unannotated=corpus.unannotated and _moved(corpus.unannotated, move),
     )
 
 
@@ -175,27 +161,23 @@ def _edited(text: str, edits: list[_Edit]) -> str:
     return "".join([*parts, text[done:]])
 
 
-class _Moves:
-    """Where offsets lie after the edits."""
+def _mover(texts: list[str], edits: list[list[_Edit]]) -> Callable[[Ints, Ints], Ints]:
+    """A function from documents and offsets into them, to those offsets after the edits."""
+    origins = bounds_of([len(text) + 1 for text in texts])
+    ends = np.array([origins[doc] + x.end for doc, own in enumerate(edits) for x in own], np.int64)
+    growth = bounds_of([len(new) - (end - start) for own in edits for start, end, new in own])
 
-    def __init__(self, texts: list[str], edits: list[list[_Edit]]) -> None:
-        self._origins = bounds_of([len(text) + 1 for text in texts])
-        placed = [(doc, edit) for doc, each in enumerate(edits) for edit in each]
-        self._ends = np.array([self._origins[doc] + edit.end for doc, edit in placed], np.int64)
-        self._growth = bounds_of([len(new) - (end - start) for _, (start, end, new) in placed])
+    def move(docs: Ints, offsets: Ints) -> Ints:
+        before, upto = np.searchsorted(ends, [origins[docs], origins[docs] + offsets], "right")
+        return np.where(offsets < 0, offsets, offsets + growth[upto] - growth[before])
 
-    def offsets(self, docs: Ints, offsets: Ints | None) -> Ints:
-        assert offsets is not None
-        origins = self._origins[docs]
-        before, upto = (
-            np.searchsorted(self._ends, at, "right") for at in (origins, origins + offsets)
-        )
-        return np.where(offsets < 0, offsets, offsets + self._growth[upto] - self._growth[before])
+    return move
 
-    def spans(self, spans: Spans) -> Spans:
-        """The spans on the new text, without the strings that they stored of the old."""
-        doc, stated = spans.doc, np.where(spans.located, None, spans.column("stated_text"))
-        spans = spans.moved(lambda at, a, b: (self.offsets(doc[at], a), self.offsets(doc[at], b)))
-        return replace(spans, stated_text=objects(stated)).with_alternatives(
-            lambda _, part: {key: value for key, value in part.items() if key != "text"}
-        )
+
+def _moved(spans: Spans, move: Callable[[Ints, Ints], Ints]) -> Spans:
+    """The spans on the new text, without the strings that they stored of the old."""
+    doc, stated = spans.doc, np.where(spans.located, None, spans.column("stated_text"))
+    spans = spans.moved(lambda rows, start, end: (move(doc[rows], start), move(doc[rows], end)))
+    return replace(spans, stated_text=objects(stated)).with_alternatives(
+        lambda _, part: {key: value for key, value in part.items() if key != "text"}
+    )
