@@ -155,9 +155,8 @@ class Model:
         self.influence = Influence.of(self.counts, self.units)
 
 
-def _over_runs(runs: list[Model]) -> tuple[Influence, RunVariation]:
-    mean = Influence.mean(each := [run.influence for run in runs])
-    return mean, RunVariation.of(each, mean)
+def _over_runs(runs: list[Model]) -> RunVariation:
+    return RunVariation([run.influence for run in runs])
 
 
 def _difference(a: list[Model], b: list[Model]) -> spanwise.Difference:
@@ -167,10 +166,11 @@ def _difference(a: list[Model], b: list[Model]) -> spanwise.Difference:
         [interval] = change.difference_intervals(CONFIDENCE)
         [p] = p_of_counts(paired, 1, OPTIONS.resamples, OPTIONS.seed)
         return spanwise.Difference(change.value.item(), interval, p, p)
-    (before, of_a), (after, of_b) = _over_runs(a), _over_runs(b)
-    change = (after - before).variation()
+    before, after = _over_runs(a), _over_runs(b)
+    change = (after.mean - before.mean).variation()
     [interval] = change.difference_intervals(CONFIDENCE)
-    found = OverRuns.of(change.value.item(), interval, CONFIDENCE, *of_a.spreads, *of_b.spreads)
+    spreads = before.spread([0]), after.spread([0])
+    found = OverRuns.of(change.value.item(), interval, CONFIDENCE, *spreads)
     return spanwise.Difference(found.value, found.interval(), p := found.p(), p)
 
 
@@ -266,7 +266,7 @@ def training_runs(trials: int) -> Iterator[Row]:
     yield f"A gain of five SDs found: {usual}", 0.8, found
     held = _share_holding([pair.interval for pair in pairs], 0.1)
     yield f"Interval of that gain: {usual}", CONFIDENCE, held
-    intervals = [_over_runs(runs)[1].intervals(CONFIDENCE)[0] for runs, _ in usual.draw(trials)]
+    intervals = [_over_runs(runs).intervals(CONFIDENCE)[0] for runs, _ in usual.draw(trials)]
     yield f"Interval of one recipe's F1: {usual}", CONFIDENCE, _share_holding(intervals, 0.75)
 
 

@@ -48,10 +48,10 @@ from spanwise.measures.check.report import CheckReport as CheckReport
 from spanwise.measures.check.report import check as check
 from spanwise.measures.compare.comparison import Comparison as Comparison
 from spanwise.measures.compare.comparison import compare as compare
-from spanwise.measures.compare.datasets import MeanDifference as MeanDifference
+from spanwise.measures.compare.differences import Difference as Difference
+from spanwise.measures.compare.differences import MeanDifference as MeanDifference
 from spanwise.measures.compare.ranking import RankedSystem as RankedSystem
 from spanwise.measures.compare.ranking import SystemPair as SystemPair
-from spanwise.measures.compare.runs import Difference as Difference
 from spanwise.measures.convert.conversion import Conversion as Conversion
 from spanwise.measures.convert.conversion import convert as convert
 from spanwise.measures.explain.conventions import Convention as Convention

@@ -81,7 +81,7 @@ def test_a_slice_shows_its_errors(visit):
     page = visit(spanwise.evaluate(gold, SMALL[1], by="topic", train=gold[:1]).to_html())
     page.click(".card:has(h2:has-text('topic')) tbody tr:last-child .strong")
     assert texts(page) == ["We read Dune!", "May was warm"]
-    page.click("tr:has-text('seen in training') .strong")
+    page.click(".card:has(h2:has-text('training')) tbody tr:first-child .strong")
     assert texts(page) == ["Ada lives in Paris"]
 
 
@@ -118,7 +118,7 @@ def test_markup_stays_text(visit):
     assert MARKUP in page.locator(".detail").first.inner_text()
     for place in (
         ".gold-side .tag",
-        "#labels tbody th",
+        "#labels tbody tr:nth-child(2) td",
         ".matrix thead th",
         ".about",
         "#strings th",

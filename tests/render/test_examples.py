@@ -94,7 +94,7 @@ def test_scored_predictions_get_curves():
 
 def test_a_failed_requirement_is_named_at_the_top():
     page = spanwise.evaluate([["B-PER"]], [["O"]], require=["f1>=0.5", "f1<1"]).to_html()
-    assert "<b>Failed:</b> f1&gt;=0.5 (it is 0)</p>" in page
+    assert "Failed: </span>f1&gt;=0.5 (it is 0)</p>" in page
 
 
 def test_hundreds_of_labels_keep_the_matrix_small():

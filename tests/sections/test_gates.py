@@ -139,6 +139,21 @@ def test_a_file_that_is_no_report_is_refused(content, tmp_path):
     assert "bad.json" in result.err
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda stored: stored["modes"]["strict"].update(f1="high"),
+        lambda stored: stored["modes"]["strict"].pop("by_label"),
+        lambda stored: stored["modes"].update(partial=[]),
+        lambda stored: stored.update(tokens=[1]),
+    ],
+)
+def test_a_damaged_report_is_refused(damage):
+    damage(stored := spanwise.evaluate(GOLD, OLD).to_dict())
+    with pytest.raises(spanwise.InputError, match="is not a report"):
+        spanwise.evaluate(GOLD, NEW, baseline=stored)
+
+
 def test_no_output_replaces_the_baseline(baseline):
     for flag in ("-o", "--junit"):
         result = run("score", GOLD, NEW, "--baseline", baseline, "--require=f1>0", flag, baseline)

@@ -1,5 +1,6 @@
 import math
 import random
+import re
 
 import pytest
 
@@ -49,6 +50,15 @@ def test_the_worst_slice_is_called_out():
         "(none)": False,
     }
     assert "clearly below the overall 75.00: b (F1 33.33)" in str(report)
+
+
+def test_documents_are_listed_worst_first():
+    spans = [(at, at + 1, "X") for at in range(40)]
+    gold = [doc("x" * 40, *spans, id=f"d{n}") for n in range(40)]
+    pred = [doc("x" * 40, *spans[n:], id=f"d{n}") for n in range(40)]
+    lines = str(spanwise.evaluate(gold, pred, by="id")).splitlines()
+    listed = [line.split()[0] for line in lines if re.match(r"d\d", line)]
+    assert listed == [f"d{n}" for n in range(39, 9, -1)]
 
 
 def test_an_unknown_field_lists_the_known_ones():

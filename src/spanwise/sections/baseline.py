@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from spanwise.align.modes import Mode
 from spanwise.align.scores import ModeScore, Score
@@ -20,18 +20,19 @@ from spanwise.core.text import listing, printable
 from spanwise.formats.load import is_path
 from spanwise.formats.source import Source
 from spanwise.prepare.units import as_text
-from spanwise.render.figures import amount
 from spanwise.run.measure import Batch
 from spanwise.run.result import Result
 from spanwise.sections.checks import FIGURES
 from spanwise.sections.section import Scores, Section, SectionRequest
 from spanwise.sections.slices.means import SliceMean
+from spanwise.sections.slices.tally import SliceScore
+from spanwise.stats.intervals import AnyScore
 from spanwise.tags.encode import onto_tokens
 
 Stored = Mapping[str, Any]
 """A score as JSON has it."""
-AnyScore = TypeVar("AnyScore", bound=Score)
 
+_NO_REPORT = "is not a report of spanwise score"
 _STORE = "Store one with spanwise score GOLD PRED -o baseline.json."
 _RENEW = "Score the earlier predictions on this gold, with these options, and store that report."
 # Adding a mode moves no other mode, and aligning texts moves nothing that could be scored without.
@@ -60,10 +61,10 @@ class Baseline(SectionRequest):
             except (json.JSONDecodeError, RecursionError) as error:
                 where = source.where(getattr(error, "lineno", None))
                 raise InputError("the baseline is not a report's JSON", _STORE, where) from None
-        if not _is_report(content):
-            where = place(name) if name else ""
-            raise InputError("the baseline is not a report of spanwise score", _STORE, where)
-        return cls(name, content)
+        baseline = cls(name, content)
+        if not (isinstance(content, Mapping) and {"signature", "documents", "modes"} <= {*content}):
+            raise baseline._refusal(_NO_REPORT, _STORE)
+        return baseline
 
     @property
     def signature(self) -> str:
@@ -84,18 +85,16 @@ class Baseline(SectionRequest):
 
     def amend(self, state: int, scores: Scores) -> Scores:
         """Give each score its `change` from the baseline's."""
-        self._refuse_unlike(scores, short_digest(state))
-        slices = self._changed_slices(scores.slices, scores.signature)
-        return replace(
-            scores,
-            modes=with_changes(scores.modes, self.content["modes"]),
-            tokens=scores.tokens and self._changed_tokens(scores.tokens),
-            slices=slices,
-            slice_means={
-                name: _with_mean_change(mean, slices[name].values())
-                for name, mean in scores.slice_means.items()
-            },
-        )
+        try:
+            self._refuse_unlike(scores, short_digest(state))
+            modes = with_changes(scores.modes, self.content["modes"])
+            slices, tokens = self._changed_slices(scores), scores.tokens
+            if tokens and (self.content.get("tokens") or {}).get("count") == tokens.count:
+                tokens = with_change(tokens, self.content["tokens"])
+        except (AttributeError, KeyError, TypeError) as error:  # Its JSON has another shape.
+            raise self._refusal(_NO_REPORT, _STORE) from error
+        means = {x: _with_mean_change(scores.slice_means[x], slices[x]) for x in scores.slice_means}
+        return replace(scores, modes=modes, tokens=tokens, slices=slices, slice_means=means)
 
     def section(self, state: int, scores: Scores) -> Section:
         return Section({"baseline": {"file": self.name or None, "signature": self.signature}})
@@ -103,25 +102,35 @@ class Baseline(SectionRequest):
     def _refuse_unlike(self, own: Scores, in_other_unit: str) -> None:
         """Stop unless the figures differ only because the predictions do."""
         then, now, stored = _parts(self.signature), _parts(own.signature), self.content["modes"]
-        modes, scores, documents = own.plan.modes, own.modes, own.tally.documents
-        if modes[0].name not in stored:
-            raise self._refusal(f"has no {modes[0].name} mode, which is the headline here", _RENEW)
-        shared = [mode for mode in modes if mode.name in stored and mode.name in scores]
+        if (headline := own.plan.modes[0].name) not in stored:
+            raise self._refusal(f"has no {headline} mode, which is the headline here", _RENEW)
+        shared = [mode for mode in own.scored_modes if mode.name in stored]
         if differing := [
             f"{key} is {then.get(key, 'not given')} there and {now.get(key, 'not given')} here"
-            for key in dict.fromkeys([*then, *now])
+            for key in then | now
             if then.get(key) != now.get(key) and _matters(key, key in then and key in now, shared)
         ]:
             raise self._refusal(
                 f"was made under other conventions: {'; '.join(differing)}",
                 "Give the options that it was made with, or store a new baseline with these.",
             )
-        counted = "strict" if "strict" in stored and "strict" in scores else modes[0].name
-        if fault := self._other_gold(documents, stored[counted]["by_label"], scores[counted]):
-            raise self._refusal(f"was made on other gold: {fault}", _RENEW)
+        counted = "strict" if "strict" in stored and "strict" in own.modes else headline
         digest = in_other_unit if in_other_unit == then.get("gold") else now.get("gold")
-        if fault := self._other_digests(then.get("gold"), digest, own.gold_digests):
+        fault = self._other_counts(own, counted)
+        if fault := fault or self._other_digests(then.get("gold"), digest, own.gold_digests):
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
+
+    def _other_counts(self, own: Scores, mode: str) -> str:
+        """Say which count of gold's documents or entities differs, if any does."""
+        if (documents := self.content["documents"]) != own.tally.documents:
+            return f"it has {documents} documents, and this {own.tally.documents}"
+        stored, by_label = self.content["modes"][mode]["by_label"], own.modes[mode].by_label
+        for label in sorted({*stored, *by_label}):
+            then = stored[label]["gold"] if label in stored else 0
+            now = by_label[label].gold if label in by_label else 0
+            if then != now:
+                return f"it has {then} {label} entities, and this {now}"
+        return ""
 
     def _other_digests(self, then: str | None, now: str | None, digests: Mapping[str, str]) -> str:
         """Say what the digests show to differ. Those that an older report lacks are passed over.
@@ -129,63 +138,40 @@ class Baseline(SectionRequest):
         `then` and `now` are those of the signatures, which depend on the unit of the offsets.
         """
         stored = self.content.get("gold_digests", {})
-        shared = [name for name in digests if name in stored]
-        differing = [name for name in shared if digests[name] != stored[name]]
-        if then not in (None, now) and ("spans" in differing or "spans" not in shared):
-            unit = "" if "spans" in shared else ", the unit of the offsets"
-            return (
-                f"its digest is {then} there and {now} here, so a span{unit} or a document's "
-                "length differs"
-            )
-        if keys := [name.removeprefix("span.") for name in differing if name != "spans"]:
-            return "" if "spans" in differing else f"the spans' values of {listing(keys)} differ"
-        return ""
-
-    def _other_gold(self, documents: int, stored: Stored, score: ModeScore) -> str:
-        if self.content["documents"] != documents:
-            return f"it has {self.content['documents']:,} documents, and this {documents:,}"
-        for label in sorted({*stored, *score.by_label}):
-            then = stored[label]["gold"] if label in stored else 0
-            now = score.by_label[label].gold if label in score.by_label else 0
-            if then != now:
-                return f"it has {amount(then)} {label} entities, and this {amount(now)}"
+        differing = [name for name, digest in digests.items() if stored.get(name, digest) != digest]
+        has_spans = "spans" in stored and "spans" in digests
+        if then not in (None, now) and ("spans" in differing or not has_spans):
+            what = "a span" if has_spans else "a span, the unit of the offsets"
+            cause = f"{what} or a document's length differs"
+            return f"its digest is {then} there and {now} here, so {cause}"
+        if differing and "spans" not in differing:
+            keys = listing(name.removeprefix("span.") for name in differing)
+            return f"the spans' values of {keys} differ"
         return ""
 
     def _refusal(self, fault: str, remedy: str) -> InputError:
         where = place(self.name) if self.name else ""
         return InputError(f"the baseline {printable(fault)}", remedy, where)
 
-    def _changed_tokens(self, tokens: AnyScore) -> AnyScore:
-        """Give the token scores their change, if the baseline has the same tokens."""
-        stored = self.content.get("tokens") or {}
-        is_alike = stored.get("count") == getattr(tokens, "count", 0)
-        return with_change(tokens, stored) if is_alike else tokens
-
-    def _changed_slices(
-        self, slices: Mapping[str, Mapping[str, AnyScore]], signature: str
-    ) -> dict[str, dict[str, AnyScore]]:
+    def _changed_slices(self, scores: Scores) -> dict[str, dict[str, SliceScore]]:
         """Give each slice its change, if the baseline has one of its name, mode and size."""
-        headlines = {
-            parts_of(each).get("mode", "strict").split(",")[0]
-            for each in (self.signature, signature)
-        }
+        signatures = (self.signature, scores.signature)
+        headlines = {parts_of(each).get("mode", "strict").split(",")[0] for each in signatures}
         stored = self.content.get("slices", {}) if len(headlines) == 1 else {}
 
-        def changed(score: AnyScore, then: Stored) -> AnyScore:
+        def changed(score: SliceScore, then: Stored) -> SliceScore:
             # A slice of documents goes by their number, as some modes let gold's count vary.
-            size = "gold" if getattr(score, "documents", None) is None else "documents"
+            size = "gold" if score.documents is None else "documents"
             return with_change(score, then if then.get(size) == getattr(score, size) else {})
 
         return {
-            slicer: {
-                name: changed(score, stored.get(slicer, {}).get(name, {}))
-                for name, score in scores.items()
-            }
-            for slicer, scores in slices.items()
+            slicer: {name: changed(own[name], stored.get(slicer, {}).get(name, {})) for name in own}
+            for slicer, own in scores.slices.items()
         }
 
 
 def with_changes(modes: Mapping[str, ModeScore], stored: Stored) -> dict[str, ModeScore]:
+    """Give each mode that is among the stored ones its change."""
     return {
         name: with_change(score, stored[name]) if name in stored else score
         for name, score in modes.items()
@@ -213,9 +199,9 @@ def with_change(score: AnyScore, stored: Stored) -> AnyScore:
     return replace(score, change=change, **inner)
 
 
-def _with_mean_change(mean: SliceMean, slices: Iterable[Score]) -> SliceMean:
+def _with_mean_change(mean: SliceMean, slices: Mapping[str, Score]) -> SliceMean:
     """The mean with its change, which is undefined unless each of its slices has one."""
-    changes = [(each.change or {})["f1"] for each in slices if not math.isnan(each.f1)]
+    changes = [(each.change or {})["f1"] for each in slices.values() if not math.isnan(each.f1)]
     moved = round(math.fsum(changes) / len(changes), 12) if changes else math.nan
     return replace(mean, change={"f1": moved})
 
@@ -245,33 +231,3 @@ def _matters(key: str, in_both: bool, shared: Sequence[Mode]) -> bool:
         # a mode that takes settings.
         return in_both or (key != "beta" and any(mode.by_outcome is None for mode in shared))
     return declared.group == CONVENTIONS
-
-
-def _is_report(content: Any) -> bool:
-    if not isinstance(content, Mapping):
-        return False
-    modes, slices = content.get("modes", ()), content.get("slices", {})
-    return (
-        isinstance(content.get("signature"), str)
-        and isinstance(content.get("documents"), int)
-        and _are_scores(modes)
-        and all("by_label" in each for each in modes.values())
-        and (content.get("tokens") is None or _is_score(content["tokens"]))
-        and isinstance(content.get("gold_digests", {}), Mapping)
-        and isinstance(slices, Mapping)
-        and all(map(_are_scores, slices.values()))
-    )
-
-
-def _are_scores(scores: Any) -> bool:
-    return isinstance(scores, Mapping) and all(map(_is_score, scores.values()))
-
-
-def _is_score(score: Any) -> bool:
-    return (
-        isinstance(score, Mapping)
-        and isinstance(score.get("gold"), (int, float))
-        and all(isinstance(score.get(name), (int, float, type(None))) for name in FIGURES)
-        and all(_is_score(score[name]) for name in ("macro", "weighted") if name in score)
-        and _are_scores(score.get("by_label", {}))
-    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from spanwise.align.scores import Interval, ModeScore, Score, TokenScore
@@ -28,7 +28,7 @@ class _Target(NamedTuple):
     score: Score | None
     """None for a label that was asked for and does not occur."""
     family: Score
-    label: str | None = None
+    links: ScoreLinks
 
 
 @dataclass(frozen=True)
@@ -41,69 +41,87 @@ class Figures:
     modes: Mapping[str, ModeScore]
     tokens: TokenScore | None = None
     slices: Mapping[str, Mapping[str, Score]] = field(default_factory=dict)
-    labels_asked_for: Collection[str] = ()
-    change_interval: Callable[[str | None], Interval] | None = None
-    """Of the headline's F1 for a label, where the baseline's own predictions are at hand."""
     slice_means: Mapping[str, Any] = field(default_factory=dict)
+    labels_asked_for: Collection[str] = ()
+    system: str | None = None
+    """In a comparison, the run whose errors the figures open."""
+    change_interval: Callable[[str | None], Interval] | None = None
+    """In a comparison, that of the change in the headline's F1, for a label or for None."""
+    change_link: Link | None = None
+    """In a comparison, the examples that a change opens."""
 
     def check(self, requirement: Requirement) -> list[Check]:
         """One check, or one for each label or slice that a `*` stands for."""
-        if names_mean(requirement, next(iter(self.modes.values())).by_label):
-            return [check_mean(requirement, self.slice_means)]
-        targets = self._targets(requirement)
-        is_ratio = requirement.base not in _COUNTS
-        values = {name: self._value(requirement, each) for name, each in targets.items()}
-        if None in values:
-            return [requirement.check(values[None], is_ratio)]
-        # Where gold has nothing, recall is undefined through no fault of the predictions.
-        checks = [
-            requirement.naming(str(name)).check(values[name], is_ratio)
-            for name, (score, *_) in targets.items()
-            if (score and score.gold) or not math.isnan(values[name])
-        ]
+        mode, headline = next(iter(self.modes.items()))
+        overall = ScoreLinks(mode, system=self.system)
+        if names_mean(requirement, headline.by_label):
+            check = check_mean(requirement, self.slice_means)
+            return [replace(check, _link=self._link(requirement, overall))]
+        checks, is_ratio = [], requirement.base not in _COUNTS
+        for name, target in self._targets(requirement, overall).items():
+            value = self._value(requirement, target)
+            # Where gold has nothing, recall is undefined through no fault of the predictions.
+            if name is None or (target.score and target.score.gold) or not math.isnan(value):
+                named = requirement if name is None else requirement.naming(name)
+                link = self._link(requirement, target.links)
+                checks.append(replace(named.check(value, is_ratio), _link=link))
         return checks or [requirement.check(math.nan, is_ratio)]
 
-    def _targets(self, requirement: Requirement) -> dict[str | None, _Target]:
-        """Under None, or under each name that takes the place of `*`."""
+    def _link(self, requirement: Requirement, links: ScoreLinks) -> Link:
+        """The examples behind the figure that a requirement names."""
+        figure = requirement.base
+        if self.change_link and "change" in requirement.parts:
+            return self.change_link.where(label=links.label)
+        counted = {"gold": links.gold, "tp": links.gold, "predicted": links.predicted}
+        return counted.get(figure) or links.lowering(_LOWERED.get(figure, figure))
+
+    def _targets(self, requirement: Requirement, links: ScoreLinks) -> dict[str | None, _Target]:
+        """The scores that are named: under None, or under each name that `*` stands for."""
         families: dict[str, ModeScore | TokenScore] = {**self.modes}
         families |= {"tokens": self.tokens} if self.tokens else {}
-        family, scope = next(iter(families.values())), requirement.scope
+        family, scope = families[links.mode], requirement.scope
         first, _, rest = scope.partition(".")
         if scope not in family.by_label and first in families:
             family, scope = families[first], rest
+            links = replace(links, mode="strict" if first == "tokens" else first)
+
+        def of_label(label: str) -> _Target:
+            return _Target(family.by_label.get(label), family, replace(links, label=label))
+
         if scope == EVERY:
-            return {name: _Target(each, family, name) for name, each in family.by_label.items()}
+            return {label: of_label(label) for label in family.by_label}
         if scope in family.by_label or scope in self.labels_asked_for:
-            return {None: _Target(family.by_label.get(scope), family, scope)}
+            return {None: of_label(scope)}
         if scope in ("", "micro"):
-            return {None: _Target(family, family)}
+            return {None: _Target(family, family, links)}
         if scope in _AVERAGES and isinstance(family, ModeScore):
-            return {None: _Target(getattr(family, scope), family)}
+            return {None: _Target(getattr(family, scope), family, links)}
         if "=" in scope:
-            return self._slices(requirement, family)
+            return self._slices(requirement, family, links)
         if first in MODES and first not in self.modes:
             # The headline is named too, or the new mode would take its place.
-            remedy = f"Add --mode {next(iter(self.modes))} --mode {first}."
+            remedy = f"Add --mode {links.mode} --mode {first}."
             if "strict" not in self.modes:
-                remedy = (
-                    f"The values have no place in a text, so choose from {listing(self.modes)}."
-                )
+                remedy = f"The values have no place in a text. Choose from {listing(self.modes)}."
             raise requirement.refusal("names a mode that is not scored", remedy)
         raise requirement.unknown("label", listing([*family.by_label, *_AVERAGES, *families], 40))
 
-    def _slices(self, requirement: Requirement, family: Score) -> dict[str | None, _Target]:
-        slicer, _, name = requirement.scope.partition("=")
-        short = {key.removeprefix("meta."): each for key, each in self.slices.items()}
-        slices = self.slices.get(slicer, short.get(slicer.removeprefix("meta.")))
-        if slices is None:
-            flag = "--train FILE" if slicer in ("training", "ambiguity") else f"--by {slicer}"
-            remedy = f"Add {printable(flag)}."
-            raise requirement.refusal("names a slice that is not scored", remedy)
-        if name == EVERY:
-            return {key: _Target(each, family) for key, each in slices.items()}
-        if name not in slices:
-            raise requirement.unknown("slice", listing(slices, 40))
-        return {None: _Target(slices[name], family)}
+    def _slices(
+        self, requirement: Requirement, family: Score, links: ScoreLinks
+    ) -> dict[str | None, _Target]:
+        wanted, _, name = requirement.scope.partition("=")
+        short = {key.removeprefix("meta."): key for key in self.slices}
+        slicer = wanted if wanted in self.slices else short.get(wanted.removeprefix("meta."))
+        if slicer is None:
+            flag = "--train FILE" if wanted in ("training", "ambiguity") else f"--by {wanted}"
+            raise requirement.refusal("names a slice that is not scored", f"Add {printable(flag)}.")
+        targets: dict[str | None, _Target] = {
+            key: _Target(score, family, replace(links, slice=slice_name(slicer, key)))
+            for key, score in self.slices[slicer].items()
+        }
+        if name != EVERY and name not in targets:
+            raise requirement.unknown("slice", listing(targets, 40))
+        return targets if name == EVERY else {None: targets[name]}
 
     def _value(self, requirement: Requirement, target: _Target) -> float:
         score, figure, parts = target.score, requirement.base, requirement.parts
@@ -129,28 +147,32 @@ class Figures:
                 "Precision, recall and f1 have one: overall, for a label and for a slice. Averages "
                 "have none. If the mode is not the headline, name it first with --mode.",
             )
-        return interval[parts == ("high",)]
+        return _end(interval, requirement)
 
     def _change(self, requirement: Requirement, target: _Target) -> float:
-        headline, (score, family, label) = next(iter(self.modes.values())), target
+        headline, (score, family, links) = next(iter(self.modes.values())), target
         if headline.change is None:
             raise requirement.refusal(
                 "needs a baseline", "Add --baseline FILE, with the JSON of an earlier report."
             )
         if requirement.parts != ("change",):
-            is_tested = family is headline and (score is family or label is not None)
+            is_tested = family is headline and (score is family or links.label is not None)
             if self.change_interval is None or requirement.base != "f1" or not is_tested:
                 raise requirement.refusal(
                     "names a change that has no interval",
                     "spanwise compare gives one for the f1 of its first mode, and of each label.",
                 )
-            return self.change_interval(label)[requirement.parts[-1] == "high"]
+            return _end(self.change_interval(links.label), requirement)
         if family.change is None or (requirement.base == "fbeta" and "fbeta" not in family.change):
             raise requirement.refusal(
                 "names a figure that the baseline lacks",
                 "Store a new baseline, with the options that are given here.",
             )
         return (score.change or {}).get(requirement.base, math.nan) if score else math.nan
+
+
+def _end(interval: Interval, requirement: Requirement) -> float:
+    return interval[1] if requirement.parts[-1] == "high" else interval[0]
 
 
 def names_mean(requirement: Requirement, labels: Collection[str]) -> bool:
@@ -166,9 +188,8 @@ def check_mean(requirement: Requirement, means: Mapping[str, Any]) -> Check:
     if len(found) != 1:
         remedy = f"Add --by {printable(wanted) or 'FIELD'}, with a field of the documents."
         if found:
-            remedy = (
-                f"Name its field, as in {printable(next(iter(means)))}.mean.{requirement.figure}."
-            )
+            example = f"{printable(next(iter(means)))}.mean.{requirement.figure}"
+            remedy = f"Name its field, as in {example}."
         raise requirement.refusal("names no one mean of slices", remedy)
     [mean], known = found, dict[str, float]()
     for name, value, (low, high) in (
@@ -181,29 +202,3 @@ def check_mean(requirement: Requirement, means: Mapping[str, Any]) -> Check:
     if requirement.figure not in known:
         raise requirement.unknown("figure", listing(known, 20))
     return requirement.check(known[requirement.figure])
-
-
-def check_link(
-    check: Check,
-    modes: Mapping[str, ModeScore],
-    slices: Mapping[str, Mapping[str, Score]] | None = None,
-) -> Link:
-    """The first of `modes` is the headline."""
-    requirement, (mode, headline) = Requirement.parse(check.requirement), next(iter(modes.items()))
-    scope, figure = requirement.scope, requirement.base
-    first, _, rest = scope.partition(".")
-    if scope not in headline.by_label and first in (*modes, "tokens"):
-        mode, scope = "strict" if first == "tokens" else first, rest
-    label = scope if scope in modes.get(mode, headline).by_label else None
-    slicer, _, value = scope.partition("=")
-    named = (
-        slice_name(name, value)
-        for name, each in (slices or {}).items()
-        if name.removeprefix("meta.") == slicer.removeprefix("meta.") and value in each
-    )
-    links = ScoreLinks(mode, label, next(named, None))
-    if figure in ("gold", "tp"):
-        return links.gold
-    return (
-        links.predicted if figure == "predicted" else links.lowering(_LOWERED.get(figure, figure))
-    )

@@ -38,7 +38,7 @@ class Margin(SectionRequest):
 
     def amend(self, state: None, scores: Scores) -> Scores:
         """Give the headline, and each of its labels that gold has, its `documents_needed`."""
-        mode, score = next(iter(scores.modes.items()))
+        mode, score = scores.headline
         labels = [label for label, each in score.by_label.items() if each.gold]
         moments = scores.moments().of_names([(mode, label) for label in (None, *labels)])
         estimate = estimates(moments, scores.grouping.units, F1)
@@ -55,13 +55,12 @@ class Margin(SectionRequest):
         return replace(scores, modes={**scores.modes, mode: score})
 
     def section(self, state: None, scores: Scores) -> Section:
-        needed = next(iter(scores.modes.values())).documents_needed
-        figures = {"margin": self.margin, "documents_needed": needed}
+        figures = {"margin": self.margin, "documents_needed": scores.headline[1].documents_needed}
         return Section(figures, partial(_blocks, scores, self.margin))
 
 
 def _blocks(scores: Scores, margin: float) -> list[Block]:
-    mode, score = next(iter(scores.with_intervals().modes.items()))
+    mode, score = scores.with_intervals().headline
     documents, confidence = scores.tally.documents, scores.plan.options.confidence
     heading = Heading(f"Documents needed (F1 within {100 * margin:g} points either way)")
     if score.documents_needed is None:

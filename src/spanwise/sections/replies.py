@@ -142,10 +142,9 @@ def _blocks(summaries: Mapping[str, ReplySummary | None], options: Options) -> l
             f"{percent(ceiling)} here."
         )
         if ceiling < 1:
-            other = "--occurrences all marks every mention, and " * (options.occurrences != "all")
-            text += (
-                f" A string cannot say which mention is meant: {other}--mode set scores the "
-                "strings alone."
-            )
+            text += " A string cannot say which mention is meant: "
+            if options.occurrences != "all":
+                text += "--occurrences all marks every mention, and "
+            text += "--mode set scores the strings alone."
         blocks.append(Paragraph(spans.where(has="gold span").within(text)))
     return blocks

@@ -48,6 +48,11 @@ class Scores:
     has_intervals: bool = False
 
     @property
+    def headline(self) -> tuple[str, ModeScore]:
+        """The name and the score of the first mode."""
+        return next(iter(self.modes.items()))
+
+    @property
     def scored_modes(self) -> list[Mode]:
         return [mode for mode in self.plan.modes if mode.name in self.modes]
 

@@ -7,12 +7,11 @@ from functools import partial
 
 from spanwise.align.tally import Tally
 from spanwise.core.rewrites import TextChanges
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
+from spanwise.render.blocks import Block, Heading, Paragraph, Row, Styled, Table
 from spanwise.render.figures import percent
 from spanwise.render.links import mode_link
 from spanwise.sections.section import Section
 
-_HEADER = ["Documents changed", "of", "Share", "Character error rate", "Errors on changed text"]
 _NOTE = "spanwise errors --cause text_changed lists the errors on changed text."
 
 
@@ -26,19 +25,20 @@ def text_changes_section(tallies: Mapping[str, Tally]) -> Section:
 
 
 def _blocks(changes: Mapping[str, TextChanges]) -> list[Block]:
-    rows = [[*([name] if name else []), *_cells(name, each)] for name, each in changes.items()]
-    table = Table(["System", *_HEADER], rows) if any(changes) else Table(_HEADER, rows, "r")
-    note = [Paragraph(Styled(_NOTE, "dim"))] * any(each.errors for each in changes.values())
-    return [Heading("Changed text"), table, *note]
-
-
-def _cells(system: str, changes: TextChanges) -> list[Text]:
-    spans = mode_link("strict").where(system=system or None)
-    changed = spans.where(documents="changed")
-    return [
-        changed.count(changes.changed),
-        spans.where(documents="aligned").count(changes.documents),
-        changed.on(percent(changes.share_changed)),
-        changed.on(percent(changes.character_error_rate)),
-        spans.where(fault="text_changed").count(changes.errors),
-    ]
+    rows: list[Row] = []
+    for system, own in changes.items():
+        spans = mode_link("strict").where(system=system or None)
+        changed = spans.where(documents="changed")
+        rows.append(
+            {
+                "System": system or None,
+                "Documents changed": changed.count(own.changed),
+                "of": spans.where(documents="aligned").count(own.documents),
+                "Share": changed.on(percent(own.share_changed)),
+                "Character error rate": changed.on(percent(own.character_error_rate)),
+                "Errors on changed text": spans.where(fault="text_changed").count(own.errors),
+            }
+        )
+    blocks: list[Block] = [Heading("Changed text"), Table.of(rows, ["System"])]
+    has_errors = any(each.errors for each in changes.values())
+    return [*blocks, Paragraph(Styled(_NOTE, "dim"))] if has_errors else blocks

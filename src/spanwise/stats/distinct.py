@@ -35,15 +35,14 @@ class FormTables:
     tables: tuple[Holdings, ...]
     forms: list[tuple[str, str]]
     labels: Objects
-    units: int
 
     @classmethod
-    def of(cls, codes: FormCodes, unit_of_row: Ints, units: int) -> FormTables:
+    def of(cls, codes: FormCodes, unit_of_row: Ints) -> FormTables:
         tables = tuple(
             Holdings(*count_rows(column[column != NONE], unit_of_row[column != NONE])[0])
             for column in (codes.gold, codes.predicted, codes.correct)
         )
-        return cls(tables, codes.forms, objects([label for label, _ in codes.forms]), units)
+        return cls(tables, codes.forms, objects([label for label, _ in codes.forms]))
 
     def holdings(self, label: str | None) -> list[Holdings]:
         if label is None:

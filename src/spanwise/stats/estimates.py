@@ -96,8 +96,7 @@ def _doubt(units: Floats, confidence: float) -> Floats:
     z = normal_quantile(confidence)
     # Wallace's (1959) approximation to the square of Student's t.
     t_squared = units * np.expm1((z * (8 * units + 3) / (8 * units + 1)) ** 2 / units)
-    doubt: Floats = t_squared / z**2 * units / np.maximum(units - 1, 1e-9)
-    return doubt
+    return t_squared / z**2 * units / np.maximum(units - 1, 1e-9)
 
 
 def _lower_end(share: Floats, estimate: Estimate, confidence: float) -> Floats:
@@ -119,8 +118,7 @@ def beta_lower_quantile(a: Floats, b: Floats, confidence: float) -> Floats:
     z, u, v = normal_quantile(confidence), 1 / (9 * a), 1 / (9 * b)
     spread = np.sqrt(np.maximum(u * (1 - v) ** 2 + v * (1 - u) ** 2 - z**2 * u * v, 0))
     root = np.maximum((1 - u) ** 2 - z**2 * u, 0) / ((1 - u) * (1 - v) + z * spread)
-    quantile: Floats = a * root**3 / (a * root**3 + b)
-    return quantile
+    return a * root**3 / (a * root**3 + b)
 
 
 def _rounded(low: Floats, high: Floats, value: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ import numpy as np
 from spanwise.align.counts import ratios
 from spanwise.align.scores import Interval
 from spanwise.align.table import NONE
-from spanwise.core.adding import Additive, former
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.stats.estimates import Estimate, difference_interval, share_interval
 from spanwise.stats.trials import Sums
@@ -79,18 +79,6 @@ class UnitCounts(NamedTuple):
             (code, unit), columns = np.divmod(key[coded:] - units, units), columns[:, coded:]
         return cls(code, unit, columns, _sums(code, columns, size))
 
-    def recoded(self, codes: Ints, size: int) -> UnitCounts:
-        """Replace each code by `codes[old]`, and drop those that become `NONE`."""
-        code, totals = codes[self.code], np.zeros((size, 4))
-        totals[codes[codes != NONE]] = self.totals[codes != NONE]
-        rows = np.flatnonzero(code != NONE)
-        rows = rows[np.argsort(code[rows], kind="stable")]
-        return UnitCounts(code[rows], self.unit[rows], self.columns[:, rows], totals)
-
-    def closed_in(self, units: Units) -> UnitCounts:
-        """The rows of the units that are closed."""
-        return self.take(~units.is_open[self.unit]) if units.is_open.any() else self
-
     def take(self, rows: Bools) -> UnitCounts:
         """Some of the rows, with the totals of all."""
         return UnitCounts(self.code[rows], self.unit[rows], self.columns[:, rows], self.totals)
@@ -141,16 +129,13 @@ class UnitMoments(Additive):
             {names[code[run[0]]]: Sums.of(units.key[unit[run]], columns[:, run]) for run in runs},
         )
 
-    def __contains__(self, name: Hashable) -> bool:
-        return name in self.closed
-
-    def open_counts(self, keys: Ints) -> tuple[list[Any], UnitCounts]:
-        """The names that have open units, and those units' counts, numbered by place in `keys`."""
-        parts = self.open.values()
-        code = np.repeat(np.arange(len(parts)), [len(each.keys) for each in parts])
-        unit = np.searchsorted(keys, np.concatenate([keys[:0], *(each.keys for each in parts)]))
-        columns = np.hstack([np.zeros((4, 0)), *(each.rows for each in parts)])
-        return [*self.open], UnitCounts(code, unit, columns, np.zeros((len(parts), 4)))
+    def open_counts(self, names: Sequence[Hashable], keys: Ints) -> UnitCounts:
+        """The open units' counts: coded by place in `names`, and numbered by that in `keys`."""
+        parts = {code: self.open[name] for code, name in enumerate(names) if name in self.open}
+        code = np.repeat(np.array([*parts], np.int64), [len(x.keys) for x in parts.values()])
+        own_keys = np.concatenate([keys[:0], *(each.keys for each in parts.values())])
+        columns = np.hstack([np.zeros((4, 0)), *(each.rows for each in parts.values())])
+        return UnitCounts(code, np.searchsorted(keys, own_keys), columns, np.zeros((len(names), 4)))
 
     def of_names(self, names: Sequence[Hashable]) -> Floats:
         """The moments of each name, once all batches are added. An unknown name has zeros."""
@@ -204,7 +189,7 @@ def _gradient(totals: Floats, figure: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Variation(Additive, value=former, entities_per_unit=former, units=former):
+class Variation:
     """A figure for each code, and sums over the units from which its interval follows."""
 
     value: Floats
@@ -320,8 +305,8 @@ def _added_rows(parts: Sequence[_Rows]) -> _Rows:
 
 
 def _effective(squared_shares: Floats, units: Ints | int) -> Floats:
-    effective: Floats = 1 / np.maximum(squared_shares, 1 / np.maximum(units, 1))
-    return effective
+    """Kish's effective number of units, from the sum of their squared shares of the entities."""
+    return 1 / np.maximum(squared_shares, 1 / np.maximum(units, 1))
 
 
 def _pairs(low: Floats, high: Floats) -> list[Interval]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from spanwise.align.scores import ModeScore, Score
 from spanwise.align.table import OUTCOMES, Alignment
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.options import Options
+from spanwise.stats.distinct import FormTables
 from spanwise.stats.estimates import share_interval
 from spanwise.stats.influence import F1, PRECISION, RECALL, UnitCounts, UnitMoments, estimates
 from spanwise.stats.units import Units
@@ -24,61 +24,50 @@ FEW_ENTITIES = 30
 AnyScore = TypeVar("AnyScore", bound=Score)
 
 
+def mode_counts(alignment: Alignment, mode: Mode, unit: Ints, attribute: str) -> UnitCounts:
+    """Each unit's counts, coded as 0 for all labels together and then label by label.
+
+    `unit` has that of each row of the alignment.
+    """
+    if not mode.adds_up:
+        forms = FormTables.of(mode.code_forms(alignment), unit)
+        return forms.counts().followed_by(forms.counts(alignment.labels))
+    weights, codes = mode.weigh(alignment), mode.labels_of(alignment, attribute)
+    by_label = UnitCounts.of(weights, unit, codes, len(alignment.labels))
+    return UnitCounts.of(weights, unit).followed_by(by_label)
+
+
 def mode_moments(
     alignment: Alignment,
     units: Units,
     modes: Sequence[Mode],
     attribute: str,
-    by_label: Collection[str] = (),
+    by_label: Collection[str],
 ) -> UnitMoments:
     """How each mode's counts vary between units, under (mode, None) and (mode, label).
 
-    Labels have moments in the headline mode, in all-or-nothing modes and in those that `by_label`
-    names. A mode that counts distinct forms has none: see `form_moments`.
+    Labels have moments only in the modes that `by_label` names.
     """
     unit, moments = units.number.take(alignment.doc), UnitMoments()
     sums, products = _outcome_moments(alignment.outcome, unit, len(units))
-    for mode in (each for each in modes if each.adds_up):
-        weigh = cache(partial(mode.weigh, alignment))
+    for mode in modes:
+        overall, *labels = ((mode.name, label) for label in (None, *alignment.labels))
         if (table := mode.by_outcome) is not None and not units.is_open.any():
+            # The quick way, where the outcome alone decides the credit.
             totals = sums @ table
-            overall = np.vstack([totals, totals, table.T @ products @ table])
-            moments += UnitMoments({(mode.name, None): overall})
+            moments += UnitMoments(
+                {overall: np.vstack([totals, totals, table.T @ products @ table])}
+            )
+            if mode.name in by_label:
+                codes = mode.labels_of(alignment, attribute)
+                counts = UnitCounts.of(mode.weigh(alignment), unit, codes, len(labels))
+                moments += UnitMoments.of(labels, counts, units)
+        elif mode.name in by_label:
+            counts = mode_counts(alignment, mode, unit, attribute)
+            moments += UnitMoments.of([overall, *labels], counts, units)
         else:
-            moments += UnitMoments.of([(mode.name, None)], UnitCounts.of(weigh(), unit), units)
-        if mode is modes[0] or mode.is_all_or_nothing or mode.name in by_label:
-            names = [(mode.name, label) for label in alignment.labels]
-            counts = UnitCounts.of(weigh(), unit, mode.labels_of(alignment, attribute), len(names))
-            moments += UnitMoments.of(names, counts, units)
+            moments += UnitMoments.of([overall], UnitCounts.of(mode.weigh(alignment), unit), units)
     return moments
-
-
-def form_moments(alignment: Alignment, units: Units, modes: Sequence[Mode]) -> UnitMoments:
-    """The same for the modes that count distinct forms, which need all documents at once."""
-    moments = UnitMoments()
-    for mode in (each for each in modes if not each.adds_up):
-        from spanwise.stats.distinct import FormTables
-
-        tables = FormTables.of(mode.code_forms(alignment), units.number[alignment.doc], len(units))
-        counts = tables.counts().followed_by(tables.counts(alignment.labels))
-        names = [(mode.name, label) for label in (None, *alignment.labels)]
-        moments += UnitMoments.of(names, counts, units)
-    return moments
-
-
-def modes_with_intervals(
-    modes: Mapping[str, ModeScore], moments: UnitMoments, units: int, confidence: float
-) -> dict[str, ModeScore]:
-    """The modes' scores with intervals, and so each label's that has moments."""
-    found = {}
-    for name, score in modes.items():
-        labels = [label for label in score.by_label if (name, label) in moments]
-        scores: list[Any] = [score, *(score.by_label[label] for label in labels)]
-        own = moments.of_names([(name, label) for label in (None, *labels)])
-        overall, *of_labels = with_intervals(scores, own, units, confidence)
-        by_label = dict(zip(labels, of_labels, strict=True))
-        found[name] = replace(overall, by_label={**score.by_label, **by_label})
-    return found
 
 
 def _outcome_moments(outcome: Ints, unit: Ints, units: int) -> tuple[Floats, Floats]:
@@ -87,6 +76,21 @@ def _outcome_moments(outcome: Ints, unit: Ints, units: int) -> tuple[Floats, Flo
     counts = np.bincount(outcome.astype(np.int64) * units + unit, minlength=kinds * units)
     table = counts.reshape(kinds, units).astype(float)
     return table.sum(axis=1), np.einsum("iu,ju->ij", table, table)
+
+
+def modes_with_intervals(
+    modes: Mapping[str, ModeScore], moments: UnitMoments, units: int, confidence: float
+) -> dict[str, ModeScore]:
+    """The modes' scores with intervals, and so each label's that has moments."""
+    found = {}
+    for name, score in modes.items():
+        labels = [label for label in score.by_label if (name, label) in moments.closed]
+        scores: list[Any] = [score, *(score.by_label[label] for label in labels)]
+        own = moments.of_names([(name, label) for label in (None, *labels)])
+        overall, *of_labels = with_intervals(scores, own, units, confidence)
+        by_label = dict(zip(labels, of_labels, strict=True))
+        found[name] = replace(overall, by_label={**score.by_label, **by_label})
+    return found
 
 
 def resampling_content(units: int, options: Options) -> dict[str, float]:
@@ -98,17 +102,21 @@ def with_intervals(
     scores: Sequence[AnyScore], moments: Floats, units: Ints | int, confidence: float
 ) -> list[AnyScore]:
     """The scores with the intervals that their moments give."""
-    f1, precision, recall = (
+    intervals = [
         np.transpose(share_interval(estimates(moments, units, figure), confidence)).tolist()
-        for figure in (F1, PRECISION, RECALL)
-    )
-    return [
-        replace(
-            score,
-            interval=tuple(f1[row]),
-            precision_interval=tuple(precision[row]),
-            recall_interval=tuple(recall[row]),
-            too_few=score.gold < FEW_ENTITIES,
-        )
-        for row, score in enumerate(scores)
+        for figure in (PRECISION, RECALL, F1)
     ]
+    return list(map(with_ends, scores, *intervals))
+
+
+def with_ends(
+    score: AnyScore, precision: Sequence[float], recall: Sequence[float], f1: Sequence[float]
+) -> AnyScore:
+    """The score with intervals, given the two ends of each."""
+    return replace(
+        score,
+        precision_interval=(precision[0], precision[1]),
+        recall_interval=(recall[0], recall[1]),
+        interval=(f1[0], f1[1]),
+        too_few=score.gold < FEW_ENTITIES,
+    )

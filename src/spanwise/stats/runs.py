@@ -18,17 +18,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from spanwise.align.scores import Interval
-from spanwise.core.adding import Additive, former, pairwise_sums
-from spanwise.core.arrays import Floats
+from spanwise.core.arrays import Floats, Ints
 from spanwise.stats.estimates import normal_quantile
-from spanwise.stats.influence import Influence, Variation
+from spanwise.stats.influence import Influence
 
 MOST_RUNS = 1000
 _STEPS = 160
 
 
 class RunSpread(NamedTuple):
-    """How one system's runs differ. The variances are of one run, and nan if there is only one."""
+    """How one system's runs differ. The variances are of one run, and 0 if there is only one."""
 
     runs: int
     variance: float
@@ -36,48 +35,45 @@ class RunSpread(NamedTuple):
     """The part of `variance` that comes from runs erring on different documents."""
 
 
-@dataclass(frozen=True, eq=False)
-class RunVariation(Additive, values=former, from_mean=pairwise_sums):
-    """For each code, the mean of a system's runs and how they differ. It adds up over units."""
+class RunVariation:
+    """For each code, the mean of a system's runs and how they differ.
 
-    mean: Variation
-    values: Floats
-    """A row for each run."""
-    from_mean: Sequence[Variation]
+    `frequency` says how many units each row of the runs' influences stands for.
+    """
 
-    @classmethod
-    def of(cls, runs: Sequence[Influence], mean: Influence) -> RunVariation:
-        values = np.array([each.value for each in runs])
-        return cls(mean.variation(), values, [(each - mean).variation() for each in runs])
+    def __init__(self, runs: Sequence[Influence], frequency: Ints | int = 1) -> None:
+        self._runs, self._frequency = runs, frequency
+        self._values = np.array([each.value for each in runs])
+        self.mean = Influence.mean(runs, len(runs[0].value))
 
     @cached_property
-    def spreads(self) -> list[RunSpread]:
-        """For each code, how much the runs differ in which its value is defined."""
-        is_defined = ~np.isnan(self.values)
-        runs = is_defined.sum(axis=0)
-        freedom = np.where(runs > 1, runs - 1, np.nan)
-        variance = np.nansum(np.sort((self.values - self.mean.value) ** 2, 0), axis=0) / freedom
-        noise = (is_defined * [each.estimate.variance for each in self.from_mean]).sum(axis=0)
-        # Sums differ in their last digits with the order of the batches.
-        rounded = (float(f"{each:.8g}") for each in (noise / freedom).tolist())
-        return list(map(RunSpread, runs.tolist(), variance.tolist(), rounded))
+    def _noise(self) -> Floats:
+        """Runs by codes: the variance over units of each run's distance from the mean."""
+        distances = (each - self.mean for each in self._runs)
+        return np.array([each.variation(self._frequency).estimate.variance for each in distances])
 
-    def spread_of_mean(self, codes: Sequence[int]) -> RunSpread:
-        """How the runs differ in the unweighted mean of these codes' values."""
-        means = np.sort(np.nan_to_num(self.values[:, codes]).mean(axis=1))
+    def spread(self, codes: Sequence[int]) -> RunSpread:
+        """How the runs differ in the mean of these codes' values. One that has none is left out."""
+        values = self._values[:, codes]
+        is_counted = ~np.isnan(values).all(axis=1)
+        means = np.sort(np.nan_to_num(values[is_counted]).mean(axis=1))
         if len(means) < 2:
-            return RunSpread(1, math.nan, math.nan)
-        noise = np.nansum([self.spreads[code].noise for code in codes]) / len(codes) ** 2
+            return RunSpread(1, 0, 0)
+        noise = self._noise[:, codes][is_counted].sum() / (len(means) - 1) / len(codes) ** 2
         return RunSpread(len(means), float(means.var(ddof=1)), float(noise))
+
+    def intervals_over_documents(self, confidence: float) -> list[Interval]:
+        """The interval of each code's mean, if these very runs were all that mattered."""
+        return self.mean.variation(self._frequency).intervals(confidence)
 
     def intervals(self, confidence: float) -> list[Interval]:
         """The interval of each code's mean, over both documents and runs."""
-        columns = self.mean.value.tolist(), self.mean.intervals(confidence), self.spreads
+        intervals = self.intervals_over_documents(confidence)
+        if len(self._runs) == 1:
+            return intervals
         return [
-            OverRuns.of(value, interval, confidence, spread).interval()
-            if spread.runs > 1
-            else interval
-            for value, interval, spread in zip(*columns, strict=True)
+            OverRuns.of(value, intervals[code], confidence, self.spread([code])).interval()
+            for code, value in enumerate(self.mean.value.tolist())
         ]
 
 
@@ -92,26 +88,11 @@ class OverRuns:
     spreads: tuple[RunSpread, ...]
 
     @classmethod
-    def of_difference(
-        cls, value: float, documents: Interval, confidence: float, a: RunSpread, b: RunSpread
-    ) -> OverRuns | None:
-        """A difference between two systems' means.
-
-        None unless both systems have an F1, and at least one has it in several runs.
-        """
-        if min(a.runs, b.runs) < 1 or max(a.runs, b.runs) < 2:
-            return None
-        return cls.of(value, documents, confidence, a, b)
-
-    @classmethod
     def of(
         cls, value: float, documents: Interval, confidence: float, *spreads: RunSpread
     ) -> OverRuns:
-        """A figure with the spread of each system's runs.
-
-        At least one system has several runs. One with a single run is taken to vary as much.
-        """
-        known = next(each for each in spreads if each.runs > 1)
+        """A figure with each system's spread. One with a single run varies as the other does."""
+        known = max(spreads, key=lambda each: each.runs)
         filled = (each if each.runs > 1 else known._replace(runs=1) for each in spreads)
         return cls(value, documents, confidence, tuple(filled))
 
@@ -180,7 +161,7 @@ class OverRuns:
         """Welch's, but no more than equal spreads would give: a few runs often agree by chance."""
         runs = np.array([each.runs for each in self.spreads])
         if runs.min() == 1:
-            return float(runs.max() - 1)
+            return float(max(runs.max() - 1, 1))
         observed = np.array([each.variance for each in self.spreads]) + 1e-30
         shares = observed / observed.sum() / runs, 1 / runs
         return float(min(each.sum() ** 2 / (each**2 / (runs - 1)).sum() for each in shares))

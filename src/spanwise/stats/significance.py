@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +17,7 @@ import numpy as np
 from spanwise.align.counts import ratios
 from spanwise.core.arrays import Bools, Floats, Ints, pack, run_starts
 from spanwise.stats.distinct import TABLE_OF_COUNT, FormTables
-from spanwise.stats.influence import Influence, UnitCounts, Variation
+from spanwise.stats.influence import F1, Influence, UnitCounts, Variation
 
 _TIE = 1e-12
 # Every possible swap is tried, and not a sample of them, within both of these limits.
@@ -37,7 +37,7 @@ _NORMAL_ENOUGH = 0.1
 
 @dataclass(frozen=True, eq=False)
 class PairedCounts:
-    """Two systems' counts side by side: the distinct rows among the units of each code, sorted.
+    """Several systems' counts side by side: the distinct rows among the units of each code, sorted.
 
     Units with the same counts are interchangeable in an interval and in a test. So these rows stand
     for any number of units, and are the same however those were batched.
@@ -45,41 +45,50 @@ class PairedCounts:
 
     code: Ints
     columns: Floats
-    """The first system's four `Counts`, and then the second's."""
+    """Systems by the four `Counts` by rows."""
     frequency: Ints
 
     @classmethod
-    def of(cls, a: UnitCounts, b: UnitCounts) -> PairedCounts:
-        units = 1 + int(max(a.unit.max(initial=0), b.unit.max(initial=0)))
-        keys = np.concatenate([side.code * units + side.unit for side in (a, b)])
-        keys, row = np.unique(keys, return_inverse=True)
-        columns = np.zeros((8, len(keys)))
-        columns[:4, row[: len(a.code)]], columns[4:, row[len(a.code) :]] = a.columns, b.columns
-        return cls._distinct(keys // units, columns, np.ones(len(keys), np.int64))
+    def of(cls, *systems: UnitCounts) -> PairedCounts:
+        units = 1 + max(int(each.unit.max(initial=0)) for each in systems)
+        keys = [each.code * units + each.unit for each in systems]
+        rows = np.unique(np.concatenate(keys))
+        columns = np.zeros((len(systems), 4, len(rows)))
+        for own, key, counts in zip(columns, keys, systems, strict=True):
+            own[:, np.searchsorted(rows, key)] = counts.columns
+        return cls._distinct(rows // units, columns, np.ones(len(rows), np.int64))
 
     @classmethod
     def _distinct(cls, code: Ints, columns: Floats, frequency: Ints) -> PairedCounts:
-        rows, frequency = distinct_rows([code, *columns], frequency)
-        return cls(code[rows], columns[:, rows], frequency)
+        rows, frequency = _distinct_rows([code, *np.concatenate(columns)], frequency)
+        return cls(code[rows], columns[..., rows], frequency)
 
     def __add__(self, other: PairedCounts) -> PairedCounts:
         return self._distinct(
             np.append(self.code, other.code),
-            np.hstack([self.columns, other.columns]),
+            np.dstack([self.columns, other.columns]),
             np.append(self.frequency, other.frequency),
         )
 
     def recoded(self, codes: Ints) -> PairedCounts:
-        """Replace each code by `codes[old]`. They must keep their order."""
-        return replace(self, code=codes[self.code])
+        """Replace each code by `codes[old]`, and drop the rows in which that is below 0."""
+        code = codes[self.code]
+        rows = np.flatnonzero(code >= 0)
+        rows = rows[np.argsort(code[rows], kind="stable")]
+        return PairedCounts(code[rows], self.columns[..., rows], self.frequency[rows])
+
+    def of_two(self, a: int, b: int) -> PairedCounts:
+        """The counts of the systems at these two places."""
+        return self._distinct(self.code, self.columns[[a, b]], self.frequency)
+
+    def influence(self, at: int, moments: Floats, units: Ints | int, figure: int = F1) -> Influence:
+        """How far each row moves a figure of one system, given its `UnitCounts.moments`."""
+        counts = UnitCounts(self.code, np.arange(len(self.code)), self.columns[at], moments[:, 0])
+        return Influence.of(counts, units, figure, moments)
 
     def difference(self, moments: tuple[Floats, Floats], units: Ints | int) -> Variation:
         """The second system's F1 less the first's, given each one's `UnitCounts.moments`."""
-        row = np.arange(len(self.code))
-        a, b = (
-            Influence.of(UnitCounts(self.code, row, columns, own[:, 0]), units, moments=own)
-            for columns, own in zip(np.split(self.columns, 2), moments, strict=True)
-        )
+        a, b = (self.influence(at, own, units) for at, own in enumerate(moments))
         return (b - a).variation(self.frequency)
 
 
@@ -88,24 +97,25 @@ class FormSwaps:
 
     def __init__(self, a: FormTables, b: FormTables, label: str | None) -> None:
         code = {form: index for index, form in enumerate(sorted({*a.forms, *b.forms}))}
+        units = 1 + max(int(x.unit.max(initial=0)) for x in (*a.tables, *b.tables))
         keys = []
         for side in (a, b):
             recoded = np.array([code[form] for form in side.forms], np.int64)
-            keys.append([recoded[form] * a.units + unit for form, unit in side.holdings(label)])
+            keys.append([recoded[form] * units + unit for form, unit in side.holdings(label)])
         self._settled, moving = [], []
         for left, right in zip(*keys, strict=True):
             # A form that both systems have in one unit is in both sets, whatever is swapped.
-            settled = np.unique(np.intersect1d(left, right) // a.units)
+            settled = np.unique(np.intersect1d(left, right) // units)
             key = np.setxor1d(left, right)
-            key = key[~np.isin(key // a.units, settled)]
+            key = key[~np.isin(key // units, settled)]
             self._settled.append(len(settled))
-            moving.append((key // a.units, key % a.units, np.isin(key, right)))
-        units = np.unique(np.concatenate([unit for _, unit, _ in moving]))
-        self.differing = len(units)
+            moving.append((key // units, key % units, np.isin(key, right)))
+        differing = np.unique(np.concatenate([unit for _, unit, _ in moving]))
+        self.differing = len(differing)
         # Naming the systems the other way round must draw the same swaps.
         flip = next((from_b[0] for _, _, from_b in moving if len(from_b)), False)
         self._moving = [
-            (np.flatnonzero(run_starts(form)), np.searchsorted(units, unit), from_b ^ flip)
+            (np.flatnonzero(run_starts(form)), np.searchsorted(differing, unit), from_b ^ flip)
             for form, unit, from_b in moving
         ]
 
@@ -118,7 +128,7 @@ class FormSwaps:
     def drawn(self, resamples: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
         """Batches of both systems' totals under random swaps."""
         generator = np.random.default_rng(seed)
-        for size in batch_sizes(resamples, max(len(unit) for _, unit, _ in self._moving) // 256):
+        for size in _batch_sizes(resamples, max(len(unit) for _, unit, _ in self._moving) // 256):
             shape = (self.differing, math.ceil(size / 8))
             yield self._totals(generator.integers(256, size=shape, dtype=np.uint8), size)
 
@@ -180,9 +190,9 @@ def p_of_mean(
 
 def _possible_swaps(paired: PairedCounts, size: int) -> tuple[Floats, Floats, list[_Swaps]]:
     """For each code: the mean of the systems' totals, how far apart those are, and the swaps."""
-    a, b = np.split(paired.columns, 2)
+    a, b = paired.columns
     # Rounded as the swaps are, so that swapping nothing is a tie with what was observed.
-    changes = in_fixed_point(b - a)
+    changes = np.rint((b - a) * _SCALE) / _SCALE + 0.0
     middle, apart = (
         np.transpose([np.bincount(paired.code, each * paired.frequency, size) for each in columns])
         for columns in ((a + b) / 2, changes)
@@ -192,17 +202,17 @@ def _possible_swaps(paired: PairedCounts, size: int) -> tuple[Floats, Floats, li
     for change in reversed(changes):
         sign = np.where(change == 0, sign, np.sign(change))
     code, sizes = paired.code[sign != 0], (changes * sign + 0.0)[:, sign != 0]
-    rows, frequency = distinct_rows([code, *sizes], paired.frequency[sign != 0])
+    rows, frequency = _distinct_rows([code, *sizes], paired.frequency[sign != 0])
     listed = list(map(tuple, np.column_stack([*sizes[:, rows], frequency]).tolist()))
     bounds = np.searchsorted(code[rows], np.arange(size + 1)).tolist()
     return middle, apart, [tuple(listed[start:end]) for start, end in pairwise(bounds)]
 
 
 def p_of_forms(swaps: FormSwaps, difference: float, resamples: int, seed: int) -> float:
-    """The two-sided p-value in the surface mode."""
+    """The two-sided p-value in the surface mode, for a difference in F1 that is defined."""
     observed = abs(difference)
     if 2**swaps.differing <= _EXACT_OUTCOMES:
-        return _defined(observed, float(_as_large(swaps.every(), observed).mean()))
+        return float(_as_large(swaps.every(), observed).mean())
     return _sampled_p(observed, swaps.drawn(resamples, seed), resamples)
 
 
@@ -240,16 +250,13 @@ def _drawn_swaps(
 ) -> Iterator[Floats]:
     """Batches of how far apart the systems' totals are under random swaps."""
     generator = np.random.default_rng(seed)
-    if len(values) > _MANY_ROWS:
-        units = int(frequency.sum())
-        shares = np.tile(frequency / (2 * units), 2)
-        apart = normal_totals(np.vstack([values, -values]), shares, units, resamples, generator)
-        if apart is not None:
-            yield apart
-            return
-    for size in batch_sizes(resamples, len(values)):
+    spread = _normal_spread(values, frequency) if len(values) > _MANY_ROWS else None
+    if spread is not None:
+        yield _thin_product(generator.standard_normal((resamples, len(spread))), spread)
+        return
+    for size in _batch_sizes(resamples, len(values)):
         swapped = generator.binomial(frequency[:, None], 0.5, (len(values), size))
-        yield thin_product(frequency - 2 * swapped.T, values)
+        yield _thin_product(frequency - 2 * swapped.T, values)
 
 
 def _lead(totals: Totals) -> Floats:
@@ -272,16 +279,13 @@ def _as_large(totals: Totals, observed: Floats | float) -> Bools:
 def _sampled_p(observed: Floats | float, batches: Iterable[Totals], resamples: int) -> float:
     # What was observed is one of the possible swaps, so p is never 0.
     as_large = 1 + sum(int(_as_large(totals, observed).sum()) for totals in batches)
-    return _defined(observed, as_large / (resamples + 1))
+    return as_large / (resamples + 1)
 
 
-def _defined(observed: Floats | float, p: float) -> float:
-    return math.nan if math.isnan(observed) else p
-
-
-def distinct_rows(columns: Sequence[Floats], frequency: Ints) -> tuple[Ints, Ints]:
+def _distinct_rows(columns: Sequence[Floats], frequency: Ints) -> tuple[Ints, Ints]:
     """The index of one of each distinct row, in the rows' order, and its summed frequency."""
-    _, first, which = np.unique(pack(*map(_ordinal, columns)), True, True)
+    key = reduce(pack, map(_ordinal, columns))
+    _, first, which = np.unique(key, return_index=True, return_inverse=True)
     return first, np.bincount(which, frequency).astype(np.int64)
 
 
@@ -291,49 +295,30 @@ def _ordinal(column: Floats) -> Ints:
     return doubled if (doubled == 2 * column).all() else np.unique(column, return_inverse=True)[1]
 
 
-def in_fixed_point(counts: Floats) -> Floats:
-    """Round counts so that equal ones are equal however they were summed."""
-    return np.rint(counts * _SCALE) / _SCALE + 0.0
-
-
-def thin_product(left: Floats, right: Floats) -> Floats:
+def _thin_product(left: Floats, right: Floats) -> Floats:
     """A thin matrix product, for which starting BLAS threads costs more than it saves."""
-    product: Floats = np.einsum("ij,kj->ik", left.astype(float), np.ascontiguousarray(right.T))
-    return product
+    return np.einsum("ij,kj->ik", left.astype(float), np.ascontiguousarray(right.T))
 
 
-def normal_totals(
-    values: Floats, shares: Floats, units: int, resamples: int, generator: np.random.Generator
-) -> Floats | None:
-    """Totals of `units` draws of the rows, from the normal distribution; None if it fits badly."""
-    spread = _normal_spread(values, shares, units)
-    if spread is None:
-        return None
-    noise = generator.standard_normal((resamples, len(spread)))
-    return units * (shares @ values) + math.sqrt(units) * thin_product(noise, spread)
-
-
-def _normal_spread(values: Floats, shares: Floats, units: int) -> Floats | None:
-    """A square root of the rows' covariance, if their resampled totals are as good as normal.
+def _normal_spread(values: Floats, frequency: Ints) -> Floats | None:
+    """A square root of the covariance of the totals under random swaps, if they are near normal.
 
     That is so when Lyapunov's ratio is small: an interval's ends then move by less than a
     twentieth of a standard error, which is about the noise of 10,000 resamples.
     """
-    if units < 10_000:
+    if frequency.sum() < 10_000:
         return None
-    centred = values - shares @ values
-    variances, axes = np.linalg.eigh((centred.T * shares) @ centred)
+    variances, axes = np.linalg.eigh((values.T * frequency) @ values)
     varying = variances > 1e-12 * variances.max()
     deviations, axes = np.sqrt(variances[varying]), axes[:, varying]
-    third_moments = shares @ np.abs(centred @ axes / deviations) ** 3
-    if third_moments.max(initial=0) > _NORMAL_ENOUGH * math.sqrt(units):
+    third_moments = frequency @ np.abs(values @ axes / deviations) ** 3
+    if third_moments.max(initial=0) > _NORMAL_ENOUGH:
         return None
     # The symmetric root does not depend on which signs the solver gave the axes.
-    root: Floats = (axes * deviations) @ axes.T
-    return root
+    return (axes * deviations) @ axes.T
 
 
-def batch_sizes(resamples: int, width: int) -> Iterator[int]:
+def _batch_sizes(resamples: int, width: int) -> Iterator[int]:
     """Split resamples so that a batch of rows of this width stays small in memory."""
     step = max(1, _CELLS_AT_ONCE // max(width, 1))
     return (min(step, resamples - done) for done in range(0, resamples, step))

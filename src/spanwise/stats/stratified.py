@@ -37,8 +37,7 @@ def estimated_totals(seen: Ints, sizes: Ints, otherwise: Ints) -> Floats:
     A stratum of which nothing was seen counts wholly as its class in `otherwise`.
     """
     seen = seen + np.eye(seen.shape[1])[otherwise] * (seen.sum(axis=1, keepdims=True) == 0)
-    totals: Floats = sizes @ (seen / seen.sum(axis=1, keepdims=True))
-    return totals
+    return sizes @ (seen / seen.sum(axis=1, keepdims=True))
 
 
 def possible_totals(seen: Ints, sizes: Ints, leaning: Ints, seed: int) -> Ints:

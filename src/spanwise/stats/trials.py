@@ -12,6 +12,7 @@ import numpy as np
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats, Ints, count_rows, run_starts
 from spanwise.core.fields import Field
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.stats.bounds import Moments
 from spanwise.stats.units import Units, unit_noun
@@ -89,10 +90,10 @@ class Trials(Additive):
 
 def few_units_notice(moments: Moments, group_by: Field | None) -> Notice:
     """Says why a bound is low although the entities are many."""
-    noun = f"{unit_noun(group_by)}s"
+    noun = unit_noun(group_by)
     return Notice(
         "few_units",
         moments.units if moments.units < _FEW_UNITS <= moments.total else 0,
-        f"{noun.capitalize()} that hold all the gold entities",
-        f"A bound is for new {noun}, and so few say little about those, however long they are.",
+        f"All the gold entities lie in {how_many(noun)}.",
+        f"A bound is for new {noun}s, and so few say little about those, however long they are.",
     )

@@ -201,6 +201,22 @@ def test_one_system_is_not_enough(systems):
         spanwise.compare(corpus(ADA), systems)
 
 
+def test_one_of_golds_labels_on_everything_gets_no_verdict():
+    gold, as_people = corpus(ADA, OSLO, copies=20), corpus(ADA, (17, 21, "PER"), copies=20)
+    systems = {"coarse": as_people, "fine": [*gold[:12], *corpus(ADA, copies=20)[12:]]}
+    headline = str(spanwise.compare(gold, systems)).splitlines()[0]
+    assert headline.startswith("No verdict") and "coarse loses about 50 F1 points" in headline
+    assert str(spanwise.compare(gold, systems, mode="exact")).startswith("coarse is significantly")
+    only_people = {"people": corpus(ADA, copies=20), "all": gold}
+    assert str(spanwise.compare(gold, only_people)).startswith("all is significantly")
+
+
+def test_many_systems_on_few_documents():
+    gold = corpus(ADA, copies=2)
+    comparison = spanwise.compare(gold, [gold] * 19 + [corpus(copies=2)])
+    assert [each.f1 for each in comparison.systems] == [1] * 19 + [0]
+
+
 def test_too_few_resamples_to_find_anything_are_noticed(files):
     assert notices(spanwise.compare(*files, resamples=10))["few_resamples"] == 10
 

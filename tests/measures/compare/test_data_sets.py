@@ -79,6 +79,12 @@ def test_the_table_has_each_set_and_the_unweighted_mean():
     assert "disagrees" not in str(spanwise.compare("gold", "gold", "even", by="file"))
 
 
+def test_the_plot_has_the_means():
+    plot = spanwise.compare("gold", "big", "even", by="file").to_svg()
+    assert "Mean strict F1 by file" in plot
+    assert all(f">{100 * mean(system):.1f}<" in plot for system in ("big", "even"))
+
+
 def test_the_order_of_the_systems_changes_only_the_sign():
     one, other = (
         spanwise.compare("gold", names, by="file").pairs[0].slice_means["file"]

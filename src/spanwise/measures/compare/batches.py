@@ -3,85 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 
 import numpy as np
 
-from spanwise.align.table import CORRECT, Alignment, align
+from spanwise.align.modes import Mode
+from spanwise.align.table import CORRECT, NONE, Alignment, align
 from spanwise.core.adding import Additive
-from spanwise.core.arrays import Ints, bounds_of
+from spanwise.core.arrays import Floats, Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice, merge_notices
-from spanwise.measures.compare.changes import Entities
+from spanwise.core.spans import Spans
+from spanwise.examples.errors import ErrorTable
 from spanwise.prepare.matching import NOBODY, TEXT_OUTVOTES_IDS, Numbers, match_documents
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.units import as_text, in_one_unit
+from spanwise.prepare.versions import as_annotated
 from spanwise.run.measure import Batch
-from spanwise.run.plan import Plan
-from spanwise.stats.distinct import FormTables
-from spanwise.stats.influence import UnitCounts
 from spanwise.stats.units import Grouping, Units
 
-
-class ScoredBatch:
-    """Each run's alignment with the gold documents that all runs have."""
-
-    def __init__(self, batch: Batch) -> None:
-        plan, self.by_token = batch.plan, batch.gold.unit == "token"
-        one_unit = any(mode.measures_length for mode in plan.modes) or bool(plan.options.trim)
-        paired, numbers, self.units, self.scope = _on_shared_documents(batch, one_unit)
-        self.runs: dict[str, ScoredInBatch] = {}
-        for name, sides in paired.items():
-            with errors_about(name):
-                alignment = align(batch.prepare(sides))
-            self.runs[name] = ScoredInBatch(
-                alignment, numbers[name], self.units, plan, self.by_token
-            )
-
-
-@dataclass(eq=False)
-class ScoredInBatch:
-    """One run's alignment, and its counts in the mode that is compared."""
-
-    alignment: Alignment
-    numbers: Ints
-    """For each document, a number that is the same in all runs."""
-    units: Units
-    plan: Plan
-    by_token: bool
-
-    @cached_property
-    def counts(self) -> UnitCounts:
-        """Each unit's counts, coded as 0 for all labels together and then label by label."""
-        alignment, mode = self.alignment, self.plan.modes[0]
-        if not mode.adds_up:
-            return self.forms.counts().followed_by(self.forms.counts(alignment.labels))
-        weights, codes = (
-            mode.weigh(alignment),
-            mode.labels_of(alignment, self.plan.options.attribute),
-        )
-        by_label = UnitCounts.of(weights, self._unit_of_row, codes, len(alignment.labels))
-        return UnitCounts.of(weights, self._unit_of_row).followed_by(by_label)
-
-    @cached_property
-    def forms(self) -> FormTables:
-        """The units that hold each form, for a mode whose counts do not add up."""
-        codes = self.plan.modes[0].code_forms(self.alignment)
-        return FormTables.of(codes, self._unit_of_row, len(self.units))
-
-    @cached_property
-    def entities(self) -> Entities:
-        alignment, mode = self.alignment, self.plan.modes[0]
-        is_correct = alignment.outcome == CORRECT
-        credit = mode.weigh(alignment).gold_credit if mode.adds_up else is_correct.astype(float)
-        return Entities.of(alignment, credit, self.numbers, self.by_token, mode)
-
-    @cached_property
-    def _unit_of_row(self) -> Ints:
-        return self.units.number[self.numbers].take(self.alignment.doc)
+# Leaves room for the characters of a token, and of the gap after it.
+_PLACES_PER_TOKEN = 2**24
 
 
 @dataclass(frozen=True)
@@ -89,8 +34,6 @@ class Scope(Additive):
     """Which documents the systems were compared on."""
 
     documents: int
-    shared: int
-    """How many of them are gold's. Under `unpaired="empty"`, those that gold lacks follow."""
     grouping: Grouping
     dropped: tuple[Notice, ...]
     converted: frozenset[str]
@@ -109,60 +52,143 @@ class Scope(Additive):
         return [*self.dropped, converted]
 
 
-def _on_shared_documents(
-    batch: Batch, one_unit: bool
-) -> tuple[dict[str, Sides], dict[str, Ints], Units, Scope]:
-    """Pair every run with the same gold documents, in gold's order, and number the documents.
+class ScoredBatch:
+    """Each run's alignment with the gold documents that all runs have, in gold's order.
 
-    `one_unit` says that scores depend on whether spans are measured in tokens or characters.
+    Those are the first `shared` documents. Under `unpaired="empty"`, any that gold lacks follow.
     """
-    gold, options, found = batch.gold, batch.plan.options, {}
-    for name in batch.systems:
-        whole, pairing = batch.paired(name), batch.pairings[name]
-        extra = np.full(len(pairing.pred_only), NOBODY)
-        found[name] = whole, np.concatenate([pairing.gold, pairing.gold_only, extra])
-    covered = [origin[origin != NOBODY] for _, origin in found.values()]
+
+    def __init__(self, batch: Batch) -> None:
+        plan, origins = batch.plan, {name: _origins(batch, name) for name in batch.systems}
+        common, dropped = _common_documents(batch.gold, [*origins.values()])
+        self.shared = len(common)
+        paired, extras = {}, []
+        for name, origin in origins.items():
+            own, extra = np.flatnonzero(np.isin(origin, common)), np.flatnonzero(origin == NOBODY)
+            in_order = np.append(own[np.argsort(origin[own])], extra)
+            paired[name] = _take_documents(batch.paired(name), in_order)
+            extras.append(batch.paired(name).pred.take(extra))
+        first, later = np.arange(self.shared), _extra_numbers(extras)
+        sides = [next(iter(paired.values())).gold, *(each.pred for each in paired.values())]
+        units = batch.units(*(corpus.take(first) for corpus in sides))
+        self.units = units.with_extra(len(np.unique(np.concatenate(later))))
+
+        # Where lengths matter and some system counts characters, all do.
+        has_lengths = plan.options.trim or any(mode.measures_length for mode in plan.modes)
+        in_tokens = {name for name, each in paired.items() if each.gold.unit == "token"}
+        converted = frozenset(in_tokens if has_lengths and len(in_tokens) < len(paired) else ())
+        documents = len(self.units.number)
+        unconverted = frozenset(paired if documents else ()) - converted
+        self.scope = Scope(documents, self.units.grouping, dropped, converted, unconverted)
+
+        self.runs: dict[str, ScoredRun] = {}
+        by_token = batch.gold.unit == "token"
+        for (name, each), extra in zip(paired.items(), later, strict=True):
+            with errors_about(name):
+                if name in converted:
+                    gold, pred = in_one_unit(as_text(each.gold), each.pred, plan.options)[:2]
+                    each = replace(each, gold=gold, pred=pred)
+                alignment = align(batch.prepare(each))
+            numbers = np.append(first, self.shared + extra)
+            self.runs[name] = ScoredRun(alignment, plan.modes[0], numbers, by_token)
+
+    def units_of(self, run: str) -> Units:
+        """The units, with a number for each of this run's documents."""
+        return replace(self.units, number=self.units.number[self.runs[run].numbers])
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRun:
+    """One run's alignment, with the `gold` and `pred` spans in terms that all runs share.
+
+    If gold was given as tokens, runs may differ in unit and in how they space the text. Their spans
+    are then placed `by_token` of gold's.
+    """
+
+    alignment: Alignment
+    mode: Mode
+    numbers: Ints
+    """For each document, a number that is the same in all runs."""
+    by_token: bool
+
+    @cached_property
+    def gold(self) -> Spans:
+        return self._in_shared_terms(self.alignment.gold)
+
+    @cached_property
+    def pred(self) -> Spans:
+        return _told_apart(self._in_shared_terms(self.alignment.pred), self.alignment.pred)
+
+    @cached_property
+    def credit(self) -> Floats:
+        """What each row's gold span earns."""
+        if self.mode.adds_up:
+            return self.mode.weigh(self.alignment).gold_credit
+        return (self.alignment.outcome == CORRECT).astype(float)
+
+    @cached_property
+    def errors(self) -> ErrorTable:
+        return ErrorTable.of(self.alignment, self.mode)
+
+    def differs(self, other: ScoredRun) -> bool:
+        """Whether the two predict anything differently."""
+        if len(self.pred) != len(other.pred) or self.credit.sum() != other.credit.sum():
+            return True
+        return bool((same_rows(self.pred, other.pred) == NONE).any())
+
+    def pred_on(self, gold: Corpus) -> Spans:
+        """The predictions on another system's text. For a gold that was given as tokens."""
+        own, tokens = self.alignment.pred.spans, gold.tokens
+        is_alike = gold.unit == self.alignment.gold.unit and gold.texts == self.alignment.gold.texts
+        if is_alike or tokens is None or tokens.start is None or tokens.end is None:
+            return own
+        starts, ends = tokens.start, tokens.end
+
+        def placed(doc: Ints, places: Ints, edges: Ints, past: int) -> Ints:
+            number = np.rint(places / _PLACES_PER_TOKEN).astype(np.int64)
+            doc = doc.clip(None, len(gold) - 1)
+            token = tokens.bounds[doc] + number - past
+            is_inside = token < tokens.bounds[doc + 1]
+            token = np.minimum(token, tokens.bounds[doc + 1] - 1)
+            shift = (places - number * _PLACES_PER_TOKEN) * is_inside
+            return np.maximum(np.append(edges, 0)[token] + shift, 0)
+
+        def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+            doc = own.doc[rows]
+            return placed(doc, start, starts, 0), placed(doc, end, ends, 1)
+
+        shared = self.pred.bare().moved(move)
+        return replace(own, start=shared.start, end=shared.end, fragments=shared.fragments)
+
+    def _in_shared_terms(self, corpus: Corpus) -> Spans:
+        spans = as_annotated(corpus.spans)
+        if self.by_token:
+            spans = spans.moved(partial(_token_places, self.alignment.gold, spans.doc))
+        return replace(spans.bare(), doc=self.numbers[spans.doc])
+
+
+def _origins(batch: Batch, run: str) -> Ints:
+    """For each of a run's paired documents, which of gold's it is, or `NOBODY`."""
+    batch.paired(run)
+    pairing = batch.pairings[run]
+    extra = np.full(len(pairing.pred_only), NOBODY)
+    return np.concatenate([pairing.gold, pairing.gold_only, extra])
+
+
+def _common_documents(gold: Corpus, origins: list[Ints]) -> tuple[Ints, tuple[Notice, ...]]:
+    """The gold documents that every run has, and a notice of any that only some have."""
+    covered = [origin[origin != NOBODY] for origin in origins]
     common, anywhere = reduce(np.intersect1d, covered), reduce(np.union1d, covered)
     if len(anywhere) and not len(common):
         raise InputError(
             "no gold document has predictions from every system",
             "Run the systems on the same documents, or compare fewer of them at a time.",
         )
-    dropped = np.setdiff1d(anywhere, common)
     summary = f"{how_many('document')} that some systems lack {IS} left out for all of them."
-    example = gold.where(dropped[0]) if len(dropped) else ""
-    notices = [Notice("not_in_every_system", len(dropped), summary, "", example)]
-
-    paired, extras = {}, {}
-    for name, (whole, origin) in found.items():
-        shared, extra = np.flatnonzero(np.isin(origin, common)), np.flatnonzero(origin == NOBODY)
-        paired[name] = _take_documents(whole, np.append(shared[np.argsort(origin[shared])], extra))
-        extras[name] = whole.pred.take(extra)
-    later = _extra_numbers(list(extras.values()))
-    numbers = {
-        name: np.append(np.arange(len(common)), len(common) + own)
-        for name, own in zip(extras, later, strict=True)
-    }
-    in_all = [_take_documents(each, np.arange(len(common))) for each in paired.values()]
-    sides = (in_all[0].gold, *(each.pred for each in in_all))
-    units = batch.units(*sides).with_extra(len(np.unique(np.concatenate(later))))
-
-    in_tokens = [name for name, each in paired.items() if each.gold.unit == "token"]
-    converted = in_tokens if one_unit and len(in_tokens) < len(paired) else []
-    for name in converted:
-        with errors_about(name):
-            sides_in_text = in_one_unit(as_text(paired[name].gold), paired[name].pred, options)
-        paired[name] = replace(paired[name], gold=sides_in_text[0], pred=sides_in_text[1])
-    kept = frozenset(paired if len(units.number) else ()) - {*converted}
-    scope = Scope(
-        len(units.number),
-        len(common),
-        units.grouping,
-        merge_notices(notices),
-        frozenset(converted),
-        kept,
+    dropped = np.setdiff1d(anywhere, common)
+    return common, merge_notices(
+        [Notice.of_rows("not_in_every_system", summary, gold.where, dropped)]
     )
-    return paired, numbers, units, scope
 
 
 def _take_documents(paired: Sides, docs: Ints) -> Sides:
@@ -173,9 +199,47 @@ def _take_documents(paired: Sides, docs: Ints) -> Sides:
 
 def _extra_numbers(extras: list[Corpus]) -> Numbers:
     """Numbers for the documents that gold lacks, equal where two systems have the same one."""
-    if all(each.has_text or not each for each in extras) or all(
-        each.ids or not each for each in extras
-    ):
+    given = [each for each in extras if each]
+    if all(each.has_text for each in given) or all(each.ids for each in given):
         return match_documents(extras, TEXT_OUTVOTES_IDS)[0]
     bounds = bounds_of(list(map(len, extras)))
     return [np.arange(start, end) for start, end in pairwise(bounds)]
+
+
+def same_rows(left: Spans, right: Spans) -> Ints:
+    """For each span on the left, the row of the identical one on the right, or `NONE`."""
+    keys = Spans.concat([left, right]).identity()
+    distinct, code = np.unique(keys, return_inverse=True)
+    row = np.full(len(distinct), NONE)
+    row[code[len(left) :]] = np.arange(len(right))
+    return row[code[: len(left)]]
+
+
+def _told_apart(spans: Spans, corpus: Corpus) -> Spans:
+    """Strings that have no place in the text all have the same offsets, so label them by text."""
+    lost = np.flatnonzero(~corpus.spans.located).tolist()
+    if not lost:
+        return spans
+    names = [spans.labels[code] for code in spans.label.tolist()]
+    for row in lost:
+        names[row] += f"\n{corpus.span_text(row)}"
+    return Spans.of(spans.doc, spans.start, spans.end, names, fragments=spans.fragments)
+
+
+def _token_places(
+    gold: Corpus, docs: Ints, rows: Ints, start: Ints, end: Ints
+) -> tuple[Ints, Ints]:
+    """Some spans' edges, each as a token of gold and a distance from that token's own edge."""
+    doc = docs[rows]
+    tokens = gold.tokens
+    if gold.unit == "token" or tokens is None or tokens.start is None or tokens.end is None:
+        return start.astype(np.int64) * _PLACES_PER_TOKEN, end.astype(np.int64) * _PLACES_PER_TOKEN
+    stride = int(max(tokens.end.max(initial=0), end.max(initial=0))) + 1
+    origin = np.repeat(np.arange(len(gold)) * stride, tokens.counts)
+    places = []
+    for edge, token_edges, past in ((start, tokens.start, 0), (end, tokens.end, 1)):
+        on_axis, wanted = np.append(origin + token_edges, len(gold) * stride), doc * stride + edge
+        token = np.minimum(np.searchsorted(on_axis, wanted), len(tokens))
+        number = token - tokens.bounds[doc] + past
+        places.append(number * _PLACES_PER_TOKEN + wanted - on_axis[token])
+    return places[0], places[1]

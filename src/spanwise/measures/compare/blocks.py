@@ -1,22 +1,24 @@
-"""A comparison for people, in print and on a page."""
+"""A comparison for people: on a screen, in print and on a page."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from itertools import takewhile
 
-from spanwise.align.label_advice import f1_lost_to_labels, label_advice
-from spanwise.align.modes import Mode
-from spanwise.align.tally import Tally
-from spanwise.core.options import Options
 from spanwise.core.text import listing
 from spanwise.examples.descriptions import error_blocks
-from spanwise.measures.compare.changes import CHANGES
-from spanwise.measures.compare.ranking import RankedSystem, SystemPair
-from spanwise.measures.compare.runs import Difference
+from spanwise.measures.compare.changes import DIFFERENCES
+from spanwise.measures.compare.differences import Difference, MeanDifference, SliceTable
+from spanwise.measures.compare.ranking import RankedSystem, Ranking, SystemPair
+from spanwise.measures.compare.verdicts import (
+    NOT_RECIPES,
+    labels_decide,
+    leading,
+    scope_of_verdict,
+    verdict,
+)
 from spanwise.render.blocks import (
     Block,
     Choice,
@@ -33,17 +35,8 @@ from spanwise.render.blocks import (
     interval_cell,
     runs,
 )
-from spanwise.render.figures import (
-    UNDEFINED,
-    amount,
-    between,
-    change,
-    counted,
-    level,
-    p_value,
-    percent,
-)
-from spanwise.render.links import ScoreLinks, counts_examples
+from spanwise.render.figures import UNDEFINED, amount, change, counted, level, p_value, percent
+from spanwise.render.links import ScoreLinks, counts_examples, slice_name
 from spanwise.render.scores import (
     Places,
     details_note,
@@ -53,18 +46,15 @@ from spanwise.render.scores import (
     footnotes,
     label_rows,
 )
-from spanwise.run.requirements import Check, Requirement
-from spanwise.sections.checks import check_link
+from spanwise.run.named_inputs import default_names
 from spanwise.stats.significance import is_significant
 
-DIFFERENCES = Link("differences", {"change": CHANGES})
-
 _LABELS_ON_SCREEN, _PAIRS_ON_SCREEN = 10, 6
-_LEAST_LOSS = 0.01
 _MOST_LABEL_TESTS = 300
-_MOST_COLUMNS = 4
-"""With more systems than this, and than labels, each system gets a row instead."""
-_NOT_RECIPES = "not of their recipes; --runs compares those."
+_MOST_SLICES = 30
+_SYSTEMS_ACROSS, _SLICES_ACROSS = 4, 8
+"""A table with more of these in its columns is turned on its side."""
+_BEST, _AS_GOOD = "*", "†"
 _CHANGE_TITLES = {
     "fixed": "Fixed by {b}, as {a} had them ({count})",
     "broken": "Broken by {b} ({count})",
@@ -73,160 +63,123 @@ _CHANGE_TITLES = {
 }
 
 
-def by_rank(pairs: Sequence[SystemPair], systems: Sequence[RankedSystem]) -> dict[str, SystemPair]:
-    """The pairs by their names on a page. The best system's come first, and it is named first."""
-    names = [each.name for each in systems]
-    places = {tuple(sorted(map(names.index, (each.a, each.b)))): each for each in pairs}
-    return {" and ".join(names[at] for at in key): places[key] for key in sorted(places)}
-
-
-@dataclass(frozen=True)
 class ComparisonBlocks:
-    """The parts of a comparison, whose figures lead to their examples."""
+    """The parts of a comparison, whose figures lead to their examples.
 
-    systems: Sequence[RankedSystem]
-    pairs: Sequence[SystemPair]
-    mode: Mode
-    runs: Mapping[str, Sequence[str]]
-    """The names of each system's runs."""
-    options: Options
-    every_pair: bool
-    """Whether all pairs get a test for each label, however long that takes."""
-    tallies: Mapping[str, Tally]
-    """By run."""
+    `every_pair` says whether all pairs get a test for each label, however long that takes.
+    """
 
-    def in_brief(self, documents: int, units: int, examples: int) -> list[Block]:
-        """One screen. Two systems get their tests by label, and `examples` of each change."""
-        blocks, pair = self._summary(documents, units), self.pairs[0]
-        if len(self.pairs) > 1:
-            blocks += self._all_pairs() if len(self.pairs) <= _PAIRS_ON_SCREEN else []
-            blocks += self._labels(_LABELS_ON_SCREEN)
-            return [*blocks, details_note("each pair's tests by label, and examples")]
-        blocks += [
-            Heading(f"From {pair.a} to {pair.b}"),
-            *self._pair(pair, True, _LABELS_ON_SCREEN),
+    def __init__(self, ranking: Ranking, every_pair: bool) -> None:
+        self.ranking, self.every_pair = ranking, every_pair
+        self.systems, self.pairs = [*ranking.systems.values()], ranking.pairs
+        self.mode, self.confidence = ranking.mode, ranking.options.confidence
+        self.undecided = {pair for pair in self.pairs if labels_decide(pair)}
+
+    def summary(self) -> list[Block]:
+        """The verdict, the tables by slice, the ranking, and each system's runs."""
+        ranking, link = self.ranking, self.ranking.best_pairs_first[0]._link
+        headline = link.within(Styled(self._headline(), "strong"))
+        headline += [part for table in ranking.tables for part in self._disagreement(table)]
+        notes = few_units_note(ranking.scope.grouping.units, ranking.options)
+        if len(self.pairs) == 1 and (scope := scope_of_verdict(self.pairs[0])):
+            notes.insert(0, Styled(scope, "" if self.pairs[0].limited_by else "dim"))
+        elif len(self.pairs) > 1 and not all(pair.limited_by for pair in self.pairs):
+            scope = f"Verdicts on single runs speak of those models, {NOT_RECIPES}"
+            notes.insert(0, Styled(scope, "dim"))
+        documents = counted(ranking.scope.documents, "document")
+        return [
+            Paragraph(headline),
+            *footnotes([link.within(note) for note in notes]),
+            *(block for table in ranking.tables for block in self._slices(table)),
+            Heading(f"Systems by {self.mode.name} F1 ({documents})"),
+            Table.of(map(self._system_row, self.systems), ("System", "Significantly better than")),
+            *(self._runs() if len(ranking.tallies) > len(self.systems) else []),
         ]
-        return blocks + _examples(pair, examples, Places())
+
+    def on_screen(self, examples: int) -> list[Block]:
+        """What follows the summary on one screen. Only a lone pair gets its section."""
+        if len(self.pairs) == 1:
+            return self._pair_sections(self.pairs, examples, _LABELS_ON_SCREEN)
+        return [
+            *(self._all_pairs() if len(self.pairs) <= _PAIRS_ON_SCREEN else []),
+            *self._labels(_LABELS_ON_SCREEN),
+            details_note("each pair's tests by label, and examples"),
+        ]
+
+    def in_print(self, examples: int) -> list[Block]:
+        """What follows it in full. The first pair, or every pair, gets a section."""
+        blocks = [*self._all_pairs(), *self._labels()] if len(self.pairs) > 1 else []
+        if self.every_pair:
+            return blocks + self._pair_sections(self.pairs, examples)
+        blocks += self._pair_sections(self.pairs[:1], examples)
+        return [*blocks, details_note("such a section for every pair")]
+
+    def on_page(self) -> list[Block]:
+        """What follows it on a page. A menu offers every pair, and the viewer has the examples."""
+        if len(self.pairs) == 1:
+            return [Heading("Changes"), *self._pair(self.pairs[0])]
+        most = max(_MOST_LABEL_TESTS // max(len(self.ranking.by_label.names), 1), 1)
+        options = {
+            pair._title: self._pair(pair, by_label=self.every_pair or at < most)
+            for at, pair in enumerate(self.ranking.best_pairs_first)
+        }
+        menu = Choice("Pair", options, DIFFERENCES)
+        return [Heading("One pair"), menu, *self._all_pairs(), *self._labels()]
 
     def plot(self, signature: str) -> str:
-        """Each system's F1 with its interval."""
+        """Each system's F1 with its interval, or the mean of its slices if it has such."""
         from spanwise.render.svg import PlotRow, dot_plot
 
-        rows = [PlotRow(each.name, {"": Range(each.f1, each.interval)}) for each in self.systems]
-        sure = level(self.options.confidence)
-        return dot_plot(
-            rows, f"{self.mode.name.capitalize()} F1 (%), with its {sure} interval", signature
-        )
+        field = next(iter(self.systems[0].slice_means), None)
+        figures = {x.name: x if field is None else x.slice_means[field] for x in self.systems}
+        rows = [PlotRow(name, {"": Range(x.f1, x.interval)}) for name, x in figures.items()]
+        title = f"{self.mode.name.capitalize()} F1"
+        if field is not None:
+            title = f"Mean {self.mode.by_row.name} F1 by {field}"
+        return dot_plot(rows, f"{title} (%), with its {level(self.confidence)} interval", signature)
 
-    def verdict(self, pair: SystemPair) -> str:
-        return self.labels_decide(pair) or verdict(pair, self.options.confidence)
-
-    def labels_decide(self, pair: SystemPair) -> str:
-        """Why there is no verdict, if labels that gold never uses make most of the difference."""
-        ahead, behind = (pair.b, pair.a) if pair.difference > 0 else (pair.a, pair.b)
-        tallies = {name: self.tallies[self.runs[name][0]] for name in (behind, ahead)}
-        loss = {name: f1_lost_to_labels(each) for name, each in tallies.items()}
-        gap = loss[behind] - loss[ahead] if pair.difference else max(loss.values())
-        if not (self.mode.uses_labels and gap > max(abs(pair.difference) / 2, _LEAST_LOSS)):
-            return ""
-        name = max(loss, key=loss.__getitem__)
-        return (
-            f"No verdict: the labels decide this. {name} loses about {percent(loss[name], 0)} F1 "
-            f"points to labels that gold never uses. {label_advice(tallies[name])} For personal "
-            "data, spanwise pii ranks detectors whatever their labels."
-        )
-
-    def in_print(self, documents: int, units: int, examples: int) -> list[Block]:
-        """The first pair, or every pair, has a section that shows `examples` of each change."""
-        blocks, places = self._summary(documents, units), Places()
-        blocks += [*self._all_pairs(), *self._labels()] if len(self.pairs) > 1 else []
-        for pair in self.pairs if self.every_pair else self.pairs[:1]:
-            blocks += [Heading(f"From {pair.a} to {pair.b}"), *self._pair(pair, by_label=True)]
-            blocks += _examples(pair, examples, places)
-        return (
-            blocks if self.every_pair else [*blocks, details_note("such a section for every pair")]
-        )
-
-    def on_page(self, documents: int, units: int) -> list[Block]:
-        """A menu offers every pair, and the viewer has the examples."""
-        most = _MOST_LABEL_TESTS // max(len(_gold_sizes(self.systems)), 1)
-        options = {
-            name: self._pair(pair, by_label=self.every_pair or at < max(most, 1))
-            for at, (name, pair) in enumerate(self._named.items())
-        }
-        blocks = self._summary(documents, units)
-        if len(options) == 1:
-            return [*blocks, Heading("Changes"), *options.popitem()[1]]
-        menu = Choice("Pair", options, DIFFERENCES)
-        return [*blocks, Heading("One pair"), menu, *self._all_pairs(), *self._labels()]
-
-    def check_link(self, check: Check) -> Link:
-        """A change opens the differences from the baseline, and any other figure its errors."""
-        system = next(each for each in self.systems if each.name == check.system)
-        pair = next(x for x in self.pairs if {x.a, x.b} == {self.pairs[0].a, system.name})
-        if check.requirement.startswith("no regression"):
-            return self._differences(pair)
-        link = check_link(check, dict.fromkeys([self.mode.name, *system.other_modes], system.score))
-        if "change" not in Requirement.parse(check.requirement).parts:
-            return link.where(system=self.links(system).system)
-        labels = (link.facets[key] for key in ("scored", "gold", "counted") if key in link.facets)
-        return self._differences(pair).where(label=next(labels, None))
-
-    @cached_property
-    def _named(self) -> dict[str, SystemPair]:
-        return by_rank(self.pairs, self.systems)
-
-    def _differences(self, pair: SystemPair) -> Link:
-        return DIFFERENCES.where(pair=next(x for x, own in self._named.items() if own is pair))
-
-    def links(self, system: RankedSystem, label: str | None = None, mode: str = "") -> ScoreLinks:
+    def _links(self, system: str, label: str | None = None, mode: str = "") -> ScoreLinks:
         """The links to a system's errors: of several runs, to the one with the median F1."""
-        by_f1 = sorted(zip(system.runs, self.runs[system.name], strict=True), key=lambda x: x[0])
-        return ScoreLinks(mode or self.mode.name, label, system=by_f1[(len(by_f1) - 1) // 2][1])
+        return ScoreLinks(mode or self.mode.name, label, system=self.ranking.middle_runs[system])
 
-    def _summary(self, documents: int, units: int) -> list[Block]:
-        """The verdict, the ranking, and each system's runs."""
-        pairs, options, systems = self.pairs, self.options, self.systems
-        lead = verdict(pairs[0], options.confidence) if len(pairs) == 1 else _leader(systems, pairs)
-        of_best = (pair for pair in pairs if systems[0].name in (pair.a, pair.b))
-        lead = next(filter(None, map(self.labels_decide, of_best)), lead)
-        best = self._differences(next(iter(self._named.values())))
-        ranking = Table.of(
-            (
-                {
-                    "Rank": str(each.rank),
-                    "System": each.name,
-                    **self.links(each).cells(each.score, options.confidence, options.beta),
-                    **{
-                        f"{mode} F1": self.links(each, mode=mode).lowering("f1").on(percent(f1))
-                        for mode, f1 in each.other_modes.items()
-                    },
-                    "Significantly better than": self._beaten(at) if len(pairs) > 1 else None,
-                    "F1 and its interval": each.interval and Range(each.f1, each.interval),
-                }
-                for at, each in enumerate(systems)
-            ),
-            ("System", "Significantly better than"),
-        )
-        return [
-            Paragraph(best.within(Styled(lead, "strong"))),
-            *footnotes(
-                [best.within(x) for x in (*_scope_note(pairs), *few_units_note(units, options))]
-            ),
-            Heading(f"Systems by {self.mode.name} F1 ({counted(documents, 'document')})"),
-            ranking,
-            *(self._runs() if any(len(each.runs) > 1 for each in systems) else []),
-        ]
+    def _headline(self) -> str:
+        best, *others = self.systems
+        of_best = [pair for pair in self.pairs if best.name in (pair.a, pair.b)]
+        for pair in of_best:
+            if len(self.pairs) == 1 or pair in self.undecided:
+                return verdict(pair)
+        if math.isnan(best.f1):
+            return "The systems cannot be compared: every F1 is undefined."
+        beaten = self._beaten_by(best.name)
+        close = [each.name for each in others if each.name not in beaten]
+        if not close:
+            return f"{best.name} ranks first, and is significantly better than every other system."
+        rivals = listing(close) if beaten else "any other system"
+        place = "shares first place" if others[0].rank == 1 else "ranks first"
+        return f"{best.name} {place}, but is not significantly better than {rivals}."
 
-    def _beaten(self, place: int) -> Text:
-        """The systems that the one at this place of the ranking is significantly better than."""
-        name, *below = (each.name for each in self.systems[place:])
-        beaten = {
-            x
-            for pair in self.pairs
-            if pair.better == name and not self.labels_decide(pair)
-            for x in (pair.a, pair.b)
+    def _beaten_by(self, system: str) -> set[str]:
+        won = (pair for pair in self.pairs if pair.better == system and pair not in self.undecided)
+        return {name for pair in won for name in (pair.a, pair.b)} - {system}
+
+    def _system_row(self, system: RankedSystem) -> Row:
+        name, beta = system.name, self.ranking.options.beta
+        return {
+            "Rank": str(system.rank),
+            "System": name,
+            **self._links(name).cells(system.score, self.confidence, beta),
+            **{
+                f"{mode} F1": self._links(name, mode=mode).lowering("f1").on(percent(f1))
+                for mode, f1 in system.other_modes.items()
+            },
+            "Significantly better than": self._beaten_cell(name) if len(self.pairs) > 1 else None,
+            "F1 and its interval": Range(system.f1, system.interval),
         }
+
+    def _beaten_cell(self, system: str) -> Text:
+        """The systems that this one is significantly better than, in few words."""
+        names, beaten = [*self.ranking.systems], self._beaten_by(system)
+        below = names[names.index(system) + 1 :]
         own = [each for each in below if each in beaten]
         rest = [*takewhile(beaten.__contains__, reversed(below))]
         if len(rest) == len(below) > 1:
@@ -236,220 +189,234 @@ class ComparisonBlocks:
         return Styled(listing(own, 4), "good") if own else Styled("none", "dim")
 
     def _runs(self) -> list[Block]:
-        def each_run(system: RankedSystem) -> Text:
-            own = zip(self.runs[system.name], system.runs, strict=True)
-            links = ((ScoreLinks(self.mode.name, system=name), f1) for name, f1 in own)
-            return [x for link, f1 in links for x in (", ", link.lowering("f1").on(percent(f1)))][
-                1:
-            ]
-
-        rows: list[Row] = [
-            {
-                "System": each.name,
-                "Runs": self.links(each).documents.on(amount(len(each.runs))),
-                "Mean F1": self.links(each).lowering("f1").on(percent(each.f1), "strong"),
-                "Standard deviation": percent(each.sd),
-                "Each run's F1": each_run(each),
-            }
-            for each in self.systems
-        ]
+        rows: list[Row] = []
+        for system in self.systems:
+            links, each_run = self._links(system.name), list[str | Styled]()
+            for run, f1 in zip(self.ranking.runs[system.name], system.runs, strict=True):
+                each_run += [", ", replace(links, system=run).lowering("f1").on(percent(f1))]
+            rows.append(
+                {
+                    "System": system.name,
+                    "Runs": links.documents.on(amount(len(system.runs))),
+                    "Mean F1": links.lowering("f1").on(percent(system.f1), "strong"),
+                    "Standard deviation": percent(system.sd),
+                    "Each run's F1": each_run[1:],
+                }
+            )
         note = "All figures are means over runs, and their intervals allow for runs and documents."
         table = Table.of(rows, ("System", "Each run's F1"))
         return [Heading("Runs"), table, Paragraph(Styled(note, "dim"))]
 
     def _all_pairs(self) -> list[Block]:
-        """Each pair with its better system first, and that one's lead."""
         rows: list[Row] = []
-        for pair in self._named.values():
-            sign, more = 1 if pair.difference > 0 else -1, pair.more_runs_needed
-            system, against = (pair.a, pair.b)[::-sign]
-            rows.append(
-                {
-                    "System": system,
-                    "Against": against,
-                    **self._test_cells("Lead", pair, self._differences(pair), sign),
-                    "Unadjusted p": p_value(pair.p),
-                    "Verdict": "the labels decide"
-                    if self.labels_decide(pair)
-                    else _short_verdict(pair),
-                    "Limited by": pair.limited_by,
-                    "More runs needed": pair.limited_by
-                    and (UNDEFINED if more is None else amount(more)),
-                }
-            )
+        for pair in self.ranking.best_pairs_first:
+            row = {**self._lead_row("Lead", pair, pair), "Limited by": pair.limited_by}
+            if pair.limited_by:
+                more = pair.more_runs_needed
+                row["More runs needed"] = UNDEFINED if more is None else amount(more)
+            rows.append(row)
         note = (
             f"A system is called better where the adjusted p, which allows for testing "
-            f"{len(rows)} pairs, is at most {1 - self.options.confidence:.4g}."
+            f"{len(rows)} pairs, is at most {1 - self.confidence:.4g}."
         )
-        table = Table.of(rows, ("System", "Against", "Verdict", "Limited by"), answer="Verdict")
-        return [Heading("All pairs"), table, Paragraph(Styled(note, "dim"))]
+        return [Heading("All pairs"), _table_of_leads(rows), Paragraph(Styled(note, "dim"))]
 
-    def _test_cells(
-        self, title: str, test: SystemPair | Difference, link: Link, sign: int = 1
-    ) -> Row:
-        """A difference in F1, times `sign`, with its interval and its adjusted p-value."""
-        confidence, difference = self.options.confidence, sign * test.difference + 0.0
-        low, high = (sign * edge + 0.0 for edge in test.interval[::sign])
-        style: Style = "good" if difference > 0 else "bad"
-        is_sure = is_significant(test.p_adjusted, confidence)
+    def _lead_row(self, title: str, pair: SystemPair, test: SystemPair | MeanDifference) -> Row:
+        """One of a pair's tests, with the better system first."""
+        ahead, behind, lead = leading(pair, test)
+        said: Text = "may be chance" if test.difference else "the same F1"
+        if pair in self.undecided:
+            said = "the labels decide"
+        elif test.better is not None:
+            said = Styled(f"{test.better} is better", "strong")
+        elif math.isnan(test.difference):
+            said = "cannot be compared"
         return {
-            title: link.on(change(difference), style if is_sure else ""),
-            **interval_cell((low, high), confidence, signed=True),
-            "Adjusted p": p_value(test.p_adjusted),
-            f"{title} in F1": Range(difference, (low, high)),
+            "System": ahead,
+            "Against": behind,
+            **self._test_cells(title, lead, pair._link),
+            "Unadjusted p": p_value(test.p) if len(self.pairs) > 1 else None,
+            "Verdict": said,
         }
 
-    def _f1(self, system: RankedSystem, label: str | None) -> Text:
-        score = system.score if label is None else system.score.by_label.get(label)
-        return self.links(system, label).lowering("f1").on(percent(score.f1 if score else None))
+    def _test_cells(self, title: str, test: SystemPair | Difference, link: Link) -> Row:
+        """A difference in F1, with its interval and its adjusted p-value."""
+        style: Style = ""
+        if is_significant(test.p_adjusted, self.confidence):
+            style = "good" if test.difference > 0 else "bad"
+        return {
+            title: link.on(change(test.difference), style),
+            **interval_cell(test.interval, self.confidence, signed=True),
+            "Adjusted p": p_value(test.p_adjusted),
+            f"{title} and its interval": Range(test.difference, test.interval),
+        }
 
-    def _gold(self, systems: Sequence[RankedSystem], label: str | None) -> Text:
-        """The gold entities, as the system that has the most counts them."""
-        scores = [x.score if label is None else x.score.by_label.get(label) for x in systems]
-        gold, at = max((score.gold if score else 0, -at) for at, score in enumerate(scores))
-        link = self.links(systems[-at], label).gold
-        is_count = counts_examples(self.mode) and len(systems[-at].runs) == 1
-        return link.count(gold) if is_count else link.on(amount(gold))
-
-    def _label_row(self, label: str | None, gold: float, systems: Sequence[RankedSystem]) -> Row:
+    def _label_row(self, label: str | None, systems: Sequence[RankedSystem]) -> Row:
+        """Each system's F1, and the gold entities as the system that has the most counts them."""
+        cells: dict[str | Column, Text] = {}
+        gold, counting = 0.0, systems[0]
+        for system in systems:
+            score = system.score if label is None else system.score.by_label.get(label)
+            link = self._links(system.name, label).lowering("f1")
+            cells[Column(system.name, "system")] = link.on(percent(score.f1 if score else None))
+            if score and score.gold > gold:
+                gold, counting = score.gold, system
+        link = self._links(counting.name, label).gold
+        is_count = counts_examples(self.mode) and len(counting.runs) == 1
         return {
             "Label": Styled("all (micro)", "strong") if label is None else flagged(label, gold),
-            "Gold": self._gold(systems, label),
-            **{Column(each.name, "system"): self._f1(each, label) for each in systems},
+            "Gold": link.count(gold) if is_count else link.on(amount(gold)),
+            **cells,
         }
 
     def _labels(self, most: int | None = None) -> list[Block]:
         """Every system's F1 on every label, or on the `most` commonest of gold's."""
         sizes, rest = _shown_labels(self.systems, most)
-        rows = [self._label_row(x, gold, self.systems) for x, gold in sizes.items()]
-        table = Table.of(rows + rest)
-        if sizes and len(self.systems) > max(len(sizes), _MOST_COLUMNS):
-            names, *turned = zip(table.header, *table.rows, strict=True)
-            labels = ("".join(run.text for run in runs(each)) for each in names[1:])
-            table = Table(["System", *labels], turned)
+        table = Table.of([self._label_row(label, self.systems) for label in sizes] + rest)
+        if sizes and len(self.systems) > max(len(sizes), _SYSTEMS_ACROSS):
+            table = _turned(table, "System")
         return [Heading("F1 by label"), table, *footnotes(few_note(sizes.values()))]
 
-    def _pair(self, pair: SystemPair, by_label: bool, most: int | None = None) -> list[Block]:
+    def _pair_sections(
+        self, pairs: Sequence[SystemPair], examples: int, most: int | None = None
+    ) -> list[Block]:
+        """For each pair its tests on the `most` commonest labels, and `examples` of each change."""
+        self.ranking.changes.find_examples((pair._middle_runs for pair in pairs), examples)
+        blocks, places = list[Block](), Places()
+        for pair in pairs:
+            blocks += [Heading(f"From {pair.a} to {pair.b}"), *self._pair(pair, most=most)]
+            for name, title in _CHANGE_TITLES.items():
+                if errors := pair.examples(name, examples):
+                    some = f"{len(errors):,} of " if len(errors) < pair.changes[name] else ""
+                    text = title.format(a=pair.a, b=pair.b, count=some + amount(pair.changes[name]))
+                    blocks += [Heading(text, is_minor=True), *error_blocks(errors, places)]
+        return blocks
+
+    def _pair(
+        self, pair: SystemPair, by_label: bool = True, most: int | None = None
+    ) -> list[Block]:
         """What changed from a to b: in each label's F1, and in single entities."""
-        link, blocks = self._differences(pair), list[Block]()
+        link, blocks = pair._link, list[Block]()
         if len(self.pairs) > 1:
-            scope = scope_of_verdict(pair) if pair.limited_by else ""
-            said = f"{self.verdict(pair)} {scope}"
-            blocks.append(Paragraph(link.within(said.rstrip())))
-        if by_label:
-            both = [x for name in (pair.a, pair.b) for x in self.systems if x.name == name]
-            sizes, rest = _shown_labels(both, most)
-            tests: list[tuple[str | None, SystemPair | Difference]]
-            tests = [(None, pair), *pair.by_label.items()]
-            rows: list[Row] = [
-                {
-                    **self._label_row(label, sizes.get(label or "", 0), both),
-                    **self._test_cells("Change", test, link.where(label=label)),
-                }
-                for label, test in tests
-                if label is None or label in sizes
-            ]
-            blocks += [Table.of(rows + rest, answer="Change"), *footnotes(few_note(sizes.values()))]
-        else:
-            blocks.append(details_note("this pair's tests by label"))
-        return [*blocks, Paragraph(_change_summary(pair, link))]
+            said = f"{verdict(pair)} {scope_of_verdict(pair)}" if pair.limited_by else verdict(pair)
+            blocks.append(Paragraph(link.within(said)))
+        if not by_label:
+            return [*blocks, details_note("this pair's tests by label"), _change_summary(pair)]
+        both = [self.ranking.systems[name] for name in (pair.a, pair.b)]
+        sizes, rest = _shown_labels(both, most)
+        rows: list[Row] = []
+        for label in (None, *sizes):
+            test = pair if label is None else pair.by_label[label]
+            cells = self._test_cells("Change", test, link.where(label=label))
+            rows.append({**self._label_row(label, both), **cells})
+        table = Table.of(rows + rest, answer="Change")
+        return [*blocks, table, *footnotes(few_note(sizes.values())), _change_summary(pair)]
 
+    def _disagreement(self, table: SliceTable) -> list[str | Styled]:
+        """A sentence for the headline, if the mean has another winner than the pooled score."""
+        first, means = self.systems[0].name, _defined_means(table)
+        best = max(
+            (x for x in self.ranking.systems if x in means), key=means.__getitem__, default=""
+        )
+        if first not in means or self.ranking.systems[best].rank == 1:
+            return []
+        pair = next(each for each in self.pairs if {each.a, each.b} == {best, first})
+        if pair in self.undecided:
+            return []
+        field = table.slicer.name
+        lead = (
+            "a significant lead" if pair.slice_means[field].significant else "which may be chance"
+        )
+        text = (
+            f"But the mean by {field} disagrees with this pooled score: {best} has "
+            f"{percent(means[best])} and {first} {percent(means[first])}, {lead}."
+        )
+        links = self._links(best, mode=self.mode.by_row.name)
+        return [" ", *links.lowering("f1").within(Styled(text, "strong"))]
 
-def verdict(pair: SystemPair, confidence: float) -> str:
-    """Which of two systems is better, by how much and how surely, as a sentence."""
-    if math.isnan(pair.difference):
-        return f"{pair.a} and {pair.b} cannot be compared: an F1 is undefined."
-    if pair.difference == 0:
-        return f"{pair.a} and {pair.b} have the same F1 ({_evidence(pair)})."
-    # The sentence leads with the higher system, so its figures are that one's lead.
-    sign = math.copysign(1, pair.difference)
-    higher, lower = (pair.b, pair.a) if sign > 0 else (pair.a, pair.b)
-    low, high = sorted(sign * edge + 0.0 for edge in pair.interval)
-    sure = "" if math.isnan(low) else f"{level(confidence)} interval {between((low, high), True)}; "
-    figures = f"{percent(abs(pair.difference))} F1 points ({sure}{_evidence(pair)})"
-    if pair.significant:
-        return f"{higher} is significantly better than {lower}, by {figures}."
-    return f"{higher} leads {lower} by {figures}: not significant, so it may be chance."
+    def _slices(self, table: SliceTable) -> list[Block]:
+        """The table of systems by slices, and the tests of their means."""
+        field, shown, means = table.slicer.name, shown_slices(table), _defined_means(table)
+        columns: dict[Column, Mapping[str, Text]] = {}
+        for name, title in zip(
+            shown, default_names(shown) if field == "file" else shown, strict=True
+        ):
+            columns[Column(title, name)] = self._slice_column(table, name)
+        if table.means:
+            columns[Column("Mean", None)] = self._slice_column(table, None)
+        rows: list[Row] = []
+        for system in self.ranking.systems:
+            row: Row = {"System": system, **{key: own[system] for key, own in columns.items()}}
+            if system in means:
+                mean = Range(means[system], table.means[system].interval)
+                interval = interval_cell(mean.interval, self.confidence)
+                row = {**row, **interval, "Mean and its interval": mean}
+            rows.append(row)
+        grid = Table.of(rows, answer="Mean" if table.means else None)
 
-
-def scope_of_verdict(pair: SystemPair) -> str:
-    """What the verdict speaks of and, with runs, what would make it surer."""
-    if math.isnan(pair.difference):
-        return ""
-    if pair.limited_by is None:
-        return f"This speaks of these two models, {_NOT_RECIPES}"
-    other = "documents" if pair.limited_by == "runs" else "runs"
-    said = [f"The {pair.limited_by} limit the certainty more than the {other} do."]
-    if pair.more_runs_needed:
-        more = counted(pair.more_runs_needed, "more run")
-        said.append(f"About {more} of each would settle a difference of this size.")
-    elif pair.more_runs_needed is None and pair.difference:
-        said.append("No number of runs would settle a difference this small on these documents.")
-    for single, several in (pair._scored, pair._scored[::-1]):
-        if len(single.runs) == 1:
-            said.append(
-                f"{single.name} has one run, so it is taken to vary as {several.name} does."
+        note = f"{_BEST} the best; {_AS_GOOD} not significantly worse than the best."
+        if len(means) < len(table.means):
+            note += (
+                " A system that lacks a slice has no mean, and the ranking leaves that slice out."
             )
-    return " ".join(said)
+        if any(math.isnan(x.f1) for system in means for x in table.scores[system].values()):
+            note += " A lead is over the slices in which both systems have an F1."
+        if left_out := len(table.slices) - len(shown):
+            note += f" {left_out:,} smaller slices are left out; JSON has all."
+
+        pairs = [x for x in self.ranking.best_pairs_first if x.a in means and x.b in means]
+        if len(pairs) > _PAIRS_ON_SCREEN:
+            best = max(means, key=means.__getitem__)
+            pairs = [pair for pair in pairs if best in (pair.a, pair.b)]
+        leads = [self._lead_row("Lead in the mean", x, x.slice_means[field]) for x in pairs]
+        return [
+            Heading(f"{self.mode.by_row.name.capitalize()} F1 by {field}"),
+            _turned(grid, "Slice") if len(shown) > _SLICES_ACROSS else grid,
+            Paragraph(Styled(note, "dim")),
+            *([_table_of_leads(leads)] if leads else []),
+        ]
+
+    def _slice_column(self, table: SliceTable, name: str | None) -> dict[str, Text]:
+        """Each system's marked F1 in one slice, or with None its mean."""
+        scores = table.means if name is None else {x: y.get(name) for x, y in table.scores.items()}
+        tests = table.mean_tests if name is None else table.tests[name]
+        f1 = {x: round(own.f1, 12) for x, own in scores.items() if own and not math.isnan(own.f1)}
+        best = max(f1, key=f1.__getitem__, default="")
+        # A page has the examples of the documents that all systems share.
+        has_examples = len(f1) == len(scores) if name is None else all(scores.values())
+        cells: dict[str, Text] = {system: [Styled(UNDEFINED, "dim"), " "] for system in scores}
+        for system, value in f1.items():
+            mark = _BEST
+            if value < f1[best]:
+                test = tests.get((best, system)) or tests[system, best]
+                mark = " " if is_significant(test.p_adjusted, self.confidence) else _AS_GOOD
+            links = self._links(system, mode=self.mode.by_row.name)
+            links = replace(links, slice=name and slice_name(table.slicer.name, name))
+            figure = Styled(percent(value), "strong" if mark == _BEST else "")
+            cells[system] = [links.lowering("f1").on(figure) if has_examples else figure, mark]
+        return cells
 
 
-def _scope_note(pairs: Sequence[SystemPair]) -> list[str | Styled]:
-    if len(pairs) == 1:
-        scope = scope_of_verdict(pairs[0])
-        return [scope if pairs[0].limited_by else Styled(scope, "dim")] if scope else []
-    if all(pair.limited_by for pair in pairs):
-        return []
-    return [Styled(f"Verdicts on single runs speak of those models, {_NOT_RECIPES}", "dim")]
+def shown_slices(table: SliceTable) -> list[str]:
+    """The slices that people are shown: all, or those with the most gold entities."""
+    sizes = {name: score.gold for own in table.scores.values() for name, score in own.items()}
+    kept = set(sorted(sizes, key=lambda name: -sizes[name])[:_MOST_SLICES])
+    return [name for name in table.slices if name in kept]
 
 
-def regression(pair: SystemPair, mode: str) -> str:
-    """The sentence for a failed check that b is no worse than a."""
-    if math.isnan(pair.difference):
-        return f"{pair.b} cannot be checked against {pair.a}: a {mode} F1 is undefined"
-    gap = f"{percent(-pair.difference)} points of {mode} F1"
-    return f"regression: {pair.b} is {gap} below {pair.a} ({_evidence(pair)})"
-
-
-def _evidence(pair: SystemPair) -> str:
-    shown = p_value(pair.p_adjusted)
-    stated = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
-    return stated if pair.p_adjusted == pair.p else f"adjusted {stated}"
-
-
-def _leader(systems: Sequence[RankedSystem], pairs: Sequence[SystemPair]) -> str:
-    best = systems[0].name
-    if math.isnan(systems[0].f1):
-        return "The systems cannot be compared: every F1 is undefined."
-    beaten = {name for pair in pairs if pair.better == best for name in (pair.a, pair.b)}
-    close = [each.name for each in systems[1:] if each.name not in beaten]
-    if not close:
-        return f"{best} ranks first, and is significantly better than every other system."
-    rivals = "any other system" if not beaten else listing(close)
-    place = "shares first place" if systems[1].rank == 1 else "ranks first"
-    return f"{best} {place}, but is not significantly better than {rivals}."
-
-
-def _short_verdict(pair: SystemPair) -> Text:
-    if pair.better is not None:
-        return Styled(f"{pair.better} is better", "strong")
-    if math.isnan(pair.difference):
-        return "cannot be compared"
-    return "may be chance" if pair.difference else "the same F1"
-
-
-def _gold_sizes(systems: Sequence[RankedSystem]) -> dict[str, float]:
-    sizes: dict[str, float] = {}
-    for system in systems:
-        for label, score in system.score.by_label.items():
-            sizes[label] = max(sizes.get(label, 0), score.gold)
-    return dict(sorted(sizes.items()))
+def _defined_means(table: SliceTable) -> dict[str, float]:
+    return {system: mean.f1 for system, mean in table.means.items() if not math.isnan(mean.f1)}
 
 
 def _shown_labels(
     systems: Sequence[RankedSystem], most: int | None
 ) -> tuple[dict[str, float], list[Row]]:
     """The labels that get a row, with their gold entities, and the rows that name the others."""
-    sizes = _gold_sizes(systems)
+    sizes: dict[str, float] = {}
+    for system in systems:
+        for label, score in system.score.by_label.items():
+            sizes[label] = max(sizes.get(label, 0), score.gold)
+    sizes = dict(sorted(sizes.items()))
     own, shared = ([*sizes], []) if most is None else label_rows(sizes, most)
     rows: list[Row] = [
         {"Label": name, "Gold": amount(sum(sizes[x] for x in labels))} for name, labels in shared
@@ -457,26 +424,27 @@ def _shown_labels(
     return {label: sizes[label] for label in own}, rows
 
 
-def _change_summary(pair: SystemPair, link: Link) -> Text:
+def _table_of_leads(rows: Sequence[Row]) -> Table:
+    return Table.of(rows, ("System", "Against", "Verdict", "Limited by"), answer="Verdict")
+
+
+def _turned(table: Table, corner: str) -> Table:
+    """The table with its rows as columns. `corner` is the title of the new first column."""
+    (_, *names), *rows = zip(table.header, *table.rows, strict=True)
+    return Table([corner, *("".join(run.text for run in runs(name)) for name in names)], rows)
+
+
+def _change_summary(pair: SystemPair) -> Block:
     def figure(name: str, *nouns: str) -> Styled:
         count = pair.changes[name]
-        return link.where(change=name).count(count, counted(count, *nouns) if nouns else "")
+        return pair._link.where(change=name).count(count, counted(count, *nouns) if nouns else "")
 
     of_runs = "" if pair.limited_by is None else "Between the runs with the median F1, "
-    return [
-        *(f"{of_runs}{pair.b} fixed ", figure("fixed", "entity", "entities")),
-        *(" and broke ", figure("broken")),
-        *(". It dropped ", figure("spurious_removed", "spurious prediction")),
-        *(" and added ", figure("spurious_added"), "."),
-    ]
-
-
-def _examples(pair: SystemPair, limit: int, places: Places) -> list[Block]:
-    """The first errors of each change."""
-    blocks: list[Block] = []
-    for name, title in _CHANGE_TITLES.items():
-        if errors := pair.examples(name, limit):
-            some = f"{len(errors):,} of " if len(errors) < pair.changes[name] else ""
-            text = title.format(a=pair.a, b=pair.b, count=some + amount(pair.changes[name]))
-            blocks += [Heading(text, is_minor=True), *error_blocks(errors, places)]
-    return blocks
+    return Paragraph(
+        [
+            *(f"{of_runs}{pair.b} fixed ", figure("fixed", "entity", "entities")),
+            *(" and broke ", figure("broken")),
+            *(". It dropped ", figure("spurious_removed", "spurious prediction")),
+            *(" and added ", figure("spurious_added"), "."),
+        ]
+    )

@@ -2,100 +2,95 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spanwise.align.items import INVENTED
-from spanwise.align.modes import Mode
-from spanwise.align.table import NONE, SPURIOUS, Alignment
-from spanwise.core.arrays import Floats, Ints
-from spanwise.core.corpus import Corpus
+from spanwise.align.table import NONE, SPURIOUS
+from spanwise.core.arrays import Ints
 from spanwise.core.spans import Spans
 from spanwise.examples.descriptions import Error
-from spanwise.examples.errors import ErrorTable, ItemErrors
-from spanwise.prepare.versions import as_annotated
-from spanwise.run.display import Display
+from spanwise.examples.errors import ItemErrors
+from spanwise.measures.compare.batches import ScoredBatch, ScoredRun, same_rows
+from spanwise.render.links import Link
+from spanwise.run.display import private_errors
+from spanwise.run.measure import Batch, Run
 
 CHANGES = ("fixed", "broken", "spurious_removed", "spurious_added")
 MADE_BY_A = ("fixed", "spurious_removed")
 """The changes whose errors are a's. The errors of the others are b's."""
+DIFFERENCES = Link("differences", {"change": CHANGES})
 
-# Leaves room for the characters of a token, and of the gap after it.
-_PLACES_PER_TOKEN = 2**24
+RunPair = tuple[str, str]
 
 
-@dataclass(frozen=True, eq=False)
-class Entities:
-    """A system's alignment, with both sides' spans in terms that all systems share."""
+class Changes:
+    """The `counts` of each change between some pairs of runs, and their examples.
 
-    alignment: Alignment
-    credit: Floats
-    gold: Spans
-    pred: Spans
-    mode: Mode
+    Pairs that the first pass has not `counted` take another.
+    """
 
-    @cached_property
-    def errors(self) -> ErrorTable:
-        return ErrorTable.of(self.alignment, self.mode)
+    def __init__(
+        self, pairs: Sequence[RunPair], counted: Mapping[RunPair, dict[str, int]], run: Run
+    ) -> None:
+        self._documents, self._display, self.counts = run.documents, run.display, dict(counted)
+        if lacking := [pair for pair in pairs if pair not in counted]:
+            self.counts |= run.documents.fold(partial(count_changes, lacking))
+        self._examples: dict[tuple[RunPair, str], list[Error]] = {}
 
-    def has_same_predictions(self, other: Entities) -> bool:
-        if len(self.pred) != len(other.pred) or self.credit.sum() != other.credit.sum():
-            return False
-        return bool((same_rows(self.pred, other.pred) != NONE).all())
+    def examples(self, pair: RunPair, change: str, limit: int | None) -> list[Error]:
+        """The first errors behind one change between two runs."""
+        self.find_examples([pair], limit, [change])
+        return self._examples.get((pair, change), [])[:limit]
 
-    def pred_on(self, gold: Corpus) -> Spans:
-        """The predictions on another system's text. For a gold that was given as tokens."""
-        own, tokens = self.alignment.pred.spans, gold.tokens
-        is_alike = gold.unit == self.alignment.gold.unit and gold.texts == self.alignment.gold.texts
-        if is_alike or tokens is None or tokens.start is None or tokens.end is None:
-            return own
-        starts, ends = tokens.start, tokens.end
+    def find_examples(
+        self, pairs: Iterable[RunPair], limit: int | None, changes: Sequence[str] = CHANGES
+    ) -> None:
+        """Gather the first examples of several pairs at once, reading only as far as needed."""
+        wanted = {}
+        for pair in pairs:
+            for change in changes:
+                count = self.counts[pair][change]
+                count = count if limit is None else min(count, limit)
+                if count > len(self._examples.get((pair, change), ())):
+                    wanted[pair, change] = count
+        found: dict[tuple[RunPair, str], list[Error]] = {key: [] for key in wanted}
+        with private_errors(self._display.options):
+            for batch in self._documents.batches() if wanted else ():
+                runs = batch.once(ScoredBatch).runs
+                rows = {(a, b): changed_rows(runs[a], runs[b]) for a, b in {x for x, _ in wanted}}
+                for (pair, change), errors in found.items():
+                    worse = runs[pair[0] if change in MADE_BY_A else pair[1]]
+                    most = wanted[pair, change] - len(errors)
+                    errors += self._described(worse, rows[pair][change], most)
+                if not batch.is_whole:
+                    self._display.forget_texts()
+                if all(len(found[key]) == count for key, count in wanted.items()):
+                    break
+        self._examples |= found
 
-        def placed(doc: Ints, places: Ints, edges: Ints, past: int) -> Ints:
-            number = np.rint(places / _PLACES_PER_TOKEN).astype(np.int64)
-            doc = doc.clip(None, len(gold) - 1)
-            token = tokens.bounds[doc] + number - past
-            is_inside = token < tokens.bounds[doc + 1]
-            token = np.minimum(token, tokens.bounds[doc + 1] - 1)
-            shift = (places - number * _PLACES_PER_TOKEN) * is_inside
-            return np.maximum(np.append(edges, 0)[token] + shift, 0)
-
-        def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
-            doc = own.doc[rows]
-            return placed(doc, start, starts, 0), placed(doc, end, ends, 1)
-
-        shared = self.pred.bare().moved(move)
-        return replace(own, start=shared.start, end=shared.end, fragments=shared.fragments)
-
-    def describe(self, rows: Ints, limit: int | None, display: Display) -> list[Error]:
+    def _described(self, run: ScoredRun, rows: Ints, most: int) -> Sequence[Error]:
         """The first errors among some of the `changed_rows`."""
-        if not isinstance(self.errors, ItemErrors):
-            rows = self.alignment.in_reading_order(rows)
-        return [*self.errors.describe(rows[:limit], display)] if len(rows[:limit]) else []
-
-    @classmethod
-    def of(
-        cls, alignment: Alignment, credit: Floats, numbers: Ints, by_token: bool, mode: Mode
-    ) -> Entities:
-        """Put an alignment's spans into the terms that all systems share.
-
-        `numbers` names the documents. `by_token` says that gold was given as tokens.
-
-        Systems may then differ in unit, and in how they space the text, but share gold's tokens.
-        """
-        sides = []
-        for corpus in (alignment.gold, alignment.pred):
-            spans = as_annotated(corpus.spans)
-            spans = _by_token(spans, alignment.gold) if by_token else spans
-            sides.append(replace(spans.bare(), doc=numbers[spans.doc]))
-        gold, pred = sides
-        return cls(alignment, credit, gold, _told_apart(pred, alignment.pred), mode)
+        if not (most and len(rows)):
+            return []
+        if not isinstance(run.errors, ItemErrors):
+            rows = run.alignment.in_reading_order(rows)
+        return run.errors.describe(rows[:most], self._display)
 
 
-def changed_rows(a: Entities, b: Entities) -> dict[str, Ints]:
+def count_changes(pairs: Sequence[RunPair], batch: Batch) -> dict[RunPair, dict[str, int]]:
+    """How many of each change there are between each pair of runs."""
+    runs = batch.once(ScoredBatch).runs
+    return {
+        (a, b): {change: len(rows) for change, rows in changed_rows(runs[a], runs[b]).items()}
+        for a, b in pairs
+    }
+
+
+def changed_rows(a: ScoredRun, b: ScoredRun) -> dict[str, Ints]:
     """For each of `CHANGES`, rows of the alignment of the system that is the worse there."""
     if isinstance(a.errors, ItemErrors) and isinstance(b.errors, ItemErrors):
         (gold_a, pred_a), (gold_b, pred_b) = _fault_keys(a.errors, a), _fault_keys(b.errors, b)
@@ -112,10 +107,11 @@ def changed_rows(a: Entities, b: Entities) -> dict[str, Ints]:
 
 
 def _alone(own: dict[Any, int], other: dict[Any, int]) -> Ints:
+    """The rows whose keys the other lacks."""
     return np.array(sorted(row for key, row in own.items() if key not in other), np.int64)
 
 
-def _fault_keys(table: ItemErrors, system: Entities) -> list[dict[Any, int]]:
+def _fault_keys(table: ItemErrors, system: ScoredRun) -> list[dict[Any, int]]:
     """For each side, the row of each faulty item, by a key that all systems share."""
     judgement, mode, sides = table.judgement, table.mode, []
     has_versions = np.flatnonzero(table.alignment.gold.spans.column("stands_for").astype(bool))
@@ -136,46 +132,6 @@ def _fault_keys(table: ItemErrors, system: Entities) -> list[dict[Any, int]]:
     return sides
 
 
-def _spurious_alone(one: Entities, other: Entities) -> Ints:
+def _spurious_alone(one: ScoredRun, other: ScoredRun) -> Ints:
     rows = np.flatnonzero(one.alignment.outcome == SPURIOUS)
     return rows[same_rows(one.pred.take(one.alignment.pred_row[rows]), other.pred) == NONE]
-
-
-def same_rows(left: Spans, right: Spans) -> Ints:
-    """For each span on the left, the row of the identical one on the right, or `NONE`."""
-    keys = Spans.concat([left, right]).identity()
-    distinct, code = np.unique(keys, return_inverse=True)
-    row = np.full(len(distinct), NONE)
-    row[code[len(left) :]] = np.arange(len(right))
-    return row[code[: len(left)]]
-
-
-def _told_apart(spans: Spans, corpus: Corpus) -> Spans:
-    """Strings that have no place in the text all have the same offsets, so label them by text."""
-    lost = np.flatnonzero(~corpus.spans.located).tolist()
-    if not lost:
-        return spans
-    names = [spans.labels[code] for code in spans.label.tolist()]
-    for row in lost:
-        names[row] += f"\n{corpus.span_text(row)}"
-    return Spans.of(spans.doc, spans.start, spans.end, names, fragments=spans.fragments)
-
-
-def _by_token(spans: Spans, gold: Corpus) -> Spans:
-    return spans.moved(lambda rows, start, end: _token_places(gold, spans.doc[rows], start, end))
-
-
-def _token_places(gold: Corpus, doc: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
-    """Each edge as a token of gold, and how far it lies from that token's own edge."""
-    tokens = gold.tokens
-    if gold.unit == "token" or tokens is None or tokens.start is None or tokens.end is None:
-        return start.astype(np.int64) * _PLACES_PER_TOKEN, end.astype(np.int64) * _PLACES_PER_TOKEN
-    stride = int(max(tokens.end.max(initial=0), end.max(initial=0))) + 1
-    origin = np.repeat(np.arange(len(gold)) * stride, tokens.counts)
-    places = []
-    for edge, token_edges, past in ((start, tokens.start, 0), (end, tokens.end, 1)):
-        on_axis, wanted = np.append(origin + token_edges, len(gold) * stride), doc * stride + edge
-        token = np.minimum(np.searchsorted(on_axis, wanted), len(tokens))
-        number = token - tokens.bounds[doc] + past
-        places.append(number * _PLACES_PER_TOKEN + wanted - on_axis[token])
-    return places[0], places[1]

@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-from spanwise.align.scores import Interval, ModeScore
-from spanwise.core.exceptions import InputError
+from spanwise.align.label_advice import refuse_unlabelled
+from spanwise.align.modes import Mode
+from spanwise.align.scores import Interval, ModeScore, score_mode
+from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.json_values import plain
-from spanwise.core.options import Options
 from spanwise.examples.descriptions import Error
-from spanwise.measures.compare.changes import CHANGES
-from spanwise.measures.compare.counting import RunPair
-from spanwise.measures.compare.datasets import MeanDifference, SliceTable
-from spanwise.measures.compare.runs import (
+from spanwise.measures.compare.changes import CHANGES, DIFFERENCES, Changes, RunPair
+from spanwise.measures.compare.counting import Counted, Runs
+from spanwise.measures.compare.differences import (
+    Breakdown,
     Difference,
-    ScoredSystem,
+    MeanDifference,
+    SliceTable,
     corrected,
-    differences_over_runs,
-    measure_differences,
+    mean_score,
 )
+from spanwise.modes.named import scored_modes, shown_score
+from spanwise.render.links import Link
+from spanwise.run.measure import Run
 from spanwise.sections.slices.means import SliceMean
+from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import SliceScore
 from spanwise.stats.runs import OverRuns
 from spanwise.stats.significance import is_significant
@@ -67,15 +73,13 @@ class SystemPair:
     interval: Interval
     p: float
     p_adjusted: float
-    _scored: tuple[ScoredSystem, ScoredSystem] = field(repr=False)
-    _options: Options = field(repr=False)
-    _pairs: int = field(repr=False)
+    _ranking: Ranking = field(repr=False)
     slice_means: Mapping[str, MeanDifference] = field(default_factory=dict, repr=False)
     """With `by`: for each field of the documents, the test of the means of its slices."""
 
     @property
     def significant(self) -> bool:
-        return is_significant(self.p_adjusted, self._options.confidence)
+        return is_significant(self.p_adjusted, self._ranking.options.confidence)
 
     @property
     def better(self) -> str | None:
@@ -95,76 +99,142 @@ class SystemPair:
         """
         if self._over_runs is None:
             return None
-        level = (1 - self._options.confidence) / self._pairs
+        level = (1 - self._ranking.options.confidence) / len(self._ranking.pairs)
         return 0 if self.significant else self._over_runs.more_runs_needed(level)
 
     @cached_property
     def _over_runs(self) -> OverRuns | None:
-        return differences_over_runs(*self._scored, [None])[0]
+        overall = self._ranking.overall
+        if math.isnan(self.difference) or not overall.has_runs(self.a, self.b):
+            return None
+        [(change, interval)] = overall.over_documents(self.a, self.b)
+        return overall.over_runs(self.a, self.b, [0], change, interval)
 
     @cached_property
     def label_differences(self) -> dict[str, float]:
-        a, b = self._scored
-        labels = sorted({*a.score.by_label, *b.score.by_label})
-        return {label: b.f1_of(label) - a.f1_of(label) for label in labels}
+        labels = self._ranking.by_label
+        before, after = labels.scores[self.a], labels.scores[self.b]
+        return {
+            label: after[label].f1 - before[label].f1
+            if label in before and label in after
+            else math.nan
+            for label in sorted({*before, *after})
+        }
 
     @cached_property
     def by_label(self) -> dict[str, Difference]:
         """Each label's difference, with Holm's correction across the labels."""
-        labels = [*self.label_differences]
-        return corrected(dict(zip(labels, measure_differences(*self._scored, labels), strict=True)))
+        differences = self._ranking.by_label.differences(self.a, self.b)
+        return corrected({label: differences[label] for label in self.label_differences})
 
     @property
     def changes(self) -> dict[str, int]:
         """How many gold entities b "fixed" and left "broken", earning more or less credit than a,
         and the predictions in "spurious_removed" and "spurious_added". Of several runs, the one
         with the median F1 is taken."""
-        return dict(self._scored[0].counted.changes[self._middle_runs])
+        return dict(self._ranking.changes.counts[self._middle_runs])
 
     def examples(self, change: str, limit: int | None = None) -> list[Error]:
         """The errors behind one of `changes`: those of a that are gone, or those new in b."""
         if change not in CHANGES:
             raise InputError(f"there is no change {change!r}", f"Choose from {', '.join(CHANGES)}.")
-        return self._scored[0].counted.examples(self._middle_runs, change, limit)
+        return self._ranking.changes.examples(self._middle_runs, change, limit)
+
+    @property
+    def _middle_runs(self) -> RunPair:
+        return self._ranking.middle_runs[self.a], self._ranking.middle_runs[self.b]
+
+    @property
+    def _title(self) -> str:
+        """The pair's name on a page, with the system that ranks higher first."""
+        return " and ".join(x for x in self._ranking.systems if x in (self.a, self.b))
+
+    @property
+    def _link(self) -> Link:
+        """To the entities on which the two differ."""
+        return DIFFERENCES.where(pair=self._title)
+
+
+class Ranking:
+    """All figures of a comparison: the `systems` by name, best first, and their `pairs`.
+
+    The first of `modes` is the one compared.
+    """
+
+    def __init__(self, runs: Runs, slicers: Sequence[Slicer], counted: Counted, run: Run) -> None:
+        plan, options = run.documents.plan, run.documents.plan.options
+        self.runs, self.tallies, self.scope = runs, counted.tallies, counted.scope
+        self.options, self._display = options, run.display
+        modes = []
+        for name, tally in self.tallies.items():
+            with errors_about(name):
+                refuse_unlabelled(tally, plan.modes[0])
+                modes.append(scored_modes(plan, tally))
+        self.modes, self.mode = modes[0], modes[0][0]
+        self._scores: dict[tuple[str, str], ModeScore] = {}
+
+        scores = {system: self.score(system, self.mode) for system in runs}
+        labels = sorted({label for each in scores.values() for label in each.by_label})
+        counts, units = counted.by_label, self.scope.grouping.units
+        of_all = {system: {None: each} for system, each in scores.items()}
+        of_labels = {system: each.by_label for system, each in scores.items()}
+        self.overall = Breakdown(counts, [None], units, runs, of_all, options)
+        self.by_label = Breakdown(counts, labels, units, runs, of_labels, options)
+        totals = {x: self.score(x, self.mode.by_row) for x in runs} if slicers else {}
+        self.tables = [
+            SliceTable(each, counted.by_slice[each.name], runs, totals, plan, run.display)
+            for each in slicers
+        ]
+
+        # An undefined F1 comes last, and ties stay in the order named.
+        heights = {x: -1 if math.isnan(own.f1) else round(own.f1, 12) for x, own in scores.items()}
+        ranks = {x: 1 + sum(other > heights[x] for other in heights.values()) for x in runs}
+        self.systems = {x: self._ranked(x, ranks[x]) for x in sorted(runs, key=ranks.__getitem__)}
+        self.middle_runs = {system: self._middle_run(system) for system in runs}
+        tests = {pair: self.overall.differences(*pair)[None] for pair in combinations(runs, 2)}
+        self.pairs = [self._pair(a, b, test) for (a, b), test in corrected(tests).items()]
+        between = [pair._middle_runs for pair in self.pairs]
+        self.changes = Changes(between, counted.changes, run)
 
     @cached_property
-    def _middle_runs(self) -> RunPair:
-        return self._scored[0].middle_run.name, self._scored[1].middle_run.name
+    def best_pairs_first(self) -> list[SystemPair]:
+        by_names = {frozenset((pair.a, pair.b)): pair for pair in self.pairs}
+        return [by_names[frozenset(names)] for names in combinations(self.systems, 2)]
 
+    def score(self, system: str, mode: Mode) -> ModeScore:
+        """The system's score in a mode, which is the mean over its runs."""
+        scores = [self._score_of_run(run, mode) for run in self.runs[system]]
+        return mean_score(scores, len(scores))
 
-def rank_systems(
-    scored: Sequence[ScoredSystem], tables: Sequence[SliceTable], options: Options
-) -> list[RankedSystem]:
-    """Best first. An undefined F1 comes last, and ties stay in the order named."""
-    heights = [-1 if math.isnan(each.score.f1) else round(each.score.f1, 12) for each in scored]
-    ranked = []
-    for each, height in zip(scored, heights, strict=True):
-        score = each.score_with_intervals(options.confidence)
-        rank = 1 + sum(other > height for other in heights)
-        asked = [*each.runs[0].modes][: len(set(options.mode))]
-        others = {name: each.score_in(name).f1 for name in asked[1:]}
-        runs = [run.f1 for run in each.runs]
-        slices = {x.slicer.name: x.scores[each.name] for x in tables}
-        means = {x.slicer.name: x.means[each.name] for x in tables if x.means}
-        figures = score.f1, score.interval, score, others, runs, each.sd
-        ranked.append(RankedSystem(each.name, rank, *figures, slices, means))
-    return sorted(ranked, key=lambda system: system.rank)
+    def _score_of_run(self, run: str, mode: Mode) -> ModeScore:
+        if (run, mode.name) not in self._scores:
+            score = score_mode(self.tallies[run], mode, self.options.attribute, self.options.beta)
+            self._scores[run, mode.name] = shown_score(score, self._display)
+        return self._scores[run, mode.name]
 
+    def _middle_run(self, system: str) -> str:
+        """The run with the median F1, whose errors stand for the system's."""
+        by_f1 = sorted(self.runs[system], key=lambda run: self._score_of_run(run, self.mode).f1)
+        return by_f1[(len(by_f1) - 1) // 2]
 
-def compare_pairs(
-    scored: Sequence[ScoredSystem], tables: Sequence[SliceTable], options: Options
-) -> list[SystemPair]:
-    """Every pair in the order named, with Holm's correction across all of them."""
-    differences = {(a, b): measure_differences(a, b, [None])[0] for a, b in combinations(scored, 2)}
-    return [
-        SystemPair(
-            a.name,
-            b.name,
-            **vars(each),
-            _scored=(a, b),
-            _options=options,
-            _pairs=len(differences),
-            slice_means={x.slicer.name: x.mean_tests[a.name, b.name] for x in tables if x.means},
+    def _ranked(self, name: str, rank: int) -> RankedSystem:
+        score = replace(self.overall.scores[name][None], by_label=self.by_label.scores[name])
+        further_modes = self.modes[1 : len(set(self.options.mode))]
+        runs = [self._score_of_run(run, self.mode).f1 for run in self.runs[name]]
+        defined = [f1 for f1 in runs if not math.isnan(f1)]
+        return RankedSystem(
+            name,
+            rank,
+            score.f1,
+            score.interval,
+            score,
+            {mode.name: self.score(name, mode).f1 for mode in further_modes},
+            runs,
+            statistics.stdev(defined) if len(defined) > 1 else math.nan,
+            {table.slicer.name: table.scores[name] for table in self.tables},
+            {table.slicer.name: table.means[name] for table in self.tables if table.means},
         )
-        for (a, b), each in corrected(differences).items()
-    ]
+
+    def _pair(self, a: str, b: str, test: Difference) -> SystemPair:
+        means = {table.slicer.name: table.mean_tests[a, b] for table in self.tables if table.means}
+        return SystemPair(a, b, **vars(test), _ranking=self, slice_means=means)

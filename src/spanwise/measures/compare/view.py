@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,27 +13,21 @@ from spanwise.core.arrays import Ints
 from spanwise.examples.errors import ItemErrors
 from spanwise.examples.passages import Layer, Note, Passages
 from spanwise.examples.table import Examples, Facet, View
-from spanwise.measures.compare.blocks import DIFFERENCES
-from spanwise.measures.compare.changes import CHANGES, MADE_BY_A, Entities, changed_rows, same_rows
+from spanwise.measures.compare.batches import ScoredBatch, ScoredRun, same_rows
+from spanwise.measures.compare.changes import CHANGES, DIFFERENCES, MADE_BY_A, changed_rows
 from spanwise.measures.compare.ranking import SystemPair
 from spanwise.run.display import Display
 
 
-def difference_view(
-    pairs: Mapping[str, SystemPair], shared: int, by_token: bool, display: Display
-) -> View:
-    """The entities on which each pair differs.
-
-    The first `shared` documents of each system are gold's. `by_token` says that gold was given as
-    tokens, which each system may have spaced otherwise.
-    """
+def difference_view(pairs: Sequence[SystemPair], scored: ScoredBatch, display: Display) -> View:
+    """The entities on which each pair differs, in a batch that holds all documents."""
     note = "Only what the two differ on is marked."
-    if any(each.limited_by for each in pairs.values()):
+    if any(each.limited_by for each in pairs):
         note += " Of several runs, these are the ones with the median F1."
     return View(
         DIFFERENCES.view,
         "Where two systems differ",
-        [x for each in pairs.items() for x in _differences(*each, shared, by_token, display)],
+        [examples for pair in pairs for examples in _differences(pair, scored, display)],
         display,
         faults=CHANGES,
         noun="difference",
@@ -42,7 +36,7 @@ def difference_view(
         key=("Gold above", "Systems below"),
         names=_names("the system named earlier", "the system named later"),
         names_sides=True,
-        has_places=next(iter(pairs.values()))._scored[0].middle_run.entities.mode.needs_places,
+        has_places=next(iter(scored.runs.values())).mode.needs_places,
         note=note,
     )
 
@@ -64,7 +58,7 @@ class _Differences(NamedTuple):
     pred: Ints
 
     @classmethod
-    def between(cls, systems: Sequence[Entities]) -> _Differences:
+    def between(cls, systems: Sequence[ScoredRun]) -> _Differences:
         changed = changed_rows(*systems)
         change = np.repeat(np.arange(len(CHANGES)), [len(changed[each]) for each in CHANGES])
         worse = np.array([each not in MADE_BY_A for each in CHANGES], np.int64)[change]
@@ -82,30 +76,23 @@ class _Differences(NamedTuple):
         return cls(change, row, gold, pred)
 
 
-def _differences(
-    name: str, pair: SystemPair, shared: int, by_token: bool, display: Display
-) -> Iterator[Examples]:
+def _differences(pair: SystemPair, scored: ScoredBatch, display: Display) -> Iterator[Examples]:
     """A pair's differences, each drawn on the text of a system that has its document."""
-    systems = [each.middle_run.entities for each in pair._scored]
+    systems = [scored.runs[name] for name in pair._middle_runs]
     found = _Differences.between(systems)
     # Characters can show what tokens cannot.
     base = int([each.alignment.gold.unit for each in systems] == ["token", "char"])
     # Documents that gold lacks are each system's own, and values may come from either's gold.
-    is_own = np.append(systems[1 - base].pred.doc, NONE)[found.pred[:, 1 - base]] >= shared
+    is_own = np.append(systems[1 - base].pred.doc, NONE)[found.pred[:, 1 - base]] >= scored.shared
     is_own |= (found.gold[:, base] == NONE) & (found.gold[:, 1 - base] != NONE)
     for side, rows in ((base, ~is_own), (1 - base, is_own)):
         own = _Differences(*(column[rows] for column in found))
         facets = {"change": Facet.of("Difference", _names(pair.a, pair.b), own.change)}
-        yield Examples(facets, _passages(pair, systems, own, side, by_token, display), name)
+        yield Examples(facets, _passages(pair, systems, own, side, display), pair._title)
 
 
 def _passages(
-    pair: SystemPair,
-    systems: Sequence[Entities],
-    found: _Differences,
-    base: int,
-    by_token: bool,
-    display: Display,
+    pair: SystemPair, systems: Sequence[ScoredRun], found: _Differences, base: int, display: Display
 ) -> Passages:
     """The differences, drawn on the text of system `base`."""
     sides, names = systems[base].alignment.sides, (pair.a, pair.b)
@@ -124,7 +111,7 @@ def _passages(
 
     layers = [Layer("gold", "Gold", sides.gold, found.gold[:, base], note=of_gold)]
     for side, each in enumerate(systems):
-        placed = each.pred_on(sides.gold) if by_token and side != base else None
+        placed = each.pred_on(sides.gold) if each.by_token and side != base else None
         rows, note = found.pred[:, side], partial(of_system, side)
         layers.append(Layer("pred", names[side], each.alignment.pred, rows, None, note, placed))
     return Passages(sides, layers, lambda at: Note(titles[found.change[at]]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -11,7 +10,6 @@ import numpy as np
 
 from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT
-from spanwise.align.scores import score_mode
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, only, public
@@ -20,9 +18,9 @@ from spanwise.examples.table import View
 from spanwise.examples.values import Values
 from spanwise.measures.explain.conventions import Convention, Variants
 from spanwise.modes.named import plan_with_modes
-from spanwise.render.blocks import Block, Paragraph, Styled, Table, Text
+from spanwise.render.blocks import Block, Paragraph, Row, Styled, Table
 from spanwise.render.figures import change, percent
-from spanwise.render.links import Link, ScoreLinks
+from spanwise.render.links import ScoreLinks
 from spanwise.run.measure import UNNAMED, Batch, Run, WholeMeasure
 from spanwise.run.result import Result
 from spanwise.run.runner import run_measure
@@ -45,7 +43,7 @@ class Explanation(Result):
         tally = plan.tally(batch.alignment)
         refuse_unlabelled(tally, STRICT)
         super().__init__(plan.sign(tally), tally_notices(tally, plan.options), display)
-        self.f1: float = score_mode(tally, STRICT, "own", None).f1
+        self.f1: float = variants.f1
         self.used_by: tuple[str, ...] = variants.used_by
         """The scorers that compute `f1` in the same way."""
         found, self._alignment = list(variants), batch.alignment
@@ -63,7 +61,23 @@ class Explanation(Result):
         return score_views([Scoring(self._alignment, groups=[groups])], [STRICT], self._display)
 
     def _blocks(self) -> list[Block]:
-        return explanation_blocks(self.f1, self.used_by, self.conventions, self.unchanged)
+        """A table of the conventions that change the score, and the names of the others."""
+        own: Row = {
+            "Convention": Styled("strict, as scored", "strong"),
+            "F1": _ERRORS.on(percent(self.f1), "strong"),
+            "Change": "",
+            "Used by": ", ".join(self.used_by),
+        }
+        rows = [own, *map(_row, self.conventions)]
+        lead = "These conventions give another score." if rows[1:] else "No convention changes it."
+        blocks: list[Block] = [
+            Paragraph(_ERRORS.within(f"Strict F1 is {percent(self.f1)}. {lead}")),
+            Table.of(rows, ("Convention", "Used by", "First documents")),
+        ]
+        topics = groupby(self.unchanged, key=lambda each: each.topic)
+        if names := [f"{topic}: {', '.join(map(_with_users, group))}" for topic, group in topics]:
+            blocks.append(Paragraph(f"No change from {'; '.join(names)}."))
+        return [*blocks, Paragraph(Styled(_NOTE, "dim"))]
 
 
 @public
@@ -82,60 +96,26 @@ def explain(gold: Any, pred: Any = None, **options: Unpack[EvaluateKeywords]) ->
     return run_measure(WholeMeasure(plan, Explanation), gold, {UNNAMED: pred})
 
 
-def explanation_blocks(
-    f1: float,
-    used_by: Sequence[str],
-    conventions: Sequence[Convention],
-    unchanged: Sequence[Convention],
-) -> list[Block]:
-    """Show the conventions that change the score as a table, and name the others."""
-    own = Styled("strict, as scored", "strong")
-    rows: list[list[Text]] = [
-        [own, _ERRORS.on(Styled(percent(f1), "strong")), "", ", ".join(used_by), ""]
-    ]
-    rows += [
-        [
-            [Styled(f"{each.topic}: ", "dim"), each.name],
-            _link(each).on(Styled(percent(each.f1), "strong")),
-            change(each.difference),
-            ", ".join(each.used_by),
-            _documents(each),
-        ]
-        for each in conventions
-    ]
-    header = ["Convention", "F1", "Change", "Used by", "First documents"]
-    lead = f"Strict F1 is {percent(f1)}. "
-    lead += "These conventions give another score." if conventions else "No convention changes it."
-    blocks: list[Block] = [Paragraph(_ERRORS.within(lead)), Table(header, rows, "lrrl")]
-    if unchanged:
-        names = []
-        for topic, group in groupby(unchanged, key=lambda each: each.topic):
-            names.append(f"{topic}: " + ", ".join(map(_with_users, group)))
-        blocks.append(Paragraph(f"No change from {'; '.join(names)}."))
-    return [*blocks, Paragraph(Styled(_NOTE, "dim"))]
+def _row(convention: Convention) -> Row:
+    """Its figure opens the documents that it scores differently, or if it has none the errors."""
+    link = ScoreLinks("strict").all.where(documents=_group(convention))
+    link = link if convention.document_count else _ERRORS
+    documents: list[str | Styled] = [", ".join(map(str, convention.documents))]
+    if more := convention.document_count - len(convention.documents):
+        documents += [" ", link.on(f"(+{more:,})", "dim")]
+    return {
+        "Convention": [Styled(f"{convention.topic}: ", "dim"), convention.name],
+        "F1": link.on(percent(convention.f1), "strong"),
+        "Change": change(convention.difference),
+        "Used by": ", ".join(convention.used_by),
+        "First documents": documents,
+    }
 
 
 def _group(convention: Convention) -> str:
     return f"scored differently by {convention.topic}: {convention.name}"
 
 
-def _link(convention: Convention) -> Link:
-    """To the documents that it scores differently. An average has none, and gets the errors."""
-    if not convention.document_count:
-        return _ERRORS
-    return ScoreLinks("strict").all.where(documents=_group(convention))
-
-
 def _with_users(convention: Convention) -> str:
     users = ", ".join(convention.used_by)
     return f"{convention.name} ({users})" if users else convention.name
-
-
-def _documents(convention: Convention) -> Text:
-    more = convention.document_count - len(convention.documents)
-    listed = ", ".join(map(str, convention.documents))
-    return [
-        listed,
-        " " * bool(more),
-        _link(convention).on(Styled(f"(+{more:,})" if more else "", "dim")),
-    ]

@@ -14,10 +14,7 @@ from spanwise.core.options import Options
 from spanwise.core.options.declaring import Names, checked_label_set
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.measures.score.report import Report
-from spanwise.measures.score.scoring import (
-    Scoring,
-    Summary,
-)
+from spanwise.measures.score.scoring import Scoring, Summary
 from spanwise.modes.named import plan_with_modes
 from spanwise.run.display import private_errors
 from spanwise.run.measure import UNNAMED, Documents, Fold
@@ -185,13 +182,8 @@ class Evaluator:
         return report
 
     def _settings(self) -> str:
-        options = self._scoring.plan.options
-        return self._scoring.plan.sign(
-            Tally(),
-            schemes=[
-                str(side.scheme and scheme_named(side.scheme))
-                for side in (options.gold, options.pred)
-            ],
-            by=[slicer.name for slicer in self._scoring.slicers],
-            hidden=options.hides_text,
-        )
+        """What two evaluators must share to be merged, in the form of a signature."""
+        plan, options = self._scoring.plan, self._scoring.plan.options
+        schemes = [str(x.scheme and scheme_named(x.scheme)) for x in (options.gold, options.pred)]
+        by = [slicer.name for slicer in self._scoring.slicers]
+        return plan.sign(Tally(), schemes=schemes, by=by, hidden=options.hides_text)

@@ -94,9 +94,9 @@ class _JudgingWithoutGold(Scoring):
 
 class _PrecisionReport(Report):
     def _input_notices(self) -> list[Notice]:
-        return list(self._scores.alignment().sides.notices)
+        return list(self._bare.alignment().sides.notices)
 
-    def _blocks(self) -> list[Block]:
+    def _blocks(self, is_brief: bool = False) -> list[Block]:
         assert self.judged is not None
         predictions = len(self._scores.alignment().pred.spans)
         return precision_blocks(self.judged, predictions, self._scores.plan.options.confidence)

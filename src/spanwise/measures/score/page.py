@@ -14,18 +14,17 @@ from spanwise.core.corpus import Corpus
 from spanwise.examples.errors import ErrorTable
 from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
 from spanwise.examples.summaries import FIXES_NOTE, confusion_matrix, frequent_strings, rank_fixes
+from spanwise.measures.score.blocks import label_blocks, mode_blocks
 from spanwise.measures.threshold.blocks import curve_sections
-from spanwise.render.blocks import Block, Paragraph, Styled
+from spanwise.render.blocks import Block, Heading, Paragraph, Styled
 from spanwise.render.html.pages import page_of, sections_of, viewer_page
 from spanwise.render.html.viewer import Embedded, View, joined
 from spanwise.render.links import Link, ScoreLinks
-from spanwise.render.scores import OUTCOME_NAMES, few_units_note, notice_text
+from spanwise.render.scores import OUTCOME_NAMES, notice_text
 from spanwise.run.display import Display, private_errors
 from spanwise.run.requirements import Check, Gated, check_text
 from spanwise.run.result import Result
-from spanwise.sections.checks import check_link
 from spanwise.sections.section import Scores, Section
-from spanwise.stats.intervals import FEW_ENTITIES
 
 _MOST_STRINGS = 8
 _OUTCOME_MEANINGS = {
@@ -55,13 +54,17 @@ def report_page(
             first, blocks, embedded = _with_included(report, included, report._blocks(), views)
             return page_of(report._title, report._page(blocks + first), embedded)
         curves, of_scores = curve_sections(alignment, display) if is_whole else ([], [])
-        own = _checks(report.checks, scores) + (sections.page_blocks or sections.blocks)() + curves
+        own = [
+            *_checks(report.checks),
+            *(Heading(f"By label ({modes[0].name})"), *label_blocks(scores)),
+            *(Heading("Other modes"), *mode_blocks(scores)),
+            *(sections.page_blocks or sections.blocks)(),
+            *curves,
+        ]
         first_screen, blocks, embedded = _with_included(report, included, own, views + of_scores)
         table = ErrorTable.of(alignment, modes[0].by_row) if is_whole else None
         fixes = table and rank_fixes(table)
 
-    passed = sorted({check.passed for check in report.checks})
-    checks, blocks = dict(zip(passed, blocks, strict=False)), blocks[len(passed) :]
     on_first_screen = {each.kind for x in included if x._leads_page for each in x.warnings}
     confusion, pred_name = confusion_matrix(tally), _source(alignment.pred, display)
     code = {label: index for index, label in enumerate(confusion.labels)}
@@ -82,7 +85,6 @@ def report_page(
         warnings=[each for each in report.warnings if each.kind not in on_first_screen],
         outcomes=_outcomes(tally, modes[0], table),
         fixed_mode=table.mode.name if table else modes[0].name,
-        checks=checks,
         fixes=fixes,
         frequent=frequent,
         confusion=confusion,
@@ -91,12 +93,8 @@ def report_page(
         sections=sections_of(blocks),
         spans=Link(SPANS),
         links_of=lambda mode, label=None: ScoreLinks(mode, label, view=view_of[mode]),
-        counts_spans={mode.name: not mode.has_own_errors for mode in modes},
-        few=FEW_ENTITIES,
-        cautions=few_units_note(scores.units, options),
         notice_text=notice_text,
         fixes_note=FIXES_NOTE,
-        mode_meanings={mode.name: mode.meaning for mode in modes},
         outcome_names=OUTCOME_NAMES,
         outcome_meanings=_OUTCOME_MEANINGS,
     )
@@ -112,13 +110,13 @@ def _outcomes(tally: Tally, mode: Mode, table: ErrorTable | None) -> list[tuple[
     return [(name, counts[at], at == CORRECT) for at, name in enumerate(table.kinds)]
 
 
-def _checks(checks: Sequence[Check], scores: Scores) -> list[Block]:
+def _checks(checks: Sequence[Check]) -> list[Block]:
     """A line for the checks that failed, and one for those that passed."""
-    lines: dict[bool, list[str | Styled]] = {}
-    for check in sorted(checks, key=bool):
-        text = check_text(check, check_link(check, scores.modes, scores.slices))
-        lines.setdefault(check.passed, []).extend(["; ", *text])
-    return [Paragraph(parts[1:]) for parts in lines.values()]
+    blocks: list[Block] = []
+    for title, passed in ((Styled("Failed: ", "bad"), False), (Styled("Passed: ", "good"), True)):
+        if parts := [x for own in checks if own.passed == passed for x in ("; ", *check_text(own))]:
+            blocks.append(Paragraph([title, *parts[1:]]))
+    return blocks
 
 
 def _with_included(

@@ -22,13 +22,11 @@ from spanwise.prepare.sides import Sides
 from spanwise.run.figures import Column
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted, Result
-from spanwise.sections.checks import Figures, check_link
+from spanwise.sections.checks import Figures
 from spanwise.sections.replies import ReplySummary, replies_section
 from spanwise.sections.section import Scores, Section, SectionRequest
 from spanwise.sections.text_changes import text_changes_section
-from spanwise.stats.intervals import (
-    resampling_content,
-)
+from spanwise.stats.intervals import resampling_content
 
 if TYPE_CHECKING:
     from spanwise.examples.descriptions import Scored
@@ -51,7 +49,7 @@ class Report(Gated, Plotted):
     """
 
     _title = "Evaluation"
-    _is_brief = False
+    _included: Sequence[Result] = ()
 
     def __init__(
         self,
@@ -60,39 +58,26 @@ class Report(Gated, Plotted):
         requirements: Sequence[Requirement] = (),
     ) -> None:
         """`collected` has each request for a section, with its state."""
-        self._bare = self._scores = scores
-        self._collected = collected
+        self._bare, self._collected, options = scores, collected, scores.plan.options
         super().__init__(scores.signature, self._input_notices(), scores.display)
-        self._first_notices = self.notices
-        self._included: Sequence[Result] = ()
-        self.documents: int = scores.tally.documents
-        self.outcomes: dict[str, int] = {} if scores.tally.unplaced else scores.tally.outcomes()
-        self.text_changes: TextChanges = scores.tally.text_changes
-        self._show(scores)
-        self.checks: list[Check] = self._check_all(requirements)
-
-    def _input_notices(self) -> list[Notice]:
-        of_requests = (notice for request, _ in self._collected for notice in request.notices)
-        return [*tally_notices(self._scores.tally, self._scores.plan.options), *of_requests]
-
-    def _show(self, scores: Scores) -> None:
-        """Let the requests amend these scores, and take on those and their sections."""
-        for request, state in self._collected:
+        for request, state in collected:
             scores = request.amend(state, scores)
-        options, tallies = scores.plan.options, {"": scores.tally}
         sections = Section.joined(
             [
                 Section(blocks=partial(detail_blocks, [*scores.modes.values()])),
-                replies_section(tallies, partial(_sides, scores), scores.display),
-                text_changes_section(tallies),
-                *(request.section(state, scores) for request, state in self._collected),
+                replies_section({"": scores.tally}, self._sides_of, scores.display),
+                text_changes_section({"": scores.tally}),
+                *(request.section(state, scores) for request, state in collected),
             ]
         )
         of_units = scores.grouping.notices(options.group_by)
-        notices = dict.fromkeys([*sections.notices, *(of_units if scores.has_intervals else ())])
-        self.notices = self._first_notices
-        self._add_notices(notices)
+        notices = [*sections.notices, *(of_units if scores.has_intervals else ())]
+        self._add_notices(dict.fromkeys(notices))
         self._scores, self._sections = scores, sections
+        self.documents: int = scores.tally.documents
+        self.outcomes: dict[str, int] = {} if scores.tally.unplaced else scores.tally.outcomes()
+        self.text_changes: TextChanges = scores.tally.text_changes
+        self.checks: list[Check] = []
         self.modes: dict[str, ModeScore] = scores.modes
         self.tokens: TokenScore | None = scores.tokens
         self.slices: dict[str, dict[str, SliceScore]] = scores.slices
@@ -100,6 +85,14 @@ class Report(Gated, Plotted):
         self.replies: ReplySummary | None = sections.figures.get("replies")
         self.rules: RuleComparison | None = sections.figures.get("rules")
         self.judged: Judged | None = sections.figures.get("judged")
+        self.checks = self._check_all(requirements)
+
+    def _input_notices(self) -> list[Notice]:
+        of_requests = (notice for request, _ in self._collected for notice in request.notices)
+        return [*tally_notices(self._bare.tally, self._bare.plan.options), *of_requests]
+
+    def _sides_of(self, _system: str) -> Sides:
+        return self._scores.alignment().sides
 
     def __getitem__(self, mode: str) -> ModeScore:
         if mode not in self.modes and self._scores.tally.unplaced:
@@ -136,14 +129,14 @@ class Report(Gated, Plotted):
     @property
     def documents_needed(self) -> int | None:
         """How many documents would narrow the headline's interval to `margin`, if that is given."""
-        return next(iter(self.modes.values())).documents_needed
+        return self._scores.headline[1].documents_needed
 
     def with_intervals(self) -> Report:
         """The same report, with intervals in its scores."""
         if self._scores.has_intervals:
             return self
-        report = copy(self)
-        report._show(self._bare.with_intervals())
+        report = type(self)(self._bare.with_intervals(), self._collected)
+        report.checks, report.reading, report._inputs = self.checks, self.reading, self._inputs
         return report
 
     def errors(
@@ -160,13 +153,10 @@ class Report(Gated, Plotted):
         """
         from spanwise.examples.error_list import ErrorList
 
-        chosen = self._scores.plan.modes[0]
-        if mode is not None:
-            if mode not in self.modes:
-                raise InputError(
-                    f"this report has no mode {mode!r}", f"Choose from {listing(self.modes)}."
-                )
-            chosen = next(each for each in self._scores.plan.modes if each.name == mode)
+        modes = {each.name: each for each in self._scores.scored_modes}
+        if mode is not None and mode not in modes:
+            raise InputError(f"this report has no mode {mode!r}", f"Choose from {listing(modes)}.")
+        chosen = modes[mode or self._scores.headline[0]]
         if not (chosen.has_own_errors or (mode is not None and chosen.adds_up)):
             chosen = STRICT
         return ErrorList(self._scored, chosen, self[chosen.name], kind, label, cause)
@@ -181,12 +171,12 @@ class Report(Gated, Plotted):
 
     def fixes(self) -> list[Fix]:
         """The strict F1 that mending each kind and cause of error would gain, best first."""
-        from spanwise.examples.errors import SpanErrors
+        from spanwise.examples.errors import ErrorTable
         from spanwise.examples.summaries import rank_fixes
 
         refuse_unplaced(self._scores, "ranking fixes")
         self._refuse_sample("ranking fixes")
-        return rank_fixes(SpanErrors(self._scores.alignment(), STRICT))
+        return rank_fixes(ErrorTable.of(self._scores.alignment(), STRICT))
 
     def confusion(self) -> Confusion:
         """Gold labels against predicted ones, with missed and spurious as the margins."""
@@ -223,9 +213,8 @@ class Report(Gated, Plotted):
     def _check(self, requirement: Requirement) -> list[Check]:
         report = self.with_intervals() if requirement.needs_interval else self
         labels = self._scores.plan.options.labels or ()
-        return Figures(
-            report.modes, report.tokens, report.slices, labels, slice_means=report.slice_means
-        ).check(requirement)
+        figures = Figures(report.modes, report.tokens, report.slices, report.slice_means, labels)
+        return figures.check(requirement)
 
     def _refuse_sample(self, purpose: str) -> None:
         if self._scores.is_sample:
@@ -242,9 +231,7 @@ class Report(Gated, Plotted):
 
     def _content(self) -> dict[str, Any]:
         scores = self._scores
-        content = {
-            name: getattr(self, name) for name in ("documents", "outcomes", "tokens", "modes")
-        }
+        content = {key: getattr(self, key) for key in ("documents", "outcomes", "tokens", "modes")}
         optional: dict[str, Any] = {"checks": self.checks, "gold_digests": scores.gold_digests}
         if scores.units is not None:
             optional["resampling"] = resampling_content(scores.units, scores.plan.options)
@@ -257,24 +244,23 @@ class Report(Gated, Plotted):
     def _plot(self) -> str:
         from spanwise.measures.score.blocks import score_plot
 
-        name, score = next(iter(self.with_intervals().modes.items()))
-        return score_plot(name, score, self._scores.plan.options.confidence, self.signature)
+        return score_plot(self.with_intervals()._scores)
 
     def _brief_blocks(self) -> list[Block]:
-        brief = copy(self)
-        brief._is_brief = True
-        return brief._blocks()
+        return self._blocks(is_brief=True)
 
-    def _blocks(self) -> list[Block]:
-        from spanwise.measures.score.blocks import score_blocks
+    def _blocks(self, is_brief: bool = False) -> list[Block]:
+        from spanwise.measures.score import blocks
 
-        scores, sections = self._scores, self._sections
-        figures = (self.modes, self.tokens, self.outcomes, self.documents, scores.units)
-        headline, *tables = score_blocks(*figures, scores.plan, self._is_brief)
-        checks = check_blocks(
-            self.checks, partial(check_link, modes=self.modes, slices=self.slices)
-        )
-        return [headline, *sections.headline(), *tables, *sections.blocks(), *checks]
+        return [
+            blocks.headline_block(self._scores),
+            *self._sections.headline(),
+            *blocks.label_blocks(self._scores, is_brief),
+            *blocks.mode_blocks(self._scores),
+            *blocks.outcome_blocks(self._scores),
+            *self._sections.blocks(),
+            *check_blocks(self.checks),
+        ]
 
     def _html(self) -> str:
         from spanwise.measures.score.page import report_page
@@ -295,7 +281,3 @@ def refuse_unplaced(scores: Scores, purpose: str) -> None:
             f"{purpose} needs spans, and these values have no place in a text",
             "List the errors instead, which gives each value as expected against got.",
         )
-
-
-def _sides(scores: Scores, _system: str) -> Sides:
-    return scores.alignment().sides

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -15,21 +15,19 @@ from spanwise.align.scores import score_mode, score_tokens
 from spanwise.align.table import Alignment, align
 from spanwise.align.tally import Tally
 from spanwise.core.adding import Additive
-from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.edition import portable_digests, short_digest
-from spanwise.core.spans import Spans
 from spanwise.measures.score.report import Report
 from spanwise.modes.named import scored_modes, shown_score
 from spanwise.prepare.labels import respelt
-from spanwise.prepare.sides import Sides
+from spanwise.prepare.sides import Schemes, Sides
 from spanwise.run.display import private_errors
 from spanwise.run.measure import Batch, Documents, Measure, Run
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
 from spanwise.sections.section import Scores, SectionRequest
 from spanwise.stats.influence import UnitMoments
-from spanwise.stats.intervals import form_moments, mode_moments
+from spanwise.stats.intervals import mode_moments
 from spanwise.stats.units import Grouping
 
 SAMPLE_DOCUMENTS = 200
@@ -57,18 +55,16 @@ class Summary(Additive):
     def _respelt(self, names: Mapping[str, str]) -> Summary:
         """The summary with some labels under other spellings."""
 
-        def by_mode_and_label(figures: Mapping[Any, Any]) -> dict[Any, Any]:
+        def renamed(figures: Mapping[Any, Any]) -> dict[Any, Any]:
             return {(mode, names.get(x, x)): each for (mode, x), each in figures.items()}
 
         moments, sample = self.moments, self.sample
         if moments is not None:
-            moments = UnitMoments(
-                by_mode_and_label(moments.closed), by_mode_and_label(moments.open)
-            )
+            moments = UnitMoments(renamed(moments.closed), renamed(moments.open))
         if sample is not None:
-            gold, pred = (respelt(side, names) for side in (sample.sides.gold, sample.sides.pred))
-            gold, pred = (side.with_spans(side.spans.sorted()) for side in (gold, pred))
-            sample = Sample(replace(sample.sides, gold=gold, pred=pred))
+            sides = (respelt(side, names) for side in sample.corpora[:2])
+            gold, pred = (side.with_spans(side.spans.sorted()) for side in sides)
+            sample = replace(sample, corpora=(gold, pred, *sample.corpora[2:]))
         return replace(self, tally=self.tally.respelt(names), moments=moments, sample=sample)
 
 
@@ -99,13 +95,12 @@ class Scoring(Measure[Summary, Report]):
         for request in self.requests:
             request.prepare(batch)
         asked: list[Requirement | SectionRequest] = [*self.requirements, *self.requests]
+        has_intervals = self.intervals or any(each.needs_interval for each in asked)
         summary = Summary(
             self.plan.tally(batch.alignment),
             batch.alignment_units.grouping,
             portable_digests(batch.gold, self.plan.options.same or ()),
-            self._moments(batch)
-            if self.intervals or any(x.needs_interval for x in asked)
-            else None,
+            self._moments(batch) if has_intervals else None,
             {at: request.collect(batch) for at, request in enumerate(self.requests)},
         )
         wanted = self.sample_size - len((earlier and earlier.sample) or ())
@@ -115,11 +110,13 @@ class Scoring(Measure[Summary, Report]):
 
     def _moments(self, batch: Batch) -> UnitMoments:
         """How the counts of each mode vary between the batch's units."""
+        modes = self.plan.modes
+        by_label = {x.name for x in modes if x is modes[0] or x.is_all_or_nothing or not x.adds_up}
         # A requirement on an interval may begin with a mode's name, and go on with a label.
-        by_label = {x.scope.partition(".")[0] for x in self.requirements if x.needs_interval}
-        scored = batch.alignment, batch.alignment_units, self.plan.modes
-        moments = mode_moments(*scored, self.plan.options.attribute, by_label)
-        return moments + form_moments(*scored) if batch.is_whole else moments
+        by_label |= {x.scope.partition(".")[0] for x in self.requirements if x.needs_interval}
+        counted = [mode for mode in modes if mode.adds_up or batch.is_whole]
+        attribute = self.plan.options.attribute
+        return mode_moments(batch.alignment, batch.alignment_units, counted, attribute, by_label)
 
     def renumbered(self, state: Summary, before: int) -> Summary:
         return replace(state, sample=state.sample.after(before)) if state.sample else state
@@ -175,66 +172,39 @@ def _alignment(state: Summary, documents: Documents) -> Alignment:
 class Sample:
     """The first documents that have errors."""
 
-    sides: Sides
+    corpora: Sequence[Corpus]
+    """Gold and the predictions; then copies with each side's `marked` spans, and the redactions."""
+    schemes: Schemes
 
     @classmethod
     def of(cls, alignment: Alignment, most: int, mode: Mode) -> Sample:
-        faulty = np.bincount(mode.faulty_documents(alignment))
-        return cls(_taken(alignment.sides, np.flatnonzero(faulty)[:most]))
+        sides, docs = alignment.sides, np.unique(mode.faulty_documents(alignment))[:most]
+        copies = map(sides.gold.with_spans, (*sides.marked, sides.redactions))
+        corpora = [_detached(each.take(docs)) for each in (sides.gold, sides.pred, *copies)]
+        return cls(corpora, sides.schemes)
 
     @cached_property
     def alignment(self) -> Alignment:
-        return align(self.sides)
+        gold, pred, *copies = self.corpora
+        of_gold, of_pred, redactions = (each.spans for each in copies)
+        return align(Sides(gold, pred, self.schemes, (of_gold, of_pred), redactions))
 
     def __len__(self) -> int:
-        return len(self.sides.gold)
+        return len(self.corpora[0])
 
     def __add__(self, other: Sample) -> Sample:
         if len(self) >= SAMPLE_DOCUMENTS or not len(other):
             return self
         if not len(self):
             return other
-        first = self.sides
-        second = _taken(other.sides, np.arange(min(len(other), SAMPLE_DOCUMENTS - len(self))))
-
-        def stacked(upper: Spans, lower: Spans) -> Spans:
-            return Spans.concat([upper, replace(lower, doc=lower.doc + len(self))])
-
-        return Sample(
-            replace(
-                first,
-                gold=Corpus.concat([first.gold, second.gold]),
-                pred=Corpus.concat([first.pred, second.pred]),
-                marked=(
-                    stacked(first.marked[0], second.marked[0]),
-                    stacked(first.marked[1], second.marked[1]),
-                ),
-                redactions=stacked(first.redactions, second.redactions),
-            )
-        )
+        room = np.arange(min(len(other), SAMPLE_DOCUMENTS - len(self)))
+        pairs = zip(self.corpora, other.corpora, strict=True)
+        return replace(self, corpora=[Corpus.concat([own, more.take(room)]) for own, more in pairs])
 
     def after(self, documents: int) -> Sample:
         """The sample of a batch, numbered as if that many documents came before it."""
-        gold, pred = (
-            replace(side, positions=side.positions + documents)
-            for side in (self.sides.gold, self.sides.pred)
-        )
-        return Sample(replace(self.sides, gold=gold, pred=pred))
-
-
-def _taken(sides: Sides, docs: Ints) -> Sides:
-    gold_marks, pred_marks, redactions = (
-        spans.of_documents(docs, len(sides.gold)) for spans in (*sides.marked, sides.redactions)
-    )
-    return replace(
-        sides,
-        gold=_detached(sides.gold.take(docs)),
-        pred=_detached(sides.pred.take(docs)),
-        tags=None,
-        left_out=(),
-        marked=(gold_marks, pred_marks),
-        redactions=redactions,
-    )
+        corpora = [replace(each, positions=each.positions + documents) for each in self.corpora]
+        return replace(self, corpora=corpora)
 
 
 def _detached(corpus: Corpus) -> Corpus:

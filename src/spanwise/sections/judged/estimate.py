@@ -6,10 +6,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from spanwise.align.scores import Interval
 from spanwise.align.table import (
     BOUNDARY,
     CORRECT,
@@ -24,7 +25,7 @@ from spanwise.align.table import (
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.json_values import plain
+from spanwise.core.json_values import Fields
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
@@ -42,8 +43,6 @@ from spanwise.verdicts.corrections import Corrected
 from spanwise.verdicts.sites import Locator, Mark, Stamp
 from spanwise.verdicts.verdicts import Verdict, Verdicts
 
-Interval = tuple[float, float]
-
 # What a verdict makes of a pair: a right prediction, an entity that was not found, or nothing.
 FOUND, NOT_FOUND, _NOTHING = range(3)
 _AS_GOLD_SAYS = np.array([FOUND, *[NOT_FOUND] * 4, _NOTHING])
@@ -52,7 +51,7 @@ _BEST = np.where(np.arange(len(OUTCOMES)) == MISSED, _NOTHING, FOUND)
 
 
 @dataclass(frozen=True)
-class Judged:
+class Judged(Fields):
     """What verdicts say of a system. A figure that they cannot give is nan, and its interval None.
 
     `source` is "sample", "predictions" (a sample with no gold) or "suspects". The intervals allow
@@ -75,10 +74,6 @@ class Judged:
     """For each cause: how many were `judged`, `accepted`, and of those, `either` would do."""
     corrected: Mapping[str, float] | None = None
     """For suspects: the `changes`, and the strict `precision`, `recall` and `f1` after them."""
-
-    def to_dict(self) -> dict[str, Any]:
-        content: dict[str, Any] = plain(vars(self))
-        return content
 
 
 class Ruling(NamedTuple):
@@ -139,16 +134,16 @@ def judge(
         return _after_corrections(counts, verdicts, alignment, display)
     row_of = {key: row for row, key in enumerate(keys)}
     verdicts.require_ids(row_of)
-    rows = {row_of[each.id]: each for each in verdicts.items if each.choice}
-    judged, judged_rows, notices = _estimate(
-        counts, rows, alignment, units, locator, display.options
-    )
+    by_row = {row_of[each.id]: each for each in verdicts.items if each.choice}
+    judged_rows = JudgedRows(alignment, _rulings(by_row, alignment, locator))
+    judged, notices = _estimate(counts, judged_rows, units, display.options)
     return judged, judged_rows, [*verdicts.notices, *notices]
 
 
 def _after_corrections(
     counts: Judged, verdicts: Verdicts, alignment: Alignment, display: Display
 ) -> tuple[Judged, JudgedRows, list[Notice]]:
+    """Score strictly on gold as verdicts on suspects correct it."""
     labels = display.options.labels
     corrected = Corrected(replace(alignment.gold, notices=()), replace(verdicts, notices=()))
     spans, pred = corrected.corpus.spans, alignment.pred
@@ -168,41 +163,44 @@ def _after_corrections(
     return replace(counts, corrected=after), judged_rows, list(corrected.corpus.notices)
 
 
-def _estimate(
-    counts: Judged,
-    verdicts: Mapping[int, Verdict],
-    alignment: Alignment,
-    units: Units,
-    locator: Locator,
-    options: Options,
-) -> tuple[Judged, JudgedRows, list[Notice]]:
-    """Estimate the scores from verdicts on a sample. `verdicts` are by row of the alignment."""
-    sizes = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
-    predictions, has_gold = len(alignment.pred.spans), counts.source == "sample"
-    seen = np.zeros((len(OUTCOMES), 3), np.int64)
-    unsure, overturned = np.zeros((2, len(OUTCOMES)), np.int64)
-    near: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    causes, counted = boundary_causes(alignment), set[tuple[int, Mark]]()
-    rulings: dict[int, Ruling] = {}
+def _rulings(
+    verdicts: Mapping[int, Verdict], alignment: Alignment, locator: Locator
+) -> dict[int, Ruling]:
+    """What each verdict makes of its pair. Both are by row of the alignment."""
+    causes, counted, rulings = boundary_causes(alignment), set[tuple[int, Mark]](), {}
     for row, verdict in sorted(verdicts.items()):
         outcome = int(alignment.outcome[row])
         if verdict.choice == "unsure":
-            unsure[outcome] += 1
             rulings[row] = Ruling("unsure", None)
             continue
         fate = _fate(verdict, outcome, int(alignment.doc[row]), locator, counted)
-        seen[outcome, fate] += 1
-        cause = None
-        if outcome in (LABEL, BOUNDARY, LABEL_BOUNDARY):
-            cause = causes[row] if outcome == BOUNDARY else OUTCOMES[outcome]
-            near[cause].update(
-                judged=1, accepted=int(fate == FOUND), either=int(verdict.choice == "both")
-            )
-        is_overturned = (
-            fate != _AS_GOLD_SAYS[outcome] if outcome in (CORRECT, MISSED) else fate == FOUND
-        )
-        overturned[outcome] += is_overturned
-        rulings[row] = Ruling(verdict.choice or "", fate, bool(is_overturned), cause)
+        is_overturned = fate == FOUND
+        if outcome in (CORRECT, MISSED):
+            is_overturned = bool(fate != _AS_GOLD_SAYS[outcome])
+        near_miss = OUTCOMES[outcome] if outcome in (LABEL, LABEL_BOUNDARY) else None
+        near_miss = causes[row] if outcome == BOUNDARY else near_miss
+        rulings[row] = Ruling(verdict.choice or "", fate, is_overturned, near_miss)
+    return rulings
+
+
+def _estimate(
+    counts: Judged, rows: JudgedRows, units: Units, options: Options
+) -> tuple[Judged, list[Notice]]:
+    """Estimate the scores from the rulings on a sample."""
+    alignment, has_gold = rows.alignment, counts.source == "sample"
+    predictions = len(alignment.pred.spans)
+    sizes = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
+    seen = np.zeros((len(OUTCOMES), 3), np.int64)
+    unsure, overturned = np.zeros((2, len(OUTCOMES)), np.int64)
+    near: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row, (choice, fate, is_overturned, cause) in rows.rulings.items():
+        if fate is None:
+            unsure[alignment.outcome[row]] += 1
+            continue
+        seen[alignment.outcome[row], fate] += 1
+        overturned[alignment.outcome[row]] += is_overturned
+        if cause is not None:
+            near[cause].update(judged=1, accepted=int(fate == FOUND), either=int(choice == "both"))
 
     def point(table: Ints) -> list[float]:
         figures = _figures(estimated_totals(table, sizes, _AS_GOLD_SAYS), predictions).tolist()
@@ -213,49 +211,43 @@ def _estimate(
         _quantiles(_figures(possible_totals(seen, sizes, leaning, options.seed), predictions), at)
         for leaning, at in ((_WORST, tail), (_BEST, 1 - tail))
     )
-    precision, recall, f1 = figures = point(seen)
-    of_documents = _intervals_over_units(rulings, seen, alignment, units, options.confidence)
+    of_documents = _intervals_over_units(rows.rulings, seen, alignment, units, options.confidence)
+    figures = point(seen)
     intervals = list(map(_combined, figures, zip(low, high, strict=True), of_documents))
+    table = np.column_stack([sizes, seen.sum(axis=1), overturned]).tolist()
     judged = replace(
         counts,
-        **dict(zip(("precision_interval", "recall_interval", "interval"), intervals, strict=True)),  # type: ignore[arg-type]
-        precision=precision,
-        recall=recall,
-        f1=f1,
+        precision=figures[0],
+        recall=figures[1],
+        f1=figures[2],
+        precision_interval=intervals[0],
+        recall_interval=intervals[1],
+        interval=intervals[2],
         outcomes={
-            name: {
-                "pairs": int(sizes[at]),
-                "judged": int(seen[at].sum()),
-                "overturned": int(overturned[at]),
-            }
-            for at, name in enumerate(OUTCOMES)
-            if sizes[at] and has_gold
+            name: {"pairs": pairs, "judged": decided, "overturned": changed}
+            for name, (pairs, decided, changed) in zip(OUTCOMES, table, strict=True)
+            if pairs and has_gold
         },
         near_misses={cause: dict(near[cause]) for cause in sorted(near)},
     )
     worst, best = (point(seen + np.eye(3)[each] * unsure[:, None])[0] for each in (_WORST, _BEST))
     unseen = np.flatnonzero((sizes > 0) & (seen.sum(axis=1) == 0))
-    return (
-        judged,
-        JudgedRows(alignment, rulings),
-        [
-            Notice(
-                "verdicts_unsure",
-                counts.unsure,
-                f"The estimate leaves out {how_many('verdict')} of unsure.",
-                f"Were they all wrong or all right, precision would be {percent(worst)} or "
-                f"{percent(best)}.",
-            ),
-            Notice(
-                "outcomes_not_judged",
-                len(unseen),
-                f"The estimate takes gold's word on {how_many('outcome')} with no item judged: "
-                f"{', '.join(OUTCOME_NAMES[OUTCOMES[at]] for at in unseen)}.",
-                "The intervals allow for any verdicts on them.",
-                level="warning",
-            ),
-        ],
+    of_unsure = Notice(
+        "verdicts_unsure",
+        counts.unsure,
+        f"The estimate leaves out {how_many('verdict')} of unsure.",
+        f"Were they all wrong or all right, precision would be {percent(worst)} or "
+        f"{percent(best)}.",
     )
+    of_unseen = Notice(
+        "outcomes_not_judged",
+        len(unseen),
+        f"The estimate takes gold's word on {how_many('outcome')} with no item judged: "
+        f"{', '.join(OUTCOME_NAMES[OUTCOMES[at]] for at in unseen)}.",
+        "The intervals allow for any verdicts on them.",
+        level="warning",
+    )
+    return judged, [of_unsure, of_unseen]
 
 
 def _intervals_over_units(
@@ -319,5 +311,4 @@ def _figures(totals: Floats, predictions: int) -> Floats:
 def _quantiles(draws: Floats, share: float) -> list[float]:
     """A draw in which a figure is undefined counts as the extreme on this side."""
     filled = np.nan_to_num(draws, nan=round(share))
-    ends: list[float] = np.quantile(filled, share, axis=1, method="inverted_cdf").tolist()
-    return ends
+    return np.quantile(filled, share, axis=1, method="inverted_cdf").tolist()

@@ -85,8 +85,7 @@ class SliceMean:
     def to_dict(self) -> dict[str, Any]:
         names = ("interval", "gap", "gap_interval", "best", "worst")
         content = {self.figure: self.value, **{name: getattr(self, name) for name in names}}
-        figures: dict[str, Any] = plain(content | ({"change": self.change} if self.change else {}))
-        return figures
+        return plain(content | ({"change": self.change} if self.change else {}))
 
 
 def mean_interval(values: Floats, intervals: Floats, overlap: float, least: float = 0) -> Interval:
@@ -112,9 +111,8 @@ def _gap_interval(values: Floats, intervals: Floats) -> Interval:
     highs = values[upper] - values[lower] + np.hypot(above[upper], below[lower])
     best, worst = values.argmax(), values.argmin()
     low = values[best] - values[worst] - math.hypot(below[best], above[worst])
-    return round(max(float(low), 0), 10), round(
-        min(float(highs[upper != lower].max(initial=0)), 1), 10
-    )
+    high = highs[upper != lower].max(initial=0)
+    return round(max(float(low), 0), 10), round(min(float(high), 1), 10)
 
 
 def mean_blocks(mean: SliceMean, confidence: float, link: Link, system: str = "") -> list[Block]:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.align.modes import Mode
 from spanwise.align.scores import Interval, Score
 from spanwise.align.table import Alignment
 from spanwise.core.exceptions import InputError
@@ -19,17 +18,7 @@ from spanwise.core.options import Options
 from spanwise.examples.values import Values
 from spanwise.formats.load import load
 from spanwise.prepare.steps import alone
-from spanwise.render.blocks import (
-    Block,
-    Heading,
-    Range,
-    Row,
-    Style,
-    Styled,
-    Table,
-    Text,
-    interval_cell,
-)
+from spanwise.render.blocks import Block, Heading, Range, Row, Styled, Table, Text, interval_cell
 from spanwise.render.figures import percent
 from spanwise.render.links import ScoreLinks, change_cell, counts_examples, slice_name
 from spanwise.render.scores import few_note, flagged, footnotes
@@ -37,24 +26,20 @@ from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import Batch
 from spanwise.sections.section import Scores, Section, SectionRequest
 from spanwise.sections.slices.means import SliceMean, mean_blocks
-from spanwise.sections.slices.slicers import (
-    AMBIGUITY,
-    TRAINING,
-    Slicer,
-    slicers_of,
-    training_slicers,
+from spanwise.sections.slices.slicers import Slicer, slicers_of, training_slicers
+from spanwise.sections.slices.tally import (
+    SliceScore,
+    SliceTally,
+    shown_names,
+    slice_codes,
+    with_weakness,
 )
-from spanwise.sections.slices.tally import SliceScore, SliceTally, slice_codes
-from spanwise.stats.intervals import FEW_ENTITIES
+from spanwise.stats.estimates import share_interval
+from spanwise.stats.influence import F1, estimates
+from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
 
 _MOST_ROWS = 30
 _MOST_CALLED_OUT = 3
-_TRAINING_NAMES = {
-    "seen": "seen in training",
-    "seen_other_label": "seen under another label",
-    "unseen": "unseen",
-    "several_labels": "of all these, labelled in several ways in gold",
-}
 
 Slices = Mapping[str, SliceScore]
 
@@ -86,143 +71,131 @@ class Slicing(SectionRequest):
         return cls(slicers + added, notices)
 
     def collect(self, batch: Batch) -> dict[str, SliceTally]:
-        scored = (
-            batch.alignment,
-            batch.alignment_units,
-            batch.plan.modes[0].by_row,
-            batch.plan.options,
-        )
-        return {slicer.name: SliceTally.of(slicer, *scored)[0] for slicer in self.slicers}
+        units, mode, options = batch.alignment_units, batch.plan.modes[0].by_row, batch.plan.options
+        return {
+            slicer.name: SliceTally.of(slicer, batch.alignment, units, mode, options)[0]
+            for slicer in self.slicers
+        }
 
     def amend(self, state: Mapping[str, SliceTally], scores: Scores) -> Scores:
-        mode, options = scores.plan.modes[0].by_row, scores.plan.options
-        how = mode, scores.modes[mode.name], options, scores.has_intervals, scores.display
-        slices = {each.name: state[each.name].scores(each, *how) for each in self.slicers}
-        means = {
-            each.name: slice_mean(each, state[each.name], slices[each.name], options.confidence)
-            for each in self.slicers
-            if each.of_documents
-        }
+        found = {each.name: _scored(each, state[each.name], scores) for each in self.slicers}
+        slices = {name: own for name, (own, _) in found.items()}
+        means = {name: mean for name, (_, mean) in found.items() if mean is not None}
         return replace(scores, slices=slices, slice_means=means)
 
     def section(self, state: Mapping[str, SliceTally], scores: Scores) -> Section:
-        on_page = partial(self._of_examples, scores)
         means = {"slice_means": scores.slice_means} if scores.slice_means else {}
-        return Section({"slices": scores.slices, **means}, partial(_blocks, scores), slices=on_page)
+        blocks, on_page = partial(self._blocks, scores), partial(self._of_examples, scores)
+        return Section({"slices": scores.slices, **means}, blocks, slices=on_page)
+
+    def _blocks(self, scores: Scores) -> list[Block]:
+        return [block for slicer in self.slicers for block in _table(slicer, scores)]
 
     def _of_examples(self, scores: Scores) -> list[Any]:
         """For the slices that have a row, which each example and each document is in."""
-        shown = {name: _most_telling(each) for name, each in scores.slices.items()}
-        how = scores.plan.options, scores.display, shown, scores.is_sample
-        return [sliced(self.slicers, scores.alignment(), *how)]
+        shown = {name: _shown(each) for name, each in scores.slices.items()}
+        alignment, options = scores.alignment(), scores.plan.options
+        return [sliced(self.slicers, alignment, options, scores.display, shown, scores.is_sample)]
 
 
-def slice_mean(slicer: Slicer, tally: SliceTally, scores: Slices, confidence: float) -> SliceMean:
-    """The mean F1 of the `scores` that the tally gave."""
-    intervals = partial(tally.f1_intervals, tally.names(slicer))
-    figures = {name: score.f1 for name, score in scores.items()}
-    return SliceMean.of(figures, intervals, confidence, tally.overlap)
+def _scored(
+    slicer: Slicer, tally: SliceTally, scores: Scores
+) -> tuple[dict[str, SliceScore], SliceMean | None]:
+    """Each slice's score under the name that may be shown, and for documents the mean of those."""
+    mode, options, names = scores.plan.modes[0].by_row, scores.plan.options, tally.names(slicer)
+    moments, units = tally.moments.of_names(names), tally.units_of(names)
+    own = [*tally.scores(slicer, mode, options.beta).values()]
+    if scores.has_intervals:
+        own = with_intervals(own, moments, units, options.confidence)
+        own = [with_weakness(each, scores.modes[mode.name]) for each in own]
+    slices = dict(zip(shown_names(names, slicer, scores.display).values(), own, strict=True))
+    if not slicer.of_documents:
+        return slices, None
+
+    def intervals(confidence: float) -> list[Interval]:
+        return [*zip(*share_interval(estimates(moments, units, F1), confidence), strict=True)]
+
+    f1 = {name: score.f1 for name, score in slices.items()}
+    return slices, SliceMean.of(f1, intervals, options.confidence, tally.overlap)
 
 
-def _blocks(own: Scores) -> list[Block]:
-    """A table for each way of slicing. The two that need training data share one."""
-    slices, rule, options = own.slices, own.plan.modes[0].by_row, own.plan.options
-    total, confidence, beta = own.modes[rule.name], options.confidence, options.beta
-    blocks: list[Block] = []
-    has_training = AMBIGUITY in slices and TRAINING in slices
-    for name, scores in slices.items():
-        if has_training and name == TRAINING:
-            several = {"several_labels": slices[AMBIGUITY]["several_labels"]}
-            blocks += _training({**scores, **several}, rule, confidence)
-        elif not (has_training and name == AMBIGUITY):
-            blocks += _table(name, scores, rule, total, confidence, beta)
-        if name in own.slice_means:
-            link = ScoreLinks(rule.name).lowering("f1")
-            blocks += mean_blocks(own.slice_means[name], confidence, link)
+def _are_documents(slices: Slices) -> bool:
+    """Whether each slice is a single document, as under `--by id`."""
+    return all(score.documents == 1 for score in slices.values())
+
+
+def _shown(slices: Slices) -> list[str]:
+    """The slices that get a row: the worst documents in turn, or else the weak and the largest."""
+    if _are_documents(slices):
+        f1 = {name: math.inf if math.isnan(x.f1) else x.f1 for name, x in slices.items()}
+        return sorted(slices, key=lambda name: (f1[name], -slices[name].gold))[:_MOST_ROWS]
+    by_need = sorted(slices, key=lambda name: (not slices[name].weak, -slices[name].gold))
+    kept = set(by_need[:_MOST_ROWS])
+    return [name for name in slices if name in kept]
+
+
+def _table(slicer: Slicer, scores: Scores) -> list[Block]:
+    """One slicer's table and its notes. Those of `--train` split recall, and the others F1."""
+    slices, mode = scores.slices[slicer.name], scores.plan.modes[0].by_row
+    confidence, shown = scores.plan.options.confidence, _shown(slices)
+    rows: list[Row] = []
+    for name in shown:
+        score, links = slices[name], ScoreLinks(mode.name, slice=slice_name(slicer.name, name))
+        gold, predicted = links.sizes(score, counts_examples(mode))
+        if slicer.splits_recall:
+            cells: Row = {
+                "Gold": gold,
+                "Recall": links.lowering("recall").on(percent(score.recall), "strong"),
+                "Change": None if score.change is None else change_cell(score, "recall"),
+                **interval_cell(score.recall_interval, confidence),
+                "Recall and its interval": Range(score.recall, score.recall_interval),
+            }
+        else:
+            cells = {
+                **links.cells(score, confidence, scores.plan.options.beta),
+                "Gold": gold,
+                "Predicted": predicted,
+                "Documents": links.documents.count(score.documents) if score.documents else None,
+                "F1 and its interval": Range(score.f1, score.interval),
+            }
+        rows.append({"Slice": flagged(name, score.gold), **cells})
+    notes: list[Text] = []
+    if not slicer.splits_recall:
+        notes += _worst(slicer.name, slices, mode.name, scores.modes[mode.name])
+    if left_out := len(slices) - len(shown):
+        which = "better documents" if _are_documents(slices) else "smaller slices"
+        notes.append(f"{left_out:,} {which} are left out; JSON has all.")
+    notes += few_note(slices[name].gold for name in shown)
+    blocks = [Heading(f"By {slicer.name} ({mode.name})"), Table.of(rows), *footnotes(notes)]
+    if mean := scores.slice_means.get(slicer.name):
+        blocks += mean_blocks(mean, confidence, ScoreLinks(mode.name).lowering("f1"))
     return blocks
 
 
-def _most_telling(scores: Slices) -> set[str]:
-    by_need = sorted(scores, key=lambda value: (not scores[value].weak, -scores[value].gold))
-    return set(by_need[:_MOST_ROWS])
+def _worst(slicer: str, slices: Slices, mode: str, total: Score) -> list[Text]:
+    """A note of the weak slices. Failing those, of the lowest that is below the total, if any is.
 
+    One that is large enough to judge is preferred.
+    """
 
-def _table(
-    name: str, scores: Slices, mode: Mode, total: Score, confidence: float, beta: float | None
-) -> list[Block]:
-    kept = _most_telling(scores)
-    shown = {value: score for value, score in scores.items() if value in kept}
-    rows: list[Row] = []
-    for value, score in shown.items():
-        links, documents = ScoreLinks(mode.name, slice=slice_name(name, value)), score.documents
-        gold, predicted = links.sizes(score, counts_examples(mode))
-        rows.append(
-            {
-                "Slice": flagged(value, score.gold),
-                **links.cells(score, confidence, beta),
-                "Gold": gold,
-                "Predicted": predicted,
-                "Documents": None if documents is None else links.documents.count(documents),
-                "F1 and its interval": _range(score.f1, score.interval, score),
-            }
-        )
-    blocks: list[Block] = [Heading(f"By {name} ({mode.name})"), Table.of(rows)]
-    worst = _call_out(name, scores, mode.name, total)
-    notes: list[Text] = [worst] if worst else []
-    if len(shown) < len(scores):
-        notes.append(f"{len(scores) - len(shown):,} smaller slices are left out; JSON has all.")
-    notes += few_note(score.gold for score in shown.values())
-    return blocks + footnotes(notes)
+    def named(name: str) -> list[str | Styled]:
+        link = ScoreLinks(mode, slice=slice_name(slicer, name)).lowering("f1")
+        return [f"{name} (F1 ", link.on(percent(slices[name].f1)), ")"]
 
-
-def _call_out(name: str, scores: Slices, mode: str, total: Score) -> list[str | Styled]:
-    """The weak slices. Failing those, the lowest, with one large enough to judge preferred."""
-    below = [value for value, score in scores.items() if score.gold and score.f1 < total.f1]
-    below.sort(key=lambda value: (scores[value].gold < FEW_ENTITIES, scores[value].f1))
-    weak = [value for value in below if scores[value].weak][:_MOST_CALLED_OUT]
-    style: Style = "bad" if weak else ""
-    listed: list[str | Styled] = []
-    for value in weak or below[:1]:
-        link = ScoreLinks(mode, slice=slice_name(name, value)).lowering("f1")
-        listed += [Styled(f"{'; ' * bool(listed)}{value} (F1 ", style)]
-        listed += [link.on(Styled(percent(scores[value].f1), style)), Styled(")", style)]
-    if weak:
-        lead = Styled(f"Worst, and clearly below the overall {percent(total.f1)}: ", style)
-        return [*ScoreLinks(mode).lowering("f1").within(lead), *listed, Styled(".", style)]
+    below = [name for name, score in slices.items() if score.gold and score.f1 < total.f1]
+    below.sort(key=lambda name: (slices[name].gold < FEW_ENTITIES, slices[name].f1))
+    if weak := [name for name in below if slices[name].weak][:_MOST_CALLED_OUT]:
+        lead = Styled(f"Worst, and clearly below the overall {percent(total.f1)}: ", "bad")
+        listed = [part for name in weak for part in ("; ", *named(name))][1:]
+        return [[*ScoreLinks(mode).lowering("f1").within(lead), *listed, "."]]
     if not below:
         return []
-    worst, caveat = scores[below[0]], ", but within chance of the overall score"
+    worst, caveat = slices[below[0]], ", but within chance of the overall score"
     if worst.gold < FEW_ENTITIES:
         caveat = ", but too small to judge"
     elif worst.interval is None or math.isnan(worst.interval[1]):
         caveat = ""
-    return ["Worst: ", *listed, f"{caveat}."]
-
-
-def _range(value: float, interval: Interval | None, score: Score) -> Range | None:
-    return Range(value, interval) if interval and score.gold else None
-
-
-def _training(scores: Slices, mode: Mode, confidence: float) -> list[Block]:
-    """Recall on the entities that the training data has, and on those that it lacks."""
-    rows: list[Row] = []
-    for name, score in scores.items():
-        slicer = AMBIGUITY if name == "several_labels" else TRAINING
-        links = ScoreLinks(mode.name, slice=slice_name(slicer, name))
-        rows.append(
-            {
-                "Entities": flagged(_TRAINING_NAMES[name], score.gold or FEW_ENTITIES),
-                "Gold": links.sizes(score, counts_examples(mode))[0],
-                "Recall": links.lowering("recall").on(percent(score.recall), "strong"),
-                "Change": None if score.change is None else change_cell(score, "recall"),
-                **interval_cell(score.recall_interval, confidence),
-                "Recall and its interval": _range(score.recall, score.recall_interval, score),
-            }
-        )
-    notes = few_note(score.gold for score in scores.values() if score.gold)
-    if not scores["seen"].gold:
-        notes.insert(0, "No gold entity occurs in the training data under its label.")
-    return [Heading(f"Against the training data ({mode.name})"), Table.of(rows), *footnotes(notes)]
+    return [["Worst: ", *named(below[0]), f"{caveat}."]]
 
 
 def sliced(

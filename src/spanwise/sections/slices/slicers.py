@@ -32,7 +32,6 @@ _DEEP = 3
 _LENGTH_BUCKETS = 4
 # In scripts without spaces, each character counts as a word.
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\s\u2e80-\u9fff]+")
-TRAINING, AMBIGUITY = "training", "ambiguity"
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,8 @@ class Slicer:
     """Whether the values are the user's own data, which may be absent or private."""
     attribute: str | None = None
     """The attribute of spans that gives the values, if one does."""
+    splits_recall: bool = False
+    """Whether people are shown its slices' recall, and not their F1."""
 
 
 def _capped(counts: Ints, most: int) -> list[str]:
@@ -180,10 +181,8 @@ def _takes_two(function: Callable[..., Any]) -> bool:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:
         return False
-    return (
-        sum(each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in parameters)
-        == 2
-    )
+    required = [x for x in parameters if x.default is x.empty and x.kind < x.VAR_POSITIONAL]
+    return len(required) == 2
 
 
 def _field(field: Any, alignment: Alignment | Sides) -> Values:
@@ -211,21 +210,14 @@ def _call_on_spans(function: Callable[..., Any], alignment: Alignment, side: Cor
 
 
 def training_slicers(train: Corpus) -> tuple[Slicer, Slicer]:
+    """The slicers of `--train`: by what the training data held, and by a string's labels."""
     if not train.has_text:
         raise InputError("the training data has no text", "Give its tokens or text with --train.")
+    slicer = partial(Slicer, needs_whole_corpus=True, splits_recall=True)
+    seen = ("seen", "seen_other_label", "unseen")
     return (
-        Slicer(
-            TRAINING,
-            of_spans=partial(_familiarity, train),
-            always=("seen", "seen_other_label", "unseen"),
-            needs_whole_corpus=True,
-        ),
-        Slicer(
-            AMBIGUITY,
-            of_spans=_ambiguity,
-            always=("one_label", "several_labels"),
-            needs_whole_corpus=True,
-        ),
+        slicer("training", of_spans=partial(_familiarity, train), always=seen),
+        slicer("ambiguity", of_spans=_ambiguity, always=("one_label", "several_labels")),
     )
 
 
@@ -234,11 +226,9 @@ def _evenly_spaced(text: str) -> str:
 
 
 def _labels_by_text(corpus: Corpus, key: Callable[[str], str]) -> Mapping[str, set[str]]:
-    labels = defaultdict(set)
-    for text, label in zip(
-        span_texts(corpus, corpus.spans), corpus.spans.label.tolist(), strict=True
-    ):
-        labels[key(text)].add(corpus.spans.labels[label])
+    labels, spans = defaultdict(set), corpus.spans
+    for text, label in zip(span_texts(corpus, spans), spans.label.tolist(), strict=True):
+        labels[key(text)].add(spans.labels[label])
     return labels
 
 

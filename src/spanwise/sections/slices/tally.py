@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from spanwise.align.counts import Counts
 from spanwise.align.modes import Mode, count_by_name
-from spanwise.align.scores import Interval, Score, score_of
-from spanwise.align.table import MISSED, Alignment
+from spanwise.align.scores import Score, score_of
+from spanwise.align.table import MISSED, NONE, Alignment
 from spanwise.core.adding import Additive
-from spanwise.core.arrays import Ints, count_rows
+from spanwise.core.arrays import Ints, count_rows, places_in
 from spanwise.core.attributes import attribute_names
 from spanwise.core.exceptions import InputError
 from spanwise.core.fields import field_listing, known_fields, unknown_field
@@ -23,9 +23,8 @@ from spanwise.core.options import Options
 from spanwise.core.text import counting_order
 from spanwise.run.display import Display
 from spanwise.sections.slices.slicers import SLICERS, Slicer
-from spanwise.stats.estimates import share_interval
-from spanwise.stats.influence import F1, UnitCounts, UnitMoments, estimates
-from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
+from spanwise.stats.influence import UnitCounts, UnitMoments
+from spanwise.stats.intervals import FEW_ENTITIES
 from spanwise.stats.units import Units
 
 NO_VALUE = "(none)"
@@ -40,10 +39,11 @@ class SliceScore(Score):
     weak: bool = False
     """Whether the slice is large enough to judge, and its whole interval lies below the total."""
 
-    def _beside(self, total: Score) -> SliceScore:
-        """The score with `weak` set."""
-        is_below = bool(self.interval and self.interval[1] < total.f1)
-        return replace(self, weak=is_below and self.gold >= FEW_ENTITIES)
+
+def with_weakness(score: SliceScore, total: Score) -> SliceScore:
+    """A slice's score with `weak` set, given the score on all documents."""
+    is_below = bool(score.interval and score.interval[1] < total.f1)
+    return replace(score, weak=is_below and score.gold >= FEW_ENTITIES)
 
 
 class SliceCodes(NamedTuple):
@@ -54,10 +54,17 @@ class SliceCodes(NamedTuple):
     predicted: Ints
     documents: Ints | None
 
+    def only(self, kept: Collection[str]) -> SliceCodes:
+        """The codes of some slices of documents. Whatever lies outside them has `NONE`."""
+        names = tuple(name for name in self.names if name in kept)
+        code = np.append(places_in(names, self.names), NONE)
+        return SliceCodes(names, code[self.gold], code[self.predicted], code[self.documents])
+
 
 def slice_codes(
     slicer: Slicer, alignment: Alignment, options: Options, display: Display | None = None
 ) -> SliceCodes:
+    """Find the slice of each span and document. A `display` hides what it must of names."""
     sides = (alignment.gold, alignment.pred)
     if slicer.of_spans:
         values = [slicer.of_spans(alignment, side) for side in sides]
@@ -94,16 +101,24 @@ class SliceTally(Additive):
 
     @classmethod
     def of(
-        cls, slicer: Slicer, alignment: Alignment, units: Units, mode: Mode, options: Options
+        cls,
+        slicer: Slicer,
+        alignment: Alignment,
+        units: Units,
+        mode: Mode,
+        options: Options,
+        only: Collection[str] | None = None,
     ) -> tuple[SliceTally, UnitCounts]:
         """The tally, and each unit's counts, coded in the order of the tally's `moments`."""
-        names, gold_code, pred_code, doc_code = slice_codes(slicer, alignment, options)
+        codes = slice_codes(slicer, alignment, options)
+        names, gold_code, pred_code, doc_code = codes if only is None else codes.only(only)
         # Each unit with each slice that it lies in. The code after the slices' stands for all.
-        code, unit = np.full(len(units), len(names)), np.arange(len(units))
-        documents = {}
+        code, unit, documents = np.full(len(units), len(names)), np.arange(len(units)), {}
         if doc_code is not None:
-            documents = dict(zip(names, np.bincount(doc_code).tolist(), strict=True))
-            (code, unit), _ = count_rows(np.append(code, doc_code), np.append(unit, units.number))
+            code, unit = doc_code[doc_code != NONE], units.number[doc_code != NONE]
+            documents = dict(zip(names, np.bincount(code).tolist(), strict=True))
+            code = np.append(code, np.full(len(unit), len(names)))
+            (code, unit), _ = count_rows(code, np.tile(unit, 2))
         is_open, coded = units.is_open[unit], (*names, None)
         closed = np.bincount(code[~is_open], minlength=len(coded)).tolist()
         open_units = zip(code[is_open].tolist(), units.key[unit[is_open]].tolist(), strict=True)
@@ -119,21 +134,10 @@ class SliceTally(Additive):
         )
         return tally, counts
 
-    def only(self, names: Collection[str]) -> SliceTally:
-        """The tally of some slices of documents, of a batch that has no open unit."""
-
-        def kept(by_slice: Mapping[Any, Any]) -> dict[Any, Any]:
-            return {name: by_slice[name] for name in names if name in by_slice}
-
-        moments = UnitMoments(kept(self.moments.closed))
-        units = kept(self.units)
-        units[None] = round(sum(units.values()) / self.overlap)
-        return SliceTally(kept(self.counts), moments, kept(self.documents), units)
-
     def units_of(self, names: Sequence[str | None]) -> Ints:
         """How many units each slice lies in. A slice of spans counts all."""
         sizes = Counter(self.units) + Counter(name for name, _ in self.open_units)
-        return np.array([sizes[name] or sizes[None] for name in names], np.int64)
+        return np.array([sizes[name if self.documents else None] for name in names], np.int64)
 
     @property
     def overlap(self) -> float:
@@ -141,23 +145,12 @@ class SliceTally(Additive):
         *sizes, total = self.units_of([*self.documents, None]).tolist()
         return max(sum(sizes) / total, 1) if total else 1
 
-    def f1_intervals(self, names: Sequence[str], confidence: float) -> list[Interval]:
-        estimate = estimates(self.moments.of_names(names), self.units_of(names), F1)
-        return list(zip(*share_interval(estimate, confidence), strict=True))
-
     def names(self, slicer: Slicer) -> Sequence[str]:
         """The slices in the order in which they are listed."""
         return slicer.always or sorted({*self.counts, *self.documents}, key=_natural_order)
 
-    def scores(
-        self,
-        slicer: Slicer,
-        mode: Mode,
-        total: Score,
-        options: Options,
-        intervals: bool,
-        display: Display,
-    ) -> dict[str, SliceScore]:
+    def scores(self, slicer: Slicer, mode: Mode, beta: float | None) -> dict[str, SliceScore]:
+        """Each slice's score, without intervals. Stops if nothing has the slicer's field."""
         if slicer.is_field and set(self.documents) == {NO_VALUE}:
             raise unknown_field(slicer.name, "--by", [*sorted(self.fields), *SLICERS])
         if slicer.attribute is not None and set(self.counts) == {NO_VALUE}:
@@ -166,19 +159,11 @@ class SliceTally(Additive):
                 f"no span has the attribute {slicer.attribute!r} that --by names",
                 f"Choose one of {known}." if known else "Give the spans that key.",
             )
-        names, scores = self.names(slicer), []
-        for name in names:
-            counts = self.counts.get(name, Counts())
-            figures = score_of(counts, options.beta, mode.is_all_or_nothing)
-            scores.append(SliceScore(**vars(figures), documents=self.documents.get(name)))
-        if intervals:
-            moments, units = self.moments.of_names(names), self.units_of(names)
-            scores = [
-                each._beside(total)
-                for each in with_intervals(scores, moments, units, options.confidence)
-            ]
-        shown = shown_names(names, slicer, display)
-        return {shown[name]: score for name, score in zip(names, scores, strict=True)}
+        scores = {}
+        for name in self.names(slicer):
+            score = score_of(self.counts.get(name, Counts()), beta, mode.is_all_or_nothing)
+            scores[name] = SliceScore(**vars(score), documents=self.documents.get(name))
+        return scores
 
 
 def _alternatives(slicer: Slicer, alignment: Alignment) -> list[str]:
