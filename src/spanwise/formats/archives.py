@@ -21,7 +21,7 @@ _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 def holds_files(source: Source) -> bool:
-    """A damaged archive counts, so that unpacking it can say what is wrong."""
+    """Whether a zip archive is no office file. A damaged one counts, and fails on unpacking."""
     try:
         with zipfile.ZipFile(source.path) as archive:
             return not _DOCUMENT_PARTS & set(archive.namelist())
@@ -46,31 +46,23 @@ class Unpacker:
             raise InputError(cause, _UNPACK, source.where())
         if not depth:
             self._bytes = self._files = 0
+        if self._root is None:
+            self._root = Path(tempfile.mkdtemp(prefix="spanwise-"))
+            weakref.finalize(self.folder, shutil.rmtree, self._root, ignore_errors=True)
+        target = self._root / str(len(self._depths))
+        self.folder.unpacked[target], self._depths[target] = Path(source.name), depth + 1
         try:
+            target.mkdir()
             with zipfile.ZipFile(source.path) as archive:
-                target = self._new_folder()
-                self.folder.unpacked[target] = Path(source.name)
-                self._depths[target] = depth + 1
-                for entry in archive.infolist():
-                    if not entry.is_dir():
-                        self._write(archive, entry, target, source)
+                for entry in (each for each in archive.infolist() if not each.is_dir()):
+                    self._write(archive, entry, target, source)
         except InputError:
             raise
         except _DAMAGE as error:
             reason = quote(getattr(error, "strerror", None) or error)
-            raise InputError(
-                f"the zip archive cannot be unpacked ({reason})",
-                "Copy it again, or unpack it and give the folder.",
-                source.where(),
-            ) from None
-        return target
-
-    def _new_folder(self) -> Path:
-        if self._root is None:
-            self._root = Path(tempfile.mkdtemp(prefix="spanwise-"))
-            weakref.finalize(self.folder, shutil.rmtree, self._root, ignore_errors=True)
-        target = self._root / str(len(self.folder.unpacked))
-        target.mkdir()
+            cause = f"the zip archive cannot be unpacked ({reason})"
+            remedy = "Copy it again, or unpack it and give the folder."
+            raise InputError(cause, remedy, source.where()) from None
         return target
 
     def _write(
@@ -83,9 +75,8 @@ class Unpacker:
             cause = f"the archive's entry {quote(entry.filename)} would lie outside it, or too deep"
             raise InputError(cause, "Pack the files again, with relative names.", source.where())
         if self._files > ARCHIVE_FILES:
-            raise InputError(
-                f"the archive holds more than {ARCHIVE_FILES:,} files", _UNPACK, source.where()
-            )
+            cause = f"the archive holds more than {ARCHIVE_FILES:,} files"
+            raise InputError(cause, _UNPACK, source.where())
         # Python unpacks other methods all at once, whatever size that gives.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError("the archive is packed in an unusual way", _UNPACK, source.where())

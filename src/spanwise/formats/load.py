@@ -213,7 +213,7 @@ def _is_brat_folder(files: Sequence[Source], options: ReadOptions) -> bool:
 
 def _described(corpus: Corpus, source: Source) -> Corpus:
     """The corpus with its file's encoding among what was detected, if the file is text."""
-    details = {} if corpus.format in ("parquet", "docbin") else source.details
+    details = {} if corpus.format in ("parquet", "docbin") else {"encoding": source.encoding}
     return replace(corpus, details={**details, **corpus.details})
 
 

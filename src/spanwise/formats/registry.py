@@ -182,12 +182,9 @@ def _dialect_names() -> tuple[str, ...]:
 
 
 def _named(stated: str) -> Format:
-    formats = {**_FORMATS, _COLUMN_NAMES: _COLUMNS}
-    own = {
-        name: each
-        for names, each in formats.items()
-        for name in (*names, *(_dialect_names() if "json" in names else ()))
-    }
+    """The format that `--input-format` names, in whatever case."""
+    own = {name: each for names, each in _FORMATS.items() for name in names}
+    own |= dict.fromkeys(_dialect_names(), own["json"]) | dict.fromkeys(_COLUMN_NAMES, _COLUMNS)
     if stated.lower() in own:
         return own[stated.lower()]
     added = {name.lower(): name for name in installed("formats")}

@@ -124,6 +124,7 @@ class Source:
             self._keep_stream(path == "-")
 
     def _keep_stream(self, is_stdin: bool) -> None:
+        """Copy a pipe to a temporary file, which can be read more than once."""
         import tempfile
 
         if is_stdin and sys.stdin is None:
@@ -172,15 +173,10 @@ class Source:
 
     def require_whole(self) -> None:
         """Refuse a gzipped file that unpacks to more than can be read at once."""
-        if self._is_packed and self.is_longer(UNPACKED_BYTES):
-            raise self.too_long(
-                "unpacked, the data that starts here", UNPACKED_BYTES, SPLIT_FILE, 1
-            )
-
-    @property
-    def _is_packed(self) -> bool:
         with self.open() as stream:
-            return isinstance(stream, gzip.GzipFile)
+            if isinstance(stream, gzip.GzipFile) and self.is_longer(UNPACKED_BYTES):
+                what = "unpacked, the data that starts here"
+                raise self.too_long(what, UNPACKED_BYTES, SPLIT_FILE, 1)
 
     def is_longer(self, limit: int) -> bool:
         with self.open() as stream:
@@ -192,13 +188,11 @@ class Source:
         try:
             yield
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise InputError(
-                f"the gzip data is damaged or cut off ({error})", "Copy it again.", self.where()
-            ) from error
+            cause = f"the gzip data is damaged or cut off ({error})"
+            raise InputError(cause, "Copy it again.", self.where()) from error
         except OSError as error:
-            raise InputError(
-                f"cannot be read ({error.strerror or error})", "Check the path.", self.where()
-            ) from error
+            cause = f"cannot be read ({error.strerror or error})"
+            raise InputError(cause, "Check the path.", self.where()) from error
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -236,10 +230,6 @@ class Source:
     def notices(self) -> tuple[Notice, ...]:
         """Those of its folder, if it is the folder's first file."""
         return self.folder.notices if self.folder and self.folder.sources[0] is self else ()
-
-    @property
-    def details(self) -> dict[str, str]:
-        return {"encoding": self.encoding}
 
     def text(self) -> str:
         """The whole text, with its line ends as they are."""

@@ -59,7 +59,7 @@ def read_docs(
         where = f"{in_file}document index {index}"
         with errors_at(where):
             provenance |= _add(builder, doc, group, side, where)
-    filled = ["ents"] * any(doc.ents for doc in docs)
+    filled = ["ents"] if any(doc.ents for doc in docs) else []
     filled += [f"spans.{name}" for doc in docs for name in doc.spans]
     used = ("text", "tokens", "ents" if group is None else f"spans.{group}")
     builder.account = Account.of(used, (), filled)
@@ -84,7 +84,7 @@ def _group(
 
 
 def _add(builder: CorpusBuilder, doc: Any, group: str | None, side: Side, where: str) -> Any:
-    """Returns the document's provenance."""
+    """Add one `Doc`, and give the provenance that was stored with it."""
     table = doc.to_array(["IDX", "LENGTH", "ENT_IOB"]).astype(np.int64).reshape(-1, 3)
     start, end, missing = table[:, 0], table[:, 0] + table[:, 1], table[:, 2] == _MISSING
     marked = doc.ents if group is None else doc.spans.get(group, ())

@@ -136,7 +136,7 @@ def span_problems(corpus: Corpus, is_gold: bool) -> Iterator[Problem]:
 def _edge_whitespace(corpus: Corpus, texts: list[str]) -> Iterator[Problem]:
     for row, text in enumerate(texts):
         if text != text.strip():
-            edges = ["starts"] * text[0].isspace() + ["ends"] * text[-1].isspace()
+            edges = [edge for edge, at in (("starts", 0), ("ends", -1)) if text[at].isspace()]
             fault = f"{' and '.join(edges)} with" if text.strip() else "is only"
             yield _at(corpus, row, "edge_whitespace", f"{_named(corpus, row)} {fault} whitespace.")
 

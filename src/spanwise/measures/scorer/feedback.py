@@ -57,16 +57,15 @@ def _span_error(alignment: Alignment, row: int, display: Display) -> str:
     if outcome == SPURIOUS:
         if alignment.pred.spans.start[pred_row] < 0:
             return f"{said} is not in the text"
-        known = map(label_key, display.options.label_set or ())
-        if said_label == NO_LABEL or label_key(said_label) not in known:
-            return (
-                f"{said} has no label of the set"
-                if said_label == NO_LABEL
-                else f"{said} is not an entity, and {said_label} is not a label"
-            )
+        if said_label == NO_LABEL:
+            return f"{said} has no label of the set"
+        if label_key(said_label) not in map(label_key, display.options.label_set or ()):
+            return f"{said} is not an entity, and {said_label} is not a label"
         return f"{said} should not be marked as {said_label}"
-    if outcome in (CORRECT, LABEL):
-        return f"{said} is {label}, not {said_label}" if outcome else f"{said} is not fully right"
+    if outcome == CORRECT:
+        return f"{said} is not fully right"
+    if outcome == LABEL:
+        return f"{said} is {label}, not {said_label}"
     relabelled = "" if outcome == BOUNDARY else f", which is {label}, not {said_label}"
     return f"{said} should be {wanted}{relabelled}"
 

@@ -21,13 +21,7 @@ from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.load import is_path
 from spanwise.formats.records.replies.envelopes import is_envelope
 from spanwise.formats.records.replies.reading import Reply
-from spanwise.formats.vocabulary import (
-    REPLY_KEYS,
-    TEXT_KEYS,
-    WORD_KEYS,
-    find_key,
-    span_keys,
-)
+from spanwise.formats.vocabulary import REPLY_KEYS, TEXT_KEYS, WORD_KEYS, find_key, span_keys
 from spanwise.measures.scorer.feedback import feedback_lines
 from spanwise.modes.named import plan_with_modes
 from spanwise.prepare.pairing import Pairing
@@ -114,11 +108,9 @@ class Scorer:
     def _reply_or_spans(self, pred: Any) -> Any:
         """A `Reply`, unless the prediction is tags, offsets or a document that `evaluate` reads."""
         if isinstance(pred, Mapping):
-            is_record = bool(find_key(pred, TEXT_KEYS + WORD_KEYS)) and not find_key(
-                pred, REPLY_KEYS
-            )
+            is_record = find_key(pred, TEXT_KEYS + WORD_KEYS) and not find_key(pred, REPLY_KEYS)
             parts = () if is_envelope(pred) else pred.values()
-            is_spans = any(_are_tags(part) or _are_places(part, is_record) for part in parts)
+            is_spans = any(_are_tags(part) or _are_places(part, bool(is_record)) for part in parts)
         elif isinstance(pred, (list, tuple)):
             is_spans = _are_tags(pred, self._plan.options.label_set or ()) or _are_places(pred)
         else:
@@ -137,10 +129,8 @@ class Scorer:
             # A model's parsed JSON may only look like offsets or tags.
             has_text = isinstance(gold, Mapping) and not find_key(gold, WORD_KEYS)
             is_parsed = has_text and type(pred) in (list, dict) and find_key(gold, TEXT_KEYS)
-            if (
-                not (is_parsed or isinstance(pred, Reply))
-                or self._plan.options.unreadable == "error"
-            ):
+            is_models_fault = is_parsed or isinstance(pred, Reply)
+            if not is_models_fault or self._plan.options.unreadable == "error":
                 raise
             if is_parsed:
                 [result] = self._each_scored(golds, [Reply.of(pred)])

@@ -230,11 +230,11 @@ class Items:
         has_items = has_labels or any(confirmed)
         for index, (key, value, _) in enumerate(pairs):
             is_plain = evidence.means_nothing(str(value)) or evidence.is_in_text(str(value))
-            is_due = not (
-                has_items or inner.is_answer or is_plain or is_named(key, REASONING_WORDS)
+            is_unexplained = not (has_items or inner.is_answer or is_plain)
+            may_be_answer = is_named(key.rpartition(".")[2], ANSWER_WORDS) or (
+                is_unexplained and not is_named(key, REASONING_WORDS)
             )
-            is_due = is_due or is_named(key.rpartition(".")[2], ANSWER_WORDS)
-            if is_due and type(value) is str and inner._read_inner_text(value):
+            if may_be_answer and type(value) is str and inner._read_inner_text(value):
                 pairs[index] = (key, None, False)
         is_unchecked = not (evidence.labels or evidence.text)
         is_wrapper = inner.is_answer and not (has_labels or is_unchecked)
@@ -297,10 +297,10 @@ class Items:
                 start, end = a, b
             else:
                 self.flaws.append("offsets_ignored")
-        if is_empty := not value and start < 0:
-            value = ""
+        is_empty = not value and start < 0
+        string = "" if is_empty else value
         self.is_answer = self.is_answer or label != "" or len(evidence.labels) == 1
-        self.spans.append(RawSpan(start, end, label, score, value, None, 0, is_empty, attributes))
+        self.spans.append(RawSpan(start, end, label, score, string, None, 0, is_empty, attributes))
 
 
 def joined_tags(spans: list[RawSpan], evidence: Evidence) -> list[RawSpan]:

@@ -312,11 +312,8 @@ def _with_other_parts(answer: Items, parts: list[_Part]) -> Items:
             further |= {k: x for k, x in named.items() if _is_item(x, prose, bool(data), evidence)}
     for key, span in further.items():
         # "Oslo: city" only explains an item that the answer has.
-        if (
-            span.label
-            and key not in listed
-            and (key[1] in evidence.labels or key[0] not in strings)
-        ):
+        only_explains = key[0] in strings and key[1] not in evidence.labels
+        if span.label and key not in listed and not only_explains:
             answer.spans.append(span)
     return answer
 
