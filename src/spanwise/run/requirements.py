@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from operator import eq, ge, gt, le, lt
 from typing import Any
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike
+from spanwise.core.json_values import plain
 from spanwise.core.text import printable
 from spanwise.render.blocks import Block, Heading, Items, Link, Styled, Text
 from spanwise.render.figures import counted
@@ -55,9 +56,9 @@ class Check:
         return self.requirement if self.system is None else f"{self.system}: {self.requirement}"
 
     def to_dict(self) -> dict[str, Any]:
-        value = None if math.isnan(self.value) else self.value
         whose = {} if self.system is None else {"system": self.system}
-        return {"requirement": self.requirement, "value": value, "passed": self.passed, **whose}
+        figures = {"value": plain(self.value), "passed": self.passed}
+        return {"requirement": self.requirement, **figures, **whose}
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,9 @@ class Requirement:
                 f"the requirement {text!r} cannot be read",
                 "Write it like 'f1>=0.9' or 'PER.recall>=0.95', in quotes for the shell.",
             )
-        plain = _PARTS.sub("", match["figure"], 1)
-        scope, _, base = plain.rpartition(".")
-        figure = base + match["figure"][len(plain) :]
+        stem = _PARTS.sub("", match["figure"], 1)
+        scope, _, base = stem.rpartition(".")
+        figure = base + match["figure"][len(stem) :]
         bound = bound / 100 if match["percent"] else bound
         return cls(text.strip(), scope, figure.lower(), match["comparison"], bound)
 
@@ -111,14 +112,11 @@ class Requirement:
 
     def check(self, value: float, is_ratio: bool = True) -> Check:
         """Hold a figure against the requirement. An undefined figure fails."""
-        if is_ratio and "change" in self.parts and abs(self.bound) >= 1:
+        is_in_range = abs(self.bound) < 1 if "change" in self.parts else 0 <= self.bound <= 1
+        if is_ratio and not is_in_range:
             raise self.refusal(
-                f"holds the change in a ratio against {self.bound:g}",
-                "Ratios run from 0 to 1: for one point of F1, write 0.01 or 1%.",
-            )
-        if is_ratio and "change" not in self.parts and not 0 <= self.bound <= 1:
-            raise self.refusal(
-                f"holds a ratio against {self.bound:g}", "Ratios run from 0 to 1: write 0.9 or 90%."
+                f"holds a ratio against {self.bound:g}",
+                "Ratios run from 0 to 1: write 0.9 or 90%. For one point of F1, write 0.01 or 1%.",
             )
         passed = _COMPARISONS[self.comparison](round(value, 12), round(self.bound, 12))
         return Check(self.text, value, bool(passed))
@@ -184,29 +182,21 @@ class Gated(Result):
         return checks
 
 
-def check_text(check: Check, link: Link | None = None) -> list[str | Styled]:
-    """The check in words, where its figure opens these examples, or else its own."""
-    if (link := link or check._link) is None:
+def check_text(check: Check) -> list[str | Styled]:
+    """The check in words, where its figure opens its examples."""
+    if (link := check._link) is None:
         return [str(check)]
     if check._reason or math.isnan(check.value):
         return link.within(str(check))
     return [f"{check._name} (it is ", link.on(check._found), ")"]
 
 
-def check_blocks(
-    checks: Sequence[Check], link_of: Callable[[Check], Link] | None = None
-) -> list[Block]:
-    passed = sum(map(bool, checks))
-    is_abridged = passed > _MOST_PASSES_SHOWN
-    items: list[Text] = [
-        [
-            Styled("passed", "good") if check.passed else Styled("FAILED", "bad"),
-            " ",
-            *check_text(check, link_of(check) if link_of else None),
-        ]
-        for check in checks
-        if not (is_abridged and check.passed)
-    ]
-    if is_abridged:
-        items.append([Styled("passed", "good"), f" {passed:,} of the {len(checks):,} checks"])
+def check_blocks(checks: Sequence[Check]) -> list[Block]:
+    """A line for each check. Where many passed, those share one."""
+    passed, failed = Styled("passed", "good"), Styled("FAILED", "bad")
+    passes = sum(map(bool, checks))
+    shown = checks if passes <= _MOST_PASSES_SHOWN else [check for check in checks if not check]
+    items: list[Text] = [[passed if check else failed, " ", *check_text(check)] for check in shown]
+    if len(shown) < len(checks):
+        items.append([passed, f" {passes:,} of the {len(checks):,} checks"])
     return [Heading("Requirements"), Items(items)] if checks else []

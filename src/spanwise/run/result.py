@@ -189,23 +189,3 @@ def with_reading(outcome: Outcome, reading: Choice) -> Outcome:
     if isinstance(outcome, Result):
         outcome.reading = [*map(outcome._display.field, flags_of(reading))]
     return outcome
-
-
-class ResultWithExamples(Result):
-    """A result that shows a few examples in print and more on a page, unless given a `_limit`."""
-
-    _examples_on_screen: int
-    _examples_in_print: int
-    _examples_in_html: int
-
-    def _blocks_with(self, examples: int) -> list[Block]:
-        raise NotImplementedError
-
-    def _brief_blocks(self) -> list[Block]:
-        return self._blocks_with(self._examples_on_screen if self._limit is None else self._limit)
-
-    def _blocks(self) -> list[Block]:
-        return self._blocks_with(self._examples_in_print if self._limit is None else self._limit)
-
-    def _page_blocks(self) -> list[Block]:
-        return self._blocks_with(self._examples_in_html if self._limit is None else self._limit)
