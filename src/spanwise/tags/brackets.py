@@ -30,32 +30,23 @@ _PARTS |= {"identity": "kb_id"}
 def is_bracket(cell: str) -> bool:
     """Whether a cell opens or closes entities, and does nothing else."""
     is_possible = len(cell) > 1 and (cell[0] == "(" or cell[-1] == ")") and not has_affix(cell)
-    return is_possible and _brackets(cell) is not None
+    return is_possible and bool(_pieces(_BRACKET, cell))
 
 
 def bracket_labels(cell: str) -> list[str]:
-    return [match["opens"] for match in _brackets(cell) or () if match["opens"]]
-
-
-def _brackets(cell: str) -> list[re.Match[str]] | None:
-    found, at = [], 0
-    while at < len(cell):
-        if not (match := _BRACKET.match(cell, at)):
-            return None
-        found.append(match)
-        at = match.end()
-    return found
+    return [match["opens"] for match in _pieces(_BRACKET, cell) if match["opens"]]
 
 
 def is_numbered(cell: str) -> bool:
-    return not re.match("[BIESLU]-", cell) and bool(_numbers(cell))
+    """Whether a cell lists entities by label and number, as `P_1-pf_2` does."""
+    return not re.match("[BIESLU]-", cell) and bool(_pieces(_NUMBERED, cell))
 
 
-def _numbers(cell: str) -> list[tuple[str, str]]:
-    """The label and number of each entity in a cell such as `P_1-pf_2`."""
+def _pieces(pattern: re.Pattern[str], cell: str) -> list[re.Match[str]]:
+    """The matches that make up a cell from end to end; none if it holds anything else."""
     found, at = [], 0
-    while match := _NUMBERED.match(cell, at):
-        found.append((match[1], match[2]))
+    while match := pattern.match(cell, at):
+        found.append(match)
         at = match.end()
     return found if at == len(cell) else []
 
@@ -73,14 +64,11 @@ def bracketed_spans(
     codes: Ints, cells: Sequence[str], bounds: Ints, where: Locator, parts: Sequence[str] = ()
 ) -> Spans:
     """The entities in a column of brackets. `parts` names a bracket's parts, if the file does."""
-    parsed = [[] if cell in _NOTHING else _brackets(cell) for cell in cells]
     entities: list[_Entity] = []
     unclosed: list[tuple[str, _Entity]] = []
-    for doc, row, code in _filled(codes, [each != [] for each in parsed], bounds):
-        if unclosed and unclosed[0][1].doc != doc:
+    for doc, row, brackets in _filled(codes, cells, bounds, where, _BRACKET):
+        if unclosed and (unclosed[0][1].doc != doc or len(unclosed) > TANGLED_SPANS):
             break
-        if (brackets := parsed[code]) is None:
-            raise _stray(cells[code], "brackets such as (PER* and *)", where(row))
         for bracket in brackets:
             if text := bracket["opens"]:
                 described = _described(text, parts)
@@ -88,31 +76,19 @@ def bracketed_spans(
                 entities.append(_Entity(doc, label, [(row, row + 1)], described))
                 unclosed += [] if bracket["at_once"] else [(text, entities[-1])]
             elif bracket["closes"] is not None:
-                entity = _close(unclosed, bracket["closes"])
-                if entity is None:
-                    raise InputError(
-                        f"{quote(cells[code])} closes an entity that is not open",
-                        "Add its opening bracket, or remove this one.",
-                        where(row),
-                    )
+                if not (entity := _close(unclosed, bracket["closes"])):
+                    cause = f"{quote(bracket.string)} closes an entity that is not open"
+                    raise InputError(cause, "Add its opening bracket.", where(row))
                 entity.pieces = [(entity.pieces[0][0], row + 1)]
-        if len(unclosed) > TANGLED_SPANS:
-            raise InputError(
-                f"more than {TANGLED_SPANS:,} brackets are open here",
-                "Close each on its entity's last word.",
-                where(row),
-            )
-    if unclosed:
-        text, entity = unclosed[0]
-        raise InputError(
-            f"the bracket {quote('(' + text)} is not closed in its sentence",
-            "Close it on the entity's last word.",
-            where(entity.pieces[0][0]),
-        )
+    for text, entity in unclosed:
+        cause = f"the bracket {quote('(' + text)} is not closed in its sentence"
+        cause += f", or before {TANGLED_SPANS:,} more open" if len(unclosed) > TANGLED_SPANS else ""
+        raise InputError(cause, "Close it on the entity's last word.", where(entity.pieces[0][0]))
     return _as_spans(_with_parts_joined(entities), bounds)
 
 
 def _described(text: str, parts: Sequence[str]) -> dict[str, Any]:
+    """The label and attributes in an opening bracket, such as PER or e1-person-2."""
     values = text.split("-")
     if not parts:
         is_id = [bool(_ID.fullmatch(_PART.sub("", value))) for value in values[:2]]
@@ -134,7 +110,7 @@ def _close(unclosed: list[tuple[str, _Entity]], name: str) -> _Entity | None:
 
 
 def _with_parts_joined(entities: list[_Entity]) -> list[_Entity]:
-    """CorefUD numbers the parts of a discontinuous mention: e1[1/2], then e1[2/2]."""
+    """Join the parts of each discontinuous mention, which CorefUD writes e1[1/2] and e1[2/2]."""
     whole = []
     begun: dict[tuple[int, str], _Entity] = {}
     for entity in entities:
@@ -150,30 +126,31 @@ def _with_parts_joined(entities: list[_Entity]) -> list[_Entity]:
 
 def numbered_spans(codes: Ints, cells: Sequence[str], bounds: Ints, where: Locator) -> Spans:
     """The entities in a column such as PER_1: neighbours with one label and number."""
-    parsed = list(map(_numbers, cells))
     entities: list[_Entity] = []
-    latest: dict[tuple[str, str], _Entity] = {}
-    for doc, row, code in _filled(codes, [cell not in _NOTHING for cell in cells], bounds):
-        if not parsed[code]:
-            raise _stray(cells[code], "numbered entities such as PER_1", where(row))
-        for name in parsed[code]:
-            entity = latest.get(name)
+    latest: dict[str, _Entity] = {}
+    for doc, row, found in _filled(codes, cells, bounds, where, _NUMBERED):
+        for each in found:
+            entity = latest.get(name := each[0].rstrip("-"))
             if entity and entity.doc == doc and entity.pieces[0][1] >= row:
                 entity.pieces = [(entity.pieces[0][0], row + 1)]
             else:
-                latest[name] = _Entity(doc, name[0], [(row, row + 1)])
+                latest[name] = _Entity(doc, each[1], [(row, row + 1)])
                 entities.append(latest[name])
     return _as_spans(entities, bounds)
 
 
-def _filled(codes: Ints, is_filled: list[bool], bounds: Ints) -> Iterator[tuple[int, int, int]]:
-    """The document, row and code of each cell that says something."""
-    rows = np.flatnonzero(np.array(is_filled).take(codes))
-    return zip(owners(bounds, rows).tolist(), rows.tolist(), codes[rows].tolist(), strict=True)
-
-
-def _stray(cell: str, others: str, where: str) -> InputError:
-    return InputError(f"{quote(cell)} stands among {others}", "Write it as they are.", where)
+def _filled(
+    codes: Ints, cells: Sequence[str], bounds: Ints, where: Locator, pattern: re.Pattern[str]
+) -> Iterator[tuple[int, int, list[re.Match[str]]]]:
+    """The document, the row and the pieces of each cell that says something."""
+    parsed = [_pieces(pattern, cell) for cell in cells]
+    rows = np.flatnonzero(np.array([cell not in _NOTHING for cell in cells]).take(codes))
+    for doc, row, code in np.column_stack([owners(bounds, rows), rows, codes[rows]]).tolist():
+        if not parsed[code]:
+            others = "brackets" if pattern is _BRACKET else "numbered entities such as PER_1"
+            cause = f"{quote(cells[code])} stands among {others}"
+            raise InputError(cause, "Write it as they are.", where(row))
+        yield doc, row, parsed[code]
 
 
 def _as_spans(entities: list[_Entity], bounds: Ints) -> Spans:

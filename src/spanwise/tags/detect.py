@@ -16,7 +16,7 @@ from spanwise.tags.schemes import RUN_KINDS, SCHEMES, Scheme, run_kind, scheme_n
 
 # A tagger trained on IOB2 often drops a B; one trained on IOB1 hardly ever adds one. So once a
 # tenth of the entities carry the needless mark, the scheme is the one that always has it.
-_ALWAYS_MARKED = {"IOB1": "IOB2", "IOE1": "IOE2"}
+ALWAYS_MARKED = {"IOB1": "IOB2", "IOE1": "IOE2"}
 _UNMARKED_PER_MARKED = 9
 _SCHEME_FLAG = {"gold": "--gold-scheme", "pred": wording("--pred-scheme", alone="--input-scheme")}
 
@@ -60,12 +60,12 @@ class Evidence(Additive, runs=pairwise_sums):
         """
         if gold and self.fits(gold):
             # IOB1 has a B too, but tags that open most entities with one are not written in it.
-            marked = SCHEMES.get(_ALWAYS_MARKED.get(gold.name, ""))
+            marked = SCHEMES.get(ALWAYS_MARKED.get(gold.name, ""))
             return marked if marked and self.illegal(marked) < self.illegal(gold) else gold
         order = [*earlier, *SCHEMES.values()]
         best = min(filter(self.fits, order), key=self.illegal, default=None)
-        if best and best.name in _ALWAYS_MARKED:
-            marked = SCHEMES[_ALWAYS_MARKED[best.name]]
+        if best and best.name in ALWAYS_MARKED:
+            marked = SCHEMES[ALWAYS_MARKED[best.name]]
             if self.illegal(marked) <= _UNMARKED_PER_MARKED * self.illegal(best):
                 return marked
         return best
@@ -139,22 +139,17 @@ def _foreign_prefix(corpus: Corpus, side: Side, scheme: Scheme, evidence: Eviden
     assert corpus.tagging is not None
     vocabulary = corpus.tagging.vocabulary
     foreign = [code for code, tag in enumerate(vocabulary) if code and not scheme.knows(tag.prefix)]
-    rows = np.flatnonzero(np.isin(corpus.tagging.codes, foreign))
     tag, where = vocabulary[foreign[0]], ""
-    if len(rows):
+    if len(rows := np.flatnonzero(np.isin(corpus.tagging.codes, foreign))):
         doc, token = corpus.token_at(rows[0])
         tag = vocabulary[corpus.tagging.codes[rows[0]]]
         where = corpus.where(doc, corpus.line_of(doc, token))
-    likely = evidence.best()
-    return InputError(
-        f"the {'tag' if tag.prefix else 'bare label'} {tag}{IN_SIDE[side]} does not "
-        f"belong to the scheme {scheme}",
-        f"These tags look like {likely}: use {_SCHEME_FLAG[side]} {likely}, "
-        "or leave the scheme out."
-        if likely
-        else "The tags mix several schemes; write them all in one.",
-        where,
-    )
+    what = f"the {'tag' if tag.prefix else 'bare label'} {tag}{IN_SIDE[side]}"
+    remedy = "The tags mix several schemes; write them all in one."
+    if likely := evidence.best():
+        flag = f"{_SCHEME_FLAG[side]} {likely}"
+        remedy = f"These tags look like {likely}: use {flag}, or leave the scheme out."
+    return InputError(f"{what} does not belong to the scheme {scheme}", remedy, where)
 
 
 def other_scheme_notice(pred: SchemeUse) -> Notice:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, owners, ranges
+from spanwise.core.arrays import Ints, owners, ranges, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import NESTING_LEVELS
-from spanwise.core.messages import quote
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tag, Tagging
-from spanwise.tags.decode import Locator
+from spanwise.tags.decode import decode
 from spanwise.tags.parsing import has_affix, is_outside, parse_tags
+from spanwise.tags.placeholders import place_of
 from spanwise.tags.schemes import BEGIN, END, ROLES
 
 
@@ -31,17 +32,18 @@ def joined_parts(written: Sequence[object]) -> list[list[object]] | None:
     return [[*map(str.strip, tag.split("|"))] if isinstance(tag, str) else [tag] for tag in written]
 
 
-def split_levels(
-    codes: Ints, parts: list[list[object]], bounds: Ints, where: Locator, scheme: str | None
-) -> list[Tagging]:
-    """A tagging for each level. An entity keeps its level, in whatever order the parts come."""
-    owner = {part: code for code, each in reversed(list(enumerate(parts))) for part in each}
+def with_joined_tags(
+    corpus: Corpus, codes: Ints, parts: list[list[object]], scheme: str | None
+) -> Corpus:
+    """Give a corpus tags in several `parts`. An entity keeps its level, whatever their order."""
+    assert corpus.tokens is not None
+    bounds, where = corpus.tokens.bounds, partial(place_of, corpus)
     written = list(dict.fromkeys(part for each in parts for part in each))
 
-    def first(code: int) -> str:
-        return where(int(np.argmax(codes == code)))
+    def first(index: int) -> str:
+        return where(int(np.array([written[index] in each for each in parts])[codes].argmax()))
 
-    parsed = parse_tags(written, lambda index: first(owner[written[index]]), scheme)
+    parsed = parse_tags(written, first, scheme)
     vocabulary = tuple(dict.fromkeys(parsed))
     code_of = {part: vocabulary.index(tag) for part, tag in zip(written, parsed, strict=True)}
     stacks = [[code_of[part] for part in each] for each in parts]
@@ -53,15 +55,20 @@ def split_levels(
     for row, code, goes_on in zip(*(x.tolist() for x in (rows, codes[rows], follows)), strict=True):
         placed = _placed(stacks[code], placed if goes_on else [], vocabulary)
         if len(placed) > NESTING_LEVELS:
-            raise InputError(
-                f"{quote('|'.join(map(str, parts[code])))} nests over {NESTING_LEVELS} levels deep",
-                "Give the entities as spans, in JSONL.",
-                where(row),
-            )
+            cause = f"the tags on this token nest over {NESTING_LEVELS} levels deep"
+            raise InputError(cause, "Give the entities as spans, in JSONL.", where(row))
         levels += [np.zeros(len(codes), np.int32) for _ in range(len(placed) - len(levels))]
         for level, tag in zip(levels, placed, strict=False):
             level[row] = tag
-    return [Tagging(level, vocabulary) for level in levels]
+    taggings = [Tagging(level, vocabulary) for level in levels]
+    corpora = [corpus.replaced(tagging=each, spans=decode(each, bounds)) for each in taggings]
+    corpus = stacked(corpora)
+    repeats = np.flatnonzero(~run_starts(corpus.spans.identity()))
+    if 2 * len(repeats) >= max(len(corpus.spans) - len(corpora[0].spans), 1):
+        cause = "these joined tags mark one entity twice, as several annotators or systems would"
+        remedy = "Keep one tag a token, or give each annotator a full column of tags."
+        raise InputError(cause, remedy, corpus.where_span(repeats[0]))
+    return corpus
 
 
 def _placed(stack: list[int], before: list[int], vocabulary: Sequence[Tag]) -> list[int]:

@@ -184,9 +184,8 @@ class Counted:
         fillers = filler_names(names)
         if not (fillers.any() and (filled := fillers[ids]).any()):
             return cls(gold, rows, ids, ())
-        summary = (
-            f"Gold is {listing(np.array(names)[fillers])} at {how_many('position')}, left out."
-        )
+        found = listing(np.array(names)[fillers])
+        summary = f"Gold is {found} at {how_many('position')}, left out."
         notice = Notice.of_rows(
             "filler_in_gold", summary, gold.where, rows[filled], level="warning"
         )

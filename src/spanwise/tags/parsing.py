@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from spanwise.core.choices import SIDES, choice
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.tokens import OUTSIDE, Tag
@@ -44,75 +45,63 @@ def parse_tags(
 
     `where` gives the place at which the tag with a given index first occurs.
     """
-    texts = [_checked(tag, index, where) for index, tag in enumerate(written)]
-    marked = {index: text for index, text in enumerate(texts) if not is_outside(text)}
-    numbers = [index for index, text in marked.items() if _INTEGER.fullmatch(text)]
-    if numbers and not any(map(has_affix, marked.values())):
-        raise _integers(texts[numbers[0]], where(numbers[0]))
-    style = max(
-        (_PREFIXED, _SUFFIXED),
-        key=lambda form: sum(bool(form.fullmatch(text)) for text in marked.values()),
-    )
-    matches = {index: style.fullmatch(text) for index, text in marked.items()}
+    marked: dict[int, str] = {}
+
+    def fault(index: int, cause: str, remedy: str = "Use O for no entity.") -> InputError:
+        return InputError(cause, remedy, where(index))
+
+    for index, tag in enumerate(written):
+        if not (isinstance(tag, str) or hasattr(tag, "__index__")):
+            raise fault(index, f"the tag {quote(tag)} is not a string")
+        if not (text := str(tag).strip()):
+            raise fault(index, "a tag is empty")
+        if _JOINED.search(text):
+            joint = "comma-joined tags" if "," in text else "several tags joined together"
+            remedy = "Keep one tag a token, or give each annotator or nesting level its own column."
+            raise fault(index, f"{quote(tag)} holds {joint}, where one tag is expected", remedy)
+        marked |= {} if is_outside(text) else {index: text}
+    has_affixes = any(map(has_affix, marked.values()))
+    for index, text in marked.items():
+        if not isinstance(written[index], str) or (_INTEGER.fullmatch(text) and not has_affixes):
+            remedy = "Say which tags they stand for with --tag-names (tag_names= in Python)."
+            raise fault(index, f"the tags are integers, such as {quote(text)}", remedy)
+
     is_io = (scheme or "").upper() == "IO"
-    if is_io and not all(matches.values()):
-        # Among stated bare labels, E-MAIL is a label and not a tag.
-        matches = {
-            index: match if match and match["prefix"] in "Ii" else None
-            for index, match in matches.items()
-        }
-    tags = [OUTSIDE] * len(texts)
+    affixed = _affixed(marked, is_io)
     letters = {text.upper() for text in marked.values()}
     prefixes_alone = bool(letters & set("BISU")) and letters <= set("BIESLUM") and not is_io
-    example = next((marked[index] for index, match in matches.items() if match), None)
-    for index, match in matches.items():
-        if match and match["label"].strip():
-            tags[index] = Tag(match["prefix"].upper(), match["label"].strip())
-        elif match:
-            raise InputError(
-                f"the tag {quote(marked[index])} has no label", "Add one, or use O.", where(index)
-            )
-        elif example:
-            # Anything but a short name may be a stray word, which must not show outside a quote.
-            is_name = re.fullmatch(r"[A-Z0-9]{1,4}|(?i:others?|none|out(side)?)", marked[index])
-            option = (
-                f", or say that it means none with --outside {marked[index]}" if is_name else ""
-            )
-            raise InputError(
-                f"{quote(marked[index])} is a bare label among prefixed tags like {quote(example)}",
-                f"Give it a prefix, or use O for no entity{option}. If all are bare, use "
-                "--scheme IO.",
-                where(index),
-            )
-        elif prefixes_alone:
-            tags[index] = Tag(marked[index].upper(), UNLABELLED)
-        else:
-            tags[index] = Tag("", marked[index])
+    tags = [OUTSIDE] * len(written)
+    for index, text in marked.items():
+        if affixed and index not in affixed:
+            raise _bare_among(list(affixed.values()), text, where(index))
+        if affixed and not affixed[index].label:
+            raise fault(index, f"the tag {quote(text)} has no label", "Add one, or use O.")
+        bare = Tag(text.upper(), UNLABELLED) if prefixes_alone else Tag("", text)
+        tags[index] = affixed.get(index, bare)
     return tags
 
 
-def _checked(tag: object, index: int, where: Callable[[int], str]) -> str:
-    if not isinstance(tag, str):
-        if hasattr(tag, "__index__"):
-            raise _integers(str(tag), where(index))
-        raise InputError(
-            f"the tag {quote(tag)} is not a string", "Use O for no entity.", where(index)
-        )
-    if not tag.strip():
-        raise InputError("a tag is empty", "Use O for no entity.", where(index))
-    if _JOINED.search(tag.strip()):
-        joint = "comma-joined tags" if "," in tag else "several tags joined together"
-        raise InputError(
-            f"{quote(tag)} holds {joint}, where one tag is expected",
-            "Keep one tag a token, or give each annotator or nesting level its own column.",
-            where(index),
-        )
-    return str(tag).strip()
-
-
-def _integers(text: str, where: str) -> InputError:
-    return InputError(
-        f"the tags are integers, such as {quote(text)}",
-        "Say which tags they stand for with --tag-names (tag_names= in Python).",
-        where,
+def _affixed(texts: dict[int, str], is_io: bool) -> dict[int, Tag]:
+    """The tags that have a prefix, or those that have a suffix if they are more."""
+    prefixed, suffixed = (
+        {
+            index: Tag(match["prefix"].upper(), match["label"].strip())
+            for index, text in texts.items()
+            if (match := style.fullmatch(text))
+        }
+        for style in (_PREFIXED, _SUFFIXED)
     )
+    found = max(prefixed, suffixed, key=len)
+    if is_io and len(found) < len(texts):  # Among stated bare labels, E-MAIL is a label.
+        return {index: tag for index, tag in found.items() if tag.prefix == "I"}
+    return found
+
+
+def _bare_among(others: list[Tag], bare: str, where: str) -> InputError:
+    # Anything but a short name may be a stray word, which must not show outside a quote.
+    is_name = re.fullmatch(r"[A-Z0-9]{1,4}|(?i:others?|none|out(side)?)", bare)
+    choices = [choice(None, outside=bare)] if is_name else []
+    if all(tag.prefix not in "BI" for tag in others):  # All may be bare, as E-MAIL is.
+        choices = [choice(side, scheme="IO") for side in (None, *SIDES)]
+    cause = f"{quote(bare)} is a bare label among prefixed tags like {quote(others[0])}"
+    return InputError(cause, "Give it a prefix, or use O for no entity.", where, choices)

@@ -13,7 +13,7 @@ from spanwise.core.arrays import Ints
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IS, how_many, quote
+from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.tokens import PackedWords, Tokens
@@ -166,27 +166,6 @@ def place_of(corpus: Corpus, row: int) -> str:
 def count_notice(corpus: Corpus, rows: Ints, code: str, summary: str, advice: str = "") -> Notice:
     """A warning that counts some tokens."""
     return Notice.of_rows(code, summary, partial(place_of, corpus), rows, advice, level="warning")
-
-
-def with_placeholder_notices(corpus: Corpus) -> Corpus:
-    """The corpus with warnings of its placeholders. Pairing later says what becomes of them."""
-    if corpus.tokens is None or (kinds := corpus.tokens.placeholder) is None:
-        return corpus
-    return corpus.noting(
-        count_notice(
-            corpus,
-            np.flatnonzero(kinds == RESPELT),
-            "outside_respelt",
-            f"{how_many('tag')} such as B-O, Other or _ {IS} read as no entity, in place of O.",
-            "--outside names the tags that mean no entity; --outside O keeps all others as labels.",
-        ),
-        count_notice(
-            corpus,
-            np.flatnonzero(kinds > RESPELT),
-            "placeholder_tags",
-            f"{how_many('placeholder')} such as [PAD], <unk> or _ {IS} read as no entity.",
-        ),
-    )
 
 
 def without_placeholder_notice(corpus: Corpus) -> Corpus:

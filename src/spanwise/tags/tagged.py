@@ -9,21 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints, bounds_of, owners, run_starts
+from spanwise.core.arrays import Bools, Ints, bounds_of, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IS, how_many
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tagging, Tokens
 from spanwise.tags.decode import Locator, code_sequences, decode, parse_codes
-from spanwise.tags.levels import joined_parts, split_levels, stacked
+from spanwise.tags.levels import joined_parts, with_joined_tags
 from spanwise.tags.placeholders import (
     MARKER,
+    RESPELT,
     STATED,
+    count_notice,
     marker_words,
     place_of,
     placeholder_kinds,
-    with_placeholder_notices,
 )
 from spanwise.tags.tagset import IGNORED
 
@@ -32,48 +34,36 @@ _BLANK = Corpus(np.arange(0), Spans.empty(), "token", format="tags", idle=_IDLE)
 
 
 def read_tags(sequences: Sequence[Any], options: ReadOptions) -> Corpus:
-    return with_tags(_blank(len(sequences)), sequences, options)
+    return with_tags(_BLANK.replaced(positions=np.arange(len(sequences))), sequences, options)
 
 
 def read_ids(ids: Ints, bounds: Ints, options: ReadOptions) -> Corpus:
     """Integer tags that lie end to end, with `options.tag_names` for their names."""
-    return with_ids(replace(_blank(len(bounds) - 1), tokens=Tokens(bounds)), ids, options)
-
-
-def _blank(size: int) -> Corpus:
-    return _BLANK.replaced(positions=np.arange(size))
+    corpus = _BLANK.replaced(positions=np.arange(len(bounds) - 1), tokens=Tokens(bounds))
+    return with_ids(corpus, ids, options)
 
 
 def with_tags(corpus: Corpus, sequences: Sequence[Any], options: ReadOptions) -> Corpus:
     """Give a corpus one sequence of tags for each document."""
-    return with_codes(*coded(corpus, sequences), options)
-
-
-def coded(corpus: Corpus, sequences: Sequence[Any]) -> tuple[Corpus, Ints, list[Any]]:
-    """The corpus with a token for each tag, the tags as codes, and the distinct tags."""
     try:
         codes, written, bounds = code_sequences(sequences)
     except TypeError:
         doc = next(doc for doc, tags in enumerate(sequences) if not _is_tag_sequence(tags))
-        raise InputError(
-            "this is not a sequence of tags", "Give one string for each token.", corpus.where(doc)
-        ) from None
+        remedy = "Give one string for each token."
+        raise InputError("this is not a sequence of tags", remedy, corpus.where(doc)) from None
     tokens = corpus.tokens or Tokens(bounds)
     if tokens.bounds is not bounds and not np.array_equal(tokens.bounds, bounds):
         doc = int(np.argmax(tokens.counts != np.diff(bounds)))
-        raise InputError(
-            f"there are {tokens.counts[doc]} tokens but {len(sequences[doc])} tags",
-            "Give one tag for each token.",
-            corpus.where(doc),
-        )
-    return corpus.replaced(tokens=tokens), codes, written
+        cause = f"there are {tokens.counts[doc]} tokens but {len(sequences[doc])} tags"
+        raise InputError(cause, "Give one tag for each token.", corpus.where(doc))
+    return with_codes(corpus.replaced(tokens=tokens), codes, written, options)
 
 
 def with_ids(corpus: Corpus, ids: Ints, options: ReadOptions) -> Corpus:
     """Give a corpus an integer for each token, with `options.tag_names` for their names."""
-    codes, written = _named(ids, options.tag_names or (), token_locator(corpus))
-    known = {*(options.tag_names or ())}
-    return finished(tag_level(corpus, codes, written, replace(options, tag_names=None), known))
+    names = options.tag_names or ()
+    codes, written = _named(ids, names, partial(place_of, corpus))
+    return finished(tag_level(corpus, codes, written, replace(options, tag_names=None), {*names}))
 
 
 def with_codes(corpus: Corpus, codes: Ints, written: list[Any], options: ReadOptions) -> Corpus:
@@ -86,7 +76,7 @@ def tag_level(
 ) -> Corpus:
     """`with_codes`, short of `finished`. `known` holds the tags of the input's earlier parts."""
     assert corpus.tokens is not None
-    tokens, where = corpus.tokens, token_locator(corpus)
+    tokens, where = corpus.tokens, partial(place_of, corpus)
     if options.tag_names and len(codes):
         ids = [_as_id(tag) for tag in written[1:]]
         if None in ids or not codes.all():
@@ -99,28 +89,11 @@ def tag_level(
         written = ["O" if kind else tag for tag, kind in zip(written, kinds, strict=True)]
         if any(traces := [0 if kind == STATED else kind for kind in kinds]):
             tokens = replace(tokens, placeholder=np.array(traces, np.uint8).take(codes))
+    corpus = corpus.replaced(tokens=tokens)
     if parts := joined_parts(written):
-        taggings = split_levels(codes, parts, tokens.bounds, where, options.scheme)
-    else:
-        taggings = [parse_codes(codes, written, where, options.scheme)]
-    levels = [
-        corpus.replaced(tokens=tokens, tagging=each, spans=decode(each, tokens.bounds))
-        for each in taggings
-    ]
-    return _without_opinions(stacked(levels), len(levels[0].spans)) if parts else levels[0]
-
-
-def _without_opinions(corpus: Corpus, outermost: int) -> Corpus:
-    """Stop if joined tags mostly repeat one another, as those of several annotators would."""
-    repeats = np.flatnonzero(~run_starts(corpus.spans.identity()))
-    if 2 * len(repeats) >= max(len(corpus.spans) - outermost, 1):
-        raise InputError(
-            "the tags on this token mark one entity twice, as several annotators or systems would, "
-            "where levels of nesting are expected",
-            "Keep one tag a token, or give each annotator a full column of tags.",
-            corpus.where_span(repeats[0]),
-        )
-    return corpus
+        return with_joined_tags(corpus, codes, parts, options.scheme)
+    tagging = parse_codes(codes, written, where, options.scheme)
+    return corpus.replaced(tagging=tagging, spans=decode(tagging, tokens.bounds))
 
 
 def finished(corpus: Corpus) -> Corpus:
@@ -128,10 +101,19 @@ def finished(corpus: Corpus) -> Corpus:
     tokens, tagging = corpus.tokens, corpus.tagging
     assert tokens is not None
     if tagging is not None and len(rows := marker_words(tokens)):
-        kinds = tokens.placeholders().copy()
-        kinds[rows[tagging.codes[rows] == 0]] = MARKER
-        corpus = corpus.replaced(tokens=replace(tokens, placeholder=kinds))
-    return with_placeholder_notices(corpus)
+        marked = tokens.placeholders().copy()
+        marked[rows[tagging.codes[rows] == 0]] = MARKER
+        corpus = corpus.replaced(tokens=(tokens := replace(tokens, placeholder=marked)))
+    if (kinds := tokens.placeholder) is None:
+        return corpus
+    # Pairing later says what becomes of the placeholders.
+    respelt = f"{how_many('tag')} such as B-O, Other or _ {IS} read as no entity, in place of O."
+    advice = "--outside names the tags that mean no entity; --outside O keeps all others as labels."
+    others = f"{how_many('placeholder')} such as [PAD], <unk> or _ {IS} read as no entity."
+    return corpus.noting(
+        count_notice(corpus, kinds == RESPELT, "outside_respelt", respelt, advice),
+        count_notice(corpus, kinds > RESPELT, "placeholder_tags", others),
+    )
 
 
 def _named(ids: Ints, names: Sequence[str], where: Locator) -> tuple[Ints, list[str]]:
@@ -140,11 +122,8 @@ def _named(ids: Ints, names: Sequence[str], where: Locator) -> tuple[Ints, list[
     if len(ids) and (ids.min() < 0 or ids.max() >= size):
         if (unnamed := (ids >= size) | ((ids < 0) & (ids != IGNORED))).any():
             row = int(np.argmax(unnamed))
-            raise InputError(
-                f"the tag id {ids[row]} has no name: the {size} tag names cover 0 to {size - 1}",
-                "Give the whole list with --tag-names.",
-                where(row),
-            )
+            cause = f"the tag id {ids[row]} has no name: the {size} tag names cover 0 to {size - 1}"
+            raise InputError(cause, "Give the whole list with --tag-names.", where(row))
         ids, names = np.where(ids == IGNORED, size, ids), [*names, str(IGNORED)]
     used = np.flatnonzero(np.bincount(ids, minlength=size)).tolist()
     code = {name: at for at, name in enumerate(dict.fromkeys(["O", *(names[i] for i in used)]))}
@@ -204,7 +183,3 @@ def _is_tag_sequence(tags: Any) -> bool:
         return len(set(tags)) <= len(tags)
     except TypeError:
         return False
-
-
-def token_locator(corpus: Corpus) -> Locator:
-    return partial(place_of, corpus)

@@ -13,7 +13,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.text import listing
 from spanwise.core.tokens import OUTSIDE, Tag, Tagging
 from spanwise.tags.decode import decode
-from spanwise.tags.detect import Evidence
+from spanwise.tags.detect import ALWAYS_MARKED, Evidence
 from spanwise.tags.parsing import has_affix, parse_tags
 from spanwise.tags.placeholders import is_filler, prefixed_outsides
 from spanwise.tags.schemes import BEGIN, END, ROLES, RUN_KINDS, SCHEMES, Scheme, scheme_named
@@ -25,7 +25,7 @@ NO_TAG = -1
 """An id that reads as O in every tag set, even one without O."""
 
 _UNNAMED = re.compile(r"LABEL_\d+")
-_ALWAYS_MARKS = {"IOB2": ("B", "IOB1"), "IOE2": ("E", "IOE1")}
+_SPARING = {marked: sparing for sparing, marked in ALWAYS_MARKED.items()}
 
 
 def are_unnamed(names: tuple[str, ...]) -> bool:
@@ -135,18 +135,17 @@ class TagSet:
 
     def scheme_shown_by(self, ids: Ints, bounds: Ints) -> Scheme:
         """The scheme of these tags in use, which tell IOB1 from IOB2 where their names cannot."""
-        if self.stated or self.usual_scheme.name not in _ALWAYS_MARKS:
+        if self.stated or self.usual_scheme.name not in _SPARING:
             return self.usual_scheme
         runs = np.bincount(decode(self.tagging(ids), bounds).column("run"), minlength=RUN_KINDS)
         best = Evidence(self.prefixes, tuple(runs.tolist())).best()
-        sparing = SCHEMES[_ALWAYS_MARKS[self.usual_scheme.name][1]]
-        return sparing if best == sparing else self.usual_scheme
+        return best if best and best.name == _SPARING[self.usual_scheme.name] else self.usual_scheme
 
     def certain_scheme(self) -> Scheme:
         """`usual_scheme`, unless assuming it would silently rule a whole label out."""
         scheme = self.usual_scheme
-        if not self.stated and scheme.name in _ALWAYS_MARKS:
-            mark, other = _ALWAYS_MARKS[scheme.name]
+        if not self.stated and scheme.name in _SPARING:
+            mark, other = scheme.prefixes.strip("I"), _SPARING[scheme.name]
             if unmarked := [name for name in self.labels if Tag(mark, name) not in self.tags]:
                 raise InputError(
                     f"the tag names have no {mark}- for {listing(unmarked)}, so they may be "

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -33,8 +34,8 @@ from spanwise.formats.tables.delimited import separator_name
 from spanwise.tags.brackets import bracketed_spans, is_bracket, is_numbered, numbered_spans
 from spanwise.tags.levels import stacked
 from spanwise.tags.parsing import has_affix, parse_tags
-from spanwise.tags.placeholders import BLANKS
-from spanwise.tags.tagged import finished, tag_level, token_locator, without_tokens
+from spanwise.tags.placeholders import BLANKS, place_of
+from spanwise.tags.tagged import finished, tag_level, without_tokens
 
 _OPENING_LINES = 1_000
 _COMMENT = re.compile(r"#([\w.: ]{1,60})=(.*)")
@@ -135,7 +136,7 @@ class Block:
             columns = layout.token, layout.sentence, layout.document
             corpus = as_in_table(corpus, source.table, *columns)
         self.notices += corpus.notices
-        self._untagged, self._where = replace(corpus, notices=()), token_locator(corpus)
+        self._untagged, self._where = replace(corpus, notices=()), partial(place_of, corpus)
 
     def corpus(self, columns: Sequence[int], options: ReadOptions) -> Corpus:
         """The entities in these columns, which are levels of nesting if there are several."""

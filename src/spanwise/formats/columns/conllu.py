@@ -42,13 +42,9 @@ def tag_keys(source: Lines, stated: Sequence[str]) -> tuple[str, ...]:
             found = [""]
         if not missing and (stated or found):
             return tuple(dict.fromkeys([*found, *stated]))
-    raise InputError(
-        f"this is CoNLL-U, but MISC has no attribute {min(missing)!r}"
-        if missing
-        else "this is CoNLL-U, but MISC has no attribute with tags, such as NER=B-PER",
-        "Name the attribute with --tag-column.",
-        source.where(),
-    )
+    lacking = repr(min(missing)) if missing else "with tags, such as NER=B-PER"
+    cause = f"this is CoNLL-U, but MISC has no attribute {lacking}"
+    raise InputError(cause, "Name the attribute with --tag-column.", source.where())
 
 
 def first_values(source: Lines, key: str) -> set[str]:

@@ -46,19 +46,33 @@ class Layout(Sample):
 
     def __init__(self, source: Lines, block: bytes, options: Sequence[ReadOptions]) -> None:
         given = [column for each in options for column in each.tag_column or ()]
-        given_names = [column for column in given if isinstance(column, str)]
-        super().__init__(source, block, [name.casefold() for name in given_names])
-        self.source, width = source, self.width
-        link = next((each.kb_column for each in options if each.kb_column), None)
-        ids, misc = self.columns[0], set(self.columns[-1])
-        has_misc = width == conllu.COLUMNS and bool(ids) and all(map(_NUMBER.fullmatch, ids))
+        super().__init__(source, block, [x.casefold() for x in given if isinstance(x, str)])
+        self.source = source
+        ids = self.columns[0] if self.width == conllu.COLUMNS else []
+        self.has_misc = bool(ids) and all(map(_NUMBER.fullmatch, ids))
+        found = self._find_tags(options, given)
+        tokens = [self._index(each.token_column, found) for each in options if each.token_column]
+        self.tags = [each for each in found if each not in tokens]
+        """Every column that looks like tags."""
+        self.values = {x: self._values(x) for x in chain(self.tags, *self.stated)}
+        """Some values of each of those, and of the stated ones."""
+        if self.values.keys() <= {*tokens} or max(tokens, default=0) >= self.width:
+            cause = "--token-column names the only column of tags, or one that some rows lack"
+            raise InputError(cause, "Name another.", source.where())
+        self._find_others(tokens)
+        parts = re.search(rb"(?m)^# global\.Entity = (\S+)", block) if self.keys else None
+        self.bracket_parts = parts[1].decode().split("-") if parts else []
 
+    def _find_tags(self, options: Sequence[ReadOptions], given: list[str | int]) -> list[int]:
+        """The columns that look like tags. `given` are those that the options state."""
+        source, width = self.source, self.width
+        link = next((each.kb_column for each in options if each.kb_column), None)
         found = _tag_columns(self, options)
         self.keys: dict[int, str] = {}
         """The columns that are attributes in MISC."""
-        keys = [] if self.names else given_names
-        may_be_misc = (not given or width in given) and (not found or conllu.has_tags(misc))
-        if has_misc and (keys or may_be_misc):
+        keys = [x for x in given if isinstance(x, str) and not self.names]
+        prefers_misc = not found or (self.has_misc and conllu.has_tags({*self.columns[-1]}))
+        if self.has_misc and (keys or (prefers_misc and (not given or width in given))):
             self.keys = dict(enumerate(conllu.tag_keys(source, keys), width))
             found = list(self.keys)
             if isinstance(link, str) and not self.names:
@@ -73,15 +87,11 @@ class Layout(Sample):
             raise self._no_tags()
         if not any(self.stated):
             self._refuse_split_tags()
+        return found
 
-        tokens = [self._index(each.token_column, found) for each in options if each.token_column]
-        self.tags = [each for each in found if each not in tokens]
-        """Every column that looks like tags."""
-        self.values = {x: self._values(x) for x in chain(self.tags, *self.stated)}
-        """Some values of each of those, and of the stated ones."""
-        if self.values.keys() <= {*tokens} or max(tokens, default=0) >= width:
-            cause = "--token-column names the only column of tags, or one that some rows lack"
-            raise InputError(cause, "Name another.", source.where())
+    def _find_others(self, tokens: list[int]) -> None:
+        """Find the ids, the words and what is left over. `tokens` has any stated column."""
+        width = self.width
         free = [each for each in range(width) if each not in self.values and each != self.kb]
         self.sentence, self.document = _id_columns(self, [x for x in free if x not in tokens])
         free = [each for each in free if each not in (self.sentence, self.document)]
@@ -94,7 +104,7 @@ class Layout(Sample):
         restarts = self.is_numbered and self.sentence is None and not any(self.breaks)
         self.restart = self.opening[0][0] if restarts else None
         """The token number that opens a sentence, in a file with no other sign of that."""
-        self.token = tokens[0] if tokens else _token_column(self, free, has_misc)
+        self.token = tokens[0] if tokens else _token_column(self, free, self.has_misc)
 
         unread = [each for each in free if each != self.token and not self.keys]
         self.blank = [each for each in unread if {*self.columns[each]} <= {*BLANKS}]
@@ -102,8 +112,6 @@ class Layout(Sample):
         self.blank += [width] if self.extras and self.kb != width else []
         self.sparse = [each for each in unread if _has_labels(self.columns[each])]
         """Those that do not look like tags, but have something like a label here and there."""
-        parts = re.search(rb"(?m)^# global\.Entity = (\S+)", block) if self.keys else None
-        self.bracket_parts = parts[1].decode().split("-") if parts else []
 
     def field(self, column: int) -> int:
         """The field of a line that holds a column."""

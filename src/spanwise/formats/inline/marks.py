@@ -1,12 +1,13 @@
-"""Finding what may be inline markup. `inline.py` decides which of it is."""
+"""Finding what may be inline markup. `parsing.py` decides which of it is."""
 
 from __future__ import annotations
 
 import html
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from spanwise.formats.vocabulary import attribute_name, canonical, find_key
@@ -22,6 +23,7 @@ _PHRASE = r"[^\W\d][\w.:/&' -]{0,79}"
 _START = {"angle": "<", "square": r"\[", "link": r"[\[\]]", "at": "@@|#{2,}"}
 ESCAPE = r"&(?i:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-f]{1,6});"
 _ANGLE = re.compile(r'<(/ ?)?([^\W\d](?:"[^"<]*"|[^<>"])*)>')
+_IEER = re.compile(r"([be])_(ename|timex|numex)", re.I)  # As in <b_enamex>…<e_enamex>.
 _ELEMENT = re.compile(rf"({_NAME})(?![\w.:-])(.*)", re.S)
 _ATTRIBUTE = re.compile(rf"""\s*({_NAME})?\s*=\s*(?:"([^"]*)"|'([^']*)'|“([^”]*)”|([^\s"']+))""")
 _SQUARE = re.compile(rf"\[(/)?({_PHRASE})\]")
@@ -74,79 +76,65 @@ class Scanner:
         self.closed_squares = {name.casefold() for _, name in closed}
 
     def marks(self, styles: Collection[Style], unescape: bool) -> Iterator[Mark]:
-        starts = [_START[style] for style in sorted(styles)] + [ESCAPE] * unescape
+        starts = [_START[style] for style in sorted(styles)] + ([ESCAPE] if unescape else [])
         reached = 0
         for found in re.finditer("|".join(starts) or "(?!)", self.text):
-            at, first = found.start(), found[0][0]
-            if at < reached:
-                continue
-            if first == "#":
-                marks = self._at_ends(at, found.end())
-            elif first == "<":
-                marks = self._angle(at)
-            elif first == "@":
-                marks = [self._at_start(at)]
-            elif first == "&":
-                plain = html.unescape(found[0].lower())
-                marks = [Mark(at, found.end(), "escape", "alone", replacement=plain)]
-            else:
-                marks = self._square(at) if "square" in styles else []
-                if not marks and "link" in styles:
-                    marks = [
-                        self._link_end(at) if first == "]" else Mark(at, at + 1, "link", "open")
-                    ]
-            for mark in marks:
+            for mark in self._marks_at(found, styles) if found.start() >= reached else ():
                 reached = mark.end
                 yield mark
+
+    def _marks_at(self, found: re.Match[str], styles: Collection[Style]) -> Sequence[Mark]:
+        at, first = found.start(), found[0][0]
+        if first in "#@":
+            return self._at_ends(at, found.end()) if first == "#" else [self._at_start(at)]
+        if first == "&":
+            return [Mark(at, found.end(), "escape", "alone", replacement=_unescaped(found))]
+        mark = self._angle(at) if first == "<" else self._square(at) if "square" in styles else None
+        if not mark and first != "<" and "link" in styles:
+            mark = self._link_end(at) if first == "]" else Mark(at, at + 1, "link", "open")
+        return [mark] if mark else []
 
     def _is_label(self, name: str) -> bool:
         return name.casefold() in self.labels
 
-    def _angle(self, at: int) -> list[Mark]:
-        found = _ANGLE.match(self.text, at)
-        if not found:
-            return []
-        body, end = found[2].strip(), found.end()
+    def _angle(self, at: int) -> Mark | None:
+        if not (found := _ANGLE.match(self.text, at)):
+            return None
+        body, mark = found[2].strip(), partial(Mark, at, found.end(), "angle")
         if found[1]:
             name = body.casefold()
             is_structure = name in self.structure and name not in self.labels
-            mark = Mark(at, end, "angle", "close", name, (), is_structure, True)
-            return [mark] if name in self.closed_angles else []
-        if (foreign := self._opennlp_or_ieer(at, end, body)) is not None:
-            return [foreign]
-        is_alone, body = body.endswith("/"), body.removesuffix("/").rstrip()
-        is_whole = body.casefold() in self.closed_angles or self._is_label(body)
-        parts = (body, {}) if is_whole else _element(body)
-        if parts is None:
-            return []
+            closing = mark("close", name, is_structure=is_structure, is_evident=True)
+            return closing if name in self.closed_angles else None
+        if opennlp := self._opennlp(at, found.end(), body):
+            return opennlp
+        if ieer := _IEER.match(body):
+            pair = f"<{ieer[2].lower()}"
+            if ieer[1] in "eE":
+                return mark("close", pair, is_evident=True)
+            if parts := _element(body[2:]):
+                return mark("open", pair, ((self._label_of(*parts) or "", parts[1]),), False, True)
+        role: Any = "alone" if body.endswith("/") else "open"
+        body = body.removesuffix("/").rstrip()
+        if not (parts := (body, {}) if self._is_known(body) else _element(body)):
+            return None
         name, attributes = parts
         label = self._label_of(name, attributes)
-        is_evident = (
-            bool(attributes) or label != name or name.casefold() in self.closed_angles
-        ) or self._is_label(name)
-        meaning = (label or "", attributes)
-        role: Any = "alone" if is_alone else "open"
-        return [
-            Mark(at, end, "angle", role, name.casefold(), (meaning,), label is None, is_evident)
-        ]
+        is_evident = bool(attributes) or label != name or self._is_known(name)
+        return mark(role, name.casefold(), ((label or "", attributes),), label is None, is_evident)
 
-    def _opennlp_or_ieer(self, at: int, end: int, body: str) -> Mark | None:
-        """`<START:person> … <END>`, with its inner spaces, and `<b_enamex …>…<e_enamex>`."""
-        if (body == "START" or body.startswith("START:")) and "start" not in self.closed_angles:
+    def _is_known(self, name: str) -> bool:
+        """Whether an element's name is a label, or is closed somewhere."""
+        return name.casefold() in self.closed_angles or self._is_label(name)
+
+    def _opennlp(self, at: int, end: int, body: str) -> Mark | None:
+        """`<START:person>` or `<END>`, with the space on its inner side."""
+        name, _, label = body.partition(":")
+        if name == "START" and "start" not in self.closed_angles:
             end += self.text.startswith(" ", end)
-            return Mark(
-                at, end, "angle", "open", "<start", ((body[6:], {}),), False, body != "START"
-            )
+            return Mark(at, end, "angle", "open", "<start", ((label, {}),), is_evident=body != name)
         if body == "END" and "end" not in self.closed_angles:
             return Mark(at - self.text.endswith(" ", 0, at), end, "angle", "close", "<start")
-        name = body[2:7].lower()
-        if name not in ("ename", "timex", "numex"):
-            return None
-        if body[:2].lower() == "e_":
-            return Mark(at, end, "angle", "close", "<" + name, is_evident=True)
-        if body[:2].lower() == "b_" and (parts := _element(body[2:])):
-            meaning = (self._label_of(*parts) or "", parts[1])
-            return Mark(at, end, "angle", "open", "<" + name, (meaning,), is_evident=True)
         return None
 
     def _label_of(self, name: str, attributes: dict[str, Any]) -> str | None:
@@ -170,17 +158,15 @@ class Scanner:
             return None
         return "" if kind in UNLABELLED and not self._is_label(name) else name
 
-    def _square(self, at: int) -> list[Mark]:
-        found = _SQUARE.match(self.text, at)
-        if not found:
-            return []
+    def _square(self, at: int) -> Mark | None:
+        if not (found := _SQUARE.match(self.text, at)):
+            return None
         name, end = found[2].casefold(), found.end()
         if found[1]:
-            return [Mark(at, end, "square", "close", name, is_evident=True)]
-        is_link = self._link_end(end - 1).is_evident
-        if name in self.closed_squares or (name in self.labels and not is_link):
-            return [Mark(at, end, "square", "open", name, ((found[2], {}),), is_evident=True)]
-        return []
+            return Mark(at, end, "square", "close", name, is_evident=True)
+        is_label = name in self.labels and not self._link_end(end - 1).is_evident
+        opening = Mark(at, end, "square", "open", name, ((found[2], {}),), is_evident=True)
+        return opening if is_label or name in self.closed_squares else None
 
     def _link_end(self, at: int) -> Mark:
         """A closing bracket, with what Rasa or Markdown write after it."""
@@ -204,12 +190,16 @@ class Scanner:
         return Mark(at, at + 2, "at", "open")
 
     def _at_ends(self, at: int, end: int) -> list[Mark]:
-        """An odd # belongs to the text, as in @@C###."""
+        """The closing marks in a run of #. An odd one belongs to the text, as in @@C###."""
         marks = [Mark(i, i + 2, "at", "close") for i in range(at + (end - at) % 2, end, 2)]
         found = _AT_AFTER.match(self.text, end)
         if found and self._looks_like_label(label := found[found.lastindex or 0]):
             marks[-1].end, marks[-1].meanings = found.end(), ((label, {}),)
         return marks
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return html.unescape(escape[0].lower())
 
 
 def _element(body: str) -> tuple[str, dict[str, Any]] | None:
@@ -222,7 +212,7 @@ def _element(body: str) -> tuple[str, dict[str, Any]] | None:
         pair = _ATTRIBUTE.match(rest, at)
         if not pair:
             return None
-        value = re.sub(ESCAPE, lambda m: html.unescape(m[0].lower()), pair[pair.lastindex or 0])
+        value = re.sub(ESCAPE, _unescaped, pair[pair.lastindex or 0])
         attributes[attribute_name(pair[1] or "")] = value
         at = pair.end()
     return found[1], attributes

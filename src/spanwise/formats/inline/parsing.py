@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.inline.marks import Mark, Scanner, Style
 
-STYLES: tuple[Style, ...] = get_args(Style)
 STRUCTURE = frozenset(
     "html body div span p br hr b i u em strong sub sup code pre ul ol li h1 h2 h3 h4 s "  # noqa: SIM905
     "root doc document text sentence sent paragraph output input answer result response "
@@ -18,19 +17,16 @@ STRUCTURE = frozenset(
 """Elements that lay a text out or wrap it. They are no entities, unless they are known labels."""
 _CONTEXT = 8
 
-FaultKind = Literal["unclosed", "stray", "crossing", "empty", "damaged"]
-
 
 class Fault(NamedTuple):
     """Markup that is not well formed. It is gone from the text, and only "crossing" keeps its span.
 
-    "stray" closes what was never opened, "empty" marks no text, and "damaged" has attributes that
-    cannot be read. `offset` is its place in the bare text.
+    The other kinds are "unclosed", "stray" (it closes nothing), "empty" (it marks no text) and
+    "damaged" (its attributes cannot be read).
     """
 
-    kind: FaultKind
+    kind: str
     markup: str
-    offset: int
     line: int
 
 
@@ -59,7 +55,7 @@ def parse_inline(
     *,
     known_text: str | None = None,
     labels: Collection[str] = (),
-    styles: Collection[Style] = STYLES,
+    styles: Collection[Style] = get_args(Style),
     structure: Collection[str] = STRUCTURE,
     unescape: bool = False,
     first_line: int = 0,
@@ -127,6 +123,7 @@ def _without(marked: str, marks: Sequence[Mark]) -> tuple[str, dict[Mark, int]]:
 
 
 def _pair(marks: Sequence[Mark]) -> None:
+    """Make each closing mark the partner of the latest open one of its style and name."""
     waiting: defaultdict[tuple[str, str], list[Mark]] = defaultdict(list)
     for mark in marks:
         if mark.role == "open":
@@ -139,7 +136,7 @@ def _pair(marks: Sequence[Mark]) -> None:
 
 
 def _is_markup(mark: Mark, marked: str, is_text_known: bool, has_at_pairs: bool) -> bool:
-    """A mark without a partner may be text, such as `<unk>`, `[1]` or a Markdown heading."""
+    """Whether a mark is no text. One without a partner may be, as `<unk>` and `[1]` are."""
     if mark.partner or mark.is_evident or mark.is_structure or mark.style == "escape":
         return True
     if mark.style == "at" and mark.role == "close":
@@ -174,8 +171,7 @@ def _read(marked: str, marks: Sequence[Mark], first_line: int) -> Parsed:
                 parsed.styles[mark.style] += 1
         if fault:
             shown = partner if partner and mark.style == "link" else mark
-            kind: Any = fault
-            parsed.faults.append(Fault(kind, marked[shown.start : shown.end].strip(), at, line))
+            parsed.faults.append(Fault(fault, marked[shown.start : shown.end].strip(), line))
     return parsed
 
 

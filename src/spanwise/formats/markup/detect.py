@@ -20,14 +20,6 @@ _TAG_ROW = re.compile(r"[\t ,;|/=](O|[BIESLUM]-[A-Za-z]\S*|\*\)?)(\s+\S+){0,2}\s
 _TABLE_HEADER = re.compile(r'("?\w[\w ]*"?\t|"?\w+"?[,;])+"?\w+"?\s*$')
 _LOOKED_AT = 200
 """Of a folder's files, for one that shows what the others are."""
-_NAMED_ROOTS = {
-    "typeSystemDescription": "a UIMA type system, which holds no annotations",
-    "html": "a web page",
-    "TEI": "TEI XML",
-    "GateDocument": "GATE XML",
-    "CAS": "UIMA's older XCAS format",
-    "PubmedArticleSet": "PubMed XML, which holds no annotations",
-}
 
 
 def xml_root(source: Source) -> str | None:
@@ -96,7 +88,7 @@ def _has_inline_tags(source: Source) -> bool:
 
 
 def _is_table(source: Source) -> bool:
-    """Tokens and cells may hold markup too."""
+    """Whether the file is a table or columns, whose cells may hold markup too."""
     lines = [line for line in source.head_text.splitlines()[:500] if line.strip()]
     rows = [line for line in lines if not re.fullmatch(r"#.*|\s*<[^<>]*>\s*", line)]
     return (
@@ -107,7 +99,7 @@ def _is_table(source: Source) -> bool:
 
 
 def is_xml(source: Source) -> bool:
-    """A sentence may start with a tag as well."""
+    """Whether the file is XML, and not a sentence that starts with a tag."""
     head = source.head_text.lstrip()
     if head.startswith(("<?xml", "<!DOCTYPE", "<!doctype")):
         return True
@@ -126,8 +118,8 @@ def unknown_xml(source: Source) -> InputError | None:
     remedy = "Export it as BioC, i2b2 or UIMA CAS, or in another format that --input-format takes."
     choices = []
     if root == "typeSystemDescription":
-        remedy = "Give the .xmi file, or the folder that holds both."
+        kind, remedy = "a UIMA type system", "Give the .xmi file, or the folder that holds both."
     elif re.search(r"[^>\s] ?<\w[^<>]*>[^<>]+</", source.head_text):
         choices = [choice(side, input_format="inline") for side in ("gold", "pred", None)]
-    cause = f"this file is {_NAMED_ROOTS.get(root or '', kind)}, and no format that spanwise reads"
+    cause = f"this file is {kind}, and no format that spanwise reads"
     return InputError(cause, remedy, source.where(), choices)

@@ -18,80 +18,63 @@ from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL
 from spanwise.formats.standoff.brat import stand_in_note
 from spanwise.formats.vocabulary import attribute_name
-from spanwise.formats.writers.losses import (
-    Losses,
-    attributes_not_written,
-    not_written,
-    without_relations,
-)
+from spanwise.formats.writers.losses import Losses, attributes_not_written, without_relations
 from spanwise.tags.parsing import UNLABELLED
 
 # Ids are users' text: they must not lead out of the folder, nor make a hidden file.
 _FILE_NAME = re.compile(r"\w[\w.+=,@() -]{0,79}(/\w[\w.+=,@() -]{0,79}){0,4}")
 _PART_OF_LINE = re.compile("[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
-_WORD, _PHRASE, _REFERENCE = (
-    re.compile(r"\S+"),
-    re.compile(r"\S(.*\S)?"),
-    re.compile(r"[^\s:]+:\S+"),
-)
+_WORD = re.compile(r"\S+")
+_PHRASE = re.compile(r"\S(.*\S)?")
+_REFERENCE = re.compile(r"[^\s:]+:\S+")
 _LINK = re.compile(r"([RE][A-Za-z]*\d\S*|\*)\t\S+( \S+)*\n")
-_STAND_INS = Notice(
-    "brat_stand_ins",
-    1,
-    f"{how_many('span')} {IS} written as brat requires: _ for a space in a label, a fragment a "
-    "line.",
-    "A note keeps each original, which spanwise reads back.",
-)
 
 
 def write(corpus: Corpus, folder: Path, losses: Losses) -> Corpus:
     """Write a .txt and an .ann file for each document, and return the corpus as written."""
-    corpus = losses.all_annotated(losses.only_places(corpus))
-    are_breaks = [not _PART_OF_LINE.search(text) for text in _covered(corpus)]
+    are_breaks = [not _parts(corpus, row) for row in range(len(corpus.spans))]
     corpus = losses.drop(corpus, np.array(are_breaks, bool), "spans of line breaks alone")
-    assert corpus.texts is not None
-    _check_labels(corpus)
-    notices = not_written(corpus, "metadata", "scores")
-    names = _names(corpus, notices)
+    for label in corpus.labels:
+        if not _all_match(_PHRASE, [label]):
+            cause = f"brat cannot hold the label {quote(label)}"
+            raise InputError(cause, "Rename it with --label-map.")
+    names, numbered = _names(corpus)
     folder.mkdir()
-    lost_attributes: list[list[str]] = []
-    lost_links = []
-    for doc, (name, text) in enumerate(zip(names, corpus.texts, strict=True)):
-        lines, rows = [], corpus.spans.rows_of(doc)
-        given = (
-            {f"T{number}": dict(corpus.span(row).attributes) for number, row in enumerate(rows, 1)}
-            if corpus.spans.attributes is not None
-            else {}
-        )
-        for number, row in enumerate(rows, 1):
-            label, pieces = corpus.spans.labels[corpus.spans.label[row]], corpus.spans.pieces(row)
-            parts = [part for piece in pieces for part in _PART_OF_LINE.finditer(text, *piece)]
-            written = _entity(
-                UNLABELLED if label == NO_LABEL else label.replace(" ", "_"),
-                [part.span() for part in parts],
-            )
+    stand_ins, lost_links, lost_attributes = [], [], list[dict[str, Any]]()
+    for doc, name in enumerate(names):
+        lines, given = [], {}
+        for number, row in enumerate(corpus.spans.rows_of(doc), 1):
+            span, parts = corpus.span(row), _parts(corpus, row)
+            label = span.label.replace(" ", "_") or UNLABELLED
+            written = _entity(label, [part.span() for part in parts])
             lines.append(f"T{number}\t{written}\t{' '.join(part[0] for part in parts)}\n")
-            if written != (original := _entity(label, pieces)):
+            if written != (original := _entity(span.label or NO_LABEL, corpus.spans.pieces(row))):
                 lines.append(stand_in_note(number, written, original))
-                notices.append(replace(_STAND_INS, example=corpus.where_span(row)))
+                stand_ins.append(row)
+            given[f"T{number}"] = dict(span.attributes)
+        spans = len(given)
         links, left = _link_lines(corpus.value("unscored", doc) or {}, given)
-        lines += [*links, *_attribute_lines(given, len(rows))]
+        lines += [*links, *_attribute_lines(given, spans)]
         lost_links.append(left)
-        lost_attributes += map(list, given.values())
+        lost_attributes += given.values()
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            # Readers take one byte-order mark off the start, so a text's own needs another.
-            mark = "\ufeff" * text.startswith("\ufeff")
-            (folder / f"{name}.txt").write_bytes((mark + text).encode())
-            (folder / f"{name}.ann").write_bytes("".join(lines).encode())
-        except UnicodeEncodeError as error:
-            raise InputError(
-                "this text holds half of a surrogate pair, which UTF-8 cannot store",
-                "Mend the text, or convert to JSONL.",
-                corpus.where(doc),
-            ) from error
+        # Readers take one byte-order mark off the start, so a text's own needs another.
+        text = corpus.value("texts", doc)
+        encoding = "utf-8-sig" if text.startswith("\ufeff") else "utf-8"
+        (folder / f"{name}.txt").write_bytes(text.encode(encoding))
+        (folder / f"{name}.ann").write_bytes("".join(lines).encode())
+    how = "_ for a space in a label, a fragment a line"
+    summary = f"{how_many('span')} {IS} written as brat requires: {how}."
+    advice = "A note keeps each original, which spanwise reads back."
+    changed = Notice.of_rows("brat_stand_ins", summary, corpus.where_span, stand_ins, advice)
     corpus = without_relations(replace(corpus, unscored=lost_links))
-    return corpus.noting(*notices, attributes_not_written(lost_attributes))
+    return corpus.noting(numbered, changed, attributes_not_written(lost_attributes))
+
+
+def _parts(corpus: Corpus, row: int) -> list[re.Match[str]]:
+    """What a span covers of each line."""
+    text, pieces = corpus.value("texts", corpus.spans.doc[row]), corpus.spans.pieces(row)
+    return [part for piece in pieces for part in _PART_OF_LINE.finditer(text, *piece)]
 
 
 def _link_lines(
@@ -111,7 +94,8 @@ def _link_lines(
             words = [
                 f"{each['role']}:{names[each['id']]}".lstrip(":") for each in link["arguments"]
             ]
-            body = " ".join([link["type"], *words]).replace(" trigger:", ":", link["id"][:1] == "E")
+            body = " ".join([link["type"], *words])
+            body = body.replace(" trigger:", ":", 1) if link["id"][:1] == "E" else body
             lines.append(f"{link['id']}\t{body}\n")
             attributes[link["id"]] = dict(link.get("attributes", {}))
     except (KeyError, TypeError, ValueError):
@@ -134,7 +118,7 @@ def _attribute_lines(given: dict[str, dict[str, Any]], notes_before: int) -> Ite
             for at, each in enumerate(ids):
                 name = names[at] if has_names else ""
                 yield f"N{next(reference)}\tReference {target} {each}\t{name}\n"
-            for key in ("kb_id", "kb_name")[: 1 + has_names]:
+            for key in ("kb_id", "kb_name") if has_names else ["kb_id"]:
                 del own[key]
         if _all_match(_PHRASE, _listed(own.get("note"))):
             for each in _listed(own.pop("note")):
@@ -156,31 +140,16 @@ def _all_match(pattern: re.Pattern[str], values: list[Any]) -> bool:
     )
 
 
-def _covered(corpus: Corpus) -> Iterator[str]:
-    for row, doc in enumerate(corpus.spans.doc.tolist()):
-        text = corpus.value("texts", doc)
-        yield "".join(text[start:end] for start, end in corpus.spans.pieces(row))
-
-
 def _entity(label: str, pieces: Iterable[tuple[int, int]]) -> str:
     return f"{label} " + ";".join(f"{start} {end}" for start, end in pieces)
 
 
-def _check_labels(corpus: Corpus) -> None:
-    for label in corpus.labels:
-        if not label.isprintable() or label != label.strip() or not label:
-            raise InputError(
-                f"brat cannot hold the label {quote(label)}", "Rename it with --label-map."
-            )
-
-
-def _names(corpus: Corpus, notices: list[Notice]) -> list[str]:
-    """The ids, if every one can name a file of its own; else numbers."""
+def _names(corpus: Corpus) -> tuple[list[str], Notice]:
+    """The ids, if every one can name a file of its own; else numbers, with a notice of that."""
     ids = [str(each) for each in corpus.ids or () if each is not None]
-    if len({each.casefold() for each in ids}) == len(corpus) and all(
-        map(_FILE_NAME.fullmatch, ids)
-    ):
-        return ids
+    are_distinct = len({each.casefold() for each in ids}) == len(corpus)
+    are_names = are_distinct and all(map(_FILE_NAME.fullmatch, ids))
+    numbers = [f"doc{doc + 1:0{len(str(len(corpus)))}}" for doc in range(len(corpus))]
     summary = f"{how_many('document')} {IS} numbered, since not every id can name a file."
-    notices.append(Notice("not_written", len(ids), summary))
-    return [f"doc{doc + 1:0{len(str(len(corpus)))}}" for doc in range(len(corpus))]
+    notice = Notice("not_written", 0 if are_names else len(ids), summary)
+    return ids if are_names else numbers, notice

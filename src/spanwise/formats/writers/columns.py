@@ -24,13 +24,7 @@ from spanwise.core.spans import NO_LABEL, Spans, common_axis
 from spanwise.core.tokens import Tokens
 from spanwise.formats.sheet_reader import read_sides
 from spanwise.formats.source import Source
-from spanwise.formats.writers.losses import (
-    Losses,
-    attributes_not_written,
-    distinct,
-    not_written,
-    without_relations,
-)
+from spanwise.formats.writers.losses import Losses, distinct
 from spanwise.tags.decode import decode
 from spanwise.tags.encode import encode, flat_rows
 from spanwise.tags.parsing import UNLABELLED
@@ -46,14 +40,22 @@ def write(
     corpus: Corpus, path: Path, losses: Losses, style: str, scheme: Scheme, levels: bool
 ) -> Corpus:
     """Write a token a line, and return the corpus as written. `style` is columns, csv or conllu."""
-    attributes = corpus.spans.attributes
-    corpus = without_relations(corpus).noting(
-        attributes_not_written(() if attributes is None else attributes)
+    corpus = _with_no_empty_document(
+        _tokenised(corpus, losses) if corpus.unit == "char" else corpus
     )
-    corpus = _flat(_in_tokens(corpus, losses), levels, losses)
-    assert corpus.tokens is not None
-    tokens = corpus.tokens
-    spans, bounds, depth = corpus.spans, tokens.bounds, _depths(corpus)
+    summary = f"{how_many('span')} without a label {IS} written as {UNLABELLED}."
+    notice = Notice("label_added", int(corpus.spans.has_label([NO_LABEL]).sum()), summary)
+    spans = corpus.spans.renamed(lambda label: UNLABELLED if label == NO_LABEL else label)
+    corpus = distinct(corpus.with_spans(spans, notice))
+    if not levels:
+        is_inner = np.isin(np.arange(len(corpus.spans)), flat_rows(corpus.spans), invert=True)
+        remedy = (
+            "Keep one level with --nested outermost or --nested innermost, or all with --levels."
+        )
+        corpus = losses.drop(corpus, is_inner, "nested or overlapping spans", remedy)
+    tokens, spans, depth = corpus.tokens, corpus.spans, _depths(corpus)
+    assert tokens is not None
+    bounds = tokens.bounds
     taggings = [
         encode(spans.take(depth == level), bounds, scheme)
         for level in range(depth.max(initial=0) + 1)
@@ -77,24 +79,13 @@ def write(
     # Readers take one byte-order mark off the start, so a token's own needs another.
     path.write_bytes(text.encode("utf-8-sig" if text[0] == "\ufeff" else "utf-8", "replace"))
     _verify(path, corpus, decoded)
-    left = not_written(corpus, "metadata", "scores", *["ids"] * (style == "columns"))
-    return corpus.with_spans(decoded, *left)
+    return corpus.with_spans(decoded)
 
 
-def _in_tokens(corpus: Corpus, losses: Losses) -> Corpus:
-    corpus = losses.contiguous(losses.all_annotated(losses.only_places(corpus)))
-    if corpus.unit == "char":
-        corpus = _tokenised(corpus, losses)
-    assert corpus.tokens is not None
-    corpus = _with_placeholders(corpus, corpus.tokens)
-    summary = f"{how_many('span')} without a label {IS} written as {UNLABELLED}."
-    notice = Notice("label_added", int(corpus.spans.has_label([NO_LABEL]).sum()), summary)
-    spans = corpus.spans.renamed(lambda label: UNLABELLED if label == NO_LABEL else label)
-    return distinct(corpus.with_spans(spans, notice))
-
-
-def _with_placeholders(corpus: Corpus, tokens: Tokens) -> Corpus:
-    """A document needs a line, or it would be missing when the file is paired with another."""
+def _with_no_empty_document(corpus: Corpus) -> Corpus:
+    """Give an empty document an empty token, or it would be missing when the file is paired."""
+    tokens = corpus.tokens
+    assert tokens is not None
     is_empty = tokens.counts == 0
     if not is_empty.any():
         return corpus
@@ -110,18 +101,6 @@ def _with_placeholders(corpus: Corpus, tokens: Tokens) -> Corpus:
     )
 
 
-def _flat(corpus: Corpus, levels: bool, losses: Losses) -> Corpus:
-    if levels:
-        return corpus
-    lost = np.ones(len(corpus.spans), bool)
-    lost[flat_rows(corpus.spans)] = False
-    remedy = (
-        "Keep one level of nesting with --nested outermost or --nested innermost, or write a "
-        "column for each with --levels."
-    )
-    return losses.drop(corpus, lost, "nested or overlapping spans", remedy)
-
-
 def _depths(corpus: Corpus) -> Ints:
     """The first level on which each span overlaps no other. Outer spans choose first."""
     [(start, end)] = common_axis(corpus.spans)
@@ -130,11 +109,8 @@ def _depths(corpus: Corpus) -> Ints:
         for row in np.lexsort((-end, start)).tolist():
             level = next((at for at, each in enumerate(reach) if each <= start[row]), None)
             if level is None:
-                raise InputError(
-                    f"spans are nested more than {NESTING_LEVELS} deep here",
-                    "Check the offsets, or convert to JSONL.",
-                    corpus.where_span(row),
-                )
+                cause = f"spans are nested more than {NESTING_LEVELS} deep here"
+                raise InputError(cause, "Convert to JSONL.", corpus.where_span(row))
             depth[row], reach[level] = level, end[row]
     return depth
 
@@ -189,7 +165,7 @@ def _conllu(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iter
 
 
 def _verify(path: Path, corpus: Corpus, spans: Spans) -> None:
-    """Columns have no escapes, so a token or a label can pass for something else when read."""
+    """Stop unless the file reads back. Columns have no escapes, so a token may pass for more."""
     assert corpus.tokens is not None
     remedy = "Rename odd labels with --label-map, or convert to JSONL."
     try:
@@ -197,17 +173,12 @@ def _verify(path: Path, corpus: Corpus, spans: Spans) -> None:
     except InputError as error:
         cause = f"these tokens and labels would not read back ({error.cause.wrapped})"
         raise InputError(cause, remedy) from error
-    written, read_back = (
-        (each.label_counts(), [each.doc.tolist(), each.start.tolist(), each.end.tolist()])
-        for each in (spans, back.spans)
-    )
     same_sentences = back.tokens and np.array_equal(back.tokens.bounds, corpus.tokens.bounds)
     if not same_sentences or back.has_words != corpus.has_words:
-        raise InputError(
-            "a token would read back as a comment, a document mark or a tag",
-            "Convert to CSV or JSONL.",
-        )
-    if written != read_back:
+        cause = "a token would read back as a comment, a document mark or a tag"
+        raise InputError(cause, "Convert to CSV or JSONL.")
+    ours, theirs = common_axis(spans, back.spans)
+    if back.spans.label_counts() != spans.label_counts() or not np.array_equal(ours, theirs):
         raise InputError("a label would read back as another", remedy)
 
 
@@ -231,23 +202,14 @@ def _tokenised(corpus: Corpus, losses: Losses) -> Corpus:
     bounds = np.searchsorted(token_start, origins)
 
     first, stop = np.searchsorted(token_start, start), np.searchsorted(token_start, end)
-    corpus = losses.spans(
-        corpus,
-        (space[start] | space[end - 1]) & (first < stop),
-        "spans with whitespace at an edge",
-        "trimmed",
-        "--trim whitespace strips it.",
-    )
-    summary = (
-        f"Tokens are split for {how_many('span that starts or ends', 'spans that start or end')} "
-        "inside one."
-    )
-    where = corpus.where_span(int(inside.argmax())) if inside.any() else ""
-    corpus = corpus.with_spans(
-        replace(spans, start=first - bounds[spans.doc], end=stop - bounds[spans.doc]),
-        notice,
-        Notice("tokens_split", int(inside.sum()), summary, "", where),
-    )
+    is_padded = (space[start] | space[end - 1]) & (first < stop)
+    what, remedy = "spans with whitespace at an edge", "--trim whitespace strips it."
+    corpus = losses.spans(corpus, is_padded, what, "trimmed", remedy)
+    cutting = how_many("span that starts or ends", "spans that start or end")
+    summary = f"Tokens are split for {cutting} inside one."
+    split = Notice.of_rows("tokens_split", summary, corpus.where_span, inside)
+    spans = replace(spans, start=first - bounds[spans.doc], end=stop - bounds[spans.doc])
+    corpus = corpus.with_spans(spans, notice, split)
     corpus = replace(corpus, unit="token", texts=None, tokens=Tokens(bounds, words), tagging=None)
     return losses.drop(corpus, first == stop, "spans of nothing but whitespace")
 

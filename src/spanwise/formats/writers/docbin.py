@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import InputError
 from spanwise.core.extras import require
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.spans import NO_LABEL
 from spanwise.formats.records.version import VERSION
 from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, VERSION_KEY
-from spanwise.formats.writers.losses import Losses
 from spanwise.formats.writers.records import records_of, to_json
 
 GROUP = "sc"
@@ -25,10 +23,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD = re.compile(r"\w+|\S")
 
 
-def write(corpus: Corpus, path: Path, losses: Losses) -> Corpus:
-    """Spans become entities, or else a span group. `user_data` keeps the rest."""
+def write(corpus: Corpus, path: Path) -> Corpus:
+    """Write the spans as entities, or else as a span group. `user_data` keeps the rest."""
     spacy = require("spacy", "spacy", "Writing a DocBin file")
-    corpus = losses.contiguous(losses.only_places(corpus))
     spans = corpus.spans.sorted()
     overlap = bool(((spans.doc[1:] == spans.doc[:-1]) & (spans.start[1:] < spans.end[:-1])).any())
     as_group = overlap or NO_LABEL in corpus.labels
@@ -36,13 +33,9 @@ def write(corpus: Corpus, path: Path, losses: Losses) -> Corpus:
     summary = (
         f"{how_many('document')} {IS} written with the span group {GROUP}, since entities {why}."
     )
-    notices = [Notice("span_group_written", len(corpus) * as_group, summary)]
+    notices = [Notice("span_group_written", len(corpus) if as_group else 0, summary)]
     vocab, docs = spacy.vocab.Vocab(), spacy.tokens.DocBin(store_user_data=True)
     for index, record in enumerate(records_of(corpus.with_spans(spans))):
-        if _SURROGATE.search(record["text"]):
-            raise InputError(
-                "a DocBin cannot hold a lone surrogate", "Write span JSONL.", corpus.where(index)
-            )
         doc, splits = _document(spacy, vocab, record, as_group)
         if splits:
             summary = f"{how_many('token')} {IS} split in the DocBin, where a span ends inside."
@@ -105,18 +98,13 @@ def _document(spacy: Any, vocab: Any, record: dict[str, Any], as_group: bool) ->
 
 
 def _extras(record: dict[str, Any], doc: Any, corpus: Corpus) -> str:
+    """What a Doc cannot hold of a record, as JSON."""
     kept = {key: value for key, value in record.items() if key not in ("text", "tokens")}
     kept["spans"] = [
         [span["start"], span["end"], span.get("label", NO_LABEL)] for span in record["spans"]
     ]
-    others = [
-        {
-            key: value
-            for key, value in span.get(NESTED_ATTRIBUTES, {}).items()
-            if key not in _own_ids(span)
-        }
-        for span in record["spans"]
-    ]
+    given = [(span.get(NESTED_ATTRIBUTES, {}), _own_ids(span)) for span in record["spans"]]
+    others = [{key: x for key, x in own.items() if key not in ids} for own, ids in given]
     if any(others):
         kept["attributes"] = others
     if any("score" in span for span in record["spans"]):

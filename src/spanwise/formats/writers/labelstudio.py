@@ -13,15 +13,13 @@ from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL
 from spanwise.core.text import printable
-from spanwise.formats.writers.losses import Losses, attributes_not_written, without_relations
 from spanwise.formats.writers.records import to_json
 
 # The names in Label Studio's own template for named entities.
 _LABELS, _TEXT = "label", "text"
 
 
-def write(corpus: Corpus, path: Path, losses: Losses) -> Corpus:
-    corpus = losses.contiguous(losses.all_annotated(losses.only_places(without_relations(corpus))))
+def write(corpus: Corpus, path: Path) -> Corpus:
     model = corpus.provenance.get("model", "spanwise")
     tasks = []
     for doc in range(len(corpus)):
@@ -32,15 +30,13 @@ def write(corpus: Corpus, path: Path, losses: Losses) -> Corpus:
         named = {} if name is None else {"id": name}
         tasks.append(named | task_of(corpus.text(doc) or "", spans, data, model, doc) | clashing)
     path.write_bytes(tasks_as_json(tasks))
-    attributes = corpus.spans.attributes
-    lost = attributes_not_written(() if attributes is None else attributes)
-    return corpus.noting(lost, interface_notice(corpus.labels))
+    return corpus.noting(interface_notice(corpus.labels))
 
 
 def task_of(
     text: str, spans: Iterable[Span], data: Mapping[str, Any], model: str, number: int
 ) -> dict[str, Any]:
-    """Label Studio counts code points, as we do. `number` keeps regions' ids apart."""
+    """A task with these spans as its prediction. `number` keeps its regions' ids apart."""
     results = [
         {
             "id": f"t{number}s{index}",
@@ -66,7 +62,7 @@ def tasks_as_json(tasks: Iterable[Mapping[str, Any]]) -> bytes:
 
 
 def interface_notice(labels: Iterable[str]) -> Notice:
-    """A project shows pre-annotations only if its interface has their names and labels."""
+    """A notice of the interface that a project needs to show these pre-annotations."""
     tags = [f'<Label value="{escape(printable(label))}"/>' for label in labels]
     interface = (
         f'<View><Labels name="{_LABELS}" toName="{_TEXT}">{"".join(tags)}</Labels>'

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -20,11 +20,30 @@ from spanwise.core.text import listing
 
 @dataclass(frozen=True)
 class Losses:
+    """What a format cannot hold. `format` names it, and `allowed` is --lossy."""
+
     format: str
     allowed: bool
 
+    def without(self, corpus: Corpus, lacks: Collection[str]) -> Corpus:
+        """The corpus less the spans that have no place in the text, and what else it `lacks`."""
+        corpus = corpus.noting(*_not_written(corpus, lacks))
+        corpus = without_relations(corpus) if "relations" in lacks else corpus
+        corpus = self.drop(corpus, ~corpus.spans.located, "strings that are not in the text")
+        unpairable = corpus.spans.column("unpairable")
+        corpus = self.drop(corpus, unpairable, "spans that are marked as spurious")
+        if "unannotated" in lacks and (regions := corpus.unannotated):
+            fate, where = "written as having no entities", corpus.where(regions.doc[0])
+            notice = self.admit(len(regions), "unannotated regions", fate, where)
+            corpus = replace(corpus.noting(notice), unannotated=None)
+        if "fragments" in lacks and (broken := corpus.spans.column("fragments").astype(bool)).any():
+            corpus = self.spans(corpus, broken, "discontinuous spans", "written a fragment a span")
+            fragments = replace(corpus.spans.split_fragments()[0], stated_text=None)
+            corpus = distinct(corpus.with_spans(fragments))
+        return corpus
+
     def admit(self, count: int, what: str, fate: str, where: str, remedy: str = "") -> Notice:
-        """`fate` is what --lossy does about it, and `remedy` any better way out."""
+        """Stop at a loss, or note it. `fate` is what --lossy does, and `remedy` a better way."""
         if not self.allowed:
             raise InputError(
                 f"{self.format} cannot hold {what}, and the input has {count:,}",
@@ -35,52 +54,28 @@ class Losses:
         return Notice("information_lost", count, summary, "", where)
 
     def spans(self, corpus: Corpus, lost: Bools, what: str, fate: str, remedy: str = "") -> Corpus:
+        """`admit` for some of the corpus's spans."""
         if not lost.any():
             return corpus
         where = corpus.where_span(int(lost.argmax()))
         return corpus.noting(self.admit(int(lost.sum()), what, fate, where, remedy))
 
     def drop(self, corpus: Corpus, lost: Bools, what: str, remedy: str = "") -> Corpus:
-        return self.spans(corpus, lost, what, "left out", remedy).with_spans(
-            corpus.spans.take(~lost)
-        )
-
-    def only_places(self, corpus: Corpus) -> Corpus:
-        """For formats that know only spans with a place in the text."""
-        corpus = self.drop(corpus, ~corpus.spans.located, "strings that are not in the text")
-        unpairable = corpus.spans.column("unpairable")
-        return self.drop(corpus, unpairable, "spans that are marked as spurious")
-
-    def contiguous(self, corpus: Corpus) -> Corpus:
-        is_broken = corpus.spans.column("fragments").astype(bool)
-        if not is_broken.any():
-            return corpus
-        corpus = self.spans(corpus, is_broken, "discontinuous spans", "written a fragment a span")
-        return distinct(
-            corpus.with_spans(replace(corpus.spans.split_fragments()[0], stated_text=None))
-        )
-
-    def all_annotated(self, corpus: Corpus) -> Corpus:
-        """For formats in which unmarked text has no entities."""
-        if not corpus.unannotated:
-            return corpus
-        regions, fate = corpus.unannotated, "written as having no entities"
-        notice = self.admit(len(regions), "unannotated regions", fate, corpus.where(regions.doc[0]))
-        return replace(corpus.noting(notice), unannotated=None)
+        corpus = self.spans(corpus, lost, what, "left out", remedy)
+        return corpus.with_spans(corpus.spans.take(~lost))
 
 
-def not_written(corpus: Corpus, *parts: str) -> list[Notice]:
-    """Notices of what lies beside the spans and stays behind: ids, metadata or scores."""
-    counts = {
-        "ids": sum(each is not None for each in corpus.ids or ()),
-        "metadata": sum(bool(each) and set(each) != {"document"} for each in corpus.meta or ()),
-        "scores": int(np.count_nonzero(~np.isnan(corpus.spans.column("score")))),
-    }
-    owners = {part: how_many("span" if part == "scores" else "document") for part in parts}
-    return [
-        Notice("not_written", counts[part], f"The format cannot hold the {part} of {owners[part]}.")
-        for part in parts
-    ]
+def _not_written(corpus: Corpus, lacks: Collection[str]) -> Iterator[Notice]:
+    """Notices of what lies beside the spans and stays behind."""
+    if "attributes" in lacks and corpus.spans.attributes is not None:
+        yield attributes_not_written(corpus.spans.attributes)
+    for part, owner, count in (
+        ("metadata", "document", sum(bool({*(x or ())} - {"document"}) for x in corpus.meta or ())),
+        ("scores", "span", int(np.count_nonzero(~np.isnan(corpus.spans.column("score"))))),
+        ("ids", "document", sum(each is not None for each in corpus.ids or ())),
+    ):
+        summary = f"The format cannot hold the {part} of {how_many(owner)}."
+        yield Notice("not_written", count if part in lacks else 0, summary)
 
 
 def distinct(corpus: Corpus) -> Corpus:

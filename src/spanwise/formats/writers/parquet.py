@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from spanwise.core.corpus import Corpus
-from spanwise.core.exceptions import InputError
 from spanwise.formats.records.version import VERSION
 from spanwise.formats.tables.parquet import pa, pq
 from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, RELATION_KEYS, VERSION_KEY
@@ -26,22 +24,11 @@ def write(corpus: Corpus, path: Path) -> Corpus:
     schema = _schema(corpus, pa.int64() if are_numbers else pa.string()).with_metadata(
         {VERSION_KEY: to_json(own | {"ids": "json"} if as_json else own)}
     )
-    records, done = records_of(corpus), 0
+    records = records_of(corpus)
     with pq.ParquetWriter(path, schema) as writer:
         while batch := [_row(record, as_json) for record in islice(records, _ROWS_A_GROUP)]:
-            try:
-                writer.write_table(pa.Table.from_pylist(batch, schema))
-            except UnicodeError:
-                doc = done + next(i for i, row in enumerate(batch) if not _is_unicode(row))
-                raise InputError(
-                    "Parquet cannot hold a lone surrogate", "Write span JSONL.", corpus.where(doc)
-                ) from None
-            done += len(batch)
+            writer.write_table(pa.Table.from_pylist(batch, schema))
     return corpus
-
-
-def _is_unicode(row: dict[str, Any]) -> bool:
-    return not any("\ud800" <= each <= "\udfff" for each in json.dumps(row, ensure_ascii=False))
 
 
 def _schema(corpus: Corpus, id_type: Any) -> Any:
@@ -68,12 +55,12 @@ def _schema(corpus: Corpus, id_type: Any) -> Any:
 
 
 def _row(record: dict[str, Any], ids_as_json: bool) -> dict[str, Any]:
-    """Parts of any shape are stored as JSON text, since a column has one type."""
+    """A record as a row. Parts of any shape become JSON text, since a column has one type."""
     for span in record["spans"]:
         if NESTED_ATTRIBUTES in span:
             span[NESTED_ATTRIBUTES] = to_json(span[NESTED_ATTRIBUTES]).decode()
-    for key in ("meta", *RELATION_KEYS, *["id"] * ids_as_json):
-        if key in record:
+    for key in ("meta", *RELATION_KEYS, "id"):
+        if key in record and (ids_as_json or key != "id"):
             record[key] = to_json(record[key]).decode()
     for key in ("tokens", "unannotated"):
         if key in record:

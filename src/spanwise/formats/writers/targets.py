@@ -33,25 +33,29 @@ class Target:
     """MODULE.FUNCTION in this package, imported on use. It returns the corpus as written."""
     noun: str = ""
     """What messages call a format that cannot hold every span. Such a format needs the text."""
+    lacks: tuple[str, ...] = ()
+    """What else `Losses.without` takes away before it is written."""
     has_tags: bool = False
-    is_folder: bool = False
 
     @property
     def holds_alternatives(self) -> bool:
         return not self.noun or self.writer == "docbin.write"
 
 
+_PLAIN = ("unannotated", "fragments", "relations", "attributes")
+_BARE = (*_PLAIN, "metadata", "scores")
 _TAGS = partial(Target, writer="columns.write", noun="a column of tags", has_tags=True)
+_COLUMN_SUFFIXES = (".conll", ".conll03", ".tsv", ".txt", ".iob", *_SCHEME_SUFFIXES)
 TARGETS = {
-    "columns": _TAGS((".conll", ".conll03", ".tsv", ".txt", ".iob", *_SCHEME_SUFFIXES)),
-    "csv": _TAGS((".csv",)),
-    "conllu": _TAGS((".conllu",)),
+    "columns": _TAGS(_COLUMN_SUFFIXES, lacks=(*_BARE, "ids")),
+    "csv": _TAGS((".csv",), lacks=_BARE),
+    "conllu": _TAGS((".conllu",), lacks=_BARE),
     "jsonl": Target((".jsonl", ".ndjson"), "records.write_lines"),
     "json": Target((".json",), "records.write_array"),
-    "label-studio": Target((), "labelstudio.write", "a task for Label Studio"),
-    "brat": Target(("", ".brat"), "brat.write", "brat", is_folder=True),
+    "label-studio": Target((), "labelstudio.write", "a task for Label Studio", _PLAIN),
+    "brat": Target(("", ".brat"), "brat.write", "brat", ("unannotated", "metadata", "scores")),
     "parquet": Target((".parquet",), "parquet.write"),
-    "docbin": Target((".spacy", ".docbin"), "docbin.write", "a DocBin"),
+    "docbin": Target((".spacy", ".docbin"), "docbin.write", "a DocBin", ("fragments",)),
 }
 
 
@@ -71,24 +75,29 @@ def write(
     chosen = TARGETS[target]
     module, function = chosen.writer.split(".")
     writer: Callable[..., Corpus] = getattr(import_module(f"{__package__}.{module}"), function)
-    if chosen.has_tags:
-        writer = partial(writer, style=target, scheme=scheme, levels=levels)
+    corpus, losses = corpus.noting(unread_parts(corpus)), Losses(chosen.noun, lossy)
     if chosen.noun:
         require_texts(corpus)
-        writer = partial(writer, losses=Losses(chosen.noun, lossy))
-    corpus = corpus.noting(unread_parts(corpus))
-    if chosen.is_folder:
-        return writer(corpus, path)
-    # The path may be a pipe, and writers need a file that they can read back.
-    with tempfile.TemporaryDirectory(prefix="spanwise-") as scratch:
-        plain = Path(scratch, "converted")
-        corpus = writer(corpus, plain)
-        with plain.open("rb") as written, path.open("wb") as file:
-            if path.suffix.lower() == ".gz":
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                    shutil.copyfileobj(written, packed)
-            else:
-                shutil.copyfileobj(written, file)
+        corpus = losses.without(corpus, chosen.lacks)
+    if chosen.has_tags:
+        writer = partial(writer, losses=losses, style=target, scheme=scheme, levels=levels)
+    try:
+        if target == "brat":
+            return writer(corpus, path, losses)
+        # The path may be a pipe, and writers need a file that they can read back.
+        with tempfile.TemporaryDirectory(prefix="spanwise-") as scratch:
+            corpus = writer(corpus, plain := Path(scratch, "converted"))
+            with plain.open("rb") as written, path.open("wb") as file:
+                is_packed = path.suffix.lower() == ".gz"
+                with gzip.GzipFile("", "wb", 6, file, mtime=0) if is_packed else file as output:
+                    shutil.copyfileobj(written, output)
+    except UnicodeEncodeError as error:
+        half = error.object[error.start]
+        places = (
+            corpus.where(doc) for doc, x in enumerate(corpus.texts or ()) if half in (x or "")
+        )
+        cause = f"{target} cannot hold a lone surrogate, which is half of a character"
+        raise InputError(cause, "Mend it, or convert to JSONL.", next(places, "")) from error
     return corpus
 
 
