@@ -325,3 +325,33 @@ def test_files_without_blank_lines_stream_in_whole_sentences(save, small_blocks,
     parts = list(chunks(Source(save("id,word,tag\n" + "".join(rows))), ReadOptions(), "gold"))
     assert len(parts) > 5
     assert [len(doc.tokens) for part in parts for doc in part] == [4] * 100
+
+
+def test_the_reading_states_the_column_of_tokens(save):
+    path = save(lines("d1\t{s}\t{w}\tNN\t{t}", ""))
+    reading = spanwise.evaluate(path, path).reading
+    assert reading[reading.index("--token-column") + 1] == "3"
+    assert "--token-column" not in spanwise.evaluate(*[save(PLAIN, "plain")] * 2).reading
+
+
+def test_a_stated_column_of_tokens_keeps_the_sentences(save):
+    corpus = spanwise.read(save(LAYOUTS["id without a header"]), token_column=2)
+    assert [doc.tokens for doc in corpus] == TOKENS
+
+
+def test_bare_labels_that_look_like_tags_get_a_reading_that_was_tried(save):
+    with pytest.raises(InputError) as refusal:
+        spanwise.read(save("Ada PER\nat O\nada@orm E-MAIL\n"))
+    assert refusal.value.readings == [["--scheme", "IO"]]
+    with pytest.raises(InputError) as refusal:
+        spanwise.read(save("Ada PERSON\nat O\nTarn B-LOC\n"))
+    assert refusal.value.readings == []
+
+
+@pytest.mark.parametrize("size", [1, 50, 300])
+def test_quoted_cells_and_notes_at_the_edges_of_blocks(save, monkeypatch, size):
+    sentence = '# sent_id = s{0}\nIvo,B-PER\n"a\n\nb",O\n\n-DOCSTART-,O\n'
+    path = save("word,tag\n" + "".join(map(sentence.format, range(40))))
+    monkeypatch.setattr("spanwise.formats.source.BLOCK_BYTES", size)
+    read = [(doc.id, doc.meta["document"], doc.line, doc.tokens) for doc in spanwise.read(path)]
+    assert read == [(f"s{n}", n, 3 + 7 * n, ("Ivo", "a  b")) for n in range(40)]

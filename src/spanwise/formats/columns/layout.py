@@ -93,7 +93,7 @@ class Layout(Sample):
         """Find the ids, the words and what is left over. `tokens` has any stated column."""
         width = self.width
         free = [each for each in range(width) if each not in self.values and each != self.kb]
-        self.sentence, self.document = _id_columns(self, [x for x in free if x not in tokens])
+        self.sentence, self.document = _id_columns(self, free, tokens)
         free = [each for each in free if each not in (self.sentence, self.document)]
         # Some files name an annotator only beside entities, which says nothing of the sentence.
         called = self.named(vocabulary.ANNOTATOR_HEADER) if self.sentence is not None else []
@@ -107,6 +107,7 @@ class Layout(Sample):
         self.token = tokens[0] if tokens else _token_column(self, free, self.has_misc)
 
         unread = [each for each in free if each != self.token and not self.keys]
+        self._has_unread = bool(unread)
         self.blank = [each for each in unread if {*self.columns[each]} <= {*BLANKS}]
         """The columns that are empty in the sample, but may hold a tag elsewhere."""
         self.blank += [width] if self.extras and self.kb != width else []
@@ -140,6 +141,12 @@ class Layout(Sample):
         """The `--tag-column` that states some columns."""
         stated = (self.keys.get(column) or str(self.field(column) + 1) for column in columns)
         return choice(side, tag_column=",".join(stated))
+
+    def token_choice(self, side: Side) -> Choice:
+        """The `--token-column` that was detected, where another column might have been taken."""
+        if self.token is None or not self._has_unread:
+            return ()
+        return choice(side, token_column=self.token + 1)
 
     def _values(self, column: int) -> set[str]:
         if column in self.keys:
@@ -269,18 +276,22 @@ def _has_labels(values: list[str]) -> bool:
     return are_labels and 3 * len(marked) < 2 * len(values)
 
 
-def _id_columns(sample: Sample, free: list[int]) -> tuple[int | None, int | None]:
+def _id_columns(
+    sample: Sample, free: list[int], tokens: list[int]
+) -> tuple[int | None, int | None]:
     """The columns that say which sentence and which document a token belongs to."""
     if sample.is_ontonotes:
         return None, 0
+    filled = [each for each in free if each not in tokens and any(sample.columns[each])]
     sentences, documents = (
-        [each for each in sample.named(meaning) if each in free and any(sample.columns[each])]
+        [each for each in sample.named(meaning) if each in filled]
         for meaning in (vocabulary.SENTENCE_HEADER, vocabulary.DOCUMENT_HEADER)
     )
     runs: list[int] = []
+    taken = [*documents, *tokens, *sample.named(TOKEN_HEADER)]
     for column in [] if sentences else free[:-1][:2]:
-        leads = column not in documents and column - 1 in (-1, *runs, *documents)
-        if leads and column not in sample.named(TOKEN_HEADER) and _holds_ids(sample, column):
+        is_leading = column - 1 in (-1, *runs, *documents)
+        if is_leading and column not in taken and _holds_ids(sample, column):
             runs.append(column)
     # Beside blank lines, such a column may as well stand for something larger than a sentence.
     if runs and not any(sample.breaks):

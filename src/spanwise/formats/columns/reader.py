@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from spanwise.core.choices import SIDES
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import how_many
@@ -113,7 +114,7 @@ def _read_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> Iterat
             if found := block.first_tag(column):
                 raise _unread(layout, side, columns, column, found)
         has_entities, notices = has_entities or len(corpus.spans) > 0, []
-        yield replace(corpus, reading=reading, passed_over=passed_over)
+        yield replace(corpus, reading=reading + layout.token_choice(side), passed_over=passed_over)
     if layout.sparse and not (has_entities or stated):
         raise _unread(layout, side, [], layout.sparse[0], where)
 
@@ -134,9 +135,11 @@ def _read_two_sides(
     names = layout.describe(in_gold), layout.describe(in_pred)
     summary = f"In {how_many('file')}, gold is {names[0]} and the predictions are {names[1]}."
     notices = [Notice("columns_read", 1, summary, "", file.source.where()), layout.notice]
+    sides = zip(SIDES, (in_gold, in_pred), strict=True)
+    readings = [layout.choice(side, own) + layout.token_choice(side) for side, own in sides]
     for block in file.blocks(in_gold + in_pred):
-        golds = replace(block.corpus(in_gold, gold), reading=layout.choice("gold", in_gold))
-        preds = replace(block.corpus(in_pred, pred), reading=layout.choice("pred", in_pred))
+        golds = replace(block.corpus(in_gold, gold), reading=readings[0])
+        preds = replace(block.corpus(in_pred, pred), reading=readings[1])
         if is_guess and not survey.is_enough:
             survey.add({in_gold[0]: golds, in_pred[0]: preds})
         yield golds.noting(*notices, *block.notices), preds
