@@ -9,7 +9,7 @@ from page_figures import GOLD, PAGES, PRED, SYSTEMS, unlinked_figures
 
 import spanwise
 from spanwise.render.blocks import Paragraph, Table
-from spanwise.render.html import blocks_page
+from spanwise.render.html.pages import blocks_page
 
 from helpers import write_columns
 

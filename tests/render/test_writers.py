@@ -25,7 +25,7 @@ from spanwise.render.blocks import (
     Styled,
     Table,
 )
-from spanwise.render.html import blocks_page, notebook_view
+from spanwise.render.html.pages import blocks_page, notebook_view
 from spanwise.render.terminal import print_in_colour
 from spanwise.render.text import to_latex, to_markdown, to_text
 

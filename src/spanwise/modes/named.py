@@ -13,8 +13,7 @@ from spanwise.align.scores import ModeScore
 from spanwise.align.tally import Tally
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options, flag
-from spanwise.core.plugins import installed
-from spanwise.core.user_functions import ImportedFunction
+from spanwise.core.plugins import ImportedFunction, installed
 from spanwise.render.blocks import Block, Heading
 from spanwise.run.display import Display, private_errors
 from spanwise.run.plan import Plan

@@ -109,7 +109,7 @@ class Result:
         return with_notices(blocks, self.notices, self.signature)
 
     def _html(self) -> str:
-        from spanwise.render.html import blocks_page
+        from spanwise.render.html.pages import blocks_page
 
         blocks = self._page(self._page_blocks())
         return blocks_page(self._title, blocks, self._page_views(), self._listed_examples())
@@ -168,7 +168,7 @@ class Result:
         return to_text(self._text_blocks()).rstrip("\n")
 
     def _repr_html_(self) -> str:
-        from spanwise.render.html import notebook_view
+        from spanwise.render.html.pages import notebook_view
 
         return notebook_view(self._html())
 

@@ -13,7 +13,7 @@ from spanwise.examples.descriptions import COLUMNS
 from spanwise.examples.errors import digest
 from spanwise.formats.writers.labelstudio import task_of, tasks_as_json
 from spanwise.measures.review.items import Item, PlacedSpan, Selection
-from spanwise.render.html.templating import fill
+from spanwise.render.html.pages import fill
 from spanwise.render.scores import without_folders
 from spanwise.render.spreadsheet import to_csv
 from spanwise.verdicts.sites import in_order

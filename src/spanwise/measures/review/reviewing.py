@@ -326,7 +326,7 @@ class Review(Result):
 
     def _repr_html_(self) -> str:
         """Show a notebook the summary, as its frame could neither keep verdicts nor save them."""
-        from spanwise.render.html import blocks_page, notebook_view
+        from spanwise.render.html.pages import blocks_page, notebook_view
 
         hint = Paragraph(Styled("To judge them, write the page with to_html and open it.", "dim"))
         return notebook_view(blocks_page(self._title, self._page([*self._blocks(), hint])))

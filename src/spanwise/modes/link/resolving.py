@@ -20,9 +20,9 @@ from spanwise.core.files import PathLike
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import TRIMS, Options
+from spanwise.core.plugins import ImportedFunction
 from spanwise.core.progress import report_progress
 from spanwise.core.text import without_accents
-from spanwise.core.user_functions import ImportedFunction
 from spanwise.formats.source import Source
 from spanwise.formats.tables.cells import structure
 from spanwise.formats.tables.containers import open_sheet

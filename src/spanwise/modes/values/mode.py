@@ -15,11 +15,10 @@ from spanwise.core.adding import Additive, add, pairwise_sums
 from spanwise.core.arrays import Bools, Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import Fields
-from spanwise.core.labels import with_keys
+from spanwise.core.labels import EVERY_LABEL, with_keys
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
-from spanwise.core.options.scoring import EVERY_LABEL
 from spanwise.core.text import listing
 from spanwise.formats.detect.shapes import groups_error
 from spanwise.formats.records.replies.items import GROUPS

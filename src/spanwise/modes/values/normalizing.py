@@ -20,13 +20,12 @@ from spanwise.core.arrays import Bools, Ints, Objects, objects, pack
 from spanwise.core.attributes import NUMBER, WRITTEN, coded, number_text, value_text, values_of
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
-from spanwise.core.labels import label_key
+from spanwise.core.labels import EVERY_LABEL, label_key
 from spanwise.core.messages import IN_SIDE, IS, SIDE_NAMES, how_many, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options, flag
-from spanwise.core.options.scoring import EVERY_LABEL
+from spanwise.core.plugins import ImportedFunction
 from spanwise.core.text import squeezed, without_accents
-from spanwise.core.user_functions import ImportedFunction
 from spanwise.modes.values.notations import NOTATIONS, Readings, looks_like_date, serial_date
 from spanwise.prepare.trim import trimmed_edges
 

@@ -10,9 +10,8 @@ from typing import Any
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
-from spanwise.core.plugins import installed
+from spanwise.core.plugins import import_function, installed
 from spanwise.core.text import printable
-from spanwise.core.user_functions import import_function
 from spanwise.prepare.filters import checks, patterns
 from spanwise.prepare.filters.context import as_plain_text
 from spanwise.prepare.filters.patterns import find_numbers, is_number, stdnum_module

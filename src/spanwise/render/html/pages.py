@@ -1,15 +1,25 @@
-"""Any list of blocks as a page."""
+"""Any list of blocks as a page, from templates and with its styles and scripts inlined."""
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
 from html import escape
+from importlib.resources import files
 from typing import Any, NamedTuple
 
-from spanwise.render.blocks import Block, Heading, Paragraph, runs
-from spanwise.render.html.templating import fill
-from spanwise.render.html.viewer import Embedded, View, embedded, joined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
+from spanwise.core.text import printable
+from spanwise.render import figures
+from spanwise.render.blocks import Block, Heading, Paragraph, runs
+from spanwise.render.html import plots
+from spanwise.render.html.viewer import Embedded, View, embedded, has_one_link, joined, query_of
+
+_PACKAGE = "spanwise.render.html"
 # The page reports its height. Where a notebook strips this handler, the first height stays.
 _FIT = (
     "window.addEventListener('message', event => { if (event.source === this.contentWindow)"
@@ -87,3 +97,50 @@ def notebook_view(page: str) -> str:
         f'<iframe title="spanwise" sandbox="allow-scripts" style="{_LOOK};resize:vertical" '
         f'onload="{escape(_FIT)}" srcdoc="{escape(page)}"></iframe>'
     )
+
+
+def fill(
+    template: str,
+    styles: Sequence[str],
+    scripts: Sequence[str],
+    package: str = _PACKAGE,
+    **values: object,
+) -> str:
+    """Fill a template. Templates and assets are looked for in `package`, and then here."""
+    script = _inlined(scripts, package)
+    # The page's policy admits this one script, by its hash.
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    page = _environment(package).get_template(template)
+    return page.render(
+        style=_inlined(styles, package), script=script, digest=Markup(digest), **values
+    )
+
+
+def _inlined(assets: Sequence[str], package: str) -> Markup:
+    own, generic = (files(each) / "assets" for each in (package, _PACKAGE))
+    found = (own / name if (own / name).is_file() else generic / name for name in assets)
+    return Markup("\n".join(asset.read_text("utf-8") for asset in found))
+
+
+def _without_control_codes(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(str(value)) if is_text else value
+
+
+@cache
+def _environment(package: str) -> Environment:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)]),
+        autoescape=True,
+        finalize=_without_control_codes,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(runs=runs, query_of=query_of, has_one_link=has_one_link, plots=plots)
+    environment.filters["kind"] = lambda block: type(block).__name__
+    for name in ("percent", "change", "between", "level", "amount", "counted"):
+        environment.filters[name] = getattr(figures, name)
+    return environment

@@ -18,10 +18,10 @@ from spanwise.core.attributes import coded_texts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.fields import document_values, field_name, fields_in, is_series
+from spanwise.core.plugins import ImportedFunction
 from spanwise.core.span_texts import require_text, span_texts
 from spanwise.core.spans import Spans, common_axis
 from spanwise.core.text import squeezed
-from spanwise.core.user_functions import ImportedFunction
 from spanwise.prepare.sides import Sides
 from spanwise.tags.encode import onto_tokens
 

@@ -1,1 +1,0 @@
-from spanwise.core.labels import EVERY_LABEL as EVERY_LABEL
