@@ -49,7 +49,7 @@ def document_values(field: Field, *sides: Corpus) -> list[str | None]:
 
 
 def _in_series(series: Any, corpus: Corpus) -> list[Any]:
-    """A document takes the value with its row's label in the frame, or else at its position."""
+    """Each document's value in a series: by its row's label in the frame, or else by position."""
     is_pandas = hasattr(series, "iloc")
     values = (series.astype(object).where(series.notna(), None) if is_pandas else series).to_list()
     by_label = dict(zip(series.index, values, strict=True)) if is_pandas else {}

@@ -68,7 +68,7 @@ def _parts(block: Block, width: int) -> Iterator[RichText | RichTable]:
 
 
 def _tables(table: Table, width: int) -> Iterator[RichTable]:
-    """Text wraps and figures never do. A table that is still too wide goes on underneath."""
+    """Fit a table to the width: text wraps, figures never do, and the rest goes underneath."""
     columns = [[*map(_rich, each)] for each in zip(table.header, *table.rows, strict=True)]
     natural, least = [max(cell.cell_len for cell in each) for each in columns], []
     for at, (title, *cells) in enumerate(columns):

@@ -25,7 +25,7 @@ _TAG = re.compile(r"O|[BIESLUM]-.+")
 
 
 def named_inputs(inputs: Any, noun: str) -> dict[str, Any]:
-    """From a mapping of names to inputs, or a list of inputs. `noun` says what they are."""
+    """Two or more inputs by name, from a mapping or a list. `noun` says what they are."""
     if isinstance(inputs, Mapping):
         names, items = list(map(str, inputs)), list(inputs.values())
     else:
@@ -87,7 +87,7 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def whose_notices(by_name: Mapping[str, Iterable[Notice]]) -> list[Notice]:
-    """A notice that all inputs cause alike appears once. The others name their input."""
+    """The inputs' notices: once if all cause it alike, and else with the input's name."""
     causers: dict[Notice, list[str]] = {}
     for name, notices in by_name.items():
         for notice in dict.fromkeys(notices):
@@ -101,7 +101,7 @@ def whose_notices(by_name: Mapping[str, Iterable[Notice]]) -> list[Notice]:
 
 
 def shared_signature(plan: Plan, tallies: Sequence[Tally], **more: object) -> str:
-    """A fact that differs between the inputs is listed for each in turn."""
+    """One signature for several inputs. A fact that differs is listed for each in turn."""
     stated = []
     for tally in tallies:
         gold, pred = tally.schemes.names()
@@ -138,7 +138,7 @@ def _path_endings(path: Path) -> list[str]:
 
 
 def named_paths(arguments: Sequence[str]) -> dict[str, str]:
-    """Each argument is a path, or NAME=PATH."""
+    """Paths by name, from arguments that are each a path or NAME=PATH."""
     given = [_split(argument) for argument in arguments]
     defaults = iter(default_names([path for name, path in given if not name]))
     names = distinct([name or next(defaults) for name, _ in given])

@@ -22,7 +22,7 @@ from spanwise.stats.units import Layout
 
 @dataclass(frozen=True)
 class Plan:
-    """The first of `modes` is the headline."""
+    """What a run is to do: its options, its modes with the headline first, and any filter."""
 
     options: Options
     modes: tuple[Mode, ...] = SEMEVAL_MODES

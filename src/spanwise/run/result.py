@@ -65,14 +65,14 @@ class Result:
         raise NotImplementedError
 
     def _brief_blocks(self) -> list[Block]:
-        """What text has of them without `details`: the answer, on one screen."""
+        """The blocks that text shows without `details`: the answer, on one screen."""
         return self._blocks()
 
     def _text_blocks(self) -> list[Block]:
         return self._page(None if self._display.options.details else self._brief_blocks())
 
     def _page_blocks(self) -> list[Block]:
-        """The same for a page, which has room for more and shows examples in its viewer."""
+        """The blocks of a page, which has room for more and shows examples in its viewer."""
         return self._blocks()
 
     def _views(self) -> Sequence[View]:

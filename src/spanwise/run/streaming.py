@@ -289,7 +289,7 @@ class _Queue:
 def _mapped_in_workers(
     work: Callable[[Any], Any], items: Sequence[Any], jobs: int
 ) -> Iterator[Iterator[Any]]:
-    """The results in order. Work that cannot be pickled, such as a lambda, is done here."""
+    """`map` in `jobs` processes. Work that cannot be pickled, such as a lambda, is done here."""
     try:
         pickle.dumps(work if jobs > 1 else None)
     except (pickle.PicklingError, AttributeError, TypeError):
@@ -319,7 +319,7 @@ def _mapped_in_workers(
 
 
 def _end_with_parent() -> None:
-    """Runs in each worker. The parent deals with signals, and may itself be killed outright."""
+    """Make a worker leave signals to its parent, and end if that is killed outright."""
     import multiprocessing
     import threading
 

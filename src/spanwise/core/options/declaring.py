@@ -32,7 +32,7 @@ class Kind(NamedTuple):
 
 
 def true_or_false(value: Any) -> bool:
-    """Not `bool`, which makes "false" true. NumPy's booleans, 0 and 1 pass."""
+    """Check a switch. NumPy's booleans, 0 and 1 pass, but a string such as "false" does not."""
     if getattr(value, "ndim", 0) or value not in (True, False):
         raise ValueError("True or False")
     return bool(value)
@@ -119,7 +119,7 @@ def _columns(value: Any) -> tuple[str | int, ...]:
 
 
 def _fields(value: Any) -> tuple[str, ...]:
-    """Each as NAME=PATH. A path may itself hold commas and equals signs."""
+    """Check the paths of --field, each as NAME=PATH. A path may hold commas and equals signs."""
     if isinstance(value, Mapping):
         value = [f"{name}={path}" if isinstance(path, str) else "" for name, path in value.items()]
     paths: dict[str, str] = {}
