@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, compress, islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from spanwise.core.alternatives import ALTERNATIVES
-from spanwise.core.arrays import Bools, Ints
+from spanwise.core.arrays import Bools, Ints, bounds_of
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
@@ -45,6 +45,7 @@ _ONLY_IF_STATED = ("from-1", "from-1-exclusive")
 _LEAST_MENDED = {"utf16": 1, "no-cr": 1, "nfc": 1, "bytes": 2, "nfd": 2, "inclusive": 3}
 """How many spans must stop cutting words to show a counting; for the others, `_MANY_MENDED`."""
 _MANY_MENDED = 5
+_LEAST_MET = 3
 # Slow to compile, and few runs need it.
 _INSIDE_WORD = rf"{SPACED_LETTER}{{2}}|.[\u0300-\u036f]|[\u0300-\u036f]\w"
 
@@ -113,10 +114,14 @@ def by_other_side(corpus: Corpus, other: Corpus) -> Corpus:
         places = set(_places(near.take(near.start <= spans.start.max())))
         return np.array([each in places for each in _places(spans)])
 
-    for trial in _trials(corpus, ("inclusive", "utf16", "bytes"), meets_other):
-        is_shown = trial.after >= max(3, trial.moved / 3) and trial.before <= trial.after / 10
-        if is_shown and _fitting(corpus, [trial.counting]):
-            return _applied(corpus, trial.counting, "Only so do they meet the other side's")
+    if len(corpus.spans) < _LEAST_MET:
+        return corpus
+    for counting, moved, before, after in _trials(
+        corpus, ("inclusive", "utf16", "bytes"), meets_other
+    ):
+        is_shown = after >= max(_LEAST_MET, moved / 3) and before <= after / 10
+        if is_shown and _fitting(corpus, [counting]):
+            return _applied(corpus, counting, "Only so do they meet the other side's")
     return corpus
 
 
@@ -276,12 +281,15 @@ def _trials(
     is_known = corpus.tagging or spans.settled is not None or spans.stated_text is not None
     if is_known or corpus.unit != "char" or corpus.texts is None:
         return
-    texts = [text or "" for text in corpus.texts]
-    all_texts, docs = "\n".join(texts), np.flatnonzero(np.bincount(spans.doc)).tolist()
+    texts, all_texts = corpus.texts, "\n".join(filter(None, corpus.texts))
+    bounds, passed = bounds_of(np.bincount(spans.doc, minlength=len(texts))), set()
     for counting in (each for each in countings if may_differ(each, all_texts)):
-        affected = (doc for doc in docs if may_differ(counting, texts[doc]))
-        rows = np.fromiter(islice(chain.from_iterable(map(spans.rows_of, affected)), _SAMPLE), int)
-        if not len(rows) or (before := test(corpus, rows)).all():
+        docs = (doc for doc, text in enumerate(texts) if may_differ(counting, text or ""))
+        first = tuple(
+            islice((row for doc in docs for row in range(bounds[doc], bounds[doc + 1])), _SAMPLE)
+        )
+        if not first or first in passed or (before := test(corpus, rows := np.array(first))).all():
+            passed.add(first)  # Most countings have the same sample.
             continue
         sample = corpus.with_spans(spans.take(rows))
         converted = recounted(sample, counting)[0]
