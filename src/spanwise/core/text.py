@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, Literal
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -44,6 +45,7 @@ def mask(text: str) -> str:
     return "".join(map(_shape, text))
 
 
+@cache
 def _shape(character: str) -> str:
     if character.isalpha():
         return "X" if character.isupper() else "x"

@@ -219,7 +219,7 @@ class Passages:
         if text.is_real:
             # Another system's span is none of those that these sides mask.
             pieces = (piece for *_, marks in examples for mark in marks for piece in mark.pieces)
-            shown = display.masked(shown, pieces) or ""
+            shown = display.masked_further(shown, pieces)
         where = PurePath(display.file(gold, doc) or "").name, _place(gold, doc, start, text)
         cut, own = (start > 0, end < text.length), text.own
         return Passage(

@@ -51,6 +51,7 @@ class Display:
         self.options = options
         self._marked = marked
         self._texts: dict[tuple[Sides, int], str | None] = {}
+        self._unmarked: dict[str, list[tuple[int, int]]] = {}
 
     @classmethod
     def of(cls, options: Options, *inputs: Sides | Corpus) -> Display:
@@ -74,6 +75,7 @@ class Display:
     def forget_texts(self) -> None:
         """Let go of the documents shown so far, so that their batches can be freed."""
         self._texts.clear()
+        self._unmarked.clear()
 
     def masked(self, text: str | None, marked: Iterable[tuple[int, int]]) -> str | None:
         """Some of a document's text, given the stretches of it that lie in any span."""
@@ -81,9 +83,13 @@ class Display:
             return None
         if not self.options.mask:
             return text
-        return _masked(
-            text, [*marked, *self._mentions.within(text), *self._mentions.may_identify(text)]
-        )
+        if text not in self._unmarked:  # A page shows a text once for each system.
+            self._unmarked[text] = self._mentions.within(text) + self._mentions.may_identify(text)
+        return _masked(text, [*marked, *self._unmarked[text]])
+
+    def masked_further(self, shown: str, marked: Iterable[tuple[int, int]]) -> str:
+        """Text that may be shown already, with the spans of another system masked too."""
+        return _masked(shown, marked) if self.options.mask else shown
 
     def own_text(self, sides: Sides, doc: int) -> str | None:
         """The predictions' version of a document's text, where that is not gold's.
@@ -164,7 +170,7 @@ class Display:
 
     def without_mentions(self, text: str) -> str:
         """A name that the user chose, such as an annotator's, with entities masked in it."""
-        if not self.options.hides_text:
+        if not self.options.hides_text or _SHORT_NUMBER.fullmatch(text):
             return text
         found = self._mentions.within(text)
         return _masked(text, ((a, b) for a, b in found if not _SHORT_NUMBER.fullmatch(text[a:b])))

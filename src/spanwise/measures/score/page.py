@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -130,7 +132,10 @@ def _with_included(
         leads = result._leads_page and not first_screen
         own_warnings = {each.kind for each in result.warnings if leads}
         noticed = [each for each in report.notices if each.kind not in own_warnings]
-        own, more = joined(result._as_section(noticed), result._page_views(), embedded)
+        # The included results share one page's room for examples.
+        whole: list[Any] = result._page_views()
+        theirs = [replace(x, share=x.share / len(included)) for x in whole]
+        own, more = joined(result._as_section(noticed), theirs, embedded)
         if leads:
             first_screen, embedded = own, more + embedded
         else:
