@@ -7,7 +7,7 @@ PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 # pip compiles what it installs, but not an editable project.
 COMPILE := $(BIN)/python -m compileall -q src
 
-.PHONY: demo test test-all lint wheel-check bench docs
+.PHONY: demo test test-heavy test-all lint wheel-check bench docs
 
 demo: $(VENV)/.base
 	$(BIN)/spanwise score examples/gold.conll examples/baseline.conll
@@ -16,8 +16,10 @@ test: $(VENV)/.test
 	$(PYTEST) -m "not heavy"
 
 # Also needs Chromium and Firefox on PATH and Java 17 or newer.
-test-all: $(VENV)/.test-all
-	$(PYTEST)
+test-heavy: $(VENV)/.test-all
+	$(PYTEST) -m heavy
+
+test-all: test test-heavy
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

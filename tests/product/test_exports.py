@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import spanwise
 ROOT = Path(__file__).parents[2]
 members_of = runpy.run_path(str(ROOT / "docs/make_reference.py"))["members_of"]
 EXPORTED = [getattr(spanwise, name) for name in spanwise.__all__]
+source_of = cache(inspect.getsource)
 
 
 def is_ours(value):
@@ -31,7 +33,7 @@ def annotations_of(exported):
         yield function and function.__annotations__.get("return")
         for base in filter(is_ours, exported.__mro__):
             yield vars(base).get("__annotations__", {}).get(name)
-            yield re.findall(rf"self\.{name}: ([^=\n]+) =", inspect.getsource(base))
+            yield re.findall(rf"self\.{name}: ([^=\n]+) =", source_of(base))
 
 
 def test_every_annotated_type_is_exported():
