@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import expit
 
 from spanwise.measures.threshold.choosing import Objective
-from spanwise.measures.threshold.curves import Hits, Spread, Steps, Sweep
+from spanwise.measures.threshold.curves import Hits, Sweep
 from spanwise.stats.bounds import Moments
 
 CONFIDENCE = 0.95
@@ -108,12 +108,11 @@ def bound_and_threshold(
     unit: np.ndarray, score: np.ndarray, fixed: float
 ) -> tuple[float, float | None]:
     """The bound at a fixed threshold, and the threshold for the target if it is in reach."""
-    steps, spread = Steps.of(score, None), Spread.of(Hits(unit, score, None))
-    sweep = Sweep(len(score), steps, steps, spread=spread)
+    sweep = Sweep.of(dict.fromkeys(("predicted", "correct"), Hits.up_to(score)), unit)
     objective = Objective(1, recall=TARGET, confidence=CONFIDENCE)
     hits = Moments.of_each(np.bincount(unit), np.bincount(unit, score >= fixed))
     bound = Moments(*np.sum(hits, axis=1)).lower_bound(CONFIDENCE)
-    return bound, objective.highest_meeting([sweep], sweep.thresholds)
+    return bound, objective.pick([sweep], keeps_none=1.01)
 
 
 def rates(trials: int = 4000) -> Iterator[tuple[str, float, float]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.align.table import CORRECT, Alignment
 from spanwise.core.adding import Additive
-from spanwise.core.arrays import Bools, Floats, Ints
+from spanwise.core.arrays import Floats, Ints
 from spanwise.core.json_values import Fields, plain
+from spanwise.measures.threshold.curves import Outcomes
 from spanwise.render.blocks import (
     Block,
     Heading,
@@ -27,7 +27,7 @@ from spanwise.render.blocks import (
     Text,
 )
 from spanwise.render.figures import counted, percent
-from spanwise.render.scores import footnotes
+from spanwise.render.scores import flagged, footnotes
 from spanwise.stats.estimates import beta_lower_quantile
 from spanwise.stats.intervals import FEW_ENTITIES
 
@@ -37,8 +37,9 @@ _EDGES = np.arange(_BINS + 1) / _BINS
 _SLACK = 1e-6
 _MOST_DIAGRAMS = 30
 
+_BIN_EDGES = list(pairwise(_EDGES.tolist()))
 SCORES = Link("scores")
-BIN_NAMES = [f"{low:.1f} to {high:.1f}" for low, high in pairwise(_EDGES)]
+BIN_NAMES = [f"{low:.1f} to {high:.1f}" for low, high in _BIN_EDGES]
 _BINNED = SCORES.where(score=BIN_NAMES)
 
 
@@ -52,11 +53,6 @@ class CalibrationBin(Fields):
     correct: int
     mean_score: float
     precision: float
-
-
-_EMPTY_BINS = [
-    CalibrationBin(low, high, 0, 0, math.nan, math.nan) for low, high in pairwise(_EDGES.tolist())
-]
 
 
 @dataclass(frozen=True)
@@ -87,24 +83,24 @@ class ScoreBins(Additive):
     """How many scores lie outside 0 to 1."""
 
     @classmethod
-    def of(cls, alignment: Alignment, kept: Bools | None = None) -> ScoreBins:
-        """Sort the predictions into bins by score.
-
-        `kept` says which predictions count, if not all do.
-        """
-        spans = alignment.pred.spans
+    def of(cls, outcomes: Outcomes) -> ScoreBins:
+        """Sort the predictions that count without any threshold into bins by score."""
+        spans, counts = outcomes.alignment.pred.spans, outcomes.kept.fall == -np.inf
         is_correct = np.zeros(len(spans), bool)
-        is_correct[alignment.pred_row[alignment.outcome == CORRECT]] = True
-        rows = np.arange(len(spans)) if kept is None else np.flatnonzero(kept)
-        scores = spans.column("score")[rows].astype(float)
-        bins, unscored = bins_of(scores), int(np.isnan(scores).sum())
-        is_usable = bins >= 0
-        outside = len(rows) - int(is_usable.sum()) - unscored
-        rows, scores = rows[is_usable], np.minimum(scores[is_usable], 1)
-        cell = spans.label[rows].astype(np.int64) * _BINS + bins[is_usable]
-        size = len(spans.labels) * _BINS
-        sums = [np.bincount(cell, each, size) for each in (None, is_correct[rows], scores)]
+        is_correct[outcomes.partner[outcomes.partner >= 0]] = True
+        scores = spans.column("score").astype(float)
+        bins, is_unscored = bins_of(scores), np.isnan(scores)
+        rows = np.flatnonzero(counts & (bins >= 0))
+        cell, size = (
+            spans.label[rows].astype(np.int64) * _BINS + bins[rows],
+            len(spans.labels) * _BINS,
+        )
+        sums = [
+            np.bincount(cell, x, size) for x in (None, is_correct[rows], scores[rows].clip(0, 1))
+        ]
         tables = zip(spans.labels, np.stack(sums, axis=1).reshape(-1, _BINS, 3), strict=True)
+        unscored = int((counts & is_unscored).sum())
+        outside = int(counts.sum()) - len(rows) - unscored
         return cls({label: table for label, table in tables if table.any()}, unscored, outside)
 
     @cached_property
@@ -115,11 +111,17 @@ class ScoreBins(Additive):
         by_label = {label: _calibration(self.by_label[label]) for label in sorted(self.by_label)}
         return replace(_calibration(np.sum([*self.by_label.values()], axis=0)), by_label=by_label)
 
-    def blocks(self) -> list[Block]:
+    def summary(self) -> list[Block]:
+        """One sentence on the calibration, or on why there is none."""
         if whole := self.calibration:
-            return [Heading("Calibration"), *_blocks(whole, self.unscored)]
+            error = _BINNED.within(Styled(f"Calibration error {whole.ece:.3f}", "strong"))
+            return [Paragraph([*error, ": predictions ", *_most_surely_off(whole, _BINNED), "."])]
         reason = f"{counted(self.outside, 'score')} outside 0 to 1 cannot be read as probabilities."
-        return [Heading("Calibration"), Paragraph(Styled(reason, "dim"))] if self.outside else []
+        return [Paragraph(Styled(reason, "dim"))] if self.outside else []
+
+    def blocks(self) -> list[Block]:
+        tables = _blocks(self.calibration, self.unscored) if self.calibration else []
+        return [Heading("Calibration"), *self.summary(), *tables] if tables or self.outside else []
 
 
 def bins_of(scores: Floats) -> Ints:
@@ -134,12 +136,11 @@ def _calibration(table: Floats) -> Calibration:
         # Sums of scores differ in their last digits with the order of the batches.
         return round(part / whole, 10) if whole else math.nan
 
-    bins, gaps = list(_EMPTY_BINS), 0.0
-    for at, (count, right, scores) in enumerate(table.tolist()):
-        if count:
-            figures = int(count), int(right), ratio(scores, count), ratio(right, count)
-            bins[at] = CalibrationBin(bins[at].low, bins[at].high, *figures)
-            gaps += abs(right - scores)
+    bins = [
+        CalibrationBin(*edges, int(count), int(right), ratio(scores, count), ratio(right, count))
+        for edges, (count, right, scores) in zip(_BIN_EDGES, table.tolist(), strict=True)
+    ]
+    gaps = float(np.abs(table[:, 1] - table[:, 2]).sum())
     count, right, scores = table.sum(axis=0).tolist()
     return Calibration(
         ratio(gaps, count), int(count), ratio(scores, count), ratio(right, count), bins
@@ -147,77 +148,58 @@ def _calibration(table: Floats) -> Calibration:
 
 
 def _blocks(whole: Calibration, unscored: int) -> list[Block]:
+    """The tables by score and by label, and the diagrams."""
     labels = whole.by_label if len(whole.by_label) > 1 else {}
-    worst_of_all, *worst_bins = _most_surely_off([whole, *labels.values()])
-    lead: Text = [
-        *_BINNED.within(Styled(f"Calibration error {whole.ece:.3f}", "strong")),
-        *(": predictions ", *_in_words(worst_of_all, _BINNED), "."),
-    ]
-    bins = Table.of(
+    by_score: list[Row] = [
         {
-            "Score": _flagged(_range(each), each),
-            **_cells(each, SCORES.where(score=_range(each))),
+            "Score": flagged(name, each.predicted),
+            **_cells(each, SCORES.where(score=name)),
             "Right less score": f"{each.precision - each.mean_score:+.3f}",
         }
-        for each in _filled(whole)
-    )
-    own = {label: _BINNED.where(label=label) for label in labels}
-    rows: list[Row] = [
-        {
-            "Label": _flagged(label, each),
-            **_cells(each, own[label]),
-            "Calibration error": f"{each.ece:.3f}",
-            "Predictions": _in_words(worst, own[label]),
-        }
-        for (label, each), worst in zip(labels.items(), worst_bins, strict=True)
+        for name, each in _filled(whole).items()
     ]
-    blocks: list[Block] = [Paragraph(lead), bins]
-    blocks += [Table.of(rows, ("Label", "Predictions"), answer="Calibration error")] if rows else []
+    by_label: list[Row] = [
+        {
+            "Label": flagged(label, each.predicted),
+            **_cells(each, _BINNED.where(label=label)),
+            "Calibration error": f"{each.ece:.3f}",
+            "Predictions": _most_surely_off(each, _BINNED.where(label=label)),
+        }
+        for label, each in labels.items()
+    ]
+    blocks: list[Block] = [Table.of(by_score)]
+    if by_label:
+        blocks.append(Table.of(by_label, ("Label", "Predictions"), answer="Calibration error"))
     notes: list[Text] = []
-    sizes = [each.predicted for each in _filled(whole)] + [x.predicted for x in labels.values()]
+    sizes = [x.predicted for x in _filled(whole).values()] + [x.predicted for x in labels.values()]
     if min(sizes) < FEW_ENTITIES:
         notes.append(Styled(f"* Fewer than {FEW_ENTITIES} predictions: too few to judge.", "warn"))
     if unscored:
-        count = SCORES.where(score="none").count(
-            unscored, Styled(counted(unscored, "prediction"), "dim")
-        )
-        notes.append([Styled("Left out: ", "dim"), count, Styled(" with no score.", "dim")])
+        count = SCORES.where(score="none").count(unscored, counted(unscored, "prediction"))
+        notes.append(["Left out: ", count, " with no score."])
     drawn = sorted(sorted(labels, key=lambda label: -labels[label].predicted)[:_MOST_DIAGRAMS])
-    name = "All labels" if labels else next(iter(whole.by_label))
-    diagrams = [
-        _diagram(name, whole, _BINNED),
-        *(_diagram(label, labels[label], own[label]) for label in drawn),
-    ]
+    diagrams = [_diagram("All labels" if labels else next(iter(whole.by_label)), whole, _BINNED)]
+    diagrams += [_diagram(label, labels[label], _BINNED.where(label=label)) for label in drawn]
     return [*blocks, *footnotes(notes), *diagrams]
 
 
-def _most_surely_off(calibrations: Sequence[Calibration]) -> list[CalibrationBin]:
-    """Find each calibration's bin with the strongest evidence of a gap, or else its largest."""
-    rows = [(b.predicted, b.correct, b.mean_score) for each in calibrations for b in each.bins]
-    count, right, score = np.array(rows).reshape(-1, _BINS, 3).transpose(2, 0, 1)
+def _most_surely_off(calibration: Calibration, link: Link) -> list[str | Styled]:
+    """Words for the bin with the strongest evidence of a gap, or else for the largest."""
+    bins = _filled(calibration)
+    count, right, score = np.array(
+        [(x.predicted, x.correct, x.mean_score) for x in bins.values()]
+    ).T
     low = beta_lower_quantile(right + 0.5, count - right + 0.5, 0.95)
     high = 1 - beta_lower_quantile(count - right + 0.5, right + 0.5, 0.95)
-    is_off = (count > 0) & (right / np.maximum(count, 1) != score)
-    gap = np.where(is_off, np.maximum(low - score, score - high), 0)
-    worst = np.where(gap.max(axis=1) > 0, gap.argmax(axis=1), count.argmax(axis=1))
-    return [each.bins[at] for each, at in zip(calibrations, worst.tolist(), strict=True)]
+    gap = np.where(right / count != score, np.maximum(low - score, score - high), 0)
+    name = [*bins][gap.argmax() if gap.max() > 0 else count.argmax()]
+    own, right_share = link.where(score=name), f"{percent(bins[name].precision, 0)}%"
+    return ["scored ", own.on(name), " are right ", own.on(right_share), " of the time"]
 
 
-def _in_words(worst: CalibrationBin, link: Link) -> list[str | Styled]:
-    own, right_share = link.where(score=_range(worst)), f"{percent(worst.precision, 0)}%"
-    return ["scored ", own.on(_range(worst)), " are right ", own.on(right_share), " of the time"]
-
-
-def _filled(calibration: Calibration) -> list[CalibrationBin]:
-    return [each for each in calibration.bins if each.predicted]
-
-
-def _range(one: CalibrationBin) -> str:
-    return f"{one.low:.1f} to {one.high:.1f}"
-
-
-def _flagged(name: str, figures: Calibration | CalibrationBin) -> Text:
-    return [name, Styled(" *", "warn")] if figures.predicted < FEW_ENTITIES else name
+def _filled(calibration: Calibration) -> dict[str, CalibrationBin]:
+    """The bins that hold predictions, by name."""
+    return {name: x for name, x in zip(BIN_NAMES, calibration.bins, strict=True) if x.predicted}
 
 
 def _cells(figures: Calibration | CalibrationBin, link: Link) -> Row:
@@ -230,5 +212,5 @@ def _cells(figures: Calibration | CalibrationBin, link: Link) -> Row:
 
 def _diagram(name: str, calibration: Calibration, link: Link) -> Block:
     bins = _filled(calibration)
-    points = [(each.mean_score, each.precision, each.predicted) for each in bins]
-    return Reliability(name, points, calibration.ece, [*map(_range, bins)], link)
+    points = [(each.mean_score, each.precision, each.predicted) for each in bins.values()]
+    return Reliability(name, points, calibration.ece, [*bins], link)

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
-from numbers import Real
-from typing import Any, Protocol
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Floats, Ints
+from spanwise.align.table import align
+from spanwise.core.arrays import Bools, Floats
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
-from spanwise.core.messages import how_many
-from spanwise.core.notices import Notice
 from spanwise.core.options import Options, flag
-from spanwise.core.text import in_prose
-from spanwise.measures.threshold.curves import EXACT, MOST_POINTS, PrecisionRecall, Sweep, Sweeps
-from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
+from spanwise.measures.pii.coverage import Coverage
+from spanwise.measures.threshold.curves import Outcomes, Sweep, scores_of, shares
+from spanwise.prepare.conventions import choose_nested
+from spanwise.prepare.filters.refine import Refiner
+from spanwise.prepare.filters.thresholds import OTHERS, Thresholds, is_number
+from spanwise.prepare.labels import under_top_labels
+from spanwise.run.measure import Batch, Documents
+from spanwise.run.plan import Plan
 from spanwise.stats.bounds import Moments, share
+from spanwise.stats.trials import Trials
 
 
 @dataclass(frozen=True)
@@ -67,9 +73,9 @@ class Objective:
             return cls(beta, miss, alarm)
         if has_costs:
             raise InputError("--recall and the costs are different aims", "Give one of them.")
-        if not _is_number(recall) or not 0 < recall <= 1:
+        if not is_number(recall) or not 0 < float(recall) <= 1:
             raise InputError(f"--recall cannot be {recall!r}", "Give a ratio such as 0.95.")
-        if recall == 1 and bound:
+        if float(recall) == 1 and bound:
             raise InputError(
                 "no sample can show that recall is 1 on new data",
                 "Lower --recall, or add --no-bound to reach it on this sample alone.",
@@ -77,10 +83,14 @@ class Objective:
         confidence = options.confidence if bound else None
         return cls(beta, None, None, float(recall), bool(coverage), confidence)
 
+    @property
+    def figure(self) -> str:
+        """What a target is for."""
+        return "coverage" if self.coverage else "recall"
+
     def to_dict(self) -> dict[str, Any]:
         if self.recall is not None:
-            kind = "coverage" if self.coverage else "recall"
-            return {"kind": kind, "target": self.recall, "confidence": self.confidence}
+            return {"kind": self.figure, "target": self.recall, "confidence": self.confidence}
         if self.miss_cost is not None:
             costs = {"miss_cost": self.miss_cost, "false_alarm_cost": self.false_alarm_cost}
             return {"kind": "cost", **costs}
@@ -92,43 +102,73 @@ class Objective:
         return ",".join([kind[1], *(f"{k.replace('_', '-')}={v or 0:.12g}" for k, v in settings)])
 
     def fbeta(self, gold: int, predicted: Any, correct: Any) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.divide((1 + self.beta**2) * correct, self.beta**2 * gold + predicted)
+        return shares((1 + self.beta**2) * correct, self.beta**2 * gold + predicted)
 
     def cost(self, gold: int, predicted: Any, correct: Any) -> Any:
         if self.miss_cost is None or self.false_alarm_cost is None:
             return None
         return self.miss_cost * (gold - correct) + self.false_alarm_cost * (predicted - correct)
 
-    def is_met(self, sweep: Sweep, thresholds: Floats) -> Bools:
+    def pick(self, sweeps: Sequence[Sweep], keeps_none: float) -> float | None:
+        """One threshold for some labels, or None to keep all. `keeps_none` is above all scores."""
+        whole = Sweep.joined(sweeps) if len(sweeps) > 1 else sweeps[0]
+        candidates = np.append(whole.thresholds, keeps_none)
+        if self.recall is not None:
+            # The highest at which the most labels meet the target, if any does.
+            met = np.sum([self._is_met(each, candidates) for each in sweeps if each.gold], axis=0)
+            return float(candidates[met == met.max()][-1]) if met.any() else None
+        if not whole.gold and self.miss_cost is None:
+            return None
+        curve = whole.at(candidates)
+        counts = curve.gold, curve.predicted, curve.correct
+        value = self.fbeta(*counts) if self.miss_cost is None else -self.cost(*counts)
+        # Of equally good thresholds the first, which keeps the most.
+        return float(candidates[np.argmax(value >= value.max() - 1e-14 * abs(value.max()))])
+
+    def _is_met(self, sweep: Sweep, thresholds: Floats) -> Bools:
         assert self.recall is not None
         if self.confidence is None:
-            return sweep.hits.at(thresholds) / sweep.gold >= self.recall
-        assert sweep.spread is not None
-        return sweep.spread.at(thresholds).reaches(self.recall, self.confidence)
+            return sweep.hits_at(thresholds) / sweep.gold >= self.recall
+        return sweep.moments_at(thresholds).reaches(self.recall, self.confidence)
 
-    def best(self, gold: int, predicted: Ints, correct: Ints) -> int:
-        """The index of the best point; of equally good ones the first, which keeps the most."""
-        cost = self.cost(gold, predicted, correct)
-        value = self.fbeta(gold, predicted, correct) if cost is None else -cost
-        top = value.max()
-        return int(np.argmax(value >= top - 1e-14 * abs(top)))
-
-    def highest_meeting(self, sweeps: list[Sweep], thresholds: Floats) -> float | None:
-        """The highest of `thresholds` at which the most sweeps meet the target, if any does."""
-        met = sum(
-            (self.is_met(each, thresholds) for each in sweeps),
-            np.zeros(len(thresholds), np.int64),
+    def point(self, least: float, counts: Sequence[int], hits: Moments | None) -> OperatingPoint:
+        """The figures at a threshold. `counts` are gold's, the predictions' and the right ones."""
+        gold, predicted, correct = counts
+        covered = hits.hits if hits and self.coverage else None
+        return OperatingPoint(
+            least if least > -math.inf else None,
+            gold,
+            predicted,
+            correct,
+            precision=share(correct, predicted),
+            recall=share(correct, gold),
+            fbeta=float(self.fbeta(*counts)),
+            cost=self.cost(*counts),
+            covered=covered,
+            coverage=None if covered is None else share(covered, gold),
+            lower_bound=hits.lower_bound(self.confidence) if hits and self.confidence else None,
         )
-        return float(thresholds[met == met.max()][-1]) if met.any() else None
 
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    def label_point(self, sweep: Sweep, least: float, hits: Moments | None) -> OperatingPoint:
+        """One label's figures at its threshold, and how far it is from any target."""
+        at = sweep.at(np.array([least]))
+        point = self.point(least, (at.gold, at.predicted.item(), at.correct.item()), hits)
+        if self.recall is None or not sweep.gold:
+            return point
+        figures = (point.lower_bound, point.coverage, point.recall)
+        met = next(figure for figure in figures if figure is not None) >= self.recall
+        candidates = np.concatenate([[-np.inf], sweep.thresholds, [np.inf]])
+        found = sweep.hits_at(candidates)
+        ceiling, more = int(found.max()) / sweep.gold, None
+        if not met and self.confidence and ceiling > self.recall:
+            at_best = Moments(*map(int, np.hstack(sweep.moments_at(candidates[[found.argmax()]]))))
+            needed = at_best.entities_needed(self.recall, self.confidence)
+            more = needed - sweep.gold if needed and needed > sweep.gold else None
+        return replace(point, met=met, ceiling=ceiling, more_needed=more)
 
 
 def _cost(name: str, value: float | None) -> float:
-    if value is not None and not (_is_number(value) and 0 <= value < 1e100):
+    if value is not None and not (is_number(value) and 0 <= float(value) < 1e100):
         raise InputError(f"{flag(name)} cannot be {value!r}", "Give a number, 0 or more.")
     return 1.0 if value is None else float(value)
 
@@ -157,186 +197,80 @@ class OperatingPoint:
     """How many more gold entities, in new documents, the bound needs to reach the target."""
 
     def to_dict(self) -> dict[str, Any]:
-        values = asdict(self).items()
-        return plain({k: v for k, v in values if v is not None or k == "threshold"})
+        return plain({k: v for k, v in vars(self).items() if v is not None or k == "threshold"})
 
 
-@dataclass(frozen=True, eq=False)
-class Choice:
-    thresholds: Thresholds
-    overall: OperatingPoint
-    by_label: Mapping[str, OperatingPoint]
-    sweeps: Mapping[str, Sweep]
-    curves: Mapping[str, PrecisionRecall]
-    keeps_none: float
-    """The threshold that stands for dropping every prediction that has a score."""
-    notices: tuple[Notice, ...]
+class Unfiltered(Outcomes):
+    """One batch with all its predictions, and what any thresholds would make of them."""
 
+    def __init__(self, batch: Batch, by_coverage: bool) -> None:
+        plan, options = batch.plan, batch.plan.options
+        # The lowest threshold drops nothing, and counts the predictions that lack a score.
+        refiner = plan.refine if isinstance(plan.refine, Refiner) else Refiner()
+        refine = replace(refiner, thresholds=Thresholds({OTHERS: -sys.float_info.max}))
+        sides = batch.prepare(batch.paired(), Plan(replace(options, nested="all"), refine=refine))
+        sides = replace(sides, gold=choose_nested(sides.gold, options.nested, "gold"))
+        alignment = align(sides)
+        if tree := options.hierarchy:
+            # A finer label cannot have its own threshold: only its false alarms would count there.
+            gold, pred = (
+                x.with_spans(under_top_labels(x.spans, tree)) for x in (sides.gold, sides.pred)
+            )
+            redactions = under_top_labels(sides.redactions, tree)
+            sides = replace(sides, gold=gold, pred=pred, redactions=redactions)
+        super().__init__(replace(alignment, sides=sides), options.nested)
+        self.units = batch.units(sides.gold, sides.pred)
+        self._gold, self._redactions = sides.gold.spans, sides.redactions
+        self.coverage = Coverage(sides, options) if by_coverage else None
+        self.covered_up_to = None
+        """For each gold span, the highest threshold for all labels that leaves it covered."""
+        if coverage := self.coverage:
+            limits = coverage.wanted.covered_up_to(coverage.redactions, scores_of(sides.redactions))
+            self.covered_up_to = np.where(self._gold.located, limits, -np.inf)
 
-class Documents(Protocol):
-    """What the curves cannot say, since it depends on several labels' thresholds at once."""
-
-    def helpers(self, least: Mapping[str, float]) -> Iterable[tuple[str, str]]:
+    def helpers(self, least: Mapping[str, float]) -> set[tuple[str, str]]:
         """Pairs of a label and one with a higher threshold that helps to cover its spans."""
+        assert self.coverage is not None and self.covered_up_to is not None
+        redactions, hidden = self._redactions, self.coverage.redactions
+        pairs, scores = set[tuple[str, str]](), scores_of(redactions)
+        for label in (each for each in self._gold.label_counts() if each in least):
+            kept, is_covered = scores >= least[label], self.covered_up_to >= least[label]
+            covered = self.coverage.wanted.take(self._gold.has_label([label]) & is_covered)
+            own = hidden.take(kept & redactions.has_label([label]))
+            helped = covered.take(covered.left_by(own) > 0)
+            higher = (other for other in least if least[other] > least[label])
+            others = hidden.take(kept & redactions.has_label(higher))
+            helping = redactions.take(others.left_by(helped) < others.lengths())
+            pairs |= {(label, other) for other in helping.label_counts()}
+        return pairs
 
-    def hits(self, thresholds: Thresholds) -> Mapping[str | None, Moments]:
-        """By label, and under None for all."""
-
-
-def choose(swept: Sweeps, objective: Objective, keeps_none: float, documents: Documents) -> Choice:
-    """Choose each label's threshold, and work out what they give together."""
-    sweeps = dict(sorted(swept.by_label.items()))
-    curves = {label: PrecisionRecall.of(each) for label, each in sweeps.items()}
-    notices = [_all_same_notice(sweeps)]
-    if swept.bits < EXACT:
-        summary = (
-            f"{how_many('curve has', 'curves have')} points only at scores of {swept.bits} "
-            "significant bits."
-        )
-        advice = f"A label has over {MOST_POINTS:,} distinct scores. Each point is still exact."
-        notices.append(Notice("curves_thinned", len(sweeps), summary, advice))
-
-    if swept.is_coupled or swept.has_bare_masks:
-        whole = Sweep.joined(list(sweeps.values()))
-        picks = {OTHERS: _pick(objective, whole, None, list(sweeps.values()), keeps_none)}
-        summary = (
-            f"{how_many('label shares', 'labels share')} one threshold, as --nested lets one "
-            "label's spans oust another's."
-        )
-        advice = "--nested all gives each label its own."
-        notices.append(Notice("one_threshold", len(sweeps) * swept.is_coupled, summary, advice))
-    else:
-        picks = {
-            label: _pick(objective, each, curves[label], [each], keeps_none)
-            for label, each in sweeps.items()
-        }
-    least = {label: value for label, value in picks.items() if value is not None}
-    if objective.coverage and len(set(least.values())) > 1:
-        least, lowered = _lowered_for_others(least, documents)
-        summary = (
-            f"{how_many('threshold was', 'thresholds were')} lowered to help cover other labels: "
-            f"{in_prose(lowered)}."
-        )
-        notices.append(Notice("lowered_for_coverage", len(lowered), summary))
-    scored = {OTHERS, *(label for label, each in sweeps.items() if len(_own_scores(each)))}
-    thresholds = Thresholds({label: value for label, value in least.items() if label in scored})
-
-    hits = documents.hits(thresholds) if objective.coverage or objective.confidence else {}
-    by_label = {
-        label: _label_point(objective, each, thresholds.of_label(label), hits.get(label))
-        for label, each in sweeps.items()
-    }
-    points, shared = list(by_label.values()), thresholds.least.get(OTHERS)
-    overall = _overall(objective, points, shared, hits.get(None))
-    return Choice(thresholds, overall, by_label, sweeps, curves, keeps_none, tuple(notices))
+    def found(self, thresholds: Thresholds) -> Bools:
+        """Which gold spans count towards the target: those covered, or else those correct."""
+        if self.coverage is None:
+            return self.correct.at(thresholds.of_spans(self._gold))
+        kept = scores_of(self._redactions) >= thresholds.of_spans(self._redactions)
+        return self.coverage.exposed(self.coverage.redactions.take(kept)) == 0
 
 
-def _own_scores(sweep: Sweep) -> Floats:
-    scores = sweep.predicted.rises.keys
-    return scores[: np.searchsorted(scores, np.inf)]
-
-
-def _pick(
-    objective: Objective,
-    whole: Sweep,
-    curve: PrecisionRecall | None,
-    parts: list[Sweep],
-    keeps_none: float,
-) -> float | None:
-    """The threshold for `whole`. A target must hold in each of its `parts`."""
-    candidates = np.append(whole.thresholds, keeps_none)
-    if objective.recall is not None:
-        return objective.highest_meeting([part for part in parts if part.gold], candidates)
-    if not whole.gold and objective.miss_cost is None:
-        return None
-    curve = curve or PrecisionRecall.of(whole)
-    predicted = np.append(curve.predicted, whole.predicted.at(candidates[-1:]))
-    correct = np.append(curve.correct, whole.correct.at(candidates[-1:]))
-    return float(candidates[objective.best(whole.gold, predicted, correct)])
-
-
-def _lowered_for_others(
-    least: dict[str, float], documents: Documents
-) -> tuple[dict[str, float], list[str]]:
+def lowered_for_others(least: Mapping[str, float], documents: Documents) -> dict[str, float]:
     """Lower the threshold of each label that helps to cover another's spans to that label's.
 
     Each curve assumed that all labels share its threshold.
     """
     lowered = dict(least)
-    for label, helper in documents.helpers(least):
+    for label, helper in documents.fold(partial(_helpers, least)):
         lowered[helper] = min(lowered[helper], least[label])
-    return lowered, [label for label in least if lowered[label] < least[label]]
+    return lowered
 
 
-def _point(
-    objective: Objective,
-    threshold: float | None,
-    gold: int,
-    predicted: int,
-    correct: int,
-    hits: Moments | None,
-) -> OperatingPoint:
-    covered = hits.hits if hits and objective.coverage else None
-    return OperatingPoint(
-        threshold,
-        gold,
-        predicted,
-        correct,
-        precision=share(correct, predicted),
-        recall=share(correct, gold),
-        fbeta=float(objective.fbeta(gold, predicted, correct)),
-        cost=objective.cost(gold, predicted, correct),
-        covered=covered,
-        coverage=None if covered is None else share(covered, gold),
-        lower_bound=hits.lower_bound(objective.confidence)
-        if hits and objective.confidence
-        else None,
-    )
+def _helpers(least: Mapping[str, float], batch: Batch) -> set[tuple[str, str]]:
+    return batch.once(Unfiltered, True).helpers(least)
 
 
-def _label_point(
-    objective: Objective, sweep: Sweep, least: float, hits: Moments | None
-) -> OperatingPoint:
-    """One label's figures at its threshold, and how far it is from any target."""
-    predicted, correct = (int(s.at(np.array([least]))[0]) for s in (sweep.predicted, sweep.correct))
-    threshold = least if least > -math.inf else None
-    point = _point(objective, threshold, sweep.gold, predicted, correct, hits)
-    if objective.recall is None or not sweep.gold:
-        return point
-    figures = (point.lower_bound, point.coverage, point.recall)
-    met = next(figure for figure in figures if figure is not None) >= objective.recall
-    candidates = np.append(-np.inf, sweep.hits.rises.keys)
-    found = sweep.hits.at(candidates)
-    ceiling, more = int(found.max()) / sweep.gold, None
-    if not met and sweep.spread and objective.confidence and ceiling > objective.recall:
-        at_best = Moments(*map(int, np.hstack(sweep.spread.at(candidates[[found.argmax()]]))))
-        needed = at_best.entities_needed(objective.recall, objective.confidence)
-        more = needed - sweep.gold if needed and needed > sweep.gold else None
-    return replace(point, met=met, ceiling=ceiling, more_needed=more)
-
-
-def _overall(
-    objective: Objective,
-    points: list[OperatingPoint],
-    threshold: float | None,
-    hits: Moments | None,
-) -> OperatingPoint:
-    """The figures of all labels together. A target is met if each label meets it."""
-    gold, predicted, correct = (
-        sum(getattr(point, name) for point in points) for name in ("gold", "predicted", "correct")
-    )
-    point = _point(objective, threshold, gold, predicted, correct, hits)
-    if objective.recall is None:
-        return point
-    return replace(point, met=gold > 0 and all(each.met is not False for each in points))
-
-
-def _all_same_notice(sweeps: Mapping[str, Sweep]) -> Notice:
-    alike = [
-        label
-        for label, each in sweeps.items()
-        if len(_own_scores(each)) == 1 and each.predicted.rises.rows[0, 0] > 1
-    ]
-    summary = f"All scores are the same for {how_many('label')}: {in_prose(alike)}."
-    advice = "A threshold can only keep all their predictions or none."
-    return Notice("scores_all_same", len(alike), summary, advice)
+def count_hits(thresholds: Thresholds, by_coverage: bool, batch: Batch) -> dict[str | None, Trials]:
+    """What counts towards the target under these thresholds: by label, and for None in all."""
+    whole = batch.once(Unfiltered, by_coverage)
+    gold, found = whole.alignment.gold.spans, whole.found(thresholds)
+    by_label = Trials.by_code(gold.label, len(gold.labels), whole.units, gold.doc, found)
+    [overall] = Trials.by_code(np.zeros_like(gold.label), 1, whole.units, gold.doc, found)
+    return {None: overall, **dict(zip(gold.labels, by_label, strict=True))}

@@ -3,121 +3,43 @@
 from __future__ import annotations
 
 import math
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT
-from spanwise.align.table import Alignment, align
 from spanwise.align.tally import Tally
-from spanwise.core.adding import Additive
-from spanwise.core.arrays import Bools, Floats
+from spanwise.core.adding import Additive, former
 from spanwise.core.exceptions import InputError
-from spanwise.core.labels import LabelMap
+from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
-from spanwise.measures.pii.coverage import Coverage
+from spanwise.core.text import in_prose
 from spanwise.measures.pii.report import ABOUT_LABELS, refuse_nothing_protected
 from spanwise.measures.threshold.calibration import ScoreBins
-from spanwise.measures.threshold.choice import ThresholdChoice
-from spanwise.measures.threshold.choosing import Objective, choose
-from spanwise.measures.threshold.curves import Outcomes, Sweeps, scores_of, with_nested_gold
-from spanwise.prepare.filters.refine import Refiner
+from spanwise.measures.threshold.choice import Choice, ThresholdChoice
+from spanwise.measures.threshold.choosing import (
+    Objective,
+    Unfiltered,
+    count_hits,
+    lowered_for_others,
+)
+from spanwise.measures.threshold.curves import EXACT, MOST_POINTS, Sweeps
 from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
-from spanwise.prepare.labels import under_top_labels
 from spanwise.run.measure import UNNAMED, Batch, Documents, Measure, Run
 from spanwise.run.plan import Plan
 from spanwise.run.runner import run_measure
-from spanwise.stats.bounds import Moments
-from spanwise.stats.trials import Trials, few_units_notice
+from spanwise.stats.trials import few_units_notice
 from spanwise.stats.units import Grouping
 
 
-class Unfiltered:
-    """One batch with all its predictions, and what any thresholds would make of them."""
-
-    def __init__(self, batch: Batch, by_coverage: bool) -> None:
-        plan, options = batch.plan, batch.plan.options
-        # The lowest threshold drops nothing, and counts the predictions that lack a score.
-        refiner = plan.refine if isinstance(plan.refine, Refiner) else Refiner()
-        refine = replace(refiner, thresholds=Thresholds({OTHERS: -sys.float_info.max}))
-        sides = batch.prepare(batch.paired(), Plan(replace(options, nested="all"), refine=refine))
-        self.alignment = align(with_nested_gold(sides, options.nested))
-        if options.hierarchy:
-            self.alignment = _by_top_label(self.alignment, options.hierarchy)
-            sides = self.alignment.sides
-        self.units = batch.units(sides.gold, sides.pred)
-        self.outcomes = Outcomes(self.alignment, options.nested, self.units)
-        self.coverage = Coverage(self.alignment.sides, options) if by_coverage else None
-        self._gold, self._redactions = self.alignment.gold.spans, sides.redactions
-
-    @cached_property
-    def covered_up_to(self) -> Floats:
-        """For each gold span, the highest threshold for all labels that leaves it covered."""
-        assert self.coverage is not None
-        wanted, scores = self.coverage.wanted, scores_of(self._redactions)
-        limits = wanted.covered_up_to(self.coverage.redactions, scores)
-        return np.where(self._gold.located, limits, -np.inf)
-
-    def helpers(self, least: Mapping[str, float]) -> dict[tuple[str, str], int]:
-        """Which labels of a higher threshold reach into spans that a label does not cover alone."""
-        assert self.coverage is not None
-        redactions, hidden = self._redactions, self.coverage.redactions
-        pairs: dict[tuple[str, str], int] = {}
-        scores = scores_of(redactions)
-        for label in (each for each in self._gold.label_counts() if each in least):
-            kept, is_covered = scores >= least[label], self.covered_up_to >= least[label]
-            covered = self.coverage.wanted.take(self._gold.has_label([label]) & is_covered)
-            helped = covered.take(
-                covered.left_by(hidden.take(kept & redactions.has_label([label]))) > 0
-            )
-            higher = (other for other in least if least[other] > least[label])
-            others = hidden.take(kept & redactions.has_label(higher))
-            helping = redactions.take(others.left_by(helped) < others.lengths())
-            pairs |= {(label, other): count for other, count in helping.label_counts().items()}
-        return pairs
-
-    def hits(self, thresholds: Thresholds) -> dict[str | None, Trials]:
-        gold, found = self._gold, self.found(thresholds)
-        by_label = Trials.by_code(gold.label, len(gold.labels), self.units, gold.doc, found)
-        [overall] = Trials.by_code(0 * gold.label, 1, self.units, gold.doc, found)
-        return {None: overall, **dict(zip(gold.labels, by_label, strict=True))}
-
-    def found(self, thresholds: Thresholds) -> Bools:
-        """Which gold spans count towards the target: those covered, or else those correct."""
-        if self.coverage is None:
-            return self.outcomes.correct.at(thresholds.of_spans(self._gold))
-        kept = scores_of(self._redactions) >= thresholds.of_spans(self._redactions)
-        return self._gold.located & (
-            self.coverage.wanted.left_by(self.coverage.redactions.take(kept)) == 0
-        )
-
-
-def _by_top_label(alignment: Alignment, hierarchy: LabelMap) -> Alignment:
-    """The same outcomes, with all labels of a tree as one, so that they share a threshold.
-
-    A finer label cannot have its own: only its false alarms would count under it.
-    """
-    sides = alignment.sides
-    gold, pred = (
-        x.with_spans(under_top_labels(x.spans, hierarchy)) for x in (sides.gold, sides.pred)
-    )
-    redactions = under_top_labels(sides.redactions, hierarchy)
-    return replace(alignment, sides=replace(sides, gold=gold, pred=pred, redactions=redactions))
-
-
-def _first_given(one: str, other: str) -> str:
-    return one or other
-
-
 @dataclass(frozen=True, eq=False)
-class CurveState(Additive, highest=max, first=_first_given):
+class CurveState(Additive, highest=max, first=former):
     tally: Tally
     sweeps: Sweeps
     bins: ScoreBins
@@ -126,7 +48,7 @@ class CurveState(Additive, highest=max, first=_first_given):
     candidates: int
     """How many predictions a threshold could drop."""
     highest: float
-    first: str
+    first: str | None
     """Where the first prediction is."""
     has_unpairable: bool
 
@@ -137,7 +59,7 @@ class CurveState(Additive, highest=max, first=_first_given):
             raise InputError(
                 cause if self.candidates else "there are no predictions with scores to choose from",
                 'Give each predicted span a "score", as spanwise predict does.',
-                self.first,
+                self.first or "",
             )
         if self.has_unpairable and any(n.code == "duplicate_spans" for n in self.tally.notices):
             raise InputError(
@@ -158,20 +80,19 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
         return True
 
     def collect(self, batch: Batch, earlier: CurveState | None) -> CurveState:
-        objective = self.objective
-        unfiltered = batch.once(Unfiltered, objective.coverage)
-        sides, coverage = unfiltered.alignment.sides, unfiltered.coverage
+        whole = batch.once(Unfiltered, self.objective.coverage)
+        sides, coverage, units = whole.alignment.sides, whole.coverage, whole.units
         candidates = sides.redactions if coverage else sides.pred.spans
-        limits = unfiltered.covered_up_to if coverage else None
+        unit = units.key[units.number][sides.gold.spans.doc] if self.objective.confidence else None
         return CurveState(
-            self.plan.tally(unfiltered.alignment),
-            unfiltered.outcomes.sweeps(limits, with_spread=objective.confidence is not None),
-            ScoreBins.of(unfiltered.alignment, unfiltered.outcomes.kept_without_threshold),
-            unfiltered.units.grouping,
+            self.plan.tally(whole.alignment),
+            whole.sweeps(whole.covered_up_to, unit),
+            ScoreBins.of(whole),
+            units.grouping,
             coverage.notices if coverage else (),
             len(candidates),
             float(np.fmax.reduce(candidates.column("score"), initial=-np.inf)),
-            sides.pred.where_span(0) if len(sides.pred.spans) else "",
+            sides.pred.where_span(0) if len(sides.pred.spans) else None,
             bool(sides.pred.spans.column("unpairable").any()),
         )
 
@@ -187,45 +108,62 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
             notices = [each for each in notices if each.code not in ABOUT_LABELS]
         grouping = self.grouping(state) or Grouping()
         notices += grouping.notices(options.group_by)
-        documents = _FurtherCounts(run.documents, objective.coverage)
-        choice = choose(state.sweeps, objective, state.above_all_scores(), documents)
+        keeps_none, sweeps = state.above_all_scores(), dict(sorted(state.sweeps.by_label.items()))
         if not objective.coverage:
             refuse_unlabelled(tally, STRICT)
-        if objective.confidence and documents.overall:
-            notices.append(few_units_notice(documents.overall, options.group_by))
+        thresholds, lowered = self._thresholds(state.sweeps, keeps_none, run.documents)
+        hits = {}
+        if objective.coverage or objective.confidence:
+            trials = run.documents.fold(partial(count_hits, thresholds, objective.coverage))
+            hits = {label: each.moments for label, each in trials.items()}
+        if objective.confidence:
+            notices.append(few_units_notice(hits[None], options.group_by))
+        notices += _notices(replace(state.sweeps, by_label=sweeps), lowered)
         signature = self.plan.sign(tally, objective=objective, **grouping.facts(options.group_by))
-        return ThresholdChoice(
-            objective, choice, state.bins, signature, notices, run.display, documents.whole
-        )
+        choice = Choice(objective, thresholds, keeps_none, sweeps, hits)
+        return ThresholdChoice(choice, state.bins, signature, notices, run)
+
+    def _thresholds(
+        self, sweeps: Sweeps, keeps_none: float, documents: Documents
+    ) -> tuple[Thresholds, list[str]]:
+        """Each label's threshold, and the labels whose threshold was lowered to cover others."""
+        by_label = dict(sorted(sweeps.by_label.items()))
+        groups = {label: [each] for label, each in by_label.items()}
+        if sweeps.is_coupled or sweeps.has_bare_masks:
+            groups = {OTHERS: [*by_label.values()]}
+        picks = {name: self.objective.pick(each, keeps_none) for name, each in groups.items()}
+        least = own = {name: value for name, value in picks.items() if value is not None}
+        if self.objective.coverage and len(set(own.values())) > 1:
+            least = lowered_for_others(own, documents)
+        scored = {
+            name: x for name, x in least.items() if name == OTHERS or len(by_label[name].scores)
+        }
+        return Thresholds(scored), [name for name in own if least[name] < own[name]]
 
 
-@dataclass
-class _FurtherCounts:
-    """Counts that depend on the thresholds, and so take a further look at the documents."""
-
-    documents: Documents
-    by_coverage: bool
-    overall: Moments | None = None
-
-    def whole(self) -> Unfiltered | None:
-        """None if the documents do not fit in memory."""
-        documents = self.documents
-        return documents.whole().once(Unfiltered, self.by_coverage) if documents.fit else None
-
-    def helpers(self, least: Mapping[str, float]) -> Iterable[tuple[str, str]]:
-        return self.documents.fold(partial(_count, Unfiltered.helpers, least, self.by_coverage))
-
-    def hits(self, thresholds: Thresholds) -> dict[str | None, Moments]:
-        trials = self.documents.fold(partial(_count, Unfiltered.hits, thresholds, self.by_coverage))
-        moments = {label: each.moments for label, each in trials.items()}
-        self.overall = moments[None]
-        return moments
-
-
-def _count(
-    method: Callable[..., dict[Any, Any]], thresholds: Any, by_coverage: bool, batch: Batch
-) -> dict[Any, Any]:
-    return method(batch.once(Unfiltered, by_coverage), thresholds)
+def _notices(sweeps: Sweeps, lowered: list[str]) -> Iterator[Notice]:
+    """Say where the thresholds are not simply each label's best."""
+    alike = [
+        label
+        for label, each in sweeps.by_label.items()
+        if len(each.scores) == 1 and each.changes["predicted"].rows[0, 0] > 1
+    ]
+    summary = f"All scores are the same for {how_many('label')}: {in_prose(alike)}."
+    advice = "A threshold can only keep all their predictions or none."
+    yield Notice("scores_all_same", len(alike), summary, advice)
+    if sweeps.bits < EXACT:
+        curves = how_many("curve has", "curves have")
+        summary = f"{curves} points only at scores of {sweeps.bits} significant bits."
+        advice = f"A label has over {MOST_POINTS:,} distinct scores. Each point is still exact."
+        yield Notice("curves_thinned", len(sweeps.by_label), summary, advice)
+    if sweeps.is_coupled:
+        labels = how_many("label shares", "labels share")
+        summary = f"{labels} one threshold, as --nested lets one label's spans oust another's."
+        advice = "--nested all gives each label its own."
+        yield Notice("one_threshold", len(sweeps.by_label), summary, advice)
+    thresholds = how_many("threshold was", "thresholds were")
+    summary = f"{thresholds} lowered to help cover other labels: {in_prose(lowered)}."
+    yield Notice("lowered_for_coverage", len(lowered), summary)
 
 
 @public

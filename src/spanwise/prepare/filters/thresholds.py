@@ -124,9 +124,9 @@ def _pairs(item: Any) -> Iterable[tuple[Any, Any]] | None:
     if not isinstance(item, str):
         return [(OTHERS, item)]
     parts = [part.rpartition("=") for part in item.split(",")]
-    if not all(_is_number(value) for _, _, value in parts):
+    if not all(is_number(value) for _, _, value in parts):
         parts = [item.rpartition("=")]
-    is_value = _is_number(parts[0][2])
+    is_value = is_number(parts[0][2])
     if os.path.exists(item) and not (is_value and "=" not in item):
         return None
     if not is_value and "=" not in item:
@@ -134,7 +134,8 @@ def _pairs(item: Any) -> Iterable[tuple[Any, Any]] | None:
     return [(label.strip() if sign else OTHERS, value) for label, sign, value in parts]
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
+    """Whether a value is a finite number, or spells one."""
     if isinstance(value, bool) or not isinstance(value, (str, Real)):
         return False
     try:
@@ -148,7 +149,7 @@ def _add(least: dict[str, float], pairs: Iterable[tuple[Any, Any]], where: str =
         if not isinstance(label, str) or not label:
             raise InputError(f"a threshold cannot be for the label {label!r}", _FORMS, where)
         whose = "the threshold" if label == OTHERS else f"the threshold for {printable(label)}"
-        if not _is_number(value):
+        if not is_number(value):
             shown = repr(value) if isinstance(value, (str, Real)) else f"a {type(value).__name__}"
             shown = "what stands here" if where else shown
             raise InputError(
