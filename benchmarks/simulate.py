@@ -167,7 +167,7 @@ def _difference(a: list[Model], b: list[Model]) -> spanwise.Difference:
         [p] = p_of_counts(paired, 1, OPTIONS.resamples, OPTIONS.seed)
         return spanwise.Difference(change.value.item(), interval, p, p)
     before, after = _over_runs(a), _over_runs(b)
-    change = (after.mean - before.mean).variation()
+    change = after.mean - before.mean
     [interval] = change.difference_intervals(CONFIDENCE)
     spreads = before.spread([0]), after.spread([0])
     found = OverRuns.of(change.value.item(), interval, CONFIDENCE, *spreads)

@@ -12,13 +12,21 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats, Ints
+from spanwise.core.fields import Field
+from spanwise.core.messages import how_many
+from spanwise.core.notices import Notice
+from spanwise.stats.units import Sums, Units, sum_by, unit_noun
 
 _MOST_ENTITIES = 10**9
+_FEW_UNITS = 30
 
 
 def share(part: float, whole: float | None) -> float:
@@ -90,3 +98,53 @@ def _quantile(mean: Floats, size: Floats, confidence: float) -> Floats:
     from scipy.special import betaincinv
 
     return np.where(mean > 0, betaincinv(mean * size, (1 - mean) * size, 1 - confidence), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials(Additive):
+    """Hits and misses by unit, in a form that adds up over batches.
+
+    `closed` has the `Moments` of whole units, and `groups` each open unit's entities and hits.
+    """
+
+    closed: Ints
+    groups: Sums
+
+    @classmethod
+    def none(cls) -> Trials:
+        no_groups = Sums(np.zeros(0, int), np.zeros((2, 0), int))
+        return cls(np.zeros(len(Moments._fields), int), no_groups)
+
+    @classmethod
+    def by_code(cls, code: Ints, size: int, units: Units, doc: Ints, hit: Bools) -> list[Trials]:
+        """Count the hits of `size` labels or slices, from each entity's code and document."""
+        cell = code.astype(np.int64) * len(units) + units.number[doc]
+        cell, counts = sum_by(cell, [np.ones(len(hit)), hit])
+        (code, unit), counts = np.divmod(cell, len(units)), counts.astype(np.int64)
+        is_open = units.is_open[unit]
+        terms = Moments.of_each(*counts[:, ~is_open])
+        closed = np.transpose([np.bincount(code[~is_open], each, size) for each in terms])
+        key, counts = units.key[unit[is_open]], counts[:, is_open]
+        edges = pairwise(np.searchsorted(code[is_open], range(size + 1)).tolist())
+        return [
+            cls(sums, Sums.of(key[start:end], counts[:, start:end]))
+            for sums, (start, end) in zip(closed.astype(np.int64), edges, strict=True)
+        ]
+
+    @property
+    def moments(self) -> Moments:
+        sums: Any = self.closed
+        if len(self.groups.keys):
+            sums = sums + np.sum(Moments.of_each(*self.groups.rows), axis=1)
+        return Moments(*sums.tolist())
+
+
+def few_units_notice(moments: Moments, group_by: Field | None) -> Notice:
+    """Says why a bound is low although the entities are many."""
+    noun = unit_noun(group_by)
+    return Notice(
+        "few_units",
+        moments.units if moments.units < _FEW_UNITS <= moments.total else 0,
+        f"All the gold entities lie in {how_many(noun)}.",
+        f"A bound is for new {noun}s, and so few say little about those, however long they are.",
+    )

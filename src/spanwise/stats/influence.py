@@ -19,8 +19,7 @@ from spanwise.align.table import NONE
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.stats.estimates import Estimate, difference_interval, share_interval
-from spanwise.stats.trials import Sums
-from spanwise.stats.units import Units
+from spanwise.stats.units import Sums, Units, sum_by
 
 # What precision, recall and F1 each divide by, as weights on the four `Counts`.
 _DENOMINATORS = np.array([[0, 1, 0, 0], [1, 0, 0, 0], [0.5, 0.5, 0, 0]])
@@ -28,15 +27,6 @@ PRECISION, RECALL, F1 = range(3)
 _ROWS_AT_ONCE = 2**18
 
 _Rows = tuple[Ints, Ints, Floats, Floats]
-
-
-def sum_by(key: Ints, columns: Sequence[Floats] | Floats) -> tuple[Ints, Floats]:
-    """The distinct keys in order, and a row of their sums for each column."""
-    if key.max(initial=0) > 8 * len(key):
-        distinct, index = np.unique(key, return_inverse=True)
-        return distinct, np.array([np.bincount(index, each) for each in columns], float)
-    distinct = np.flatnonzero(np.bincount(key))
-    return distinct, np.array([np.bincount(key, each).take(distinct) for each in columns], float)
 
 
 class UnitCounts(NamedTuple):
@@ -64,19 +54,20 @@ class UnitCounts(NamedTuple):
         if codes is None:
             unit, columns = sum_by(unit, weights)
             code = np.zeros(len(unit), np.int64)
-        else:
-            units, (gold, pred) = int(unit.max(initial=0)) + 1, codes
-            # A row whose sides have different codes counts under both, each side under its own.
-            apart = np.flatnonzero((gold != pred) & (gold != NONE) & (pred != NONE))
-            first = np.where(gold == NONE, pred, gold)
-            key = (np.append(first, pred[apart]).astype(np.int64) - NONE) * units
-            sides = [
-                np.append(column * (codes[index % 2] == first), column[apart] * (index % 2))
-                for index, column in enumerate(weights)
-            ]
-            key, columns = sum_by(key + np.append(unit, unit[apart]), sides)
-            coded = np.searchsorted(key, units)
-            (code, unit), columns = np.divmod(key[coded:] - units, units), columns[:, coded:]
+            return cls(code, unit, columns, _sums(code, columns, size))
+        units, (gold, pred) = int(unit.max(initial=0)) + 1, codes
+        # A row whose sides have different codes is split: its prediction gets a row of its own.
+        apart = np.flatnonzero((gold != pred) & (gold != NONE) & (pred != NONE))
+        first = np.where(gold == NONE, pred, gold)
+        sides = []
+        for column, own in zip(weights, (gold, pred, gold, pred), strict=True):
+            split_off = column[apart] if own is pred else np.zeros(len(apart))
+            sides.append(np.append(np.where(own == first, column, 0), split_off))
+        # Keys below `units` are those of rows without a code.
+        key = (np.append(first, pred[apart]).astype(np.int64) - NONE) * units
+        key, columns = sum_by(key + np.append(unit, unit[apart]), sides)
+        coded = np.searchsorted(key, units)
+        (code, unit), columns = np.divmod(key[coded:] - units, units), columns[:, coded:]
         return cls(code, unit, columns, _sums(code, columns, size))
 
     def take(self, rows: Bools) -> UnitCounts:
@@ -169,6 +160,11 @@ def estimates(moments: Floats, units: Ints | int, figure: int) -> Estimate:
     return Estimate(value, _cleared(variance), entities, np.minimum(effective, units))
 
 
+def intervals_of(moments: Floats, units: Ints | int, figure: int, level: float) -> list[Interval]:
+    """A figure's interval at a level of confidence, from each of many `UnitCounts.moments`."""
+    return _pairs(*share_interval(estimates(moments, units, figure), level))
+
+
 def _cleared(variance: Floats) -> Floats:
     """Set to zero the variances that differ from it only by rounding."""
     return np.where(variance < 1e-15, 0.0, variance)
@@ -189,41 +185,13 @@ def _gradient(totals: Floats, figure: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Variation:
-    """A figure for each code, and sums over the units from which its interval follows."""
-
-    value: Floats
-    entities_per_unit: Floats
-    units: Ints
-    """How many units there are, including those without entities."""
-    sums: Floats
-    """Four rows: of the pulls, their squares and their fourth powers, and of the squared shares."""
-
-    @property
-    def estimate(self) -> Estimate:
-        pulls, squares, _, shares = self.sums
-        variance = _cleared(squares - pulls**2 / np.maximum(self.units, 1))
-        units = _effective(shares, self.units)
-        value = np.where(self.units > 1, self.value, np.nan)
-        return Estimate(value, variance, units * self.entities_per_unit, units)
-
-    def intervals(self, confidence: float) -> list[Interval]:
-        """Each code's interval, where the value is a figure or a mean of figures."""
-        return _pairs(*share_interval(self.estimate, confidence))
-
-    def difference_intervals(self, confidence: float) -> list[Interval]:
-        squares, fourths = _cleared(self.sums[1]), self.sums[2]
-        disagreeing = squares**2 / np.where(squares > 0, fourths, 1)
-        return _pairs(*difference_interval(self.estimate, disagreeing, confidence))
-
-
-@dataclass(frozen=True, eq=False)
 class Influence:
     """For each code a figure, or a mean or difference of figures, and each unit's part in it."""
 
     value: Floats
     entities_per_unit: Floats
     units: Ints
+    """How many units there are, including those without entities."""
     code: Ints
     """This and what follows has a row for each unit that holds a code."""
     unit: Ints
@@ -231,30 +199,24 @@ class Influence:
     """How far the unit moves the value."""
     share: Floats
     """The unit's share of the entities."""
+    frequency: Ints | int = 1
+    """How many units each row stands for. Unless it is 1, all that are combined have these rows."""
 
     @classmethod
     def of(
-        cls, counts: UnitCounts, units: Ints | int, figure: int = F1, moments: Floats | None = None
+        cls, counts: UnitCounts, units: Ints | int, figure: int = F1, frequency: Ints | int = 1
     ) -> Influence:
-        """Find how far each unit moves a figure.
-
-        Where `counts` holds only some of the units, give the `moments` of all.
-        """
-        weights, code = _DENOMINATORS[figure], counts.code
-        totals = counts.totals if moments is None else moments[:, 0]
+        """Find how far each unit moves a figure."""
+        weights, code, totals = _DENOMINATORS[figure], counts.code, counts.totals
         entities, size = totals @ weights, len(totals)
         # Of one code, the same gradient and size serve every unit.
         own = [0] if size == 1 else code
         pull = (_gradient(totals, figure)[own].T * counts.columns).sum(axis=0)
         held = (weights[:, None] * counts.columns).sum(axis=0)
-        if moments is None:
-            squares = np.bincount(code, held**2, size)
-        else:
-            squares = np.einsum("i,kij,j->k", weights, moments[:, 2:], weights)
-        sizes = np.where(entities == 0, 1, entities)
-        depth = entities / _effective(squares / sizes**2, units)
-        figures = ratios(totals)[figure], depth, np.full(size, units)
-        return cls(*figures, code, counts.unit, pull, held / sizes[own])
+        share = held / np.where(entities == 0, 1, entities)[own]
+        depth = entities / _effective(np.bincount(code, share**2 * frequency, size), units)
+        value = ratios(totals)[figure]
+        return cls(value, depth, np.full(size, units), code, counts.unit, pull, share, frequency)
 
     @classmethod
     def mean(cls, parts: Iterable[Influence], size: int = 1) -> Influence:
@@ -262,8 +224,9 @@ class Influence:
         values, depth, units = [np.full(size, np.nan)], np.zeros(size), np.zeros(size, np.int64)
         rows: list[_Rows] = [(np.arange(0), np.arange(0), np.zeros(0), np.zeros(0))]
         waiting = 0
+        frequency: Ints | int = 1
         for each in parts:
-            is_defined = ~np.isnan(each.value)
+            is_defined, frequency = ~np.isnan(each.value), each.frequency
             values.append(each.value)
             depth += np.where(is_defined, each.entities_per_unit, 0)
             units = np.maximum(units, each.units * is_defined)
@@ -277,7 +240,8 @@ class Influence:
         count = np.maximum(defined, 1)
         # Sorted, so that the order of the parts cannot change the last digit.
         value = np.where(defined, np.nansum(np.sort(values, axis=0), axis=0) / count, np.nan)
-        return cls(value, depth / count, units, code, unit, pull / count[code], share / count[code])
+        pull, share = pull / count[code], share / count[code]
+        return cls(value, depth / count, units, code, unit, pull, share, frequency)
 
     def __sub__(self, other: Influence) -> Influence:
         sides = ((self, 1), (other, -1))
@@ -286,14 +250,29 @@ class Influence:
             (self.entities_per_unit + other.entities_per_unit) / 2,
             np.maximum(self.units, other.units),
             *_added_rows([(x.code, x.unit, sign * x.pull, x.share / 2) for x, sign in sides]),
+            self.frequency,
         )
 
-    def variation(self, frequency: Ints | int = 1) -> Variation:
-        """Sum the pulls over the units. `frequency` says how many units each row stands for."""
-        squares = self.pull**2
-        terms = (self.pull, squares, squares**2, self.share**2)
-        sums = [np.bincount(self.code, each * frequency, len(self.value)) for each in terms]
-        return Variation(self.value, self.entities_per_unit, self.units, np.array(sums, float))
+    @property
+    def estimate(self) -> Estimate:
+        variance = self._sums(self.pull**2) - self._sums(self.pull) ** 2 / np.maximum(self.units, 1)
+        units = _effective(self._sums(self.share**2), self.units)
+        value = np.where(self.units > 1, self.value, np.nan)
+        return Estimate(value, _cleared(variance), units * self.entities_per_unit, units)
+
+    def intervals(self, confidence: float) -> list[Interval]:
+        """Each code's interval, where the value is a figure or a mean of figures."""
+        return _pairs(*share_interval(self.estimate, confidence))
+
+    def difference_intervals(self, confidence: float) -> list[Interval]:
+        """Each code's interval, where the value is a difference."""
+        squares, fourths = _cleared(self._sums(self.pull**2)), self._sums(np.square(self.pull**2))
+        disagreeing = squares**2 / np.where(squares > 0, fourths, 1)
+        return _pairs(*difference_interval(self.estimate, disagreeing, confidence))
+
+    def _sums(self, terms: Floats) -> Floats:
+        """For each code, the sum over its units."""
+        return np.bincount(self.code, terms * self.frequency, len(self.value)).astype(float)
 
 
 def _added_rows(parts: Sequence[_Rows]) -> _Rows:

@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from spanwise.align.modes import Mode
-from spanwise.align.scores import ModeScore, Score
+from spanwise.align.scores import Interval, ModeScore, Score
 from spanwise.align.table import OUTCOMES, Alignment
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.options import Options
 from spanwise.stats.distinct import FormTables
-from spanwise.stats.estimates import share_interval
-from spanwise.stats.influence import F1, PRECISION, RECALL, UnitCounts, UnitMoments, estimates
+from spanwise.stats.influence import F1, PRECISION, RECALL, UnitCounts, UnitMoments, intervals_of
 from spanwise.stats.units import Units
 
 FEW_ENTITIES = 30
@@ -102,21 +101,13 @@ def with_intervals(
     scores: Sequence[AnyScore], moments: Floats, units: Ints | int, confidence: float
 ) -> list[AnyScore]:
     """The scores with the intervals that their moments give."""
-    intervals = [
-        np.transpose(share_interval(estimates(moments, units, figure), confidence)).tolist()
-        for figure in (PRECISION, RECALL, F1)
-    ]
-    return list(map(with_ends, scores, *intervals))
+    figures = (intervals_of(moments, units, each, confidence) for each in (PRECISION, RECALL, F1))
+    return list(map(with_ends, scores, *figures))
 
 
-def with_ends(
-    score: AnyScore, precision: Sequence[float], recall: Sequence[float], f1: Sequence[float]
-) -> AnyScore:
-    """The score with intervals, given the two ends of each."""
+def with_ends(score: AnyScore, precision: Interval, recall: Interval, f1: Interval) -> AnyScore:
+    """The score with these intervals."""
+    is_few = score.gold < FEW_ENTITIES
     return replace(
-        score,
-        precision_interval=(precision[0], precision[1]),
-        recall_interval=(recall[0], recall[1]),
-        interval=(f1[0], f1[1]),
-        too_few=score.gold < FEW_ENTITIES,
+        score, precision_interval=precision, recall_interval=recall, interval=f1, too_few=is_few
     )

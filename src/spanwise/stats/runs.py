@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from spanwise.align.scores import Interval
-from spanwise.core.arrays import Floats, Ints
+from spanwise.core.arrays import Floats
 from spanwise.stats.estimates import normal_quantile
 from spanwise.stats.influence import Influence
 
@@ -36,21 +36,17 @@ class RunSpread(NamedTuple):
 
 
 class RunVariation:
-    """For each code, the mean of a system's runs and how they differ.
+    """For each code, the mean of a system's runs and how they differ."""
 
-    `frequency` says how many units each row of the runs' influences stands for.
-    """
-
-    def __init__(self, runs: Sequence[Influence], frequency: Ints | int = 1) -> None:
-        self._runs, self._frequency = runs, frequency
+    def __init__(self, runs: Sequence[Influence]) -> None:
+        self._runs = runs
         self._values = np.array([each.value for each in runs])
         self.mean = Influence.mean(runs, len(runs[0].value))
 
     @cached_property
     def _noise(self) -> Floats:
         """Runs by codes: the variance over units of each run's distance from the mean."""
-        distances = (each - self.mean for each in self._runs)
-        return np.array([each.variation(self._frequency).estimate.variance for each in distances])
+        return np.array([(each - self.mean).estimate.variance for each in self._runs])
 
     def spread(self, codes: Sequence[int]) -> RunSpread:
         """How the runs differ in the mean of these codes' values. One that has none is left out."""
@@ -62,13 +58,9 @@ class RunVariation:
         noise = self._noise[:, codes][is_counted].sum() / (len(means) - 1) / len(codes) ** 2
         return RunSpread(len(means), float(means.var(ddof=1)), float(noise))
 
-    def intervals_over_documents(self, confidence: float) -> list[Interval]:
-        """The interval of each code's mean, if these very runs were all that mattered."""
-        return self.mean.variation(self._frequency).intervals(confidence)
-
     def intervals(self, confidence: float) -> list[Interval]:
         """The interval of each code's mean, over both documents and runs."""
-        intervals = self.intervals_over_documents(confidence)
+        intervals = self.mean.intervals(confidence)
         if len(self._runs) == 1:
             return intervals
         return [

@@ -17,7 +17,7 @@ import numpy as np
 from spanwise.align.counts import ratios
 from spanwise.core.arrays import Bools, Floats, Ints, pack, run_starts
 from spanwise.stats.distinct import TABLE_OF_COUNT, FormTables
-from spanwise.stats.influence import F1, Influence, UnitCounts, Variation
+from spanwise.stats.influence import F1, Influence, UnitCounts
 
 _TIE = 1e-12
 # Every possible swap is tried, and not a sample of them, within both of these limits.
@@ -84,12 +84,12 @@ class PairedCounts:
     def influence(self, at: int, moments: Floats, units: Ints | int, figure: int = F1) -> Influence:
         """How far each row moves a figure of one system, given its `UnitCounts.moments`."""
         counts = UnitCounts(self.code, np.arange(len(self.code)), self.columns[at], moments[:, 0])
-        return Influence.of(counts, units, figure, moments)
+        return Influence.of(counts, units, figure, self.frequency)
 
-    def difference(self, moments: tuple[Floats, Floats], units: Ints | int) -> Variation:
+    def difference(self, moments: tuple[Floats, Floats], units: Ints | int) -> Influence:
         """The second system's F1 less the first's, given each one's `UnitCounts.moments`."""
         a, b = (self.influence(at, own, units) for at, own in enumerate(moments))
-        return (b - a).variation(self.frequency)
+        return b - a
 
 
 class FormSwaps:

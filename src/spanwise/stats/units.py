@@ -8,6 +8,7 @@ apart under its key, since only the counts of whole units may be squared.
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -17,7 +18,7 @@ from typing import Any, Literal
 import numpy as np
 
 from spanwise.core.adding import Additive
-from spanwise.core.arrays import Bools, Ints, run_starts
+from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.fields import Field, document_values, field_name, known_fields, unknown_field
 from spanwise.core.messages import IS, how_many
@@ -161,6 +162,43 @@ class Units:
         if layout is None and grouping.corrected_layout(group_by):
             return cls.of(group_by, *sides, layout="single", document=document)
         return cls(number, np.where(is_open, key, -1 - np.arange(len(key))), grouping)
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """Rows of counts, added up by key. The keys are distinct and sorted."""
+
+    keys: Ints | Floats
+    rows: Any
+
+    @classmethod
+    def of(cls, keys: Ints | Floats, rows: Any) -> Sums:
+        # What is merged is sorted in parts, which a stable sort is quick on.
+        order = np.argsort(keys, kind="stable")
+        return cls.of_sorted(keys[order], rows.take(order, axis=1))
+
+    @classmethod
+    def of_sorted(cls, keys: Ints | Floats, rows: Ints) -> Sums:
+        if not (keys[1:] == keys[:-1]).any():
+            return cls(keys, rows)
+        firsts = np.flatnonzero(run_starts(keys))
+        return cls(keys[firsts], np.add.reduceat(rows, firsts, axis=1))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Sums]) -> Sums:
+        return cls.of(np.concatenate([p.keys for p in parts]), np.hstack([p.rows for p in parts]))
+
+    def __add__(self, other: Sums) -> Sums:
+        return Sums.joined([self, other]) if len(other.keys) else self
+
+
+def sum_by(key: Ints, columns: Sequence[Floats] | Floats) -> tuple[Ints, Floats]:
+    """The distinct keys in order, and a row of their sums for each column."""
+    if key.max(initial=0) > 8 * len(key):
+        distinct, index = np.unique(key, return_inverse=True)
+        return distinct, np.array([np.bincount(index, each) for each in columns], float)
+    distinct = np.flatnonzero(np.bincount(key))
+    return distinct, np.array([np.bincount(key, each).take(distinct) for each in columns], float)
 
 
 def unit_noun(group_by: Field | None) -> str:

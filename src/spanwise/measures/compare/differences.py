@@ -124,7 +124,7 @@ class Breakdown:
             by_figure = {}
             for figure in (PRECISION, RECALL, F1):
                 each_run = [self._paired.influence(*x, units, figure) for x in moments.items()]
-                by_figure[figure] = RunVariation(each_run, self._paired.frequency)
+                by_figure[figure] = RunVariation(each_run)
             intervals = (each.intervals(options.confidence) for each in by_figure.values())
             self.variations[system] = by_figure[F1]
             self.scores[system] = {
@@ -145,9 +145,8 @@ class Breakdown:
     def over_documents(self, a: str, b: str) -> list[tuple[float, Interval]]:
         """By code, F1 of b less F1 of a, and its interval if these very runs were all there are."""
         influence = self.variations[b].mean - self.variations[a].mean
-        variation = influence.variation(self._paired.frequency)
         changes = np.subtract(self.f1(b), self.f1(a)).tolist()
-        intervals = variation.difference_intervals(self._options.confidence)
+        intervals = influence.difference_intervals(self._options.confidence)
         return [*zip(changes, intervals, strict=True)]
 
     def over_runs(
@@ -254,7 +253,7 @@ class SliceTable:
             return mean
         # A run that is better on one data set may be so on all, so runs vary in their means.
         codes = np.flatnonzero(~np.isnan(f1)).tolist()
-        intervals = np.array(variation.intervals_over_documents(self._confidence))
+        intervals = np.array(variation.mean.intervals(self._confidence))
         interval = mean_interval(np.take(f1, codes), intervals[codes], self._overlap)
         over_runs = OverRuns.of(mean.f1, interval, self._confidence, variation.spread(codes))
         return replace(mean, interval=over_runs.interval())

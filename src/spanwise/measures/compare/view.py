@@ -81,7 +81,7 @@ def _differences(pair: SystemPair, scored: ScoredBatch, display: Display) -> Ite
     systems = [scored.runs[name] for name in pair._middle_runs]
     found = _Differences.between(systems)
     # Characters can show what tokens cannot.
-    base = int([each.alignment.gold.unit for each in systems] == ["token", "char"])
+    base = 1 if [each.alignment.gold.unit for each in systems] == ["token", "char"] else 0
     # Documents that gold lacks are each system's own, and values may come from either's gold.
     is_own = np.append(systems[1 - base].pred.doc, NONE)[found.pred[:, 1 - base]] >= scored.shared
     is_own |= (found.gold[:, base] == NONE) & (found.gold[:, 1 - base] != NONE)
@@ -99,9 +99,8 @@ def _passages(
     titles = [*_names(*names).values()]
 
     def of_gold(at: int) -> Note | None:
-        lacking = [
-            names[x] for x in np.flatnonzero((found.row[at] != NONE) & (found.pred[at] == NONE))
-        ]
+        has_missed = (found.row[at] != NONE) & (found.pred[at] == NONE)
+        lacking = [names[side] for side in np.flatnonzero(has_missed)]
         missed = f"missed by {' and '.join(lacking)}" if lacking else ""
         return None if found.gold[at, base] == NONE else Note(tag=missed)
 

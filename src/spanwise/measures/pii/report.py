@@ -31,7 +31,7 @@ from spanwise.run.requirements import EVERY, Check, Gated, Requirement, check_bl
 from spanwise.run.result import Plotted
 from spanwise.sections.checks import check_mean, names_mean
 from spanwise.sections.slices.means import SliceMean, mean_blocks
-from spanwise.stats.trials import few_units_notice
+from spanwise.stats.bounds import few_units_notice
 
 if TYPE_CHECKING:
     from spanwise.examples.table import View

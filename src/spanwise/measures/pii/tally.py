@@ -21,7 +21,7 @@ from spanwise.core.spans import Spans
 from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.predictions import document_numbers
 from spanwise.run.measure import Batch
-from spanwise.stats.trials import Trials
+from spanwise.stats.bounds import Trials
 from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:

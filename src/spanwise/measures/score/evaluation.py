@@ -132,9 +132,9 @@ class Evaluator:
         self._label_set = set(() if label_set is None else checked_label_set(label_set))
         sections = {"by": by, "baseline": baseline, "margin": margin}
         scoring = scoring_for(Options.of(**options), True, require=require, **sections)
-        for name in (each.name for each in scoring.slicers if each.needs_whole_corpus):
+        if names := [each.name for each in scoring.slicers if each.needs_whole_corpus]:
             raise InputError(
-                f"slicing by {name} needs the whole corpus at once, which an Evaluator lacks",
+                f"slicing by {names[0]} needs the whole corpus at once, which an Evaluator lacks",
                 "Use spanwise.evaluate, or slice by a field that holds the bucket.",
             )
         self._scoring = scoring.under(replace(scoring.plan, layout="scattered"))

@@ -24,8 +24,7 @@ from spanwise.prepare.filters.thresholds import OTHERS, Thresholds, is_number
 from spanwise.prepare.labels import under_top_labels
 from spanwise.run.measure import Batch, Documents
 from spanwise.run.plan import Plan
-from spanwise.stats.bounds import Moments, share
-from spanwise.stats.trials import Trials
+from spanwise.stats.bounds import Moments, Trials, share
 
 
 @dataclass(frozen=True)

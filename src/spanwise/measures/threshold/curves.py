@@ -18,7 +18,7 @@ from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, run_starts
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.prepare.sides import Sides
 from spanwise.stats.bounds import Moments
-from spanwise.stats.trials import Sums
+from spanwise.stats.units import Sums
 
 MOST_POINTS = 100_000
 """A label with more distinct scores than this has the curves rounded, which bounds the memory."""

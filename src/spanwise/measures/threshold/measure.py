@@ -34,7 +34,7 @@ from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
 from spanwise.run.measure import UNNAMED, Batch, Documents, Measure, Run
 from spanwise.run.plan import Plan
 from spanwise.run.runner import run_measure
-from spanwise.stats.trials import few_units_notice
+from spanwise.stats.bounds import few_units_notice
 from spanwise.stats.units import Grouping
 
 

@@ -29,8 +29,6 @@ from spanwise.core.json_values import Fields
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
-from spanwise.core.spans import Spans
-from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.examples.causes import boundary_causes
 from spanwise.examples.errors import row_keys
 from spanwise.render.figures import percent
@@ -98,10 +96,7 @@ class JudgedRows:
 
 def without_spans(pred: Corpus) -> Corpus:
     """What stands in for gold where there is none: the predictions' documents, bare."""
-    tagging = pred.tagging and Tagging(np.zeros_like(pred.tagging.codes), (OUTSIDE,))
-    return replace(
-        pred, spans=Spans.empty(), tagging=tagging, provenance={}, notices=(), edition=None
-    )
+    return replace(pred.without_spans(), unannotated=pred.unannotated, provenance={}, edition=None)
 
 
 def judge(

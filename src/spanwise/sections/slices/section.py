@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.align.scores import Interval, Score
+from spanwise.align.scores import Score
 from spanwise.align.table import Alignment
 from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
@@ -34,8 +34,7 @@ from spanwise.sections.slices.tally import (
     slice_codes,
     with_weakness,
 )
-from spanwise.stats.estimates import share_interval
-from spanwise.stats.influence import F1, estimates
+from spanwise.stats.influence import F1, intervals_of
 from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
 
 _MOST_ROWS = 30
@@ -111,10 +110,7 @@ def _scored(
     slices = dict(zip(shown_names(names, slicer, scores.display).values(), own, strict=True))
     if not slicer.of_documents:
         return slices, None
-
-    def intervals(confidence: float) -> list[Interval]:
-        return [*zip(*share_interval(estimates(moments, units, F1), confidence), strict=True)]
-
+    intervals = partial(intervals_of, moments, units, F1)
     f1 = {name: score.f1 for name, score in slices.items()}
     return slices, SliceMean.of(f1, intervals, options.confidence, tally.overlap)
 
