@@ -105,6 +105,7 @@ def test_what_is_left_showing(gold, output, showing):
         ("Lives at {ADDR 1 High Street} now", "Lives at STREET_ADDRESS_1 now", True),
         ("She is {AGE 93} years old", "She is [AGE 90] years old", True),
         ("Ask {PER Ximenez} about it", "Ask Olgaebrook about it", True),
+        ("Ask {USER anaholm} about it", "Ask eve_bhud about it", True),
         ("Ask {PER Ana Holm} about it", "Ask Eve Dahl about it", True),
         ("She is {AGE 93} years old", "She is [AGE93] years old", True),
         ("She is {AGE 93} years old", "She is [AGE 90s] years old", True),

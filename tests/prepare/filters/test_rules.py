@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import spanwise
-from spanwise.prepare.filters import checks, validators
+from spanwise.prepare.filters import context, validators
 from spanwise.prepare.filters.rules import Rules
-from spanwise.prepare.filters.validators import BUILT_IN, Validator, default_for
+from spanwise.prepare.filters.validators import BUILT_IN, DEFAULT_LABELS, Validator, default_for
 
 from helpers import doc, notices, run, strict_counts, tags, write_columns, write_jsonl
 
@@ -84,7 +84,7 @@ def test_numbers_are_found_as_people_type_them(name, number):
 def test_a_find_ends_where_the_entity_does(name, text):
     expected = [part.partition("»")[0] for part in text.split("«")[1:]]
     plain = text.replace("«", "").replace("»", "")
-    assert found(plain) == [(BUILT_IN[name].label, each) for each in expected]
+    assert found(plain) == [(DEFAULT_LABELS[name], each) for each in expected]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_several_regions_at_once(name):
 
 
 def test_each_region_accepts_and_finds_its_own_example_numbers():
-    phones = checks.library("phonenumbers")
+    phones = context.library("phonenumbers")
     for region in phones.SUPPORTED_REGIONS:
         validator = validators.as_validator(f"phone-{region}")
         for kind in phones.supported_types_for_region(region):
@@ -309,7 +309,7 @@ def test_a_bad_binding_is_refused(options, says):
 def test_only_validators_need_the_extra(monkeypatch):
     for name in ("stdnum", "stdnum.luhn", "phonenumbers"):
         monkeypatch.setitem(sys.modules, name, None)
-    checks.library.cache_clear()
+    context.library.cache_clear()
     data = [doc(TEXT, (0, 19, "CARD", 0.9))]
     assert spanwise.evaluate_pii(data, data, threshold=0.5).overall.covered == 1
     assert spanwise.choose_thresholds(data, data).thresholds == {"CARD": 0.9}

@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from functools import cache
+from typing import Any
+
+from spanwise.core.extras import require
 
 GAP = r"(?:[^\S\n]{1,4}|[^\S\n]{0,2}\n[^\S\n]{0,8}|\s{0,2}[-.]\s{0,10})"
 """What may stand between two groups of a number. Every pattern's repeats are bounded like this
@@ -12,6 +15,11 @@ one's, or cannot backtrack, which keeps searches linear."""
 
 BREAK = r"(?: ?\r?\n[ \t]{0,8})"
 """A line break, with the blanks that wrapping leaves around it."""
+
+DATE = re.compile(
+    r"(?:[0-3]?\d([-./ ])[0-3]?\d\1(?:19|20)\d\d|(?:19|20)\d\d([-./ ])[01]?\d\2[0-3]?\d"
+    r"|[0-3]\d([-./])[0-3]\d\3\d\d(?![-./])|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d)(?!\d)"
+)
 
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060\ufeff"
 _DIGITS = re.compile(r"\d+")
@@ -25,6 +33,11 @@ _LINK = (
     r"(?: (?:is|was|are|from|to|of))?"
     rf"[\s:=#(\"'<>]{{0,4}}(?:{_NUMBER}(?:,? (?:and|or|to|through|->|→|-) |[,;] ?)){{0,3}}\Z"
 )
+
+
+@cache
+def library(module: str) -> Any:
+    return require(module, "pii", "Validating personal data")
 
 
 def as_plain_text(text: str) -> str:

@@ -1,10 +1,11 @@
-"""Finding cards, accounts, addresses and the numbers that python-stdnum checks, in linear time.
+"""Checking and finding cards, accounts, addresses and the numbers of python-stdnum.
 
-Each function reads text that `as_plain_text` gave, and yields only what its validator confirms.
+A search takes linear time, reads what `as_plain_text` gave, and yields what its check confirms.
 """
 
 from __future__ import annotations
 
+import ipaddress
 import re
 from collections.abc import Iterator
 from importlib import import_module
@@ -12,30 +13,26 @@ from types import ModuleType
 from typing import Any
 
 from spanwise.core.text import SPACED_LETTER
-from spanwise.prepare.filters.checks import (
-    CARD_DIGITS,
-    DATE,
-    is_card,
-    is_email,
-    is_iban,
-    is_ip,
-    is_ssn,
-    library,
-)
 from spanwise.prepare.filters.context import (
     BREAK,
+    DATE,
     GAP,
     as_plain_text,
+    compact,
     digit_groups,
     follows,
     group_sizes,
     is_something_else,
     is_version,
+    library,
     touches,
+    without_separators,
 )
 
 Stretch = tuple[int, int]
 
+CARD_DIGITS = range(12, 20)
+"""The lengths of payment card numbers under ISO/IEC 7812."""
 _DIGIT_RUN = re.compile(rf"\d+(?:{GAP}\d+)*")
 # Digits that go on from a word, a decimal point or the rest of a UUID.
 _NOT_BEFORE_CARD = re.compile(
@@ -57,6 +54,11 @@ _SSN = re.compile(
 )
 _SSN_CUE = re.compile(r"\bssn|\bss ?#|social\s{1,3}sec", re.IGNORECASE)
 
+# RFC 5322's dot-atom, with the letters that RFC 6531 adds, at a host name of two or more labels.
+_ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
+_HOST_LABEL = re.compile(r"(?![-_])[\w-]{1,63}(?<![-_])")
+_LOCAL_PART = re.compile(rf'{_ATOM}(?:\.{_ATOM})*|"[^"]+"')
+_LOOSE_IN_EMAIL = re.compile(rf"{BREAK}|\s?([@._+-])\s?")
 # Scripts written without spaces may touch an address, so they bound one.
 _LOCAL = rf"(?:{SPACED_LETTER}|[_%+'-])"
 _HOST = rf"(?:{SPACED_LETTER}|[_-])"
@@ -89,6 +91,13 @@ _MOST_CHUNKS = 9
 _CHUNK = re.compile(r"[A-Za-z\dÑ&]+(?:[-./+][A-Za-z\dÑ&]+)*")
 _DECIMAL = re.compile(r"\d+\.\d+")
 _MODULE = re.compile(r"(?:stdnum\.)?(\w+(?:\.\w+)*?)(?::(?:is_valid|validate))?")
+
+
+def is_card(text: str) -> bool:
+    digits = without_separators(text)
+    if len(digits) not in CARD_DIGITS or not digits.isdecimal() or len(set(digits)) == 1:
+        return False
+    return library("stdnum.luhn").is_valid(digits)
 
 
 def find_cards(text: str) -> Iterator[Stretch]:
@@ -144,6 +153,12 @@ def _is_grouped_as_card(number: str) -> bool:
     return any(min(sizes[:-1], default=4) >= 4 for sizes in group_sizes(number))
 
 
+def is_iban(text: str) -> bool:
+    """Whether a text has a country's IBAN layout and check digits. The bank need not exist."""
+    number = without_separators(text).upper().removeprefix("IBAN").lstrip(":")
+    return len(number) <= 34 and library("stdnum.iban").is_valid(number, check_country=False)
+
+
 def find_ibans(text: str) -> Iterator[Stretch]:
     """Find IBANs, however they are grouped."""
     reached = 0
@@ -159,6 +174,10 @@ def find_ibans(text: str) -> Iterator[Stretch]:
                 yield opening.start(), end
 
 
+def is_ssn(text: str) -> bool:
+    return library("stdnum.us.ssn").is_valid(without_separators(text))
+
+
 def find_ssns(text: str) -> Iterator[Stretch]:
     """Find US Social Security numbers that are grouped 3-2-4, or named by the words before."""
     at = 0
@@ -171,6 +190,22 @@ def find_ssns(text: str) -> Iterator[Stretch]:
         if likely and is_ssn(match[0]) and not is_something_else(text, *match.span(), True):
             at = match.end()
             yield match.span()
+
+
+def is_email(text: str) -> bool:
+    """Whether a text is an email address, even one that is wrapped or tokenised."""
+    address = _LOOSE_IN_EMAIL.sub(r"\1", as_plain_text(text).strip())
+    local, _, host = address.rpartition("@")
+    labels = host.split(".")
+    return (
+        len(address) <= 254
+        and len(local) <= 64
+        and _LOCAL_PART.fullmatch(local) is not None
+        and len(labels) > 1
+        and all(map(_HOST_LABEL.fullmatch, labels))
+        and len(labels[-1]) > 1
+        and (labels[-1].isalpha() or labels[-1].lower().startswith("xn--"))
+    )
 
 
 def find_emails(text: str) -> Iterator[Stretch]:
@@ -191,6 +226,20 @@ def find_emails(text: str) -> Iterator[Stretch]:
                 reached = end
                 yield start, end
                 break
+
+
+def is_ip(text: str, version: int | None = None) -> bool:
+    """Whether a text is an IP address, perhaps with a prefix length."""
+    address = compact(text)
+    if version not in (None, 6 if ":" in address else 4):
+        return False
+    if re.fullmatch(r"\d{1,3}(?:\.\d{1,3}){3}", address):
+        # Logs pad with zeros, which ipaddress refuses as ambiguous.
+        return all(int(part) < 256 for part in address.split("."))
+    try:
+        return len(address) <= 64 and bool(ipaddress.ip_interface(address))
+    except ValueError:
+        return False
 
 
 def find_ips(text: str, version: int | None = None) -> Iterator[Stretch]:
@@ -241,9 +290,8 @@ def find_numbers(name: str, text: str) -> Iterator[tuple[int, int]]:
     for run in _runs(text):
         first = 0
         while first < len(run):
-            last = next(
-                (at for at in _ends(run, first) if _holds(module, run, first, at)), first - 1
-            )
+            passing = (at for at in _ends(run, first) if _holds(module, run, first, at))
+            last = next(passing, first - 1)
             if last >= first:
                 start, end = run[first].start(), run[last].end()
                 is_named = kind in text[max(start - 40, 0) : start].lower()
@@ -265,6 +313,8 @@ def _runs(text: str) -> Iterator[list[re.Match[str]]]:
 
 
 def _ends(run: list[re.Match[str]], first: int) -> Iterator[int]:
+    """The chunks at which a number that begins at `first` may end, the furthest first."""
+
     def is_cut(before: int) -> bool:
         if not 0 <= before < len(run) - 1:
             return True
@@ -277,6 +327,7 @@ def _ends(run: list[re.Match[str]], first: int) -> Iterator[int]:
 
 
 def _holds(module: ModuleType, run: list[re.Match[str]], first: int, last: int) -> bool:
+    """Whether these chunks are a number that the module accepts, and no date or decimal."""
     written = run[first].string[run[first].start() : run[last].end()]
     size = sum(map(str.isalnum, written))
     if size not in _LENGTHS or not any(map(str.isdecimal, written)):
@@ -286,5 +337,5 @@ def _holds(module: ModuleType, run: list[re.Match[str]], first: int, last: int) 
     if size >= _LONG and not written.isdecimal():
         return True
     # Some checks pad with zeros, and would pass many short numbers.
-    compact = module.compact(written) if hasattr(module, "compact") else written
-    return not (compact.startswith("0") and sum(map(str.isalnum, compact)) > size)
+    padded = module.compact(written) if hasattr(module, "compact") else written
+    return not (padded.startswith("0") and sum(map(str.isalnum, padded)) > size)

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-from spanwise.prepare.filters.checks import DATE, library
 from spanwise.prepare.filters.context import (
     BREAK,
+    DATE,
     GAP,
     as_plain_text,
     compact,
@@ -22,6 +22,7 @@ from spanwise.prepare.filters.context import (
     follows,
     group_sizes,
     is_something_else,
+    library,
     touches,
 )
 

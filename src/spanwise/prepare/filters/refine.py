@@ -12,7 +12,6 @@ from spanwise.core.labels import label_key
 from spanwise.core.options import Options
 from spanwise.core.text import printable
 from spanwise.prepare.filters.thresholds import OTHERS, Thresholds, parse_thresholds
-from spanwise.prepare.units import as_text
 
 if TYPE_CHECKING:
     from spanwise.prepare.filters.rules import Rules
@@ -25,24 +24,17 @@ class Refiner:
     validates: bool = False
     adds: bool = False
 
-    def __call__(
-        self, pred: Corpus, gold: Corpus | None = None, finds: Corpus | None = None
-    ) -> Corpus:
+    def __call__(self, pred: Corpus, gold: Corpus, finds: Corpus | None = None) -> Corpus:
         """Filter the predictions, and add `finds` or what the rules find, under `gold`'s labels."""
+        kept = pred if self.thresholds is None else self.thresholds.apply(pred)
         if self.rules is None:
-            return self._filtered(pred)
-        from spanwise.prepare.filters.rules import with_finds
-
-        kept = self._filtered(pred)
+            return kept
+        kept = self.rules.validated(kept) if self.validates else kept
         if self.adds:
-            finds = self.rules.finds(pred, gold) if finds is None else finds
-            kept = with_finds(kept if kept.unit == finds.unit else as_text(kept), finds)
-        sides = (pred,) if gold is None else (pred, gold)
-        return kept.noting(*self.rules.idle(*sides, finding=self.adds))
+            from spanwise.prepare.filters.rules import with_finds
 
-    def _filtered(self, pred: Corpus) -> Corpus:
-        pred = pred if self.thresholds is None else self.thresholds.apply(pred)
-        return self.rules.validated(pred) if self.rules and self.validates else pred
+            kept = with_finds(kept, self.rules.finds(pred, gold) if finds is None else finds)
+        return kept.noting(*self.rules.idle(pred, gold, finding=self.adds))
 
 
 def refinement(options: Options) -> tuple[Options, Refiner]:
@@ -64,7 +56,7 @@ def refinement(options: Options) -> tuple[Options, Refiner]:
             )
         return options, Refiner(thresholds)
 
-    from spanwise.prepare.filters.checks import library
+    from spanwise.prepare.filters.context import library
     from spanwise.prepare.filters.rules import Rules
     from spanwise.prepare.filters.validators import as_validator
 

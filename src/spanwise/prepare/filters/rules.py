@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -18,8 +18,15 @@ from spanwise.core.span_texts import require_text, span_texts
 from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
 from spanwise.prepare.conventions import drop
-from spanwise.prepare.filters.checks import library
-from spanwise.prepare.filters.validators import BUILT_IN, BuiltIn, Validator, default_for
+from spanwise.prepare.filters.context import library
+from spanwise.prepare.filters.thresholds import unused_warning
+from spanwise.prepare.filters.validators import (
+    BUILT_IN,
+    DEFAULT_LABELS,
+    BuiltIn,
+    Validator,
+    default_for,
+)
 from spanwise.prepare.units import as_text
 
 _PROGRESS_EVERY = 500
@@ -55,22 +62,18 @@ class Rules:
         """The predictions less those that fail their label's validator."""
         validators = {label: self.validator_of(label) for label in pred.spans.label_counts()}
         unbound = [label for label, validator in validators.items() if validator is None]
-        pred = pred.noting(
-            Notice(
-                "not_validated",
-                int(pred.spans.has_label(unbound).sum()),
-                f"{how_many('prediction')} whose label has no validator {IS} kept unchecked.",
-                "--validator LABEL=NAME binds one.",
-                listing(unbound[:1]),
-            )
+        summary = f"{how_many('prediction')} whose label has no validator {IS} kept unchecked."
+        count, advice = (
+            int(pred.spans.has_label(unbound).sum()),
+            "--validator LABEL=NAME binds one.",
         )
-        summary = (
-            f"{how_many('prediction fails', 'predictions fail')} validation, and {IS} left out."
-        )
+        pred = pred.noting(Notice("not_validated", count, summary, advice, listing(unbound[:1])))
+        fail = how_many("prediction fails", "predictions fail")
+        summary = f"{fail} validation, and {IS} left out."
         pred = drop(pred, self.failing(pred), "failed_validation", summary)
         return _with_numbering_plans(pred, list(validators.values()))
 
-    def finds(self, pred: Corpus, gold: Corpus | None) -> Corpus:
+    def finds(self, pred: Corpus, gold: Corpus) -> Corpus:
         """The documents with only what the rules find in them."""
         require_text(pred, "--rules")
         pred = as_text(pred) if len(pred) else pred
@@ -86,45 +89,31 @@ class Rules:
                         taken[start:end] = b"\1" * (end - start)
                         found.append((doc, start, end, label))
         spans = Spans.of(*zip(*sorted(found), strict=True)) if found else Spans.empty()
-        counts = spans.label_counts()
-        notices = [
-            Notice(
-                "rule_finds",
-                counts.get(label, 0),
-                f"The {validator.signature} rule finds {how_many('span')}, as {printable(label)}.",
-            )
-            for label, validator in {label: each for each, label in finders}.items()
-        ]
+        counts, notices = spans.label_counts(), []
+        for label, validator in {label: each for each, label in finders}.items():
+            rule, name = validator.signature, printable(label)
+            summary = f"The {rule} rule finds {how_many('span')}, as {name}."
+            notices.append(Notice("rule_finds", counts.get(label, 0), summary))
         finds = replace(pred, spans=spans, tagging=None, notices=tuple(notices))
         return _with_numbering_plans(finds, [validator for validator, _ in finders])
 
-    def idle(self, *corpora: Corpus, finding: bool) -> list[Notice]:
+    def idle(self, *corpora: Corpus, finding: bool) -> Iterator[Notice]:
         """Warnings of the bindings that can have no effect."""
         present = {label for corpus in corpora for label in corpus.spans.label_counts()}
-        notices = []
         for label, validator in self.bound.items():
+            name = printable(label)
             if label_key(label) not in map(label_key, present):
-                summary = f"A validator is bound to {printable(label)}, a label that no span has."
+                summary = f"A validator is bound to {name}, a label that no span has."
                 advice = f"The labels are {listing(sorted(present)) or 'none'}."
-                notices.append(
-                    Notice("validator_unused", 1, summary, advice, of_absence=True, level="warning")
-                )
+                yield unused_warning("validator_unused", summary, advice)
             if finding and isinstance(validator, Validator) and not validator.can_find:
-                summary = (
-                    f"The validator for {printable(label)} has no pattern, so it finds nothing."
-                )
-                advice = "Bind a spanwise.Validator that has one."
-                notices.append(
-                    Notice("no_pattern", 1, summary, advice, of_absence=True, level="warning")
-                )
-        return notices
+                summary = f"The validator for {name} has no pattern, so it finds nothing."
+                yield unused_warning("no_pattern", summary, "Bind a spanwise.Validator with one.")
 
-    def _finders(self, pred: Corpus, gold: Corpus | None) -> list[tuple[Validator, str]]:
+    def _finders(self, pred: Corpus, gold: Corpus) -> list[tuple[Validator, str]]:
         """Each validator that searches, strongest first, and the label that its finds take."""
-        in_gold, in_pred = self.label_counts or (
-            {} if gold is None else gold.spans.label_counts(),
-            pred.spans.label_counts(),
-        )
+        own = gold.spans.label_counts(), pred.spans.label_counts()
+        in_gold, in_pred = self.label_counts or own
         labels = sorted(
             {*self.bound, *self.wanted, *in_gold, *in_pred},
             key=lambda label: (
@@ -142,12 +131,13 @@ class Rules:
                 finders.setdefault(key, (validator, label))
         settled = [*(each for each, _ in finders.values()), *map(default_for, self.bound)]
         kinds = {each.kind for each in settled if isinstance(each, BuiltIn)}
-        rest = [(v, v.label) for v in BUILT_IN.values() if v.label and v.kind not in kinds]
+        rest = [(BUILT_IN[kind], x) for kind, x in DEFAULT_LABELS.items() if kind not in kinds]
         return sorted([*finders.values(), *rest], key=lambda pair: _strength(pair[0]))
 
 
 def with_finds(pred: Corpus, finds: Corpus) -> Corpus:
     """Add the finds. One that the model made too takes its place, as it needs no threshold."""
+    pred = pred if pred.unit == finds.unit else as_text(pred)
     pred = replace(pred, provenance={**pred.provenance, **finds.provenance}).noting(*finds.notices)
     if not len(finds.spans):
         return pred
@@ -159,6 +149,7 @@ def with_finds(pred: Corpus, finds: Corpus) -> Corpus:
 
 
 def _strength(validator: Validator) -> int:
+    """A validator's rank where finds overlap. Users' own come first."""
     is_ours = isinstance(validator, BuiltIn) and validator.kind in BUILT_IN
     return list(BUILT_IN).index(validator.name.partition("-")[0]) if is_ours else -1
 

@@ -16,6 +16,7 @@ from spanwise.core.options import Options
 from spanwise.core.spans import Spans
 from spanwise.core.text import printable
 from spanwise.prepare.conventions import drop
+from spanwise.prepare.filters.thresholds import unused_warning
 
 # How the Text Anonymization Benchmark marks a span that may stay.
 _SAFE_KEY, _SAFE_VALUE = "identifier_type", "NO_MASK"
@@ -26,9 +27,7 @@ def secret_spans(marked: Spans, options: Options) -> Spans:
     if not options.protect:
         return marked
     spans = marked.renamed(lambda label: options.renamed(label, "gold"))
-    tests = [
-        _has(_values(spans, key), _wanted(key, wanted)) for key, wanted in options.protect.items()
-    ]
+    tests = [_has(spans, key, wanted) for key, wanted in options.protect.items()]
     return marked.take(np.logical_and.reduce(tests))
 
 
@@ -37,18 +36,15 @@ def only_secrets(gold: Corpus, options: Options) -> Corpus:
     secret, notices = np.ones(len(gold.spans), bool), []
     for key, wanted in (options.protect or {}).items():
         values, name = _values(gold.spans, key), printable(key)
-        secret &= _has(values, _wanted(key, wanted))
+        secret &= _has(gold.spans, key, wanted)
         if lacking := values.count(()):
             summary = f"--protect takes {how_many('gold span')} without {name} for harmless."
             first = gold.where_span(values.index(()))
             notices.append(Notice("no_protect_key", lacking, summary, "", first, level="warning"))
-        present = set().union(*set(values))
-        for value in (each for each in wanted if present.isdisjoint(_wanted(key, [each]))):
+        for value in (each for each in wanted if not _has(gold.spans, key, [each]).any()):
             summary = f"--protect names {name}={printable(value)}, which no gold span has."
             advice = "An attribute's values are case-sensitive, and labels apply after --label-map."
-            notices.append(
-                Notice("protect_unused", 1, summary, advice, of_absence=True, level="warning")
-            )
+            notices.append(unused_warning("protect_unused", summary, advice))
     summary = f"{how_many('gold span')} that --protect does not name {IS} taken as harmless text."
     return drop(gold.noting(*notices), ~secret, "not_protected", summary)
 
@@ -65,17 +61,11 @@ def marked_safe_notice(gold: Corpus, options: Options) -> Notice:
     )
 
 
-def _wanted(key: str, values: Iterable[str]) -> tuple[str, ...]:
-    """The values as `_values` spells them."""
-    return tuple(map(label_key, values) if key == "label" else values)
-
-
 def _values(spans: Spans, key: str) -> list[tuple[str, ...]]:
     """Each span's values as text: none, one, or those of a list."""
     if key == "label":
-        return list(
-            map([(label_key(label),) for label in spans.labels].__getitem__, spans.label.tolist())
-        )
+        keys = [(label_key(label),) for label in spans.labels]
+        return list(map(keys.__getitem__, spans.label.tolist()))
     return list(map(_spelt, spans.attribute(key.removeprefix("span."))))
 
 
@@ -87,6 +77,8 @@ def _spelt(value: Any) -> tuple[str, ...]:
     return () if value is None else (str(value),)
 
 
-def _has(values: list[tuple[str, ...]], wanted: tuple[str, ...]) -> Bools:
-    verdicts = {each: not set(each).isdisjoint(wanted) for each in set(values)}
+def _has(spans: Spans, key: str, wanted: Iterable[str]) -> Bools:
+    """Which spans have one of the wanted values under a key."""
+    values, spelt = _values(spans, key), set(map(label_key, wanted) if key == "label" else wanted)
+    verdicts = {each: not spelt.isdisjoint(each) for each in set(values)}
     return np.fromiter(map(verdicts.__getitem__, values), bool, len(values))

@@ -6,7 +6,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -66,27 +66,22 @@ class Thresholds:
         least, scores = self.of_spans(spans), spans.column("score")
         present = spans.label_counts()
         reached = {label_key(each) for label in present for each in self._with_ancestors(label)}
-        notices = [
-            Notice(
-                "threshold_unused",
-                1,
-                f"There is a threshold for {printable(label)}, a label that no prediction has.",
-                f"The predictions have {listing(present) or 'no spans'}.",
-                of_absence=True,
-                level="warning",
-            )
-            for label in self.least
-            if label != OTHERS and label_key(label) not in reached
-        ]
-        unscored = np.isnan(scores) & (least > -math.inf)
+        advice, notices = f"The predictions have {listing(present) or 'no spans'}.", []
+        for label in (x for x in self.least if x != OTHERS and label_key(x) not in reached):
+            name = printable(label)
+            summary = f"There is a threshold for {name}, a label that no prediction has."
+            notices.append(unused_warning("threshold_unused", summary, advice))
         summary = f"{how_many('prediction')} without a score {IS} kept, whatever the threshold."
-        notices.append(
-            Notice.of_rows(
-                "unscored_predictions", summary, pred.where_span, unscored, level="warning"
-            )
-        )
+        unscored = np.isnan(scores) & (least > -math.inf)
+        kept = Notice.of_rows("unscored_predictions", summary, pred.where_span, unscored)
+        notices.append(replace(kept, level="warning"))
         summary = f"--threshold leaves out {how_many('prediction')}."
         return drop(pred.noting(*notices), scores < least, "below_threshold", summary)
+
+
+def unused_warning(code: str, summary: str, advice: str) -> Notice:
+    """A warning that an option names something which no batch has."""
+    return Notice(code, 1, summary, advice, of_absence=True, level="warning")
 
 
 def parse_thresholds(given: Any, encoding: str | None = None) -> Thresholds:
@@ -145,16 +140,15 @@ def is_number(value: Any) -> bool:
 
 
 def _add(least: dict[str, float], pairs: Iterable[tuple[Any, Any]], where: str = "") -> None:
+    """Check each label and its value, and put them into `least`."""
     for label, value in pairs:
         if not isinstance(label, str) or not label:
             raise InputError(f"a threshold cannot be for the label {label!r}", _FORMS, where)
         whose = "the threshold" if label == OTHERS else f"the threshold for {printable(label)}"
         if not is_number(value):
-            shown = repr(value) if isinstance(value, (str, Real)) else f"a {type(value).__name__}"
-            shown = "what stands here" if where else shown
-            raise InputError(
-                f"{whose} must be a finite number, which {shown} is not", _FORMS, where
-            )
+            is_typed = isinstance(value, (str, Real)) and not where
+            shown = f", which {value!r} is not" if is_typed else ""
+            raise InputError(f"{whose} must be a finite number{shown}", _FORMS, where)
         if least.setdefault(label, float(value)) != float(value):
             cause = f"{whose} is given twice, as {least[label]!r} and {float(value)!r}"
             raise InputError(cause, "Give one.", where)

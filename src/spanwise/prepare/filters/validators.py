@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,8 +12,8 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.plugins import import_function, installed
 from spanwise.core.text import printable
-from spanwise.prepare.filters import checks, patterns
-from spanwise.prepare.filters.context import as_plain_text
+from spanwise.prepare.filters import patterns
+from spanwise.prepare.filters.context import as_plain_text, library
 from spanwise.prepare.filters.patterns import find_numbers, is_number, stdnum_module
 from spanwise.prepare.filters.phones import find_phones, is_phone
 
@@ -78,10 +78,6 @@ class Validator:
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn(Validator):
     search: Callable[[str], Iterator[tuple[int, int]]]
-    label: str | None = None
-    """What finds are called where the data has no label for them; None leaves it unused then."""
-    known_as: str
-    """A pattern for the labels that it is bound to by default, as `default_for` spells them."""
 
     @property
     def can_find(self) -> bool:
@@ -96,80 +92,57 @@ class BuiltIn(Validator):
         return self.search(as_plain_text(text))
 
 
+def _built_in(
+    name: str, check: Callable[..., bool], search: Callable[..., Any], **settings: Any
+) -> BuiltIn:
+    return BuiltIn(name, partial(check, **settings), search=partial(search, **settings))
+
+
 # Where finds overlap, the validator that is listed first wins: its check is the harder to pass.
 BUILT_IN = {
-    each.name: each
-    for each in (
-        BuiltIn(
-            "email",
-            checks.is_email,
-            search=patterns.find_emails,
-            label="EMAIL_ADDRESS",
-            known_as="E?MAILADDR(ESS)?|EMAIL(ID)?",
-        ),
-        BuiltIn(
-            "iban",
-            checks.is_iban,
-            search=patterns.find_ibans,
-            label="IBAN_CODE",
-            known_as="(IBAN|INTERNATIONALBANKACCOUNT)(CODE)?",
-        ),
-        BuiltIn(
-            "card",
-            checks.is_card,
-            search=patterns.find_cards,
-            label="CREDIT_CARD",
-            known_as="(CREDIT|DEBIT|CREDITDEBIT|PAYMENT|BANK)?CARD|CREDITDEBIT|CCN?",
-        ),
-        BuiltIn(
-            "ipv4",
-            partial(checks.is_ip, version=4),
-            search=partial(patterns.find_ips, version=4),
-            known_as="IPV4(ADDR(ESS)?)?",
-        ),
-        BuiltIn(
-            "ipv6",
-            partial(checks.is_ip, version=6),
-            search=partial(patterns.find_ips, version=6),
-            known_as="IPV6(ADDR(ESS)?)?",
-        ),
-        BuiltIn(
-            "ip",
-            checks.is_ip,
-            search=patterns.find_ips,
-            label="IP_ADDRESS",
-            known_as="IP(ADDR(ESS)?)?",
-        ),
-        BuiltIn(
-            "ssn",
-            checks.is_ssn,
-            search=patterns.find_ssns,
-            label="US_SSN",
-            known_as="(USA?)?(SSN|SOCIALSECURITY)",
-        ),
-        BuiltIn(
-            "phone",
-            is_phone,
-            search=find_phones,
-            label="PHONE_NUMBER",
-            known_as="(TELE|MOBILE|CELL)?PHONE|TEL",
-        ),
-    )
+    "email": _built_in("email", patterns.is_email, patterns.find_emails),
+    "iban": _built_in("iban", patterns.is_iban, patterns.find_ibans),
+    "card": _built_in("card", patterns.is_card, patterns.find_cards),
+    "ipv4": _built_in("ipv4", patterns.is_ip, patterns.find_ips, version=4),
+    "ipv6": _built_in("ipv6", patterns.is_ip, patterns.find_ips, version=6),
+    "ip": _built_in("ip", patterns.is_ip, patterns.find_ips),
+    "ssn": _built_in("ssn", patterns.is_ssn, patterns.find_ssns),
+    "phone": _built_in("phone", is_phone, find_phones),
 }
+DEFAULT_LABELS = {
+    "email": "EMAIL_ADDRESS",
+    "iban": "IBAN_CODE",
+    "card": "CREDIT_CARD",
+    "ip": "IP_ADDRESS",
+    "ssn": "US_SSN",
+    "phone": "PHONE_NUMBER",
+}
+"""What finds are called where the data has no label for them."""
+_KNOWN_AS = {
+    "email": "E?MAILADDR(ESS)?|EMAIL(ID)?",
+    "iban": "(IBAN|INTERNATIONALBANKACCOUNT)(CODE)?",
+    "card": "(CREDIT|DEBIT|CREDITDEBIT|PAYMENT|BANK)?CARD|CREDITDEBIT|CCN?",
+    **{name: f"{name.upper()}(ADDR(ESS)?)?" for name in ("ip", "ipv4", "ipv6")},
+    "ssn": "(USA?)?(SSN|SOCIALSECURITY)",
+    "phone": "(TELE|MOBILE|CELL)?PHONE|TEL",
+}
+"""The labels that each is bound to by default, as `default_for` spells them."""
 UNBOUND = "none"
 
 
 def default_for(label: str) -> BuiltIn | None:
     """The validator that a label such as CREDIT_CARD, CreditCardNumber or card calls for."""
     name = re.sub("(NUMBER|NUM|NO)$", "", re.sub("[^A-Z0-9]", "", label.upper()))
-    return next((each for each in BUILT_IN.values() if re.fullmatch(each.known_as, name)), None)
+    return next(
+        (BUILT_IN[x] for x, labels in _KNOWN_AS.items() if re.fullmatch(labels, name)), None
+    )
 
 
 def as_validator(given: Any) -> Validator | str:
     """The validator for a name, a module of stdnum, MODULE:FUNCTION or a function; or `UNBOUND`."""
     if module := stdnum_module(given):
         check, search = partial(is_number, module.__name__), partial(find_numbers, module.__name__)
-        return BuiltIn(module.__name__, check, search=search, known_as="")
+        return BuiltIn(module.__name__, check, search=search)
     if isinstance(given, (list, tuple)):
         given = ",".join(map(str, given))
     if isinstance(given, str) and ":" in given:
@@ -184,11 +157,9 @@ def as_validator(given: Any) -> Validator | str:
         return BUILT_IN.get(name, UNBOUND)
     if name.startswith("phone-"):
         regions = sorted(set(re.split(r"[-,+\s]+", name.upper())) - {"PHONE"})
-        if regions and set(regions) <= checks.library("phonenumbers").SUPPORTED_REGIONS:
-            check = partial(is_phone, regions=tuple(regions))
-            search = partial(find_phones, regions=tuple(regions))
+        if regions and set(regions) <= library("phonenumbers").SUPPORTED_REGIONS:
             name = "-".join(["phone", *regions]).lower()
-            return replace(BUILT_IN["phone"], name=name, check=check, search=search)
+            return _built_in(name, is_phone, find_phones, regions=tuple(regions))
     if alike := default_for(name):
         return alike
     if given in installed("validators"):

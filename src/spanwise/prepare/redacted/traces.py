@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
+from string import hexdigits
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,6 @@ _SLACK = 8
 _HASH_SIZE = 32
 _COMPARED_AT_ONCE = 2**24
 _NUMBERED = re.compile(r"(?<![^\W\d])([^\W\d]+)\W{0,3}(\d{1,18})")
-_LETTER, _LOWER, _UPPER, _DIGIT, _ACCENTED, _MASK, _NOT_HEX = (1 << bit for bit in range(7))
 
 
 class Characters:
@@ -30,29 +30,14 @@ class Characters:
 
     def __init__(self, visible: VisibleText) -> None:
         self.points = code_points(visible.text)[visible.place]
-        table = np.zeros(int(self.points.max()) + 1, np.uint8)
-        table[self.points] = 1
-        used = np.flatnonzero(table).tolist()
-        table[used] = [_kinds(chr(point)) for point in used]
-        self._kinds = table[self.points]
-        self.is_letter = self.are(_LETTER)
+        self._used = np.flatnonzero(np.bincount(self.points)).tolist()
+        self.is_letter = self.are(str.isalnum)
         """Digits too."""
 
-    def are(self, kind: int) -> Bools:
-        return self._kinds & kind > 0
-
-
-def _kinds(character: str) -> int:
-    tests = {
-        _LETTER: character.isalnum(),
-        _LOWER: character.islower(),
-        _UPPER: character.isupper(),
-        _DIGIT: character.isdecimal(),
-        _ACCENTED: "À" <= character <= "ɏ" or "Ḁ" <= character <= "ỿ",
-        _MASK: character in MASKS,
-        _NOT_HEX: character.isalpha() and character not in "abcdefABCDEF",
-    }
-    return sum(kind for kind, holds in tests.items() if holds)
+    def are(self, test: Callable[[str], bool]) -> Bools:
+        table = np.zeros(self._used[-1] + 1, bool)
+        table[self._used] = [test(chr(point)) for point in self._used]
+        return table[self.points]
 
 
 def count_in(flags: Bools, start: Ints, end: Ints) -> Ints:
@@ -95,25 +80,26 @@ class Traces:
         marked = code_points(found.output.visible.text)[written.place]
         self._in_placeholder, self._in_doubt = marked != self._new.points, marked == ord(IN_DOUBT)
         self._is_edge = written.is_edge | np.diff(self._in_placeholder, prepend=False, append=False)
+        self._is_digit = self._new.are(str.isdecimal)
         starts, ends = written.edges[:-1], written.edges[1:]
-        is_hex = count_in(self._new.are(_NOT_HEX), starts, ends) == 0
-        has_letter = count_in(~self._new.are(_DIGIT), starts, ends) > 0
+        is_hex = count_in(~self._new.are(hexdigits.__contains__), starts, ends) == 0
+        has_letter = count_in(~self._is_digit, starts, ends) > 0
         self._in_hash = np.append(np.repeat(is_hex & has_letter, ends - starts), False)
         # The number of [AGE47] is a word of its own, unlike the digits of a hash.
-        is_digit = self._new.are(_DIGIT) & self._in_placeholder
+        is_digit = self._is_digit & self._in_placeholder
         self._is_edge |= np.diff(is_digit, prepend=False, append=False) & ~self._in_hash
         self._is_own = self._in_placeholder.copy()
         """For each character of the output, whether the redactor wrote it."""
         rewrites = np.repeat(found.is_rewrite, np.diff(found.output.visible.edges))
         self._is_own[np.searchsorted(written.place, found.output.visible.place[rewrites])] = True
         self._is_own &= self._new.is_letter
-        self._is_mask = self._new.are(_MASK) | self._in_placeholder
+        self._is_mask = self._new.are(MASKS.__contains__) | self._in_placeholder
         self._numbers = self._numbers_by_kind()
 
     def _numbers_by_kind(self) -> dict[str, list[tuple[int, int, str]]]:
         """The start, end and digits of each number that follows a word in a placeholder."""
         numbers, place, marked = defaultdict(list), self._written.place, self._found.output.visible
-        if (self._in_placeholder & self._new.are(_DIGIT)).any():
+        if (self._in_placeholder & self._is_digit).any():
             for match in _NUMBERED.finditer(self._written.text):
                 start, end = place.searchsorted(match.span(2)).tolist()
                 if self._in_placeholder[start] and self._is_edge[start] and self._is_edge[end]:
@@ -221,34 +207,23 @@ class Traces:
         is_last = self._letters(a_end, self._end[secret]) == 0
         # A remnant at a secret's edge joins on to the text beside it, if that was kept.
         is_lost = old.is_letter & ~self._found.possible | self._found.is_secret
-        is_number = new.are(_DIGIT)[b] & ~self._in_hash[b]  # As in [AGE 40s].
+        is_number = self._is_digit[b] & ~self._in_hash[b]  # As in [AGE 40s].
         joins_before = (original.codes[a - 1] == written.codes[b - 1]) | is_lost[a - 1] | is_number
         joins_after = (original.codes[a_end] == written.codes[b_end]) | is_lost[a_end]
         begins_secret = begins_words & is_first & joins_before
         ends_secret = ends_words & is_last & joins_after
         is_same = old.points[runs.old] == new.points[runs.new]
-
-        # Signs of a cut word: a mask beside it, a letter such as ğ, or a capital inside it.
-        is_at_cut = (
-            self._is_mask[b - 1] & ~written.after_space[b]
-            | self._is_mask[b_end] & ~written.after_space[b_end]
-            | (runs.flagged(is_same & old.are(_ACCENTED)[runs.old]) > 0)
-            | new.are(_LOWER)[b_end - 1] & new.are(_UPPER)[b_end] & ~self._is_edge[b_end]
-        )
         is_at_edge = begins_secret | ends_secret | (begins_words | ends_words) & (size > 1)
-        word = owners(written.edges, b)
-        word_start, word_end = written.edges[word], written.edges[word + 1]
-        is_initial = np.zeros(len(new.points), bool)
-        is_initial[b[original.is_edge[a] & new.are(_UPPER)[b]]] = True
-        in_initials = count_in(is_initial, word_start, word_end) == word_end - word_start
-        in_surrogate = is_long | is_output_word | is_at_edge | is_at_cut | in_initials
+        touches_mask = self._is_mask[b - 1] & ~written.after_space[b]
+        touches_mask |= self._is_mask[b_end] & ~written.after_space[b_end]
+        in_surrogate = is_long | is_output_word | is_at_edge | touches_mask
 
         # The words of a placeholder are mostly its own, and so is its number if that counts.
         is_word = is_output_word & begins_words & ends_words
         whole = self._letters(self._start[secret], self._end[secret])
         is_whole_secret = is_word & (np.bincount(secret, size * is_word)[secret] >= whole)
         is_free = (new.points[b - 1] != ord("_")) & (new.points[b_end] != ord("_"))
-        digits = runs.flagged(old.are(_DIGIT)[runs.old])
+        digits = runs.flagged(self._is_digit[runs.new])
         may_be_copied = is_number & ~is_counted[b] & (is_output_word | is_at_edge)
         in_placeholder = (
             is_whole_secret
@@ -266,8 +241,8 @@ class Traces:
         edges, new, secret = self._written.edges, self._new, runs.secret
         (a, a_end, b, b_end), (start, end) = runs.edges(), self._places(0)
         is_surrogate = self._is_own & ~self._is_mask
-        # A mask at a place that holds one secret is that secret's.
-        is_replaced = count_in(self._is_mask & ~new.is_letter, start, end) > 0
+        # Masks at a place that holds one secret are that secret's. A lone _ or ? is no sign.
+        is_replaced = count_in(self._is_mask & np.roll(self._is_mask, 1), start, end) > 0
         is_replaced &= np.bincount(start)[start] == 1
         word = owners(edges, b)
         before, after = b - edges[word], edges[word + 1] - b_end
@@ -295,7 +270,7 @@ class Traces:
         marked = Characters(output)
         first, stop = self._between(found.pairs)
         start, end = output.edges[first], output.edges[stop]
-        is_replaced = count_in(marked.are(_MASK), start, end) > 0
+        is_replaced = count_in(marked.are(MASKS.__contains__), start, end) > 0
         is_replaced &= count_in(marked.is_letter, start, end) == 0
         paired = np.append(-1, found.pairs[0])
         is_replaced &= np.isin(self._first - 1, paired) & np.isin(self._stop, paired)
@@ -313,7 +288,9 @@ class Traces:
         is_whole = np.bincount(secret, ~is_moved, len(self._first)) == 0
         is_whole |= is_gained(self._start, self._end)
         # Initials and short numbers recur by chance, but any character of Chinese is a word.
-        least = np.where(self._old.are(_DIGIT)[start], BEYOND_CHANCE, 1 + original.is_letter[start])
+        least = np.where(
+            self._old.are(str.isdecimal)[start], BEYOND_CHANCE, 1 + original.is_letter[start]
+        )
         moved = is_whole[secret] | is_moved & (end - start >= least)
         shows[ranges(start[moved], (end - start)[moved])] = True
         return shows
