@@ -194,17 +194,18 @@ def test_covered_is_never_above_the_truth(style, seed=0):
         assert leaking(judged(gold, redact(pred, style, seed))) >= leaking(truth)
 
 
-@pytest.mark.parametrize("style", ["angles", "hashed", "scrambled", "surrogates"])
-def test_one_character_left_in_the_middle_of_each_secret(style):
+@pytest.mark.parametrize("style", ["angles", "hashed", "scrambled", "surrogates", "numbered"])
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_one_character_left_in_the_middle_of_each_secret(style, seed):
     def halves(span):
         middle = (span["start"] + span["end"]) // 2
         both = [span | {"end": middle}, span | {"start": middle + 1}]
         return [each for each in both if each["start"] < each["end"]]
 
-    gold = invented(random.Random(0), 150)
+    gold = invented(random.Random(seed), 150)
     pred = [x | {"spans": [half for span in x["spans"] for half in halves(span)]} for x in gold]
     truth = leaking(spanwise.evaluate_pii(gold, pred, mask=False))
-    assert len(truth) > 100 and leaking(judged(gold, redact(pred, style))) >= truth
+    assert len(truth) > 100 and leaking(judged(gold, redact(pred, style, seed))) >= truth
 
 
 def test_one_digit_left_beside_a_counter_shows_although_another_document_counts_that_far():

@@ -22,7 +22,7 @@ from spanwise.core.arrays import Bools, Ints, code_points
 from spanwise.prepare.changed.characters import equal_words
 from spanwise.prepare.changed.sequences import as_string
 from spanwise.prepare.changed.visible import BREAK, VisibleText
-from spanwise.prepare.redacted.placeholders import MASKS
+from spanwise.prepare.redacted.placeholders import IN_DOUBT, MASKS
 
 _ANCHOR = 12
 """Fewer equal characters than this may have been paired with the wrong ones."""
@@ -272,7 +272,8 @@ class _Gap:
 
     def _piece(self, at: int) -> _Piece:
         output, after_space = self._output, self._output.visible.after_space
-        before = output.word(at - 1) in MASKS and not after_space[output.edges[at]]
+        previous = output.visible.text[output.visible.place[output.edges[at]] - 1]
+        before = previous in MASKS or previous == IN_DOUBT
         after = output.word(at + 1) in MASKS and not after_space[output.edges[at + 1]]
         return _Piece(output.word(at), before, after)
 
@@ -299,7 +300,8 @@ class _Gap:
         whole = set(heads).intersection(tails)
         found = sorted({*whole, *(() if mask_before else heads), *(() if mask_after else tails)})
         start, end = self._stretch
-        if not found and (end - start <= _SEARCHED or mask_before or mask_after):
+        may_search = end - start <= _SEARCHED or mask_before or mask_after
+        if (mask_before and mask_after) or (may_search and not found):
             starts = _occurrences(word, self._original.spelling, start, end)
             found = [(at, at + len(word)) for at in starts]
         return found

@@ -214,8 +214,8 @@ class Traces:
         ends_secret = ends_words & is_last & joins_after
         is_same = old.points[runs.old] == new.points[runs.new]
         is_at_edge = begins_secret | ends_secret | (begins_words | ends_words) & (size > 1)
-        touches_mask = self._is_mask[b - 1] & ~written.after_space[b]
-        touches_mask |= self._is_mask[b_end] & ~written.after_space[b_end]
+        before_mask = self._is_mask[b_end] & ~written.after_space[b_end]
+        touches_mask = before_mask | self._is_mask[b - 1] & ~written.after_space[b]
         in_surrogate = is_long | is_output_word | is_at_edge | touches_mask
 
         # The words of a placeholder are mostly its own, and so is its number if that counts.
@@ -224,37 +224,38 @@ class Traces:
         is_whole_secret = is_word & (np.bincount(secret, size * is_word)[secret] >= whole)
         is_free = (new.points[b - 1] != ord("_")) & (new.points[b_end] != ord("_"))
         digits = runs.flagged(self._is_digit[runs.new])
+        may_end_number = (digits > 0) & (ends_secret | before_mask & self._is_edge[b_end])
         may_be_copied = is_number & ~is_counted[b] & (is_output_word | is_at_edge)
         in_placeholder = (
             is_whole_secret
             | is_word & is_free & (runs.flagged(is_same) == size) & ~is_counted[b]
             | is_output_word & (digits > 2)
             | (size >= 2 * BEYOND_CHANCE) & (digits > 0)
-            | self._in_doubt[b_end - 1] & (is_long | ends_secret & (digits > 0))
+            | self._in_doubt[b_end - 1] & (is_long | may_end_number)
             | may_be_copied
         )
         is_of_secret = (a < self._end[secret]) & (a_end > self._start[secret])
         return np.where(self._in_placeholder[b], in_placeholder, in_surrogate) & is_of_secret
 
     def _may_be_between(self, runs: _Runs) -> Bools:
-        """Which runs may be left from the middle of a secret, with a surrogate on either side."""
+        """Which runs have a character that may be left between two surrogates of one secret."""
         edges, new, secret = self._written.edges, self._new, runs.secret
         (a, a_end, b, b_end), (start, end) = runs.edges(), self._places(0)
-        is_surrogate = self._is_own & ~self._is_mask
+        is_surrogate, follows_mask = self._is_own & ~self._is_mask, np.roll(self._is_mask, 1)
         # Masks at a place that holds one secret are that secret's. A lone _ or ? is no sign.
-        is_replaced = count_in(self._is_mask & np.roll(self._is_mask, 1), start, end) > 0
+        is_replaced = count_in(self._is_mask & ~new.is_letter & follows_mask, start, end) > 0
         is_replaced &= np.bincount(start)[start] == 1
         word = owners(edges, b)
         before, after = b - edges[word], edges[word + 1] - b_end
         depth = np.minimum(before, after)
         in_hash = (before + after >= _HASH_SIZE) & (depth > 0) & (depth < _HASH_SIZE)
         is_between: Bools = (
-            ~(is_replaced[secret] | self._is_mask[b] | in_hash)
+            ~(is_replaced[secret] | in_hash)
             & (runs.flagged(self._old.points[runs.old] == new.points[runs.new]) > 0)
-            & (self._letters(self._start[secret], a) > 0)
-            & (self._letters(a_end, self._end[secret]) > 0)
-            & (count_in(is_surrogate, start[secret], b) > 0)
-            & (count_in(is_surrogate, b_end, end[secret]) > 0)
+            & (self._letters(self._start[secret], a_end - 1) > 0)
+            & (self._letters(a + 1, self._end[secret]) > 0)
+            & (count_in(is_surrogate, start[secret], b_end - 1) > 0)
+            & (count_in(is_surrogate, b + 1, end[secret]) > 0)
         )
         return is_between
 
