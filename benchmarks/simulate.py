@@ -419,7 +419,7 @@ def articles(trials: int) -> Iterator[Row]:
     whole, rng = spanwise.evaluate(gold, pred), np.random.default_rng(0)
     article = np.array([document.meta["document"] for document in gold])
     members = [np.flatnonzero(article == each) for each in np.unique(article)]
-    sides = whole._scores.alignment().gold, whole._alignment.pred
+    sides = whole._scores.alignment().gold, whole._scores.alignment().pred
     parts = [[side.take(rows) for rows in members] for side in sides]
     found: dict[str | None, list] = {None: [], "none": []}
     for _ in range(trials):
