@@ -130,7 +130,7 @@ def _assign(tangle: Overlaps) -> list[int]:
         worth[~allowed] = -np.inf
         partner = linear_sum_assignment(worth, maximize=True)[1]
         allowed = _tight_cells(worth, partner)
-    return _leftmost(gold, pred, allowed, partner)
+    return _leftmost(gold, pred, allowed)
 
 
 def _tight_cells(worth: Ints, partner: Ints) -> Bools:
@@ -147,34 +147,21 @@ def _tight_cells(worth: Ints, partner: Ints) -> Bools:
     return tight
 
 
-def _leftmost(gold: Ints, pred: Ints, allowed: Bools, partner: Ints) -> list[int]:
-    """Fix each overlap in turn if the rest can still be assigned within `allowed`."""
-    chosen = []
-    for row in np.flatnonzero(allowed[gold, pred]).tolist():
-        g, p = gold[row], pred[row]
-        if allowed[g, p] and (partner[g] == p or _make_room(g, p, allowed, partner)):
-            allowed[g, :] = allowed[:, p] = False
-            chosen.append(row)
+def _leftmost(gold: Ints, pred: Ints, allowed: Bools) -> list[int]:
+    """Keep fixing the first overlap that some complete assignment within `allowed` has."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
+
+    chosen, rows = [], np.arange(len(gold))
+    while len(rows := rows[allowed[gold[rows], pred[rows]]]):
+        graph = csr_matrix(allowed)
+        partner = maximum_bipartite_matching(graph, perm_type="column")
+        # A gold span can take another's prediction if the two lie on a cycle of such exchanges.
+        cycle = connected_components(graph[:, partner], connection="strong")[1]
+        rows = rows[cycle[gold[rows]] == cycle[np.argsort(partner)[pred[rows]]]]
+        if len(rows):
+            first, rows = int(rows[0]), rows[1:]
+            allowed[gold[first], :] = allowed[:, pred[first]] = False
+            allowed[gold[first], pred[first]] = True
+            chosen.append(first)
     return chosen
-
-
-def _make_room(g: int, p: int, allowed: Bools, partner: Ints) -> bool:
-    """Give `p` to `g` by passing predictions along a cycle of gold spans, if there is one."""
-    holder = int(np.argmax(partner == p))
-    takes_from = np.full(len(partner), -1)
-    takes_from[g] = g
-    reached = np.array([g])
-    while len(reached) and takes_from[holder] < 0:
-        can_take = allowed[:, partner[reached]]
-        new = np.flatnonzero(can_take.any(axis=1) & (takes_from < 0))
-        takes_from[new] = reached[can_take[new].argmax(axis=1)]
-        reached = new
-    if takes_from[holder] < 0:
-        # Nothing outside the spans reached can give way to `g`, so spare the later searches.
-        allowed[g, partner[takes_from < 0]] = False
-        return False
-    while holder != g:
-        partner[holder] = partner[takes_from[holder]]
-        holder = takes_from[holder]
-    partner[g] = p
-    return True

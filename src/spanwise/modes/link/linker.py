@@ -118,6 +118,10 @@ class Linker:
         notices: list[Notice] = []
         numbers: dict[str, int] = {}
         strings = span_strings(alignment, "--link") if looked_up else objects([])
+
+        def with_string(row: int) -> str:
+            return f"{quote(strings[row])} at {where_either(alignment, row)}"
+
         for side in sorted(looked_up):
             own = span[rows_of[side]]
             code, distinct = coded(strings[own].tolist())
@@ -127,15 +131,8 @@ class Linker:
             numbers |= {str(entry): entry for entry, _ in found if isinstance(entry, int)}
             doubts = objects([doubt for _, doubt in found])[code]
             for doubt, fate in _DOUBTS.items():
-                summary = f"{how_many('span')}{IN_SIDE[side]} {IS} {fate}."
-                notices.append(
-                    Notice.of_rows(
-                        f"link_{doubt}",
-                        summary,
-                        lambda row: f"{quote(strings[row])} at {where_either(alignment, row)}",
-                        own[doubts == doubt],
-                    )
-                )
+                summary, rows = f"{how_many('span')}{IN_SIDE[side]} {IS} {fate}.", doubts == doubt
+                notices.append(Notice.of_rows(f"link_{doubt}", summary, with_string, own[rows]))
 
         sizes = np.fromiter(map(len, named), np.int64, len(named))
         flat, ids = coded([NIL, *chain.from_iterable(named)])
@@ -145,18 +142,7 @@ class Linker:
         part, prefixes, dropped = unify_spellings(
             spelt, ids, doc, is_predicted[part_of], self.known.prefixes, self.prefix_rule
         )
-        notices.append(
-            Notice.of_rows(
-                "kb_prefix_dropped",
-                f"{how_many('id')} {IS} equal to another once a prefix or URL stem is dropped.",
-                lambda at: (
-                    f"{quote(ids[spelt[at]])} as {quote(ids[part[at]])} at "
-                    + where_either(alignment, owner[at])
-                ),
-                spelt != part,
-                "--kb-prefixes keep compares them as written.",
-            )
-        )
+        notices.append(_prefix_notice(alignment, owner, spelt, part, ids))
         gold, predicted = _counts(owner, spelt, ids, len(alignment.gold.spans))
         names = {id_: self.resolver.name(id_) for id_ in gold + predicted} if self.resolver else {}
         usage = Usage(
@@ -196,3 +182,15 @@ def _counts(span: Ints, code: Ints, ids: list[str], gold_spans: int) -> list[Cou
     (span, code), _ = count_rows(span, code)
     written = objects(ids)[code]
     return [Counter(written[rows].tolist()) for rows in (span < gold_spans, span >= gold_spans)]
+
+
+def _prefix_notice(
+    alignment: Alignment, span: Ints, before: Ints, after: Ints, ids: list[str]
+) -> Notice:
+    def example(at: int) -> str:
+        where = where_either(alignment, span[at])
+        return f"{quote(ids[before[at]])} as {quote(ids[after[at]])} at {where}"
+
+    summary = f"{how_many('id')} {IS} equal to another once a prefix or URL stem is dropped."
+    advice = "--kb-prefixes keep compares them as written."
+    return Notice.of_rows("kb_prefix_dropped", summary, example, before != after, advice)

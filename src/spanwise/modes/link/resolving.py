@@ -31,6 +31,7 @@ from spanwise.prepare.trim import trimmed_edges
 
 _ALIAS_COLUMN = re.compile(r"(alias(es)?|synonyms?)[ _-]?\d*")
 _ALIAS_SEPARATORS = "|;\n"
+_OWN_CODES = {"title_lines": "catalogue_title"}
 _STRINGS_AT_ONCE = 64
 _ROUNDING = 1e-8
 
@@ -55,11 +56,9 @@ class Catalogue:
         columns = {_title(name): [row[name].strip() for row in table.rows] for name in table.names}
         self._names, repeated = _first_names(columns["id"], columns["name"], table)
         rows, aliases, notices = _all_aliases(columns, table)
-        rows = [*(row for row, name in enumerate(columns["name"]) if name), *rows]
-        ids, texts = (
-            [columns["id"][row] for row in rows],
-            [*filter(None, columns["name"]), *aliases],
-        )
+        named = [row for row, name in enumerate(columns["name"]) if name]
+        rows, texts = named + rows, [*filter(None, columns["name"]), *aliases]
+        ids = [columns["id"][row] for row in rows]
 
         forms = _normal_forms(texts)
         self._indexes, clashes = zip(*(_index(keys, ids) for keys in forms), strict=True)
@@ -68,13 +67,11 @@ class Catalogue:
             "catalogue_ambiguous",
             f"Several catalogue entries share {how_many('name or alias', 'names or aliases')}.",
             lambda at: f"{quote(texts[at])} at {table.where(rows[at])}",
-            clashes[1],
+            clashes[1],  # Those that differ at most in case.
             "A mention that fits several entries equally well is linked to none.",
         )
-        own = (
-            replace(x, code=x.code.replace("title_lines", "catalogue_title")) for x in table.notices
-        )
-        self.notices = merge_notices([*own, *notices, repeated, shared])
+        notices += [replace(x, code=_OWN_CODES.get(x.code, x.code)) for x in table.notices]
+        self.notices = merge_notices([*notices, repeated, shared])
         content = sorted(dict.fromkeys(zip(ids, texts, strict=True)))
         digest = hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
         self.signature = f"{Path(table.file or '').name}@{digest}"
@@ -135,7 +132,8 @@ def _first_names(ids: list[str], names: list[str], table: Table) -> tuple[dict[s
         row = next(row for row, id_ in enumerate(ids) if not (id_ and first[id_]))
         cause = f"this catalogue entry has no {'name' if ids[row] else 'id'}"
         raise InputError(cause, "Fill it in, or remove the row.", table.where(row))
-    others = [row for row, name in enumerate(names) if name and name != first[ids[row]]]
+    rows = range(len(ids)) if len(first) < len(ids) else ()
+    others = [row for row in rows if names[row] not in ("", first[ids[row]])]
     summary = (
         f"{how_many('catalogue row')} with an earlier id and another name {IS} read as that entry."
     )

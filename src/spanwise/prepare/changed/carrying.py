@@ -12,8 +12,8 @@ from spanwise.core.arrays import Bools, Ints, bounds_of, objects, owners, ranges
 from spanwise.core.corpus import Corpus
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Spans
-from spanwise.prepare.changed.aligned import AlignedTexts
 from spanwise.prepare.changed.characters import CharacterPairs
+from spanwise.prepare.changed.documents import AlignedTexts
 from spanwise.prepare.changed.visible import Stretches
 
 _MOST_RESTORED = 3

@@ -6,50 +6,42 @@ items pair up in order.
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from spanwise.core.arrays import Bools, Ints, run_starts
-
-Piece = tuple[int, int, int, int]
-"""A start and an end in the left sequence, then in the right."""
+from spanwise.core.arrays import Bools, Ints
 
 _DIRECT = 512**2
 """RapidFuzz's time grows with the product of the lengths, so larger pieces are cut first."""
-_STRIDE = 128
 _WINDOW = 1024
-_SHORT = 32
-_SAMPLED_FROM = 50_000
+_SHORTEST_WINDOW = 32
+_MOST_TRIES = 32
+_CONFIRMING = 128
+"""A match after a lost passage counts if this many items after it are alike too."""
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def unpaired_items(left: Ints, right: Ints, pieces: Ints, gram: int) -> tuple[Bools, Bools]:
-    """Align two arrays of code points within `pieces`, which has a `Piece` in each row.
+    """Align two arrays of code points within `pieces`.
 
-    `gram` is how many equal items in a row are unlikely to be chance.
+    Each row of those is a start and an end in `left`, then in `right`. `gram` is how many equal
+    items in a row are unlikely to be chance.
     """
     lost, added = np.zeros(len(left), bool), np.zeros(len(right), bool)
     is_large = (pieces[:, 1] - pieces[:, 0]) * (pieces[:, 3] - pieces[:, 2]) > _DIRECT
-    small, large = pieces[~is_large].tolist(), pieces[is_large].tolist()
-    strings = as_string(left), as_string(right)
-    while large:
-        a, a_end, b, b_end = piece = large.pop()
-        if (a_end - a) * (b_end - b) <= _DIRECT:
-            small.append(piece)
-        elif strings[0][a:a_end] != strings[1][b:b_end]:
-            sides = left[a:a_end], right[b:b_end]
-            if cuts := _anchors(*sides, gram):
-                large += _between(cuts, piece)
-                continue
-            for part in _between(list(_walk(*sides, gram)), piece):
-                lengths = part[1] - part[0], part[3] - part[2]
-                if min(lengths) <= 4 * _WINDOW:
-                    small.append(part)
-                else:
-                    lost[part[0] : part[1]] = added[part[2] : part[3]] = True
+    small, strings = pieces[~is_large].tolist(), (as_string(left), as_string(right))
+    for a, a_end, b, b_end in pieces[is_large].tolist():
+        if strings[0][a:a_end] == strings[1][b:b_end]:
+            continue
+        cuts = [(a + x, b + y) for x, y in _walk(left[a:a_end], right[b:b_end], gram)]
+        for (x, y), (x_end, y_end) in pairwise([(a - 1, b - 1), *cuts, (a_end, b_end)]):
+            if min(x_end - x, y_end - y) <= 4 * _WINDOW:
+                small.append((x + 1, x_end, y + 1, y_end))
+            else:  # The walk found nothing alike here.
+                lost[x + 1 : x_end] = added[y + 1 : y_end] = True
     deleted, inserted = [], []
     for a, a_end, b, b_end in small:
         for kind, x, y in Levenshtein.editops(strings[0][a:a_end], strings[1][b:b_end]).as_list():
@@ -61,17 +53,17 @@ def unpaired_items(left: Ints, right: Ints, pieces: Ints, gram: int) -> tuple[Bo
     return lost, added
 
 
-def unique_matches(left: Ints, right: Ints, gram: int, sampled: bool = False) -> tuple[Ints, Ints]:
-    """Where the runs of `gram` items start that occur just once on each side, in left's order."""
-    found = []
-    for grams in (_grams(left, gram), _grams(right, gram)):
-        # Sampling by value picks the same runs on both sides.
-        places = np.flatnonzero(grams >> np.uint64(61) == 0) if sampled else np.arange(len(grams))
-        values, first, counts = np.unique(grams[places], return_index=True, return_counts=True)
-        found.append((values[counts == 1], places[first[counts == 1]]))
-    _, x, y = np.intersect1d(found[0][0], found[1][0], assume_unique=True, return_indices=True)
-    order = np.argsort(found[0][1][x])
-    return found[0][1][x][order], found[1][1][y][order]
+def unique_matches(left: Ints, right: Ints, gram: int) -> tuple[Ints, Ints]:
+    """Where the runs of `gram` items start that occur just once on each side."""
+    hashes, places = [], []
+    for items in (left, right):
+        values, first, counts = np.unique(
+            _grams(items, gram), return_index=True, return_counts=True
+        )
+        hashes.append(values[counts == 1])
+        places.append(first[counts == 1])
+    _, x, y = np.intersect1d(hashes[0], hashes[1], assume_unique=True, return_indices=True)
+    return places[0][x], places[1][y]
 
 
 def as_string(points: Ints) -> str:
@@ -79,6 +71,7 @@ def as_string(points: Ints) -> str:
 
 
 def _grams(items: Ints, gram: int) -> Ints:
+    """A hash of each run of `gram` items."""
     size = max(len(items) - gram + 1, 0)
     hashes = np.zeros(size, np.uint64)
     for offset in range(gram):
@@ -87,49 +80,10 @@ def _grams(items: Ints, gram: int) -> Ints:
     return hashes
 
 
-def _between(cuts: list[tuple[int, int]], piece: Piece) -> list[Piece]:
-    """What is left of a piece when the two items at each cut are paired."""
-    a, a_end, b, b_end = piece
-    starts = [(a, b), *((a + x + 1, b + y + 1) for x, y in cuts)]
-    ends = [*((a + x, b + y) for x, y in cuts), (a_end, b_end)]
-    return [(x, x_end, y, y_end) for (x, y), (x_end, y_end) in zip(starts, ends, strict=True)]
-
-
-def _anchors(left: Ints, right: Ints, gram: int) -> list[tuple[int, int]]:
-    """Places that surely belong together. Text made of stock phrases needs longer runs."""
-    for length in (gram, 4 * gram, 16 * gram):
-        x, y = unique_matches(left, right, length, sampled=len(right) > _SAMPLED_FROM)
-        if len(x):
-            chain = _longest_rising(y)
-            x, y = x[chain], y[chain]
-            jumps = np.abs(np.diff(x - y, prepend=0, append=len(left) - len(right))) > _SHORT
-            # A lone match far off its neighbours' course is a phrase that happens to recur.
-            kept = (run_starts(x // _STRIDE) | jumps[:-1] | jumps[1:]) & ~(jumps[:-1] & jumps[1:])
-            if kept.any():
-                return list(zip(x[kept].tolist(), y[kept].tolist(), strict=True))
-    return []
-
-
-def _longest_rising(values: Ints) -> Ints:
-    """The indices of a longest rising subsequence, by patience sorting."""
-    if (np.diff(values) > 0).all():
-        return np.arange(len(values))
-    tops: list[int] = []
-    piles = []
-    for value in values.tolist():
-        piles.append(pile := bisect_left(tops, value))
-        tops[pile : pile + 1] = [value]
-    chain: list[int] = []
-    for index in range(len(piles) - 1, -1, -1):
-        if piles[index] == len(tops) - 1 - len(chain):
-            chain.append(index)
-    return np.array(chain[::-1])
-
-
 def _walk(left: Ints, right: Ints, gram: int) -> Iterator[tuple[int, int]]:
-    """Cuts for text in which nothing is unique, found one window after another."""
+    """Pairs of items that surely belong together, found one window after another."""
     x = y = 0
-    while (size := min(_WINDOW, len(left) - x, len(right) - y)) > _SHORT:
+    while (size := min(_WINDOW, len(left) - x, len(right) - y)) > _SHORTEST_WINDOW:
         windows = as_string(left[x : x + size]), as_string(right[y : y + size])
         runs = [
             run
@@ -156,9 +110,9 @@ def _next_match(left: Ints, right: Ints, gram: int) -> tuple[int, int] | None:
             # The other side goes on from here, and this side is searched for it.
             _, far, near = np.intersect1d(own, other[: size // 4], return_indices=True)
             waste = near + np.maximum(0, far - near - max(sign * surplus, 0))
-            for at in np.lexsort((far, waste))[:_SHORT].tolist():
+            for at in np.lexsort((far, waste))[:_MOST_TRIES].tolist():
                 x, y = (int(far[at]), int(near[at]))[::sign]
-                ahead = as_string(left[x : x + _STRIDE]), as_string(right[y : y + _STRIDE])
+                ahead = as_string(left[x:][:_CONFIRMING]), as_string(right[y:][:_CONFIRMING])
                 is_near = is_all or 8 * waste[at] <= size
                 if is_near and Levenshtein.normalized_similarity(*ahead) > 0.4:
                     return x, y

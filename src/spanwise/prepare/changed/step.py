@@ -13,10 +13,14 @@ from spanwise.core.corpus import PER_DOCUMENT, Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import HAS, IN_SIDE, IS, how_many, quote, wording
 from spanwise.core.notices import Notice
-from spanwise.prepare.changed.aligned import AlignedTexts, without_partner
 from spanwise.prepare.changed.carrying import Carrier
 from spanwise.prepare.changed.characters import pair_characters
-from spanwise.prepare.changed.documents import in_gold_order, without_chatter
+from spanwise.prepare.changed.documents import (
+    AlignedTexts,
+    in_gold_order,
+    without_chatter,
+    without_partner,
+)
 from spanwise.prepare.changed.visible import VisibleText
 from spanwise.prepare.matching import excluded
 from spanwise.prepare.texts import as_counted
