@@ -8,9 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from spanwise.align.modes import Mode
-from spanwise.align.reply_counts import OF_STRINGS
 from spanwise.align.table import CORRECT, LABEL
-from spanwise.align.tally import Tally
+from spanwise.align.tally import OF_STRINGS, Tally
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import Spellings, label_key
 from spanwise.core.messages import HAS, IN_SIDE, IS, how_many

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from spanwise.align.overlaps import find_overlaps
-from spanwise.align.reply_counts import OF_STRINGS
 from spanwise.align.table import BOUNDARY, CORRECT, LABEL_BOUNDARY, MISSED, SPURIOUS, Alignment
+from spanwise.align.tally import OF_STRINGS
 from spanwise.core.arrays import Bools, Ints, Objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.options import TRIMS

@@ -24,8 +24,6 @@ from spanwise.prepare.placeholders import without_marker_words
 from spanwise.prepare.texts import respelt_rows, spellings
 
 NOBODY = -1
-TEXT_OUTVOTES_IDS = True
-"""A value for `among_annotators`."""
 Numbers = list[Ints]
 """For each side, a number for each document: the same on all sides, in order of first sight."""
 

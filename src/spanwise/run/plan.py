@@ -8,9 +8,8 @@ from typing import Any
 
 from spanwise.align.label_advice import fairness_facts
 from spanwise.align.modes import SEMEVAL_MODES, Mode
-from spanwise.align.reply_counts import ReplyCounts
 from spanwise.align.table import Alignment
-from spanwise.align.tally import Tally
+from spanwise.align.tally import ReplyCounts, Tally
 from spanwise.core.edition import short_digest
 from spanwise.core.options import Options
 from spanwise.core.signature import per_side, sign

@@ -18,7 +18,7 @@ from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.spans import Spans
 from spanwise.examples.errors import ErrorTable
-from spanwise.prepare.matching import NOBODY, TEXT_OUTVOTES_IDS, Numbers, match_documents
+from spanwise.prepare.matching import NOBODY, Numbers, match_documents
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.units import as_text, in_one_unit
 from spanwise.prepare.versions import as_annotated
@@ -201,7 +201,7 @@ def _extra_numbers(extras: list[Corpus]) -> Numbers:
     """Numbers for the documents that gold lacks, equal where two systems have the same one."""
     given = [each for each in extras if each]
     if all(each.has_text for each in given) or all(each.ids for each in given):
-        return match_documents(extras, TEXT_OUTVOTES_IDS)[0]
+        return match_documents(extras, among_annotators=True)[0]
     bounds = bounds_of(list(map(len, extras)))
     return [np.arange(start, end) for start, end in pairwise(bounds)]
 

@@ -15,8 +15,7 @@ from spanwise.core.arrays import Bools, Ints, owners, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.notices import Notice
 from spanwise.core.rewrites import Rewrite
-from spanwise.prepare.changed.characters import WORD_GRAM, CharacterPairs
-from spanwise.prepare.changed.sequences import unique_matches
+from spanwise.prepare.changed.characters import WORD_GRAM, CharacterPairs, unique_matches
 from spanwise.prepare.changed.visible import BREAK, Stretches, VisibleText
 from spanwise.prepare.matching import (
     counts_rows,

@@ -13,7 +13,6 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space
 from spanwise.core.spans import Spans
 from spanwise.core.text import SPACED_LETTER, base_character
-from spanwise.prepare.changed.sequences import as_string
 
 BREAK = 0x10FFFF
 """Stands at the end of each document, as a character and a word of its own."""
@@ -108,6 +107,10 @@ class Stretches(NamedTuple):
         """The spans of the text's documents. One without a place is empty."""
         origin = visible.text_bounds[spans.doc]
         return cls.in_text(visible, origin + spans.start.clip(0), origin + spans.end.clip(0))
+
+
+def as_string(points: Ints) -> str:
+    return points.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @cache

@@ -20,8 +20,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from spanwise.core.arrays import Bools, Ints, code_points
 from spanwise.prepare.changed.characters import equal_words
-from spanwise.prepare.changed.sequences import as_string
-from spanwise.prepare.changed.visible import BREAK, VisibleText
+from spanwise.prepare.changed.visible import BREAK, VisibleText, as_string
 from spanwise.prepare.redacted.placeholders import IN_DOUBT, MASKS
 
 _ANCHOR = 12
