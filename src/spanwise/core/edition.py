@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 from zlib import crc32
 
@@ -150,7 +151,8 @@ def _sums_by_document(spans: Spans, documents: int) -> Ints:
     if spans.stated_text is not None and len(rows := np.flatnonzero(~spans.located)):
         keys[rows] += _checksums(map(str, spans.stated_text[rows]))
     if spans.attributes is not None and any(entries := spans.attribute("kb_id")):
-        keys += _checksums(_entry_name(each) for each in entries)
+        are_names = {*map(type, entries)} == {str}
+        keys += _checksums(entries if are_names else map(_entry_name, entries))
     running = np.zeros(len(keys) + 1, np.uint64)
     np.cumsum(_mixed(keys)[np.argsort(spans.doc, kind="stable")], out=running[1:])
     return np.diff(running[bounds_of(np.bincount(spans.doc, minlength=documents))])
@@ -161,7 +163,8 @@ def _entry_name(entry: object) -> str:
 
 
 def _checksums(texts: Iterable[str]) -> Ints:
-    return np.fromiter((crc32(text.encode(errors="surrogatepass")) for text in texts), np.uint64)
+    encoded = map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass"))
+    return np.fromiter(map(crc32, encoded), np.uint64)
 
 
 def _mixed(keys: Ints) -> Ints:

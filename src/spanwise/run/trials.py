@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from spanwise.core.choices import Choice, as_typed, flags_of
 from spanwise.core.corpus import Corpus
@@ -15,13 +15,60 @@ from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import may_be_text
-from spanwise.formats.detect.decide import Entities, Trial, confirmed, distinct, with_settings
+from spanwise.formats.detect.decide import Entities, with_settings
 from spanwise.formats.load import is_path
 
 Attempt = Callable[[Options], Sequence[Corpus]]
 """Reads the inputs under some options. It gives gold and any predictions, paired, or raises."""
 
 _MOST_OFFERED, _MOST_TRIED = 3, 16
+
+
+class _Trial(NamedTuple):
+    choice: Choice
+    sides: tuple[Entities, ...] = ()
+    """Gold's entities and then any predicted ones; none if the choice was refused."""
+    is_named_alike: bool = False
+    """Whether both sides were read from columns with the same header."""
+
+    @property
+    def is_copy(self) -> bool:
+        return self.sides[0] in self.sides[1:]
+
+    def states(self, name: str, *values: str) -> bool:
+        """Whether the choice gives this option, with one of the values if there are any."""
+        return any(x.name == name and (not values or x.value in values) for x in self.choice)
+
+
+def _distinct(trials: Sequence[_Trial]) -> list[_Trial]:
+    """The trials that worked, less those that repeat another. A copy of gold comes last."""
+    working: dict[object, _Trial] = {}
+    for trial in trials:
+        working.setdefault(trial.sides, trial)
+    return sorted((each for each in working.values() if each.sides), key=lambda x: x.is_copy)
+
+
+def _confirmed(trials: Sequence[_Trial]) -> Choice | None:
+    """The choice that the data confirms, if there is just one.
+
+    A choice that was refused may be the right one with a fault in it, so nothing is decided then.
+    But of lines and columns, only the right one can have the other side's sentences.
+    """
+    if not all(each.sides or each.states("input_format", "lines", "columns") for each in trials):
+        return None
+    left = _distinct(trials)
+    if len(left) == 1 < len(trials):
+        return left[0].choice
+    if len(left) > 1:
+        left = [each for each in left if each.sides[0].shares_labels(each.sides[-1])]
+        # Of two columns in gold, the one that the predictions equal is no less likely.
+        left = [x for x in left if not x.is_copy or x.choice[0][:2] == ("gold", "tag_column")]
+    if len(left) > 1:
+        met = [each for each in left if each.sides[0].meets(each.sides[-1])]
+        left = [x for x in left if x.is_named_alike or (x.states("offsets") and x in met)]
+    if len(left) != 1 or len(sides := left[0].sides) < 2:
+        return None
+    return left[0].choice if len(trials) > 1 or sides[0].meets(sides[1]) else None
 
 
 def with_choice(options: Options, chosen: Choice) -> Options:
@@ -33,9 +80,9 @@ def with_choice(options: Options, chosen: Choice) -> Options:
     return options
 
 
-def try_choices(refusal: InputError, attempt: Attempt, options: Options) -> list[Trial]:
+def try_choices(refusal: InputError, attempt: Attempt, options: Options) -> list[_Trial]:
     """Try each choice. One that meets a further refusal is tried with each choice of that."""
-    waiting, trials = list(refusal.choices), list[Trial]()
+    waiting, trials = list(refusal.choices), list[_Trial]()
     for _ in range(_MOST_TRIED):
         if not waiting:
             break
@@ -46,10 +93,10 @@ def try_choices(refusal: InputError, attempt: Attempt, options: Options) -> list
             further = [chosen + each for each in error.choices if not _overrules(each, chosen)]
             waiting = further + waiting
             if not (further and isinstance(error, Doubt)):
-                trials.append(Trial(chosen, None))
+                trials.append(_Trial(chosen))
         else:
-            trials.append(Trial(chosen, tuple(map(Entities.of, sides)), _is_named_alike(sides)))
-    return trials + [Trial(chosen, None) for chosen in waiting]
+            trials.append(_Trial(chosen, tuple(map(Entities.of, sides)), _is_named_alike(sides)))
+    return trials + [_Trial(chosen) for chosen in waiting]
 
 
 def _is_named_alike(sides: Sequence[Corpus]) -> bool:
@@ -82,10 +129,10 @@ def offering(
         tried = try_choices(error, attempt, options)
         if options.hides_text:
             tried = [x for x in tried if not any(may_be_text(value) for *_, value in x.choice)]
-        working = distinct(tried)[:_MOST_OFFERED]
+        working = _distinct(tried)[:_MOST_OFFERED]
         readings = [flags_of(each.choice, names_sides) for each in working]
         offers = [
-            f"{as_typed(flags)} ({_counts(each.sides or ())})"
+            f"{as_typed(flags)} ({_counts(each.sides)})"
             for flags, each in zip(readings, working, strict=True)
         ]
         offer = f" To read it, add {', or '.join(offers)}." if offers else ""
@@ -122,10 +169,10 @@ def read_whole(measure: Any, gold: Any, systems: Mapping[str, Any]) -> Any:
             alone = {name: read_whole(measure, gold, {name: x}) for name, x in systems.items()}
             preds = {name: batch.systems[name] for name, batch in alone.items()}
             return replace(next(iter(alone.values())), systems=preds)
-        chosen = confirmed(try_choices(doubt, partial(_paired, measure, gold, systems), options))
+        chosen = _confirmed(try_choices(doubt, partial(_paired, measure, gold, systems), options))
         if chosen is None:
             raise
-        summary = f"Inputs read as with {as_typed(flags_of(chosen))}, since only that fits"
+        summary = f"The input is read as with {as_typed(flags_of(chosen))}, since only that fits."
         code = "tag_column_chosen" if chosen[0].name == "tag_column" else "reading_chosen"
         notice = Notice(code, 1, summary, "", doubt.where, level="warning")
     batch = _under(measure, with_choice(options, chosen)).read(gold, systems)

@@ -431,3 +431,89 @@ def test_a_span_that_an_annotator_deleted_is_not_gold(mark):
     )
     if "deleted" in mark:
         assert not spanwise.read([GOLD[1] | {"spans": [GOLD[1]["spans"][0] | mark]}])[0].spans
+
+
+def test_records_as_python_prints_them(tmp_path):
+    rows = records(DOCS, "usual objects")
+    (tmp_path / "lines").write_text("\n".join(map(repr, rows)))
+    (tmp_path / "list").write_text(repr(rows))
+    assert counts(tmp_path / "lines") == counts(tmp_path / "list") == RIGHT
+
+
+def test_null_stands_for_o_where_no_tag_is_o():
+    def with_nulls(each, entities):
+        return [None if tag == "O" else tag for tag in tags(each, entities)]
+
+    rows = [{side: with_nulls(each, own) for side, own in sides(each)} for each in DOCS]
+    assert counts(rows) == RIGHT
+    with pytest.raises(InputError, match="a tag is empty"):
+        counts([*rows, {"gold": ["O"], "pred": ["O"]}])
+
+
+def test_two_lists_of_tag_lists_are_offered_as_the_sides(tmp_path):
+    columns = [[tags(d, getattr(d, side)) for d in DOCS] for side in ("gold", "pred")]
+    assert read_or_offered(write_jsonl(tmp_path / "a", [columns]))[0] == RIGHT
+
+
+@pytest.mark.parametrize("words", [True, False])
+def test_tokens_that_are_counted_from_1(words):
+    def marks(entities):
+        return [{"i": e.first + 1, "j": e.stop, "type": e.label, "m": e.string} for e in entities]
+
+    rows = [
+        x | {"pred": marks(d.pred)}
+        for d, x in zip(DOCS, records(DOCS, "token triples", words=words), strict=True)
+    ]
+    assert counts(rows) == RIGHT
+
+
+def test_words_with_their_tags_in_one_cell(tmp_path):
+    def tagged(each, entities):
+        return " ".join(map("/".join, zip(each.words, tags(each, entities), strict=True)))
+
+    rows = [{"id": each.id} | {side: tagged(each, x) for side, x in sides(each)} for each in DOCS]
+    assert counts(rows) == counts(CONTAINERS["csv"](rows, tmp_path)) == RIGHT
+
+
+def test_a_prompt_is_never_read_as_the_predictions():
+    rows = [
+        x | {"prompt": f"Names in: {x['sentence']}"}
+        for x in records(DOCS, "triples", pred="actual")
+    ]
+    gold, pred = (
+        [{k: x[k] for k in x if k != other} for x in rows] for other in ("actual", "gold")
+    )
+    assert counts(gold, pred) == RIGHT
+
+
+def test_gold_beside_predictions_that_are_not_understood_is_not_scored_against_itself():
+    gold = [{"text": each.text, "spans": spans(each.gold)} for each in DOCS]
+    with pytest.raises(InputError, match="hold gold's own entities"):
+        counts(gold, [each | {"bert": [0.5, 0.25]} for each in gold])
+
+
+def test_ranges_are_offsets_under_any_name():
+    assert counts(records(DOCS, "ranges in a string", pred="llm_response")) == RIGHT
+    rows = [
+        {"doc": d.id, "text": d.text, "who": side, "span": f"{e.start}-{e.end}", "type": e.label}
+        for d in DOCS
+        for side, own in sides(d)
+        for e in own
+    ]
+    assert counts(rows) == RIGHT
+
+
+def test_a_wrapper_is_not_taken_for_one_document(tmp_path):
+    docs = [each for each in DOCS if each.gold and each.pred]
+    rows = [
+        {"id": d.id, "who": side, **x} for d in docs for side, own in sides(d) for x in spans(own)
+    ]
+    assert counts(CONTAINERS["wrapper"](rows, tmp_path)) == expected(docs)
+    gold = [{"id": d.id, "text": d.text, "entities": {"entities": spans(d.gold)}} for d in DOCS]
+    rows = [each | {"predictions": spans(d.pred)} for d, each in zip(DOCS, gold, strict=True)]
+    assert counts(gold, CONTAINERS["columns"](rows, tmp_path)) == RIGHT
+
+
+def test_a_reply_is_preferred_to_what_is_named_like_gold():
+    gold = records(DOCS, "one string", gold="annotations", pred="llm_response")
+    assert counts(records(DOCS, "triples"), gold) == RIGHT

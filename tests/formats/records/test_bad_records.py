@@ -12,7 +12,7 @@ from spanwise.core.limits import JSON_DEPTH
 from spanwise.core.options import ReadOptions
 from spanwise.formats import source
 from spanwise.formats.load import chunks
-from spanwise.formats.records import fast_path
+from spanwise.formats.records import fast_path, table_reader
 
 from helpers import doc, write_jsonl
 
@@ -120,9 +120,10 @@ def test_the_fast_path_reads_as_the_general_one_does(tmp_path, monkeypatch, spel
     records = [spell(random_record(rng, index)) for index in range(200)]
     path = tmp_path / "file"
     path.write_text("".join(json.dumps(each) + rng.choice(["\n", "\n \n"]) for each in records))
-    assert fast_path.read_block(path.read_bytes(), 1, "file") and fast_path.read_dicts(records)
-    fast = [spanwise.read(each) for each in (path, records)]
-    monkeypatch.setattr(fast_path, "keys_of_options", lambda options: ())
+    with monkeypatch.context() as patch:
+        patch.delattr(table_reader, "read_documents")
+        fast = [spanwise.read(each) for each in (path, records)]
+    monkeypatch.setattr(fast_path, "entities_key", lambda reading: fast_path.require(False))
     for ours, theirs in zip(fast, map(spanwise.read, (path, records)), strict=True):
         assert list(ours) == list(theirs)
         assert (ours.format, ours.details, ours.notices) == (
@@ -137,7 +138,7 @@ def test_chunks_are_bounded_and_run_on(tmp_path, monkeypatch, indent):
     monkeypatch.setattr(source, "BLOCK_BYTES", 300)
     records = [doc("Ilsa left", (0, 4, "PER"), id=index) for index in range(60)]
     for index in (0, 30):
-        records[index]["annotator"] = "ada"  # The general path reads these.
+        records[index]["unannotated"] = [[5, 9]]  # The general path reads these.
     path = tmp_path / "file"
     if indent == "array":
         path.write_text(json.dumps(records, indent=1))

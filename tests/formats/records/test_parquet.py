@@ -9,10 +9,10 @@ import spanwise
 from spanwise import InputError
 from spanwise.core.options import ReadOptions
 from spanwise.formats.load import chunks
-from spanwise.formats.records import parquet, table_reader
+from spanwise.formats.records import fast_path, parquet
 from spanwise.formats.source import Source
 
-from helpers import doc, strict_counts
+from helpers import doc, notices, strict_counts
 
 WORDS = [["Zoë", "left", "Orvex"], [], ["Bo"]]
 TAGS = [["B-PER", "O", "B-ORG"], [], ["O"]]
@@ -45,7 +45,7 @@ def test_columns_read_as_their_rows_do(key, columns, monkeypatch):
     for part in (table, pa.concat_tables([table, table])[2:]):
         expected = spanwise.read(part.to_pylist(), tag_names=NAMES)
         with monkeypatch.context() as patch:
-            patch.delattr(table_reader.TableReader, "add")
+            patch.delattr(fast_path, "UnusualError")
             [[corpus]] = parquet.read_arrow([part], {"gold": options})
         assert list(corpus) == list(expected) and corpus.details["entities"] == key
     [[batch]] = parquet.read_arrow(table.to_batches()[:1], {"gold": options}, first=10)
@@ -78,8 +78,6 @@ def test_columns_with_other_names_must_be_named(tmp_path):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"tags": [["O"], None]}, "row index 1: the column “tags” is null"),
-        ({"text": ["a", "b"], "spans": [[], None]}, "row index 1: the column “spans” is null"),
         ({"tags": [["O"], ["O", None]]}, "index 1, token index 1"),
         ({"tokens": [["a"], None], "tags": [["O"], ["O"]]}, "index 1: there are 0 tokens but 1"),
         ({"tags": [[0, 1]]}, "--tag-names"),
@@ -90,6 +88,16 @@ def test_columns_with_other_names_must_be_named(tmp_path):
 def test_faults_name_their_row(tmp_path, columns, message):
     with pytest.raises(InputError, match=f"file, .*{message}"):
         spanwise.read(saved(tmp_path, pa.table(columns)))
+
+
+def test_a_null_list_is_no_entities_with_a_warning_as_in_json(tmp_path):
+    for columns in ({"text": TEXTS, "spans": SPANS}, {"tokens": WORDS, "tags": TAGS}):
+        key = [*columns][-1]
+        path = saved(tmp_path, pa.table(columns | {key: [*columns[key][:2], None]}))
+        report = spanwise.evaluate(pa.table(columns), path)
+        assert (strict_counts(report), notices(report)) == ((2, 0, 0), {"entities_absent": 1})
+    with pytest.raises(InputError, match="index 2: 1 gold tags against 0 predicted"):
+        spanwise.evaluate(TAGS, saved(tmp_path, pa.table({"tags": [*TAGS[:2], None]})))
 
 
 def test_large_files_come_in_chunks_but_token_rows_whole(tmp_path, monkeypatch):

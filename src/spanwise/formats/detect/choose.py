@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import permutations, product
@@ -12,21 +13,37 @@ from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.messages import IN_SIDE, quote
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import ReadOptions
-from spanwise.core.text import listing
+from spanwise.core.text import listing, printable
 from spanwise.formats import vocabulary
-from spanwise.formats.detect import dialects, left_over
+from spanwise.formats.detect import dialects
 from spanwise.formats.detect.decide import Entities
-from spanwise.formats.detect.dialects import FIELDS, OWN, Dialect
-from spanwise.formats.detect.proposals import BY_SIDE, SOURCES, STATED, UNNAMED, Proposal, Sample
+from spanwise.formats.detect.dialects import ENTITY_PATHS, FIELDS, OWN, Dialect
+from spanwise.formats.detect.guessing import usual_parts
+from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_of, shows, step_to
+from spanwise.formats.detect.profile import share_in_text
+from spanwise.formats.detect.proposals import (
+    GOLD,
+    PRED,
+    SURE,
+    Naming,
+    Proposal,
+    Sample,
+)
 from spanwise.formats.detect.propose import propose
+from spanwise.formats.detect.shapes import holds_spans
+from spanwise.formats.detect.span_layouts import SPAN_PARTS
+from spanwise.formats.offsets import INCLUSIVE_ENDS, USUAL_OFFSETS
 
 Read = Callable[[Proposal, Side], Entities | None]
 """What a proposal gives for the sample; None if the reader refuses it."""
 
-_SIGN = {"gold": -1, "pred": 1}
-_NEVER_FIELDS = ("spans", "entities")
+_NO_ENTITIES = {
+    *(*vocabulary.TOOL_KEYS, *vocabulary.META_KEYS, *vocabulary.ID_KEYS),
+    *(*vocabulary.ANNOTATOR_KEYS, "answer"),
+}
 _ONE_SIDE = (
-    "a file given alone must hold both gold and predictions, and this seems to hold one side"
+    "a file given alone must hold both gold and predictions, and this seems to hold one side",
+    "Give the predictions as a second file.",
 )
 
 
@@ -53,21 +70,27 @@ class Reading:
     is_table: bool = False
     """Whether the records are rows with cells, where an empty cell is no value."""
 
+    @property
+    def details(self) -> dict[str, str]:
+        """Where the entities are, and what the dialect says of their offsets."""
+        details = {"entities": printable(self.name)} if self.name else {}
+        details |= {USUAL_OFFSETS: self.dialect.unit} if self.dialect.unit != "char" else {}
+        return details | ({INCLUSIVE_ENDS: "inclusive"} if self.dialect.inclusive else {})
 
-def decide(samples: Mapping[Side, Sample], is_lone: bool, read: Read) -> list[Reading]:
-    """A reading for each side. With two sides, the input has to hold both."""
-    read = cache(read)
-    found = {side: propose(sample, is_lone) for side, sample in samples.items()}
-    for side, proposals in found.items():
-        left_over.refuse_idle_paths(samples[side], proposals)
+
+def decide(samples: Sequence[Sample], read: Read) -> list[Reading]:
+    """A reading for each side. With gold's sample and then the other's, the input holds both."""
+    read, found = cache(read), list(map(propose, samples))
+    for sample, proposals in zip(samples, found, strict=True):
+        paths = [name for name in ENTITY_PATHS if name in sample.stated]
+        if paths and sample.records and not proposals and sample.format != FIELDS.name:
+            where = f"any record{IN_SIDE[sample.side]}"
+            raise finds_nothing(paths[0], sample.stated[paths[0]], where)
     if len(samples) == 2:
-        chosen = _both_sides(found["gold"], found["pred"], samples["gold"], read)
+        chosen = _both_sides(found[0], found[1], samples[0], read)
     else:
-        chosen = [_one_side(found[side], sample, read) for side, sample in samples.items()]
-    return [
-        _reading(proposal, found[side], samples[side], read, len(samples) == 2)
-        for side, proposal in zip(samples, chosen, strict=True)
-    ]
+        chosen = [_one_side(found[0], samples[0], read)]
+    return [_reading(*each, read) for each in zip(chosen, found, samples, strict=True)]
 
 
 def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Proposal:
@@ -75,7 +98,7 @@ def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Prop
     if _is_form(proposals, sample):
         return Proposal(FIELDS, options={"input_format": FIELDS.name})
     if not proposals:
-        return left_over.without_entities(sample)
+        return _without_entities(sample)
     first, *rivals = _likeliest(proposals, side, read)
     if rivals:
         names = [*dict.fromkeys(quote(each.name) for each in (first, *rivals))]
@@ -83,64 +106,71 @@ def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Prop
         if len(names) == 1:
             cause = f"the entities under {names[0]} can be read in several ways"
         # The other side tells by having a copy among them. A tool's columns are all its own.
-        is_open = first.lean * _SIGN[side] <= int(side == "gold")
+        is_open = first.suits(side) < (SURE if side == "gold" else 1)
         kind = Doubt if is_open and "input_format" not in first.options else InputError
         raise kind(cause, choices=[each.choice(side) for each in (first, *rivals)])
-    tools = dialects.named(sample.format)
-    is_foreign = bool(tools) and tools[0] is not OWN and bool(tools[0].keys)
-    if first.doubt or (first.rank == UNNAMED and (is_foreign or not first.is_confirmed)):
+    is_tool_stated = any(tool.keys and tool is not OWN for tool in dialects.named(sample.format))
+    if first.doubt or (first.naming == Naming.NONE and (is_tool_stated or not first.is_confirmed)):
         cause = first.doubt or f"the entities seem to be under {quote(first.name)}"
         # Where values are scored, each key may just as well be a field.
-        may_be_form = sample.options.as_values and first.name not in _NEVER_FIELDS
+        may_be_form = sample.options.as_values and first.name not in OWN.keys
         as_form = [choice(side, input_format=FIELDS.name)] if may_be_form else []
         kind = InputError if first.is_confirmed or as_form else Doubt
-        raise kind(cause, left_over.conversion(sample), choices=[*as_form, first.choice(side)])
-    if first.rank != STATED and left_over.may_be_empty(first, proposals, sample):
-        own = read(first, side)
-        if own is not None and not own.size:
-            others = [x for x in proposals if x.is_confirmed and x.lean * _SIGN[side] > -2]
-            filled = [x for x in others if (found := read(x, side)) and found.size]
-            left_over.refuse_entities_elsewhere(first, filled, proposals, sample)
+        raise kind(cause, _conversion(sample), choices=[*as_form, first.choice(side)])
+    if first.naming != Naming.STATED:
+        _refuse_entities_elsewhere(first, proposals, sample, read)
     return first
 
 
 def _is_form(proposals: Sequence[Proposal], sample: Sample) -> bool:
     """Whether each key is a field: as stated, or as the last resort where values are scored."""
-    if not sample.records or any(each.name in _NEVER_FIELDS for each in proposals):
+    if not sample.records or any(each.name in OWN.keys for each in proposals):
         return False
     has_entities = any(
-        each.is_confirmed or each.rank == STATED or each.name in vocabulary.SURE_REPLY_KEYS
+        each.is_confirmed or each.naming == Naming.STATED or each.name in vocabulary.SURE_REPLY_KEYS
         for each in proposals
     ) or any(isinstance(item, (dict, list)) for each in sample.fields for item in each.flat)
     return sample.format == FIELDS.name or (sample.options.as_values and not has_entities)
 
 
+def _preferring(
+    proposals: Sequence[Proposal], *tests: Callable[[Proposal], bool]
+) -> list[Proposal]:
+    """The proposals that pass the first test that any passes, or else all."""
+    return next((found for test in tests if (found := [*filter(test, proposals)])), [*proposals])
+
+
 def _likeliest(proposals: Sequence[Proposal], side: Side, read: Read) -> list[Proposal]:
     """The proposal to read for a side, and any that could just as well be meant."""
-    sign = _SIGN[side]
-    pool = [each for each in proposals if each.is_confirmed or each.rank != UNNAMED] or proposals
-    pool = [each for each in pool if each.lean * sign > -2] or pool
-    first, *others = sorted(pool, key=lambda x: (x.rank, not x.is_confirmed, -x.lean * sign))
-    if not others:
-        return [first]
-    own = read(first, side)
-    differing = {found: x for x in reversed(others) if (found := read(x, side)) and found != own}
+    pool = _preferring(proposals, lambda each: each.is_confirmed or each.naming != Naming.NONE)
+    sure = (x for x in pool if x.is_confirmed or x.name in vocabulary.SURE_REPLY_KEYS)
+    least = 0 if any(each.suits(side) == SURE for each in sure) else 1 - SURE
+    pool = _preferring(pool, lambda each: each.suits(side) >= least)
+    first, *others = sorted(
+        pool, key=lambda x: (x.naming, x.rarity, not x.is_confirmed, -x.suits(side))
+    )
+    own = read(first, side) if others else None
 
     def is_rival(other: Proposal, found: Entities) -> bool:
-        if first.rank == UNNAMED or other.name == first.name:
-            return other.lean * sign >= min(first.lean * sign, 0)
-        # Entities beside a reply were parsed from it, and gold keeps the usual key.
-        is_parsed = other.source == "reply" != first.source
-        if own is None or is_parsed or other.lean * sign < first.lean * sign:
+        if first.naming == Naming.NONE or other.name == first.name:
+            return other.suits(side) >= min(first.suits(side), 0)
+        was_parsed = other.holds == "reply" != first.holds  # The first came from that reply.
+        keeps_key = (
+            side == "gold" and other.leaning == first.leaning and other.naming >= Naming.USUAL
+        )
+        if own is None or was_parsed or keeps_key or other.suits(side) < first.suits(side):
             return False
-        if side == "gold" and other.lean == first.lean and other.rank != BY_SIDE:
-            return False
-        is_sided = other.lean * sign > 0 and other.rank == UNNAMED
-        return own.rivals(found) or (is_sided and found.size > 0)
+        is_hinted = other.suits(side) > 0 and other.naming == Naming.NONE
+        return own.rivals(found) or (is_hinted and found.size > 0)
 
-    rivals = {found: x for found, x in reversed(differing.items()) if is_rival(x, found)}
-    for found, other in rivals.items() if len(rivals) == 1 else ():
-        if other.lean * sign > max(first.lean * sign, 0) and own and own.rivals(found):
+    distinct: dict[Entities, Proposal] = {}
+    for other in others:
+        if (found := read(other, side)) and found != own:
+            distinct.setdefault(found, other)
+    rivals = {found: other for found, other in distinct.items() if is_rival(other, found)}
+    if len(rivals) == 1:  # A second opinion whose name suits the side better is the one.
+        [(found, other)] = rivals.items()
+        if other.suits(side) > max(first.suits(side), 0) and own and own.rivals(found):
             return [other]
     return [first, *rivals.values()]
 
@@ -151,35 +181,37 @@ def _both_sides(
     if golds and preds and golds[0].dialect.rows in ("tasks", "tokens"):
         return [golds[0], preds[0]]  # Their readers tell the sides apart.
     if not golds and not preds:
-        left_over.without_entities(sample)
+        _without_entities(sample)
     pairs = [(gold, pred) for gold, pred in product(golds, preds) if _are_apart(gold, pred)]
     if not pairs:
-        raise InputError(_ONE_SIDE, "Give the predictions as a second file.")
+        raise InputError(*_ONE_SIDE)
     derived = _derived(golds, read)
     pairs = [pair for pair in pairs if derived.isdisjoint(x.name for x in pair)] or pairs
     of_gold = [*dict.fromkeys(gold for gold, _ in pairs)]
-    of_gold = [x for x in of_gold if x.lean < 0] or [x for x in of_gold if x.lean == 0] or of_gold
+    of_gold = _preferring(of_gold, lambda x: x.leaning < 0, lambda x: x.leaning == 0)
     gold, *rivals = _likeliest(of_gold, "gold", read)
     of_pred = [pred for first, pred in pairs if first is gold]
-    of_pred = [x for x in of_pred if x.lean == 2] or [x for x in of_pred if x.lean >= 0] or of_pred
+    of_pred = _preferring(of_pred, lambda x: x.leaning == PRED, lambda x: x.leaning >= 0)
     pred, *more = _likeliest(of_pred, "pred", read)
-    is_told = gold.paths.get("documents") != pred.paths.get("documents")
-    is_told &= "documents" in sample.stated
-    first = -2 if is_told or (len(golds) == 1 and gold.rank == STATED) else gold.lean
-    gap = (2 if is_told or (len(preds) == 1 and pred.rank == STATED) else pred.lean) - first
-    if not (rivals or more) and _are_sides(gold, pred, gap, read):
+    # What the user has stated is as good as a name.
+    is_told = "documents" in sample.stated and gold.paths["documents"] != pred.paths.get(
+        "documents"
+    )
+    low = GOLD if is_told or (len(golds) == 1 and gold.naming == Naming.STATED) else gold.leaning
+    high = PRED if is_told or (len(preds) == 1 and pred.naming == Naming.STATED) else pred.leaning
+    if not (rivals or more) and _are_sides(gold, pred, high - low, read):
         return [gold, pred]
 
     def meet(pair: tuple[Proposal, Proposal]) -> bool:
         first, second = read(pair[0], "gold"), read(pair[1], "pred")
         return bool(first and second and first.meets(second))
 
-    pairs.sort(key=lambda pair: (not meet(pair), pair[0].lean - pair[1].lean))
+    pairs.sort(key=lambda pair: (not meet(pair), pair[0].leaning - pair[1].leaning))
+    choices = [gold.choice("gold") + pred.choice("pred") for gold, pred in pairs]
     names = listing(dict.fromkeys(quote(each.name) for pair in pairs for each in pair))
     cause = f"{names} hold entities, and nothing shows which are gold and which the predictions"
-    cause = cause if meet(pairs[0]) else pairs[0][0].doubt or pairs[0][1].doubt or _ONE_SIDE
-    remedy = "Give the predictions as a second file." if cause == _ONE_SIDE else ""
-    raise InputError(cause, remedy, choices=[a.choice("gold") + b.choice("pred") for a, b in pairs])
+    cause = cause if meet(pairs[0]) else pairs[0][0].doubt or pairs[0][1].doubt
+    raise InputError(cause, choices=choices) if cause else InputError(*_ONE_SIDE, choices=choices)
 
 
 def _derived(proposals: Sequence[Proposal], read: Read) -> set[str]:
@@ -189,73 +221,177 @@ def _derived(proposals: Sequence[Proposal], read: Read) -> set[str]:
     found = {x.name: own.found for x in proposals if (own := read(x, "gold")) is not None}
     pairs = permutations(found.values(), 2)
     parts = {part for a, b in pairs for part in (a & b, a - b) if part not in (a, b)}
-    named = {x.name for x in proposals if vocabulary.side_of(x.name) or 0 <= x.rank < UNNAMED}
+    named = {x.name for x in proposals if vocabulary.side_of(x.name) or x.naming == Naming.USUAL}
     return {name for name in found if found[name] in parts} - named
 
 
 def _are_apart(gold: Proposal, pred: Proposal) -> bool:
     """Whether two proposals read different entities, and not the same ones in two ways."""
-    by_label = gold.dialect.rows == "spans" or gold.lean != pred.lean or gold.rank == STATED
-    names = ("documents", *SOURCES, *["label"] * by_label)
+    names = ["documents", *ENTITY_PATHS]
+    if gold.dialect.rows == "spans" or gold.leaning != pred.leaning or gold.naming == Naming.STATED:
+        names.append("label")
     differ = any(gold.dialect.paths.get(name) != pred.dialect.paths.get(name) for name in names)
-    return differ or (gold.source == "opinions" and pred.lean > gold.lean)
+    return differ or (gold.holds == "opinions" and pred.leaning > gold.leaning)
 
 
 def _are_sides(gold: Proposal, pred: Proposal, gap: int, read: Read) -> bool:
     """Whether their entities, and names whose leanings are `gap` apart, show the two sides."""
-    if gold.lean > 0 and gap < 2:
-        return False  # Both are named like predictions.
-    is_doubted = bool(gold.doubt or pred.doubt)
-    if not is_doubted and (gap > 2 or (gap == 2 and UNNAMED not in (gold.rank, pred.rank))):
+    if gap <= 0 or (gap < SURE and gold.leaning > 0):
+        return False
+    is_named = gap >= SURE and not (gold.doubt or pred.doubt)
+    if is_named and (gap > SURE or Naming.NONE not in (gold.naming, pred.naming)):
         return True
     first, second = read(gold, "gold"), read(pred, "pred")
-    if gap <= 0 or first is None or second is None:
-        return gap >= 2 and not is_doubted
-    if pred.lean <= 0 and second.size and second.found < first.found:
+    if first is None or second is None:
+        return is_named  # The reader will say what is wrong.
+    if pred.leaning <= 0 and second.size and second.found < first.found:
         return False  # It may be the part of gold that was found.
-    if gap >= 2:
-        is_alike = first.shares_labels(second) or not second.size
-        return first.meets(second) or (is_alike and not is_doubted)
+    if gap >= SURE:
+        return first.meets(second) or (
+            is_named and (first.shares_labels(second) or not second.size)
+        )
     # One annotation may be there twice, as tags and as spans.
-    is_other = pred.lean > 0 or (pred.rank == UNNAMED and pred.source == gold.source)
-    return is_other and first != second and first.meets(second) and first.shares_labels(second)
+    is_other = pred.leaning > 0 or (pred.naming == Naming.NONE and pred.holds == gold.holds)
+    return is_other and first != second and first.is_like(second)
 
 
 def _reading(
-    chosen: Proposal, proposals: Sequence[Proposal], sample: Sample, read: Read, has_both: bool
+    chosen: Proposal, proposals: Sequence[Proposal], sample: Sample, read: Read
 ) -> Reading:
-    side, sign = sample.side, _SIGN[sample.side]
-    others = [each for each in proposals if not each.roots <= chosen.roots]
-    is_open = not has_both and chosen.rank != STATED
-    own = read(chosen, side) if is_open and others else None
-    differing = {x: found for x in others if own and (found := read(x, side)) != own}
-    is_own = chosen.lean * sign == 2 and chosen.source != "reply"
-    reported = [
-        each
+    """The chosen proposal, with what is to be said of the others and of the user's options."""
+    side, is_named = sample.side, _is_named_for(chosen, sample.side)
+    others = [each for each in proposals if not each.keys <= chosen.keys]
+    is_guess = not sample.has_both and chosen.naming != Naming.STATED
+    own = read(chosen, side) if is_guess and others else None
+    differing = {each: found for each in others if own and (found := read(each, side)) != own}
+    reported = {
+        key
         for each, found in differing.items()
         if each.is_confirmed and (found is None or found.size)
-        if (each.lean * sign == 2 if is_own else side == "pred" or each.lean < 2)
-    ]
-    passed_over = [
-        each.choice(side)
-        for each, found in differing.items()
-        if side == "pred" and not is_own
-        if each.lean > 0 or (own and found and own.shares_labels(found) and own.meets(found))
-    ]
-    idle = left_over.idle_paths(sample, chosen)
-    has_effect = len(idle) < len(sample.stated)
-    whats = (f"--field {name}, whose path finds nothing{IN_SIDE[side]}" for name in idle)
-    unused = {"field": not has_effect, "span_group": "span_group" not in chosen.options}
+        if (each.suits(side) == SURE if is_named else side == "pred" or each.leaning < PRED)
+        for key in each.keys - chosen.keys
+    }
+    passed_over = []
+    if is_guess and side == "pred" and not is_named:
+        alike = [x for x, found in differing.items() if own and found and own.is_like(found)]
+        passed_over = [each.choice(side) for each in differing if each.leaning > 0 or each in alike]
+        passed_over += _unread_predictions(sample, proposals, chosen)
+    idle_paths, idle = _idle_paths(sample, chosen), set()
+    if len(idle_paths) == len(sample.stated):
+        idle_paths, idle = [], {"field"}
+    unused = (f"--field {name}, whose path finds nothing{IN_SIDE[side]}" for name in idle_paths)
     return Reading(
         chosen.dialect,
         side,
         sample.options,
         chosen.name,
         chosen.choice(side),
-        (*chosen.notices, *map(unused_option, whats if has_effect else ())),
-        frozenset(root for each in others for root in each.roots) - chosen.roots,
-        tuple(sorted({root for each in reported for root in each.roots} - chosen.roots)),
+        (*chosen.notices, *map(unused_option, unused)),
+        frozenset(key for each in others for key in each.keys) - chosen.keys,
+        tuple(sorted(reported)),
         tuple(passed_over),
-        "" if chosen.is_confirmed else left_over.conversion(sample),
-        frozenset(name for name in unused if unused[name]),
+        "" if chosen.is_confirmed else _conversion(sample),
+        frozenset(idle | ({"span_group"} - {*chosen.options})),
     )
+
+
+def _unread_predictions(
+    sample: Sample, proposals: Sequence[Proposal], chosen: Proposal
+) -> list[Choice]:
+    """Readings of the fields that are named like predictions, but were not understood."""
+    inner = sample.inside(chosen.dialect.paths.get("documents"))
+    known = {key for each in proposals for key in each.keys}
+    named = (
+        inner.at(step_to(key))
+        for key in inner.keys
+        if key not in known and vocabulary.leaning(key) > 0
+    )
+    unread = (
+        each
+        for each in named
+        if each.flat or each.holds(dict) or (each.strings and each.variety > 0.5)
+    )
+    return [choice("pred", field=f"spans={each.path}") for each in unread if not each.are_labels]
+
+
+def _is_named_for(proposal: Proposal, side: Side) -> bool:
+    return proposal.suits(side) == SURE and proposal.holds != "reply"
+
+
+def _conversion(sample: Sample) -> str:
+    """The first record, beside the line of span JSONL to convert it to."""
+    records = sample.inside(sample.stated.get("documents")).records
+    shown = json.dumps(as_json(records[0]), ensure_ascii=False, default=str) if records else ""
+    return (
+        f"The first record is {quote(shown, width=300)}. Convert each to a line such as "
+        '{"text": "Ivo left", "spans": [{"start": 0, "end": 3, "label": "PER"}]}.'
+    )
+
+
+def _without_entities(sample: Sample) -> Proposal:
+    """Texts alone have no entities. Records with anything else that may hold some are refused."""
+    paths = usual_parts(sample, sample.stated)
+    may_be_spelt = sample.side == "pred" or sample.is_sheet
+    unread = [
+        each
+        for each in sample.fields
+        if each.path not in paths.values() and not each.path.startswith("_")
+        if _NO_ENTITIES.isdisjoint(path_of(each.path).roots)
+        if each.flat or (each.strings and may_be_spelt) or any(map(holds_spans, each.filled))
+    ]
+    if not sample.records or (paths and not unread):
+        tool = dialects.detect(sample.records, sample.format) or OWN
+        return Proposal(tool.with_paths(**{**sample.stated, **paths}))
+    cause = "no key holds entities in a form that can be read"
+    if unread:
+        cause += f", and these were not read: {listing(quote(each.path) for each in unread)}"
+    remedy = f"{_conversion(sample)} If each key is a field, use --mode set --input-format fields."
+    texts = sample.at(paths.get("text", NOTHING)).strings or [None] * len(sample.records)
+    firsts = ([x[0] if x and isinstance(x, list) else x for x in each.values] for each in unread)
+    if any(share_in_text(each, texts) >= 0.5 for each in firsts):
+        raise Doubt(cause, remedy, choices=[choice(sample.side, input_format=FIELDS.name)])
+    raise InputError(cause, remedy)
+
+
+def _refuse_entities_elsewhere(
+    chosen: Proposal, proposals: Sequence[Proposal], sample: Sample, read: Read
+) -> None:
+    """Refuse a side without any entity, if other proposals or other keys seem to hold some."""
+    side, inner = sample.side, sample.inside(chosen.dialect.paths.get("documents"))
+    if chosen.holds == "spans":  # It need not be read if it plainly has some.
+        may_be_empty = not any(inner.at(chosen.dialect.paths["spans"]).values)
+    else:
+        may_be_empty = chosen.holds == "opinions" or len(proposals) > 1
+    own = read(chosen, side) if may_be_empty and chosen.dialect.rows == "documents" else None
+    if own is None or own.size:
+        return
+    others = (each for each in proposals if each.is_confirmed and each.suits(side) > -SURE)
+    filled = [each for each in others if (found := read(each, side)) and found.size]
+    if filled and not _is_named_for(chosen, side):
+        raise InputError(
+            f"there is no entity under {quote(chosen.name)}, but {quote(filled[0].name)} seems to "
+            "hold some",
+            choices=[each.choice(side) for each in (*filled, chosen)],
+        )
+    known = {key for each in proposals if each is not chosen for key in each.keys}
+    rest = ({key: each[key] for key in each if key not in known} for each in inner.records)
+    # Where annotators are told apart, what is left over may be a draft.
+    is_left_over = chosen.holds != "opinions" and any(map(holds_spans, rest))
+    if is_left_over or any(shows(each, chosen.dialect.signs, None) for each in inner.records):
+        raise InputError(
+            f"there is no entity in {quote(chosen.name)}, though the records mark some in "
+            "another way",
+            "Have the tool write its entities there, or say where they are with --field.",
+        )
+
+
+def _idle_paths(sample: Sample, chosen: Proposal) -> list[str]:
+    """The names of the user's paths that find nothing."""
+    if not sample.stated:
+        return []
+    inner, layout = sample.inside(chosen.dialect.paths.get("documents")), chosen.layout
+    of_records = (name for name in inner.stated if name in ("id", "text", "tokens"))
+    idle: list[str] = [name for name in of_records if not inner.at(inner.stated[name]).filled]
+    if layout and chosen.dialect.rows == "documents":
+        idle += [x for x in SPAN_PARTS if x in inner.stated and x not in layout.items.fixed]
+    return idle

@@ -1,8 +1,7 @@
-"""Deciding among readings that have been tried, by the entities that each gives."""
+"""The entities that a reading gives, by which readings are compared."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -49,62 +48,13 @@ class Entities(NamedTuple):
         most = max(len(self.found), len(other.found))
         return self != other and len(self.found & other.found) >= max(most / 3, 1)
 
+    def is_like(self, other: Entities) -> bool:
+        return self.meets(other) and self.shares_labels(other)
+
     def meets(self, other: Entities) -> bool:
         """Whether both mark many of the same places, under whatever labels."""
         own, theirs = ({each[:2] for each in side.found} for side in (self, other))
         return len(own & theirs) >= _LEAST_MET * min(len(own), len(theirs)) > 0
-
-
-class Trial(NamedTuple):
-    choice: Choice
-    sides: tuple[Entities, ...] | None
-    """Gold's entities and then any predicted ones; None if the choice was refused."""
-    is_named_alike: bool = False
-    """Whether both sides were read from columns with the same header."""
-
-    def states(self, name: str, *values: str) -> bool:
-        """Whether the choice gives this option, with one of the values if there are any."""
-        return any(x.name == name and x.value in (values or [x.value]) for x in self.choice)
-
-
-def distinct(trials: Sequence[Trial]) -> list[Trial]:
-    """The trials that worked, less those that repeat another. A copy of gold comes last."""
-    working = {each.sides: each for each in reversed(trials) if each.sides}
-    return sorted(working.values(), key=lambda each: (_is_copy(each), trials.index(each)))
-
-
-def confirmed(trials: Sequence[Trial]) -> Choice | None:
-    """The choice that the data confirms, if there is just one.
-
-    A choice that was refused may be the right one with a fault in it, so nothing is decided then.
-    But of lines and columns, only the right one can have the other side's sentences.
-    """
-    if not all(each.sides or each.states("input_format", "lines", "columns") for each in trials):
-        return None
-    left = distinct(trials)
-    if len(left) == 1 < len(trials):
-        return left[0].choice
-
-    def is_dropped_as_copy(trial: Trial) -> bool:
-        """Of two columns in gold, the one that the predictions equal is no less likely."""
-        return _is_copy(trial) and trial.choice[0][:2] != ("gold", "tag_column")
-
-    tests: tuple[Callable[[Trial, Entities, Entities], bool], ...] = (
-        lambda trial, gold, pred: gold.shares_labels(pred) and not is_dropped_as_copy(trial),
-        lambda trial, gold, pred: (
-            trial.is_named_alike or (trial.states("offsets") and gold.meets(pred))
-        ),
-    )
-    for test in tests:
-        if len(left) > 1:
-            left = [x for x in left if x.sides and test(x, x.sides[0], x.sides[-1])]
-    if len(left) != 1 or not (sides := left[0].sides) or len(sides) < 2:
-        return None
-    return left[0].choice if len(trials) > 1 or sides[0].meets(sides[1]) else None
-
-
-def _is_copy(trial: Trial) -> bool:
-    return trial.sides is not None and trial.sides[0] in trial.sides[1:]
 
 
 def with_settings(options: ReadOptions, settings: Choice) -> ReadOptions:

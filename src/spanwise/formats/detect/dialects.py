@@ -8,8 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 from spanwise.core.corpus import Side
 from spanwise.core.messages import how_many
-from spanwise.formats.detect.paths import NOTHING, shows
+from spanwise.formats.detect.paths import NOTHING, is_key, path_of, shows
 from spanwise.formats.vocabulary import REPLY_KEYS, SPAN_KEYS, TAG_KEYS
+
+ENTITY_PATHS = ("spans", "tags", "reply", "opinions")
+"""The paths that lead to a record's entities. A dialect that is read has at most one."""
 
 
 class Check(NamedTuple):
@@ -64,10 +67,6 @@ class Dialect:
     signs: str = ""
     """Marks of entities that the paths do not reach. A side with only these is refused."""
     checks: tuple[Check, ...] = ()
-    failures: tuple[str, ...] = ("error", "Error", "ErrorCode", "errorCode", "__type", "exception")
-    """The keys that say why a request gave no entities."""
-    pages: tuple[str, ...] = ("PaginationToken", "NextToken", "nextPageToken", "next_page_token")
-    """The keys that say that an answer goes on in another page."""
     deleted: Mapping[str, tuple[object, ...]] = field(
         default_factory=lambda: {"answer": ("reject", "ignore"), "deleted": (True,)}
     )
@@ -80,6 +79,29 @@ class Dialect:
     @property
     def finds_spans(self) -> bool:
         return not {"spans", "opinions", "predictions"}.isdisjoint(self.paths)
+
+    @property
+    def holds(self) -> str | None:
+        """Which of the `ENTITY_PATHS` it has."""
+        return next((name for name in ENTITY_PATHS if name in self.paths), None)
+
+    @property
+    def joins_rows(self) -> bool:
+        """Whether a later row may belong to a document that has been read."""
+        return self.rows != "documents" or "same" in self.paths or "order" in self.paths
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it says no more than under which keys of a record its parts are."""
+        parts = ("id", "text", "tokens", "spans", "tags", "reply")
+        has_keys = all(name in parts and is_key(path) for name, path in self.paths.items())
+        has_rules = self.inclusive or self.unit != "char" or self.checks or self.joins_tags
+        return has_keys and self.rows == "documents" and not has_rules
+
+    def keys_of(self, *names: str) -> list[str]:
+        """The keys of a record that these paths start from, and those of its parallel lists."""
+        paths = (self.paths[name] for name in (*names, *self.parallel) if name in self.paths)
+        return [key for path in paths for key in path_of(path).roots]
 
     def with_paths(self, **paths: str) -> Dialect:
         return replace(self, paths={**self.paths, **paths})

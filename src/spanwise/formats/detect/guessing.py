@@ -6,24 +6,45 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from spanwise.core.exceptions import InputError
+from spanwise.core.notices import Notice
 from spanwise.core.text import squeezed
 from spanwise.formats import vocabulary
-from spanwise.formats.detect import checks, dialects
-from spanwise.formats.detect.checks import Fit
+from spanwise.formats.detect import dialects
 from spanwise.formats.detect.paths import NOTHING, path_of, step_to
-from spanwise.formats.detect.profile import Field, fields_of, is_syntax, labels_are_tags, words_in
-from spanwise.formats.detect.proposals import BY_SIDE, STATED, UNNAMED, Proposal, Sample
+from spanwise.formats.detect.profile import (
+    Field,
+    fields_of,
+    is_syntax,
+    labels_are_tags,
+    share,
+    share_in_text,
+    words_in,
+)
+from spanwise.formats.detect.proposals import (
+    GOLD,
+    PRED,
+    SURE,
+    Naming,
+    Proposal,
+    Sample,
+)
 from spanwise.formats.detect.shapes import items_of, looks_like_span
-from spanwise.formats.detect.span_layouts import SPAN_PARTS, Items, columns_of, span_layouts
-from spanwise.formats.detect.token_offsets import counted_in_tokens
-from spanwise.formats.vocabulary import REPLY_KEYS, TAG_KEYS, leaning
+from spanwise.formats.detect.span_layouts import (
+    SHIFTS,
+    SPAN_PARTS,
+    Fit,
+    Items,
+    SpanLayout,
+    columns_of,
+    span_layouts,
+)
+from spanwise.formats.vocabulary import ENTITY_KEYS, REPLY_KEYS, SURE_REPLY_KEYS, TAG_KEYS, leaning
 
 _ENOUGH_ITEMS, _MOST_TEXTS = 200, 4
 _PROMPTS = ("prompt", "instruction", "template")
-_ALWAYS_SPANS = ("spans", "entities")
 _OFTEN_GOLD = ("label", "labels", "ner_tags", "ner_labels", "y")
 """Beside a second opinion that is called something else, these are gold."""
 _NO_REPLIES = ("label", "labels", "spans", *TAG_KEYS, *vocabulary.WEAK_PRED_WORDS)
@@ -32,53 +53,53 @@ _NO_REPLIES = ("label", "labels", "spans", *TAG_KEYS, *vocabulary.WEAK_PRED_WORD
 
 def guess(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
     """A proposal for each field that may hold entities. `known` paths are taken as they are."""
-    documents = _Documents(sample, _text(sample, known), _words(sample, known))
+    documents = _Documents(sample, *_text_and_words(sample, known), sample.may_split)
     if documents.text is None and "text" not in known:
-        documents = max([documents, *documents.alternatives()], key=lambda each: each.support)
-    if sample.has_both and len({x.name for x in documents.proposals if x.is_confirmed}) > 1:
-        documents = documents.unsplit()
-    found = documents.proposals
-    found = _by_outcome(found) if sample.has_both else found
-    used = {root for each in found if each.is_confirmed for root in each.roots}
-    found = [x for x in found if x.is_confirmed or x.rank == STATED or not x.roots & used]
+        choices = [documents, *documents.alternatives()]
+        documents = max(choices, key=lambda each: each.support)
+    sure = [each for each in documents.proposals if each.is_confirmed]
+    if len({x.name for x in sure}) > 1 and any(x.layout and x.layout.condition for x in sure):
+        documents = replace(documents, may_split=False)  # Each field is one side.
+    found = _joined_outcomes(documents.proposals) if sample.has_both else documents.proposals
+    taken = {key for each in found if each.is_confirmed for key in each.keys}
+    found = [x for x in found if x.is_confirmed or x.naming == Naming.STATED or not x.keys & taken]
     completed = (documents.completed(each, found, known) for each in found)
     return list({frozenset(each.paths.items()): each for each in completed}.values())
 
 
-def _by_outcome(found: list[Proposal]) -> list[Proposal]:
+def _joined_outcomes(found: list[Proposal]) -> list[Proposal]:
     """Lists of hits, false alarms and misses are no sides, but together they give both."""
-    fields = {vocabulary.outcome_of(each.name): each for each in found if each.source == "spans"}
-    others = [x for x in found if x.rank == STATED or vocabulary.outcome_of(x.name) is None]
-    if len(others) > 1 or not {"tp", "fp", "fn"} <= {*fields}:
+    lists = {vocabulary.outcome_of(each.name): each for each in found if each.holds == "spans"}
+    others = [
+        x for x in found if x.naming == Naming.STATED or vocabulary.outcome_of(x.name) is None
+    ]
+    if len(others) > 1 or not {"tp", "fp", "fn"} <= {*lists}:
         return others
-    hits = fields["tp"]
-    own = {outcome: each.paths["spans"] for outcome, each in fields.items()}
-    sides = {-2: f"[{own['tp']}, {own['fn']}][]", 2: f"[{own['tp']}, {own['fp']}][]"}
-    return [replace(hits, name=x, lean=lean).with_paths(spans=x) for lean, x in sides.items()]
+    hits, false_alarms, misses = (lists[each].paths["spans"] for each in ("tp", "fp", "fn"))
+    sides = {f"[{hits}, {misses}][]": GOLD, f"[{hits}, {false_alarms}][]": PRED}
+    return [replace(lists["tp"], name=x, leaning=sides[x]).with_paths(spans=x) for x in sides]
 
 
 def usual_parts(sample: Sample, known: Mapping[str, str]) -> dict[str, str]:
     """The paths to the text and the tokens, where they are known or have usual names."""
-    return _paths(_text(sample, known), _words(sample, known))
+    return _paths(*_text_and_words(sample, known))
 
 
 def _paths(text: Field | None, words: Field | None) -> dict[str, str]:
     return {name: each.path for name, each in (("text", text), ("tokens", words)) if each}
 
 
-def _text(sample: Sample, known: Mapping[str, str]) -> Field | None:
-    stated = known.get("text") or sample.column("token_column")
-    if stated and sample.at(stated).lists is None:
-        return sample.at(stated)
+def _text_and_words(sample: Sample, known: Mapping[str, str]) -> tuple[Field | None, Field | None]:
     named = (sample.named([name]) for name in vocabulary.TEXT_KEYS)
-    return next((x for x in named if x and not x.lists and str in map(type, x.stored)), None)
-
-
-def _words(sample: Sample, known: Mapping[str, str]) -> Field | None:
-    if column := known.get("tokens") or sample.column("token_column"):
-        return sample.at(column) if "tokens" in known or sample.at(column).lists else None
-    rarer = ("sentence", "text", "token")
-    return sample.named(vocabulary.WORD_KEYS, list, str) or sample.named(rarer, list)
+    text = next((x for x in named if x and not x.lists and str in map(type, x.stored)), None)
+    words = sample.named(vocabulary.WORD_KEYS, list, str)
+    words = words or sample.named(("sentence", "text", "token"), list)
+    if path := sample.column("token_column"):
+        column = sample.at(path)
+        text, words = (text, column) if column.lists else (column, None)
+    if "text" in known and sample.at(known["text"]).lists is None:
+        text = sample.at(known["text"])
+    return text, sample.at(known["tokens"]) if "tokens" in known else words
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +109,8 @@ class _Documents:
     sample: Sample
     text: Field | None
     words: Field | None
-    is_split: bool = True
+    may_split: bool
     """Whether one list may hold the entities of both sides."""
-
-    def unsplit(self) -> _Documents:
-        has_filter = any("[?" in each.paths.get("spans", "") for each in self.proposals)
-        return replace(self, is_split=False) if has_filter else self
 
     @cached_property
     def spelt(self) -> list[str | None]:
@@ -116,9 +133,11 @@ class _Documents:
         pairs = zip(lists or [[]] * len(self.texts), self.texts, strict=True)
         return [len(tokens or text.split()) if text else None for tokens, text in pairs]
 
-    @cached_property
+    @property
     def support(self) -> float:
-        return sum(each.layout.support for each in self.proposals if each.layout)
+        """How far the entities show that these are their texts. A prompt only contains them."""
+        is_prompt = self.text is not None and self.text.hints(*_PROMPTS)
+        return sum(each.support for each in self.proposals) / (4 if is_prompt else 1)
 
     def alternatives(self) -> Iterator[_Documents]:
         """With each field that could be the text or the tokens, the shortest first."""
@@ -126,12 +145,11 @@ class _Documents:
             return
         inside = tuple(f"{each.name}." for each in self.proposals)
         free = [x for x in self.sample.fields if not x.path.startswith(inside) and not x.tags]
-        free = [x for x in free if x.name not in REPLY_KEYS]
-        # A prompt has the text in it, which does for two sides that need no other.
-        free = [x for x in free if self.sample.has_both or not x.hints(*_PROMPTS)]
+        free = [each for each in free if each.name not in REPLY_KEYS]
+        if not self.sample.has_both:  # A prompt has the text in it, but is not the other side's.
+            free = [each for each in free if not each.hints(*_PROMPTS)]
         texts = [x for x in free if x.strings and (not x.are_labels or x.variety > 0.5)]
-        texts.sort(key=lambda each: each.length)
-        for text in texts[-_MOST_TEXTS:]:
+        for text in sorted(texts, key=lambda each: each.length)[-_MOST_TEXTS:]:
             yield replace(self, text=text)
         for words in [] if self.words else [x for x in free if x.are_words][:_MOST_TEXTS]:
             yield replace(self, words=words)
@@ -139,160 +157,172 @@ class _Documents:
     @cached_property
     def proposals(self) -> list[Proposal]:
         sample = self.sample
-        for source in ("reply", "tags", "spans"):
-            if source in sample.stated:
-                field = sample.at(sample.stated[source])
-                if source == "spans" and field.filled:
-                    return self._in_field(field, STATED)
-                return [self._proposal(source, field, STATED)] if field.filled else []
+        for holds in ("reply", "tags", "spans"):
+            if holds in sample.stated:
+                field = sample.at(sample.stated[holds])
+                if holds == "spans" and field.filled:
+                    return self._in_field(field, Naming.STATED)
+                return [self._proposal(holds, field, Naming.STATED)] if field.filled else []
         if column := sample.column("tag_column"):
-            return self._in_field(sample.at(column), STATED)
+            return self._in_field(sample.at(column), Naming.STATED)
         found: list[Proposal] = []
         for field in reversed(sample.fields):  # What lies inside an object comes before it.
             inner = [each for each in found if each.name.startswith(f"{field.path}.")]
-            if not self._is_container(field, inner):
-                own = self._in_field(field, self._rank(field))
+            if not any(self._stands_alone(x, field) for x in inner) or self._has_responses(field):
+                own = self._in_field(field, self._naming(field))
+                own = [replace(each, rarity=self._rarity(field, each)) for each in own]
                 found = own + [each for each in found if not (own and each in inner)]
-        return found if len(found) > 1 else [*self._by_label_columns()] or found
+        return found if len(found) > 1 else [*self._label_columns()] or found
 
-    def _by_label_columns(self) -> Iterator[Proposal]:
+    def _label_columns(self) -> Iterator[Proposal]:
         """Sides that each have a column for each label, such as `gold_PER` and `pred_PER`."""
-        for lean in (-2, 2):
-            columns = [x for x in self.sample.fields if leaning(x.path) == lean and not x.is_nested]
-            labels = {each.path: _without_side(each.path) for each in columns}
-            pairs = [f"{step_to(label)}: {path}" for path, label in labels.items() if label]
+        for side in (GOLD, PRED):
+            paths = [
+                x.path for x in self.sample.fields if leaning(x.path) == side and not x.is_nested
+            ]
+            words = ([x for x in re.findall(r"[^\W_]+", path) if not leaning(x)] for path in paths)
+            pairs = [
+                f"{step_to('_'.join(x))}: {path}" for x, path in zip(words, paths, strict=True) if x
+            ]
             if len(pairs) > 1:
-                found = self._spans(self.sample.at(f"{{{', '.join(pairs)}}}"), UNNAMED)
-                yield from (each for each in found if each.layout and each.layout.support)
+                found = self._spans(self.sample.at(f"{{{', '.join(pairs)}}}"), Naming.NONE)
+                yield from (each for each in found if each.support)
 
-    def _rank(self, field: Field) -> int:
-        """By the usual names, or by those of the tool that the user has named."""
+    @cached_property
+    def usual_names(self) -> Sequence[str]:
+        """The usual names of entities, or those of the tool that the user has named."""
         tools = dialects.named(self.sample.format)
-        names = (tools and tools[0].keys) or vocabulary.ENTITY_KEYS
-        if self.sample.keys == ["spans"] and field.path == "spans":  # Each record is a bare list.
+        is_bare_list = self.sample.keys == ["spans"]
+        return tools[0].keys if tools and tools[0].keys and not is_bare_list else ENTITY_KEYS
+
+    def _naming(self, field: Field) -> Naming:
+        if not field.is_nested and field.name in self.usual_names:
+            return Naming.USUAL
+        is_for_a_side = not field.is_nested and vocabulary.side_of(field.name)
+        return Naming.FOR_A_SIDE if is_for_a_side else Naming.NONE
+
+    def _rarity(self, field: Field, found: Proposal) -> int:
+        """A field's place among the usual names. It comes late if most records lack it."""
+        if found.naming != Naming.USUAL:
             return 0
-        if field.is_nested:
-            return UNNAMED
-        if field.name in names:
-            is_rare = 2 * len(field.filled) <= len(field.values)
-            return names.index(field.name) + is_rare * len(names)
-        return BY_SIDE if vocabulary.side_of(field.name) else UNNAMED
+        names, is_rare = self.usual_names, 2 * len(field.filled) <= len(field.values)
+        may_be_topics = field.name in TAG_KEYS and self.text and not (self.words or field.tags)
+        return names.index(field.name) + (len(names) if is_rare or may_be_topics else 0)
 
-    def _is_container(self, field: Field, inner: Sequence[Proposal]) -> bool:
-        """Whether an object holds fields with entities, and is not itself entities by label."""
-        is_reply = field.name in vocabulary.SURE_REPLY_KEYS
+    def _stands_alone(self, inner: Proposal, outer: Field) -> bool:
+        """Whether entities inside an object are read as they are, and not as a part of it.
 
-        def stands_alone(proposal: Proposal) -> bool:
-            layout, key = proposal.layout, proposal.name.removeprefix(f"{field.path}.")
-            if layout is None or "label" not in layout.parts:
-                return layout is None and proposal.source != "spans" and not is_reply
-            if is_reply or key in _ALWAYS_SPANS:  # These are found without a path.
-                is_read = self._rank(field) != UNNAMED
-                return not is_read or bool(layout.places and layout.paths)
-            labels = {str(each).casefold() for each in layout.parts["label"].filled}
-            is_sure = layout.places or layout.support or leaning(key) or not layout.paths
-            return bool(is_sure) and key.casefold() not in labels
+        The object may be a reply, or have the entities by label.
+        """
+        layout, key = inner.layout, inner.name.removeprefix(f"{outer.path}.")
+        if not inner.is_confirmed or layout is None or "label" not in layout.parts:
+            return (
+                inner.is_confirmed and inner.holds != "spans" and outer.name not in SURE_REPLY_KEYS
+            )
+        if outer.name in SURE_REPLY_KEYS or key in dialects.OWN.keys:  # These need no path.
+            return self._naming(outer) == Naming.NONE or bool(layout.placed and layout.paths)
+        labels = {str(each).casefold() for each in layout.parts["label"].filled}
+        is_sure = layout.placed or layout.support or leaning(key) or not layout.paths
+        return bool(is_sure) and key.casefold() not in labels
 
-        return any(x.is_confirmed and stands_alone(x) for x in inner) and not self._answers(field)
-
-    def _answers(self, field: Field) -> bool:
+    def _has_responses(self, field: Field) -> bool:
         """Whether a field holds what an API answered."""
         objects = (x for x in field.stored[:20] if not isinstance(x, (str, int, float, type(None))))
         return any(self.sample.is_reply(each, None) for each in objects)
 
-    def _proposal(self, source: str, field: Field, rank: int, is_sure: bool = True) -> Proposal:
-        lean = leaning(field.path) or -(field.name in _OFTEN_GOLD)
+    def _proposal(self, holds: str, field: Field, naming: Naming, is_sure: bool = True) -> Proposal:
+        side = leaning(field.path) or (GOLD // 2 if field.name in _OFTEN_GOLD else 0)
         if field.hints("actual") and any(x.hints("expected") for x in self.sample.fields):
-            lean = 2
+            side = PRED
         elif field.name == "output" and self.sample.has_both and "instruction" in self.sample.keys:
-            lean = 0  # In data to tune a model on, it is the wanted answer.
-        elif rank != UNNAMED and vocabulary.is_output(field.name):
-            lean = 2
+            side = 0  # In data to tune a model on, it is the wanted answer.
+        elif naming != Naming.NONE and vocabulary.is_output(field.name):
+            side = PRED
         name = field.path if field.is_nested else field.path.strip('"')
-        return Proposal(dialects.OWN, name, lean, rank, is_sure).with_paths(**{source: field.path})
+        return Proposal(dialects.OWN, name, side, naming, is_sure).with_paths(**{holds: field.path})
 
-    def _in_field(self, field: Field, rank: int) -> list[Proposal]:
+    def _in_field(self, field: Field, naming: Naming) -> list[Proposal]:
         """The readings of one field: as tags, as spans, as replies, or else as its name says."""
         has_text = self.text is not None and f"{self.text.path}.".startswith(f"{field.path}.")
         is_verdict = field.name == "answer" and all(x in vocabulary.ANSWERS for x in field.filled)
-        is_aside = is_verdict or field.name in vocabulary.META_KEYS
-        is_aside |= not vocabulary.TOOL_KEYS.isdisjoint(path_of(field.path).roots)
-        if has_text or (is_aside and rank != STATED):
+        is_from_tool = not vocabulary.TOOL_KEYS.isdisjoint(path_of(field.path).roots)
+        is_aside = is_verdict or is_from_tool or field.name in (*vocabulary.META_KEYS, *_PROMPTS)
+        if has_text or (is_aside and naming != Naming.STATED):
             return []
-        if (self.sample.format == dialects.LLM.name and rank != UNNAMED) or self._answers(field):
-            return [self._proposal("reply", field, rank)]
-        found = self._tags(field, rank)
+        is_stated_reply = self.sample.format == dialects.LLM.name and naming != Naming.NONE
+        if is_stated_reply or self._has_responses(field):
+            return [self._proposal("reply", field, naming)]
+        found = self._tags(field, naming)
         if field is self.words:
             return found
-        found = found if found or field.tags else list(self._spans(field, rank))
-        if field.strings and any(x.layout and 0 < x.layout.support < 0.95 for x in found):
-            found = self._replies(field, rank, []) or found  # Its strings may list several each.
-        return self._replies(field, rank, found) or found or self._by_name(field, rank)
+        if not (found or field.tags):
+            found = list(self._spans(field, naming))
+        if field.strings and any(0 < each.support < 0.95 for each in found):
+            found = self._replies(field, naming, []) or found  # Its strings may list several each.
+        return self._replies(field, naming, found) or found or self._by_name(field, naming)
 
-    def _tags(self, field: Field, rank: int) -> list[Proposal]:
+    def _tags(self, field: Field, naming: Naming) -> list[Proposal]:
         """The field's own tags, or those in a list with an object or a tuple for each token."""
         if field.tags and field is not self.words:
-            is_entities = rank != UNNAMED or not is_syntax(field.flat_tags)
-            return [self._proposal("tags", field, rank)] if is_entities else []
-        tagged = [x for x in field.across if checks.share(t == "O" for t in x.flat_tags) > 0.2]
-        if len(tagged) == 1 and field is not self.words and _has_offsets(field.flat[0]):
+            is_entities = naming != Naming.NONE or not is_syntax(field.flat_tags)
+            return [self._proposal("tags", field, naming)] if is_entities else []
+        tagged = [x for x in field.across if share(tag == "O" for tag in x.flat_tags) > 0.2]
+        if len(tagged) == 1 and field is not self.words and any(map(_has_offsets, field.flat[:1])):
             return []  # Spans that are labelled O or B-PER, as a pipeline gives them.
-        rank = rank if len(tagged) == 1 or rank == STATED else UNNAMED
-        return [self._proposal("tags", x, rank) for x in tagged if not is_syntax(x.flat_tags)]
+        naming = naming if len(tagged) == 1 or naming == Naming.STATED else Naming.NONE
+        return [self._proposal("tags", x, naming) for x in tagged if not is_syntax(x.flat_tags)]
 
-    def _replies(self, field: Field, rank: int, found: Sequence[Proposal]) -> list[Proposal]:
-        """The field as a model's replies, unless it is plain data."""
-        layouts = [each.layout for each in found if each.layout and each.is_confirmed]
-        has_strings = any(isinstance(each, str) and each.strip() for each in field.stored)
-        is_predicted = self.sample.side == "pred" and rank != UNNAMED and leaning(field.path) > -2
-        if field.name in REPLY_KEYS and rank != UNNAMED:
-            # A model's offsets into the characters are checked against its strings, and no others.
-            is_data = any(x.places and (x.paths or x.placed.in_tokens) for x in layouts)
-            is_data |= bool(field.tags) and field.name not in vocabulary.SURE_REPLY_KEYS
-            is_data |= all(isinstance(each, list) for each in field.stored)
-            is_reply = not (is_data or field.holds(int, float))
-        elif field.tags:
-            return []
-        elif layouts and all(items_of(x) is not None for x in field.filled if isinstance(x, str)):
-            placed = [x for x in layouts if x.places and "string" in x.parts]
-            is_guessed = any(x.placed.fit < Fit.AT_STRINGS and not x.support for x in placed)
-            is_unclear = (has_strings and is_guessed) or self._way_round(field) is None
-            is_reply = is_predicted and is_unclear
-        else:
-            is_reply = is_predicted and has_strings and field.name not in _NO_REPLIES
-            is_reply &= not field.holds(list, dict) or not found
-        if not (is_reply or (has_strings and not found and not field.are_labels)):
+    def _replies(self, field: Field, naming: Naming, found: Sequence[Proposal]) -> list[Proposal]:
+        """The field as a model's replies, if its name or its strings show that."""
+        is_expected = naming != Naming.NONE and self._expects_replies(field, found)
+        if not is_expected and (found or field.tags or field.are_labels or not field.has_strings):
             return []
         pairs = zip(field.stored[:20], self.texts, strict=False)
-        naming = checks.share(self.sample.is_reply(value, text) for value, text in pairs if value)
-        return [self._proposal("reply", field, rank, naming > 0)] * (is_reply or naming >= 0.3)
+        answers = share(self.sample.is_reply(value, text) for value, text in pairs if value)
+        is_reply = is_expected or answers >= 0.3
+        return [self._proposal("reply", field, naming, answers > 0)] if is_reply else []
 
-    def _by_name(self, field: Field, rank: int) -> list[Proposal]:
+    def _expects_replies(self, field: Field, found: Sequence[Proposal]) -> bool:
+        """Whether a field with a telling name holds replies, and no plain data."""
+        layouts = [each.layout for each in found if each.layout and each.is_confirmed]
+        if field.name in REPLY_KEYS:
+            # The reader of replies knows only the usual offsets, which count characters.
+            has_offsets = any(x.placed and not x.is_usual for x in layouts)
+            has_tags = field.tags and field.name not in SURE_REPLY_KEYS
+            has_lists = all(isinstance(each, list) for each in field.stored)
+            return not (has_offsets or has_tags or has_lists or field.holds(int, float))
+        if self.sample.side != "pred" or leaning(field.path) == GOLD or field.tags:
+            return False
+        if layouts and all(items_of(x) is not None for x in field.filled if isinstance(x, str)):
+            spelt = [each for each in layouts if each.placed and "string" in each.parts]
+            has_wrong_offsets = any(x.fit < Fit.AT_TOKENS and not x.support for x in spelt)
+            return (field.has_strings and has_wrong_offsets) or self._keys_are_labels(field) is None
+        is_data = found and field.holds(list, dict)
+        return field.has_strings and field.name not in _NO_REPLIES and not is_data
+
+    def _by_name(self, field: Field, naming: Naming) -> list[Proposal]:
         """A field whose content shows nothing is still read if its name says so."""
-        kinds, names = {*map(type, field.flat)}, self.sample.options.tag_names or ()
-        is_named = rank != UNNAMED or (leaning(field.path) != 0 and not field.is_nested)
+        kinds, has_tags_name = {*map(type, field.flat)}, field.name in TAG_KEYS
+        is_named = naming != Naming.NONE or (leaning(field.path) != 0 and not field.is_nested)
         if kinds == {int} and not field.hints("mask", "input"):
-            is_sure = max(field.flat) < len(names)
-            proposal = replace(self._proposal("tags", field, rank, is_sure), has_numbers=True)
-            return [proposal] * (is_sure or is_named or field.hints("label", "labels", "tag"))
+            is_sure = max(field.flat) < len(self.sample.options.tag_names or ())
+            may_be_tags = is_sure or is_named or field.hints("label", "labels", "tag")
+            return [self._proposal("tags", field, naming, is_sure)] if may_be_tags else []
         is_empty = field.holds(list, dict) and not any(field.filled)
-        is_listed = not field.filled or field.holds(list, dict) or field.name in _ALWAYS_SPANS
-        is_listed |= any(str(each).lstrip()[:1] in "[{" for each in field.filled)
-        has_tags_name = field.name in TAG_KEYS
-        is_read = rank != UNNAMED and (is_listed or (has_tags_name and self.words))
-        if not (rank == STATED or is_read or (is_empty and is_named)):
+        has_brackets = any(str(each).lstrip()[:1] in "[{" for each in field.filled)
+        is_expected = field.name in dialects.OWN.keys or (has_tags_name and self.words)
+        is_read = naming != Naming.NONE and (has_brackets or is_expected or not field.filled)
+        if not (naming == Naming.STATED or is_read or (is_empty and is_named)):
             return []
-        is_beside_text = bool(self.text and not self.words)
+        is_beside_text = self.text is not None and self.words is None
         if kinds:
-            is_expected = bool(self.words or has_tags_name or self.sample.keys == ["spans"])
-            is_tags = is_expected and kinds.isdisjoint((list, dict))
+            may_be_tags = bool(self.words or has_tags_name or self.sample.keys == ["spans"])
+            is_tags = may_be_tags and kinds.isdisjoint((list, dict))
         else:
             is_tags = bool(self.words and field.strings) or (has_tags_name and not is_beside_text)
-        if has_tags_name and is_beside_text and rank != STATED:
-            rank += len(vocabulary.ENTITY_KEYS)  # Beside a text, tags may be mere topics.
-        return [self._proposal("tags" if is_tags else "spans", field, rank, is_empty)]
+        return [self._proposal("tags" if is_tags else "spans", field, naming, is_empty)]
 
-    def _way_round(self, field: Field) -> bool | None:
+    def _keys_are_labels(self, field: Field) -> bool | None:
         """For objects of strings, whether the keys are the labels. None if nothing shows it."""
         rows = [(each, text) for each, text in zip(field.values, self.texts, strict=True) if each]
         objects = (type(x) is dict and {*map(type, x.values())} == {str} for x, _ in rows)
@@ -302,69 +332,75 @@ class _Documents:
         keys, values, texts = zip(*pairs, strict=True)
         if not Field("", list(values)).are_labels:
             return True
-        leads = (
-            checks.stand_in(values, texts) - checks.stand_in(keys, texts),
-            _share_of_usual_labels(keys) - _share_of_usual_labels(values),
+        usual = [
+            share(str(x).upper() in vocabulary.USUAL_LABELS for x in own) for own in (keys, values)
+        ]
+        signs = (
+            share_in_text(values, texts) - share_in_text(keys, texts),
+            usual[0] - usual[1],
             (len({*values}) - len({*keys})) / len(keys),
         )
-        return next((lead > 0 for lead in leads if abs(lead) > 0.4), None)
+        return next((sign > 0 for sign in signs if abs(sign) > 0.4), None)
 
-    def _spans(self, field: Field, rank: int) -> Iterator[Proposal]:
+    def _spans(self, field: Field, naming: Naming) -> Iterator[Proposal]:
+        """The field's values as lists of spans, or else the lists inside their items."""
         stated = {k: path for k, path in self.sample.options.paths.items() if k in SPAN_PARTS}
-        path, fixed = field.path, stated
-        if not stated and self._way_round(field) is False:
-            path, fixed = f"items({path})", {"label": "value"}
+        path = field.path
+        if not stated and self._keys_are_labels(field) is False:
+            path, stated = f"items({path})", {"label": "value"}
         try:
             lists = [items_of(each) for each in self.sample.at(path).values]
         except InputError:
             return  # The reader says where.
-        unread = (own for each, own in zip(lists, field.values, strict=True) if each is None)
-        if field.strings and any(unread):
+        if field.strings and any(
+            x and own is None for x, own in zip(field.values, lists, strict=True)
+        ):
             return
         items, parallel = self._items([each or [] for each in lists], stated)
-        layouts = span_layouts(items, fixed) if items.values else []
-        for layout in layouts:
-            is_sure, paths = layout.is_confirmed, dict(layout.paths)
-            beside = tuple(part for part, own in paths.items() if own in parallel)
-            is_listed = field.lists is not None and any(items.values)
-            if rank == UNNAMED or not any(items.values):
+        layouts, has_values = span_layouts(items, self.may_split), any(items.values)
+        for layout in layouts if items.values else ():
+            is_sure, paths = layout.is_confirmed, layout.paths
+            if naming == Naming.NONE or not has_values:
                 # Any object has keys and values, and any list of pairs could be offsets.
-                is_sided = abs(leaning(path)) == 2
-                is_shown = is_listed or bool(layout.support or layout.places)
-                is_sure &= is_sided or (is_shown and "label" in layout.parts)
-                if not is_sure and not (is_listed and "label" in layout.parts):
+                is_listed = has_values and field.lists and layout.has_label
+                is_shown = layout.has_label and (layout.support or layout.placed)
+                if not (is_listed or (is_sure and (is_shown or abs(leaning(path)) == SURE))):
                     continue
-            own = path if any(items.values) else paths.get("start") or paths.get("string") or path
-            own = f"{own}[?{layout.condition}]" if layout.condition and not beside else own
-            named = field if any(items.values) else self.sample.at(own)
-            proposal = self._proposal("spans", field, rank, is_sure).with_paths(spans=own, **paths)
-            proposal = replace(proposal, name=named.path.strip('"')) if beside else proposal
-            lean = layout.lean if abs(layout.lean) > abs(leaning(path)) else proposal.lean
-            is_usual = rank != UNNAMED and {*paths} <= {*fixed}
-            doubt = "" if is_sure or is_usual else layout.doubt(proposal.name)
-            dialect = replace(proposal.dialect, parallel=beside)
-            yield replace(proposal, dialect=dialect, lean=lean, doubt=doubt, layout=layout)
-        if field.lists and not any(each.is_confirmed for each in layouts) and "[]" not in path:
+            beside = tuple(part for part in paths if paths[part] in parallel)
+            spans = path if has_values else paths.get("start") or paths.get("string") or path
+            spans += f"[?{layout.condition}]" if layout.condition and not beside else ""
+            proposal = self._proposal("spans", field, naming, is_sure).with_paths(
+                spans=spans, **paths
+            )
+            is_usual = naming != Naming.NONE and {*paths} <= {*stated}
+            yield replace(
+                proposal,
+                dialect=replace(proposal.dialect, parallel=beside),
+                name=spans.strip('"') if beside and not has_values else proposal.name,
+                leaning=layout.leaning
+                if abs(layout.leaning) > abs(proposal.leaning)
+                else proposal.leaning,
+                doubt="" if is_sure or is_usual else layout.doubt(proposal.name),
+                layout=layout,
+            )
+        if "[]" not in path and not any(each.is_confirmed for each in layouts):
             yield from self._nested_spans(field)
 
     def _nested_spans(self, field: Field) -> Iterator[Proposal]:
         """Spans in the items of a list, such as pages, unless those have texts of their own."""
         inner = fields_of(field.flat) if all(isinstance(x, dict) for x in field.flat) else []
-        own = (*vocabulary.TEXT_KEYS, *vocabulary.WORD_KEYS)
-        for each in inner if not any(x.name in own for x in inner) else ():
-            if each.lists:
-                found = self._spans(self.sample.at(f"{field.path}[].{each.path}[]"), UNNAMED)
-                yield from (x for x in found if x.layout and x.layout.support)
+        if not any(each.name in (*vocabulary.TEXT_KEYS, *vocabulary.WORD_KEYS) for each in inner):
+            for path in (f"{field.path}[].{each.path}[]" for each in inner if each.lists):
+                yield from (x for x in self._spans(self.sample.at(path), Naming.NONE) if x.support)
 
     def _items(
         self, lists: Sequence[list[Any]], stated: Mapping[str, str]
     ) -> tuple[Items, set[str]]:
-        """The items of these lists, with the lists that run parallel to them as further columns."""
+        """The items of these lists, and the paths of the parallel lists among their columns."""
         owners = [doc for doc, each in enumerate(lists) for _ in each][:_ENOUGH_ITEMS]
         values = [item for each in lists for item in each][:_ENOUGH_ITEMS]
         values = values if any(isinstance(x, (dict, list)) for x in values) else [{}] * len(values)
-        columns, sizes = columns_of(values), list(map(len, lists))
-        keys = {*self.sample.keys}
+        columns, sizes, keys = columns_of(values), list(map(len, lists)), {*self.sample.keys}
         others = [self.sample.at(x) for x in stated.values() if keys & {*path_of(x).roots}]
         if not any(each.are_labels for each in columns):
             free = (x for x in self.sample.fields if x is not self.words and not x.tags)
@@ -376,36 +412,36 @@ class _Documents:
             if all(each.path != own.path for own in columns)
         }
         texts, counts = [self.texts[doc] for doc in owners], [self.sizes[doc] for doc in owners]
-        has_both = self.sample.may_split and self.is_split
-        return Items(values, [*columns, *parallel.values()], texts, counts, has_both), {*parallel}
+        return Items(values, [*columns, *parallel.values()], texts, counts, stated), {*parallel}
 
     def completed(
         self, found: Proposal, every: Sequence[Proposal], known: Mapping[str, str]
     ) -> Proposal:
         """The proposal with its text and tokens, the tool that wrote it and its way of counting."""
         layout, text, words = found.layout, self.text, self.words
-        if found.source != "tags" and words and not any(words.filled) and "tokens" not in known:
-            without = replace(self, words=None).completed(found, every, known)
-            return without.with_paths(tokens=NOTHING)
-        if found.source == "tags" and words is None:
+        if found.holds != "tags" and words and not any(words.filled) and "tokens" not in known:
+            return (
+                replace(self, words=None).completed(found, every, known).with_paths(tokens=NOTHING)
+            )
+        if found.holds == "tags" and words is None:
             text, words = self._beside_tags(found.paths["tags"])
-        tool = self._tool(found, {root for each in every for root in each.roots} - found.roots)
-        fixed = {k: path for k, path in tool.paths.items() if k not in SPAN_PARTS or layout}
-        settled = {*fixed, *(SPAN_PARTS if "start" in fixed else ())} - {*known}
-        paths = {**_paths(text, words), **found.paths}
-        paths = {name: path for name, path in paths.items() if name not in settled}
+        tool = self._tool(found, {key for each in every for key in each.keys} - found.keys)
+        of_tool = {k: path for k, path in tool.paths.items() if k not in SPAN_PARTS or layout}
+        settled = {*of_tool, *(SPAN_PARTS if "start" in of_tool else ())} - {*known}
+        paths = {
+            k: x for k, x in {**_paths(text, words), **found.paths}.items() if k not in settled
+        }
         dialect = replace(
             tool,
-            paths={**fixed, **known, **paths},
+            paths={**of_tool, **known, **paths},
             parallel=found.dialect.parallel,
             joins_tags=_has_tagged_pieces(found, tool),
         )
-        is_sided = found.rank == UNNAMED and abs(found.lean) == 2 and found.is_confirmed
-        rank = BY_SIDE if is_sided else found.rank
-        proposal = replace(found, dialect=dialect, paths=paths, rank=rank)
-        if not (layout and layout.places) or dialect.unit != "char" or dialect.inclusive:
-            return proposal
-        return self._counted(proposal, every)
+        found = replace(found, dialect=dialect, paths=paths)
+        if found.naming == Naming.NONE and abs(found.leaning) == SURE and found.is_confirmed:
+            found = replace(found, naming=Naming.FOR_A_SIDE)
+        is_open = layout and layout.placed and dialect.unit == "char" and not dialect.inclusive
+        return self._with_unit(found, layout, every) if layout and is_open else found
 
     def _tool(self, found: Proposal, others: set[str]) -> dialects.Dialect:
         """The tool whose marks the records show, apart from the keys of other entities."""
@@ -414,48 +450,100 @@ class _Documents:
         for tool in (dialects.detect(records, stated), *dialects.named(stated)):
             if tool is not None and not tool.finds_spans and tool.rows == "documents":
                 return tool
-        if found.source == "tags" and found.roots == {"spans"}:
+        if found.holds == "tags" and found.keys == {"spans"}:
             return dialects.HUGGING_FACE
         parts = found.layout.parts if found.layout else {}
-        is_generated = found.source == "reply" or ("string" in parts and "start" not in parts)
+        is_generated = found.holds == "reply" or ("string" in parts and "start" not in parts)
         return dialects.LLM if is_generated else dialects.OWN
 
     def _beside_tags(self, path: str) -> tuple[Field | None, Field | None]:
         """The text and the tokens of some tags, which have as many words as there are tags."""
-        own, fields = self.sample.at(path), self.sample.fields
+        own = self.sample.at(path)
+        fields = [each for each in self.sample.fields if each.name not in vocabulary.TOOL_KEYS]
         counts = list(map(len, own.tags or own.lists or [[]] * len(own.values)))
-        inner = [x for each in fields if path.startswith(f"{each.path}[*]") for x in each.across]
+        inner = [
+            x
+            for each in fields
+            if path_of(path).roots == path_of(each.path).roots
+            for x in each.across
+        ]
 
         def fits(field: Field) -> bool:
             sizes = (isinstance(x := words_in(each), list) and len(x) for each in field.values)
             agree = (size == count for size, count in zip(sizes, counts, strict=True))
-            return field.path != path and not field.tags and checks.share(agree) > 0.9
+            return field.path != path and not field.tags and share(agree) > 0.9
 
         if lists := [each for each in (*inner, *fields) if each.are_words and fits(each)]:
             return self.text, max(lists, key=lambda each: (each in inner, len({*each.flat})))
         texts = (each for each in fields if each.strings and max(counts) > 1 and fits(each))
         return self.text or next(texts, None), None
 
-    def _counted(self, proposal: Proposal, every: Sequence[Proposal]) -> Proposal:
+    def _with_unit(
+        self, found: Proposal, layout: SpanLayout, every: Sequence[Proposal]
+    ) -> Proposal:
         """Settle whether offsets count tokens. `offsets.py` finds how characters were counted."""
-        layout = proposal.layout
-        assert layout is not None
         has_words = self.words is not None and bool(self.words.filled)
         only_words = has_words and self.text is None
-        if only_words and layout.exceeds_tokens and not layout.placed.in_tokens:
-            joined = f"join(' ', {proposal.dialect.paths['tokens']})"
-            return proposal.with_paths(text=joined) if layout.placed.fit else proposal
-        if self.sample.options.offsets or not (only_words or layout.placed.in_tokens):
-            return proposal
+        exceeds = any(each.size is not None and each.end > each.size for each in layout.placed)
+        if only_words and exceeds and not layout.in_tokens:
+            joined = f"join(' ', {found.dialect.paths['tokens']})"
+            return found.with_paths(text=joined) if layout.fit else found
+        if self.sample.options.offsets or not (only_words or layout.in_tokens):
+            return found
         pairs = zip(self.spelt, self.texts, strict=True)
         if any(words and text and squeezed(words) != squeezed(text) for words, text in pairs):
-            proposal, only_words = proposal.with_paths(text=NOTHING), True
-        is_shown = has_words or layout.placed.fit == Fit.AT_STRINGS
-        if not only_words and is_shown and not (layout.paths or layout.names_tokens):
-            return proposal  # They are converted with a warning, like any other usual offsets.
-        alike = [x.layout for x in every if x.layout and x.layout.placed.in_tokens]
-        is_sure = is_shown or self.text is None or checks.is_tokenised(self.texts)
-        return counted_in_tokens(proposal, alike, only_words, is_sure)
+            found, only_words = found.with_paths(text=NOTHING), True
+        is_shown = has_words or layout.fit >= Fit.AT_TOKENS
+        if is_shown and not (only_words or layout.paths or layout.is_named_for_tokens):
+            return found  # They are converted with a warning, like any other usual offsets.
+        if not (is_shown or self.text is None or _is_tokenised(self.texts) or found.doubt):
+            doubt = "the spans cut words, and would not if their offsets counted words"
+            found = replace(found, doubt=doubt)
+        return in_tokens(found, layout, [x.layout for x in every if x.layout], only_words)
+
+
+def in_tokens(
+    found: Proposal, layout: SpanLayout, others: Sequence[SpanLayout], only_tokens: bool
+) -> Proposal:
+    """The proposal with its offsets in tokens. `only_tokens` says that there is no text.
+
+    If its spans do not show how they end, `others` in the same input may.
+    """
+    ends = layout.token_ends
+    for other in (x for x in others if ends is None and x.in_tokens and x.token_ends):
+        # The sides count alike, unless their spans agree better if they do not.
+        theirs = other.token_ranges(str(other.token_ends))
+        shared = {x: (len(layout.token_ranges(x) & theirs), x == other.token_ends) for x in SHIFTS}
+        ends = max(shared, key=shared.__getitem__)
+    if ends is None:
+        end = layout.parts["end"]
+        is_named_so = (
+            end.hints("last") or end.name == "token_end" or (only_tokens and found.name == "ner")
+        )
+        ends = "inclusive" if is_named_so else "exclusive"
+    if ends == "from-1" and not found.dialect.parallel:
+        paths = {part: column.path for part, column in layout.parts.items()}
+        found = found.with_paths(**paths | {"start": f"minus_one({paths['start']})"})
+    inclusive = ends == "inclusive"
+    unit: Literal["char", "tokens"] = "char" if only_tokens else "tokens"
+    stated = ("inclusive" if only_tokens else "tokens-inclusive") if inclusive else unit
+    summary = "Token spans are read with inclusive ends."
+    advice = f"--offsets {unit} reads them as they are."
+    notice = Notice(
+        "ends_inclusive", inclusive and not layout.paths, summary, advice, level="warning"
+    )
+    return replace(
+        found,
+        dialect=replace(found.dialect, unit=unit, inclusive=inclusive),
+        options={**found.options, "offsets": None if stated == "char" else stated},
+        notices=(*found.notices, notice),
+    )
+
+
+def _is_tokenised(texts: Sequence[str | None]) -> bool:
+    """Whether spaces already part the texts' punctuation from their words."""
+    before = re.findall(r"([\w ])[,.;:!?](?: |$)", " ".join(filter(None, texts)))
+    return share(each == " " for each in before) > 0.8
 
 
 def _has_tagged_pieces(found: Proposal, tool: dialects.Dialect) -> bool:
@@ -463,18 +551,10 @@ def _has_tagged_pieces(found: Proposal, tool: dialects.Dialect) -> bool:
     if found.layout is None or (labels := found.layout.parts.get("label")) is None:
         return False
     are_tags = labels.path == "entity" or labels_are_tags({*map(str, labels.filled)})
-    return are_tags and (tool.joins_tags or bool(found.layout.places and "label" in found.paths))
-
-
-def _without_side(name: str) -> str:
-    return "_".join(word for word in re.findall(r"[^\W_]+", name) if not leaning(word))
+    return are_tags and (tool.joins_tags or bool(found.layout.placed and "label" in found.paths))
 
 
 def _has_offsets(item: Any) -> bool:
     if isinstance(item, dict):
         return vocabulary.span_keys(tuple(item)).start is not None
     return [*map(type, item)].count(int) > 1
-
-
-def _share_of_usual_labels(strings: Sequence[str]) -> float:
-    return checks.share(str(each).upper() in vocabulary.USUAL_LABELS for each in strings)

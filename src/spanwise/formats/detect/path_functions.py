@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from itertools import accumulate, zip_longest
@@ -11,18 +11,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import jmespath
-from jmespath import functions
 from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
 
+from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL
 from spanwise.core.exceptions import InputError
+from spanwise.core.kb_ids import ids_in
 from spanwise.core.messages import quote
-from spanwise.formats.detect import elevant
 
-_LIST: Any = {"types": ["array", "null"]}
-_LISTS: Any = {**_LIST, "variadic": True}
-_OBJECT: Any = {"types": ["object", "null"]}
-_STRING: Any = {"types": ["string"]}
-_ANY: Any = {"types": []}
 # In these kinds of expression, only the first part starts from the value itself.
 _CHAINED = (
     *("subexpression", "index_expression", "pipe", "flatten"),
@@ -30,135 +26,149 @@ _CHAINED = (
 )
 
 
-class _Functions(functions.Functions):
-    """Each gives null for null."""
+def _rows(table: Any) -> Any:
+    """An object of columns as rows. A column is a list, or an object by row."""
+    if isinstance(table.get("columns"), list) and "data" in table:
+        return [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+    columns = {name: part for name, part in table.items() if isinstance(part, (list, dict))}
+    sizes = Counter(map(len, columns.values()))
+    size = max(sizes, key=lambda size: (sizes[size], size))
+    first = next(part for part in columns.values() if len(part) == size)
+    columns = {
+        k: part for k, part in columns.items() if len(part) == size and type(part) is type(first)
+    }
+    has_ids = isinstance(first, dict) and [*first] != [*map(str, range(size))]
+    return [
+        ({"id": row} if has_ids else {}) | {name: part[row] for name, part in columns.items()}
+        for row in (first if isinstance(first, dict) else range(size))
+    ]
 
-    @functions.signature(_OBJECT)
-    def _func_items(self, value: Any) -> Any:
-        """{"a": 1} as [{"key": "a", "value": 1}]."""
-        return None if value is None else [{"key": k, "value": v} for k, v in value.items()]
 
-    @functions.signature(_ANY)
-    def _func_object(self, value: Any) -> Any:
-        """[["a", 1]], as Arrow gives a map, as {"a": 1}."""
-        return None if value is None else dict(value)
+def _leaves(value: Any) -> Any:
+    """{"a": {"b": [1, 2]}} as [["a", "b", 1], ["a", "b", 2]]."""
+    if isinstance(value, dict):
+        return [[key, *rest] for key in value for rest in _leaves(value[key])]
+    return [] if value is None else [[each] for each in _listed(value)]
 
-    @functions.signature(_OBJECT)
-    def _func_rows(self, table: Any) -> Any:
-        """An object of columns as rows. A column is a list, or an object by row."""
-        if isinstance(table.get("columns"), list) and "data" in table:
-            return [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
-        columns = {name: part for name, part in table.items() if isinstance(part, (list, dict))}
-        sizes = Counter(map(len, columns.values()))
-        size = max(sizes, key=lambda size: (sizes[size], size))
-        columns = {name: part for name, part in columns.items() if len(part) == size}
-        first = next(iter(columns.values()))
-        names = first if isinstance(first, dict) else range(size)
-        columns = {name: part for name, part in columns.items() if type(part) is type(first)}
-        has_ids = isinstance(first, dict) and [*first] != [*map(str, range(size))]
-        return [
-            ({"id": row} if has_ids else {}) | {name: part[row] for name, part in columns.items()}
-            for row in names
-        ]
 
-    @functions.signature(_STRING)
-    def _func_stem(self, name: str) -> str:
-        """A file's name without its folder and suffix."""
-        return PurePosixPath(name).stem
-
-    @functions.signature(_LIST)
-    def _func_spacy_spans(self, spans: Any) -> Any:
-        """spaCy's `id` is the entity's, and it writes "" where there is no id or label."""
-        return spans and [
-            {
-                "entity_id" if key == "id" and "entity_id" not in span else key: part
-                for key, part in span.items()
-                if part != "" or key not in ("kb_id", "id", "label")
-            }
-            for span in spans
-        ]
-
-    @functions.signature(_ANY)
-    def _func_leaves(self, value: Any) -> Any:
-        """{"a": {"b": [1, 2]}} as [["a", "b", 1], ["a", "b", 2]]."""
-        if isinstance(value, dict):
-            return [[key, *rest] for key in value for rest in self._func_leaves(value[key]) or ()]
-        return None if value is None else [[each] for each in _listed(value)]
-
-    @functions.signature(_LISTS)
-    def _func_zip(self, *lists: Any) -> Any:
-        """Parallel lists as rows. One that is too short gives nulls."""
-        return lists[0] and list(map(list, zip_longest(*(each or () for each in lists))))
-
-    @functions.signature(_ANY, _STRING)
-    def _func_unnest(self, owners: Any, key: str) -> Any:
-        """An object for each item under the owners' `key`, which also has its owner's keys."""
-        return owners and [
-            {name: part for name, part in owner.items() if name != key}
-            | (item if isinstance(item, dict) else {key: item})
-            for owner in _listed(owners)
-            for item in _listed(owner[key])
-        ]
-
-    @functions.signature(_ANY)
-    def _func_numbers(self, value: Any) -> Any:
-        """ "3;5" as [3, 5]."""
-        return None if value is None else list(map(int, re.findall("[0-9]+", str(value))))
-
-    @functions.signature(_LIST, _STRING)
-    def _func_grouped(self, items: Any, key: str) -> Any:
-        """[value, items] for each value of `key`."""
-        groups: dict[Any, list[Any]] = {}
-        for item in items or ():
-            groups.setdefault(item.get(key), []).append(item)
-        return list(map(list, groups.items()))
-
-    @functions.signature(_ANY, _ANY)
-    def _func_scored(self, spans: Any, scores: Any) -> Any:
-        """The spans, each with its number from a parallel list."""
-        if not isinstance(spans, list) or not isinstance(scores, list):
-            return spans
-        return [span | {"score": score} for span, score in zip(spans, scores, strict=True)]
-
-    @functions.signature(_LIST)
-    def _func_runs(self, indices: Any) -> Any:
-        """[2, 3, 5] as [[2, 4], [5, 6]]."""
-        given = set(indices or ())
-        starts = sorted(at for at in given if at - 1 not in given)
-        ends = sorted(at + 1 for at in given if at + 1 not in given)
-        return list(map(list, zip(starts, ends, strict=True))) or None
-
-    @functions.signature(_LIST)
-    def _func_end_to_end(self, chunks: Any) -> Any:
-        """Objects with a `text`, each with its `start` and `end` when the texts are joined."""
-        ends = accumulate(len(chunk["text"]) for chunk in chunks or ())
-        return chunks and [
-            chunk | {"start": end - len(chunk["text"]), "end": end}
-            for chunk, end in zip(chunks, ends, strict=True)
-        ]
-
-    @functions.signature(_LIST, _LIST)
-    def _func_in_sentences(self, lists: Any, sentences: Any) -> Any:
-        """Each sentence's spans as one list, once it is clear that they count across sentences."""
-        ends = accumulate(map(len, sentences))
-        for spans, words, end in zip(lists or (), sentences, ends, strict=lists is not None):
-            if outside := [span for span in spans if not end - len(words) <= span[0] < end]:
-                raise InputError(
-                    f"the span at token {quote(outside[0][0])} lies outside its sentence",
-                    "Count tokens from the start of the document, as DyGIE does.",
-                )
-        return lists and [span for spans in lists for span in spans]
-
-    @functions.signature(_LIST)
-    def _func_elevant_spans(self, labels: Any) -> Any:
-        return labels and elevant.spans_of(labels)
+def _unnest(owners: Any, key: str) -> Any:
+    """An object for each item under the owners' `key`, which also has its owner's keys."""
+    return [
+        {name: part for name, part in owner.items() if name != key}
+        | (item if isinstance(item, dict) else {key: item})
+        for owner in _listed(owners)
+        for item in _listed(owner[key])
+    ]
 
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-_OPTIONS = jmespath.Options(custom_functions=_Functions())
+def _grouped(items: Any, key: str) -> Any:
+    """[value, items] for each value of `key`."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.get(key)].append(item)
+    return list(map(list, groups.items()))
+
+
+def _scored(spans: Any, scores: Any) -> Any:
+    """The spans, each with its number from a parallel list."""
+    if not isinstance(spans, list) or not isinstance(scores, list):
+        return spans
+    return [span | {"score": score} for span, score in zip(spans, scores, strict=True)]
+
+
+def _runs(indices: Any) -> Any:
+    """[2, 3, 5] as [[2, 4], [5, 6]]."""
+    given = set(indices)
+    starts = sorted(at for at in given if at - 1 not in given)
+    ends = sorted(at + 1 for at in given if at + 1 not in given)
+    return list(map(list, zip(starts, ends, strict=True))) or None
+
+
+def _end_to_end(chunks: Any) -> Any:
+    """Objects with a `text`, each with its `start` and `end` when the texts are joined."""
+    ends = zip(chunks, accumulate(len(chunk["text"]) for chunk in chunks), strict=True)
+    return [chunk | {"start": end - len(chunk["text"]), "end": end} for chunk, end in ends]
+
+
+def _in_sentences(lists: Any, sentences: Any) -> Any:
+    """Each sentence's spans as one list, once it is clear that they count across sentences."""
+    for spans, words, end in zip(lists, sentences, accumulate(map(len, sentences)), strict=True):
+        if outside := [span for span in spans if not end - len(words) <= span[0] < end]:
+            raise InputError(
+                f"the span at token {quote(outside[0][0])} lies outside its sentence",
+                "Count tokens from the start of the document, as DyGIE does.",
+            )
+    return [span for spans in lists for span in spans]
+
+
+def _spacy_spans(spans: Any) -> Any:
+    """spaCy's `id` is the entity's, and it writes "" where there is no id or label."""
+    return [
+        {
+            "entity_id" if key == "id" and "entity_id" not in span else key: part
+            for key, part in span.items()
+            if part != "" or key not in ("kb_id", "id", "label")
+        }
+        for span in spans
+    ]
+
+
+def _elevant_spans(labels: Any) -> Any:
+    """ELEVANT's labels that have no parent. A label's children are together one alternative."""
+    children = dict(_grouped(labels, "parent"))
+
+    def allowances(label: dict[str, Any]) -> dict[str, Any]:
+        own = children.pop(label["id"], ()) if label.get("id") is not None else ()
+        is_optional = (
+            label.get("optional")
+            or label.get("desc")
+            or {"QUANTITY", "DATETIME"} & set(str(label.get("type")).split("|"))
+            or (label.get("parent") is not None and not ids_in(label.get("entity_id")))
+        )
+        parts = [
+            dict(zip(("start", "end"), child["span"], strict=True))
+            | {"kb_id": child.get("entity_id") or "NIL", **allowances(child)}
+            for child in own
+        ]
+        return ({OPTIONAL: True} if is_optional else {}) | ({ALTERNATIVES: [parts]} if own else {})
+
+    return [
+        {key: value for key, value in label.items() if key != "children"} | allowances(label)
+        for label in children.get(None, ())
+    ]
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "object": dict,  # Arrow gives a map as pairs.
+    "items": lambda parts: [{"key": key, "value": value} for key, value in parts.items()],
+    "zip": lambda *lists: list(map(list, zip_longest(*(each or () for each in lists)))),
+    "stem": lambda file: PurePosixPath(file).stem,
+    "numbers": lambda written: list(map(int, re.findall("[0-9]+", str(written)))),
+    "minus_one": lambda number: int(float(number)) - 1,
+    "tagged": lambda words: [x.rsplit(max("/|", key=x.rfind), 1) for x in words.split()],
+    **{
+        function.__name__.removeprefix("_"): function
+        for function in (
+            *(_rows, _leaves, _unnest, _grouped, _scored, _runs, _end_to_end, _in_sentences),
+            *(_spacy_spans, _elevant_spans),
+        )
+    },
+}
+
+
+class _WithOurFunctions(Functions):
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        """Ours give null if their first argument is null."""
+        if function_name not in _FUNCTIONS:
+            return super().call_function(function_name, resolved_args)
+        return None if resolved_args[0] is None else _FUNCTIONS[function_name](*resolved_args)
+
+
+_OPTIONS = jmespath.Options(custom_functions=_WithOurFunctions())
 
 
 @lru_cache(maxsize=256)

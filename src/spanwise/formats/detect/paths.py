@@ -104,16 +104,11 @@ def shows(record: Any, marks: str, most: int | None = _GLANCE) -> bool:
     step is a key, `[]` for an item of a list, or `*` or `$` for any key, which an ending may
     follow. A `!` negates it. `most` limits how many items of each list are tried.
     """
-    for group in _alternatives(marks):
-        for each in group:
-            # Most marks fail at their first key, and this runs for every record.
-            first = each.steps[0]
-            is_absent = type(record) is dict and first[0] not in "*$" and first not in record
-            if (is_absent or next(_found(record, each, most), None) is None) != each.is_negated:
-                break
-        else:
-            return True
-    return False
+
+    def holds(condition: _Condition) -> bool:
+        return (next(_found(record, condition, most), None) is None) == condition.is_negated
+
+    return any(all(map(holds, conditions)) for conditions in _alternatives(marks))
 
 
 def chosen_keys(record: Any, marks: str) -> list[str]:
@@ -174,6 +169,11 @@ def path_of(text: str) -> Path:
 
     search, roots = compiled(text)
     return Path(text, roots, partial(_searched, text, search, roots))
+
+
+def is_key(path: str) -> bool:
+    """Whether a path is a single key."""
+    return bool(_BARE_KEY.fullmatch(path) or re.fullmatch(_KEY, path))
 
 
 def _step(written: str) -> str | int | None:

@@ -10,9 +10,10 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
+from spanwise.core.text import squeezed
 from spanwise.formats.detect.paths import as_json, path_of, step_to
 from spanwise.formats.tables.cells import cell, integer, plain, structure
-from spanwise.formats.vocabulary import canonical, leaning
+from spanwise.formats.vocabulary import USUAL_LABELS, canonical, leaning
 from spanwise.tags.brackets import bracket_labels, is_bracket
 from spanwise.tags.parsing import has_affix, is_outside, label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
@@ -28,7 +29,23 @@ _PHRASES = {
 }
 _NUMBER = re.compile(r"[\d.]+")
 _LABEL = re.compile(r"[^\W\d][\w./&:-]{0,40}( [\w./&-]{1,20}){0,3} ?")
+_TAGGED_WORD = re.compile(r".+[/|](O|[A-Z][A-Z_-]+|[BIES]-\w+)")
 _FEW_LABELS, _ENOUGH_ITEMS, _MOST_KEYS, _DEPTH = 40, 200, 40, 3
+
+
+def share(outcomes: Iterable[object]) -> float:
+    """The share of some outcomes that are true, or 0 if there are none."""
+    passed = list(map(bool, outcomes))
+    return sum(passed) / max(len(passed), 1)
+
+
+def share_in_text(strings: Sequence[Any], texts: Sequence[str | None]) -> float:
+    """The share of the strings that occur in their text, whatever their case and spacing."""
+    return share(
+        str(string) in text or squeezed(str(string)).casefold() in squeezed(text).casefold()
+        for string, text in zip(strings, texts, strict=True)
+        if string and text is not None
+    )
 
 
 def is_tag(value: Any) -> bool:
@@ -98,6 +115,11 @@ class Field:
 
     path: str
     stored: list[Any]
+
+    @classmethod
+    def at(cls, path: str, owners: Sequence[Any]) -> Field:
+        """What a path finds in each of some records or spans."""
+        return cls(path, list(map(path_of(path), owners)))
 
     @cached_property
     def name(self) -> str:
@@ -179,6 +201,15 @@ class Field:
     @cached_property
     def across(self) -> list[Field]:
         """Where the values are lists of objects or tuples, the list of each of their parts."""
+        words = [word for each in self.strings or () for word in (each or "").split()]
+        if words and all(map(_TAGGED_WORD.fullmatch, words)):
+            return [
+                Field(
+                    f"tagged({self.path})[*][{at}]",
+                    [*map(path_of(f"tagged(@)[*][{at}]"), self.stored)],
+                )
+                for at in (0, 1)
+            ]
         is_tuple = all(isinstance(x, list) and len(x) == len(self.flat[0]) for x in self.flat)
         first = self.flat[0] if self.flat else []
         if not (isinstance(first, dict) or (is_tuple and not all(map(is_tag, first)))):
@@ -201,6 +232,15 @@ class Field:
         names: dict[str | bool, int] = {each: leaning(each) for each in strings}
         least, leans = 1 if are_expected else 2, [0, *names.values()]
         return names if len(names) <= 4 and min(leans) <= -least and max(leans) >= least else {}
+
+    @property
+    def has_usual_labels(self) -> bool:
+        return any(str(each).upper() in USUAL_LABELS for each in self.filled)
+
+    @property
+    def has_strings(self) -> bool:
+        """Whether any value is stored as a string, whatever that spells."""
+        return any(isinstance(each, str) and each.strip() for each in self.stored)
 
     @property
     def has_letters(self) -> bool:

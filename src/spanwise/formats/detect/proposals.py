@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 from spanwise.core.choices import Choice, Side, choice
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
-from spanwise.formats.detect.dialects import Dialect
-from spanwise.formats.detect.paths import path_of, step_to
+from spanwise.formats.detect.dialects import ENTITY_PATHS, Dialect
+from spanwise.formats.detect.paths import step_to
 from spanwise.formats.detect.profile import Field, fields_of
 from spanwise.formats.detect.shapes import as_record, documents_in
 from spanwise.formats.detect.span_layouts import SpanLayout
 
-SOURCES = ("spans", "tags", "reply", "opinions")
-"""The paths that lead to a record's entities. A dialect that is read has at most one."""
-STATED, BY_SIDE, UNNAMED = -2, -1, 1000
-"""Ranks: what the user has stated, a name such as `gold_tags`, and a name that says nothing."""
+GOLD, PRED = -2, 2
+"""The leaning of a name such as `gold` or `pred`. That of `human` or `model` is half as strong."""
+SURE = 2
+"""How well such a name `suits` its side."""
 ENOUGH_RECORDS = 200
 _MOST_RECORDS = 20_000
+
+
+class Naming(IntEnum):
+    """How far its name speaks for a field. An earlier one is read first."""
+
+    STATED = 0
+    FOR_A_SIDE = 1
+    """As `gold_tags` is."""
+    USUAL = 2
+    NONE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +44,9 @@ class Proposal:
     dialect: Dialect
     name: str = ""
     """Where the entities are, for people."""
-    lean: int = 0
-    """The side that it seems to be, as `vocabulary.leaning` gives it."""
-    rank: int = UNNAMED
-    """How usual its name is. A lower rank is read first."""
+    leaning: int = 0
+    """The side that it seems to be, from `GOLD` to `PRED`."""
+    naming: Naming = Naming.NONE
     is_confirmed: bool = True
     """Whether the data shows that these are entities."""
     doubt: str = ""
@@ -46,24 +57,29 @@ class Proposal:
     """The other options that would state it."""
     notices: tuple[Notice, ...] = ()
     layout: SpanLayout | None = None
-    has_numbers: bool = False
-    """Whether its tags are numbers."""
+    rarity: int = 0
+    """Among usual names, a less rare one is read first."""
 
     @property
-    def source(self) -> str | None:
-        return next((name for name in SOURCES if name in self.dialect.paths), None)
+    def holds(self) -> str | None:
+        return self.dialect.holds
 
     @property
-    def roots(self) -> set[str]:
+    def keys(self) -> set[str]:
         """The keys of a record that its entities are taken from."""
-        names = (*SOURCES, *self.dialect.parallel)
-        paths = (path for name, path in self.dialect.paths.items() if name in names)
-        return {root for path in paths for root in path_of(path).roots}
+        return set(self.dialect.keys_of(*ENTITY_PATHS))
+
+    @property
+    def support(self) -> float:
+        return self.layout.support if self.layout else 0
+
+    def suits(self, side: Side) -> int:
+        """How far its name speaks for a side, from -`SURE` to `SURE`."""
+        return self.leaning if side == "pred" else -self.leaning
 
     def with_paths(self, **paths: str) -> Proposal:
-        return replace(
-            self, dialect=self.dialect.with_paths(**paths), paths={**self.paths, **paths}
-        )
+        dialect = self.dialect.with_paths(**paths)
+        return replace(self, dialect=dialect, paths={**self.paths, **paths})
 
     def choice(self, side: Side) -> Choice:
         """The settings that state it. A text or tokens under those very names need none."""
@@ -86,6 +102,8 @@ class Sample:
     """Whether the input is to hold both sides."""
     is_sheet: bool
     """Whether they come from CSV or a workbook, where any cell may spell entities."""
+    is_lone: bool
+    """Whether the input is one object, which may wrap the documents."""
 
     @cached_property
     def fields(self) -> list[Field]:
@@ -93,7 +111,7 @@ class Sample:
 
     @cached_property
     def keys(self) -> list[str]:
-        return list(dict.fromkeys(key for record in self.records for key in record))
+        return list(dict.fromkeys(chain.from_iterable(self.records)))
 
     @cached_property
     def stated(self) -> dict[str, str]:
@@ -112,7 +130,7 @@ class Sample:
 
     def at(self, path: str) -> Field:
         known = next((each for each in self.fields if each.path == path), None)
-        return known or Field(path, list(map(path_of(path), self.records)))
+        return known or Field.at(path, self.records)
 
     def named(self, names: Sequence[str], *kinds: type) -> Field | None:
         """The field that has the earliest of these names, and values of these kinds."""
@@ -133,42 +151,33 @@ class Sample:
         """The sample of the documents that a path leads to."""
         if path is None:
             return self
-        records = [each for value in self.records for each in documents_in(value, path)]
-        return replace(self, records=[as_record(each) or {} for each in sampled(records)])
+        records = sampled(each for value in self.records for each in documents_in(value, path))
+        return replace(self, records=[as_record(each) or {} for each in records])
 
 
-def is_enough(records: Sequence[Any]) -> bool:
-    """Whether these records show as much as a whole input would."""
-    return len(records) >= _MOST_RECORDS or len(_telling(records)) >= ENOUGH_RECORDS
-
-
-def sampled(records: Sequence[Any]) -> list[Any]:
-    """The first records, and then those that tell the most."""
-    later = (index for index in _telling(records) if index >= ENOUGH_RECORDS)
-    return [*records[:ENOUGH_RECORDS], *map(records.__getitem__, later)]
-
-
-def _telling(records: Sequence[Any]) -> list[int]:
-    """The first records that are not without entities, as far as empty lists show that.
+def sampled(records: Iterable[Any]) -> list[Any]:
+    """The first records, and later ones until enough have entities, as far as empty lists show.
 
     A list that is empty in all of them, such as one for comments, holds none.
     """
-    found: list[int] = []
-    filled: set[Any] = set()
-    for index, record in enumerate(records[:_MOST_RECORDS]):
+    sample, telling = list[Any](), 0
+    ever_filled: set[Any] = set()
+    for record in islice(records, _MOST_RECORDS):
         parts = record.items() if isinstance(record, Mapping) else [(None, record)]
-        nested = {key for key, part in parts if _has_items(part)}
-        if nested and nested >= filled:
-            found.append(index)
-        filled |= nested
-        if len(found) == ENOUGH_RECORDS:
+        filled = {key for key, part in parts if _has_items(part)}
+        is_telling = bool(filled) and filled >= ever_filled
+        if is_telling or len(sample) < ENOUGH_RECORDS:
+            sample.append(record)
+        ever_filled |= filled
+        telling += is_telling
+        if telling == ENOUGH_RECORDS:
             break
-    return found
+    return sample
 
 
 def _has_items(value: Any) -> bool:
     if isinstance(value, str):
         return value[:1] in ("[", "{") and len(value) > 2
-    return (
-        any(value.values()) if isinstance(value, dict) else bool(getattr(value, "__len__", int)())
-    )
+    if isinstance(value, dict):
+        return any(value.values())
+    return hasattr(value, "__len__") and len(value) > 0

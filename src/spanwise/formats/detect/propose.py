@@ -3,45 +3,105 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
+from spanwise.core.messages import quote
+from spanwise.core.notices import Notice
 from spanwise.formats import vocabulary
 from spanwise.formats.detect import dialects
-from spanwise.formats.detect.dialects import Dialect
-from spanwise.formats.detect.guessing import guess
-from spanwise.formats.detect.paths import finds_nothing, literal, step_to
-from spanwise.formats.detect.profile import is_tag
+from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN, Dialect
+from spanwise.formats.detect.guessing import guess, in_tokens
+from spanwise.formats.detect.paths import finds_nothing, literal, path_of, step_to
+from spanwise.formats.detect.profile import Field, is_tag, share
 from spanwise.formats.detect.proposals import (
     ENOUGH_RECORDS,
-    SOURCES,
-    STATED,
-    UNNAMED,
+    Naming,
     Proposal,
     Sample,
 )
-from spanwise.formats.detect.row_layouts import span_rows
-from spanwise.formats.detect.shapes import is_text_pair
-from spanwise.formats.detect.span_layouts import SPAN_PARTS
+from spanwise.formats.detect.shapes import holds_spans, is_text_pair
+from spanwise.formats.detect.span_layouts import (
+    SPAN_PARTS,
+    Fit,
+    Items,
+    SpanLayout,
+    columns_of,
+    span_layouts,
+)
 from spanwise.formats.detect.tools import of_tool
 from spanwise.formats.tables.cells import plain
+from spanwise.formats.vocabulary import names_entities
 
 _DEPTH = 3
 """How far into a wrapper the documents are looked for."""
+_MAY_HOLD_ENTITIES = re.compile(r"[\[{<`(\n]|: |\bO[ ,]")
+_OWNERS = ("id", "idx", "index", "doc", "sent", "sentence", "file", "example", "sample", "row")
+"""Words in the name of a column that says which document a span lies in."""
 
 
-def propose(sample: Sample, is_lone: bool) -> list[Proposal]:
-    """The readings of an input's first values. `is_lone` says that it has only one, an object."""
-    if not is_lone or sample.options.tag_names or not (names := _tag_names(sample)):
-        return _anywhere(sample, is_lone)
-    sample = replace(sample, options=replace(sample.options, tag_names=names))
+def propose(sample: Sample) -> list[Proposal]:
+    """The readings of an input's first values."""
+    if own := _as_span_jsonl(sample):
+        return [own]
+    names = _tag_names(sample) if sample.is_lone and not sample.options.tag_names else ()
+    if not names:
+        return _anywhere(sample)
+    found = _anywhere(replace(sample, options=replace(sample.options, tag_names=names)))
     stated = {"tag_names": ",".join(names)}
-    return [
-        replace(x, options={**x.options, **stated}) if x.has_numbers else x
-        for x in _anywhere(sample, True)
-    ]
+    return [replace(x, options=stated) if _has_numbers(x, sample) else x for x in found]
+
+
+def _as_span_jsonl(sample: Sample) -> Proposal | None:
+    """Records with one list of usual spans, and nothing else to weigh, are taken at their word."""
+    options, key = sample.options, "spans" if "spans" in sample.keys else "entities"
+    is_free = sample.format in ("", "json", "jsonl") and sample.stated in ({}, {"spans": key})
+    if sample.has_both or options.tag_column or options.token_column or not is_free:
+        return None
+    if {type(record.get(key)) for record in sample.records} != {list}:
+        return None
+    spans = [span for record in sample.records for span in record[key][:10]]
+    if not all(type(span) is dict for span in spans):
+        return None
+    dialect = _plain_dialect(tuple(sample.keys), key, tuple(dict.fromkeys(chain(*spans))))
+    others = (part for record in sample.records for part in record.items() if part[0] != key)
+    if dialect is None or not all(_says_nothing(*part, "text" in sample.keys) for part in others):
+        return None
+    return Proposal(dialect, key, naming=Naming.STATED).with_paths(spans=key)
+
+
+@lru_cache(maxsize=64)
+def _plain_dialect(keys: tuple[Any, ...], key: str, in_spans: tuple[Any, ...]) -> Dialect | None:
+    """The dialect of records and spans with these keys, unless some key has more to say."""
+    dialect = dialects.detect([dict.fromkeys(keys) | {key: [dict.fromkeys(in_spans)]}]) or OWN
+    others = [name for name in keys if name not in (key, "text")]
+    has_more = vocabulary.find_key(others, vocabulary.TEXT_KEYS) or any(map(names_entities, others))
+    lacks_parts = in_spans and None in vocabulary.span_keys(in_spans)[:3]
+    return dialect if dialect.is_plain and not (has_more or lacks_parts) else None
+
+
+def _says_nothing(key: str, value: Any, has_text: bool) -> bool:
+    """Whether a part of a record can be neither entities, words nor an unnamed text."""
+    if key in ("text", "meta", "provenance"):
+        return not isinstance(value, list) and not holds_spans(value)
+    if key in vocabulary.WORD_KEYS:
+        return type(value) is list and _are_pairs(value)
+    if isinstance(value, str):
+        return not _MAY_HOLD_ENTITIES.search(value) and (has_text or " " not in value)
+    return not hasattr(value, "__len__")
+
+
+def _are_pairs(value: Any) -> bool:
+    return all(type(each) is list and [*map(type, each)] == [int, int] for each in value)
+
+
+def _has_numbers(found: Proposal, sample: Sample) -> bool:
+    """Whether a proposal's tags are numbers."""
+    inner = sample.inside(found.paths.get("documents"))
+    return found.holds == "tags" and not inner.at(found.paths["tags"]).tags
 
 
 def _tag_names(sample: Sample) -> tuple[str, ...]:
@@ -56,7 +116,7 @@ def _tag_names(sample: Sample) -> tuple[str, ...]:
     return ()
 
 
-def _anywhere(sample: Sample, is_lone: bool) -> list[Proposal]:
+def _anywhere(sample: Sample) -> list[Proposal]:
     """The readings of the values themselves, or of the documents inside them."""
     if (stated := sample.stated.get("documents")) is not None:
         if sample.records and "[" not in stated and not sample.at(stated).filled:
@@ -68,14 +128,25 @@ def _anywhere(sample: Sample, is_lone: bool) -> list[Proposal]:
         return own
     sure = [each for each in own if each.is_confirmed]
     is_document = bool(sure) or _has_text(sample)
-    is_named = any(x.rank == STATED or (x.source == "reply" and x.rank != UNNAMED) for x in sure)
-    is_record = sure and (not is_lone or _has_text(sample) or is_named)
-    for paths in [_halves(sample, sure)] if is_record else _wrappers(sample.records[0], is_lone):
+    is_named = any(
+        x.naming == Naming.STATED or (x.holds == "reply" and x.naming != Naming.NONE) for x in sure
+    )
+    first, is_table = sample.records[0], sample.is_lone and _has_usual_columns(sample)
+    if sure and not is_table and (not sample.is_lone or _has_text(sample) or is_named):
+        candidates: Iterable[list[str]] = [_halves(sample, sure)]
+    else:
+        candidates = chain([["rows(@)"]] if is_table else [], _wrappers(first, sample.is_lone))
+    for paths in candidates:
         found = {path: _under(sample, path) for path in paths}
-        found = {path: each for path, each in found.items() if _are_documents(each, is_document)}
+        found = {path: inner for path, inner in found.items() if _wraps(sample, inner, is_document)}
         if len(found) > 1:
             return [
-                replace(each, name=path, lean=vocabulary.leaning(path) or each.lean, rank=UNNAMED)
+                replace(
+                    each,
+                    name=path,
+                    leaning=vocabulary.leaning(path) or each.leaning,
+                    naming=Naming.NONE,
+                )
                 for path, proposals in found.items()
                 for each in proposals
             ]
@@ -99,21 +170,22 @@ def _in_records(sample: Sample, tool: Dialect | None) -> list[Proposal]:
     known = {
         name: path
         for name, path in stated.items()
-        if name not in (*SOURCES, "documents") and (name in SPAN_PARTS or sample.at(path).filled)
+        if name not in (*ENTITY_PATHS, "documents")
+        and (name in SPAN_PARTS or sample.at(path).filled)
     }
-    is_free = stated.keys().isdisjoint(SOURCES)
+    is_free = stated.keys().isdisjoint(ENTITY_PATHS)
     if tool is not None and is_free and (tool.rows == "tasks" or not tool.name):
-        return [Proposal(tool, rank=STATED)]
+        return [Proposal(tool, naming=Naming.STATED)]
     if tool is not None and tool.finds_spans:
         return of_tool(sample, tool, known)
     if stated.get("spans", "").startswith("[?"):  # A filter on the rows.
-        return span_rows(sample, known)
+        return _span_rows(sample, known)
     found = guess(sample, known)
-    if not is_free or any(each.is_confirmed and each.source != "reply" for each in found):
+    if not is_free or any(each.is_confirmed and each.holds != "reply" for each in found):
         return found
     if sample.records and sample.has_token_rows(sample.records, sample.options):
-        return [Proposal(replace(dialects.OWN, rows="tokens"), rank=STATED)]
-    rows = span_rows(sample, known)
+        return [Proposal(replace(OWN, rows="tokens"), naming=Naming.STATED)]
+    rows = _span_rows(sample, known)
     if any(each.is_confirmed for each in found):  # Beside replies, only offsets show span rows.
         rows = [each for each in rows if "start" in each.paths]
     return rows if any(each.is_confirmed for each in rows) or not found else found
@@ -132,15 +204,25 @@ def _has_text(sample: Sample) -> bool:
     return sample.named(vocabulary.TEXT_KEYS, str) is not None or bool(words and words.are_words)
 
 
-def _are_documents(inner: Sequence[Proposal], is_document: bool) -> bool:
-    """Whether what a wrapper holds is documents or a table, and not the spans of one document."""
-    sure = [each for each in inner if each.is_confirmed]
-    own = (x.dialect.rows in ("documents", "tasks") or _names_documents(x) for x in sure)
-    return any(own) if is_document else bool(sure)
+def _has_usual_columns(sample: Sample) -> bool:
+    """Whether an object has a list of texts, of ids or of lists of tokens."""
+    ids, words = sample.named(["id"], list), sample.named(vocabulary.WORD_KEYS, list)
+    texts = sample.named(("text", "sentence"), list)
+    has_texts = texts and any(isinstance(each, str) and " " in each.strip() for each in texts.flat)
+    return bool(ids or has_texts or (words and Field("", words.flat).are_words))
 
 
-def _names_documents(rows: Proposal) -> bool:
-    return "text" in rows.paths or rows.paths.get("id", "id") != "id"
+def _wraps(sample: Sample, inner: Sequence[Proposal], is_document: bool) -> bool:
+    """Whether a wrapper holds documents or their table. If it `is_document`, it may hold spans."""
+    for each in inner:
+        owner = each.paths.get("id") if each.dialect.rows == "spans" else None
+        # Ids that never recur are those of the spans.
+        if owner and (owner != "id" or sample.inside(each.paths["documents"]).at("id").variety < 1):
+            return each.is_confirmed or (is_document and not _has_text(sample))
+        has_documents = each.dialect.rows in ("documents", "tasks") or "text" in each.paths
+        if each.is_confirmed and (has_documents or not is_document):
+            return True
+    return False
 
 
 def _wrappers(value: Mapping[str, Any], is_lone: bool) -> Iterator[list[str]]:
@@ -194,6 +276,124 @@ def _is_by_id(value: Mapping[str, Any]) -> bool:
     if _are_ids(value) or vocabulary.find_key(value, known) or any(map(vocabulary.leaning, value)):
         return _are_ids(value)
     if all(isinstance(part, Mapping) for part in parts):
-        return all(any(map(vocabulary.names_entities, part)) for part in parts)
+        return all(any(map(names_entities, part)) for part in parts)
     masks = [plain(item) for part in parts for item in part]
-    return bool(masks) and all(type(x) is list and [*map(type, x)] == [int, int] for x in masks)
+    return bool(masks) and _are_pairs(masks)
+
+
+def _span_rows(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
+    """The readings of these rows as spans. `known` paths are taken as they are."""
+    stated = {name: path for name, path in known.items() if name in SPAN_PARTS}
+    if column := sample.column("tag_column"):
+        stated.setdefault("label", column)
+    owner = sample.at(known["id"]) if "id" in known else sample.named(vocabulary.SPAN_OWNER_KEYS)
+    named = [sample.named(vocabulary.TEXT_KEYS[1:], str), sample.named(["text"], str)]
+    others = [
+        each for each in sample.fields if each.strings and each.has_letters and not each.are_labels
+    ]
+    others = sorted(others, key=lambda each: each.length)[-3:]
+    texts = [x for x in (*named, *others) if x and x is not owner and x.path not in stated.values()]
+
+    def likelihood(text: Field | None) -> float:
+        """`text` may be the name of the document's text or of the span's own."""
+        if text is None or not layouts[text]:
+            return 0.1 if layouts[text] else 0
+        layout, needs_one = layouts[text][0], owner is None and len(sample.records) > 1
+        if not _reach_past(layout, needs_one):
+            return 0
+        return layout.support + (0.2 if text in named else 0)
+
+    choices = [sample.at(known["text"])] if "text" in known else [*dict.fromkeys(texts), None]
+    layouts = {text: _row_layouts(sample, text, owner, stated) for text in choices}
+    text = max(layouts, key=likelihood)
+    usable = [each for each in layouts[text] if _are_spans(sample, each, text, owner, stated)]
+    return [_row_proposal(sample, each, usable, text, owner, known) for each in usable]
+
+
+def _row_layouts(
+    sample: Sample, text: Field | None, owner: Field | None, stated: Mapping[str, str]
+) -> list[SpanLayout]:
+    aside = {root for each in (text, owner) if each for root in path_of(each.path).roots}
+    rows = [{key: row[key] for key in row if key not in aside} for row in sample.records]
+    texts = (text and text.strings) or [None] * len(rows)
+    sizes = [len(each.split()) if each else None for each in texts]
+    columns = [x for x in columns_of(rows) if (x.numbers and "]." not in x.path) or not x.is_nested]
+    return span_layouts(Items(rows, columns, texts, sizes, stated), sample.may_split)
+
+
+def _reach_past(layout: SpanLayout, needs_one: bool) -> bool:
+    """Whether the texts reach past the spans, as a document's text does and no span's own."""
+    spans = [(len(each.text), each.start, each.end) for each in layout.placed if each.text]
+    past = share(size > end or (size == end and start > 0) for size, start, end in spans)
+    as_far = share(size >= end for size, _, end in spans)
+    return not layout.placed or past > 0.3 or (needs_one and as_far > 0.5)
+
+
+def _are_spans(
+    sample: Sample,
+    layout: SpanLayout,
+    text: Field | None,
+    owner: Field | None,
+    stated: Mapping[str, str],
+) -> bool:
+    """Without offsets or a text, a name and a type may as well be two fields of a form."""
+    if "start" in layout.parts or layout.support or layout.leaning or "string" in stated:
+        return True
+    keys = vocabulary.span_keys(tuple(each.name for each in layout.parts.values()))
+    is_repeated = owner is not None and owner.variety < 1
+    is_exact = keys.text_is_reliable and (keys.text != "text" or is_repeated)
+    is_all = keys.text != "text" and not _other_columns(sample, layout, text, owner)
+    return None not in (keys.text, keys.label) and (is_exact or is_all or text is not None)
+
+
+def _other_columns(sample: Sample, layout: SpanLayout, *taken: Field | None) -> list[Field]:
+    paths = {each.path for each in (*layout.parts.values(), *taken) if each}
+    return [x for x in sample.fields if x.path not in paths and x.name not in ("", "unnamed_0")]
+
+
+def _row_proposal(
+    sample: Sample,
+    layout: SpanLayout,
+    alike: Sequence[SpanLayout],
+    text: Field | None,
+    owner: Field | None,
+    known: Mapping[str, str],
+) -> Proposal:
+    is_confirmed, notices = layout.is_confirmed, []
+    if owner is None and text is None:
+        rest = _other_columns(sample, layout)
+        owner = next((each for each in rest if each.hints(*_OWNERS)), None)
+        if owner is None and rest and "start" in layout.paths:
+            owner, is_confirmed = rest[0], False
+    elif owner and text and "id" not in known and _numbers_rows(sample, owner, text, layout):
+        summary = f"{quote(owner.path)} differs on every row, so rows are grouped by their text."
+        advice = "Call the column doc_id if each row is a document."
+        owner, notices = None, [Notice("row_ids", 1, summary, advice, level="warning")]
+    columns = {"id": owner, "text": text, **layout.parts}
+    paths = {name: each.path for name, each in columns.items() if each}
+    rows = sample.stated.get("spans") or (f"[?{layout.condition}]" if layout.condition else "@")
+    label = paths.get("label", "")
+    is_by_label = not layout.condition or layout.condition.partition(" && ")[0] == label
+    name = label.strip('"') if is_by_label else layout.condition
+    is_stated = sample.options.tag_column or not sample.stated.keys().isdisjoint(("label", "spans"))
+    proposal = Proposal(
+        replace(OWN, paths=known, rows="spans"),
+        name,
+        layout.leaning,
+        Naming.STATED if is_stated else Naming.NONE,
+        is_confirmed,
+        "" if is_confirmed else layout.doubt(),
+        notices=tuple(notices),
+        layout=layout,
+    ).with_paths(spans=rows, **paths)
+    is_shown = layout.is_named_for_tokens or layout.is_run or layout.fit == Fit.AT_TOKENS
+    if is_shown and not sample.options.offsets:
+        return in_tokens(proposal, layout, alike, only_tokens=layout.is_run and text is None)
+    return proposal
+
+
+def _numbers_rows(sample: Sample, owner: Field, text: Field, layout: SpanLayout) -> bool:
+    """Whether a plain `id` is the row's: none comes twice, and a text does, with another span."""
+    columns = [text, *(sample.at(each.path) for each in layout.parts.values())]
+    spans = set(zip(*(map(str, each.values) for each in columns), strict=True))
+    return owner.name == "id" and owner.variety == 1 and len({x[0] for x in spans}) < len(spans)

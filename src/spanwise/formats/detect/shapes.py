@@ -94,18 +94,13 @@ def documents_in(value: Any, path: str) -> list[Any]:
     ]
 
 
-def is_document(item: Any) -> bool:
-    """Whether an object has entities of its own. Its `text` and `type` do not make it a span."""
-    return isinstance(item, Mapping) and any(map(item.__contains__, DOCUMENT_MARKS))
-
-
 def looks_like_span(item: Any) -> bool:
     """Whether an item is one span, judging by the usual names or the usual order."""
     item = plain(item)
     if isinstance(item, list) and 3 <= len(item) <= 5:
         numbers = sum(isinstance(plain(part), (int, float)) for part in item)
         return numbers >= 2 and any(isinstance(part, str) for part in item)
-    if not isinstance(item, Mapping) or is_document(item):
+    if not isinstance(item, Mapping) or any(key in item for key in DOCUMENT_MARKS):
         return isinstance(item, Span)
     keys = span_keys(tuple(item))
     start, label = item.get(keys.start), item.get(keys.label)

@@ -1,26 +1,30 @@
-"""Proposing where the parts of a span are, among the keys or positions of some items."""
+"""Finding the parts of a span among the keys or positions of some items, and checking them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
-from itertools import permutations
-from typing import Any
+from itertools import compress, permutations
+from typing import Any, NamedTuple
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
-from spanwise.formats.detect import checks
-from spanwise.formats.detect.checks import Fit, Place, Placed
+from spanwise.core.text import SPACED_LETTER
 from spanwise.formats.detect.paths import literal, path_of, step_to
-from spanwise.formats.detect.profile import Field, fields_of
+from spanwise.formats.detect.profile import Field, fields_of, share, share_in_text
 from spanwise.formats.detect.shapes import usual_order
-from spanwise.formats.vocabulary import USUAL_LABELS, attribute_name, leaning, outcome_of, span_keys
+from spanwise.formats.vocabulary import attribute_name, leaning, outcome_of, span_keys
 from spanwise.tags.placeholders import may_mean_outside
 
 SPAN_PARTS = ("start", "end", "length", "label", "string", "score", "kb_id")
+SHIFTS = {"exclusive": (0, 0), "inclusive": (0, 1), "from-1": (-1, 0)}
+"""The ways of counting tokens, and what each needs added to a start and an end."""
+_OFFSETS = {"start", "end", "length"}
 
+# Words in a column's name that hint at what it holds.
 _START = ("start", "starts", "begin", "beg", "from", "first", "offset", "lo", "s", "b", "st")
 _END = ("end", "ends", "stop", "to", "last", "hi", "e")
 _LENGTH = ("len", "length", "size")
@@ -32,15 +36,29 @@ _STRING = ("text", "txt", "string", "str", "mention", "mentions", "surface", "wo
 _SCORE = ("score", "scores", "conf", "confidence", "prob", "probability", "p")
 _TOKEN = ("token", "tokens", "tok", "word", "words")
 _PIXELS = (
-    *("box", "boxes", "bbox", "bboxes", "bounding", "polygon", "rect", "width", "height", "top"),
+    "box",
+    "boxes",
+    "bbox",
+    "bboxes",
+    "bounding",
+    "polygon",
+    "rect",
+    "width",
+    "height",
+    "top",
 )
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
 _WHOSE = ("source", "set", "side", "who", "by", "system", "model", "origin", "run")
 _NOT_LABELS = ("attributes", "alternatives", "id", "source", "annotator", "model", "answer")
+
 _RANGE = re.compile(r"(?!\d{1,3},\d{3}$)[\[(]?\d{1,9} ?[,;: -] ?\d{1,9}[\])]?")
 _INDICES = re.compile(r"\d{1,9}( \d{1,9})*")
 _NO_LABEL = ("missed", "missing", "spurious", "extra", "fp", "fn", "not found", "not_found")
 """What a table with a mention a row says in place of the label that one side lacks."""
+_MOST = 0.7
+"""The share of spans that must pass a check. Predictions cut words and invent strings."""
+_SLACK = 8
+"""By how many characters another way of counting may move a span."""
 _MOST_NUMBERS = 6
 
 
@@ -52,12 +70,19 @@ class Items:
     columns: Sequence[Field]
     texts: Sequence[str | None]
     sizes: Sequence[int | None]
-    has_both: bool
-    """Whether gold and the predictions are both expected among these items."""
+    stated: Mapping[str, str]
+    """The paths to those parts that are not to be looked for."""
+    condition: str = ""
+    """If these are one side among more items, the JMESPath filter that finds them."""
+    leaning: int = 0
+
+    @cached_property
+    def has_keys(self) -> bool:
+        return any(isinstance(each, Mapping) for each in self.values)
 
     @cached_property
     def usual(self) -> dict[str, str]:
-        """Where a span's parts are taken from if no path says."""
+        """Where the reader takes a span's parts from if no path says."""
         objects = (each for each in self.values if isinstance(each, Mapping))
         if keys := tuple(dict.fromkeys(key for each in objects for key in each)):
             found = span_keys(keys)
@@ -70,53 +95,67 @@ class Items:
         return {name: f"[{at}]" for at, name in enumerate(names) if name != "name"}
 
     @cached_property
-    def has_keys(self) -> bool:
-        return any(isinstance(each, Mapping) for each in self.values)
+    def fixed(self) -> dict[str, Field]:
+        """The columns of the stated parts."""
+        known = {each.path: each for each in self.columns}
+        found = {
+            x: known.get(path) or Field.at(path, self.values) for x, path in self.stated.items()
+        }
+        return {part: column for part, column in found.items() if column.filled}
 
-    def column(self, path: str) -> Field:
-        known = next((each for each in self.columns if each.path == path), None)
-        return known or Field(path, list(map(path_of(path), self.values)))
+    @cached_property
+    def given(self) -> dict[str, Field]:
+        """The columns of the parts that are stated, or have their usual names."""
+        free = {x.path: x for x in self.columns if self.has_keys and x not in self.fixed.values()}
+        replaced = ("end", "length") if {"end", "length"} & {*self.fixed} else ()
+        usual = {part: path for part, path in self.usual.items() if part not in replaced}
+        return {part: free[path] for part, path in usual.items() if path in free} | self.fixed
 
-    def where(self, is_kept: Sequence[object], columns: Sequence[Field]) -> Items:
-        """Some of the items, with some of their columns."""
+    def in_text(self, column: Field) -> float:
+        return share_in_text(column.values, self.texts)
 
-        def kept(values: Sequence[Any]) -> list[Any]:
-            return [value for value, keep in zip(values, is_kept, strict=True) if keep]
-
-        columns = [Field(each.path, kept(each.stored)) for each in columns]
-        return Items(kept(self.values), columns, kept(self.texts), kept(self.sizes), self.has_both)
+    def of_side(self, column: Field, test: str, name: Any, lean: int) -> Items:
+        """The items in which a column is "==" or "!=" to a name, without that column."""
+        kept = [(each == name) == (test == "==") for each in column.values]
+        texts, sizes = [*compress(self.texts, kept)], [*compress(self.sizes, kept)]
+        others = [
+            Field(x.path, [*compress(x.stored, kept)]) for x in self.columns if x is not column
+        ]
+        condition = f"{column.path} {test} {literal(name)}"
+        return Items(
+            [*compress(self.values, kept)], others, texts, sizes, self.stated, condition, lean
+        )
 
 
 def columns_of(items: Sequence[Any]) -> list[Field]:
     """The single values in some items, also those in a pair, a range or a list of indices."""
     columns = []
     for each in fields_of(items):
-        sizes = {len(value) for value in each.lists or () if value}
+        sizes, paths = {len(value) for value in each.lists or () if value}, []
         if each.lists is None:
-            columns += [each, *(Field(x, list(map(path_of(x), items))) for x in _edges(each))]
+            columns.append(each)
+            paths = _edges_of_range(each)
         elif each.are_words and each.hints(*_TOKEN):
-            joined = f"join(' ', {each.path} || `[]`)"
-            columns.append(Field(joined, list(map(path_of(joined), items))))
+            paths = [f"join(' ', {each.path} || `[]`)"]
         elif sizes in ({1}, {2}):
             is_own = dict not in map(type, each.flat) or {*map(len, each.lists)} == {1}
             columns += fields_of(each.lists, each.path) if is_own else []
         elif all(map(_is_run, each.lists)):
-            edges = [f"{each.path}[0]", f"{each.path}[-1]"]
-            columns += [Field(x, list(map(path_of(x), items))) for x in edges]
+            paths = [f"{each.path}[0]", f"{each.path}[-1]"]
+        columns += [Field.at(path, items) for path in paths]
     return columns
 
 
-def _edges(column: Field) -> list[str]:
+def _edges_of_range(column: Field) -> list[str]:
     """Paths to the ends of a range such as "3-5", or of a run of indices such as "3 4 5"."""
-    values = list(map(str, column.filled))
+    values, numbers = list(map(str, column.filled)), f"numbers({column.path})"
     if column.strings and all(map(_RANGE.fullmatch, values)):
-        last = 1
-    elif column.strings and all(_INDICES.fullmatch(x) for x in values):
+        return [f"{numbers}[0]", f"{numbers}[1]"]
+    if column.strings and all(map(_INDICES.fullmatch, values)):
         runs = [[*map(int, each.split())] for each in values]
-        last = -1 if all(map(_is_run, runs)) and max(map(len, runs)) > 2 else 0
-    else:
-        return []
-    return [f"numbers({column.path})[{at}]" for at in (0, last) if last]
+        if all(map(_is_run, runs)) and max(map(len, runs)) > 2:
+            return [f"{numbers}[0]", f"{numbers}[-1]"]
+    return []
 
 
 def _is_run(numbers: list[Any]) -> bool:
@@ -124,33 +163,171 @@ def _is_run(numbers: list[Any]) -> bool:
     return is_whole and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
-@dataclass(frozen=True)
-class SpanLayout:
-    """One way to read items as spans."""
+class Fit(IntEnum):
+    """How well two numbers serve as each span's offsets."""
 
-    paths: Mapping[str, str]
-    """By part. Empty where the usual names or the usual order say it all."""
-    placed: Placed
-    is_confirmed: bool = False
-    places: Sequence[Place] = ()
-    sizes: Sequence[int | None] = ()
-    condition: str = ""
-    """Which of the items are meant, as a JMESPath filter."""
-    lean: int = 0
-    parts: Mapping[str, Field] = field(default_factory=dict)
-    """The column of each part, with a path or without."""
-    support: float = 0
-    """How far the spans show that the texts are theirs, from 0 to 1."""
+    NONE = 0
+    IN_ORDER = 1
+    """The start is never after the end, and there is no text to tell more."""
+    IN_TOKENS = 2
+    """They are small enough to count the document's tokens."""
+    BETWEEN_WORDS = 3
+    AT_TOKENS = 4
+    """They count as many tokens as the span's own string has words."""
+    AT_STRINGS = 5
+    """The span's own string stands there, or is as long as that."""
+
+
+class Placed(NamedTuple):
+    """A span that has offsets, with its own string and its document's text and tokens."""
+
+    start: int
+    end: int
+    string: str
+    text: str | None
+    size: int | None
+
+    def has_its_string(self) -> bool:
+        """Whether the string is as long as the span, and stands about there."""
+        text, string = self.text, self.string.casefold()
+        near = string if text is None else text[max(self.start - _SLACK, 0) : self.end + _SLACK]
+        return len(string) - (self.end - self.start) in (0, 1) and string in near.casefold()
+
+    def is_between_words(self, more: int) -> bool:
+        """Whether, with `more` added to its end, it cuts no word and has no space at an edge."""
+        text, start, end = self.text or "", self.start, self.end + more
+        edges = (text[at - 1 : at + 1] for at in (start, end) if 0 < at < len(text))
+        cuts = any(x.isalnum() and (x.isascii() or re.match(SPACED_LETTER, x)) for x in edges)
+        return start < end <= len(text) and not cuts and text[start:end] == text[start:end].strip()
+
+
+@dataclass(frozen=True, eq=False)
+class SpanLayout:
+    """One way to read items as spans: the column of each part."""
+
+    items: Items
+    parts: Mapping[str, Field]
+
+    def with_parts(self, **parts: Field) -> SpanLayout:
+        return SpanLayout(self.items, {**self.parts, **parts})
+
+    @cached_property
+    def placed(self) -> list[Placed]:
+        parts, items = self.parts, self.items
+        other = parts.get("end") or parts.get("length")
+        if other is None or other.numbers is None or (starts := parts["start"].numbers) is None:
+            return []
+        strings = parts["string"].values if "string" in parts else [None] * len(starts)
+        rows = zip(starts, other.numbers, strings, items.texts, items.sizes, strict=True)
+        return [
+            Placed(start, end if "end" in parts else start + end, str(string or ""), text, size)
+            for start, end, string, text, size in rows
+            if start is not None and end is not None
+        ]
+
+    @cached_property
+    def fit(self) -> Fit:
+        spans, spelt = self.placed, [each for each in self.placed if each.string]
+        if share(each.start <= each.end for each in spans) < 0.95:
+            return Fit.NONE
+        if share(each.has_its_string() for each in spelt) >= _MOST:
+            return Fit.AT_STRINGS
+        may_be_tokens = share(x.end <= x.size for x in spans if x.size is not None) >= 0.95
+        as_many = (len(x.string.split()) - (x.end - x.start) in (0, 1) for x in spelt)
+        if may_be_tokens and share(as_many) >= _MOST:
+            return Fit.AT_TOKENS
+        if any(share(each.is_between_words(more) for each in spans) >= _MOST for more in (0, 1)):
+            return Fit.BETWEEN_WORDS
+        if may_be_tokens:
+            return Fit.IN_TOKENS
+        return Fit.NONE if any(each.text is not None for each in spans) else Fit.IN_ORDER
 
     @property
-    def names_tokens(self) -> bool:
+    def is_named_for_tokens(self) -> bool:
         return "start" in self.parts and self.parts["start"].hints(*_TOKEN)
 
     @property
-    def exceeds_tokens(self) -> bool:
-        """Whether some span would end after its document's last token."""
-        pairs = zip(self.places, self.sizes, strict=True)
-        return any(size is not None and end > size for (_, end), size in pairs)
+    def is_run(self) -> bool:
+        """Whether each span lists the indices of its tokens."""
+        return "end" in self.parts and self.parts["end"].path.endswith("[-1]")
+
+    @property
+    def in_tokens(self) -> bool:
+        return self.fit in (Fit.IN_TOKENS, Fit.AT_TOKENS) or self.is_named_for_tokens or self.is_run
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether the spans are objects that count characters under the usual names."""
+        is_pipelines = self.items.usual.get("label") == "entity_group"
+        return self.items.has_keys and not (self.paths or self.in_tokens or is_pipelines)
+
+    @property
+    def has_label(self) -> bool:
+        return "label" in self.parts or (self.items.has_keys and "label" in self.items.usual)
+
+    @property
+    def named_offsets(self) -> int:
+        """How many of its two offsets have names that hint at what they are."""
+        hints = {"start": _START, "end": _END, "length": _LENGTH}
+        return sum(self.parts[part].hints(*hints[part]) for part in hints if part in self.parts)
+
+    @property
+    def merit(self) -> tuple[Fit, bool, int]:
+        """How well its offsets fit. Characters come before tokens, and telling names first."""
+        length = self.parts.get("length")
+        if length and self.fit < Fit.AT_TOKENS and not length.hints(*_LENGTH):
+            is_shown = self.fit == Fit.BETWEEN_WORDS and len(length.filled) > 2
+            return self.fit if is_shown else Fit.NONE, is_shown, -1
+        return self.fit, not self.in_tokens, self.named_offsets
+
+    @cached_property
+    def support(self) -> float:
+        """How far the spans show that the texts are theirs, from 0 to 1."""
+        string = self.parts.get("string")
+        if string and (found := self.items.in_text(string)) >= 0.5:
+            pairs = zip(string.values, self.items.texts, strict=True)
+            exact = share(str(each) in (text or "") for each, text in pairs)
+            is_placed = "start" not in self.parts or self.fit >= Fit.AT_TOKENS
+            return found - (found - exact) / 100 if is_placed else 0  # Spelling breaks a tie.
+        by_fit = {Fit.BETWEEN_WORDS: 1, Fit.IN_TOKENS: 0.5}.get(self.fit, 0)
+        return by_fit if len(self.items.values) > 1 else by_fit / 2
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """The paths that the reader needs. It finds parts with the usual names or order itself."""
+        items, paths = self.items, {part: column.path for part, column in self.parts.items()}
+        needed = {part for part in paths if paths[part] != items.usual.get(part)} | {*items.fixed}
+        if not items.has_keys:
+            return paths if needed else {}
+        if needed & _OFFSETS:
+            needed |= _OFFSETS
+        # A string under an unusual name is worth reading only if it tells how offsets count.
+        if "start" in items.given and "string" not in items.fixed and not self.in_tokens:
+            same = share(not x.text or x.text[x.start : x.end] == x.string for x in self.placed)
+            needed -= {"string"} if same > 0.5 else set()
+        return {part: path for part, path in paths.items() if part in needed}
+
+    @cached_property
+    def is_confirmed(self) -> bool:
+        """Whether the data or the names show where the spans lie, and what their labels are."""
+        items, label = self.items, self.parts.get("label")
+        if "fragments" in self.parts or {"start", "label"} <= {*items.given}:
+            return True
+        if label is None:
+            has_label = not items.has_keys or "start" in items.given or "label" in items.usual
+        else:
+            recurs = label is items.given.get("label") or label.variety < 1 or not items.has_keys
+            has_label = label.has_usual_labels or (recurs and items.in_text(label) < 0.9)
+        if "start" not in self.parts:
+            is_named = {"string", "label"} <= {*items.given} and not any(items.texts)
+            return has_label and (is_named or items.in_text(self.parts["string"]) >= 0.5)
+        is_named = "start" in items.given or self.merit[2] == 2 or self.is_run
+        is_usual = not items.has_keys and items.usual.get("start") == self.parts["start"].path
+        is_usual = is_usual or self.parts["start"].hints("span", "range", "offsets")
+        is_likely = self.fit == Fit.IN_TOKENS or (is_usual and self.fit > Fit.NONE)
+        is_only_pair = sum(each.numbers is not None for each in items.columns) == 2
+        is_shown = self.fit >= Fit.BETWEEN_WORDS or (is_only_pair and is_likely)
+        return has_label and (is_named or is_shown)
 
     def doubt(self, name: str = "") -> str:
         """Why spans in this layout are not read, if the data does not confirm it."""
@@ -159,152 +336,131 @@ class SpanLayout:
         spans = f"the spans in {quote(name)}" if name else "each row's span"
         return f"the data does not confirm where the parts of {spans} are"
 
+    @cached_property
+    def condition(self) -> str:
+        """Which of the items are meant. With a column of labels for each side, those with one."""
+        label = self.parts.get("label")
+        if self.items.condition or label is None or not leaning(label.path):
+            return self.items.condition
+        names = sorted({each for each in label.filled if isinstance(each, str)})
+        blanks = [x for x in names if may_mean_outside(x) or x.strip("<>()[]").lower() in _NO_LABEL]
+        return " && ".join([label.path, *(f"{label.path} != {literal(x)}" for x in blanks)])
 
-def span_layouts(items: Items, stated: Mapping[str, str]) -> list[SpanLayout]:
-    """The readings of these items that the data allows. `stated` paths are taken as they are."""
-    fixed = {part: items.column(path) for part, path in stated.items() if part in SPAN_PARTS}
-    fixed = {part: column for part, column in fixed.items() if column.filled}
-    if "start" in fixed and _are_pixels(fixed["start"]):
+    @property
+    def leaning(self) -> int:
+        """The side that the items or the label's name suggest. Scores that vary hint at a model."""
+        by_name = leaning(self.parts["label"].path) if "label" in self.parts else 0
+        has_scores = "score" in self.parts and len({*map(str, self.parts["score"].filled)}) > 1
+        return self.items.leaning or by_name or int(has_scores)
+
+    @property
+    def token_ends(self) -> str | None:
+        """Which of the `SHIFTS` its offsets need, if they count tokens. None if nothing shows."""
+        if "end" not in self.parts:
+            return "exclusive"
+        spans, spelt = self.placed, [each for each in self.placed if each.string]
+        reach_last = any(each.end == each.size for each in spans)
+        are_short = share(x.end - x.start < len(x.string.split()) for x in spelt) > 0.5
+        if not (self.is_run or are_short or share(x.start == x.end for x in spans) > 0.05):
+            return "exclusive" if reach_last or spelt else None
+        earlier = ((x.text or "").split()[x.start - 1 : x.end] == x.string.split() for x in spelt)
+        is_from_1 = all(each.start for each in spans) and (reach_last or share(earlier) >= _MOST)
+        return "from-1" if is_from_1 else "exclusive" if reach_last else "inclusive"
+
+    def token_ranges(self, ends: str) -> set[tuple[int, int, int | None]]:
+        """The spans under one of the `SHIFTS`. A document's size stands for the document."""
+        first, last = SHIFTS[ends]
+        return {(each.start + first, each.end + last, each.size) for each in self.placed}
+
+
+def span_layouts(items: Items, may_split: bool) -> list[SpanLayout]:
+    """The readings of these items that the data allows. They `may_split` into the two sides."""
+    if (start := items.fixed.get("start")) and _are_pixels(start):
         raise InputError(
-            f"{quote(fixed['start'].path)} is a place on a page, not an offset into a text",
+            f"{quote(start.path)} is a place on a page, not an offset into a text",
             "To score each document's strings by label, leave the offsets out and use --mode set.",
         )
-    return [
-        replace(layout, condition=condition or layout.condition, lean=lean or layout.lean)
-        for own, condition, lean in _by_side(items, fixed)
-        for layout in _layouts(own, {part: own.column(x.path) for part, x in fixed.items()})
-    ]
+    fragments, has_label = items.usual.get("fragments"), "label" in items.usual
+    if fragments in ("fragments", "offsets") and has_label and "start" not in items.given:
+        return [SpanLayout(items, {"fragments": Field.at(fragments, items.values), **items.fixed})]
+    placed = (layout for side in _sides(items, may_split) for layout in _placements(side))
+    labelled = (layout for each in placed for layout in _labellings(each))
+    return [_with_score(each).with_parts(**each.items.fixed) for each in labelled]
 
 
-def _by_side(items: Items, fixed: Mapping[str, Field]) -> list[tuple[Items, str, int]]:
+def _sides(items: Items, may_split: bool) -> list[Items]:
     """Items may hold both sides: each says whose it is or how it fared, or has columns for each."""
     leans = [leaning(each.path) for each in items.columns]
     for at, column in enumerate(items.columns):
         others = [0, *leans[:at], *leans[at + 1 :]]
-        if not min(others) < 0 < max(others) and (names := column.sides(items.has_both)):
-            return [_whose(items, column, "==", *each) for each in names.items()]
-    if "label" not in fixed and min(leans, default=0) < 0 < max(leans, default=0):
-        return [(_leaning(items, lean), "", lean) for lean in (min(leans), max(leans))]
-    for column in (x for x in items.columns if items.has_both and x.are_labels):
+        if not min(others) < 0 < max(others) and (names := column.sides(may_split)):
+            return [items.of_side(column, "==", name, lean) for name, lean in names.items()]
+    if "label" not in items.fixed and min(leans, default=0) < 0 < max(leans, default=0):
+        columns = sorted(items.columns, key=lambda each: leaning(each.path) == 0)
+        return [
+            replace(
+                items, columns=[x for x in columns if leaning(x.path) * lean >= 0], leaning=lean
+            )
+            for lean in (min(leans), max(leans))
+        ]
+    for column in (each for each in items.columns if may_split and each.are_labels):
         names = dict.fromkeys(column.filled, 0)
         by_outcome = {outcome_of(name): name for name in names}
         if {*by_outcome} == {"tp", "fp", "fn"} and len(names) == 3:
-            sides = ((by_outcome["fp"], -2), (by_outcome["fn"], 2))
-            return [_whose(items, column, "!=", *each) for each in sides]
+            lacking = {by_outcome["fp"]: leaning("gold"), by_outcome["fn"]: leaning("pred")}
+            return [items.of_side(column, "!=", name, lean) for name, lean in lacking.items()]
         if len(names) == 2 and column.hints(*_WHOSE):
-            return [_whose(items, column, "==", name, leaning(name)) for name in names]
-    return [(items, "", 0)]
+            return [items.of_side(column, "==", name, leaning(name)) for name in names]
+    return [items]
 
 
-def _whose(items: Items, column: Field, test: str, name: Any, lean: int) -> tuple[Items, str, int]:
-    is_kept = [(each == name) == (test == "==") for each in column.values]
-    others = [each for each in items.columns if each is not column]
-    return items.where(is_kept, others), f"{column.path} {test} {literal(name)}", lean
-
-
-def _leaning(items: Items, lean: int) -> Items:
-    """The items with one side's columns first, and without the other's."""
-    columns = [each for each in items.columns if leaning(each.path) * lean >= 0]
-    return replace(items, columns=sorted(columns, key=lambda each: leaning(each.path) == 0))
-
-
-def _layouts(items: Items, fixed: dict[str, Field]) -> Iterator[SpanLayout]:
-    known = {each.path: each for each in items.columns}
-    named = {part: known[path] for part, path in items.usual.items() if path in known}
-    named = {k: v for k, v in named.items() if items.has_keys and v not in fixed.values()}
-    if {"end", "length"} & {*fixed}:
-        named = {part: x for part, x in named.items() if part not in ("end", "length")}
-    given = named | fixed
-    has_fragments = items.has_keys and items.usual.get("fragments") in ("fragments", "offsets")
-    if has_fragments and "start" not in given and "label" in items.usual:
-        yield SpanLayout({part: x.path for part, x in fixed.items()}, Placed(Fit.IN_ORDER), True)
-        return
-    for parts, placed in _placements(items, given):
-        places, sizes = _places(items, parts)
-        for labelled, is_sure in _labellings(items, parts, given):
-            labelled = _with_score(items, labelled) | fixed
-            paths = {part: column.path for part, column in labelled.items()}
-            if items.has_keys:  # An offset needs its fellow, and the rest are found as usual.
-                own = {part for part in paths if paths[part] != items.usual.get(part)} | {*fixed}
-                own |= {"start", "end", "length"} if own & {"start", "end", "length"} else set()
-                if "start" in given and "string" not in fixed and not placed.in_tokens:
-                    own -= {"string"} if _adds_nothing(items, labelled) else set()
-                paths = {part: paths[part] for part in paths if part in own}
-            elif paths.items() <= items.usual.items() and not fixed:
-                paths = {}
-            is_sure = is_sure and _is_placed_surely(items, labelled, placed, given)
-            label = None if {"start", "label"} <= {*given} else labelled.get("label")
-            if label and not _has_usual_labels(label):
-                is_sure &= checks.stand_in(label.values, items.texts) < 0.9
-            condition, lean = _labelled_only(labelled, items), _leaning_of(labelled)
-            support = _support(items, labelled, placed)
-            yield SpanLayout(
-                paths, placed, is_sure, places, sizes, condition, lean, labelled, support
-            )
-
-
-def _adds_nothing(items: Items, parts: Mapping[str, Field]) -> bool:
-    """Whether the spans' strings are just what the offsets cover, or cannot tell how they count."""
-    rows = _rows(items, parts)
-    return checks.share(not text or text[slice(*at)] == own for at, text, _, own in rows) > 0.5
-
-
-def _support(items: Items, parts: Mapping[str, Field], placed: Placed) -> float:
-    if "string" in parts and (found := checks.stand_in(parts["string"].values, items.texts)) >= 0.5:
-        pairs = zip(parts["string"].values, items.texts, strict=True)
-        exact = checks.share(str(string) in (text or "") for string, text in pairs)
-        is_placed = "start" not in parts or placed.fit == Fit.AT_STRINGS
-        return (found - (found - exact) / 100) * is_placed  # The text's own spelling breaks a tie.
-    by_fit = {Fit.BETWEEN_WORDS: 1, Fit.IN_TOKENS: 0.5}.get(placed.fit, 0)
-    return by_fit if len(items.values) > 1 else by_fit / 2
-
-
-def _placements(items: Items, given: dict[str, Field]) -> list[tuple[dict[str, Field], Placed]]:
+def _placements(items: Items) -> list[SpanLayout]:
     """The columns that say where each span is: offsets, its string, or both."""
-    strings = [each for each in items.columns if each.strings and each is not given.get("label")]
-    string = given.get("string") if given.get("string") in strings else None
-    strings = [each for each in strings if each is string or each.has_letters]
-    shares = {each: checks.stand_in(each.values, items.texts) for each in strings}
-    in_text = [each for each in strings if shares[each] >= 0.5]
+    given = items.given
+    named = given["string"] if "string" in given and given["string"].strings else None
+    strings = [x for x in items.columns if x.strings and x.has_letters and x is not named]
+    strings = [each for each in (named, *strings) if each and each is not given.get("label")]
+    in_text = [each for each in strings if items.in_text(each) >= 0.5]
     # A short label may also occur in the text, but labels recur.
-    in_text.sort(key=lambda each: (each is not string, -round(shares[each], 1), -each.variety))
-    guesses = in_text
+    likely = sorted(
+        in_text, key=lambda x: (x is not named, -round(items.in_text(x), 1), -x.variety)
+    )
     if not any(items.texts) and len(strings) + ("label" in given) > 1:
-        guesses = sorted(strings, key=lambda x: (x is not string, _has_usual_labels(x), -x.variety))
-    pairs: list[dict[str, Field]]
-    if "start" in given and given.keys() & {"end", "length"}:
-        pairs = [{part: given[part] for part in ("start", "end", "length") if part in given}]
-    else:
-        pairs = list(_pairs_of_numbers(items, given))
-    judged = []
-    for pair in pairs:
-        options = (pair | {"string": each} for each in guesses[:2])
-        fitted = ((parts, _fit(items, parts)) for parts in options)
-        fits = (each for each in fitted if each[1].fit == Fit.AT_STRINGS)
-        own = pair | {"string": string} if string else pair
-        judged.append(next(fits, None) or (own, _fit(items, pair)))
-    if "start" in given and judged and (len(judged) == 1 or "string" in given):
-        return judged[:1]
-    best = max((_rank(*each) for each in judged), default=(Fit.NONE,))
+        likely = sorted(strings, key=lambda x: (x is not named, x.has_usual_labels, -x.variety))
+
+    def with_string(offsets: SpanLayout) -> SpanLayout:
+        spelt = (offsets.with_parts(string=each) for each in likely[:2])
+        is_range = named and offsets.parts["start"].path.startswith(f"numbers({named.path})")
+        plain = offsets.with_parts(string=named) if named and not is_range else offsets
+        return next((each for each in spelt if each.fit >= Fit.AT_TOKENS), plain)
+
+    layouts = [with_string(SpanLayout(items, pair)) for pair in _pairs_of_numbers(items)]
+    if "start" in given and layouts and (len(layouts) == 1 or "string" in given):
+        return layouts[:1]
+    best = max((each.merit for each in layouts), default=(Fit.NONE, False, 0))
     # Any two small numbers fit as tokens or lie in order, so strings come before those.
-    is_weak = best[0] <= Fit.IN_TOKENS and not any(best[2:]) and items.has_keys and in_text
+    is_weak = best[0] <= Fit.IN_TOKENS and not best[2] and items.has_keys and in_text
     if best[0] > Fit.NONE and not is_weak:
-        tied = [each for each in judged if _rank(*each) == best]
-        return ([each for each in tied if "end" in each[0]] or tied)[:2]
-    usual = [x for x, _ in judged if all(items.usual.get(k) == x[k].path for k in x)]
-    if usual and not in_text and all(a < b for a, b in _places(items, usual[0])[0]):
-        return [(usual[0], Placed(Fit.NONE))]  # They may be counted in another way.
-    string = next(iter(in_text), string or next(iter(guesses or strings), None))
-    return [({"string": string}, Placed(Fit.NONE))] if string else []
+        tied = [each for each in layouts if each.merit == best]
+        return ([each for each in tied if "end" in each.parts] or tied)[:2]
+    usual = [x for x in layouts if all(items.usual.get(k) == x.parts[k].path for k in x.parts)]
+    if usual and not in_text and all(each.start < each.end for each in usual[0].placed):
+        return usual[:1]  # They may be counted in another way.
+    string = next(filter(None, (*(likely if in_text else ()), named, *likely, *strings)), None)
+    return [SpanLayout(items, {"string": string})] if string else []
 
 
-def _pairs_of_numbers(items: Items, given: Mapping[str, Field]) -> Iterator[dict[str, Field]]:
-    string = given.get("string")
-    numbers = [each for each in items.columns if each.numbers]
-    if string and not string.hints("span") and checks.share(items.texts) < 0.5:
+def _pairs_of_numbers(items: Items) -> Iterator[dict[str, Field]]:
+    """The columns that may be a start and an end, or a start and a length."""
+    given, string = items.given, items.given.get("string")
+    if "start" in given and given.keys() & {"end", "length"}:
+        yield {part: given[part] for part in given if part in _OFFSETS}
+        return
+    numbers = [x for x in items.columns if x.numbers and x is not string]
+    if string and not string.hints("span") and share(items.texts) < 0.5:
         # Without a text, a value such as "1,50" cannot show that it is a range.
         numbers = [x for x in numbers if not x.path.startswith(f"numbers({string.path})")]
-    numbers = [x for x in numbers if not (x is string or _are_pixels(x) or _is_counter(x))]
+    numbers = [each for each in numbers if not (_are_pixels(each) or _is_counter(each))]
     for start, other in permutations(numbers[:_MOST_NUMBERS], 2):
         for part in ("end", "length"):
             if given.get("start", start) is start and given.get(part, other) is other:
@@ -320,121 +476,47 @@ def _is_counter(column: Field) -> bool:
     return is_named_so and not column.hints(*_START, *_END, *_TOKEN)
 
 
-def _places(items: Items, parts: Mapping[str, Field]) -> tuple[list[Place], list[int | None]]:
-    rows = _rows(items, parts)
-    return [row[0] for row in rows], [row[2] for row in rows]
-
-
-def _rows(items: Items, parts: Mapping[str, Field]) -> list[tuple[Place, Any, Any, Any]]:
-    """For each span that has offsets: those, its text, its document's size and its string."""
-    other = parts.get("end") or parts.get("length")
-    if other is None or other.numbers is None or (starts := parts["start"].numbers) is None:
-        return []
-    strings = parts["string"].values if "string" in parts else [None] * len(starts)
-    return [
-        ((start, end if "end" in parts else start + end), text, size, string)
-        for start, end, text, size, string in zip(
-            starts, other.numbers, items.texts, items.sizes, strings, strict=True
-        )
-        if start is not None and end is not None
-    ]
-
-
-def _fit(items: Items, parts: Mapping[str, Field]) -> Placed:
-    if not (rows := _rows(items, parts)):
-        return Placed(Fit.NONE)
-    places, texts, sizes, strings = zip(*rows, strict=True)
-    placed = checks.fit_of(places, texts, sizes, strings if "string" in parts else None)
-    is_named_so = parts["start"].hints(*_TOKEN) or "[-1]" in parts.get("end", parts["start"]).path
-    return placed._replace(in_tokens=True) if is_named_so else placed
-
-
-def _rank(parts: Mapping[str, Field], placed: Placed) -> tuple[Any, ...]:
-    """How well offsets fit. Characters come before tokens, and telling names before others."""
-    if "length" in parts and placed.fit < Fit.AT_STRINGS and not parts["length"].hints(*_LENGTH):
-        is_shown = placed.fit == Fit.BETWEEN_WORDS and len(parts["length"].filled) > 2
-        return (placed.fit, True, -1) if is_shown else (Fit.NONE,)
-    other = parts["end"].hints(*_END) if "end" in parts else parts["length"].hints(*_LENGTH)
-    return placed.fit, not placed.in_tokens, parts["start"].hints(*_START) + other
-
-
-def _is_placed_surely(
-    items: Items, parts: Mapping[str, Field], placed: Placed, given: Mapping[str, Field]
-) -> bool:
-    if "start" not in parts:
-        is_named = "string" in given and "label" in given and not any(items.texts)
-        return is_named or checks.stand_in(parts["string"].values, items.texts) >= 0.5
-    is_named = "start" in given or _rank(parts, placed)[2:] == (2,)
-    is_named |= "end" in parts and parts["end"].path.endswith("[-1]")  # A run of indices.
-    is_only_pair = sum(each.numbers is not None for each in items.columns) == 2
-    is_usual = not items.has_keys and items.usual.get("start") == parts["start"].path
-    is_likely = placed.fit == Fit.IN_TOKENS or (is_usual and placed.fit > Fit.NONE)
-    return is_named or placed.fit >= Fit.BETWEEN_WORDS or (is_only_pair and is_likely)
-
-
-def _labellings(
-    items: Items, parts: dict[str, Field], given: Mapping[str, Field]
-) -> list[tuple[dict[str, Field], bool]]:
-    """The parts with each column that could be the label, and whether that is sure."""
-    # In an unknown layout, a constant `type` may say what kind of item it is.
-    label = given.get("label")
-    is_unknown = "start" in parts and "start" not in given
-    is_kind = label is not None and is_unknown and len({*map(str, label.filled)}) == 1
-    if label and not (is_kind and any(map(_has_usual_labels, items.columns))):
-        return [(parts | {"label": label}, True)]
-    is_listed = any(x.get(items.usual.get("label")) for x in items.values if type(x) is dict)
-    if not label and is_listed and not any(leaning(each.path) for each in items.columns):
-        return [(parts, True)]  # A list of labels, which is read as usual.
+def _labellings(layout: SpanLayout) -> list[SpanLayout]:
+    """The layout with each column that could be the label."""
+    items, has_offsets = layout.items, "start" in layout.parts
+    named, usual = items.given.get("label"), items.usual.get("label")
+    # In an unknown layout, a `type` that never varies may say what kind of item it is.
+    is_constant = named and len({*map(str, named.filled)}) == 1
+    has_rival = any(each.has_usual_labels for each in items.columns if each is not named)
+    if named and not (is_constant and has_rival and has_offsets and "start" not in items.given):
+        return [layout.with_parts(label=named)]
+    has_lists = not named and items.has_keys and usual and any(map(path_of(usual), items.values))
+    if has_lists and not any(leaning(each.path) for each in items.columns):
+        return [layout]  # The reader takes a list of labels as it is.
     free = [
         each
         for each in items.columns
-        if each not in parts.values()
+        if each not in (named, *layout.parts.values())
         and (each.are_labels or (each.numbers and each.hints(*_LABEL)))
         and not each.hints(*_NOT_LABELS)
         and attribute_name(each.name) not in ("kb_id", "entity_id")
     ]
-    if "start" in parts and len(free) > 1:  # The span's own string, where offsets do not show it.
-        free = [x for x in free if checks.stand_in(x.values, items.texts) < 0.9] or free
-    for is_likelier in (
-        lambda each: leaning(each.path) != 0,
-        lambda each: each.hints(*_LABEL) and (not is_kind or _has_usual_labels(each)),
-        lambda each: each.path == items.usual.get("label") and each.variety < 1,
-        _has_usual_labels,
-        lambda each: not each.hints(*_STRING),
-    ):
-        free = list(filter(is_likelier, free)) or free
-    if not free:
-        return [(parts, not items.has_keys or "start" in given)] if "start" in parts else []
-    return [
-        (parts | {"label": each}, each.variety < 1 or _has_usual_labels(each) or not items.has_keys)
-        for each in free[:3]
-    ]
+
+    def likelihood(column: Field) -> tuple[bool, ...]:
+        return (
+            not has_offsets or items.in_text(column) < 0.9,
+            leaning(column.path) != 0,
+            column.hints(*_LABEL),
+            column.path == usual and column.variety < 1,
+            column.has_usual_labels,
+            not column.hints(*_STRING),
+        )
+
+    best = max(map(likelihood, free), default=None)
+    labelled = [layout.with_parts(label=each) for each in free if likelihood(each) == best]
+    return labelled[:3] or ([layout] if has_offsets else [])
 
 
-def _has_usual_labels(column: Field) -> bool:
-    return any(str(each).upper() in USUAL_LABELS for each in column.filled)
-
-
-def _with_score(items: Items, parts: dict[str, Field]) -> dict[str, Field]:
-    free = [] if items.has_keys else [x for x in items.columns if x not in parts.values()]
-    shares = [x for x in items.columns if x.holds(float) and (x.hints(*_SCORE) or x in free)]
-    shares = [x for x in shares if all(0 <= n <= 1 for n in x.filled if isinstance(n, float))]
-    usual = [each for each in shares if each.path == items.usual.get("score")]
-    return parts | {"score": (usual or shares)[0]} if shares else parts
-
-
-def _labelled_only(parts: Mapping[str, Field], items: Items) -> str:
-    """Where each side has a column of labels, an item without one is no span of that side."""
-    label = parts.get("label")
-    if label is None or not leaning(label.path):
-        return ""
-    names = sorted({each for each in label.filled if isinstance(each, str)})
-    blanks = [x for x in names if may_mean_outside(x) or x.strip("<>()[]").lower() in _NO_LABEL]
-    blanks = [f"{label.path} != {literal(each)}" for each in blanks]
-    return " && ".join([label.path, *blanks])
-
-
-def _leaning_of(parts: Mapping[str, Field]) -> int:
-    """The side that the label's name suggests. Scores that vary suggest predictions."""
-    has_scores = "score" in parts and len({*map(str, parts["score"].filled)}) > 1
-    return (leaning(parts["label"].path) if "label" in parts else 0) or int(has_scores)
+def _with_score(layout: SpanLayout) -> SpanLayout:
+    """The layout with a column of numbers from 0 to 1, which needs a telling name if it has one."""
+    items = layout.items
+    free = (x for x in items.columns if x.holds(float) and x not in layout.parts.values())
+    scores = [x for x in free if all(0 <= n <= 1 for n in x.filled if isinstance(n, float))]
+    scores = [each for each in scores if each.hints(*_SCORE) or not items.has_keys]
+    scores.sort(key=lambda each: each.path != items.usual.get("score"))
+    return layout.with_parts(score=scores[0]) if scores else layout

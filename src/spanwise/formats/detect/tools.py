@@ -9,10 +9,18 @@ from dataclasses import replace
 from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.formats import vocabulary
-from spanwise.formats.detect.dialects import Dialect
+from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN, Dialect
 from spanwise.formats.detect.guessing import guess, usual_parts
 from spanwise.formats.detect.paths import NOTHING, chosen_keys, path_of, shows, step_to
-from spanwise.formats.detect.proposals import SOURCES, STATED, UNNAMED, Proposal, Sample
+from spanwise.formats.detect.profile import Field
+from spanwise.formats.detect.proposals import (
+    GOLD,
+    PRED,
+    SURE,
+    Naming,
+    Proposal,
+    Sample,
+)
 from spanwise.formats.detect.span_groups import no_such_group, only_group, only_group_notice
 
 _SIDES = ("spans", "opinions", "predictions")
@@ -25,75 +33,75 @@ def of_tool(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> list[Pro
     A tool that runs over labelled data often leaves the labels in its records.
     """
     known = {k: x for k, x in usual_parts(sample, known).items() if k not in tool.paths} | {**known}
-    own = list((_span_group if "groups" in tool.paths else _sides)(sample, tool, known))
-    roots = {root for each in own for root in each.roots}
-    stated = next((sample.stated[name] for name in SOURCES if name in sample.stated), None)
-    if stated is None and any(
-        each.options.get("tag_column") and each.rank == STATED for each in own
-    ):
+    has_groups = "groups" in tool.paths
+    own = [_span_group(sample, tool, known)] if has_groups else _sides(sample, tool, known)
+    own_keys = {key for each in own for key in each.keys}
+    stated = next((sample.stated[name] for name in ENTITY_PATHS if name in sample.stated), None)
+    if stated is None and own[0].naming == Naming.STATED:
         return own
+    shared = {name: path for name, path in tool.paths.items() if name in _RECORD_PARTS}
+
+    def plain() -> list[Proposal]:
+        found = guess(sample, {**shared, **known})
+        return [replace(each, dialect=replace(each.dialect, name=tool.name)) for each in found]
+
     if stated := stated or sample.column("tag_column"):
         keys = path_of(stated).roots[:1]
         parts = ({key: each[key] for key in keys if key in each} for each in sample.records)
-        if roots.intersection(keys) or any(shows(each, tool.marks) for each in parts):
-            paths = {name: path for name, path in tool.paths.items() if name not in _SIDES}
-            dialect = replace(tool, paths={**paths, **known, "spans": stated}, absent="unknown")
-            return [Proposal(dialect, stated, rank=STATED, options={"input_format": tool.name})]
-    names = {x for x in sample.keys if x in ("spans", "entities") or vocabulary.side_of(x)} - roots
-    if not (stated or names):
-        return own
-    shared = {name: path for name, path in tool.paths.items() if name in _RECORD_PARTS}
-    plain = [
-        replace(each, dialect=replace(each.dialect, name=tool.name))
-        for each in guess(sample, {**shared, **known})
-        if stated or each.name in names
-    ]
-    if stated:
-        return plain
-    if "predictions" in tool.paths or "groups" in tool.paths or not plain:
-        return own + [each for each in plain if abs(each.lean) == 2]
-    lean = 2 if tool.side == "pred" else -2
-    return [replace(x, lean=lean) for x in own] + [replace(x, lean=x.lean or -lean) for x in plain]
+        if own_keys.isdisjoint(keys) and not any(shows(each, tool.marks) for each in parts):
+            return plain()
+        paths = {name: path for name, path in tool.paths.items() if name not in _SIDES}
+        dialect = replace(tool, paths={**paths, **known, "spans": stated}, absent="unknown")
+        return [Proposal(dialect, stated, 0, Naming.STATED, options={"input_format": tool.name})]
+    names = {x for x in sample.keys if x in OWN.keys or vocabulary.side_of(x)} - own_keys
+    beside = [each for each in plain() if each.name in names] if names else []
+    if "predictions" in tool.paths or has_groups or not beside:
+        return own + [each for each in beside if abs(each.leaning) == SURE]
+    side = PRED if tool.side == "pred" else GOLD
+    own = [replace(each, leaning=side) for each in own]
+    return own + [replace(each, leaning=each.leaning or -side) for each in beside]
 
 
-def _sides(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> Iterator[Proposal]:
+def _sides(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> list[Proposal]:
     """A proposal for each of a tool's sides that is filled, and each key that `$` can stand for."""
-    options, sources = sample.options, [name for name in _SIDES if name in tool.paths]
-    found = (key for each in sample.records for key in chosen_keys(each, tool.marks))
-    keys: list[str | None] = [*dict.fromkeys(found)]
+    options, sides = sample.options, [name for name in _SIDES if name in tool.paths]
+    keys = [*dict.fromkeys(key for each in sample.records for key in chosen_keys(each, tool.marks))]
+    naming, found = Naming.USUAL if len(keys) < 2 else Naming.NONE, []
     given = str(options.tag_column[0]) if options.tag_column and "$" in tool.marks else None
-    is_stated = given is not None and (given in keys or given not in sample.keys)
+    if given is not None and (given in keys or given not in sample.keys):
+        keys, naming = [given], Naming.STATED
     # A person's name on the predicted side asks for that person's work.
-    is_person = sample.side == "pred" and options.annotator is not None and len(sources) > 1
-    expected = sources[-1:] if sample.side == "pred" and not is_person else sources[:1]
-    for key in [given] if is_stated else keys or [None]:
-        spelt = json.dumps(key or "$")[1:-1]
-        paths = {name: path.replace('"$', f'"{spelt}') for name, path in tool.paths.items()}
-        rest = {
-            k: x
-            for k, x in paths.items()
-            if k not in sources and not (k == "end" and "length" in known)
-        }
-        filled = [
-            x for x in sources if any(own or x != "opinions" for own in sample.at(paths[x]).filled)
-        ]
-        for source in filled[: 1 if is_person else None] or expected:
-            is_model, path = source == "predictions", paths[source]
-            own = {"spans": path, "annotator": NOTHING} if is_model else {source: path}
+    is_person = sample.side == "pred" and options.annotator is not None and len(sides) > 1
+    expected = sides[-1] if sample.side == "pred" and not is_person else sides[0]
+    for key in keys or ["$"]:
+        paths = {name: x.replace('"$', json.dumps(key)[:-1]) for name, x in tool.paths.items()}
+        replaced = (*sides, "end") if "length" in known else sides
+        rest = {name: path for name, path in paths.items() if name not in replaced}
+        filled = [side for side in sides if _is_filled(sample.at(paths[side]), side)]
+        for side in (filled[:1] if is_person else filled) or [expected]:
+            is_model, path = side == "predictions", paths[side]
+            own = {"spans": path, "annotator": NOTHING} if is_model else {side: path}
             absent = "left out" if is_model and tool.absent == "unannotated" else tool.absent
-            absent = "empty" if key is None and "$" in path else absent
-            roots = [x for x in path_of(path).roots if x not in ("", "status", "sentences")]
-            lean = 2 if is_model or is_person else -2
-            if len(sources) == 1:
-                lean = vocabulary.leaning(key) if vocabulary.side_of(key) else 0
-            yield Proposal(
+            absent = "empty" if "$" in path else absent
+            leaning = PRED if is_model or is_person else GOLD
+            if len(sides) == 1:
+                leaning = vocabulary.leaning(key) if vocabulary.side_of(key) else 0
+            names = [x for x in path_of(path).roots if x not in ("", "status", "sentences")]
+            proposal = Proposal(
                 replace(tool, paths={**rest, **known, **own}, absent=absent),
-                (roots or [path])[0],
-                lean,
-                STATED if is_stated else 0 if len(keys) < 2 else UNNAMED,
-                options={"input_format": tool.name, "tag_column": key},
+                (names or [path])[0],
+                leaning,
+                naming,
+                options={"input_format": tool.name, "tag_column": key if keys else None},
                 notices=tuple(_side_notices(sample, is_model, is_person)),
             )
+            found.append(proposal)
+    return found
+
+
+def _is_filled(field: Field, side: str) -> bool:
+    """An empty list of spans is an answer, but an empty list of opinions is none."""
+    return any(field.filled) if side == "opinions" else bool(field.filled)
 
 
 def _side_notices(sample: Sample, is_model: bool, is_person: bool) -> Iterator[Notice]:
@@ -105,7 +113,7 @@ def _side_notices(sample: Sample, is_model: bool, is_person: bool) -> Iterator[N
         yield Notice("side_chosen", 1, summary, "--gold-annotator names a person for gold alone.")
 
 
-def _span_group(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> Iterator[Proposal]:
+def _span_group(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> Proposal:
     """The entities, or the group of spans that is named, or else the only one."""
     groups = [each for each in sample.at(tool.paths["groups"]).filled if isinstance(each, dict)]
     names = [*dict.fromkeys(name for each in groups for name in each)]
@@ -119,10 +127,10 @@ def _span_group(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> Iter
     path = tool.paths["spans"] if name is None else f"{tool.paths['groups']}.{step_to(name)}"
     has_ids = shows(sample.at(path).values, r"[]/[]/kb_id | []/[]/id=\D.*", None)
     paths = {**known, "spans": f"spacy_spans({path})" if has_ids else path}
-    yield Proposal(
+    return Proposal(
         replace(tool, paths=paths, absent=tool.absent if "tokens" in paths else "unknown"),
         path if name is None else f"span group {printable(name)}",
-        rank=0,
+        naming=Naming.USUAL,
         options={"input_format": tool.name, "span_group": name},
         notices=tuple(notices),
     )

@@ -94,8 +94,7 @@ def _items(data: Any, side: Side) -> list[Any]:
 
 def _read_others(items: list[Any], first: Any, sides: Sides) -> Sequence[Corpus]:
     from spanwise.formats.objects.spacy_docs import is_doc, read_docs
-    from spanwise.formats.records import fast_path
-    from spanwise.formats.records.table_reader import TableReader
+    from spanwise.formats.records.table_reader import read_table
 
     side, halves = next(iter(sides)), {"gold": "reference", "pred": "predicted"}
     if hasattr(first, "reference") and hasattr(first, "predicted"):
@@ -128,11 +127,7 @@ def _read_others(items: list[Any], first: Any, sides: Sides) -> Sequence[Corpus]
         )
     if isinstance(first, Iterable) and not isinstance(first, (list, tuple, Mapping, np.ndarray)):
         return read_object([_as_list(item) for item in items], sides)
-    reader = TableReader(sides)
-    keys = reader.plain_keys() if type(first) is dict else ()
-    if keys and (corpus := fast_path.read_dicts(items, keys)):
-        return [reader.follow(corpus)]
-    return reader.read(Table.of(items))
+    return read_table(Table.of(items), sides, container="")
 
 
 def _holds_tag_sequences(item: Any) -> bool:

@@ -15,17 +15,15 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import how_many, place, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import UNLOCATED
-from spanwise.core.text import listing, printable
+from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.detect.choose import Reading
-from spanwise.formats.detect.dialects import Dialect
+from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN
 from spanwise.formats.detect.paths import Path, path_of, shows, step_to
 from spanwise.formats.detect.profile import tags_in, words_in
-from spanwise.formats.detect.proposals import SOURCES
 from spanwise.formats.detect.shapes import as_record, documents_in, holds_spans, items_of
 from spanwise.formats.detect.span_groups import NEVER_ANNOTATED
-from spanwise.formats.offsets import INCLUSIVE_ENDS, USUAL_OFFSETS
 from spanwise.formats.records import values
 from spanwise.formats.records.pipeline import merge_tokens
 from spanwise.formats.records.repeats import merge_repeats
@@ -51,6 +49,8 @@ _NOTICES = {
     "subwords_merged": f"Entities are joined from {how_many('tagged subword')}.",
 }
 _WARNINGS = ("entities_absent", "partly_read", "other_entities")
+_FAILURE_KEYS = ("error", "Error", "ErrorCode", "errorCode", "__type", "exception")
+_PAGE_KEYS = ("PaginationToken", "NextToken", "nextPageToken", "next_page_token")
 _MOST_SHAPES = 1000
 
 Record = Mapping[str, Any]
@@ -116,11 +116,20 @@ def read_documents(table: Table, reading: Reading, position: int = 0) -> Corpus:
     return documents.corpus()
 
 
-def counted(corpus: Corpus, dialect: Dialect) -> Corpus:
-    """The corpus with what its dialect says of the offsets, for `settle_offsets`."""
-    facts: dict[str, str] = {USUAL_OFFSETS: dialect.unit} if dialect.unit != "char" else {}
-    facts |= {INCLUSIVE_ENDS: "inclusive"} if dialect.inclusive else {}
-    return replace(corpus, details={**corpus.details, **facts})
+def read_records(table: Table, reading: Reading) -> Corpus:
+    """Rows that a reader has turned into records of span JSONL."""
+    dialect = replace(OWN, name=reading.dialect.name, paths={"spans": "spans"})
+    return read_documents(table, replace(reading, dialect=dialect))
+
+
+def _provenance_of(record: Record) -> dict[str, str]:
+    """What made the spans, if the record is marked as ours."""
+    if record.get(VERSION_KEY) is None:
+        return {}
+    check_version(record[VERSION_KEY])
+    if not isinstance(provenance := record.get("provenance") or {}, Mapping):
+        raise InputError(f"the provenance is {values.describe(provenance)}", "Give an object.")
+    return {str(key): str(value) for key, value in provenance.items()}
 
 
 def _record(value: Any) -> Record:
@@ -139,7 +148,7 @@ class _Documents:
         self.table, self.reading, self.position, self.row = table, reading, position, 0
         self.dialect = dialect = reading.dialect
         self.paths = {name: path_of(path) for name, path in dialect.paths.items()}
-        self.source = next((name for name in SOURCES if name in self.paths), None)
+        self.holds = dialect.holds
         self.span_paths = SpanPaths(dialect)
         self.builder = CorpusBuilder(dialect.name, reading.options, table.file)
         self.unit: Unit | None = None
@@ -167,50 +176,49 @@ class _Documents:
         self.builder.notices.append(notice)
 
     def add(self, record: Record) -> None:
-        dialect = self.dialect
-        failure: Any = None
-        for check in dialect.checks:
-            if not shows(record, check.marks, None):
-                continue
-            if check.remedy:
-                raise InputError(check.says, check.remedy)
-            if check.fails:
-                failure = check.says
-            else:
-                self.note("partly_read", check.says)
-        if record.get(VERSION_KEY) is not None:
-            self._add_provenance(record)
+        keys = self._keys_of(record)
+        parts = {name: path(record) for name, path in keys.parts.items()}
+        found = self.paths[self.holds](record) if self.holds else None
+        if type(found) is not list and (self.holds != "reply" or found != ""):
+            found = cell(found)
+        for key, value in _provenance_of(record).items():
+            self.provenance.setdefault(key, {})[value] = None
         for key in self.reading.reported:
             if cell(record.get(key)) not in (None, [], {}, "[]"):
                 name = quote(self.reading.name)
                 summary = f"{_RECORDS_ARE} read from {name}, and not from {quote(key)} beside it."
                 self.note("other_entities", summary, advice="--tag-column names the key to read.")
-        keys = self._keys_of(record)
-        parts = {name: path(record) for name, path in keys.parts.items()}
-        found = self.paths[self.source](record) if self.source else None
-        if type(found) is not list and (self.source != "reply" or found != ""):
-            found = cell(found)
-        if keys.may_fail and failure is None:
-            is_empty = found is None or (not found and self.reading.side == "pred")
-            whys = (cell(record.get(key)) for key in dialect.failures if is_empty)
-            failure = next((why for why in whys if why and isinstance(why, (str, dict))), None)
-            if any(cell(record.get(key)) for key in dialect.pages):
-                failure = "the answer goes on in another page"
-        if failure is not None:
-            self._add_failure(record, keys, parts, failure)
-        elif self.source == "opinions" and found:
+        if why := self._checked(record) or (keys.may_fail and self._failure(record, found)):
+            if self.reading.side == "gold":
+                cause = f"this request failed ({quote(why)})"
+                raise InputError(cause, "Send it again, or remove it.")
+            self._add(record, keys, parts, None, reply=Reply.of({"error": why}))
+        elif self.holds == "opinions" and found:
             for who, own, *_ in found:
                 self._add(record, keys, parts | {"annotator": who}, own)
-        elif (found is not None and self.source != "opinions") or self.source == "reply":
+        elif (found is not None and self.holds != "opinions") or self.holds == "reply":
             self._add(record, keys, parts, found)
         else:
             self._add_without_entities(record, keys, parts)
 
-    def _add_failure(self, record: Record, keys: Keys, parts: dict[str, Any], why: Any) -> None:
-        """A request that failed, or whose answer is incomplete, is never "no entities"."""
-        if self.reading.side == "gold":
-            raise InputError(f"this request failed ({quote(why)})", "Send it again, or remove it.")
-        self._add(record, keys, parts, None, reply=Reply.of({"error": why}))
+    def _checked(self, record: Record) -> str | None:
+        """Apply the dialect's checks. What comes back says why the record is a failed request."""
+        for check in self.dialect.checks:
+            if shows(record, check.marks, None):
+                if check.remedy:
+                    raise InputError(check.says, check.remedy)
+                if check.fails:
+                    return check.says
+                self.note("partly_read", check.says)
+        return None
+
+    def _failure(self, record: Record, found: Any) -> Any:
+        """Why a request failed or its answer is incomplete, which is never "no entities"."""
+        if any(cell(record.get(key)) for key in _PAGE_KEYS):
+            return "the answer goes on in another page"
+        is_empty = found is None or (not found and self.reading.side == "pred")
+        whys = (cell(record.get(key)) for key in _FAILURE_KEYS if is_empty)
+        return next((why for why in whys if why and isinstance(why, (str, dict))), None)
 
     def _add_without_entities(self, record: Record, keys: Keys, parts: dict[str, Any]) -> None:
         absent = self.dialect.absent
@@ -231,7 +239,7 @@ class _Documents:
 
     def _refuse_entities_elsewhere(self, record: Record, keys: Keys, parts: Record) -> None:
         """Refuse a record that lacks its entities while another key may hold them."""
-        roots = self.paths[self.source].roots if self.source else ()
+        roots = self.paths[self.holds].roots if self.holds else ()
         if any(root in record for root in roots):
             return
         is_unknown = self.dialect.absent == "unknown"
@@ -239,8 +247,9 @@ class _Documents:
             value = plain(structure(record[key]))
             is_nested = is_unknown and isinstance(value, (list, dict)) and value
             if (is_nested or holds_spans(value)) and key not in TOOL_KEYS:
-                earlier = f", but in other records under {quote(self.reading.name)}" * bool(roots)
-                cause = f"the entities seem to be under {quote(key)}{earlier}"
+                cause = f"the entities seem to be under {quote(key)}"
+                if roots:
+                    cause += f", but in other records under {quote(self.reading.name)}"
                 raise InputError(cause, "Give all records the same keys.")
         if is_unknown and parts.get("text") is None and parts.get("tokens") is None:
             raise InputError(
@@ -268,9 +277,9 @@ class _Documents:
         if parts.get("tokens") is not None:
             words, token_offsets = values.read_tokens(words_in(cell(parts["tokens"])), text)
         spans: Sequence[RawSpan] = ()
-        if self.source == "reply":
+        if self.holds == "reply":
             reply = reply or Reply.of(found)
-        elif self.source == "tags" and reply is None:
+        elif self.holds == "tags" and reply is None:
             tags = self._tags(found, words)
             if words is None and text is not None and len(text.split()) == len(tags):
                 words = text.split()
@@ -312,8 +321,9 @@ class _Documents:
             raise InputError(
                 f"{quote(self.reading.name)} is {values.describe(tags)}", "Give a list of tags."
             )
-        if IGNORED in tags and str in map(type, tags):
-            return [str(tag) if tag == IGNORED else tag for tag in tags]
+        if None in tags or (IGNORED in tags and str in map(type, tags)):
+            # As an empty tag, a null stands for O where no tag is O.
+            return ["" if tag is None else str(tag) if tag == IGNORED else tag for tag in tags]
         self.has_numbers |= bool(tags) and values.whole_number(tags[0]) is not None
         return tags
 
@@ -324,16 +334,7 @@ class _Documents:
             raise InputError(
                 f"{quote(self.reading.name)} is {values.describe(found)}", "Give a list of spans."
             )
-        names, deleted, kept = self.reading.options.tag_names, self.dialect.deleted, []
-        for item in items:
-            if type(item) is dict:
-                self.span_keys |= item
-                if not deleted.keys().isdisjoint(item) and any(
-                    item.get(key) in marks for key, marks in deleted.items()
-                ):
-                    self.note("rejected_spans")
-                    continue
-            kept.append(item)
+        names, kept = self.reading.options.tag_names, list(filter(self._stands, items))
         items = self.span_paths.applied(kept, record) if self.span_paths else kept
         if items and self.dialect.joins_tags:
             self.note("subwords_merged", count=len(items))
@@ -342,7 +343,7 @@ class _Documents:
         spans: list[RawSpan] = []
         for item in as_strings(items):
             try:
-                spans += read_span(item, names)
+                spans += read_span(item, names, self.dialect.inclusive)
             except InputError:
                 if not self.reading.options.skip_faulty:
                     raise
@@ -350,9 +351,16 @@ class _Documents:
             if spans[-1].start == UNLOCATED:
                 refuse_hidden_position(item, spans[-1].text or "", text)
         self.has_numbers |= bool(names and spans) and spans[0].label in (names or ())
-        if self.dialect.inclusive:
-            return [x._replace(end=x.end + 1) if x.end >= 0 else x for x in spans]
         return spans
+
+    def _stands(self, item: Any) -> bool:
+        """Whether a span was not taken back by its annotator. Its keys are noted on the way."""
+        if type(item) is dict:
+            self.span_keys |= item
+            if any(item.get(key) in marks for key, marks in self.dialect.deleted.items()):
+                self.note("rejected_spans")
+                return False
+        return True
 
     def _settle_unit(self, unit: Unit) -> None:
         if unit != (self.unit or unit):
@@ -362,13 +370,6 @@ class _Documents:
                 "Give all records one shape.",
             )
         self.unit = unit
-
-    def _add_provenance(self, record: Record) -> None:
-        check_version(record[VERSION_KEY])
-        if not isinstance(provenance := record.get("provenance") or {}, Mapping):
-            raise InputError(f"the provenance is {values.describe(provenance)}", "Give an object.")
-        for key, value in provenance.items():
-            self.provenance.setdefault(str(key), {})[str(value)] = None
 
     def _keys_of(self, record: Record) -> Keys:
         names = tuple(record)
@@ -386,31 +387,23 @@ class _Documents:
             corpus = replace(corpus, index=[table.index[row] for row in self.rows])
         if reading.side == "gold":
             corpus = read_replies(corpus)
-        corpus = replace(
-            corpus, details={"entities": printable(reading.name)} if reading.name else {}
-        )
         if self.same:
             corpus = merge_repeats(corpus, self.same, dialect.repeats_are_passes)
-        idle = {"tag_names"} - ({"tag_names"} if self.has_numbers else set())
+        accounts = (keys.account(names, self.nested) for names, keys in self.shapes.items())
+        in_spans = self.span_paths.account(reading.name, self.span_keys)
         return replace(
-            counted(corpus, dialect),
-            account=self._account(),
-            idle=corpus.idle | idle,
+            corpus,
+            details=reading.details,
+            account=reduce(or_, accounts, self.builder.account) | in_spans,
+            idle=corpus.idle if self.has_numbers else corpus.idle | {"tag_names"},
             provenance={key: "+".join(found) for key, found in self.provenance.items()},
         )
 
-    def _account(self) -> Account:
-        accounts = (keys.account(names, self.nested) for names, keys in self.shapes.items())
-        in_spans = self.span_paths.account(self.reading.name, self.span_keys)
-        return reduce(or_, accounts, self.builder.account) | in_spans
-
 
 def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
-    """A part without a path is found by its usual names."""
+    """What becomes of these keys of a record. A part without a path is found by its usual names."""
     paths = {name: path_of(path) for name, path in reading.dialect.paths.items()}
-    entities = (*SOURCES, *reading.dialect.parallel)
-    own = [paths[name] for name in (*entities, "text", "tokens") if name in paths]
-    taken = {root for path in own for root in path.roots}
+    taken = reading.dialect.keys_of(*ENTITY_PATHS, "text", "tokens")
     free = [key for key in names if key not in taken]
     usual = {
         "id": vocabulary.find_key(names, vocabulary.ID_KEYS),
@@ -420,8 +413,8 @@ def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
     parts = {name: path_of(step_to(key)) for name, key in usual.items() if key is not None}
     parts |= {name: paths[name] for name in _RECORD_PARTS if name in paths}
     meta = vocabulary.find_key(names, vocabulary.META_KEYS)
-    own = [*parts.values(), *(paths[name] for name in (*entities, "same") if name in paths)]
-    roots = [root for path in own for root in path.roots]
+    roots = [root for path in parts.values() for root in path.roots]
+    roots += reading.dialect.keys_of(*ENTITY_PATHS, "same")
     used = [key for key in (*roots, *OWN_KEYS, "answer") if key in names and key != meta]
     rest = [key for key in free if key not in (*used, meta)]
     unscored = [key for key in rest if key in TOOL_KEYS or key in reading.others]
@@ -434,5 +427,5 @@ def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
         tuple(further),
         tuple(x for x in unscored if not str(x).startswith("_")),
         tuple(used),
-        not {*reading.dialect.failures, *reading.dialect.pages}.isdisjoint(names),
+        not {*_FAILURE_KEYS, *_PAGE_KEYS}.isdisjoint(names),
     )

@@ -1,318 +1,211 @@
-"""The fast path for span JSONL in its usual shape: typed decoding, then C-level passes.
+"""The fast path: records in their usual shape are read a column at a time.
 
-It takes only what it reads exactly as `read_documents` does, and returns None for the rest, which
-that reader then reads or explains.
+It takes only what it reads exactly as `read_documents` does. For the rest it raises
+`UnusualError`, and that reader then reads it or says what is wrong.
 """
 
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, repeat
 from operator import attrgetter
-from typing import Any, Literal
+from types import NoneType
+from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec import Struct
 
-from spanwise.core.account import Account
-from spanwise.core.arrays import bounds_of
+from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.limits import OFFSET
-from spanwise.core.options import ReadOptions
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tokens
-from spanwise.formats import vocabulary
-from spanwise.formats.detect.dialects import LLM, OWN, Dialect, detect
-from spanwise.formats.records.pipeline import may_be_tags
+from spanwise.formats.detect.choose import Reading
+from spanwise.formats.detect.paths import path_of
+from spanwise.formats.records.documents import Keys, keys_of
 from spanwise.formats.records.replies.reading import Reply
-from spanwise.formats.records.spans import attribute_column, span_account
-from spanwise.formats.tables.cells import is_missing
+from spanwise.formats.records.spans import read_attributes, span_account
+from spanwise.formats.records.version import VERSION
+from spanwise.formats.tables.cells import structure
+from spanwise.formats.tables.json_values import StructRows
+from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import (
+    NESTED_ATTRIBUTES,
     SPAN_FLAGS,
-    TOOL_KEYS,
     VERSION_KEY,
     AttributeNames,
     span_keys,
 )
 
-_SAMPLE = 20
-_KEYS = ("spans", "entities")
-REPLY_KEY = "response"
-_MAY_HOLD_ENTITIES = re.compile(r"[\[{<`(\n]|: |\bO[ ,]")
-
-_Scalar = str | int | float | bool | None
-# Spelling out the levels keeps deep nesting for the reader that limits it.
-_Meta = dict[str, _Scalar | list[_Scalar] | dict[str, _Scalar | list[_Scalar]]]
-_OPTIONAL = {
-    "text": str | None,
-    "id": str | int | None,
-    "meta": _Meta | None,
-    "tokens": tuple[tuple[int, int], ...] | None,
-    "provenance": dict[str, str] | None,
-    VERSION_KEY: Literal[1] | None,
-}
-_MEANINGFUL = (
-    *(*vocabulary.TEXT_KEYS, *vocabulary.WORD_KEYS, *vocabulary.ID_KEYS, *vocabulary.META_KEYS),
-    *(*vocabulary.ANNOTATOR_KEYS, *vocabulary.ENTITY_KEYS, "token"),
-)
+Columns = Mapping[Any, list[Any]]
+"""For each key of some records or spans, its value in each of them, or None."""
 
 
-def keys_of_options(options: ReadOptions) -> Sequence[str]:
-    """The keys under which spans may be read here, given what the user has stated."""
-    is_plain = (options.input_format or "json").lower() in ("json", "jsonl")
-    if options.tag_column or options.token_column or not is_plain:
-        return ()
-    return [key for key in _KEYS if options.field in (None, (f"spans={key}",))]
+class UnusualError(Exception):
+    """These rows are for the general reader."""
 
 
-def field_of(key: str) -> str:
-    """The `--field` that states what was read under a key."""
-    return f"{'reply' if key == REPLY_KEY else 'spans'}={key}"
+def require(condition: object) -> None:
+    if not condition:
+        raise UnusualError
 
 
-def is_plain(dialect: Dialect) -> bool:
-    """Whether a dialect says no more than under which keys the entities, text and tokens are."""
-    paths = dialect.paths
-    has_keys = {*paths} <= {"spans", "tags", "text", "tokens"} and all(
-        map(str.isidentifier, paths.values())
-    )
-    is_counted = dialect.inclusive or dialect.unit != "char"
-    return has_keys and dialect.rows == "documents" and not (dialect.checks or is_counted)
+def entities_key(reading: Reading) -> str:
+    """The key of the entities, if the reading says no more than under which keys things are."""
+    dialect = reading.dialect
+    require(dialect.is_plain and dialect.holds and not reading.reported)
+    return path_of(dialect.paths[str(dialect.holds)]).roots[0]
 
 
-def read_block(
-    block: bytes, first_line: int, file: str, keys: Sequence[str] = _KEYS
-) -> Corpus | None:
-    """Whole lines of a file. Positions count from 0."""
-    try:
-        head = block[: 2**18].split(b"\n", _SAMPLE)[:-1] or [block[: block.index(b"\n")]]
-        sample = [msgspec.json.decode(line) for line in head if line.strip()]
-        shape = _shape_of(sample) or _shape_of_replies(sample)
-        if shape is None or shape.key not in keys:
-            return None
-        records = msgspec.json.Decoder(shape.record).decode_lines(block)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return None
-    lines: Sequence[int] = range(first_line, first_line + block.count(b"\n"))
-    if len(lines) != len(records):
-        lines = [line for line, text in enumerate(block.split(b"\n"), first_line) if text.strip()]
-    if len(lines) != len(records):
-        return None
-    return _corpus(records, shape, files=[file] * len(records), lines=list(lines))
+def tokens_key(reading: Reading) -> str:
+    return path_of(reading.dialect.paths.get("tokens", "tokens")).roots[0]
 
 
-def read_dicts(items: list[Any], keys: Sequence[str] = _KEYS) -> Corpus | None:
-    shape = _shape_of(items[:_SAMPLE])
-    if shape is None or shape.key not in keys:
-        return None
-    try:
-        return _corpus(msgspec.convert(items, list[shape.record]), shape)  # type: ignore[name-defined]
-    except (msgspec.ValidationError, UnicodeError):
-        return None
+def read_columns(table: Table, reading: Reading, position: int) -> Corpus:
+    """Rows that have lists of spans or a model's replies. `position` is that of the first."""
+    key, holds = entities_key(reading), reading.dialect.holds
+    require(holds != "tags")
+    rows = table.rows
+    columns = _columns_of(rows.structs if isinstance(rows, StructRows) else rows)
+    entities, tokens = columns.get(key, [None]), columns.get(tokens_key(reading))
+    corpus = documents_of(columns, columns, table, reading, position)
+    if holds == "reply":
+        require(reading.side == "pred" and tokens is None and _are_all(entities, str))
+        require(all(map(str.strip, entities)))
+        return replace(corpus, replies=list(map(Reply.of, entities)))
+    lists = list(map(structure, entities)) if _are_all(entities, str) else entities
+    spans, bounds = _flattened(lists)
+    corpus = with_spans(corpus, key, _columns_of(spans), bounds)
+    if tokens is None:
+        return corpus
+    pairs, bounds = _flattened(tokens)
+    edges, sizes = _flattened(pairs)
+    require((np.diff(sizes) == 2).all())
+    return with_tokens(corpus, offsets(edges[::2]), offsets(edges[1::2]), bounds)
 
 
-def _column(items: Sequence[Any], name: str) -> list[Any] | None:
-    """None if no item has a value."""
-    found = list(map(attrgetter(name), items))
-    return None if found and found[0] is None and found.count(None) == len(found) else found
+def _are_all(values: Sequence[Any], *kinds: type) -> bool:
+    return {*map(type, values)} <= {*kinds}
 
 
-def _corpus(records: list[Any], shape: _Shape, **places: Any) -> Corpus | None:
-    if not records:
-        return None
-    texts, meta = _column(records, "text"), _column(records, "meta")
-    is_reply = shape.key == REPLY_KEY
-    places |= {"replies": [Reply.of(each.response) for each in records]} if is_reply else {}
-    marks, provenances = _column(records, "spanwise"), _column(records, "provenance")
-    if provenances and (
-        not marks or None in marks or provenances.count(provenances[0]) < len(records)
-    ):
-        return None
-    try:
-        spans, tokens = _spans(records, shape.attributes), _tokens(records, texts)
-    except (OverflowError, ValueError):
-        return None
-    if shape.dialect.joins_tags and may_be_tags(spans.labels):
-        return None
-    if shape.extras:
-        meta = _with_extras(records, shape.extras)
-    if meta is not None and not all(meta):
-        meta = [each or None for each in meta] if any(meta) else None
+def _columns_of(objects: Sequence[Any]) -> dict[Any, list[Any]]:
+    if objects and isinstance(first := objects[0], Struct):
+        fields = zip(first.__struct_encode_fields__, first.__struct_fields__, strict=True)
+        return {name: list(map(attrgetter(field), objects)) for name, field in fields}
+    require(_are_all(objects, dict))
+    names = dict.fromkeys(chain.from_iterable(objects))
+    return {name: list(map(dict.get, objects, repeat(name))) for name in names}
+
+
+def _flattened(lists: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The items of some lists end to end, and each list's bounds."""
+    require(_are_all(lists, list))
+    return list(chain.from_iterable(lists)), bounds_of(list(map(len, lists)))
+
+
+def _values(columns: Columns, key: Any, *kinds: type) -> list[Any] | None:
+    """A column of values of these kinds, perhaps with gaps. None if it has no value at all."""
+    found = {*map(type, columns.get(key, ()))} - {NoneType}
+    require(found <= {*kinds})
+    return columns[key] if found else None
+
+
+def documents_of(
+    columns: Columns, names: Collection[Any], table: Table, reading: Reading, position: int
+) -> Corpus:
+    """The documents, without spans or tokens. `names` are all keys, also those not in `columns`."""
+    keys = keys_of(tuple(names), reading)
+    require(len(table) and not keys.may_fail and {"unannotated", "answer"}.isdisjoint(names))
+    parts = {part: columns.get(path.roots[0], []) for part, path in keys.parts.items()}
+    ids, annotators = _values(parts, "id", str, int), _values(parts, "annotator", str, int)
+    require("" not in (ids or ()) and "" not in (annotators or ()))
+    meta, unscored = _beside(columns, keys, reading.is_table)
     return Corpus(
-        np.arange(len(records)),
-        spans,
-        tokens=tokens,
-        texts=texts,
-        ids=_column(records, "id"),
-        meta=meta,
-        format=shape.dialect.name,
-        details={"entities": shape.key},
-        account=shape.account,
-        idle=frozenset(["span_group", "tag_names"]),
-        provenance=provenances[0] if provenances else {},
-        **places,
+        np.arange(position, position + len(table)),
+        Spans.empty(),
+        texts=_values(parts, "text", str),
+        ids=ids,
+        meta=[each or None for each in meta] if any(meta) else None,
+        unscored=[each or None for each in unscored] if any(unscored) else None,
+        annotators=annotators and [None if each is None else str(each) for each in annotators],
+        files=[table.file] * len(table) if table.file else None,
+        lines=list(table.lines) if table.lines[0] else None,
+        index=None if table.index is None else list(table.index),
+        format=reading.dialect.name,
+        details=reading.details,
+        account=keys.account(list(names), set().union(*unscored)),
+        idle=frozenset(["tag_names"]),
+        provenance=_provenance(columns),
     )
 
 
-def _with_extras(records: list[Any], extras: dict[str, str]) -> list[Any]:
-    meta: list[dict[str, Any]] = [{} for _ in records]
-    for name, attribute in extras.items():
-        for own, value in zip(meta, map(attrgetter(attribute), records), strict=True):
-            if not is_missing(value):
-                own[name] = value
-    for own, record in zip(meta, records, strict=True):
-        own |= record.meta or ()
-    return meta
+def _beside(columns: Columns, keys: Keys, is_table: bool) -> tuple[Sequence[Any], Sequence[Any]]:
+    """Each document's metadata, and its `Corpus.unscored`."""
+    names = [name for name in (keys.meta, *keys.further, *keys.unscored) if name is not None]
+    if not names or (names == [keys.meta] and _are_all(columns[keys.meta], dict, NoneType)):
+        return columns.get(keys.meta, ()), ()
+    rows = zip(*(columns[name] for name in names), strict=True)
+    both = [keys.beside(dict(zip(names, row, strict=True)), is_table) for row in rows]
+    return [meta for meta, _ in both], [unscored for _, unscored in both]
 
 
-def _spans(records: list[Any], attributes: AttributeNames) -> Spans:
-    lists = list(map(attrgetter("spans"), records))
-    spans = list(chain.from_iterable(lists))
-    if not spans:
-        return Spans.empty()
-    start, end = (
-        np.fromiter(map(attrgetter(name), spans), np.int64, len(spans)) for name in ("start", "end")
-    )
-    scores, texts = _column(spans, "score"), _column(spans, "text")
-    columns = [list(map(attrgetter(f"attribute_{at}"), spans)) for at in range(len(attributes))]
-    score = None if scores is None else np.array(scores, float)
-    table = Spans.of(
-        np.repeat(np.arange(len(records)), np.fromiter(map(len, lists), np.int64, len(lists))),
-        start,
-        end,
-        list(map(attrgetter("label"), spans)),
-        score=score,
-        stated_text=texts,
-        attributes=attribute_column(attributes, columns),
-    )
-    is_odd = (
-        min(start.min(), end.min()) < 0
-        or max(start.max(), end.max()) > OFFSET
-        or not all(label and label == label.strip() for label in table.labels)
-        or "O" in table.labels
-        or (texts is not None and "" in texts)
-        or (score is not None and not np.isfinite(score).all() and _has_odd_score(scores or []))
-    )
-    if is_odd:
-        raise ValueError
-    return table
+def _provenance(columns: Columns) -> dict[str, str]:
+    """What made the spans, where all records say the same."""
+    versions, given = columns.get(VERSION_KEY, [None]), columns.get("provenance", [None])
+    require(_are_all(versions, int, NoneType) and {*versions} <= {VERSION, None})
+    require(_are_all(given[:1], dict, NoneType) and given.count(given[0]) == len(given))
+    is_ours = VERSION in versions
+    return {str(key): str(value) for key, value in given[0].items()} if is_ours and given[0] else {}
 
 
-def _has_odd_score(scores: list[float | None]) -> bool:
-    return not all(map(math.isfinite, filter(None, scores)))
+def offsets(values: list[Any] | None) -> Ints:
+    require(values is not None and _are_all(values, int))
+    found = np.array(values)  # Numbers that are too large come as floats or objects.
+    require(found.min(initial=0) >= 0 and found.max(initial=0) <= OFFSET)
+    return found.astype(np.int64)
 
 
-def _tokens(records: list[Any], texts: list[Any] | None) -> Tokens | None:
-    lists = _column(records, "tokens")
-    if lists is None:
-        return None
-    if texts is None or None in texts or None in lists:
-        raise ValueError
-    edges = np.fromiter(chain.from_iterable(chain.from_iterable(lists)), np.int64)
-    if edges.min(initial=0) < 0 or edges.max(initial=0) > OFFSET:
-        raise ValueError
-    return Tokens(bounds_of(list(map(len, lists))), None, edges[::2], edges[1::2])
+def with_tokens(corpus: Corpus, start: Ints, end: Ints, bounds: Ints) -> Corpus:
+    require(corpus.texts is not None and None not in corpus.texts)
+    return replace(corpus, tokens=Tokens(bounds, None, start, end))
 
 
-@dataclass(frozen=True)
-class _Shape:
-    record: Any
-    """The struct. Whatever the keys, it has `spans`, and they have `start`, `end` and `label`."""
-    key: str
-    extras: dict[str, str]
-    """The struct's field for each further key that joins the metadata."""
-    attributes: AttributeNames
-    """The span's struct has these as `attribute_0` and so on."""
-    dialect: Dialect
-    account: Account
-
-
-def _shape_of_replies(sample: list[Any]) -> _Shape | None:
-    """None unless these are a model's replies as strings, with at most an id and a text."""
-    keys = [key for each in sample for key in each] if {*map(type, sample)} == {dict} else []
-    if REPLY_KEY not in keys or {*keys} - {REPLY_KEY, "id", "text"}:
-        return None
-    fields: list[Any] = [(REPLY_KEY, str), ("spans", tuple[()], ())]
-    fields += [(x, kind if x in ("id", "text") else None, None) for x, kind in _OPTIONAL.items()]
-    return _Shape(_struct(fields, {}), REPLY_KEY, {}, (), LLM, Account.of(keys, (), keys))
-
-
-def _shape_of(sample: list[Any]) -> _Shape | None:
-    """None unless these are records with one list of span objects and nothing else to weigh."""
-    if not sample or not all(type(record) is dict for record in sample):
-        return None
-    key = "spans" if "spans" in sample[0] else "entities"
-    if not all(type(record.get(key)) is list for record in sample):
-        return None
-    spans = [span for record in sample for span in record[key][:10]]
-    if not all(type(span) is dict for span in spans):
-        return None
-    strings = (
-        x for each in sample for name, x in each.items() if name != "text" and type(x) is str
-    )
-    # Without a text, a string of several words may be one.
-    if any(_MAY_HOLD_ENTITIES.search(x) or (" " in x and "text" not in sample[0]) for x in strings):
-        return None
-    record_keys, span_names = (
-        tuple(dict.fromkeys(k for each in x for k in each)) for x in (sample, spans)
-    )
-    return _shape(key, record_keys, span_names)
-
-
-@lru_cache(maxsize=64)
-def _shape(key: str, record_keys: tuple[Any, ...], span_names: tuple[Any, ...]) -> _Shape | None:
-    dialect = detect([dict.fromkeys(record_keys) | {key: [dict.fromkeys(span_names)]}]) or OWN
-    if not is_plain(dialect):
-        return None
-    in_spans = span_account(key, span_names)
-    others = [name for name in record_keys if name != key and name not in _OPTIONAL]
-    span_names = span_names or ("start", "end", "label")
-    span = _span_struct(span_names)
-    may_fail = not {*dialect.failures, *dialect.pages}.isdisjoint(others)
-    if span is None or may_fail or not all(map(_is_plain_name, others)):
-        return None
-    if vocabulary.find_key(others, _MEANINGFUL) or any(map(vocabulary.side_of, others)):
-        return None
-    renamed = {name: f"extra_{index}" for index, name in enumerate(others)}
-    fields: list[Any] = [("spans", tuple[span, ...])]  # type: ignore[valid-type]
-    fields += [(name, kind, None) for name, kind in _OPTIONAL.items()]
-    fields += [(each, _Scalar, None) for each in renamed.values()]
-    record = _struct(fields, {"spans": key} | {b: a for a, b in renamed.items()})
-    used = [name for name in record_keys if name not in (*others, "meta")]
-    account = Account.of(used, record_keys) | in_spans
-    return _Shape(record, key, renamed, span_keys(span_names).attributes, dialect, account)
-
-
-def _span_struct(names: tuple[Any, ...]) -> Any:
-    keys = span_keys(names)
-    if None in keys[:3] or keys.end_is_length or keys.fragments or SPAN_FLAGS & {*names}:
-        return None
-    unused = [name for name in names if name not in keys[:5]]
-    attributes = {f"attribute_{index}": key for index, (key, _) in enumerate(keys.attributes)}
+def with_spans(corpus: Corpus, key: str, parts: Columns, bounds: Ints) -> Corpus:
+    """The corpus with the spans under `key`, given their columns and each document's bounds."""
+    if not bounds[-1]:
+        return corpus
+    keys = span_keys(tuple(parts))
+    require(not (keys.fragments or keys.end_is_length) and SPAN_FLAGS.isdisjoint(parts))
     # A second name for some part would matter in spans that lack the first.
-    if any(any(span_keys((name,))[:6]) for name in unused) or not all(map(_is_plain_name, names)):
+    require(not any(any(span_keys((name,))[:6]) for name in parts if name not in keys[:5]))
+    labels, scores = parts.get(keys.label, [None]), _values(parts, keys.score, float, int)
+    strings = _values(parts, keys.text, str) if keys.text_is_reliable else None
+    require(_are_all(labels, str) and "" not in (strings or ()))
+    require(all(label and label == label.strip() and label != "O" for label in {*labels}))
+    require(all(map(math.isfinite, filter(None, scores or ()))))
+    spans = Spans.of(
+        np.repeat(np.arange(len(corpus)), np.diff(bounds)),
+        offsets(parts.get(keys.start)),
+        offsets(parts.get(keys.end)),
+        labels,
+        score=scores,
+        stated_text=strings,
+        attributes=_attributes(parts, keys.attributes),
+    )
+    return replace(corpus, spans=spans, account=corpus.account | span_account(key, parts))
+
+
+def _attributes(parts: Columns, names: AttributeNames) -> list[Any] | None:
+    """`read_attributes` for all spans at once."""
+    if not names:
         return None
-    written = {"start": keys.start, "end": keys.end, "label": keys.label}
-    written |= {"score": keys.score or "score", "text": "text"}
-    if keys.text_is_reliable:
-        written["text"] = keys.text
-    elif keys.text:
-        unused.append(keys.text)
-    fields: list[Any] = [("start", int), ("end", int), ("label", str)]
-    fields += [("score", float | None, None), ("text", str | None, None)]
-    ignored = {f"unused_{i}": key for i, key in enumerate(unused) if key not in attributes.values()}
-    fields += [(name, _Scalar, None) for name in ignored]
-    fields += [(name, _Scalar | list[_Scalar], None) for name in attributes]
-    return _struct(fields, written | ignored | attributes)
-
-
-def _is_plain_name(name: Any) -> bool:
-    return isinstance(name, str) and name.isidentifier() and name not in TOOL_KEYS
-
-
-def _struct(fields: list[Any], written: dict[str, str]) -> Any:
-    return msgspec.defstruct("Record", fields, rename=written, gc=False, forbid_unknown_fields=True)
+    keys, attributes = zip(*names, strict=True)
+    columns = [parts[key] for key in keys]
+    rows = zip(*columns, strict=True)
+    are_plain = all(_are_all(each, str, int, bool, list) for each in columns)
+    if are_plain and NESTED_ATTRIBUTES not in keys and len({*attributes}) == len(attributes):
+        return list(map(dict, map(zip, repeat(attributes), rows)))
+    found = [read_attributes(dict(zip(keys, row, strict=True)), names) for row in rows]
+    return found if any(found) else None

@@ -1,42 +1,62 @@
-"""Label Studio's exports: tasks, each with annotations and predictions.
-
-JSON-MIN and CSV have a row for each annotation. They are turned back into tasks.
-"""
+"""Label Studio's exports, whose tasks become records of span JSONL and are read as those."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from spanwise.core.account import Account
 from spanwise.core.choices import choice
-from spanwise.core.corpus import Corpus, Side
+from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.messages import how_many, place, quote
 from spanwise.core.notices import Notice
-from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.annotators import GROUND_TRUTH, one_opinion
-from spanwise.formats.builder import CorpusBuilder, RawSpan, one_or_all
+from spanwise.formats.builder import one_or_all
+from spanwise.formats.detect.choose import Reading
 from spanwise.formats.detect.paths import as_json, shows
 from spanwise.formats.records import values
-from spanwise.formats.records.spans import read_span
-from spanwise.formats.tables.cells import structure
+from spanwise.formats.records.documents import read_records
+from spanwise.formats.tables.cells import cell, structure
 from spanwise.formats.tables.table import Table
-from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, attribute_name
 
-Task = Mapping[str, Any]
-Numbered = Sequence[tuple[int | None, Any]]
-"""Tasks, each with its line if that is known."""
+Object = Mapping[str, Any]
 
 _MARKUP_TYPES = ("hypertextlabels", "paragraphlabels")
+_TYPES = ("labels", *_MARKUP_TYPES, "taxonomy", "choices", "rating", "number")
 _BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 _GET_PREDICTIONS = "Give the tasks with their predictions in full, as they were imported."
+_NOTICES = {
+    "unannotated_tasks": f"Annotated by nobody, {how_many('task is', 'tasks are')} left out.",
+    "annotations_replaced": f"An annotator's later work replaces {how_many('annotation')}.",
+    "predictions_replaced": f"A model's later work replaces {how_many('prediction')}.",
+    "results_not_spans": f"Only the entities are scored, and not {how_many('other result')}.",
+}
+
+
+class _Work(NamedTuple):
+    """An annotation or a prediction. Of one author's, that with the greatest `merit` is read."""
+
+    author: str | None
+    results: list[Object]
+    is_submitted: bool = True
+    is_truth: bool = False
+    time: str = ""
+
+    @property
+    def merit(self) -> tuple[bool, bool, str]:
+        return self.is_submitted, self.is_truth, self.time
+
+
+class _Task(NamedTuple):
+    given: Object
+    line: int | None
+    where: str
+    annotations: list[_Work]
+    predictions: list[_Work]
 
 
 def as_exported(names: list[Any]) -> list[str]:
@@ -47,407 +67,293 @@ def as_exported(names: list[Any]) -> list[str]:
     return [own if is_export and own in _BOOKKEEPING else str(name) for name, own in pairs]
 
 
-def read_sides(table: Table, sides: Mapping[Side, ReadOptions]) -> Sequence[Corpus]:
-    tasks = _as_tasks(list(zip(table.lines, table.rows, strict=True)))
-    if len(sides) == 2:
-        return _read_both(tasks, sides["gold"], sides["pred"], table.file)
-    return [_read(tasks, options, side, table.file) for side, options in sides.items()]
+def read_sides(table: Table, readings: Sequence[Reading]) -> list[Corpus]:
+    """Gold is the annotations, and the other side the predictions or a named annotator's work."""
+    tasks = list(_tasks(table))
+    with errors_at(place(table.file or "")):
+        if len(readings) == 1:
+            return [_Export(tasks, readings[0], table.file).read()]
+        gold, pred = readings
+        names_two = gold.options.annotator != pred.options.annotator
+        if not names_two:
+            pred = replace(pred, options=replace(pred.options, annotator=None))
+        export = _Export(tasks, pred, table.file)
+        if export.has_only_ids and not names_two:
+            raise InputError("this export lists only the ids of its predictions", _GET_PREDICTIONS)
+        if not export.is_annotated or not (export.models or names_two):
+            raise InputError(
+                "a file given alone must hold both gold and predictions, and this export has no "
+                + ("predictions" if export.is_annotated else "annotations"),
+                "Give the other side as a second file, or name two annotators with "
+                "--gold-annotator and --pred-annotator.",
+            )
+        predicted = one_opinion(export.read(), pred.options.annotator, "pred")
+        return [_Export(tasks, gold, table.file).read(), predicted]
 
 
-def _as_tasks(records: Numbered) -> Numbered:
-    if (
-        not records
-        or not isinstance(records[0][1], Mapping)
-        or "annotation_id" not in records[0][1]
-    ):
-        return records
-    tasks: dict[Any, tuple[int | None, Any]] = {}
-    controls = {
-        key
-        for _, row in records
-        if isinstance(row, Mapping)
-        for key in row
-        if _are_regions(row[key])
-    }
-    for index, (line, given) in enumerate(records):
-        if not isinstance(given, Mapping):
-            tasks[index, None] = line, given
-            continue
-        row = {k: as_json(structure(x) if k in controls else x) for k, x in given.items()}
-        data = {key: row[key] for key in row if key not in (*_BOOKKEEPING, *controls)}
-        name = None if row.get("id") == "" else row.get("id")
-        task: Any = {"id": name, "data": data, "annotations": []}
-        task = tasks.setdefault((index, None) if name is None else str(name), (line, task))[1]
-        results = [
-            _result(key, each) for key in row if key in controls for each in _listed(row[key])
-        ]
-        if results or row.get("annotation_id") not in (None, ""):
-            who = row.get("annotator")
-            times = {key: row.get(key) for key in ("created_at", "updated_at")}
-            who = None if who == "" else who if isinstance(who, Mapping) else values.identifier(who)
-            task["annotations"].append({"completed_by": who, "result": results, **times})
-    return list(tasks.values())
-
-
-def _are_regions(value: Any) -> bool:
-    return shows(value, "[]/start []/end | []/labels")
-
-
-def _listed(value: Any) -> list[Any]:
-    return [] if value in (None, "") else value if isinstance(value, list) else [value]
-
-
-def _result(control: str, value: Any) -> Any:
-    """These exports drop a result's type and its region's id, which its value implies."""
-    if not isinstance(value, Mapping):
-        return {"from_name": control}
-    kinds = ("labels", *_MARKUP_TYPES, "taxonomy", "choices", "rating", "number")
-    kind = next((kind for kind in kinds if kind in value), "textarea")
-    region = f"{value.get('start')}-{value.get('end')}"
-    return {"id": region, "from_name": control, "type": kind, "value": value}
-
-
-def _read(tasks: Numbered, options: ReadOptions, side: Side, file: str | None) -> Corpus:
-    """Gold is the annotations and "pred" the predictions; a file with one kind gives that."""
-    export = _Export(tasks, options, side, file)
-    if side == "pred":
-        wants_predictions = export.models and options.annotator in (None, *export.models)
-    else:
-        wants_predictions = export.models and not export.is_annotated
-    corpus = export.predictions() if wants_predictions else export.annotations()
-    kind = "predictions" if wants_predictions else "annotations"
-    summary = f"The export has both annotations and predictions, and its {kind} are scored."
-    advice = "--pred-annotator names a model version or an annotator."
-    has_both = side == "pred" and export.is_annotated and bool(export.models)
-    corpus = replace(corpus, details={"entities": kind})
-    if side == "pred" and export.has_only_ids and options.annotator is None:
-        summary = "The export lists only the ids of predictions, so its annotations are scored."
-        return corpus.noting(Notice("side_chosen", 1, summary, _GET_PREDICTIONS))
-    return corpus.noting(Notice("side_chosen", 1, summary, advice)) if has_both else corpus
-
-
-def _read_both(
-    tasks: Numbered, gold: ReadOptions, pred: ReadOptions, file: str | None
-) -> tuple[Corpus, Corpus]:
-    export = _Export(tasks, gold, "gold", file)
-    if export.has_only_ids and pred.annotator == gold.annotator:
-        raise InputError(
-            "this export lists only the ids of its predictions", _GET_PREDICTIONS, place(file or "")
-        )
-    if not export.is_annotated or not (export.models or pred.annotator != gold.annotator):
-        raise InputError(
-            "a file given alone must hold both gold and predictions, and this export has no "
-            + ("predictions" if export.is_annotated else "annotations"),
-            "Give the other side as a second file, or name two annotators with --gold-annotator "
-            "and --pred-annotator.",
-            place(file or ""),
-        )
-    if pred.annotator == gold.annotator:
-        pred = replace(pred, annotator=None)
-    predicted = one_opinion(_read(tasks, pred, "pred", file), pred.annotator, "pred")
-    return export.annotations(), predicted
-
-
-class _Export:
-    def __init__(self, tasks: Numbered, options: ReadOptions, side: Side, file: str | None) -> None:
-        self._tasks, self._options, self._side, self._file = tasks, options, side, file
-        self._controls: dict[str, None] = {}
-        self._read: dict[str, dict[Any, None]] = {"used": {}, "carried": {}, "unread": {}}
-        self._builder = CorpusBuilder("label-studio", options, file)
-        self._where = ""
-        self._targets: Counter[str] = Counter()
-        self.models: dict[str, None] = {}
-        self.is_annotated = False
-        for index, (line, task) in enumerate(tasks):
-            with self._at(index, line):
-                if not isinstance(task, Mapping) or not isinstance(task.get("data"), Mapping):
-                    raise InputError('this task has no "data"', "Export the project as JSON.")
-                annotations, predictions = _annotations(task), _predictions(task)
-                self.is_annotated |= bool(annotations)
-                self.models |= dict.fromkeys(map(_model, predictions))
-                for each in (*annotations, *predictions):
-                    spans = list(filter(_is_span, _objects(each, "result")))
-                    self._targets.update(map(_target, spans))
-                    self._controls |= dict.fromkeys(map(_control, spans))
-        with errors_at(place(file or "")):
-            self._chosen = {
-                vocabulary.stated_key(list(self._controls), column, "--tag-column")
-                for column in (options.tag_column or () if self._controls else ())
-            }
-        self.has_only_ids = not self.models and any(task.get("predictions") for _, task in tasks)
-
-    def _at(self, index: int, line: int | None) -> AbstractContextManager[None]:
+def _tasks(table: Table) -> Iterator[_Task]:
+    numbered = zip(table.lines, table.rows, strict=True)
+    is_flat = "annotation_id" in table.names
+    for index, (line, task) in enumerate(_tasks_of_rows(table) if is_flat else numbered):
         # An export is often one line, so the line alone would not find the task.
-        parts = (
-            self._file and place(self._file, line),
-            f"task index {index}",
-        )
-        self._where = ", ".join(filter(None, parts))
-        return errors_at(self._where)
-
-    def annotations(self) -> Corpus:
-        for index, (line, task) in enumerate(self._tasks):
-            with self._at(index, line):
-                annotations = _annotations(task)
-                for annotation in self._latest(annotations):
-                    self._add(task, annotation, line, _annotator(annotation))
-                if not annotations and self.is_annotated:
-                    summary = f"Annotated by nobody, {how_many('task is', 'tasks are')} left out."
-                    self._note("unannotated_tasks", summary)
-                if not annotations:
-                    self._add(task, {"was_cancelled": self.is_annotated}, line)
-        return self._built("annotations")
-
-    def _built(self, kind: str) -> Corpus:
-        keys = (key for _, task in self._tasks for key in task if key != "data" and task[key])
-        used, carried, unread = self._read.values()
-        self._builder.account = Account.of(
-            ("id", kind, *used), (*carried, "meta"), (*unread, *keys)
-        )
-        return replace(self._builder.build(), idle=frozenset(["field", "span_group", "tag_names"]))
-
-    def _latest(self, annotations: list[Task]) -> list[Task]:
-        """One for each annotator: submitted before skipped, then ground truth, then the newest."""
-        kept: dict[str | None, Task] = {}
-        for each in sorted(
-            annotations, key=lambda x: (not _is_cancelled(x), _is_truth(x), _updated(x))
-        ):
-            if kept.setdefault(_annotator(each), each) is not each:
-                summary = f"An annotator's later work replaces {how_many('annotation')}."
-                self._note("annotations_replaced", summary)
-                kept[_annotator(each)] = each
-        return list(kept.values())
-
-    def predictions(self) -> Corpus:
-        """A task without a prediction has no record, so that pairing reports it."""
-        chosen = self._options.annotator
-        for index, (line, task) in enumerate(self._tasks):
-            with self._at(index, line):
-                found = [each for each in _predictions(task) if chosen in (None, _model(each))]
-                if len(set(map(_model, found))) > 1:
-                    models = listing(map(quote, self.models))
-                    raise InputError(
-                        f"this task has predictions of several models ({models})",
-                        choices=[choice("pred", annotator=name) for name in self.models],
-                    )
-                if any(each.get("result") != found[0].get("result") for each in found):
-                    summary = (
-                        f"Of one model's predictions, the newest is read in {how_many('task')}."
-                    )
-                    self._note("predictions_replaced", summary)
-                if found:
-                    self._add(task, sorted(found, key=_updated)[-1], line)
-        names = [chosen] if chosen else list(filter(None, self.models))
-        provenance = {"model": "+".join(names)} if names else {}
-        return replace(self._built("predictions"), provenance=provenance)
-
-    def _note(self, code: str, summary: str) -> None:
-        self._builder.notices.append(Notice(code, 1, summary, "", self._where))
-
-    def _add(self, task: Task, work: Task, line: int | None, annotator: str | None = None) -> None:
-        data = task["data"]
-        key = self._text_key(data)
-        results = [] if _is_cancelled(work) else _objects(work, "result")
-        self._read["used"][key] = None
-        self._read["carried"] |= dict.fromkeys(data)
-        relations = [_relation(each) for each in results if each.get("type") == "relation"]
-        spans = self._spans(results, data[key], relations)
-        more = task.get("meta") if isinstance(task.get("meta"), Mapping) else {}
-        more = {**(more or {}), GROUND_TRUTH: True} if _is_truth(work) else more
-        self._builder.add(
-            data[key],
-            spans,
-            id=values.identifier(task.get("id")),
-            meta={**{name: each for name, each in data.items() if name != key}, **(more or {})},
-            line=line,
-            annotator=annotator,
-            excluded=_is_cancelled(work),
-            unscored={"relations": relations} if relations else None,
-        )
-
-    def _text_key(self, data: Task) -> Any:
-        """Results name the tag that shows the text, which is often but not always its key."""
-        strings = [key for key, value in data.items() if isinstance(value, str)]
-        if self._options.token_column:
-            return vocabulary.stated_key(strings, self._options.token_column, "--token-column")
-        if len(self._targets) > 1 and set(self._targets) <= set(strings):
-            raise InputError(
-                f"spans are marked in several texts ({listing(map(quote, self._targets))})",
-                choices=[choice(self._side, token_column=name) for name in self._targets],
-            )
-        key = next((name for name, _ in self._targets.most_common() if name in strings), None)
-        key = key or self._key_by_strings or vocabulary.find_key(strings, vocabulary.TEXT_KEYS)
-        key = key if key in strings else None
-        if key is None and len(strings) != 1:
-            raise InputError(
-                f"it is unclear which of its data ({listing(map(quote, data))}) is the text",
-                choices=[choice(self._side, token_column=name) for name in strings],
-            )
-        return strings[0] if key is None else key
-
-    @cached_property
-    def _key_by_strings(self) -> Any:
-        """The only key of the data that has the spans' stored strings at their offsets."""
-        votes = Counter(
-            key
-            for _, task in self._tasks[:100]
-            for work in _annotations(task)
-            for value in (each["value"] for each in _objects(work, "result") if _is_span(each))
-            for key, text in task["data"].items()
-            if isinstance(text, str)
-            and type(value.get("start")) is int
-            and value.get("text")
-            and text.startswith(str(value["text"]), value["start"])
-        )
-        best = [key for key in votes if votes[key] == max(votes.values())]
-        return best[0] if len(best) == 1 else None
-
-    def _entities(self, results: list[Task]) -> list[Task]:
-        """The results that mark entities. Others on the same region only describe it."""
-        spans = [each for each in results if _is_span(each)]
-        if self._chosen:
-            return [each for each in spans if _control(each) in self._chosen]
-        labelled: dict[str, str] = {}
-        for each in sorted(spans, key=lambda x: "labels" not in x["value"]):
-            first = labelled.setdefault(_place(each), _control(each))
-            if first != _control(each) and "labels" in each["value"]:
-                raise InputError(
-                    f"two label sets, {quote(first)} and {quote(_control(each))}, mark the same "
-                    "words",
-                    "Name one with --tag-column. Joined by a comma, both are scored.",
-                    choices=[choice(self._side, tag_column=x) for x in (first, _control(each))],
-                )
-        return [each for each in spans if labelled[_place(each)] == _control(each)]
-
-    def _spans(self, results: list[Task], text: str, relations: list[Task]) -> list[RawSpan]:
-        spans, chosen = [], self._options.token_column
-        entities = self._entities(results)
-        marking = set(map(id, entities))
-        regions = _regions(results, entities, relations)
-        for result in results:
-            attributes, is_entity = regions.get(_region(result)), id(result) in marking
-            is_carried = attributes is not None or result.get("type") == "relation"
-            fate = "used" if is_entity else "carried" if is_carried else "unread"
-            self._read[fate][result.get("from_name") and _control(result)] = None
-            if result.get("type") in _MARKUP_TYPES:
-                raise InputError(
-                    f"spans of type {quote(result['type'])} point into markup, not a plain text",
-                    "Label the text with the <Text> and <Labels> tags.",
-                )
-            if attributes is not None and not is_entity:
-                continue
-            if _is_span(result) and not is_entity:
-                summary = f"Other controls have {how_many('span')}, not scored."
-                self._note("other_controls", summary)
-                continue
-            if not is_entity or (chosen in self._targets and _target(result) != chosen):
-                summary = f"Only spans of the text are scored, and not {how_many('other result')}."
-                self._note("results_not_spans", summary)
-                continue
-            value = result["value"]
-            stored, labels = value.get("text"), value.get("labels", value.get("taxonomy"))
-            if isinstance(stored, str) and "\\n" in stored and stored not in text:
-                stored = stored.replace("\\n", "\n")  # The editor escapes line breaks.
-            if isinstance(labels, list):
-                labels = ["/".join(map(str, x)) if isinstance(x, list) else x for x in labels]
-            score = result.get("score", value.get("score"))
-            edges = {key: value.get(key) for key in ("start", "end")}
-            parts = {"text": stored, "label": labels or None, "score": score}
-            spans += read_span(
-                edges | parts | ({NESTED_ATTRIBUTES: attributes} if attributes else {})
-            )
-        return spans
+        where = f"{place(table.file, line)}, " if table.file else ""
+        where += f"task index {index}"
+        with errors_at(where):
+            if not isinstance(task.get("data"), Mapping):
+                raise InputError('this task has no "data"', "Export the project as JSON.")
+            annotations = _objects(task, "annotations") or _objects(task, "completions")
+            # An annotation keeps a copy of the prediction that was shown with it, or else {}.
+            shown = [each["prediction"] for each in annotations if shows(each, "prediction/result")]
+            predictions = _objects(task, "predictions") or shown
+            works = [*map(_work, annotations)], [*map(_work, predictions)]
+        yield _Task(task, line, where, *works)
 
 
-def _region(result: Task) -> str | None:
-    return None if result.get("id") is None else str(result["id"])
-
-
-def _regions(
-    results: list[Task], entities: list[Task], relations: list[Task]
-) -> dict[str | None, dict[str, Any]]:
-    """Each span's attributes by its id, which the results of per-region controls share."""
-    regions: dict[str | None, dict[str, Any]] = {_region(x): {} for x in entities}
-    marking = set(map(id, entities))
-    regions.pop(None, None)
-    related = {argument["id"] for each in relations for argument in each["arguments"]}
-    for result in results:
-        if (found := regions.get(_region(result))) is None:
-            continue
-        if _region(result) in related:
-            found["id"] = _region(result)
-        if isinstance(meta := result.get("meta"), Mapping) and meta.get("text"):
-            found["note"] = one_or_all(meta["text"])
-        if id(result) not in marking and isinstance(value := result.get("value"), Mapping):
-            kind = str(result.get("type"))
-            answer = value.get("text" if kind == "textarea" else kind, value)
-            found[attribute_name(result.get("from_name", kind))] = one_or_all(answer)
-    return regions
-
-
-def _relation(result: Task) -> Task:
-    arguments = [{"role": role, "id": str(result.get(f"{role}_id"))} for role in ("from", "to")]
-    parts = {"type": one_or_all(result.get("labels")), "direction": result.get("direction")}
-    return {key: value for key, value in parts.items() if value} | {"arguments": arguments}
-
-
-def _objects(owner: Task, key: str) -> list[Task]:
-    """Some exports list only the ids of predictions."""
+def _objects(owner: Object, key: str) -> list[Object]:
+    """The objects in a list. Some exports list only the ids of predictions."""
     items = owner.get(key) or []
     if not isinstance(items, list) or not all(isinstance(x, (Mapping, int)) for x in items):
         raise InputError(f'"{key}" is not a list of objects', "Export the project as JSON.")
     return [item for item in items if isinstance(item, Mapping)]
 
 
-def _annotations(task: Task) -> list[Task]:
-    return _objects(task, "annotations") or _objects(task, "completions")
+def _work(given: Object) -> _Work:
+    author = given.get("completed_by", given.get("model_version") or None)
+    author = author.get("email") or author.get("id") if isinstance(author, Mapping) else author
+    author = None if cell(author) is None else str(values.identifier(author))
+    time = str(given.get("updated_at") or given.get("created_at") or "")
+    if given.get("was_cancelled") or given.get("skipped"):
+        return _Work(author, [], is_submitted=False, time=time)
+    return _Work(author, _objects(given, "result"), True, given.get("ground_truth") is True, time)
 
 
-def _predictions(task: Task) -> list[Task]:
-    """An annotation keeps a copy of the prediction that was shown with it, or else {}."""
-    inner = (annotation.get("prediction") for annotation in _annotations(task))
-    return _objects(task, "predictions") or [
-        each for each in inner if isinstance(each, Mapping) and "result" in each
-    ]
+def _tasks_of_rows(table: Table) -> list[tuple[int | None, Object]]:
+    """JSON-MIN and CSV, which have a row for each annotation, as tasks with their lines."""
+    regions = "[]/start []/end | []/labels"
+    controls = {key for row in table.rows for key in row if shows(row[key], regions)}
+    tasks: dict[object, tuple[int | None, Any]] = {}
+    for index, (line, row) in enumerate(zip(table.lines, table.rows, strict=True)):
+        data = {key: as_json(row[key]) for key in row if key not in (*_BOOKKEEPING, *controls)}
+        name, results = cell(row.get("id")), []
+        new = line, {"id": name, "data": data, "annotations": []}
+        task = tasks.setdefault(index if name is None else str(name), new)[1]
+        for control in (key for key in row if key in controls):
+            marked = as_json(structure(cell(row[control]))) or []
+            results += [_result(control, x) for x in (marked if type(marked) is list else [marked])]
+        if results or cell(row.get("annotation_id")) is not None:
+            times = {key: cell(row.get(key)) for key in ("created_at", "updated_at")}
+            work = {"completed_by": row.get("annotator"), "result": results, **times}
+            task["annotations"].append(work)
+    return list(tasks.values())
 
 
-def _is_span(result: Task) -> bool:
+def _result(control: str, value: Any) -> Object:
+    """A row's value with its type and its region's id, which only the full export has."""
+    if not isinstance(value, Mapping):
+        return {"from_name": control}
+    kind = next((kind for kind in _TYPES if kind in value), "textarea")
+    region = f"{value.get('start')}-{value.get('end')}"
+    return {"id": region, "from_name": control, "type": kind, "value": value}
+
+
+class _Export:
+    """One side of an export, as its records are collected."""
+
+    def __init__(self, tasks: Sequence[_Task], reading: Reading, file: str | None) -> None:
+        self.tasks, self.reading, self.file = tasks, reading, file
+        self.models = [*dict.fromkeys(work.author for task in tasks for work in task.predictions)]
+        self.is_annotated = any(task.annotations for task in tasks)
+        self.has_only_ids = not self.models and any(x.given.get("predictions") for x in tasks)
+        works = ((task, work) for task in tasks for work in (*task.annotations, *task.predictions))
+        marks = [(task, each) for task, work in works for each in work.results if _is_span(each)]
+        controls = [*dict.fromkeys(_control(each) for _, each in marks)]
+        stated = (reading.options.tag_column or ()) if controls else ()
+        self.chosen = {vocabulary.stated_key(controls, each, "--tag-column") for each in stated}
+        self.targets = [*dict.fromkeys(_target(each) for _, each in marks)]
+        self.text_key = self._text_key(marks)
+        self.notices: list[Notice] = []
+        self.account = Account()
+
+    def _text_key(self, marks: Sequence[tuple[_Task, Object]]) -> Any:
+        """The key of the data that the spans lie in. Results name it often, but not always."""
+        data = [task.given["data"] for task in self.tasks]
+        keys = [*dict.fromkeys(key for each in data for key in each if isinstance(each[key], str))]
+        if stated := self.reading.options.token_column:
+            return vocabulary.stated_key(keys, stated, "--token-column")
+        fitting = [key for key in keys if any(_lies_in(*each, key) for each in marks[:100])]
+        found = [key for key in keys if key in self.targets]
+        if not found:
+            usual = vocabulary.find_key(fitting or keys, vocabulary.TEXT_KEYS)
+            found = (fitting or keys) if usual is None else [usual]
+        if len(found) == 1 or not data:
+            return found[0] if found else None
+        raise InputError(
+            f"it is unclear which of the tasks' data ({listing(map(quote, keys))}) is the text",
+            choices=[choice(self.reading.side, token_column=key) for key in found],
+        )
+
+    def read(self) -> Corpus:
+        """The side's own kind of work, or the other kind if the export has only that."""
+        named, is_pred = self.reading.options.annotator, self.reading.side == "pred"
+        is_wanted = named in (None, *self.models) if is_pred else not self.is_annotated
+        kind = "predictions" if self.models and is_wanted else "annotations"
+        records, lines = [], []
+        for task in self.tasks:
+            with errors_at(task.where):
+                for work in self._works(task, kind):
+                    records.append(self._record(task, work, kind))
+                    lines.append(task.line)
+        corpus = read_records(Table(records, lines, self.file), replace(self.reading, name=kind))
+        keys = (key for x in self.tasks for key in x.given if key != "data" and x.given[key])
+        data = (key for task in self.tasks for key in task.given["data"])
+        models = [named] if named else [each for each in self.models if each]
+        return replace(
+            corpus.noting(*self.notices, *self._side_notices(kind)),
+            account=Account.of(["id", kind, self.text_key], [*data, "meta"], keys) | self.account,
+            idle=frozenset(["field", "span_group", "tag_names"]),
+            provenance={"model": "+".join(models)} if models and kind == "predictions" else {},
+        )
+
+    def _side_notices(self, kind: str) -> Iterator[Notice]:
+        if self.reading.side == "gold":
+            return
+        if self.has_only_ids and self.reading.options.annotator is None:
+            summary = "The export lists only the ids of predictions, so its annotations are scored."
+            yield Notice("side_chosen", 1, summary, _GET_PREDICTIONS)
+        elif self.is_annotated and self.models:
+            summary = f"The export has both annotations and predictions, and its {kind} are scored."
+            advice = "--pred-annotator names a model version or an annotator."
+            yield Notice("side_chosen", 1, summary, advice)
+
+    def _note(self, code: str, task: _Task, count: int = 1) -> None:
+        if count:
+            self.notices.append(Notice(code, count, _NOTICES[code], "", task.where))
+
+    def _works(self, task: _Task, kind: str) -> list[_Work]:
+        """Each author's work on a task. Where a prediction is lacking, pairing reports that."""
+        works, named = task.annotations, self.reading.options.annotator
+        if kind == "predictions":
+            works = [each for each in task.predictions if named in (None, each.author)]
+        elif not works:
+            self._note("unannotated_tasks", task, int(self.is_annotated))
+            return [_Work(None, [], is_submitted=not self.is_annotated)]
+        best = {each.author: each for each in sorted(works, key=lambda each: each.merit)}
+        if kind == "predictions" and len(best) > 1:
+            raise InputError(
+                f"this task has predictions of several models ({listing(map(quote, best))})",
+                choices=[choice("pred", annotator=name) for name in self.models if name],
+            )
+        self._note(f"{kind}_replaced", task, len(works) - len(best))
+        return list(best.values())
+
+    def _record(self, task: _Task, work: _Work, kind: str) -> Object:
+        data, more = task.given["data"], task.given.get("meta")
+        meta = {key: data[key] for key in data if key != self.text_key}
+        meta |= more if isinstance(more, Mapping) else {}
+        relations = [_relation(each) for each in work.results if each.get("type") == "relation"]
+        related = {argument["id"] for each in relations for argument in each["arguments"]}
+        return {
+            "id": task.given.get("id"),
+            "text": data.get(self.text_key),
+            "spans": self._spans(task, work.results, related),
+            "meta": {**meta, GROUND_TRUTH: True} if work.is_truth else meta,
+            "annotator": work.author if kind == "annotations" else None,
+            "answer": "accept" if work.is_submitted else "ignore",
+            "relations": relations,
+        }
+
+    def _spans(self, task: _Task, results: list[Object], related: set[str]) -> list[Object]:
+        """The entities. Other results that share the id of one give it attributes."""
+        entities = self._entities(results)
+        regions: dict[str, dict[str, Any]] = {str(x["id"]): {} for x in entities if "id" in x}
+        marking = set(map(id, entities))
+        for result in results:
+            kind, region = str(result.get("type")), str(result.get("id"))
+            name = result.get("from_name", kind)
+            if kind in _MARKUP_TYPES:
+                raise InputError(
+                    f"spans of type {quote(kind)} point into markup, not a plain text",
+                    "Label the text with the <Text> and <Labels> tags.",
+                )
+            if id(result) in marking:
+                self.account |= Account.of([name])
+            elif region in regions and isinstance(value := result.get("value"), Mapping):
+                answer = value.get("text" if kind == "textarea" else kind, value)
+                regions[region][vocabulary.attribute_name(name)] = one_or_all(answer)
+                self.account |= Account.of(carried=[name])
+            else:
+                self._note("results_not_spans", task)
+                self.account |= Account.of(unread=[result.get("from_name")])
+            if region in regions and region in related:
+                regions[region]["id"] = region
+            if region in regions and shows(result, "meta/text/[] | meta/text=.+"):
+                regions[region]["note"] = one_or_all(result["meta"]["text"])
+        text = str(task.given["data"].get(self.text_key))
+        return [_span(each, text, regions.get(str(each.get("id")))) for each in entities]
+
+    def _entities(self, results: list[Object]) -> list[Object]:
+        """The results that mark entities: those of the chosen controls, or each place's first."""
+        spans = [each for each in results if _is_span(each)]
+        if self.text_key in self.targets and self.reading.options.token_column:
+            spans = [each for each in spans if _target(each) == self.text_key]
+        if self.chosen:
+            return [each for each in spans if _control(each) in self.chosen]
+        controls: dict[str, str] = {}
+        for each in sorted(spans, key=lambda each: "labels" not in each["value"]):
+            both = controls.setdefault(_place(each), _control(each)), _control(each)
+            if both[0] != both[1] and "labels" in each["value"]:
+                raise InputError(
+                    f"two label sets, {quote(both[0])} and {quote(both[1])}, mark the same words",
+                    "Name one with --tag-column. Joined by a comma, both are scored.",
+                    choices=[choice(self.reading.side, tag_column=name) for name in both],
+                )
+        return [each for each in spans if controls[_place(each)] == _control(each)]
+
+
+def _span(result: Object, text: str, attributes: Object | None) -> Object:
+    value = result["value"]
+    string, labels = value.get("text"), value.get("labels", value.get("taxonomy"))
+    if isinstance(string, str) and "\\n" in string and string not in text:
+        string = string.replace("\\n", "\n")  # The editor escapes line breaks.
+    if isinstance(labels, list):
+        labels = ["/".join(map(str, each)) if isinstance(each, list) else each for each in labels]
+    return {
+        "start": value.get("start"),
+        "end": value.get("end"),
+        "text": string,
+        "label": labels or None,
+        "score": result.get("score", value.get("score")),
+        vocabulary.NESTED_ATTRIBUTES: attributes or None,
+    }
+
+
+def _relation(result: Object) -> Object:
+    arguments = [{"role": role, "id": str(result.get(f"{role}_id"))} for role in ("from", "to")]
+    parts = {"type": one_or_all(result.get("labels")), "direction": result.get("direction")}
+    return {key: value for key, value in parts.items() if value} | {"arguments": arguments}
+
+
+def _is_span(result: Object) -> bool:
     value = result.get("value")
     if not isinstance(value, Mapping) or result.get("type") not in ("labels", "taxonomy", None):
         return False
     return "labels" in value or ("taxonomy" in value and "start" in value)
 
 
-def _control(result: Task) -> str:
+def _lies_in(task: _Task, result: Object, key: str) -> bool:
+    """Whether a span's stored string stands at its start in this part of the task's data."""
+    start, string = result["value"].get("start"), result["value"].get("text")
+    text = str(task.given["data"].get(key))
+    return type(start) is int and bool(string) and text.startswith(str(string), start)
+
+
+def _control(result: Object) -> str:
     return str(result.get("from_name"))
 
 
-def _place(result: Task) -> str:
-    return f"{_target(result)} {result['value'].get('start')} {result['value'].get('end')}"
-
-
-def _is_truth(annotation: Task) -> bool:
-    return annotation.get("ground_truth") is True and not _is_cancelled(annotation)
-
-
-def _target(result: Task) -> str:
+def _target(result: Object) -> str:
     return str(result.get("to_name"))
 
 
-def _is_cancelled(annotation: Task) -> bool:
-    return bool(annotation.get("was_cancelled") or annotation.get("skipped"))
-
-
-def _annotator(annotation: Task) -> str | None:
-    user = annotation.get("completed_by")
-    if isinstance(user, Mapping):
-        user = user.get("email") or user.get("id")
-    return None if user is None else str(user)
-
-
-def _model(prediction: Task) -> str:
-    return str(prediction.get("model_version") or "")
-
-
-def _updated(work: Task) -> str:
-    return str(work.get("updated_at") or work.get("created_at") or "")
+def _place(result: Object) -> str:
+    return f"{_target(result)} {result['value'].get('start')} {result['value'].get('end')}"

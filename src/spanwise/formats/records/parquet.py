@@ -1,39 +1,32 @@
-"""Reading Parquet files and Arrow tables, without a Python loop per tag or span where possible."""
+"""Reading Parquet files and Arrow tables, whose tags and tokens never become Python objects."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, objects
+from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.extras import require
-from spanwise.core.limits import OFFSET
-from spanwise.core.messages import place, quote
+from spanwise.core.messages import place
 from spanwise.core.options import ReadOptions
-from spanwise.core.spans import Spans
-from spanwise.core.text import printable
 from spanwise.core.tokens import PackedWords, Tokens
 from spanwise.formats.detect.choose import Reading
-from spanwise.formats.detect.proposals import is_enough
-from spanwise.formats.records import values
-from spanwise.formats.records.documents import keys_of
-from spanwise.formats.records.fast_path import is_plain
-from spanwise.formats.records.pipeline import may_be_tags
-from spanwise.formats.records.spans import attribute_column, span_account
-from spanwise.formats.records.table_reader import Sides, TableReader
+from spanwise.formats.records import fast_path, values
+from spanwise.formats.records.table_reader import Sides, read_tables
 from spanwise.formats.records.tag_names import features_in
 from spanwise.formats.records.version import check_version
 from spanwise.formats.source import Source
-from spanwise.formats.tables.frames import arrow_rows
+from spanwise.formats.tables.frames import ArrowRows, arrow_tables, arrow_values
 from spanwise.formats.tables.parquet import batches, damaged, pa
 from spanwise.formats.tables.table import Table
-from spanwise.formats.vocabulary import RELATION_KEYS, SPAN_FLAGS, VERSION_KEY, span_keys
+from spanwise.formats.vocabulary import META_KEYS, RELATION_KEYS, VERSION_KEY
 from spanwise.tags.tagged import with_codes, with_ids
 
 SAMPLE_ROWS = 250
@@ -46,7 +39,7 @@ def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
 
 
 def read_arrow(
-    tables: Iterable[Any],
+    parts: Iterable[Any],
     sides: Sides,
     file: str | None = None,
     first: int = 0,
@@ -56,58 +49,20 @@ def read_arrow(
 
     `first` is the number of rows that precede them.
     """
-    reader, own = None, {}
     try:
         with errors_at(place(file or "")):
-            for table in tables:
-                table = pa.table(table)
-                if reader is None:
-                    metadata = table.schema.metadata or {}
-                    own = _own_metadata(metadata)
-                    features = features or features_in(metadata.get(b"huggingface"))
-                    reader = TableReader(sides, "parquet", features, first)
-                for chunk in _read(table, reader, file, first):
-                    yield [_as_written(each, own) for each in chunk]
-                first += len(table)
-            for chunk in reader.finish(file) if reader else ():
+            parts = map(pa.table, parts)
+            head = next(parts)
+            metadata = head.schema.metadata or {}
+            own = _own_metadata(metadata)
+            features = features or features_in(metadata.get(b"huggingface"))
+            tables = arrow_tables(chain([head], parts), file, first)
+            for chunk in read_tables(tables, sides, "parquet", features, _read_columns):
                 yield [_as_written(each, own) for each in chunk]
     except InputError:
         raise
     except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
         raise damaged(error, place(file or "")) from error
-
-
-def _read(
-    table: Any, reader: TableReader, file: str | None, first: int
-) -> Iterator[Sequence[Corpus]]:
-    if len(set(table.column_names)) < len(table.column_names):
-        raise InputError("two columns have the same name", "Rename one.")
-    head = Table.of(arrow_rows(table[: 1 if reader.readings else SAMPLE_ROWS]), None, file, first)
-    if len(table) and not reader.readings:
-        reader.decide(head if is_enough(head.rows) else replace(head, rows=arrow_rows(table)))
-    corpora = [read_columns(table, reading, file, first) for reading in reader.readings]
-    if corpora and all(each is not None for each in corpora):
-        yield reader.described([each for each in corpora if each is not None], head)
-    else:
-        yield from reader.add(Table.of(arrow_rows(table), None, file, first))
-
-
-def _as_written(corpus: Corpus, own: dict[str, Any]) -> Corpus:
-    """With what our own writer has put into the metadata."""
-    if own.get("ids") == "json" and corpus.ids:
-        ids = (each and json.loads(each) for each in corpus.ids)
-        corpus = replace(corpus, ids=list(map(values.identifier, ids)))
-    return replace(corpus, provenance=own.get("provenance") or corpus.provenance)
-
-
-def _refuse_nulls(table: Any, key: str, file: str | None, position: int) -> None:
-    if table[key].null_count:
-        row = f"row index {position + pc.index(table[key].is_null(), True).as_py()}"
-        raise InputError(
-            f"the column {quote(key)} is null",
-            "Give an empty list for a document without entities, or leave the row out.",
-            f"{place(file)}, {row}" if file else row,
-        )
 
 
 def _own_metadata(metadata: dict[bytes, bytes]) -> dict[str, Any]:
@@ -121,23 +76,49 @@ def _own_metadata(metadata: dict[bytes, bytes]) -> dict[str, Any]:
     return own
 
 
-class _UnusualError(Exception):
-    """The table is for the general reader, which reads it or says what is wrong."""
+def _as_written(corpus: Corpus, own: dict[str, Any]) -> Corpus:
+    """The corpus with what our own writer has put into the metadata."""
+    if own.get("ids") == "json" and corpus.ids:
+        ids = (each and json.loads(each) for each in corpus.ids)
+        corpus = replace(corpus, ids=list(map(values.identifier, ids)))
+    return replace(corpus, provenance=own.get("provenance") or corpus.provenance)
 
 
-def read_columns(table: Any, reading: Reading, file: str | None, position: int) -> Corpus | None:
-    """A table with a column that has lists of tags or of span structs; None for any other."""
-    paths = reading.dialect.paths
-    key = paths.get("spans") or paths.get("tags")
-    if key not in table.column_names or not _is_list(table[key].type) or not len(table):
-        return None
-    if reading.dialect.absent == "unknown":
-        _refuse_nulls(table, str(key), file, position)
-    try:
-        _require(is_plain(reading.dialect) and not reading.reported)
-        return _read_lists(table, str(key), reading, file, position)
-    except _UnusualError:
-        return None
+def _read_columns(table: Table, reading: Reading, position: int) -> Corpus:
+    """The fast path for a table that has a column with lists of tags or of span structs."""
+    key, holds = fast_path.entities_key(reading), reading.dialect.holds
+    assert isinstance(table.rows, ArrowRows)
+    arrays = _filled(table.rows.arrow.column_names, table.rows.arrow.columns)
+    items, bounds = _flattened(arrays.get(key))
+    tokens = arrays.get(fast_path.tokens_key(reading))
+    # Lists such as the other side's tags are never read, so any list can stand in for them.
+    unread = {x for x in arrays if _is_list(arrays[x].type)} - {*RELATION_KEYS, *META_KEYS}
+    columns = {x: [[None]] * len(table) if x in unread else arrow_values(arrays[x]) for x in arrays}
+    corpus = fast_path.documents_of(columns, arrays, table, reading, position)
+    if holds == "tags":
+        fast_path.require(tokens is not None or corpus.texts is None)
+        words = Tokens(bounds, None if tokens is None else _words(tokens, bounds))
+        corpus = replace(corpus, unit="token", tokens=words, texts=None, source_texts=corpus.texts)
+        return _with_tags(corpus, items, reading.options)
+    fast_path.require(holds == "spans")
+    parts = {name: arrow_values(part) for name, part in _struct_fields(items).items()}
+    corpus = fast_path.with_spans(corpus, key, parts, bounds)
+    if tokens is None:
+        return corpus
+    places, bounds = _flattened(tokens)
+    start, end = (_offsets(_struct_fields(places).get(edge)) for edge in ("start", "end"))
+    return fast_path.with_tokens(corpus, start, end, bounds)
+
+
+def _filled(names: Iterable[str], arrays: Iterable[Any]) -> dict[str, Any]:
+    """The arrays by name, less those that are null throughout."""
+    named = zip(names, arrays, strict=True)
+    return {name: array for name, array in named if array.null_count < len(array)}
+
+
+def _struct_fields(structs: Any) -> dict[str, Any]:
+    fast_path.require(pa.types.is_struct(structs.type))
+    return _filled((field.name for field in structs.type), structs.flatten())
 
 
 def _is_list(kind: Any) -> bool:
@@ -149,72 +130,20 @@ def _is_string(kind: Any) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
-def _require(condition: object) -> None:
-    if not condition:
-        raise _UnusualError
-
-
-def _read_lists(table: Any, key: str, reading: Reading, file: str | None, position: int) -> Corpus:
-    names = tuple(name for name in table.column_names if table[name].null_count < len(table))
-    _require({"unannotated", "answer", VERSION_KEY, *RELATION_KEYS}.isdisjoint(names))
-    keys = keys_of(names, reading)
-    _require(not keys.may_fail)
-    columns = {
-        part: table[path.roots[0]] for part, path in keys.parts.items() if path.roots[0] in names
-    }
-    tokens = columns.pop("tokens", None)
-    for part, column in columns.items():
-        _require(_is_string(column.type) or (part != "text" and pa.types.is_integer(column.type)))
-    texts, ids, annotators = (
-        columns[part].to_pylist() if part in columns else None
-        for part in ("text", "id", "annotator")
-    )
-    nested = [x for x in (*keys.further, *keys.unscored) if pa.types.is_nested(table[x].type)]
-    keys = keys._replace(further=tuple(x for x in keys.further if x not in nested), unscored=())
-    described = table.select([name for name in (keys.meta, *keys.further) if name is not None])
-    meta = [keys.beside(row, True)[0] or None for row in arrow_rows(described)]
-    corpus = Corpus(
-        np.arange(position, position + len(table)),
-        Spans.empty(),
-        ids=ids,
-        meta=meta if any(meta) else None,
-        files=[file] * len(table) if file else None,
-        unscored=[dict.fromkeys(nested)] * len(table) if nested else None,
-        annotators=annotators and [None if each is None else str(each) for each in annotators],
-    )
-    account = keys.account(names, nested)
-    items, bounds = _flattened(table[key])
-    if "spans" in reading.dialect.paths:
-        _require(pa.types.is_struct(items.type))
-        _require(tokens is None or (texts is not None and None not in texts))
-        places = None if tokens is None else _token_places(tokens)
-        corpus = replace(corpus, texts=texts, tokens=places, spans=_spans(items, bounds))
-        account |= span_account(key, _children(items))
-    else:
-        _require(tokens is not None or texts is None)
-        words = None if tokens is None else _words(tokens, bounds)
-        corpus = replace(corpus, unit="token", tokens=Tokens(bounds, words), source_texts=texts)
-        corpus = _with_tags(corpus, items, reading.options)
-    idle = set() if pa.types.is_integer(items.type) else {"tag_names"}
-    return replace(
-        corpus, idle=corpus.idle | idle, account=account, details={"entities": printable(key)}
-    )
-
-
 def _flattened(column: Any) -> tuple[Any, Ints]:
     """The items of a column of lists end to end, and each list's bounds."""
-    _require(_is_list(column.type) and not column.null_count)
+    fast_path.require(column is not None and _is_list(column.type) and not column.null_count)
     items = pc.list_flatten(column)
     if pa.types.is_dictionary(items.type):
         items = items.cast(items.type.value_type)
     items = items.combine_chunks() if isinstance(items, pa.ChunkedArray) else items
-    _require(not items.null_count)
+    fast_path.require(not items.null_count)
     return items, bounds_of(np.asarray(pc.list_value_length(column)))
 
 
 def _words(column: Any, bounds: Ints) -> PackedWords:
     words, own_bounds = _flattened(column)
-    _require(_is_string(words.type) and np.array_equal(bounds, own_bounds) and len(words))
+    fast_path.require(_is_string(words.type) and np.array_equal(bounds, own_bounds) and len(words))
     words = words.cast(pa.large_string())
     _, offsets, data = words.buffers()
     edges = np.frombuffer(offsets, np.int64)[words.offset : words.offset + len(words) + 1]
@@ -224,8 +153,9 @@ def _words(column: Any, bounds: Ints) -> PackedWords:
 
 def _with_tags(corpus: Corpus, tags: Any, options: ReadOptions) -> Corpus:
     if pa.types.is_integer(tags.type) and options.tag_names:
-        return with_ids(corpus, tags.to_numpy().astype(np.int64), options)
-    _require(_is_string(tags.type))
+        ids = tags.to_numpy().astype(np.int64)
+        return with_ids(replace(corpus, idle=frozenset()), ids, options)
+    fast_path.require(_is_string(tags.type))
     coded = tags.dictionary_encode()
     found = coded.dictionary.to_pylist()
     code = {tag: index for index, tag in enumerate(dict.fromkeys(["O", *found]))}
@@ -233,56 +163,6 @@ def _with_tags(corpus: Corpus, tags: Any, options: ReadOptions) -> Corpus:
     return with_codes(corpus, lookup.take(coded.indices.to_numpy()), list(code), options)
 
 
-def _offsets(column: Any) -> Ints:
-    _require(column is not None and pa.types.is_integer(column.type) and not column.null_count)
-    offsets = column.to_numpy()
-    _require(offsets.min(initial=0) >= 0 and int(offsets.max(initial=0)) <= OFFSET)
-    return offsets.astype(np.int64)
-
-
-def _children(structs: Any) -> dict[Any, Any]:
-    """A struct's fields by name, less those that are null throughout."""
-    named = zip((field.name for field in structs.type), structs.flatten(), strict=True)
-    return {name: child for name, child in named if child.null_count < len(child)}
-
-
-def _token_places(column: Any) -> Tokens:
-    places, bounds = _flattened(column)
-    _require(pa.types.is_struct(places.type))
-    parts = _children(places)
-    return Tokens(bounds, None, _offsets(parts.get("start")), _offsets(parts.get("end")))
-
-
-def _spans(structs: Any, bounds: Ints) -> Spans:
-    if not len(structs):
-        return Spans.empty()
-    parts = _children(structs)
-    keys = span_keys(tuple(parts))
-    _require(keys.fragments is None and not keys.end_is_length)
-    _require(not SPAN_FLAGS & {*parts})
-    labels, scores = parts.get(keys.label), parts.get(keys.score)
-    texts = parts.get(keys.text) if keys.text_is_reliable else None
-    _require(labels is not None and _is_string(labels.type) and not labels.null_count)
-    _require(texts is None or _is_string(texts.type))
-    if scores is not None:
-        _require(pa.types.is_floating(scores.type) and pc.all(pc.is_finite(scores)).as_py())
-    assert labels is not None
-    coded = labels.dictionary_encode()
-    found = coded.dictionary.to_pylist()
-    _require(all(name and name == name.strip() for name in found) and "O" not in found)
-    _require(keys.label != "entity_group" or not may_be_tags(found))
-    names = tuple(sorted(found))
-    code = {name: index for index, name in enumerate(names)}
-    attributes = attribute_column(
-        keys.attributes, [parts[key].to_pylist() for key, _ in keys.attributes]
-    )
-    return Spans(
-        np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)),
-        _offsets(parts.get(keys.start)),
-        _offsets(parts.get(keys.end)),
-        np.array([code[name] for name in found], np.int64).take(coded.indices.to_numpy()),
-        names,
-        score=None if scores is None else scores.to_numpy(zero_copy_only=False).astype(float),
-        stated_text=None if texts is None else texts.to_numpy(zero_copy_only=False),
-        attributes=None if attributes is None else objects(attributes),
-    )
+def _offsets(array: Any) -> Ints:
+    fast_path.require(array is not None)
+    return fast_path.offsets(array.to_numpy(zero_copy_only=False).tolist())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
@@ -14,7 +14,7 @@ from spanwise.core.spans import UNLOCATED
 from spanwise.core.tokens import OUTSIDE, Tag
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.records.spans import as_mapping, read_span
-from spanwise.tags.parsing import has_affix, parse_tags
+from spanwise.tags.parsing import parse_tags
 
 _NUMBERED = re.compile(r"LABEL_([0-9]{1,9})")
 
@@ -31,10 +31,6 @@ def is_one_token(item: Any) -> bool:
         and "entity" in item
         and ("index" in item or ("word" in item and "start" in item))
     )
-
-
-def may_be_tags(groups: Iterable[str]) -> bool:
-    return any(has_affix(group) or _NUMBERED.fullmatch(group) for group in groups)
 
 
 @lru_cache(maxsize=1024)

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from itertools import islice, permutations, repeat
-from operator import ne
 from typing import Any
 
 from spanwise.core.account import Account
 from spanwise.core.attributes import NUMBER, number_text
 from spanwise.core.exceptions import InputError
-from spanwise.core.limits import OFFSET
 from spanwise.core.messages import quote
-from spanwise.core.spans import NO_LABEL, UNLOCATED
+from spanwise.core.spans import NO_LABEL, UNLOCATED, Fragments
 from spanwise.core.text import listing
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.detect.dialects import Dialect
@@ -31,10 +28,13 @@ from spanwise.formats.vocabulary import (
     NESTED_ATTRIBUTES,
     SPAN_FLAGS,
     AttributeNames,
+    SpanKeys,
     canonical,
     is_position,
     span_keys,
 )
+
+Item = Mapping[Any, Any]
 
 _KEYS = {
     **{name: name for name in ("start", "end", "length", "label", "score", "kb_id", "fragments")},
@@ -42,122 +42,95 @@ _KEYS = {
     "rough_string": "word",
 }
 """The key that each part of a span has in span JSONL. A `word` is not checked against the text."""
-_RENAME_LABEL = 'Rename that to "label". If it is no label, move it into an "attributes" object.'
-_RANGE = re.compile(r"[\[(]?(0|[1-9][0-9]{0,8}) ?[,;: -] ?(0|[1-9][0-9]{0,8})[\])]?")
+_NUMBER = re.compile(r"(?<![\w.])(?<!^-)([0-9]{1,9})(?:\.0)?(?![\w.])")
 _PLACE_NAMES = ("from", "to", "idx", "loc", "location", "at", "tokens", "token_ids", "points")
 _COUNTERS = re.compile(r"(^|_)(ids?|count|rank|page|order)$|_index$")
 """Keys for numbers that fit a string only by chance, such as LangExtract's `group_index`."""
 _LABEL_WORDS = re.compile(r"label|type|class|kind|(^|_)(cat|category|tags?|ner?|ent|entity)(_|$)")
 
 
-def read_span(item: Any, names: tuple[str, ...] | None = None) -> list[RawSpan]:
+def read_span(
+    item: Any, names: tuple[str, ...] | None = None, is_inclusive: bool = False
+) -> list[RawSpan]:
     """The span, once for each of its labels. `names` are what integer labels stand for."""
-    if type(item) is not dict:
-        item = as_mapping(item)
+    item = item if type(item) is dict else as_mapping(item)
     keys = span_keys(tuple(item))
-    start, end = item.get(keys.start), item.get(keys.end)
-    if type(start) is type(end) is int and not (keys.text or keys.fragments or keys.end_is_length):
-        label = item.get(keys.label)
-        if type(label) is str and label.strip() and "unpairable" not in item:  # The usual case.
-            score = values.score(item.get(keys.score))
-            more = read_attributes(item, keys.attributes) if keys.attributes else None
-            if -OFFSET <= start <= end <= OFFSET:
-                return [RawSpan(start, end, label, score, None, None, 0, False, more)]
-    text, pieces = plain(item.get(keys.text)), plain(item.get(keys.fragments))
-    if keys.fragments != "fragments" and not isinstance(pieces, list):
-        pieces = None
-    elif keys.text == keys.fragments:
-        text = None
-    if keys.start is not None and keys.end is None and "length" in item:
-        keys, end = keys._replace(end="length", end_is_length=True), item["length"]
-    is_placed = start is not None and keys.fragments not in FRAGMENT_KEYS[:2]
-    fragments = None if pieces is None or is_placed else _fragments(pieces)
-    if fragments and start is None and end is None:
-        start, end = min(a for a, _ in fragments), max(b for _, b in fragments)
-    if end is None and start is not None and keys.text_is_reliable and isinstance(text, str):
-        end = len(text) + (0 if keys.end_is_length else values.offset(start, "a span's start"))
-    if start is None and end is None:
-        start = end = UNLOCATED
-        text = _string_to_find(item, text)
+    if keys.fragments != "fragments" and not isinstance(plain(item.get(keys.fragments)), list):
+        keys = keys._replace(fragments=None) if keys.fragments else keys
+    string = None if keys.text == keys.fragments else plain(item.get(keys.text))
+    if isinstance(string, list) and all(isinstance(word, str) for word in string):
+        string = " ".join(string)
+    start, end, fragments = _position(item, keys, string)
+    is_string = start == end == UNLOCATED
+    if is_string and string is None:
+        raise InputError(
+            f"a span has neither offsets nor text (its keys: {listing(map(quote, item))})",
+            'Give each span "start" and "end", or its "text".',
+        )
+    string = values.string(string, "a span's text") if is_string or keys.text_is_reliable else None
+    used = (keys.fragments, keys.text if is_string else None)
+    others = tuple(each for each in keys.attributes if each[0] not in used)
+    given = plain(item.get(keys.label))
+    if is_string and isinstance(given, str) and not given.strip():
+        labels = [""]
+    elif given is None and not is_string:
+        _refuse_hidden_label(item, others, keys.label is not None)
+        labels = [NO_LABEL]
     else:
-        if start is None or end is None:
-            raise InputError(
-                f"a span has no {'start' if start is None else 'end'}",
-                "Give both offsets, or neither and the span's text.",
-            )
-        start, end = values.offset(start, "a span's start"), values.offset(end, "a span's end")
-        end += start if keys.end_is_length else 0
-        if isinstance(text, list) and all(isinstance(part, str) for part in text):
-            text = " ".join(text)
-        is_stored = keys.text_is_reliable or start == end == UNLOCATED
-        text = (values.string(text, "a span's text") or None) if is_stored else None
-    score = values.score(item.get(keys.score))
-    labels = plain(item.get(keys.label))
-    unpairable, attributes = item.get("unpairable") is True, None
-    if others := keys.attributes:
-        if start == UNLOCATED:
-            others = tuple(each for each in others if each[0] != keys.text)
-        if pieces is not None:
-            others = tuple(each for each in others if each[0] != keys.fragments)
-        attributes = read_attributes(item, others)
-    if start == UNLOCATED and isinstance(labels, str) and not labels.strip():
-        return [RawSpan(start, end, "", score, text, attributes=attributes)]
-    if labels is None and start != UNLOCATED:
-        refuse_hidden_label(item, others, keys.label is not None, _RENAME_LABEL)
-        return [RawSpan(start, end, NO_LABEL, score, text, fragments, 0, unpairable, attributes)]
-    labels = labels if isinstance(labels, list) and labels else [labels]
-    rest = score, text, fragments, 0, unpairable, attributes
-    return [RawSpan(start, end, values.label(label, names), *rest) for label in labels]
+        listed = given if isinstance(given, list) and given else [given]
+        labels = [values.label(each, names) for each in listed]
+    end = end + 1 if is_inclusive and end >= 0 else end
+    score, string = values.score(item.get(keys.score)), string if is_string else string or None
+    rest = fragments, 0, item.get("unpairable") is True, read_attributes(item, others)
+    return [RawSpan(start, end, label, score, string, *rest) for label in labels]
+
+
+def _position(item: Item, keys: SpanKeys, string: Any) -> tuple[int, int, Fragments | None]:
+    """A span's start and end, which are `UNLOCATED` if it has none, and any fragments."""
+    start, end, fragments = item.get(keys.start), item.get(keys.end), None
+    pieces = plain(item.get(keys.fragments))
+    if pieces is not None and (start is None or keys.fragments in FRAGMENT_KEYS[:2]):
+        is_one = isinstance(pieces, list) and len(pieces) == 2 and isinstance(pieces[0], int)
+        fragments = tuple(values.stretches([pieces] if is_one else pieces, "a fragment")) or None
+    if start is None and end is None and fragments:
+        return min(a for a, _ in fragments), max(b for _, b in fragments), fragments
+    if start is None and end is None:
+        return UNLOCATED, UNLOCATED, None
+    is_length = keys.end_is_length
+    if keys.end is None and "length" in item:
+        end, is_length = item["length"], True
+    elif end is None and keys.text_is_reliable and isinstance(string, str):
+        end, is_length = len(string), True
+    if start is None or end is None:
+        raise InputError(
+            f"a span has no {'start' if start is None else 'end'}",
+            "Give both offsets, or neither and the span's text.",
+        )
+    start, end = values.offset(start, "a span's start"), values.offset(end, "a span's end")
+    return start, start + end if is_length else end, fragments
 
 
 def refuse_hidden_position(item: Any, string: str, text: str | None) -> None:
-    """A span that seems to say where it lies is never looked for by its string instead."""
+    """Refuse to look for a string if its span has a number that seems to be its position."""
     item = as_mapping(item)
     keys = span_keys(tuple(item))
-    rest = {k: v for k, v in item.items() if k not in (keys.label, keys.text, NESTED_ATTRIBUTES)}
-    numbers = [
-        (key, number, is_nested)
-        for key, value in rest.items()
-        for number, is_nested in islice(_numbers_in(value), 8)
-        if key != keys.score or (number > 1 and text is not None)
-    ]
-    size, words = len(string), len(string.split())
-    named = (
-        key
-        for key, _, _ in numbers
-        if is_position(key) or canonical(key) in (*FRAGMENT_KEYS, *_PLACE_NAMES)
-    )
-    # Whatever their names, numbers are a position if they fit the string.
-    free = [each for each in numbers if not _COUNTERS.search(canonical(each[0]))][:12]
-    paired = (
-        key
-        for (key, a, is_nested), (other, b, _) in permutations(free, 2)
-        if b - a in (size, size - 1, words, words - 1)
-        or b == size
-        or (is_nested and key == other and a <= b <= (len(text) if text else b))
-    )
-    pointing = (key for key, a, _ in free if a and text and text.startswith(string, a))
-    for found in (named, paired, pointing):
-        for key in found:
+    for key, value in item.items():
+        if key in (keys.label, keys.text, keys.score, NESTED_ATTRIBUTES):
+            continue
+        numbers = [int(each) for each in _NUMBER.findall(str(value))[:8]]
+        is_named = is_position(key) or canonical(key) in (*FRAGMENT_KEYS, *_PLACE_NAMES)
+        is_prose = isinstance(value, str) and re.search("[a-z]", value)
+        is_start = any(at and text and text.startswith(string, at) for at in numbers)
+        is_range = isinstance(value, (list, Mapping)) and len(numbers) > 1
+        fits = is_start or (is_range and (text is None or max(numbers) <= len(text)))
+        if (numbers and is_named) or (fits and not (is_prose or _COUNTERS.search(canonical(key)))):
             raise InputError(
                 f"a span seems to hold its position under {quote(key)}, which is not read",
                 'Give it "start" and "end". If that is no position, move it into "attributes".',
             )
 
 
-def _numbers_in(value: Any, depth: int = 0) -> Iterator[tuple[int, bool]]:
-    """Whole numbers from 0, and whether each lies in a list, an object or a range like "3-5"."""
-    value = plain(value)
-    if isinstance(value, (list, Mapping)):
-        for part in (value.values() if isinstance(value, Mapping) else value) if depth < 4 else ():
-            yield from _numbers_in(part, depth + 1)
-    elif isinstance(value, str) and (edges := _RANGE.fullmatch(value)):
-        yield from ((int(each), False) for each in edges.groups())
-    elif (number := values.whole_number(value)) is not None and number >= 0:
-        yield number, depth > 0
-
-
-def read_attributes(item: Mapping[Any, Any], names: AttributeNames) -> dict[str, Any] | None:
+def read_attributes(item: Item, names: AttributeNames) -> dict[str, Any] | None:
     """None if the span has none. A null is no value, since tables fill their gaps with it."""
     found: dict[str, Any] = {}
     for key, name in names:
@@ -167,19 +140,6 @@ def read_attributes(item: Mapping[Any, Any], names: AttributeNames) -> dict[str,
         elif not is_missing(value) and (key != "answer" or value != ANSWERS[0]):
             found[str(key) if name in found else name] = value
     return found or None
-
-
-def attribute_column(names: AttributeNames, columns: list[list[Any]]) -> list[Any] | None:
-    """`read_attributes` for all spans at once, given a column of plain values for each key."""
-    if not names:
-        return None
-    keys, final = zip(*names, strict=True)
-    rows = zip(*columns, strict=True)
-    has_gaps = any(None in column or any(map(ne, column, column)) for column in columns)
-    if has_gaps or NESTED_ATTRIBUTES in keys or len(set(final)) < len(final):
-        found = [read_attributes(dict(zip(keys, row, strict=True)), names) for row in rows]
-        return found if any(found) else None
-    return list(map(dict, map(zip, repeat(final), rows)))
 
 
 def _as_object(value: Any) -> Mapping[Any, Any] | None:
@@ -203,29 +163,15 @@ def may_be_label(name: str, value: Any, is_stated: bool = False) -> bool:
     return is_named_so or not (is_stated or isinstance(value, int))
 
 
-def refuse_hidden_label(
-    item: Mapping[Any, Any], names: AttributeNames, is_stated: bool, remedy: str
-) -> None:
+def _refuse_hidden_label(item: Item, names: AttributeNames, is_stated: bool) -> None:
     for key, name in names:
-        if key == NESTED_ATTRIBUTES and _as_object(item[key]) is not None:
-            continue
-        found = read_attributes(item, ((key, name),))
+        is_nested = key == NESTED_ATTRIBUTES and _as_object(item[key]) is not None
+        found = None if is_nested else read_attributes(item, ((key, name),))
         if found and may_be_label(name, found[name], is_stated):
-            raise InputError(f"a span has no label, unless that is under {quote(key)}", remedy)
-
-
-def _fragments(pieces: Any) -> tuple[tuple[int, int], ...] | None:
-    is_one = isinstance(pieces, list) and len(pieces) == 2 and isinstance(pieces[0], int)
-    return tuple(values.stretches([pieces] if is_one else pieces, "a fragment")) or None
-
-
-def _string_to_find(item: Mapping[str, Any], text: Any) -> str:
-    if text is None:
-        raise InputError(
-            f"a span has neither offsets nor text (its keys: {listing(map(quote, item))})",
-            'Give each span "start" and "end", or its "text".',
-        )
-    return values.string(text, "a span's text") or ""
+            raise InputError(
+                f"a span has no label, unless that is under {quote(key)}",
+                'Rename that to "label". If it is no label, move it into an "attributes" object.',
+            )
 
 
 def as_mapping(item: Any) -> Mapping[str, Any]:
@@ -275,6 +221,7 @@ class SpanPaths:
         return list(map(self._span, items, rows))
 
     def _span(self, given: Any, found: dict[str, Any]) -> dict[str, Any]:
+        """The span with the parts that the paths `found`. Keys they displace are attributes."""
         parts = {key: value for key, value in found.items() if value is not None or key == "label"}
         item = given if type(given) is dict else as_json(given)
         if not isinstance(item, dict):

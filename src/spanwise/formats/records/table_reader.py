@@ -3,256 +3,91 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.messages import place, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.formats import vocabulary
 from spanwise.formats.columns.reader import read_token_table
 from spanwise.formats.columns.token_tables import has_token_rows
 from spanwise.formats.detect.choose import Reading, decide
 from spanwise.formats.detect.decide import Entities, with_settings
-from spanwise.formats.detect.proposals import Proposal, Sample, is_enough, sampled
+from spanwise.formats.detect.profile import is_tag
+from spanwise.formats.detect.proposals import Proposal, Sample, sampled
 from spanwise.formats.detect.shapes import as_record, documents_in, looks_like_span
 from spanwise.formats.offsets import correct_offsets
 from spanwise.formats.records import fast_path, labelstudio
 from spanwise.formats.records.documents import read_documents
-from spanwise.formats.records.forms import read_forms
 from spanwise.formats.records.pipeline import is_pipeline_output
 from spanwise.formats.records.replies.envelopes import as_reply_record, is_envelope
 from spanwise.formats.records.replies.reading import names_entities, read_replies
-from spanwise.formats.records.span_rows import read_span_rows
+from spanwise.formats.records.rows import read_forms, read_span_rows
 from spanwise.formats.records.tag_names import with_class_names
 from spanwise.formats.tables.table import Table
-
-_MOST_IN_WRAPPER = 2_000
+from spanwise.formats.vocabulary import SPAN_OWNER_KEYS, find_key
 
 Sides = Mapping[Side, ReadOptions]
 """The options of the side to read, or of both if the input is to hold both."""
+FastPath = Callable[[Table, Reading, int], Corpus]
+"""Reads rows whose first document has this position, or raises `fast_path.UnusualError`."""
 
-
-def read_table(table: Table, sides: Sides, features: Any = None) -> Sequence[Corpus]:
-    """Each side's corpus from a sheet or a data frame. Offsets come back as given."""
-    return table.described_sides(TableReader(sides, "table", features).read(table))
-
-
-def options_of_sides(table: Table, sides: Sides) -> tuple[list[ReadOptions], Sequence[Notice]]:
-    """Options that state how to read each side of these rows, and notices of what was decided."""
-    reader = TableReader(sides, "parquet")
-    reader.decide(table)
-    stated = [with_settings(each.options, each.stated) for each in reader.readings]
-    return stated, reader.notices(reader.readings[0], table)
-
-
-class TableReader:
-    """Takes the consecutive tables of one input, and gives each side's chunks as soon as it can.
-
-    `format` names a container that has columns. `features` describe a Hugging Face dataset.
-    """
-
-    def __init__(
-        self,
-        sides: Sides,
-        format: str = "",
-        features: Any = None,
-        first: int = 0,
-        before_whole: Callable[[], None] = lambda: None,
-    ) -> None:
-        self.sides, self.format, self.features = sides, format, features
-        self.readings: Sequence[Reading] = ()
-        self._before_whole = before_whole
-        self._waiting: list[Table] = []
-        self._positions = dict.fromkeys(sides, first)
-        self._plain_key: str | None = None
-        self._is_bare = self._has_envelopes = self._is_one_document = self._has_begun = False
-
-    def plain_keys(self) -> Sequence[str]:
-        """The keys under which the fast path may read spans next, without changing the reading."""
-        if len(self.sides) > 1 or self._waiting:
-            return ()
-        [options] = self.sides.values()
-        keys = fast_path.keys_of_options(options)
-        if self.readings:
-            dialect = self.readings[0].dialect
-            is_plain = fast_path.is_plain(dialect) and not self._needs_all
-            return [key for key in keys if is_plain and key == dialect.paths.get("spans")]
-        if "pred" in self.sides and keys and not options.field:
-            keys = [*keys, fast_path.REPLY_KEY]
-        return [self._plain_key] if self._plain_key else keys
-
-    def follow(self, chunk: Corpus) -> Corpus:
-        """Take into the sequence a chunk that the fast path read."""
-        [(side, position)] = self._positions.items()
-        self._plain_key, self._has_begun = chunk.details["entities"], True
-        self._positions[side] += len(chunk)
-        stated = choice(side, field=fast_path.field_of(self._plain_key))
-        return replace(chunk, positions=chunk.positions + position, reading=stated)
-
-    def read(self, table: Table) -> Sequence[Corpus]:
-        """Each side's corpus, where these are all the rows."""
-        [corpora] = [*self.add(table), *self.finish(table.file)]
-        return corpora
-
-    def add(self, table: Table, is_bare: bool = False) -> Iterator[Sequence[Corpus]]:
-        """`is_bare` says that a whole array was taken as one row."""
-        self._waiting.append(table)
-        self._is_bare = is_bare
-        if not self.readings:
-            if not is_enough([*chain.from_iterable(each.rows for each in self._waiting)]):
-                return
-            self.decide(_joined(self._waiting))
-        if not self._needs_all:
-            yield from self._read_waiting()
-
-    def finish(self, file: str | None) -> Iterator[Sequence[Corpus]]:
-        if not (self._waiting or self._has_begun):
-            self._waiting.append(Table.of([], file=file))
-        if self._waiting and not self.readings:
-            rows = _joined(self._waiting).rows
-            is_lone = len(rows) == 1 and not (self._has_begun or self.format)
-            if is_lone and self._is_bare and _lists_records(rows[0]):
-                self._waiting, is_lone = [Table.of(rows[0], file=file)], False
-            self.decide(_joined(self._waiting), is_lone)
-        if self._waiting and self._needs_all:
-            self._waiting = [_joined(self._waiting)]
-        yield from self._read_waiting()
-
-    @property
-    def _needs_all(self) -> bool:
-        """Whether a later row may belong to a document that has been read."""
-        dialects = [each.dialect for each in self.readings]
-        return self._is_one_document or any(
-            x.rows != "documents" or {"same", "order"} & {*x.paths} for x in dialects
-        )
-
-    def decide(self, table: Table, is_lone: bool = False) -> None:
-        """Settle the readings from the input's first rows. `is_lone` says that it has only one."""
-        has_lines = table.rows and (self.format or table.lines[0])
-        where = table.where(0) if has_lines else place(table.file or "")
-        paths = {x for options in self.sides.values() for x in options.field or ()}
-        first = table.rows[0] if table.rows else None
-        is_stated = {x.partition("=")[0] for x in paths} & {"spans", "documents"}
-        self._is_one_document = not (self.format or is_stated) and _is_of_one_document(first)
-        self._has_envelopes = any(
-            _is_envelope_line(row) and paths <= {f"reply={key}" for key in as_reply_record(row)}
-            for row in table.rows[:100]
-        )
-        rows = table.rows if self._is_one_document else sampled(table.rows)
-        rows = self._prepared(replace(table, rows=rows)).rows
-        rows = [*map(_beginning, rows)] if is_lone and not _has_text(first) else rows
-        read = partial(self._entities, Table.of(rows, file=table.file))
-        with errors_at(where):
-            records = [x if type(x) is dict else as_record(x) or {} for x in rows]
-            is_sheet = self.format == "table" and table.file is not None
-            facts = _is_reply, _has_token_rows, len(self.sides) == 2, is_sheet
-            stated = {side: self._stated(options) for side, options in self.sides.items()}
-            samples = {side: Sample(records, stated[side], side, *facts) for side in stated}
-            readings = decide(samples, is_lone and isinstance(first, Mapping), read)
-        self.readings = [self._completed(each) for each in readings]
-        if self._needs_all:
-            self._before_whole()
-
-    def _stated(self, options: ReadOptions) -> ReadOptions:
-        """Records after those that the fast path read have their spans under the same key."""
-        key = self._plain_key
-        return replace(options, field=(fast_path.field_of(key),)) if key else options
-
-    def _completed(self, reading: Reading) -> Reading:
-        named = tuple(each for each in reading.stated if each.name == "tag_names")
-        options = with_class_names(
-            with_settings(reading.options, named), self.features, reading.dialect.paths
-        )
-        return replace(reading, options=options, is_table=bool(self.format))
-
-    def _prepared(self, table: Table) -> Table:
-        rows = table.rows
-        if self._is_one_document:
-            return replace(table, rows=[{"spans": list(rows)}], lines=table.lines[:1])
-        if self._has_envelopes:
-            rows = [as_reply_record(each) if type(each) is dict else each for each in rows]
-        elif self.format and rows:
-            names = labelstudio.as_exported(list(rows[0]))
-            if names != list(rows[0]):
-                rows = [dict(zip(names, row.values(), strict=False)) for row in rows]
-        return replace(table, rows=rows)
-
-    def _entities(self, table: Table, proposal: Proposal, side: Side) -> Entities | None:
-        """What a proposal gives for the sample."""
-        options = self.sides[side]
-        with suppress(InputError):
-            reading = Reading(proposal.dialect, side, options, stated=proposal.choice(side))
-            corpus = _read(table, self._completed(reading), 0)
-            corpus = read_replies(corpus) if side == "pred" else corpus
-            return Entities.of(correct_offsets(corpus, options.offsets))._replace(places=())
-        return None
-
-    def _read_waiting(self) -> Iterator[Sequence[Corpus]]:
-        tables, self._waiting = self._waiting, []
-        for table in map(self._prepared, tables):
-            yield self.described(self._read_sides(table), table)
-
-    def _read_sides(self, table: Table) -> Sequence[Corpus]:
-        dialect = self.readings[0].dialect
-        if dialect.rows == "tokens":
-            return read_token_table(_inner(table, self.readings[0]), self.sides)
-        if dialect.rows == "tasks":
-            return labelstudio.read_sides(_inner(table, self.readings[0]), self.sides)
-        return [_read(table, each, self._positions[each.side]) for each in self.readings]
-
-    def described(self, corpora: Sequence[Corpus], table: Table) -> list[Corpus]:
-        """Each side's next chunk, with what was decided about it."""
-        found = []
-        for corpus, reading in zip(corpora, self.readings, strict=True):
-            dialect = reading.dialect
-            notices = () if self._has_begun else self.notices(reading, table)
-            is_own = dialect.rows in ("tasks", "fields") and self.format != "parquet"
-            is_told = self.format == "table" or dialect.rows != "documents"
-            layout = _LAYOUTS.get(dialect.rows) if is_told else None
-            details = {"layout": layout} if layout else {}
-            found.append(
-                replace(
-                    corpus.noting(*notices),
-                    format=corpus.format if is_own else self.format or corpus.format,
-                    details={**corpus.details, **details},
-                    reading=reading.stated + corpus.reading,
-                    passed_over=reading.passed_over,
-                    idle=corpus.idle | reading.idle,
-                )
-            )
-            self._positions[reading.side] += len(corpus)
-        self._has_begun = True
-        return found
-
-    def notices(self, reading: Reading, table: Table) -> list[Notice]:
-        """What was decided about a side, placed at the start of the table."""
-        where = table.where(0) if self.format and table.rows else place(table.file or "")
-        return [replace(each, example=each.example or where) for each in self._decided(reading)]
-
-    def _decided(self, reading: Reading) -> Sequence[Notice]:
-        gold, pred = self.readings[0], self.readings[-1]
-        is_stated = all(x.options.tag_column or x.options.field for x in self.readings)
-        is_tools = "input_format" in {each.name for each in (*gold.stated, *pred.stated)}
-        if reading is pred or is_stated or is_tools or gold.name == pred.name:
-            return reading.notices
-        summary = f"Gold is read from {quote(gold.name)}, predictions from {quote(pred.name)}."
-        return [*reading.notices, Notice("columns_read", 1, summary)]
-
-
+_MOST_IN_WRAPPER = 2_000
 _LAYOUTS = {
     "documents": "a document a row",
     "spans": "a span a row",
     "tokens": "a token a row",
     "fields": "a document a row, and a field a column",
 }
+
+
+def read_table(
+    table: Table, sides: Sides, features: Any = None, container: str = "table"
+) -> Sequence[Corpus]:
+    """Each side's corpus from a sheet, a data frame or a list. Offsets come back as given."""
+    [corpora] = read_tables([table], sides, container, features)
+    return table.described_sides(corpora)
+
+
+def read_tables(
+    tables: Iterable[Table],
+    sides: Sides,
+    container: str,
+    features: Any = None,
+    read_fast: FastPath = fast_path.read_columns,
+    before_whole: Callable[[], None] = lambda: None,
+) -> Iterator[Sequence[Corpus]]:
+    """Each side's corpus for one table of an input after another. There is at least one table.
+
+    `container` is "table", "parquet", or "" for JSON and lists, which have no columns. `features`
+    describe a Hugging Face dataset. `before_whole` is called before all rows are held at once.
+    """
+    sample, tables = _with_sample(iter(tables))
+    decision = _decide(sample, sides, container, features)
+    if decision.needs_all_rows:
+        before_whole()
+        tables = iter([_joined(list(tables))])
+    positions, notices = [sample.first] * len(sides), decision.notices
+    while True:
+        with _without_collection():
+            corpora = next((decision.read(each, positions, read_fast) for each in tables), None)
+        if corpora is None:
+            return
+        yield [corpus.noting(*own) for corpus, own in zip(corpora, notices, strict=True)]
+        positions = [at + len(corpus) for at, corpus in zip(positions, corpora, strict=True)]
+        notices = [[] for _ in sides]
+
+
+def options_of_sides(table: Table, sides: Sides) -> tuple[list[ReadOptions], Sequence[Notice]]:
+    """Options that state how to read each side of these rows, and notices of what was decided."""
+    decision = _decide(table, sides, "parquet")
+    return [with_settings(x.options, x.stated) for x in decision.readings], decision.notices[0]
 
 
 @contextmanager
@@ -268,16 +103,95 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
+def _with_sample(tables: Iterator[Table]) -> tuple[Table, Iterator[Table]]:
+    """A sample of the first rows, and all the tables again."""
+    opening: list[Table] = []
+
+    def rows() -> Iterator[Any]:
+        for table in tables:
+            opening.append(table)
+            yield from table.rows
+
+    sample = sampled(rows())
+    return replace(opening[0], rows=sample), chain(iter(opening), tables)
+
+
+def _joined(tables: Sequence[Table]) -> Table:
+    rows = [row for table in tables for row in table.rows]
+    return replace(tables[0], rows=rows, lines=[line for table in tables for line in table.lines])
+
+
+@dataclass(frozen=True)
+class _Decision:
+    """How an input is read."""
+
+    container: str
+    regroup: Callable[[list[Any]], list[Any]] | None
+    """Makes records of all the rows together, if these are no records by themselves."""
+    has_envelopes: bool
+    """Whether the rows are an API's responses, or the lines of its batch file."""
+    readings: Sequence[Reading] = ()
+    notices: Sequence[Sequence[Notice]] = ()
+    """For each side, what was decided about it."""
+
+    @property
+    def needs_all_rows(self) -> bool:
+        """Whether a later row may belong to a document that has been read."""
+        return bool(self.regroup) or any(each.dialect.joins_rows for each in self.readings)
+
+    def records(self, table: Table) -> Table:
+        """The rows as the records that readings apply to."""
+        rows = list(table.rows)
+        if self.regroup:
+            rows = self.regroup(rows)
+            return replace(table, rows=rows, lines=[table.lines[0]] * len(rows))
+        if self.has_envelopes:
+            rows = [as_reply_record(each) if type(each) is dict else each for each in rows]
+        elif self.container and (names := labelstudio.as_exported(table.names)) != table.names:
+            rows = [dict(zip(names, row.values(), strict=False)) for row in rows]
+        return replace(table, rows=rows)
+
+    def read(self, table: Table, positions: Sequence[int], read_fast: FastPath) -> list[Corpus]:
+        """Each side's corpus, whose first document has that side's position."""
+        placed = list(zip(self.readings, positions, strict=True))
+        try:
+            fast_path.require(not (self.needs_all_rows or self.has_envelopes))
+            corpora: Sequence[Corpus] = [read_fast(table, *each) for each in placed]
+        except fast_path.UnusualError:
+            table, first = self.records(table), self.readings[0]
+            if first.dialect.rows == "tokens":
+                sides = {each.side: each.options for each in self.readings}
+                corpora = read_token_table(_unwrapped(table, first), sides)
+            elif first.dialect.rows == "tasks":
+                corpora = labelstudio.read_sides(_unwrapped(table, first), self.readings)
+            else:
+                corpora = [_read(table, *each) for each in placed]
+        return list(map(self._described, corpora, self.readings))
+
+    def _described(self, corpus: Corpus, reading: Reading) -> Corpus:
+        """The corpus with what was decided about it."""
+        rows = reading.dialect.rows
+        keeps_format = rows in ("tasks", "fields") and self.container != "parquet"
+        has_layout = rows in _LAYOUTS and (self.container == "table" or rows != "documents")
+        return corpus.replaced(
+            format=corpus.format if keeps_format else self.container or corpus.format,
+            details={**corpus.details, "layout": _LAYOUTS[rows]} if has_layout else corpus.details,
+            reading=reading.stated + corpus.reading,
+            passed_over=reading.passed_over,
+            idle=corpus.idle | reading.idle,
+        )
+
+
 def _read(table: Table, reading: Reading, position: int) -> Corpus:
     if reading.dialect.rows == "spans":
-        return read_span_rows(_inner(table, reading), reading)
+        return read_span_rows(_unwrapped(table, reading), reading)
     if reading.dialect.rows == "fields":
-        return read_forms(_inner(table, reading), reading)
+        return read_forms(_unwrapped(table, reading), reading)
     return read_documents(table, reading, position)
 
 
-def _inner(table: Table, reading: Reading) -> Table:
-    """The rows inside a wrapper, where the reading has a path to them."""
+def _unwrapped(table: Table, reading: Reading) -> Table:
+    """The rows inside a wrapper, where the reading has a path to them. All must be objects."""
     if path := reading.dialect.paths.get("documents"):
         found = (documents_in(value, path) for value in table.rows)
         table = Table.of(chain.from_iterable(found), file=table.file)
@@ -289,51 +203,92 @@ def _inner(table: Table, reading: Reading) -> Table:
     return table
 
 
-def _joined(tables: Sequence[Table]) -> Table:
-    if len(tables) == 1:
-        return tables[0]
-    rows = [row for table in tables for row in table.rows]
-    lines = [line for table in tables for line in table.lines]
-    return replace(tables[0], rows=rows, lines=lines)
+def _decide(sample: Table, sides: Sides, container: str, features: Any = None) -> _Decision:
+    """Settle the readings from the input's first rows."""
+    first = sample.rows[0] if sample.rows else None
+    stated = {path for options in sides.values() for path in options.field or ()}
+    has_paths = any({"spans", "documents"} & {*options.paths} for options in sides.values())
+    decision = _Decision(
+        container,
+        regroup=None if container or has_paths else _regrouping(sample.rows),
+        has_envelopes=any(_is_envelope_line(row, stated) for row in sample.rows[:100]),
+    )
+    rows = decision.records(sample).rows
+    is_lone = len(sample) == 1 and not container and isinstance(first, Mapping)
+    if is_lone and not isinstance(rows[0].get("text"), str):
+        rows = [_beginning(rows[0])]
+
+    def completed(reading: Reading) -> Reading:
+        names = tuple(each for each in reading.stated if each.name == "tag_names")
+        options = with_class_names(with_settings(reading.options, names), features, reading.dialect)
+        return replace(reading, options=options, is_table=bool(container))
+
+    def entities(proposal: Proposal, side: Side) -> Entities | None:
+        reading = Reading(proposal.dialect, side, sides[side], stated=proposal.choice(side))
+        with suppress(InputError):
+            corpus = _read(Table.of(rows, file=sample.file), completed(reading), 0)
+            corpus = read_replies(corpus) if side == "pred" else corpus
+            return Entities.of(correct_offsets(corpus, sides[side].offsets))._replace(places=())
+        return None
+
+    start = place(sample.file or "")
+    first_row = sample.where(0) if sample.rows and (container or sample.lines[0]) else start
+    with errors_at(first_row):
+        sample_of = partial(
+            Sample,
+            [row if type(row) is dict else as_record(row) or {} for row in rows],
+            is_reply=_is_reply,
+            has_token_rows=lambda records, options: has_token_rows(Table.of(records), options),
+            has_both=len(sides) == 2,
+            is_sheet=container == "table" and sample.file is not None,
+            is_lone=is_lone,
+        )
+        readings = decide([sample_of(options, side) for side, options in sides.items()], entities)
+    where = first_row if container else start
+    notices = [[replace(x, example=x.example or where) for x in own] for own in _notices(readings)]
+    return replace(decision, readings=list(map(completed, readings)), notices=notices)
+
+
+def _notices(readings: Sequence[Reading]) -> list[list[Notice]]:
+    """Each side's notices. Gold's also say where the two sides were found, if that was a guess."""
+    gold, pred, notices = readings[0], readings[-1], [[*each.notices] for each in readings]
+    is_stated = all(each.options.tag_column or each.options.field for each in readings)
+    is_from_tool = any(each.name == "input_format" for each in (*gold.stated, *pred.stated))
+    if gold.name != pred.name and not (is_stated or is_from_tool):
+        summary = f"Gold is read from {quote(gold.name)}, predictions from {quote(pred.name)}."
+        notices[0].append(Notice("columns_read", 1, summary))
+    return notices
 
 
 def _beginning(value: Any, depth: int = 4) -> Any:
     """A wrapper with only the first of its documents, which are enough to judge it by."""
-    if not depth or type(value) is not dict:
-        is_long = type(value) is list and len(value) > _MOST_IN_WRAPPER
-        return value[:_MOST_IN_WRAPPER] if is_long else value
-    return {key: _beginning(value[key], depth - 1) for key in islice(value, _MOST_IN_WRAPPER)}
+    if depth and type(value) is dict:
+        return {key: _beginning(value[key], depth - 1) for key in islice(value, _MOST_IN_WRAPPER)}
+    return value[:_MOST_IN_WRAPPER] if type(value) is list else value
 
 
-def _has_text(record: Any) -> bool:
-    return isinstance(record, Mapping) and isinstance(record.get("text"), str)
+def _regrouping(rows: Sequence[Any]) -> Callable[[list[Any]], list[Any]] | None:
+    """How to make records of one document's spans, or of columns such as [y_true, y_pred]."""
+    first: Any = rows[0] if rows else None
+    if isinstance(first, Mapping):
+        is_span = is_pipeline_output(first) and not find_key(first, SPAN_OWNER_KEYS)
+    else:
+        is_span = looks_like_span(first)
+    if is_span:
+        return lambda spans: [{"spans": spans}]
+    if len(rows) == 2 and all(type(row) is list and len(row) == len(first) > 4 for row in rows):
+        are_tags = (type(each) is list and all(map(is_tag, each)) for each in chain(*rows))
+        return (lambda columns: [*map(list, zip(*columns, strict=True))]) if all(are_tags) else None
+    return None
 
 
-def _is_of_one_document(first: Any) -> bool:
-    """Whether the rows are the spans of a single document, as a pipeline returns them."""
-    if not isinstance(first, Mapping):
-        return looks_like_span(first)
-    return is_pipeline_output(first) and not vocabulary.find_key(first, vocabulary.SPAN_OWNER_KEYS)
-
-
-def _lists_records(items: list[Any]) -> bool:
-    """Whether a file's only array has the documents, and is not itself one."""
-    are_sequences = all(type(x) is list and len(x) > 3 and {*map(type, x)} == {str} for x in items)
-    return are_sequences or all(isinstance(each, Mapping) for each in items)
-
-
-def _is_envelope_line(row: Any) -> bool:
-    """Whether a row is a line of a batch file, or a bare response."""
-    return (
-        type(row) is dict
-        and (not row.get("error") or not {"custom_id", "key", "modelInput"}.isdisjoint(row))
-        and as_reply_record(row) is not row
-    )
+def _is_envelope_line(row: Any, stated: set[str]) -> bool:
+    """Whether a row is a line of a batch file or a bare response, and `--field` says no other."""
+    if type(row) is not dict or (record := as_reply_record(row)) is row:
+        return False
+    is_request = not row.get("error") or not {"custom_id", "key", "modelInput"}.isdisjoint(row)
+    return is_request and stated <= {f"reply={key}" for key in record}
 
 
 def _is_reply(value: Any, text: str | None) -> bool:
     return is_envelope(value) or (isinstance(value, str) and names_entities(value, text or value))
-
-
-def _has_token_rows(records: Sequence[Any], options: ReadOptions) -> bool:
-    return has_token_rows(Table.of(records), options)

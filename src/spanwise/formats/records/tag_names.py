@@ -1,80 +1,59 @@
-"""The names of integer tags, as Hugging Face datasets store them."""
+"""The names of integer tags and labels, as Hugging Face datasets store them."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spanwise.core.files import note_input
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
 from spanwise.formats.source import Source
 
+if TYPE_CHECKING:
+    from spanwise.formats.detect.dialects import Dialect
+
+Names = tuple[str, ...]
 _MOST_LEVELS = 12
 
 
-def class_names(features: Any, column: Any) -> tuple[str, ...] | None:
-    """A column's names, from features as JSON or as objects.
+def class_names(features: Any, path: str) -> Names | None:
+    """The names of the numbers at a path, or of the labels of the spans there.
 
     A column of predictions that has none takes those of the only column with tags for names.
     """
-    if not isinstance(features, Mapping):
-        return None
-    named = {key: names for key, feature in features.items() if (names := _names(feature))}
-    if column in named:
-        return named[column]
-    others = {names for key, names in named.items() if vocabulary.names_entities(key)}
-    return others.pop() if len(others) == 1 and vocabulary.side_of(column) else None
+    found, path = dict(_class_labels(features)), vocabulary.canonical(path)
+    for key in ("", *vocabulary.LABEL_KEYS, *vocabulary.ENTITY_KEYS):
+        if names := found.get(vocabulary.canonical(f"{path}.{key}")):
+            return names
+    others = {names for key, names in found.items() if vocabulary.names_entities(key)}
+    return others.pop() if len(others) == 1 and vocabulary.side_of(path) else None
 
 
-def _names(feature: Any, depth: int = 0) -> tuple[str, ...] | None:
-    """The names of a `ClassLabel` at any depth of lists and structs."""
-
-    def part(name: str) -> Any:
-        return feature.get(name) if isinstance(feature, Mapping) else getattr(feature, name, None)
-
-    names = part("names")
+def _class_labels(feature: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, Names]]:
+    """Each `ClassLabel` in features as JSON or as objects: its path in snake case, and names."""
+    parts = feature if isinstance(feature, Mapping) else getattr(feature, "__dict__", {})
+    names = parts.get("names")
+    inner = feature[0] if isinstance(feature, list) and feature else parts.get("feature")
     if isinstance(names, list) and names and all(isinstance(name, str) for name in names):
-        return tuple(names)
-    inner = feature[0] if isinstance(feature, list) and feature else part("feature")
-    if depth > _MOST_LEVELS or inner is not None or not isinstance(feature, Mapping):
-        return None if inner is None or depth > _MOST_LEVELS else _names(inner, depth + 1)
-    named = {key: found for key in feature if (found := _names(feature[key], depth + 1))}
-    # Beside its label, a span may have other classes, such as an assertion.
-    key = vocabulary.find_key(named, (*vocabulary.LABEL_KEYS, *vocabulary.ENTITY_KEYS))
-    has_label = vocabulary.span_keys(tuple(feature)).label is not None
-    only = next(iter(named.values())) if len(named) == 1 and not has_label else None
-    return named.get(key, only)
+        yield vocabulary.canonical(path), tuple(names)
+    elif depth < _MOST_LEVELS and inner is not None:
+        yield from _class_labels(inner, path, depth + 1)
+    elif depth < _MOST_LEVELS and isinstance(feature, Mapping):
+        for key, part in feature.items():
+            yield from _class_labels(part, f"{path}.{key}", depth + 1)
 
 
-def _along(features: Any, keys: list[str]) -> Any:
-    """The feature that a path's keys lead to, through any lists."""
-    for key in keys:
-        for _ in range(_MOST_LEVELS):
-            if isinstance(features, Mapping) and key in features:
-                features = features[key]
-                break
-            inner = features[0] if isinstance(features, list) and features else None
-            features = inner or (
-                features.get("feature")
-                if isinstance(features, Mapping)
-                else getattr(features, "feature", None)
-            )
-    return features
-
-
-def with_class_names(options: ReadOptions, features: Any, paths: Mapping[str, str]) -> ReadOptions:
-    """The options with names for the numbers that these paths lead to, unless stated."""
+def with_class_names(options: ReadOptions, features: Any, dialect: Dialect) -> ReadOptions:
+    """The options with names for the numbers that a dialect's paths lead to, unless stated."""
     if options.tag_names or not features:
         return options
-    path = paths.get("spans") or paths.get("tags") or paths.get("label") or ""
-    steps = re.findall(r"[^\W\d]\w*", f"{path} {paths.get('label', '')}")
-    names = _names(_along(features, steps)) if len(steps) > 1 else None
-    return replace(options, tag_names=names or class_names(features, path.strip('"')))
+    path = ".".join(dialect.paths.get(name, "") for name in ("spans", "tags", "label"))
+    return replace(options, tag_names=class_names(features, path))
 
 
 def features_in(metadata: bytes | None) -> Any:
@@ -90,13 +69,10 @@ def features_in(metadata: bytes | None) -> Any:
 
 
 def features_beside(source: Source) -> Any:
-    """JSON rows have no metadata, but a dataset keeps its description in their folder."""
-    beside = (source.path.parent / f"dataset_info{ending}.json" for ending in ("", "s"))
-    description = None if source.is_stream else next(filter(os.path.isfile, beside), None)
-    if description is None:
-        return None
-    note_input(description)
-    try:
-        return features_in(description.read_bytes())
-    except OSError:
-        return None
+    """The features of JSON rows, from the description that a dataset keeps in their folder."""
+    for name in () if source.is_stream else ("dataset_info.json", "dataset_infos.json"):
+        if os.path.isfile(description := source.path.parent / name):
+            note_input(description)
+            with suppress(OSError):
+                return features_in(description.read_bytes())
+    return None

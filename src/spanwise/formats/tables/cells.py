@@ -10,7 +10,10 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from spanwise.formats.tables.json_values import is_too_deep
+import numpy as np
+
+from spanwise.core.arrays import Ints
+from spanwise.core.limits import JSON_DEPTH
 
 _INTEGER = re.compile(r"\s*([+-]?(?:\d{1,30}|\d{1,3}(?:,\d{3}){1,9}))(?:\.0*|,0{1,2})?\s*", re.A)
 _STRING = re.compile(r"""('[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*")""", re.S)
@@ -21,6 +24,7 @@ _MISSING_COMMA = re.compile(r"(?<=[\0\]}\w.])\s+(?=[-\0\[{\w])")
 _NOT_JSON = re.compile(r",(?=\s*[\]}])|(?<=\d)\.(?!\d)")
 """A comma before a closing bracket, and the point with which NumPy ends a whole number."""
 _JSON_WORDS = {"(": "[", ")": "]", "None": "null", "True": "true", "False": "false", "nan": "NaN"}
+_ESCAPE = re.compile(rb"\\.")
 _from_json = json.JSONDecoder(strict=False).decode
 
 
@@ -77,7 +81,7 @@ def number(value: Any) -> Any:
 
 def structure(value: Any) -> Any:
     """The list or object that a cell spells as JSON, Python or NumPy prints it; else the cell."""
-    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "{") or is_too_deep(value):
+    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "{") or _is_too_deep(value):
         return value
     is_simple = '"' not in value and "\\" not in value
     if not is_simple and "'" in value and _WORDS.fullmatch(value):  # Tokens, with an apostrophe.
@@ -115,3 +119,22 @@ def _literal(source: str) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about unknown escapes.
         return ast.literal_eval(source)
+
+
+def depths(block: bytes) -> tuple[Ints, Ints]:
+    """The depth of some JSON after each bracket, and the bracket's line, counting from 0."""
+    data = np.frombuffer(_ESCAPE.sub(b"", block) if b'\\"' in block else block, np.uint8)
+    folded = data | 0x20  # Makes [ and ] into { and }.
+    marks = np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
+    quotes, ends = np.flatnonzero(data == ord('"')), np.flatnonzero(data == ord("\n"))
+    # No string spans lines, so a stray quote misleads for one line only.
+    lines = np.searchsorted(ends, marks)
+    before = np.append(0, np.searchsorted(quotes, ends))[lines]
+    outside = (np.searchsorted(quotes, marks) - before) % 2 == 0
+    return np.cumsum(np.where(folded[marks] == ord("{"), 1, -1) * outside), lines
+
+
+def _is_too_deep(text: str) -> bool:
+    if len(text) <= JSON_DEPTH or text.count("[") + text.count("{") <= JSON_DEPTH:
+        return False
+    return bool(depths(text.encode(errors="replace"))[0].max() > JSON_DEPTH)

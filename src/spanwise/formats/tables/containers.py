@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
 from spanwise.formats.source import Source
 from spanwise.formats.tables.delimited import csv_sheet
-from spanwise.formats.tables.frames import arrow_rows
-from spanwise.formats.tables.json_values import json_records
+from spanwise.formats.tables.frames import arrow_tables
+from spanwise.formats.tables.json_values import json_tables
 from spanwise.formats.tables.sheets import IsHeader, Sheet
 from spanwise.formats.tables.table import Table
 from spanwise.formats.tables.workbook import workbook_sheet
@@ -31,31 +31,18 @@ def open_tables(
 ) -> Iterator[Table] | None:
     """All the rows of a system's output, some thousands at a time. None for plain text."""
     if source.head.startswith(b"PAR1"):
-        return _parquet_tables(source)
+        from spanwise.formats.tables.parquet import batches
+
+        return map(_listed, arrow_tables(batches(source), source.name))
     if source.is_workbook:
         return workbook_sheet(source, sheet, "pred", is_header).tables(is_header, _ROWS_AT_ONCE)
     if source.suffix in (".csv", ".tsv"):
         return csv_sheet(source, is_header).tables(is_header, _ROWS_AT_ONCE)
     is_named = source.suffix in (".json", ".jsonl", ".ndjson")
     if is_named or (source.suffix not in (".txt", ".log") and _JSON.match(source.head_text)):
-        return _json_tables(source, is_record)
+        return map(_listed, json_tables(source, is_record))
     return None
 
 
-def _parquet_tables(source: Source) -> Iterator[Table]:
-    from spanwise.formats.tables.parquet import batches
-
-    first = 0
-    for batch in batches(source):
-        yield Table.of(arrow_rows(batch), None, source.name, first)
-        first += len(batch)
-
-
-def _json_tables(source: Source, is_record: Callable[[Any], bool]) -> Iterator[Table]:
-    records, first = json_records(source, is_record), 0
-    while True:
-        part = list(islice(records, _ROWS_AT_ONCE))
-        yield Table.of((row for _, row in part), (line for line, _ in part), source.name, first)
-        if len(part) < _ROWS_AT_ONCE:
-            return
-        first += len(part)
+def _listed(table: Table) -> Table:
+    return replace(table, rows=list(table.rows))

@@ -2,103 +2,161 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
-from collections.abc import Callable, Iterator
-from itertools import chain
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from spanwise.core.arrays import Ints
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES, JSON_DEPTH, OUTER_BYTES
 from spanwise.formats.source import Source
+from spanwise.formats.tables.cells import depths, structure
+from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import DOCUMENT_MARKS
 
-Read = TypeVar("Read")
+IsRecord = Callable[[Any], bool]
+"""Says of an array's first item whether the array lists records, and is not itself one."""
+Numbered = tuple[int, Any]
+"""A value, after the line at which it starts."""
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_PYTHON_NOTATION = re.compile(r"""\s*[\[{][^"]*'""")
 _DECODER = json.JSONDecoder()
+_LINES_FOR_KEYS = 20
+_SPAN_LISTS = ("spans", "entities")
 _LONG_VALUE = 4 * 2**20
 _WRITE_LINES = "Write a record a line, and split long documents."
-
-_ESCAPE = re.compile(rb"\\.")
-
-
-class Batch(list[tuple[int | None, Any]]):
-    """Some consecutive records, each with its line."""
-
-    has_bare_list = False
-    """Whether a top-level array was taken as one record."""
+_ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[{\n"))
 
 
-def json_batches(
-    source: Source,
-    is_record: Callable[[Any], bool],
-    fast_path: Callable[[int, bytes], Read | None] = lambda line, block: None,
-) -> Iterator[Batch | Read]:
-    """All of a file's values, in batches. An array whose first item `is_record` gives its items.
+def json_tables(source: Source, is_record: IsRecord) -> Iterator[Table]:
+    """All of a file's records, a block at a time. A file without any gives one empty table."""
+    blocks, first = source.blocks(), 0
+    if _PYTHON_NOTATION.match(source.head_text):
+        blocks = ((line, b"\n".join(map(_as_json, part.split(b"\n")))) for line, part in blocks)
+    for line, block in blocks:
+        scanner = _Scanner(source, chain([(line, block)], blocks), is_record, line == 1)
+        for lines, rows in _object_lines(line, block) or scanner.batches():
+            yield Table(rows, lines, source.name, first)
+            first += len(rows)
+    if not first:
+        yield Table([], [], source.name)
 
-    `fast_path` is offered each block that starts between values. What it reads replaces a batch.
+
+def json_records(source: Source, is_record: IsRecord) -> Iterator[tuple[Any, Any]]:
+    """All of a file's records, one by one, each after its line."""
+    for table in json_tables(source, is_record):
+        yield from zip(table.lines, table.rows, strict=True)
+
+
+def _as_json(line: bytes) -> bytes:
+    """A line with a list or an object as Python prints it, as JSON. Other lines stay."""
+    if not isinstance(value := structure(line.decode()), str):
+        with suppress(TypeError):
+            return json.dumps(value, default=list).encode()
+    return line
+
+
+def _object_lines(first: int, block: bytes) -> list[tuple[Any, Any]]:
+    """The lines and records of a block that has an object a line, as one batch; else no batch."""
+    openings = block.translate(bytes.maketrans(b"{", b"["), _ALL_BUT_OPENINGS)
+    if b"[" * JSON_DEPTH in openings and depths(block)[0].max(initial=0) > JSON_DEPTH:
+        return []
+    rows: Sequence[Any] = ()
+    for decode in (StructRows, msgspec.json.Decoder(dict).decode_lines):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            rows = rows or decode(block)
+    lines = list(range(first, first + openings.count(b"\n")))
+    if len(lines) != len(rows):
+        lines = [line for line, text in enumerate(block.split(b"\n"), first) if text.strip()]
+    return [(lines, rows)] if rows and len(lines) == len(rows) else []
+
+
+class StructRows(Sequence[Any]):
+    """Lines with spans, and with no keys but those of the first lines, as compact `structs`.
+
+    Those take a third of the time that dictionaries do, which are made only on request.
     """
-    blocks = source.blocks()
-    for block in blocks:
-        if (read := fast_path(*block)) is not None:
-            yield read
-        else:
-            yield from _Scanner(source, chain([block], blocks)).batches(is_record)
+
+    def __init__(self, block: bytes) -> None:
+        self._block = block
+        first = list(islice(self, _LINES_FOR_KEYS))
+        if len(first) < _LINES_FOR_KEYS or not any(key in first[0] for key in _SPAN_LISTS):
+            raise ValueError("these rows gain nothing as structs")
+        kind = _struct_of(first)
+        self.structs = msgspec.json.Decoder(kind).decode_lines(block)
+
+    def __len__(self) -> int:
+        return len(self.structs)
+
+    def __getitem__(self, row: Any) -> Any:
+        return next(islice(self, row, None))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(msgspec.json.Decoder(dict).decode, filter(bytes.strip, io.BytesIO(self._block)))
 
 
-def json_records(source: Source, is_record: Callable[[Any], bool]) -> Iterator[tuple[Any, Any]]:
-    """All of a file's values, one by one, each with its line."""
-    batches: Iterator[Batch] = json_batches(source, is_record)
-    return chain.from_iterable(batches)
+def _struct_of(objects: list[dict[str, Any]]) -> Any:
+    """A struct with the keys of these objects. Their spans are structs too."""
+    fields, keys = [], dict(enumerate(dict.fromkeys(chain.from_iterable(objects))))
+    for at, key in keys.items():
+        items = [x for each in objects if type(each.get(key)) is list for x in each[key][:10]]
+        inner = _struct_of(items) if key in _SPAN_LISTS and {*map(type, items)} == {dict} else None
+        fields.append((f"key{at}", Any if inner is None else list[inner], None))  # type: ignore[valid-type]
+    names = {f"key{at}": key for at, key in keys.items()}
+    return msgspec.defstruct("Row", fields, rename=names, gc=False, forbid_unknown_fields=True)
 
 
 class _Scanner:
     """Takes values from blocks of whole lines, holding no more than the present value needs."""
 
-    def __init__(self, source: Source, blocks: Iterator[tuple[int, bytes]]) -> None:
-        self._source, self._blocks, self._batch = source, blocks, Batch()
+    def __init__(
+        self, source: Source, blocks: Iterator[Numbered], is_record: IsRecord, starts_file: bool
+    ) -> None:
+        self._source, self._blocks = source, blocks
+        self._is_record, self._starts_file = is_record, starts_file
         self._text, self._at, self._depth = "", 0, 0
         self._line, self._counted, self._reads = 0, 0, 0
         self._in_array = False
         self._list_line = 0
         """Where the top-level array starts that is being gathered as one value; else 0."""
 
-    def batches(self, is_record: Callable[[Any], bool]) -> Iterator[Batch]:
-        """Records with their lines, up to the first end of a block that lies between values."""
+    def batches(self) -> Iterator[tuple[Any, ...]]:
+        """Lines and their records, up to the first end of a block that lies between values."""
         self._read_more()
-        reads = self._reads
-        for record in self._records(is_record):
-            self._batch.append(record)
+        batch, reads = [], self._reads
+        for record in self._records():
+            batch.append(record)
+            self._starts_file = False
             if self._reads != reads:
-                yield self._batch
-                self._batch, reads = Batch(), self._reads
-        if self._batch:
-            yield self._batch
+                yield tuple(zip(*batch, strict=True))
+                batch, reads = [], self._reads
+        if batch:
+            yield tuple(zip(*batch, strict=True))
 
-    def _records(self, is_record: Callable[[Any], bool]) -> Iterator[tuple[int, Any]]:
-        """Top-level values, but the items of an array whose first item is a record."""
+    def _records(self) -> Iterator[Numbered]:
+        """Top-level values, but the items of an array that lists records."""
         while opening := self._peek(read_on=False):
             if opening != "[":
                 yield self._value()
                 continue
             line, items = self.line, self._items()
             first = next(items, None)
-            if first is not None and is_record(first[1]):
-                yield first
-                yield from items
+            if first is not None and self._is_record(first[1]):
+                yield from chain([first], items)
                 continue
             self._list_line = line
             listed = [] if first is None else [first, *items]
             self._list_line = 0
-            if first and type(first[1]) is dict and any(_is_document(item) for _, item in listed):
-                yield from listed
-            else:
-                self._batch.has_bare_list = True
-                yield line, [item for _, item in listed]
+            values = [item for _, item in listed]
+            is_whole_file = self._starts_file and not self._peek()
+            yield from listed if _are_records(values, is_whole_file) else [(line, values)]
 
     @property
     def line(self) -> int:
@@ -106,7 +164,7 @@ class _Scanner:
         self._counted = self._at
         return self._line
 
-    def _items(self) -> Iterator[tuple[int, Any]]:
+    def _items(self) -> Iterator[Numbered]:
         opened, self._in_array = self.line, True
         self._at += 1
         mark = self._peek()
@@ -129,7 +187,7 @@ class _Scanner:
             if self._at < len(self._text) or not (read_on and self._read_more()):
                 return self._text[self._at : self._at + 1]
 
-    def _value(self) -> tuple[int, Any]:
+    def _value(self) -> Numbered:
         line = self.line
         while True:
             try:
@@ -209,24 +267,9 @@ class _Scanner:
         )
 
 
-def _is_document(item: Any) -> bool:
-    return type(item) is dict and any(map(item.__contains__, DOCUMENT_MARKS))
-
-
-def depths(block: bytes) -> tuple[Ints, Ints]:
-    """The depth after each bracket, and the bracket's line, counting from 0."""
-    data = np.frombuffer(_ESCAPE.sub(b"", block) if b'\\"' in block else block, np.uint8)
-    folded = data | 0x20  # Makes [ and ] into { and }.
-    marks = np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
-    quotes, ends = np.flatnonzero(data == ord('"')), np.flatnonzero(data == ord("\n"))
-    # No string spans lines, so a stray quote misleads for one line only.
-    lines = np.searchsorted(ends, marks)
-    before = np.append(0, np.searchsorted(quotes, ends))[lines]
-    outside = (np.searchsorted(quotes, marks) - before) % 2 == 0
-    return np.cumsum(np.where(folded[marks] == ord("{"), 1, -1) * outside), lines
-
-
-def is_too_deep(text: str) -> bool:
-    if len(text) <= JSON_DEPTH or text.count("[") + text.count("{") <= JSON_DEPTH:
-        return False
-    return bool(depths(text.encode(errors="replace"))[0].max() > JSON_DEPTH)
+def _are_records(items: list[Any], is_whole_file: bool) -> bool:
+    """Whether the items of an array are records, though the first does not show it."""
+    if all(type(item) is dict for item in items):
+        return is_whole_file or any(key in item for item in items for key in DOCUMENT_MARKS)
+    are_tags = (type(x) is list and len(x) > 3 and {*map(type, x)} == {str} for x in items)
+    return is_whole_file and all(are_tags)
