@@ -75,7 +75,7 @@ def _is_json(source: Source) -> object:
         return False
     if re.match(r'\[[^\n"{]*\][({]', text):  # As in [12](NUMBER) sheep.
         return False
-    opening = r"""\{\s*(["'}]|$)|\[\s*([\[{\]"']|-?\d+\s*[,\]]|$)"""
+    opening = r"""\{\s*(["'}]|$)|\[\s*([\[{\]"']|\(["'\d]|-?\d+\s*[,\]]|$)"""
     return re.match(opening, text) or _has_line(r'\{ ?"\w+": ?["\[{\d]')(source)
 
 

@@ -116,6 +116,7 @@ def gold_texts(gold: Corpus, pred: Corpus) -> list[str | None]:
     texts: list[str | None] = [None] * len(pred)
     with suppress(InputError):  # `mismatches` says why the documents do not pair.
         pairing = pair_documents(gold, pred, "skip")
+        gold = as_text(gold) if gold.has_text else gold
         for own, other in zip(pairing.pred.tolist(), pairing.gold.tolist(), strict=True):
             texts[own] = gold.text(other)
     return texts
