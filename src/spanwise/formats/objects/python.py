@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,7 +49,7 @@ def read_object(data: Any, sides: Sides) -> Sequence[Corpus]:
         lists = [structure(cell(item)) for item in data]
         if all(isinstance(each, list) for each in lists):
             return read_object(lists, sides)
-    [(_side, options), *others] = sides.items()
+    options, *others = sides.values()
     if _is_tag_sequence(first) and not any(
         issubclass(kind, (str, bytes, Mapping, set)) for kind in set(map(type, data))
     ):
@@ -75,11 +76,8 @@ def _items(data: Any, side: Side) -> list[Any]:
         from spacy.vocab import Vocab
 
         return list(data.get_docs(Vocab()))
-    if (
-        isinstance(data, (Mapping, Document))
-        or hasattr(data, "ents")
-        or hasattr(data, "model_dump")
-    ):
+    is_one_document = isinstance(data, (Mapping, Document)) or hasattr(data, "ents")
+    if is_one_document or hasattr(data, "model_dump"):
         return [data]
     data = as_array(data)
     if not isinstance(data, Iterable) or isinstance(data, (bytes, set)) or hasattr(data, "read"):
@@ -115,7 +113,8 @@ def _read_others(items: list[Any], first: Any, sides: Sides) -> Sequence[Corpus]
     if side == "pred" and all(isinstance(x, str) for x in items) and any(map(_is_reply, items)):
         items = [{"response": reply} for reply in items]
         first = items[0]
-    if isinstance(first, (str, bytes)) or (_is_tag_sequence(first) and _has_string(items)):
+    is_mixed = _is_tag_sequence(first) and any(isinstance(item, (str, bytes)) for item in items)
+    if isinstance(first, (str, bytes)) or is_mixed:
         remedy = "Give a list of tag sequences: [[...], [...]]."
         if side == "pred":
             remedy += """ Give a language model's replies as [{"response": reply}, ...]."""
@@ -151,21 +150,10 @@ def _is_reply(text: str) -> bool:
 def _from_model(item: Any) -> Any:
     """Pydantic's object is a record if it has a text or an id beside its entities, else a reply."""
     data = as_data(item) or {}
-    keys = (
-        [
-            vocabulary.find_key(data, each)
-            for each in (vocabulary.SPAN_KEYS, ("text", "id"), ("custom_id", "response"))
-        ]
-        if isinstance(data, Mapping)
-        else [None] * 3
-    )
-    return (
-        data if (keys[0] and keys[1]) or keys[2] else {"response": None if item is None else data}
-    )
-
-
-def _has_string(items: list[Any]) -> bool:
-    return any(isinstance(item, (str, bytes)) for item in items)
+    has = partial(vocabulary.find_key, data if isinstance(data, Mapping) else ())
+    if (has(vocabulary.SPAN_KEYS) and has(("text", "id"))) or has(("custom_id", "response")):
+        return data
+    return {"response": None if item is None else data}
 
 
 def _as_list(item: Any) -> Any:
