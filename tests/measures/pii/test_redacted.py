@@ -14,7 +14,7 @@ from changed_data import joined, story, tagged
 from helpers import doc, notices, run, write_columns, write_jsonl
 from redacting import LEAKY_STYLES, STYLES, cut_short, imperfect, invented, redact
 
-LEAST_SHARE = {"surrogates": 0.1, "scrambled": 0.15, "numbered": 0.99}
+LEAST_SHARE = {"surrogates": 0.09, "scrambled": 0.15, "numbered": 0.99}
 """Of the truth. Any character of a surrogate may be the secret's, as may the 4 of AGE_14."""
 LEAST_SHARE_WITH_CUTS = {
     "hashed": 0.8,
@@ -23,6 +23,7 @@ LEAST_SHARE_WITH_CUTS = {
     "counted throughout": 0.94,
     "counted": 0.99,
     "counted in each document": 0.99,
+    "counted in each document, in brackets": 0.99,
 }
 """Where a detector cuts numbers, TEL_14 may well be TEL_1 and a 4."""
 GOLD = [

@@ -29,7 +29,7 @@ from spanwise.run.requirements import Check
 
 _LONGEST_TEXT = 80
 _MOST_SLICES = 30
-_LABELS_TO_SIGN_OFF = 8
+_LABELS_TO_SIGN_OFF = 6
 
 LEAKED = ("wholly", "partly")
 LEAKS, FINDINGS = Link("leaks"), Link("findings")

@@ -132,9 +132,9 @@ def _with_included(
         leads = result._leads_page and not first_screen
         own_warnings = {each.kind for each in result.warnings if leads}
         noticed = [each for each in report.notices if each.kind not in own_warnings]
-        # The included results share one page's room for examples.
+        # The included results share half a page's room for examples.
         whole: list[Any] = result._page_views()
-        theirs = [replace(x, share=x.share / len(included)) for x in whole]
+        theirs = [replace(x, share=x.share / (2 * len(included))) for x in whole]
         own, more = joined(result._as_section(noticed), theirs, embedded)
         if leads:
             first_screen, embedded = own, more + embedded
