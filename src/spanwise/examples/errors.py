@@ -116,9 +116,6 @@ class ErrorTable:
         return attributed_labels(self.alignment, attribute)[1]
 
 
-SpanErrors = ErrorTable
-
-
 class ItemErrors(ErrorTable):
     """The values, ids or attributes that are at fault, in reading order, then the right ones."""
 

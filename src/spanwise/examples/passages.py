@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
 from pathlib import PurePath
@@ -307,7 +306,7 @@ class DocumentText:
         """Empty where dots stand in for it."""
         self.own = display.own_text(sides, doc)
         """The predictions' version, if it differs."""
-        self.token_starts: list[int] | None = None
+        self.token_starts: Ints | None = None
         """If offsets count tokens, where each starts, and where one more would."""
         if gold.unit == "token" and gold.tokens is not None:
             size = int(gold.tokens.bounds[doc + 1] - gold.tokens.bounds[doc])
@@ -316,7 +315,7 @@ class DocumentText:
             size = len(gold.value("texts", doc) or "") or max(int(x.max(initial=0)) for x in ends)
         if gold.unit == "token":
             words = (self.is_real and gold.words(doc)) or [str(at) for at in range(size)]
-            self.token_starts = bounds_of([len(word) + 1 for word in words]).tolist()
+            self.token_starts = bounds_of([len(word) + 1 for word in words])
             self.text = self.text or " ".join(words)
         self.length = len(self.text) or size
 
@@ -327,7 +326,7 @@ class DocumentText:
         """Where a stretch in the document's own unit lies in this text."""
         if (starts := self.token_starts) is None:
             return stretch
-        start, end = (starts[min(edge, len(starts) - 1)] for edge in stretch)
+        start, end = (starts.item(min(edge, len(starts) - 1)) for edge in stretch)
         return start, max(end - 1, start)
 
 
@@ -348,10 +347,10 @@ def _place(gold: Corpus, doc: int, start: int, text: DocumentText) -> str:
     """Where a passage starts: on its document's line, on its first token's, or at a character."""
     tokens, line, starts = gold.tokens, gold.line_of(doc), text.token_starts
     if gold.unit == "char" and tokens is not None and tokens.start is not None:
-        starts = tokens.start[tokens.rows_of(doc)].tolist()
-    if start and starts and tokens is not None and tokens.line is not None:
+        starts = tokens.start[tokens.rows_of(doc)]
+    if start and starts is not None and tokens is not None and tokens.line is not None:
         last = int(tokens.bounds[doc + 1] - tokens.bounds[doc]) - 1
-        line = gold.line_of(doc, min(bisect_left(starts, start), last))
+        line = gold.line_of(doc, min(int(starts.searchsorted(start)), last))
     elif start and gold.unit == "char":
         return f"from character {start:,}"
     return f"line {line}" if line else ""

@@ -93,7 +93,7 @@ class ItemPassage:
         self, corpus: Corpus, is_wanted: Bools, reach: int, own: Collection[SpanRow]
     ) -> list[PlacedSpan]:
         """The passage's wanted spans within `reach` of the item, but for the item's `own`."""
-        rows = np.array(corpus.spans.rows_of(self._doc), np.int64)
+        rows = np.arange(*corpus.spans.doc.searchsorted([self._doc, self._doc + 1]))
         start, end = corpus.spans.start[rows], corpus.spans.end[rows]
         is_near = (start != UNLOCATED) & (start < self._last + reach) & (end > self._first - reach)
         rows = rows[is_wanted[rows] & is_near]
@@ -104,7 +104,7 @@ class ItemPassage:
         """Its "first" offset as sites count, and where its "tokens" lie if they count those."""
         edges = self._locator.token_edges(self._doc)
         if (starts := self._document.token_starts) is not None:
-            edges = np.array(starts[:-1]), np.array(starts[1:]) - 1
+            edges = starts[:-1], starts[1:] - 1
         if edges is None:
             return {"first": self._start}
         inside = np.flatnonzero((edges[0] >= self._start) & (edges[1] <= self._end))
