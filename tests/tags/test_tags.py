@@ -142,8 +142,20 @@ def test_a_tagger_that_drops_most_b_tags_is_still_read_as_iob2():
 
 
 def test_a_prefix_foreign_to_the_stated_scheme_is_an_error():
-    with pytest.raises(InputError, match=r"U-X in the predictions .* --pred-scheme BILOU"):
+    with pytest.raises(
+        InputError, match=r"U-X in the predictions .* --pred-scheme BILOU"
+    ) as refusal:
         spanwise.evaluate(tags("B-X"), tags("U-X"), scheme="BIO")
+    assert refusal.value.readings == [["--pred-scheme", "BILOU"]]
+
+
+def test_a_scheme_that_does_not_make_the_run_work_is_not_offered(tmp_path):
+    with pytest.raises(InputError, match="look like BILOU") as refusal:
+        spanwise.evaluate(tags("B-X O"), tags("U-X L-X"), scheme="BIO", repair="error")
+    assert "--pred-scheme" not in str(refusal.value)
+    with pytest.raises(InputError, match="look like BILOU") as refusal:
+        spanwise.convert(tags("U-X"), tmp_path / "out.jsonl", input_scheme="BIO")
+    assert "--pred-scheme" not in str(refusal.value)
 
 
 def test_entities_end_with_their_sentence():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,11 +20,9 @@ from spanwise.formats.tables.delimited import csv_sheet
 from spanwise.formats.tables.sheets import Sheet, filled_width
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import named
+from spanwise.tags.parsing import is_tag_line
 
 _NO_TABLES = ("columns", "conll", "conllu", "lines", "neleval")
-_STARTS_WITH_TAGS = re.compile(
-    r"(?:(?:#|-DOCSTART-).*\n|\s*\n)*(?:.*[\t ,;|/=])?(?:O|[BI]-[A-Z]\S*)(?:[\t,;|]|\s*\n| O\b)"
-)
 _KNOWN_NAME = "|".join(
     [
         *(vocabulary.TOKEN_HEADER, vocabulary.TEXT_HEADER, vocabulary.ENTITIES_HEADER),
@@ -42,7 +39,8 @@ def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
     options = next(iter(sides.values()))
     if source.is_workbook or (options.input_format or "").lower() == "xlsx":
         return _read_workbook(source, sides)
-    if not _STARTS_WITH_TAGS.match(source.head_text):
+    rows = (x for x in source.head_text.splitlines() if not x.startswith(("#", "-DOCSTART-")))
+    if not is_tag_line(next(filter(str.strip, rows), "")):
         sheet = csv_sheet(source, partial(_is_header, options))
         if _holds_records(sheet, options):
             return iter([_read_records(sheet, sides)])

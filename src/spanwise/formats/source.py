@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -69,8 +69,6 @@ class Folder:
     """As much of its path as the user gave."""
     sources: list[Source] = field(default_factory=list)
     notices: tuple[Notice, ...] = ()
-    decisions: dict[Hashable, Any] = field(default_factory=dict)
-    """What a reader has worked out from all the files, so that it reads them alike."""
     is_archive: bool = False
     subfolders: list[str] = field(default_factory=list)
     """Those at the top, which may be annotators."""
@@ -79,10 +77,21 @@ class Folder:
     identity: bytes = field(default_factory=lambda: os.urandom(16))
     """The same in the copies that other processes get."""
 
+    @property
+    def decisions(self) -> dict[Hashable, Any]:
+        """What a reader has worked out from all the files, so that it reads them alike."""
+        return _decisions_about(self.identity)
+
     def shown(self, path: Path) -> Path:
         """A file's path as the user knows it, which may lead into an archive."""
         root = next(filter(self.unpacked.__contains__, (path, *path.parents)), None)
         return path if root is None else self.unpacked[root] / path.relative_to(root)
+
+
+@lru_cache(maxsize=16)
+def _decisions_about(folder: bytes) -> dict[Hashable, Any]:
+    """Kept by process, since each share of the work brings a worker a new copy of the folder."""
+    return {}
 
 
 class Source:

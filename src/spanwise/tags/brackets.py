@@ -74,7 +74,8 @@ def bracketed_spans(
                 described = _described(text, parts)
                 label = described.pop("label", NO_LABEL)
                 entities.append(_Entity(doc, label, [(row, row + 1)], described))
-                unclosed += [] if bracket["at_once"] else [(text, entities[-1])]
+                if not bracket["at_once"]:
+                    unclosed.append((text, entities[-1]))
             elif bracket["closes"] is not None:
                 if not (entity := _close(unclosed, bracket["closes"])):
                     cause = f"{quote(bracket.string)} closes an entity that is not open"
@@ -82,7 +83,8 @@ def bracketed_spans(
                 entity.pieces = [(entity.pieces[0][0], row + 1)]
     for text, entity in unclosed:
         cause = f"the bracket {quote('(' + text)} is not closed in its sentence"
-        cause += f", or before {TANGLED_SPANS:,} more open" if len(unclosed) > TANGLED_SPANS else ""
+        if len(unclosed) > TANGLED_SPANS:
+            cause += f", or before {TANGLED_SPANS:,} more open"
         raise InputError(cause, "Close it on the entity's last word.", where(entity.pieces[0][0]))
     return _as_spans(_with_parts_joined(entities), bounds)
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from spanwise.core.adding import Additive, pairwise_sums
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IN_SIDE, SIDE_NAMES, how_many, wording
@@ -50,6 +51,7 @@ class Evidence(Additive, runs=pairwise_sums):
         return sum(self.runs[run_kind(0, 0, True, False) :])
 
     def reads_alike(self, one: Scheme, other: Scheme) -> bool:
+        """Whether the other scheme has these prefixes, and forbids the same runs."""
         return self.fits(other) and not np.dot(self.runs, one.legal != other.legal)
 
     @lru_cache(maxsize=256)  # noqa: B019
@@ -85,6 +87,7 @@ class SchemeUse:
         return self.scheme if self.given or self.evidence else None
 
     def merge(self, other: SchemeUse, side: Side, gold: Scheme | None = None) -> SchemeUse:
+        """The use of two parts of a side together. Stops unless one scheme reads both alike."""
         evidence = self.evidence + other.evidence
         if self.given:
             return SchemeUse(self.scheme, evidence, given=True)
@@ -136,6 +139,7 @@ def scheme_conflict(side: Side, earlier: object, later: object) -> InputError:
 
 
 def _foreign_prefix(corpus: Corpus, side: Side, scheme: Scheme, evidence: Evidence) -> InputError:
+    """The refusal of the first tag whose prefix the scheme lacks."""
     assert corpus.tagging is not None
     vocabulary = corpus.tagging.vocabulary
     foreign = [code for code, tag in enumerate(vocabulary) if code and not scheme.knows(tag.prefix)]
@@ -145,11 +149,13 @@ def _foreign_prefix(corpus: Corpus, side: Side, scheme: Scheme, evidence: Eviden
         tag = vocabulary[corpus.tagging.codes[rows[0]]]
         where = corpus.where(doc, corpus.line_of(doc, token))
     what = f"the {'tag' if tag.prefix else 'bare label'} {tag}{IN_SIDE[side]}"
-    remedy = "The tags mix several schemes; write them all in one."
-    if likely := evidence.best():
-        flag = f"{_SCHEME_FLAG[side]} {likely}"
-        remedy = f"These tags look like {likely}: use {flag}, or leave the scheme out."
-    return InputError(f"{what} does not belong to the scheme {scheme}", remedy, where)
+    cause = f"{what} does not belong to the scheme {scheme}"
+    if (likely := evidence.best()) is None:
+        return InputError(cause, "The tags mix several schemes; write them all in one.", where)
+    remedy = f"These tags look like {likely}: state that scheme, or none."
+    # Tags that are scored against nothing have no side, and so no flag of one.
+    choices = [choice(side, scheme=likely)] if corpus.side == side else []
+    return InputError(cause, remedy, where, choices)
 
 
 def other_scheme_notice(pred: SchemeUse) -> Notice:

@@ -19,6 +19,9 @@ _SEPARATOR = "[-_\u2010-\u2015\u2212\uff0d]"
 _PREFIXED = re.compile(rf"(?P<prefix>[BIESLUMW]){_SEPARATOR}(?P<label>.*)", re.I | re.S | re.A)
 _SUFFIXED = re.compile(rf"(?P<label>.*){_SEPARATOR}(?P<prefix>[BIESLUMW])", re.I | re.S | re.A)
 _JOINED = re.compile(r"[,|;\s]\s*[BIESLU]-\S|[,|;]\s*O\s*($|[,|;])|^O\s*[,|;]|\sO\s+O\b")
+_TAG_IN_LINE = re.compile(
+    r"(?:(?:^|[\t ,;|/=])(?:O|[BI]-[A-Z]\S*)|\s\*\)?)(?:[\t,;|]| O\b|(?:\s+\S+){0,2}\s*$)"
+)
 _INTEGER = re.compile(r"-?\d+(\.0)?")
 
 
@@ -36,6 +39,11 @@ def label_of(text: str) -> str:
     """A tag without its prefix."""
     match = _PREFIXED.fullmatch(text) or _SUFFIXED.fullmatch(text)
     return match["label"] if match else text
+
+
+def is_tag_line(line: str) -> bool:
+    """Whether a line plainly has a tag as one of its cells, whatever separates those."""
+    return bool(_TAG_IN_LINE.search(line))
 
 
 def parse_tags(
@@ -59,7 +67,8 @@ def parse_tags(
             joint = "comma-joined tags" if "," in text else "several tags joined together"
             remedy = "Keep one tag a token, or give each annotator or nesting level its own column."
             raise fault(index, f"{quote(tag)} holds {joint}, where one tag is expected", remedy)
-        marked |= {} if is_outside(text) else {index: text}
+        if not is_outside(text):
+            marked[index] = text
     has_affixes = any(map(has_affix, marked.values()))
     for index, text in marked.items():
         if not isinstance(written[index], str) or (_INTEGER.fullmatch(text) and not has_affixes):
@@ -98,6 +107,7 @@ def _affixed(texts: dict[int, str], is_io: bool) -> dict[int, Tag]:
 
 
 def _bare_among(others: list[Tag], bare: str, where: str) -> InputError:
+    """The refusal of a label without a prefix among `others` that have one."""
     # Anything but a short name may be a stray word, which must not show outside a quote.
     is_name = re.fullmatch(r"[A-Z0-9]{1,4}|(?i:others?|none|out(side)?)", bare)
     choices = [choice(None, outside=bare)] if is_name else []

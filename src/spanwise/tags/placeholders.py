@@ -81,21 +81,23 @@ def placeholder_kinds(
     tags = {"O" if is_outside(tag) else tag for tag in (*texts.values(), *known)}
     if not options.outside and all(map(_is_ordinary, tags)):
         return [0] * len(written)
-    tags |= set() if codes.all() else {"O"}
+    if not codes.all():
+        tags.add("O")
     is_prefixed = any(map(has_affix, tags))
     stated = {*(options.outside or ())} - {"O"}
     may_guess = "O" not in (options.outside or ())
     respelt = prefixed_outsides(tags) if may_guess else set()
     if may_guess and not (respelt or "O" in tags or stated & {*tags, *map(label_of, tags)}):
         words = {code: tag for code, tag in texts.items() if not is_filler(tag, is_prefixed)}
-        respelt = _spelling_of_outside(codes, words, tags, where, options)
+        respelt = _spelling_of_outside(codes, words, known, where, options)
     elif may_guess and "O" not in known and not codes.all() and not is_prefixed:
         earlier = sorted(tag for tag in known - stated if tag.casefold() in _OUTSIDE_WORDS)
         if earlier:
             raise InputError(
                 f"the first O comes here, so {quote(earlier[0])} was wrongly taken to stand for it",
-                "If only O means no entity, add --outside O.",
+                "It may be a label.",
                 where(int(np.argmin(codes))),
+                [choice(None, outside="O")],
             )
     kinds = [0] * len(written)
     for code, tag in texts.items():
@@ -111,22 +113,22 @@ def placeholder_kinds(
 
 
 def _spelling_of_outside(
-    codes: Ints, texts: dict[int, str], tags: set[str], where: Locator, options: ReadOptions
+    codes: Ints, texts: dict[int, str], known: set[str], where: Locator, options: ReadOptions
 ) -> set[str]:
     """Among tags of which none is O, the one that stands for it."""
-    if not texts:
+    tags = {*texts.values(), *known}
+    if not texts or all(tag in BLANKS or tag.isdecimal() or is_filler(tag) for tag in tags):
         return set()
     counts = np.bincount(codes)
     order = sorted(texts, key=lambda code: -counts[code])
-    has_labels = any(not (tag in BLANKS or tag.isdecimal() or is_filler(tag)) for tag in tags)
     # A single empty cell is more likely a line that was cut off.
-    found = [x for x in order if may_mean_outside(texts[x]) and (texts[x] or counts[x] > 1)]
-    if has_labels and found:
-        return {texts[found[0]]}
+    spellings = [*(texts[x] for x in order if texts[x] or counts[x] > 1), *sorted(known)]
+    if found := next(({tag} for tag in spellings if may_mean_outside(tag)), None):
+        return found
     name, total = label_of(texts[order[0]]), counts[order].sum()
     share = sum(counts[code] for code in order if label_of(texts[code]) == name) / total
     is_suspect = may_mean_outside(name) or not (has_affix(texts[order[0]]) or options.scheme)
-    if has_labels and is_suspect and len(name) > 1 and total >= _ENOUGH_TOKENS and share > 0.5:
+    if is_suspect and len(name) > 1 and total >= _ENOUGH_TOKENS and share > 0.5:
         raise InputError(
             f"no tag is O, and most are {quote(name)}",
             "That may mean no entity, or be a label.",
@@ -157,6 +159,7 @@ def marker_words(tokens: Tokens) -> Ints:
 
 
 def place_of(corpus: Corpus, row: int) -> str:
+    """The place of a token, for a message."""
     assert corpus.tokens is not None
     doc, token = corpus.token_at(row)
     place = corpus.where(doc, corpus.line_of(doc, token))
@@ -174,6 +177,7 @@ def without_placeholder_notice(corpus: Corpus) -> Corpus:
 
 
 def refuse_gaps_in_gold(gold: Corpus) -> None:
+    """Stop at the first gold tag that gives no answer."""
     kinds = None if gold.tokens is None else gold.tokens.placeholder
     if kinds is not None and len(rows := np.flatnonzero(kinds == UNKNOWN)):
         raise InputError(

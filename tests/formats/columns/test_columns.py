@@ -355,3 +355,61 @@ def test_quoted_cells_and_notes_at_the_edges_of_blocks(save, monkeypatch, size):
     monkeypatch.setattr("spanwise.formats.source.BLOCK_BYTES", size)
     read = [(doc.id, doc.meta["document"], doc.line, doc.tokens) for doc in spanwise.read(path)]
     assert read == [(f"s{n}", n, 3 + 7 * n, ("Ivo", "a  b")) for n in range(40)]
+
+
+def in_blocks_of(size, path, monkeypatch, **options):
+    monkeypatch.setattr("spanwise.formats.source.BLOCK_BYTES", size)
+    return spanwise.read(path, **options)
+
+
+@pytest.mark.parametrize("size", [1, 200, 2**21])
+def test_a_document_id_on_its_first_row_alone_lasts_until_the_next(save, monkeypatch, size):
+    rows = [
+        f"{'' if sentence or word else f'd{document}'},{'' if word else sentence},Orm,B-X\n"
+        for document in range(3)
+        for sentence in range(20)
+        for word in range(2)
+    ]
+    corpus = in_blocks_of(size, save("doc_id,sentence_id,word,tag\n" + "".join(rows)), monkeypatch)
+    expected = [(f"d{a}:{b}", f"d{a}") for a in range(3) for b in range(20)]
+    assert [(doc.id, doc.meta["document"]) for doc in corpus] == expected
+
+
+@pytest.mark.parametrize("size", [50, 2**21])
+def test_sentences_long_before_the_first_mark_are_a_document(save, monkeypatch, size):
+    path = save("Orm B-X\n\n" * 40 + "-DOCSTART- O\n\nleft O\n")
+    corpus = in_blocks_of(size, path, monkeypatch)
+    assert [doc.meta["document"] for doc in corpus] == [0] * 40 + [1]
+
+
+@pytest.mark.parametrize("size", [500, 2**21])
+@pytest.mark.parametrize("header", ["", "word\ttag\n"])
+@pytest.mark.parametrize("outside", ["_", "0", "none"])
+def test_a_late_entity_shows_what_the_other_tags_mean(save, monkeypatch, size, header, outside):
+    plain = f"it\t{outside}\nrained\t{outside}\n\n"
+    path = save(header + plain * 700 + "Orm\tB-LOC\n\n" + plain * 30)
+    corpus = in_blocks_of(size, path, monkeypatch)
+    assert (len(corpus), entities(corpus)[700]) == (731, [("Orm", "LOC")])
+    assert (len(corpus.spans), notices(corpus)) == (1, {"outside_respelt": 1460})
+
+
+def test_a_last_column_that_stays_blank_holds_no_tags(save):
+    with pytest.raises(InputError, match="no column looks like tags"):
+        spanwise.read(save("Orm\tOrt\t_\nliegt\tsonst\t_\n"), side="pred")
+
+
+def test_chunks_are_not_read_while_labels_stand_beside_them(save):
+    rows = "Orm B-NP LOC\nlies B-VP Other\nin B-PP Other\nruins B-NP Other\n. O Other\n"
+    with pytest.raises(InputError, match=r"column 3 seems to hold entities.* --tag-column 3 "):
+        spanwise.read(save(rows))
+
+
+@pytest.mark.parametrize("header", ["word Klasse", "Wort Klasse"])
+def test_an_unknown_header_above_bare_labels_is_no_entity(save, header):
+    corpus = spanwise.read(save(f"{header}\nOrm LOC\nlies Other\nthere Other\n"))
+    assert entities(corpus) == [[("Orm", "LOC")]]
+
+
+def test_sentence_ids_after_the_index_of_a_frame(save):
+    corpus = spanwise.read(save(",id,word,tag\n" + lines("{s}{n},{s},{w},{t}", "", quoted)))
+    assert [doc.tokens for doc in corpus] == TOKENS

@@ -397,6 +397,8 @@ def test_a_rare_tag_in_a_column_that_seemed_empty(save):
     ("text", "message"),
     [
         ("Ivo (PER*\nsat *\n\nOn *\n", r"line 1: the bracket “\(PER” is not closed"),
+        (GOLDS["NameTag's XML"][:-12], "not well-formed XML"),
+        (GOLDS["NameTag's XML"].replace("<token>It</token>", "It"), "line 3: this is no sentence"),
         ("Ivo (PER)\nsat *)\n", "line 2: .* closes an entity that is not open"),
         (conllu(changed(NAMETAG, "LOC_3", "LOC")), "line 7: “LOC” stands among numbered"),
         ("Ivo B-PER|B-PER\nsat O\n", "line 1: .* mark one entity twice"),

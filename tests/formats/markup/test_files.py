@@ -144,6 +144,12 @@ def test_layout_in_the_text_is_named_and_can_be_made_a_label(save):
     assert found(spanwise.read(path, tag_column="b,PER")) == [("Wick", "b"), ("Ada", "PER")]
 
 
+def test_a_missing_element_is_answered_with_those_that_read_the_file(save):
+    with pytest.raises(InputError, match="there is no element “ORG”") as refusal:
+        spanwise.read(save("<PER>Ada</PER> left <LOC>Wick</LOC>.\n"), tag_column="ORG")
+    assert refusal.value.readings == [["--tag-column", x] for x in ("loc,per", "loc", "per")]
+
+
 def test_a_rare_style_stays_text(save):
     corpus = spanwise.read(save("<PER>Ada</PER> left.\n" * 20 + "It [sic](note) rained.\n"))
     assert (corpus[20].text, notices(corpus)) == ("It [sic](note) rained.", {"left_as_text": 1})

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -21,12 +21,13 @@ from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.core.spans import NO_LABEL, Spans
-from spanwise.core.tokens import PackedWords, Tokens
+from spanwise.core.tokens import Tokens
 from spanwise.formats.columns import conllu
 from spanwise.formats.columns.fields import Fields, code_words, find_fields
 from spanwise.formats.columns.layout import Layout
-from spanwise.formats.columns.separators import RECORD_LINES, are_levels, as_tabs, mostly
-from spanwise.formats.columns.token_tables import Lines, PackedRows, as_in_table
+from spanwise.formats.columns.profile import mostly
+from spanwise.formats.columns.separators import RECORD_LINES, are_levels, as_tabs
+from spanwise.formats.columns.token_tables import Lines, as_in_table, stored_ids
 from spanwise.formats.kb_column import with_kb_ids
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import count_byte
@@ -34,10 +35,10 @@ from spanwise.formats.tables.delimited import separator_name
 from spanwise.tags.brackets import bracketed_spans, is_bracket, is_numbered, numbered_spans
 from spanwise.tags.levels import stacked
 from spanwise.tags.parsing import has_affix, parse_tags
-from spanwise.tags.placeholders import BLANKS, place_of
+from spanwise.tags.placeholders import BLANKS, may_mean_outside, place_of
 from spanwise.tags.tagged import finished, tag_level, without_tokens
 
-_OPENING_LINES = 1_000
+_OPENING_LINES, _OPENING_BYTES = 1_000, 2 * 2**20
 _COMMENT = re.compile(r"#([\w.: ]{1,60})=(.*)")
 # AIDA gives a word outside any mention no tag at all.
 _AIDA = re.compile(rb"-DOCSTART- \(.*\n(?:[^\t\n]*\n)*[^\t\n]+\tB\t[^\t\n]+\t")
@@ -48,9 +49,11 @@ _UNTAGGED = re.compile(rb"(?m)^(?!-DOCSTART-)([^\t\n]+)$")
 class _Carried:
     """What carries over from one block to the next."""
 
+    meta: dict[str, Any]
     sentences: int = 0
     documents: int = 0
-    meta: dict[str, Any] = field(default_factory=dict)
+    ids: dict[int, Any] = field(default_factory=dict)
+    """The latest id in each column of ids."""
     written: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The distinct tags of each column, as they are written."""
     parsed: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -62,26 +65,50 @@ class ColumnFile:
 
     def __init__(self, source: Lines, options: Sequence[ReadOptions]) -> None:
         self.source, opening = source, b""
-        for _, block in source.blocks():  # A block may hold only a few long lines.
+        for line, block in source.blocks():  # A block may hold only a few long lines.
             opening += block
-            if count_byte(opening, b"\n") >= _OPENING_LINES or len(opening) > DOCUMENT_BYTES:
+            has_lines = line + count_byte(block, b"\n") > _OPENING_LINES
+            if len(opening) >= (_OPENING_BYTES if has_lines else DOCUMENT_BYTES):
                 break
         self._is_aida = bool(_AIDA.match(opening))
+        self._has_marks = b"-DOCSTART-" in opening or b"\n# newdoc" in opening
         self.layout = Layout(source, self._all_tagged(opening), options)
+        self.first_tags = cache(self._first_tags)
 
     def blocks(self, tags: Sequence[int]) -> Iterator[Block]:
-        """The file in pieces, from which the columns `tags` can be read.
+        """The file in pieces, from which the columns `tags` can be read."""
+        # What precedes the first mark of a document is a document too.
+        carried = _Carried({"document": 0} if self._has_marks else {})
+        return (Block(self, fields, bounds, carried) for fields, bounds in self._pieces(tags))
 
-        Each piece's last sentence may go on, so it is held back and starts the next piece.
+    def _first_tags(self, column: int) -> set[str]:
+        """Some of a column's tags, which show how the others are written.
+
+        Cells such as _ and 0 show nothing. If the sample has no others, the blocks are searched.
         """
-        layout, carried = self.layout, _Carried()
+        layout = self.layout
+        coded = (_coded_cells(fields, layout, column) for fields, _ in self._pieces([column]))
+        later = (cells[1:] if codes.all() or layout.keys else cells for codes, cells in coded)
+        for cells in chain([layout.columns[column].cells], later):
+            if found := {x for x in map(str.strip, cells) if x == "O" or not may_mean_outside(x)}:
+                return found
+        if layout.is_unsure:
+            raise layout.no_tags()
+        return set()
+
+    def _pieces(self, tags: Sequence[int]) -> Iterator[tuple[Fields, Ints]]:
+        """Each block's fields, and the bounds of its sentences.
+
+        A block's last sentence may go on, so it is held back and starts the next block.
+        """
+        layout = self.layout
         line, data, held = layout.first_line, b"", 0
         for current, following in pairwise(chain(self.source.blocks(), [None])):
             assert current is not None
             data += current[1].split(b"\n", max(layout.first_line - current[0], 0))[-1]
             if following is None:
                 fields = find_fields(self._plain(data or b"\n"), line, layout, tags)
-                yield Block(fields, _sentence_bounds(fields, layout), layout, carried)
+                yield fields, _sentence_bounds(fields, layout)
             elif following[0] > line + RECORD_LINES and len(data) > min(2 * held, DOCUMENT_BYTES):
                 # The last lines may be the start of a quoted cell.
                 plain = self._plain(data).rsplit(b"\n", RECORD_LINES + 1)[0] + b"\n"
@@ -89,12 +116,11 @@ class ColumnFile:
                 if len(bounds := _sentence_bounds(fields, layout)) > 2:
                     above, start = fields.token_lines[bounds[-2] - 1 : bounds[-2] + 1].tolist()
                     line = min([start, *(at for at in fields.notes if at > above)])
-                    yield Block(fields.before(line), bounds[:-1], layout, carried)
+                    yield fields.before(line), bounds[:-1]
                     data = b"\n".join(data.rsplit(b"\n", following[0] - line + 1)[1:])
                 if (held := len(data)) > DOCUMENT_BYTES:
-                    cause = (
-                        f"the sentence that starts here is longer than {DOCUMENT_BYTES >> 20} MB"
-                    )
+                    size = f"{DOCUMENT_BYTES >> 20} MB"
+                    cause = f"the sentence that starts here is longer than {size}"
                     remedy = "Put a blank line after each sentence."
                     raise InputError(cause, remedy, self.source.where(line))
 
@@ -113,9 +139,10 @@ class ColumnFile:
 class Block:
     """Some sentences of a column file. `bounds` has the first token of each, then their total."""
 
-    def __init__(self, fields: Fields, bounds: Ints, layout: Layout, carried: _Carried) -> None:
-        self._fields, self._bounds, self._layout, self._carried = fields, bounds, layout, carried
-        source, lines, size = layout.source, fields.token_lines, len(bounds) - 1
+    def __init__(self, file: ColumnFile, fields: Fields, bounds: Ints, carried: _Carried) -> None:
+        self._file, self._fields, self._bounds, self._carried = file, fields, bounds, carried
+        self._layout = layout = file.layout
+        source, lines, size = file.source, fields.token_lines, len(bounds) - 1
         words = None if layout.token is None else fields.columns[layout.token]
         corpus = Corpus(
             np.arange(carried.sentences, carried.sentences + size),
@@ -132,9 +159,12 @@ class Block:
         self.notices = [Notice.of_rows("markup_rows", summary, source.where, fields.markup)]
         if layout.sentence is not None and corpus.ids:
             self.notices.append(_repeated_ids_notice(corpus))
-        if isinstance(source, PackedRows) and source.table is not None:
-            columns = layout.token, layout.sentence, layout.document
-            corpus = as_in_table(corpus, source.table, *columns)
+        if layout.table is not None:
+            # Stored verdicts rest on it that a table's ids are dropped unless they are unique.
+            ids = corpus.ids or [None]
+            is_named = None not in ids and (len(set(ids)) == len(ids) or corpus.annotators)
+            corpus = replace(corpus, ids=corpus.ids if is_named else None)
+            corpus = as_in_table(corpus, layout.table, layout.token)
         self.notices += corpus.notices
         self._untagged, self._where = replace(corpus, notices=()), partial(place_of, corpus)
 
@@ -143,7 +173,8 @@ class Block:
         layout = self._layout
         corpus = stacked([self.level(column, options, len(columns) > 1) for column in columns])
         if layout.kb is not None:
-            corpus = with_kb_ids(corpus, *self._cells(layout.kb), layout.name(layout.kb))
+            codes, links = _coded_cells(self._fields, layout, layout.kb)
+            corpus = with_kb_ids(corpus, codes, links, layout.name(layout.kb))
         details = {
             "separator": separator_name(layout.separator),
             "header": f"line {layout.first_line - 1}" if layout.names else "none",
@@ -154,23 +185,23 @@ class Block:
             details["sentence ids in"] = layout.describe([layout.sentence])
         used = [layout.token, *columns, layout.sentence, None if layout.restart is None else 0]
         carried = [layout.document, layout.annotator, layout.kb]
-        groups = used, carried, [*range(layout.width + len(layout.extras)), *layout.keys]
+        groups = used, carried, range(len(layout.columns))
         account = Account.of(*([layout.name(x) for x in each if x is not None] for each in groups))
         return finished(replace(corpus, details=details, account=account))
 
     def level(self, column: int, options: ReadOptions, is_one_of_several: bool) -> Corpus:
         """One column's entities, in whichever way they are written."""
-        layout, values = self._layout, self._layout.values[column]
-        codes, written = self._cells(column)
+        layout, values = self._layout, self._file.first_tags(column)
+        codes, written = _coded_cells(self._fields, layout, column)
 
         def first(code: int) -> str:
             return self._where(int(np.argmax(codes == code)))
 
-        if column < len(layout.names) and layout.names[column] in written[1:]:
+        if (name := layout.columns[column].name) and layout.names and name in written[1:]:
             raise InputError(
-                f"the header's {quote(layout.names[column])} comes again among the tags",
+                f"the header's {quote(name)} comes again among the tags",
                 "Keep only the first header, or put the joined files in a folder.",
-                first(written.index(layout.names[column])),
+                first(written.index(name)),
             )
         if sum(x == "*" or is_bracket(x) for x in values) > sum(map(has_affix, values)):
             return self._bracketed(codes, list(map(str.strip, written)))
@@ -178,6 +209,7 @@ class Block:
             spans = numbered_spans(codes, written, self._bounds, self._where)
             return as_settled(self._untagged.with_spans(spans))
         known, parsed = self._carried.written[column], self._carried.parsed[column]
+        known |= values
         if is_one_of_several:  # A level with no entity on a token may just be empty there.
             written = ["O" if cell.strip() in BLANKS else cell for cell in written]
             known.add("O")
@@ -214,30 +246,49 @@ class Block:
         found = (row for row in rows.tolist() if cells[row : row + 1][0][2:3].isalpha())
         return next(map(self._where, found), None)
 
-    def _cells(self, column: int) -> tuple[Ints, list[str]]:
-        """A column as codes, and the distinct cells that they index. Code 0 is "O"."""
-        codes, cells = code_words(self._fields.columns[self._layout.field(column)])
-        if (key := self._layout.keys.get(column)) is None:
-            return codes, cells
-        found = {"O": 0}
-        lookup = [found.setdefault(conllu.attribute(cell, key), len(found)) for cell in cells]
-        return np.array(lookup, codes.dtype).take(codes), list(found)
-
     def _ids_and_meta(self) -> dict[str, Any]:
         """Each sentence's id, metadata and annotator, as arguments for a corpus."""
         fields, layout, starts = self._fields, self._layout, self._bounds[:-1]
         ids, meta = _from_notes(fields.notes, fields.token_lines[starts], self._carried)
         sentences, documents, annotators = (
-            [] if column is None else _in_force(fields.columns[column], starts)
+            [] if column is None else self._ids_in(column)
             for column in (layout.sentence, layout.document, layout.annotator)
         )
         if documents:
             pairs = zip(meta or [{}] * len(starts), documents, strict=True)
             meta = [own | {"document": name} for own, name in pairs]
         if documents and sentences:  # Sentences are often numbered within their document.
-            sentences = [f"{a}:{b}" for a, b in zip(documents, sentences, strict=True)]
+            joint = ":" if layout.table is None else "/"
+            pairs = zip(documents, sentences, strict=True)
+            sentences = [joint.join(str(x) for x in pair if x is not None) for pair in pairs]
+        if layout.table is not None:
+            ids, annotators = documents, [x if x is None else str(x).strip() for x in annotators]
         lists = {"ids": sentences or ids, "meta": meta, "annotators": annotators}
-        return {name: values for name, values in lists.items() if any(values)}
+        return {name: x for name, x in lists.items() if any(x) or 0 in x}
+
+    def _ids_in(self, column: int) -> list[Any]:
+        """Each sentence's id in a column: the one on its first row, or else the latest above it."""
+        cells, table = self._fields.columns[column], self._layout.table
+        filled = np.flatnonzero(cells.end > cells.start)
+        latest = np.searchsorted(filled, self._bounds[:-1], side="right")
+        rows = filled[latest[latest > 0] - 1]
+        ids: list[Any] = [self._carried.ids.get(column)] * (len(latest) - len(rows))
+        if table is None:
+            ids += map(str.strip, cells[rows])
+        else:
+            ids += stored_ids(table, column, self._fields.token_lines[rows].tolist())
+        self._carried.ids[column] = ids[-1] if ids else None
+        return ids
+
+
+def _coded_cells(fields: Fields, layout: Layout, column: int) -> tuple[Ints, list[str]]:
+    """A column as codes, and the distinct cells that they index. Code 0 is "O"."""
+    codes, cells = code_words(fields.columns[layout.field(column)])
+    if (key := layout.keys.get(column)) is None:
+        return codes, cells
+    found = {"O": 0}
+    lookup = [found.setdefault(conllu.attribute(cell, key), len(found)) for cell in cells]
+    return np.array(lookup, codes.dtype).take(codes), list(found)
 
 
 def _sentence_bounds(fields: Fields, layout: Layout) -> Ints:
@@ -258,14 +309,6 @@ def _sentence_bounds(fields: Fields, layout: Layout) -> Ints:
     return bounds[run_starts(bounds)]
 
 
-def _in_force(ids: PackedWords, rows: Ints) -> list[Any]:
-    """The id at each of these rows: its own, or the latest above it."""
-    filled = np.flatnonzero(ids.end > ids.start)
-    latest = np.searchsorted(filled, rows, side="right")
-    values = ids[filled[latest[latest > 0] - 1]]
-    return [*[None] * (len(rows) - len(values)), *map(str.strip, values)]
-
-
 def _repeated_ids_notice(corpus: Corpus) -> Notice:
     """A warning of ids that recur after other rows, which may be one sentence's or two's."""
     first: dict[object, int] = {}
@@ -281,7 +324,7 @@ def _from_notes(
 ) -> tuple[list[Any], list[Any]]:
     """Ids and metadata from the comments and document marks before each sentence."""
     size = len(first_lines)
-    if not notes and not carried.documents:
+    if not (notes or carried.meta):
         return [], []
     ids: list[Any] = [None] * size
     meta: list[Any] = []
@@ -301,6 +344,4 @@ def _from_notes(
     meta += [carried.meta] * (size - len(meta))
     for sentence, values in own.items():
         meta[sentence] = meta[sentence] | values
-    if carried.documents:
-        meta = [each if "document" in each else each | {"document": 0} for each in meta]
     return ids, meta

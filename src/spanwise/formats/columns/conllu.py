@@ -47,13 +47,6 @@ def tag_keys(source: Lines, stated: Sequence[str]) -> tuple[str, ...]:
     raise InputError(cause, "Name the attribute with --tag-column.", source.where())
 
 
-def first_values(source: Lines, key: str) -> set[str]:
-    """An attribute's values in the first block that has any."""
-    pattern = re.compile(_key(key) + rb"(?![_O] *[|\n])([^|\t\n]+)")
-    found = (pattern.findall(block) for _, block in source.blocks() if key)
-    return {value.decode().strip() for value in set(next(filter(None, found), []))}
-
-
 def _key(name: str) -> bytes:
     return rb"[\t|]" + re.escape(name.encode(errors="replace")) + b"="
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +66,7 @@ def find_fields(data: bytes, first_line: int, layout: Layout, tags: Sequence[int
         first_field, widths = before[first_field], before[last_field + 1] - before[first_field]
         starts, cuts = starts[filled], cuts[filled]
 
-    is_token = widths >= layout.width if layout.extras else widths == layout.width
+    is_token = widths >= layout.width if layout.has_extras else widths == layout.width
     initial = raw.take(line_start)
     plain_start = (initial > _SPACE) & (initial != _HASH) & (initial != _LESS)
     if layout.separator is not None:
@@ -79,7 +78,7 @@ def find_fields(data: bytes, first_line: int, layout: Layout, tags: Sequence[int
     is_token &= plain_start & ~_may_mark(data, raw, line_start, initial)
 
     notes, markup, odd_lines, odd_cells = {}, [], [], []
-    width = layout.width + len(layout.extras)
+    width = layout.most_fields
     for line in np.flatnonzero(~is_token & ~blank).tolist():
         text = data[line_start[line] : line_end[line]].decode()
         if not text.strip():
@@ -169,23 +168,22 @@ def _is_comment(line: str, layout: Layout, tag_columns: Sequence[int]) -> bool:
         return not (is_word and len(fields) > 1 and is_tag(fields[-1]))
     read = [column for column in tag_columns if column not in layout.blank]
     tags = [cells[min(column, layout.width - 1)].strip() for column in read]
-    known = set(chain(*layout.values.values()))
-    if all(is_tag(tag) or tag in known for tag in tags):
+    if all(is_tag(tag) or tag in layout.known_tags for tag in tags):
         return False
     if layout.separator:
         return " " in fields[0] or len(fields) > layout.width
     # Among bare labels, this may be one that the sample lacks.
     may_be_labels = fields[0].strip("#") or all(tag.isupper() or tag.isdecimal() for tag in tags)
-    return any(map(has_affix, known)) or not may_be_labels
+    return any(map(has_affix, layout.known_tags)) or not may_be_labels
 
 
 def _token_cells(line: str, layout: Layout) -> list[str]:
     """The cells of a token's line that is not regular; none if it does not fit the columns."""
     width, words = layout.width, split(line, None)
     cells = levels_joined(line.split("\t") if layout.separator else words, width)
-    if len(cells) >= width and (layout.extras or filled_width(cells) <= width):
+    if len(cells) >= width and (layout.has_extras or filled_width(cells) <= width):
         return cells
-    last_read = max(*layout.values, layout.token or 0)
+    last_read = max(*layout.readable, layout.token or 0)
     if layout.separator and layout.names and last_read < len(cells) < width:
         return cells  # Empty cells at the end are missing.
     if layout.separator == "\t" and len(words) == width:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, groupby, pairwise
+from itertools import chain
 
 from spanwise.core.choices import Choice, Side, choice
 from spanwise.core.exceptions import InputError
@@ -14,19 +13,14 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.text import printable
 from spanwise.formats import vocabulary
 from spanwise.formats.columns import conllu
+from spanwise.formats.columns.profile import CAPITALS, NUMBER, Column, Likeness, mostly
 from spanwise.formats.columns.sample import Sample
-from spanwise.formats.columns.separators import mostly
 from spanwise.formats.columns.token_tables import Lines
-from spanwise.formats.detect.profile import are_tags, is_tag
-from spanwise.formats.vocabulary import SYNTAX_HEADER, TAG_HEADER, TOKEN_HEADER, canonical
-from spanwise.tags.brackets import is_bracket
+from spanwise.formats.detect.profile import is_syntax, is_tag
+from spanwise.formats.vocabulary import SYNTAX_HEADER, TAG_HEADER, TOKEN_HEADER
 from spanwise.tags.parsing import has_affix
 from spanwise.tags.placeholders import BLANKS, is_filler, may_mean_outside
 
-_NAME = re.compile(r"[^\W\d][\w./-]*")
-_NUMBER = re.compile(r"\d{1,15}([-.]\d+)?")
-_INTEGER = re.compile(r"-?\d{1,15}(\.0)?")
-_CAPITALS = re.compile(r"[A-Z][A-Z_]+")
 _USUAL_LABEL = re.compile(r"(?i:per(son)?|loc(ation)?|org(ani[sz]ation)?|misc)")
 _TREE = r"\( ?\(?[A-Z][\w-]* \(.*"
 # Files that we do not read, by their first line.
@@ -44,96 +38,150 @@ class Layout(Sample):
     Columns count from 0. Attributes in CoNLL-U's MISC count as further columns.
     """
 
+    tags: list[int]
+    """The columns that look most like tags."""
+    stated: list[list[int]]
+    """The tag columns that the user gave for each side."""
+
     def __init__(self, source: Lines, block: bytes, options: Sequence[ReadOptions]) -> None:
         given = [column for each in options for column in each.tag_column or ()]
         super().__init__(source, block, [x.casefold() for x in given if isinstance(x, str)])
         self.source = source
-        ids = self.columns[0] if self.width == conllu.COLUMNS else []
-        self.has_misc = bool(ids) and all(map(_NUMBER.fullmatch, ids))
-        found = self._find_tags(options, given)
-        tokens = [self._index(each.token_column, found) for each in options if each.token_column]
-        self.tags = [each for each in found if each not in tokens]
-        """Every column that looks like tags."""
-        self.values = {x: self._values(x) for x in chain(self.tags, *self.stated)}
-        """Some values of each of those, and of the stated ones."""
-        if self.values.keys() <= {*tokens} or max(tokens, default=0) >= self.width:
+        ids = self.columns[0].cells if self.width == conllu.COLUMNS else []
+        self.has_misc = bool(ids) and all(map(NUMBER.fullmatch, ids))
+        self._find_tags(options, given)
+        tokens = [self._index(each.token_column) for each in options if each.token_column]
+        self.tags = [each for each in self.tags if each not in tokens]
+        self.readable = {*self.tags, *chain(*self.stated)}
+        """The columns that look like tags, and the stated ones."""
+        if self.readable <= {*tokens} or max(tokens, default=0) >= self.width:
             cause = "--token-column names the only column of tags, or one that some rows lack"
             raise InputError(cause, "Name another.", source.where())
+        self.known_tags = {cell for at in self.readable for cell in self.columns[at].cells}
+        self.entities = [at for at in self.tags if not _is_syntax(self.columns[at])]
+        """The columns of tags, less chunks, parses and parts of speech."""
         self._find_others(tokens)
         parts = re.search(rb"(?m)^# global\.Entity = (\S+)", block) if self.keys else None
         self.bracket_parts = parts[1].decode().split("-") if parts else []
 
-    def _find_tags(self, options: Sequence[ReadOptions], given: list[str | int]) -> list[int]:
-        """The columns that look like tags. `given` are those that the options state."""
-        source, width = self.source, self.width
-        link = next((each.kb_column for each in options if each.kb_column), None)
-        found = _tag_columns(self, options)
+    def _find_tags(self, options: Sequence[ReadOptions], given: list[str | int]) -> None:
+        """Find the columns of tags and of links. `given` are those that the options state."""
         self.keys: dict[int, str] = {}
         """The columns that are attributes in MISC."""
+        link = next((each.kb_column for each in options if each.kb_column), None)
         keys = [x for x in given if isinstance(x, str) and not self.names]
-        prefers_misc = not found or (self.has_misc and conllu.has_tags({*self.columns[-1]}))
-        if self.has_misc and (keys or (prefers_misc and (not given or width in given))):
-            self.keys = dict(enumerate(conllu.tag_keys(source, keys), width))
-            found = list(self.keys)
+        likeness = _likeness(self, options)
+        if self.has_misc and (keys or self._prefers_misc(likeness, given)):
+            self._add_keys(conllu.tag_keys(self.source, keys))
+            likeness = dict.fromkeys(self.keys, Likeness.TAGS)
             if isinstance(link, str) and not self.names:
-                conllu.tag_keys(source, [link])  # It must occur.
-                self.keys[width + len(found)] = link
-        self.stated = [[self._index(x, found) for x in each.tag_column or ()] for each in options]
-        """The tag columns that the user gave for each side."""
-        called_kb = (at for at, name in enumerate(self.names) if canonical(name) == "kb_id")
-        self.kb = self._index(link, found) if link else next(called_kb, None)
-        found = [each for each in found if each != self.kb] or _without_outside(self, options)
-        if re.fullmatch(_TREE, self.first_row[1]) or not (found or all(self.stated)):
-            raise self._no_tags()
-        if not any(self.stated):
+                conllu.tag_keys(self.source, [link])  # It must occur.
+                self._add_keys([link])
+        self.tags = list(likeness)
+        self.kb = self._index(link) if link else next(iter(self.named("kb ?id")), None)
+        likeness = {at: each for at, each in likeness.items() if at != self.kb}
+        best = max([*likeness.values(), Likeness.POSSIBLE])
+        self.tags = [at for at in likeness if likeness[at] == best]
+        self.stated = [[self._index(x) for x in each.tag_column or ()] for each in options]
+        self.is_unsure = best == Likeness.POSSIBLE and not given
+        """Whether nothing but its place speaks for the column of tags."""
+        if re.fullmatch(_TREE, self.first_row[1]) or not (self.tags or all(self.stated)):
+            raise self.no_tags()
+        if not given:
             self._refuse_split_tags()
-        return found
+
+    def _prefers_misc(self, likeness: dict[int, Likeness], given: list[str | int]) -> bool:
+        """Whether MISC is read: it has tags or no column has, and no other column is stated."""
+        has_others = not {Likeness.TAGS, Likeness.SYNTAX}.isdisjoint(likeness.values())
+        has_own = conllu.has_tags({*self.columns[self.width - 1].cells})
+        return (has_own or not has_others) and (not given or self.width in given)
+
+    def _add_keys(self, keys: Iterable[str]) -> None:
+        """Make attributes in MISC further columns, in place of any that only some rows have."""
+        del self.columns[self.width + len(self.keys) :]
+        for key in keys:
+            self.keys[len(self.columns)] = key
+            values = (conllu.attribute(cell, key) for cell in self.columns[self.width - 1].cells)
+            self.columns.append(Column(key, [value for value in values if value != "O"]))
 
     def _find_others(self, tokens: list[int]) -> None:
         """Find the ids, the words and what is left over. `tokens` has any stated column."""
-        width = self.width
-        free = [each for each in range(width) if each not in self.values and each != self.kb]
-        self.sentence, self.document = _id_columns(self, free, tokens)
-        free = [each for each in free if each not in (self.sentence, self.document)]
+        width, columns = self.width, self.columns
+        free = [at for at in range(width) if at not in self.readable and at != self.kb]
+        self.sentence, self.document = self._id_columns(free, tokens)
+        free = [at for at in free if at not in (self.sentence, self.document)]
         # Some files name an annotator only beside entities, which says nothing of the sentence.
         called = self.named(vocabulary.ANNOTATOR_HEADER) if self.sentence is not None else []
-        self.annotator = next((x for x in called if not {"-", "_"} & {*self.columns[x]}), None)
+        self.annotator = next((x for x in called if not {"-", "_"} & {*columns[x].cells}), None)
         self.is_numbered = bool(self.keys) or (
-            len(free) > 1 and free[0] == 0 and _numbers_tokens(self, 0)
+            len(free) > 1 and free[0] == 0 and columns[0].numbers_tokens
         )
-        restarts = self.is_numbered and self.sentence is None and not any(self.breaks)
-        self.restart = self.opening[0][0] if restarts else None
+        restarts = self.is_numbered and self.sentence is None and not self.has_breaks
+        self.restart = columns[0].cells[0] if restarts else None
         """The token number that opens a sentence, in a file with no other sign of that."""
-        self.token = tokens[0] if tokens else _token_column(self, free, self.has_misc)
+        self.token = tokens[0] if tokens else self._token_column(free)
 
-        unread = [each for each in free if each != self.token and not self.keys]
-        self._has_unread = bool(unread)
-        self.blank = [each for each in unread if {*self.columns[each]} <= {*BLANKS}]
+        self._unread = [at for at in free if at != self.token and not self.keys]
+        self.blank = [at for at in self._unread if {*columns[at].cells} <= {*BLANKS}]
         """The columns that are empty in the sample, but may hold a tag elsewhere."""
-        self.blank += [width] if self.extras and self.kb != width else []
-        self.sparse = [each for each in unread if _has_labels(self.columns[each])]
-        """Those that do not look like tags, but have something like a label here and there."""
+        if self.has_extras and self.kb != width and not self.keys:
+            self.blank.append(width)
+        self.sparse = [at for at in self._unread if columns[at].has_labels]
+        """Those that are not read as tags, but have something like a label here and there."""
+
+    def _id_columns(self, free: list[int], tokens: list[int]) -> tuple[int | None, int | None]:
+        """The columns that say which sentence and which document a token belongs to."""
+        if self.is_ontonotes:
+            return None, 0
+        filled = [at for at in free if at not in tokens and any(self.columns[at].cells)]
+        sentences = self.named(vocabulary.SENTENCE_HEADER, filled)
+        documents = self.named(vocabulary.DOCUMENT_HEADER, filled)
+        runs: list[int] = []
+        taken = [*documents, *tokens, *self.named(TOKEN_HEADER)]
+        first = 1 if self.names[:1] == [""] else 0  # A data frame's index has no name.
+        for at in [] if sentences else free[:-1][: first + 2]:
+            is_leading = at <= first or at - 1 in (*runs, *documents)
+            if is_leading and at not in taken and self.columns[at].holds_ids:
+                runs.append(at)
+        # Beside blank lines, such a column may as well stand for something larger than a sentence.
+        if runs and not self.has_breaks:
+            sentences = [runs.pop()]
+        return next(iter(sentences), None), next(iter(documents + runs), None)
+
+    def _token_column(self, free: list[int]) -> int | None:
+        """The one that is called so, or else the first that holds words."""
+        columns = self.columns
+        # Beside "word", a column "text" holds the whole sentence.
+        called = sorted(self.named(TOKEN_HEADER, free), key=lambda x: columns[x].is_called("text"))
+        wordy = [x for x in free if not all(map(NUMBER.fullmatch, {*columns[x].cells} - {"_"}))]
+        if self.has_misc and 1 in free:
+            wordy = [1]
+        elif self.is_ontonotes:
+            wordy = [3]
+        elif free[:1] == [0] and len(columns[0].cells) < 10 and not columns[0].numbers_tokens:
+            wordy = [0]  # A few tokens may well all be numbers.
+        return next(iter(called + wordy + free[-1:]), None)
+
+    def named(self, header: str, among: Iterable[int] | None = None) -> list[int]:
+        """The columns, of all or `among` some, whose name matches a `…_HEADER` pattern."""
+        among = range(self.width) if among is None else among
+        return [at for at in among if self.columns[at].is_called(header)]
 
     def field(self, column: int) -> int:
         """The field of a line that holds a column."""
         return self.width - 1 if column in self.keys else column
 
-    def header_of(self, column: int) -> str:
-        """What the file calls a column, if anything."""
-        return self.keys.get(column) or "".join(self.names[column : column + 1])
-
     def name(self, column: int) -> str:
         """A column as the account of fields lists it."""
-        if column in self.keys:
-            return f"MISC.{self.keys[column]}"
-        return self.header_of(column) or f"column {column + 1}"
+        name = self.columns[column].name
+        return f"MISC.{name}" if column in self.keys else name or f"column {column + 1}"
 
     def describe(self, columns: Iterable[int]) -> str:
         """Some columns for a message."""
         described = []
         for column in columns:
             place = "MISC" if column in self.keys else f"column {column + 1}"
-            name = printable(self.header_of(column))
+            name = printable(self.columns[column].name)
             described.append(f"{place} ({name})" if name else place)
         return " and ".join(described)
 
@@ -144,21 +192,15 @@ class Layout(Sample):
 
     def token_choice(self, side: Side) -> Choice:
         """The `--token-column` that was detected, where another column might have been taken."""
-        if self.token is None or not self._has_unread:
+        if self.token is None or not self._unread:
             return ()
         return choice(side, token_column=self.token + 1)
 
-    def _values(self, column: int) -> set[str]:
-        if column in self.keys:
-            return conllu.first_values(self.source, self.keys[column])
-        return set([*self.columns, *self.extras][column])
-
-    def _index(self, column: str | int, found: list[int]) -> int:
+    def _index(self, column: str | int) -> int:
         """The column that the user gave by name or by number. MISC stands for its last tags."""
         if self.keys and column == self.width:
-            return found[-1]
-        count = self.width + len(self.extras)
-        if isinstance(column, int) and column <= count:
+            return self.tags[-1]
+        if isinstance(column, int) and column <= self.most_fields:
             return column - 1
         called = [at for at, name in self.keys.items() if name == column][:1] or [
             at for at, name in enumerate(self.names) if name.casefold() == str(column).casefold()
@@ -168,11 +210,12 @@ class Layout(Sample):
         known = f"one of {', '.join(map(quote, self.names[:12]))}, or " if self.names else ""
         raise InputError(
             f"there is {'more than one' if called else 'no'} column {column!r}",
-            f"Give {known}a number from 1 to {count}.",
+            f"Give {known}a number from 1 to {self.most_fields}.",
             self.source.where(),
         )
 
-    def _no_tags(self) -> InputError:
+    def no_tags(self) -> InputError:
+        """The refusal of a file without tags, which says what else it seems to be."""
         number, line = self.first_row
         shapes = (shape for pattern, shape in _OTHER_SHAPES.items() if re.fullmatch(pattern, line))
         seems = f", and this seems to be {shape}" if (shape := next(shapes, "")) else ""
@@ -185,14 +228,15 @@ class Layout(Sample):
 
     def _refuse_split_tags(self) -> None:
         """Stop at prefixes beside their labels. Labels alone would join neighbouring entities."""
-        columns = [*self.columns, *self.extras[:1]]
-        for at, prefixes in enumerate(self.columns[1:], 1):
-            are_prefixes = {"B", "O"} <= {*prefixes} <= {*"BIOESLU"}
-            for beside in {at - 1, at + 1} & {*range(1, len(columns))} if are_prefixes else ():
+        columns = [each.cells for each in self.columns[: min(self.width + 1, self.most_fields)]]
+        for at, prefixes in enumerate(columns[1 : self.width], 1):
+            if not {"B", "O"} <= {*prefixes} <= {*"BIOESLU"}:
+                continue
+            marked = [row for row, prefix in enumerate(prefixes) if prefix != "O"]
+            for beside in {at - 1, at + 1} & {*range(1, len(columns))}:
                 labels = {n: x for n, x in enumerate(columns[beside]) if not may_mean_outside(x)}
-                marked = [n for n, prefix in enumerate(prefixes) if prefix != "O"]
                 if (beside == self.width or marked == list(labels)) and all(
-                    _CAPITALS.fullmatch(x) or _USUAL_LABEL.fullmatch(x) for x in labels.values()
+                    CAPITALS.fullmatch(x) or _USUAL_LABEL.fullmatch(x) for x in labels.values()
                 ):
                     raise InputError(
                         f"column {at + 1} holds prefixes, and column {beside + 1} their labels",
@@ -202,28 +246,34 @@ class Layout(Sample):
                     )
 
 
-def _tag_columns(sample: Sample, options: Sequence[ReadOptions]) -> list[int]:
-    """The columns whose values are tags, less those that are headed as syntax."""
+def _is_syntax(column: Column) -> bool:
+    return column.is_called(SYNTAX_HEADER) or is_syntax(column.cells)
+
+
+def _likeness(sample: Sample, options: Sequence[ReadOptions]) -> dict[int, Likeness]:
+    """How plainly each column holds tags, given its place and the options."""
+    columns, last = sample.columns[: sample.width], sample.width - 1
     if sample.is_ontonotes:
-        return [sample.width - 1]
-    called, syntax = sample.named(TAG_HEADER), {*sample.named(SYNTAX_HEADER)}
+        return {last: Likeness.TAGS}
     outside = {tag for each in options for tag in each.outside or ()}
-    found = {
-        column
-        for column, values in enumerate(sample.columns)
-        if column not in sample.named(TOKEN_HEADER)
-        and are_tags(["O" if x in outside else x for x in values], column in called)
-        and (column or sample.width == 1 or column in called or _starts_with_tags(sample))
-    }
+    likeness = {at: column.likeness(outside) for at, column in enumerate(columns)}
+    for at in range(last):  # Ids and offsets would pass too, so only the last column may.
+        likeness[at] = Likeness.NONE if likeness[at] == Likeness.POSSIBLE else likeness[at]
+    if last and not columns[0].is_called(TAG_HEADER) and not _starts_with_tags(columns):
+        likeness[0] = Likeness.NONE
+    if any((each.scheme or "").upper() == "IO" for each in options):
+        for at in range(min(last, 1), last + 1)[-len(options) :]:
+            likeness[at] = max(likeness[at], Likeness.SPARSE)
     if size := max(len(each.tag_names or ()) for each in options):
-        found.update(_integer_columns(sample, size, len(options), has_others=bool(found)))
-    return sorted(found - syntax or (found if syntax.issuperset(called) else ()))
+        ids = _tag_ids(columns, size, len(options), Likeness.TAGS in likeness.values())
+        likeness |= {at: Likeness.TAGS for at in ids if not columns[at].is_called(SYNTAX_HEADER)}
+    return likeness
 
 
-def _starts_with_tags(sample: Sample) -> bool:
+def _starts_with_tags(columns: list[Column]) -> bool:
     """Whether the first column holds tags rather than a few tokens such as U-Bahn."""
-    values = [value for value in sample.columns[0] if value not in BLANKS and not is_filler(value)]
-    others = set(filter(is_tag, chain(*sample.columns[1:])))
+    values = [value for value in columns[0].cells if value not in BLANKS and not is_filler(value)]
+    others = {cell for column in columns[1:] for cell in column.cells if is_tag(cell)}
     return mostly(map(is_tag, values)) and (
         "O" in values
         or not others
@@ -232,105 +282,14 @@ def _starts_with_tags(sample: Sample) -> bool:
     )
 
 
-def _integer_columns(sample: Sample, size: int, sides: int, has_others: bool) -> list[int]:
-    """Those that may be the ids of `size` tags: the last for each side, and any next to it."""
-    integers = [
-        column
-        for column, values in enumerate(sample.columns)
-        if (column or sample.width <= sides) and all(map(_INTEGER.fullmatch, values))
-    ]
-    if called := [each for each in integers if each in sample.named(TAG_HEADER)]:
+def _tag_ids(columns: list[Column], size: int, sides: int, has_others: bool) -> list[int]:
+    """The columns that may be the ids of `size` tags: the last for each side, and any beside it."""
+    first = 0 if len(columns) <= sides else 1
+    integers = [at for at in range(first, len(columns)) if columns[at].holds_integers]
+    if called := [at for at in integers if columns[at].is_called(TAG_HEADER)]:
         return called
-    fitting = [each for each in integers if max(map(float, sample.columns[each]), default=0) < size]
+    fitting = [at for at in integers if all(float(x or 0) < size for x in columns[at].cells)]
     found = (fitting if has_others else integers)[-sides:]
-    while found and found[0] - 1 in fitting and not _numbers_tokens(sample, found[0] - 1):
+    while found and found[0] - 1 in fitting and not columns[found[0] - 1].numbers_tokens:
         found.insert(0, found[0] - 1)
     return found
-
-
-def _without_outside(sample: Sample, options: Sequence[ReadOptions]) -> list[int]:
-    """Where no column looks like tags, those that may hold integers or labels without an O."""
-    if called := {*sample.named(TAG_HEADER)} - {*sample.named(SYNTAX_HEADER)}:
-        return sorted(called)
-    columns = list(range(sample.width))[1:] or [0]
-    if any((each.scheme or "").upper() == "IO" for each in options):
-        return columns[-len(options) :]
-    if (last := sample.columns[-1]) and all(x == "*" or x.isdecimal() for x in last):
-        return columns[-1:]
-    for column in reversed(columns):
-        values = sample.columns[column]
-        (usual, most), *others = Counter(values).most_common() or [("", 0)]
-        if others and all(_NAME.fullmatch(name) for name, _ in others):
-            if may_mean_outside(usual) and _has_labels(values):
-                return [column]
-            is_usual = 2 * most > len(values) >= 10 or (may_mean_outside(usual) and most > 1)
-            if column == columns[-1] and is_usual and _NAME.fullmatch(usual):
-                return [column]
-    return []
-
-
-def _has_labels(values: list[str]) -> bool:
-    """Whether a column is often empty, and has tags, brackets or names in capitals in between."""
-    marked = [value for value in values if not may_mean_outside(value) and value != "*"]
-    are_labels = mostly(has_affix(x) or is_bracket(x) or _CAPITALS.fullmatch(x) for x in marked)
-    return are_labels and 3 * len(marked) < 2 * len(values)
-
-
-def _id_columns(
-    sample: Sample, free: list[int], tokens: list[int]
-) -> tuple[int | None, int | None]:
-    """The columns that say which sentence and which document a token belongs to."""
-    if sample.is_ontonotes:
-        return None, 0
-    filled = [each for each in free if each not in tokens and any(sample.columns[each])]
-    sentences, documents = (
-        [each for each in sample.named(meaning) if each in filled]
-        for meaning in (vocabulary.SENTENCE_HEADER, vocabulary.DOCUMENT_HEADER)
-    )
-    runs: list[int] = []
-    taken = [*documents, *tokens, *sample.named(TOKEN_HEADER)]
-    for column in [] if sentences else free[:-1][:2]:
-        is_leading = column - 1 in (-1, *runs, *documents)
-        if is_leading and column not in taken and _holds_ids(sample, column):
-            runs.append(column)
-    # Beside blank lines, such a column may as well stand for something larger than a sentence.
-    if runs and not any(sample.breaks):
-        sentences = [runs.pop()]
-    return next(iter(sentences), None), next(iter(documents + runs), None)
-
-
-def _holds_ids(sample: Sample, column: int) -> bool:
-    """Whether values come in runs that never return, or stand on the first row of each run."""
-    values = sample.opening[column]
-    ids = [value for value, _ in groupby(filter(None, values))]
-    are_named = column in sample.named("id") or all(re.search(r"\d", each) for each in ids)
-    are_runs = any(values[:1]) and len(set(ids)) == len(ids) <= 2 / 3 * len(values)
-    return are_named and are_runs and not _numbers_tokens(sample, column)
-
-
-def _numbers_tokens(sample: Sample, column: int) -> bool:
-    """Whether a column counts up, and starts again at 0 or 1."""
-    values = sample.opening[column]
-    if not all(map(_NUMBER.fullmatch, values)):
-        return False
-    numbers = [(int(x), sum(sample.breaks[:at])) for at, x in enumerate(values) if x.isdecimal()]
-    steps = [
-        after == before + 1 or (after <= 1 and (after < before or sentence < next_sentence))
-        for (before, sentence), (after, next_sentence) in pairwise(numbers)
-    ]
-    return sum(steps) >= 0.7 * len(steps) if steps else any(x <= 1 for x, _ in numbers)
-
-
-def _token_column(sample: Sample, free: list[int], has_misc: bool) -> int | None:
-    """The one that is called so, or else the first that holds words."""
-    called = [column for column in sample.named(TOKEN_HEADER) if column in free]
-    # Beside "word", a column "text" holds the whole sentence.
-    called.sort(key=lambda column: column in sample.named("text"))
-    wordy = [x for x in free if not all(map(_NUMBER.fullmatch, {*sample.columns[x]} - {"_"}))]
-    if has_misc and 1 in free:
-        wordy = [1]
-    elif sample.is_ontonotes:
-        wordy = [3]
-    elif free[:1] == [0] and len(sample.opening[0]) < 10 and not _numbers_tokens(sample, 0):
-        wordy = [0]  # A few tokens may well all be numbers.
-    return next(iter(called + wordy + free[-1:]), None)

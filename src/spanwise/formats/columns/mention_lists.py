@@ -17,7 +17,7 @@ from spanwise.core.messages import quote
 from spanwise.core.options import ReadOptions
 from spanwise.core.tokens import Tokens
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.columns.separators import mostly
+from spanwise.formats.columns.profile import mostly
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.offsets import as_settled, offset_faults

@@ -115,14 +115,14 @@ def _read_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> Iterat
                 raise _unread(layout, side, columns, column, found)
         has_entities, notices = has_entities or len(corpus.spans) > 0, []
         yield replace(corpus, reading=reading + layout.token_choice(side), passed_over=passed_over)
-    if layout.sparse and not (has_entities or stated):
+    if layout.sparse and not (stated or (has_entities and layout.entities)):
         raise _unread(layout, side, [], layout.sparse[0], where)
 
 
 def _unread(layout: Layout, side: Side, read: list[int], column: int, where: str) -> InputError:
     """The refusal to pass over a column, while the columns `read` are read."""
     others = f"only {layout.describe(read)} would be read" if read else "the tags hold none"
-    choices = [*read, column], read or tag_columns.entity_columns(layout)
+    choices = [*read, column], read or layout.entities or layout.tags
     cause = f"{layout.describe([column])} seems to hold entities, and {others}"
     return InputError(cause, "", where, [layout.choice(side, each) for each in choices])
 

@@ -1,16 +1,17 @@
-"""A sample of a column file, cut into a title, a header and rows."""
+"""A sample of a column file, cut into a title, a header and columns."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 
 from spanwise.core.exceptions import InputError
+from spanwise.formats.columns.profile import Column, Likeness
 from spanwise.formats.columns.separators import MARKUP_ROW, choose_separator, levels_joined, split
 from spanwise.formats.columns.token_tables import Lines, PackedRows
-from spanwise.formats.detect.profile import are_tags, is_tag
+from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.tables.delimited import STATED_SEPARATOR
 from spanwise.formats.tables.sheets import TITLE_LINES, filled_width, title_notice
 from spanwise.formats.vocabulary import LEVEL_HEADER, TAG_HEADER, TOKEN_HEADER, named
@@ -29,11 +30,13 @@ class Sample:
     """The shape of a file, judged by its first `block`. `stated` are names that the user gave."""
 
     def __init__(self, source: Lines, block: bytes, stated: Sequence[str]) -> None:
-        is_table = isinstance(source, PackedRows) and source.table is not None
+        self.table = source.table if isinstance(source, PackedRows) else None
+        is_table = self.table is not None
         # Whole lines may have been pasted into a sheet's first column.
         self.is_packed = is_table or (isinstance(source, PackedRows) and b"\t" in block)
         told = STATED_SEPARATOR.match(source.head_text)
-        first, further = _lines(block, int(bool(told)), None if self.is_packed else _LONGEST_LINE)
+        skipped = 1 if told else 0
+        first, further = _lines(block, skipped, None if self.is_packed else _LONGEST_LINE)
         content = {n: line for n, line in first.items() if not line.startswith("#")} or first
         if not (lines := list(content.values())):
             remedy = "Check that it was written in full."
@@ -41,9 +44,10 @@ class Sample:
         self.is_ontonotes = all(map(_ONTONOTES.match, lines[:3]))
         self.has_blank_lines = bool(re.search(rb"\S[ \t]*\n[ \t]*\n\s*\S", block))
 
-        separator = told[1] if told else "\t" if self.is_packed else None
-        self.separator = separator or (None if self.is_ontonotes else _separator(lines, stated))
+        self.separator: str | None = told[1] if told else "\t" if self.is_packed else None
         """None means any run of spaces and tabs."""
+        if not (self.separator or self.is_ontonotes):  # A title must not outvote a few rows.
+            self.separator = choose_separator(lines[min(len(lines) // 2, TITLE_LINES) :])
         rows = {
             n: line.split("\t") if self.is_packed else split(line, self.separator)
             for n, line in (content | further).items()
@@ -51,15 +55,14 @@ class Sample:
         self.names = block.partition(b"\n")[0].decode().split("\t") if is_table else []
         """Those in the header, if there is one."""
         self.width = width = len(self.names) or self._width(list(rows.values()))
-        self.extras = self._extras(list(rows.values()))
-        """Further columns, which only some rows have."""
+        extras = self._extras(list(rows.values()))
         rows = {
             n: [cell.strip() for cell in row[:width]]
             for n, row in ((n, levels_joined(row, width)) for n, row in rows.items())
-            if len(row) >= width and (0 < filled_width(row) <= width or (self.extras and any(row)))
+            if len(row) >= width and (0 < filled_width(row) <= width or (extras and any(row)))
         }
         header, self.names = (1, self.names) if is_table else self._header(first, rows, stated)
-        self.first_line = (header or int(bool(told))) + 1
+        self.first_line = (header or skipped) + 1
         body = [(n, line) for n, line in content.items() if n >= self.first_line]
         if not body:
             raise InputError("there is a header but no token", "Check the file.", source.where())
@@ -68,17 +71,13 @@ class Sample:
         filled = {n for n, line in first.items() if line.strip(" \t" + (self.separator or ""))}
         self.notice = title_notice(source.where, [n for n in content if n < header and n in filled])
         numbers = [n for n, _ in body if n in rows]
-        self.opening = [[rows[n][column] for n in numbers] for column in range(width)]
-        """The columns of the first rows, which are consecutive."""
-        self.breaks = [not filled.issuperset(range(a, b)) for a, b in pairwise(numbers)]
-        """For each of those rows but the last, whether a blank line or a mark follows it."""
-        below = [row for n, row in rows.items() if n > header]
-        self.columns = [[row[column] for row in below] for column in range(width)]
-        """The columns of rows from all over the block."""
-
-    def named(self, meaning: str) -> list[int]:
-        """The columns whose name matches a `…_HEADER` pattern."""
-        return named(self.names, meaning)
+        breaks = [not filled.issuperset(range(a, b)) for a, b in pairwise(numbers)]
+        self.has_breaks = any(breaks)
+        """Whether blank lines or marks stand between the first tokens."""
+        sentences = list(accumulate(breaks, initial=0))[: len(numbers)]
+        self.columns = _columns(self.names or [""] * width, rows, header, sentences) + extras
+        """The `width` columns that every token has, and then those that only some have."""
+        self.has_extras, self.most_fields = bool(extras), len(self.columns)
 
     def _width(self, rows: list[list[str]]) -> int:
         """How many columns every token has. Those in entities may have levels or links too."""
@@ -89,20 +88,22 @@ class Sample:
         width = min(map(filled_width, rows))
         if not is_headed and {filled_width(row) for row in rows if "O" in row[1:]} == {width}:
             wider = [row for row in rows if filled_width(levels_joined(row, width)) > width]
-            if all(self._are_extras(row, width) for row in wider):
+            if all(self._has_extras(row, width) for row in wider):
                 return width
         usual = Counter(map(len, rows)).most_common(1)[0][0]
         return max(1, *(filled_width(row) for row in rows if len(row) == usual))
 
-    def _extras(self, rows: list[list[str]]) -> list[list[str]]:
+    def _extras(self, rows: list[list[str]]) -> list[Column]:
+        """The columns that only some rows have; none if a row is too wide for another reason."""
         wider = [row for row in rows if filled_width(row) > self.width]
         if not self.is_ontonotes:
             wider = [row for row in wider if any(is_tag(x) or x in ("B", "I") for x in row)]
-            if not all(self._are_extras(row, self.width) for row in wider):
+            if not all(self._has_extras(row, self.width) for row in wider):
                 return []
-        return list(map(list, zip_longest(*(row[self.width :] for row in wider), fillvalue="")))
+        columns = zip_longest(*(row[self.width :] for row in wider), fillvalue="")
+        return [Column("", list(cells)) for cells in columns]
 
-    def _are_extras(self, row: list[str], width: int) -> bool:
+    def _has_extras(self, row: list[str], width: int) -> bool:
         """Whether a row goes on with marks such as ***, or with an entity's links, as in AIDA."""
         tag, rest = row[width - 1], row[width:]
         is_linked = (has_affix(tag) or tag in ("B", "I")) and not has_affix(rest[0])
@@ -122,9 +123,9 @@ class Sample:
                 readings += [split(bare, self.separator), split(bare, None)]
             for cells in readings:
                 names = self._as_names(cells, below, self.separator is not None and not is_comment)
-                if _names_tokens_and_tags(names):
+                if named(names, TOKEN_HEADER) and named(names, TAG_HEADER):
                     return number, names
-                if names and not is_comment and _is_header(names, below, stated):
+                if not is_comment and _are_headed(_columns(names, rows, number), stated):
                     found = number, names
             row = rows.get(number, [""])
             is_numbered = row[0].isdecimal() and filled_width(row) == self.width
@@ -151,28 +152,20 @@ def _lines(block: bytes, skip: int, longest: int | None) -> tuple[dict[int, str]
     index, tokens = skip, 0
     while index < len(lines):
         line = lines[index][:longest].decode(errors="ignore")
-        is_mark = line.startswith(("-DOCSTART-", "-X-")) or MARKUP_ROW.fullmatch(line)
+        is_mark = line.startswith("-X-") or "-DOCSTART-" in line or MARKUP_ROW.fullmatch(line)
         if line.strip() and not is_mark and (tokens < _LINES or not line.startswith("#")):
             (first if tokens < _LINES else further)[index + 1] = line
-            tokens += not line.startswith("#")
+            tokens += 0 if line.startswith("#") else 1
         index += 1 if tokens < _LINES else len(lines) // _LINES + 1
     return first, further
 
 
-def _separator(lines: list[str], stated: Sequence[str]) -> str | None:
-    """The lines' separator. A title could outvote a few rows, so it has no say."""
-    for at, line in enumerate(lines[1:TITLE_LINES], 1):
-        if line.endswith(("\tO", " O")):
-            break
-        for cells in (split(line, separator) for separator in ("\t", ",", ";", None)):
-            is_stated = len(cells) > 1 and any(cell.casefold() in stated for cell in cells)
-            if is_stated or _names_tokens_and_tags(cells):
-                return choose_separator(lines[at:])
-    return choose_separator(lines)
-
-
-def _names_tokens_and_tags(cells: Sequence[str]) -> bool:
-    return bool(named(cells, TOKEN_HEADER) and named(cells, TAG_HEADER))
+def _columns(
+    names: list[str], rows: dict[int, list[str]], header: int, sentences: Sequence[int] = ()
+) -> list[Column]:
+    """The columns with these names, of the rows below the line `header`."""
+    below = [row for number, row in rows.items() if number > header]
+    return [Column(name, [row[at] for row in below], sentences) for at, name in enumerate(names)]
 
 
 def _is_data(cell: str) -> bool:
@@ -181,22 +174,26 @@ def _is_data(cell: str) -> bool:
     return is_plain_tag or "=" in cell or cell.isdecimal()
 
 
-def _is_header(cells: list[str], below: list[list[str]], stated: Sequence[str]) -> bool:
-    """Whether these cells name a stated column, or differ from the tags below them."""
-    if any(cell.casefold() in stated for cell in cells):
-        return True
-    columns = [[row[at] for row in below] for at in range(len(cells))]
-    prefixed = [at for at, values in enumerate(columns) if any(map(has_affix, values))]
-    if named(cells, TOKEN_HEADER):  # "Word PER" is a token with a bare label.
-        return bool(prefixed) and not any(cells[at].isupper() for at in prefixed)
-    if tags := [at for at in named(cells, TAG_HEADER) if at or len(cells) == 1]:
-        unlike = [at for at in tags if cells[at] not in columns[at]]
-        return any(at in prefixed or not cells[at].isupper() for at in unlike)
-    tags = [at for at, values in enumerate(columns) if len(cells) > 1 and are_tags(values)]
-    return bool(tags) and all(_is_no_tag(cells[at], columns[at]) for at in tags)
+def _are_headed(columns: list[Column], stated: Sequence[str]) -> bool:
+    """Whether the columns' names are a header: one was stated, or is unlike the cells below it."""
+    names_tokens = any(column.is_called(TOKEN_HEADER) for column in columns)
 
+    def is_unlike(column: Column) -> bool:
+        name, cells = column.name, column.cells
+        if name in cells or not name[:1].isalpha() or may_mean_outside(name):
+            return False
+        # The first cell of a token's line may well be the word "label".
+        if column.is_called(TAG_HEADER) and (column is not columns[0] or len(columns) == 1):
+            return any(map(has_affix, cells)) or not name.isupper()
+        if len(cells) >= 10 and column.holds_integers:
+            return True
+        if name.isupper() or len(columns) == 1 or (is_tag(name) and not names_tokens):
+            return False
+        likeness = Column("", cells).likeness()
+        if names_tokens:
+            return likeness >= Likeness.POSSIBLE and not column.is_called(TOKEN_HEADER)
+        return likeness >= Likeness.SPARSE and all(
+            is_tag(cell) or may_mean_outside(cell) or cell == cell.upper() for cell in cells
+        )
 
-def _is_no_tag(cell: str, tags: list[str]) -> bool:
-    """Whether a cell is a word, unlike the tags below it, which have prefixes or capitals."""
-    is_word = cell[:1].isalpha() and not (cell.isupper() or is_tag(cell) or may_mean_outside(cell))
-    return is_word and all(is_tag(tag) or not any(map(str.islower, tag)) for tag in tags)
+    return any(column.name.casefold() in stated or is_unlike(column) for column in columns)

@@ -17,7 +17,8 @@ from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.columns.separators import mostly, split
+from spanwise.formats.columns.profile import mostly
+from spanwise.formats.columns.separators import split
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.offsets import as_settled

@@ -5,9 +5,9 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
+from spanwise.formats.columns.profile import mostly
 from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.tables.delimited import csv_rows
 from spanwise.formats.tables.sheets import filled_width
@@ -24,12 +24,6 @@ _SEPARATORS = (
     *("\x1f", "\x01", "\xa0", "\u3000"),
 )
 _WORD = re.compile(r"[^ \t]+")
-
-
-def mostly(answers: Iterable[object]) -> bool:
-    """Whether more than half of these are true."""
-    counts = Counter(map(bool, answers))
-    return counts[True] > counts[False]
 
 
 def are_levels(fields: Sequence[str]) -> bool:
@@ -53,14 +47,22 @@ def split(line: str, separator: str | None) -> list[str]:
 
 
 def choose_separator(lines: Sequence[str]) -> str | None:
-    """Tabs if they separate most lines, or else what cuts them best. None stands for spaces."""
+    """The separator that cuts these lines best. None stands for spaces."""
+
+    def fit(separator: str | None) -> tuple[int, ...]:
+        """Tabs win. Then it counts that tags stand alone, and how many lines have one width."""
+        rows = [split(line, separator) for line in lines]
+        width, agreeing = Counter(map(len, rows)).most_common(1)[0]
+        tagged = (any(is_tag(cell) and len(cell.split()) == 1 for cell in row) for row in rows)
+        return separator == "\t", width > 1, mostly(tagged), agreeing
+
     found = [
         separator
         for separator in _SEPARATORS
         if mostly(separator in line for line in lines)
         and not mostly(_leaves_tag_joined(line, separator) for line in lines)
     ]
-    return "\t" if "\t" in found else max([*found, None], key=partial(_fit, lines))
+    return max([*found, None], key=fit)
 
 
 def _leaves_tag_joined(line: str, separator: str) -> bool:
@@ -69,52 +71,38 @@ def _leaves_tag_joined(line: str, separator: str) -> bool:
     return is_tag(spaced[-1])
 
 
-def _fit(lines: Sequence[str], separator: str | None) -> tuple[bool, bool, int]:
-    """Whether it gives several columns, whether tags stand alone, and how many lines agree."""
-    rows = [split(line, separator) for line in lines]
-    width, agreeing = Counter(map(len, rows)).most_common(1)[0]
-    tagged = (any(is_tag(cell) and len(cell.split()) == 1 for cell in row) for row in rows)
-    return width > 1, mostly(tagged), agreeing
-
-
 def as_tabs(data: bytes, separator: str, width: int, token: int | None) -> bytes:
-    """Whole lines with tabs between their fields, and no quoting."""
-    if separator == "\t":
-        return _unquoted_tabs(data, width) if b'"' in data else data
-    data = data.replace(b"\t", b" ")
-    tabbed = data.replace(separator.encode(), b"\t")
-    if token is not None and token < width - 1 and separator.encode() * 2 in data:
-        # Writers that never quote leave the token "," as it is.
-        before, after = rb"[^\t\n]*\t" * token, rb"\t[^\t\n]+" * (width - token - 1)
-        mark = separator.strip().encode()
-        pattern = b"(?m)^(%b)\t(?=%b$)" % (before, after)
-        tabbed = re.sub(pattern, lambda match: match[1] + mark, tabbed)
-    if b'"' not in data:
+    """Whole lines with tabs between their fields, and no quoting.
+
+    Between tabs a quotation mark is text, unless all of them follow CSV's rules and one is needed.
+    """
+    has_tabs = separator == "\t"
+    tabbed = data if has_tabs else _with_tabs(data, separator, width, token)
+    if b'"' not in data or (has_tabs and (b'\n"\t' in data or b'\t"\t' in data)):
         return tabbed
     lines, result = data.decode().split("\n"), tabbed.decode().split("\n")
-    done = 0
-    for at in (at for at, line in enumerate(lines) if '"' in line):
-        if at >= done and (unquoted := _unquoted(lines, at, separator, width)):
+    done, is_quoted = 0, not has_tabs
+    for at, line in ((at, line) for at, line in enumerate(lines) if '"' in line):
+        if at < done or (has_tabs and line.startswith("#")):
+            continue
+        unquoted = _unquoted(lines, at, separator, width)
+        if has_tabs and (not unquoted or any(cell.find('"') > 0 for cell in line.split("\t"))):
+            return data
+        if unquoted:
+            is_quoted |= '"' in unquoted[0] or line.endswith('"') or line.count("\t") != width - 1
             done = at + len(unquoted)
             result[at:done] = unquoted
-    return "\n".join(result).encode()
+    return "\n".join(result).encode() if is_quoted else data
 
 
-def _unquoted_tabs(data: bytes, width: int) -> bytes:
-    """Between tabs a quotation mark is a token, unless all of them follow CSV's rules."""
-    if b'\n"\t' in data or b'\t"\t' in data:
-        return data
-    lines, done, shown = data.decode().split("\n"), 0, False
-    for at in (at for at, line in enumerate(lines) if '"' in line):
-        if at < done or lines[at].startswith("#"):
-            continue
-        unquoted = _unquoted(lines, at, "\t", width)
-        if not unquoted or any('"' in each and each[0] != '"' for each in lines[at].split("\t")):
-            return data
-        shown |= '"' in unquoted[0] or lines[at].endswith('"') or lines[at].count("\t") != width - 1
-        done = at + len(unquoted)
-        lines[at:done] = unquoted
-    return "\n".join(lines).encode() if shown else data
+def _with_tabs(data: bytes, separator: str, width: int, token: int | None) -> bytes:
+    """The lines with a tab for each separator, unless that is a token which nobody quoted."""
+    tabbed = data.replace(b"\t", b" ").replace(separator.encode(), b"\t")
+    if token is None or token == width - 1 or separator.encode() * 2 not in data:
+        return tabbed
+    before, after = rb"[^\t\n]*\t" * token, rb"\t[^\t\n]+" * (width - token - 1)
+    pattern = b"(?m)^(%b)\t(?=%b$)" % (before, after)
+    return re.sub(pattern, lambda match: match[1] + separator.strip().encode(), tabbed)
 
 
 def _unquoted(lines: list[str], at: int, separator: str, width: int) -> list[str] | None:

@@ -22,8 +22,8 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.spans import NO_LABEL, Spans, common_axis
 from spanwise.formats.columns.blocks import ColumnFile
 from spanwise.formats.columns.layout import Layout
-from spanwise.formats.detect.profile import DENSE, ENOUGH_TOKENS, is_syntax
-from spanwise.formats.vocabulary import LEVEL_HEADER, PRED_HEADER, SYNTAX_HEADER, leaning, named
+from spanwise.formats.detect.profile import DENSE, ENOUGH_TOKENS
+from spanwise.formats.vocabulary import LEVEL_HEADER, PRED_HEADER, leaning, named
 
 SECOND_FILE = "Give the predictions as a second file."
 _ENOUGH_SPANS = 5_000
@@ -125,22 +125,9 @@ class Survey:
         return sorted(groups)
 
 
-def entity_columns(layout: Layout) -> Columns:
-    """All tag columns but chunks and parts of speech, unless there is nothing else."""
-    if len(layout.tags) == 1:
-        return layout.tags
-    syntax = [x for x in layout.tags if x < layout.width and is_syntax(layout.columns[x])]
-    syntax += _named(layout, SYNTAX_HEADER, layout.tags)
-    return [column for column in layout.tags if column not in syntax] or layout.tags
-
-
-def _named(layout: Layout, meaning: str, columns: Columns) -> Columns:
-    return [column for column in columns if named([layout.header_of(column)], meaning)]
-
-
 def _named_as_side(layout: Layout, side: Side, columns: Columns) -> Columns:
     """Those whose names speak most plainly of this side."""
-    names = {column: layout.header_of(column) for column in columns}
+    names = {column: layout.columns[column].name for column in columns}
     leanings = {at: leaning(x) or len(named([x], PRED_HEADER)) for at, x in names.items()}
     strongest = (min if side == "gold" else max)([0, *leanings.values()])
     return [column for column, lean in leanings.items() if lean == strongest != 0]
@@ -148,10 +135,10 @@ def _named_as_side(layout: Layout, side: Side, columns: Columns) -> Columns:
 
 def of_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> tuple[Columns, Columns]:
     """The columns that hold a side's entities, and those of them that may be meant alone."""
-    layout, free = file.layout, entity_columns(file.layout)
+    layout, free = file.layout, file.layout.entities or file.layout.tags
     opposite = _named_as_side(layout, "pred" if side == "gold" else "gold", free)
     free = _named_as_side(layout, side, free) or [x for x in free if x not in opposite] or free
-    if len(free) == 1 or _named(layout, LEVEL_HEADER, free) == free:
+    if len(free) == 1 or layout.named(LEVEL_HEADER, free) == free:
         return free, []
     # The files of a folder that have the same columns are judged together, and read alike.
     decisions = file.source.folder.decisions if file.source.folder else {}
@@ -203,10 +190,10 @@ def _blocks_of_all_files(
 def of_both_sides(layout: Layout) -> tuple[list[Columns], bool]:
     """The columns of gold and of the predictions, and whether only their order told which."""
     sides, where = list(layout.stated), layout.source.where()
-    free = [column for column in entity_columns(layout) if column not in chain(*sides)]
+    free = [column for column in layout.entities or layout.tags if column not in chain(*sides)]
     for at, side in enumerate(SIDES):
         called = _named_as_side(layout, side, free)
-        if not sides[at] and (len(called) == 1 or called == _named(layout, LEVEL_HEADER, called)):
+        if not sides[at] and (len(called) == 1 or called == layout.named(LEVEL_HEADER, called)):
             sides[at], free = called, [column for column in free if column not in called]
     (gold, pred), lacking = sides, sides.count([])
     if len(free) < lacking or (gold and gold == pred):
@@ -214,7 +201,7 @@ def of_both_sides(layout: Layout) -> tuple[list[Columns], bool]:
             "a file given alone needs two tag columns, gold and predicted, and this has only one"
         )
         raise InputError(cause, SECOND_FILE, where)
-    if lacking == 2 and _named(layout, LEVEL_HEADER, free) == free:
+    if lacking == 2 and layout.named(LEVEL_HEADER, free) == free:
         raise _not_two_sides(layout, free, "levels of nesting")
     if len(free) > lacking > 0:
         pairs = [(gold or [each[0]], pred or [each[-1]]) for each in combinations(free, lacking)]

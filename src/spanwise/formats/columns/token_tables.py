@@ -14,20 +14,14 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.formats.detect.profile import are_tags, is_tag
+from spanwise.formats import vocabulary
+from spanwise.formats.columns.profile import Column, mostly
 from spanwise.formats.source import HEAD_BYTES, Source
 from spanwise.formats.tables import cells
 from spanwise.formats.tables.sheets import Sheet
 from spanwise.formats.tables.table import Table
-from spanwise.formats.vocabulary import (
-    END_HEADER,
-    START_HEADER,
-    TAG_HEADER,
-    TOKEN_KEYS,
-    canonical,
-    named,
-    span_keys,
-)
+from spanwise.formats.vocabulary import END_HEADER, START_HEADER, TAG_HEADER, named, span_keys
+from spanwise.tags.parsing import has_affix
 from spanwise.tags.placeholders import may_mean_outside
 
 _SAMPLE_ROWS = 200
@@ -37,72 +31,72 @@ _SEVERAL_TAGS = re.compile(r"[\s,]\s*(O|[BIESLU]-\S+)([\s,]|$)|^O[\s,]")
 
 def has_token_rows(table: Table, options: ReadOptions) -> bool:
     """Whether each row is a token, judging by the first rows."""
-    rows = table.rows[:_SAMPLE_ROWS]
-    if not table.names or not all(isinstance(row, Mapping) for row in rows):
+    rows, names = table.rows[:_SAMPLE_ROWS], tuple(map(str, table.names))
+    if not names or not all(isinstance(row, Mapping) for row in rows):
         return False
-    is_stated = any(re.split(r"[.\[]", path)[0] in table.names for path in options.paths.values())
+    is_stated = any(re.split(r"[.\[]", path)[0] in names for path in options.paths.values())
     if is_stated or (options.input_format or "").lower() == "fields":
         return False
-    names = list(map(str, table.names))
-    columns = [[cells.cell(row.get(name)) for row in rows] for name in table.names]
-    texts = {
-        at: [cells.text(cell).strip() for cell in column]
-        for at, column in enumerate(columns)
-        if not _are_mostly(column, lambda cell: isinstance(cells.structure(cell), (list, Mapping)))
-    }
-    words = [at for at, values in texts.items() if not _are_mostly(values, lambda x: " " in x)]
-    tokens = _stated(names, [options.token_column]) or _token_columns(names)
-    has_tokens = not {*tokens}.isdisjoint(words)
-    if not has_tokens:  # Beside a token, several tags in a cell are levels or a fault.
-        texts = {at: x for at, x in texts.items() if not _are_mostly(x, _SEVERAL_TAGS.search)}
-    called_tags = {*named(names, TAG_HEADER), *_stated(names, options.tag_column or ())}
-    tags = [
-        values
-        for at, values in texts.items()
-        if at not in tokens and _holds_tags(values, at in called_tags or has_tokens, options)
+    columns = [
+        Column(str(name), [cells.text(row.get(name)).strip() for row in rows])
+        for name in table.names
     ]
-    are_bare = not any(x != "O" and (is_tag(x) or "*" in x or x.isdecimal()) for x in chain(*tags))
-    if all(span_keys(tuple(names))[:2]) or all(named(names, x) for x in (START_HEADER, END_HEADER)):
+    single = [each for each in columns if not _holds_mostly(each, _is_structure)]
+    words = [each for each in single if not _holds_mostly(each, lambda cell: " " in cell)]
+    tokens = _stated(columns, [options.token_column]) or [x for x in columns if _is_token(x.name)]
+    has_tokens = any(each in words for each in tokens)
+    if not has_tokens:  # Beside a token, several tags in a cell are levels or a fault.
+        single = [each for each in single if not _holds_mostly(each, _SEVERAL_TAGS.search)]
+    called = [each for each in columns if each.is_called(TAG_HEADER)]
+    called += _stated(columns, options.tag_column or ())
+    tags = [
+        each.cells
+        for each in single
+        if each not in tokens and _holds_tags(each, each in called or has_tokens, options)
+    ]
+    are_bare = not any(has_affix(x) or "*" in x or x.isdecimal() for x in chain(*tags))
+    if all(span_keys(names)[:2]) or (named(names, START_HEADER) and named(names, END_HEADER)):
         # Spans may have labels such as B-PER or Other, but only tokens are often O.
         has_outside = not are_bare and any(map(may_mean_outside, filter(None, chain(*tags))))
-        is_often_outside = any(10 * values.count("O") > len(values) for values in tags)
+        is_often_outside = any(10 * each.count("O") > len(each) for each in tags)
         return is_often_outside or (has_tokens and bool(has_outside or options.tag_names))
     if has_tokens:
-        return bool(tags) or (bool(called_tags) and len(texts) == len(names))
-    if not (tags and called_tags <= {*texts}):
-        return False  # What is named as the entities holds lists.
-    if not are_bare or (named(names, "text") and len(words) == len(names)):
+        return bool(tags) or (bool(called) and single == columns)
+    if not tags or any(each not in single for each in called):
+        return False
+    if not are_bare or (named(names, "text") and words == columns):
         return True
     # Bare labels could be any category, or those of mentions. Most tokens have none.
-    return 2 * sum(all(map(may_mean_outside, row)) for row in zip(*tags, strict=True)) > len(rows)
+    return mostly(all(map(may_mean_outside, row)) for row in zip(*tags, strict=True))
 
 
-def _are_mostly(column: list[Any], test: Callable[[Any], object]) -> bool:
+def _holds_mostly(column: Column, test: Callable[[str], object]) -> bool:
     """Whether at least half of the cells that are filled pass a test."""
-    filled = [cell for cell in column if cell not in (None, "")]
-    return 2 * sum(map(bool, map(test, filled))) >= len(filled) > 0
+    return any(column.cells) and not mostly(not test(cell) for cell in column.cells if cell)
 
 
-def _token_columns(names: list[str]) -> list[int]:
-    return [at for at, name in enumerate(names) if canonical(name) in TOKEN_KEYS]
+def _is_structure(cell: str) -> bool:
+    return isinstance(cells.structure(cell), (list, Mapping))
 
 
-def _stated(names: list[str], columns: Iterable[str | int | None]) -> list[int]:
-    given = {str(column).casefold() for column in columns if column}
-    return [at for at, name in enumerate(names) if given & {name.casefold(), str(at + 1)}]
+def _is_token(name: str) -> bool:
+    return vocabulary.canonical(name) in vocabulary.TOKEN_KEYS
 
 
-def _holds_tags(values: list[str], is_expected: bool, options: ReadOptions) -> bool:
+def _stated(columns: list[Column], stated: Iterable[str | int | None]) -> list[Column]:
+    """The columns that the user gave by name or by number."""
+    given = {str(each).casefold() for each in stated if each}
+    return [x for at, x in enumerate(columns, 1) if given & {x.name.casefold(), str(at)}]
+
+
+def _holds_tags(column: Column, is_expected: bool, options: ReadOptions) -> bool:
     """Whether a column holds tags or their ids. Where tags are expected, a word may stand for O."""
-    if options.tag_names and all(isinstance(cells.integer(x), int) for x in values if x):
-        return any(values)
-    outside = {
-        *(options.outside or ()),
-        *(x for x in values if x.isalpha() and may_mean_outside(x)),
-    }
+    if options.tag_names and column.holds_integers:
+        return True
     if not is_expected:  # Ids such as S-12 look like tags too.
-        return are_tags(values) and not {"O", "*"}.isdisjoint(values)
-    return are_tags(("O" if value in outside else value for value in values), True)
+        return column.holds_tags() and not {"O", "*"}.isdisjoint(column.cells)
+    words = [cell for cell in column.cells if cell.isalpha() and may_mean_outside(cell)]
+    return column.holds_tags({*words, *(options.outside or ())}, is_expected=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,13 +127,11 @@ class PackedRows:
             return table.where(max(line - 2, 0))
 
         header = list(map(str, names))
-        own = _token_columns(header) + named(header, TAG_HEADER)
+        tokens, tags = [x for x, y in enumerate(header) if _is_token(y)], named(header, TAG_HEADER)
         # A data frame may have filled the ids into the blank rows between sentences.
-        is_known = _token_columns(header) and named(header, TAG_HEADER)
-        rows = zip(*columns, strict=True)
-        kept = (row if not is_known or any(row[at] for at in own) else () for row in rows)
-        data = _packed([header, *kept])
-        return cls(data, table.file, where, table)
+        own = tokens + tags if tokens and tags else range(len(names))
+        kept = (row if any(row[at] for at in own) else () for row in zip(*columns, strict=True))
+        return cls(_packed([header, *kept]), table.file, where, table)
 
     @property
     def head_text(self) -> str:
@@ -168,52 +160,34 @@ def _packed(rows: Iterable[Sequence[str]]) -> bytes:
     return "".join(lines).encode(errors="replace")
 
 
-def as_in_table(corpus: Corpus, table: Table, *columns: int | None) -> Corpus:
-    """A corpus that was read from packed rows, with the table's own lines, words and ids.
+def as_in_table(corpus: Corpus, table: Table, token: int | None) -> Corpus:
+    """A corpus that was read from packed rows, with the table's own lines and words.
 
-    `columns` are those of the token, the sentence and the document. Stored verdicts rest on these
-    ids, which CSV files spell in another way.
+    `token` is the column of the words, from which packing took tabs and line breaks.
     """
-    names = all_names(table)
-    token, sentence, document = (None if at is None else names[at] for at in columns)
-    assert corpus.tokens is not None and corpus.tokens.line is not None
-    rows = (corpus.tokens.line - 2).tolist()
-    starts = [rows[at] for at in corpus.tokens.bounds[:-1].tolist()]
+    tokens = corpus.tokens
+    assert tokens is not None and tokens.line is not None
+    rows = (tokens.line - 2).tolist()
+    starts = [rows[at] for at in tokens.bounds[:-1].tolist()]
+    name = None if token is None else all_names(table)[token]
+    given = {} if token is None else {row: table.rows[row].get(name) for row in rows}
+    words = ["" if cells.is_missing(word) else str(word) for word in given.values()]
+    missing = [row for row, word in given.items() if cells.is_missing(word)]
+    summary = f"{how_many('row')} with no token {IS} read as an empty one."
+    advice = "pandas reads NA and None as missing unless keep_default_na=False."
     lines = np.array(table.lines)[rows] if all(table.lines) else None
-    corpus = replace(
-        corpus,
-        tokens=replace(corpus.tokens, line=lines),
+    return replace(
+        corpus.noting(Notice.of_rows("empty_tokens", summary, table.where, missing, advice)),
+        tokens=replace(tokens, line=lines, words=None if token is None else words),
         files=[table.file] * len(corpus) if table.file else None,
         index=[table.index[row] for row in starts] if table.index else None,
         lines=None if lines is None else [table.lines[row] for row in starts],
     )
-    firsts = [table.rows[row] for row in starts]
-    sentences, documents = (_in_force(firsts, column) for column in (sentence, document))
-    ids = [
-        doc if own is None else own if doc is None else f"{doc}/{own}"
-        for doc, own in zip(documents, sentences, strict=True)
-    ]
-    is_named = None not in ids and (len(set(ids)) == len(ids) or corpus.annotators)
-    corpus = replace(corpus, ids=ids if is_named else None)
-    if document is not None:
-        corpus = replace(corpus, meta=[{"document": each} for each in documents])
-    if token is None:
-        return corpus
-    words = [table.rows[row].get(token) for row in rows]
-    missing = [row for row, word in zip(rows, words, strict=True) if cells.is_missing(word)]
-    summary = f"{how_many('row')} with no token {IS} read as an empty one."
-    advice = "pandas reads NA and None as missing unless keep_default_na=False."
-    assert corpus.tokens is not None
-    tokens = replace(corpus.tokens, words=["" if cells.is_missing(x) else str(x) for x in words])
-    notice = Notice.of_rows("empty_tokens", summary, table.where, missing, advice)
-    return replace(corpus, tokens=tokens).noting(notice)
 
 
-def _in_force(rows: list[Mapping[Any, Any]], column: Any) -> list[Any]:
-    """Each row's id. An empty cell repeats the one above it."""
-    ids: list[Any] = [None]
-    for row in rows:
-        given = cells.cell(row.get(column))
-        given = given if isinstance(given, str) else cells.integer(given)
-        ids.append(ids[-1] if given is None else given if type(given) is int else str(given))
-    return ids[1:]
+def stored_ids(table: Table, column: int, lines: Iterable[int]) -> list[str | int]:
+    """The ids on some lines of the packed rows. Whole numbers stay numbers."""
+    name = all_names(table)[column]
+    given = (cells.plain(table.rows[line - 2][name]) for line in lines)
+    ids = (each if isinstance(each, str) else cells.integer(each) for each in given)
+    return [each if type(each) is int else str(each) for each in ids]

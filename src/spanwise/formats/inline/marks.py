@@ -22,13 +22,12 @@ _NAME = r"[^\W\d][\w.:-]{0,79}"
 _PHRASE = r"[^\W\d][\w.:/&' -]{0,79}"
 _START = {"angle": "<", "square": r"\[", "link": r"[\[\]]", "at": "@@|#{2,}"}
 ESCAPE = r"&(?i:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-f]{1,6});"
-_ANGLE = re.compile(r'<(/ ?)?([^\W\d](?:"[^"<]*"|[^<>"])*)>')
+TAG = re.compile(rf'<(?P<closes>/ ?)?(?P<name>{_NAME})(?![\w.:-])(?P<rest>(?:"[^"<]*"|[^<>"])*)>')
 _IEER = re.compile(r"([be])_(ename|timex|numex)", re.I)  # As in <b_enamex>…<e_enamex>.
-_ELEMENT = re.compile(rf"({_NAME})(?![\w.:-])(.*)", re.S)
 _ATTRIBUTE = re.compile(rf"""\s*({_NAME})?\s*=\s*(?:"([^"]*)"|'([^']*)'|“([^”]*)”|([^\s"']+))""")
 _SQUARE = re.compile(rf"\[(/)?({_PHRASE})\]")
 _CLOSED = re.compile(rf"</ ?({_PHRASE})>|\[/({_PHRASE})\]")
-_LINK = re.compile(r"\]( ?)\(([^\[\]():\n]{1,80})(?::([^\[\]()\n]+))?\)")
+LINK = re.compile(r"\]( ?)\(([^\[\]():\n]{1,80})(?::([^\[\]()\n]+))?\)")
 _LINK_JSON = re.compile(r"\](\{[^{}]*\}|\[\s*\{[^\[\]]*\])")
 _NO_LABEL = re.compile(
     r"[\W\d]|$|(https?|ftp|file|mailto|tel)$|www\.|.*([/#?=]|\.(html?|md|pdf|png|jpg)$)"
@@ -89,8 +88,9 @@ class Scanner:
             return self._at_ends(at, found.end()) if first == "#" else [self._at_start(at)]
         if first == "&":
             return [Mark(at, found.end(), "escape", "alone", replacement=_unescaped(found))]
-        mark = self._angle(at) if first == "<" else self._square(at) if "square" in styles else None
-        if not mark and first != "<" and "link" in styles:
+        if first == "<":
+            mark = self._angle(at)
+        elif not (mark := self._square(at) if "square" in styles else None) and "link" in styles:
             mark = self._link_end(at) if first == "]" else Mark(at, at + 1, "link", "open")
         return [mark] if mark else []
 
@@ -98,30 +98,32 @@ class Scanner:
         return name.casefold() in self.labels
 
     def _angle(self, at: int) -> Mark | None:
-        if not (found := _ANGLE.match(self.text, at)):
+        """The mark that starts with < here, if any. A known name may have spaces in it."""
+        if not (found := TAG.match(self.text, at)):
             return None
-        body, mark = found[2].strip(), partial(Mark, at, found.end(), "angle")
-        if found[1]:
-            name = body.casefold()
-            is_structure = name in self.structure and name not in self.labels
-            closing = mark("close", name, is_structure=is_structure, is_evident=True)
+        name, rest = found["name"], found["rest"].rstrip()
+        mark = partial(Mark, at, found.end(), "angle")
+        if found["closes"]:
+            name = (name + rest).casefold()
+            closing = mark("close", name, is_structure=self._is_structure(name), is_evident=True)
             return closing if name in self.closed_angles else None
-        if opennlp := self._opennlp(at, found.end(), body):
+        if opennlp := self._opennlp(at, found.end(), name + rest):
             return opennlp
-        if ieer := _IEER.match(body):
-            pair = f"<{ieer[2].lower()}"
-            if ieer[1] in "eE":
-                return mark("close", pair, is_evident=True)
-            if parts := _element(body[2:]):
-                return mark("open", pair, ((self._label_of(*parts) or "", parts[1]),), False, True)
-        role: Any = "alone" if body.endswith("/") else "open"
-        body = body.removesuffix("/").rstrip()
-        if not (parts := (body, {}) if self._is_known(body) else _element(body)):
+        ieer = _IEER.match(name)
+        if ieer and ieer[1] in "eE":
+            return mark("close", f"<{ieer[2].lower()}", is_evident=True)
+        role: Any = "alone" if rest.endswith("/") else "open"
+        rest = rest.removesuffix("/").rstrip()
+        name, rest = (name + rest, "") if self._is_known(name + rest) else (name, rest)
+        if (attributes := _attributes(rest)) is None:
             return None
-        name, attributes = parts
-        label = self._label_of(name, attributes)
+        label = self._label_of(name[2:] if ieer else name, attributes)
+        name = f"<{ieer[2].lower()}" if ieer else name
         is_evident = bool(attributes) or label != name or self._is_known(name)
         return mark(role, name.casefold(), ((label or "", attributes),), label is None, is_evident)
+
+    def _is_structure(self, name: str) -> bool:
+        return name.casefold() in self.structure and not self._is_label(name)
 
     def _is_known(self, name: str) -> bool:
         """Whether an element's name is a label, or is closed somewhere."""
@@ -145,7 +147,7 @@ class Scanner:
         if value and canonical(key) == "class" and not self._is_label(value):
             classes = [each for each in value.split() if each.casefold() not in UNLABELLED]
             value = next(filter(self._is_label, classes), " ".join(classes))
-        is_structure = name.casefold() in self.structure and not self._is_label(name)
+        is_structure = self._is_structure(name)
         names_label = self._is_label(name) or name.isupper() or kind in _NAMED_IN_TEI
         if value and (
             self._is_label(value)
@@ -159,6 +161,7 @@ class Scanner:
         return "" if kind in UNLABELLED and not self._is_label(name) else name
 
     def _square(self, at: int) -> Mark | None:
+        """`[/PER]`, or `[PER]` if that is a label or is closed somewhere."""
         if not (found := _SQUARE.match(self.text, at)):
             return None
         name, end = found[2].casefold(), found.end()
@@ -170,15 +173,16 @@ class Scanner:
 
     def _link_end(self, at: int) -> Mark:
         """A closing bracket, with what Rasa or Markdown write after it."""
-        if found := _LINK.match(self.text, at):
+        mark = partial(Mark, at, style="link", role="close")
+        if found := LINK.match(self.text, at):
             space, label, value = found[1], found[2].strip(), found[3]
             if self._is_label(label) or not (space or _NO_LABEL.match(label)):
                 meaning = (label, {"value": value} if value else {})
-                return Mark(at, found.end(), "link", "close", "", (meaning,), is_evident=True)
+                return mark(found.end(), meanings=(meaning,), is_evident=True)
         if (found := _LINK_JSON.match(self.text, at)) and re.search("entity|label|type", found[1]):
             meanings = _json_meanings(found[1])
-            return Mark(at, found.end(), "link", "close", "", meanings, False, True, not meanings)
-        return Mark(at, at + 1, "link", "close")
+            return mark(found.end(), meanings=meanings, is_evident=True, is_damaged=not meanings)
+        return mark(at + 1)
 
     def _looks_like_label(self, name: str) -> bool:
         return self._is_label(name) if self.labels else name.isupper() and len(name) > 1
@@ -202,12 +206,9 @@ def _unescaped(escape: re.Match[str]) -> str:
     return html.unescape(escape[0].lower())
 
 
-def _element(body: str) -> tuple[str, dict[str, Any]] | None:
-    """A tag's name and attributes. In `<category="Disease">`, the attribute has no name."""
-    found = _ELEMENT.fullmatch(body)
-    if not found:
-        return None
-    rest, at, attributes = " ".join(found[2].split()), 0, {}
+def _attributes(written: str) -> dict[str, Any] | None:
+    """A tag's attributes, or None if these are none. In `<category="Disease">`, one has no name."""
+    rest, at, attributes = " ".join(written.split()), 0, {}
     while at < len(rest):
         pair = _ATTRIBUTE.match(rest, at)
         if not pair:
@@ -215,7 +216,7 @@ def _element(body: str) -> tuple[str, dict[str, Any]] | None:
         value = re.sub(ESCAPE, _unescaped, pair[pair.lastindex or 0])
         attributes[attribute_name(pair[1] or "")] = value
         at = pair.end()
-    return found[1], attributes
+    return attributes
 
 
 def _json_meanings(written: str) -> tuple[Meaning, ...]:

@@ -20,7 +20,7 @@ from spanwise.formats.builder import RawSpan
 from spanwise.formats.countings import COUNTINGS
 from spanwise.formats.faults import comparable
 from spanwise.formats.markup.detect import xml_root
-from spanwise.formats.markup.xml_tree import Node, top_elements, whole_number
+from spanwise.formats.markup.xml_tree import Node, top_elements
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
 from spanwise.formats.standoff.files import Document, File, span_of, unit_bounds
@@ -259,9 +259,7 @@ class _BioC(File):
         return {key: value for key, value in infons.items() if value not in (None, "")}
 
     def _number(self, part: Part, key: str, kind: str) -> int:
-        return whole_number(
-            part.get(key), f"the {kind}'s {key}", self.source.where(self._line(part))
-        )
+        return self.whole_number(part.get(key), f"the {kind}'s {key}", self._line(part))
 
     def _line(self, part: Part) -> int:
         return part.get(_LINE, self.line)

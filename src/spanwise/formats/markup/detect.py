@@ -8,6 +8,7 @@ from spanwise.core.choices import choice
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.formats.source import Source
+from spanwise.tags.parsing import is_tag_line
 
 PROLOG = r"<\?[^<>]*>|<!--(?:(?!<!--).)*?-->|<!DOCTYPE[^<>\[]*(?:\[[^\[\]]*\]\s*)?>"
 _ROOT = re.compile(rf"(?:\s|{PROLOG})*<([^\W\d][\w.:-]*)(?:\s[^<>]*)?>", re.S)
@@ -15,8 +16,7 @@ _ENTITY_ELEMENT = re.compile(
     r"<(?:b_)?(?:enamex|timex3?|numex|phi|entity|ne)\s[^<>]*(?<!/)>\s*[^<\s]", re.I
 )
 _MAY_BE_INLINE = re.compile(r"</|<END>|<e_|\[/|\][({\[]|##")
-# A tag after a separator, or columns between tabs with no running text among them.
-_TAG_ROW = re.compile(r"[\t ,;|/=](O|[BIESLUM]-[A-Za-z]\S*|\*\)?)(\s+\S+){0,2}\s*$|\t\S*\t?$")
+_TABBED_ROW = re.compile(r"\t\S*\t?$")
 _TABLE_HEADER = re.compile(r'("?\w[\w ]*"?\t|"?\w+"?[,;])+"?\w+"?\s*$')
 _LOOKED_AT = 200
 """Of a folder's files, for one that shows what the others are."""
@@ -90,11 +90,11 @@ def _has_inline_tags(source: Source) -> bool:
 def _is_table(source: Source) -> bool:
     """Whether the file is a table or columns, whose cells may hold markup too."""
     lines = [line for line in source.head_text.splitlines()[:500] if line.strip()]
-    rows = [line for line in lines if not re.fullmatch(r"#.*|\s*<[^<>]*>\s*", line)]
+    ends = [line[-80:] for line in lines if not re.fullmatch(r"#.*|\s*<[^<>]*>\s*", line)]
     return (
         source.suffix == ".csv"
         or bool(lines and _TABLE_HEADER.match(lines[0][:1000]))
-        or 2 * sum(bool(_TAG_ROW.search(row[-80:])) for row in rows) > len(rows)
+        or 2 * sum(bool(is_tag_line(x) or _TABBED_ROW.search(x)) for x in ends) > len(ends)
     )
 
 

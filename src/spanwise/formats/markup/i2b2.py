@@ -12,10 +12,9 @@ from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.builder import RawSpan
-from spanwise.formats.faults import comparable
-from spanwise.formats.markup.xml_tree import Node, whole, whole_number
+from spanwise.formats.markup.xml_tree import Node, whole
 from spanwise.formats.source import Source
-from spanwise.formats.standoff.files import Document, File, span_of
+from spanwise.formats.standoff.files import Document, File, best_fitting, span_of
 from spanwise.formats.vocabulary import attribute_name, find_key
 
 _PLACE = ("start", "end", "spans", "text")
@@ -50,7 +49,9 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     spans = [_span(tag, related, file) for tag in placed]
     file.carried.update(link["type"] for link in links)
     file.unread.update(node.name for node in (*parts, *others) if node.name != "TAGS")
-    text = _as_counted(texts[0].text or "", spans, source) if texts else None
+    text = (texts[0].text or "") if texts else None
+    if text and "\r\n" in source.head_text:  # XML drops carriage returns, which offsets may count.
+        text = best_fitting([text, text.replace("\n", "\r\n")], spans)
     unscored = {"relations": links} if links else None
     return file.corpora("i2b2", [Document(text, spans, source.stem, unscored=unscored)])
 
@@ -79,12 +80,12 @@ def _label_key(tag: Node, file: File) -> str | None:
 
 def _span(tag: Node, related: set[str], file: File) -> RawSpan:
     """A tag's span. It keeps its id if that is among the `related`."""
-    key, where = _label_key(tag, file), file.source.where(tag.line)
+    key, line = _label_key(tag, file), tag.line
     written = [(tag.get("start"), tag.get("end"))]
     if "spans" in tag.attrib:
         written = [each.partition("~")[::2] for each in tag.get("spans").split(",")]
     pieces = sorted(
-        (whole_number(start, "the start", where), whole_number(end, "the end", where))
+        (file.whole_number(start, "the start", line), file.whole_number(end, "the end", line))
         for start, end in written
     )
     text = tag.get("text", "").replace("...", " ", len(pieces) - 1) or None
@@ -98,19 +99,4 @@ def _span(tag: Node, related: set[str], file: File) -> RawSpan:
     file.carried.update(f"TAGS.{name}" for name in attributes)
     file.unread.update(f"TAGS.{name}" for name in tag.attrib)
     label = tag.get(key).strip() if key else tag.name
-    return span_of(pieces, label, text=text, line=tag.line, attributes=attributes or None)
-
-
-def _as_counted(text: str, spans: list[RawSpan], source: Source) -> str:
-    """The text, with the carriage returns that XML drops if the offsets count them."""
-    if "\r\n" not in source.head_text:
-        return text
-
-    def fitting(candidate: str) -> int:
-        places = (span.fragments or [span[:2]] for span in spans)
-        covered = ("".join(candidate[start:end] for start, end in each) for each in places)
-        return sum(
-            comparable(a) == comparable(b.text or "") for a, b in zip(covered, spans, strict=True)
-        )
-
-    return max((text, text.replace("\n", "\r\n")), key=fitting)
+    return span_of(pieces, label, text=text, line=line, attributes=attributes or None)

@@ -11,13 +11,13 @@ from spanwise.core.extras import require
 from spanwise.core.limits import DOCUMENT_BYTES
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.options import ReadOptions
+from spanwise.formats.inline.marks import LINK
 from spanwise.formats.inline.parsing import parse_inline
 from spanwise.formats.markup.tagged_text import checked, whole_text
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
 from spanwise.formats.standoff.files import Document, File
 
-_LABEL = re.compile(r"\]\(([^\[\]():]+)")
 _SECTION = re.compile(r"##\s*(.+?):(.+)")
 _ITEM = re.compile(r"\s*[-*+]\s*(.+)")
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
@@ -33,7 +33,7 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     documents = []
     file.used.update(["examples"])
     for marked, line, meta in examples(text, file):
-        labels = _LABEL.findall(marked)
+        labels = [label.strip() for space, label, _ in LINK.findall(marked) if not space]
         parsed = checked(
             parse_inline(marked, labels=labels, styles=["link"], first_line=line), file
         )

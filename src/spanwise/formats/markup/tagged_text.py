@@ -10,13 +10,15 @@ from itertools import pairwise
 from typing import Any
 
 from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL, find_near
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
+from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.builder import RawSpan
-from spanwise.formats.inline.marks import ESCAPE, GENERIC, UNLABELLED, Style
+from spanwise.formats.inline.marks import ESCAPE, GENERIC, TAG, UNLABELLED, Style
 from spanwise.formats.inline.parsing import STRUCTURE, Element, Parsed, parse_inline
 from spanwise.formats.markup.detect import PROLOG, is_xml
 from spanwise.formats.markup.xml_tree import declared_entities
@@ -25,7 +27,6 @@ from spanwise.formats.source import SPLIT_FILE, Source
 from spanwise.formats.standoff.files import Document, File
 from spanwise.formats.vocabulary import ID_KEYS, canonical, find_key
 
-_TAG = re.compile(r'<(/?)([^\W\d][\w.:-]{0,79})([\s=/](?:"[^"<]*"|[^<>"])*)?>')
 _DOCUMENTS = ("doc", "record", "document", "article")
 _SENTENCES = ("s", "sentence", "sent")
 _IDS = ("docno", "docid")
@@ -95,7 +96,8 @@ def _with_muc_versions(span: RawSpan, text: str) -> RawSpan:
     places = [place for each in strings if (place := find_near(each, text, span.start, span.end))]
     versions: list[dict[str, Any]] = [{}, *({"start": a, "end": b} for a, b in places)]
     versions += [version | {"label": other} for other in others for version in versions]
-    attributes |= {ALTERNATIVES: versions[1:]} if versions[1:] else {}
+    if versions[1:]:
+        attributes[ALTERNATIVES] = versions[1:]
     return span._replace(label=label, attributes=attributes or None)
 
 
@@ -130,7 +132,7 @@ def _content(source: Source) -> str:
 
 
 def _parse(marked: str, file: File) -> Parsed:
-    """The text without the styles of markup that it uses for entities."""
+    """Parse the text in the styles of markup that it uses for entities."""
     labels, structure = _element_roles(marked, file)
     is_escaped = "&" in marked and "</" in marked and "&" not in re.sub(ESCAPE, "", marked)
     unescape = is_escaped or not structure.isdisjoint(_DOCUMENTS)
@@ -156,12 +158,13 @@ def _parse(marked: str, file: File) -> Parsed:
 
 def _element_roles(marked: str, file: File) -> tuple[set[str], set[str]]:
     """The elements whose names are labels, and those that mark no entity."""
+    # The names that open without attributes, close, stand alone, touch text, or have attributes.
     bare, closed, alone, in_text, typed = (set[str]() for _ in range(5))
     first: dict[str, int] = {}
-    for tag in _TAG.finditer(marked):
-        name, rest = tag[2].casefold(), (tag[3] or "").strip()
+    for tag in TAG.finditer(marked):
+        name, rest = tag["name"].casefold(), tag["rest"].strip()
         first.setdefault(name, tag.start())
-        if tag[1]:
+        if tag["closes"]:
             closed.add(name)
             beside = marked[tag.end() : tag.end() + 80].lstrip(" \t")[:1]
         else:
@@ -172,9 +175,10 @@ def _element_roles(marked: str, file: File) -> tuple[set[str], set[str]]:
     blocks, empty = first.keys() - in_text, alone - closed
     if stated := file.options.tag_column:
         chosen = {str(name).casefold() for name in stated}
-        if closed - STRUCTURE and not chosen & first.keys():
-            remedy = f"Give --tag-column some of {listing(map(quote, sorted(closed)), 20)}."
-            raise file.error(f"there is no element {listing(map(quote, stated))}", remedy)
+        if (names := sorted(closed - STRUCTURE)) and not chosen & first.keys():
+            cause = f"there is no element {listing(map(quote, stated))}"
+            choices = [choice(file.side, tag_column=x) for x in (",".join(names), *names)]
+            raise InputError(cause, "", file.source.where(), choices)
         return (bare & chosen) - UNLABELLED, (closed | empty | blocks) - chosen
     has_documents = any(name in blocks & closed for name in _DOCUMENTS) or is_xml(file.source)
     generic = {name for name in typed if canonical(name) in GENERIC}

@@ -18,7 +18,7 @@ from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.markup.detect import is_uima, xml_root
-from spanwise.formats.markup.xml_tree import Node, whole, whole_number
+from spanwise.formats.markup.xml_tree import Node, whole
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source
 from spanwise.formats.standoff import layers
@@ -229,13 +229,12 @@ def _chosen_view(views: list[View], read_layers: set[str], file: File) -> View:
 
 def _edges(structures: list[Structure], text: str | None, file: File) -> list[tuple[int, int]]:
     """Each structure's start and end, converted from UTF-16 units if there is a text."""
-    # JSON leaves out an offset that is 0.
-    written = [each.features.get(key, "0") for each in structures for key in ("begin", "end")]
-    for at, value in enumerate(written):
-        if not (type(value) is str and value.isascii() and value.isdigit() and len(value) < 13):
-            where = file.source.where(structures[at // 2].line)
-            written[at] = whole_number(value, "an offset", where)
-    found = offsets = np.array(list(map(int, written)), np.int64)
+    numbers = [  # JSON leaves out an offset that is 0.
+        file.whole_number(each.features.get(key, 0), "an offset", each.line)
+        for each in structures
+        for key in ("begin", "end")
+    ]
+    found = offsets = np.array(numbers, np.int64)
     if text is not None:
         bounds = unit_bounds(text, "utf16")
         found = np.searchsorted(bounds, offsets).clip(max=len(text))

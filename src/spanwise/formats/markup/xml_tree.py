@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from xml.parsers.expat import ErrorString
@@ -13,7 +13,6 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import DOCUMENT_BYTES, OUTER_BYTES
-from spanwise.core.messages import quote
 from spanwise.formats.source import SPLIT_DOCUMENT, Source
 
 Node = Any
@@ -25,7 +24,9 @@ class _Node(Element):
     line: int
 
 
-def top_elements(source: Source, limit: int = DOCUMENT_BYTES) -> Iterator[Node]:
+def top_elements(
+    source: Source, limit: int = DOCUMENT_BYTES, has_root: bool = True
+) -> Iterator[Node]:
     """The children of the root, one by one. One that is longer than `limit` is refused."""
     root: Node = None
     size = skipped = 0
@@ -41,8 +42,9 @@ def top_elements(source: Source, limit: int = DOCUMENT_BYTES) -> Iterator[Node]:
     expat: Any = parser.parser
     # A default that the DOCTYPE gives an attribute would be copied into every element.
     expat.specified_attributes = True
+    blocks: Iterable[bytes] = (block for _, block in source.blocks())
     try:
-        for _, block in source.blocks():
+        for block in blocks if has_root else chain([b"<root>"], blocks, [b"</root>"]):
             if root is None and not size:  # Editors put blank lines before the declaration.
                 skipped += block.count(b"\n", 0, len(block) - len(block.lstrip()))
                 block = block.lstrip()
@@ -79,12 +81,3 @@ def declared_entities(source: Source, line: int) -> InputError:
         "Write out what they stand for, and remove the <!ENTITY> lines.",
         source.where(line),
     )
-
-
-def whole_number(value: Any, name: str, where: str) -> int:
-    """An offset or a length, as XML or JSON gives it."""
-    number = re.fullmatch(r"\s*(\d{1,12})(\.0*)?\s*", str(value), re.A)
-    if not number:
-        found = "missing" if value is None else f"{quote(value)}, which is no whole number"
-        raise InputError(f"{name} is {found}", "Write a whole number from 0.", where)
-    return int(number[1])

@@ -24,7 +24,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.progress import report_progress
 from spanwise.formats.builder import CorpusBuilder, RawSpan, one_or_all
 from spanwise.formats.source import HEAD_BYTES, Source, file_names
-from spanwise.formats.standoff.files import Document, File, span_of
+from spanwise.formats.standoff.files import Document, File, best_fitting, span_of
 from spanwise.formats.vocabulary import attribute_name
 
 _TEXT_BOUND = re.compile(
@@ -50,7 +50,9 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     if (text_source := source.beside(".txt")) is not None:
         text_source.require_document(DOCUMENT_BYTES)
         text = text_source.text()
-        if text_source.head.startswith(codecs.BOM_UTF8) and _counts_mark(spans, text):
+        # brat's offsets count a byte-order mark, but an editor may have added it later.
+        is_marked = text_source.head.startswith(codecs.BOM_UTF8)
+        if is_marked and best_fitting([text, "\ufeff" + text], spans) != text:
             spans = list(map(_one_earlier, spans))
             summary = f"In {how_many('file')}, offsets that count the byte-order mark are mended."
             file.warn("offsets_count_mark", summary)
@@ -161,15 +163,6 @@ def _span(line: str, number: int, file: File) -> RawSpan:
         text = " ".join(text[at : at + b - a] for (a, b), at in stored)
     remark = {"remark": tail} if tail else None
     return span_of(pieces, label, text=text, line=number, attributes=remark)
-
-
-def _counts_mark(spans: Sequence[RawSpan], text: str) -> bool:
-    """Whether offsets count the byte-order mark, as brat does. An editor may have added it."""
-
-    def matches(candidate: str) -> int:
-        return sum(candidate[span.start : span.end] == span.text for span in spans)
-
-    return matches("\ufeff" + text) > matches(text)
 
 
 def _one_earlier(span: RawSpan) -> RawSpan:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
@@ -13,12 +14,15 @@ from spanwise.core.account import Account
 from spanwise.core.arrays import Ints, bounds_of, code_points
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
+from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import CorpusBuilder, RawSpan
+from spanwise.formats.faults import comparable
 from spanwise.formats.source import Source
 
 _DOCUMENTS_A_CHUNK = 2_000
+_WHOLE_NUMBER = re.compile(r"\s*(\d{1,12})(\.0*)?\s*", re.A)
 _WIDER_FROM = {"bytes": [0x80, 0x800, 0x10000], "utf16": [0x10000]}
 
 
@@ -52,6 +56,13 @@ class File:
     def error(self, cause: str, remedy: str, line: int | None = None) -> InputError:
         return InputError(cause, remedy, self.source.where(line))
 
+    def whole_number(self, value: Any, name: str, line: int) -> int:
+        """An offset or a length, as XML or JSON gives it. A message calls it `name`."""
+        if not (number := _WHOLE_NUMBER.fullmatch(str(value))):
+            found = "missing" if value is None else f"{quote(value)}, which is no whole number"
+            raise self.error(f"{name} is {found}", "Write a whole number from 0.", line)
+        return int(number[1])
+
     def corpora(self, format: str, documents: Iterable[Document], **facts: Any) -> Iterator[Corpus]:
         """The documents in chunks, with what was noted meanwhile. `facts` are corpus fields."""
         documents = iter(documents)
@@ -69,6 +80,19 @@ class File:
 def unit_bounds(text: str, counting: str) -> Ints:
     """Where each character starts in UTF-8 bytes or UTF-16 units, and where the last ends."""
     return bounds_of(1 + np.searchsorted(_WIDER_FROM[counting], code_points(text), side="right"))
+
+
+def best_fitting(texts: Sequence[str], spans: Sequence[RawSpan]) -> str:
+    """Of some spellings of a text, the first in which the most spans cover what they store."""
+
+    def fit(text: str) -> tuple[int, int]:
+        pairs = [
+            (" ".join(text[a:b] for a, b in span.fragments or [span[:2]]), span.text or "")
+            for span in spans
+        ]
+        return sum(a == b for a, b in pairs), sum(comparable(a) == comparable(b) for a, b in pairs)
+
+    return max(texts, key=fit)
 
 
 def span_of(pieces: Sequence[tuple[int, int]], label: str, **parts: Any) -> RawSpan:

@@ -6,7 +6,7 @@ A file shows only the layers that it uses, so all the files of a folder are aske
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -47,10 +47,6 @@ class LabelFeature(NamedTuple):
 
     def __str__(self) -> str:
         return printable(f"{short_name(self.layer)}.{self.feature}".rstrip("."))
-
-
-_surveyed: dict[Hashable, Layers] = {}
-"""Kept by process, since each share of the work brings a worker a new copy of the folder."""
 
 
 def short_name(layer: str) -> str:
@@ -95,19 +91,17 @@ def _unclear(cause: str, found: list[LabelFeature], file: File) -> InputError:
 
 
 def _of_folder(file: File, survey: Survey) -> Layers:
+    """The layers of all the files in this one's folder."""
     folder = file.source.folder
     if folder is None or len(folder.sources) == 1:
         return {}
-    key = (folder.identity, survey)
-    if key not in _surveyed:
+    if survey not in folder.decisions:
         found = []
         for source in folder.sources:
             with suppress(InputError):  # It is raised when that file's turn comes.
                 found.append(survey(File(source, file.options, file.side)))
-        if len(_surveyed) > 16:
-            _surveyed.clear()
-        _surveyed[key] = _merged(found)
-    return _surveyed[key]
+        folder.decisions[survey] = _merged(found)
+    return folder.decisions[survey]
 
 
 def _merged(all_layers: Iterable[Layers]) -> Layers:
@@ -121,6 +115,7 @@ def _merged(all_layers: Iterable[Layers]) -> Layers:
 
 
 def _all(layers: Layers) -> list[LabelFeature]:
+    """Every feature of these layers that could be their label."""
     return [
         LabelFeature(name, each)
         for name, layer in layers.items()

@@ -14,7 +14,7 @@ from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.options import ReadOptions
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.source import SPLIT_DOCUMENT, Source
-from spanwise.formats.standoff.files import Document, File
+from spanwise.formats.standoff.files import Document, File, best_fitting
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)", re.S)
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,18})\t(\d{1,18})\t([^\t]*)\t([^\t]+)(?:\t(.*))?", re.S)
@@ -58,8 +58,7 @@ def _document(article: _Article, file: File) -> Document:
         passages.pop()
     text = " ".join(passages)
     if passages[0][-1:].isspace():  # Offsets do not count spaces that were added to lines later.
-        texts = " ".join(map(str.rstrip, passages)), text
-        text = max(texts, key=lambda own: sum(own[x.start : x.end] == x.text for x in spans))
+        text = best_fitting([" ".join(map(str.rstrip, passages)), text], spans)
     unscored = {"relations": article.relations} if article.relations else {}
     file.carried.update([*unscored, *(name for span in spans for name in span.attributes or ())])
     return Document(text, spans, article.id, article.line, unscored=unscored)

@@ -103,16 +103,14 @@ def _with_no_empty_document(corpus: Corpus) -> Corpus:
 
 def _depths(corpus: Corpus) -> Ints:
     """The first level on which each span overlaps no other. Outer spans choose first."""
-    [(start, end)] = common_axis(corpus.spans)
-    depth, reach = np.zeros(len(start), np.int64), [-1] * NESTING_LEVELS
-    if (start[1:] < end[:-1]).any():
-        for row in np.lexsort((-end, start)).tolist():
-            level = next((at for at, each in enumerate(reach) if each <= start[row]), None)
-            if level is None:
-                cause = f"spans are nested more than {NESTING_LEVELS} deep here"
-                raise InputError(cause, "Convert to JSONL.", corpus.where_span(row))
-            depth[row], reach[level] = level, end[row]
-    return depth
+    depth, left = np.zeros(len(corpus.spans), np.int64), np.arange(len(corpus.spans))
+    for _ in range(NESTING_LEVELS):
+        left = np.delete(left, flat_rows(corpus.spans.take(left)))
+        if not len(left):
+            return depth
+        depth[left] += 1
+    cause = f"spans are nested more than {NESTING_LEVELS} deep here"
+    raise InputError(cause, "Convert to JSONL.", corpus.where_span(left[0]))
 
 
 def _one_line(text: str) -> str:
