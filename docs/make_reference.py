@@ -1,4 +1,4 @@
-"""Write the command reference, the Python reference and the table of dialects from the code."""
+"""Write the command reference and the Python reference from the code."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from typing import Any, is_typeddict
 import spanwise
 from spanwise.cli.commands import COMMANDS, load_command, spelling
 from spanwise.core.options import DECLARED, READ_OPTIONS, SHARED_OPTIONS, Options, flag
-from spanwise.formats.detect import dialects
 
 DOCS = Path(__file__).parent
 WIDEST_CALL = 88
@@ -258,23 +257,9 @@ def _mention(owner: type, name: str, member: Any) -> str:
     return f"`{name}: {kind}`"
 
 
-def dialect_table() -> Iterator[str]:
-    yield f"{HEADER}\n\n| `--input-format` | Tool | Record |\n|---|---|---|"
-    for name in sorted(dialects.NAMES):
-        first = dialects.named(name)[0]
-        yield _row(f"`{name}`", first.title, first.description)
-
-
 def pages() -> dict[Path, str]:
     writers = {"commands.md": command_reference, "python.md": python_reference}
     texts = {name: re.sub(r"\n{3,}", "\n\n", "\n".join(write())) for name, write in writers.items()}
-    texts["json-formats.md"], replaced = re.subn(
-        rf"({HEADER}\n\n)?\| `--input-format` \| Tool .*(\n\|.*)+",
-        lambda _: "\n".join(dialect_table()),
-        (DOCS / "json-formats.md").read_text("utf-8"),
-    )
-    if replaced != 1:
-        raise SystemExit("docs/json-formats.md must have one table of dialects to replace")
     return {DOCS / name: text.rstrip() + "\n" for name, text in texts.items()}
 
 

@@ -202,9 +202,14 @@ class Display:
         return mask(name) if self.options.hides_text and may_be_text(name) else name
 
     def document(self, corpus: Corpus, doc: int) -> str | int:
-        """A document's id. Its index stands in if it has none, or if no text may be shown."""
-        name = corpus.name_of(doc)
-        if corpus.value("ids", doc) is None or (shown := self.name(str(name))) == str(name):
+        """A document's id or its label in a data frame. Its position stands in if it has neither,
+        or if no text may be shown."""
+        name, label = corpus.name_of(doc), corpus.value("index", doc)
+        if corpus.value("ids", doc) is None:
+            if label is None:
+                return name
+            name = label if isinstance(label, int) else str(label)
+        if (shown := self.name(str(name))) == str(name):
             return name
         return int(corpus.positions[doc]) if self.options.no_text else shown
 

@@ -354,6 +354,16 @@ def test_errors_carry_the_index_of_a_frame(span):
         spanwise.evaluate(frame)
 
 
+def test_the_list_of_errors_names_documents_by_the_index_of_their_frame():
+    frame = pd.DataFrame(records(DOCS, "usual objects")).drop(columns="id")
+    positions = [each.document for each in spanwise.evaluate(frame).errors()]
+    frame.index = [f"Ilsa {at}" for at in range(len(DOCS))]
+    for sides in ([frame], [frame[["sentence", "gold"]], frame["pred"]]):
+        named = [each.document for each in spanwise.evaluate(*sides).errors()]
+        assert named == [f"Ilsa {at}" for at in positions] != []
+    assert [x.document for x in spanwise.evaluate(frame, no_text=True).errors()] == positions
+
+
 GOLD = [doc("Ana took aspirin 5 mg", (0, 3, "NAME")), doc("Odo left", (0, 3, "NAME"))]
 NAME = {"BeginOffset": 0, "EndOffset": 3, "Type": "NAME", "Score": 0.9}
 
@@ -467,9 +477,10 @@ def test_tokens_that_are_counted_from_1(words):
     assert counts(rows) == RIGHT
 
 
-def test_words_with_their_tags_in_one_cell(tmp_path):
+@pytest.mark.parametrize("join", [" ".join, list])
+def test_words_with_their_tags_in_one_cell(tmp_path, join):
     def tagged(each, entities):
-        return " ".join(map("/".join, zip(each.words, tags(each, entities), strict=True)))
+        return join(map("/".join, zip(each.words, tags(each, entities), strict=True)))
 
     rows = [{"id": each.id} | {side: tagged(each, x) for side, x in sides(each)} for each in DOCS]
     assert counts(rows) == counts(CONTAINERS["csv"](rows, tmp_path)) == RIGHT

@@ -43,12 +43,11 @@ def test_each_layout_is_read_with_no_flags(tmp_path, name):
     assert [each.entities for each in spanwise.check(GOLD, path).files] == [5, 5]
 
 
-def test_every_declared_layout_has_a_title_and_the_manual_lists_it():
+def test_the_manual_lists_every_declared_layout_and_no_other():
     manual = (Path(__file__).parents[3] / "docs/json-formats.md").read_text()
-    for name in dialects.NAMES:
-        first = dialects.named(name)[0]
-        assert first.title and first.source
-        assert f"| `{name}` | {first.title} | {first.description} |" in manual
+    table = manual.partition("| `--input-format` | Tool |")[2].partition("\n\n")[0]
+    assert re.findall(r"^\| `(\S+)` \|", table, re.M) == sorted(dialects.NAMES)
+    assert all(dialects.named(name)[0].source for name in dialects.NAMES)
 
 
 @pytest.mark.parametrize("name", ["google-dlp", "spark-nlp flat", "prodigy passes", "argilla 2"])

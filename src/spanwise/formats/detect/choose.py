@@ -19,16 +19,9 @@ from spanwise.formats.detect import dialects
 from spanwise.formats.detect.decide import Entities
 from spanwise.formats.detect.dialects import ENTITY_PATHS, FIELDS, OWN, Dialect
 from spanwise.formats.detect.guessing import usual_parts
-from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_of, shows, step_to
+from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_of, shows
 from spanwise.formats.detect.profile import share_in_text
-from spanwise.formats.detect.proposals import (
-    GOLD,
-    PRED,
-    SURE,
-    Naming,
-    Proposal,
-    Sample,
-)
+from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
 from spanwise.formats.detect.propose import propose
 from spanwise.formats.detect.shapes import holds_spans
 from spanwise.formats.detect.span_layouts import SPAN_PARTS
@@ -117,7 +110,7 @@ def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Prop
         as_form = [choice(side, input_format=FIELDS.name)] if may_be_form else []
         kind = InputError if first.is_confirmed or as_form else Doubt
         raise kind(cause, _conversion(sample), choices=[*as_form, first.choice(side)])
-    if first.naming != Naming.STATED:
+    if not first.is_stated:
         _refuse_entities_elsewhere(first, proposals, sample, read)
     return first
 
@@ -127,7 +120,7 @@ def _is_form(proposals: Sequence[Proposal], sample: Sample) -> bool:
     if not sample.records or any(each.name in OWN.keys for each in proposals):
         return False
     has_entities = any(
-        each.is_confirmed or each.naming == Naming.STATED or each.name in vocabulary.SURE_REPLY_KEYS
+        each.is_confirmed or each.is_stated or each.name in vocabulary.SURE_REPLY_KEYS
         for each in proposals
     ) or any(isinstance(item, (dict, list)) for each in sample.fields for item in each.flat)
     return sample.format == FIELDS.name or (sample.options.as_values and not has_entities)
@@ -197,8 +190,8 @@ def _both_sides(
     is_told = "documents" in sample.stated and gold.paths["documents"] != pred.paths.get(
         "documents"
     )
-    low = GOLD if is_told or (len(golds) == 1 and gold.naming == Naming.STATED) else gold.leaning
-    high = PRED if is_told or (len(preds) == 1 and pred.naming == Naming.STATED) else pred.leaning
+    low = GOLD if is_told or (len(golds) == 1 and gold.is_stated) else gold.leaning
+    high = PRED if is_told or (len(preds) == 1 and pred.is_stated) else pred.leaning
     if not (rivals or more) and _are_sides(gold, pred, high - low, read):
         return [gold, pred]
 
@@ -228,7 +221,7 @@ def _derived(proposals: Sequence[Proposal], read: Read) -> set[str]:
 def _are_apart(gold: Proposal, pred: Proposal) -> bool:
     """Whether two proposals read different entities, and not the same ones in two ways."""
     names = ["documents", *ENTITY_PATHS]
-    if gold.dialect.rows == "spans" or gold.leaning != pred.leaning or gold.naming == Naming.STATED:
+    if gold.dialect.rows == "spans" or gold.leaning != pred.leaning or gold.is_stated:
         names.append("label")
     differ = any(gold.dialect.paths.get(name) != pred.dialect.paths.get(name) for name in names)
     return differ or (gold.holds == "opinions" and pred.leaning > gold.leaning)
@@ -247,9 +240,8 @@ def _are_sides(gold: Proposal, pred: Proposal, gap: int, read: Read) -> bool:
     if pred.leaning <= 0 and second.size and second.found < first.found:
         return False  # It may be the part of gold that was found.
     if gap >= SURE:
-        return first.meets(second) or (
-            is_named and (first.shares_labels(second) or not second.size)
-        )
+        is_alike = first.shares_labels(second) or not second.size
+        return first.meets(second) or (is_named and is_alike)
     # One annotation may be there twice, as tags and as spans.
     is_other = pred.leaning > 0 or (pred.naming == Naming.NONE and pred.holds == gold.holds)
     return is_other and first != second and first.is_like(second)
@@ -261,7 +253,7 @@ def _reading(
     """The chosen proposal, with what is to be said of the others and of the user's options."""
     side, is_named = sample.side, _is_named_for(chosen, sample.side)
     others = [each for each in proposals if not each.keys <= chosen.keys]
-    is_guess = not sample.has_both and chosen.naming != Naming.STATED
+    is_guess = not sample.has_both and not chosen.is_stated
     own = read(chosen, side) if is_guess and others else None
     differing = {each: found for each in others if own and (found := read(each, side)) != own}
     reported = {
@@ -275,7 +267,6 @@ def _reading(
     if is_guess and side == "pred" and not is_named:
         alike = [x for x, found in differing.items() if own and found and own.is_like(found)]
         passed_over = [each.choice(side) for each in differing if each.leaning > 0 or each in alike]
-        passed_over += _unread_predictions(sample, proposals, chosen)
     idle_paths, idle = _idle_paths(sample, chosen), set()
     if len(idle_paths) == len(sample.stated):
         idle_paths, idle = [], {"field"}
@@ -293,25 +284,6 @@ def _reading(
         "" if chosen.is_confirmed else _conversion(sample),
         frozenset(idle | ({"span_group"} - {*chosen.options})),
     )
-
-
-def _unread_predictions(
-    sample: Sample, proposals: Sequence[Proposal], chosen: Proposal
-) -> list[Choice]:
-    """Readings of the fields that are named like predictions, but were not understood."""
-    inner = sample.inside(chosen.dialect.paths.get("documents"))
-    known = {key for each in proposals for key in each.keys}
-    named = (
-        inner.at(step_to(key))
-        for key in inner.keys
-        if key not in known and vocabulary.leaning(key) > 0
-    )
-    unread = (
-        each
-        for each in named
-        if each.flat or each.holds(dict) or (each.strings and each.variety > 0.5)
-    )
-    return [choice("pred", field=f"spans={each.path}") for each in unread if not each.are_labels]
 
 
 def _is_named_for(proposal: Proposal, side: Side) -> bool:

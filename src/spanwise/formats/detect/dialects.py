@@ -31,8 +31,6 @@ class Dialect:
 
     name: str
     """What `--input-format` calls it."""
-    title: str
-    description: str
     source: str
     """Where the tool defines the layout."""
     marks: str
@@ -112,31 +110,22 @@ _START_OR_0 = "start || (@ && length(@) == `1` && `0`)"
 """Protocol buffers leave out a start of 0."""
 
 # fmt: off
-OWN = Dialect(
-    "jsonl", "Span JSONL", "`text` and `spans`", "docs/json-formats.md",
-    marks="spanwise", keys=("spans", "entities"),
-)
+OWN = Dialect("jsonl", "docs/json-formats.md", marks="spanwise", keys=("spans", "entities"))
 LABEL_STUDIO = Dialect(
-    "label-studio", "Label Studio", "The JSON, JSON-MIN or CSV export",
-    "HumanSignal/label-studio-converter, converter.py",
+    "label-studio", "HumanSignal/label-studio-converter, converter.py",
     marks="annotation_id lead_time | annotation_id */[]/labels | data/* */[]/result"
     " | data/* */[]/completed_by | data/* annotations !annotations/[] !predictions/[]/*"
     " | data/* predictions !predictions/[]/* !predictions/[]/[] !annotations/[]",
     rows="tasks",
 )
-FIELDS = Dialect("fields", "", "", "", marks="", rows="fields")
-LLM = Dialect(
-    "llm", "Language models", "Strings without offsets, or a raw reply", "docs/json-formats.md",
-    marks="", keys=(*SPAN_KEYS, *REPLY_KEYS),
-)
+FIELDS = Dialect("fields", "", marks="", rows="fields")
+LLM = Dialect("llm", "docs/language-models.md", marks="", keys=(*SPAN_KEYS, *REPLY_KEYS))
 HUGGING_FACE = Dialect(
-    "huggingface", "Hugging Face datasets", "`tokens` with `ner_tags` or `tags`",
-    "huggingface/datasets, features/features.py",
+    "huggingface", "huggingface/datasets, features/features.py",
     marks=" | ".join(f"{key} !text" for key in TAG_KEYS), keys=(*TAG_KEYS, "labels", "ner"),
 )
 _ARGILLA = Dialect(
-    "argilla", "Argilla", "Records of version 1 or 2, nested or flattened, with both sides",
-    "argilla-io/argilla, records/_resource.py and records/_io/_generic.py",
+    "argilla", "argilla-io/argilla, records/_resource.py and records/_io/_generic.py",
     marks="fields responses/$/[]/value/[]/label | fields suggestions/$/value/[]/label"
     " | fields responses/$/[]/value/[]/start | fields suggestions/$/value/[]/start"
     " | fields responses suggestions",
@@ -152,8 +141,7 @@ _ARGILLA = Dialect(
     ),),
 )
 _AZURE = Dialect(
-    "azure", "Azure AI Language", "A response with entities, PII or links, or its documents",
-    "Azure/azure-sdk-for-python, azure-ai-textanalytics",
+    "azure", "Azure/azure-sdk-for-python, azure-ai-textanalytics",
     marks="kind=(Pii|Custom)?EntityRecognition.*Results | tasks/items/[]/results/documents"
     " | results/documents/[]/entities | documents/[]/entities modelVersion"
     " | entities/[]/category entities/[]/offset",
@@ -165,14 +153,12 @@ _AZURE = Dialect(
     checks=(Check("warnings/[]/code=DocumentTruncated", "Azure cut the text short", fails=True),),
 )
 _COMPREHEND = Dialect(
-    "comprehend", "Amazon Comprehend", "A response, a batch or a job's output; also Medical",
-    "boto/botocore, data/comprehend and data/comprehendmedical",
+    "comprehend", "boto/botocore, data/comprehend and data/comprehendmedical",
     marks="File Line Entities | File Line ErrorCode",
     paths={"spans": "Entities", "order": "[File, Line]"}, side="pred",
 )
 _DLP = Dialect(
-    "google-dlp", "Google Cloud DLP", "Inspect responses, as JSON or from the Python client",
-    "googleapis/google-cloud-python, dlp_v2/types/dlp.py",
+    "google-dlp", "googleapis/google-cloud-python, dlp_v2/types/dlp.py",
     marks="result/findings/[]/location/codepointRange | findings/[]/location/codepointRange"
     " | result/findings/[]/location/codepoint_range | findings/[]/location/codepoint_range",
     paths={
@@ -188,13 +174,11 @@ _DLP = Dialect(
     ),),
 )
 _DOCCANO = Dialect(
-    "doccano", "doccano", "`text` with `label`, `entities` or `annotations`; a file for each user",
-    "doccano/doccano, data_export/models.py and issue 2290",
+    "doccano", "doccano/doccano, data_export/models.py and issue 2290",
     marks="Comments", unit="utf16", keys=("label", "labels", "entities", "annotations"),
 )
 _RANGES = Dialect(
-    "ranges", "Token ranges by label", '`context`, and `label` as `{"PER": ["0;1"]}` or `["0,2"]`',
-    "ShannonAI/mrc-for-flat-nested-ner, ner2mrc/genia2mrc.py",
+    "ranges", "ShannonAI/mrc-for-flat-nested-ner, ner2mrc/genia2mrc.py",
     marks=r"context label/*/[]=\d+;\d+",
     paths={
         "text": "context", "spans": "leaves(label)", "label": "[0]",
@@ -203,8 +187,7 @@ _RANGES = Dialect(
     unit="tokens", inclusive=True,
 )
 _SPARK_NLP = Dialect(
-    "spark-nlp", "Spark NLP", "A column of chunk annotations, whole or flattened",
-    "JohnSnowLabs/spark-nlp, NerConverter.scala",
+    "spark-nlp", "JohnSnowLabs/spark-nlp, NerConverter.scala",
     marks="$/[]/annotatorType=chunk $/[]/metadata/entity | */[]/annotatorType",
     paths={
         "text": "text || document[0].result", "tokens": NOTHING,
@@ -275,8 +258,7 @@ DIALECTS = (
         },
     ),
     Dialect(
-        "google-nl", "Google Cloud Natural Language", "`entities`, each with its `mentions`",
-        "googleapis/google-cloud-python, language_v1/types/language_service.py",
+        "google-nl", "googleapis/google-cloud-python, language_v1/types/language_service.py",
         marks="entities/[]/mentions/[]/text/content",
         paths={
             "spans": "entities && unnest(entities[].{label: type || type_, at: mentions[].text},"
@@ -286,8 +268,7 @@ DIALECTS = (
         side="pred",
     ),
     Dialect(
-        "medcat", "MedCATtrainer", "`projects`, with `documents` and their `annotations`",
-        "CogStack/MedCAT, stats/stats.py",
+        "medcat", "CogStack/MedCAT, stats/stats.py",
         marks="projects/[]/documents/[]/annotations | annotations/[]/cui annotations/[]/killed",
         paths={
             "documents": "projects[].documents[]", "spans": "annotations",
@@ -312,15 +293,13 @@ DIALECTS = (
         paths={"spans": '"$"', "label": "entity", "string": "result"},
     ),
     Dialect(
-        "corenlp", "Stanford CoreNLP", "The JSON output, with `entitymentions`",
-        "stanfordnlp/CoreNLP, JSONOutputter.java",
+        "corenlp", "stanfordnlp/CoreNLP, JSONOutputter.java",
         marks="sentences/[]/entitymentions | sentences/[]/tokens/[]/characterOffsetBegin",
         paths={"spans": "sentences[].entitymentions[]", "kb_id": "entitylink != 'O' && entitylink"},
         unit="utf16", side="pred", signs="sentences/[]/tokens/[]/ner=(?!O$).+",
     ),
     Dialect(
-        "langextract", "LangExtract", "Annotated documents, with `extractions`",
-        "google/langextract, data_lib.py",
+        "langextract", "google/langextract, data_lib.py",
         marks="extractions/[]/char_interval",
         paths={
             "spans": "extractions", "start": "char_interval.start_pos",
@@ -329,7 +308,7 @@ DIALECTS = (
         side="pred",
     ),
     Dialect(
-        "flair", "Flair", "`Sentence.to_dict()`", "flairNLP/flair, data.py",
+        "flair", "flairNLP/flair, data.py",
         marks="entities/[]/start_pos entities/[]/labels/[]/* | entities tokens/[]/start_pos",
         paths={
             "tokens": "tokens[].[start_pos, end_pos]", "spans": "unnest(entities, 'labels')",
@@ -337,20 +316,14 @@ DIALECTS = (
         },
         side="pred", signs="tokens/[]/labels/[]/value=[BIES]-.+",
     ),
+    Dialect("spanmarker", "tomaarsen/SpanMarkerNER, modeling.py", marks="*/[]/char_start_index"),
     Dialect(
-        "spanmarker", "SpanMarker", "What `predict` returns, for a text or for its words",
-        "tomaarsen/SpanMarkerNER, modeling.py",
-        marks="*/[]/char_start_index",
-    ),
-    Dialect(
-        "spanmarker", "SpanMarker", "", "",
-        marks="*/[]/word_start_index",
+        "spanmarker", "", marks="*/[]/word_start_index",
         paths={"start": "word_start_index", "end": "word_end_index", "string": "span"},
         unit="tokens",
     ),
     Dialect(
-        "elevant", "ELEVANT", "Gold in `labels`, and a linker's output in `entity_mentions`",
-        "ad-freiburg/elevant, models/article.py and evaluation/groundtruth_label.py",
+        "elevant", "ad-freiburg/elevant, models/article.py and evaluation/groundtruth_label.py",
         marks="text evaluation_span | labels/[]/span labels/[]/entity_id labels/[]/name"
         " | entity_mentions/[]/recognized_by",
         paths={
@@ -363,15 +336,13 @@ DIALECTS = (
         signs="labels/[]",
     ),
     Dialect(
-        "tab", "Text Anonymization Benchmark", "`annotations` by annotator; masks by document id",
-        "NorskRegnesentral/text-anonymization-benchmark, evaluation.py",
+        "tab", "NorskRegnesentral/text-anonymization-benchmark, evaluation.py",
         marks="annotations/*/entity_mentions",
         paths={"opinions": "items(annotations)[].[key, value.entity_mentions]"},
         absent="unannotated",
     ),
     Dialect(
-        "dygie", "DyGIE", "`sentences` with `ner` and `predicted_ner`, as in SciERC and PURE",
-        "dwadden/dygiepp, doc/data.md",
+        "dygie", "dwadden/dygiepp, doc/data.md",
         marks="sentences/[]/[] ner | sentences/[]/[] predicted_ner",
         paths={
             "tokens": "sentences[]", "spans": "in_sentences(ner, sentences)",
@@ -381,15 +352,13 @@ DIALECTS = (
         unit="tokens", inclusive=True,
     ),
     Dialect(
-        "w2ner", "W2NER", "`sentence`, and `ner` with each entity's token indices",
-        "ljynlp/W2NER, data_loader.py",
+        "w2ner", "ljynlp/W2NER, data_loader.py",
         marks="sentence/[] ner/[]/index/[]",
         paths={"tokens": "sentence", "spans": "ner", "fragments": "runs(index)"},
         unit="tokens",
     ),
     Dialect(
-        "cluener", "CLUENER", "`label` maps each label to strings, and each string to ranges",
-        "CLUEbenchmark/CLUENER2020, README.md",
+        "cluener", "CLUEbenchmark/CLUENER2020, README.md",
         marks=r"label/*/*/[]/[]=\d+",
         paths={
             "spans": "leaves(label)", "label": "[0]", "string": "[1]",
@@ -400,8 +369,7 @@ DIALECTS = (
     _RANGES,
     replace(_RANGES, marks=r"context label/*/[]=\d+,\d+", inclusive=False),
     Dialect(
-        "mrc", "MRC-NER", "A row for each `context` and `entity_label`",
-        "ShannonAI/mrc-for-flat-nested-ner, datasets/mrc_ner_dataset.py",
+        "mrc", "ShannonAI/mrc-for-flat-nested-ner, datasets/mrc_ner_dataset.py",
         marks="context qas_id start_position/[] | context qas_id entity_label start_position",
         paths={
             "text": "context", "same": "numbers(qas_id)[0]", "start": "at[0]", "end": "at[1]",
@@ -412,17 +380,16 @@ DIALECTS = (
         unit="tokens", inclusive=True,
     ),
     Dialect(
-        "runne", "RuNNE", "The text in `sentences`, and `ners`", "dialogue-evaluation/RuNNE",
+        "runne", "dialogue-evaluation/RuNNE",
         marks="ners sentences=.*", paths={"text": "sentences", "spans": "ners"}, inclusive=True,
     ),
     Dialect(
-        "dataturks", "Dataturks", "`content`, and `annotation` with `points`",
-        "DataTurks/DataTurks",
+        "dataturks", "DataTurks/DataTurks",
         marks="content annotation/[]/points/[]/start",
         paths={"spans": "unnest(annotation, 'points')"}, inclusive=True, absent="unannotated",
     ),
     Dialect(
-        "snips", "Snips", "Utterances as chunks, by intent", "sonos/nlu-benchmark",
+        "snips", "sonos/nlu-benchmark",
         marks="*/[]/data/[]/text !data | intents/*/utterances/[]/data",
         paths={
             "documents": "intents.*.utterances[] || *[] | [?data]", "text": "join('', data[].text)",
@@ -430,7 +397,7 @@ DIALECTS = (
         },
     ),
     Dialect(
-        "", "UniNER", "", "universal-ner/universal-ner",
+        "", "universal-ner/universal-ner",
         marks="conversations/[]/value=Text:.*",
         checks=(Check(
             "conversations",
@@ -439,8 +406,7 @@ DIALECTS = (
         ),),
     ),
     Dialect(
-        "prodigy", "Prodigy", "`text`, `spans` and `answer`, as `db-out` writes them",
-        "prodi.gy/docs/api-interfaces",
+        "prodigy", "prodi.gy/docs/api-interfaces",
         marks="_input_hash | answer=accept|reject|ignore | */[]/token_start",
         paths={"same": "_input_hash"}, keys=("spans",), absent="empty", repeats_are_passes=True,
         checks=(Check(
@@ -451,27 +417,23 @@ DIALECTS = (
         ),),
     ),
     Dialect(
-        "presidio", "Presidio", "`full_text` and `spans`, or a list of analyzer results",
-        "microsoft/presidio-research, data_objects.py",
+        "presidio", "microsoft/presidio-research, data_objects.py",
         marks="full_text | */[]/entity_type */[]/start",
         keys=("spans", "analyzer_results", *_OUTPUT),
     ),
     Dialect(
-        "transformers", "transformers", "A pipeline's list, alone or as `entities`",
-        "huggingface/transformers, pipelines/token_classification.py",
+        "transformers", "huggingface/transformers, pipelines/token_classification.py",
         marks="*/[]/entity_group | */[]/entity */[]/index | */[]/entity */[]/word */[]/start",
         keys=_OUTPUT, joins_tags=True,
     ),
     Dialect(
-        "gliner", "GLiNER", "`tokenized_text` and `ner`, or a list of predictions",
-        "urchade/GLiNER, data_processing/processor.py",
+        "gliner", "urchade/GLiNER, data_processing/processor.py",
         marks="tokenized_text ner/[]/[]", keys=("ner", *_OUTPUT),
         paths={"text": NOTHING, "tokens": "tokenized_text"}, inclusive=True,
     ),
-    Dialect("gliner", "GLiNER", "", "", marks="tokenized_text"),
+    Dialect("gliner", "", marks="tokenized_text"),
     Dialect(
-        "spacy-json", "spaCy", "`Doc.to_json()`, read as a DocBin is",
-        "explosion/spaCy, tokens/doc.pyx",
+        "spacy-json", "explosion/spaCy, tokens/doc.pyx",
         marks="ents !spans/[] | tokens spans/*/[]/start",
         paths={"spans": "ents", "groups": "spans"}, absent="missing",
     ),
@@ -488,7 +450,6 @@ DIALECTS = (
 )
 # fmt: on
 NAMES = tuple(dict.fromkeys(dialect.name for dialect in DIALECTS if dialect.name))
-"""The first entry under each name has the tool's title, description and source."""
 
 
 def named(stated: str | None) -> list[Dialect]:
@@ -496,7 +457,7 @@ def named(stated: str | None) -> list[Dialect]:
 
 
 def detect(records: Sequence[Any], stated: str | None = None) -> Dialect | None:
-    """None for records that show no tool's marks. A stated tool leaves only its own layouts."""
+    """The first dialect whose marks some record shows. A stated tool leaves only its own."""
     own = named(stated)
     candidates, alike = own or DIALECTS, dict[Any, list[Any]]()
     for record in records:

@@ -23,14 +23,7 @@ from spanwise.formats.detect.profile import (
     share_in_text,
     words_in,
 )
-from spanwise.formats.detect.proposals import (
-    GOLD,
-    PRED,
-    SURE,
-    Naming,
-    Proposal,
-    Sample,
-)
+from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
 from spanwise.formats.detect.shapes import items_of, looks_like_span
 from spanwise.formats.detect.span_layouts import (
     SHIFTS,
@@ -62,7 +55,7 @@ def guess(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
         documents = replace(documents, may_split=False)  # Each field is one side.
     found = _joined_outcomes(documents.proposals) if sample.has_both else documents.proposals
     taken = {key for each in found if each.is_confirmed for key in each.keys}
-    found = [x for x in found if x.is_confirmed or x.naming == Naming.STATED or not x.keys & taken]
+    found = [x for x in found if x.is_confirmed or x.is_stated or not x.keys & taken]
     completed = (documents.completed(each, found, known) for each in found)
     return list({frozenset(each.paths.items()): each for each in completed}.values())
 
@@ -70,9 +63,7 @@ def guess(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
 def _joined_outcomes(found: list[Proposal]) -> list[Proposal]:
     """Lists of hits, false alarms and misses are no sides, but together they give both."""
     lists = {vocabulary.outcome_of(each.name): each for each in found if each.holds == "spans"}
-    others = [
-        x for x in found if x.naming == Naming.STATED or vocabulary.outcome_of(x.name) is None
-    ]
+    others = [each for each in found if each.is_stated or not vocabulary.outcome_of(each.name)]
     if len(others) > 1 or not {"tp", "fp", "fn"} <= {*lists}:
         return others
     hits, false_alarms, misses = (lists[each].paths["spans"] for each in ("tp", "fp", "fn"))
@@ -94,6 +85,8 @@ def _text_and_words(sample: Sample, known: Mapping[str, str]) -> tuple[Field | N
     text = next((x for x in named if x and not x.lists and str in map(type, x.stored)), None)
     words = sample.named(vocabulary.WORD_KEYS, list, str)
     words = words or sample.named(("sentence", "text", "token"), list)
+    if words and not any(words.filled):
+        words = sample.at(NOTHING)
     if path := sample.column("token_column"):
         column = sample.at(path)
         text, words = (text, column) if column.lists else (column, None)
@@ -170,44 +163,29 @@ class _Documents:
             inner = [each for each in found if each.name.startswith(f"{field.path}.")]
             if not any(self._stands_alone(x, field) for x in inner) or self._has_responses(field):
                 own = self._in_field(field, self._naming(field))
-                own = [replace(each, rarity=self._rarity(field, each)) for each in own]
                 found = own + [each for each in found if not (own and each in inner)]
         return found if len(found) > 1 else [*self._label_columns()] or found
 
     def _label_columns(self) -> Iterator[Proposal]:
         """Sides that each have a column for each label, such as `gold_PER` and `pred_PER`."""
         for side in (GOLD, PRED):
-            paths = [
-                x.path for x in self.sample.fields if leaning(x.path) == side and not x.is_nested
-            ]
-            words = ([x for x in re.findall(r"[^\W_]+", path) if not leaning(x)] for path in paths)
-            pairs = [
-                f"{step_to('_'.join(x))}: {path}" for x, path in zip(words, paths, strict=True) if x
-            ]
+            pairs = []
+            for column in (x for x in self.sample.fields if leaning(x.path) == side):
+                label = "_".join(x for x in re.findall(r"[^\W_]+", column.path) if not leaning(x))
+                if label and not column.is_nested:
+                    pairs.append(f"{step_to(label)}: {column.path}")
             if len(pairs) > 1:
                 found = self._spans(self.sample.at(f"{{{', '.join(pairs)}}}"), Naming.NONE)
                 yield from (each for each in found if each.support)
 
-    @cached_property
-    def usual_names(self) -> Sequence[str]:
-        """The usual names of entities, or those of the tool that the user has named."""
-        tools = dialects.named(self.sample.format)
-        is_bare_list = self.sample.keys == ["spans"]
-        return tools[0].keys if tools and tools[0].keys and not is_bare_list else ENTITY_KEYS
-
     def _naming(self, field: Field) -> Naming:
-        if not field.is_nested and field.name in self.usual_names:
+        """By the usual names of entities, or by those of the tool that the user has named."""
+        tools = dialects.named(self.sample.format) if self.sample.keys != ["spans"] else []
+        if field.is_nested:
+            return Naming.NONE
+        if field.name in ((tools and tools[0].keys) or ENTITY_KEYS):
             return Naming.USUAL
-        is_for_a_side = not field.is_nested and vocabulary.side_of(field.name)
-        return Naming.FOR_A_SIDE if is_for_a_side else Naming.NONE
-
-    def _rarity(self, field: Field, found: Proposal) -> int:
-        """A field's place among the usual names. It comes late if most records lack it."""
-        if found.naming != Naming.USUAL:
-            return 0
-        names, is_rare = self.usual_names, 2 * len(field.filled) <= len(field.values)
-        may_be_topics = field.name in TAG_KEYS and self.text and not (self.words or field.tags)
-        return names.index(field.name) + (len(names) if is_rare or may_be_topics else 0)
+        return Naming.FOR_A_SIDE if vocabulary.side_of(field.name) else Naming.NONE
 
     def _stands_alone(self, inner: Proposal, outer: Field) -> bool:
         """Whether entities inside an object are read as they are, and not as a part of it.
@@ -215,10 +193,10 @@ class _Documents:
         The object may be a reply, or have the entities by label.
         """
         layout, key = inner.layout, inner.name.removeprefix(f"{outer.path}.")
-        if not inner.is_confirmed or layout is None or "label" not in layout.parts:
-            return (
-                inner.is_confirmed and inner.holds != "spans" and outer.name not in SURE_REPLY_KEYS
-            )
+        if not inner.is_confirmed:
+            return False
+        if layout is None or "label" not in layout.parts:
+            return inner.holds != "spans" and outer.name not in SURE_REPLY_KEYS
         if outer.name in SURE_REPLY_KEYS or key in dialects.OWN.keys:  # These need no path.
             return self._naming(outer) == Naming.NONE or bool(layout.placed and layout.paths)
         labels = {str(each).casefold() for each in layout.parts["label"].filled}
@@ -239,7 +217,11 @@ class _Documents:
         elif naming != Naming.NONE and vocabulary.is_output(field.name):
             side = PRED
         name = field.path if field.is_nested else field.path.strip('"')
-        return Proposal(dialects.OWN, name, side, naming, is_sure).with_paths(**{holds: field.path})
+        found = Proposal(dialects.OWN, name, side, naming, is_sure)
+        if naming == Naming.USUAL and field.name in ENTITY_KEYS:
+            is_rare = 2 * len(field.filled) <= len(field.values)
+            found = replace(found, rarity=(is_rare, ENTITY_KEYS.index(field.name)))
+        return found.with_paths(**{holds: field.path})
 
     def _in_field(self, field: Field, naming: Naming) -> list[Proposal]:
         """The readings of one field: as tags, as spans, as replies, or else as its name says."""
@@ -310,17 +292,23 @@ class _Documents:
             return [self._proposal("tags", field, naming, is_sure)] if may_be_tags else []
         is_empty = field.holds(list, dict) and not any(field.filled)
         has_brackets = any(str(each).lstrip()[:1] in "[{" for each in field.filled)
-        is_expected = field.name in dialects.OWN.keys or (has_tags_name and self.words)
-        is_read = naming != Naming.NONE and (has_brackets or is_expected or not field.filled)
-        if not (naming == Naming.STATED or is_read or (is_empty and is_named)):
-            return []
-        is_beside_text = self.text is not None and self.words is None
-        if kinds:
-            may_be_tags = bool(self.words or has_tags_name or self.sample.keys == ["spans"])
-            is_tags = may_be_tags and kinds.isdisjoint((list, dict))
+        has_tags_name = has_tags_name and (self.words is not None or self.text is None)
+        if naming == Naming.NONE:  # Predictions that are not understood must not be overlooked.
+            is_prose = field.strings and not field.are_labels and field.variety > 0.5
+            is_full = has_brackets or is_prose
+            is_predicted = leaning(field.path) > 0 and bool(is_full) and not self.sample.has_both
+            is_read = is_named and (is_empty or is_predicted)
+        elif field.name in TAG_KEYS and not has_tags_name:
+            is_read = False  # Beside a text, these may be mere topics.
         else:
-            is_tags = bool(self.words and field.strings) or (has_tags_name and not is_beside_text)
-        return [self._proposal("tags" if is_tags else "spans", field, naming, is_empty)]
+            is_expected = field.name in dialects.OWN.keys or (has_tags_name and self.words)
+            is_read = bool(has_brackets or is_expected or not field.filled)
+        if not (is_read or naming == Naming.STATED):
+            return []
+        may_be_tags = self.words or has_tags_name or self.sample.keys == ["spans"]
+        is_flat = kinds.isdisjoint((list, dict)) if kinds else has_tags_name or field.strings
+        holds = "tags" if may_be_tags and is_flat else "spans"
+        return [self._proposal(holds, field, naming, is_empty)]
 
     def _keys_are_labels(self, field: Field) -> bool | None:
         """For objects of strings, whether the keys are the labels. None if nothing shows it."""
@@ -332,12 +320,9 @@ class _Documents:
         keys, values, texts = zip(*pairs, strict=True)
         if not Field("", list(values)).are_labels:
             return True
-        usual = [
-            share(str(x).upper() in vocabulary.USUAL_LABELS for x in own) for own in (keys, values)
-        ]
         signs = (
             share_in_text(values, texts) - share_in_text(keys, texts),
-            usual[0] - usual[1],
+            Field("", list(keys)).has_usual_labels - Field("", list(values)).has_usual_labels,
             (len({*values}) - len({*keys})) / len(keys),
         )
         return next((sign > 0 for sign in signs if abs(sign) > 0.4), None)
@@ -352,9 +337,8 @@ class _Documents:
             lists = [items_of(each) for each in self.sample.at(path).values]
         except InputError:
             return  # The reader says where.
-        if field.strings and any(
-            x and own is None for x, own in zip(field.values, lists, strict=True)
-        ):
+        unread = (each for each, own in zip(field.values, lists, strict=True) if own is None)
+        if field.strings and any(unread):
             return
         items, parallel = self._items([each or [] for each in lists], stated)
         layouts, has_values = span_layouts(items, self.may_split), any(items.values)
@@ -369,18 +353,14 @@ class _Documents:
             beside = tuple(part for part in paths if paths[part] in parallel)
             spans = path if has_values else paths.get("start") or paths.get("string") or path
             spans += f"[?{layout.condition}]" if layout.condition and not beside else ""
-            proposal = self._proposal("spans", field, naming, is_sure).with_paths(
-                spans=spans, **paths
-            )
+            found = self._proposal("spans", field, naming, is_sure).with_paths(spans=spans, **paths)
             is_usual = naming != Naming.NONE and {*paths} <= {*stated}
             yield replace(
-                proposal,
-                dialect=replace(proposal.dialect, parallel=beside),
-                name=spans.strip('"') if beside and not has_values else proposal.name,
-                leaning=layout.leaning
-                if abs(layout.leaning) > abs(proposal.leaning)
-                else proposal.leaning,
-                doubt="" if is_sure or is_usual else layout.doubt(proposal.name),
+                found,
+                dialect=replace(found.dialect, parallel=beside),
+                name=spans.strip('"') if beside and not has_values else found.name,
+                leaning=max(found.leaning, layout.leaning, key=abs),
+                doubt="" if is_sure or is_usual else layout.doubt(found.name),
                 layout=layout,
             )
         if "[]" not in path and not any(each.is_confirmed for each in layouts):
@@ -419,18 +399,13 @@ class _Documents:
     ) -> Proposal:
         """The proposal with its text and tokens, the tool that wrote it and its way of counting."""
         layout, text, words = found.layout, self.text, self.words
-        if found.holds != "tags" and words and not any(words.filled) and "tokens" not in known:
-            return (
-                replace(self, words=None).completed(found, every, known).with_paths(tokens=NOTHING)
-            )
         if found.holds == "tags" and words is None:
             text, words = self._beside_tags(found.paths["tags"])
         tool = self._tool(found, {key for each in every for key in each.keys} - found.keys)
         of_tool = {k: path for k, path in tool.paths.items() if k not in SPAN_PARTS or layout}
         settled = {*of_tool, *(SPAN_PARTS if "start" in of_tool else ())} - {*known}
-        paths = {
-            k: x for k, x in {**_paths(text, words), **found.paths}.items() if k not in settled
-        }
+        paths = {**_paths(text, words), **found.paths}
+        paths = {name: path for name, path in paths.items() if name not in settled}
         dialect = replace(
             tool,
             paths={**of_tool, **known, **paths},
@@ -461,12 +436,8 @@ class _Documents:
         own = self.sample.at(path)
         fields = [each for each in self.sample.fields if each.name not in vocabulary.TOOL_KEYS]
         counts = list(map(len, own.tags or own.lists or [[]] * len(own.values)))
-        inner = [
-            x
-            for each in fields
-            if path_of(path).roots == path_of(each.path).roots
-            for x in each.across
-        ]
+        outer = (each for each in fields if path_of(each.path).roots == path_of(path).roots)
+        inner = [part for each in outer for part in each.across]
 
         def fits(field: Field) -> bool:
             sizes = (isinstance(x := words_in(each), list) and len(x) for each in field.values)
@@ -517,10 +488,9 @@ def in_tokens(
         ends = max(shared, key=shared.__getitem__)
     if ends is None:
         end = layout.parts["end"]
-        is_named_so = (
-            end.hints("last") or end.name == "token_end" or (only_tokens and found.name == "ner")
-        )
-        ends = "inclusive" if is_named_so else "exclusive"
+        is_gliners = only_tokens and found.name == "ner"
+        is_last = end.hints("last") or end.name == "token_end"
+        ends = "inclusive" if is_gliners or is_last else "exclusive"
     if ends == "from-1" and not found.dialect.parallel:
         paths = {part: column.path for part, column in layout.parts.items()}
         found = found.with_paths(**paths | {"start": f"minus_one({paths['start']})"})
@@ -529,9 +499,8 @@ def in_tokens(
     stated = ("inclusive" if only_tokens else "tokens-inclusive") if inclusive else unit
     summary = "Token spans are read with inclusive ends."
     advice = f"--offsets {unit} reads them as they are."
-    notice = Notice(
-        "ends_inclusive", inclusive and not layout.paths, summary, advice, level="warning"
-    )
+    is_unusual = inclusive and not layout.paths
+    notice = Notice("ends_inclusive", is_unusual, summary, advice, level="warning")
     return replace(
         found,
         dialect=replace(found.dialect, unit=unit, inclusive=inclusive),
@@ -557,4 +526,4 @@ def _has_tagged_pieces(found: Proposal, tool: dialects.Dialect) -> bool:
 def _has_offsets(item: Any) -> bool:
     if isinstance(item, dict):
         return vocabulary.span_keys(tuple(item)).start is not None
-    return [*map(type, item)].count(int) > 1
+    return isinstance(item, list) and [*map(type, item)].count(int) > 1

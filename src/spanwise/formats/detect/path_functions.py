@@ -80,6 +80,12 @@ def _scored(spans: Any, scores: Any) -> Any:
     return [span | {"score": score} for span, score in zip(spans, scores, strict=True)]
 
 
+def _tagged(words: Any) -> Any:
+    """Words such as Ivo/B-PER, in a list or between spaces, as [word, tag] pairs."""
+    words = words.split() if isinstance(words, str) else words
+    return [word.rsplit(max("/|", key=word.rfind), 1) for word in words]
+
+
 def _runs(indices: Any) -> Any:
     """[2, 3, 5] as [[2, 4], [5, 6]]."""
     given = set(indices)
@@ -149,12 +155,11 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "stem": lambda file: PurePosixPath(file).stem,
     "numbers": lambda written: list(map(int, re.findall("[0-9]+", str(written)))),
     "minus_one": lambda number: int(float(number)) - 1,
-    "tagged": lambda words: [x.rsplit(max("/|", key=x.rfind), 1) for x in words.split()],
     **{
         function.__name__.removeprefix("_"): function
         for function in (
             *(_rows, _leaves, _unnest, _grouped, _scored, _runs, _end_to_end, _in_sentences),
-            *(_spacy_spans, _elevant_spans),
+            *(_tagged, _spacy_spans, _elevant_spans),
         )
     },
 }

@@ -200,14 +200,12 @@ class Field:
 
     @cached_property
     def across(self) -> list[Field]:
-        """Where the values are lists of objects or tuples, the list of each of their parts."""
-        words = [word for each in self.strings or () for word in (each or "").split()]
-        if words and all(map(_TAGGED_WORD.fullmatch, words)):
+        """Where the values list objects, tuples or tagged words, the list of each part."""
+        words = [word for each in self.strings or () for word in (each or "").split()] or self.flat
+        if words and all(type(word) is str and _TAGGED_WORD.fullmatch(word) for word in words):
+            tagged = list(map(path_of("tagged(@)"), self.values))
             return [
-                Field(
-                    f"tagged({self.path})[*][{at}]",
-                    [*map(path_of(f"tagged(@)[*][{at}]"), self.stored)],
-                )
+                Field(f"tagged({self.path})[*][{at}]", Field.at(f"[*][{at}]", tagged).stored)
                 for at in (0, 1)
             ]
         is_tuple = all(isinstance(x, list) and len(x) == len(self.flat[0]) for x in self.flat)

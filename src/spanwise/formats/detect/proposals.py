@@ -57,8 +57,12 @@ class Proposal:
     """The other options that would state it."""
     notices: tuple[Notice, ...] = ()
     layout: SpanLayout | None = None
-    rarity: int = 0
-    """Among usual names, a less rare one is read first."""
+    rarity: tuple[bool, int] = (False, 0)
+    """Whether most records lack it, and its place among the usual names. The least is read."""
+
+    @property
+    def is_stated(self) -> bool:
+        return self.naming == Naming.STATED
 
     @property
     def holds(self) -> str | None:

@@ -17,12 +17,7 @@ from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN, Dialect
 from spanwise.formats.detect.guessing import guess, in_tokens
 from spanwise.formats.detect.paths import finds_nothing, literal, path_of, step_to
 from spanwise.formats.detect.profile import Field, is_tag, share
-from spanwise.formats.detect.proposals import (
-    ENOUGH_RECORDS,
-    Naming,
-    Proposal,
-    Sample,
-)
+from spanwise.formats.detect.proposals import ENOUGH_RECORDS, Naming, Proposal, Sample
 from spanwise.formats.detect.shapes import holds_spans, is_text_pair
 from spanwise.formats.detect.span_layouts import (
     SPAN_PARTS,
@@ -52,7 +47,7 @@ def propose(sample: Sample) -> list[Proposal]:
         return _anywhere(sample)
     found = _anywhere(replace(sample, options=replace(sample.options, tag_names=names)))
     stated = {"tag_names": ",".join(names)}
-    return [replace(x, options=stated) if _has_numbers(x, sample) else x for x in found]
+    return [replace(x, options=stated) if x.holds == "tags" else x for x in found]
 
 
 def _as_span_jsonl(sample: Sample) -> Proposal | None:
@@ -98,12 +93,6 @@ def _are_pairs(value: Any) -> bool:
     return all(type(each) is list and [*map(type, each)] == [int, int] for each in value)
 
 
-def _has_numbers(found: Proposal, sample: Sample) -> bool:
-    """Whether a proposal's tags are numbers."""
-    inner = sample.inside(found.paths.get("documents"))
-    return found.holds == "tags" and not inner.at(found.paths["tags"]).tags
-
-
 def _tag_names(sample: Sample) -> tuple[str, ...]:
     """The tags that numbers stand for, if a wrapper lists them or maps between the two."""
     for value in (each.values[0] for each in sample.fields):
@@ -128,9 +117,7 @@ def _anywhere(sample: Sample) -> list[Proposal]:
         return own
     sure = [each for each in own if each.is_confirmed]
     is_document = bool(sure) or _has_text(sample)
-    is_named = any(
-        x.naming == Naming.STATED or (x.holds == "reply" and x.naming != Naming.NONE) for x in sure
-    )
+    is_named = any(x.is_stated or (x.holds == "reply" and x.naming != Naming.NONE) for x in sure)
     first, is_table = sample.records[0], sample.is_lone and _has_usual_columns(sample)
     if sure and not is_table and (not sample.is_lone or _has_text(sample) or is_named):
         candidates: Iterable[list[str]] = [_halves(sample, sure)]
@@ -140,19 +127,16 @@ def _anywhere(sample: Sample) -> list[Proposal]:
         found = {path: _under(sample, path) for path in paths}
         found = {path: inner for path, inner in found.items() if _wraps(sample, inner, is_document)}
         if len(found) > 1:
-            return [
-                replace(
-                    each,
-                    name=path,
-                    leaning=vocabulary.leaning(path) or each.leaning,
-                    naming=Naming.NONE,
-                )
-                for path, proposals in found.items()
-                for each in proposals
-            ]
+            return [_as_side(each, path) for path, inner in found.items() for each in inner]
         for proposals in found.values():
             return proposals
     return own
+
+
+def _as_side(found: Proposal, path: str) -> Proposal:
+    """A proposal for one of several sets of documents, whose path may say which side it is."""
+    leaning = vocabulary.leaning(path) or found.leaning
+    return replace(found, name=path, leaning=leaning, naming=Naming.NONE)
 
 
 def _halves(sample: Sample, own: Sequence[Proposal]) -> list[str]:
@@ -253,10 +237,8 @@ def _are_columns(value: Mapping[str, Any], is_lone: bool) -> bool:
     """Whether an object has a list for each column, or an object by row as pandas writes it."""
     by_row = [tuple(x) for x in value.values() if isinstance(x, Mapping) and _are_ids(x)]
     lists = [part for part in value.values() if isinstance(part, list) and part]
-    has_lists = (is_lone and len(lists) > 1) or any(
-        isinstance(plain(each[0]), list) for each in lists
-    )
-    has_lists &= not isinstance(value.get("text"), str)
+    has_nested = any(isinstance(plain(each[0]), list) for each in lists)
+    has_lists = (has_nested or (is_lone and len(lists) > 1)) and type(value.get("text")) is not str
     return not _is_by_id(value) and (has_lists or len(by_row) > len({*by_row}) == 1)
 
 
@@ -288,9 +270,7 @@ def _span_rows(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
         stated.setdefault("label", column)
     owner = sample.at(known["id"]) if "id" in known else sample.named(vocabulary.SPAN_OWNER_KEYS)
     named = [sample.named(vocabulary.TEXT_KEYS[1:], str), sample.named(["text"], str)]
-    others = [
-        each for each in sample.fields if each.strings and each.has_letters and not each.are_labels
-    ]
+    others = [x for x in sample.fields if x.strings and x.has_letters and not x.are_labels]
     others = sorted(others, key=lambda each: each.length)[-3:]
     texts = [x for x in (*named, *others) if x and x is not owner and x.path not in stated.values()]
 

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from spanwise.core.choices import Side, choice
+from spanwise.core.exceptions import InputError
+from spanwise.core.messages import how_many, quote
 from spanwise.core.notices import Notice
-from spanwise.core.text import printable
+from spanwise.core.text import listing, printable
 from spanwise.formats import vocabulary
 from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN, Dialect
 from spanwise.formats.detect.guessing import guess, usual_parts
 from spanwise.formats.detect.paths import NOTHING, chosen_keys, path_of, shows, step_to
 from spanwise.formats.detect.profile import Field
-from spanwise.formats.detect.proposals import (
-    GOLD,
-    PRED,
-    SURE,
-    Naming,
-    Proposal,
-    Sample,
-)
-from spanwise.formats.detect.span_groups import no_such_group, only_group, only_group_notice
+from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
 
+NEVER_ANNOTATED = f"No annotation at all counts as no entities in {how_many('predicted document')}."
 _SIDES = ("spans", "opinions", "predictions")
 _RECORD_PARTS = ("documents", "id", "text", "tokens", "annotator", "unannotated", "same")
 
@@ -37,7 +33,7 @@ def of_tool(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> list[Pro
     own = [_span_group(sample, tool, known)] if has_groups else _sides(sample, tool, known)
     own_keys = {key for each in own for key in each.keys}
     stated = next((sample.stated[name] for name in ENTITY_PATHS if name in sample.stated), None)
-    if stated is None and own[0].naming == Naming.STATED:
+    if stated is None and own[0].is_stated:
         return own
     shared = {name: path for name, path in tool.paths.items() if name in _RECORD_PARTS}
 
@@ -133,4 +129,32 @@ def _span_group(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> Prop
         naming=Naming.USUAL,
         options={"input_format": tool.name, "span_group": name},
         notices=tuple(notices),
+    )
+
+
+def only_group(filled: Sequence[str], has_entities: bool, side: Side) -> str | None:
+    """The group to read where none was named: the only one, if no document has entities."""
+    if has_entities or not filled:
+        return None
+    if len(filled) > 1:
+        raise InputError(
+            f"there are no entities but several span groups ({listing(map(quote, filled))})",
+            choices=[choice(side, span_group=name) for name in filled],
+        )
+    return filled[0]
+
+
+def only_group_notice(name: str, count: int, where: str) -> Notice:
+    summary = (
+        f"For want of entities, the span group {quote(name)} is read in {how_many('document')}."
+    )
+    return Notice("span_group_read", count, summary, "", where)
+
+
+def no_such_group(name: str | None, names: Iterable[str], where: str) -> InputError:
+    others = listing(map(quote, names))
+    return InputError(
+        f"no document has the span group {quote(name)}" + (f", only {others}" if others else ""),
+        "Check --span-group; --gold-span-group and --pred-span-group name one for one side.",
+        where,
     )

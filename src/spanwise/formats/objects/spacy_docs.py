@@ -23,7 +23,7 @@ from spanwise.core.spans import NO_LABEL
 from spanwise.core.text import printable
 from spanwise.formats.builder import CorpusBuilder, RawSpan
 from spanwise.formats.detect.paths import spacy_attributes
-from spanwise.formats.detect.span_groups import (
+from spanwise.formats.detect.tools import (
     NEVER_ANNOTATED,
     no_such_group,
     only_group,
@@ -31,7 +31,6 @@ from spanwise.formats.detect.span_groups import (
 )
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.records import values
-from spanwise.formats.records.version import check_version
 from spanwise.formats.source import SPLIT_DOCUMENT, SPLIT_FILE, Source
 from spanwise.formats.tables.cells import plain
 from spanwise.formats.vocabulary import RELATION_KEYS, VERSION_KEY
@@ -154,7 +153,7 @@ def _kept(doc: Any) -> Mapping[str, Any]:
         is_sound = False
     if not is_sound:
         raise InputError(f'user_data["{VERSION_KEY}"] is damaged', "Remove it.")
-    check_version(version)
+    values.check_version(version)
     return kept
 
 

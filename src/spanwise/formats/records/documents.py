@@ -8,13 +8,16 @@ from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from spanwise.core.account import Account
+from spanwise.core.arrays import run_starts
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Unit
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import how_many, place, quote
 from spanwise.core.notices import Notice
-from spanwise.core.spans import UNLOCATED
+from spanwise.core.spans import UNLOCATED, common_axis
 from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.builder import CorpusBuilder, RawSpan
@@ -23,18 +26,16 @@ from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN
 from spanwise.formats.detect.paths import Path, path_of, shows, step_to
 from spanwise.formats.detect.profile import tags_in, words_in
 from spanwise.formats.detect.shapes import as_record, documents_in, holds_spans, items_of
-from spanwise.formats.detect.span_groups import NEVER_ANNOTATED
+from spanwise.formats.detect.tools import NEVER_ANNOTATED
 from spanwise.formats.records import values
-from spanwise.formats.records.pipeline import merge_tokens
-from spanwise.formats.records.repeats import merge_repeats
 from spanwise.formats.records.replies.reading import Reply, read_replies
 from spanwise.formats.records.spans import (
     SpanPaths,
     as_strings,
+    merge_tokens,
     read_span,
     refuse_hidden_position,
 )
-from spanwise.formats.records.version import check_version
 from spanwise.formats.tables.cells import cell, is_missing, plain, structure
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import ANSWERS, OWN_KEYS, RELATION_KEYS, TOOL_KEYS, VERSION_KEY
@@ -126,7 +127,7 @@ def _provenance_of(record: Record) -> dict[str, str]:
     """What made the spans, if the record is marked as ours."""
     if record.get(VERSION_KEY) is None:
         return {}
-    check_version(record[VERSION_KEY])
+    values.check_version(record[VERSION_KEY])
     if not isinstance(provenance := record.get("provenance") or {}, Mapping):
         raise InputError(f"the provenance is {values.describe(provenance)}", "Give an object.")
     return {str(key): str(value) for key, value in provenance.items()}
@@ -388,7 +389,7 @@ class _Documents:
         if reading.side == "gold":
             corpus = read_replies(corpus)
         if self.same:
-            corpus = merge_repeats(corpus, self.same, dialect.repeats_are_passes)
+            corpus = _merge_repeats(corpus, self.same, dialect.repeats_are_passes)
         accounts = (keys.account(names, self.nested) for names, keys in self.shapes.items())
         in_spans = self.span_paths.account(reading.name, self.span_keys)
         return replace(
@@ -429,3 +430,43 @@ def keys_of(names: tuple[Any, ...], reading: Reading) -> Keys:
         tuple(used),
         not {*_FAILURE_KEYS, *_PAGE_KEYS}.isdisjoint(names),
     )
+
+
+def _merge_repeats(corpus: Corpus, same: Mapping[int, Any], are_passes: bool) -> Corpus:
+    """One document for the records that agree in `same`, in their text and in their annotator.
+
+    `are_passes` says that each record is a pass over the text, so that they must not conflict.
+    """
+    if len({*map(str, same.values())}) == len(same):
+        return corpus
+    firsts: dict[tuple[Any, ...], int] = {}
+    owner = np.arange(len(corpus))
+    for doc, name in same.items():
+        if doc < len(corpus) and not corpus.value("excluded", doc):
+            key = (str(name), corpus.text(doc), corpus.value("annotators", doc))
+            owner[doc] = firsts.setdefault(key, doc)
+    later = np.flatnonzero(owner != np.arange(len(corpus)))
+    if not len(later):
+        return corpus
+    spans = replace(corpus.spans, doc=owner[corpus.spans.doc])
+    order = np.argsort(spans.identity(), kind="stable")
+    is_new = run_starts(spans.identity()[order])
+    counts = np.diff(np.append(np.flatnonzero(is_new), len(order)))
+    if are_passes and (counts == np.bincount(owner)[spans.doc[order[is_new]]]).all():
+        return corpus  # No record adds anything, so the texts merely recur.
+    order = order[is_new | ~spans.located[order]]
+    spans, record = spans.take(order), corpus.spans.doc[order]
+    [(start, end)] = common_axis(spans)
+    clashes = (start[1:] < end[:-1]) & (record[1:] != record[:-1])
+    if are_passes and clashes.any():
+        docs = record[np.argmax(clashes) :][:2]
+        raise InputError(
+            f"this text was annotated twice, here and at {corpus.where(docs.min())}, with "
+            "spans that contradict each other",
+            "Remove the outdated record, or settle the two with Prodigy's review recipe.",
+            corpus.where(docs.max()),
+        )
+    summary = f"The spans of {how_many('record')} join those of an earlier one with the same text."
+    notice = Notice("records_merged", len(later), summary, "", corpus.where(later[0]))
+    merged = corpus.with_spans(spans, notice).take(np.flatnonzero(owner == np.arange(len(corpus))))
+    return replace(merged, positions=corpus.positions[: len(merged)])

@@ -27,7 +27,7 @@ from spanwise.formats.detect.paths import path_of
 from spanwise.formats.records.documents import Keys, keys_of
 from spanwise.formats.records.replies.reading import Reply
 from spanwise.formats.records.spans import read_attributes, span_account
-from spanwise.formats.records.version import VERSION
+from spanwise.formats.records.values import VERSION
 from spanwise.formats.tables.cells import structure
 from spanwise.formats.tables.json_values import StructRows
 from spanwise.formats.tables.table import Table

@@ -21,7 +21,6 @@ from spanwise.formats.detect.choose import Reading
 from spanwise.formats.records import fast_path, values
 from spanwise.formats.records.table_reader import Sides, read_tables
 from spanwise.formats.records.tag_names import features_in
-from spanwise.formats.records.version import check_version
 from spanwise.formats.source import Source
 from spanwise.formats.tables.frames import ArrowRows, arrow_tables, arrow_values
 from spanwise.formats.tables.parquet import batches, damaged, pa
@@ -72,7 +71,7 @@ def _own_metadata(metadata: dict[bytes, bytes]) -> dict[str, Any]:
     own = json.loads(stored)
     if not isinstance(own, dict) or not isinstance(own.get("provenance", {}), dict):
         raise ValueError("the metadata is no object")
-    check_version(own.get("version"))
+    values.check_version(own.get("version"))
     return own
 
 

@@ -1,13 +1,13 @@
-"""One span, in any of the ways that tools and people write it."""
+"""Spans in any of the ways that tools and people write them, also as tagged subwords."""
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
+from statistics import fmean
 from typing import Any
 
 from spanwise.core.account import Account
@@ -16,6 +16,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Fragments
 from spanwise.core.text import listing
+from spanwise.core.tokens import OUTSIDE, Tag
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.detect.dialects import Dialect
 from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_of
@@ -33,6 +34,7 @@ from spanwise.formats.vocabulary import (
     is_position,
     span_keys,
 )
+from spanwise.tags.parsing import parse_tags
 
 Item = Mapping[Any, Any]
 
@@ -43,6 +45,7 @@ _KEYS = {
 }
 """The key that each part of a span has in span JSONL. A `word` is not checked against the text."""
 _NUMBER = re.compile(r"(?<![\w.])(?<!^-)([0-9]{1,9})(?:\.0)?(?![\w.])")
+_NUMBERED = re.compile(r"LABEL_([0-9]{1,9})")
 _PLACE_NAMES = ("from", "to", "idx", "loc", "location", "at", "tokens", "token_ids", "points")
 _COUNTERS = re.compile(r"(^|_)(ids?|count|rank|page|order)$|_index$")
 """Keys for numbers that fit a string only by chance, such as LangExtract's `group_index`."""
@@ -142,14 +145,11 @@ def read_attributes(item: Item, names: AttributeNames) -> dict[str, Any] | None:
     return found or None
 
 
-def _as_object(value: Any) -> Mapping[Any, Any] | None:
-    """An object, also as a table stores one: as JSON text, or as the pairs of an Arrow map."""
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
-    elif isinstance(value, list) and all(type(x) is tuple and len(x) == 2 for x in value):
-        value = dict(value)
-    return value if isinstance(value, Mapping) else None
+def _as_object(value: Any) -> Item | None:
+    """An object, also as a table stores one: as text, or as the pairs of an Arrow map."""
+    value = structure(value)
+    is_map = isinstance(value, list) and all(type(x) is tuple and len(x) == 2 for x in value)
+    return dict(value) if is_map or isinstance(value, Mapping) else None
 
 
 def may_be_label(name: str, value: Any, is_stated: bool = False) -> bool:
@@ -297,3 +297,78 @@ def as_strings(items: Sequence[Any]) -> Sequence[Any]:
         else:
             spelt.append(item)
     return spelt
+
+
+def is_pipeline_output(item: Item) -> bool:
+    """Whether a span is as a transformers pipeline returns them."""
+    return "entity_group" in item or _is_one_token(item)
+
+
+def _is_one_token(item: Item) -> bool:
+    return "entity" in item and ("index" in item or ("word" in item and "start" in item))
+
+
+@lru_cache(maxsize=1024)
+def _tag(written: str, names: tuple[str, ...] | None) -> Tag:
+    if number := _NUMBERED.fullmatch(written):
+        if int(number[1]) >= len(names or ()):
+            raise InputError(
+                f"the tag {quote(written)} is only a number, as the model's config names no labels",
+                "List the tags in the order of their numbers with --tag-names.",
+            )
+        written = (names or ())[int(number[1])]
+    return parse_tags([written], lambda index: "")[0]
+
+
+def merge_tokens(
+    items: list[Any], text: str | None, names: tuple[str, ...] | None
+) -> list[RawSpan]:
+    """Entities from tagged subwords, each with the mean of their scores."""
+    runs: list[list[RawSpan]] = []
+    last: Mapping[str, Any] = {}
+    is_open = False
+    for item in map(as_mapping, items):
+        token = read_span(item, names)[0]
+        tag = _tag(token.label, names)
+        prefix, token = tag.prefix, token._replace(label=tag.label)
+        if tag == OUTSIDE:
+            is_open = False
+            continue
+        if not prefix and not _is_one_token(item):
+            prefix = "B"  # The pipeline has already joined this group's B- and I- pieces.
+        same = bool(runs) and runs[-1][-1].label == token.label
+        # Models trained with a word's tag on all its pieces repeat B- within the word.
+        continues = (is_open and prefix not in ("B", "S", "U", "W")) or _is_later_piece(last, item)
+        if same and last and continues and _follows(last, item, text):
+            runs[-1].append(token)
+        else:
+            runs.append([token])
+        last, is_open = item, prefix not in ("E", "L", "S", "U", "W")
+    return list(map(_entity, runs))
+
+
+def _is_later_piece(last: Item, item: Item) -> bool:
+    """Only WordPiece marks such pieces. Elsewhere a small letter that touches a letter is one."""
+    before, word = str(last.get("word")), str(item.get("word"))
+    touches = item.get("start") is not None and item["start"] == last.get("end")
+    return word.startswith("##") or (touches and before[-1:].isalpha() and word[:1].islower())
+
+
+def _follows(last: Item, item: Item, text: str | None) -> bool:
+    """The pipeline leaves out tokens tagged O, so neighbours in its list may lie far apart."""
+    if isinstance(last.get("index"), int) and isinstance(item.get("index"), int):
+        return item["index"] == last["index"] + 1
+    end, start = last.get("end"), item.get("start")
+    if end is None or start is None or start < end:
+        return False
+    return start - end <= 1 if text is None else not text[end:start].strip()
+
+
+def _entity(run: list[RawSpan]) -> RawSpan:
+    scores = [token.score for token in run if token.score is not None]
+    entity = run[0]._replace(end=run[-1].end, score=fmean(scores) if scores else None, text=None)
+    if entity.start != UNLOCATED:
+        return entity
+    # A slow tokenizer gives no offsets.
+    spelt = " ".join(token.text or "" for token in run).replace(" ##", "")
+    return entity._replace(text=re.sub("[▁Ġ]", "", spelt).strip() or spelt)

@@ -25,10 +25,10 @@ from spanwise.formats.detect.shapes import as_record, documents_in, looks_like_s
 from spanwise.formats.offsets import correct_offsets
 from spanwise.formats.records import fast_path, labelstudio
 from spanwise.formats.records.documents import read_documents
-from spanwise.formats.records.pipeline import is_pipeline_output
 from spanwise.formats.records.replies.envelopes import as_reply_record, is_envelope
 from spanwise.formats.records.replies.reading import names_entities, read_replies
 from spanwise.formats.records.rows import read_forms, read_span_rows
+from spanwise.formats.records.spans import is_pipeline_output
 from spanwise.formats.records.tag_names import with_class_names
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import SPAN_OWNER_KEYS, find_key

@@ -5,10 +5,10 @@ Errors here have no place; whoever reads the record adds it.
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping
 from numbers import Integral, Real
+from sys import float_info
 from typing import Any
 
 from spanwise.core.exceptions import InputError
@@ -16,6 +16,8 @@ from spanwise.core.limits import OFFSET
 from spanwise.core.messages import quote
 from spanwise.formats.tables.cells import is_missing, plain
 
+VERSION = 1
+"""That of span JSONL, which Parquet and DocBin files of ours carry too."""
 Places = list[tuple[int, int]]
 _WHOLE_NUMBER = re.compile(r"\s*(-?[0-9]{1,30})(\.0*)?\s*")
 
@@ -43,15 +45,13 @@ def whole_number(value: Any) -> int | None:
 
 
 def offset(value: Any, name: str) -> int:
-    if type(value) is not int:
-        given, value = value, whole_number(value)
-        if value is None:
-            raise InputError(
-                f"{name} is {describe(given)}, not an integer", "Write offsets as whole numbers."
-            )
-    if not -OFFSET <= int(value) <= OFFSET:
+    number = value if type(value) is int else whole_number(value)
+    if number is None:
+        cause = f"{name} is {describe(value)}, not an integer"
+        raise InputError(cause, "Write offsets as whole numbers.")
+    if abs(number) > OFFSET:
         raise InputError(f"{name} is far outside any text", "Mend the offset.")
-    return int(value)
+    return number
 
 
 def stretches(value: Any, name: str) -> list[tuple[int, int]]:
@@ -85,27 +85,17 @@ def label(value: Any, names: tuple[str, ...] | None = None) -> str:
 
 
 def score(value: Any) -> float | None:
-    if value is None or (type(value) is float and math.isfinite(value)):
-        return value
-    if not isinstance(value, bool) and isinstance(value, Real) and abs(_as_float(value)) < math.inf:
-        return float(value)
+    is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    if value is None or (is_number and abs(value) <= float_info.max):
+        return None if value is None else float(value)
     raise InputError(
         f"a span's score is {describe(value)}", "Give a finite number, or leave the score out."
     )
 
 
-def _as_float(number: Any) -> float:
-    try:
-        return float(number)
-    except OverflowError:
-        return math.inf
-
-
 def string(value: Any, name: str) -> str | None:
-    if value is None or type(value) is str:
-        return value
-    if isinstance(value, str):
-        return str(value)
+    if value is None or isinstance(value, str):
+        return value and str(value)
     raise InputError(f"{name} is {describe(value)}", "Write it as a string.")
 
 
@@ -132,13 +122,12 @@ def read_tokens(tokens: Any, text: str | None) -> tuple[list[str] | None, Places
     if tokens and isinstance(plain(tokens[0]), (Mapping, list)) and text is not None:
         return None, stretches(tokens, "a token")
     if set(map(type, tokens)) - {str}:
-        for token in tokens:
-            if not isinstance(token, str):
-                raise InputError(f"a token is {describe(token)}", "Write it as a string.")
-    return tokens, None if text is None else places_in(text, tokens)
+        for token in (each for each in tokens if not isinstance(each, str)):
+            raise InputError(f"a token is {describe(token)}", "Write it as a string.")
+    return tokens, None if text is None else _places_in(text, tokens)
 
 
-def places_in(text: str, words: list[str]) -> Places | None:
+def _places_in(text: str, words: list[str]) -> Places | None:
     """None unless the words spell the text."""
     places, end = [], 0
     for word in words:
@@ -156,3 +145,14 @@ def strings_in(value: Any, text: str) -> Any:
         return value
     parts = re.split(r" *[,;|\n] *", value.strip())
     return parts if all(part in text for part in parts) else value
+
+
+def check_version(version: Any) -> None:
+    if type(version) is not int or version < 1:
+        raise InputError(f"the format version is {describe(version)}", f"Write {VERSION}.")
+    if version > VERSION:
+        raise InputError(
+            f"this was written in version {version} of the format, and this spanwise reads up to "
+            f"version {VERSION}",
+            "Upgrade spanwise.",
+        )

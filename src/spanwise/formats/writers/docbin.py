@@ -12,7 +12,7 @@ from spanwise.core.extras import require
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.spans import NO_LABEL
-from spanwise.formats.records.version import VERSION
+from spanwise.formats.records.values import VERSION
 from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, VERSION_KEY
 from spanwise.formats.writers.records import records_of, to_json
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spanwise.core.corpus import Corpus
-from spanwise.formats.records.version import VERSION
+from spanwise.formats.records.values import VERSION
 from spanwise.formats.tables.parquet import pa, pq
 from spanwise.formats.vocabulary import NESTED_ATTRIBUTES, RELATION_KEYS, VERSION_KEY
 from spanwise.formats.writers.records import records_of, to_json

@@ -14,7 +14,7 @@ import numpy as np
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import UNLOCATED
 from spanwise.formats.records.spans import may_be_label
-from spanwise.formats.records.version import VERSION
+from spanwise.formats.records.values import VERSION
 from spanwise.formats.tables.cells import plain
 from spanwise.formats.vocabulary import (
     DOCUMENT_MARKS,
