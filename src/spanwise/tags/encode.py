@@ -25,8 +25,8 @@ def encode(spans: Spans, bounds: Ints, scheme: Scheme) -> Tagging:
     # Each label has four codes, one for each role.
     codes = np.zeros(bounds[-1], np.int32)
     codes[ranges(start, end - start)] = np.repeat(1 + 4 * spans.label, end - start)
-    codes[start] += BEGIN * marks_start[touches[:-1].astype(int)]
-    codes[end - 1] += END * marks_end[touches[1:].astype(int)]
+    codes[start[marks_start[touches[:-1].astype(int)]]] += BEGIN
+    codes[end[marks_end[touches[1:].astype(int)]] - 1] += END
     tags = [OUTSIDE]
     tags += [Tag(scheme.prefix(role) or "I", name) for name in spans.labels for role in range(4)]
     return Tagging(codes, tuple(tags)).recoded(tags, tuple(dict.fromkeys(tags)))

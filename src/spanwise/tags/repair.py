@@ -14,7 +14,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.text import printable
 from spanwise.core.tokens import OUTSIDE
 from spanwise.tags.encode import onto_tokens
-from spanwise.tags.schemes import Scheme
+from spanwise.tags.schemes import ROLES, Scheme
 
 _OPENING = {
     "gold": wording("in gold, ", annotators=""),
@@ -71,12 +71,11 @@ def describe_illegal(corpus: Corpus, row: int, scheme: Scheme) -> str:
     first, last = vocabulary[codes[start]], vocabulary[codes[end - 1]]
     before = vocabulary[codes[start - 1]] if start else OUTSIDE
     after = vocabulary[codes[end]] if end < len(codes) else OUTSIDE
-    kind = int(spans.column("run")[row])
     if first.label != spans.labels[spans.label[row]] or (
         scheme.allows(before, first) and scheme.allows(last, after)
     ):
         step = f"an inner level has a run at token index {start}"
-    elif not scheme.may_open(kind % 4, bool(kind & 16)):
+    elif not scheme.may_open(ROLES[first.prefix], touching=before.label == first.label):
         step = f"{first} at token index {start} "
         step += f"follows {before}" if start else "opens the sequence"
     else:

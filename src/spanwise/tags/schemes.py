@@ -25,14 +25,17 @@ RUN_KINDS = 64
 
 
 def run_kind(first: Any, last: Any, touches_before: Any, touches_after: Any) -> Any:
-    """All that legality depends on: a run's edge roles, and whether its label goes on beside it."""
+    """Number a run of tags by its edges' roles, and by whether its label goes on beside them."""
     return first + 4 * last + 16 * touches_before + 32 * touches_after
 
 
 @dataclass(frozen=True)
 class Scheme:
-    """`opens` and `closes` give the prefixes allowed at an entity's edge: first where nothing of
-    its label touches that edge, then where another entity of its label does."""
+    """A way of writing entities as tags.
+
+    `opens` and `closes` give the prefixes allowed at an entity's edge: first where nothing of its
+    label touches that edge, then where another entity of its label does.
+    """
 
     name: str
     prefixes: str

@@ -74,7 +74,7 @@ def with_codes(corpus: Corpus, codes: Ints, written: list[Any], options: ReadOpt
 def tag_level(
     corpus: Corpus, codes: Ints, written: list[Any], options: ReadOptions, known: set[str]
 ) -> Corpus:
-    """`with_codes`, short of `finished`. `known` holds the tags of the input's earlier parts."""
+    """Give a corpus one level of tags, as codes. `known` holds tags from elsewhere in its input."""
     assert corpus.tokens is not None
     tokens, where = corpus.tokens, partial(place_of, corpus)
     if options.tag_names and len(codes):

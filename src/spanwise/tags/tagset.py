@@ -115,6 +115,7 @@ class TagSet:
         return (self.label[before] == self.label[after]) & (self.label[after] >= 0) & (breaks == 0)
 
     def spelt(self, ids: Ints) -> list[str]:
+        """The names of these ids, with O for a filler."""
         pairs = zip(self.names, self.fillers, strict=True)
         names = np.array([*("O" if filler else name for name, filler in pairs), "O"], object)
         return names[ids].tolist()
@@ -142,7 +143,7 @@ class TagSet:
         return best if best and best.name == _SPARING[self.usual_scheme.name] else self.usual_scheme
 
     def certain_scheme(self) -> Scheme:
-        """`usual_scheme`, unless assuming it would silently rule a whole label out."""
+        """The usual scheme. Stops if assuming it would silently rule a whole label out."""
         scheme = self.usual_scheme
         if not self.stated and scheme.name in _SPARING:
             mark, other = scheme.prefixes.strip("I"), _SPARING[scheme.name]

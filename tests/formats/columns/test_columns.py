@@ -410,6 +410,23 @@ def test_an_unknown_header_above_bare_labels_is_no_entity(save, header):
     assert entities(corpus) == [[("Orm", "LOC")]]
 
 
-def test_sentence_ids_after_the_index_of_a_frame(save):
-    corpus = spanwise.read(save(",id,word,tag\n" + lines("{s}{n},{s},{w},{t}", "", quoted)))
+@pytest.mark.parametrize("header", ["", ",id,word,tag\n"])
+def test_sentence_ids_after_the_index_of_a_frame(save, header):
+    corpus = spanwise.read(save(header + lines("{s}{n},{s},{w},{t}", "", quoted)))
     assert [doc.tokens for doc in corpus] == TOKENS
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("w\tNER\nOrm\tLOC\nlies\tO\nthere\tO\n", {}),
+        ("word,pos,Klasse\nOrm,NN,LOC\nlies,VB,O\nthere,RB,O\n", {}),
+        ("word,start,end,label\nOrm,0,3,LOC\nlies,4,8,_\nthere,9,14,_\n", {}),
+        ("word,start,end,label\nOrm,0,3,LOC\nlies,4,8,x\nthere,9,14,x\n", {"outside": "x"}),
+        ("Orm/LOC lies/sonst there/sonst\n", {"outside": "sonst"}),
+        ("Orm 1\nhas 0\n10,000 0\n", {"tag_names": "O,B-LOC"}),
+    ],
+)
+def test_three_tokens_of_which_one_is_an_entity(save, text, options):
+    [doc] = spanwise.read(save(text), **options)
+    assert (len(doc.tokens), entities([doc])) == (3, [[("Orm", "LOC")]])

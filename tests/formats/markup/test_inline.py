@@ -90,7 +90,7 @@ def test_text_that_only_resembles_markup_stays(text):
         ("<PER>Ada and <PER>Bo</PER>", "Ada and Bo", [("Bo", "PER")], ["unclosed"]),
         ("Ada</PER> left", "Ada left", [], ["stray"]),
         ("Ada](PER) left", "Ada left", [], ["stray"]),
-        ("<A>x <C>y</A> z</C>", "x y z", [("x y", "A"), ("y z", "C")], ["crossing"]),
+        ("<A>x <C>y</A> z</C>", "x y z", [("x y", "A"), ("y z", "C")], []),
         ("<PER> </PER>x", " x", [], ["empty"]),
         ('[x]{"entity": city}', "x", [], ["damaged"]),
         ("@@C### or @@Go", "C# or Go", [("C#", "")], ["unclosed"]),

@@ -138,9 +138,11 @@ class Layout(Sample):
         documents = self.named(vocabulary.DOCUMENT_HEADER, filled)
         runs: list[int] = []
         taken = [*documents, *tokens, *self.named(TOKEN_HEADER)]
-        first = 1 if self.names[:1] == [""] else 0  # A data frame's index has no name.
+        index = self.columns[0]  # A data frame's index may precede the ids.
+        is_index = index.numbers_tokens and len(set(index.cells)) == len(index.cells)
+        first = 1 if is_index and not self.has_breaks else 0
         for at in [] if sentences else free[:-1][: first + 2]:
-            is_leading = at <= first or at - 1 in (*runs, *documents)
+            is_leading = at == first or at - 1 in (*runs, *documents)
             if is_leading and at not in taken and self.columns[at].holds_ids:
                 runs.append(at)
         # Beside blank lines, such a column may as well stand for something larger than a sentence.

@@ -125,7 +125,8 @@ class Sample:
                 names = self._as_names(cells, below, self.separator is not None and not is_comment)
                 if named(names, TOKEN_HEADER) and named(names, TAG_HEADER):
                     return number, names
-                if not is_comment and _are_headed(_columns(names, rows, number), stated):
+                is_open = not (is_comment or named(found[1], TOKEN_HEADER))
+                if is_open and _are_headed(_columns(names, rows, number), stated):
                     found = number, names
             row = rows.get(number, [""])
             is_numbered = row[0].isdecimal() and filled_width(row) == self.width
@@ -182,18 +183,19 @@ def _are_headed(columns: list[Column], stated: Sequence[str]) -> bool:
         name, cells = column.name, column.cells
         if name in cells or not name[:1].isalpha() or may_mean_outside(name):
             return False
+        likeness = Column("", cells).likeness()
+        may_be_label = name.isupper() and not column.is_called("ner|tags?|labels?")
         # The first cell of a token's line may well be the word "label".
-        if column.is_called(TAG_HEADER) and (column is not columns[0] or len(columns) == 1):
-            return any(map(has_affix, cells)) or not name.isupper()
+        may_be_word = column is columns[0] and len(columns) > 1 and likeness < Likeness.TAGS
+        if column.is_called(TAG_HEADER) and not may_be_word:
+            return any(map(has_affix, cells)) or not may_be_label
         if len(cells) >= 10 and column.holds_integers:
             return True
-        if name.isupper() or len(columns) == 1 or (is_tag(name) and not names_tokens):
+        if may_be_label or len(columns) == 1 or column.is_called(TOKEN_HEADER):
             return False
-        likeness = Column("", cells).likeness()
         if names_tokens:
-            return likeness >= Likeness.POSSIBLE and not column.is_called(TOKEN_HEADER)
-        return likeness >= Likeness.SPARSE and all(
-            is_tag(cell) or may_mean_outside(cell) or cell == cell.upper() for cell in cells
-        )
+            return likeness >= Likeness.POSSIBLE
+        are_capitals = all(is_tag(x) or may_mean_outside(x) or x == x.upper() for x in cells)
+        return likeness >= Likeness.SPARSE and are_capitals and not is_tag(name)
 
     return any(column.name.casefold() in stated or is_unlike(column) for column in columns)

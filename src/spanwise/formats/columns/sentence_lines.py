@@ -22,7 +22,6 @@ from spanwise.formats.columns.separators import split
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.offsets import as_settled
-from spanwise.tags.parsing import label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
 
 Reader = Callable[[Lines, ReadOptions, Side], Iterable[Corpus]]
@@ -43,11 +42,13 @@ def sentence_reader(
     source: Lines, lines: list[str], options: ReadOptions, side: Side | None
 ) -> Reader | None:
     """The reader that fits a file's first `lines`, if any. `side` is None for a file with both."""
+    for outside in options.outside or ():
+        lines = [re.sub(rf"(?<![^\s/|_]){re.escape(outside)}(?!\S)", "O", line) for line in lines]
     filled = [line for line in lines if line.strip() and not _is_note(line)]
     rows = [split(line, None) for line in filled]
     items = list(chain(*rows))
     for at, (above, line) in enumerate(pairwise(lines)):
-        if _is_ranges(line) and above.strip() and not any(is_tag(row[-1]) for row in rows[:3]):
+        if _fits_above(line, above) and not any(is_tag(row[-1]) for row in rows[:3]):
             has_parts_of_speech = at > 0 and len(lines[at - 1].split()) == len(above.split())
             return partial(_read_ranges, has_parts_of_speech)
     if not mostly(len(row) > 1 for row in rows):
@@ -73,6 +74,7 @@ def sentence_reader(
 
 
 def _is_note(line: str) -> bool:
+    """Whether a line is a document's mark, or a comment such as `# id = 7`."""
     return line.startswith("-DOCSTART-") or bool(re.match(r"# [\w.: ]{1,60} =( |$)", line))
 
 
@@ -114,23 +116,14 @@ def _are_sentences(
         return False
     if len(lengths) > 1 or side is None:
         return len(lengths) > 1
-    along, down = _orphans(rows), _orphans(list(zip(*rows, strict=True)))
-    if along >= down and "\t" in text:
-        return False
-    if along != down and not min(along, down):
-        return not along
+    if "\t" in text or len(rows) == 1:
+        return "\t" not in text
     raise Doubt(
         f"every line has {len(rows[0])} tags, so a line may be a sentence or a token",
         "",
         source.where(),
         [choice(side, input_format="lines"), choice(side, input_format="columns")],
     )
-
-
-def _orphans(sequences: Sequence[Sequence[str]]) -> int:
-    """How many I- tags go on with nothing."""
-    pairs = (pair for tags in sequences for pair in pairwise(["O", *tags]))
-    return sum(tag[:2] == "I-" and label_of(tag) != label_of(before) for before, tag in pairs)
 
 
 def _filled_lines(source: Lines) -> Iterator[tuple[int, str]]:
@@ -142,7 +135,10 @@ def _tags_alone(source: Lines) -> Iterator[Sentence]:
 
 
 def _word_and_tag(mark: str, depth: int) -> re.Pattern[str]:
-    """A word may hold the mark, and so may a prefixed tag. A part of speech may lie between."""
+    """The pattern of a word and its tag, with `depth` marks and so perhaps more parts between.
+
+    A word may hold the mark, and so may a prefixed tag.
+    """
     sign = re.escape(mark)
     between = rf"(?:{sign}[^{sign} \t]+)" * (depth - 1) if mark != "_" else ""
     tag = rf"[BIESLUM]-[^ \t]+|[^{sign} \t]+"
@@ -150,6 +146,7 @@ def _word_and_tag(mark: str, depth: int) -> re.Pattern[str]:
 
 
 def _joined(pattern: re.Pattern[str], mark: str, source: Lines) -> Iterator[Sentence]:
+    """Sentences in which each word has its tag after the `mark`."""
     for number, line in _filled_lines(source):
         pairs, items = pattern.findall(line), split(line, None)
         if len(pairs) < len(items) or (mark == "/" and _RUN_ON.search(line)):
@@ -164,7 +161,7 @@ def _joined(pattern: re.Pattern[str], mark: str, source: Lines) -> Iterator[Sent
 
 
 def _cells(line: str) -> list[str]:
-    """A sentence may start with a quotation mark, so cells are quoted only if all are."""
+    """A line's cells. A sentence may start with a quotation mark, so all are quoted or none."""
     is_quoted = line[:1] == line[-1:] == '"' and '"\t"' in line
     return split(line, "\t") if is_quoted else line.replace("|||", "\t").split("\t")
 
@@ -182,12 +179,14 @@ def _words_and_tags(lines: list[str]) -> tuple[int, int] | None:
 
 
 def _beside(words: int, tags: int, source: Lines) -> Iterator[Sentence]:
+    """Sentences with their words in the cell number `words`, and their tags in another."""
     for number, line in _filled_lines(source):
         cells = _cells(line) + [""] * max(words, tags)
         yield number, split(cells[words], None), cells[tags].split()
 
 
 def _above(source: Lines) -> Iterator[Sentence]:
+    """Sentences with their tags on the next line."""
     lines = _filled_lines(source)
     for number, line in lines:
         below, tags = next(lines, (number, ""))
@@ -216,10 +215,16 @@ def _is_ranges(line: str) -> bool:
     return bool(_RANGES.fullmatch(line.strip()))
 
 
+def _fits_above(line: str, above: str) -> bool:
+    """Whether a line lists ranges of the words above it. The token 10,000 and its tag do not."""
+    ranges = _RANGE.findall(line) if _is_ranges(line) else []
+    return any(int(start) <= int(end) <= len(above.split()) > 0 for start, end, _ in ranges)
+
+
 def _read_ranges(
     has_parts_of_speech: bool, source: Lines, options: ReadOptions, side: Side
 ) -> Iterator[Corpus]:
-    """The layout in which NNE, GENIA and ACE are passed around: `0,1 ORG|0,0 LOC`."""
+    """Read words above ranges such as `0,1 ORG|0,0 LOC`, as NNE, GENIA and ACE have them."""
     builder, lines = CorpusBuilder("lines", options, source.name, "token"), source.lines()
     for number, line in lines:
         if not line.strip():
@@ -243,10 +248,10 @@ def _read_ranges(
         builder.add(spans=spans, words=words, line=number)
     corpus = builder.build()
     is_inclusive = _has_inclusive_ends(corpus, source, options, side)
-    spans_read = replace(corpus.spans, end=corpus.spans.end + is_inclusive)
+    spans_read = replace(corpus.spans, end=corpus.spans.end + (1 if is_inclusive else 0))
     ends = "inclusive" if is_inclusive else "exclusive"
     summary = f"In {how_many('file')}, the ends of token ranges are {ends}."
-    notice = Notice("range_ends", int(not options.offsets), summary, "", source.where())
+    notice = Notice("range_ends", 0 if options.offsets else 1, summary, "", source.where())
     unread = ["parts of speech"] if has_parts_of_speech else []
     yield replace(
         as_settled(corpus.with_spans(spans_read, notice)),
@@ -256,6 +261,7 @@ def _read_ranges(
 
 
 def _has_inclusive_ends(corpus: Corpus, source: Lines, options: ReadOptions, side: Side) -> bool:
+    """Whether a range includes its end, as stated or as the ranges show."""
     spans = corpus.spans
     assert corpus.tokens is not None
     if options.offsets:

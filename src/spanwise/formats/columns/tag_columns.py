@@ -65,11 +65,10 @@ class Relation(Additive):
     @property
     def is_level(self) -> bool:
         """Whether nearly all spans nest. Predictions repeat gold, and finer labels its edges."""
-        return (
-            self.nested + self.in_place >= 0.95 * self.spans > 0
-            and 4 * self.same < self.spans
-            and self.nested * (2 if self.same else 5) >= self.spans
-        )
+        if not self.spans or self.nested + self.in_place < 0.95 * self.spans:
+            return False
+        least_nested = 0.5 if self.same else 0.2
+        return self.same < 0.25 * self.spans and self.nested >= least_nested * self.spans
 
 
 class Survey:
@@ -94,6 +93,7 @@ class Survey:
         self.is_enough = is_large and not any(self.are_equal(*pair) for pair in self.relations)
 
     def among(self, *columns: int) -> list[Relation]:
+        """How each of these columns lies against each other one."""
         return [self.relations[pair] for pair in permutations(columns, 2)]
 
     def are_equal(self, *columns: int) -> bool:
@@ -128,9 +128,9 @@ class Survey:
 def _named_as_side(layout: Layout, side: Side, columns: Columns) -> Columns:
     """Those whose names speak most plainly of this side."""
     names = {column: layout.columns[column].name for column in columns}
-    leanings = {at: leaning(x) or len(named([x], PRED_HEADER)) for at, x in names.items()}
-    strongest = (min if side == "gold" else max)([0, *leanings.values()])
-    return [column for column, lean in leanings.items() if lean == strongest != 0]
+    leanings = {at: leaning(x) or (1 if named([x], PRED_HEADER) else 0) for at, x in names.items()}
+    strongest = min([0, *leanings.values()]) if side == "gold" else max([0, *leanings.values()])
+    return [column for column, lean in leanings.items() if strongest and lean == strongest]
 
 
 def of_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> tuple[Columns, Columns]:

@@ -37,10 +37,7 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
     is_stated = any(re.split(r"[.\[]", path)[0] in names for path in options.paths.values())
     if is_stated or (options.input_format or "").lower() == "fields":
         return False
-    columns = [
-        Column(str(name), [cells.text(row.get(name)).strip() for row in rows])
-        for name in table.names
-    ]
+    columns = [_column(rows, name, options.outside or ()) for name in table.names]
     single = [each for each in columns if not _holds_mostly(each, _is_structure)]
     words = [each for each in single if not _holds_mostly(each, lambda cell: " " in cell)]
     tokens = _stated(columns, [options.token_column]) or [x for x in columns if _is_token(x.name)]
@@ -57,7 +54,10 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
     are_bare = not any(has_affix(x) or "*" in x or x.isdecimal() for x in chain(*tags))
     if all(span_keys(names)[:2]) or (named(names, START_HEADER) and named(names, END_HEADER)):
         # Spans may have labels such as B-PER or Other, but only tokens are often O.
-        has_outside = not are_bare and any(map(may_mean_outside, filter(None, chain(*tags))))
+        if are_bare:
+            has_outside = _are_mostly_outside([each.cells for each in called])
+        else:
+            has_outside = any(map(may_mean_outside, filter(None, chain(*tags))))
         is_often_outside = any(10 * each.count("O") > len(each) for each in tags)
         return is_often_outside or (has_tokens and bool(has_outside or options.tag_names))
     if has_tokens:
@@ -66,8 +66,19 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
         return False
     if not are_bare or (named(names, "text") and words == columns):
         return True
-    # Bare labels could be any category, or those of mentions. Most tokens have none.
-    return mostly(all(map(may_mean_outside, row)) for row in zip(*tags, strict=True))
+    return _are_mostly_outside(tags)
+
+
+def _are_mostly_outside(columns: list[list[str]]) -> bool:
+    """Whether most rows have no label, which tells tokens from mentions and other things."""
+    rows = zip(*columns, strict=True)
+    return any(chain(*columns)) and mostly(all(map(may_mean_outside, row)) for row in rows)
+
+
+def _column(rows: Sequence[Mapping[Any, Any]], name: Any, outside: Sequence[str]) -> Column:
+    """A column's cells as text, with O for those that `--outside` names."""
+    texts = (cells.text(row.get(name)).strip() for row in rows)
+    return Column(str(name), ["O" if text in outside else text for text in texts])
 
 
 def _holds_mostly(column: Column, test: Callable[[str], object]) -> bool:
@@ -95,8 +106,8 @@ def _holds_tags(column: Column, is_expected: bool, options: ReadOptions) -> bool
         return True
     if not is_expected:  # Ids such as S-12 look like tags too.
         return column.holds_tags() and not {"O", "*"}.isdisjoint(column.cells)
-    words = [cell for cell in column.cells if cell.isalpha() and may_mean_outside(cell)]
-    return column.holds_tags({*words, *(options.outside or ())}, is_expected=True)
+    words = {cell for cell in column.cells if cell.isalpha() and may_mean_outside(cell)}
+    return column.holds_tags(words, is_expected=True)
 
 
 @dataclass(frozen=True, eq=False)

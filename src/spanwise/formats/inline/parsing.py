@@ -19,10 +19,10 @@ _CONTEXT = 8
 
 
 class Fault(NamedTuple):
-    """Markup that is not well formed. It is gone from the text, and only "crossing" keeps its span.
+    """Markup that is not well formed. It is gone from the text, and gives no span.
 
-    The other kinds are "unclosed", "stray" (it closes nothing), "empty" (it marks no text) and
-    "damaged" (its attributes cannot be read).
+    Its kind is "unclosed", "stray" (it closes nothing), "empty" (it marks no text) or "damaged"
+    (its attributes cannot be read).
     """
 
     kind: str
@@ -79,13 +79,15 @@ def parse_inline(
 
 
 def _without_held(marked: str, marks: list[Mark], known: str, held: list[Mark]) -> list[Mark]:
-    """The marks that the known text does not hold. Where it holds only some of one spelling, the
-    characters around them say which."""
+    """The marks that the known text does not hold.
+
+    Where it holds only some of one spelling, the characters around them say which.
+    """
     written, wanted = _surroundings(marked, marks), _surroundings(known, held)
     counts = Counter(each[0] for each in written.values())
     held_counts = Counter(each[0] for each in wanted.values())
     text = {mark for mark, each in written.items() if counts[each[0]] <= held_counts[each[0]]}
-    for sides in ((0, 1, 2), (0, 1), (0, 2)):
+    for sides in ((0, 1, 2), (0, 1), (0, 2)):  # Both sides agree, or else one does.
         waiting = defaultdict(list)
         for mark, each in wanted.items():
             waiting[tuple(each[side] for side in sides)].append(mark)
@@ -117,8 +119,8 @@ def _without(marked: str, marks: Sequence[Mark]) -> tuple[str, dict[Mark, int]]:
     parts, offsets, length, reached = [], {}, 0, 0
     for mark in marks:
         parts += [marked[reached : mark.start], mark.replacement]
-        offsets[mark] = length = length + len(parts[-2])
-        length, reached = length + len(mark.replacement), mark.end
+        offsets[mark] = length + mark.start - reached
+        length, reached = offsets[mark] + len(mark.replacement), mark.end
     return "".join([*parts, marked[reached:]]), offsets
 
 
@@ -145,9 +147,10 @@ def _is_markup(mark: Mark, marked: str, is_text_known: bool, has_at_pairs: bool)
 
 
 def _read(marked: str, marks: Sequence[Mark], first_line: int) -> Parsed:
+    """The text without these marks, and the spans, elements and faults that they make."""
     text, offsets = _without(marked, marks)
     parsed = Parsed(text, [], [], [], Counter())
-    crossing, edges = _crossing(marks), _inner_edges(text, offsets)
+    edges = _inner_edges(text, offsets)
     line, counted = first_line, 0
     for mark, at in offsets.items():
         if first_line:
@@ -164,7 +167,6 @@ def _read(marked: str, marks: Sequence[Mark], first_line: int) -> Parsed:
         elif partner.is_damaged or edges[mark] >= edges[partner]:
             fault = "damaged" if partner.is_damaged else "empty"
         else:
-            fault = "crossing" if mark in crossing else None
             for label, attributes in mark.meanings or partner.meanings or (("", {}),):
                 span = RawSpan(edges[mark], edges[partner], label, line=line)
                 parsed.spans.append(span._replace(attributes=attributes) if attributes else span)
@@ -173,25 +175,6 @@ def _read(marked: str, marks: Sequence[Mark], first_line: int) -> Parsed:
             shown = partner if partner and mark.style == "link" else mark
             parsed.faults.append(Fault(fault, marked[shown.start : shown.end].strip(), line))
     return parsed
-
-
-def _crossing(marks: Sequence[Mark]) -> set[Mark]:
-    """The opening marks of spans that end while a later one is still open."""
-    crossing: set[Mark] = set()
-    opened: list[Mark] = []
-    for mark in marks:
-        if not mark.partner or mark.is_structure or mark.partner.is_structure:
-            continue
-        if mark.role == "open":
-            opened.append(mark)
-            continue
-        while opened[-1] in crossing:
-            opened.pop()
-        if opened[-1] is mark.partner:
-            opened.pop()
-        else:
-            crossing.add(mark.partner)
-    return crossing
 
 
 def _inner_edges(text: str, offsets: dict[Mark, int]) -> dict[Mark, int]:

@@ -55,7 +55,7 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     crosses_lines = any(parsed.text.find("\n", span.start, span.end) >= 0 for span in parsed.spans)
     if holder:
         layout, documents = f"each <{holder}>", _in_elements(parsed, holder, file)
-    elif crosses_lines and set(parsed.styles) == {"angle"} and not parsed.faults:
+    elif crosses_lines and set(parsed.styles) == {"angle"}:
         summary = f"{how_many('file')} {IS} read as one document, since a tag runs over a line end."
         file.note("one_document", summary)
         layout, documents = "the whole file", [Document(parsed.text, parsed.spans, source.stem)]
@@ -102,13 +102,10 @@ def _with_muc_versions(span: RawSpan, text: str) -> RawSpan:
 
 
 def checked(parsed: Parsed, file: File) -> Parsed:
-    """Stop at markup that is not well formed. Crossing tags still say where each span lies."""
+    """Stop at markup that is not well formed."""
     for fault in parsed.faults:
-        if fault.kind != "crossing":
-            cause, remedy = _FAULTS[fault.kind]
-            raise file.error(f"the tag {quote(fault.markup)} {cause}", remedy, fault.line)
-        summary = f"{how_many('tag crosses', 'tags cross')} another, so their spans overlap."
-        file.warn("crossing_tags", summary, fault.line)
+        cause, remedy = _FAULTS[fault.kind]
+        raise file.error(f"the tag {quote(fault.markup)} {cause}", remedy, fault.line)
     return parsed
 
 
@@ -213,6 +210,7 @@ def _spans_in(holders: list[Element], parsed: Parsed, what: str, file: File) -> 
 
 
 def _in_lines(parsed: Parsed, file: File) -> list[Document]:
+    """A document for each line that is not blank."""
     found = enumerate(re.finditer("^.*", parsed.text, re.M), 1)
     lines = [Element("", *line.span(), {}, number) for number, line in found if line[0].strip()]
     pairs = zip(lines, _spans_in(lines, parsed, "line", file), strict=True)
@@ -220,6 +218,7 @@ def _in_lines(parsed: Parsed, file: File) -> list[Document]:
 
 
 def _in_elements(parsed: Parsed, name: str, file: File) -> list[Document]:
+    """A document for each element of this name."""
     holders = [each for each in parsed.elements if each.name == name]
     spans, starts = _spans_in(holders, parsed, f"<{name}>", file), [x.start for x in holders]
     parts: list[list[Element]] = [[] for _ in holders]

@@ -144,6 +144,7 @@ def _with_originals(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 
 
 def _span(line: str, number: int, file: File) -> RawSpan:
+    """The span on a T line."""
     if not (match := _TEXT_BOUND.fullmatch(line)):
         remedy = "Write an entity as T1, a tab, LABEL START END, a tab, and its text."
         raise file.error(f"this is no brat annotation: {quote(line)}", remedy, number)
@@ -238,7 +239,7 @@ def _add_if_plain(builder: CorpusBuilder, source: Source) -> bool:
 
 
 def _plain_text(path: str) -> str | None:
-    """None unless the file is short, and nothing hints at compression or another encoding."""
+    """A short file's text, or None if anything hints at compression or another encoding."""
     try:
         file = os.open(path, _READ_ONLY)
         try:

@@ -122,6 +122,7 @@ def _document(corpus: Corpus, doc: int) -> object:
 
 
 def _opens_document(corpus: Corpus, doc: int) -> bool:
+    """Whether a sentence is the first of a marked document. Document 0 precedes every mark."""
     before = _document(corpus, doc - 1) if doc else 0
     return _document(corpus, doc) not in (None, before)
 
@@ -228,6 +229,7 @@ def _cuts(corpus: Corpus, points: Ints, origins: Ints) -> tuple[Bools, Notice]:
 
 
 def _kind(character: str) -> int:
+    """Whether a character is a token alone, part of a word, or a mark on the one before."""
     category = unicodedata.category(character)
     if category[0] == "M" or category == "Cf":
         return _MARK

@@ -124,9 +124,9 @@ def require_texts(corpus: Corpus) -> None:
 
 
 def suffix_of(path: PathLike) -> str:
-    return (
-        "" if os.fspath(path).endswith(("/", os.sep)) else uncompressed(Path(path)).suffix.lower()
-    )
+    """A name's suffix, before any .gz. A folder's name has none."""
+    is_folder = os.fspath(path).endswith(("/", os.sep))
+    return "" if is_folder else uncompressed(Path(path)).suffix.lower()
 
 
 def target_named(name: str) -> str | None:
@@ -138,6 +138,7 @@ def target_named(name: str) -> str | None:
 
 
 def target_for(path: PathLike, stated: str | None) -> str:
+    """The format to write: the one that --to states, or else the one that the name asks for."""
     choices = f"Choose one of {', '.join(TARGETS)} with --to."
     if stated is not None:
         if target := target_named(stated):

@@ -386,7 +386,7 @@ def _read_tags(answer: str, evidence: Evidence) -> Items:
     if strings and _is_copy(parsed.text, evidence.text):
         items.echo, strings = parsed.text, parsed.spans
     items.spans, items.is_answer = strings, bool(strings)
-    items.flaws += ["faulty_tags" for each in parsed.faults if each.kind != "crossing"]
+    items.flaws += ["faulty_tags" for _ in parsed.faults]
     return items
 
 
