@@ -9,21 +9,23 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from spanwise.core.arrays import Bools, Ints, owners, ranges
+from spanwise.core.arrays import Bools, owners
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.formats.redacted import STATED_TEXT
-from spanwise.prepare.changed.visible import Stretches, VisibleText
+from spanwise.prepare.changed.visible import Stretches
 from spanwise.prepare.pairing import Pairing
 from spanwise.prepare.redacted.placeholders import Numbering, Placeholders, masked_in_place
 from spanwise.prepare.redacted.survivors import Survivors
-from spanwise.prepare.redacted.traces import Characters, Traces, count_in
+from spanwise.prepare.redacted.texts import Text, count_in
+from spanwise.prepare.redacted.traces import Output, Traces
 from spanwise.prepare.units import as_text
 
-_JUDGED_FROM = 10
+_JUDGED_FROM, _JUDGED_WITHOUT_SPACES_FROM = 10, 4
+"""How many letters it takes to call an output unlike its original, by the kind of script."""
 
 
 class Redactions(NamedTuple):
@@ -53,52 +55,49 @@ def as_redactions(
         )
     if gold.texts == [texts[at] for at in pairing.pred.tolist()]:
         _refuse_originals(redacted)
-    visible, placeholders = VisibleText(gold.texts), Placeholders(gold.spans.labels)
+    original, placeholders = Text(gold.texts), Placeholders(gold.spans.labels)
     masks, written, marked = {}, [], []
     for doc, (at, text) in enumerate(zip(pairing.pred.tolist(), gold.texts, strict=True)):
         # A file with a text on each line has to spell its line breaks.
         output = texts[at] if "\\n" in text else texts[at].replace("\\n", "\n")
         texts[at], outputs[at] = text, placeholders.marked(output, text)
+        # A text that is masked in place needs no alignment, and so is compared with itself.
         if mask := masked_in_place(output, text):
             masks[doc] = mask
         written.append(text if mask else output)
         marked.append(text if mask else outputs[at])
-    spans = gold.spans.take(gold.spans.located).split_fragments()[0]
-    origin = visible.text_bounds[spans.doc]
-    secrets = Stretches.in_text(visible, origin + spans.start, origin + spans.end)
-    is_secret = np.zeros(len(visible), bool)
-    is_secret[ranges(secrets.start, secrets.end - secrets.start)] = True
-    survivors = Survivors(visible, VisibleText(marked), is_secret)
-    traces = Traces(survivors, VisibleText(written), secrets)
-    own_numberings = traces.numberings()
-    shows, is_plain = traces.showing({**own_numberings, **numberings})
-    hidden, may_be_hidden = ~(survivors.possible | shows), ~survivors.certain
-    # A surrogate may share any part of a secret by chance, as two addresses share "Suite".
-    start, end = (edge[count_in(survivors.rewritten, *secrets) > 0] for edge in secrets)
-    may_be_hidden[ranges(start, end - start)] = True
-    may_be_hidden &= ~is_plain
+    secrets = Stretches.of(original, gold.spans.take(gold.spans.located).split_fragments()[0])
+    survivors = Survivors(original, Text(marked), original.flags(*secrets))
+    as_written = Output(written, survivors)
+    own_numberings = as_written.numberings()
+    as_written.note_counters({**own_numberings, **numberings})
+    may_show, surely_shows = Traces(survivors, as_written, secrets).showing()
+
     unlike = _unlike(survivors)
-    hidden &= ~np.repeat(unlike, np.diff(visible.bounds))
-    for doc, mask in masks.items():
-        own = slice(visible.bounds[doc], visible.bounds[doc + 1] - 1)
-        hidden[own], may_be_hidden[own] = (
-            x[visible.place[own] - visible.text_bounds[doc]] for x in mask
-        )
+    hidden = ~(survivors.possible | may_show | np.repeat(unlike, np.diff(original.bounds)))
+    # A surrogate may share any part of a secret by chance, as two addresses share "Suite".
+    is_rewritten = count_in(survivors.rewritten, *secrets) > 0
+    in_rewritten = original.flags(secrets.start[is_rewritten], secrets.end[is_rewritten])
+    may_be_hidden = (~survivors.certain | in_rewritten) & ~surely_shows
+    for doc, (is_masked, may_be_masked) in masks.items():
+        own = slice(original.bounds[doc], original.bounds[doc + 1] - 1)
+        offsets = original.place[own] - original.text_bounds[doc]
+        hidden[own], may_be_hidden[own] = is_masked[offsets], may_be_masked[offsets]
     notice = _unlike_notice(gold, redacted.take(pairing.pred), unlike)
     redacted = replace(redacted, texts=texts, source_texts=outputs)
     return Redactions(
-        redacted.with_spans(_as_spans(hidden, visible, pairing), notice),
-        redacted.with_spans(_as_spans(may_be_hidden, visible, pairing)),
+        redacted.with_spans(_as_spans(hidden, original, pairing), notice),
+        redacted.with_spans(_as_spans(may_be_hidden, original, pairing)),
         own_numberings,
     )
 
 
-def _as_spans(characters: Bools, visible: VisibleText, pairing: Pairing) -> Spans:
+def _as_spans(characters: Bools, original: Text, pairing: Pairing) -> Spans:
     """A span for each run of these characters."""
     start, end = np.flatnonzero(np.diff(characters, prepend=False)).reshape(-1, 2).T
-    doc = owners(visible.bounds, start)
-    origin = visible.text_bounds[doc]
-    places = visible.place[start] - origin, visible.place[end - 1] + 1 - origin
+    doc = owners(original.bounds, start)
+    origin = original.text_bounds[doc]
+    places = original.place[start] - origin, original.place[end - 1] + 1 - origin
     return Spans(pairing.pred[doc], *places, np.zeros_like(doc), (NO_LABEL,)).sorted()
 
 
@@ -123,20 +122,14 @@ def _unlike(survivors: Survivors) -> Bools:
 
     Such an output is another document's, and would otherwise pass for a perfect redaction.
     """
-    visible, output = survivors.original.visible, survivors.output.visible
-    is_letter, is_written = Characters(visible).is_letter, Characters(output).is_letter
-    is_harmless = is_letter & ~survivors.is_secret
-    is_new = is_written & np.repeat(survivors.is_rewrite, np.diff(output.edges))
-
-    def count(side: VisibleText, characters: Bools) -> Ints:
-        return count_in(characters, side.bounds[:-1], side.bounds[1:])
-
-    harmless, kept = count(visible, is_harmless), count(visible, is_harmless & survivors.possible)
-    written, new = count(output, is_written), count(output, is_new)
-    # A character of a script without spaces says as much as a few letters do.
-    least = np.where(
-        2 * count(visible, visible.is_letter) < count(visible, is_letter), 4, _JUDGED_FROM
-    )
+    original, output = survivors.original, survivors.output
+    is_harmless = original.is_alnum & ~survivors.is_secret
+    harmless = original.per_text(is_harmless)
+    kept = original.per_text(is_harmless & survivors.possible)
+    written = output.per_text(output.is_alnum)
+    new = output.per_text(output.is_alnum & output.by_character(survivors.is_rewrite))
+    has_spaces = 2 * original.per_text(original.is_letter) >= original.per_text(original.is_alnum)
+    least = np.where(has_spaces, _JUDGED_FROM, _JUDGED_WITHOUT_SPACES_FROM)
     return (np.minimum(harmless, new) >= least) & (3 * kept < harmless) & (2 * new > written)
 
 
