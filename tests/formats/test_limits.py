@@ -13,7 +13,7 @@ import spanwise
 from spanwise import InputError
 from spanwise.formats.columns import reader as columns  # noqa: F401
 from spanwise.formats.objects import spacy_docs  # noqa: F401
-from spanwise.formats.records import parquet, reader  # noqa: F401
+from spanwise.formats.records import parquet, table_reader  # noqa: F401
 from spanwise.formats.standoff import brat, pubtator, webanno  # noqa: F401
 from spanwise.formats.tables import delimited, json_values  # noqa: F401
 

@@ -90,7 +90,7 @@ _FORMATS: dict[tuple[str, ...], Format] = {
     ("uima", "xmi"): _built_in("markup.uima", detect.is_uima),
     ("bioc",): _built_in("markup.bioc", detect.is_bioc),
     ("i2b2", "meddocan"): _built_in("markup.i2b2", detect.is_i2b2),
-    ("json",): _built_in("records.reader", _is_json, True),
+    ("json",): _built_in("records.table_reader", _is_json, True),
     ("pubtator",): _built_in("standoff.pubtator", _has_line(r"[^|\t]+\|t\|(?!(O|[BI]-\S+)$)")),
     ("rasa",): _built_in("markup.rasa", detect.is_rasa),
     ("inline",): _built_in("markup.tagged_text", detect.is_inline),

@@ -528,3 +528,14 @@ def test_a_wrapper_is_not_taken_for_one_document(tmp_path):
 def test_a_reply_is_preferred_to_what_is_named_like_gold():
     gold = records(DOCS, "one string", gold="annotations", pred="llm_response")
     assert counts(records(DOCS, "triples"), gold) == RIGHT
+
+
+@pytest.mark.parametrize("container", ["jsonl", "array", "frame"])
+def test_usual_spans_may_count_the_words_of_a_tokenised_text(tmp_path, container):
+    def marks(entities):
+        return [{"start": e.first, "end": e.stop, "type": e.label} for e in entities]
+
+    pred = CONTAINERS[container](
+        [{"text": d.text, "entities": marks(d.pred)} for d in DOCS], tmp_path
+    )
+    assert counts([{"text": d.text, "spans": spans(d.gold)} for d in DOCS], pred) == RIGHT

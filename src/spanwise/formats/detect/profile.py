@@ -174,7 +174,7 @@ class Field:
         if not flat or not all(tag is None or isinstance(tag, str) for tag in flat):
             return None
         flat = [tag or "" for tag in flat]
-        outside, count = next(iter(Counter(flat).most_common(1)), ("x", 0))
+        outside, count = Counter(flat).most_common(1)[0]
         is_sparse = may_mean_outside(outside) and len(flat) > count > len(flat) / 2
         is_tagged = is_sparse or are_tags(flat)
         if self.lists is None:  # A string may also be a single tag, or prose with an O in it.
@@ -203,11 +203,8 @@ class Field:
         """Where the values list objects, tuples or tagged words, the list of each part."""
         words = [word for each in self.strings or () for word in (each or "").split()] or self.flat
         if words and all(type(word) is str and _TAGGED_WORD.fullmatch(word) for word in words):
-            tagged = list(map(path_of("tagged(@)"), self.values))
-            return [
-                Field(f"tagged({self.path})[*][{at}]", Field.at(f"[*][{at}]", tagged).stored)
-                for at in (0, 1)
-            ]
+            pairs, path = Field.at("tagged(@)", self.values).stored, f"tagged({self.path})"
+            return [Field(path + x, list(map(path_of(x), pairs))) for x in ("[*][0]", "[*][1]")]
         is_tuple = all(isinstance(x, list) and len(x) == len(self.flat[0]) for x in self.flat)
         first = self.flat[0] if self.flat else []
         if not (isinstance(first, dict) or (is_tuple and not all(map(is_tag, first)))):

@@ -65,7 +65,14 @@ def _as_span_jsonl(sample: Sample) -> Proposal | None:
     others = (part for record in sample.records for part in record.items() if part[0] != key)
     if dialect is None or not all(_says_nothing(*part, "text" in sample.keys) for part in others):
         return None
+    if len(spans) >= 5 and all(_may_count_words(record, key) for record in sample.records):
+        return None
     return Proposal(dialect, key, naming=Naming.STATED).with_paths(spans=key)
+
+
+def _may_count_words(record: Mapping[str, Any], key: str) -> bool:
+    ends = (span.get("end") for span in record[key][:10])
+    return all(type(end) is int and end <= len(str(record.get("text")).split()) for end in ends)
 
 
 @lru_cache(maxsize=64)

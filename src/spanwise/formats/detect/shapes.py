@@ -16,6 +16,7 @@ from spanwise.formats.tables.cells import cell, plain, structure
 from spanwise.formats.vocabulary import DOCUMENT_MARKS, NESTED_ATTRIBUTES, canonical, span_keys
 
 _WRAPPERS = ("entities", "named_entities", "spans", "mentions", "extractions", "items")
+_ABOUT_TOKENS = {*vocabulary.WORD_KEYS, *vocabulary.TOOL_KEYS}
 _TUPLES = {
     "ss": ("text", "label"),
     "ssn": ("text", "label", "score"),
@@ -119,9 +120,7 @@ def holds_spans(value: Any, depth: int = 8) -> bool:
     if isinstance(value := plain(value), Mapping):
         if any(map(vocabulary.is_position, value)) and span_keys(tuple(value)).label is not None:
             return True
-        parts = [
-            value[key] for key in value if key not in (*vocabulary.WORD_KEYS, *vocabulary.TOOL_KEYS)
-        ]
+        parts = [value[key] for key in value if key not in _ABOUT_TOKENS]
     else:
         parts = value[:20] if isinstance(value, list) else []
     is_span = isinstance(value, list) and looks_like_span(value)
@@ -141,21 +140,21 @@ def items_of(value: Any) -> list[Any] | None:
     if type(value) is str and (value == "set()" or value[:2] in ("()", "((")):
         value = f"[{value.removeprefix('set')[1:-1]}]"
     value = plain(structure(value))
-    if type(value) is list and value and type(first := value[0]) is dict and len(first) == 1:
-        is_pair = [*map(type, first.values())] == [str] and not any(span_keys(tuple(first))[:6])
-        return (
-            [[*pair] for each in value for pair in each.items()]
-            if is_pair and {*map(type, value)} == {dict}
-            else value
-        )
-    if type(value) is list and (not value or type(value[0]) is not str):
-        return value
-    if isinstance(value, str):
-        return _spelt_entities(value)
-    if isinstance(value, (list, set)):
-        return [_pieces(each) or each if type(each) is str else each for each in value]
-    if not isinstance(value, Mapping):
-        return None
+    if isinstance(value, Mapping):
+        return _items_in_object(value)
+    if not isinstance(value, (list, set)):
+        return _spelt_entities(value) if isinstance(value, str) else None
+    first: Any = next(iter(value), None)
+    if type(first) is str:
+        return [(_pieces(each) if type(each) is str else None) or each for each in value]
+    is_pair = type(first) is dict and [*map(type, first.values())] == [str]  # {"Ada": "PER"}
+    if is_pair and {*map(type, value)} == {dict} and not any(span_keys(tuple(first))[:6]):
+        return [[*pair] for each in value for pair in each.items()]
+    return list(value)
+
+
+def _items_in_object(value: Mapping[Any, Any]) -> list[Any] | None:
+    """The entities in a wrapper, in parallel lists, by number or by label; or just one."""
     parts = {key: plain(part) for key, part in value.items()}
     wrapped = parts.get(vocabulary.find_key(parts, _WRAPPERS))
     if isinstance(wrapped, (list, Mapping)):

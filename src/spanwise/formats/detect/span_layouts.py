@@ -36,16 +36,7 @@ _STRING = ("text", "txt", "string", "str", "mention", "mentions", "surface", "wo
 _SCORE = ("score", "scores", "conf", "confidence", "prob", "probability", "p")
 _TOKEN = ("token", "tokens", "tok", "word", "words")
 _PIXELS = (
-    "box",
-    "boxes",
-    "bbox",
-    "bboxes",
-    "bounding",
-    "polygon",
-    "rect",
-    "width",
-    "height",
-    "top",
+    *("box", "boxes", "bbox", "bboxes", "bounding", "polygon", "rect", "width", "height", "top"),
 )
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
 _WHOSE = ("source", "set", "side", "who", "by", "system", "model", "origin", "run")
@@ -98,9 +89,7 @@ class Items:
     def fixed(self) -> dict[str, Field]:
         """The columns of the stated parts."""
         known = {each.path: each for each in self.columns}
-        found = {
-            x: known.get(path) or Field.at(path, self.values) for x, path in self.stated.items()
-        }
+        found = {k: known.get(x) or Field.at(x, self.values) for k, x in self.stated.items()}
         return {part: column for part, column in found.items() if column.filled}
 
     @cached_property
@@ -117,14 +106,13 @@ class Items:
     def of_side(self, column: Field, test: str, name: Any, lean: int) -> Items:
         """The items in which a column is "==" or "!=" to a name, without that column."""
         kept = [(each == name) == (test == "==") for each in column.values]
-        texts, sizes = [*compress(self.texts, kept)], [*compress(self.sizes, kept)]
-        others = [
-            Field(x.path, [*compress(x.stored, kept)]) for x in self.columns if x is not column
-        ]
-        condition = f"{column.path} {test} {literal(name)}"
-        return Items(
-            [*compress(self.values, kept)], others, texts, sizes, self.stated, condition, lean
-        )
+
+        def own(values: Sequence[Any]) -> list[Any]:
+            return list(compress(values, kept))
+
+        others = [Field(each.path, own(each.stored)) for each in self.columns if each is not column]
+        side = Items(own(self.values), others, own(self.texts), own(self.sizes), self.stated)
+        return replace(side, condition=f"{column.path} {test} {literal(name)}", leaning=lean)
 
 
 def columns_of(items: Sequence[Any]) -> list[Field]:
@@ -266,19 +254,14 @@ class SpanLayout:
         return "label" in self.parts or (self.items.has_keys and "label" in self.items.usual)
 
     @property
-    def named_offsets(self) -> int:
-        """How many of its two offsets have names that hint at what they are."""
-        hints = {"start": _START, "end": _END, "length": _LENGTH}
-        return sum(self.parts[part].hints(*hints[part]) for part in hints if part in self.parts)
-
-    @property
     def merit(self) -> tuple[Fit, bool, int]:
-        """How well its offsets fit. Characters come before tokens, and telling names first."""
+        """How well its offsets fit, whether they count characters, and how many are named so."""
         length = self.parts.get("length")
         if length and self.fit < Fit.AT_TOKENS and not length.hints(*_LENGTH):
             is_shown = self.fit == Fit.BETWEEN_WORDS and len(length.filled) > 2
             return self.fit if is_shown else Fit.NONE, is_shown, -1
-        return self.fit, not self.in_tokens, self.named_offsets
+        other = length.hints(*_LENGTH) if length else self.parts["end"].hints(*_END)
+        return self.fit, not self.in_tokens, self.parts["start"].hints(*_START) + other
 
     @cached_property
     def support(self) -> float:
@@ -310,24 +293,28 @@ class SpanLayout:
     @cached_property
     def is_confirmed(self) -> bool:
         """Whether the data or the names show where the spans lie, and what their labels are."""
+        is_named = "fragments" in self.parts or {"start", "label"} <= {*self.items.given}
+        return is_named or (self._is_label_sure() and self._is_place_sure())
+
+    def _is_label_sure(self) -> bool:
         items, label = self.items, self.parts.get("label")
-        if "fragments" in self.parts or {"start", "label"} <= {*items.given}:
-            return True
         if label is None:
-            has_label = not items.has_keys or "start" in items.given or "label" in items.usual
-        else:
-            recurs = label is items.given.get("label") or label.variety < 1 or not items.has_keys
-            has_label = label.has_usual_labels or (recurs and items.in_text(label) < 0.9)
-        if "start" not in self.parts:
+            return self.has_label or not items.has_keys or "start" in items.given
+        recurs = label is items.given.get("label") or label.variety < 1 or not items.has_keys
+        return label.has_usual_labels or (recurs and items.in_text(label) < 0.9)
+
+    def _is_place_sure(self) -> bool:
+        items, start = self.items, self.parts.get("start")
+        if start is None:
             is_named = {"string", "label"} <= {*items.given} and not any(items.texts)
-            return has_label and (is_named or items.in_text(self.parts["string"]) >= 0.5)
-        is_named = "start" in items.given or self.merit[2] == 2 or self.is_run
-        is_usual = not items.has_keys and items.usual.get("start") == self.parts["start"].path
-        is_usual = is_usual or self.parts["start"].hints("span", "range", "offsets")
-        is_likely = self.fit == Fit.IN_TOKENS or (is_usual and self.fit > Fit.NONE)
+            return is_named or items.in_text(self.parts["string"]) >= 0.5
+        fit, _, named = self.merit
+        if "start" in items.given or named == 2 or self.is_run or fit >= Fit.BETWEEN_WORDS:
+            return True
+        # Numbers that merely fit must be the only two.
+        is_usual = start.path == items.usual.get("start") or start.hints("span", "range", "offsets")
         is_only_pair = sum(each.numbers is not None for each in items.columns) == 2
-        is_shown = self.fit >= Fit.BETWEEN_WORDS or (is_only_pair and is_likely)
-        return has_label and (is_named or is_shown)
+        return is_only_pair and (fit == Fit.IN_TOKENS or (is_usual and fit > Fit.NONE))
 
     def doubt(self, name: str = "") -> str:
         """Why spans in this layout are not read, if the data does not confirm it."""
@@ -397,12 +384,9 @@ def _sides(items: Items, may_split: bool) -> list[Items]:
             return [items.of_side(column, "==", name, lean) for name, lean in names.items()]
     if "label" not in items.fixed and min(leans, default=0) < 0 < max(leans, default=0):
         columns = sorted(items.columns, key=lambda each: leaning(each.path) == 0)
-        return [
-            replace(
-                items, columns=[x for x in columns if leaning(x.path) * lean >= 0], leaning=lean
-            )
-            for lean in (min(leans), max(leans))
-        ]
+        sides = (min(leans), max(leans))
+        own = {lean: [x for x in columns if leaning(x.path) * lean >= 0] for lean in sides}
+        return [replace(items, columns=own[lean], leaning=lean) for lean in sides]
     for column in (each for each in items.columns if may_split and each.are_labels):
         names = dict.fromkeys(column.filled, 0)
         by_outcome = {outcome_of(name): name for name in names}
@@ -420,11 +404,10 @@ def _placements(items: Items) -> list[SpanLayout]:
     named = given["string"] if "string" in given and given["string"].strings else None
     strings = [x for x in items.columns if x.strings and x.has_letters and x is not named]
     strings = [each for each in (named, *strings) if each and each is not given.get("label")]
-    in_text = [each for each in strings if items.in_text(each) >= 0.5]
+    shares = {each: items.in_text(each) for each in strings}
+    in_text = [each for each in strings if shares[each] >= 0.5]
     # A short label may also occur in the text, but labels recur.
-    likely = sorted(
-        in_text, key=lambda x: (x is not named, -round(items.in_text(x), 1), -x.variety)
-    )
+    likely = sorted(in_text, key=lambda x: (x is not named, -round(shares[x], 1), -x.variety))
     if not any(items.texts) and len(strings) + ("label" in given) > 1:
         likely = sorted(strings, key=lambda x: (x is not named, x.has_usual_labels, -x.variety))
 
@@ -438,16 +421,16 @@ def _placements(items: Items) -> list[SpanLayout]:
     if "start" in given and layouts and (len(layouts) == 1 or "string" in given):
         return layouts[:1]
     best = max((each.merit for each in layouts), default=(Fit.NONE, False, 0))
+    fit, _, is_named = best
     # Any two small numbers fit as tokens or lie in order, so strings come before those.
-    is_weak = best[0] <= Fit.IN_TOKENS and not best[2] and items.has_keys and in_text
-    if best[0] > Fit.NONE and not is_weak:
+    is_weak = fit <= Fit.IN_TOKENS and not is_named and items.has_keys and in_text
+    if fit > Fit.NONE and not is_weak:
         tied = [each for each in layouts if each.merit == best]
         return ([each for each in tied if "end" in each.parts] or tied)[:2]
     usual = [x for x in layouts if all(items.usual.get(k) == x.parts[k].path for k in x.parts)]
     if usual and not in_text and all(each.start < each.end for each in usual[0].placed):
         return usual[:1]  # They may be counted in another way.
-    string = next(filter(None, (*(likely if in_text else ()), named, *likely, *strings)), None)
-    return [SpanLayout(items, {"string": string})] if string else []
+    return [SpanLayout(items, {"string": each}) for each in (likely or strings)[:1]]
 
 
 def _pairs_of_numbers(items: Items) -> Iterator[dict[str, Field]]:

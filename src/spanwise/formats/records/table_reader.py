@@ -19,7 +19,7 @@ from spanwise.formats.columns.reader import read_token_table
 from spanwise.formats.columns.token_tables import has_token_rows
 from spanwise.formats.detect.choose import Reading, decide
 from spanwise.formats.detect.decide import Entities, with_settings
-from spanwise.formats.detect.profile import is_tag
+from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.detect.proposals import Proposal, Sample, sampled
 from spanwise.formats.detect.shapes import as_record, documents_in, looks_like_span
 from spanwise.formats.offsets import correct_offsets
@@ -29,7 +29,9 @@ from spanwise.formats.records.replies.envelopes import as_reply_record, is_envel
 from spanwise.formats.records.replies.reading import names_entities, read_replies
 from spanwise.formats.records.rows import read_forms, read_span_rows
 from spanwise.formats.records.spans import is_pipeline_output
-from spanwise.formats.records.tag_names import with_class_names
+from spanwise.formats.records.tag_names import features_beside, with_class_names
+from spanwise.formats.source import Source
+from spanwise.formats.tables.json_values import json_tables
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import SPAN_OWNER_KEYS, find_key
 
@@ -45,6 +47,14 @@ _LAYOUTS = {
     "tokens": "a token a row",
     "fields": "a document a row, and a field a column",
 }
+
+
+def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
+    """Each side's corpus for one chunk of a JSON file after another."""
+    has_paths = any({"documents", "spans"} & {*each.paths} for each in sides.values())
+    tables = json_tables(source, _is_nested if has_paths else _is_record)
+    features = features_beside(source)
+    return read_tables(tables, sides, "", features, before_whole=source.require_whole)
 
 
 def read_table(
@@ -292,3 +302,14 @@ def _is_envelope_line(row: Any, stated: set[str]) -> bool:
 
 def _is_reply(value: Any, text: str | None) -> bool:
     return is_envelope(value) or (isinstance(value, str) and names_entities(value, text or value))
+
+
+def _is_nested(item: Any) -> bool:
+    return isinstance(item, (dict, list))
+
+
+def _is_record(item: Any) -> bool:
+    """Whether an array's item is a document, and not a span or a tag of one."""
+    if isinstance(item, list) and item and all(isinstance(part, str) for part in item):
+        return are_tags(item) or "O" in item[:-1]
+    return _is_nested(item) and not looks_like_span(item)
