@@ -70,12 +70,9 @@ class Notice:
     @property
     def _statement(self) -> Message:
         """The summary with its count and example, and no full stop."""
-        summary = Message(self.summary).with_count(self.count).wrapped
-        # A summary that is no sentence has its count after it.
-        summary = summary[:-1] if summary.endswith(".") else f"{summary}: {self.count:,}"
-        return Message(
-            summary + (f" (first: {Message(self.example).wrapped})" if self.example else "")
-        )
+        summary = Message(self.summary).with_count(self.count).wrapped.removesuffix(".")
+        example = f" (first: {Message(self.example).wrapped})" if self.example else ""
+        return Message(summary + example)
 
     def __str__(self) -> str:
         return self.message
