@@ -72,7 +72,10 @@ def test_shards(tmp_path, jobs):
     assert_streams_alike(tmp_path / "gold", tmp_path / "pred", by="file", jobs=jobs)
 
 
-def test_memory_does_not_grow_with_the_file(tmp_path):
+def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
+    # The opening that a reader samples has a fixed size, but one above that of these files.
+    monkeypatch.setattr("spanwise.formats.columns.blocks._OPENING_BYTES", 4096)
+
     def peak(copies):
         path = write_columns(tmp_path / "both", *(column * copies for column in columns(600)))
         tracemalloc.start()
