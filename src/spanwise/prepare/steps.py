@@ -12,7 +12,7 @@ from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.edition import with_edition
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import quote
+from spanwise.core.messages import quote, wording
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL, Spans
@@ -219,7 +219,8 @@ def idle_reading_options(options: Options, gold: Corpus, pred: Corpus) -> Iterat
             yield unused_option(f"--{flag}, on {why}")
         for side, value, is_idle in zip(("gold", "pred"), given, idle, strict=True):
             if value and is_idle and given[0] != given[1]:
-                yield unused_option(f"--{side}-{flag}, on {why}")
+                typed = wording(f"--{side}-{flag}", annotators=f"--{flag}")
+                yield unused_option(f"{typed}, on {why}")
 
 
 def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:

@@ -277,7 +277,7 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
 
     A label is text if every document that uses it mentions it, as when a string and its label have
     changed places. That the user names it, or that gold has it on other words, vouches for it.
-    A label that a model made up in a reply may be a name, unless it is in capitals.
+    A label that only a model's reply supplies may be a name, however it is written.
     With no second side, a label is also text if only what it marks is written like a label.
     """
     corpora = [gold, *others]
@@ -312,14 +312,40 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
 
     labels = {label for each in corpora for label in each.spans.label_counts()}
     vouched = {label_key(label) for label in {*gold.labels, *named} if is_vouched_for(label)}
-    of_replies = {label for each in corpora if each.replies for label in each.labels}
-    made_up = {label for label in of_replies if not _LABEL.fullmatch(label)}
+    made_up = _only_in_replies(options, corpora)
     doubted = (label for label in labels if label_key(label) not in vouched)
     texts = {label for label in doubted if label in made_up or is_always_mentioned(label)}
     texts.update(filter(is_swapped, labels))
-    names = {label: f"(hidden {number})" for number, label in enumerate(sorted(texts), 1)}
-    if not names:
-        return corpora
+    return _with_labels_hidden(corpora, texts)
+
+
+def without_made_up_labels(options: Options, corpora: Sequence[Corpus]) -> list[Corpus]:
+    """Any corpora, with a neutral name for each label that only replies have, if text is hidden."""
+    made_up = _only_in_replies(options, corpora) if options.hides_text else set()
+    return _with_labels_hidden(corpora, made_up)
+
+
+def _only_in_replies(options: Options, corpora: Sequence[Corpus]) -> set[str]:
+    """The labels of models' replies that no other input has, and that no option names."""
+    known = {NO_LABEL, *(options.label_set or ()), *(options.labels or ())}
+    known.update(label for each in corpora if not each.replies for label in each.labels)
+    known.update([options.renamed(label, "gold") for label in known])
+    keys = set(map(label_key, known))
+    maps = [x for x in (options.label_map, options.pred_label_map, options.hierarchy) if x]
+    return {
+        label
+        for each in corpora
+        for label in (each.labels if each.replies else ())
+        if label_key(label) not in keys and not any(x.find(label) for x in maps)
+    }
+
+
+def _with_labels_hidden(corpora: Sequence[Corpus], labels: set[str]) -> list[Corpus]:
+    """The corpora with numbers for these labels. Spellings of one label share their number."""
+    if not labels:
+        return list(corpora)
+    numbers = {key: n for n, key in enumerate(dict.fromkeys(map(label_key, sorted(labels))), 1)}
+    names = {label: f"(hidden {numbers[label_key(label)]})" for label in labels}
     renamed = (each.with_spans(each.spans.renamed(lambda x: names.get(x, x))) for each in corpora)
     return [replace(each, tagging=None) for each in renamed]
 

@@ -18,6 +18,7 @@ from spanwise.core.labels import Spellings
 from spanwise.core.notices import Notice
 from spanwise.core.signature import per_side
 from spanwise.formats.load import is_path
+from spanwise.formats.vocabulary import ENTITY_KEYS, ID_KEYS, TEXT_KEYS, WORD_KEYS, find_key
 from spanwise.prepare.sides import Schemes
 from spanwise.run.plan import Plan
 
@@ -119,7 +120,11 @@ def shared_signature(plan: Plan, tallies: Sequence[Tally], **more: object) -> st
 def _is_document(item: Any) -> bool:
     """Whether this is one sentence of tags or one record, and not a whole input."""
     if isinstance(item, Mapping):
-        return isinstance(item.get("text"), str) or isinstance(item.get("data"), Mapping)
+        parts = (TEXT_KEYS, ID_KEYS, WORD_KEYS, ENTITY_KEYS)
+        text, name, words, entities = (item.get(find_key(item, keys)) for keys in parts)
+        first_word = words[0] if isinstance(words, list) and words else None
+        is_columns = any(isinstance(each, list) for each in (text, name, first_word))
+        return not is_columns and any(each is not None for each in (text, name, words, entities))
     return isinstance(item, (list, tuple)) and bool(item) and isinstance(item[0], (str, int))
 
 

@@ -22,6 +22,10 @@ Attempt = Callable[[Options], Sequence[Corpus]]
 """Reads the inputs under some options. It gives gold and any predictions, paired, or raises."""
 
 _MOST_OFFERED, _MOST_TRIED = 3, 16
+_CONVERT_IT = (
+    "No flag reads both this input and the others, so first bring it to span JSONL with "
+    "spanwise convert."
+)
 
 
 class _Trial(NamedTuple):
@@ -119,8 +123,9 @@ def offering(
     options: Options,
     can_try: Callable[[], bool] = lambda: True,
     names_sides: bool = True,
+    otherwise: str = "",
 ) -> Iterator[None]:
-    """Turn a refusal's choices into readings that were tried."""
+    """Turn a refusal's choices into tried readings. `otherwise` is the remedy if none works."""
     try:
         yield
     except InputError as error:
@@ -135,10 +140,17 @@ def offering(
             f"{as_typed(flags)} ({_counts(each.sides)})"
             for flags, each in zip(readings, working, strict=True)
         ]
-        offer = f" To read it, add {', or '.join(offers)}." if offers else ""
+        offer = f" To read it, add {', or '.join(offers)}." if offers else f" {otherwise}"
         refusal = InputError(error.cause, f"{error.remedy.wrapped}{offer}".strip(), error.where)
         refusal.readings = readings
         raise refusal from None
+
+
+def offering_shared_flags(
+    attempt: Attempt, options: Options, *inputs: Any
+) -> AbstractContextManager[None]:
+    """`offering` for one of several inputs that the same flags apply to. `attempt` reads all."""
+    return offering(attempt, options, partial(can_be_read_again, *inputs), otherwise=_CONVERT_IT)
 
 
 def _counts(sides: Sequence[Entities]) -> str:

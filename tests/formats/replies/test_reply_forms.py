@@ -283,3 +283,30 @@ def test_set_mode_stops_at_groups_of_fields():
         [{"entities": {"given": [" ".join(x.values()) for x in y]}}] for y in (right, swapped)
     ]
     assert spanwise.evaluate(*joined, mode="set").f1 == 0
+
+
+@pytest.mark.parametrize("flag", ["--mask", "--no-text"])
+def test_a_label_that_only_a_reply_supplies_is_hidden(flag, tmp_path):
+    reply = json.dumps(objects([*ITEMS, ("x", "VEXLEY"), ("Monday", "VEXLEY")]))
+    gold = write_jsonl(tmp_path / "gold", ONE)
+    pred = write_jsonl(tmp_path / "pred", [{"text": TEXT, "response": reply}])
+    for command in (
+        *([name, gold, pred] for name in ("score", "errors", "check", "audit")),
+        ["compare", gold, gold, pred],
+        ["agree", gold, gold, "--pred", pred],
+    ):
+        shown = run(*command, flag, "--json")
+        assert shown.out and "VEXLEY" not in shown.out + shown.err, command
+        assert "(hidden 2)" not in shown.out, "gold's labels stay"
+    assert "VEXLEY" not in run("check", pred, flag, "--json").out
+    assert "VEXLEY" not in spanwise.Scorer(["PER"], mask=True)(ONE[0], reply).feedback
+
+
+def test_hiding_a_replys_labels_changes_no_count():
+    reply = json.dumps(objects([("Ilsa Drovin", "PERSON"), *ITEMS[1:]]))
+    report = scored(reply, mask=True, label_map={"PERS*": "PER"})
+    assert strict_counts(report) == (3, 0, 0)
+    model = [{"text": TEXT, "response": JSON}]
+    other = [{"text": TEXT, "response": json.dumps(objects(ITEMS[2:]))}]
+    assert spanwise.agree(ONE, model, mask=True).mean_f1 == 1
+    assert spanwise.agree(other, model, mask=True).mean_f1 == 0.5

@@ -295,3 +295,17 @@ def test_a_refusal_offers_the_flags_that_read_everyone(tmp_path):
     for inputs in ([a, b], [plain, plain, "--pred", a]):
         readings = run("agree", *inputs, "--json").json["error"]["readings"]
         assert [run("agree", *inputs, *flags).status for flags in readings] == [0, 0]
+
+
+def test_an_option_without_effect_is_named_as_it_was_typed():
+    [note] = spanwise.agree(work(ADA), work(ADA), sheet="first").notices
+    assert "no effect: --sheet," in note.summary
+
+
+def test_a_remedy_where_no_flag_reads_every_annotator(tmp_path):
+    record = {"text": TEXT, "a": [list(ADA)], "b": [list(BO)]}
+    first = write_jsonl(tmp_path / "first.jsonl", [record])
+    second = write_jsonl(tmp_path / "second.jsonl", [doc(TEXT, ADA)])
+    with pytest.raises(InputError, match="spanwise convert") as refusal:
+        spanwise.agree(first, second)
+    assert refusal.value.readings == []

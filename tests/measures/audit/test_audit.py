@@ -187,3 +187,25 @@ def test_no_suspect_scores_zero():
     systems = [noisy(gold, rng, 0.05) for _ in range(8)]
     scores = [each.score for each in spanwise.audit(noisy(gold, rng, 0.004), systems).suspects]
     assert scores == sorted(scores, reverse=True) and round(scores[-1], 2) > 0
+
+
+@pytest.mark.parametrize(
+    "record",
+    [{"spans": [[0, 3, "ORG"]]}, {"id": 0, "entities": [[0, 3, "ORG"]]}, {"response": "ORG: Ada"}],
+)
+def test_records_without_text_are_one_system(record):
+    gold = [doc("Ada left", (0, 3, "PER")), doc("Ada came", (0, 3, "PER"))]
+    gold = [each | {"id": at} for at, each in enumerate(gold)]
+    pred = [record, record | {"id": 1} if "id" in record else record]
+    assert [each.name for each in spanwise.audit(gold, pred).stakes] == ["A"]
+
+
+def test_training_data_that_cannot_be_read_gets_flags_that_were_tried():
+    train = [{"text": "Ada met Bo", "a": [[0, 3, "PER"]], "b": [[8, 10, "PER"]]}]
+    gold = [{"text": "Ada left", "a": [[0, 3, "PER"]]}]
+    with pytest.raises(InputError) as refusal:
+        spanwise.audit(gold, train=train)
+    assert refusal.value.readings[0] == ["--gold-field", "spans=a"]
+    assert spanwise.audit(gold, train=train, gold_field=["spans=a"]).documents == 1
+    with pytest.raises(InputError, match="spanwise convert"):
+        spanwise.audit([doc("Ada left", (0, 3, "PER"))], train=train)

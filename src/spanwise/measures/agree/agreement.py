@@ -50,7 +50,7 @@ from spanwise.run.named_inputs import (
 from spanwise.run.plan import Plan
 from spanwise.run.result import Result
 from spanwise.run.runner import run_measure
-from spanwise.run.trials import can_be_read_again, offering
+from spanwise.run.trials import can_be_read_again, offering, offering_shared_flags
 from spanwise.stats.intervals import resampling_content
 from spanwise.stats.significance import is_significant
 from spanwise.stats.units import Grouping, Units
@@ -307,9 +307,9 @@ def _read_annotators(plan: Plan, _gold: None, inputs: Mapping[str, Any]) -> Batc
         everyone = {each: read(each, options) for each in inputs}
         return [*everyone[name].values()][:1]
 
-    work, can_try = dict[str, Corpus](), partial(can_be_read_again, *inputs.values())
+    work: dict[str, Corpus] = {}
     for name in inputs:
-        with offering(partial(attempt, name), plan.options, can_try):
+        with offering_shared_flags(partial(attempt, name), plan.options, *inputs.values()):
             work |= read(name, plan.options)
     if len(work) < 2:
         raise InputError(

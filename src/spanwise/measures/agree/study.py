@@ -30,7 +30,7 @@ from spanwise.prepare.steps import Refinement, apply_conventions, pair_up
 from spanwise.prepare.texts import may_differ
 from spanwise.prepare.units import as_text
 from spanwise.prepare.versions import without_versions
-from spanwise.run.display import without_text_in_labels
+from spanwise.run.display import without_made_up_labels, without_text_in_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,11 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     if any(each.gold.unit != documents.unit for each in paired if len(each.gold)):
         documents = as_text(documents)
         paired = list(map(placed, names, corpora, numbers))
-    paired = [replace(x, gold=without_text_in_labels(options, x.gold)[0]) for x in paired]
+    # An annotator may be a model, and then the others' labels vouch for its own.
+    golds = without_made_up_labels(options, [each.gold for each in paired])
+    vouched = replace(options, label_set=tuple(label for each in golds for label in each.labels))
+    golds = [without_text_in_labels(vouched, each)[0] for each in golds]
+    paired = [replace(each, gold=gold) for each, gold in zip(paired, golds, strict=True)]
     spelt = (options.renamed(label, "gold") for each in paired for label in each.gold.labels)
     own, prepared = replace(own, spellings=tuple(spelt)), []
     for name, each in zip(names, paired, strict=True):
@@ -136,6 +140,8 @@ def align_model(study: Study, pred: Corpus, options: Options, refine: Refinement
     """Align the predictions with each annotator in turn as gold, just as `score` would."""
     pred = _on_texts_of(study.documents, pred, options)
     options = replace(options, align_text=False, spellings=study.members[0].spans.labels)
+    people = (each.corpus for each in study.members if not each.corpus.replies)
+    vouched = replace(options, label_set=tuple(label for each in people for label in each.labels))
     pairing = pair_documents(study.documents, pred, "skip")
     partner = np.full(len(study.documents), NONE)
     partner[pairing.gold] = pairing.pred
@@ -148,6 +154,8 @@ def align_model(study: Study, pred: Corpus, options: Options, refine: Refinement
         docs, own = np.append(paired, alone), Pairing.in_order(len(paired))
         own = replace(own, gold_only=np.arange(len(paired), len(docs)))
         sides = pair_up(gold.take(docs), pred.take(partner[numbers[paired]]), options, None, own)
+        shown = without_text_in_labels(vouched, sides.gold, sides.pred)
+        sides = replace(sides, gold=shown[0], pred=shown[1])
         return apply_conventions(sides, options, refine), numbers[docs]
 
     against, cells = [], Counter[Cell]()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
@@ -14,6 +14,7 @@ from spanwise.align.modes import STRICT
 from spanwise.align.table import NONE
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import places_in
+from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import plain
 from spanwise.core.options import Options, check_limit
@@ -45,6 +46,7 @@ from spanwise.run.named_inputs import (
 from spanwise.run.plan import Plan
 from spanwise.run.result import Result
 from spanwise.run.runner import run_measure
+from spanwise.run.trials import offering_shared_flags
 
 _ON_SCREEN, _IN_PRINT, _ON_PAGE = 6, 20, 200
 _LIKELY = 0.5
@@ -113,7 +115,19 @@ def audit(
     if probabilities is not None:
         model = Probabilities.of(probabilities, Options.of(tag_names=tag_names).gold.tag_names)
         named[distinct([*named, PROBABILITIES])[-1]] = model.as_system()
-    return run_measure(WholeMeasure(plan, partial(Audit, train, model, top, limit)), gold, named)
+    result = partial(Audit, partial(_read_train, train, gold), model, top, limit)
+    return run_measure(WholeMeasure(plan, result), gold, named)
+
+
+def _read_train(train: Any, gold: Any, options: Options) -> Corpus | None:
+    """The training data, if there is any. Gold's flags apply to it."""
+
+    def attempt(tried: Options) -> list[Corpus]:
+        load(gold, tried.gold)
+        return [load(train, tried.gold)]
+
+    with offering_shared_flags(attempt, options, train, gold):
+        return None if train is None else alone(load(train, options.gold), options)
 
 
 def _named(systems: Any) -> dict[str, Any]:
@@ -131,7 +145,7 @@ class Audit(Result):
 
     def __init__(
         self,
-        train: Any,
+        read_train: Callable[[Options], Corpus | None],
         model: Probabilities | None,
         top: int | None,
         limit: int | None,
@@ -139,8 +153,7 @@ class Audit(Result):
         run: Run,
     ) -> None:
         plan, options = batch.plan, batch.plan.options
-        if train is not None:
-            train = alone(load(train, options.gold), options)
+        if (train := read_train(options)) is not None:
             batch.prepared.append(train)
         found = self._candidates = gather_candidates(batch, train, model)
         gold, self._as_read = found.sides.gold, batch.gold

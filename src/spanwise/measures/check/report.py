@@ -206,7 +206,8 @@ class _Checking(Measure[Batch, CheckReport]):
             pred = state.pred
             if pred.replies:
                 pred = read_replies(pred, gold_texts(gold, pred), gold.labels)
-            contents, found, read, _ = inspect(pred, self.names[1], "pred", options, scheme)
+            knowing = replace(options, label_set=read.labels)
+            contents, found, read, _ = inspect(pred, self.names[1], "pred", knowing, scheme)
             files, problems, notices = (
                 [*files, contents],
                 problems + found,
