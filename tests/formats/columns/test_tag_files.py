@@ -241,6 +241,13 @@ def test_lines_of_equal_length_follow_the_other_side(save):
     assert strict_counts(spanwise.evaluate(save("B-PER B-PER\nO B-PER\nO O\n"))) == (1, 1, 0)
 
 
+def test_lines_of_equal_length_are_sentences_where_entities_run_along_them(save):
+    assert spans_of(spanwise.read(save("B-PER I-PER O\nO O B-LOC\n"))) == [
+        (0, 0, 2, "PER"),
+        (1, 2, 3, "LOC"),
+    ]
+
+
 def spans_of(corpus):
     return sorted((n, s.start, s.end, s.label) for n, each in enumerate(corpus) for s in each.spans)
 

@@ -22,6 +22,7 @@ from spanwise.formats.columns.separators import split
 from spanwise.formats.columns.token_tables import Lines
 from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.offsets import as_settled
+from spanwise.tags.parsing import label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
 
 Reader = Callable[[Lines, ReadOptions, Side], Iterable[Corpus]]
@@ -116,14 +117,23 @@ def _are_sentences(
         return False
     if len(lengths) > 1 or side is None:
         return len(lengths) > 1
-    if "\t" in text or len(rows) == 1:
-        return "\t" not in text
+    along, down = _orphans(rows), _orphans(list(zip(*rows, strict=True)))
+    if along >= down and "\t" in text:
+        return False
+    if along != down and not min(along, down):
+        return not along
     raise Doubt(
         f"every line has {len(rows[0])} tags, so a line may be a sentence or a token",
         "",
         source.where(),
         [choice(side, input_format="lines"), choice(side, input_format="columns")],
     )
+
+
+def _orphans(sequences: Sequence[Sequence[str]]) -> int:
+    """How many I- tags go on with nothing."""
+    pairs = (pair for tags in sequences for pair in pairwise(["O", *tags]))
+    return sum(tag[:2] == "I-" and label_of(tag) != label_of(before) for before, tag in pairs)
 
 
 def _filled_lines(source: Lines) -> Iterator[tuple[int, str]]:
