@@ -20,7 +20,7 @@ _PREFIXED = re.compile(rf"(?P<prefix>[BIESLUMW]){_SEPARATOR}(?P<label>.*)", re.I
 _SUFFIXED = re.compile(rf"(?P<label>.*){_SEPARATOR}(?P<prefix>[BIESLUMW])", re.I | re.S | re.A)
 _JOINED = re.compile(r"[,|;\s]\s*[BIESLU]-\S|[,|;]\s*O\s*($|[,|;])|^O\s*[,|;]|\sO\s+O\b")
 _TAG_IN_LINE = re.compile(
-    r"(?:(?:^|[\t ,;|/=])(?:O|[BI]-[A-Z]\S*)|\s\*\)?)(?:[\t,;|]| O\b|(?:\s+\S+){0,2}\s*$)"
+    r"(?:(?:^|[\t ,;|/=])(?:O|[BI]-[A-Z]\S{0,80})|\s\*\)?)(?:[\t,;|]| O\b|(?:\s+\S+){0,2}\s*$)"
 )
 _INTEGER = re.compile(r"-?\d+(\.0)?")
 

@@ -43,8 +43,10 @@ def read_ids(ids: Ints, bounds: Ints, options: ReadOptions) -> Corpus:
     return with_ids(corpus, ids, options)
 
 
-def with_tags(corpus: Corpus, sequences: Sequence[Any], options: ReadOptions) -> Corpus:
-    """Give a corpus one sequence of tags for each document."""
+def with_tags(
+    corpus: Corpus, sequences: Sequence[Any], options: ReadOptions, known: set[str] | None = None
+) -> Corpus:
+    """Give a corpus one sequence of tags for each document. `known` is as in `tag_level`."""
     try:
         codes, written, bounds = code_sequences(sequences)
     except TypeError:
@@ -56,7 +58,8 @@ def with_tags(corpus: Corpus, sequences: Sequence[Any], options: ReadOptions) ->
         doc = int(np.argmax(tokens.counts != np.diff(bounds)))
         cause = f"there are {tokens.counts[doc]} tokens but {len(sequences[doc])} tags"
         raise InputError(cause, "Give one tag for each token.", corpus.where(doc))
-    return with_codes(corpus.replaced(tokens=tokens), codes, written, options)
+    known = set() if known is None else known
+    return finished(tag_level(corpus.replaced(tokens=tokens), codes, written, options, known))
 
 
 def with_ids(corpus: Corpus, ids: Ints, options: ReadOptions) -> Corpus:
@@ -74,7 +77,10 @@ def with_codes(corpus: Corpus, codes: Ints, written: list[Any], options: ReadOpt
 def tag_level(
     corpus: Corpus, codes: Ints, written: list[Any], options: ReadOptions, known: set[str]
 ) -> Corpus:
-    """Give a corpus one level of tags, as codes. `known` holds tags from elsewhere in its input."""
+    """Give a corpus one level of tags, as codes.
+
+    `known` holds the tags of the input's other parts, and gains these.
+    """
     assert corpus.tokens is not None
     tokens, where = corpus.tokens, partial(place_of, corpus)
     if options.tag_names and len(codes):
@@ -85,6 +91,7 @@ def tag_level(
             codes, written = _named(np.array([0, *ids]).take(codes), options.tag_names, where)
             known = {*options.tag_names}
     kinds = placeholder_kinds(codes, written, where, options, known)
+    known.update(tag for tag in (written[1:] if codes.all() else written) if isinstance(tag, str))
     if any(kinds):
         written = ["O" if kind else tag for tag, kind in zip(written, kinds, strict=True)]
         if any(traces := [0 if kind == STATED else kind for kind in kinds]):

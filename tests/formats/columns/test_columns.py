@@ -430,3 +430,12 @@ def test_sentence_ids_after_the_index_of_a_frame(save, header):
 def test_three_tokens_of_which_one_is_an_entity(save, text, options):
     [doc] = spanwise.read(save(text), **options)
     assert (len(doc.tokens), entities([doc])) == (3, [[("Orm", "LOC")]])
+
+
+@pytest.mark.parametrize("outside", ["_", "0"])
+def test_a_last_piece_of_sentences_may_have_no_entity(save, monkeypatch, outside):
+    monkeypatch.setattr("spanwise.formats.columns.sentence_lines._SENTENCES_AT_ONCE", 2)
+    corpus = spanwise.read(
+        save("Orm/B-LOC lies/_\nin/_ Tarn/B-LOC\nit/_ does/_\n".replace("_", outside))
+    )
+    assert entities(corpus) == [[("Orm", "LOC")], [("Tarn", "LOC")], []]

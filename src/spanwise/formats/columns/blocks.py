@@ -215,7 +215,6 @@ class Block:
             known.add("O")
         written = ["|".join(x.split()) if are_levels(x.split()) else x for x in written]
         corpus = tag_level(self._untagged, codes, written, options, known)
-        known.update(written[1:] if codes.all() else written)
         assert corpus.tagging is not None
         codes, tags = corpus.tagging.codes, list(map(str, corpus.tagging.vocabulary))
         new = sorted(set(tags).difference(parsed), key=tags.index)

@@ -24,7 +24,7 @@ Sides = Mapping[Side, ReadOptions]
 """The options of the side to read, or of both."""
 
 _FIRST_LINES = 60
-_LONGEST_LINE = 2_000
+_LONGEST_LINE, _SHORT_FILE = 2_000, 3_600
 
 
 def read_token_table(table: Table, sides: Sides) -> list[Corpus]:
@@ -62,7 +62,7 @@ def _line_reader(source: Lines, options: ReadOptions, side: Side | None) -> Read
     if stated in ("columns", "conll", "conllu"):
         return None
     lines = re.split(r"\r*\n|\r", source.head_text, maxsplit=_FIRST_LINES)
-    if len(lines) > _FIRST_LINES or (len(source.head_text) > _FIRST_LINES**2 and len(lines) > 1):
+    if len(lines) > _FIRST_LINES or (len(source.head_text) > _SHORT_FILE and len(lines) > 1):
         lines.pop()  # It may be cut short.
     lines = [line if len(line) < _LONGEST_LINE or "\t" in line else _cut(line) for line in lines]
     filled = [line for line in lines if line.strip()]
@@ -94,6 +94,7 @@ def _read_token_lines(source: Lines, sides: Sides) -> Iterator[Sequence[Corpus]]
 
 
 def _read_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read the side's columns, and stop if another turns out to hold entities too."""
     layout, where = file.layout, file.source.where()
     [stated], notices = layout.stated, [layout.notice]
     columns, alone = (stated, []) if stated else tag_columns.of_one_side(file, options, side)
@@ -130,6 +131,7 @@ def _unread(layout: Layout, side: Side, read: list[int], column: int, where: str
 def _read_two_sides(
     file: ColumnFile, gold: ReadOptions, pred: ReadOptions
 ) -> Iterator[Sequence[Corpus]]:
+    """Read both sides' columns. If they were guessed, they must look like two sides."""
     layout, survey = file.layout, tag_columns.Survey()
     (in_gold, in_pred), is_guess = tag_columns.of_both_sides(layout)
     names = layout.describe(in_gold), layout.describe(in_pred)

@@ -24,6 +24,7 @@ from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.offsets import as_settled
 from spanwise.tags.parsing import label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
+from spanwise.tags.tagged import with_tags
 
 Reader = Callable[[Lines, ReadOptions, Side], Iterable[Corpus]]
 
@@ -43,7 +44,7 @@ def sentence_reader(
     source: Lines, lines: list[str], options: ReadOptions, side: Side | None
 ) -> Reader | None:
     """The reader that fits a file's first `lines`, if any. `side` is None for a file with both."""
-    for outside in options.outside or ():
+    for outside in filter(None, options.outside or ()):  # For this test, each stands as O.
         lines = [re.sub(rf"(?<![^\s/|_]){re.escape(outside)}(?!\S)", "O", line) for line in lines]
     filled = [line for line in lines if line.strip() and not _is_note(line)]
     rows = [split(line, None) for line in filled]
@@ -210,14 +211,16 @@ def _read(
     options: ReadOptions,
     side: Side,
 ) -> Iterator[Corpus]:
-    sentences, before = sentences_of(source), 0
+    """Read the sentences, some thousands at a time. `layout` names how they are written."""
+    sentences, before, known = sentences_of(source), 0, set[str]()
     while part := list(islice(sentences, _SENTENCES_AT_ONCE)):
         builder = CorpusBuilder("lines", options, source.name, "token")
-        for line, words, tags in part:
-            builder.add(words=words, tags=tags, line=line)
+        for line, words, _ in part:
+            builder.add(words=words, line=line)
+        corpus = with_tags(builder.build(before), [tags for *_, tags in part], options, known)
         account = Account.of([None if part[0][1] is None else "words", "tags"])
         details = {"layout": f"a sentence a line, {layout}"}
-        yield replace(builder.build(before), details=details, account=account)
+        yield replace(corpus, details=details, account=account)
         before += len(part)
 
 
