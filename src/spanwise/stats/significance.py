@@ -70,25 +70,28 @@ class PairedCounts:
             np.append(self.frequency, other.frequency),
         )
 
-    def recoded(self, codes: Ints) -> PairedCounts:
-        """Replace each code by `codes[old]`, and drop the rows in which that is below 0."""
+    def part(self, systems: Sequence[int], codes: Ints) -> PairedCounts:
+        """The counts of the systems at these places.
+
+        Each code becomes `codes[old]`, and is left out if that is below 0.
+        """
         code = codes[self.code]
         rows = np.flatnonzero(code >= 0)
-        rows = rows[np.argsort(code[rows], kind="stable")]
-        return PairedCounts(code[rows], self.columns[..., rows], self.frequency[rows])
+        return self._distinct(code[rows], self.columns[[*systems]][..., rows], self.frequency[rows])
 
-    def of_two(self, a: int, b: int) -> PairedCounts:
-        """The counts of the systems at these two places."""
-        return self._distinct(self.code, self.columns[[a, b]], self.frequency)
-
-    def influence(self, at: int, moments: Floats, units: Ints | int, figure: int = F1) -> Influence:
-        """How far each row moves a figure of one system, given its `UnitCounts.moments`."""
-        counts = UnitCounts(self.code, np.arange(len(self.code)), self.columns[at], moments[:, 0])
-        return Influence.of(counts, units, figure, self.frequency)
+    def influences(
+        self, totals: Sequence[Floats], units: Ints | int, figure: int = F1
+    ) -> list[Influence]:
+        """How far each row moves a figure of each system, given each one's `UnitCounts.totals`."""
+        row = np.arange(len(self.code))
+        return [
+            Influence.of(UnitCounts(self.code, row, columns, own), units, figure, self.frequency)
+            for columns, own in zip(self.columns, totals, strict=True)
+        ]
 
     def difference(self, moments: tuple[Floats, Floats], units: Ints | int) -> Influence:
         """The second system's F1 less the first's, given each one's `UnitCounts.moments`."""
-        a, b = (self.influence(at, own, units) for at, own in enumerate(moments))
+        a, b = self.influences([each[:, 0] for each in moments], units)
         return b - a
 
 

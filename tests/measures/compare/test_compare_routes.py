@@ -10,7 +10,10 @@ import pytest
 
 import spanwise
 from spanwise import InputError
+from spanwise.core.options import Options
 from spanwise.formats import source
+from spanwise.measures.compare.comparison import Comparing
+from spanwise.modes.named import plan_with_modes
 from spanwise.run import measure, runner, streaming
 
 from helpers import notices, run, write_columns, write_jsonl
@@ -261,3 +264,17 @@ def test_memory_does_not_grow_with_the_documents(tmp_path, monkeypatch, systems)
 
     peak(1)
     assert peak(12) < 1.25 * peak(4)
+
+
+def test_what_is_kept_of_five_systems_does_not_grow_with_the_sentences(population):
+    """Sentences often have the same counts in two systems, but seldom in all five."""
+
+    def kept(sentences):
+        gold, *systems = population.tags(sentences, *[0.6] * 5)
+        runs = {name: [name] for name in "abcde"}
+        comparing = Comparing(plan_with_modes(Options.of()), runs, (), (), (), False, None)
+        batch = comparing.read(gold, dict(zip(runs, systems, strict=True)))
+        batch.is_whole = False
+        return len(pickle.dumps(comparing.collect(batch, None).by_label))
+
+    assert kept(16_000) < 2 * kept(4_000)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from typing import Literal
 
 from spanwise.core.text import listing
 from spanwise.examples.descriptions import error_blocks
@@ -47,8 +48,12 @@ from spanwise.render.scores import (
     label_rows,
 )
 from spanwise.run.named_inputs import default_names
+from spanwise.sections.slices.means import SliceMean
 from spanwise.stats.significance import is_significant
 
+Medium = Literal["screen", "print", "page"]
+
+_EXAMPLES = {"screen": 1, "print": 3, "page": 0}
 _LABELS_ON_SCREEN, _PAIRS_ON_SCREEN = 10, 6
 _MOST_LABEL_TESTS = 300
 _MOST_SLICES = 30
@@ -67,10 +72,14 @@ class ComparisonBlocks:
     """The parts of a comparison, whose figures lead to their examples.
 
     `every_pair` says whether all pairs get a test for each label, however long that takes.
+    `limit` is how many examples of each change the user asked for.
     """
 
-    def __init__(self, ranking: Ranking, every_pair: bool) -> None:
-        self.ranking, self.every_pair = ranking, every_pair
+    def __init__(
+        self, ranking: Ranking, medium: Medium, every_pair: bool, limit: int | None
+    ) -> None:
+        self.ranking, self.medium, self.every_pair = ranking, medium, every_pair
+        self.examples = _EXAMPLES[medium] if limit is None else limit
         self.systems, self.pairs = [*ranking.systems.values()], ranking.pairs
         self.mode, self.confidence = ranking.mode, ranking.options.confidence
         self.undecided = {pair for pair in self.pairs if labels_decide(pair)}
@@ -96,47 +105,30 @@ class ComparisonBlocks:
             *(self._runs() if len(ranking.tallies) > len(self.systems) else []),
         ]
 
-    def on_screen(self, examples: int) -> list[Block]:
-        """What follows the summary on one screen. Only a lone pair gets its section."""
+    def details(self) -> list[Block]:
+        """What follows the summary: all pairs and labels, and a section on some pairs."""
         if len(self.pairs) == 1:
-            return self._pair_sections(self.pairs, examples, _LABELS_ON_SCREEN)
-        return [
-            *(self._all_pairs() if len(self.pairs) <= _PAIRS_ON_SCREEN else []),
-            *self._labels(_LABELS_ON_SCREEN),
-            details_note("each pair's tests by label, and examples"),
-        ]
-
-    def in_print(self, examples: int) -> list[Block]:
-        """What follows it in full. The first pair, or every pair, gets a section."""
-        blocks = [*self._all_pairs(), *self._labels()] if len(self.pairs) > 1 else []
+            if self.medium == "page":
+                return [Heading("Changes"), *self._pair(self.pairs[0])]
+            return self._with_examples(self.pairs)
+        has_room = self.medium != "screen" or len(self.pairs) <= _PAIRS_ON_SCREEN
+        tables = [*(self._all_pairs() if has_room else []), *self._labels()]
+        if self.medium == "screen":
+            return [*tables, details_note("each pair's tests by label, and examples")]
+        if self.medium == "page":
+            return [Heading("One pair"), self._menu_of_pairs(), *tables]
         if self.every_pair:
-            return blocks + self._pair_sections(self.pairs, examples)
-        blocks += self._pair_sections(self.pairs[:1], examples)
-        return [*blocks, details_note("such a section for every pair")]
+            return [*tables, *self._with_examples(self.pairs)]
+        note = details_note("such a section for every pair")
+        return [*tables, *self._with_examples(self.pairs[:1]), note]
 
-    def on_page(self) -> list[Block]:
-        """What follows it on a page. A menu offers every pair, and the viewer has the examples."""
-        if len(self.pairs) == 1:
-            return [Heading("Changes"), *self._pair(self.pairs[0])]
+    def _menu_of_pairs(self) -> Block:
         most = max(_MOST_LABEL_TESTS // max(len(self.ranking.by_label.names), 1), 1)
         options = {
             pair._title: self._pair(pair, by_label=self.every_pair or at < most)
             for at, pair in enumerate(self.ranking.best_pairs_first)
         }
-        menu = Choice("Pair", options, DIFFERENCES)
-        return [Heading("One pair"), menu, *self._all_pairs(), *self._labels()]
-
-    def plot(self, signature: str) -> str:
-        """Each system's F1 with its interval, or the mean of its slices if it has such."""
-        from spanwise.render.svg import PlotRow, dot_plot
-
-        field = next(iter(self.systems[0].slice_means), None)
-        figures = {x.name: x if field is None else x.slice_means[field] for x in self.systems}
-        rows = [PlotRow(name, {"": Range(x.f1, x.interval)}) for name, x in figures.items()]
-        title = f"{self.mode.name.capitalize()} F1"
-        if field is not None:
-            title = f"Mean {self.mode.by_row.name} F1 by {field}"
-        return dot_plot(rows, f"{title} (%), with its {level(self.confidence)} interval", signature)
+        return Choice("Pair", options, DIFFERENCES)
 
     def _links(self, system: str, label: str | None = None, mode: str = "") -> ScoreLinks:
         """The links to a system's errors: of several runs, to the one with the median F1."""
@@ -189,19 +181,15 @@ class ComparisonBlocks:
         return Styled(listing(own, 4), "good") if own else Styled("none", "dim")
 
     def _runs(self) -> list[Block]:
+        """The table of each system's training runs."""
         rows: list[Row] = []
         for system in self.systems:
             links, each_run = self._links(system.name), list[str | Styled]()
             for run, f1 in zip(self.ranking.runs[system.name], system.runs, strict=True):
                 each_run += [", ", replace(links, system=run).lowering("f1").on(percent(f1))]
+            sd = percent(system.sd)
             rows.append(
-                {
-                    "System": system.name,
-                    "Runs": links.documents.on(amount(len(system.runs))),
-                    "Mean F1": links.lowering("f1").on(percent(system.f1), "strong"),
-                    "Standard deviation": percent(system.sd),
-                    "Each run's F1": each_run[1:],
-                }
+                {"System": system.name, "Standard deviation": sd, "Each run's F1": each_run[1:]}
             )
         note = "All figures are means over runs, and their intervals allow for runs and documents."
         table = Table.of(rows, ("System", "Each run's F1"))
@@ -269,32 +257,43 @@ class ComparisonBlocks:
             **cells,
         }
 
-    def _labels(self, most: int | None = None) -> list[Block]:
-        """Every system's F1 on every label, or on the `most` commonest of gold's."""
-        sizes, rest = _shown_labels(self.systems, most)
+    def _shown_labels(self, systems: Sequence[RankedSystem]) -> tuple[dict[str, float], list[Row]]:
+        """The labels that get a row, with their gold entities, and the rows that name the rest."""
+        sizes: dict[str, float] = {}
+        for system in systems:
+            for label, score in system.score.by_label.items():
+                sizes[label] = max(sizes.get(label, 0), score.gold)
+        sizes = dict(sorted(sizes.items()))
+        if self.medium != "screen":
+            return sizes, []
+        own, shared = label_rows(sizes, _LABELS_ON_SCREEN)
+        rows: list[Row] = [
+            {"Label": name, "Gold": amount(sum(sizes[x] for x in group))} for name, group in shared
+        ]
+        return {label: sizes[label] for label in own}, rows
+
+    def _labels(self) -> list[Block]:
+        """The table of every system's F1 by label."""
+        sizes, rest = self._shown_labels(self.systems)
         table = Table.of([self._label_row(label, self.systems) for label in sizes] + rest)
         if sizes and len(self.systems) > max(len(sizes), _SYSTEMS_ACROSS):
             table = _turned(table, "System")
         return [Heading("F1 by label"), table, *footnotes(few_note(sizes.values()))]
 
-    def _pair_sections(
-        self, pairs: Sequence[SystemPair], examples: int, most: int | None = None
-    ) -> list[Block]:
-        """For each pair its tests on the `most` commonest labels, and `examples` of each change."""
-        self.ranking.changes.find_examples((pair._middle_runs for pair in pairs), examples)
+    def _with_examples(self, pairs: Sequence[SystemPair]) -> list[Block]:
+        """For each pair its tests by label, and examples of each change."""
+        examples = self.ranking.examples(pairs, self.examples)
         blocks, places = list[Block](), Places()
         for pair in pairs:
-            blocks += [Heading(f"From {pair.a} to {pair.b}"), *self._pair(pair, most=most)]
+            blocks += [Heading(f"From {pair.a} to {pair.b}"), *self._pair(pair)]
             for name, title in _CHANGE_TITLES.items():
-                if errors := pair.examples(name, examples):
+                if errors := examples[pair._middle_runs, name]:
                     some = f"{len(errors):,} of " if len(errors) < pair.changes[name] else ""
                     text = title.format(a=pair.a, b=pair.b, count=some + amount(pair.changes[name]))
                     blocks += [Heading(text, is_minor=True), *error_blocks(errors, places)]
         return blocks
 
-    def _pair(
-        self, pair: SystemPair, by_label: bool = True, most: int | None = None
-    ) -> list[Block]:
+    def _pair(self, pair: SystemPair, by_label: bool = True) -> list[Block]:
         """What changed from a to b: in each label's F1, and in single entities."""
         link, blocks = pair._link, list[Block]()
         if len(self.pairs) > 1:
@@ -303,7 +302,7 @@ class ComparisonBlocks:
         if not by_label:
             return [*blocks, details_note("this pair's tests by label"), _change_summary(pair)]
         both = [self.ranking.systems[name] for name in (pair.a, pair.b)]
-        sizes, rest = _shown_labels(both, most)
+        sizes, rest = self._shown_labels(both)
         rows: list[Row] = []
         for label in (None, *sizes):
             test = pair if label is None else pair.by_label[label]
@@ -397,6 +396,19 @@ class ComparisonBlocks:
         return cells
 
 
+def plot(ranking: Ranking, signature: str) -> str:
+    """Each system's F1 with its interval, or the mean of its slices if it has such."""
+    from spanwise.render.svg import PlotRow, dot_plot
+
+    figures: Mapping[str, RankedSystem | SliceMean] = ranking.systems
+    title = f"{ranking.mode.name.capitalize()} F1"
+    if table := next((each for each in ranking.tables if each.means), None):
+        figures, title = table.means, f"Mean {ranking.mode.by_row.name} F1 by {table.slicer.name}"
+    rows = [PlotRow(x, {"": Range(figures[x].f1, figures[x].interval)}) for x in ranking.systems]
+    sure = level(ranking.options.confidence)
+    return dot_plot(rows, f"{title} (%), with its {sure} interval", signature)
+
+
 def shown_slices(table: SliceTable) -> list[str]:
     """The slices that people are shown: all, or those with the most gold entities."""
     sizes = {name: score.gold for own in table.scores.values() for name, score in own.items()}
@@ -406,22 +418,6 @@ def shown_slices(table: SliceTable) -> list[str]:
 
 def _defined_means(table: SliceTable) -> dict[str, float]:
     return {system: mean.f1 for system, mean in table.means.items() if not math.isnan(mean.f1)}
-
-
-def _shown_labels(
-    systems: Sequence[RankedSystem], most: int | None
-) -> tuple[dict[str, float], list[Row]]:
-    """The labels that get a row, with their gold entities, and the rows that name the others."""
-    sizes: dict[str, float] = {}
-    for system in systems:
-        for label, score in system.score.by_label.items():
-            sizes[label] = max(sizes.get(label, 0), score.gold)
-    sizes = dict(sorted(sizes.items()))
-    own, shared = ([*sizes], []) if most is None else label_rows(sizes, most)
-    rows: list[Row] = [
-        {"Label": name, "Gold": amount(sum(sizes[x] for x in labels))} for name, labels in shared
-    ]
-    return {label: sizes[label] for label in own}, rows
 
 
 def _table_of_leads(rows: Sequence[Row]) -> Table:

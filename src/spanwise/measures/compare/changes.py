@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,58 +26,30 @@ DIFFERENCES = Link("differences", {"change": CHANGES})
 RunPair = tuple[str, str]
 
 
-class Changes:
-    """The `counts` of each change between some pairs of runs, and their examples.
-
-    Pairs that the first pass has not `counted` take another.
-    """
-
-    def __init__(
-        self, pairs: Sequence[RunPair], counted: Mapping[RunPair, dict[str, int]], run: Run
-    ) -> None:
-        self._documents, self._display, self.counts = run.documents, run.display, dict(counted)
-        if lacking := [pair for pair in pairs if pair not in counted]:
-            self.counts |= run.documents.fold(partial(count_changes, lacking))
-        self._examples: dict[tuple[RunPair, str], list[Error]] = {}
-
-    def examples(self, pair: RunPair, change: str, limit: int | None) -> list[Error]:
-        """The first errors behind one change between two runs."""
-        self.find_examples([pair], limit, [change])
-        return self._examples.get((pair, change), [])[:limit]
-
-    def find_examples(
-        self, pairs: Iterable[RunPair], limit: int | None, changes: Sequence[str] = CHANGES
-    ) -> None:
-        """Gather the first examples of several pairs at once, reading only as far as needed."""
-        wanted = {}
-        for pair in pairs:
-            for change in changes:
-                count = self.counts[pair][change]
-                count = count if limit is None else min(count, limit)
-                if count > len(self._examples.get((pair, change), ())):
-                    wanted[pair, change] = count
-        found: dict[tuple[RunPair, str], list[Error]] = {key: [] for key in wanted}
-        with private_errors(self._display.options):
-            for batch in self._documents.batches() if wanted else ():
-                runs = batch.once(ScoredBatch).runs
-                rows = {(a, b): changed_rows(runs[a], runs[b]) for a, b in {x for x, _ in wanted}}
-                for (pair, change), errors in found.items():
-                    worse = runs[pair[0] if change in MADE_BY_A else pair[1]]
-                    most = wanted[pair, change] - len(errors)
-                    errors += self._described(worse, rows[pair][change], most)
-                if not batch.is_whole:
-                    self._display.forget_texts()
-                if all(len(found[key]) == count for key, count in wanted.items()):
-                    break
-        self._examples |= found
-
-    def _described(self, run: ScoredRun, rows: Ints, most: int) -> Sequence[Error]:
-        """The first errors among some of the `changed_rows`."""
-        if not (most and len(rows)):
-            return []
-        if not isinstance(run.errors, ItemErrors):
-            rows = run.alignment.in_reading_order(rows)
-        return run.errors.describe(rows[:most], self._display)
+def find_examples(
+    wanted: Mapping[tuple[RunPair, str], int], run: Run
+) -> dict[tuple[RunPair, str], list[Error]]:
+    """Gather so many errors of each change between two runs, reading only as far as needed."""
+    found: dict[tuple[RunPair, str], list[Error]] = {key: [] for key in wanted}
+    lacking = {key: count for key, count in wanted.items() if count}
+    with private_errors(run.display.options):
+        for batch in run.documents.batches() if lacking else ():
+            scored = batch.once(ScoredBatch).runs
+            pairs = {pair for pair, _ in lacking}
+            changed = {(a, b): changed_rows(scored[a], scored[b]) for a, b in pairs}
+            for (pair, change), count in lacking.items():
+                worse, rows = scored[pair[0 if change in MADE_BY_A else 1]], changed[pair][change]
+                if not len(rows):
+                    continue
+                if not isinstance(worse.errors, ItemErrors):
+                    rows = worse.alignment.in_reading_order(rows)
+                found[pair, change] += worse.errors.describe(rows[:count], run.display)
+            if not batch.is_whole:
+                run.display.forget_texts()
+            lacking = {key: more for key in lacking if (more := wanted[key] - len(found[key]))}
+            if not lacking:
+                break
+    return found
 
 
 def count_changes(pairs: Sequence[RunPair], batch: Batch) -> dict[RunPair, dict[str, int]]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
 from spanwise.measures.compare.batches import ScoredBatch
-from spanwise.measures.compare.blocks import ComparisonBlocks, shown_slices
+from spanwise.measures.compare.blocks import ComparisonBlocks, Medium, plot, shown_slices
 from spanwise.measures.compare.changes import CHANGES
 from spanwise.measures.compare.counting import Counted, Runs
 from spanwise.measures.compare.ranking import RankedSystem, Ranking, SystemPair
@@ -52,7 +51,6 @@ from spanwise.stats.units import Grouping
 if TYPE_CHECKING:
     from spanwise.render.html.viewer import View
 
-_EXAMPLES_ON_SCREEN, _EXAMPLES_IN_PRINT = 1, 3
 _SYSTEMS_IN_DETAIL = 3
 
 
@@ -194,20 +192,19 @@ class Comparison(Gated, Plotted):
 
     def _content(self) -> dict[str, Any]:
         ranking = self._ranking
-        if self._in_detail:
-            ranking.changes.find_examples((pair._middle_runs for pair in self.pairs), self._limit)
+        examples = ranking.examples(self.pairs, self._limit) if self._in_detail else {}
         return {
             "mode": self.mode,
             "documents": self.documents,
             "systems": plain(self.systems),
-            "pairs": [plain(self._pair_content(pair)) for pair in self.pairs],
+            "pairs": [plain(self._pair_content(pair, examples)) for pair in self.pairs],
             "regressions": self.regressions,
             **({"checks": plain(self.checks)} if self.checks else {}),
             "resampling": resampling_content(ranking.scope.grouping.units, ranking.options),
             **self._sections.to_dict(),
         }
 
-    def _pair_content(self, pair: SystemPair) -> dict[str, Any]:
+    def _pair_content(self, pair: SystemPair, examples: Mapping[Any, Any]) -> dict[str, Any]:
         names = ("a", "b", "difference", "interval", "p", "p_adjusted", "significant", "better")
         content = {name: getattr(pair, name) for name in names}
         content |= {"verdict": f"{verdict(pair)} {scope_of_verdict(pair)}".rstrip(), **pair.changes}
@@ -217,36 +214,32 @@ class Comparison(Gated, Plotted):
             content["slice_means"] = pair.slice_means
         if self._in_detail:
             content["by_label"] = pair.by_label
-            content["examples"] = {change: pair.examples(change, self._limit) for change in CHANGES}
+            content["examples"] = {
+                change: examples[pair._middle_runs, change] for change in CHANGES
+            }
         else:
             changes = pair.label_differences.items()
             content["by_label"] = {label: {"difference": change} for label, change in changes}
         return content
 
-    @cached_property
-    def _parts(self) -> ComparisonBlocks:
-        return ComparisonBlocks(self._ranking, self._in_detail)
-
     def _plot(self) -> str:
-        return self._parts.plot(self.signature)
+        return plot(self._ranking, self.signature)
 
     def _brief_blocks(self) -> list[Block]:
-        if self._limit is not None and len(self.pairs) > 1:
-            return self._blocks()
-        examples = _EXAMPLES_ON_SCREEN if self._limit is None else self._limit
-        return self._framed(self._parts.on_screen(examples))
-
-    def _blocks(self) -> list[Block]:
-        examples = _EXAMPLES_IN_PRINT if self._limit is None else self._limit
-        return self._framed(self._parts.in_print(examples))
+        is_brief = self._limit is None or len(self.pairs) == 1
+        return self._blocks("screen" if is_brief else "print")
 
     def _page_blocks(self) -> list[Block]:
-        return self._framed(self._parts.on_page())
+        return self._blocks("page")
 
-    def _framed(self, of_pairs: list[Block]) -> list[Block]:
-        """The blocks on the pairs, with the summary before them, and the sections after."""
-        last = [*self._sections.blocks(), *check_blocks(self.checks)]
-        return [*self._parts.summary(), *of_pairs, *last]
+    def _blocks(self, medium: Medium = "print") -> list[Block]:
+        parts = ComparisonBlocks(self._ranking, medium, self._in_detail, self._limit)
+        return [
+            *parts.summary(),
+            *parts.details(),
+            *self._sections.blocks(),
+            *check_blocks(self.checks),
+        ]
 
     def _views(self) -> list[View]:
         from spanwise.examples.scores import Scoring, score_views

@@ -34,35 +34,47 @@ class RunCounts:
     """Every run's counts by label or by slice, from which all intervals and tests follow."""
 
     names: Names
-    closed: PairedCounts
-    """The runs side by side in the units that no other batch has, coded by place in `names`."""
+    closed: Mapping[tuple[str, ...], PairedCounts]
+    """Some runs side by side in the units that no other batch has, coded by place in `names`."""
     moments: Mapping[str, UnitMoments]
-    """By run, in the order of `closed`. These hold the counts of the other units."""
+    """By run. These hold the totals, and the counts of the other units."""
     forms: Mapping[str, FormTables] = field(default_factory=dict)
     """By run, in a mode that counts distinct forms. That is never scored in batches."""
 
     @classmethod
-    def of(cls, by_run: Mapping[str, tuple[Names, UnitCounts]], units: Units) -> RunCounts:
-        """From each run's counts, which are coded by place in names of its own."""
+    def of(
+        cls, by_run: Mapping[str, tuple[Names, UnitCounts]], units: Units, in_pairs: bool
+    ) -> RunCounts:
+        """Set the runs' counts side by side. Each run's are coded by place in names of its own.
+
+        Two runs have few combinations of counts, however many the documents, but more runs have
+        ever more. So counts that will be added up are best kept `in_pairs`.
+        """
         names = [*dict.fromkeys(name for own, _ in by_run.values() for name in own)]
-        closed, moments = [], {}
+        closed, moments = {}, {}
         for run, (own, counts) in by_run.items():
             moments[run] = UnitMoments.of(own, counts, units)
             counts = counts.take(~units.is_open[counts.unit])
-            closed.append(counts._replace(code=places_in(names, own)[counts.code]))
-        return cls(names, PairedCounts.of(*closed), moments)
+            closed[run] = counts._replace(code=places_in(names, own)[counts.code])
+        groups = combinations(closed, 2 if in_pairs else len(closed))
+        tables = {runs: PairedCounts.of(*(closed[run] for run in runs)) for runs in groups}
+        return cls(names, tables, moments)
 
     def __add__(self, other: RunCounts) -> RunCounts:
         names = [*dict.fromkeys([*self.names, *other.names])]
-        closed = self.closed + other.closed.recoded(places_in(names, other.names))
-        return RunCounts(names, closed, add(self.moments, other.moments))
+        codes = places_in(names, other.names)
+        recoded = {runs: replace(x, code=codes[x.code]) for runs, x in other.closed.items()}
+        return RunCounts(names, add(self.closed, recoded), add(self.moments, other.moments))
 
-    def side_by_side(self, names: Names) -> PairedCounts:
-        """The runs' counts in all units, coded by place in `names`, once all batches are added."""
-        keys = [sums.keys for each in self.moments.values() for sums in each.open.values()]
-        open_keys = np.unique(np.concatenate([np.zeros(0, np.int64), *keys]))
-        of_open = PairedCounts.of(*(x.open_counts(names, open_keys) for x in self.moments.values()))
-        return self.closed.recoded(places_in(names, self.names)) + of_open
+    def side_by_side(self, runs: Sequence[str], names: Names) -> PairedCounts:
+        """These runs' counts in all units, coded by place in `names`, after the last batch."""
+        group = next(each for each in self.closed if set(runs).issubset(each))
+        closed = self.closed[group].part([*map(group.index, runs)], places_in(names, self.names))
+        moments = [self.moments[run] for run in runs]
+        if not (keys := [sums.keys for each in moments for sums in each.open.values()]):
+            return closed
+        open_keys = np.unique(np.concatenate(keys))
+        return closed + PairedCounts.of(*(each.open_counts(names, open_keys) for each in moments))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +117,16 @@ class Counted(Additive):
         return cls(
             scored.scope,
             tallies,
-            replace(RunCounts.of(counts, scored.units), forms=forms),
+            replace(RunCounts.of(counts, scored.units, _in_pairs(batch, runs)), forms=forms),
             {slicer.name: _count_slices(batch, runs, slicer) for slicer in slicers},
             count_changes([*combinations(single_runs, 2)], batch),
             frozenset((a, b) for a, b in of_one_system if scored.runs[a].differs(scored.runs[b])),
         )
+
+
+def _in_pairs(batch: Batch, runs: Runs) -> bool:
+    """Whether to keep the counts in pairs of runs. A mean over runs needs all of them together."""
+    return not batch.is_whole and len(runs) == len(batch.systems)
 
 
 def _count_slices(batch: Batch, runs: Runs, slicer: Slicer) -> SliceCounts:
@@ -125,7 +142,8 @@ def _count_slices(batch: Batch, runs: Runs, slicer: Slicer) -> SliceCounts:
             units = scored.units_of(name)
             tally, counts = SliceTally.of(slicer, run.alignment, units, mode, options, kept)
             tallies[name], by_run[name] = tally, ([*tally.moments.closed], counts)
-        counted.append(SliceCounts(tallies, RunCounts.of(by_run, scored.units)))
+        of_runs = RunCounts.of(by_run, scored.units, _in_pairs(batch, runs))
+        counted.append(SliceCounts(tallies, of_runs))
     return sum(counted[1:], counted[0])
 
 

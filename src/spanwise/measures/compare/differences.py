@@ -22,11 +22,13 @@ from spanwise.run.plan import Plan
 from spanwise.sections.slices.means import SliceMean, mean_interval
 from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import shown_names, with_weakness
-from spanwise.stats.influence import F1, PRECISION, RECALL
+from spanwise.stats.distinct import FormTables
+from spanwise.stats.influence import F1, PRECISION, RECALL, Influence
 from spanwise.stats.intervals import AnyScore, with_ends
 from spanwise.stats.runs import OverRuns, RunVariation
 from spanwise.stats.significance import (
     FormSwaps,
+    PairedCounts,
     holm,
     is_significant,
     p_of_counts,
@@ -67,6 +69,18 @@ def corrected(differences: Mapping[Key, Difference]) -> dict[Key, Difference]:
     adjusted = holm([each.p for each in differences.values()])
     pairs = zip(differences.items(), adjusted, strict=True)
     return {key: Difference(x.difference, x.interval, x.p, p) for (key, x), p in pairs}
+
+
+def decided(
+    tests: Mapping[tuple[str, str], Difference], confidence: float
+) -> dict[tuple[str, str], MeanDifference]:
+    """Correct the tests of some pairs of systems, and say which of each pair is better."""
+    found = {}
+    for (a, b), test in corrected(tests).items():
+        significant = is_significant(test.p_adjusted, confidence)
+        better = (b if test.difference > 0 else a) if significant else None
+        found[a, b] = MeanDifference(**vars(test), significant=significant, better=better)
+    return found
 
 
 def mean_score(scores: Sequence[AnyScore], runs: int) -> AnyScore:
@@ -113,20 +127,20 @@ class Breakdown:
         scores: Mapping[str, Mapping[Any, Score]],
         options: Options,
     ) -> None:
-        self.names, self._runs, self._options = names, runs, options
-        self._paired, self._forms = counts.side_by_side(names), counts.forms
-        self._place = {run: at for at, run in enumerate(counts.moments)}
+        self.names, self._counts, self._units = names, counts, units
+        self._runs, self._options = runs, options
+        self._totals = {run: each.of_names(names)[:, 0] for run, each in counts.moments.items()}
         self.variations: dict[str, RunVariation] = {}
         """How each system's F1 varies."""
         self.scores: dict[str, dict[Any, Any]] = {}
         for system, own in runs.items():
-            moments = {self._place[run]: counts.moments[run].of_names(names) for run in own}
-            by_figure = {}
-            for figure in (PRECISION, RECALL, F1):
-                each_run = [self._paired.influence(*x, units, figure) for x in moments.items()]
-                by_figure[figure] = RunVariation(each_run)
-            intervals = (each.intervals(options.confidence) for each in by_figure.values())
-            self.variations[system] = by_figure[F1]
+            table, totals = counts.side_by_side(own, names), [self._totals[run] for run in own]
+            precision, recall, f1 = (
+                RunVariation(table.influences(totals, units, figure))
+                for figure in (PRECISION, RECALL, F1)
+            )
+            intervals = (each.intervals(options.confidence) for each in (precision, recall, f1))
+            self.variations[system] = f1
             self.scores[system] = {
                 name: with_ends(scores[system][name], *ends)
                 for name, *ends in zip(names, *intervals, strict=True)
@@ -138,64 +152,83 @@ class Breakdown:
         scores = self.scores[system]
         return [scores[name].f1 if name in scores else math.nan for name in self.names]
 
-    def has_runs(self, a: str, b: str) -> bool:
-        """Whether either system has several runs."""
-        return len(self._runs[a]) + len(self._runs[b]) > 2
+    def contrast(self, a: str, b: str) -> Contrast:
+        """Set system b against system a."""
+        runs, count, size = [*self._runs[a], *self._runs[b]], len(self._runs[a]), len(self.names)
+        paired = self._counts.side_by_side(runs, self.names)
+        each_run = paired.influences([self._totals[run] for run in runs], self._units)
+        influence = Influence.mean(each_run[count:], size) - Influence.mean(each_run[:count], size)
+        return Contrast(
+            self.names,
+            np.subtract(self.f1(b), self.f1(a)).tolist(),
+            influence.difference_intervals(self._options.confidence),
+            paired,
+            [self._counts.forms[run] for run in runs if run in self._counts.forms],
+            [self.variations[a], self.variations[b]] if len(runs) > 2 else [],
+            self._options,
+        )
 
-    def over_documents(self, a: str, b: str) -> list[tuple[float, Interval]]:
-        """By code, F1 of b less F1 of a, and its interval if these very runs were all there are."""
-        influence = self.variations[b].mean - self.variations[a].mean
-        changes = np.subtract(self.f1(b), self.f1(a)).tolist()
-        intervals = influence.difference_intervals(self._options.confidence)
-        return [*zip(changes, intervals, strict=True)]
 
-    def over_runs(
-        self, a: str, b: str, codes: Sequence[int], change: float, interval: Interval
-    ) -> OverRuns:
-        """A difference in the mean of these codes, where the runs vary as well as the documents."""
-        spreads = (self.variations[system].spread(codes) for system in (a, b))
-        return OverRuns.of(change, interval, self._options.confidence, *spreads)
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """F1 of one system less that of another, for some labels or slices, and its tests."""
 
-    def differences(self, a: str, b: str) -> dict[Any, Difference]:
-        """Test F1 of b less F1 of a, for each of the names."""
-        draws = self._options.resamples, self._options.seed
-        has_runs, (run_a, *_), (run_b, *_) = self.has_runs(a, b), self._runs[a], self._runs[b]
-        if not (has_runs or self._forms):
-            paired = self._paired.of_two(self._place[run_a], self._place[run_b])
-            p_values = p_of_counts(paired, len(self.names), *draws)
+    names: Names
+    changes: list[float]
+    intervals: list[Interval]
+    """Those of the `changes`, if these very runs were all there are."""
+    paired: PairedCounts
+    forms: Sequence[FormTables]
+    """Each run's, in a mode that counts distinct forms."""
+    variations: Sequence[RunVariation]
+    """Both systems', if either has several runs."""
+    options: Options
+
+    def over_runs(self, code: int) -> OverRuns | None:
+        """One difference, where the runs vary as well as the documents. None with single runs."""
+        if math.isnan(self.changes[code]) or not self.variations:
+            return None
+        return self._with_runs([code], self.changes[code], self.intervals[code])
+
+    def _with_runs(self, codes: Sequence[int], change: float, interval: Interval) -> OverRuns:
+        spreads = (each.spread(codes) for each in self.variations)
+        return OverRuns.of(change, interval, self.options.confidence, *spreads)
+
+    def differences(self) -> dict[Any, Difference]:
+        """Test the difference for each of the names."""
+        draws = self.options.resamples, self.options.seed
+        if not (self.variations or self.forms):
+            p_values = p_of_counts(self.paired, len(self.names), *draws)
         found = dict.fromkeys(self.names, _UNDEFINED)
-        for code, (change, interval) in enumerate(self.over_documents(a, b)):
+        for code, name in enumerate(self.names):
+            change, interval = self.changes[code], self.intervals[code]
             if math.isnan(change):
                 continue
-            if has_runs:
-                over_runs = self.over_runs(a, b, [code], change, interval)
+            if over_runs := self.over_runs(code):
                 interval, p = over_runs.interval(), over_runs.p()
-            elif self._forms:
-                swaps = FormSwaps(self._forms[run_a], self._forms[run_b], self.names[code])
-                p = p_of_forms(swaps, change, *draws)
+            elif self.forms:
+                p = p_of_forms(FormSwaps(self.forms[0], self.forms[1], name), change, *draws)
             else:
                 p = p_values[code]
-            found[self.names[code]] = Difference(change, interval, p, p)
+            found[name] = Difference(change, interval, p, p)
         return found
 
-    def mean_difference(self, a: str, b: str, overlap: float) -> Difference:
+    def mean_difference(self, overlap: float) -> Difference:
         """Test the mean of the differences that are defined. See `p_of_mean` for `overlap`."""
-        found = self.over_documents(a, b)
-        codes = [code for code, (change, _) in enumerate(found) if not math.isnan(change)]
+        codes = np.flatnonzero(~np.isnan(self.changes)).tolist()
         if not codes:
             return _UNDEFINED
-        changes, intervals = (np.array([found[code][at] for code in codes]) for at in (0, 1))
+        changes, intervals = np.array(self.changes)[codes], np.array(self.intervals)[codes]
         change = math.fsum(changes) / len(codes)
         interval = mean_interval(changes, intervals, overlap, least=-1)
-        if self.has_runs(a, b):
-            over_runs = self.over_runs(a, b, codes, change, interval)
+        if self.variations:
+            over_runs = self._with_runs(codes, change, interval)
             interval, p = over_runs.interval(), over_runs.p()
         elif len(codes) == 1:
-            p = self.differences(a, b)[self.names[codes[0]]].p
+            p = self.differences()[self.names[codes[0]]].p
         else:
-            paired = self._paired.of_two(*(self._place[self._runs[x][0]] for x in (a, b)))
             codes.sort(key=lambda code: str(self.names[code]))
-            p = p_of_mean(paired, codes, self._options.resamples, self._options.seed, overlap)
+            p = p_of_mean(self.paired, codes, self.options.resamples, self.options.seed, overlap)
         return Difference(change, interval, p, p)
 
 
@@ -232,13 +265,18 @@ class SliceTable:
             system: {shown[name]: with_weakness(x, totals[system]) for name, x in own.items()}
             for system, own in breakdown.scores.items()
         }
-        by_pair = {pair: breakdown.differences(*pair) for pair in combinations(runs, 2)}
+        self.means = {x: self._mean(x, len(runs[x])) for x in runs} if slicer.of_documents else {}
+        by_pair, of_means = {}, dict.fromkeys(combinations(self.means, 2), _UNDEFINED)
+        for a, b in combinations(runs, 2):
+            contrast = breakdown.contrast(a, b)
+            by_pair[a, b] = contrast.differences()
+            if self.means and self._is_complete(a) and self._is_complete(b):
+                of_means[a, b] = contrast.mean_difference(self._overlap)
         self.tests = {
             shown[name]: corrected({pair: own[name] for pair, own in by_pair.items()})
             for name in names
         }
-        self.means = {x: self._mean(x, len(runs[x])) for x in runs} if slicer.of_documents else {}
-        self.mean_tests = self._mean_tests()
+        self.mean_tests = decided(of_means, options.confidence)
 
     def _is_complete(self, system: str) -> bool:
         return len(self.scores[system]) == len(self.slices)
@@ -257,14 +295,3 @@ class SliceTable:
         interval = mean_interval(np.take(f1, codes), intervals[codes], self._overlap)
         over_runs = OverRuns.of(mean.f1, interval, self._confidence, variation.spread(codes))
         return replace(mean, interval=over_runs.interval())
-
-    def _mean_tests(self) -> dict[tuple[str, str], MeanDifference]:
-        tests = dict.fromkeys(combinations(self.means, 2), _UNDEFINED)
-        for a, b in combinations(filter(self._is_complete, self.means), 2):
-            tests[a, b] = self._breakdown.mean_difference(a, b, self._overlap)
-        judged = {}
-        for (a, b), test in corrected(tests).items():
-            significant = is_significant(test.p_adjusted, self._confidence)
-            better = (b if test.difference > 0 else a) if significant else None
-            judged[a, b] = MeanDifference(**vars(test), significant=significant, better=better)
-        return judged

@@ -6,7 +6,7 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
@@ -16,7 +16,13 @@ from spanwise.align.scores import Interval, ModeScore, score_mode
 from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.json_values import plain
 from spanwise.examples.descriptions import Error
-from spanwise.measures.compare.changes import CHANGES, DIFFERENCES, Changes, RunPair
+from spanwise.measures.compare.changes import (
+    CHANGES,
+    DIFFERENCES,
+    RunPair,
+    count_changes,
+    find_examples,
+)
 from spanwise.measures.compare.counting import Counted, Runs
 from spanwise.measures.compare.differences import (
     Breakdown,
@@ -24,6 +30,7 @@ from spanwise.measures.compare.differences import (
     MeanDifference,
     SliceTable,
     corrected,
+    decided,
     mean_score,
 )
 from spanwise.modes.named import scored_modes, shown_score
@@ -33,7 +40,6 @@ from spanwise.sections.slices.means import SliceMean
 from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import SliceScore
 from spanwise.stats.runs import OverRuns
-from spanwise.stats.significance import is_significant
 
 
 @dataclass(frozen=True)
@@ -73,18 +79,13 @@ class SystemPair:
     interval: Interval
     p: float
     p_adjusted: float
+    significant: bool = field(repr=False)
+    better: str | None = field(repr=False)
+    """The system that is significantly better, if either is."""
     _ranking: Ranking = field(repr=False)
+    _over_runs: OverRuns | None = field(repr=False)
     slice_means: Mapping[str, MeanDifference] = field(default_factory=dict, repr=False)
     """With `by`: for each field of the documents, the test of the means of its slices."""
-
-    @property
-    def significant(self) -> bool:
-        return is_significant(self.p_adjusted, self._ranking.options.confidence)
-
-    @property
-    def better(self) -> str | None:
-        """The system that is significantly better, if either is."""
-        return (self.b if self.difference > 0 else self.a) if self.significant else None
 
     @property
     def limited_by(self) -> str | None:
@@ -103,14 +104,6 @@ class SystemPair:
         return 0 if self.significant else self._over_runs.more_runs_needed(level)
 
     @cached_property
-    def _over_runs(self) -> OverRuns | None:
-        overall = self._ranking.overall
-        if math.isnan(self.difference) or not overall.has_runs(self.a, self.b):
-            return None
-        [(change, interval)] = overall.over_documents(self.a, self.b)
-        return overall.over_runs(self.a, self.b, [0], change, interval)
-
-    @cached_property
     def label_differences(self) -> dict[str, float]:
         labels = self._ranking.by_label
         before, after = labels.scores[self.a], labels.scores[self.b]
@@ -124,7 +117,7 @@ class SystemPair:
     @cached_property
     def by_label(self) -> dict[str, Difference]:
         """Each label's difference, with Holm's correction across the labels."""
-        differences = self._ranking.by_label.differences(self.a, self.b)
+        differences = self._ranking.by_label.contrast(self.a, self.b).differences()
         return corrected({label: differences[label] for label in self.label_differences})
 
     @property
@@ -132,13 +125,13 @@ class SystemPair:
         """How many gold entities b "fixed" and left "broken", earning more or less credit than a,
         and the predictions in "spurious_removed" and "spurious_added". Of several runs, the one
         with the median F1 is taken."""
-        return dict(self._ranking.changes.counts[self._middle_runs])
+        return dict(self._ranking.changes[self._middle_runs])
 
     def examples(self, change: str, limit: int | None = None) -> list[Error]:
         """The errors behind one of `changes`: those of a that are gone, or those new in b."""
         if change not in CHANGES:
             raise InputError(f"there is no change {change!r}", f"Choose from {', '.join(CHANGES)}.")
-        return self._ranking.changes.examples(self._middle_runs, change, limit)
+        return self._ranking.examples([self], limit, [change])[self._middle_runs, change]
 
     @property
     def _middle_runs(self) -> RunPair:
@@ -164,7 +157,7 @@ class Ranking:
     def __init__(self, runs: Runs, slicers: Sequence[Slicer], counted: Counted, run: Run) -> None:
         plan, options = run.documents.plan, run.documents.plan.options
         self.runs, self.tallies, self.scope = runs, counted.tallies, counted.scope
-        self.options, self._display = options, run.display
+        self.options, self._run = options, run
         modes = []
         for name, tally in self.tallies.items():
             with errors_about(name):
@@ -191,10 +184,20 @@ class Ranking:
         ranks = {x: 1 + sum(other > heights[x] for other in heights.values()) for x in runs}
         self.systems = {x: self._ranked(x, ranks[x]) for x in sorted(runs, key=ranks.__getitem__)}
         self.middle_runs = {system: self._middle_run(system) for system in runs}
-        tests = {pair: self.overall.differences(*pair)[None] for pair in combinations(runs, 2)}
-        self.pairs = [self._pair(a, b, test) for (a, b), test in corrected(tests).items()]
-        between = [pair._middle_runs for pair in self.pairs]
-        self.changes = Changes(between, counted.changes, run)
+        self.pairs = self._pairs()
+        self.changes = dict(counted.changes)
+        """How many of each change there are between the runs that stand for two systems."""
+        # Which of several runs has the median F1 was not known during the first pass.
+        if lacking := [x._middle_runs for x in self.pairs if x._middle_runs not in self.changes]:
+            self.changes |= run.documents.fold(partial(count_changes, lacking))
+
+    def examples(
+        self, pairs: Sequence[SystemPair], limit: int | None, changes: Sequence[str] = CHANGES
+    ) -> dict[tuple[RunPair, str], list[Error]]:
+        """The first errors behind some pairs' changes, by the pair's runs and the change."""
+        counts = {(x._middle_runs, change): x.changes[change] for x in pairs for change in changes}
+        wanted = counts if limit is None else {key: min(counts[key], limit) for key in counts}
+        return find_examples(wanted, self._run)
 
     @cached_property
     def best_pairs_first(self) -> list[SystemPair]:
@@ -209,7 +212,7 @@ class Ranking:
     def _score_of_run(self, run: str, mode: Mode) -> ModeScore:
         if (run, mode.name) not in self._scores:
             score = score_mode(self.tallies[run], mode, self.options.attribute, self.options.beta)
-            self._scores[run, mode.name] = shown_score(score, self._display)
+            self._scores[run, mode.name] = shown_score(score, self._run.display)
         return self._scores[run, mode.name]
 
     def _middle_run(self, system: str) -> str:
@@ -235,6 +238,19 @@ class Ranking:
             {table.slicer.name: table.means[name] for table in self.tables if table.means},
         )
 
-    def _pair(self, a: str, b: str, test: Difference) -> SystemPair:
-        means = {table.slicer.name: table.mean_tests[a, b] for table in self.tables if table.means}
-        return SystemPair(a, b, **vars(test), _ranking=self, slice_means=means)
+    def _pairs(self) -> list[SystemPair]:
+        """Test every pair of systems, in the order named."""
+        tests, over_runs = {}, {}
+        for names in combinations(self.runs, 2):
+            contrast = self.overall.contrast(*names)
+            tests[names], over_runs[names] = contrast.differences()[None], contrast.over_runs(0)
+        return [
+            SystemPair(
+                *names,
+                **vars(test),
+                _ranking=self,
+                _over_runs=over_runs[names],
+                slice_means={x.slicer.name: x.mean_tests[names] for x in self.tables if x.means},
+            )
+            for names, test in decided(tests, self.options.confidence).items()
+        ]
