@@ -162,7 +162,7 @@ def _over_runs(runs: list[Model]) -> RunVariation:
 def _difference(a: list[Model], b: list[Model]) -> spanwise.Difference:
     if len(a) == len(b) == 1:
         paired = PairedCounts.of(a[0].counts, b[0].counts)
-        change = paired.difference((a[0].counts.moments(), b[0].counts.moments()), a[0].units)
+        change = b[0].influence - a[0].influence
         [interval] = change.difference_intervals(CONFIDENCE)
         [p] = p_of_counts(paired, 1, OPTIONS.resamples, OPTIONS.seed)
         return spanwise.Difference(change.value.item(), interval, p, p)

@@ -23,7 +23,7 @@ from spanwise.prepare.units import as_text
 from spanwise.run.measure import Batch
 from spanwise.run.result import Result
 from spanwise.sections.checks import FIGURES
-from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.section import Scores, Section
 from spanwise.sections.slices.means import SliceMean
 from spanwise.sections.slices.tally import SliceScore
 from spanwise.stats.intervals import AnyScore
@@ -43,25 +43,26 @@ _NEVER_MET = dict.fromkeys(("gold", "predicted", "tp", "fp", "fn"), 0)
 
 
 @dataclass(frozen=True)
-class Baseline(SectionRequest):
-    """The JSON of an earlier report. `name` is its file, if it came from one."""
+class Baseline(Section):
+    """The JSON of an earlier report. `file` is where it came from, if from one."""
 
-    name: str
+    file: str
     content: Stored
+    name = "baseline"
 
     @classmethod
     def read(cls, given: Any) -> Baseline:
         """From a file, a `Report`, or what its `to_dict` gave."""
-        name = os.fspath(given) if is_path(given) else ""
+        file = os.fspath(given) if is_path(given) else ""
         content = given.to_dict() if isinstance(given, Result) else given
-        if name:
+        if file:
             source = Source(given)
             try:
                 content = json.loads(source.text())
             except (json.JSONDecodeError, RecursionError) as error:
                 where = source.where(getattr(error, "lineno", None))
                 raise InputError("the baseline is not a report's JSON", _STORE, where) from None
-        baseline = cls(name, content)
+        baseline = cls(file, content)
         if not (isinstance(content, Mapping) and {"signature", "documents", "modes"} <= {*content}):
             raise baseline._refusal(_NO_REPORT, _STORE)
         return baseline
@@ -83,10 +84,10 @@ class Baseline(SectionRequest):
         spans = replace(gold.spans, start=placed.start, end=placed.end * fits)
         return with_edition(replace(gold, spans=spans, unit="token", edition=None)).edition or 0
 
-    def amend(self, state: int, scores: Scores) -> Scores:
+    def amend(self, scores: Scores) -> Scores:
         """Give each score its `change` from the baseline's."""
         try:
-            self._refuse_unlike(scores, short_digest(state))
+            self._refuse_unlike(scores, short_digest(scores.collected[self.name]))
             modes = with_changes(scores.modes, self.content["modes"])
             slices, tokens = self._changed_slices(scores), scores.tokens
             if tokens and (self.content.get("tokens") or {}).get("count") == tokens.count:
@@ -96,8 +97,8 @@ class Baseline(SectionRequest):
         means = {x: _with_mean_change(scores.slice_means[x], slices[x]) for x in scores.slice_means}
         return replace(scores, modes=modes, tokens=tokens, slices=slices, slice_means=means)
 
-    def section(self, state: int, scores: Scores) -> Section:
-        return Section({"baseline": {"file": self.name or None, "signature": self.signature}})
+    def figures(self, scores: Scores) -> dict[str, Any]:
+        return {"baseline": {"file": self.file or None, "signature": self.signature}}
 
     def _refuse_unlike(self, own: Scores, in_other_unit: str) -> None:
         """Stop unless the figures differ only because the predictions do."""
@@ -150,7 +151,7 @@ class Baseline(SectionRequest):
         return ""
 
     def _refusal(self, fault: str, remedy: str) -> InputError:
-        where = place(self.name) if self.name else ""
+        where = place(self.file) if self.file else ""
         return InputError(f"the baseline {printable(fault)}", remedy, where)
 
     def _changed_slices(self, scores: Scores) -> dict[str, dict[str, SliceScore]]:

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import Any
 
-from spanwise.align.scores import Score
 from spanwise.core.exceptions import InputError
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
-from spanwise.render.figures import UNDEFINED, amount, counted, level, percent
+from spanwise.render.blocks import Block, Heading, Paragraph, Text
+from spanwise.render.figures import counted, level
 from spanwise.render.links import ScoreLinks
-from spanwise.render.scores import few_note, flagged, footnotes
-from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.section import Scores, Section
 from spanwise.stats.estimates import data_needed
 from spanwise.stats.influence import F1, estimates
 
 
 @dataclass(frozen=True)
-class Margin(SectionRequest):
-    """Asks how many documents would give F1's interval this half-width."""
+class Margin(Section):
+    """Says how many documents would give F1's interval this half-width."""
 
     margin: float
+    name = "margin"
     needs_interval = True
 
     @classmethod
@@ -36,7 +34,7 @@ class Margin(SectionRequest):
             )
         return cls(float(margin))
 
-    def amend(self, state: None, scores: Scores) -> Scores:
+    def amend(self, scores: Scores) -> Scores:
         """Give the headline, and each of its labels that gold has, its `documents_needed`."""
         mode, score = scores.headline
         labels = [label for label, each in score.by_label.items() if each.gold]
@@ -54,43 +52,19 @@ class Margin(SectionRequest):
         score = replace(score, documents_needed=overall, by_label={**score.by_label, **by_label})
         return replace(scores, modes={**scores.modes, mode: score})
 
-    def section(self, state: None, scores: Scores) -> Section:
-        figures = {"margin": self.margin, "documents_needed": scores.headline[1].documents_needed}
-        return Section(figures, partial(_blocks, scores, self.margin))
+    def figures(self, scores: Scores) -> dict[str, Any]:
+        return {"margin": self.margin, "documents_needed": scores.headline[1].documents_needed}
 
-
-def _blocks(scores: Scores, margin: float) -> list[Block]:
-    mode, score = scores.with_intervals().headline
-    documents, confidence = scores.tally.documents, scores.plan.options.confidence
-    heading = Heading(f"Documents needed (F1 within {100 * margin:g} points either way)")
-    if score.documents_needed is None:
-        return [heading, Paragraph("There is no interval here to work that out from.")]
-
-    def row(name: Text, each: Score, label: str | None = None) -> list[Text]:
-        assert each.interval is not None
-        now, needed = percent((each.interval[1] - each.interval[0]) / 2, 1), each.documents_needed
-        links = ScoreLinks(mode, label)
-        lead = [name, links.gold.on(amount(each.gold)), links.lowering("f1").on(now)]
-        if needed is None:
-            return [*lead, UNDEFINED, UNDEFINED]
-        more = amount(needed - documents) if needed > documents else Styled("none", "good")
-        return [*lead, Styled(amount(needed), "strong"), more]
-
-    labels = {label: each for label, each in score.by_label.items() if each.gold}
-    rows = [row(flagged(label, each.gold), each, label) for label, each in labels.items()]
-    rough, every = float(f"{score.documents_needed:.2g}"), ScoreLinks(mode).documents
-    return [
-        heading,
-        Paragraph(
-            [
-                f"A {level(confidence)} interval that narrow takes about ",
-                *(every.on(counted(rough, "document")), " like these "),
-                *(every.count(documents), ", if the scores stay as they are."),
-            ]
-        ),
-        Table(
-            ["Label", "Gold", "Margin now", "Documents needed", "More"],
-            [row(Styled("all (micro)", "strong"), score), *rows],
-        ),
-        *footnotes(few_note(each.gold for each in labels.values())),
-    ]
+    def blocks(self, scores: Scores, on_page: bool) -> list[Block]:
+        """A sentence on all labels together. The table of labels has each one's figure."""
+        mode, score = scores.headline
+        heading = Heading(f"Documents needed (F1 within {100 * self.margin:g} points either way)")
+        if score.documents_needed is None:
+            return [heading, Paragraph("There is no interval here to work that out from.")]
+        rough, every = float(f"{score.documents_needed:.2g}"), ScoreLinks(mode).documents
+        sentence: Text = [
+            f"A {level(scores.plan.options.confidence)} interval that narrow takes about ",
+            *(every.on(counted(rough, "document")), " like these "),
+            *(every.count(scores.tally.documents), ", if the scores stay as they are."),
+        ]
+        return [heading, Paragraph(sentence)]

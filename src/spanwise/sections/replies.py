@@ -1,26 +1,26 @@
-"""The section on replies, and the list of those that are at fault."""
+"""What results say of predictions' form: replies that are at fault, and text that changed."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 from spanwise.align.counts import ratios
 from spanwise.align.tally import Tally
 from spanwise.core.json_values import Fields
 from spanwise.core.options import Options
+from spanwise.core.rewrites import TextChanges
 from spanwise.core.spans import NO_LABEL
 from spanwise.examples.replies import REPLIES, reply_views
 from spanwise.examples.table import View
 from spanwise.prepare.sides import Sides
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
+from spanwise.render.blocks import Block, Heading, Paragraph, Row, Styled, Table, Text
 from spanwise.render.figures import percent
 from spanwise.render.links import mode_link
 from spanwise.run.display import Display
-from spanwise.sections.section import Section
 
 _ROWS = {
     "failed": ("Requests that failed", "request_failed"),
@@ -31,6 +31,7 @@ _ROWS = {
     "not_in_text": ("Strings that are not in the text", "not_in_text"),
     "foreign_labels": ("Entities with a label outside gold's", "foreign_label"),
 }
+_CHANGED = "spanwise errors --cause text_changed lists the errors on changed text."
 _OF_STRINGS = ("not_in_text", "foreign_labels")
 _RARE = ("refused", "passed_over")
 """Rows that are shown only if they count something."""
@@ -87,28 +88,36 @@ def summarise_replies(tally: Tally) -> ReplySummary | None:
     )
 
 
-def replies_section(
-    tallies: Mapping[str, Tally], sides_of: Callable[[str], Sides], display: Display
-) -> Section:
-    """The faults in each system's replies, by its name. That is empty if there is only one."""
-    summaries = {name: summarise_replies(tally) for name, tally in tallies.items()}
-    if not any(summaries.values()):
-        return Section()
-    return Section(
-        {"replies": summaries.get("", summaries)},
-        partial(_blocks, summaries, display.options),
-        views=partial(_views, summaries, sides_of, display),
-    )
+class FormFaults:
+    """Each system's `replies` and `text_changes`, by its name. That is empty for a lone system."""
+
+    def __init__(self, tallies: Mapping[str, Tally], display: Display) -> None:
+        self.replies = {name: summarise_replies(tally) for name, tally in tallies.items()}
+        self.text_changes = {name: tally.text_changes for name, tally in tallies.items()}
+        self._display = display
+
+    def figures(self) -> dict[str, Any]:
+        """The keys in the JSON, each only if some system has anything under it."""
+        both: dict[str, Any] = {"replies": self.replies, "text_changes": self.text_changes}
+        return {key: own.get("", own) for key, own in both.items() if any(own.values())}
+
+    def blocks(self) -> list[Block]:
+        replies = {name: each for name, each in self.replies.items() if each}
+        changes = {name: each for name, each in self.text_changes.items() if each}
+        return [
+            *(_reply_blocks(replies, self._display.options) if replies else []),
+            *(_change_blocks(changes) if changes else []),
+        ]
+
+    def views(self, sides: Mapping[str, Sides]) -> Sequence[View]:
+        """The faulty replies as a view for a page, given each system's documents."""
+        if not any(self.replies.values()):
+            return []
+        return reply_views({x: (sides[x], own) for x, own in self.replies.items()}, self._display)
 
 
-def _views(
-    summaries: Mapping[str, ReplySummary | None], sides_of: Callable[[str], Sides], display: Display
-) -> Sequence[View]:
-    return reply_views({name: (sides_of(name), each) for name, each in summaries.items()}, display)
-
-
-def _blocks(summaries: Mapping[str, ReplySummary | None], options: Options) -> list[Block]:
-    known = {name: each for name, each in summaries.items() if each is not None}
+def _reply_blocks(known: Mapping[str, ReplySummary], options: Options) -> list[Block]:
+    """The table of faults by system, and the best score that a list of strings could have."""
     has_replies = any(each.replies or each.failed for each in known.values())
     spans = mode_link("strict")
 
@@ -148,3 +157,24 @@ def _blocks(summaries: Mapping[str, ReplySummary | None], options: Options) -> l
             text += "--mode set scores the strings alone."
         blocks.append(Paragraph(spans.where(has="gold span").within(text)))
     return blocks
+
+
+def _change_blocks(changes: Mapping[str, TextChanges]) -> list[Block]:
+    """The table of how far each system's text is from gold's."""
+    rows: list[Row] = []
+    for system, own in changes.items():
+        spans = mode_link("strict").where(system=system or None)
+        changed = spans.where(documents="changed")
+        rows.append(
+            {
+                "System": system or None,
+                "Documents changed": changed.count(own.changed),
+                "of": spans.where(documents="aligned").count(own.documents),
+                "Share": changed.on(percent(own.share_changed)),
+                "Character error rate": changed.on(percent(own.character_error_rate)),
+                "Errors on changed text": spans.where(fault="text_changed").count(own.errors),
+            }
+        )
+    blocks: list[Block] = [Heading("Changed text"), Table.of(rows, ["System"])]
+    has_errors = any(each.errors for each in changes.values())
+    return [*blocks, Paragraph(Styled(_CHANGED, "dim"))] if has_errors else blocks

@@ -1,28 +1,27 @@
-"""A section of a result, what asks for one, and the scores that it rests on."""
+"""A section of a report, and the scores that it rests on."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from spanwise.align.modes import Mode
-from spanwise.align.scores import ModeScore, TokenScore
+from spanwise.align.scores import ModeScore, Score, TokenScore
 from spanwise.align.table import Alignment
 from spanwise.align.tally import Tally
-from spanwise.core.json_values import plain
+from spanwise.core.exceptions import InputError
 from spanwise.core.notices import Notice
+from spanwise.render.blocks import Block, Range, Row
+from spanwise.render.links import ScoreLinks
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch
 from spanwise.run.plan import Plan
-from spanwise.run.result import Result
 from spanwise.stats.influence import UnitMoments
 from spanwise.stats.intervals import modes_with_intervals
 from spanwise.stats.units import Grouping
 
 if TYPE_CHECKING:
-    from spanwise.render.blocks import Block
     from spanwise.render.html.viewer import View
 
 
@@ -43,6 +42,9 @@ class Scores:
     """This and `moments` may read the files again."""
     is_sample: bool
     """Whether the `alignment` covers only some of the documents."""
+    sections: Sequence[Section]
+    collected: Mapping[str, Any]
+    """What each section has collected from all batches, under its `name`."""
     slices: dict[str, dict[str, Any]] = field(default_factory=dict)
     slice_means: dict[str, Any] = field(default_factory=dict)
     has_intervals: bool = False
@@ -62,76 +64,63 @@ class Scores:
         return self.grouping.units if self.has_intervals else None
 
     def with_intervals(self) -> Scores:
+        """The same scores with their intervals."""
         if self.has_intervals:
             return self
         units, confidence = self.grouping.units, self.plan.options.confidence
         modes = modes_with_intervals(self.modes, self.moments(), units, confidence)
         return replace(self, modes=modes, has_intervals=True)
 
+    def require_spans(self, purpose: str, every_error: bool = False) -> None:
+        """Stop if the values have no offsets, or if only a sample is kept of `every_error`."""
+        if self.tally.unplaced:
+            raise InputError(
+                f"{purpose} needs spans, and these values have no place in a text",
+                "List the errors instead, which gives each value as expected against got.",
+            )
+        if every_error and self.is_sample:
+            raise InputError(
+                f"{purpose} needs every error, and this report keeps only a sample",
+                "Use spanwise.evaluate, with in_memory=True for large files.",
+            )
 
-@dataclass(frozen=True, eq=False)
+    def cells(self, score: Score, links: ScoreLinks) -> Row:
+        """A score's columns in a table of labels, modes or slices."""
+        cells = links.cells(score, self.plan.options.confidence, self.plan.options.beta)
+        return {**cells, "F1 and its interval": Range(score.f1, score.interval)}
+
+
 class Section:
-    """A part of a result. What people see of it is made only when it is shown."""
+    """A part of a report that an option asks for. Subclasses override only what they need."""
 
-    figures: Mapping[str, Any] = field(default_factory=dict)
-    """By their keys in the JSON, from which data frames are made too."""
-    blocks: Callable[[], list[Block]] = list
-    page_blocks: Callable[[], list[Block]] | None = None
-    """What a page shows in place of `blocks`, if that differs."""
-    headline: Callable[[], list[Block]] = list
-    """What stands under the result's own headline."""
-    views: Callable[[], Sequence[View]] = list
-    """The examples that its figures open on a page."""
-    slices: Callable[[], list[Any]] = list
-    """The slices by which a page tells the result's own examples apart."""
-    notices: Sequence[Notice] = ()
-
-    @classmethod
-    def joined(cls, sections: Sequence[Section]) -> Section:
-        """One section with all that these have, in their order."""
-        return cls(
-            {key: value for each in sections for key, value in each.figures.items()},
-            partial(_chained, [each.blocks for each in sections]),
-            partial(_chained, [each.page_blocks or each.blocks for each in sections]),
-            partial(_chained, [each.headline for each in sections]),
-            partial(_chained, [each.views for each in sections]),
-            partial(_chained, [each.slices for each in sections]),
-            [notice for each in sections for notice in each.notices],
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """The figures as JSON. A result within another has no signature or notices of its own."""
-        return {
-            key: each._content() if isinstance(each, Result) else plain(each)
-            for key, each in self.figures.items()
-        }
-
-
-def _chained(parts: Sequence[Callable[[], Sequence[Any]]]) -> list[Any]:
-    return [item for part in parts for item in part()]
-
-
-class SectionRequest:
-    """Asks for a section of a report. Subclasses give `section`, and whatever else they need."""
-
+    name: ClassVar[str]
     needs_interval = False
     streams = True
     """Whether what it collects from several batches adds up."""
     slicers: Sequence[Any] = ()
-    notices: Sequence[Notice] = ()
-    """Those of its own inputs."""
 
     def prepare(self, batch: Batch) -> None:
         """Do what must be done before the batch is aligned."""
 
     def collect(self, batch: Batch) -> Any:
-        """What the section needs of one batch. The sum over all batches is its `state`."""
+        """What the section needs of one batch."""
         return None
 
-    def amend(self, state: Any, scores: Scores) -> Scores:
-        """The scores with what the section adds to them. All requests amend, in their order."""
+    def amend(self, scores: Scores) -> Scores:
+        """The scores with what the section adds. All amend them before any of what follows."""
         return scores
 
-    def section(self, state: Any, scores: Scores) -> Section:
-        """The section, given the scores as all requests have amended them."""
-        raise NotImplementedError
+    def figures(self, scores: Scores) -> Mapping[str, Any]:
+        """Its keys in the JSON, from which data frames are made too."""
+        return {}
+
+    def notices(self, scores: Scores) -> Sequence[Notice]:
+        return ()
+
+    def blocks(self, scores: Scores, on_page: bool) -> list[Block]:
+        """What people see of it."""
+        return []
+
+    def views(self, scores: Scores) -> Sequence[View]:
+        """The examples that its figures open on a page."""
+        return ()

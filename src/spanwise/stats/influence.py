@@ -74,15 +74,6 @@ class UnitCounts(NamedTuple):
         """Some of the rows, with the totals of all."""
         return UnitCounts(self.code[rows], self.unit[rows], self.columns[:, rows], self.totals)
 
-    def followed_by(self, other: UnitCounts) -> UnitCounts:
-        """Append the other's counts, whose codes then follow these."""
-        return UnitCounts(
-            np.append(self.code, other.code + len(self.totals)),
-            np.append(self.unit, other.unit),
-            np.hstack([self.columns, other.columns]),
-            np.vstack([self.totals, other.totals]),
-        )
-
     def moments(self) -> Floats:
         """For each code, six rows of four: the totals, the units' sums, and their products' sums.
 

@@ -23,17 +23,20 @@ FEW_ENTITIES = 30
 AnyScore = TypeVar("AnyScore", bound=Score)
 
 
-def mode_counts(alignment: Alignment, mode: Mode, unit: Ints, attribute: str) -> UnitCounts:
-    """Each unit's counts, coded as 0 for all labels together and then label by label.
+def mode_counts(
+    alignment: Alignment, mode: Mode, unit: Ints, attribute: str | None = None
+) -> UnitCounts:
+    """Each unit's counts: of all labels together, or by label under a rule of attribution.
 
     `unit` has that of each row of the alignment.
     """
     if not mode.adds_up:
         forms = FormTables.of(mode.code_forms(alignment), unit)
-        return forms.counts().followed_by(forms.counts(alignment.labels))
-    weights, codes = mode.weigh(alignment), mode.labels_of(alignment, attribute)
-    by_label = UnitCounts.of(weights, unit, codes, len(alignment.labels))
-    return UnitCounts.of(weights, unit).followed_by(by_label)
+        return forms.counts(None if attribute is None else alignment.labels)
+    if attribute is None:
+        return UnitCounts.of(mode.weigh(alignment), unit)
+    codes = mode.labels_of(alignment, attribute)
+    return UnitCounts.of(mode.weigh(alignment), unit, codes, len(alignment.labels))
 
 
 def mode_moments(
@@ -54,18 +57,12 @@ def mode_moments(
         if (table := mode.by_outcome) is not None and not units.is_open.any():
             # The quick way, where the outcome alone decides the credit.
             totals = sums @ table
-            moments += UnitMoments(
-                {overall: np.vstack([totals, totals, table.T @ products @ table])}
-            )
-            if mode.name in by_label:
-                codes = mode.labels_of(alignment, attribute)
-                counts = UnitCounts.of(mode.weigh(alignment), unit, codes, len(labels))
-                moments += UnitMoments.of(labels, counts, units)
-        elif mode.name in by_label:
-            counts = mode_counts(alignment, mode, unit, attribute)
-            moments += UnitMoments.of([overall, *labels], counts, units)
+            own = np.vstack([totals, totals, table.T @ products @ table])
+            moments += UnitMoments({overall: own})
         else:
-            moments += UnitMoments.of([overall], UnitCounts.of(mode.weigh(alignment), unit), units)
+            moments += UnitMoments.of([overall], mode_counts(alignment, mode, unit), units)
+        if mode.name in by_label:
+            moments += UnitMoments.of(labels, mode_counts(alignment, mode, unit, attribute), units)
     return moments
 
 

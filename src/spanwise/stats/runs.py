@@ -41,7 +41,7 @@ class RunVariation:
     def __init__(self, runs: Sequence[Influence]) -> None:
         self._runs = runs
         self._values = np.array([each.value for each in runs])
-        self.mean = Influence.mean(runs, len(runs[0].value))
+        self.mean = runs[0] if len(runs) == 1 else Influence.mean(runs, len(runs[0].value))
 
     @cached_property
     def _noise(self) -> Floats:

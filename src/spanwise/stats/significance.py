@@ -89,11 +89,6 @@ class PairedCounts:
             for columns, own in zip(self.columns, totals, strict=True)
         ]
 
-    def difference(self, moments: tuple[Floats, Floats], units: Ints | int) -> Influence:
-        """The second system's F1 less the first's, given each one's `UnitCounts.moments`."""
-        a, b = self.influences([each[:, 0] for each in moments], units)
-        return b - a
-
 
 class FormSwaps:
     """Two systems' sets of forms, rebuilt when their predictions change places in some units."""

@@ -4,6 +4,7 @@ import gc
 import pickle
 import random
 import tracemalloc
+from functools import cache
 from itertools import product
 
 import pytest
@@ -40,6 +41,7 @@ def whole_readings(monkeypatch):
     return calls
 
 
+@cache
 def documents(count=240):
     """For each document its words, and each side's spans over them. Two labels come late."""
     rng, made = random.Random(0), []
@@ -61,8 +63,13 @@ def documents(count=240):
     return made
 
 
+@cache
+def tags_of(spans, size):
+    return spanwise.to_tags(spans, size, "IOB2")
+
+
 def write_tags(path, part, name):
-    tags = [spanwise.to_tags(sides[name], len(words), "IOB2") for words, sides in part]
+    tags = [tags_of(tuple(sides[name]), len(words)) for words, sides in part]
     write_columns(path, [words for words, _ in part], tags)
 
 
@@ -129,7 +136,7 @@ def respelt(path, part, name):
 
 CASES = {
     "two": (write_tags, "a b", {}),
-    "seed": (write_tags, "a b c", {"seed": 7, "resamples": 500, "confidence": 0.9, "beta": 2}),
+    "seed": (write_tags, "a b c", {"seed": 7, "resamples": 10_000, "confidence": 0.9, "beta": 2}),
     "five": (write_tags, "a b c d e", {"limit": 2}),
     "details": (write_tags, "a b c d", {"details": True, "limit": 40}),
     "gates": (
@@ -165,7 +172,7 @@ CASES = {
 )
 def test_every_route_gives_the_whole_reading(tmp_path, whole_readings, case, route):
     (write, systems, options), (shards, jobs) = CASES[case], ROUTES[route]
-    paths = written(tmp_path, shards, write)
+    paths, options = written(tmp_path, shards, write), {"resamples": 500, **options}
 
     def figures(**how):
         result = spanwise.compare(paths["gold"], chosen(paths, systems), **options, **how)

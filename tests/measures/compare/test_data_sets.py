@@ -5,6 +5,7 @@ import json
 import random
 import shutil
 import subprocess
+from functools import cache
 
 import pytest
 
@@ -25,6 +26,7 @@ MISSES = {
 }
 
 
+@cache
 def entities(name, system):
     """For each sentence of six words, its spans."""
     of_gold, rng = random.Random(name), random.Random(name + system)
@@ -35,9 +37,14 @@ def entities(name, system):
     return [[span for span in spans if rng.random() >= missed] for spans in gold]
 
 
+@cache
+def tags_of(spans, scheme):
+    return spanwise.to_tags(spans, 6, scheme)
+
+
 def write(folder, name, system, scheme="IOB2"):
     folder.mkdir(exist_ok=True)
-    tags = [spanwise.to_tags(spans, 6, scheme) for spans in entities(name, system)]
+    tags = [tags_of(tuple(spans), scheme) for spans in entities(name, system)]
     words = [[f"{name[0]}{line}w{at}" for at in range(6)] for line in range(len(tags))]
     write_columns(folder / f"{name}.conll", words, tags)
     return folder / f"{name}.conll"

@@ -30,20 +30,16 @@ from spanwise.measures.compare.verdicts import (
     verdict,
 )
 from spanwise.modes.named import plan_with_modes
-from spanwise.prepare.sides import Sides
 from spanwise.render.blocks import Block
-from spanwise.run.display import private_errors
 from spanwise.run.measure import Batch, Measure, Run
 from spanwise.run.named_inputs import shared_signature, whose_notices
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted
 from spanwise.run.runner import run_measure
-from spanwise.sections.replies import ReplySummary, replies_section, summarise_replies
-from spanwise.sections.section import Section
+from spanwise.sections.replies import FormFaults, ReplySummary
 from spanwise.sections.slices.section import sliced
 from spanwise.sections.slices.slicers import Slicer, slicers_of
-from spanwise.sections.text_changes import text_changes_section
 from spanwise.stats.intervals import resampling_content
 from spanwise.stats.significance import is_significant
 from spanwise.stats.units import Grouping
@@ -136,16 +132,10 @@ class Comparison(Gated, Plotted):
         self._in_detail = options.details or len(request.runs) <= _SYSTEMS_IN_DETAIL
         """Whether every pair gets tests by label and examples, and not only the first."""
         self._against_first = ranking.pairs[: len(request.runs) - 1]
-        self._sections = Section.joined(
-            [replies_section(tallies, self._sides_of, run.display), text_changes_section(tallies)]
-        )
+        self._form = FormFaults(tallies, run.display)
         self.mode: str = request.plan.modes[0].name
-        self.text_changes: dict[str, TextChanges] = {
-            name: tally.text_changes for name, tally in tallies.items()
-        }
-        self.replies: dict[str, ReplySummary | None] = {
-            name: summarise_replies(tally) for name, tally in tallies.items()
-        }
+        self.text_changes: dict[str, TextChanges] = self._form.text_changes
+        self.replies: dict[str, ReplySummary | None] = self._form.replies
         self.documents: int = scope.documents
         self.systems: list[RankedSystem] = [*ranking.systems.values()]
         self.pairs: list[SystemPair] = ranking.pairs
@@ -182,14 +172,6 @@ class Comparison(Gated, Plotted):
     def _check(self, requirement: Requirement) -> list[Check]:
         return [check for pair in self._against_first for check in check_system(requirement, pair)]
 
-    def _whole(self) -> ScoredBatch:
-        """All documents at once, as a page needs them."""
-        with private_errors(self._ranking.options):
-            return self._documents.whole().once(ScoredBatch)
-
-    def _sides_of(self, run: str) -> Sides:
-        return self._whole().runs[run].alignment.sides
-
     def _content(self) -> dict[str, Any]:
         ranking = self._ranking
         examples = ranking.examples(self.pairs, self._limit) if self._in_detail else {}
@@ -201,7 +183,7 @@ class Comparison(Gated, Plotted):
             "regressions": self.regressions,
             **({"checks": plain(self.checks)} if self.checks else {}),
             "resampling": resampling_content(ranking.scope.grouping.units, ranking.options),
-            **self._sections.to_dict(),
+            **plain(self._form.figures()),
         }
 
     def _pair_content(self, pair: SystemPair, examples: Mapping[Any, Any]) -> dict[str, Any]:
@@ -237,7 +219,7 @@ class Comparison(Gated, Plotted):
         return [
             *parts.summary(),
             *parts.details(),
-            *self._sections.blocks(),
+            *self._form.blocks(),
             *check_blocks(self.checks),
         ]
 
@@ -245,7 +227,8 @@ class Comparison(Gated, Plotted):
         from spanwise.examples.scores import Scoring, score_views
         from spanwise.measures.compare.view import difference_view
 
-        ranking, whole, display = self._ranking, self._whole(), self._display
+        ranking, display = self._ranking, self._display
+        whole = self._documents.whole().once(ScoredBatch)
         slicers = [table.slicer for table in ranking.tables]
         shown = {table.slicer.name: shown_slices(table) for table in ranking.tables}
         scorings = []
@@ -256,7 +239,7 @@ class Comparison(Gated, Plotted):
         return [
             difference_view(ranking.best_pairs_first, whole, display),
             *score_views(scorings, ranking.modes, display, share=0.6),
-            *self._sections.views(),
+            *self._form.views({name: run.alignment.sides for name, run in whole.runs.items()}),
         ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -38,12 +38,16 @@ class RunCounts:
     """Some runs side by side in the units that no other batch has, coded by place in `names`."""
     moments: Mapping[str, UnitMoments]
     """By run. These hold the totals, and the counts of the other units."""
-    forms: Mapping[str, FormTables] = field(default_factory=dict)
+    forms: Mapping[str, FormTables]
     """By run, in a mode that counts distinct forms. That is never scored in batches."""
 
     @classmethod
     def of(
-        cls, by_run: Mapping[str, tuple[Names, UnitCounts]], units: Units, in_pairs: bool
+        cls,
+        by_run: Mapping[str, tuple[Names, UnitCounts]],
+        units: Units,
+        in_pairs: bool,
+        forms: Mapping[str, FormTables],
     ) -> RunCounts:
         """Set the runs' counts side by side. Each run's are coded by place in names of its own.
 
@@ -58,13 +62,13 @@ class RunCounts:
             closed[run] = counts._replace(code=places_in(names, own)[counts.code])
         groups = combinations(closed, 2 if in_pairs else len(closed))
         tables = {runs: PairedCounts.of(*(closed[run] for run in runs)) for runs in groups}
-        return cls(names, tables, moments)
+        return cls(names, tables, moments, forms)
 
     def __add__(self, other: RunCounts) -> RunCounts:
         names = [*dict.fromkeys([*self.names, *other.names])]
         codes = places_in(names, other.names)
         recoded = {runs: replace(x, code=codes[x.code]) for runs, x in other.closed.items()}
-        return RunCounts(names, add(self.closed, recoded), add(self.moments, other.moments))
+        return RunCounts(names, add(self.closed, recoded), add(self.moments, other.moments), {})
 
     def side_by_side(self, runs: Sequence[str], names: Names) -> PairedCounts:
         """These runs' counts in all units, coded by place in `names`, after the last batch."""
@@ -92,6 +96,7 @@ class Counted(Additive):
     scope: Scope
     tallies: Mapping[str, Tally]
     """By run."""
+    overall: RunCounts
     by_label: RunCounts
     by_slice: Mapping[str, SliceCounts]
     changes: Mapping[RunPair, dict[str, int]]
@@ -102,14 +107,15 @@ class Counted(Additive):
     @classmethod
     def of(cls, batch: Batch, runs: Runs, slicers: Sequence[Slicer]) -> Counted:
         scored, plan, mode = batch.once(ScoredBatch), batch.plan, batch.plan.modes[0]
-        tallies, counts, forms = {}, {}, {}
+        tallies, overall, by_label, forms = {}, {}, {}, {}
         for name, run in scored.runs.items():
             alignment = run.alignment
             with errors_about(name):
                 tallies[name] = plan.tally(alignment)
             unit = scored.units_of(name).number.take(alignment.doc)
-            labels: Names = [None, *alignment.labels]
-            counts[name] = labels, mode_counts(alignment, mode, unit, plan.options.attribute)
+            overall[name] = [None], mode_counts(alignment, mode, unit)
+            of_labels = mode_counts(alignment, mode, unit, plan.options.attribute)
+            by_label[name] = alignment.labels, of_labels
             if not mode.adds_up:
                 forms[name] = FormTables.of(mode.code_forms(alignment), unit)
         single_runs = [own[0] for own in runs.values() if len(own) == 1]
@@ -117,7 +123,8 @@ class Counted(Additive):
         return cls(
             scored.scope,
             tallies,
-            replace(RunCounts.of(counts, scored.units, _in_pairs(batch, runs)), forms=forms),
+            RunCounts.of(overall, scored.units, _in_pairs(batch, runs), forms),
+            RunCounts.of(by_label, scored.units, _in_pairs(batch, runs), forms),
             {slicer.name: _count_slices(batch, runs, slicer) for slicer in slicers},
             count_changes([*combinations(single_runs, 2)], batch),
             frozenset((a, b) for a, b in of_one_system if scored.runs[a].differs(scored.runs[b])),
@@ -142,7 +149,7 @@ def _count_slices(batch: Batch, runs: Runs, slicer: Slicer) -> SliceCounts:
             units = scored.units_of(name)
             tally, counts = SliceTally.of(slicer, run.alignment, units, mode, options, kept)
             tallies[name], by_run[name] = tally, ([*tally.moments.closed], counts)
-        of_runs = RunCounts.of(by_run, scored.units, _in_pairs(batch, runs))
+        of_runs = RunCounts.of(by_run, scored.units, _in_pairs(batch, runs), forms={})
         counted.append(SliceCounts(tallies, of_runs))
     return sum(counted[1:], counted[0])
 

@@ -23,7 +23,7 @@ from spanwise.sections.slices.means import SliceMean, mean_interval
 from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import shown_names, with_weakness
 from spanwise.stats.distinct import FormTables
-from spanwise.stats.influence import F1, PRECISION, RECALL, Influence
+from spanwise.stats.influence import F1, PRECISION, RECALL
 from spanwise.stats.intervals import AnyScore, with_ends
 from spanwise.stats.runs import OverRuns, RunVariation
 from spanwise.stats.significance import (
@@ -154,10 +154,10 @@ class Breakdown:
 
     def contrast(self, a: str, b: str) -> Contrast:
         """Set system b against system a."""
-        runs, count, size = [*self._runs[a], *self._runs[b]], len(self._runs[a]), len(self.names)
+        runs, count = [*self._runs[a], *self._runs[b]], len(self._runs[a])
         paired = self._counts.side_by_side(runs, self.names)
         each_run = paired.influences([self._totals[run] for run in runs], self._units)
-        influence = Influence.mean(each_run[count:], size) - Influence.mean(each_run[:count], size)
+        influence = RunVariation(each_run[count:]).mean - RunVariation(each_run[:count]).mean
         return Contrast(
             self.names,
             np.subtract(self.f1(b), self.f1(a)).tolist(),

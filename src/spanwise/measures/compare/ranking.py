@@ -168,11 +168,11 @@ class Ranking:
 
         scores = {system: self.score(system, self.mode) for system in runs}
         labels = sorted({label for each in scores.values() for label in each.by_label})
-        counts, units = counted.by_label, self.scope.grouping.units
+        units = self.scope.grouping.units
         of_all = {system: {None: each} for system, each in scores.items()}
         of_labels = {system: each.by_label for system, each in scores.items()}
-        self.overall = Breakdown(counts, [None], units, runs, of_all, options)
-        self.by_label = Breakdown(counts, labels, units, runs, of_labels, options)
+        self.overall = Breakdown(counted.overall, [None], units, runs, of_all, options)
+        self.by_label = Breakdown(counted.by_label, labels, units, runs, of_labels, options)
         totals = {x: self.score(x, self.mode.by_row) for x in runs} if slicers else {}
         self.tables = [
             SliceTable(each, counted.by_slice[each.name], runs, totals, plan, run.display)

@@ -37,7 +37,7 @@ from spanwise.run.named_inputs import whose_notices
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted
 from spanwise.sections.slices.means import mean_blocks
-from spanwise.stats.influence import UnitCounts
+from spanwise.stats.influence import Influence, UnitCounts
 from spanwise.stats.significance import PairedCounts, holm, is_significant, p_of_counts
 
 if TYPE_CHECKING:
@@ -278,9 +278,8 @@ def coverage_test(
         one, other = (
             UnitCounts.of([*[np.ones(len(x))] * 2, x * 1.0, x * 1.0], unit) for x in covered
         )
-        paired = PairedCounts.of(one, other)
-        variation = paired.difference((one.moments(), other.moments()), units)
-        [p] = p_of_counts(paired, 1, options.resamples, options.seed)
+        variation = Influence.of(other, units) - Influence.of(one, units)
+        [p] = p_of_counts(PairedCounts.of(one, other), 1, options.resamples, options.seed)
         return (
             float(covered[1].mean() - covered[0].mean()),
             variation.difference_intervals(options.confidence)[0],

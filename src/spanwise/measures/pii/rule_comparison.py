@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,7 +28,7 @@ from spanwise.run.display import Display
 from spanwise.run.measure import Batch
 from spanwise.run.plan import Plan
 from spanwise.run.result import Result
-from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.section import Scores, Section
 
 if TYPE_CHECKING:
     from spanwise.examples.table import View
@@ -163,8 +163,10 @@ class RuleSystems:
         }
 
 
-class ComparingRules(SectionRequest):
-    """Asks for the model and the rules side by side, where all documents come in one batch."""
+class ComparingRules(Section):
+    """The model and the rules side by side, where all documents come in one batch."""
+
+    name = "rules"
 
     def prepare(self, batch: Batch) -> None:
         if batch.is_whole and batch.plan.options.rules:  # So that the rules run only once.
@@ -178,11 +180,17 @@ class ComparingRules(SectionRequest):
         findings = Findings(systems.listings(), display, systems.exposures)
         return RuleComparison(plan, plan.tally(systems.own.alignment), systems.tallies(), findings)
 
-    def section(self, state: RuleComparison | None, scores: Scores) -> Section:
-        if state is None:
-            return Section()
-        on_page = partial(state._as_part, state._blocks(None))
-        return Section({"rules": state}, state._as_part, on_page, views=state._views)
+    def figures(self, scores: Scores) -> dict[str, Any]:
+        found = scores.collected[self.name]
+        return {"rules": found._content()} if found else {}
+
+    def blocks(self, scores: Scores, on_page: bool) -> list[Block]:
+        found = scores.collected[self.name]
+        return found._as_part(found._blocks(None) if on_page else None) if found else []
+
+    def views(self, scores: Scores) -> list[View]:
+        found = scores.collected[self.name]
+        return found._views() if found else []
 
 
 def _rules_of(plan: Plan) -> Rules:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from spanwise.align.scores import Score, TokenScore
+from spanwise.modes.named import detail_blocks
 from spanwise.render.blocks import Block, Heading, Paragraph, Range, Row, Styled, Table, Text
 from spanwise.render.figures import amount, between, counted, level, percent
 from spanwise.render.links import ScoreLinks, change_cell, counts_examples
@@ -14,23 +17,33 @@ from spanwise.render.scores import (
     footnotes,
     label_rows,
 )
+from spanwise.sections.replies import FormFaults
 from spanwise.sections.section import Scores
+
+if TYPE_CHECKING:
+    from spanwise.sections.judged.estimate import Judged
 
 _LABELS_ON_SCREEN = 25
 
 
-def headline_block(scores: Scores) -> Block:
-    """F1, precision and recall in the headline's mode, as a sentence."""
+def headline_blocks(scores: Scores, judged: Judged | None) -> list[Block]:
+    """A sentence on the headline's mode, and one on the judged scores if there is an estimate."""
     (name, score), confidence = scores.headline, scores.plan.options.confidence
-    sure = f" ({level(confidence)} interval {between(score.interval)})" if score.interval else ""
-    links, title = ScoreLinks(name), f"{name[0].upper()}{name[1:]} F1 {percent(score.f1)}"
-    line = links.lowering("f1").within([Styled(title, "strong"), sure])
-    for figure in ("precision", "recall"):
-        line += [f", {figure} ", links.lowering(figure).on(percent(getattr(score, figure)))]
+    lowering = ScoreLinks(name).lowering
+
+    def sentence(title: str, own: Score | Judged) -> list[str | Styled]:
+        sure = f" ({level(confidence)} interval {between(own.interval)})" if own.interval else ""
+        line = lowering("f1").within([Styled(f"{title} F1 {percent(own.f1)}", "strong"), sure])
+        for figure in ("precision", "recall"):
+            line += [f", {figure} ", lowering(figure).on(percent(getattr(own, figure)))]
+        return line
+
+    first = sentence(name[0].upper() + name[1:], score)
     if score.change:
-        moved = links.lowering("f1").on(change_cell(score, "f1"))
-        line += [". Change in F1 from the baseline: ", moved]
-    return Paragraph(line)
+        first += [". Change in F1 from the baseline: ", lowering("f1").on(change_cell(score, "f1"))]
+    if judged is None or judged.corrected is not None:
+        return [Paragraph(first)]
+    return [Paragraph(first), Paragraph(sentence("Judged", judged))]
 
 
 def label_blocks(scores: Scores, is_brief: bool = False) -> list[Block]:
@@ -43,7 +56,9 @@ def label_blocks(scores: Scores, is_brief: bool = False) -> list[Block]:
     def row(name: Text, each: Score, label: str | None = None) -> Row:
         links = ScoreLinks(mode, label)
         gold, predicted = links.sizes(each, are_counts)
-        return {"Label": name, **_cells(each, links, scores), "Gold": gold, "Predicted": predicted}
+        needed = None if each.documents_needed is None else amount(each.documents_needed)
+        counts: Row = {"Gold": gold, "Predicted": predicted, "Documents needed": needed}
+        return {"Label": name, **scores.cells(each, links), **counts}
 
     # Some modes count a span as less than one.
     strict = scores.modes.get("strict", score)
@@ -56,7 +71,7 @@ def label_blocks(scores: Scores, is_brief: bool = False) -> list[Block]:
         gold, predicted = sum(each.gold for each in group), sum(each.predicted for each in group)
         rows.append({"Label": name, "Gold": amount(gold), "Predicted": amount(predicted)})
     for average in ("macro", "weighted") if len(sizes) > 1 else ():
-        cells = _cells(getattr(score, average), ScoreLinks(mode), scores)
+        cells = scores.cells(getattr(score, average), ScoreLinks(mode))
         rows.append({"Label": Styled(average, "dim"), **cells})
     notes = few_units_note(scores.units, scores.plan.options)
     notes += few_note(gold for gold in sizes.values() if gold or not is_brief)
@@ -68,7 +83,7 @@ def mode_blocks(scores: Scores) -> list[Block]:
     rows: list[Row] = [
         {
             "Mode": mode.name,
-            **_cells(scores.modes[mode.name], ScoreLinks(mode.name), scores),
+            **scores.cells(scores.modes[mode.name], ScoreLinks(mode.name)),
             "Credit for": Styled(mode.meaning, "dim"),
         }
         for mode in scores.scored_modes[1:]
@@ -95,6 +110,12 @@ def outcome_blocks(scores: Scores) -> list[Block]:
     return [Heading(f"Outcomes ({sizes})"), Table([*OUTCOME_NAMES.values()], [cells], "r")]
 
 
+def section_blocks(scores: Scores, form: FormFaults, on_page: bool = False) -> list[Block]:
+    """All that follows the scores: the modes' further results, faults of form, and the sections."""
+    of_sections = (block for each in scores.sections for block in each.blocks(scores, on_page))
+    return [*detail_blocks(scores.modes.values()), *form.blocks(), *of_sections]
+
+
 def score_plot(scores: Scores) -> str:
     """F1 with its interval: of all labels, then of gold's commonest, best first."""
     from spanwise.render.svg import MOST_ROWS, PlotRow, dot_plot
@@ -108,11 +129,6 @@ def score_plot(scores: Scores) -> str:
     shown = sorted(sorted(used, key=lambda x: -x[1].gold)[:MOST_ROWS], key=lambda x: -x[1].f1)
     rows = [row("All entities", score, True), *(row(*each) for each in shown)]
     return dot_plot(rows, f"{mode.capitalize()} F1 (%), with its {sure} interval", scores.signature)
-
-
-def _cells(score: Score, links: ScoreLinks, scores: Scores) -> Row:
-    cells = links.cells(score, scores.plan.options.confidence, scores.plan.options.beta)
-    return {**cells, "F1 and its interval": Range(score.f1, score.interval)}
 
 
 def _token_line(tokens: TokenScore) -> Text:

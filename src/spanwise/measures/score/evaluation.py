@@ -21,7 +21,7 @@ from spanwise.run.measure import UNNAMED, Documents, Fold
 from spanwise.run.requirements import Requirement
 from spanwise.run.result import with_reading
 from spanwise.run.runner import run_measure
-from spanwise.sections.section import SectionRequest
+from spanwise.sections.section import Section
 from spanwise.tags.schemes import scheme_named
 
 
@@ -35,26 +35,26 @@ def scoring_for(
     baseline: Any = None,
     margin: float | None = None,
 ) -> Scoring:
-    """The measure with a request for each section that the arguments of `evaluate` ask for."""
+    """The measure with each section that the arguments of `evaluate` ask for."""
     plan, requirements = plan_with_modes(options), Requirement.all_of(require)
-    requests: list[SectionRequest] = []
+    sections: list[Section] = []
     if (by := fields_in(by)) or train is not None:
         from spanwise.sections.slices.section import Slicing
 
-        requests.append(Slicing.of(by, train, plan.options))
+        sections.append(Slicing.of(by, train, plan.options))
     if baseline is not None:
         from spanwise.sections.baseline import Baseline
 
-        requests.append(Baseline.read(baseline))
+        sections.append(Baseline.read(baseline))
     if margin is not None:
         from spanwise.sections.margin import Margin
 
-        requests.append(Margin.of(margin))
+        sections.append(Margin.of(margin))
     if plan.has_rules:
         from spanwise.measures.pii.rule_comparison import ComparingRules
 
-        requests.append(ComparingRules())
-    return Scoring(plan, intervals, requirements, tuple(requests))
+        sections.append(ComparingRules())
+    return Scoring(plan, intervals, requirements, tuple(sections))
 
 
 @public
@@ -89,8 +89,8 @@ def evaluate(
     `scheme`, `repair`, `mode` and the rest. `verdicts` is the file of a `review`, and gives
     `report.judged`.
     """
-    sections = {"by": by, "train": train, "baseline": baseline, "margin": margin}
-    measure = scoring_for(Options.of(**options), intervals, require=require, **sections)
+    asked = {"by": by, "train": train, "baseline": baseline, "margin": margin}
+    measure = scoring_for(Options.of(**options), intervals, require=require, **asked)
     if verdicts is not None:
         from spanwise.measures.score.judging import with_verdicts
 
@@ -99,7 +99,7 @@ def evaluate(
         report = run_measure(measure, gold, {UNNAMED: pred}, jobs=jobs, in_memory=in_memory)
     except InputError as error:
         # What was stored before gold had versions and spellings matches gold as it is written.
-        stored = [getattr(each, "content", None) for each in measure.requests]
+        stored = [getattr(each, "content", None) for each in measure.sections]
         if verdicts is None and not any(x and "gold_digests" not in x for x in stored):
             raise
         earlier = replace(measure.plan.options, as_written=True, spellings=None)
@@ -130,8 +130,8 @@ class Evaluator:
         **options: Unpack[EvaluateKeywords],
     ) -> None:
         self._label_set = set(() if label_set is None else checked_label_set(label_set))
-        sections = {"by": by, "baseline": baseline, "margin": margin}
-        scoring = scoring_for(Options.of(**options), True, require=require, **sections)
+        asked = {"by": by, "baseline": baseline, "margin": margin}
+        scoring = scoring_for(Options.of(**options), True, require=require, **asked)
         if names := [each.name for each in scoring.slicers if each.needs_whole_corpus]:
             raise InputError(
                 f"slicing by {names[0]} needs the whole corpus at once, which an Evaluator lacks",

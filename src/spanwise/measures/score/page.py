@@ -16,7 +16,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.examples.errors import ErrorTable
 from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
 from spanwise.examples.summaries import FIXES_NOTE, confusion_matrix, frequent_strings, rank_fixes
-from spanwise.measures.score.blocks import label_blocks, mode_blocks
+from spanwise.measures.score.blocks import label_blocks, mode_blocks, section_blocks
 from spanwise.measures.threshold.blocks import curve_sections
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled
 from spanwise.render.html.pages import page_of, sections_of, viewer_page
@@ -24,9 +24,12 @@ from spanwise.render.html.viewer import Embedded, View, joined
 from spanwise.render.links import Link, ScoreLinks
 from spanwise.render.scores import OUTCOME_NAMES, notice_text
 from spanwise.run.display import Display, private_errors
+from spanwise.run.measure import UNNAMED
 from spanwise.run.requirements import Check, Gated, check_text
 from spanwise.run.result import Result
-from spanwise.sections.section import Scores, Section
+from spanwise.sections.replies import FormFaults
+from spanwise.sections.section import Scores
+from spanwise.sections.slices.section import sliced, slices_with_rows
 
 _MOST_STRINGS = 8
 _OUTCOME_MEANINGS = {
@@ -42,16 +45,14 @@ _OUTCOME_MEANINGS = {
 }
 
 
-def report_page(
-    report: Gated, scores: Scores, sections: Section, included: Sequence[Result]
-) -> str:
+def report_page(report: Gated, scores: Scores, form: FormFaults, included: Sequence[Result]) -> str:
     """The page of a report. What needs every error is left out where only a sample was kept."""
     alignment, tally, is_sample = scores.alignment(), scores.tally, scores.is_sample
     options, display, modes = scores.plan.options, scores.display, scores.scored_modes
     is_whole = not (is_sample or tally.unplaced)
     with private_errors(options):
         frequent = _repeated_strings(alignment, display) if is_whole else {}
-        views = report_views(scores, sections, frequent)
+        views = report_views(scores, form, frequent)
         if tally.unplaced:
             first, blocks, embedded = _with_included(report, included, report._blocks(), views)
             return page_of(report._title, report._page(blocks + first), embedded)
@@ -60,7 +61,7 @@ def report_page(
             *_checks(report.checks),
             *(Heading(f"By label ({modes[0].name})"), *label_blocks(scores)),
             *(Heading("Other modes"), *mode_blocks(scores)),
-            *(sections.page_blocks or sections.blocks)(),
+            *section_blocks(scores, form, on_page=True),
             *curves,
         ]
         first_screen, blocks, embedded = _with_included(report, included, own, views + of_scores)
@@ -143,19 +144,22 @@ def _with_included(
     return first_screen, blocks, embedded
 
 
-def report_views(scores: Scores, sections: Section, frequent: Frequent | None = None) -> list[View]:
+def report_views(scores: Scores, form: FormFaults, frequent: Frequent | None = None) -> list[View]:
     """The examples behind a report's figures. A filter offers the `frequent` strings."""
     alignment, tally, is_sample = scores.alignment(), scores.tally, scores.is_sample
     modes, display = scores.scored_modes, scores.display
     details = {name: score.detail for name, score in scores.modes.items()}
-    slices, groups = next(iter(sections.slices()), ((), ()))
+    slicers = [slicer for section in scores.sections for slicer in section.slicers]
+    shown = {name: slices_with_rows(each) for name, each in scores.slices.items()}
+    slices, groups = sliced(slicers, alignment, scores.plan.options, display, shown, is_sample)
     whole = tally if is_sample else None
     if is_sample:
         modes = [mode.knowing(details[mode.name]) for mode in modes]
     views = score_views(
         [Scoring(alignment, "", slices, groups, frequent or {}, details, whole)], modes, display
     )
-    return [*views, *sections.views()]
+    of_sections = (view for section in scores.sections for view in section.views(scores))
+    return [*views, *form.views({UNNAMED: alignment.sides}), *of_sections]
 
 
 def _repeated_strings(alignment: Alignment, display: Display) -> Frequent:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from spanwise.align.label_advice import tally_notices
@@ -17,15 +16,13 @@ from spanwise.core.notices import Notice
 from spanwise.core.options.functions import public
 from spanwise.core.rewrites import TextChanges
 from spanwise.core.text import listing
-from spanwise.modes.named import detail_blocks
-from spanwise.prepare.sides import Sides
 from spanwise.run.figures import Column
+from spanwise.run.measure import UNNAMED
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted, Result
 from spanwise.sections.checks import Figures
-from spanwise.sections.replies import ReplySummary, replies_section
-from spanwise.sections.section import Scores, Section, SectionRequest
-from spanwise.sections.text_changes import text_changes_section
+from spanwise.sections.replies import FormFaults, ReplySummary
+from spanwise.sections.section import Scores
 from spanwise.stats.intervals import resampling_content
 
 if TYPE_CHECKING:
@@ -51,48 +48,31 @@ class Report(Gated, Plotted):
     _title = "Evaluation"
     _included: Sequence[Result] = ()
 
-    def __init__(
-        self,
-        scores: Scores,
-        collected: Sequence[tuple[SectionRequest, Any]] = (),
-        requirements: Sequence[Requirement] = (),
-    ) -> None:
-        """`collected` has each request for a section, with its state."""
-        self._bare, self._collected, options = scores, collected, scores.plan.options
+    def __init__(self, scores: Scores, requirements: Sequence[Requirement] = ()) -> None:
+        self._bare, tally = scores, scores.tally
         super().__init__(scores.signature, self._input_notices(), scores.display)
-        for request, state in collected:
-            scores = request.amend(state, scores)
-        sections = Section.joined(
-            [
-                Section(blocks=partial(detail_blocks, [*scores.modes.values()])),
-                replies_section({"": scores.tally}, self._sides_of, scores.display),
-                text_changes_section({"": scores.tally}),
-                *(request.section(state, scores) for request, state in collected),
-            ]
-        )
-        of_units = scores.grouping.notices(options.group_by)
-        notices = [*sections.notices, *(of_units if scores.has_intervals else ())]
-        self._add_notices(dict.fromkeys(notices))
-        self._scores, self._sections = scores, sections
-        self.documents: int = scores.tally.documents
-        self.outcomes: dict[str, int] = {} if scores.tally.unplaced else scores.tally.outcomes()
-        self.text_changes: TextChanges = scores.tally.text_changes
+        for section in scores.sections:
+            scores = section.amend(scores)
+            self._add_notices(section.notices(scores))
+        self._scores, self._form = scores, FormFaults({UNNAMED: tally}, scores.display)
+        judgement = scores.collected.get("judged")
+        if scores.has_intervals or judgement:
+            self._add_notices(scores.grouping.notices(scores.plan.options.group_by))
+        self.documents: int = tally.documents
+        self.outcomes: dict[str, int] = {} if tally.unplaced else tally.outcomes()
+        self.text_changes: TextChanges = tally.text_changes
         self.checks: list[Check] = []
         self.modes: dict[str, ModeScore] = scores.modes
         self.tokens: TokenScore | None = scores.tokens
         self.slices: dict[str, dict[str, SliceScore]] = scores.slices
         self.slice_means: dict[str, SliceMean] = scores.slice_means
-        self.replies: ReplySummary | None = sections.figures.get("replies")
-        self.rules: RuleComparison | None = sections.figures.get("rules")
-        self.judged: Judged | None = sections.figures.get("judged")
+        self.replies: ReplySummary | None = self._form.replies[UNNAMED]
+        self.rules: RuleComparison | None = scores.collected.get("rules")
+        self.judged: Judged | None = judgement.judged if judgement else None
         self.checks = self._check_all(requirements)
 
     def _input_notices(self) -> list[Notice]:
-        of_requests = (notice for request, _ in self._collected for notice in request.notices)
-        return [*tally_notices(self._bare.tally, self._bare.plan.options), *of_requests]
-
-    def _sides_of(self, _system: str) -> Sides:
-        return self._scores.alignment().sides
+        return [*tally_notices(self._bare.tally, self._bare.plan.options)]
 
     def __getitem__(self, mode: str) -> ModeScore:
         if mode not in self.modes and self._scores.tally.unplaced:
@@ -135,7 +115,7 @@ class Report(Gated, Plotted):
         """The same report, with intervals in its scores."""
         if self._scores.has_intervals:
             return self
-        report = type(self)(self._bare.with_intervals(), self._collected)
+        report = type(self)(self._bare.with_intervals())
         report.checks, report.reading, report._inputs = self.checks, self.reading, self._inputs
         return report
 
@@ -165,8 +145,7 @@ class Report(Gated, Plotted):
         """The alignment: a row for each pair of spans and each lone span, correct ones included."""
         from spanwise.examples.error_list import PairList
 
-        refuse_unplaced(self._scores, "listing pairs of spans")
-        self._refuse_sample("listing every pair")
+        self._scores.require_spans("listing every pair", every_error=True)
         return PairList(self._scored)
 
     def fixes(self) -> list[Fix]:
@@ -174,15 +153,14 @@ class Report(Gated, Plotted):
         from spanwise.examples.errors import ErrorTable
         from spanwise.examples.summaries import rank_fixes
 
-        refuse_unplaced(self._scores, "ranking fixes")
-        self._refuse_sample("ranking fixes")
+        self._scores.require_spans("ranking fixes", every_error=True)
         return rank_fixes(ErrorTable.of(self._scores.alignment(), STRICT))
 
     def confusion(self) -> Confusion:
         """Gold labels against predicted ones, with missed and spurious as the margins."""
         from spanwise.examples.summaries import confusion_matrix
 
-        refuse_unplaced(self._scores, "a table of confused labels")
+        self._scores.require_spans("a table of confused labels")
         return confusion_matrix(self._scores.tally)
 
     def token_table(self, document: str | int) -> TokenTable:
@@ -192,7 +170,7 @@ class Report(Gated, Plotted):
         """
         from spanwise.examples.token_table import TokenTable
 
-        refuse_unplaced(self._scores, "a table of tokens")
+        self._scores.require_spans("a table of tokens")
         return TokenTable(self._scored, document)
 
     @public
@@ -216,13 +194,6 @@ class Report(Gated, Plotted):
         figures = Figures(report.modes, report.tokens, report.slices, report.slice_means, labels)
         return figures.check(requirement)
 
-    def _refuse_sample(self, purpose: str) -> None:
-        if self._scores.is_sample:
-            raise InputError(
-                f"{purpose} needs every error, and this report keeps only a sample",
-                "Use spanwise.evaluate, with in_memory=True for large files.",
-            )
-
     @property
     def _scored(self) -> Scored:
         from spanwise.examples.descriptions import Scored
@@ -235,8 +206,11 @@ class Report(Gated, Plotted):
         optional: dict[str, Any] = {"checks": self.checks, "gold_digests": scores.gold_digests}
         if scores.units is not None:
             optional["resampling"] = resampling_content(scores.units, scores.plan.options)
-        given = {key: value for key, value in optional.items() if value}
-        return {**plain(content), **self._sections.to_dict(), **plain(given)}
+        content |= self._form.figures()
+        for section in scores.sections:
+            content |= section.figures(scores)
+        content |= {key: value for key, value in optional.items() if value}
+        return {key: plain(value) for key, value in content.items()}
 
     def _columns(self) -> Iterable[Column]:
         return Result._columns(self.with_intervals())
@@ -253,12 +227,11 @@ class Report(Gated, Plotted):
         from spanwise.measures.score import blocks
 
         return [
-            blocks.headline_block(self._scores),
-            *self._sections.headline(),
+            *blocks.headline_blocks(self._scores, self.judged),
             *blocks.label_blocks(self._scores, is_brief),
             *blocks.mode_blocks(self._scores),
             *blocks.outcome_blocks(self._scores),
-            *self._sections.blocks(),
+            *blocks.section_blocks(self._scores, self._form),
             *check_blocks(self.checks),
         ]
 
@@ -266,18 +239,9 @@ class Report(Gated, Plotted):
         from spanwise.measures.score.page import report_page
 
         report = self.with_intervals()
-        return report_page(report, report._scores, report._sections, self._included)
+        return report_page(report, report._scores, report._form, self._included)
 
     def _views(self) -> list[View]:
         from spanwise.measures.score.page import report_views
 
-        return report_views(self._scores, self._sections)
-
-
-def refuse_unplaced(scores: Scores, purpose: str) -> None:
-    """Stop if the values that were scored have no offsets."""
-    if scores.tally.unplaced:
-        raise InputError(
-            f"{purpose} needs spans, and these values have no place in a text",
-            "List the errors instead, which gives each value as expected against got.",
-        )
+        return report_views(self._scores, self._form)

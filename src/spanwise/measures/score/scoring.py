@@ -25,7 +25,7 @@ from spanwise.run.display import private_errors
 from spanwise.run.measure import Batch, Documents, Measure, Run
 from spanwise.run.plan import Plan
 from spanwise.run.requirements import Requirement
-from spanwise.sections.section import Scores, SectionRequest
+from spanwise.sections.section import Scores, Section
 from spanwise.stats.influence import UnitMoments
 from spanwise.stats.intervals import mode_moments
 from spanwise.stats.units import Grouping
@@ -35,14 +35,14 @@ SAMPLE_DOCUMENTS = 200
 
 @dataclass(frozen=True, eq=False)
 class Summary(Additive):
-    """Batches that cannot be read again keep a `sample` of their errors."""
+    """The state of an evaluation. It has a `sample` of errors if no batch can be read again."""
 
     tally: Tally = field(default_factory=Tally)
     grouping: Grouping = field(default_factory=Grouping)
     digests: Mapping[str, int] = field(default_factory=dict)
     moments: UnitMoments | None = None
-    sections: Mapping[int, Any] = field(default_factory=dict)
-    """What each request for a section has collected, by its place among them."""
+    collected: Mapping[str, Any] = field(default_factory=dict)
+    """By the name of each section."""
     sample: Sample | None = None
 
     def __add__(self, other: Summary) -> Summary:
@@ -76,32 +76,32 @@ class Scoring(Measure[Summary, Report]):
     intervals: bool = False
     """Whether to collect what intervals need at once, and not when they are asked for."""
     requirements: tuple[Requirement, ...] = ()
-    requests: tuple[SectionRequest, ...] = ()
+    sections: tuple[Section, ...] = ()
     sample_size: int = SAMPLE_DOCUMENTS
 
     @property
     def slicers(self) -> list[Any]:
-        return [slicer for each in self.requests for slicer in each.slicers]
+        return [slicer for each in self.sections for slicer in each.slicers]
 
     @property
     def streams(self) -> bool:
         needs_whole = any(each.needs_whole_corpus for each in self.slicers)
-        return self.plan.adds_up and not needs_whole and all(x.streams for x in self.requests)
+        return self.plan.adds_up and not needs_whole and all(x.streams for x in self.sections)
 
     def for_partitions(self, count: int) -> Scoring:
         return replace(self, sample_size=-(-SAMPLE_DOCUMENTS // count))
 
     def collect(self, batch: Batch, earlier: Summary | None) -> Summary:
-        for request in self.requests:
-            request.prepare(batch)
-        asked: list[Requirement | SectionRequest] = [*self.requirements, *self.requests]
+        for section in self.sections:
+            section.prepare(batch)
+        asked: list[Requirement | Section] = [*self.requirements, *self.sections]
         has_intervals = self.intervals or any(each.needs_interval for each in asked)
         summary = Summary(
             self.plan.tally(batch.alignment),
             batch.alignment_units.grouping,
             portable_digests(batch.gold, self.plan.options.same or ()),
             self._moments(batch) if has_intervals else None,
-            {at: request.collect(batch) for at, request in enumerate(self.requests)},
+            {section.name: section.collect(batch) for section in self.sections},
         )
         wanted = self.sample_size - len((earlier and earlier.sample) or ())
         if batch.is_whole or batch.can_be_read_again or wanted <= 0:
@@ -126,8 +126,7 @@ class Scoring(Measure[Summary, Report]):
 
     def finish(self, state: Summary, run: Run) -> Report:
         refuse_unlabelled(state.tally, self.plan.modes[0])
-        collected = [(each, state.sections[at]) for at, each in enumerate(self.requests)]
-        return Report(self.scores(state, run), collected, self.requirements)
+        return Report(self.scores(state, run), self.requirements)
 
     def scores(self, state: Summary, run: Run) -> Scores:
         """The scores before any section has added to them."""
@@ -153,6 +152,8 @@ class Scoring(Measure[Summary, Report]):
             partial(self._all_moments, state, run.documents),
             partial(_alignment, state, run.documents),
             is_sample=not run.documents.fit,
+            sections=self.sections,
+            collected=state.collected,
         )
 
     def _all_moments(self, state: Summary, documents: Documents) -> UnitMoments:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -86,9 +86,11 @@ class Ruling(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class JudgedRows:
-    """What lies behind the figures of a `Judged`: rulings by row, or else a corrected gold."""
+class Judgement:
+    """The `judged` figures and what lies behind them: rulings by row, or else a corrected gold."""
 
+    judged: Judged
+    notices: Sequence[Notice]
     alignment: Alignment
     rulings: Mapping[int, Ruling] = field(default_factory=dict)
     corrected: tuple[Corrected, Alignment] | None = None
@@ -101,7 +103,7 @@ def without_spans(pred: Corpus) -> Corpus:
 
 def judge(
     verdicts: Verdicts, as_read: Corpus, alignment: Alignment, units: Units, display: Display
-) -> tuple[Judged, JudgedRows, list[Notice]]:
+) -> Judgement:
     """Work out what the verdicts say of a system.
 
     `as_read` is gold before pairing and conventions.
@@ -130,14 +132,14 @@ def judge(
     row_of = {key: row for row, key in enumerate(keys)}
     verdicts.require_ids(row_of)
     by_row = {row_of[each.id]: each for each in verdicts.items if each.choice}
-    judged_rows = JudgedRows(alignment, _rulings(by_row, alignment, locator))
-    judged, notices = _estimate(counts, judged_rows, units, display.options)
-    return judged, judged_rows, [*verdicts.notices, *notices]
+    rulings = _rulings(by_row, alignment, locator)
+    judged, notices = _estimate(counts, rulings, alignment, units, display.options)
+    return Judgement(judged, [*verdicts.notices, *notices], alignment, rulings)
 
 
 def _after_corrections(
     counts: Judged, verdicts: Verdicts, alignment: Alignment, display: Display
-) -> tuple[Judged, JudgedRows, list[Notice]]:
+) -> Judgement:
     """Score strictly on gold as verdicts on suspects correct it."""
     labels = display.options.labels
     corrected = Corrected(replace(alignment.gold, notices=()), replace(verdicts, notices=()))
@@ -154,8 +156,8 @@ def _after_corrections(
     figures = _figures(np.array([found, len(spans) - found, 0]), len(pred.spans)).tolist()
     after = dict(zip(("precision", "recall", "f1"), figures, strict=True))
     after["changes"] = len(corrected.changes(display))
-    judged_rows = JudgedRows(alignment, corrected=(corrected, realigned))
-    return replace(counts, corrected=after), judged_rows, list(corrected.corpus.notices)
+    judged = replace(counts, corrected=after)
+    return Judgement(judged, corrected.corpus.notices, alignment, corrected=(corrected, realigned))
 
 
 def _rulings(
@@ -179,16 +181,19 @@ def _rulings(
 
 
 def _estimate(
-    counts: Judged, rows: JudgedRows, units: Units, options: Options
+    counts: Judged,
+    rulings: Mapping[int, Ruling],
+    alignment: Alignment,
+    units: Units,
+    options: Options,
 ) -> tuple[Judged, list[Notice]]:
     """Estimate the scores from the rulings on a sample."""
-    alignment, has_gold = rows.alignment, counts.source == "sample"
-    predictions = len(alignment.pred.spans)
+    has_gold, predictions = counts.source == "sample", len(alignment.pred.spans)
     sizes = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
     seen = np.zeros((len(OUTCOMES), 3), np.int64)
     unsure, overturned = np.zeros((2, len(OUTCOMES)), np.int64)
     near: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row, (choice, fate, is_overturned, cause) in rows.rulings.items():
+    for row, (choice, fate, is_overturned, cause) in rulings.items():
         if fate is None:
             unsure[alignment.outcome[row]] += 1
             continue
@@ -206,7 +211,7 @@ def _estimate(
         _quantiles(_figures(possible_totals(seen, sizes, leaning, options.seed), predictions), at)
         for leaning, at in ((_WORST, tail), (_BEST, 1 - tail))
     )
-    of_documents = _intervals_over_units(rows.rulings, seen, alignment, units, options.confidence)
+    of_documents = _intervals_over_units(rulings, seen, alignment, units, options.confidence)
     figures = point(seen)
     intervals = list(map(_combined, figures, zip(low, high, strict=True), of_documents))
     table = np.column_stack([sizes, seen.sum(axis=1), overturned]).tolist()

@@ -24,7 +24,7 @@ from spanwise.render.links import ScoreLinks, change_cell, counts_examples, slic
 from spanwise.render.scores import few_note, flagged, footnotes
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import Batch
-from spanwise.sections.section import Scores, Section, SectionRequest
+from spanwise.sections.section import Scores, Section
 from spanwise.sections.slices.means import SliceMean, mean_blocks
 from spanwise.sections.slices.slicers import Slicer, slicers_of, training_slicers
 from spanwise.sections.slices.tally import (
@@ -44,11 +44,12 @@ Slices = Mapping[str, SliceScore]
 
 
 @dataclass(frozen=True)
-class Slicing(SectionRequest):
-    """Asks for the headline score in each slice of the documents or spans."""
+class Slicing(Section):
+    """The headline score in each slice of the documents or spans."""
 
     slicers: Sequence[Slicer]
-    notices: Sequence[Notice] = ()
+    of_training: Sequence[Notice] = ()
+    name = "slices"
 
     @classmethod
     def of(cls, by: Any, train: Any, options: Options) -> Slicing:
@@ -76,25 +77,22 @@ class Slicing(SectionRequest):
             for slicer in self.slicers
         }
 
-    def amend(self, state: Mapping[str, SliceTally], scores: Scores) -> Scores:
-        found = {each.name: _scored(each, state[each.name], scores) for each in self.slicers}
+    def amend(self, scores: Scores) -> Scores:
+        tallies = scores.collected[self.name]
+        found = {each.name: _scored(each, tallies[each.name], scores) for each in self.slicers}
         slices = {name: own for name, (own, _) in found.items()}
         means = {name: mean for name, (_, mean) in found.items() if mean is not None}
         return replace(scores, slices=slices, slice_means=means)
 
-    def section(self, state: Mapping[str, SliceTally], scores: Scores) -> Section:
+    def figures(self, scores: Scores) -> dict[str, Any]:
         means = {"slice_means": scores.slice_means} if scores.slice_means else {}
-        blocks, on_page = partial(self._blocks, scores), partial(self._of_examples, scores)
-        return Section({"slices": scores.slices, **means}, blocks, slices=on_page)
+        return {"slices": scores.slices, **means}
 
-    def _blocks(self, scores: Scores) -> list[Block]:
+    def notices(self, scores: Scores) -> Sequence[Notice]:
+        return self.of_training
+
+    def blocks(self, scores: Scores, on_page: bool) -> list[Block]:
         return [block for slicer in self.slicers for block in _table(slicer, scores)]
-
-    def _of_examples(self, scores: Scores) -> list[Any]:
-        """For the slices that have a row, which each example and each document is in."""
-        shown = {name: _shown(each) for name, each in scores.slices.items()}
-        alignment, options = scores.alignment(), scores.plan.options
-        return [sliced(self.slicers, alignment, options, scores.display, shown, scores.is_sample)]
 
 
 def _scored(
@@ -120,7 +118,7 @@ def _are_documents(slices: Slices) -> bool:
     return all(score.documents == 1 for score in slices.values())
 
 
-def _shown(slices: Slices) -> list[str]:
+def slices_with_rows(slices: Slices) -> list[str]:
     """The slices that get a row: the worst documents in turn, or else the weak and the largest."""
     if _are_documents(slices):
         f1 = {name: math.inf if math.isnan(x.f1) else x.f1 for name, x in slices.items()}
@@ -133,7 +131,7 @@ def _shown(slices: Slices) -> list[str]:
 def _table(slicer: Slicer, scores: Scores) -> list[Block]:
     """One slicer's table and its notes. Those of `--train` split recall, and the others F1."""
     slices, mode = scores.slices[slicer.name], scores.plan.modes[0].by_row
-    confidence, shown = scores.plan.options.confidence, _shown(slices)
+    confidence, shown = scores.plan.options.confidence, slices_with_rows(slices)
     rows: list[Row] = []
     for name in shown:
         score, links = slices[name], ScoreLinks(mode.name, slice=slice_name(slicer.name, name))
@@ -148,11 +146,10 @@ def _table(slicer: Slicer, scores: Scores) -> list[Block]:
             }
         else:
             cells = {
-                **links.cells(score, confidence, scores.plan.options.beta),
+                **scores.cells(score, links),
                 "Gold": gold,
                 "Predicted": predicted,
                 "Documents": links.documents.count(score.documents) if score.documents else None,
-                "F1 and its interval": Range(score.f1, score.interval),
             }
         rows.append({"Slice": flagged(name, score.gold), **cells})
     notes: list[Text] = []

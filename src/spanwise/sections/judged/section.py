@@ -1,8 +1,9 @@
-"""The judged scores for people: their tables, and the judged pairs as views for a page."""
+"""The section of judged scores: its tables, and the judged pairs as views for a page."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,7 @@ from spanwise.align.modes import STRICT
 from spanwise.align.scores import Score
 from spanwise.align.table import NONE, OUTCOMES, Alignment
 from spanwise.core.arrays import bounds_of
+from spanwise.core.notices import Notice
 from spanwise.examples.passages import Layer, Note, Passages, pair_layers
 from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import Examples, Facet, View
@@ -20,8 +22,11 @@ from spanwise.render.figures import between, counted, level, percent
 from spanwise.render.links import Link, ScoreLinks
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
-from spanwise.sections.judged.estimate import FOUND, NOT_FOUND, Judged, JudgedRows, Ruling
+from spanwise.run.measure import Batch
+from spanwise.sections.judged.estimate import FOUND, NOT_FOUND, Judged, Judgement, Ruling, judge
+from spanwise.sections.section import Scores, Section
 from spanwise.verdicts.corrections import FAVOURS_MODELS, Corrected
+from spanwise.verdicts.verdicts import Verdicts
 
 _FIGURES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 
@@ -36,7 +41,51 @@ _RULINGS = {
 }
 
 
-def near_miss_name(cause: str) -> str:
+@dataclass(frozen=True)
+class Judging(Section):
+    """The scores that verdicts give. One may be on any pair, so all are read at once."""
+
+    verdicts: Verdicts
+    name = "judged"
+    streams = False
+
+    def collect(self, batch: Batch) -> Judgement:
+        display = Display(batch.plan.options, batch.marked_strings)
+        return judge(self.verdicts, batch.gold, batch.alignment, batch.alignment_units, display)
+
+    def amend(self, scores: Scores) -> Scores:
+        scores.require_spans("scoring with verdicts")
+        return scores
+
+    def figures(self, scores: Scores) -> dict[str, Judged]:
+        return {"judged": scores.collected[self.name].judged}
+
+    def notices(self, scores: Scores) -> list[Notice]:
+        return [*scores.collected[self.name].notices]
+
+    def blocks(self, scores: Scores, on_page: bool) -> list[Block]:
+        judged, strict = scores.collected[self.name].judged, scores.modes["strict"]
+        progress = counted(judged.items, "item")
+        if judged.judged < judged.items:
+            progress = f"{judged.judged:,} of {progress}"
+        heading = Heading(f"Judged, from {progress}")
+        if judged.corrected is not None:
+            return [heading, *_corrected_blocks(judged.corrected, strict)]
+        estimate = _estimate_blocks(judged, strict, scores.plan.options.confidence)
+        return [heading, *estimate, *_near_miss_blocks(judged)]
+
+    def views(self, scores: Scores) -> list[View]:
+        """The judged pairs of a sample, or else gold's corrections and the errors that remain."""
+        found, display = scores.collected[self.name], scores.display
+        if found.corrected is not None:
+            return _corrected_views(
+                found.alignment, found.corrected[0], found.corrected[1], display
+            )
+        examples, faults = _judged(found.alignment, found.rulings), [*_RULINGS][:-1]
+        return [View(VERDICTS.view, "Verdicts", [examples], display, faults, "verdict", 0.3)]
+
+
+def _near_miss_name(cause: str) -> str:
     return OUTCOME_NAMES.get(cause, cause.replace("_", " "))
 
 
@@ -48,35 +97,24 @@ def _strict(score: Score, figure: str) -> Text:
     return ScoreLinks("strict").lowering(figure).on(percent(getattr(score, figure)))
 
 
-def judged_headline(judged: Judged, confidence: float) -> list[Block]:
-    """The line under the strict headline, if the verdicts give an estimate."""
-    if judged.corrected is not None:
-        return []
-    line = _lowering("f1").within(Styled(f"Judged F1 {percent(judged.f1)}", "strong"))
-    line.append(f" ({level(confidence)} interval {between(judged.interval)})")
-    for figure in ("precision", "recall"):
-        line += [f", {figure} ", _lowering(figure).on(percent(getattr(judged, figure)))]
-    return [Paragraph(line)]
+def _corrected_blocks(after: Mapping[str, float], strict: Score) -> list[Block]:
+    """The strict scores before and after the corrections of gold."""
+    links, changes = ScoreLinks("strict", view=CORRECTED), after["changes"]
+    rows = [
+        [title, _strict(strict, name), links.lowering(name).on(percent(after[name]))]
+        for name, title in _FIGURES.items()
+    ]
+    remark: Text = [
+        "Suspects are no random sample, so these verdicts give no estimate. They correct gold in ",
+        CORRECTIONS.count(changes, counted(changes, "place")),
+        ". ",
+        Styled(FAVOURS_MODELS, "warn"),
+    ]
+    return [Table(["", "Strict", "On corrected gold"], rows), Paragraph(remark)]
 
 
-def judged_blocks(judged: Judged, strict: Score, confidence: float) -> list[Block]:
-    """The section of a report that sets the verdicts beside the strict scores."""
-    heading = Heading(f"Judged, from {_progress(judged)}")
-    if judged.corrected is not None:
-        after, links = judged.corrected, ScoreLinks("strict", view=CORRECTED)
-        rows: list[list[Text]] = [
-            [title, _strict(strict, name), links.lowering(name).on(percent(after[name]))]
-            for name, title in _FIGURES.items()
-        ]
-        remark: list[str | Styled] = [
-            "Suspects are no random sample, so these verdicts give no estimate. They correct gold ",
-            *("in ", CORRECTIONS.count(after["changes"], counted(after["changes"], "place")), ". "),
-        ]
-        return [
-            heading,
-            Table(["", "Strict", "On corrected gold"], rows),
-            Paragraph([*remark, Styled(FAVOURS_MODELS, "warn")]),
-        ]
+def _estimate_blocks(judged: Judged, strict: Score, confidence: float) -> list[Block]:
+    """The judged scores beside the strict ones, and what the verdicts made of each outcome."""
     intervals = (judged.precision_interval, judged.recall_interval, judged.interval)
     rows = [
         [
@@ -101,69 +139,46 @@ def judged_blocks(judged: Judged, strict: Score, confidence: float) -> list[Bloc
         "the predictions missed cannot be seen, so true recall may be lower."
     )
     return [
-        heading,
         Table(["", "Strict", "Judged", f"{level(confidence)} interval"], rows),
         Paragraph(Styled(caveat, "dim")),
         Table(["Outcome", "Pairs", "Judged", "Overturned"], outcomes),
-        *_near_miss_blocks(judged),
     ]
 
 
 def precision_blocks(judged: Judged, predictions: int, confidence: float) -> list[Block]:
     """All that can be said of predictions that have no gold."""
-    headline: Text = [
-        *_lowering("precision").within(
-            Styled(f"Judged precision {percent(judged.precision)}", "strong")
-        ),
-        f" ({level(confidence)} interval {between(judged.precision_interval)}), from ",
-        *(_DECIDED.count(judged.judged), " of "),
-        *(
-            VERDICTS.where(has="prediction").count(predictions, counted(predictions, "prediction")),
-            ".",
-        ),
-    ]
+    figure = Styled(f"Judged precision {percent(judged.precision)}", "strong")
+    every = VERDICTS.where(has="prediction").count(predictions, counted(predictions, "prediction"))
+    sure = f" ({level(confidence)} interval {between(judged.precision_interval)}), from "
+    headline = _lowering("precision").within(figure)
+    headline += [sure, _DECIDED.count(judged.judged), " of ", every, "."]
     remark = "There is no gold, so missed entities cannot be seen, and there is no recall or F1."
     return [Paragraph(headline), Paragraph(Styled(remark, "dim"))]
 
 
-def _progress(judged: Judged) -> str:
-    if judged.judged == judged.items:
-        return counted(judged.items, "item")
-    return f"{judged.judged:,} of {counted(judged.items, 'item')}"
-
-
 def _near_miss_blocks(judged: Judged) -> list[Block]:
+    """How many near misses the judge accepted, by cause."""
     near = judged.near_misses
     if not near:
         return []
     accepted, total = (sum(each[key] for each in near.values()) for key in ("accepted", "judged"))
     rows: list[list[Text]] = []
     for cause, each in sorted(near.items(), key=lambda item: -item[1]["judged"]):
-        own = _DECIDED.where(near=near_miss_name(cause))
+        own = _DECIDED.where(near=_near_miss_name(cause))
         rows.append(
             [
-                near_miss_name(cause),
+                _near_miss_name(cause),
                 own.count(each["judged"]),
                 own.where(ruling="overturned").count(each["accepted"]),
                 own.where(verdict="both").count(each["either"]),
             ]
         )
-    every = _DECIDED.where(near=[*map(near_miss_name, near)])
+    every = _DECIDED.where(near=[*map(_near_miss_name, near)])
     summary: Text = [
         *("Near misses accepted: ", every.where(ruling="overturned").count(accepted)),
         *(" of ", every.count(total), " judged."),
     ]
     return [Caption(summary), Table(["Cause", "Judged", "Accepted", "Either would do"], rows)]
-
-
-def verdict_views(judged_rows: JudgedRows, display: Display) -> list[View]:
-    """The judged pairs of a sample, or else gold's corrections and the errors that remain."""
-    if judged_rows.corrected is not None:
-        return _corrected_views(judged_rows.alignment, *judged_rows.corrected, display)
-    faults = [*_RULINGS][:-1]
-    return [
-        View(VERDICTS.view, "Verdicts", [_judged(judged_rows)], display, faults, "verdict", 0.3)
-    ]
 
 
 def _ruling_name(ruling: Ruling | None) -> str:
@@ -172,8 +187,8 @@ def _ruling_name(ruling: Ruling | None) -> str:
     return "overturned" if ruling.is_overturned else "upheld"
 
 
-def _judged(judged_rows: JudgedRows) -> Examples:
-    alignment, rulings = judged_rows.alignment, judged_rows.rulings
+def _judged(alignment: Alignment, rulings: Mapping[int, Ruling]) -> Examples:
+    """Every pair, with what its verdict made of it."""
     has_prediction = alignment.pred_row != NONE
 
     def values(named: dict[int, str | None], default: str | None = None) -> Values:
@@ -193,7 +208,7 @@ def _judged(judged_rows: JudgedRows) -> Examples:
     precision, recall = has_prediction & (fate > FOUND), fate == NOT_FOUND
     lowers = {"precision": precision, "recall": recall, "F1": precision | recall}
     ruled = values({row: _ruling_name(each) for row, each in rulings.items()}, "open")
-    near = values({row: x.near_miss and near_miss_name(x.near_miss) for row, x in rulings.items()})
+    near = values({row: x.near_miss and _near_miss_name(x.near_miss) for row, x in rulings.items()})
     facets = {
         "ruling": Facet("Ruling", ruled, _RULINGS),
         "verdict": Facet(
@@ -211,6 +226,7 @@ def _judged(judged_rows: JudgedRows) -> Examples:
 def _corrected_views(
     before: Alignment, corrected: Corrected, after: Alignment, display: Display
 ) -> list[View]:
+    """The corrections of gold, and the errors that remain after them."""
     edits = corrected._edits
     bounds = pairwise(bounds_of([len(each.added) for each in edits]).tolist())
     added = before.gold.with_spans(corrected._added)
