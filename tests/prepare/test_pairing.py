@@ -225,3 +225,9 @@ def test_two_keys_that_disagree_stop_the_run():
     pred = [r | {"page_id": n} for r, n in zip(named("note_id", "cab"), "xyz", strict=True)]
     with pytest.raises(spanwise.InputError, match="--field id=note_id"):
         spanwise.evaluate(gold, pred)
+
+
+def test_a_long_string_is_located_in_text_that_repeats_its_start():
+    text, string = "word " * 60_000 + "end", "word " * 30_000 + "end"
+    gold = [{"text": text, "spans": [(len(text) - len(string), len(text), "X")]}]
+    assert spanwise.evaluate(gold, [{"spans": [{"text": string, "label": "X"}]}]).f1 == 1

@@ -7,7 +7,6 @@ most overlap. What is still tied goes to the overlap that is listed first.
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -53,8 +52,8 @@ def _best_of_tangles(overlaps: Overlaps, where_gold: Callable[[int], str]) -> li
     for span in (gold, pred):
         np.minimum.at(first, span, rows)
         np.maximum.at(last, span, rows)
-    reach = np.maximum.accumulate(np.maximum(last[gold], last[pred]))
-    cuts = [0, *(np.flatnonzero(reach == rows) + 1).tolist()]
+    free_from = np.maximum(last[gold], last[pred]) + 1
+    cuts = np.append(0, np.flatnonzero(np.maximum.accumulate(free_from) == rows + 1) + 1)
 
     # Python integers never overflow, so one number can hold all four criteria.
     per_pair = int(overlaps.shared.sum()) + 1
@@ -62,18 +61,37 @@ def _best_of_tangles(overlaps: Overlaps, where_gold: Callable[[int], str]) -> li
     weights = [
         r * per_pair + s for r, s in zip(ranks.tolist(), overlaps.shared.tolist(), strict=True)
     ]
+    # Where neither side nests, each span's overlaps are listed together, and form a chain.
+    is_scattered = last - first >= np.bincount(np.append(gold, pred))
+    is_chain = ~np.logical_or.reduceat(is_scattered[gold] | is_scattered[pred], cuts[:-1])
+    in_chains = np.flatnonzero(np.repeat(is_chain, np.diff(cuts)))
+    chosen = _along_chains(in_chains.tolist(), weights, free_from.tolist())
+
     columns = (rows, gold, pred, first[gold] == rows, first[pred] == rows)
-    steps = list(zip(weights, *(each.tolist() for each in columns), strict=True))
-    chosen = []
-    for start, stop in pairwise(cuts):
-        found = _sweep(steps[start:stop], _STATES)
+    for start, stop in np.column_stack([cuts[:-1], cuts[1:]])[~is_chain].tolist():
+        values = (each[start:stop].tolist() for each in columns)
+        steps = list(zip(weights[start:stop], *values, strict=True))
+        found = _sweep(steps, _STATES)
         if found is None:
             tangle = overlaps.take(slice(start, stop))
             if max(len(set(each.tolist())) for each in (tangle.gold, tangle.pred)) <= TANGLED_SPANS:
                 found = [start + row for row in _assign(tangle)]
-            elif (found := _sweep(steps[start:stop], _STATES_WITHOUT_SOLVER)) is None:
+            elif (found := _sweep(steps, _STATES_WITHOUT_SOLVER)) is None:
                 raise too_tangled(where_gold(int(tangle.gold[0])))
         chosen += found
+    return chosen
+
+
+def _along_chains(rows: list[int], weights: list[int], free_from: list[int]) -> list[int]:
+    """Choose among overlaps of which each rules out just the rows before its `free_from`."""
+    best = [0] * (len(weights) + 1)
+    for row in reversed(rows):
+        best[row] = max(weights[row] + best[free_from[row]], best[row + 1])
+    chosen, free = [], 0
+    for row in rows:
+        if row >= free and weights[row] + best[free_from[row]] == best[row]:
+            chosen.append(row)
+            free = free_from[row]
     return chosen
 
 

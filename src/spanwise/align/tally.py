@@ -95,7 +95,8 @@ class ReplyCounts(Additive):
             states["blank"] += is_blank
         has_strings = any(each.code in OF_STRINGS for each in sides.pred.notices)
         # A batch in which nothing was found does not show what kind of predictions it has.
-        may_be_strings = has_strings or (not len(sides.redactions) and not sides.pred.tagging)
+        is_silent = not (sides.is_whole or len(sides.redactions) or sides.pred.tagging)
+        may_be_strings = has_strings or is_silent
         if not may_be_strings or sides.gold.unit != "char" or sides.gold.texts is None:
             return cls(states, has_strings=has_strings)
         return cls(states, _ceiling(sides.gold, options), len(sides.gold), has_strings)

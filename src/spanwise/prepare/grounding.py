@@ -284,19 +284,25 @@ def _occurrences(
     text: str, wanted: Iterable[Atoms], spell: Callable[[str], str] | None = None
 ) -> dict[Atoms, list[Place]]:
     """Where each sequence of atoms occurs, not overlapping itself, in one pass over the text."""
-    wanted, lengths = set(wanted) - {()}, defaultdict(set)
-    for atoms in wanted:
+    # A sum of hashes rules a place out in constant time, however long the sequence.
+    lengths, by_sum = defaultdict(set), defaultdict(list)
+    for atoms in set(wanted) - {()}:
         lengths[atoms[0]].add(len(atoms))
+        by_sum[sum(map(hash, atoms))].append(atoms)
     parts = _atom_pattern().split(text)
     edges = list(accumulate(map(len, parts)))
     words = tuple(map(spell, parts[1::2]) if spell else _composed(text, parts[1::2]))
-    found: defaultdict[Atoms, list[Place]] = defaultdict(list)
+    sums = list(accumulate(map(hash, words), initial=0))
+    found: dict[Atoms, list[Place]] = {}
+    free_from: dict[int, int] = {}  # By `id`, since a long tuple is slow to hash.
     for first, word in enumerate(words):
         for length in lengths.get(word, ()):
-            if len(atoms := words[first : first + length]) == length and atoms in wanted:
-                places = found[atoms]
-                if not places or places[-1][1] <= edges[2 * first]:
-                    places.append((edges[2 * first], edges[2 * (first + length) - 1]))
+            if (stop := first + length) > len(words):
+                continue
+            for atoms in by_sum.get(sums[stop] - sums[first], ()):
+                if first >= free_from.get(id(atoms), 0) and words[first:stop] == atoms:
+                    found.setdefault(atoms, []).append((edges[2 * first], edges[2 * stop - 1]))
+                    free_from[id(atoms)] = stop
     return found
 
 

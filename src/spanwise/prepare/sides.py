@@ -75,6 +75,8 @@ class Sides:
     skipped: Ints | None = None
     """Which of the pairs that `pair_up` was given it left out, once their texts were aligned."""
     spellings: Spellings = field(default_factory=Spellings)
+    is_whole: bool = False
+    """Whether these are known to be all the documents, and no batch of them."""
 
     @classmethod
     def of(

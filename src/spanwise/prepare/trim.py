@@ -25,7 +25,7 @@ _POSSESSIVE = re.compile(rf"(?:[{APOSTROPHES}] ?s|(?<=s) ?(?P<bare>[{APOSTROPHES
 _LONGEST_POSSESSIVE = 3
 # Most texts have nothing at either edge that any kind of trimming would take.
 # The lookahead and its reference jump to the end without backtracking.
-_MAY_SHORTEN = re.compile(
+MAY_SHORTEN = re.compile(
     rf"[\W_]|{_ARTICLE.pattern}|(?=(.*))\1"
     rf"(?:(?<=[\W_{APOSTROPHES}])|(?<=[{APOSTROPHES}]s)|(?<=[{APOSTROPHES}] s))",
     re.I | re.S,
@@ -70,7 +70,7 @@ def _candidates(spans: Spans, spelling: Corpus) -> dict[int, str]:
     source = spelling.tokens if spelling.unit == "token" else spelling.texts
     if spans not in _CANDIDATES or _CANDIDATES[spans][0] is not source:
         texts = span_texts(replace(spelling, rewrites=None), spans)
-        found = compress(enumerate(texts), map(_MAY_SHORTEN.match, texts))
+        found = compress(enumerate(texts), map(MAY_SHORTEN.match, texts))
         _CANDIDATES[spans] = source, dict(found)
     return _CANDIDATES[spans][1]
 
@@ -85,7 +85,7 @@ def _with_own_texts_trimmed(corpus: Corpus, kinds: Collection[str]) -> Corpus:
 
 def trimmed_edges(text: str, kinds: Collection[str]) -> Edges:
     """The part of a text that stays. A step that would leave nothing is not taken."""
-    if not _MAY_SHORTEN.match(text):
+    if not MAY_SHORTEN.match(text):
         return 0, len(text)
     steps = [step for kind, step in _STEPS.items() if kind in kinds]
     edges, before = (0, len(text)), None

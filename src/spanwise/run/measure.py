@@ -102,7 +102,7 @@ class Batch:
         plan = plan or self.plan
         sides = apply_conventions(paired, plan.options, plan.refine)
         self.prepared.append(sides)
-        return sides
+        return replace(sides, is_whole=self.is_whole)
 
     @cached_property
     def alignment(self) -> Alignment:

@@ -10,6 +10,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -27,7 +28,7 @@ from spanwise.formats.source import Source
 from spanwise.formats.tables.cells import structure
 from spanwise.formats.tables.containers import open_sheet
 from spanwise.formats.tables.table import Table
-from spanwise.prepare.trim import trimmed_edges
+from spanwise.prepare.trim import MAY_SHORTEN, trimmed_edges
 
 _ALIAS_COLUMN = re.compile(r"(alias(es)?|synonyms?)[ _-]?\d*")
 _ALIAS_SEPARATORS = "|;\n"
@@ -61,7 +62,10 @@ class Catalogue:
         ids = [columns["id"][row] for row in rows]
 
         forms = _normal_forms(texts)
-        self._indexes, clashes = zip(*(_index(keys, ids) for keys in forms), strict=True)
+        indexed = [_index(forms[0], ids)]
+        for earlier, keys in pairwise(forms):
+            indexed.append(indexed[-1] if keys == earlier else _index(keys, ids))
+        self._indexes, clashes = zip(*indexed, strict=True)
         self._fuzzy, self._by_length = fuzzy, {} if fuzzy is None else by_length(self._indexes[-1])
         shared = Notice.of_rows(
             "catalogue_ambiguous",
@@ -178,19 +182,19 @@ def _aliases_in(cell: str, by_comma: bool) -> list[str]:
 
 def _normal_forms(texts: list[str]) -> list[list[str]]:
     """The texts as written, without case, without marks too, and trimmed as well."""
-    caseless = list(map(_without_case, texts))
-    bare = list(map(_without_marks, caseless))
+    caseless = _without_case(texts)
+    bare = [x if x.isascii() and x.isalnum() else _without_marks(x) for x in caseless]
     trimmed = bare.copy()
-    for at, text in enumerate(texts):
-        start, end = trimmed_edges(text, TRIMS)
-        if end - start < len(text):
-            trimmed[at] = _without_marks(_without_case(text[start:end]))
+    rows = list(compress(range(len(texts)), map(MAY_SHORTEN.match, texts)))
+    cut = _without_case(texts[at][slice(*trimmed_edges(texts[at], TRIMS))] for at in rows)
+    for at, text in zip(rows, cut, strict=True):
+        trimmed[at] = _without_marks(text)
     return [list(map(str.strip, texts)), caseless, bare, trimmed]
 
 
-def _without_case(text: str) -> str:
+def _without_case(texts: Iterable[str]) -> list[str]:
     # Spaces go altogether, since tokenising puts them where the writer had none.
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return ["".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts]
 
 
 def _without_marks(text: str) -> str:

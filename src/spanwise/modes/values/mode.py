@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from spanwise.align.items import KINDS, ItemMode, Items, Judgement, barred
-from spanwise.align.table import Alignment, once_per_alignment
+from spanwise.align.table import NONE, Alignment, once_per_alignment
 from spanwise.core.adding import Additive, add, pairwise_sums
-from spanwise.core.arrays import Bools, Ints
+from spanwise.core.arrays import Bools, Ints, objects
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import Fields
 from spanwise.core.labels import EVERY_LABEL, with_keys
@@ -162,20 +163,28 @@ class SetMode(ItemMode):
             )
 
 
-def _near_matches(judgement: Judgement, is_text: Bools, max_edits: float) -> Ints:
+def _near_matches(judgement: Judgement, is_text: Bools, max_edits: float) -> tuple[Ints, Ints]:
     """Pair as many near values as can be, of those that nothing equals: gold's, then the others."""
     from rapidfuzz.distance import Levenshtein
-    from rapidfuzz.process import cdist
-    from scipy.optimize import linear_sum_assignment
+    from rapidfuzz.process import extract
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import maximum_bipartite_matching
 
     cells: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for item in np.flatnonzero(judgement.is_faulty & is_text).tolist():
         cells[judgement.items.scope[item]][int(judgement.is_predicted[item])].append(item)
-    pairs = []
+    texts = objects(judgement.values)[judgement.items.value].tolist()
+    near_gold, near_predicted = array("i"), array("i")
     for gold, predicted in filter(all, cells.values()):
-        expected, got = (list(map(judgement.value_of, side)) for side in (gold, predicted))
-        allowed = [[len(text) * max_edits + _ROUNDING] for text in expected]
-        is_near = cdist(expected, got, scorer=Levenshtein.distance) <= allowed
-        chosen = zip(*linear_sum_assignment(is_near, maximize=True), strict=True)
-        pairs += [(gold[g], predicted[p]) for g, p in chosen if is_near[g, p]]
-    return np.array(pairs, np.int64).reshape(-1, 2).T
+        choices = [texts[item] for item in predicted]
+        for item in gold:
+            most = int(len(texts[item]) * max_edits + _ROUNDING)
+            near = extract(
+                texts[item], choices, scorer=Levenshtein.distance, score_cutoff=most, limit=None
+            )
+            near_gold.extend([item] * len(near))
+            near_predicted.extend(predicted[index] for _, _, index in near)
+    edges = np.ones(len(near_gold), bool), (near_gold, near_predicted)
+    graph = csr_matrix(edges, shape=(len(texts), len(texts)))
+    partner = maximum_bipartite_matching(graph, perm_type="column")
+    return np.flatnonzero(partner != NONE), partner[partner != NONE]

@@ -6,6 +6,7 @@ partner on each side, and all other items pair up in order.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from itertools import pairwise
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from spanwise.core.arrays import Bools, Ints, bounds_of, ranges
+from spanwise.core.arrays import Bools, Ints, bounds_of, ranges, run_starts
 from spanwise.prepare.changed.visible import BREAK, VisibleText, as_string
 
 WORD_GRAM = 3
@@ -27,6 +28,10 @@ _MOST_ROWS = 600
 _UNRELATED_FROM = 20
 _DIRECT = 512**2
 """RapidFuzz's time grows with the product of the lengths, so larger pieces are cut first."""
+_STRIDE = 128
+"""One anchor in this many items is enough."""
+_JUMP = 32
+_SAMPLED_FROM = 50_000
 _WINDOW = 1024
 _SHORTEST_WINDOW = 32
 _MOST_TRIES = 32
@@ -211,13 +216,19 @@ def _unpaired_items(left: Ints, right: Ints, pieces: Ints, gram: int) -> tuple[B
     """
     lost, added = np.zeros(len(left), bool), np.zeros(len(right), bool)
     is_large = (pieces[:, 1] - pieces[:, 0]) * (pieces[:, 3] - pieces[:, 2]) > _DIRECT
-    small, strings = pieces[~is_large].tolist(), (as_string(left), as_string(right))
-    for a, a_end, b, b_end in pieces[is_large].tolist():
+    small, large = pieces[~is_large].tolist(), pieces[is_large].tolist()
+    strings = as_string(left), as_string(right)
+    while large:
+        a, a_end, b, b_end = large.pop()
         if strings[0][a:a_end] == strings[1][b:b_end]:
             continue
-        cuts = [(a + x, b + y) for x, y in _walk(left[a:a_end], right[b:b_end], gram)]
+        sides = left[a:a_end], right[b:b_end]
+        anchors = _anchors(*sides, gram)
+        cuts = [(a + x, b + y) for x, y in anchors or _walk(*sides, gram)]
         for (x, y), (x_end, y_end) in pairwise([(a - 1, b - 1), *cuts, (a_end, b_end)]):
-            if min(x_end - x, y_end - y) <= 4 * _WINDOW:
+            if anchors and (x_end - x) * (y_end - y) > _DIRECT:
+                large.append((x + 1, x_end, y + 1, y_end))
+            elif min(x_end - x, y_end - y) <= 4 * _WINDOW:
                 small.append((x + 1, x_end, y + 1, y_end))
             else:  # The walk found nothing alike here.
                 lost[x + 1 : x_end] = added[y + 1 : y_end] = True
@@ -232,17 +243,48 @@ def _unpaired_items(left: Ints, right: Ints, pieces: Ints, gram: int) -> tuple[B
     return lost, added
 
 
-def unique_matches(left: Ints, right: Ints, gram: int) -> tuple[Ints, Ints]:
-    """Where the runs of `gram` items start that occur just once on each side."""
+def unique_matches(left: Ints, right: Ints, gram: int, sampled: bool = False) -> tuple[Ints, Ints]:
+    """Where the runs of `gram` items start that occur just once on each side, in left's order."""
     hashes, places = [], []
-    for items in (left, right):
-        values, first, counts = np.unique(
-            _grams(items, gram), return_index=True, return_counts=True
-        )
+    for grams in (_grams(left, gram), _grams(right, gram)):
+        # Sampling by value picks the same runs on both sides.
+        at = np.flatnonzero(grams >> np.uint64(61) == 0) if sampled else np.arange(len(grams))
+        values, first, counts = np.unique(grams[at], return_index=True, return_counts=True)
         hashes.append(values[counts == 1])
-        places.append(first[counts == 1])
+        places.append(at[first[counts == 1]])
     _, x, y = np.intersect1d(hashes[0], hashes[1], assume_unique=True, return_indices=True)
-    return places[0][x], places[1][y]
+    order = np.argsort(places[0][x])
+    return places[0][x[order]], places[1][y[order]]
+
+
+def _anchors(left: Ints, right: Ints, gram: int) -> list[tuple[int, int]]:
+    """Pairs of items that surely belong together, since they begin a run that is unique."""
+    for length in (gram, 4 * gram, 16 * gram):  # Text made of stock phrases needs longer runs.
+        x, y = unique_matches(left, right, length, sampled=len(right) > _SAMPLED_FROM)
+        chain = _longest_rising(y.tolist())
+        x, y = x[chain], y[chain]
+        jumps = np.abs(np.diff(x - y, prepend=0, append=len(left) - len(right))) > _JUMP
+        # A lone match far off its neighbours' course is a phrase that happens to recur.
+        kept = (run_starts(x // _STRIDE) | jumps[:-1] | jumps[1:]) & ~(jumps[:-1] & jumps[1:])
+        if kept.any():
+            return list(zip(x[kept].tolist(), y[kept].tolist(), strict=True))
+    return []
+
+
+def _longest_rising(values: list[int]) -> list[int]:
+    """The indices of a longest rising subsequence, by patience sorting."""
+    if values == sorted(values):
+        return list(range(len(values)))
+    tops: list[int] = []
+    piles = []
+    for value in values:
+        piles.append(pile := bisect_left(tops, value))
+        tops[pile : pile + 1] = [value]
+    chain: list[int] = []
+    for index in reversed(range(len(piles))):
+        if piles[index] == len(tops) - 1 - len(chain):
+            chain.append(index)
+    return chain[::-1]
 
 
 def _grams(items: Ints, gram: int) -> Ints:
@@ -256,7 +298,7 @@ def _grams(items: Ints, gram: int) -> Ints:
 
 
 def _walk(left: Ints, right: Ints, gram: int) -> Iterator[tuple[int, int]]:
-    """Pairs of items that surely belong together, found one window after another."""
+    """Pairs of items that belong together though nothing is unique, found window by window."""
     x = y = 0
     while (size := min(_WINDOW, len(left) - x, len(right) - y)) > _SHORTEST_WINDOW:
         windows = as_string(left[x : x + size]), as_string(right[y : y + size])

@@ -28,7 +28,9 @@ from spanwise.prepare.matching import (
 
 _COMPARED = 1000
 """Documents are told apart by at most this many characters."""
+_FEW_COMPARISONS = 10**6
 _MOST_COMPARISONS = 10**8
+_SAMPLE = 50
 _PROBE = 300
 """A longer text is found by this many characters of each of its ends."""
 _FOUND = 70
@@ -117,15 +119,23 @@ def in_gold_order(gold: VisibleText, own: VisibleText) -> Ints:
     is_free = gold.lengths <= _COMPARED
     is_free[owners(gold.bounds, found)] = False
     unplaced = np.flatnonzero((place < 0) & (own.lengths <= _COMPARED)).tolist()
-    if len(unplaced) * is_free.sum() <= _MOST_COMPARISONS:
-        free = {doc: gold.spelling(doc) for doc in np.flatnonzero(is_free).tolist()}
+    free = {doc: gold.spelling(doc) for doc in np.flatnonzero(is_free).tolist()}
+
+    def likest(doc: int) -> int | None:
         likeness = Levenshtein.normalized_similarity
-        for each in unplaced:
-            if best := process.extractOne(
-                own.spelling(each), free, scorer=likeness, score_cutoff=0.55
-            ):
-                place[each] = gold.bounds[best[2]]
-                del free[best[2]]
+        best = process.extractOne(own.spelling(doc), free, scorer=likeness, score_cutoff=0.55)
+        return None if best is None else best[2]
+
+    comparisons = len(unplaced) * len(free)
+    is_worthwhile = comparisons <= _MOST_COMPARISONS
+    if is_worthwhile and comparisons > _FEW_COMPARISONS:
+        # A sample tells whether the texts are related at all.
+        sample = unplaced[:: len(unplaced) // _SAMPLE + 1]
+        is_worthwhile = 10 * sum(likest(each) is not None for each in sample) >= len(sample)
+    for each in unplaced if is_worthwhile else ():
+        if (partner := likest(each)) is not None:
+            place[each] = gold.bounds[partner]
+            del free[partner]
     latest = np.maximum.accumulate(np.where(place >= 0, np.arange(len(place)), 0))
     return np.argsort(place[latest], kind="stable")
 
