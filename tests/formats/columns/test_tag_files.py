@@ -248,6 +248,15 @@ def test_lines_of_equal_length_are_sentences_where_entities_run_along_them(save)
     ]
 
 
+def test_words_beside_the_tags_of_both_sides(save):
+    path = save(a_line_each("{}\t{}\t{}\n", WORDS, GOLD, PRED))
+    report = spanwise.evaluate(path)
+    assert strict_counts(report) == counts_with([path], report.reading) == COUNTS
+    assert notices(report) == {"columns_read": 1}
+    with pytest.raises(InputError):
+        spanwise.evaluate(save(a_line_each("{}\t{}\t{}\n", WORDS, CHUNKS, GOLD)))
+
+
 def spans_of(corpus):
     return sorted((n, s.start, s.end, s.label) for n, each in enumerate(corpus) for s in each.spans)
 

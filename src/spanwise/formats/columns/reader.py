@@ -15,7 +15,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.formats.columns import mention_lists, tag_columns
 from spanwise.formats.columns.blocks import ColumnFile
 from spanwise.formats.columns.layout import Layout
-from spanwise.formats.columns.sentence_lines import Reader, sentence_reader
+from spanwise.formats.columns.sentence_lines import Reader, readers_of_both_sides, sentence_reader
 from spanwise.formats.columns.token_tables import Lines, PackedRows
 from spanwise.formats.tables.table import Table
 from spanwise.tags.placeholders import refuse_gaps_in_gold
@@ -44,27 +44,42 @@ def read_token_table(table: Table, sides: Sides) -> list[Corpus]:
 
 def read_lines(source: Lines, sides: Sides) -> Iterator[Sequence[Corpus]]:
     """Consecutive pieces of the lines, each as a corpus for each side."""
+    readers = _line_readers(source, sides)
+    pieces = (read(source, sides[side], side) for read, side in zip(readers, sides, strict=False))
+    parts = zip(*pieces, strict=True) if readers else _read_token_lines(source, sides)
+    for number, (first, *others) in enumerate(parts):
+        if "gold" in sides:
+            refuse_gaps_in_gold(first)
+        if len(readers) == 2 and number == 0:
+            summary = f"In {how_many('file')}, each line has gold's tags and then the predictions."
+            first = first.noting(Notice("columns_read", 1, summary, "", source.where()))
+        yield first, *others
+
+
+def _line_readers(source: Lines, sides: Sides) -> list[Reader]:
+    """A reader for each side; none if the lines are tokens."""
     side, options = next(iter(sides.items()))
-    reader = _line_reader(source, options, side if len(sides) == 1 else None)
-    if reader and len(sides) > 1:
-        cause = "a file given alone must hold both gold and predictions, and this holds one side"
-        raise InputError(cause, tag_columns.SECOND_FILE, source.where())
-    parts = zip(reader(source, options, side)) if reader else _read_token_lines(source, sides)
-    for part in parts:
-        if side == "gold":
-            refuse_gaps_in_gold(part[0])
-        yield part
-
-
-def _line_reader(source: Lines, options: ReadOptions, side: Side | None) -> Reader | None:
-    """The reader of these lines, unless they are tokens. `side` is None for a file with both."""
-    stated = (options.input_format or "").lower()
-    if stated in ("columns", "conll", "conllu"):
-        return None
+    if (options.input_format or "").lower() in ("columns", "conll", "conllu"):
+        return []
     lines = re.split(r"\r*\n|\r", source.head_text, maxsplit=_FIRST_LINES)
     if len(lines) > _FIRST_LINES or (len(source.head_text) > _SHORT_FILE and len(lines) > 1):
         lines.pop()  # It may be cut short.
     lines = [line if len(line) < _LONGEST_LINE or "\t" in line else _cut(line) for line in lines]
+    if len(sides) == 1:
+        return [reader] if (reader := _line_reader(source, lines, options, side)) else []
+    is_stated = any(each.tag_column for each in sides.values())
+    readers = [] if is_stated else readers_of_both_sides(lines)
+    if not readers and _line_reader(source, lines, options, None):
+        cause = "a file given alone must hold both gold and predictions, and this holds one side"
+        raise InputError(cause, tag_columns.SECOND_FILE, source.where())
+    return readers
+
+
+def _line_reader(
+    source: Lines, lines: list[str], options: ReadOptions, side: Side | None
+) -> Reader | None:
+    """The reader that fits the first `lines`, if any. `side` is None for a file with both."""
+    stated = (options.input_format or "").lower()
     filled = [line for line in lines if line.strip()]
     if stated == "neleval" or mention_lists.is_neleval(filled):
         return mention_lists.read_neleval

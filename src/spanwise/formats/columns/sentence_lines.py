@@ -72,7 +72,27 @@ def sentence_reader(
             if _hold_tags(each[2] for each in map(pattern.fullmatch, items) if each):
                 return partial(_read, f"word{mark}TAG", partial(_joined, pattern, mark))
     cells = _words_and_tags(filled)
-    return partial(_read, "words beside tags", partial(_beside, *cells)) if cells else None
+    return _beside_reader(*cells) if len(cells) == 2 else None
+
+
+def readers_of_both_sides(lines: list[str]) -> list[Reader]:
+    """The readers of gold and the predictions, if each line has its words and the tags of both.
+
+    Two opinions give many tokens the same tag, as layers and levels of nesting do not.
+    """
+    filled = [line for line in lines if line.strip() and not _is_note(line)]
+    if not filled or len(cells := _words_and_tags(filled)) != 3:
+        return []
+    words, gold, pred = cells
+    rows = [row for row in map(_cells, filled) if len(row) > pred]
+    pairs = chain(*(zip(row[gold].split(), row[pred].split(), strict=False) for row in rows))
+    agree = [own == other for own, other in pairs if not may_mean_outside(own)]
+    are_sides = 4 * sum(agree) > len(agree)
+    return [_beside_reader(words, gold), _beside_reader(words, pred)] if are_sides else []
+
+
+def _beside_reader(words: int, tags: int) -> Reader:
+    return partial(_read, "words beside tags", partial(_beside, words, tags))
 
 
 def _is_note(line: str) -> bool:
@@ -177,16 +197,16 @@ def _cells(line: str) -> list[str]:
     return split(line, "\t") if is_quoted else line.replace("|||", "\t").split("\t")
 
 
-def _words_and_tags(lines: list[str]) -> tuple[int, int] | None:
-    """The cells that hold a sentence's words and its tags."""
+def _words_and_tags(lines: list[str]) -> list[int]:
+    """The cell that holds a sentence's words, then those that hold its tags; or none."""
     rows = [[cell.split() for cell in _cells(line)] for line in lines]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
     tagged = [at for at in range(width) if _hold_tags(chain(*(row[at] for row in rows)))]
-    for words in (at for at in range(width) if at not in tagged and len(tagged) == 1):
+    for words in (at for at in range(width) if tagged and at not in tagged):
         if 2 * sum(len(row[words]) == len(row[tagged[0]]) > 1 for row in rows) > len(lines):
-            return words, tagged[0]
-    return None
+            return [words, *tagged]
+    return []
 
 
 def _beside(words: int, tags: int, source: Lines) -> Iterator[Sentence]:
