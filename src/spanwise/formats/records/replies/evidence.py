@@ -15,18 +15,16 @@ ANSWER_WORDS = (
     r"(\w+_)?(entities|spans|mentions|extract\w*|annotations|results?|items|answer|output|response"
     r"|ner|json|data|arguments|tool_call|solution)"
 )
-"""Names under which a model puts its whole answer."""
 REASONING_WORDS = (
     r"(?:\w{1,20}_)?(?:think|thinking|thoughts?|reason|reasoning|rationale|analysis|explanation"
     r"|justification|scratch_?pad|reflection|monologue|draft)(?:_process|_content|_steps)?"
 )
-REMARK_WORDS = (
+_REMARK_WORDS = (
     r"(\w+_)?(comments?|notes?|steps?|summary|confidence|score|text|sentence|input|prompt|id|status"
     r"|total|disclaimer|tips?"
     r"|count|error|errors|warnings?|message|content|detail|code|model|version|language|usage|meta"
     r"|metadata|tokens|words|type|role|example|label|labels|description|context)(_\d+)?"
 )
-"""Names of what a model or a client adds beside the entities."""
 _COMMON_WORD = re.compile(
     r"a|an|the|this|that|these|there|here|it|its|i|we|you|he|she|they|is|are|was|were|be|has|have"
     r"|not|no|can|cannot|if|in|and|but|so|sure|sorry|please|yes|ok|okay"
@@ -75,6 +73,9 @@ class Evidence:
     def is_whole_text(self, string: str) -> bool:
         return " " in self.text and _spaced(string) == _spaced(self.text)
 
+    def is_part_of_text(self, string: str) -> bool:
+        return self.is_in_text(string) and not self.is_whole_text(string)
+
     def is_name_in_text(self, label: str) -> bool:
         """Whether a would-be label is really a string of the text, which masking has to hide."""
         return not self.is_label_or_tag(label) and any(
@@ -116,9 +117,24 @@ def may_be_label(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def is_named(key: object, *words: str) -> bool:
-    """Whether a key, in whatever case, is among any of these `…_WORDS`."""
-    return bool(re.fullmatch("|".join(words), canonical(key)))
+def names_answer(key: object) -> bool:
+    """Whether a key or a heading is one under which models put their whole answer."""
+    return bool(re.fullmatch(ANSWER_WORDS, canonical(key)))
+
+
+@lru_cache(maxsize=4096)
+def names_reasoning(key: object) -> bool:
+    return bool(re.fullmatch(REASONING_WORDS, canonical(key)))
+
+
+@lru_cache(maxsize=4096)
+def names_remark(key: object) -> bool:
+    """Whether a key names what a model or a client adds beside the entities."""
+    return bool(re.fullmatch(_REMARK_WORDS, canonical(key)))
+
+
+def names_aside(key: object) -> bool:
+    return names_remark(key) or names_reasoning(key)
 
 
 def is_usual_label(name: str) -> bool:

@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from spanwise.core.spans import UNLOCATED
 from spanwise.formats.builder import RawSpan
 from spanwise.formats.records.replies.evidence import (
     ANSWER_WORDS,
-    REASONING_WORDS,
-    REMARK_WORDS,
     Evidence,
-    is_named,
     is_sentence,
     may_be_label,
+    names_answer,
+    names_aside,
 )
 from spanwise.formats.records.replies.literals import as_objects
 from spanwise.formats.vocabulary import LABEL_KEYS, STRING_KEYS, canonical, span_keys
@@ -25,8 +24,10 @@ from spanwise.formats.vocabulary import LABEL_KEYS, STRING_KEYS, canonical, span
 _PLAIN_LINE = re.compile(r"^(\w+): (\w+(?: \w+)*)$", re.M)
 _BULLET = re.compile(r"(?:[-*•+]|\d+[.)])\s+|•")
 _STRONG = r"[:：|\t(（\[→]|=>?|-{1,3}>|(?<=\s)[-–—]+(?=\s)|[–—]"
+"""Separators that show a label by themselves, as a comma or a slash does not."""
 _SEPARATOR = re.compile(rf"({_STRONG})|[,;，/)）\]<>]")
 _BRACKETED = re.compile(r"[(\[{<]([^()\[\]{}<>]+)[)\]}>]")
+_LABEL_IN_BRACKETS = re.compile(r"\[([^\W\d][\w -]*)\] *[:=-]? *(?=\S)")
 _TAGGED_WORD = re.compile(r"(.+)[/|]([\w-]+)")
 _QUOTED = re.compile(r"""\"([^"]+)"|“([^”]+)”|(?<!\w)'(.{1,200}?)'(?= ?[,\]]|$)""")
 _REMARK = re.compile(r" \([^()]*\)| [-–—] .*")
@@ -43,6 +44,24 @@ _MARKUP = " \"'`“”*[]"
 _MOST_SEPARATORS = 12
 
 
+class _Said(NamedTuple):
+    """A label with its strings. Without a label, the strings are parts that gave no item."""
+
+    label: str | None
+    strings: list[str]
+
+
+class _Cut(NamedTuple):
+    """A part of a line, divided at one of its separators."""
+
+    before: str
+    mark: str
+    is_strong: bool
+    after: str
+    cell: str
+    """What follows up to the next separator, without markup."""
+
+
 def plain_lines(reply: str, evidence: Evidence) -> list[RawSpan]:
     """The items of a reply whose every line is as plain as `PER: Ada`; otherwise none."""
     spans = []
@@ -55,12 +74,10 @@ def plain_lines(reply: str, evidence: Evidence) -> list[RawSpan]:
                 and not evidence.is_label_or_tag(string)
             )
         else:
-            is_aside = _is_part(label) or is_named(
-                label, ANSWER_WORDS, REMARK_WORDS, REASONING_WORDS
-            )
             is_item = (
                 label.isupper()
-                and not (is_aside or label in evidence.text)
+                and not (_is_part(label) or names_answer(label) or names_aside(label))
+                and label not in evidence.text
                 and f" {string} " in f" {evidence.text} "
             )
         if is_item:
@@ -69,47 +86,52 @@ def plain_lines(reply: str, evidence: Evidence) -> list[RawSpan]:
 
 
 def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
-    """The lines that give entities, as objects by key, and the lines that do not."""
+    """What the lines say of entities, as data; and the parts that say nothing of them."""
     found: list[Any] = []
     rest: list[str] = []
     heading, header = "", list[str]()
     lines = [line.strip() for line in reply.replace("**", "").splitlines() if line.strip()]
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        bullet = _BULLET.match(line)
-        bare = line[bullet.end() :] if bullet else line
-        cells = [each.strip(_MARKUP) for each in re.split("[|\t]", bare.strip("|"))]
+    for whole, following in zip(lines, [*lines[1:], ""], strict=False):
+        bullet = _BULLET.match(whole)
+        line = whole[bullet.end() :] if bullet else whole
+        cells = [each.strip(_MARKUP) for each in re.split("[|\t]", line.strip("|"))]
         is_row = len(cells) > 2 and any(map(evidence.is_label_or_tag, cells))
-        cells = bare.split(",") if len(cells) == 1 and (header or not found) else cells
-        name = bare.strip("#:： ")
-        if tagged := _tagged_words(line, evidence):
+        if len(cells) == 1 and (header or not found):  # CSV has to open with its header.
+            cells = line.split(",")
+        name = line.strip("#:： ")
+        is_titled = name != line and ":" not in name and not line.endswith("#")
+        is_listed = bullet or (heading and not evidence.is_label(name))
+        if tagged := _tagged_words(whole, evidence):
             found += tagged
-        elif _SAYS_NONE.fullmatch(bare):
+        elif _SAYS_NONE.fullmatch(line):
             found.append({})
         elif len(cells) > 1 and (_RULE.fullmatch(following) or all(map(_is_part, cells))):
             header = cells
-        elif len(cells) > 1 and (bare[0] == "|" or len(cells) == len(header) or is_row):
-            found += _table_row(header, cells, evidence) if not _RULE.fullmatch(bare) else []
-        elif (bullet or (heading and not evidence.is_label(name))) and _is_string(bare, evidence):
-            found.append((heading, [bare]) if heading else bare)
-        elif evidence.is_label(name) or (name != bare and ":" not in name and bare[-1] != "#"):
-            heading = name if evidence.is_label(name) or _is_heading(name) else ""
-            found += [{name: []}] if evidence.is_label(name) else []
-            rest += [] if heading else [line]
+        elif len(cells) > 1 and (line[0] == "|" or len(cells) == len(header) or is_row):
+            found += [] if _RULE.fullmatch(line) else _table_row(header, cells, evidence)
+        elif is_listed and _is_string(line, evidence):
+            found.append(_Said(heading, [line]) if heading else line)
+        elif evidence.is_label(name):
+            heading = name
+            found.append({name: []})
+        elif is_titled:
+            heading = name if _is_heading(name) else ""
+            rest += [] if heading else [whole]
         else:
-            said = list(_said_in(bare, evidence))
-            if heading and bullet and not any(_outranks(key, heading, evidence) for key, _ in said):
-                said = [(heading, _strings_in(bare, evidence))]
-            found += [each for each in said if each[0] is not None]
-            rest += [value for key, value in said if key is None]
-    return _gathered(found, evidence), rest
+            said = list(_said_in(line, evidence))
+            if heading and bullet and not any(_outranks(x.label, heading, evidence) for x in said):
+                said = [_Said(heading, _strings_in(line, evidence))]
+            found += [each for each in said if each.label is not None]
+            rest += [part for each in said if each.label is None for part in each.strings]
+    return _as_data(found, evidence), rest
 
 
 def _outranks(label: str | None, heading: str, evidence: Evidence) -> bool:
     """Whether a bullet's own label counts, and not its heading, as "- May (DATE)" under "Also:"."""
     if not label or evidence.is_label(label):
         return bool(label)
-    is_label = evidence.is_label(heading) or heading.isupper()
-    return label.isupper() and not (is_label or evidence.is_in_text(label))
+    is_heading_a_label = evidence.is_label(heading) or heading.isupper()
+    return label.isupper() and not (is_heading_a_label or evidence.is_in_text(label))
 
 
 def _is_string(line: str, evidence: Evidence) -> bool:
@@ -119,6 +141,7 @@ def _is_string(line: str, evidence: Evidence) -> bool:
 
 
 def _is_heading(name: str) -> bool:
+    """Whether a title may be the label of the lines below it, as "Entities found" is not."""
     return may_be_label(name) and not re.search(ANSWER_WORDS + r"(_|$)", canonical(name))
 
 
@@ -128,11 +151,12 @@ def _is_part(name: str) -> bool:
     return any(span_keys((name,))[:5])
 
 
-def _gathered(found: list[Any], evidence: Evidence) -> list[Any]:
-    """Keys and values as objects. Those such as `text: Ada` and `label: PER` make one together."""
+def _as_data(found: list[Any], evidence: Evidence) -> list[Any]:
+    """Each `_Said` as an object. Those such as `text: Ada` and `label: PER` make one together."""
 
     def is_part(each: Any) -> bool:
-        return isinstance(each, tuple) and _is_part(each[0]) and not evidence.is_label(each[0])
+        key = each.label if isinstance(each, _Said) else None
+        return key is not None and _is_part(key) and not evidence.is_label(key)
 
     objects: list[Any] = []
     for are_parts, run in groupby(found, is_part):
@@ -141,7 +165,7 @@ def _gathered(found: list[Any], evidence: Evidence) -> list[Any]:
             named = [(_PART_NAMES.get(canonical(key), key), each) for key, each in pairs]
             objects.append(as_objects(named if {"text", "label"} <= {*dict(named)} else pairs))
         else:
-            objects += [dict([each]) if isinstance(each, tuple) else each for each in run]
+            objects += [{x.label: x.strings} if isinstance(x, _Said) else x for x in run]
     return objects
 
 
@@ -158,9 +182,10 @@ def _tagged_words(line: str, evidence: Evidence) -> list[Any]:
 
 
 def _table_row(header: list[str], cells: list[str], evidence: Evidence) -> list[Any]:
+    """A row under a header of labels, of a span's parts, or of other names or none."""
     keys = span_keys(tuple(header))
     if any(map(evidence.is_label, header)) and not any(map(evidence.is_label, cells)):
-        return [(key, _strings_in(x, evidence)) for key, x in zip(header, cells, strict=False)]
+        return [_Said(key, _strings_in(x, evidence)) for key, x in zip(header, cells, strict=False)]
     if keys.text and keys.label:
         row = dict(zip(header, cells, strict=False))
         return [row | {keys.text: _strings_in(row.get(keys.text, ""), evidence)}]
@@ -169,29 +194,32 @@ def _table_row(header: list[str], cells: list[str], evidence: Evidence) -> list[
     return [{"text": _strings_in(string, evidence), "label": label}]
 
 
-def _said_in(line: str, evidence: Evidence) -> Iterator[tuple[Any, Any]]:
-    """Each label of a line with its strings, and None with each part that has none."""
+def _said_in(line: str, evidence: Evidence) -> Iterator[_Said]:
+    """Each label of a line with its strings, and each part that has none."""
     key, _, value = line.partition(":")
-    is_introduced = is_named(key, ANSWER_WORDS) and not evidence.is_label(key)
-    if is_introduced and any(label for label, _ in _said_in(value.strip(), evidence)):
-        line = value.strip()
+    is_introduced = names_answer(key) and not evidence.is_label(key)
+    if is_introduced and any(each.label for each in _said_in(value.strip(), evidence)):
+        line = value.strip()  # As in "Entities: PER: Ada".
     if (names := _TWO_NAMES.match(line)) and not evidence.is_in_text(names[1]):
         line = max(names.groups(), key=evidence.is_label) + line[names.end() :]
     bracketed = [_label_and_strings(each, evidence) for each in _BRACKETED.findall(line)]
-    if any(a and evidence.is_label(a) and any(map(evidence.is_in_text, b)) for a, b in bracketed):
+    if any(
+        label and evidence.is_label(label) and any(map(evidence.is_in_text, strings))
+        for label, strings in bracketed
+    ):  # As in "(Ada, PER), (Orm, LOC)".
         yield from bracketed
-        yield None, _BRACKETED.sub(",", line)
+        yield _Said(None, [_BRACKETED.sub(",", line)])
         return
-    if line.startswith("["):  # As in "[PER] Ada".
-        line = re.sub(r"\[([^\W\d][\w -]*)\] *[:=-]? *(?=\S)", lambda m: _as_key(m, evidence), line)
+    if line.startswith("["):
+        line = _LABEL_IN_BRACKETS.sub(lambda bracket: _as_key(bracket, evidence), line)
     for part in _parts(line.strip("; "), evidence):
-        label, strings = _label_and_strings(part, evidence)
-        yield label, strings
-        if label and not part.startswith(label):  # What follows a label is a remark.
-            yield None, part.rpartition(label)[2]
+        yield (said := _label_and_strings(part, evidence))
+        if said.label and not part.startswith(said.label):  # What follows a label is a remark.
+            yield _Said(None, [part.rpartition(said.label)[2]])
 
 
 def _as_key(bracket: re.Match[str], evidence: Evidence) -> str:
+    """`[PER] ` as `; PER: `, if it opens its line or holds a label of the set."""
     is_label = evidence.is_label(bracket[1]) or not bracket.start()
     return f"; {bracket[1]}: " if is_label else bracket[0]
 
@@ -199,6 +227,7 @@ def _as_key(bracket: re.Match[str], evidence: Evidence) -> str:
 def _parts(line: str, evidence: Evidence) -> Iterator[str]:
     """A line cut wherever it repeats its pattern, as in `PER: Ada; LOC: Orm` or `Ada (PER), …`."""
     first = re.search(_STRONG, line)
+    # A cut's two groups hold what stands before and after it. It is none if the text has that.
     if first is None:
         pattern = "(); ()"
     elif first[0] in "(（[":
@@ -213,54 +242,82 @@ def _parts(line: str, evidence: Evidence) -> Iterator[str]:
     yield line[start:].strip()
 
 
-def _label_and_strings(part: str, evidence: Evidence) -> tuple[Any, Any]:
-    """The label and its strings, in either order; or None and the part itself."""
-    cuts = list(_SEPARATOR.finditer(part))[:_MOST_SEPARATORS]
-    ends = [*(each.start() for each in cuts[1:]), len(part)]
-    cells = [
-        (cut, part[cut.end() : end].strip(_MARKUP + ".;"))
-        for cut, end in zip(cuts, ends, strict=False)
-    ]
-    head, tail = (part[: cuts[0].start()], part[cuts[0].end() :]) if cuts else ("", "")
-    head = head.strip(_MARKUP)
-    head = head.rstrip("#0123456789 ") if _is_part(head.rstrip("#0123456789 ")) else head
-    if _is_part(head) and cuts[0][0] in ":=" and not evidence.is_label(head):
-        return head, [_unquoted(tail, evidence)]
-    is_string = cuts and evidence.is_label(cells[0][1]) and evidence.is_in_text(head)
-    if evidence.is_label(head) and not is_string:
-        return head, _strings_in(tail.rstrip(")") if cuts[0][0] == "(" else tail, evidence)
-    for cut, label in cells:
-        string = _unquoted(part[: cut.start()], evidence)
-        if not evidence.is_in_text(string) and cuts[0][1] and evidence.is_in_text(head):
-            string = head  # As in "Ada - a person (PER)".
-        may_be_string = evidence.is_in_text(string) or (string and not is_sentence(string))
-        if may_be_string and evidence.is_label_or_tag(label):
-            return label, [string]
-    if evidence.is_in_text(part):
-        return None, part
-    # A label outside the set needs a string of the text before it.
-    for cut, label in reversed(cells):
-        string = _unquoted(part[: cut.start()], evidence)
-        is_apart = cut[1] or (part.endswith(label) and " " not in label)
+def _label_and_strings(part: str, evidence: Evidence) -> _Said:
+    """Divide a part of a line by the first rule that applies, the surest first."""
+    marks = list(_SEPARATOR.finditer(part))[:_MOST_SEPARATORS]
+    ends = [*(each.start() for each in marks[1:]), len(part)]
+    cuts = []
+    for mark, end in zip(marks, ends, strict=False):
+        cell = part[mark.end() : end].strip(_MARKUP + ".;")
+        cuts.append(_Cut(part[: mark.start()], mark[0], bool(mark[1]), part[mark.end() :], cell))
+    said = (_label_first(cuts, evidence) or _label_last(cuts, evidence)) if cuts else None
+    if cuts and not said and not evidence.is_in_text(part):
+        said = _foreign_label_last(part, cuts, evidence) or _by_separator(part, cuts[0], evidence)
+    return said or _by_space(part, evidence) or _Said(None, [part])
+
+
+def _label_first(cuts: list[_Cut], evidence: Evidence) -> _Said | None:
+    """`PER: Ada, Bo` with a label of the set, or `Entity 1: Ada` with the name of a span's part."""
+    first, head = cuts[0], cuts[0].before.strip(_MARKUP)
+    if not evidence.is_label(head):
+        name = head.rstrip("#0123456789 ")
+        is_part = _is_part(name) and first.mark in ":="
+        return _Said(name, [_unquoted(first.after, evidence)]) if is_part else None
+    if evidence.is_label(first.cell) and evidence.is_in_text(head):
+        return None  # The string happens to be spelt like a label.
+    listing = first.after.rstrip(")") if first.mark == "(" else first.after
+    return _Said(head, _strings_in(listing, evidence))
+
+
+def _label_last(cuts: list[_Cut], evidence: Evidence) -> _Said | None:
+    """`Ada (PER)` or `Ada - a person (PER)`, with a label of the set."""
+    head = cuts[0].before.strip(_MARKUP)
+    for cut in (each for each in cuts if evidence.is_label_or_tag(each.cell)):
+        string = _unquoted(cut.before, evidence)
+        if not evidence.is_in_text(string) and cuts[0].is_strong and evidence.is_in_text(head):
+            string = head
+        if evidence.is_in_text(string) or (string and not is_sentence(string)):
+            return _Said(cut.cell, [string])
+    return None
+
+
+def _foreign_label_last(part: str, cuts: list[_Cut], evidence: Evidence) -> _Said | None:
+    """`Oslo (city)`, where a string of the text shows that a label follows."""
+    for cut in reversed(cuts):
+        string, label = _unquoted(cut.before, evidence), cut.cell
+        is_apart = cut.is_strong or (part.endswith(label) and " " not in label)
         is_label = is_apart and may_be_label(label) and not evidence.is_name_in_text(label)
         if is_label and evidence.is_in_text(string):
-            return label, [string]
-    # The text confirms no split, so the separator says which side is the label.
-    if cuts and cuts[0][1] and (strings := _strings_in(tail, evidence)):
-        is_remark = is_named(head, REMARK_WORDS, REASONING_WORDS)
-        if is_remark and not any(map(evidence.is_in_text, strings)):
-            return None, part
-        if cuts[0][0] in ":：=" and may_be_label(head):
-            return head, strings
-        if may_be_label(cells[0][1]) and head and not is_sentence(head):
-            return cells[0][1], [head]
-    # Only a space divides the two, as in "Ada PER".
-    for label, string in (part.rpartition(" ")[::-2], part.partition(" ")[::2]):
+            return _Said(label, [string])
+    return None
+
+
+def _by_separator(part: str, cut: _Cut, evidence: Evidence) -> _Said | None:
+    """Where nothing confirms a side, the label stands before a colon and after other marks."""
+    head = cut.before.strip(_MARKUP)
+    if not (cut.is_strong and (strings := _strings_in(cut.after, evidence))):
+        return None
+    if names_aside(head) and not any(map(evidence.is_in_text, strings)):
+        return _Said(None, [part])
+    if cut.mark in ":：=" and may_be_label(head):
+        return _Said(head, strings)
+    if may_be_label(cut.cell) and head and not is_sentence(head):
+        return _Said(cut.cell, [head])
+    return None
+
+
+def _by_space(part: str, evidence: Evidence) -> _Said | None:
+    """`Ada PER` or `PER Ada`, given two of three signs: a known label, capitals, a known string."""
+    if evidence.is_in_text(part):
+        return None
+    (before, _, last), (first, _, after) = part.rpartition(" "), part.partition(" ")
+    for label, string in ((last, before), (first, after)):
         is_capitals = label.isupper() and label.isidentifier() and len(label) > 1
-        signs = evidence.is_label_or_tag(label), is_capitals, evidence.is_in_text(string)
-        if sum(signs) > 1 and string and (signs[2] or not is_sentence(string)):
-            return label, [string]
-    return None, part
+        is_in_text = evidence.is_in_text(string)
+        signs = evidence.is_label_or_tag(label) + is_capitals + is_in_text
+        if signs >= 2 and string and (is_in_text or not is_sentence(string)):
+            return _Said(label, [string])
+    return None
 
 
 def _strings_in(listing: str, evidence: Evidence) -> list[str]:
@@ -288,6 +345,7 @@ def _unquoted(string: str, evidence: Evidence) -> str:
     string = string if evidence.is_in_text(string) else string.strip(_MARKUP + ",")
     if not string.endswith(".") or "." in string[-4:-1]:
         return string
+    # The stop is the string's own if the text has it too, and the sentence goes on after it.
     is_short = len(string.split()[-1]) <= len("Mrs.")
     goes_on = r"\s*\S" if is_short else r"\s*[^\sA-Z]"
     if not re.search(re.escape(string) + goes_on, evidence.text):
