@@ -51,6 +51,9 @@ def match_documents(
         by_key = numbered_by_id(keyed)
         if by_key and (not has_text or _texts_agree(sides, by_key)):
             return by_key, notices
+    if not (has_text or among_annotators) and (by_number := _numbered_without_prefix(sides)):
+        summary = f"The ids of {how_many('document')} are paired by the numbers that they end in."
+        return by_number, [Notice("ids_prefixed", len(first), summary, is_provisional=True)]
     notices = []
     if (among_annotators or all(sides)) and (by_id := numbered_by_id(sides)):
         ids_stand = _ids_stand_among_annotators if among_annotators else _ids_stand
@@ -112,6 +115,16 @@ def numbered_by_id(sides: Sequence[Corpus]) -> Numbers | None:
     return _numbered([list(map(str, side.ids or ())) for side in sides])
 
 
+def _numbered_without_prefix(sides: Sequence[Corpus]) -> Numbers | None:
+    """Number two sides whose ids are the same numbers, on one side after a word like `request-`."""
+    prefixes = [str(side.value("ids", 0) if side else "").rstrip("0123456789") for side in sides]
+    if sorted(map(bool, prefixes)) != [False, True] or not all(map(_has_unique_ids, sides)):
+        return None
+    pairs = zip(sides, prefixes, strict=True)
+    own, other = ([str(each).removeprefix(word) for each in side.ids or ()] for side, word in pairs)
+    return _numbered([own, other]) if {*own} == {*other} else None
+
+
 def _has_unique_ids(side: Corpus) -> bool:
     ids = side.ids or ()
     if set(map(type, ids)) in ({int}, {str}):  # Only in a mixture can 7 meet "7".
@@ -131,7 +144,7 @@ def _ids_stand(sides: Sequence[Corpus], by_id: Numbers) -> bool:
         raise InputError(
             f"gold and the predictions share no id (such as {quote(gold.name_of(0))} "
             f"against {quote(pred.name_of(0))}), and there is no text to pair them by",
-            "Give both sides the same ids, or none to pair them by position.",
+            "Give both sides the same ids.",
             pred.where(0),
         )
     return True

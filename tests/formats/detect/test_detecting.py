@@ -539,3 +539,57 @@ def test_usual_spans_may_count_the_words_of_a_tokenised_text(tmp_path, container
         [{"text": d.text, "entities": marks(d.pred)} for d in DOCS], tmp_path
     )
     assert counts([{"text": d.text, "spans": spans(d.gold)} for d in DOCS], pred) == RIGHT
+
+
+@pytest.mark.parametrize("container", ["csv", "jsonl"])
+def test_a_mention_that_is_o_on_one_side_is_no_token(tmp_path, container):
+    def row(d, e, gold, pred):
+        place = {"sentence": d.text, "span": e.string, "start": e.start, "end": e.end}
+        return {"sent_id": d.id, **place, "true_label": gold or "O", "pred_label": pred or "O"}
+
+    assert counts(CONTAINERS[container](list(mention_rows(row)), tmp_path)) == RIGHT
+
+
+@pytest.mark.parametrize("mark", ["|", "; "])
+def test_parallel_lists_that_are_joined_in_their_cells(tmp_path, mark):
+    def cells(side, own):
+        strings, labels = (mark.join(e.string for e in own), mark.join(e.label for e in own))
+        return {f"{side}_entities": strings, f"{side}_types": labels}
+
+    rows = [{"text": d.text} | cells("gold", d.gold) | cells("pred", d.pred) for d in DOCS]
+    path = CONTAINERS["csv"](rows, tmp_path)
+    assert counts(rows) == counts(path) == scored(path, *spanwise.evaluate(path).reading) == RIGHT
+
+
+def test_a_score_may_be_spelt_as_a_string():
+    [document] = spanwise.read([{"text": "Odo", "spans": [NAME | {"Score": "0.75"}]}])
+    assert document.spans[0].score == 0.75
+
+
+def test_spelt_sides_whose_text_is_inside_a_prompt():
+    def spelt(own):
+        return "; ".join(f"{e.label.lower()}: {e.string}" for e in own) or "None"
+
+    rows = [
+        {"prompt": f"Find names.\nText: {d.text}", "predict": spelt(d.pred), "label": spelt(d.gold)}
+        for d in DOCS
+    ]
+    assert counts(rows) == RIGHT
+
+
+def test_a_raw_reply_is_never_gold_and_what_was_parsed_from_it_is_no_side():
+    def row(d, key, own):
+        raw = f"```json\n{json.dumps(FORMS['strings by label'](d, d.pred))}\n```"
+        return {"input": d.text, key: FORMS["strings by label"](d, own), "raw_resp": raw}
+
+    assert counts([row(d, "answer", d.gold) for d in DOCS]) == RIGHT
+    with pytest.raises(InputError):
+        counts([row(d, "parsed", d.pred) for d in DOCS])
+
+
+def test_ids_pair_by_their_numbers_if_only_a_prefix_differs():
+    gold = [{"id": at, "text": d.text, "spans": spans(d.gold)} for at, d in enumerate(DOCS)]
+    pred = [{"id": f"request-{at}", "spans": spans(d.pred)} for at, d in enumerate(DOCS)]
+    assert counts(gold, pred[::-1]) == RIGHT
+    with pytest.raises(InputError, match="share no id"):
+        counts(gold[:-1], pred[1:])

@@ -35,7 +35,7 @@ def with_span(span):
         (with_span('{"start": 0, "end": 4, "label": 3}'), "label is the number “3”"),
         (with_span('{"start": 0, "end": 4, "label": "P", "score": NaN}'), "score is the number"),
         (with_span('{"start": 0, "end": 4, "label": "P", "score": 1e999}'), "score is the number"),
-        (with_span('{"start": 0, "end": 4, "label": "P", "score": "1"}'), "score is the string"),
+        (with_span('{"start": 0, "end": 4, "label": "P", "score": "high"}'), "score is the string"),
         (with_span(f'{{"start": 0, "end": {10**30}, "label": "P"}}'), "far outside any text"),
         (with_span('{"from": 0, "to": 4, "label": "P"}'), "neither offsets nor text"),
         (with_span('[0.5, 4, "P"]'), "start is the number “0.5”"),

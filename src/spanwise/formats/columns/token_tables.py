@@ -58,7 +58,8 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
             has_outside = _are_mostly_outside([each.cells for each in called])
         else:
             has_outside = any(map(may_mean_outside, filter(None, chain(*tags))))
-        is_often_outside = any(10 * each.count("O") > len(each) for each in tags)
+        # A span may be O on one side, but not on all.
+        is_often_outside = 10 * sum({*row} == {"O"} for row in zip(*tags, strict=True)) > len(rows)
         return is_often_outside or (has_tokens and bool(has_outside or options.tag_names))
     if has_tokens:
         return bool(tags) or (bool(called) and single == columns)

@@ -239,6 +239,8 @@ def _are_sides(gold: Proposal, pred: Proposal, gap: int, read: Read) -> bool:
         return is_named  # The reader will say what is wrong.
     if pred.leaning <= 0 and second.size and second.found < first.found:
         return False  # It may be the part of gold that was found.
+    if pred.holds == "reply" and gold.leaning >= 0 and first.found <= second.found:
+        return False  # The first may have been parsed from the reply.
     if gap >= SURE:
         is_alike = first.shares_labels(second) or not second.size
         return first.meets(second) or (is_named and is_alike)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal
 
 from spanwise.core.exceptions import InputError
@@ -38,6 +40,8 @@ from spanwise.formats.vocabulary import ENTITY_KEYS, REPLY_KEYS, SURE_REPLY_KEYS
 
 _ENOUGH_ITEMS, _MOST_TEXTS = 200, 4
 _PROMPTS = ("prompt", "instruction", "template")
+_RAW_REPLY = re.compile("```|</think>")
+"""What models write, and nobody puts into gold."""
 _OFTEN_GOLD = ("label", "labels", "ner_tags", "ner_labels", "y")
 """Beside a second opinion that is called something else, these are gold."""
 _NO_REPLIES = ("label", "labels", "spans", *TAG_KEYS, *vocabulary.WEAK_PRED_WORDS)
@@ -138,6 +142,7 @@ class _Documents:
             return
         inside = tuple(f"{each.name}." for each in self.proposals)
         free = [x for x in self.sample.fields if not x.path.startswith(inside) and not x.tags]
+        free = [x for x in free if x.lists or not vocabulary.names_entities(x.name)]
         free = [each for each in free if each.name not in REPLY_KEYS]
         if not self.sample.has_both:  # A prompt has the text in it, but is not the other side's.
             free = [each for each in free if not each.hints(*_PROMPTS)]
@@ -164,7 +169,21 @@ class _Documents:
             if not any(self._stands_alone(x, field) for x in inner) or self._has_responses(field):
                 own = self._in_field(field, self._naming(field))
                 found = own + [each for each in found if not (own and each in inner)]
+        if joined := [*self._joined_lists()]:
+            taken = {key for each in joined for key in each.keys}
+            return joined + [each for each in found if not each.keys & taken]
         return found if len(found) > 1 else [*self._label_columns()] or found
+
+    def _joined_lists(self) -> Iterator[Proposal]:
+        """Sides whose cells are parallel lists, such as `Ada|Orm` beside `PER|LOC`."""
+        columns = [x for x in self.sample.fields if x.strings and x is not self.text and not x.tags]
+        alike = defaultdict(list)
+        for column, mark in product(columns, "|;,"):
+            if any(counts := tuple((each or "").count(mark) for each in column.strings or ())):
+                alike[leaning(column.path), counts].append(f"split({column.path}, '{mark}')")
+        for lists in (each for each in alike.values() if len(each) > 1):
+            found = self._spans(self.sample.at(f"zip({', '.join(lists)})"), Naming.NONE)
+            yield from (x for x in found if x.is_confirmed and x.support)
 
     def _label_columns(self) -> Iterator[Proposal]:
         """Sides that each have a column for each label, such as `gold_PER` and `pred_PER`."""
@@ -216,6 +235,8 @@ class _Documents:
             side = 0  # In data to tune a model on, it is the wanted answer.
         elif naming != Naming.NONE and vocabulary.is_output(field.name):
             side = PRED
+        elif holds == "reply" and self.sample.has_both and not side:
+            side = PRED if any(_RAW_REPLY.search(str(each)) for each in field.stored) else 0
         name = field.path if field.is_nested else field.path.strip('"')
         found = Proposal(dialects.OWN, name, side, naming, is_sure)
         if naming == Naming.USUAL and field.name in ENTITY_KEYS:

@@ -152,6 +152,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "object": dict,  # Arrow gives a map as pairs.
     "items": lambda parts: [{"key": key, "value": value} for key, value in parts.items()],
     "zip": lambda *lists: list(map(list, zip_longest(*(each or () for each in lists)))),
+    "split": lambda cell, mark: [x.strip() for x in str(cell).split(mark) if x.strip()],
     "stem": lambda file: PurePosixPath(file).stem,
     "numbers": lambda written: list(map(int, re.findall("[0-9]+", str(written)))),
     "minus_one": lambda number: int(float(number)) - 1,

@@ -229,8 +229,10 @@ def _count_values(part: Any) -> int:
 
 def _spelt_entities(written: str) -> list[Any] | None:
     """Entities in one string, as in "Ada (PER); Orm (LOC)"."""
-    if not written.strip() or written.lstrip()[0] in "[{`":
-        return None if written.strip() else []
+    if written.strip() in ("", "None"):
+        return []
+    if written.lstrip()[0] in "[{`":
+        return None
     for separator in (r"[;\n]", r"\|", ",", r"\s", "$^"):
         items = [_pieces(each) for each in re.split(separator, written) if each.strip()]
         if all(items) and (len(items) > 1 or separator == "$^" or written.rstrip()[-1] == ";"):

@@ -14,7 +14,7 @@ from typing import Any
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OFFSET
 from spanwise.core.messages import quote
-from spanwise.formats.tables.cells import is_missing, plain
+from spanwise.formats.tables.cells import is_missing, number, plain
 
 VERSION = 1
 """That of span JSONL, which Parquet and DocBin files of ours carry too."""
@@ -45,13 +45,13 @@ def whole_number(value: Any) -> int | None:
 
 
 def offset(value: Any, name: str) -> int:
-    number = value if type(value) is int else whole_number(value)
-    if number is None:
+    found = value if type(value) is int else whole_number(value)
+    if found is None:
         cause = f"{name} is {describe(value)}, not an integer"
         raise InputError(cause, "Write offsets as whole numbers.")
-    if abs(number) > OFFSET:
+    if abs(found) > OFFSET:
         raise InputError(f"{name} is far outside any text", "Mend the offset.")
-    return number
+    return found
 
 
 def stretches(value: Any, name: str) -> list[tuple[int, int]]:
@@ -85,6 +85,8 @@ def label(value: Any, names: tuple[str, ...] | None = None) -> str:
 
 
 def score(value: Any) -> float | None:
+    """A span's score. Scripts write NumPy's numbers as strings, since JSON does not take them."""
+    value = number(value)
     is_number = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
     if value is None or (is_number and abs(value) <= float_info.max):
         return None if value is None else float(value)
