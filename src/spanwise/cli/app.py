@@ -43,6 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _run(arguments: list[str]) -> NoReturn:
+    """Run the command that the arguments name, and exit with the status that its end calls for."""
     # Imported here, so that a broken installation does not look like a failed check.
     import click
 
@@ -106,6 +107,7 @@ class _WholeWriter(io.RawIOBase):
         return super().fileno() if self._raw is None else self._raw.fileno()
 
     def write(self, data: Any) -> int:
+        """Write all the bytes. A failure stops the program if they must arrive, else is ignored."""
         rest = memoryview(data)
         try:
             while rest:
@@ -152,6 +154,7 @@ def _unwinding_on_signals() -> Iterator[None]:
     handled: list[int] = []
 
     def stop(number: int, _frame: object) -> None:
+        """Handle a signal by raising an exception, so that the program can clear up."""
         if os.getpid() != main_process:  # A forked worker has nothing of its own to clear up.
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)

@@ -60,6 +60,7 @@ class Command(click.Command):
     """A command whose --help shows the most used options, and --help-all all of them by group."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Handle --help-all and mark any --junit file as unfinished, then parse as Click does."""
         if "--help-all" in args:
             ctx.meta["shows_all"], args = True, ["--help"]
         if JUNIT in self.params and {*ctx.help_option_names}.isdisjoint(args):
@@ -76,6 +77,7 @@ class Command(click.Command):
         """Left to `format_options`, since only some versions of Click list arguments."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Write the arguments and the most used options, or with --help-all every group."""
         most_used, shows_all = self.most_used(), ctx.meta.get("shows_all")
         groups = {ARGUMENTS: [], "Most used": most_used}
         for each in [*self.get_params(ctx), _HELP_ALL]:
@@ -122,6 +124,7 @@ def command(
 
     def decorate(function: Callable[..., None]) -> Command:
         def run(**values: Any) -> None:
+            """Call the command with an `Output` and the options given; exit if a check failed."""
             given = {name: value for name, value in values.items() if value not in (None, ())}
             with recording_inputs():
                 _refuse_outputs_early(own, given)

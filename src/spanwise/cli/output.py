@@ -74,6 +74,7 @@ class Output:
             print(text, end="")
 
     def _formatted(self, result: Result) -> str:
+        """The result in the chosen format, ending in one line break."""
         if self.format == "json":
             import json
 

@@ -86,10 +86,12 @@ def report(out: Output, output: str, pii: bool, **keywords: Any) -> None:
     if implied_format(output) not in ("text", "html"):
         remedy = "Give a name in .html. For other formats, use spanwise score -o."
         raise InputError("report writes HTML, and this name says otherwise", remedy, output)
-    if (compare or agree) and pred_path is None and model is None:
+    has_predictions = pred_path is not None or model is not None
+    if (compare or agree) and not has_predictions:
         cause = "--compare and --agree need the predictions in a file of their own"
         raise InputError(cause, "Give PRED.")
-    if (compare or agree or pii) and "-" in (gold_path, pred_path):
+    reads_again = compare or agree or pii
+    if reads_again and "-" in (gold_path, pred_path):
         cause = "--compare, --agree and --pii read the inputs again"
         raise InputError(cause, "Give files, not standard input.")
     if pii:
@@ -152,7 +154,8 @@ def errors(out: Output, gold: str, pred: str | None = None, **keywords: Any) -> 
     """
     filters = [keywords.pop(name, None) for name in ("kind", "show_label", "cause")]
     limit, document = keywords.pop("limit", None), keywords.pop("document", None)
-    if document is not None and (any(filters) or limit is not None or out.format == "csv"):
+    asks_for_list = any(filters) or limit is not None or out.format == "csv"
+    if document is not None and asks_for_list:
         raise InputError(
             "--document shows a table of tokens, not a list of errors",
             "Leave out --kind, --cause, --show-label, --limit and CSV output.",

@@ -21,7 +21,10 @@ class Counts(NamedTuple):
 
 
 def count_entities(spans: Spans, documents: int) -> Counts:
-    """`spans` is sorted, and holds gold's `documents` first, then as many of the predictions."""
+    """Count the correct, predicted and gold entities of each label.
+
+    `spans` is sorted, and holds gold's `documents` first, then as many of the predictions.
+    """
     cut = int(np.searchsorted(spans.doc, documents))
     keys = pack(spans.doc % max(documents, 1), spans.start, spans.end, spans.label)
     gold, pred = keys[:cut], keys[cut:]

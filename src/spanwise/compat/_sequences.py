@@ -24,6 +24,7 @@ def is_sequence(value: object) -> bool:
 
 
 def as_list(values: Any, name: str) -> list[Any]:
+    """Any sequence as a list. `name` is what an error calls the input."""
     if not is_sequence(values):
         raise WrongTypeError(
             f"a list is expected, not {type(values).__name__}",
@@ -52,6 +53,7 @@ def check_counts(gold: Sequence[Any], pred: Sequence[Any]) -> None:
 
 
 def check_lengths(gold: Sequence[Any], pred: Sequence[Any]) -> None:
+    """Refuse sides that differ in their number of sentences, or of tags in a sentence."""
     check_counts(gold, pred)
     if list(map(len, gold)) != list(map(len, pred)):
         index = next(index for index, row in enumerate(gold) if len(row) != len(pred[index]))
@@ -73,6 +75,7 @@ class Coded:
 
     @classmethod
     def of(cls, **sides: list[list[Any]]) -> Coded:
+        """Number the distinct tags of all sides together. Refuse blanks and non-strings."""
         rows: list[list[Any]] = []
         for side in sides.values():
             rows += side

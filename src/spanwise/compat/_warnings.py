@@ -10,6 +10,7 @@ from spanwise.core.messages import Message
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning at the first caller outside `spanwise.compat`."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("spanwise.compat."):

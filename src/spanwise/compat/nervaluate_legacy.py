@@ -62,6 +62,7 @@ class Evaluator:
 
 
 def _span_dicts(true: Any, pred: Any, loader: str | None) -> tuple[Any, Any]:
+    """Both sides as lists of span dicts, whether they came as those, as tags or as CoNLL text."""
     if loader and loader not in ("list", "conll"):
         raise InputError(f"there is no loader {loader!r}", "Choose list, conll or None.")
     if loader == "conll" or (not loader and isinstance(true, str)):
@@ -105,6 +106,7 @@ def _result(counts: list[int]) -> dict[str, Any]:
 
 
 def _scored(true: Any, pred: Any, tags: Any) -> tuple[_Results, dict[str, _Results]]:
+    """The counts and scores of two sides of span dicts: overall, and for each type."""
     sides = _reading.from_dicts(true, "true"), _reading.from_dicts(pred, "pred")
     listed = _reading.listed_tags(tags)
     _reading.warn_of_misspelt_tags(listed, *sides)

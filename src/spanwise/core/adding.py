@@ -55,6 +55,7 @@ class Additive:
         cls._rules = {**cls._rules, **rules}
 
     def __add__(self: AnyAdditive, other: AnyAdditive) -> AnyAdditive:
+        """Add field by field, each by its own rule if `_rules` has one."""
         own: Any = self
         sums = {
             name: self._rules.get(name, add)(getattr(self, name), getattr(other, name))

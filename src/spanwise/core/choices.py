@@ -41,7 +41,9 @@ def common_reading(parts: Iterable[Choice]) -> Choice:
     return tuple(
         setting
         for setting in dict.fromkeys(setting for part in distinct for setting in part)
-        if all(setting in part or setting.side not in {x.side for x in part} for part in distinct)
+        if all(
+            setting in part or setting.side not in {each.side for each in part} for part in distinct
+        )
     )
 
 

@@ -148,6 +148,7 @@ class Corpus:
         return None if values is None else values[doc]
 
     def words(self, doc: int) -> list[str] | None:
+        """A document's tokens as strings, or None if they are not known."""
         tokens = self.tokens
         if tokens is None:
             return None
@@ -168,6 +169,10 @@ class Corpus:
         return None if words is None else " ".join(words)
 
     def span_text(self, row: int) -> str | None:
+        """The text of the span in this row, with its pieces joined by spaces.
+
+        Where it cannot be cut from the document, it is what the input stated, or None.
+        """
         spans = self.spans
         doc = int(spans.doc[row])
         if self.rewrites and spans.own_text is not None and spans.own_text[row] is not None:
@@ -176,7 +181,9 @@ class Corpus:
             if self.unit == "token" and self.tokens and self.tokens.words is not None:
                 first, words = int(self.tokens.bounds[doc]), self.tokens.words
                 return " ".join(
-                    word for a, b in spans.pieces(row) for word in words[first + a : first + b]
+                    word
+                    for start, end in spans.pieces(row)
+                    for word in words[first + start : first + end]
                 )
             if self.unit == "char" and (text := self.value("texts", doc)) is not None:
                 return " ".join(text[start:end] for start, end in spans.pieces(row))
@@ -184,6 +191,7 @@ class Corpus:
         return stated
 
     def span(self, row: int) -> Span:
+        """The span in this row of `spans`, as an object."""
         spans = self.spans
         label = spans.labels[spans.label[row]]
         score = math.nan if spans.score is None else float(spans.score[row])
@@ -203,6 +211,7 @@ class Corpus:
         return int(self.positions[doc]) if name is None else name
 
     def line_of(self, doc: int, token: int | None = None) -> int | None:
+        """The line of the file on which a token stands, or failing that its document."""
         tokens = self.tokens
         if token is not None and tokens is not None and tokens.line is not None:
             return int(tokens.line[tokens.bounds[doc] + token])
@@ -210,6 +219,7 @@ class Corpus:
         return line
 
     def line_of_span(self, row: int) -> int | None:
+        """The line of the file for a span: its own, its first token's or its document's."""
         spans = self.spans
         if spans.line is not None and spans.line[row]:
             return int(spans.line[row])
@@ -266,6 +276,7 @@ class Corpus:
         return self._only(slice(start, stop), lambda spans: spans.part(start, stop))
 
     def _only(self, docs: Ints | slice, their_spans: Callable[[Spans], Spans]) -> Corpus:
+        """The corpus with only these documents, whose spans `their_spans` picks out."""
         tokens, tagging, gaps = self.tokens, self.tagging, self.unannotated
         if tokens is not None and tagging is not None:
             tagging = Tagging(tagging.codes[tokens.rows_of_all(docs)], tagging.vocabulary)
@@ -301,7 +312,9 @@ class Corpus:
             return Spans.concat([replace(each, doc=each.doc + shift) for each, shift in shifted])
 
         lists: dict[str, Any] = {
-            name: list(chain.from_iterable(getattr(p, name) or [None] * len(p) for p in parts))
+            name: list(
+                chain.from_iterable(getattr(each, name) or [None] * len(each) for each in parts)
+            )
             for name in PER_DOCUMENT
             if any(getattr(part, name) is not None for part in parts)
         }

@@ -121,6 +121,7 @@ def _blanks(text: str) -> Ints:
 
 
 def _digest(gold: Corpus, spans: Spans, unannotated: Spans | None, lengths: Ints) -> int:
+    """The sum of a hash for each document, from its length, spans and unannotated regions."""
     sums = _sums_by_document(spans, len(gold)) + lengths * _STEP
     if unannotated is not None:
         sums += _sums_by_document(unannotated, len(gold)) * _FIRST
@@ -135,6 +136,7 @@ def short_digest(edition: int) -> str:
 
 
 def _lengths(corpus: Corpus) -> Ints:
+    """Each document's length, in the corpus's unit."""
     if corpus.unit == "token" and corpus.tokens is not None:
         return corpus.tokens.counts.astype(np.uint64)
     texts = corpus.texts or [""] * len(corpus)
@@ -142,6 +144,7 @@ def _lengths(corpus: Corpus) -> Ints:
 
 
 def _sums_by_document(spans: Spans, documents: int) -> Ints:
+    """For each document, the sum of its spans' hashes, which does not depend on their order."""
     keys = _checksums(spans.labels).take(spans.label)
     for edge in (spans.start, spans.end):
         keys *= _STEP
@@ -168,6 +171,7 @@ def _checksums(texts: Iterable[str]) -> Ints:
 
 
 def _mixed(keys: Ints) -> Ints:
+    """Scramble the bits of each key in place, as the last step of SplitMix64 does."""
     for shift, factor in ((30, _FIRST), (27, _SECOND)):
         keys ^= keys >> np.uint64(shift)
         keys *= factor

@@ -31,6 +31,7 @@ class InputError(ValueError):
         super().__init__(self.cause, self.remedy, self.where)
 
     def _with_messages(self, change: Callable[[Message], Message]) -> InputError:
+        """A copy of the error, with `change` applied to its cause, remedy and place."""
         cause, remedy, where = map(change, (self.cause, self.remedy, self.where))
         changed = type(self)(cause, remedy, where, self.choices)
         changed.readings = self.readings
@@ -87,7 +88,8 @@ def errors_about(name: str) -> Iterator[None]:
         yield
     except InputError as error:
         file = error.where.place
-        if not name or (file and len(name) > 1 and name in file.given + file.found):
+        file_has_name = file and len(name) > 1 and name in file.given + file.found
+        if not name or file_has_name:
             raise
         where = printable(name) + (f": {error.where.wrapped}" if error.where else "")
         raise error._at(where) from None

@@ -28,6 +28,7 @@ def is_series(field: Any) -> bool:
 
 
 def field_name(field: Any) -> str:
+    """What output calls a field, which may be given as a name, a function or a series."""
     if is_series(field):
         return str(field.name or "custom")
     name = field if isinstance(field, str) else getattr(field, "__name__", type(field).__name__)
@@ -64,6 +65,7 @@ def _in_series(series: Any, corpus: Corpus) -> list[Any]:
 
 
 def _stored(field: str, corpus: Corpus) -> list[Any]:
+    """Each document's value of a field, from the corpus's own column or else from its metadata."""
     column = getattr(corpus, _COLUMNS[field]) if field in _COLUMNS else None
     if column is not None:
         return list(column)
@@ -72,10 +74,13 @@ def _stored(field: str, corpus: Corpus) -> list[Any]:
 
 
 def _look_up(meta: Any, key: str) -> Any:
+    """The value under a key, in which dots may lead into nested mappings. None if it is absent."""
     if not isinstance(meta, Mapping):
         return None
+    if key in meta:
+        return meta[key]
     first, dot, rest = key.partition(".")
-    return meta[key] if key in meta else _look_up(meta.get(first), rest) if dot else None
+    return _look_up(meta.get(first), rest) if dot else None
 
 
 def _as_text(value: Any) -> str | None:
@@ -88,7 +93,9 @@ def _as_text(value: Any) -> str | None:
 
 def known_fields(*sides: Corpus) -> list[str]:
     keys = {f"meta.{key}" for corpus in sides for meta in corpus.meta or () for key in meta or ()}
-    stored = [name for name, column in _COLUMNS.items() if any(getattr(c, column) for c in sides)]
+    stored = [
+        name for name, column in _COLUMNS.items() if any(getattr(side, column) for side in sides)
+    ]
     return stored + sorted(keys)
 
 
@@ -98,6 +105,7 @@ def field_listing(names: Iterable[str]) -> str:
 
 
 def unknown_field(field: Field, option: str, known: list[str]) -> InputError:
+    """The error for a field that no document has, which lists the `known` ones."""
     remedy = f"Choose one of {field_listing(known)}." if known else "Give the documents metadata."
     if field in ("document", "meta.document"):
         remedy = f"In a column file, -DOCSTART- or '# newdoc' lines mark documents. {remedy}"

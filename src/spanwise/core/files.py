@@ -82,6 +82,7 @@ def refuse_read_only(path: PathLike) -> None:
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:
+    """A file's device and inode, or None if it cannot be reached."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):

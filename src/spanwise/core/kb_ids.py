@@ -89,7 +89,8 @@ def unify_spellings(
     verdicts, assumed = [], set[str]()
     for ends in zip(*(column[example].tolist() for column in columns), strict=True):
         gold, pred = (
-            {prefixes[a], prefixes[b]} if b >= 0 else set() for a, b in (ends[:2], ends[2:])
+            {prefixes[lowest], prefixes[highest]} if highest >= 0 else set()
+            for lowest, highest in (ends[:2], ends[2:])
         )
         verdicts.append(are_one_entry(gold, pred, used, rule))
         if verdicts[-1] and rule == "auto" and not _only_left_out(gold | pred):

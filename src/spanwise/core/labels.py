@@ -74,10 +74,14 @@ class LabelMap(dict[str, str]):
 
     @cached_property
     def _patterns(self) -> list[tuple[str, re.Pattern[str]]]:
+        """Each entry that has a *, with its regular expression. The most specific comes first."""
         entries = sorted(
-            (each for each in self if "*" in each), key=lambda x: x.count("*") - len(x)
+            (each for each in self if "*" in each), key=lambda entry: entry.count("*") - len(entry)
         )
-        return [(x, re.compile(".*".join(map(re.escape, x.split("*"))), re.S)) for x in entries]
+        return [
+            (entry, re.compile(".*".join(map(re.escape, entry.split("*"))), re.S))
+            for entry in entries
+        ]
 
 
 @dataclass(frozen=True)

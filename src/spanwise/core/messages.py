@@ -86,6 +86,7 @@ class Message(str):
     parts: tuple[Part, ...]
 
     def __new__(cls, text: str = "") -> Message:
+        """Split a text into plain strings and the parts that were wrapped into it."""
         if isinstance(text, Message):
             return text
         pieces = _WRAPPED.split(text)
@@ -106,13 +107,17 @@ class Message(str):
         return Message("".join(_wrapped(change(part)) for part in self.parts))
 
     def with_count(self, count: int) -> Message:
+        """The message with each plural made to agree with `count`, which also replaces its #."""
+
         def spelt(words: Plural) -> str:
             return (words.one if count == 1 else words.many).replace("#", f"{count:,}")
 
         return self.with_parts(lambda part: spelt(part) if isinstance(part, Plural) else part)
 
     def worded_for(self, roles: Roles) -> Message:
-        return self.with_parts(lambda p: getattr(p, roles) if isinstance(p, Wording) else p)
+        return self.with_parts(
+            lambda part: getattr(part, roles) if isinstance(part, Wording) else part
+        )
 
 
 def quote(value: object, width: int = _QUOTE_WIDTH) -> str:
@@ -146,6 +151,7 @@ def plural(one: str, many: str) -> str:
 
 
 def _wrapped(part: Part) -> str:
+    """A part as a string from which `_unwrapped` can restore it."""
     if isinstance(part, str):
         return part
     fields = (each.translate(_WITHOUT_WRAPPERS) for each in part)
@@ -153,6 +159,7 @@ def _wrapped(part: Part) -> str:
 
 
 def _unwrapped(text: str) -> Part:
+    """The part that `_wrapped` wrote as this text."""
     kind, *fields = text.split(_BETWEEN)
     try:
         return _KINDS[kind](*fields)

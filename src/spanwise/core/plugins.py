@@ -27,6 +27,7 @@ class ImportedFunction:
         self.__name__ = reference.rpartition(":")[2]
 
     def __call__(self, *arguments: Any) -> Any:
+        """Call the user's function, and turn what it raises into an error that names its line."""
         try:
             return self.__wrapped__(*arguments)
         except Exception as error:
@@ -102,6 +103,7 @@ def _any_declared() -> bool:
 
 @cache
 def _entry_points(group: str) -> dict[str, list[Any]]:
+    """The installed entry points of one of spanwise's groups, by name."""
     from importlib.metadata import entry_points
 
     by_name: dict[str, list[Any]] = {}
@@ -112,6 +114,7 @@ def _entry_points(group: str) -> dict[str, list[Any]]:
 
 @cache
 def _load(group: str, name: str) -> Any:
+    """Import a plug-in. Two packages that give different things the same name are an error."""
     points = _entry_points(group)[name]
     packages = " and ".join(point.dist.name for point in points)
     if len({point.value for point in points}) > 1:

@@ -19,6 +19,7 @@ def report_progress(task: str, done: float, total: float | None) -> None:
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Send reports of progress to `listener` while the block runs."""
     token = _listener.set(listener)
     try:
         yield

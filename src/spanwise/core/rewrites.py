@@ -41,6 +41,7 @@ class TextChanges(Additive):
 
     @classmethod
     def of(cls, rewrites: Iterable[Rewrite | None] | None, errors: int = 0) -> TextChanges:
+        """Add up the documents' rewrites. `errors` is how many errors lie on changed text."""
         known = [each for each in rewrites or () if each is not None]
         if not known:
             return cls()
@@ -62,4 +63,6 @@ class TextChanges(Additive):
 
     def to_dict(self) -> dict[str, Any]:
         rates = {name: getattr(self, name) for name in ("share_changed", "character_error_rate")}
-        return vars(self) | {name: None if math.isnan(r) else r for name, r in rates.items()}
+        return vars(self) | {
+            name: None if math.isnan(rate) else rate for name, rate in rates.items()
+        }

@@ -42,6 +42,7 @@ def per_side(name: str, gold: object, pred: object) -> dict[str, object]:
 
 
 def _spelt(value: Any) -> str:
+    """A value as a signature writes it, with the signature's own separators escaped."""
     if hasattr(value, "signature"):
         return str(value.signature)
     if isinstance(value, Mapping):

@@ -18,6 +18,7 @@ def has_span_text(corpus: Corpus) -> bool:
 
 
 def require_text(corpus: Corpus, purpose: str) -> None:
+    """Refuse a corpus whose spans have no text. `purpose` names what needs it."""
     if len(corpus) and not has_span_text(corpus):
         raise InputError(
             f"{purpose} needs the text, and neither side has any",
@@ -41,7 +42,9 @@ def span_texts(corpus: Corpus, spans: Spans) -> list[str]:
             texts = source.take(rows).joined(lengths)
         if len(texts) != len(spans):  # Also where a word holds a line break.
             words = picked(source, rows) if isinstance(source, list) else source[rows]
-            texts = [" ".join(words[a:b]) for a, b in pairwise(bounds_of(lengths).tolist())]
+            texts = [
+                " ".join(words[start:end]) for start, end in pairwise(bounds_of(lengths).tolist())
+            ]
     else:
         texts, one_by_one = [""] * len(spans), list(range(len(spans)))
     holder = corpus.with_spans(spans)
@@ -54,7 +57,8 @@ def spans_at(corpus: Corpus, rows: Ints) -> list[Span]:
     """`Corpus.span` of many rows."""
     spans = corpus.spans.take(rows)
     lacks_text = corpus.unit == "char" and corpus.texts is not None and None in corpus.texts
-    if lacks_text or corpus.rewrites or not (has_span_text(corpus) and spans.located.all()):
+    if lacks_text or corpus.rewrites or not has_span_text(corpus) or not spans.located.all():
+        # Not every span's text can be cut from its document, so each is looked up alone.
         return list(map(corpus.span, rows.tolist()))
     labels = ["" if label == NO_LABEL else label for label in spans.labels]
     scores = spans.column("score").tolist()

@@ -115,6 +115,7 @@ class Spans:
 
     @classmethod
     def concat(cls, tables: Sequence[Spans]) -> Spans:
+        """The rows of several tables in one, with all their labels. Document numbers are kept."""
         if len(tables) == 1:
             return tables[0]
         labels = tuple(sorted({name for table in tables for name in table.labels}))
@@ -172,11 +173,11 @@ class Spans:
         if broken:
             fragments = self.column("fragments").copy()
             for row in broken:
-                fragments[row] = tuple(new[row, a, b] for a, b in fragments[row])
+                fragments[row] = tuple(new[row, first, last] for first, last in fragments[row])
             spans = replace(spans, fragments=fragments)
         return spans.with_alternatives(
             lambda row, part: (
-                placed_at(part, [new[row, a, b] for a, b in pieces_of(part)])
+                placed_at(part, [new[row, first, last] for first, last in pieces_of(part)])
                 if chosen[row]
                 else part
             )

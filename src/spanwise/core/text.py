@@ -47,6 +47,7 @@ def mask(text: str) -> str:
 
 @cache
 def _shape(character: str) -> str:
+    """What masking shows for a character: X or x for a letter, # for a digit, * for a symbol."""
     if character.isalpha():
         return "X" if character.isupper() else "x"
     if character.isnumeric():

@@ -102,7 +102,7 @@ class Tokens:
         return np.repeat(np.arange(len(self.bounds) - 1), self.counts)
 
     def word_lengths(self) -> Ints:
-        """In characters."""
+        """The length of each token, in characters."""
         words = self.words
         assert words is not None
         if isinstance(words, PackedWords) and words.data.isascii():
@@ -135,6 +135,7 @@ class Tokens:
 
     @classmethod
     def concat(cls, parts: Sequence[Tokens]) -> Tokens:
+        """The tokens of several corpora in turn. Words, offsets and lines stay if all have them."""
         lists: list[Any] = [part.words for part in parts]
         words: list[str] | PackedWords | None = None
         if all(isinstance(each, PackedWords) for each in lists):

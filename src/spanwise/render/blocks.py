@@ -85,7 +85,9 @@ class Link:
                 parts.append(run)
                 continue
             pieces = enumerate(re.split(_DECIMAL, run.text))
-            parts += [Styled(x, run.style, self if at % 2 else None) for at, x in pieces if x]
+            parts += [
+                Styled(piece, run.style, self if at % 2 else None) for at, piece in pieces if piece
+            ]
         return parts
 
 
@@ -172,10 +174,12 @@ class Table:
 
     @property
     def answer_column(self) -> int | None:
+        """The index of the column called `answer`, else of the first with a strong figure."""
         if self.answer is not None:
             return self.header.index(self.answer)
         for at, column in enumerate(zip(*self.rows, strict=True)):
-            if self.is_right(at) and any(x.style == "strong" for c in column for x in runs(c)):
+            styles = (run.style for cell in column for run in runs(cell))
+            if self.is_right(at) and "strong" in styles:
                 return at
         return None
 

@@ -19,6 +19,7 @@ def change(difference: float | None, digits: int = 2) -> str:
 
 
 def between(interval: tuple[float, float] | None, signed: bool = False) -> str:
+    """An interval in per cent, as "81.0 to 84.5". With `signed`, its edges are changes."""
     if interval is None or math.isnan(interval[0]):
         return UNDEFINED
     low, high = ((change if signed else percent)(edge, 1) for edge in interval)

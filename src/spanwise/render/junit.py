@@ -22,6 +22,7 @@ class Case(NamedTuple):
 
 
 def to_junit(cases: Sequence[Case], log: Sequence[str]) -> str:
+    """One test suite with a test for each check, and with `log` as its output."""
     failures = sum(not case.passed for case in cases)
     totals = {"tests": str(len(cases)), "failures": str(failures), "errors": "0", "time": "0"}
     root = Element("testsuites", totals)

@@ -61,6 +61,8 @@ def notice_text(notice: Notice) -> Styled:
 
 
 def without_folders(message: str) -> Message:
+    """A message that names each file without the folders that lead to it."""
+
     def named(part: Part) -> Part:
         if not isinstance(part, Place):
             return part
@@ -84,7 +86,10 @@ class Places:
                 parts[file, line] = f"{file}:{line}" if line else file
             elif file and line:
                 parts.setdefault((file, line), f"{whose} line {line}".lstrip())
-        on_page = (os.path.basename(x) if x.startswith(k[0]) else x for k, x in parts.items())
+        on_page = (
+            os.path.basename(part) if part.startswith(key[0]) else part
+            for key, part in parts.items()
+        )
         return WithPaths.of(
             ", ".join([start, *parts.values()]), ", ".join([start, *on_page]), "dim"
         )

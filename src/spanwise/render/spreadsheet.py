@@ -24,6 +24,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _inert_column(cells: Sequence[object]) -> Sequence[object]:
+    """A column's cells, with every string made safe by `_inert`."""
     if not any(issubclass(kind, str) for kind in set(map(type, cells))):
         return cells
     inert = cache(_inert)  # Most cells repeat: labels, kinds and files.

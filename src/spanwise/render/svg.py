@@ -117,6 +117,7 @@ class _Drawing:
         return self._bottom - (self._bottom - self._top) * ratio
 
     def x_axis(self, title: str, ticks: Sequence[float]) -> None:
+        """Draw the horizontal axis with its grid lines, its ticks in per cent, and its title."""
         self._ticks = ticks
         for tick in ticks:
             self.path(f"M{self.x(tick):.1f} {self._top}V{self._bottom}", stroke=_GRID)
@@ -126,6 +127,7 @@ class _Drawing:
         self.text(title, self._left + _WIDTH / 2, below, is_whole=True, text_anchor="middle")
 
     def y_axis(self, title: str) -> None:
+        """Draw the vertical axis with its grid lines, its ticks in per cent, and its title."""
         for tick in _ALL_TICKS[1:]:
             self.path(f"M{self._left} {self.y(tick):.1f}h{_WIDTH}", stroke=_GRID)
             self.text(f"{100 * tick:g}", self._left - 4, self.y(tick), text_anchor="end")
@@ -148,6 +150,7 @@ class _Drawing:
         self._extent = max(self._extent[0], reach), max(self._extent[1], y + _LINE / 2)
 
     def finished(self, right: float) -> str:
+        """The SVG as text, sized to hold all that was drawn and to reach at least to `right`."""
         width = math.ceil(max(right, self._extent[0]) + _MARGIN)
         height = math.ceil(self._extent[1] + _MARGIN / 2)
         self._root.attrib |= {
@@ -161,6 +164,7 @@ class _Drawing:
         return ElementTree.tostring(self._root, "unicode") + "\n"
 
     def _add(self, tag: str, text: str = "", **attributes: object) -> None:
+        """Add an element. An underscore in an attribute's name stands for a hyphen."""
         spelt = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
         # XML has no way to write these two characters.
         shown = re.sub("[\ufffe\uffff]", "\ufffd", printable(text))

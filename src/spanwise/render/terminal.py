@@ -31,6 +31,7 @@ _WIDEST_PROSE = 100
 
 
 def print_in_colour(blocks: Sequence[Block], stream: IO[str]) -> None:
+    """Print blocks with a blank line between them, except after a heading or a caption."""
     console = Console(file=stream, highlight=False, markup=False, emoji=False)
     width, needs_space = min(console.width, _WIDEST_PROSE), False
     for block in blocks:
@@ -50,6 +51,7 @@ def _rich(text: Text, style: str = "") -> RichText:
 
 
 def _parts(block: Block, width: int) -> Iterator[RichText | RichTable]:
+    """A block as what Rich can print. Plots and other blocks for the page yield nothing."""
     if isinstance(block, Heading):
         yield _rich(block.text, "bold" if block.is_minor else "bold underline")
     elif isinstance(block, (Caption, Paragraph)):

@@ -40,10 +40,11 @@ def to_text(blocks: Sequence[Block]) -> str:
 
 
 def _plain(text: Text) -> str:
-    return printable(text if isinstance(text, str) else "".join(x.text for x in by_style(text)))
+    return printable(text if isinstance(text, str) else "".join(run.text for run in by_style(text)))
 
 
 def _plain_lines(block: Block) -> list[str]:
+    """A block as lines of plain text; none if it has no such form."""
     if isinstance(block, (Heading, Caption, Paragraph)):
         return [_plain(block.text)]
     if isinstance(block, Items):
@@ -70,6 +71,7 @@ def _padded(column: list[str], is_right: bool) -> list[str]:
 
 
 def _width(text: str) -> int:
+    """How many columns of a terminal the text takes."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len  # Loading it would slow every short run.
@@ -83,6 +85,7 @@ def to_markdown(blocks: Sequence[Block]) -> str:
 
 
 def _markdown_block(block: Block) -> str:
+    """A block as Markdown; empty if it has no such form."""
     if isinstance(block, Heading):
         return f"{'####' if block.is_minor else '###'} {_markdown(block.text)}"
     if isinstance(block, (Caption, Paragraph)):
@@ -91,7 +94,9 @@ def _markdown_block(block: Block) -> str:
         return "\n".join(f"- {_markdown_line(item)}" for item in block.items)
     if isinstance(block, Table):
         rule = ["---:" if block.is_right(index) else ":---" for index in range(len(block.header))]
-        header, *rows = ([_markdown(x, True) for x in row] for row in (block.header, *block.rows))
+        header, *rows = (
+            [_markdown(cell, in_table=True) for cell in row] for row in (block.header, *block.rows)
+        )
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
     return ""
 
@@ -101,6 +106,7 @@ def _markdown_line(text: Text) -> str:
 
 
 def _markdown(text: Text, in_table: bool = False) -> str:
+    """Text as Markdown, with markup escaped. Bold and code are kept where that is safe."""
     parts = []
     # Neighbours of one style are joined, or their delimiters would run together.
     marked = (run for run in by_style(text) if run.text)
@@ -121,6 +127,7 @@ def to_latex(blocks: Sequence[Block]) -> str:
 
 
 def _latex_block(block: Block) -> str:
+    """A block as LaTeX; empty if it has no such form."""
     if isinstance(block, Heading):
         return rf"\paragraph{{{_latex(block.text)}}}\mbox{{}}"
     if isinstance(block, (Caption, Paragraph)):
@@ -129,7 +136,9 @@ def _latex_block(block: Block) -> str:
         items = (rf"\item {_latex(item)}" for item in block.items)
         return "\n".join([r"\begin{itemize}", *items, r"\end{itemize}"])
     if isinstance(block, Table):
-        columns = "".join("lr"[block.is_right(index)] for index in range(len(block.header)))
+        columns = "".join(
+            "r" if block.is_right(index) else "l" for index in range(len(block.header))
+        )
         header, *rows = (
             " & ".join(map(_latex, row)) + r" \\" for row in (block.header, *block.rows)
         )
@@ -140,6 +149,7 @@ def _latex_block(block: Block) -> str:
 
 
 def _latex(text: Text) -> str:
+    """Text as LaTeX, escaped and in its styles."""
     parts = []
     for raw, style, *_ in by_style(text):
         shown = re.sub("-(?=-)", "-{}", printable(raw).translate(_LATEX_ESCAPES))

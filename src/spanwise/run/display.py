@@ -65,7 +65,10 @@ class Display:
             if text is not None and self.options.mask:
                 tables = _marked(sides)
                 pieces = (
-                    p for spans in tables for row in spans.rows_of(doc) for p in spans.pieces(row)
+                    piece
+                    for spans in tables
+                    for row in spans.rows_of(doc)
+                    for piece in spans.pieces(row)
                 )
                 own = self.in_characters(sides, doc, [piece for piece in pieces if piece[0] >= 0])
                 text = self.masked(text, own)
@@ -120,7 +123,8 @@ class Display:
     def texts(self, sides: Sides, docs: Ints) -> Sequence[str | None]:
         """`text` of many documents."""
         gold = sides.gold
-        if self.options.hides_text or gold.unit != "token" or not (gold.tokens and gold.has_words):
+        is_made_of_words = gold.unit == "token" and gold.has_words
+        if self.options.hides_text or not is_made_of_words or not gold.tokens:
             return [self.text(sides, doc) for doc in docs.tolist()]
         whole = Spans.of(docs, np.zeros_like(docs), gold.tokens.counts[docs], [""] * len(docs))
         return span_texts(gold, whole)
@@ -148,6 +152,7 @@ class Display:
         return list(map(self._shown, spans)) if self.options.hides_text else spans
 
     def _shown(self, span: Span) -> Span:
+        """A span as output may show it, with its text and attributes hidden if that was asked."""
         if not self.options.hides_text:
             return span
         attributes = {key: self.attribute(value) for key, value in span.attributes.items()}
@@ -173,7 +178,10 @@ class Display:
         if not self.options.hides_text or _SHORT_NUMBER.fullmatch(text):
             return text
         found = self._mentions.within(text)
-        return _masked(text, ((a, b) for a, b in found if not _SHORT_NUMBER.fullmatch(text[a:b])))
+        return _masked(
+            text,
+            ((start, end) for start, end in found if not _SHORT_NUMBER.fullmatch(text[start:end])),
+        )
 
     def name(self, text: str) -> str:
         """An id, a metadata value or a file's name, any of which may be that of a person."""
@@ -258,7 +266,11 @@ def private_errors(options: Options) -> Iterator[None]:
         if not options.hides_text:
             raise
         hidden = error._with_messages(Display(options).message)
-        hidden.choices = [x for x in hidden.choices if not any(may_be_text(v) for *_, v in x)]
+        hidden.choices = [
+            choice
+            for choice in hidden.choices
+            if not any(may_be_text(value) for *_, value in choice)
+        ]
         raise hidden from None
 
 
@@ -291,12 +303,14 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
         return np.flatnonzero(corpus.spans.has_label([label])).tolist()
 
     def is_vouched_for(label: str) -> bool:
+        """Whether the user names the label, or gold has it on words that do not spell it."""
         spans = map(gold.span, rows_with(gold, label) if gold.replies is None else ())
         return label in named or any(
-            x.start != UNLOCATED and not _spells(x.text, label) for x in spans
+            span.start != UNLOCATED and not _spells(span.text, label) for span in spans
         )
 
     def is_always_mentioned(label: str) -> bool:
+        """Whether the label occurs in the text of every document that uses it."""
         mentions = Mentions([label])
         docs = (int(each.spans.doc[row]) for each in corpora for row in rows_with(each, label))
         strings = (
@@ -306,9 +320,12 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
         return all(mentions.within("\n".join(filter(None, each))) for each in strings)
 
     def is_swapped(label: str) -> bool:
+        """Whether the label looks like text, and all that it marks looks like a label."""
         marked = (gold.span(row).text or "" for row in rows_with(gold, label))
-        is_like_text = not (others or label in named or (label.islower() and "@" not in label))
-        return is_like_text and not _LABEL.fullmatch(label) and all(map(_LABEL.fullmatch, marked))
+        if others or label in named:
+            return False
+        is_like_label = _LABEL.fullmatch(label) or (label.islower() and "@" not in label)
+        return not is_like_label and all(map(_LABEL.fullmatch, marked))
 
     labels = {label for each in corpora for label in each.spans.label_counts()}
     vouched = {label_key(label) for label in {*gold.labels, *named} if is_vouched_for(label)}
@@ -331,12 +348,12 @@ def _only_in_replies(options: Options, corpora: Sequence[Corpus]) -> set[str]:
     known.update(label for each in corpora if not each.replies for label in each.labels)
     known.update([options.renamed(label, "gold") for label in known])
     keys = set(map(label_key, known))
-    maps = [x for x in (options.label_map, options.pred_label_map, options.hierarchy) if x]
+    maps = [each for each in (options.label_map, options.pred_label_map, options.hierarchy) if each]
     return {
         label
         for each in corpora
         for label in (each.labels if each.replies else ())
-        if label_key(label) not in keys and not any(x.find(label) for x in maps)
+        if label_key(label) not in keys and not any(label_map.find(label) for label_map in maps)
     }
 
 
@@ -344,9 +361,14 @@ def _with_labels_hidden(corpora: Sequence[Corpus], labels: set[str]) -> list[Cor
     """The corpora with numbers for these labels. Spellings of one label share their number."""
     if not labels:
         return list(corpora)
-    numbers = {key: n for n, key in enumerate(dict.fromkeys(map(label_key, sorted(labels))), 1)}
+    numbers = {
+        key: number for number, key in enumerate(dict.fromkeys(map(label_key, sorted(labels))), 1)
+    }
     names = {label: f"(hidden {numbers[label_key(label)]})" for label in labels}
-    renamed = (each.with_spans(each.spans.renamed(lambda x: names.get(x, x))) for each in corpora)
+    renamed = (
+        each.with_spans(each.spans.renamed(lambda label: names.get(label, label)))
+        for each in corpora
+    )
     return [replace(each, tagging=None) for each in renamed]
 
 
@@ -399,6 +421,7 @@ def _kept_apart(names: dict[str, str]) -> dict[str, str]:
 
 
 def _masked(text: str, stretches: Iterable[tuple[int, int]]) -> str:
+    """The text with these stretches masked. They may overlap and come in any order."""
     parts, done = [], 0
     for start, end in sorted(stretches):
         if end > done:

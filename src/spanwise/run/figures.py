@@ -136,6 +136,10 @@ def flat_figures(content: Mapping[str, Any], prefix: str) -> dict[str, float]:
 def _figures(
     members: Iterable[tuple[object, Any]], prefix: str, in_detail: bool = False
 ) -> Iterator[tuple[str, float]]:
+    """Every number among some JSON members, at any depth, under a safe and distinct path.
+
+    `in_detail` says that the members lie under "detail", where some keys hold users' values.
+    """
     taken = set()
     for key, value in members:
         name = safe = _UNSAFE.sub("_", str(key))[:_LONGEST_PART] or "_"

@@ -59,6 +59,7 @@ class Batch:
     _made: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        """Bring back rejected records, and apply the option `as_written` if it is set."""
         # Predictions for a rejected record are left out with it, so pairing has to see it.
         self.gold = self.gold.with_rejected or self.gold
         self.systems = {name: each.with_rejected or each for name, each in self.systems.items()}
@@ -76,7 +77,9 @@ class Batch:
     @property
     def reading(self) -> Choice:
         """How the inputs were read, as far as all the systems agree."""
-        return self.gold.reading + common_reading(x.reading for x in self.systems.values())
+        return self.gold.reading + common_reading(
+            system.reading for system in self.systems.values()
+        )
 
     def paired(self, name: str = UNNAMED) -> Sides:
         """Gold and one system on the same documents, before any convention."""
@@ -278,7 +281,9 @@ class Fold(Generic[State]):
         state = measure.collect(batch, self.state)
         is_kept = measure.keeps_marked and measure.plan.options.hides_text
         marked = batch.marked_strings() if is_kept else set()
-        spelt = sum((x.spellings for x in batch.prepared if isinstance(x, Sides)), Spellings())
+        spelt = sum(
+            (each.spellings for each in batch.prepared if isinstance(each, Sides)), Spellings()
+        )
         fold = Fold(state, len(batch.gold), batch.schemes, marked, spelt, batch.reading)
         self.merge(measure, fold, renumber)
 
@@ -318,6 +323,7 @@ class Fold(Generic[State]):
         return None if plan is measure.plan else plan
 
     def finish(self, measure: Measure[State, Outcome], documents: Documents) -> Outcome:
+        """The measure's result for all batches so far, or for an empty one if there were none."""
         options = measure.plan.options
         with private_errors(options):
             state = self.state

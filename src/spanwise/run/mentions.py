@@ -74,6 +74,7 @@ class Mentions:
         return [word.span() for word in _BETWEEN_SPACES.finditer(text) if _may_identify(word[0])]
 
     def _found(self, text: str) -> Iterator[tuple[int, int]]:
+        """The start and end of each entity, as written or respaced, and of its single words."""
         folded = _folded(text)
         written = list(self._as_written(folded))
         runs = [run.span() for run in _LETTERS.finditer(folded)] if written else []
@@ -96,12 +97,11 @@ class Mentions:
             if word in NAMES_IF_CAPITALISED:
                 if not is_lower or (entity.islower() and 1 < len(words) <= _LONGEST_NAME):
                     self._capitalised.add(word)
-            elif (
-                word not in NEVER_NAMES
-                and len(word) > (_SHORT if word.isdecimal() else 1)
-                and not (is_lower and len(words) > _LONGEST_NAME)
-            ):
-                self._parts.add(word)
+            elif word not in NEVER_NAMES:
+                is_long_enough = len(word) > (_SHORT if word.isdecimal() else 1)
+                is_prose = is_lower and len(words) > _LONGEST_NAME
+                if is_long_enough and not is_prose:
+                    self._parts.add(word)
         whole = _WORD.findall(folded)
         is_common = all(word in NEVER_NAMES for word in whole) or (
             len(whole) == 1 and whole[0] in NAMES_IF_CAPITALISED
@@ -111,6 +111,7 @@ class Mentions:
         return [folded.strip(), *(() if folded.isascii() else _UNSPACED_PART.findall(folded))]
 
     def _is_part(self, word: str) -> bool:
+        """Whether a word is one of an entity's, give or take one letter before and three after."""
         if word in self._parts:
             return True
         if len(word) <= _STEM or word in NEVER_NAMES or word in NAMES_IF_CAPITALISED:
@@ -119,6 +120,7 @@ class Mentions:
         return any(len(stem) >= _STEM and stem in self._parts for stem in stems)
 
     def _as_written(self, text: str) -> Iterator[tuple[int, int]]:
+        """The start and end of each known string that stands in the text exactly."""
         openings = map("".join, zip(text, text[1:], text[2:], strict=False))
         for start in compress(count(), map(self._written.lengths.__contains__, openings)):
             yield from ((start, end) for end in self._written.ends(text, start))
@@ -128,6 +130,7 @@ class Mentions:
                     yield start, end
 
     def _as_words(self, text: str) -> Iterator[tuple[int, int]]:
+        """The start and end of each run of words that spells an entity, however it is spaced."""
         words = list(_WORD.finditer(text))
         spelling = "".join(word[0] for word in words)
         edges = [0, *accumulate(len(word[0]) for word in words)]

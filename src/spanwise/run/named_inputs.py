@@ -135,6 +135,7 @@ def _path_of(item: Any) -> Path | None:
 
 
 def _path_endings(path: Path) -> list[str]:
+    """Names for an input, shortest first: its stem, then ever more of the end of its path."""
     stem = path.name.removesuffix(".gz")
     if Path(stem).suffix[1:2].isalpha() and not path.is_dir():
         stem = Path(stem).stem

@@ -31,11 +31,11 @@ class Plan:
 
     @classmethod
     def of(cls, options: Options) -> Plan:
+        """The plan for some options, with their label maps read and their filters built."""
         with private_errors(options):
             options = with_maps_read(options)
-        if options.threshold is None and not (
-            options.validate or options.rules or options.validator
-        ):
+        has_rules = options.validate or options.rules or options.validator
+        if options.threshold is None and not has_rules:
             return cls(options)
         from spanwise.prepare.filters.refine import refinement
 
@@ -67,6 +67,7 @@ class Plan:
         return replace(tally, replies=ReplyCounts.of(alignment.sides, self.options))
 
     def sign(self, tally: Tally, **more: object) -> str:
+        """The signature of a run: its options, what the tally shows, and any `more` facts."""
         facts: dict[str, object] = {}
         if tally.edition is not None:
             facts["gold"] = short_digest(tally.edition)

@@ -47,7 +47,10 @@ def read(source: Any, *, side: str = "gold", **options: Unpack[EvaluateKeywords]
     with errors_worded_for("alone"):
         whole = read_alone(source, checked, "gold" if side == "gold" else "pred")
     # This function has no option for one side.
-    alone = (n.worded_for("alone") if n.code == "offsets_corrected" else n for n in whole.notices)
+    alone = (
+        notice.worded_for("alone") if notice.code == "offsets_corrected" else notice
+        for notice in whole.notices
+    )
     whole = replace(whole, notices=tuple(alone)) if whole.notices else whole
     whole = replace(whole, scheme=reading.scheme) if reading.scheme else whole
     corpus = without_excluded(whole)

@@ -78,6 +78,7 @@ class Requirement:
 
     @classmethod
     def parse(cls, text: str) -> Requirement:
+        """Read a requirement such as `PER.recall>=0.95` or `f1>=90%`."""
         match = _FORM.fullmatch(text)
         try:
             bound = float(match["bound"] if match else "")
@@ -175,6 +176,7 @@ class Gated(Result):
 
     @staticmethod
     def _some(checks: list[Check]) -> list[Check]:
+        """The checks, of which there must be at least one."""
         if not checks:
             raise InputError(
                 "there is nothing to check", "Give a requirement, such as --require 'f1>=0.9'."

@@ -85,7 +85,7 @@ class Result:
 
     def _page_views(self) -> list[View]:
         with private_errors(self._display.options):
-            return [] if self._limit == 0 else [x.limited(self._limit) for x in self._views()]
+            return [] if self._limit == 0 else [view.limited(self._limit) for view in self._views()]
 
     def _as_section(self, noticed: Collection[Notice]) -> list[Block]:
         """The result as part of another's page, which already gives the notices in `noticed`."""

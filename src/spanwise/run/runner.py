@@ -66,7 +66,8 @@ def _may_stream(measure: Measure[Any, Any], inputs: list[Any]) -> bool:
     """Whether to look into streaming. Most runs are small, and should not pay for loading it."""
     options, given = measure.plan.options, [each for each in inputs if each is not None]
     on_disk = given and all(map(is_path, given)) and can_be_read_again(*given)
-    if not (on_disk and measure.streams) or options.gold.annotator or options.pred.annotator:
+    picks_annotator = options.gold.annotator or options.pred.annotator
+    if not on_disk or not measure.streams or picks_annotator:
         return False
     if all(is_small_brat_folder(each, FITS_BYTES // len(given)) for each in given):
         return False
@@ -116,6 +117,7 @@ def _read_again(refuse_changed: Callable[[], None], *run: Any) -> Batch:
 
 
 def _label_counts(batch: Batch) -> dict[str, dict[str, int]]:
+    """For each side, how many spans have each label, after mapping and exclusions."""
     return {
         side: map_labels(without_excluded(corpus), batch.plan.options, side).spans.label_counts()
         for side, corpus in zip(SIDES, (batch.gold, *batch.systems.values()), strict=False)

@@ -137,6 +137,7 @@ class Files:
         return replace(plan, options=options)
 
     def _shard_by_shard(self, measure: Measure[State, Any], jobs: int, fits: bool) -> Fold[State]:
+        """Run the measure on each shard, in `jobs` processes, and merge what they collect."""
         shards = self._shards()
         total: Fold[State] = Fold()
         if jobs > 1:  # Else every worker would read all gold for its labels.
@@ -150,12 +151,18 @@ class Files:
         return total
 
     def _in_one_pass(self, measure: Measure[State, Any], fits: bool) -> Fold[State]:
+        """Run the measure over the batches in this process.
+
+        `fits` says that the inputs could still be read whole, which any doubt then leads to.
+        """
         total: Fold[State] = Fold()
         named_apart = all(side[0].folder for side in self.sides) and not self._are_named_alike
         for sides in self._batches():
             with _or_read_whole():
                 total.annotators |= {
-                    (number, who) for number, x in enumerate(sides) for who in x.annotators or ()
+                    (number, who)
+                    for number, side in enumerate(sides)
+                    for who in side.annotators or ()
                 }
                 _refuse_several_annotators(total.annotators)
                 can_pair = all(side.has_text for side in sides) or all(side.ids for side in sides)
@@ -218,6 +225,7 @@ def _fold_shard(measure: Measure[State, Any], fits: bool, shard: Files) -> Fold[
 
 @contextmanager
 def _or_read_whole() -> Iterator[None]:
+    """Turn an error in the input into the signal to try reading the files whole."""
     try:
         yield
     except InputError as error:
@@ -235,6 +243,7 @@ def _refuse_several_annotators(annotators: set[tuple[int, Any]]) -> None:
 
 
 def _refuse_guesses(batch: Batch, fits: bool) -> None:
+    """Stop streaming if a batch needed a guess that the whole input might overturn."""
     # Respelt tokens may instead be sentences in another order.
     doubtful = ("offsets_corrected", "tokens_differ") if fits else ("offsets_corrected",)
     for notice in (notice for each in batch.prepared for notice in each.notices):
@@ -270,6 +279,7 @@ class _Queue:
         self.refill()
 
     def take(self, count: int) -> Corpus:
+        """The next `count` documents, or as many as are left."""
         parts = []
         while True:
             chunk, cut = self.rest, min(count, len(self.rest))

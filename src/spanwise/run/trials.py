@@ -41,7 +41,10 @@ class _Trial(NamedTuple):
 
     def states(self, name: str, *values: str) -> bool:
         """Whether the choice gives this option, with one of the values if there are any."""
-        return any(x.name == name and (not values or x.value in values) for x in self.choice)
+        return any(
+            setting.name == name and (not values or setting.value in values)
+            for setting in self.choice
+        )
 
 
 def _distinct(trials: Sequence[_Trial]) -> list[_Trial]:
@@ -49,7 +52,9 @@ def _distinct(trials: Sequence[_Trial]) -> list[_Trial]:
     working: dict[object, _Trial] = {}
     for trial in trials:
         working.setdefault(trial.sides, trial)
-    return sorted((each for each in working.values() if each.sides), key=lambda x: x.is_copy)
+    return sorted(
+        (each for each in working.values() if each.sides), key=lambda trial: trial.is_copy
+    )
 
 
 def _confirmed(trials: Sequence[_Trial]) -> Choice | None:
@@ -66,10 +71,16 @@ def _confirmed(trials: Sequence[_Trial]) -> Choice | None:
     if len(left) > 1:
         left = [each for each in left if each.sides[0].shares_labels(each.sides[-1])]
         # Of two columns in gold, the one that the predictions equal is no less likely.
-        left = [x for x in left if not x.is_copy or x.choice[0][:2] == ("gold", "tag_column")]
+        left = [
+            each
+            for each in left
+            if not each.is_copy or each.choice[0][:2] == ("gold", "tag_column")
+        ]
     if len(left) > 1:
         met = [each for each in left if each.sides[0].meets(each.sides[-1])]
-        left = [x for x in left if x.is_named_alike or (x.states("offsets") and x in met)]
+        left = [
+            each for each in left if each.is_named_alike or (each.states("offsets") and each in met)
+        ]
     if len(left) != 1 or len(sides := left[0].sides) < 2:
         return None
     return left[0].choice if len(trials) > 1 or sides[0].meets(sides[1]) else None
@@ -133,7 +144,9 @@ def offering(
             raise
         tried = try_choices(error, attempt, options)
         if options.hides_text:
-            tried = [x for x in tried if not any(may_be_text(value) for *_, value in x.choice)]
+            tried = [
+                each for each in tried if not any(may_be_text(value) for *_, value in each.choice)
+            ]
         working = _distinct(tried)[:_MOST_OFFERED]
         readings = [flags_of(each.choice, names_sides) for each in working]
         offers = [
@@ -178,7 +191,9 @@ def read_whole(measure: Any, gold: Any, systems: Mapping[str, Any]) -> Any:
         if not can_be_read_again(gold, *systems.values()):
             raise
         if gold is not None and len(systems) > 1:  # Each system's file has its own layout.
-            alone = {name: read_whole(measure, gold, {name: x}) for name, x in systems.items()}
+            alone = {
+                name: read_whole(measure, gold, {name: system}) for name, system in systems.items()
+            }
             preds = {name: batch.systems[name] for name, batch in alone.items()}
             return replace(next(iter(alone.values())), systems=preds)
         chosen = _confirmed(try_choices(doubt, partial(_paired, measure, gold, systems), options))

@@ -156,6 +156,7 @@ def _filled(
 
 
 def _as_spans(entities: list[_Entity], bounds: Ints) -> Spans:
+    """The entities as sorted spans, with token positions counted from their document's start."""
     origins = bounds[[entity.doc for entity in entities]].tolist()
     pieces = [
         tuple((start - origin, end - origin) for start, end in entity.pieces)

@@ -55,7 +55,7 @@ def parse_codes(
 
 @lru_cache(maxsize=1024)
 def _parsed(scheme: str | None, *written: object) -> list[Tag]:
-    """Small batches have the same few tags again and again."""
+    """The written tags, parsed. This is cached, as small batches repeat the same few tags."""
     return parse_tags(written, str, scheme)
 
 

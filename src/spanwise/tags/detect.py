@@ -31,6 +31,7 @@ class Evidence(Additive, runs=pairwise_sums):
 
     @classmethod
     def of(cls, corpus: Corpus) -> Evidence:
+        """What a corpus shows of its scheme: its prefixes, and its count of each kind of run."""
         if corpus.tagging is None or corpus.spans.run is None:
             return cls()
         prefixes = frozenset(tag.prefix for tag in corpus.tagging.vocabulary[1:])
@@ -131,6 +132,7 @@ def choose_scheme(
 
 
 def scheme_conflict(side: Side, earlier: object, later: object) -> InputError:
+    """The error for a side whose batches show two different schemes."""
     return InputError(
         f"the tags of {SIDE_NAMES[side]} looked like {earlier} at first, and later like "
         f"{later or 'another scheme'}",

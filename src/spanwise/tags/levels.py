@@ -27,7 +27,9 @@ def joined_parts(written: Sequence[object]) -> list[list[object]] | None:
         return None
     is_bare = not any(isinstance(tag, str) and has_affix(tag) for tag in written)
     # A bar may be part of a label, as in B-Disease|D001.
-    if not is_bare and not any(all(is_outside(x) or has_affix(x) for x in each) for each in joined):
+    if not is_bare and not any(
+        all(is_outside(tag) or has_affix(tag) for tag in each) for each in joined
+    ):
         return None
     return [[*map(str.strip, tag.split("|"))] if isinstance(tag, str) else [tag] for tag in written]
 

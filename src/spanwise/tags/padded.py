@@ -154,6 +154,7 @@ def read_padded(gold: Any, pred: Any, options: Options) -> tuple[Corpus, Corpus]
 
 
 def _holds_numbers(data: Any) -> bool:
+    """Whether the data is an array or nested lists of numbers, to judge by its first item."""
     if isinstance(data, np.ndarray) and data.dtype.kind != "O":
         return data.dtype.kind in "iuf"
     if not is_sequence(data) or hasattr(data, "columns"):

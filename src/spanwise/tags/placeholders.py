@@ -87,10 +87,12 @@ def placeholder_kinds(
     stated = {*(options.outside or ())} - {"O"}
     may_guess = "O" not in (options.outside or ())
     respelt = prefixed_outsides(tags) if may_guess else set()
-    if may_guess and not (respelt or "O" in tags or stated & {*tags, *map(label_of, tags)}):
+    has_outside = respelt or "O" in tags or stated & {*tags, *map(label_of, tags)}
+    has_first_o = "O" not in known and not codes.all()
+    if may_guess and not has_outside:
         words = {code: tag for code, tag in texts.items() if not is_filler(tag, is_prefixed)}
         respelt = _spelling_of_outside(codes, words, known, where, options)
-    elif may_guess and "O" not in known and not codes.all() and not is_prefixed:
+    elif may_guess and has_first_o and not is_prefixed:
         earlier = sorted(tag for tag in known - stated if tag.casefold() in _OUTSIDE_WORDS)
         if earlier:
             raise InputError(
@@ -122,13 +124,17 @@ def _spelling_of_outside(
     counts = np.bincount(codes)
     order = sorted(texts, key=lambda code: -counts[code])
     # A single empty cell is more likely a line that was cut off.
-    spellings = [*(texts[x] for x in order if texts[x] or counts[x] > 1), *sorted(known)]
+    spellings = [
+        *(texts[code] for code in order if texts[code] or counts[code] > 1),
+        *sorted(known),
+    ]
     if found := next(({tag} for tag in spellings if may_mean_outside(tag)), None):
         return found
     name, total = label_of(texts[order[0]]), counts[order].sum()
     share = sum(counts[code] for code in order if label_of(texts[code]) == name) / total
     is_suspect = may_mean_outside(name) or not (has_affix(texts[order[0]]) or options.scheme)
-    if is_suspect and len(name) > 1 and total >= _ENOUGH_TOKENS and share > 0.5:
+    is_most_of_many = total >= _ENOUGH_TOKENS and share > 0.5
+    if is_suspect and len(name) > 1 and is_most_of_many:
         raise InputError(
             f"no tag is O, and most are {quote(name)}",
             "That may mean no entity, or be a label.",
@@ -145,6 +151,7 @@ def marker_words(tokens: Tokens) -> Ints:
     filled = tokens.counts > 0
 
     def among(rows: Ints) -> Ints:
+        """Those of these rows whose word is a marker."""
         if isinstance(words, PackedWords):
             rows = rows[words.end[rows] - words.start[rows] == 5]
             first = np.frombuffer(words.data, np.uint8).take(words.start[rows])

@@ -61,9 +61,9 @@ class Scheme:
             breaks = ROLES[before.prefix] & END or ROLES[after.prefix] & BEGIN
             if not breaks:
                 return True
-        return (before == OUTSIDE or self.may_close(ROLES[before.prefix], touching)) and (
-            after == OUTSIDE or self.may_open(ROLES[after.prefix], touching)
-        )
+        if before != OUTSIDE and not self.may_close(ROLES[before.prefix], touching):
+            return False
+        return after == OUTSIDE or self.may_open(ROLES[after.prefix], touching)
 
     @cached_property
     def legal(self) -> Bools:
@@ -96,6 +96,7 @@ _ALIASES = {"BIO": "IOB2", "BIOES": "IOBES", "BILUO": "BILOU", "BMEOW": "BMES"}
 
 
 def scheme_named(name: str) -> Scheme:
+    """The scheme with this name or alias, in any case."""
     upper = str(name).upper()
     scheme = SCHEMES.get(_ALIASES.get(upper, upper))
     if scheme is None:

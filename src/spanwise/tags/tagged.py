@@ -146,11 +146,12 @@ def without_tokens(corpus: Corpus, keep: Bools) -> Corpus:
     bounds = before[tokens.bounds]
 
     def moved(spans: Spans) -> Spans:
+        """The spans, counted in the tokens that are kept. Any that is left empty is dropped."""
         origin, shift = tokens.bounds[spans.doc], bounds[spans.doc]
         spans = spans.moved(
-            lambda at, a, b: (
-                before[origin[at] + a] - shift[at],
-                before[origin[at] + b] - shift[at],
+            lambda at, start, end: (
+                before[origin[at] + start] - shift[at],
+                before[origin[at] + end] - shift[at],
             )
         )
         for row in spans.discontinuous():
@@ -186,7 +187,10 @@ def _as_id(tag: Any) -> int | None:
 
 
 def _is_tag_sequence(tags: Any) -> bool:
+    """Whether this has a length and holds only hashable items, as a sentence's tags do."""
     try:
-        return len(set(tags)) <= len(tags)
+        set(tags)
+        len(tags)
     except TypeError:
         return False
+    return True

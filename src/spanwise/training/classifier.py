@@ -245,11 +245,18 @@ class Splitter:
 
         def table(example: list[int], insides: list[list[int]], padding: int) -> Ints:
             before, after = example[: self.before], example[len(example) - self.after :]
-            return np.array([before + x + after + [padding] * (longest - len(x)) for x in insides])
+            return np.array(
+                [
+                    before + inside + after + [padding] * (longest - len(inside))
+                    for inside in insides
+                ]
+            )
 
         inputs = {
             "input_ids": table(self._probe.ids, rows, self._padding),
-            "attention_mask": table(self._probe.attention_mask, [[1] * len(x) for x in rows], 0),
+            "attention_mask": table(
+                self._probe.attention_mask, [[1] * len(row) for row in rows], 0
+            ),
         }
         if self._has_types:
             inputs["token_type_ids"] = table(

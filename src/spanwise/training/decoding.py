@@ -82,6 +82,7 @@ def tagset_of(tag_names: Any, scheme: str | None) -> TagSet:
 
 
 def _unmasked(mask: Sequences, scores: Sequences) -> Ints:
+    """The positions at which the mask is true. It must have one value for each of the scores."""
     mask.match(scores, "Give one true or false for each position.")
     if mask.values.ndim != 1 or not np.isin(mask.values, (0, 1)).all():
         raise InputError(
@@ -91,6 +92,7 @@ def _unmasked(mask: Sequences, scores: Sequences) -> Ints:
 
 
 def _learned(name: str, scores: Any, like: Floats) -> Floats:
+    """A CRF's learned scores, checked to have the shape of `like`. Zeros if none are given."""
     if scores is None:
         return np.zeros(like.shape)
     table = np.asarray(as_array(scores))
@@ -113,6 +115,7 @@ class Allowed(NamedTuple):
 
 @lru_cache(32)
 def allowed(tagset: TagSet, scheme: Scheme) -> Allowed:
+    """Which tags a scheme lets follow one another, start a sequence and end one."""
     tags, real = tagset.tags[:-1], ~tagset.fillers
     steps = np.array([[scheme.allows(before, after) for after in tags] for before in tags])
     return Allowed(

@@ -93,6 +93,7 @@ class TrainerMetrics:
         return self._figures(self.report)
 
     def _counted(self, predictions: Any, labels: Any) -> _Kept:
+        """A batch's gold ids and predictions, at only the positions that are scored."""
         counted = Counted.of(Sequences.of(labels, "labels"), self._gold_tags.names)
         batch = Sequences.of(predictions, "predictions")
         if self._decode == "viterbi":
@@ -103,6 +104,7 @@ class TrainerMetrics:
         return _Kept(counted.ids, pred, np.diff(counted.bounds), counted.notices)
 
     def _score(self, batches: list[_Kept]) -> Report:
+        """The report on all batches, decoded with Viterbi if that was asked."""
         *columns, notices = zip(*batches, strict=True)
         gold_ids, pred_ids, lengths = map(np.concatenate, columns)
         bounds = bounds_of(lengths)
@@ -124,6 +126,7 @@ class TrainerMetrics:
         return run_measure(scoring_for(options, False), gold, {UNNAMED: pred})
 
     def _figures(self, report: Report) -> dict[str, float]:
+        """The report's main figures as a flat dict for a trainer's log, with 0 where undefined."""
         strict, options = report["strict"], self._options
         figures = {
             "precision": strict.precision,
@@ -180,6 +183,7 @@ def _word_sets(words: Any) -> list[Sentences]:
     """Check the words of one evaluation set, or of a mapping from names to several."""
 
     def listed(items: Any, depth: int) -> Any:
+        """Strings that are nested `depth` levels deep, as lists."""
         if not isinstance(items, Iterable) or isinstance(items, str) != (depth == 0):
             remedy = 'Give a list of words for each sequence, such as dataset["tokens"].'
             raise InputError("the words are not lists of strings", remedy)
@@ -212,11 +216,16 @@ def _with_words(gold: Corpus, sets: list[Sentences]) -> Corpus:
             "each word, with -100 for the rest.",
             gold.where(at),
         )
-    if any(fit == misfits[best] and x != sentences for fit, x in zip(misfits, alike, strict=True)):
+    if any(
+        fit == misfits[best] and other != sentences
+        for fit, other in zip(misfits, alike, strict=True)
+    ):
         raise InputError(
             "several sets of words fit these sequences", "Make a compute_metrics for each set."
         )
-    words = [word for row, n in zip(sentences, counts.tolist(), strict=True) for word in row[:n]]
+    words = [
+        word for row, count in zip(sentences, counts.tolist(), strict=True) for word in row[:count]
+    ]
     summary = f"{how_many('sequence')} with more words than labels {IS} taken to be cut short."
     advice = "Entities in the rest are not scored. If nothing was truncated, check the words."
     notice = Notice.of_rows("words_cut", summary, gold.where, spare > 0, advice, level="warning")

@@ -126,6 +126,7 @@ def _documents(bounds: Ints) -> Ints:
 
 
 def _kinds(points: Ints) -> Ints:
+    """The `_kind` of each code point."""
     present = np.flatnonzero(np.bincount(points))
     table = np.zeros(points.max(initial=0) + 1, np.uint8)
     table[present] = [_kind(chr(point)) for point in present.tolist()]
@@ -133,6 +134,7 @@ def _kinds(points: Ints) -> Ints:
 
 
 def _kind(character: str) -> int:
+    """A character's part in words: a mark on the one before, a letter, or a word alone."""
     if unicodedata.category(character).startswith("M") or character in _JOINERS:
         return _MARK
     unspaced = _UNSPACED.match(unicodedata.name(character, ""))

@@ -102,7 +102,8 @@ def _unlabelled(gold: Corpus) -> Corpus:
     Predictions that are added to this pair with gold by construction.
     """
     gold = without_excluded(gold)
-    if len(gold) and (not gold.has_text or (gold.unit == "char" and None in (gold.texts or ()))):
+    lacks_some_text = gold.unit == "char" and None in (gold.texts or ())
+    if len(gold) and (not gold.has_text or lacks_some_text):
         raise InputError(
             "there is neither text nor tokens here for a model to read",
             "Give each document its text or its tokens.",
@@ -125,6 +126,7 @@ def _unlabelled(gold: Corpus) -> Corpus:
 
 
 def _jsonl(output: PathLike) -> PathLike:
+    """The output path, which is refused unless it suits a file of JSON lines."""
     path = Path(output)
     if path.is_dir() or str(output) == "-" or path.suffix.lower() not in ("", ".jsonl", ".ndjson"):
         raise InputError(

@@ -57,6 +57,7 @@ def tag_with_spacy(
 
 
 def _load(spacy: Any, model: str, device: Any) -> Any:
+    """Load a spaCy pipeline by name or from a folder, onto the device if one is named."""
     if device is not None and str(device) != "cpu":
         remedy = "Use --device cpu, or install spaCy with GPU support."
         with failing_as(f"the device {str(device)!r} cannot be used", remedy):
@@ -84,7 +85,8 @@ def _document(spacy: Any, nlp: Any, corpus: Corpus, doc: int) -> Any:
     for start, end in pairwise(cuts):
         word = text[start:end]
         # spaCy keeps one space with the word before it, and makes a token of any more.
-        if word.startswith(" ") and words and not spaces[-1] and not words[-1].isspace():
+        last_can_take_space = words and not spaces[-1] and not words[-1].isspace()
+        if word.startswith(" ") and last_can_take_space:
             spaces[-1], word = True, word[1:]
         if word:
             words.append(word)

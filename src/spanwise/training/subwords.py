@@ -257,7 +257,8 @@ def _softmax(logits: Floats) -> Floats:
 
 def _closed_by(ids: Ints, last_ids: Ints, tagset: TagSet) -> Ints:
     """The words' tags, with the closing mark that each word's last piece carries."""
-    closing = (tagset.role[last_ids] & END) * (tagset.label[last_ids] == tagset.label[ids])
+    is_same_label = tagset.label[last_ids] == tagset.label[ids]
+    closing = np.where(is_same_label, tagset.role[last_ids] & END, 0)
     closed = tagset.with_role[ids, tagset.role[ids] | closing]
     return np.where(closed == NO_TAG, ids, closed)
 
@@ -326,6 +327,7 @@ class WordTags:
         return replace(spans, score=totals / (stop - first))
 
     def character_spans(self) -> Spans:
+        """The entities, with offsets in characters instead of words."""
         tokens, spans = self.words.tokens, self.spans()
         assert tokens.start is not None and tokens.end is not None
         origin = tokens.bounds[spans.doc]

@@ -49,6 +49,7 @@ def shown(text: str) -> str:
 
 
 def read_blocks(stream: IO[bytes], delimiter: str, where: Callable[[int], str]) -> Iterator[Block]:
+    """Read a stream in blocks of whole lines. `where` names a line's place for an error."""
     splitter, line = _Splitter(delimiter, where), 1
     while data := stream.read(BLOCK_BYTES):
         rest = stream.readline(DOCUMENT_BYTES)
@@ -98,6 +99,7 @@ class _Splitter:
         self._widths: tuple[int, int] | None = None
 
     def split(self, data: bytes, first_line: int) -> Block:
+        """Find the gold and the predicted tag of each line. A sentence break gets the code 0."""
         if not isinstance(self._pattern, bytes):
             data = b"\n".join(self._pattern.sub(b"\0", line) for line in data.split(b"\n"))
         data = data if data.isascii() else data.decode("latin-1").encode()
@@ -121,7 +123,10 @@ class _Splitter:
         return Block(codes, written, codes.shape[1] - len(lines), first_line)
 
     def _check(self, width: Ints, filled: Ints, tags_adjoin: Ints, lines: Ints) -> None:
-        """A line is as wide as the first, counting its empty fields or, for spaces, not."""
+        """Refuse a line that is not as wide as the first.
+
+        Between spaces, it is enough that as many fields are filled.
+        """
         self._widths = self._widths or (int(width[0]), int(filled[0]))
         fits = (width == self._widths[0]) & tags_adjoin
         if self._separator == b" ":

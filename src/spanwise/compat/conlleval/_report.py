@@ -54,6 +54,7 @@ def _overall(tally: Tally) -> list[str]:
 
 
 def _by_type(tally: Tally) -> Iterator[tuple[str, list[str], int]]:
+    """Each type's name, its scores as percentages, and its number of predicted phrases."""
     for label in sorted(tally.gold):
         gold, predicted = tally.gold[label], tally.predicted[label]
         name = _CONTROL_CODE.sub(lambda match: printable(match[0]), label)
@@ -63,6 +64,7 @@ def _by_type(tally: Tally) -> Iterator[tuple[str, list[str], int]]:
 
 
 def _plain(tally: Tally) -> Iterator[str]:
+    """The lines of the usual report: totals, overall scores, and a line for each type."""
     scores = "precision: {}%; recall: {}%; FB1: {}".format
     yield (
         f"processed {tally.tokens} tokens with {tally.gold.total()} phrases; "
@@ -75,6 +77,7 @@ def _plain(tally: Tally) -> Iterator[str]:
 
 
 def _latex_name(name: str) -> str:
+    """A type's name for LaTeX: escaped if it holds markup, and otherwise as it is."""
     if _LATEX_MARKUP.search(name):
         # Other characters stand for bytes, which must stay as they are.
         return re.sub("[ -~]+", lambda part: to_latex([Paragraph(part[0])]).rstrip("\n"), name)
@@ -84,6 +87,7 @@ def _latex_name(name: str) -> str:
 
 
 def _latex(tally: Tally) -> list[str]:
+    """The rows of the LaTeX table: a header, each type, and the overall scores."""
     row, rule = r"{:7} &  {}\% & {}\% & {} \\".format, r"\hline"
     lines = [r"        & Precision &  Recall  & F$_{\beta=1} \\" + rule]
     lines += [row(_latex_name(name), *percentages) for name, percentages, _ in _by_type(tally)]

@@ -37,8 +37,10 @@ class Tally:
         self.gold: Counter[str] = Counter()
 
     def add(self, block: Block) -> None:
+        """Count a block's tokens and phrases. A phrase that may go on waits for the next block."""
         fields = [self._fields(text) for text in block.written]
-        same_as = np.array(list(map({each: i for i, each in enumerate(fields)}.get, fields)))
+        shared_code = {each: code for code, each in enumerate(fields)}
+        same_as = np.array([shared_code[each] for each in fields])
         gold, pred = same_as.take(block.codes)
         self.tokens += len(gold) - block.breaks
         self.right_tags += int(np.count_nonzero(gold == pred)) - block.breaks
@@ -64,6 +66,7 @@ class Tally:
         return prefix, "" if label == "0" else label
 
     def _tag(self, prefix: str, label: str, block: Block, code: int) -> Tag:
+        """The tag with this prefix and label. `block` and `code` say where an unknown prefix is."""
         if prefix in ("O", "o", "."):
             return OUTSIDE
         if prefix.upper() not in _PREFIXES:
@@ -75,6 +78,7 @@ class Tally:
         return Tag(_PREFIXES[prefix.upper()], label)
 
     def _count(self, codes: Ints) -> None:
+        """Add the phrases in two rows of tag codes, gold and predicted, to the totals."""
         tagging = Tagging(codes.ravel(), tuple(self._code_of))
         labels, *columns = count_entities(decode(tagging, np.arange(3) * codes.shape[1]), 1)
         for total, column in zip((self.correct, self.predicted, self.gold), columns, strict=True):

@@ -71,11 +71,11 @@ class Candidates:
         gold_key = gold.identity()
         gold_rows = np.argsort(gold_key, kind="stable")
         pred_rows = np.argsort(pred.identity(), kind="stable")
-        twins = identical_rows(gold.take(gold_rows), pred.take(pred_rows))
+        identical = identical_rows(gold.take(gold_rows), pred.take(pred_rows))
         # Further copies of an entity stay behind, and are paired first among the overlaps.
-        found = (twins != NONE) & run_starts(gold_key[gold_rows])
+        found = (identical != NONE) & run_starts(gold_key[gold_rows])
         self._identical = np.full(len(pred), NONE)
-        self._identical[pred_rows[twins[found]]] = gold_rows[found]
+        self._identical[pred_rows[identical[found]]] = gold_rows[found]
 
         gold_rows, pred_rows = gold_rows[~found], pred_rows[self._identical[pred_rows] == NONE]
         where = "document index {}".format
@@ -86,6 +86,7 @@ class Candidates:
         self._thinned = len(self._overlaps) < len(overlaps)
 
     def pair(self, scenario: str, within_types: bool = False) -> Pairing:
+        """Pair entities as a scenario does; with `within_types`, only those of the same type."""
         overlaps = self._overlaps.take(self._overlaps.same_label if within_types else slice(None))
         overlaps = overlaps.take(np.lexsort(self._ranking(overlaps, scenario)[::-1]))
         partner = self._identical.copy()
@@ -97,12 +98,14 @@ class Candidates:
         return Pairing(self._gold, self._pred, partner)
 
     def _ranking(self, overlaps: Overlaps, scenario: str) -> list[Ints]:
+        """The keys by which a scenario sorts overlaps, the most important first."""
         gold, pred = self._gold.take(overlaps.gold), self._pred.take(overlaps.pred)
         other_label, other_bounds = ~overlaps.same_label, ~overlaps.same_bounds
         keys = [other_label | other_bounds]
         if scenario == "ent_type":
             # From left to right, a prediction takes the closest of its type, else the first.
-            distance = (abs(gold.start - pred.start) + abs(gold.end - pred.end)) * ~other_label
+            apart = abs(gold.start - pred.start) + abs(gold.end - pred.end)
+            distance = np.where(other_label, 0, apart)
             keys += [pred.start, pred.end, pred.label, overlaps.pred]
             return [*keys, other_label, distance, gold.start, gold.end, gold.label, overlaps.gold]
         if scenario != "strict":
@@ -113,15 +116,16 @@ class Candidates:
 
 
 def _first_come(overlaps: Overlaps) -> Bools:
+    """Which overlaps become pairs, if each in turn is taken while both its entities are free."""
     gold, pred = overlaps.gold, overlaps.pred
     taken: Bools = (np.bincount(gold)[gold] == 1) & (np.bincount(pred)[pred] == 1)
     contested = np.flatnonzero(~taken)
     busy_gold, busy_pred = set(), set()
     rows = zip(contested.tolist(), gold[contested].tolist(), pred[contested].tolist(), strict=True)
-    for row, g, p in rows:
-        if g not in busy_gold and p not in busy_pred:
-            busy_gold.add(g)
-            busy_pred.add(p)
+    for row, gold_row, pred_row in rows:
+        if gold_row not in busy_gold and pred_row not in busy_pred:
+            busy_gold.add(gold_row)
+            busy_pred.add(pred_row)
             taken[row] = True
     return taken
 

@@ -74,6 +74,7 @@ def from_dicts(data: Any, name: str) -> list[list[Entity]]:
 
 
 def _entity(span: Any, name: str, doc: int, index: int) -> Entity:
+    """Check a span dict and make it an entity. The other arguments name its place in an error."""
     if not isinstance(span, Mapping) or not span.keys() >= {"label", "start", "end"}:
         fault = f"{quote(span)} is not a dict with label, start and end"
     elif not (isinstance(span["label"], str) or hasattr(span["label"], "__index__")):
@@ -89,6 +90,7 @@ def _entity(span: Any, name: str, doc: int, index: int) -> Entity:
 
 
 def listed_tags(tags: Any) -> list[Any]:
+    """The types to score, each once and in the order given."""
     if isinstance(tags, str) or not isinstance(tags, Collection):
         cause = f"a list is expected, not {type(tags).__name__}"
         raise WrongTypeError(cause, "List the types to score.", "tags")
@@ -96,6 +98,7 @@ def listed_tags(tags: Any) -> list[Any]:
 
 
 def warn_of_misspelt_tags(tags: list[Any], *sides: list[list[Entity]]) -> None:
+    """Warn if `tags` lists types with prefixes, or none of the types that the entities have."""
     labels = {entity.label for side in sides for entities in side for entity in entities}
     left_out = labels.difference(tags)
     prefixed = [tag for tag in tags if has_affix(str(tag)) and str(tag)[2:] in left_out]

@@ -22,6 +22,7 @@ class Selection:
         self._pred_rows, self._pred_places = _places(pred, label)
 
     def outcome(self, kinds: Ints, missed: Ints) -> Outcome:
+        """Count and locate these entities, from the predictions' kinds and the missed gold."""
         kinds = kinds[self._pred_rows]
         places = [self._pred_places[kinds == kind].tolist() for kind in range(len(KINDS))]
         places[MISSED] = self._gold_places[missed[self._gold_rows]].tolist()

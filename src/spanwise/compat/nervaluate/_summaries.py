@@ -17,6 +17,7 @@ _KIND_COLOURS = (92, 91, 93, 95, 94)
 
 
 def as_csv(first_heading: str, rows: Mapping[str, EvaluationResult]) -> str:
+    """The results as CSV, with each row's name under `first_heading`."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow([first_heading, *map(str.title, _HEADINGS)])
@@ -28,6 +29,7 @@ def as_csv(first_heading: str, rows: Mapping[str, EvaluationResult]) -> str:
 
 
 def as_table(title: str, rows: Mapping[str, EvaluationResult], digits: int) -> str:
+    """The results as a table of text, in order of name, with scores to `digits` decimals."""
     width = max(digits, *(len(str(name)) for name in [KINDS[0], *rows]))
 
     def line(name: str, cells: Iterable[object]) -> str:

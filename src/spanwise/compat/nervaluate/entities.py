@@ -34,6 +34,7 @@ class EvaluationResult:
 
 
 def _scores(credit: float, actual: int, possible: int) -> tuple[float, float, float]:
+    """Precision, recall and F1, from the credit and the predicted and gold counts."""
     # An undefined score is the integer 0, which shows in the CSV.
     precision, recall = (credit / total if total else 0 for total in (actual, possible))
     both = precision + recall

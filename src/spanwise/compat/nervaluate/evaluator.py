@@ -97,6 +97,7 @@ class Evaluator:
         return found
 
     def _rows(self, mode: str, scenario: str) -> dict[str, EvaluationResult]:
+        """A summary's rows: one for each scenario, or in mode "entities" one for each type."""
         check_choice("mode", mode, ("overall", "entities"))
         if mode == "overall":
             return self.evaluate()[mode]
@@ -137,6 +138,7 @@ class Evaluator:
         )
 
     def _sides(self, labels: set[str]) -> list[list[list[Entity]]]:
+        """The gold and the predicted documents, with only the entities of these labels."""
         return [
             [[each for each in entities if each.label in labels] for entities in side]
             for side in (self.true, self.pred)

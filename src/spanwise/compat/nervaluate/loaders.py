@@ -12,7 +12,7 @@ from spanwise.compat.nervaluate.entities import Entity
 class DataLoader(ABC):
     @abstractmethod
     def load(self, data: Any, name: str = "data") -> list[list[Entity]]:
-        """`name` is what messages call the input."""
+        """The entities of each document. `name` is what messages call the input."""
 
 
 class ListLoader(DataLoader):
@@ -37,6 +37,7 @@ class ConllLoader(DataLoader):
 
 
 def _conll_documents(text: Any, name: str) -> list[list[str]]:
+    """The tags of each document in CoNLL text."""
     # nervaluate counts a document for every two line ends in a row, even an empty one.
     column = "\n".join(conll_lines(text, name)).rstrip("\n")
     documents = column.split("\n\n") if text else []

@@ -66,6 +66,7 @@ class Seqeval:
     def compute(
         self, *, predictions: Any = None, references: Any = None, **options: Any
     ) -> dict[str, Any]:
+        """Score all batches added so far, with any that is given here, and forget them."""
         if predictions is not None or references is not None:
             self.add_batch(predictions=predictions, references=references)
         gold, pred, self._gold, self._pred = self._gold, self._pred, [], []

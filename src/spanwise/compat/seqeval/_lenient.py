@@ -44,6 +44,7 @@ def are_bare(written: Sequence[str], suffix: bool) -> bool:
 
 
 def lenient_spans(coded: Coded, suffix: bool) -> Spans:
+    """The entities in some tags, read leniently. With `suffix`, tags look like PER-B."""
     if (usual := _usual_tags(frozenset(coded.written), suffix)) is not None:
         tags = [usual[text] for text in coded.written]
     elif are_bare(coded.written, suffix):
@@ -69,6 +70,7 @@ def _prefix_and_label(text: str, suffix: bool) -> tuple[str, str]:
 
 
 def _usual(text: str, suffix: bool) -> Tag | None:
+    """Read a well-formed tag such as O or B-PER. None for any other."""
     if is_outside(text):
         return OUTSIDE
     prefix, label = _prefix_and_label(text, suffix)
@@ -77,6 +79,7 @@ def _usual(text: str, suffix: bool) -> Tag | None:
 
 
 def _bare_labels(coded: Coded, suffix: bool) -> list[Tag]:
+    """Read tags without prefixes, and warn. Refuse ids, and prefixes at the wrong end."""
     tags = [OUTSIDE if is_outside(text) else Tag("", text) for text in coded.written]
     marked = [tag.label for tag in tags if tag != OUTSIDE]
     if all(map(has_affix, marked)):
@@ -99,6 +102,7 @@ def _bare_labels(coded: Coded, suffix: bool) -> list[Tag]:
 
 
 def _parsed(coded: Coded, code: int, suffix: bool) -> Tag:
+    """Read the tag with this code as seqeval would, with a warning if it is malformed."""
     text = coded.written[code]
     if tag := _usual(text, suffix):
         return tag

@@ -34,6 +34,7 @@ def _joined_with(theirs: type[Warning]) -> type[Warning]:
 
 
 def _warn_undefined(score: str, lacking: str) -> None:
+    """Warn that a score has no value, because the side called `lacking` has no entity."""
     # Whoever filters on scikit-learn's category has imported it, so we never need to.
     theirs = getattr(sys.modules.get("sklearn.exceptions"), "UndefinedMetricWarning", None)
     warn(
@@ -44,6 +45,7 @@ def _warn_undefined(score: str, lacking: str) -> None:
 
 
 def checked_sides(y_true: Any, y_pred: Any) -> tuple[list[list[Any]], list[list[Any]]]:
+    """Gold and predictions as lists of sentences, which must match in length and not be empty."""
     gold, pred = as_rows(y_true, "y_true"), as_rows(y_pred, "y_pred")
     check_lengths(gold, pred)
     if not gold:
@@ -61,6 +63,7 @@ def count(y_true: Any, y_pred: Any, suffix: bool, scheme: Any = None) -> Counts:
 
 
 def warn_of_traps(sample_weight: Any, zero_division: Any) -> None:
+    """Warn of arguments that seqeval accepts, but that do not do what they seem to."""
     if sample_weight is not None:
         warn("sample_weight has no effect, as in seqeval: every sentence counts once.")
     if zero_division not in ("warn", 0, 1):
@@ -117,6 +120,7 @@ def _ratio(part: Floats | Ints, whole: Floats | Ints, undefined: float) -> Float
 
 
 def report(counts: Counts, digits: int, output_dict: bool, zero_division: Any) -> Any:
+    """The classification report, as text or a dict: a row for each label, then the averages."""
     summaries = [f"{average} avg" for average in AVERAGES]
     width = max(digits, *map(len, counts.labels + summaries))
     reporter = DictReporter() if output_dict else StringReporter(width=width, digits=digits)

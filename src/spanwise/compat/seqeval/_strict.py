@@ -34,9 +34,11 @@ def _steps(scheme: Any) -> Bools:
 
 
 def strict_spans(coded: Coded, scheme: Any, suffix: bool, delimiter: str = "-") -> Spans:
+    """The entities in some tags that are well formed under a scheme. Other runs are dropped."""
     prefix_of, names = _parse(coded, scheme, suffix, delimiter)
     labels = tuple(sorted(set(names)))
-    label_of = np.array(list(map({name: i for i, name in enumerate(labels)}.get, names)))
+    label_codes = {name: code for code, name in enumerate(labels)}
+    label_of = np.array([label_codes[name] for name in names])
 
     # An O before each sentence and after the last gives every tag two neighbours.
     padded = np.insert(coded.codes, coded.bounds, 0)
@@ -45,8 +47,10 @@ def strict_spans(coded: Coded, scheme: Any, suffix: bool, delimiter: str = "-") 
     codes = padded.take(rows)
 
     def step(before: Ints, after: Ints) -> Ints:
+        """For neighbouring tags, their index in the table of `_steps`."""
         pair = prefix_of.take(before) * len(LETTERS) + prefix_of.take(after)
-        return 2 * pair + (label_of.take(before) == label_of.take(after))
+        is_same_label = label_of.take(before) == label_of.take(after)
+        return 2 * pair + is_same_label  # Each pair of prefixes has two entries.
 
     table, entering = _steps(scheme), step(padded.take(rows - 1), codes)
     breaks = ~table[_CONTINUES].take(entering) | (np.diff(rows, prepend=-1) != 1)

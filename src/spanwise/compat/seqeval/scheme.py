@@ -97,6 +97,7 @@ class Token:
         return (Tag.SAME if prev.tag == self.tag else Tag.DIFF) in cond
 
     def check_patterns(self, prev: Token, patterns: _Patterns) -> bool:
+        """Whether the step from the token `prev` to this one fits any of the patterns."""
         return any(
             prev.prefix in before and self.prefix in after and self.check_tag(prev, types)
             for before, after, types in patterns
@@ -165,6 +166,7 @@ def _scheme_class(scheme: Any) -> type[Token]:
 
 
 def _entities(sequences: Any, scheme: Any, suffix: bool, delimiter: str) -> list[list[Entity]]:
+    """The entities of each sequence of tags, read strictly under a scheme."""
     rows = as_rows(sequences, "sequences")
     spans = strict_spans(Coded.of(sequences=rows), _scheme_class(scheme), suffix, delimiter)
     entities: list[list[Entity]] = [[] for _ in rows]

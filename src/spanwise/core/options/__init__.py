@@ -319,6 +319,7 @@ class Options:
 
 
 def _declarations(owner: Any) -> dict[str, Declaration]:
+    """The options that the fields of a dataclass declare, by name."""
     declarations = {}
     for each in (each for each in fields(owner) if each.metadata):
         kind = each.metadata["kind"] or kinds.one_of(SharedKeywords.__annotations__[each.name])
@@ -364,7 +365,7 @@ def chosen_names(
 
 
 def check_limit(limit: object) -> None:
-    """`limit` is how many examples a result should list, or None for its default."""
+    """Refuse a limit on listed examples that is neither None nor a whole number from 0."""
     is_count = isinstance(limit, Integral) and not isinstance(limit, bool) and int(limit) >= 0
     if limit is not None and not is_count:
         raise InputError(f"--limit cannot be {limit!r}", "Give a whole number, 0 or more.")

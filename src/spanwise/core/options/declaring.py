@@ -65,6 +65,7 @@ def _number(metavar: str, expected: str, is_in_range: Check, convert: Check = fl
 
 
 def names_in(value: Any) -> tuple[str, ...]:
+    """The names in a list, or in a string with commas. There must be at least one."""
     if isinstance(value, str):
         value = [name.strip() for name in value.split(",") if name.strip()]
     names = tuple(value) if isinstance(value, Iterable) else ()
@@ -82,12 +83,14 @@ def checked_label_set(value: Any) -> tuple[str, ...]:
 
 
 def assignments(value: Any) -> dict[str, Any]:
+    """A mapping, or one or more strings of the form NAME=VALUE, as a dict."""
     if isinstance(value, Mapping):
         return dict(value)
     assigned: dict[str, Any] = {}
     for item in [value] if isinstance(value, str) else names_in(value) if value else ():
         name, _, target = (part.strip() for part in item.partition("="))
-        if not name or not target or "=" in target or assigned.setdefault(name, target) != target:
+        is_one_pair = name and target and "=" not in target
+        if not is_one_pair or assigned.setdefault(name, target) != target:
             raise ValueError("NAME=VALUE, one pair at a time and each name once")
     return assigned
 
@@ -99,6 +102,7 @@ def path_or_function(value: Any) -> Any:
 
 
 def tag_names(value: Any) -> tuple[str, ...]:
+    """Tags in the order of their ids, from names, a mapping of ids or an object with `names`."""
     if isinstance(value, Mapping):
         by_id = {str(key): name for key, name in value.items()}
         if set(by_id) != set(map(str, range(len(by_id)))):
@@ -108,6 +112,7 @@ def tag_names(value: Any) -> tuple[str, ...]:
 
 
 def _columns(value: Any) -> tuple[str | int, ...]:
+    """One or more columns, each as a header name or a number from 1."""
     items = names_in(value) if isinstance(value, str) else value
     columns = tuple(
         int(item) if str(item).lstrip("-").isdecimal() else item
@@ -133,6 +138,7 @@ def _fields(value: Any) -> tuple[str, ...]:
 
 
 def encoding(value: Any) -> str:
+    """Python's own name for a text encoding."""
     try:
         "".encode(value)
         return codecs.lookup(value).name
@@ -145,6 +151,7 @@ def sorted_names(value: Any) -> tuple[str, ...]:
 
 
 def trims(value: Any) -> tuple[str, ...]:
+    """The chosen kinds of trimming, in the order of `TRIMS`."""
     chosen = {name.lower() for name in names_in(value)} if value else set()
     if not chosen <= set(TRIMS):
         raise ValueError(f"one of {', '.join(TRIMS)}")
@@ -152,6 +159,7 @@ def trims(value: Any) -> tuple[str, ...]:
 
 
 def protected_values(value: Any) -> dict[str, tuple[str, ...]]:
+    """Assignments of the form KEY=A,B, as the sorted values of each key."""
     try:
         return {key: sorted_names(values) for key, values in assignments(value).items()}
     except ValueError:
@@ -159,6 +167,7 @@ def protected_values(value: Any) -> dict[str, tuple[str, ...]]:
 
 
 def whole_words(value: Any) -> tuple[str, ...]:
+    """Distinct words, sorted and in lower case. Each must begin with a letter or digit."""
     words = sorted_names(value)
     if not all(word[:1].isalnum() for word in words):
         raise ValueError("whole words, such as mr,mrs")
@@ -180,7 +189,7 @@ def _label_map(value: Any) -> LabelMap:
             raise ValueError("NAME=VALUE, or the path of a CSV or JSON file that exists")
         else:
             for old, new in assignments(item).items():
-                if not (isinstance(old, str) and isinstance(new, str) and old and new):
+                if not all(isinstance(label, str) and label for label in (old, new)):
                     raise ValueError("a mapping from labels to labels")
                 if pairs.setdefault(old, new) != new:
                     raise ValueError("NAME=VALUE, one pair at a time and each name once")
@@ -190,6 +199,7 @@ def _label_map(value: Any) -> LabelMap:
 
 
 def modes(value: Any) -> tuple[Any, ...]:
+    """One or more modes, each a name, a function or an object with a name."""
     if isinstance(value, str):
         return names_in(value)
     given = tuple(value) if isinstance(value, Iterable) and not callable(value) else (value,)
@@ -214,7 +224,8 @@ def normalizing_steps(value: Any) -> dict[str, tuple[Any, ...]] | None:
                 if isinstance(step, str) and "=" in step:
                     label, _, step = (part.strip() for part in step.rpartition("="))
                 is_named = isinstance(step, str) and (step in STEPS or ":" in step)
-                if not ((is_named or callable(step)) and label and isinstance(label, str)):
+                is_step = is_named or callable(step)
+                if not (is_step and label and isinstance(label, str)):
                     raise ValueError(expected)
                 steps.setdefault(label, {})[step] = None
     # Functions keep their order and come first. The order of the other steps is fixed.

@@ -69,6 +69,7 @@ def evaluate_pii(
 
 
 def _run(measure: Measure[Any, Outcome], gold: Any, pred: Any) -> Outcome:
+    """Run a measure on DataFrames, or on paths to Parquet in a Spark session of its own."""
     # Importing `frames` first names the extra, if Spark is not installed.
     from spanwise.integrations.spark import frames  # isort: skip
     from spanwise.integrations.spark.driver import run_on_frames

@@ -40,7 +40,9 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
         notices = [*decided] * (len(gold.files) or 1) + [*gold.notices]
         rows = gold.rows.withColumn("order", gold.position)
     else:
-        readings = [Reading(x.name, options.reading(x.name), x.metadata) for x in (gold, pred)]
+        readings = [
+            Reading(side.name, options.reading(side.name), side.metadata) for side in (gold, pred)
+        ]
         rows, notices = Join(gold, pred).rows()
         notices += gold.notices + pred.notices
         rows = rows.withColumn("order", sql.coalesce(gold.position, pred.position + gold.size))
@@ -96,6 +98,7 @@ def _refuse_unsupported(measure: Measure[Any, Any], frames: list[Frame]) -> None
 
 
 def _has_several_opinions(frame: Frame) -> bool:
+    """Whether any document has rows by more than one annotator."""
     who = frame.find(vocabulary.ANNOTATOR_KEYS)
     names = (vocabulary.ID_KEYS, vocabulary.TEXT_KEYS, vocabulary.WORD_KEYS)
     document = next((column for column in map(frame.find, names) if column is not None), None)
@@ -106,8 +109,11 @@ def _has_several_opinions(frame: Frame) -> bool:
 
 
 def _run(rows: Any, job: Job, step: executor.Step) -> list[Part]:
+    """Run a step on every partition. Return their results in order, or raise the first error."""
     results = rows.mapInArrow(partial(executor.run, job, step), "part binary").collect()
-    parts: list[Part] = sorted((pickle.loads(row.part) for row in results), key=lambda p: p.first)
+    parts: list[Part] = sorted(
+        (pickle.loads(row.part) for row in results), key=lambda part: part.first
+    )
     for part in parts:
         if part.error is not None:
             raise part.error
@@ -124,7 +130,9 @@ def _added_up(measure: Measure[Any, Any], parts: list[Part]) -> Fold[Any]:
 def _with_first_examples(notices: Iterable[Notice], parts: list[Part]) -> Iterator[Notice]:
     """Each notice with the example that comes first in the input. One of a guess is an error."""
     for notice in notices:
-        _, example = min(x.examples[notice.kind] for x in parts if notice.kind in x.examples)
+        _, example = min(
+            part.examples[notice.kind] for part in parts if notice.kind in part.examples
+        )
         notice = replace(notice, example=example)
         if notice.code == "offsets_corrected":
             raise notice.as_error(

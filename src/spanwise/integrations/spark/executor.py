@@ -155,8 +155,8 @@ def survey_and_tally(job: Job, part: Part, rows: Rows) -> None:
     part.surveys[0] += Survey.of(gold, "gold", [pairing.gold, pairing.gold_only], options)
     part.surveys[1] += Survey.of(pred, "pred", [pairing.pred, pairing.pred_only], options)
     needs_all_labels = options.rules or options.validate or pred.replies
-    # A side without rows needs its unit.
-    if needs_all_labels or not (part.is_tallied and len(gold) and len(pred)):
+    has_both_sides = len(gold) and len(pred)  # A side without rows needs its unit.
+    if needs_all_labels or not part.is_tallied or not has_both_sides:
         part.is_tallied = False
         return
     try:
@@ -201,6 +201,7 @@ def _read_both(job: Job, table: Any, position: int) -> Rows:
 
 
 def _read(placed: Any, reading: Reading, side: Side) -> Corpus:
+    """One side's rows as a corpus. `placed` holds each row with its file and its index there."""
     if not len(placed) and reading.blank is not None:
         return replace(reading.blank, scheme=reading.scheme)
     rows, _, files, indices = placed.flatten()

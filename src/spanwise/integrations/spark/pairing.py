@@ -63,7 +63,9 @@ class Join:
 
     def _are_unique(self, keys: Keys) -> bool:
         sides = self._each(keys)
-        return all(x.rows.agg(sql.count_distinct(key)).first()[0] == x.size for x, key in sides)
+        return all(
+            side.rows.agg(sql.count_distinct(key)).first()[0] == side.size for side, key in sides
+        )
 
     def _compared(self, joined: Any) -> tuple[int, int, int]:
         """How many pairs there are, and how many of them differ in text and in position."""
@@ -83,7 +85,8 @@ class Join:
             is_key = kind.simpleString() in ("string", "int", "bigint")
             if is_key and name.lower() not in (*ID_KEYS, *TEXT_KEYS):
                 found[name] = [
-                    x.column(name) if name in x.types else id_ for x, id_ in self._each(ids)
+                    side.column(name) if name in side.types else id_
+                    for side, id_ in self._each(ids)
                 ]
         return {
             name: [key.cast("string") for key in keys]

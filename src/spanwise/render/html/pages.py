@@ -129,6 +129,7 @@ def _without_control_codes(value: object) -> object:
 
 @cache
 def _environment(package: str) -> Environment:
+    """Jinja, with escaping on, for the templates of a package and the shared ones."""
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)]),
         autoescape=True,

@@ -37,7 +37,7 @@ def share(ratio: float | None) -> str:
 
 def axis_of(ranges: Sequence[Range | None]) -> Axis:
     """Round limits that hold every figure."""
-    figures = (x for each in ranges if each for x in (each.value, *(each.interval or ())))
+    figures = (figure for each in ranges if each for figure in (each.value, *(each.interval or ())))
     values = [value for value in figures if is_known(value)] or [0, 1]
     low, high = min(values), max(values)
     if low == high:

@@ -64,6 +64,7 @@ def _linked(block: Block, views: Mapping[str, str]) -> Block:
         return Link(views[link.view], link.facets) if link and link.view in views else None
 
     def linked(parts: Sequence[Text], spreads: _Spread) -> list[Text]:
+        """The parts with their links renamed. `spreads` may extend a link to the text after it."""
         done: list[Text] = []
         last: Link | None = None
         for at, part in enumerate(parts):
@@ -92,15 +93,22 @@ def _linked(block: Block, views: Mapping[str, str]) -> Block:
     if isinstance(block, (Paragraph, Caption)):
         return replace(block, text=sentence(block.text))
     if isinstance(block, Choice):
-        options = {name: [_linked(x, views) for x in own] for name, own in block.options.items()}
+        options = {
+            name: [_linked(each, views) for each in own] for name, own in block.options.items()
+        }
         block = replace(block, options=options)
     return block if isinstance(block, Heading) else replace(block, link=renamed(block.link))
 
 
 def query_of(link: Link) -> list[tuple[str, str]]:
     """A link as the parameters of the page's address."""
-    wanted = ((key, [x] if isinstance(x, str) else x) for key, x in link.facets.items())
-    return [("view", link.view), *((key, printable(x)) for key, values in wanted for x in values)]
+    wanted = (
+        (key, [value] if isinstance(value, str) else value) for key, value in link.facets.items()
+    )
+    return [
+        ("view", link.view),
+        *((key, printable(value)) for key, values in wanted for value in values),
+    ]
 
 
 def has_one_link(row: Sequence[Text]) -> bool:

@@ -37,6 +37,7 @@ def precision_recall_fscore_support(
 
 
 def _scheme_in_force(mode: str | None, scheme: Any) -> Any:
+    """The scheme for strict scoring, or None for lenient. Warns of an argument without effect."""
     if mode == "strict" and scheme:
         return scheme
     if mode == "strict":
@@ -49,6 +50,8 @@ def _scheme_in_force(mode: str | None, scheme: Any) -> Any:
 
 
 def _scorer(name: str, score: str) -> Any:
+    """Make the public function `name`, which returns one of precision, recall and F1."""
+
     def scorer(
         y_true: Any,
         y_pred: Any,
@@ -104,7 +107,7 @@ def classification_report(
 
 
 def _sentences(tags: Any, name: str) -> list[list[Any]]:
-    """A flat list of tags is one sentence."""
+    """The tags as a list of sentences. A flat list of tags is one sentence."""
     items = as_list(tags, name)
     one_of_each_type = dict(zip(map(type, items), items, strict=True)).values()
     return as_rows(items, name) if any(map(is_sequence, one_of_each_type)) else [items]

@@ -67,6 +67,7 @@ def precision_recall_fscore_support(
 
 
 def _count_objects(gold: Entities, pred: Entities) -> Counts:
+    """Count the correct, predicted and gold entities of each label in two `Entities`."""
     labels = sorted(gold.unique_tags | pred.unique_tags)
     sides = [(gold.filter(name), pred.filter(name)) for name in labels]
     rows = [(len(wanted & found), len(found), len(wanted)) for wanted, found in sides]
