@@ -182,6 +182,7 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
 
     @classmethod
     def of(cls, alignment: Alignment, modes: Sequence[Mode], attribute: str) -> Tally:
+        """Count an alignment's outcomes by label, and what each of the modes credits."""
         sides = alignment.sides
         names = (*alignment.labels, None)
         columns, counts = count_rows(alignment.outcome, alignment.gold_label, alignment.pred_label)
@@ -208,7 +209,10 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
         )
 
     def __add__(self, other: Tally) -> Tally:
-        """A batch without documents has no say in the unit, the tokens or what is absent."""
+        """The tally of two batches together, which must count offsets in the same unit.
+
+        A batch without documents has no say in the unit, the tokens or what is absent.
+        """
         parts = [part for part in (self, other) if part.documents] or [other]
         if parts[0].unit != parts[-1].unit:
             raise InputError(

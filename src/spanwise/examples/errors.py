@@ -180,6 +180,7 @@ class ItemErrors(ErrorTable):
         return [self._described(row, display) for row in rows.tolist()]
 
     def _described(self, row: int, display: Display) -> Mismatch:
+        """The error in this row as users see it: its spans, their places and the context."""
         sides, doc = self.alignment.sides, int(self.judgement.doc[max(x[row] for x in self.items)])
 
         def side(corpus: Corpus, at: int) -> tuple[Span | None, tuple[str | None, int | None]]:

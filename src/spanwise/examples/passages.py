@@ -208,6 +208,7 @@ class Passages:
                 yield self._passage(index, text, display)
 
     def _passage(self, index: int, text: DocumentText, display: Display) -> Passage:
+        """The passage with this index: its stretch of text, with its examples marked."""
         gold, doc, (start, end) = self._sides.gold, self.doc.item(index), self._stretch(index, text)
         examples, drawn = [], []
         for number in self._rows[self._bounds[index] : self._bounds[index + 1]].tolist():

@@ -71,6 +71,7 @@ def _is_text(source: Source) -> bool:
 
 
 def _read(files: Sequence[Source], options: ReadOptions) -> Corpus:
+    """Texts without entities: a document for each file of a folder, or each line of a file."""
     parts = []
     for source in files:
         builder = CorpusBuilder(TEXT, options, source.name)

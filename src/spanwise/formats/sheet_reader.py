@@ -60,6 +60,7 @@ def _read_workbook(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
 
 
 def _read_sheet(sheet: Sheet, sides: Sides) -> list[Corpus]:
+    """Read each side from a workbook's sheet, which holds records or a token a row."""
     sides = {
         side: replace(x, input_format=None) if (x.input_format or "").lower() == "xlsx" else x
         for side, x in sides.items()

@@ -228,6 +228,7 @@ class AttributesMode(ItemMode):
         return ", ".join(f"{key}={each or '…'}" for key, each in zip(self.keys, shown, strict=True))
 
     def detail(self, alignment: Alignment) -> AttributesDetail:
+        """For each attribute, how often each gold value meets each predicted one."""
         judgement = self.judgement(alignment)
         pairs = judgement.confusions()
         right = objects(judgement.values)[judgement.items.value[judgement.is_right]]

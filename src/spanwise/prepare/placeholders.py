@@ -81,7 +81,9 @@ def without_mark_lines(tags: Corpus, other: Corpus) -> Corpus:
         return tags
     # A document's number is that of the marks before it, and one more may end the file.
     rows = np.arange(len(words)) + np.repeat(marks, words.counts)
-    if not marks[-1] <= len(tokens) - len(words) <= marks[-1] + (marks[0] == 0 < marks[-1]):
+    may_end_with_mark = marks[0] == 0 and marks[-1] > 0
+    most_marks = marks[-1] + 1 if may_end_with_mark else marks[-1]
+    if not marks[-1] <= len(tokens) - len(words) <= most_marks:
         return tags
     keep = np.zeros(len(tokens), bool)
     keep[rows] = True

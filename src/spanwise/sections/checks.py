@@ -109,6 +109,7 @@ class Figures:
     def _slices(
         self, requirement: Requirement, family: Score, links: ScoreLinks
     ) -> dict[str | None, _Target]:
+        """The slices that a requirement names: one under the key None, or all by name."""
         wanted, _, name = requirement.scope.partition("=")
         short = {key.removeprefix("meta."): key for key in self.slices}
         slicer = wanted if wanted in self.slices else short.get(wanted.removeprefix("meta."))
@@ -124,6 +125,7 @@ class Figures:
         return targets if name == EVERY else {None: targets[name]}
 
     def _value(self, requirement: Requirement, target: _Target) -> float:
+        """The figure that a requirement bounds: a score, a count, a change or an interval's end."""
         score, figure, parts = target.score, requirement.base, requirement.parts
         like = score or target.family
         if figure == "fbeta" and target.family.fbeta is None:
@@ -150,6 +152,7 @@ class Figures:
         return _end(interval, requirement)
 
     def _change(self, requirement: Requirement, target: _Target) -> float:
+        """A figure's change from the baseline, or an end of that change's interval."""
         headline, (score, family, links) = next(iter(self.modes.values())), target
         if headline.change is None:
             raise requirement.refusal(

@@ -180,6 +180,7 @@ def _are_headed(columns: list[Column], stated: Sequence[str]) -> bool:
     names_tokens = any(column.is_called(TOKEN_HEADER) for column in columns)
 
     def is_unlike(column: Column) -> bool:
+        """Whether a column's first cell differs from the rest as a header would."""
         name, cells = column.name, column.cells
         if name in cells or not name[:1].isalpha() or may_mean_outside(name):
             return False

@@ -154,6 +154,7 @@ class _Documents:
 
     @cached_property
     def proposals(self) -> list[Proposal]:
+        """The ways to read entities from the sample: the stated one, or all that fit."""
         sample = self.sample
         for holds in ("reply", "tags", "spans"):
             if holds in sample.stated:

@@ -41,6 +41,7 @@ def as_json(value: Any) -> Any:
 
 
 def _outer(value: Any) -> Any:
+    """Any object as a dict, a list or a scalar, at its outer level only. NaN becomes None."""
     if type(value) is dict or type(value) in _SCALARS:
         return None if value != value else value
     if type(value) is not list:

@@ -157,6 +157,10 @@ def _halves(sample: Sample, own: Sequence[Proposal]) -> list[str]:
 
 
 def _in_records(sample: Sample, tool: Dialect | None) -> list[Proposal]:
+    """The ways to read entities from records.
+
+    What is stated or a known tool's comes first, then guessed keys, then a token or a span a row.
+    """
     stated = sample.stated
     known = {
         name: path
@@ -346,6 +350,7 @@ def _row_proposal(
     owner: Field | None,
     known: Mapping[str, str],
 ) -> Proposal:
+    """The proposal to read a span a row, with rows grouped by `owner` or else by `text`."""
     is_confirmed, notices = layout.is_confirmed, []
     if owner is None and text is None:
         rest = _other_columns(sample, layout)

@@ -297,6 +297,10 @@ class SpanLayout:
         return is_named or (self._is_label_sure() and self._is_place_sure())
 
     def _is_label_sure(self) -> bool:
+        """Whether the labels are usual ones, or recur and are mostly not in the text.
+
+        Where no label was found, whether the items can do without one.
+        """
         items, label = self.items, self.parts.get("label")
         if label is None:
             return self.has_label or not items.has_keys or "start" in items.given
@@ -408,7 +412,8 @@ def _placements(items: Items) -> list[SpanLayout]:
     in_text = [each for each in strings if shares[each] >= 0.5]
     # A short label may also occur in the text, but labels recur.
     likely = sorted(in_text, key=lambda x: (x is not named, -round(shares[x], 1), -x.variety))
-    if not any(items.texts) and len(strings) + ("label" in given) > 1:
+    has_string_beside_label = len(strings) > (0 if "label" in given else 1)
+    if not any(items.texts) and has_string_beside_label:
         likely = sorted(strings, key=lambda x: (x is not named, x.has_usual_labels, -x.variety))
 
     def with_string(offsets: SpanLayout) -> SpanLayout:

@@ -133,6 +133,7 @@ class _BioC(File):
                 yield from self._parts(each, key) if key else [each]
 
     def _document(self, document: Part) -> Document:
+        """Read a BioC document: its passages, annotations, relations and metadata."""
         self.line = self._line(document)
         if "passages" not in document and "id" not in document:
             raise self._malformed(document, "this is no BioC document")
@@ -173,6 +174,10 @@ class _BioC(File):
         return len(passages) - 1
 
     def _annotation(self, part: Part, home: int | None, related: set[str]) -> Located | None:
+        """An annotation's pieces, label and attributes, or None if it is no span.
+
+        `home` numbers its passage, and `related` holds the ids that relations refer to.
+        """
         self._account_for(part, "annotation")
         infons, line = self._infons(part), self._line(part)
         if infons.get("CompositeRole") == "IndividualMention":
@@ -310,7 +315,10 @@ def _assemble(passages: list[Passage], located: list[Located], counting: str) ->
             spans.append(span_of(pieces, label, **own))
             # Texts are compared without whitespace, which would hide a shift onto a space.
             is_shifted = whole[pieces[0][0] : pieces[0][0] + 1].isspace() != text[:1].isspace()
-            misfits += 2 * ("".join(covered) != stored) + is_shifted if stored else 0
+            if stored and "".join(covered) != stored:
+                misfits += 2
+            if stored and is_shifted:
+                misfits += 1
     return Assembled(misfits, moved, whole, spans)
 
 

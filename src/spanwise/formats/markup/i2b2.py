@@ -23,6 +23,7 @@ _ELEMENT = "element"
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read an i2b2 XML file as one document. Links are kept as unscored relations."""
     file, parts = File(source, options, side), whole(source)
     texts = [node for node in parts if node.name == "TEXT"]
     lists = [node for node in parts if node.name == "TAGS"]

@@ -48,6 +48,7 @@ _NAMES_SHOWN = 20
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read text with inline tags. A document is an element, a line or the whole file."""
     file = File(source, options, side)
     parsed = checked(_parse(_content(source), file), file)
     names = {each.name for each in parsed.elements if each.end > each.start}

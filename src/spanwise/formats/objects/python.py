@@ -72,6 +72,7 @@ def _is_tag_sequence(item: Any) -> bool:
 
 
 def _items(data: Any, side: Side) -> list[Any]:
+    """The documents of any Python input as a list. One document gives a list of one."""
     if hasattr(data, "get_docs"):
         from spacy.vocab import Vocab
 
@@ -91,6 +92,10 @@ def _items(data: Any, side: Side) -> list[Any]:
 
 
 def _read_others(items: list[Any], first: Any, sides: Sides) -> Sequence[Corpus]:
+    """Read items that are not plain tag sequences: spaCy objects, replies or records.
+
+    The usual mistakes, a flat list of tags or a list of batches, are refused.
+    """
     from spanwise.formats.objects.spacy_docs import is_doc, read_docs
     from spanwise.formats.records.table_reader import read_table
 

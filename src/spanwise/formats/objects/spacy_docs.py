@@ -46,6 +46,7 @@ def is_doc(item: Any) -> bool:
 def read_docs(
     docs: Sequence[Any], options: ReadOptions, side: Side, file: str | None = None
 ) -> Corpus:
+    """A corpus from spaCy documents, with their entities or one of their span groups."""
     builder = CorpusBuilder("docbin" if file else "spacy", options, file)
     in_file = f"{place(file)}, " if file else ""
     for index, doc in enumerate(docs):
@@ -158,6 +159,7 @@ def _kept(doc: Any) -> Mapping[str, Any]:
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read a spaCy DocBin file."""
     spacy = require("spacy", "spacy", "Reading a DocBin file")
     source.require_whole()
     with source.open() as stream:

@@ -92,6 +92,7 @@ def read_sides(table: Table, readings: Sequence[Reading]) -> list[Corpus]:
 
 
 def _tasks(table: Table) -> Iterator[_Task]:
+    """Each task of an export, with its annotations and its predictions."""
     numbered = zip(table.lines, table.rows, strict=True)
     is_flat = "annotation_id" in table.names
     for index, (line, task) in enumerate(_tasks_of_rows(table) if is_flat else numbered):

@@ -40,6 +40,7 @@ _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK"
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read a brat document from its .ann file, with the .txt beside it if there is one."""
     labels = source.beside(".ann") if source.suffix == ".txt" else source
     if labels is None:
         cause = "there is no .ann file beside this text"

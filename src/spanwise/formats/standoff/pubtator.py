@@ -65,6 +65,7 @@ def _document(article: _Article, file: File) -> Document:
 
 
 def _articles(file: File) -> Iterator[_Article]:
+    """Each article of a PubTator file, with its passages, mentions and relations."""
     article: _Article | None = None
     relations = array("q")
     for number, line in file.source.lines():

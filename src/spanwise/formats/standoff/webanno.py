@@ -52,6 +52,7 @@ class _Sentence(NamedTuple):
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read a WebAnno TSV file as one document, with the spans of the chosen layers."""
     file = File(source, options, side)
     columns, links, sentences = _parse(file)
     # `--tag-column` may also give a column's number.

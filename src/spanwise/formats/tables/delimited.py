@@ -45,13 +45,14 @@ def _fit(
 ) -> tuple[tuple[int, ...], str]:
     """How well a mark cuts the first lines, and the mark with any space that follows it."""
     for is_quoted in (True, False) if mark == "\t" else (True,):
-        sheet = Sheet(source, partial(_rows, source, mark + " " * (mark != "\t"), is_quoted, lines))
+        separator = mark if mark == "\t" else f"{mark} "
+        sheet = Sheet(source, partial(_rows, source, separator, is_quoted, lines))
         with suppress(InputError):
             (header_line, names), rows = sheet.header(is_header), sheet.opening()
             alike = sum(len(cells) == len(names) for line, cells in rows if line >= header_line)
             is_spaced = lines[header_line - 1].count(f"{mark} ") >= len(names) - 1 > 0
             fit = bool(is_header(names)), len(names) > 1, alike, len(names)
-            return fit, mark + " " * is_spaced
+            return fit, f"{mark} " if is_spaced else mark
     return (), mark
 
 

@@ -188,6 +188,7 @@ class _Scanner:
                 return self._text[self._at : self._at + 1]
 
     def _value(self) -> Numbered:
+        """The next JSON value and its line, reading more of the file until it is whole."""
         line = self.line
         while True:
             try:

@@ -132,6 +132,7 @@ def _rows(cells: Cells) -> Iterator[Row]:
 
 @contextmanager
 def _workbook(file: Source, has_results: bool) -> Iterator[Any]:
+    """Open a workbook to read. With `has_results`, formulas give their stored results."""
     openpyxl = require("openpyxl", "xlsx", "Reading a workbook")
     require("defusedxml", "xlsx", "Reading a workbook")  # With it, openpyxl expands no entities.
     file.require_whole()

@@ -32,6 +32,7 @@ def write(corpus: Corpus, path: Path) -> Corpus:
 
 
 def _schema(corpus: Corpus, id_type: Any) -> Any:
+    """The Arrow schema of a corpus, with only the columns that it fills."""
     edges = [("start", pa.int64()), ("end", pa.int64())]
     places = pa.list_(pa.struct(edges))
     span = [*edges, ("label", pa.string()), ("text", pa.string()), ("score", pa.float64())]

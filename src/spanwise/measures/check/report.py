@@ -199,6 +199,7 @@ class _Checking(Measure[Batch, CheckReport]):
         return batch
 
     def finish(self, state: Batch, run: Run) -> CheckReport:
+        """Check each input, then whether they pair, and report the problems not ignored."""
         options, gold = self.plan.options, state.gold
         contents, problems, read, scheme = inspect(gold, self.names[0], "gold", options)
         files, notices = [contents], list(read.notices)

@@ -224,6 +224,7 @@ class Comparison(Gated, Plotted):
         ]
 
     def _views(self) -> list[View]:
+        """The page's views: where systems differ, each run's errors, and the sections'."""
         from spanwise.examples.scores import Scoring, score_views
         from spanwise.measures.compare.view import difference_view
 

@@ -106,6 +106,7 @@ class Counted(Additive):
 
     @classmethod
     def of(cls, batch: Batch, runs: Runs, slicers: Sequence[Slicer]) -> Counted:
+        """Count one batch for every run: its tally, its counts by unit and slice, and changes."""
         scored, plan, mode = batch.once(ScoredBatch), batch.plan, batch.plan.modes[0]
         tallies, overall, by_label, forms = {}, {}, {}, {}
         for name, run in scored.runs.items():

@@ -221,6 +221,7 @@ class Ranking:
         return by_f1[(len(by_f1) - 1) // 2]
 
     def _ranked(self, name: str, rank: int) -> RankedSystem:
+        """One system's entry in the ranking: its scores, its runs and its slices."""
         score = replace(self.overall.scores[name][None], by_label=self.by_label.scores[name])
         further_modes = self.modes[1 : len(set(self.options.mode))]
         runs = [self._score_of_run(run, self.mode).f1 for run in self.runs[name]]

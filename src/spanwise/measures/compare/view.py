@@ -59,6 +59,7 @@ class _Differences(NamedTuple):
 
     @classmethod
     def between(cls, systems: Sequence[ScoredRun]) -> _Differences:
+        """The errors that only one of two runs makes, with each run's rows for them."""
         changed = changed_rows(*systems)
         change = np.repeat(np.arange(len(CHANGES)), [len(changed[each]) for each in CHANGES])
         worse = np.array([each not in MADE_BY_A for each in CHANGES], np.int64)[change]

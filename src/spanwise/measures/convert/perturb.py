@@ -103,6 +103,7 @@ def perturb(corpus: Corpus, kinds: Iterable[str], seed: int) -> Corpus:
 
 
 def _roughened(corpus: Corpus, kind: str, seed: int) -> Corpus:
+    """The corpus with one kind of perturbation made to its texts, and spans moved to match."""
     assert corpus.texts is not None
     # A new separator may join tokens or part them.
     tokens = None if kind == "separators" else corpus.tokens

@@ -170,7 +170,8 @@ def _check_source(sample: Any, suspects: Any, disagreements: bool, train: Any) -
         is_count = isinstance(size, Integral) and not isinstance(size, bool) and int(size) > 0
         if size is not None and not is_count:
             raise InputError(f"{name} cannot be {size!r}", "Give a whole number, 1 or more.")
-    if (sample is not None) + (suspects is not None) + disagreements > 1:
+    sources = [sample is not None, suspects is not None, disagreements]
+    if sum(sources) > 1:
         raise InputError(
             "a review has one source of items",
             "Give one of --sample, --suspects and --disagreements.",
@@ -308,6 +309,7 @@ class Review(Result):
         return content | {"items": [each.to_dict() for each in self.items]}
 
     def _blocks(self) -> list[Block]:
+        """How many items there are to judge, how they were drawn, and what to do next."""
         size = f"{len(self.items):,} of {counted(self.total, _NOUNS[self.source])}"
         done = sum(bool(each.choice) for each in self._verdicts.values())
         rest = f" to judge, {done:,} of them done" if done else " to judge"

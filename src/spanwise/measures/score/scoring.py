@@ -92,6 +92,7 @@ class Scoring(Measure[Summary, Report]):
         return replace(self, sample_size=-(-SAMPLE_DOCUMENTS // count))
 
     def collect(self, batch: Batch, earlier: Summary | None) -> Summary:
+        """Summarise a batch: its tally, and what intervals, sections and examples need."""
         for section in self.sections:
             section.prepare(batch)
         asked: list[Requirement | Section] = [*self.requirements, *self.sections]

@@ -48,6 +48,7 @@ def feedback_lines(
 
 
 def _span_error(alignment: Alignment, row: int, display: Display) -> str:
+    """One sentence of feedback on the error in this row of the alignment."""
     outcome, pred_row = int(alignment.outcome[row]), int(alignment.pred_row[row])
     if outcome != SPURIOUS:
         wanted, label = _named(alignment.gold, row, display), _label(alignment.gold, row)

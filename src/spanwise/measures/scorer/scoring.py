@@ -140,6 +140,10 @@ class Scorer:
             return [replace(result, feedback=result.feedback and f"{result.feedback}\n{reason}")]
 
     def _scored(self, golds: list[Any], preds: list[Any]) -> list[ExampleScore]:
+        """Score each gold example against its prediction, with counts and feedback.
+
+        An unreadable reply scores 0, and an example with no entity on either side scores 1.
+        """
         options, mode, size = self._plan.options, self._plan.modes[0], len(golds)
         given = [side[0] if _is_whole_input(side[0]) else side for side in (golds, preds)]
         if isinstance(preds[0], Reply):

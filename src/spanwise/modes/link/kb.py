@@ -180,6 +180,7 @@ class KbDetail(_IdDetail):
         return super()._facets(mode, alignment, gold, predicted) | {"candidates": beyond}
 
     def _blocks(self) -> list[Block]:
+        """Where linking loses, recall among the candidates, and the entries at fault."""
         items = mode_link("kb")
         linkable, found = (items.where(detail=x) for x in ("an entry in gold", "its mention found"))
         summary: Text = [
@@ -267,6 +268,7 @@ class KbMode(LinkingMode):
         return np.where(of_nil, _NIL, np.where(is_found, _ENTRY, _MENTION))
 
     def detail(self, alignment: Alignment) -> KbDetail:
+        """Count the mentions that are linkable, found and linked, and the losses by cause."""
         judgement, mentions = self.judgement(alignment), self.linker.mentions(alignment)
         items, faults, cause = judgement.items, judgement.faults, self.cause_codes(judgement)
         is_counted = np.append(items.counted, False)

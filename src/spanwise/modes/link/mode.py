@@ -83,6 +83,7 @@ class LinkMode(LinkingMode):
         return Judgement.of(alignment, items, mentions.ids)
 
     def detail(self, alignment: Alignment) -> LinkDetail:
+        """Count the spans of each side that are linked to nothing, with notices of them."""
         judgement = self.judgement(alignment)
         is_linked, is_gold = judgement.items.value != NO_ENTRY, ~judgement.is_predicted
         gold = judgement.items.span[~is_linked & is_gold]

@@ -91,7 +91,7 @@ class Carrier:
             self._texts.pairs.flipped(), Stretches.of(self._texts.own, regions), nothing
         )
         first, last = owners(gold.bounds, carried.start), owners(gold.bounds, carried.end - 1)
-        counts = (last - first + 1) * (carried.end > carried.start)
+        counts = np.where(carried.end > carried.start, last - first + 1, 0)
         rows, doc = np.repeat(np.arange(len(regions)), counts), ranges(first, counts)
         start = gold.place[np.maximum(carried.start[rows], gold.bounds[doc])]
         end = gold.place[np.minimum(carried.end[rows], gold.breaks[doc]) - 1] + 1

@@ -30,23 +30,38 @@ _NEXT_PROMPT = re.compile(r"\n(?:Text|Sentence|Input): (\S+ .*[.?!])\W*$", re.M)
 
 def without_reasoning(reply: str, evidence: Evidence) -> str:
     """The model's last turn, less its reasoning. Reasoning that never closes was cut off."""
-    reply = _MODEL_TURN.split(reply)[-1]
+    reply = _outside_reasoning_tags(_MODEL_TURN.split(reply)[-1], evidence)
+    reply = _after_unknown_element(_SPECIAL_TOKEN.sub("", reply).strip(), evidence)
+    return _after_answer_heading(reply, evidence)
+
+
+def _outside_reasoning_tags(reply: str, evidence: Evidence) -> str:
+    """The reply without what lies between tags such as <think> and </think>."""
     kept, start, is_open = "", 0, False
     for tag in _REASONING_TAG.finditer(reply):
-        if evidence.is_label(tag[2]) or tag[0] in evidence.text:
+        closes, name = tag[1], tag[2]
+        if evidence.is_label(name) or tag[0] in evidence.text:
             continue
-        if tag[1]:
-            # A chat template may have opened the reasoning, before the reply began.
-            kept, start, is_open = kept if is_open else "", tag.end(), False
-        elif not is_open and (tag[0][0] != "[" or tag[2].isupper()):
+        if closes:
+            if not is_open:  # A chat template opened the reasoning, before the reply began.
+                kept = ""
+            start, is_open = tag.end(), False
+        elif not is_open and (not tag[0].startswith("[") or name.isupper()):
             kept, is_open = kept + reply[start : tag.start()], True
     if is_open or "<|channel|>analysis" in reply:
         raise CutOffError
-    reply = _after_unknown_element(_SPECIAL_TOKEN.sub("", kept + reply[start:]).strip(), evidence)
+    return kept + reply[start:]
+
+
+def _after_answer_heading(reply: str, evidence: Evidence) -> str:
+    """What follows "Final answer", or a heading such as "Answer" that comes after reasoning."""
     start, has_reasoned = 0, False
     for heading in _HEADING.finditer(reply):
-        has_reasoned = has_reasoned or bool(heading[1] and not evidence.is_label(heading[1]))
-        if not heading[1] and (has_reasoned or not heading[2]):
+        reasoning, answer = heading[1], heading[2]
+        is_final_answer = not reasoning and not answer
+        if reasoning and not evidence.is_label(reasoning):
+            has_reasoned = True
+        elif is_final_answer or (answer and has_reasoned):
             start, has_reasoned = heading.end(), False
     return reply[start:].strip() or reply
 
