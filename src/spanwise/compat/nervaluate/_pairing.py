@@ -1,4 +1,4 @@
-"""nervaluate's pairings, made independent of the order in which entities are listed.
+"""nervaluate's pairings and their counts, independent of the order in which entities are listed.
 
 Identical entities are paired first. Each scenario then ranks the overlaps that are left, and takes
 each in turn whose two entities are still free.
@@ -16,13 +16,14 @@ import numpy as np
 
 from spanwise.align.overlaps import Overlaps, find_overlaps
 from spanwise.align.table import NONE, identical_rows
-from spanwise.compat.nervaluate.entities import Entity
-from spanwise.core.arrays import Bools, Ints, run_starts
+from spanwise.compat.nervaluate.entities import Entity, EvaluationIndices, EvaluationResult
+from spanwise.core.arrays import Bools, Ints, Objects, run_starts
 from spanwise.core.spans import Spans
 
 KINDS = ("correct", "incorrect", "partial", "missed", "spurious")
 CORRECT, INCORRECT, PARTIAL, MISSED, SPURIOUS = range(len(KINDS))
 SCENARIOS = ("strict", "partial", "ent_type", "exact")
+Outcome = tuple[EvaluationResult, EvaluationIndices]
 
 
 def as_spans(documents: Sequence[Sequence[Entity]], tags: Iterable[Any]) -> Spans:
@@ -145,3 +146,33 @@ def _most_pairs(overlaps: Overlaps, taken: Bools, kept: Bools, doc: Ints) -> Boo
     graph.eliminate_zeros()
     best = kept | (csgraph.maximum_bipartite_matching(graph, "column")[pred] == gold)
     return np.where((np.bincount(doc, best) > np.bincount(doc, taken))[doc], best, taken)
+
+
+class Selection:
+    """The entities that one result is about: all of them, or those of one label."""
+
+    def __init__(self, gold: Spans, pred: Spans, label: int | None = None) -> None:
+        self._gold_rows, self._gold_places = _places(gold, label)
+        self._pred_rows, self._pred_places = _places(pred, label)
+
+    def outcome(self, kinds: Ints, missed: Ints) -> Outcome:
+        """Count and locate these entities, from the predictions' kinds and the missed gold."""
+        kinds = kinds[self._pred_rows]
+        places = [self._pred_places[kinds == kind].tolist() for kind in range(len(KINDS))]
+        places[MISSED] = self._gold_places[missed[self._gold_rows]].tolist()
+        result = EvaluationResult(*map(len, places))
+        result.compute_metrics(partial_or_type=True)
+        return result, EvaluationIndices(*places)
+
+
+def outcomes(pairing: Pairing, scenario: str, selections: Iterable[Selection]) -> list[Outcome]:
+    kinds, missed = pairing.kinds(scenario), pairing.missed()
+    return [selection.outcome(kinds, missed) for selection in selections]
+
+
+def _places(spans: Spans, label: int | None) -> tuple[Ints, Objects]:
+    """The chosen rows, and for each its document and its position among that one's chosen rows."""
+    rows = np.arange(len(spans)) if label is None else np.flatnonzero(spans.label == label)
+    doc = spans.doc[rows]
+    position = np.arange(len(rows)) - np.searchsorted(doc, doc)
+    return rows, np.fromiter(zip(doc.tolist(), position.tolist(), strict=True), object, len(rows))

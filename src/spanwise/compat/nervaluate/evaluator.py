@@ -8,8 +8,7 @@ from typing import Any
 
 from spanwise.compat._sequences import as_rows, check_counts, check_lengths
 from spanwise.compat.nervaluate import _reading, _summaries, strategies
-from spanwise.compat.nervaluate._pairing import SCENARIOS, Candidates, as_spans
-from spanwise.compat.nervaluate._results import Selection, outcomes
+from spanwise.compat.nervaluate._pairing import SCENARIOS, Candidates, Selection, as_spans, outcomes
 from spanwise.compat.nervaluate.entities import Entity, EvaluationResult
 from spanwise.compat.nervaluate.loaders import (
     ConllLoader,

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from spanwise.compat.nervaluate._pairing import Candidates, as_spans
-from spanwise.compat.nervaluate._results import Outcome, Selection, outcomes
+from spanwise.compat.nervaluate._pairing import Candidates, Outcome, Selection, as_spans, outcomes
 from spanwise.compat.nervaluate.entities import Entity
 from spanwise.core.exceptions import InputError
 
