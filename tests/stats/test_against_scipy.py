@@ -141,8 +141,8 @@ def test_a_label_interval_in_any_mode_is_the_bootstraps(mode):
         ]
     )
     found = spanwise.evaluate(gold, pred, intervals=True, **options)[mode].by_label["X"]
-    for figure, ends in enumerate(
-        (found.precision_interval, found.recall_interval, found.interval)
-    ):
-        expected = scipy_interval(600, lambda rows, at=figure: ratios(counts[rows].sum(0))[at])
-        assert ends == pytest.approx(expected, abs=0.004)
+    rows = rng.integers(600, size=(10_000, 600))
+    resampled = ratios(np.column_stack([column[rows].sum(axis=1) for column in counts.T]))
+    intervals = (found.precision_interval, found.recall_interval, found.interval)
+    for ends, figures in zip(intervals, resampled, strict=True):
+        assert ends == pytest.approx(np.quantile(figures, [0.025, 0.975]), abs=0.004)

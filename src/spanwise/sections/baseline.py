@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from spanwise.align.modes import Mode
 from spanwise.align.scores import ModeScore, Score
 from spanwise.core.edition import short_digest, with_edition
@@ -81,7 +83,7 @@ class Baseline(Section):
         if tokens.start is None:
             return 0
         placed, fits = onto_tokens(gold.spans, tokens)
-        spans = replace(gold.spans, start=placed.start, end=placed.end * fits)
+        spans = replace(gold.spans, start=placed.start, end=np.where(fits, placed.end, 0))
         return with_edition(replace(gold, spans=spans, unit="token", edition=None)).edition or 0
 
     def amend(self, scores: Scores) -> Scores:

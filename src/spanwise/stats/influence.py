@@ -220,10 +220,11 @@ class Influence:
             is_defined, frequency = ~np.isnan(each.value), each.frequency
             values.append(each.value)
             depth += np.where(is_defined, each.entities_per_unit, 0)
-            units = np.maximum(units, each.units * is_defined)
-            counted = is_defined[each.code]
-            rows.append((each.code, each.unit, each.pull * counted, each.share * counted))
-            waiting += len(counted)
+            units = np.maximum(units, np.where(is_defined, each.units, 0))
+            pull, share = np.where(is_defined[each.code], (each.pull, each.share), 0)
+            rows.append((each.code, each.unit, pull, share))
+            # Rows are added up now and then, so that many parts take no more memory than a few.
+            waiting += len(each.code)
             if waiting > max(_ROWS_AT_ONCE, len(rows[0][0])):
                 rows, waiting = [_added_rows(rows)], 0
         code, unit, pull, share = _added_rows(rows)
@@ -246,6 +247,7 @@ class Influence:
 
     @property
     def estimate(self) -> Estimate:
+        """Each code's value with its variance, from which its interval follows."""
         variance = self._sums(self.pull**2) - self._sums(self.pull) ** 2 / np.maximum(self.units, 1)
         units = _effective(self._sums(self.share**2), self.units)
         value = np.where(self.units > 1, self.value, np.nan)

@@ -109,7 +109,7 @@ class FormSwaps:
             self._settled.append(len(settled))
             moving.append((key // units, key % units, np.isin(key, right)))
         differing = np.unique(np.concatenate([unit for _, unit, _ in moving]))
-        self.differing = len(differing)
+        self._differing = len(differing)
         # Naming the systems the other way round must draw the same swaps.
         flip = next((from_b[0] for _, _, from_b in moving if len(from_b)), False)
         self._moving = [
@@ -117,20 +117,23 @@ class FormSwaps:
             for form, unit, from_b in moving
         ]
 
-    def every(self) -> tuple[Floats, Floats]:
-        """Both systems' totals under each of the possible swaps."""
-        patterns = np.arange(2**self.differing)
-        swapped = patterns >> np.arange(self.differing)[:, None] & 1
-        return self._totals(np.packbits(swapped, axis=1), len(patterns))
+    def p(self, difference: float, resamples: int, seed: int) -> float:
+        """The two-sided p-value for a difference in F1 that is defined."""
+        if 2**self._differing > _EXACT_OUTCOMES:
+            return _sampled_p(abs(difference), self._drawn(resamples, seed), resamples)
+        patterns = np.arange(2**self._differing)
+        swapped = patterns >> np.arange(self._differing)[:, None] & 1
+        every = self._totals(np.packbits(swapped, axis=1), len(patterns))
+        return float(_as_large(every, abs(difference)).mean())
 
-    def drawn(self, resamples: int, seed: int) -> Iterator[tuple[Floats, Floats]]:
+    def _drawn(self, resamples: int, seed: int) -> Iterator[Totals]:
         """Batches of both systems' totals under random swaps."""
         generator = np.random.default_rng(seed)
         for size in _batch_sizes(resamples, max(len(unit) for _, unit, _ in self._moving) // 256):
-            shape = (self.differing, math.ceil(size / 8))
+            shape = (self._differing, math.ceil(size / 8))
             yield self._totals(generator.integers(256, size=shape, dtype=np.uint8), size)
 
-    def _totals(self, swapped: Ints, size: int) -> tuple[Floats, Floats]:
+    def _totals(self, swapped: Ints, size: int) -> Totals:
         """Count both systems' forms under some swaps.
 
         `swapped` has a row for each differing unit, and in it a bit for each sample.
@@ -138,7 +141,7 @@ class FormSwaps:
         totals = np.tile(np.array(self._settled, float), (2, size, 1))
         for table, (starts, unit, from_b) in enumerate(self._moving):
             if len(unit):
-                with_b = swapped[unit] ^ (from_b * np.uint8(255))[:, None]
+                with_b = swapped[unit] ^ np.where(from_b, 255, 0).astype(np.uint8)[:, None]
                 for side, held in enumerate((~with_b, with_b)):
                     present = np.unpackbits(np.bitwise_or.reduceat(held, starts), 1, size)
                     totals[side, :, table] += present.sum(axis=0, dtype=np.int32)
@@ -148,7 +151,7 @@ class FormSwaps:
 def p_of_counts(paired: PairedCounts, size: int, resamples: int, seed: int) -> list[float]:
     """The two-sided p-value for each of `size` codes."""
     middle, apart, swaps_by_code = _possible_swaps(paired, size)
-    observed = _gap(_totals(middle, apart)).tolist()
+    observed = np.abs(_lead(_totals(middle, apart))).tolist()
     # Among thousands of rare labels, most have the very counts of another.
     every_swap = cache(_every_swap)
 
@@ -206,14 +209,6 @@ def _possible_swaps(paired: PairedCounts, size: int) -> tuple[Floats, Floats, li
     return middle, apart, [tuple(listed[start:end]) for start, end in pairwise(bounds)]
 
 
-def p_of_forms(swaps: FormSwaps, difference: float, resamples: int, seed: int) -> float:
-    """The two-sided p-value in the surface mode, for a difference in F1 that is defined."""
-    observed = abs(difference)
-    if 2**swaps.differing <= _EXACT_OUTCOMES:
-        return float(_as_large(swaps.every(), observed).mean())
-    return _sampled_p(observed, swaps.drawn(resamples, seed), resamples)
-
-
 def holm(p_values: Sequence[float]) -> list[float]:
     """Each p-value adjusted for there being several. An undefined one is no test."""
     order = sorted((p, index) for index, p in enumerate(p_values) if not math.isnan(p))
@@ -228,6 +223,7 @@ def is_significant(p: float, confidence: float) -> bool:
 
 
 def _totals(middle: Floats, apart: Floats) -> Totals:
+    """Both systems' totals, from their mean and the second's less the first's."""
     return middle - apart / 2, middle + apart / 2
 
 
@@ -262,16 +258,12 @@ def _lead(totals: Totals) -> Floats:
     return ratios(totals[1])[2] - ratios(totals[0])[2]
 
 
-def _gap(totals: Totals) -> Floats:
-    return np.abs(_lead(totals))
-
-
 def _as_large(totals: Totals, observed: Floats | float) -> Bools:
     """Which swaps leave the systems at least as far apart as observed.
 
     Ties count, and so does a swap that leaves an F1 undefined.
     """
-    return ~(_gap(totals) < observed - _TIE)
+    return ~(np.abs(_lead(totals)) < observed - _TIE)
 
 
 def _sampled_p(observed: Floats | float, batches: Iterable[Totals], resamples: int) -> float:

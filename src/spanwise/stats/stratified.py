@@ -36,7 +36,7 @@ def estimated_totals(seen: Ints, sizes: Ints, otherwise: Ints) -> Floats:
 
     A stratum of which nothing was seen counts wholly as its class in `otherwise`.
     """
-    seen = seen + np.eye(seen.shape[1])[otherwise] * (seen.sum(axis=1, keepdims=True) == 0)
+    seen = np.where(seen.any(axis=1, keepdims=True), seen, np.eye(seen.shape[1])[otherwise])
     return sizes @ (seen / seen.sum(axis=1, keepdims=True))
 
 

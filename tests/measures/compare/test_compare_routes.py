@@ -95,9 +95,10 @@ def write_records(path, part, name):
     write_jsonl(path, [record(words, sides[name]) for words, sides in part])
 
 
-def written(folder, shards, write, made=None):
-    """Each side's file, or its folder of shards."""
-    made, paths = made or documents(), {name: folder / name for name in NAMES}
+def written(folder, shards, write, made=None, systems="abcde"):
+    """Gold's and each system's file, or its folder of shards."""
+    made = made or documents()
+    paths = {name: folder / name for name in NAMES if name == "gold" or name in systems}
     size = len(made) // shards
     for name, path in paths.items():
         if shards == 1:
@@ -172,7 +173,7 @@ CASES = {
 )
 def test_every_route_gives_the_whole_reading(tmp_path, whole_readings, case, route):
     (write, systems, options), (shards, jobs) = CASES[case], ROUTES[route]
-    paths, options = written(tmp_path, shards, write), {"resamples": 500, **options}
+    paths, options = written(tmp_path, shards, write, None, systems), {"resamples": 500, **options}
 
     def figures(**how):
         result = spanwise.compare(paths["gold"], chosen(paths, systems), **options, **how)
@@ -261,7 +262,7 @@ def test_memory_does_not_grow_with_the_documents(tmp_path, monkeypatch, systems)
     monkeypatch.setattr(source, "BLOCK_BYTES", 2**15)
 
     def peak(copies):
-        paths = written(tmp_path, 1, write_tags, documents() * copies)
+        paths = written(tmp_path, 1, write_tags, documents() * copies, systems)
         gc.collect()
         tracemalloc.start()
         str(spanwise.compare(paths["gold"], chosen(paths, systems), resamples=200))

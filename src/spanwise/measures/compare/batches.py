@@ -25,7 +25,7 @@ from spanwise.prepare.versions import as_annotated
 from spanwise.run.measure import Batch
 from spanwise.stats.units import Grouping, Units
 
-# Leaves room for the characters of a token, and of the gap after it.
+# A place that all runs share is a token's number times this, plus characters from its edge.
 _PLACES_PER_TOKEN = 2**24
 
 
@@ -59,15 +59,8 @@ class ScoredBatch:
     """
 
     def __init__(self, batch: Batch) -> None:
-        plan, origins = batch.plan, {name: _origins(batch, name) for name in batch.systems}
-        common, dropped = _common_documents(batch.gold, [*origins.values()])
-        self.shared = len(common)
-        paired, extras = {}, []
-        for name, origin in origins.items():
-            own, extra = np.flatnonzero(np.isin(origin, common)), np.flatnonzero(origin == NOBODY)
-            in_order = np.append(own[np.argsort(origin[own])], extra)
-            paired[name] = _take_documents(batch.paired(name), in_order)
-            extras.append(batch.paired(name).pred.take(extra))
+        plan = batch.plan
+        paired, extras, self.shared, dropped = _on_common_documents(batch)
         first, later = np.arange(self.shared), _extra_numbers(extras)
         sides = [next(iter(paired.values())).gold, *(each.pred for each in paired.values())]
         units = batch.units(*(corpus.take(first) for corpus in sides))
@@ -79,7 +72,9 @@ class ScoredBatch:
         converted = frozenset(in_tokens if has_lengths and len(in_tokens) < len(paired) else ())
         documents = len(self.units.number)
         unconverted = frozenset(paired if documents else ()) - converted
-        self.scope = Scope(documents, self.units.grouping, dropped, converted, unconverted)
+        self.scope = Scope(
+            documents, self.units.grouping, merge_notices([dropped]), converted, unconverted
+        )
 
         self.runs: dict[str, ScoredRun] = {}
         by_token = batch.gold.unit == "token"
@@ -150,7 +145,7 @@ class ScoredRun:
             token = tokens.bounds[doc] + number - past
             is_inside = token < tokens.bounds[doc + 1]
             token = np.minimum(token, tokens.bounds[doc + 1] - 1)
-            shift = (places - number * _PLACES_PER_TOKEN) * is_inside
+            shift = np.where(is_inside, places - number * _PLACES_PER_TOKEN, 0)
             return np.maximum(np.append(edges, 0)[token] + shift, 0)
 
         def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
@@ -161,6 +156,7 @@ class ScoredRun:
         return replace(own, start=shared.start, end=shared.end, fragments=shared.fragments)
 
     def _in_shared_terms(self, corpus: Corpus) -> Spans:
+        """A side's spans, with document numbers and places that mean the same in all runs."""
         spans = as_annotated(corpus.spans)
         if self.by_token:
             spans = spans.moved(partial(_token_places, self.alignment.gold, spans.doc))
@@ -175,23 +171,34 @@ def _origins(batch: Batch, run: str) -> Ints:
     return np.concatenate([pairing.gold, pairing.gold_only, extra])
 
 
-def _common_documents(gold: Corpus, origins: list[Ints]) -> tuple[Ints, tuple[Notice, ...]]:
-    """The gold documents that every run has, and a notice of any that only some have."""
-    covered = [origin[origin != NOBODY] for origin in origins]
+def _on_common_documents(batch: Batch) -> tuple[dict[str, Sides], list[Corpus], int, Notice]:
+    """Pair each run with the gold documents that every run has, and then with those gold lacks.
+
+    Also returns each run's documents that gold lacks, the number of those in common, and a notice
+    of any that only some runs have.
+    """
+    origins = {name: _origins(batch, name) for name in batch.systems}
+    covered = [origin[origin != NOBODY] for origin in origins.values()]
     common, anywhere = reduce(np.intersect1d, covered), reduce(np.union1d, covered)
     if len(anywhere) and not len(common):
         raise InputError(
             "no gold document has predictions from every system",
             "Run the systems on the same documents, or compare fewer of them at a time.",
         )
+    paired, extras = {}, []
+    for name, origin in origins.items():
+        own, extra = np.flatnonzero(np.isin(origin, common)), np.flatnonzero(origin == NOBODY)
+        in_order = np.append(own[np.argsort(origin[own])], extra)
+        paired[name] = _take_documents(batch.paired(name), in_order)
+        extras.append(batch.paired(name).pred.take(extra))
     summary = f"{how_many('document')} that some systems lack {IS} left out for all of them."
     dropped = np.setdiff1d(anywhere, common)
-    return common, merge_notices(
-        [Notice.of_rows("not_in_every_system", summary, gold.where, dropped)]
-    )
+    notice = Notice.of_rows("not_in_every_system", summary, batch.gold.where, dropped)
+    return paired, extras, len(common), notice
 
 
 def _take_documents(paired: Sides, docs: Ints) -> Sides:
+    """Keep only these documents. The others count as left out, so that masking still sees them."""
     dropped = np.setdiff1d(np.arange(len(paired.gold)), docs)
     left_out = (*paired.left_out, paired.gold.take(dropped), paired.pred.take(dropped))
     return Sides.of(paired.gold.take(docs), paired.pred.take(docs), paired.schemes, left_out)
@@ -216,7 +223,7 @@ def same_rows(left: Spans, right: Spans) -> Ints:
 
 
 def _told_apart(spans: Spans, corpus: Corpus) -> Spans:
-    """Strings that have no place in the text all have the same offsets, so label them by text."""
+    """Add their text to the labels of strings that have no place, whose offsets are all alike."""
     lost = np.flatnonzero(~corpus.spans.located).tolist()
     if not lost:
         return spans

@@ -135,6 +135,7 @@ class ComparisonBlocks:
         return ScoreLinks(mode or self.mode.name, label, system=self.ranking.middle_runs[system])
 
     def _headline(self) -> str:
+        """The verdict on a lone pair, or else how surely the best system leads."""
         best, *others = self.systems
         of_best = [pair for pair in self.pairs if best.name in (pair.a, pair.b)]
         for pair in of_best:
@@ -151,6 +152,7 @@ class ComparisonBlocks:
         return f"{best.name} {place}, but is not significantly better than {rivals}."
 
     def _beaten_by(self, system: str) -> set[str]:
+        """The systems that this one is significantly better than."""
         won = (pair for pair in self.pairs if pair.better == system and pair not in self.undecided)
         return {name for pair in won for name in (pair.a, pair.b)} - {system}
 
@@ -187,7 +189,7 @@ class ComparisonBlocks:
             links, each_run = self._links(system.name), list[str | Styled]()
             for run, f1 in zip(self.ranking.runs[system.name], system.runs, strict=True):
                 each_run += [", ", replace(links, system=run).lowering("f1").on(percent(f1))]
-            sd = percent(system.sd)
+            sd = links.lowering("f1").on(percent(system.sd))
             rows.append(
                 {"System": system.name, "Standard deviation": sd, "Each run's F1": each_run[1:]}
             )
@@ -196,6 +198,7 @@ class ComparisonBlocks:
         return [Heading("Runs"), table, Paragraph(Styled(note, "dim"))]
 
     def _all_pairs(self) -> list[Block]:
+        """The table with each pair's test."""
         rows: list[Row] = []
         for pair in self.ranking.best_pairs_first:
             row = {**self._lead_row("Lead", pair, pair), "Limited by": pair.limited_by}
@@ -431,6 +434,8 @@ def _turned(table: Table, corner: str) -> Table:
 
 
 def _change_summary(pair: SystemPair) -> Block:
+    """A sentence with the count of each change."""
+
     def figure(name: str, *nouns: str) -> Styled:
         count = pair.changes[name]
         return pair._link.where(change=name).count(count, counted(count, *nouns) if nouns else "")

@@ -104,5 +104,6 @@ def _fault_keys(table: ItemErrors, system: ScoredRun) -> list[dict[Any, int]]:
 
 
 def _spurious_alone(one: ScoredRun, other: ScoredRun) -> Ints:
+    """The rows of one run's spurious predictions that the other does not make."""
     rows = np.flatnonzero(one.alignment.outcome == SPURIOUS)
     return rows[same_rows(one.pred.take(one.alignment.pred_row[rows]), other.pred) == NONE]

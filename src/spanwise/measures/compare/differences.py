@@ -32,7 +32,6 @@ from spanwise.stats.significance import (
     holm,
     is_significant,
     p_of_counts,
-    p_of_forms,
     p_of_mean,
 )
 
@@ -207,7 +206,7 @@ class Contrast:
             if over_runs := self.over_runs(code):
                 interval, p = over_runs.interval(), over_runs.p()
             elif self.forms:
-                p = p_of_forms(FormSwaps(self.forms[0], self.forms[1], name), change, *draws)
+                p = FormSwaps(self.forms[0], self.forms[1], name).p(change, *draws)
             else:
                 p = p_values[code]
             found[name] = Difference(change, interval, p, p)
@@ -282,6 +281,7 @@ class SliceTable:
         return len(self.scores[system]) == len(self.slices)
 
     def _mean(self, system: str, runs: int) -> SliceMean:
+        """The mean of a system's slices, which is undefined if it lacks one."""
         if not self._is_complete(system):
             return SliceMean()
         variation, f1 = self._breakdown.variations[system], self._breakdown.f1(system)

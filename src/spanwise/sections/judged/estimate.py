@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -17,12 +17,13 @@ from spanwise.align.table import (
     LABEL,
     LABEL_BOUNDARY,
     MISSED,
+    NONE,
     OUTCOMES,
     SPURIOUS,
     Alignment,
     align,
 )
-from spanwise.core.arrays import Floats, Ints
+from spanwise.core.arrays import Bools, Floats, Ints, Objects
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import Fields
@@ -74,15 +75,16 @@ class Judged(Fields):
     """For suspects: the `changes`, and the strict `precision`, `recall` and `f1` after them."""
 
 
-class Ruling(NamedTuple):
-    """What a verdict made of one pair."""
+class Rulings(NamedTuple):
+    """What the verdicts made of each row of an alignment."""
 
-    choice: str
-    fate: int | None
-    """`FOUND`, `NOT_FOUND` or neither; None if the judge was unsure."""
-    is_overturned: bool = False
-    near_miss: str | None = None
-    """The cause that it counts under, if it is one."""
+    choice: Objects
+    """Empty where there is no verdict."""
+    fate: Ints
+    """`FOUND`, `NOT_FOUND` or `_NOTHING`; `NONE` without a verdict, or if the judge was unsure."""
+    is_overturned: Bools
+    near_miss: Objects
+    """The cause that a decided near miss counts under, and empty for other rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,7 @@ class Judgement:
     judged: Judged
     notices: Sequence[Notice]
     alignment: Alignment
-    rulings: Mapping[int, Ruling] = field(default_factory=dict)
+    rulings: Rulings | None = None
     corrected: tuple[Corrected, Alignment] | None = None
 
 
@@ -160,47 +162,53 @@ def _after_corrections(
     return Judgement(judged, corrected.corpus.notices, alignment, corrected=(corrected, realigned))
 
 
-def _rulings(
-    verdicts: Mapping[int, Verdict], alignment: Alignment, locator: Locator
-) -> dict[int, Ruling]:
-    """What each verdict makes of its pair. Both are by row of the alignment."""
-    causes, counted, rulings = boundary_causes(alignment), set[tuple[int, Mark]](), {}
+def _rulings(verdicts: Mapping[int, Verdict], alignment: Alignment, locator: Locator) -> Rulings:
+    """Find what each verdict makes of its pair. The verdicts are by row of the alignment."""
+    outcome, causes = alignment.outcome, boundary_causes(alignment)
+    choice, near_miss = np.full((2, len(alignment)), "", object)
+    fate, counted = np.full(len(alignment), NONE), set[tuple[int, Mark]]()
     for row, verdict in sorted(verdicts.items()):
-        outcome = int(alignment.outcome[row])
+        choice[row] = verdict.choice
         if verdict.choice == "unsure":
-            rulings[row] = Ruling("unsure", None)
             continue
-        fate = _fate(verdict, outcome, int(alignment.doc[row]), locator, counted)
-        is_overturned = fate == FOUND
-        if outcome in (CORRECT, MISSED):
-            is_overturned = bool(fate != _AS_GOLD_SAYS[outcome])
-        near_miss = OUTCOMES[outcome] if outcome in (LABEL, LABEL_BOUNDARY) else None
-        near_miss = causes[row] if outcome == BOUNDARY else near_miss
-        rulings[row] = Ruling(verdict.choice or "", fate, is_overturned, near_miss)
-    return rulings
+        fate[row] = _fate(verdict, outcome[row], int(alignment.doc[row]), locator, counted)
+        if outcome[row] in (LABEL, BOUNDARY, LABEL_BOUNDARY):
+            near_miss[row] = causes[row] if outcome[row] == BOUNDARY else OUTCOMES[outcome[row]]
+    is_error_of_prediction = ~np.isin(outcome, (CORRECT, MISSED))
+    differs = np.where(is_error_of_prediction, fate == FOUND, fate != _AS_GOLD_SAYS[outcome])
+    return Rulings(choice, fate, differs & (fate != NONE), near_miss)
+
+
+def _near_misses(rulings: Rulings) -> dict[str, dict[str, int]]:
+    """The counts of `Judged.near_misses`."""
+    counts = {}
+    for cause in sorted(set(rulings.near_miss) - {""}):
+        own = rulings.near_miss == cause
+        rows = {
+            "judged": own,
+            "accepted": rulings.fate == FOUND,
+            "either": rulings.choice == "both",
+        }
+        counts[cause] = {name: int(np.sum(own & each)) for name, each in rows.items()}
+    return counts
 
 
 def _estimate(
     counts: Judged,
-    rulings: Mapping[int, Ruling],
+    rulings: Rulings,
     alignment: Alignment,
     units: Units,
     options: Options,
 ) -> tuple[Judged, list[Notice]]:
     """Estimate the scores from the rulings on a sample."""
     has_gold, predictions = counts.source == "sample", len(alignment.pred.spans)
+
+    def by_outcome(rows: Bools) -> Ints:
+        return np.bincount(alignment.outcome[rows], minlength=len(OUTCOMES))
+
     sizes = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
-    seen = np.zeros((len(OUTCOMES), 3), np.int64)
-    unsure, overturned = np.zeros((2, len(OUTCOMES)), np.int64)
-    near: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row, (choice, fate, is_overturned, cause) in rulings.items():
-        if fate is None:
-            unsure[alignment.outcome[row]] += 1
-            continue
-        seen[alignment.outcome[row], fate] += 1
-        overturned[alignment.outcome[row]] += is_overturned
-        if cause is not None:
-            near[cause].update(judged=1, accepted=int(fate == FOUND), either=int(choice == "both"))
+    seen = np.column_stack([by_outcome(rulings.fate == x) for x in (FOUND, NOT_FOUND, _NOTHING)])
+    unsure, overturned = by_outcome(rulings.choice == "unsure"), by_outcome(rulings.is_overturned)
 
     def point(table: Ints) -> list[float]:
         figures = _figures(estimated_totals(table, sizes, _AS_GOLD_SAYS), predictions).tolist()
@@ -228,7 +236,7 @@ def _estimate(
             for name, (pairs, decided, changed) in zip(OUTCOMES, table, strict=True)
             if pairs and has_gold
         },
-        near_misses={cause: dict(near[cause]) for cause in sorted(near)},
+        near_misses=_near_misses(rulings),
     )
     worst, best = (point(seen + np.eye(3)[each] * unsure[:, None])[0] for each in (_WORST, _BEST))
     unseen = np.flatnonzero((sizes > 0) & (seen.sum(axis=1) == 0))
@@ -251,17 +259,15 @@ def _estimate(
 
 
 def _intervals_over_units(
-    rulings: Mapping[int, Ruling], seen: Ints, alignment: Alignment, units: Units, confidence: float
+    rulings: Rulings, seen: Ints, alignment: Alignment, units: Units, confidence: float
 ) -> list[Interval]:
     """The intervals that precision, recall and F1 would have if every item had been judged."""
     outcome = alignment.outcome.astype(np.int64)
     shares = np.array(
         [estimated_totals(seen, one, _AS_GOLD_SAYS) for one in np.eye(len(seen), dtype=int)]
     )
-    fates, is_seen = shares[outcome], np.zeros(len(outcome), bool)
-    for row, ruling in rulings.items():
-        if ruling.fate is not None:
-            fates[row], is_seen[row] = np.eye(3)[ruling.fate], True
+    is_seen = rulings.fate != NONE
+    fates = np.where(is_seen[:, None], np.eye(3)[rulings.fate], shares[outcome])
     found, predicted = fates[:, FOUND], (outcome != MISSED).astype(float)
     entities, unit = found + fates[:, NOT_FOUND], units.number[alignment.doc]
     with np.errstate(invalid="ignore", divide="ignore"):

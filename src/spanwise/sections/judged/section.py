@@ -11,7 +11,7 @@ import numpy as np
 from spanwise.align.modes import STRICT
 from spanwise.align.scores import Score
 from spanwise.align.table import NONE, OUTCOMES, Alignment
-from spanwise.core.arrays import bounds_of
+from spanwise.core.arrays import Objects, bounds_of, places_in
 from spanwise.core.notices import Notice
 from spanwise.examples.passages import Layer, Note, Passages, pair_layers
 from spanwise.examples.scores import Scoring, score_views
@@ -23,7 +23,7 @@ from spanwise.render.links import Link, ScoreLinks
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch
-from spanwise.sections.judged.estimate import FOUND, NOT_FOUND, Judged, Judgement, Ruling, judge
+from spanwise.sections.judged.estimate import FOUND, NOT_FOUND, Judged, Judgement, Rulings, judge
 from spanwise.sections.section import Scores, Section
 from spanwise.verdicts.corrections import FAVOURS_MODELS, Corrected
 from spanwise.verdicts.verdicts import Verdicts
@@ -164,7 +164,7 @@ def _near_miss_blocks(judged: Judged) -> list[Block]:
     accepted, total = (sum(each[key] for each in near.values()) for key in ("accepted", "judged"))
     rows: list[list[Text]] = []
     for cause, each in sorted(near.items(), key=lambda item: -item[1]["judged"]):
-        own = _DECIDED.where(near=_near_miss_name(cause))
+        own = _DECIDED.where(near=cause)
         rows.append(
             [
                 _near_miss_name(cause),
@@ -173,7 +173,7 @@ def _near_miss_blocks(judged: Judged) -> list[Block]:
                 own.where(verdict="both").count(each["either"]),
             ]
         )
-    every = _DECIDED.where(near=[*map(_near_miss_name, near)])
+    every = _DECIDED.where(near=[*near])
     summary: Text = [
         *("Near misses accepted: ", every.where(ruling="overturned").count(accepted)),
         *(" of ", every.count(total), " judged."),
@@ -181,41 +181,31 @@ def _near_miss_blocks(judged: Judged) -> list[Block]:
     return [Caption(summary), Table(["Cause", "Judged", "Accepted", "Either would do"], rows)]
 
 
-def _ruling_name(ruling: Ruling | None) -> str:
-    if ruling is None or ruling.fate is None:
-        return "open" if ruling is None else "unsure"
-    return "overturned" if ruling.is_overturned else "upheld"
-
-
-def _judged(alignment: Alignment, rulings: Mapping[int, Ruling]) -> Examples:
+def _judged(alignment: Alignment, rulings: Rulings) -> Examples:
     """Every pair, with what its verdict made of it."""
-    has_prediction = alignment.pred_row != NONE
+    choice, fate, is_overturned, near_miss = rulings
+    # The first condition that holds, in the order of `_RULINGS`.
+    ruling = np.select([is_overturned, fate != NONE, choice == "unsure"], [0, 1, 2], default=3)
 
-    def values(named: dict[int, str | None], default: str | None = None) -> Values:
-        names = [each for each in dict.fromkeys([*named.values(), default]) if each]
-        code = {name: at for at, name in enumerate(names)}
-        column = np.full(len(alignment), code.get(default or "", NONE))
-        column[[*named]] = [code.get(each or "", NONE) for each in named.values()]
-        return Values.of(names, column)
+    def values(column: Objects) -> Values:
+        names = [name for name in dict.fromkeys(column) if name]
+        return Values.of(names, places_in(names, column.tolist()))
 
     def describe(row: int) -> Note:
-        ruling, outcome = rulings.get(row), OUTCOME_NAMES[OUTCOMES[alignment.outcome[row]]]
-        title = f"{outcome}: {_RULINGS[_ruling_name(ruling)].lower()}"
-        return Note(title, f"verdict: {ruling.choice}" if ruling else "", is_right=ruling is None)
+        outcome, said = OUTCOME_NAMES[OUTCOMES[alignment.outcome[row]]], choice[row]
+        title = f"{outcome}: {[*_RULINGS.values()][ruling[row]].lower()}"
+        return Note(title, f"verdict: {said}" if said else "", is_right=not said)
 
-    fate = np.full(len(alignment), NONE)
-    fate[[*rulings]] = [NONE if each.fate is None else each.fate for each in rulings.values()]
+    has_prediction = alignment.pred_row != NONE
     precision, recall = has_prediction & (fate > FOUND), fate == NOT_FOUND
     lowers = {"precision": precision, "recall": recall, "F1": precision | recall}
-    ruled = values({row: _ruling_name(each) for row, each in rulings.items()}, "open")
-    near = values({row: x.near_miss and _near_miss_name(x.near_miss) for row, x in rulings.items()})
     facets = {
-        "ruling": Facet("Ruling", ruled, _RULINGS),
-        "verdict": Facet(
-            "Verdict", values({k: x.choice for k, x in rulings.items()}), is_menu=True
-        ),
+        "ruling": Facet.of("Ruling", _RULINGS, ruling),
+        "verdict": Facet("Verdict", values(choice), is_menu=True),
         "outcome": Facet.of("Outcome", OUTCOME_NAMES, alignment.outcome),
-        "near": Facet("Near miss", near),
+        "near": Facet(
+            "Near miss", values(near_miss), {x: _near_miss_name(x) for x in near_miss if x}
+        ),
         "lowers": Facet("Pairs that lower the judged {}", Values.flags(lowers)),
         "has": Facet("With a {}", Values.flags({"prediction": has_prediction})),
     }

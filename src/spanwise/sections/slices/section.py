@@ -170,25 +170,23 @@ def _worst(slicer: str, slices: Slices, mode: str, total: Score) -> list[Text]:
 
     One that is large enough to judge is preferred.
     """
-
-    def named(name: str) -> list[str | Styled]:
-        link = ScoreLinks(mode, slice=slice_name(slicer, name)).lowering("f1")
-        return [f"{name} (F1 ", link.on(percent(slices[name].f1)), ")"]
-
     below = [name for name, score in slices.items() if score.gold and score.f1 < total.f1]
     below.sort(key=lambda name: (slices[name].gold < FEW_ENTITIES, slices[name].f1))
-    if weak := [name for name in below if slices[name].weak][:_MOST_CALLED_OUT]:
-        lead = Styled(f"Worst, and clearly below the overall {percent(total.f1)}: ", "bad")
-        listed = [part for name in weak for part in ("; ", *named(name))][1:]
-        return [[*ScoreLinks(mode).lowering("f1").within(lead), *listed, "."]]
     if not below:
         return []
-    worst, caveat = slices[below[0]], ", but within chance of the overall score"
-    if worst.gold < FEW_ENTITIES:
+    weak, worst = [name for name in below if slices[name].weak], slices[below[0]]
+    lead, caveat = Styled("Worst: "), ""
+    if weak:
+        lead = Styled(f"Worst, and clearly below the overall {percent(total.f1)}: ", "bad")
+    elif worst.gold < FEW_ENTITIES:
         caveat = ", but too small to judge"
-    elif worst.interval is None or math.isnan(worst.interval[1]):
-        caveat = ""
-    return [["Worst: ", *named(below[0]), f"{caveat}."]]
+    elif worst.interval and not math.isnan(worst.interval[1]):
+        caveat = ", but within chance of the overall score"
+    listed: list[str | Styled] = []
+    for name in weak[:_MOST_CALLED_OUT] or below[:1]:
+        link = ScoreLinks(mode, slice=slice_name(slicer, name)).lowering("f1")
+        listed += ["; ", f"{name} (F1 ", link.on(percent(slices[name].f1)), ")"]
+    return [[*ScoreLinks(mode).lowering("f1").within(lead), *listed[1:], f"{caveat}."]]
 
 
 def sliced(

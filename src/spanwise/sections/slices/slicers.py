@@ -115,16 +115,16 @@ def _depths(spans: Spans) -> Ints:
     [(start, end)] = common_axis(spans)
     order = np.lexsort((-end, start))
     starts, ends = start[order], end[order]
-    # Each step looks at the next furthest end among spans that start earlier, and level.
-    same_start = np.searchsorted(starts, start)
-    depth = np.ones(len(start), int)
-    reach = ends
+    first_at_start, depth, reach = np.searchsorted(starts, start), np.ones(len(start), int), ends
     for step in range(_DEEP - 1):
+        # Of the spans that start earlier, the one that ends last; in the next step, the runner-up.
         furthest = np.append(-1, np.maximum.accumulate(reach))
-        depth += furthest[same_start] >= end
+        depth += furthest[first_at_start] >= end
         reach = np.minimum(furthest[:-1], reach)
-        longer = np.minimum(same_start + step, len(starts) - 1)
-        depth += (same_start + step == longer) & (starts[longer] == start) & (ends[longer] > end)
+        # Likewise the longest of those with the same start, and then the second longest.
+        longer = np.minimum(first_at_start + step, len(starts) - 1)
+        has_same_start = (first_at_start + step == longer) & (starts[longer] == start)
+        depth += has_same_start & (ends[longer] > end)
     return np.where(spans.located, depth, 1)
 
 

@@ -112,24 +112,18 @@ class SliceTally(Additive):
         """The tally, and each unit's counts, coded in the order of the tally's `moments`."""
         codes = slice_codes(slicer, alignment, options)
         names, gold_code, pred_code, doc_code = codes if only is None else codes.only(only)
-        # Each unit with each slice that it lies in. The code after the slices' stands for all.
-        code, unit, documents = np.full(len(units), len(names)), np.arange(len(units)), {}
+        documents = {}
         if doc_code is not None:
-            code, unit = doc_code[doc_code != NONE], units.number[doc_code != NONE]
-            documents = dict(zip(names, np.bincount(code).tolist(), strict=True))
-            code = np.append(code, np.full(len(unit), len(names)))
-            (code, unit), _ = count_rows(code, np.tile(unit, 2))
-        is_open, coded = units.is_open[unit], (*names, None)
-        closed = np.bincount(code[~is_open], minlength=len(coded)).tolist()
-        open_units = zip(code[is_open].tolist(), units.key[unit[is_open]].tolist(), strict=True)
+            documents = dict(
+                zip(names, np.bincount(doc_code[doc_code != NONE]).tolist(), strict=True)
+            )
         weights, unit_of_row = mode.weigh(alignment), units.number[alignment.doc]
         counts = UnitCounts.of(weights, unit_of_row, (gold_code, pred_code), len(names))
         tally = cls(
             count_by_name(names, gold_code, pred_code, weights),
             UnitMoments.of(names, counts, units),
             documents,
-            dict(zip(coded, closed, strict=True)),
-            frozenset((coded[at], key) for at, key in open_units),
+            *_units_by_slice(names, doc_code, units),
             frozenset(_alternatives(slicer, alignment) if names == (NO_VALUE,) else ()),
         )
         return tally, counts
@@ -166,7 +160,25 @@ class SliceTally(Additive):
         return scores
 
 
+def _units_by_slice(
+    names: Sequence[str], doc_code: Ints | None, units: Units
+) -> tuple[dict[str | None, int], frozenset[tuple[str | None, int]]]:
+    """A tally's `units` and `open_units`, from each document's slice if it has one."""
+    # Pairs of a slice's code and a unit in it. The code after the slices' stands for all.
+    code, unit = np.full(len(units), len(names)), np.arange(len(units))
+    if doc_code is not None:
+        own, unit = doc_code[doc_code != NONE], units.number[doc_code != NONE]
+        (code, unit), _ = count_rows(
+            np.append(own, np.full(len(own), len(names))), np.tile(unit, 2)
+        )
+    is_open, coded = units.is_open[unit], (*names, None)
+    closed = np.bincount(code[~is_open], minlength=len(coded)).tolist()
+    keys = zip(code[is_open].tolist(), units.key[unit[is_open]].tolist(), strict=True)
+    return dict(zip(coded, closed, strict=True)), frozenset((coded[at], key) for at, key in keys)
+
+
 def _alternatives(slicer: Slicer, alignment: Alignment) -> list[str]:
+    """The fields or attributes that the data has, to offer in place of the slicer's."""
     if slicer.attribute is None:
         return known_fields(alignment.gold, alignment.pred)
     return [f"span.{key}" for key in attribute_names(alignment.gold.spans, alignment.pred.spans)]
