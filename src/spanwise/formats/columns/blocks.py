@@ -33,10 +33,9 @@ from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import count_byte
 from spanwise.formats.tables.delimited import separator_name
 from spanwise.tags.brackets import bracketed_spans, is_bracket, is_numbered, numbered_spans
-from spanwise.tags.levels import stacked
 from spanwise.tags.parsing import has_affix, parse_tags
 from spanwise.tags.placeholders import BLANKS, may_mean_outside, place_of
-from spanwise.tags.tagged import finished, tag_level, without_tokens
+from spanwise.tags.tagged import finished, stacked, tag_level, without_tokens
 
 _OPENING_LINES, _OPENING_BYTES = 1_000, 2 * 2**20
 _COMMENT = re.compile(r"#([\w.: ]{1,60})=(.*)")

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import WEBANNO_PADDING
@@ -113,9 +112,7 @@ class _BioC(File):
             raise self.error(cause, "Give each an offset and a length.", self.unplaced)
         if not self.has_labels and (self.other_infons or (stated and self.has_spans)):
             cause = f"no annotation has a label in the infon {quote(listing(stated or ['type']))}"
-            choices = [choice(self.side, tag_column=name) for name in self.other_infons]
-            remedy = "" if choices else "Leave out --tag-column."
-            raise InputError(cause, remedy, self.source.where(), choices)
+            raise self.unclear(cause, "tag_column", self.other_infons)
 
     def _document_parts(self) -> Iterator[Part]:
         if xml_root(self.source):

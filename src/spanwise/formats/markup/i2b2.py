@@ -74,8 +74,7 @@ def _label_key(tag: Node, file: File) -> str | None:
     if len(stated) > 1 or stated[0] not in (*tag.attrib, _ELEMENT):
         names = [_ELEMENT, *(each for each in tag.attrib if each not in (*_PLACE, "id"))]
         cause = f"this tag has no attribute {quote(listing(stated))}"
-        choices = [choice(file.side, tag_column=name) for name in names]
-        raise InputError(cause, "", file.source.where(tag.line), choices)
+        raise file.unclear(cause, "tag_column", names, tag.line)
     return None if stated[0] == _ELEMENT else str(stated[0])
 
 

@@ -11,8 +11,7 @@ from spanwise.core.extras import require
 from spanwise.core.limits import DOCUMENT_BYTES
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.options import ReadOptions
-from spanwise.formats.inline.marks import LINK
-from spanwise.formats.inline.parsing import parse_inline
+from spanwise.formats.inline.parsing import LINK, parse_inline
 from spanwise.formats.markup.tagged_text import checked, whole_text
 from spanwise.formats.offsets import as_settled
 from spanwise.formats.source import Source

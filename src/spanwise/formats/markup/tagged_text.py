@@ -10,16 +10,23 @@ from itertools import pairwise
 from typing import Any
 
 from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL, find_near
-from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
-from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.builder import RawSpan
-from spanwise.formats.inline.marks import ESCAPE, GENERIC, TAG, UNLABELLED, Style
-from spanwise.formats.inline.parsing import STRUCTURE, Element, Parsed, parse_inline
+from spanwise.formats.inline.parsing import (
+    ESCAPE,
+    GENERIC,
+    STRUCTURE,
+    TAG,
+    UNLABELLED,
+    Element,
+    Parsed,
+    Style,
+    parse_inline,
+)
 from spanwise.formats.markup.detect import PROLOG, is_xml
 from spanwise.formats.markup.xml_tree import declared_entities
 from spanwise.formats.offsets import as_settled
@@ -175,8 +182,7 @@ def _element_roles(marked: str, file: File) -> tuple[set[str], set[str]]:
         chosen = {str(name).casefold() for name in stated}
         if (names := sorted(closed - STRUCTURE)) and not chosen & first.keys():
             cause = f"there is no element {listing(map(quote, stated))}"
-            choices = [choice(file.side, tag_column=x) for x in (",".join(names), *names)]
-            raise InputError(cause, "", file.source.where(), choices)
+            raise file.unclear(cause, "tag_column", [",".join(names), *names])
         return (bare & chosen) - UNLABELLED, (closed | empty | blocks) - chosen
     has_documents = any(name in blocks & closed for name in _DOCUMENTS) or is_xml(file.source)
     generic = {name for name in typed if canonical(name) in GENERIC}

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
@@ -222,8 +221,7 @@ def _chosen_view(views: list[View], read_layers: set[str], file: File) -> View:
         found = [view for view in views if view.name == stated]
     if len(found) != 1:
         cause = "several views hold entities" if found else f"there is no view {quote(stated)}"
-        choices = [choice(file.side, span_group=view.name) for view in marked or views]
-        raise InputError(cause, "", file.source.where(), choices)
+        raise file.unclear(cause, "span_group", (view.name for view in marked or views))
     return found[0]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from spanwise.core.account import Account
 from spanwise.core.arrays import Ints, bounds_of, code_points
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
@@ -55,6 +56,14 @@ class File:
 
     def error(self, cause: str, remedy: str, line: int | None = None) -> InputError:
         return InputError(cause, remedy, self.source.where(line))
+
+    def unclear(
+        self, cause: str, option: str, values: Iterable[object], line: int = 0
+    ) -> InputError:
+        """A refusal that has each of these values of an option tried."""
+        choices = [choice(self.side, **{option: value}) for value in values]
+        remedy = "" if choices else f"Leave out --{option.replace('_', '-')}."
+        return InputError(cause, remedy, self.source.where(line or None), choices)
 
     def whole_number(self, value: Any, name: str, line: int) -> int:
         """An offset or a length, as XML or JSON gives it. A message calls it `name`."""

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from spanwise.core.choices import choice
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
@@ -62,9 +61,8 @@ def choose_layers(file: File, own: Layers, survey: Survey) -> list[LabelFeature]
     entities = {name: each for name, each in used.items() if short_name(name) == NAMED_ENTITY}
     chosen = _labelling(entities or used)
     if len(chosen) > 1:
-        raise _unclear(
-            f"it is not clear which of {listing(_all(used), 20)} holds the labels", chosen, file
-        )
+        cause = f"it is not clear which of {listing(_all(used), 20)} holds the labels"
+        raise file.unclear(cause, "tag_column", chosen)
     if not chosen:
         file.warn("no_span_layer", f"No span layer is in use in {how_many('file')}.")
     elif others := sorted(x for x in layers if layers[x].is_used and x != chosen[0].layer):
@@ -83,11 +81,6 @@ def label_in_place_of_none(chosen: LabelFeature, line: int, file: File) -> str:
     summary = f"{how_many('span')} with no value for {chosen} {IS} labelled {UNLABELLED}."
     file.note("unlabelled_spans", summary, line)
     return UNLABELLED
-
-
-def _unclear(cause: str, found: list[LabelFeature], file: File) -> InputError:
-    choices = (choice(file.side, tag_column=each) for each in found)
-    return InputError(cause, "", file.source.where(), choices)
 
 
 def _of_folder(file: File, survey: Survey) -> Layers:
@@ -143,4 +136,5 @@ def _named(name: str, layers: Layers, used: Layers, file: File) -> list[LabelFea
     found = [x for x in _all(layers) if wanted in (str(x).casefold(), x.feature.casefold())]
     if len(found) == 1 or not (found or used):
         return found
-    raise _unclear(f"{name!r} does not name one feature of a span layer", found or _all(used), file)
+    cause = f"{name!r} does not name one feature of a span layer"
+    raise file.unclear(cause, "tag_column", found or _all(used))

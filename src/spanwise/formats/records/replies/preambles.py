@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from spanwise.formats.inline.marks import GENERIC
-from spanwise.formats.inline.parsing import STRUCTURE
+from spanwise.formats.inline.parsing import GENERIC, STRUCTURE
 from spanwise.formats.records.replies.evidence import ANSWER_WORDS, REASONING_WORDS, Evidence
 from spanwise.formats.records.replies.literals import CutOffError
 
