@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain
 from operator import or_
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -30,6 +30,24 @@ PER_DOCUMENT = (
     *("texts", "source_texts", "ids", "meta", "files", "lines", "annotators"),
     *("excluded", "unscored", "replies", "text_is_copy", "rewrites", "index"),
 )
+
+
+class Counting(NamedTuple):
+    """What is known of how an input counted its offsets, in the names that `--offsets` takes."""
+
+    known: str | None = None
+    """As stated, or as the data showed. Spans that wait for a text are converted from it later."""
+    usual: str | None = None
+    """How its tool counts. Evidence or `--offsets` may overrule that."""
+    ends_converted: bool = False
+    """Whether the ends were inclusive, and have been made exclusive already."""
+
+    @property
+    def details(self) -> dict[str, str]:
+        """The same, as `check` shows it."""
+        ends = "inclusive" if self.ends_converted else None
+        facts = {"usual offsets": self.usual, "ends": ends, "offsets": self.known}
+        return {name: value for name, value in facts.items() if value}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,6 +97,7 @@ class Corpus:
     index: list[Any] | None = None
     """Each document's label in its data frame."""
     unannotated: Spans | None = None
+    counting: Counting = Counting()  # noqa: RUF009
     loose_spacing: bool = False
     """Whether the format loses some of a text's whitespace, which the other side may give."""
     format: str = ""

@@ -16,17 +16,6 @@ from spanwise.formats.source import BLOCK_BYTES, Folder, Source
 
 _UNPACK = "Unpack it, and give the folder."
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
-"""Workbooks and other office files are zip archives too."""
-
-
-def holds_files(source: Source) -> bool:
-    """Whether a zip archive is no office file. A damaged one counts, and fails on unpacking."""
-    try:
-        with zipfile.ZipFile(source.path) as archive:
-            return not _DOCUMENT_PARTS & set(archive.namelist())
-    except _DAMAGE:
-        return True
 
 
 class Unpacker:

@@ -167,7 +167,7 @@ def _misspelt(corpus: Corpus, sizes: Ints) -> Bools:
         slices = map(slice, spans.start[rows].tolist(), spans.end[rows].tolist())
         covered = map(getitem, map(corpus.texts.__getitem__, spans.doc[rows].tolist()), slices)
         rows = rows[np.fromiter(map(ne, covered, spans.stated_text[rows]), bool, len(rows))]
-    in_tokens = corpus.unit == "token" or corpus.details.get("offsets", "").startswith("tokens")
+    in_tokens = corpus.unit == "token" or (corpus.counting.known or "").startswith("tokens")
     for row in rows.tolist():
         found, stored = corpus.span_text(row) or "", comparable(spans.stated_text[row])
         words = list(map(comparable, found.split()))

@@ -82,15 +82,6 @@ def folder_sources(
     return folder.sources
 
 
-def is_archive(source: Source) -> bool:
-    """Whether it is a zip archive of files, and not a workbook or the like, which is one too."""
-    if not source.head.startswith(b"PK\x03\x04") or source.suffix in (".xlsx", ".xlsm"):
-        return False
-    from spanwise.formats.archives import holds_files
-
-    return holds_files(source)
-
-
 def is_small_brat_folder(path: PathLike, most_bytes: int) -> bool:
     """Whether it holds many brat files and, judging by a sample, no more than so many bytes.
 
@@ -170,7 +161,7 @@ class _Walk:
                 self.left_out[file] = _OTHER
             elif suffix == ".txt" and annotated:
                 self.left_out[file] = _LONE_TEXT
-            elif suffix == ".zip" and is_archive(self.source(file)):
+            elif suffix == ".zip" and self.source(file).is_archive:
                 yield from self.sources(self.inside(self.source(file)), above)
             elif suffix != ".xml" or not is_type_system(self.source(file)):
                 yield self.source(file)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,10 +19,10 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.text import listing
 from spanwise.formats.annotators import annotator_names, document_keys, one_opinion, work_of
-from spanwise.formats.folders import folder_sources, is_archive, named_by_file
+from spanwise.formats.folders import folder_sources, named_by_file
 from spanwise.formats.inception import EVERYONE
 from spanwise.formats.offsets import settle_offsets
-from spanwise.formats.registry import format_of, idle_options, name_of
+from spanwise.formats.registry import as_read, chunks
 from spanwise.formats.source import Folder, Source
 
 Settle = Callable[[Corpus, str | None, bool | None], Corpus]
@@ -119,50 +119,10 @@ def load_annotators(data: Any, options: ReadOptions) -> dict[str, Corpus]:
 def sources(path: Any, options: ReadOptions) -> Sequence[Source]:
     """The file, or the files of a folder or a zip archive in order of name."""
     given = Path(path) if path != "-" and os.path.isdir(path) else Source(path, options.encoding)
-    if isinstance(given, Source) and not is_archive(given):
+    if isinstance(given, Source) and not given.is_archive:
         return [given]
     typed = path.folder if isinstance(path, FileInFolder) else str(Path(path))
     return folder_sources(given, typed, options.encoding, options.annotator)
-
-
-def chunks(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
-    """A file in consecutive pieces, with offsets as given and every annotator's records."""
-    format = format_of(source, options.input_format)
-    for chunk in format.read(source, options, side):
-        chunk = _as_read(chunk, side, name_of(format, chunk.format))
-        if source.document is not None:
-            # In an export, a file is named after its annotator and its folder after the document.
-            ids = [f"{source.document}:{position}" for position in chunk.positions.tolist()]
-            ids = [source.document] if chunk.ids == [source.stem] else ids
-            chunk = replace(chunk, ids=ids, annotators=[source.annotator] * len(chunk))
-        yield chunk
-
-
-def chunks_of_both(source: Source, options: Options) -> Iterator[Sequence[Corpus]]:
-    """`chunks` of a file that holds both sides, as pairs of gold and predictions."""
-    return _pairs(source, options.gold, options.pred)
-
-
-def _pairs(source: Source, gold: ReadOptions, pred: ReadOptions) -> Iterator[Sequence[Corpus]]:
-    format = format_of(source, gold.input_format)
-    if format.read_both is None:
-        raise InputError(
-            "a file given alone must hold both gold and predictions, and this holds one side",
-            "Give the predictions as a second file.",
-            source.where(),
-        )
-    for pair in format.read_both(source, gold, pred):
-        yield [
-            _as_read(x, side, name_of(format, x.format))
-            for x, side in zip(pair, SIDES, strict=True)
-        ]
-
-
-def _as_read(chunk: Corpus, side: Side, format: str | None = None) -> Corpus:
-    """The chunk with its side, its `--input-format`, and the options that mean nothing to it."""
-    if format and not any(each.name == "input_format" for each in chunk.reading):
-        chunk = chunk.replaced(reading=choice(side, input_format=format) + chunk.reading)
-    return chunk.replaced(side=side, idle=chunk.idle | idle_options(chunk.format))
 
 
 def _read(
@@ -178,18 +138,14 @@ def _read(
         return [settle(corpus, own.offsets, own.skip_faulty) for corpus, own in pairs]
 
     def read_file(source: Source) -> list[Corpus]:
-        pieces = (
-            zip(*_pairs(source, *sides.values()), strict=True)
-            if others
-            else [chunks(source, options, side)]
-        )
-        first, *rest = (_described(Corpus.concat(list(each)), source) for each in pieces)
+        by_side = zip(*chunks(source, sides), strict=True)
+        first, *rest = (_described(Corpus.concat(each), source) for each in by_side)
         return settled([first.noting(*source.notices), *rest])
 
     if not is_path(data):
         from spanwise.formats.objects.python import read_object
 
-        return settled(map(_as_read, read_object(data, sides), sides)), None
+        return settled(map(as_read, read_object(data, sides), sides)), None
     files = sources(data, options)
     if not others and _is_brat_folder(files, options):
         from spanwise.formats.standoff.brat import read_folder

@@ -35,11 +35,6 @@ _SAMPLE = 100
 _LONGEST_SHIFT = 2_000
 _WORD = re.compile(r"\w+|\S")
 
-USUAL_OFFSETS = "usual offsets"
-"""The key in `Corpus.details` for how the tool counts. Evidence or `--offsets` may overrule it."""
-INCLUSIVE_ENDS = "ends"
-"""The key in `Corpus.details` that says that the reader has converted inclusive ends."""
-
 _ONLY_IF_STATED = ("from-1", "from-1-exclusive")
 """An edited text looks the same, and so does a detector that leaves each first letter showing."""
 _LEAST_MENDED = {"utf16": 1, "no-cr": 1, "nfc": 1, "bytes": 2, "nfd": 2, "inclusive": 3}
@@ -137,7 +132,7 @@ def _corrected(
         return corpus, True
     corpus = faults.with_empty_strings_spurious(faults.without_outside(corpus))
     corpus, stated = _counting_of(corpus, stated)
-    if stated is None and (usual := corpus.details.get(USUAL_OFFSETS)):
+    if stated is None and (usual := corpus.counting.usual):
         corpus, stated = _as_usual(corpus, usual)
     if stated is None:
         corpus = _by_word_edges(corpus)
@@ -155,19 +150,19 @@ def _corrected(
 
 def _counting_of(corpus: Corpus, stated: str | None) -> tuple[Corpus, str | None]:
     """What is known of the counting, from the user, the reader or an earlier call."""
-    if stated and INCLUSIVE_ENDS in corpus.details:
+    counting = corpus.counting
+    if stated and counting.ends_converted:
         stated = {"inclusive": None, "tokens-inclusive": "tokens"}.get(stated, stated)
-    if corpus.details.get(USUAL_OFFSETS) == "tokens":
+    if counting.usual == "tokens":
         stated = "tokens-inclusive" if stated and stated.endswith("inclusive") else "tokens"
-    # A corpus remembers its counting for the spans that still wait for a text.
-    stated = stated or corpus.details.get("offsets")
+    stated = stated or counting.known
     if corpus.unit == "token":
         return corpus, "inclusive" if stated == "tokens-inclusive" else stated
     if stated == "tokens-inclusive" and corpus.texts is None:
         # A span of one token would look empty while it waits for the other side's tokens.
         spans = replace(corpus.spans, end=corpus.spans.end + corpus.spans.located)
-        details = {**corpus.details, INCLUSIVE_ENDS: "inclusive"}
-        return replace(corpus, spans=spans, details=details), "tokens"
+        counting = counting._replace(ends_converted=True)
+        return replace(corpus, spans=spans, counting=counting), "tokens"
     return corpus, stated
 
 
@@ -334,7 +329,8 @@ def _refuse_shifted(corpus: Corpus) -> None:
     if shift and mended >= 0.7 * len(rows) + 1 and len(strings) > 3:
         raise InputError(
             f"the spans cut words and seem shifted: they would not if they began {abs(shift):,} "
-            f"character{'s' * (abs(shift) > 1)} {'earlier' if shift > 0 else 'later'}",
+            f"{'characters' if abs(shift) > 1 else 'character'} "
+            f"{'earlier' if shift > 0 else 'later'}",
             "Count offsets in the document's own text, without a prompt, a title or stripped "
             f"whitespace. If they are right as they are, {_flag(corpus, 'char')} says so.",
             corpus.where_span(rows[0]),
@@ -373,7 +369,7 @@ def _flag(corpus: Corpus, counting: str) -> str:
 def _applied(corpus: Corpus, counting: str, evidence: str = "") -> Corpus:
     """The corpus converted, with a notice. `evidence` shows a counting that nobody stated."""
     reading = corpus.reading + choice(corpus.side, offsets=counting if evidence else None)
-    corpus = replace(corpus, details={**corpus.details, "offsets": counting}, reading=reading)
+    corpus = replace(corpus, counting=corpus.counting._replace(known=counting), reading=reading)
     given, (converted, unplaced) = corpus.spans, recounted(corpus, counting)
     if unplaced.any():
         row = int(np.argmax(unplaced))
@@ -410,9 +406,8 @@ def _with_tokens_converted(corpus: Corpus, given: Spans, counting: str) -> Corpu
     )
     if after > before:
         return corpus
-    start, end = in_code_points(corpus, counting, tokens.doc, np.array([tokens.start, tokens.end]))[
-        0
-    ]
+    edges = np.array([tokens.start, tokens.end])
+    (start, end), _ = in_code_points(corpus, counting, tokens.doc, edges)
     return replace(corpus, tokens=replace(tokens, start=start, end=end))
 
 

@@ -27,8 +27,6 @@ from spanwise.formats.vocabulary import ID_KEYS, TEXT_KEYS, canonical, find_key
 
 FORMAT = "redacted"
 LINES = "redacted lines"
-STATED_TEXT = "text in"
-"""The key in `Corpus.details` for the path that the user gave."""
 
 _OUTPUT_KEY = re.compile(
     r"(\w+_)?(redacted|anonymi[sz]ed|pseudonymi[sz]ed|masked|de_?identified|scrubbed|saniti[sz]ed)"
@@ -129,7 +127,7 @@ def _from_records(table: Table, options: ReadOptions) -> Corpus:
         _corpus(texts, list(table.lines), table.file, table.first),
         ids=ids if any(each is not None for each in ids) else None,
         meta=meta if any(meta) else None,
-        details={STATED_TEXT: options.paths["text"]} if "text" in stated else {},
+        details={"text in": options.paths["text"]} if "text" in stated else {},
         notices=(*table.notices, Notice("redacted_key", len(texts) if keys else 0, summary)),
     )
 

@@ -1,19 +1,20 @@
-"""The file formats, ours and those of other packages, and telling them apart by content."""
+"""The file formats, ours and those of other packages, told apart by content and read."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import ReadOptions
 from spanwise.core.plugins import installed
 from spanwise.formats.markup import detect
-from spanwise.formats.source import Source
+from spanwise.formats.source import ZIP_MARK, Source
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ _IDLE_OPTIONS = {
 # After a quotation mark, it may lie in a cell of a CSV file.
 _FENCE = re.compile(r'[^"]{0,300}?^```\w*(?=\r?$)', re.M)
 _UNREADABLE = {
-    b"PK\x03\x04": ("a zip archive or an Office document", "Save a sheet as .xlsx or CSV."),
+    ZIP_MARK: ("a zip archive or an Office document", "Save a sheet as .xlsx or CSV."),
     b"\xd0\xcf\x11\xe0": ("an Office document", "Save the sheet as .xlsx or CSV."),
     b"BZh91AY": ("compressed with bzip2", "Unpack it, or compress it with gzip."),
     b"\xfd7zXZ": ("compressed with xz", "Unpack it, or compress it with gzip."),
@@ -125,6 +126,47 @@ _UNREADABLE = {
     b"%PDF-": ("a PDF", "Give a file of labels."),
     b"version https://git-lfs": ("a Git LFS pointer, not the data", "Run git lfs pull."),
 }
+
+
+def chunks(source: Source, sides: Mapping[Side, ReadOptions]) -> Iterator[list[Corpus]]:
+    """A file in consecutive pieces, each as a corpus for each side that is asked for.
+
+    Offsets are as given, and every annotator's records are there.
+    """
+    [(side, options), *others] = sides.items()
+    format = format_of(source, options.input_format)
+    if not others:
+        pieces: Iterable[Sequence[Corpus]] = zip(format.read(source, options, side))
+    elif format.read_both:
+        pieces = format.read_both(source, *sides.values())
+    else:
+        raise InputError(
+            "a file given alone must hold both gold and predictions, and this holds one side",
+            "Give the predictions as a second file.",
+            source.where(),
+        )
+    for piece in pieces:
+        yield [
+            as_read(_as_placed(corpus, source), side, _name_of(format, corpus.format))
+            for corpus, side in zip(piece, sides, strict=True)
+        ]
+
+
+def as_read(corpus: Corpus, side: Side, format: str | None = None) -> Corpus:
+    """The corpus with its side, its `--input-format`, and the options that mean nothing to it."""
+    if format and not any(each.name == "input_format" for each in corpus.reading):
+        corpus = corpus.replaced(reading=choice(side, input_format=format) + corpus.reading)
+    idle = _IDLE_OPTIONS.get(corpus.format, ("kb_column", "sheet"))
+    return corpus.replaced(side=side, idle=corpus.idle.union(idle))
+
+
+def _as_placed(corpus: Corpus, source: Source) -> Corpus:
+    """The corpus with the document and the annotator that its file's place in an export gives."""
+    if source.document is None:
+        return corpus
+    ids = [f"{source.document}:{position}" for position in corpus.positions.tolist()]
+    ids = [source.document] if corpus.ids == [source.stem] else ids
+    return corpus.replaced(ids=ids, annotators=[source.annotator] * len(corpus))
 
 
 def format_of(source: Source, stated: str | None) -> Format:
@@ -145,16 +187,11 @@ def format_of(source: Source, stated: str | None) -> Format:
     return _COLUMNS
 
 
-def name_of(format: Format, read_as: str) -> str | None:
+def _name_of(format: Format, read_as: str) -> str | None:
     """What `--input-format` calls a format. `read_as` is the name that its reader gave."""
     if format is _COLUMNS:
         return read_as if read_as in _COLUMN_NAMES else None
     return next((names[0] for names, own in _FORMATS.items() if own is format), None)
-
-
-def idle_options(read_as: str) -> set[str]:
-    """The reading options that a format has no use for."""
-    return set(_IDLE_OPTIONS.get(read_as, ("kb_column", "sheet")))
 
 
 def _refusal(source: Source) -> InputError | None:

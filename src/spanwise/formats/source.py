@@ -31,7 +31,9 @@ BLOCK_BYTES = 2 * 2**20
 HEAD_BYTES = 2**16
 SPLIT_DOCUMENT = "Split it into shorter documents."
 SPLIT_FILE = "This format is read whole: split it into several files, and give their folder."
+ZIP_MARK = b"PK\x03\x04"
 
+_WORKBOOKS = (".xlsx", ".xlsm")
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -218,8 +220,21 @@ class Source:
 
     @property
     def is_workbook(self) -> bool:
-        is_zip = self.head.startswith(b"PK\x03\x04")
-        return is_zip and (self.suffix in (".xlsx", ".xlsm") or b"xl/work" in self.head)
+        is_zip = self.head.startswith(ZIP_MARK)
+        return is_zip and (self.suffix in _WORKBOOKS or b"xl/work" in self.head)
+
+    @property
+    def is_archive(self) -> bool:
+        """Whether it is a zip archive of files, and no workbook or other office document."""
+        if not self.head.startswith(ZIP_MARK) or self.suffix in _WORKBOOKS:
+            return False
+        import zipfile
+
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                return {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
+        except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, ValueError):
+            return True  # Unpacking it will say what is wrong.
 
     @cached_property
     def head_text(self) -> str:

@@ -158,6 +158,8 @@ _SIDE_HINTS: dict[Side, tuple[str, ...]] = {
     ),
 }
 """These suggest a side, but are also used for other things."""
+_RUN_TOGETHER = re.compile("pred(?!icate|ecessor|efined)")
+"""As in `predtag` and `prediccion`."""
 _OUTCOMES = ("positive", "positives", "negative", "negatives", "wrong", "false", "missed", "errors")
 """A name such as true_positives speaks of a result, and of neither side."""
 _OUTCOME = re.compile(
@@ -178,11 +180,13 @@ LEVEL_HEADER = r"(\w+ )?(level ?\d+|outer|inner)( \w+)?"
 SENTENCE_HEADER = _either(*SENTENCE_KEYS)
 DOCUMENT_HEADER = _either(*DOCUMENT_KEYS)
 ANNOTATOR_HEADER = _either(*_ANNOTATORS)
-GOLD_HEADER = rf".*\b({_either(*_SIDE_WORDS['gold'])})\b.*"
-PRED_HEADER = rf".*\b(({_either(*_SIDE_WORDS['pred'])})\w*|{_either(*WEAK_PRED_WORDS)})\b.*"
 TEXT_HEADER = rf"(\w+ )?({_either(*TEXT_KEYS[:-1])})|{_either(*WORD_KEYS)}"
 ENTITIES_HEADER = "|".join(
-    [TAG_HEADER, GOLD_HEADER, _either(*ENTITY_KEYS, *_SIDE_WORDS["pred"], "mention", "type")]
+    [
+        TAG_HEADER,
+        rf".*\b({_either(*_SIDE_WORDS['gold'])})\b.*",
+        _either(*ENTITY_KEYS, *_SIDE_WORDS["pred"], "mention", "type"),
+    ]
 )
 _UNIT = "( ?(char|offset|pos|position|idx|index|token))?"
 START_HEADER = rf"(\w+ )?(start|begin){_UNIT}|(char|span)(start|begin)|off0"
@@ -313,12 +317,6 @@ def attribute_name(key: Any) -> str:
 
 
 @lru_cache(maxsize=1024)
-def side_of(key: Any) -> Side | None:
-    """The side that a name such as `gold_spans` or `y_pred` speaks of."""
-    return next((side for side, words in _SIDE_WORDS.items() if _speaks_of(key, words)), None)
-
-
-@lru_cache(maxsize=1024)
 def leaning(name: Any) -> int:
     """How strongly a name suggests a side: from -2 for gold to 2 for the predictions."""
     words = set(re.findall(r"[^\W\d_]+", canonical(name)))
@@ -327,13 +325,15 @@ def leaning(name: Any) -> int:
     for strength, known in ((2, _SIDE_WORDS), (1, _SIDE_HINTS)):
         if lean := words.isdisjoint(known["gold"]) - words.isdisjoint(known["pred"]):
             return strength * lean
-    return 0
+    return 1 if any(map(_RUN_TOGETHER.match, words)) else 0
 
 
-def _speaks_of(key: Any, side_words: Sequence[str]) -> bool:
-    words = canonical(key).split("_")
-    rest = [word for word in words if word not in side_words]
-    return len(rest) < len(words) and "_".join(rest) in _BESIDE_SIDE
+@lru_cache(maxsize=1024)
+def side_of(key: Any) -> Side | None:
+    """The side whose entities a key plainly names, as `gold_spans` does and `gold_price` not."""
+    side: Side = "pred" if leaning(key) > 0 else "gold"
+    rest = "_".join(word for word in canonical(key).split("_") if word not in _SIDE_WORDS[side])
+    return side if abs(leaning(key)) == 2 and rest in _BESIDE_SIDE else None
 
 
 def names_entities(key: Any) -> bool:

@@ -163,7 +163,7 @@ def on_division_of(gold: Corpus, pred: Corpus) -> Corpus:
 
 
 def _counts_tokens(corpus: Corpus) -> bool:
-    return corpus.details.get("offsets") == "tokens"
+    return corpus.counting.known == "tokens"
 
 
 def _where(gold: Corpus, pred: Corpus, doc: int) -> str:
@@ -186,7 +186,7 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
     lender = as_text(other)
     lent = lender.texts
     if lent is None and corpus.texts is None:
-        offsets, others = (each.details.get("offsets") for each in (corpus, other))
+        offsets, others = corpus.counting.known, other.counting.known
         if offsets not in (None, "inclusive", others):
             raise InputError(
                 f"converting {offsets} offsets needs the text, and neither side has any",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import signal
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,13 +14,15 @@ from typing import Any
 
 import numpy as np
 
+from spanwise.core.choices import SIDES
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.progress import listening, report_progress
 from spanwise.formats.folders import ids_need_file_names, ids_with_file_name
-from spanwise.formats.load import chunks, chunks_of_both, sources
+from spanwise.formats.load import sources
 from spanwise.formats.offsets import settle_offsets
+from spanwise.formats.registry import chunks
 from spanwise.formats.source import Source, file_names
 from spanwise.prepare.pairing import pair_documents
 from spanwise.prepare.sides import Schemes
@@ -115,7 +117,7 @@ class Files:
         """What the ids of each gold file begin with. Two files stand for the whole folder."""
         files, folder = self.sides[0], self.sides[0][0].folder
         if folder is not None and not (folder.is_archive and len(files) == 1):
-            starts = [next(chunks(source, self.options.gold, "gold")) for source in files[:2]]
+            starts = [next(chunks(x, {"gold": self.options.gold}))[0] for x in files[:2]]
             if ids_need_file_names(starts):
                 return file_names(files)
         return [None] * len(files)
@@ -190,19 +192,14 @@ class Files:
         """The chunks of one of `sides`. Each is one corpus, or two from files with both sides."""
         has_both, options, before = len(self.sides) == len(self.names), self.options, 0
         role: Side = "pred" if index else "gold"
-        readings = [options.gold, options.pred] if has_both else [options.reading(role)]
+        readings = {side: options.reading(side) for side in (SIDES if has_both else [role])}
         for source in self.sides[index]:
             notices = source.notices
-            read: Iterable[Sequence[Corpus]] = (
-                chunks_of_both(source, options)
-                if has_both
-                else zip(chunks(source, readings[0], role))
-            )
-            for first, *rest in read:
+            for first, *rest in chunks(source, readings):
                 if first.unit == "token" and first.tokens is None and not has_both:
                     cause = "these entities are numbered by all of gold's tokens"
                     raise NotStreamableError(cause, "Write them as tags.", source.where())
-                pairs = zip([first.noting(*notices), *rest], readings, strict=True)
+                pairs = zip([first.noting(*notices), *rest], readings.values(), strict=True)
                 yield [_settled(chunk, before, reading) for chunk, reading in pairs]
                 before, notices = before + len(first), ()
 

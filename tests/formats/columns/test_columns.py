@@ -6,7 +6,7 @@ import pytest
 import spanwise
 from spanwise import InputError
 from spanwise.core.options import ReadOptions
-from spanwise.formats.load import chunks
+from spanwise.formats.registry import chunks
 from spanwise.formats.source import Source
 
 from helpers import notices, run, strict_counts
@@ -322,7 +322,9 @@ def test_files_without_blank_lines_stream_in_whole_sentences(save, small_blocks,
         for s in range(100)
         for n in (1, 2, 3, 4)
     ]
-    parts = list(chunks(Source(save("id,word,tag\n" + "".join(rows))), ReadOptions(), "gold"))
+    parts = [
+        x for [x] in chunks(Source(save("id,word,tag\n" + "".join(rows))), {"gold": ReadOptions()})
+    ]
     assert len(parts) > 5
     assert [len(doc.tokens) for part in parts for doc in part] == [4] * 100
 

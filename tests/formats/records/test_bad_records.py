@@ -11,8 +11,8 @@ from spanwise import InputError
 from spanwise.core.limits import JSON_DEPTH
 from spanwise.core.options import ReadOptions
 from spanwise.formats import source
-from spanwise.formats.load import chunks
 from spanwise.formats.records import fast_path, table_reader
+from spanwise.formats.registry import chunks
 
 from helpers import doc, write_jsonl
 
@@ -144,7 +144,7 @@ def test_chunks_are_bounded_and_run_on(tmp_path, monkeypatch, indent):
         path.write_text(json.dumps(records, indent=1))
     else:
         path.write_text("\n".join(json.dumps(each, indent=indent) for each in records))
-    parts = list(chunks(source.Source(path), ReadOptions(), "gold"))
+    parts = [x for [x] in chunks(source.Source(path), {"gold": ReadOptions()})]
     assert max(map(len, parts)) < 10
     assert [int(at) for part in parts for at in part.positions] == list(range(60))
     assert [name for part in parts for name in part.ids] == list(range(60))

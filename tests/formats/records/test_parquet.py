@@ -8,8 +8,8 @@ import pytest
 import spanwise
 from spanwise import InputError
 from spanwise.core.options import ReadOptions
-from spanwise.formats.load import chunks
 from spanwise.formats.records import fast_path, parquet
+from spanwise.formats.registry import chunks
 from spanwise.formats.source import Source
 
 from helpers import doc, notices, strict_counts
@@ -103,7 +103,7 @@ def test_a_null_list_is_no_entities_with_a_warning_as_in_json(tmp_path):
 def test_large_files_come_in_chunks_but_token_rows_whole(tmp_path, monkeypatch):
     monkeypatch.setattr("spanwise.formats.tables.parquet._MOST_ROWS", 4)
     path = saved(tmp_path, pa.table({"tags": TAGS * 5}), row_group_size=6)
-    parts = list(chunks(Source(path), ReadOptions(), "gold"))
+    parts = [x for [x] in chunks(Source(path), {"gold": ReadOptions()})]
     assert max(map(len, parts)) <= 4
     assert [int(at) for part in parts for at in part.positions] == list(range(15))
     rows = pa.table({"sentence": [1] * 9, "token": ["a"] * 9, "tag": ["I-X"] * 9})

@@ -23,7 +23,7 @@ from spanwise.core.spans import NO_LABEL, Spans, common_axis
 from spanwise.formats.columns.blocks import ColumnFile
 from spanwise.formats.columns.layout import Layout
 from spanwise.formats.detect.profile import DENSE, ENOUGH_TOKENS
-from spanwise.formats.vocabulary import LEVEL_HEADER, PRED_HEADER, leaning, named
+from spanwise.formats.vocabulary import LEVEL_HEADER, leaning
 
 SECOND_FILE = "Give the predictions as a second file."
 _ENOUGH_SPANS = 5_000
@@ -128,7 +128,7 @@ class Survey:
 def _named_as_side(layout: Layout, side: Side, columns: Columns) -> Columns:
     """Those whose names speak most plainly of this side."""
     names = {column: layout.columns[column].name for column in columns}
-    leanings = {at: leaning(x) or (1 if named([x], PRED_HEADER) else 0) for at, x in names.items()}
+    leanings = {at: leaning(x) for at, x in names.items()}
     strongest = min([0, *leanings.values()]) if side == "gold" else max([0, *leanings.values()])
     return [column for column, lean in leanings.items() if strongest and lean == strongest]
 

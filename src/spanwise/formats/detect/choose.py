@@ -9,6 +9,7 @@ from functools import cache
 from itertools import permutations, product
 
 from spanwise.core.choices import Choice, Side, choice
+from spanwise.core.corpus import Counting
 from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.messages import IN_SIDE, quote
 from spanwise.core.notices import Notice, unused_option
@@ -25,7 +26,6 @@ from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal
 from spanwise.formats.detect.propose import propose
 from spanwise.formats.detect.shapes import holds_spans
 from spanwise.formats.detect.span_layouts import SPAN_PARTS
-from spanwise.formats.offsets import INCLUSIVE_ENDS, USUAL_OFFSETS
 
 Read = Callable[[Proposal, Side], Entities | None]
 """What a proposal gives for the sample; None if the reader refuses it."""
@@ -65,10 +65,14 @@ class Reading:
 
     @property
     def details(self) -> dict[str, str]:
-        """Where the entities are, and what the dialect says of their offsets."""
-        details = {"entities": printable(self.name)} if self.name else {}
-        details |= {USUAL_OFFSETS: self.dialect.unit} if self.dialect.unit != "char" else {}
-        return details | ({INCLUSIVE_ENDS: "inclusive"} if self.dialect.inclusive else {})
+        """Where the entities are, as `check` shows it."""
+        return {"entities": printable(self.name)} if self.name else {}
+
+    @property
+    def counting(self) -> Counting:
+        """What the dialect says of the offsets."""
+        usual = None if self.dialect.unit == "char" else self.dialect.unit
+        return Counting(usual=usual, ends_converted=self.dialect.inclusive)
 
 
 def decide(samples: Sequence[Sample], read: Read) -> list[Reading]:

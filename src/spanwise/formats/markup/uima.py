@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.core.corpus import Corpus, Side
+from spanwise.core.corpus import Corpus, Counting, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.limits import OUTER_BYTES
 from spanwise.core.messages import IS, how_many, quote
@@ -72,9 +72,10 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
     file.unread.update(f"view {each.name}" for each in views if each is not view)
     documents = [Document(view.text, spans, source.stem, token_offsets=tokens or None)]
     details = {"labels in": " and ".join(map(str, chosen))}
+    corpora = file.corpora("uima", documents, details=details)
     if view.text is None:  # The other side's text will serve to convert the offsets.
-        return file.corpora("uima", documents, details=details | {"offsets": "utf16"})
-    return map(as_settled, file.corpora("uima", documents, details=details))
+        return (each.replaced(counting=Counting("utf16")) for each in corpora)
+    return map(as_settled, corpora)
 
 
 def _read_cas(source: Source) -> list[View]:

@@ -395,6 +395,7 @@ class _Documents:
         return replace(
             corpus,
             details=reading.details,
+            counting=reading.counting,
             account=reduce(or_, accounts, self.builder.account) | in_spans,
             idle=corpus.idle if self.has_numbers else corpus.idle | {"tag_names"},
             provenance={key: "+".join(found) for key, found in self.provenance.items()},

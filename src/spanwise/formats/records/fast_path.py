@@ -135,6 +135,7 @@ def documents_of(
         index=None if table.index is None else list(table.index),
         format=reading.dialect.name,
         details=reading.details,
+        counting=reading.counting,
         account=keys.account(list(names), set().union(*unscored)),
         idle=frozenset(["tag_names"]),
         provenance=_provenance(columns),

@@ -71,7 +71,7 @@ def read_span_rows(table: Table, reading: Reading) -> Corpus:
         )
     return replace(
         builder.build(),
-        details=replace(reading, name="").details,
+        counting=reading.counting,
         account=Account.of(used, [annotator, *dict(attributes)], columns),
         index=[table.index[rows[0]] for rows in documents.values()] if table.index else None,
         idle=frozenset(["token_column"]),

@@ -100,7 +100,7 @@ def inspect(
         side,
         name,
         corpus.format,
-        dict(corpus.details),
+        {**corpus.details, **corpus.counting.details},
         scheme.name if scheme else None,
         unit,
         len(corpus),

@@ -67,7 +67,8 @@ def with_redactions(batch: Batch, numberings: Mapping[str, Numbering]) -> Comple
     pairing = batch.pairings.get(UNNAMED) or pair_documents(
         gold, batch.pred, batch.plan.options.unpaired
     )
-    surely, at_best, numberings = as_redactions(gold, batch.pred, pairing, numberings)
+    is_stated = "text" in batch.plan.options.pred.paths
+    surely, at_best, numberings = as_redactions(gold, batch.pred, pairing, numberings, is_stated)
     batch.systems, batch.pairings[UNNAMED] = {UNNAMED: surely}, pairing
     other = Batch(batch.plan, gold, {UNNAMED: at_best}, pairings={UNNAMED: pairing})
     other.is_whole, other.earlier = batch.is_whole, batch.earlier

@@ -15,7 +15,6 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.spans import NO_LABEL, Spans
-from spanwise.formats.redacted import STATED_TEXT
 from spanwise.prepare.changed.visible import Stretches
 from spanwise.prepare.pairing import Pairing
 from spanwise.prepare.redacted.placeholders import Numbering, Placeholders, masked_in_place
@@ -39,9 +38,16 @@ class Redactions(NamedTuple):
 
 
 def as_redactions(
-    gold: Corpus, redacted: Corpus, pairing: Pairing, numberings: Mapping[str, Numbering]
+    gold: Corpus,
+    redacted: Corpus,
+    pairing: Pairing,
+    numberings: Mapping[str, Numbering],
+    is_key_stated: bool,
 ) -> Redactions:
-    """Work out what the redacted texts hide. `numberings` are those of all batches, if known."""
+    """Work out what the redacted texts hide. `numberings` are those of all batches, if known.
+
+    `is_key_stated` says that the user named the key that holds the texts.
+    """
     texts, outputs = list(redacted.texts or ()), list(redacted.texts or ())
     redacted = replace(redacted, text_is_copy=None, provenance={"redacted": "yes"})
     if not len(pairing.gold):
@@ -53,7 +59,7 @@ def as_redactions(
             "Give each of gold's documents its text.",
             gold.where((gold.texts or [None]).index(None)),
         )
-    if gold.texts == [texts[at] for at in pairing.pred.tolist()]:
+    if not is_key_stated and gold.texts == [texts[at] for at in pairing.pred.tolist()]:
         _refuse_originals(redacted)
     original, placeholders = Text(gold.texts), Placeholders(gold.spans.labels)
     masks, written, marked = {}, [], []
@@ -103,7 +109,7 @@ def _as_spans(characters: Bools, original: Text, pairing: Pairing) -> Spans:
 
 def _refuse_originals(redacted: Corpus) -> None:
     """Nothing was hidden in the texts that were read. Another key may hold the real output."""
-    for doc, meta in enumerate(() if STATED_TEXT in redacted.details else redacted.meta or ()):
+    for doc, meta in enumerate(redacted.meta or ()):
         for key, value in (meta or {}).items():
             if (
                 isinstance(value, str)
