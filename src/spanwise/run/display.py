@@ -333,43 +333,38 @@ def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> l
     doubted = (label for label in labels if label_key(label) not in vouched)
     texts = {label for label in doubted if label in made_up or is_always_mentioned(label)}
     texts.update(filter(is_swapped, labels))
-    return _with_labels_hidden(corpora, texts)
-
-
-def without_made_up_labels(options: Options, corpora: Sequence[Corpus]) -> list[Corpus]:
-    """Any corpora, with a neutral name for each label that only replies have, if text is hidden."""
-    made_up = _only_in_replies(options, corpora) if options.hides_text else set()
-    return _with_labels_hidden(corpora, made_up)
-
-
-def _only_in_replies(options: Options, corpora: Sequence[Corpus]) -> set[str]:
-    """The labels of models' replies that no other input has, and that no option names."""
-    known = {NO_LABEL, *(options.label_set or ()), *(options.labels or ())}
-    known.update(label for each in corpora if not each.replies for label in each.labels)
-    known.update([options.renamed(label, "gold") for label in known])
-    keys = set(map(label_key, known))
-    maps = [each for each in (options.label_map, options.pred_label_map, options.hierarchy) if each]
-    return {
-        label
-        for each in corpora
-        for label in (each.labels if each.replies else ())
-        if label_key(label) not in keys and not any(label_map.find(label) for label_map in maps)
-    }
-
-
-def _with_labels_hidden(corpora: Sequence[Corpus], labels: set[str]) -> list[Corpus]:
-    """The corpora with numbers for these labels. Spellings of one label share their number."""
-    if not labels:
-        return list(corpora)
-    numbers = {
-        key: number for number, key in enumerate(dict.fromkeys(map(label_key, sorted(labels))), 1)
-    }
-    names = {label: f"(hidden {numbers[label_key(label)]})" for label in labels}
+    if not texts:
+        return corpora
+    numbers = options.hidden_labels
+    for label in sorted(texts):
+        numbers.setdefault(label_key(label), len(numbers) + 1)
+    names = {label: f"(hidden {numbers[label_key(label)]})" for label in texts}
     renamed = (
         each.with_spans(each.spans.renamed(lambda label: names.get(label, label)))
         for each in corpora
     )
     return [replace(each, tagging=None) for each in renamed]
+
+
+def _only_in_replies(options: Options, corpora: Sequence[Corpus]) -> set[str]:
+    """The labels of models' replies that no other input has, and that no option bears on."""
+    known = {NO_LABEL, *(options.label_set or ()), *(options.labels or ())}
+    known.update(options.validator or (), options.threshold.least if options.threshold else ())
+    known.update(label for each in corpora if not each.replies for label in each.labels)
+    known.update([options.renamed(label, "gold") for label in known])
+    keys = set(map(label_key, known))
+    maps = [each for each in (options.label_map, options.pred_label_map, options.hierarchy) if each]
+    labels = {
+        label
+        for each in corpora
+        for label in (each.labels if each.replies else ())
+        if label_key(label) not in keys and not any(label_map.find(label) for label_map in maps)
+    }
+    if options.validate or options.rules:
+        from spanwise.prepare.filters.validators import default_for
+
+        return {label for label in labels if not (label.isascii() and default_for(label))}
+    return labels
 
 
 def _spells(text: str | None, label: str) -> bool:

@@ -306,6 +306,14 @@ def test_hiding_a_replys_labels_changes_no_count():
     reply = json.dumps(objects([("Ilsa Drovin", "PERSON"), *ITEMS[1:]]))
     report = scored(reply, mask=True, label_map={"PERS*": "PER"})
     assert strict_counts(report) == (3, 0, 0)
+    reply = json.dumps([*objects(ITEMS), {"text": "Monday", "label": "EMAIL", "score": 0.5}])
+    for options in ({"validate": True}, {"threshold": {"EMAIL": 0.9}}):
+        assert strict_counts(scored(reply, mask=True, **options)) == (3, 0, 0)
+    batches = spanwise.Evaluator(mask=True)
+    for label in ("DAY", "DATE", "DAY"):
+        batches.update(ONE, [{"response": json.dumps([*ITEMS, ("Monday", label)])}])
+    by_label = batches.report()["strict"].by_label
+    assert [by_label[f"(hidden {n})"].predicted for n in (1, 2)] == [2, 1]
     model = [{"text": TEXT, "response": JSON}]
     other = [{"text": TEXT, "response": json.dumps(objects(ITEMS[2:]))}]
     assert spanwise.agree(ONE, model, mask=True).mean_f1 == 1

@@ -30,7 +30,7 @@ from spanwise.prepare.steps import Refinement, apply_conventions, pair_up
 from spanwise.prepare.texts import may_differ
 from spanwise.prepare.units import as_text
 from spanwise.prepare.versions import without_versions
-from spanwise.run.display import without_made_up_labels, without_text_in_labels
+from spanwise.run.display import without_text_in_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +97,8 @@ def gather_study(annotators: Mapping[str, Corpus], options: Options) -> Study:
     if any(each.gold.unit != documents.unit for each in paired if len(each.gold)):
         documents = as_text(documents)
         paired = list(map(placed, names, corpora, numbers))
-    # An annotator may be a model, and then the others' labels vouch for its own.
-    golds = without_made_up_labels(options, [each.gold for each in paired])
-    vouched = replace(options, label_set=tuple(label for each in golds for label in each.labels))
-    golds = [without_text_in_labels(vouched, each)[0] for each in golds]
-    paired = [replace(each, gold=gold) for each, gold in zip(paired, golds, strict=True)]
+    vouched = _knowing_peoples_labels(options, corpora)
+    paired = [replace(x, gold=without_text_in_labels(vouched, x.gold)[0]) for x in paired]
     spelt = (options.renamed(label, "gold") for each in paired for label in each.gold.labels)
     own, prepared = replace(own, spellings=tuple(spelt)), []
     for name, each in zip(names, paired, strict=True):
@@ -140,8 +137,7 @@ def align_model(study: Study, pred: Corpus, options: Options, refine: Refinement
     """Align the predictions with each annotator in turn as gold, just as `score` would."""
     pred = _on_texts_of(study.documents, pred, options)
     options = replace(options, align_text=False, spellings=study.members[0].spans.labels)
-    people = (each.corpus for each in study.members if not each.corpus.replies)
-    vouched = replace(options, label_set=tuple(label for each in people for label in each.labels))
+    vouched = _knowing_peoples_labels(options, [each.corpus for each in study.members])
     pairing = pair_documents(study.documents, pred, "skip")
     partner = np.full(len(study.documents), NONE)
     partner[pairing.gold] = pairing.pred
@@ -167,6 +163,12 @@ def align_model(study: Study, pred: Corpus, options: Options, refine: Refinement
     notices += [*sides.notices, *label_notices(Tally(cells=cells), options.labels)]
     notices.append(respelling_notice(sides.spellings, options.spellings or ()))
     return Model(sides, against, notices)
+
+
+def _knowing_peoples_labels(options: Options, annotators: Sequence[Corpus]) -> Options:
+    """The options under which masking leaves a model those labels that a person uses too."""
+    labels = (label for each in annotators if not each.replies for label in each.labels)
+    return replace(options, label_set=tuple(labels))
 
 
 def _missing_notice(documents: Corpus, is_missing: Bools, unpaired: str) -> Notice:

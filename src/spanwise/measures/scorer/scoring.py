@@ -161,7 +161,11 @@ class Scorer:
             )
         gold = gold.replaced(edition=0)  # No result is signed, so gold needs no digest.
         pairings = {UNNAMED: Pairing.in_order(size)}
-        alignment = Batch(self._plan, gold, {UNNAMED: pred}, pairings=pairings).alignment
+        # Threads share the scorer, so no call leaves the labels that it hid behind.
+        plan = self._plan
+        if options.hides_text:
+            plan = replace(plan, options=replace(options, hidden_labels={}))
+        alignment = Batch(plan, gold, {UNNAMED: pred}, pairings=pairings).alignment
         weights = mode.weigh(alignment)
         totals = np.array([np.bincount(alignment.doc, each, size) for each in weights]).T
         scores = ratios(totals, options.beta or 1.0)[2].tolist()
