@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -32,7 +31,7 @@ from spanwise.formats.records.spans import is_pipeline_output
 from spanwise.formats.records.tag_names import features_beside, with_class_names
 from spanwise.formats.source import Source
 from spanwise.formats.tables.json_values import json_tables
-from spanwise.formats.tables.table import Table
+from spanwise.formats.tables.table import Table, without_collection
 from spanwise.formats.vocabulary import SPAN_OWNER_KEYS, find_key
 
 Sides = Mapping[Side, ReadOptions]
@@ -85,7 +84,7 @@ def read_tables(
         tables = iter([_joined(list(tables))])
     positions, notices = [sample.first] * len(sides), decision.notices
     while True:
-        with _without_collection():
+        with without_collection():
             corpora = next((decision.read(each, positions, read_fast) for each in tables), None)
         if corpora is None:
             return
@@ -100,19 +99,7 @@ def options_of_sides(table: Table, sides: Sides) -> tuple[list[ReadOptions], Seq
     return [with_settings(x.options, x.stated) for x in decision.readings], decision.notices[0]
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Rows make many objects and no cycles, and looking for those would add half to the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collection()
+@without_collection()
 def _with_sample(tables: Iterator[Table]) -> tuple[Table, Iterator[Table]]:
     """A sample of the first rows, and all the tables again."""
     opening: list[Table] = []

@@ -86,7 +86,7 @@ class Sheet:
         width = len(names)
         for line, cells in self.rows():
             # In a single column, an empty cell is a value, such as a text that was wholly removed.
-            if not (len(cells) == width == 1 or _has_text((line, cells))):
+            if not (len(cells) == width == 1 or "".join(cells).strip()):
                 continue
             if line <= header_line or (cells == names and width > 1):  # Files were joined.
                 continue

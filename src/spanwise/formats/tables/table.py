@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,18 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_at
 from spanwise.core.messages import place, quote
 from spanwise.core.notices import Notice
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Rows make many objects and no cycles, and looking for those would add half to the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,7 @@ from spanwise.core.text import without_accents
 from spanwise.formats.source import Source
 from spanwise.formats.tables.cells import structure
 from spanwise.formats.tables.containers import open_sheet
-from spanwise.formats.tables.table import Table
+from spanwise.formats.tables.table import Table, without_collection
 from spanwise.prepare.trim import MAY_SHORTEN, trimmed_edges
 
 _ALIAS_COLUMN = re.compile(r"(alias(es)?|synonyms?)[ _-]?\d*")
@@ -50,6 +50,7 @@ class Resolution(NamedTuple):
 class Catalogue:
     """The entries of a file with the columns id, name and perhaps aliases."""
 
+    @without_collection()
     def __init__(
         self, path: PathLike, fuzzy: float | None = None, encoding: str | None = None
     ) -> None:

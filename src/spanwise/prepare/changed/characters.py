@@ -156,8 +156,9 @@ def _unpaired_characters(left: VisibleText, right: VisibleText, gaps: Ints) -> t
         is_filled = np.column_stack([side.after_space, np.ones(len(side), bool)])
         is_filled[side.breaks] = False
         slots = np.flatnonzero(is_filled)
-        sources.append(np.where(slots % 2, slots // 2, -1))
-        spelt.append(np.where(slots % 2, side.codes[slots // 2], ord(" ")).astype(np.uint32))
+        source = np.where(slots & 1, slots >> 1, -1)
+        sources.append(source)
+        spelt.append(np.append(side.codes, np.uint32(ord(" ")))[source])
         edges += [np.searchsorted(slots, 2 * start), np.searchsorted(slots, 2 * end + 1)]
         unpaired.append(np.zeros(len(side), bool))
         unpaired[-1][ranges(start, end - start)] = True

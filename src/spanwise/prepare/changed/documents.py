@@ -259,8 +259,10 @@ class AlignedTexts:
         edits = 0
         for (a, a_end), (b, b_end) in zip(pairwise(in_gold), pairwise(in_own), strict=True):
             texts = spelling(gold.text[a:a_end]), spelling(own.text[b:b_end])
-            is_unrelated = min(map(len, texts)) > _LONGEST_COMPARED
-            edits += max(map(len, texts)) if is_unrelated else Levenshtein.distance(*texts)
+            if min(map(len, texts)) > _LONGEST_COMPARED:  # The two have nothing in common.
+                edits += max(map(len, texts))
+            else:  # The hint only makes it quicker.
+                edits += Levenshtein.distance(*texts, score_hint=_PIECE // 16)
         return edits
 
 
