@@ -61,11 +61,9 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
     shared = np.minimum(*(gold.end[g], pred.end[p])) - np.maximum(gold.start[g], pred.start[p])
     same_bounds = (starts[0] == starts[1]) & (ends[0] == ends[1])
     if gold.fragments is not None or pred.fragments is not None:
-        is_broken = np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous())
-        for row in np.flatnonzero(is_broken).tolist():
-            own, other = gold.pieces(g[row]), pred.pieces(p[row])
-            shared[row] = sum(max(0, min(b, d) - max(a, c)) for a, b in own for c, d in other)
-            same_bounds[row] = own == other
+        rows = np.flatnonzero(np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous()))
+        shared[rows] = shared_units(gold.take(g[rows]), pred.take(p[rows]))
+        same_bounds[rows] = [gold.pieces(g[row]) == pred.pieces(p[row]) for row in rows.tolist()]
     for side, rows in ((gold, g), (pred, p)):
         if side.overruns is not None:
             same_bounds &= ~side.overruns[rows]
@@ -77,6 +75,16 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
         order = np.lexsort((p, g, np.maximum(*labels), np.minimum(*labels), *by_place))
     overlaps = Overlaps(g, p, shared, same_bounds, labels[0] == labels[1])
     return overlaps.take(order[shared[order] > 0])
+
+
+def shared_units(one: Spans, other: Spans) -> Ints:
+    """Row by row, how many units two tables have in common."""
+    shared: Ints = (np.minimum(one.end, other.end) - np.maximum(one.start, other.start)).clip(0)
+    for row in {*one.discontinuous().tolist(), *other.discontinuous().tolist()}:
+        shared[row] = sum(
+            max(0, min(b, d) - max(a, c)) for a, b in one.pieces(row) for c, d in other.pieces(row)
+        )
+    return shared
 
 
 def too_tangled(where: str) -> InputError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,7 +21,7 @@ OUTCOMES = ("correct", "label", "boundary", "label_boundary", "missed", "spuriou
 CORRECT, LABEL, BOUNDARY, LABEL_BOUNDARY, MISSED, SPURIOUS = range(len(OUTCOMES))
 NONE = -1
 
-Answer = TypeVar("Answer")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,20 +105,18 @@ class Alignment:
         return rows[np.lexsort((end[rows], start[rows], self.doc[rows]))]
 
 
-def once_per_alignment(
-    method: Callable[[Any, Alignment], Answer],
-) -> Callable[[Any, Alignment], Answer]:
-    """Make a method keep its answer for an alignment, for as long as that alignment lives."""
-    answers: WeakKeyDictionary[Alignment, dict[Any, Answer]] = WeakKeyDictionary()
+def once_per_alignment(function: Function) -> Function:
+    """Make a function keep its answers for as long as its last argument, an alignment, lives."""
+    answers: WeakKeyDictionary[Alignment, dict[object, Any]] = WeakKeyDictionary()
 
-    @wraps(method)
-    def remembering(self: Any, alignment: Alignment) -> Answer:
-        known = answers.setdefault(alignment, {})
-        if self not in known:
-            known[self] = method(self, alignment)
-        return known[self]
+    @wraps(function)
+    def remembering(*arguments: Any) -> Any:
+        known, others = answers.setdefault(arguments[-1], {}), arguments[:-1]
+        if others not in known:
+            known[others] = function(*arguments)
+        return known[others]
 
-    return remembering
+    return cast(Function, remembering)
 
 
 def align(sides: Sides) -> Alignment:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import wraps
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator
 
 import numpy as np
 
-from spanwise.align.overlaps import find_overlaps
-from spanwise.align.table import BOUNDARY, CORRECT, LABEL_BOUNDARY, MISSED, SPURIOUS, Alignment
+from spanwise.align.overlaps import find_overlaps, shared_units
+from spanwise.align.table import (
+    BOUNDARY,
+    CORRECT,
+    LABEL_BOUNDARY,
+    MISSED,
+    SPURIOUS,
+    Alignment,
+    once_per_alignment,
+)
 from spanwise.align.tally import OF_STRINGS
 from spanwise.core.arrays import Bools, Ints, Objects
 from spanwise.core.corpus import Corpus
@@ -32,23 +37,9 @@ OF_ANY_KIND = (
 )
 """The causes that are not of boundary errors alone."""
 CAUSES = (*TRIMS, "too_short", "too_long", "shifted", "split", "merged", *OF_ANY_KIND)
-Found = TypeVar("Found")
 
 
-def _once(find: Callable[[Alignment], Found]) -> Callable[[Alignment], Found]:
-    """Remember a function's result for as long as its alignment lives."""
-    known: WeakKeyDictionary[Alignment, Found] = WeakKeyDictionary()
-
-    @wraps(find)
-    def remembered(alignment: Alignment) -> Found:
-        if alignment not in known:
-            known[alignment] = find(alignment)
-        return known[alignment]
-
-    return remembered
-
-
-@_once
+@once_per_alignment
 def boundary_causes(alignment: Alignment) -> Objects:
     """For each row its cause, or None unless its boundaries differ or its text has changed.
 
@@ -60,7 +51,7 @@ def boundary_causes(alignment: Alignment) -> Objects:
     rows = _near_misses(alignment)
     gold = alignment.gold.spans.take(alignment.gold_row[rows])
     pred = alignment.pred.spans.take(alignment.pred_row[rows])
-    shared = _shared(gold, pred)
+    shared = shared_units(gold, pred)
     causes[rows] = "shifted"
     causes[rows[shared == pred.lengths()]] = "too_short"
     causes[rows[shared == gold.lengths()]] = "too_long"
@@ -101,7 +92,7 @@ def text_faults(alignment: Alignment) -> dict[str, Bools]:
     return faults
 
 
-@_once
+@once_per_alignment
 def remainders(alignment: Alignment) -> dict[int, list[int]]:
     """For the row of each split or merged pair, the rows of the parts that it left unpaired.
 
@@ -126,7 +117,7 @@ def remainders(alignment: Alignment) -> dict[int, list[int]]:
         )
         pair, rest = pairs[overlaps.gold], unpaired[overlaps.pred]
         # A span that overlaps the paired one is nested in it or a rival, not another part.
-        apart = _shared(parts.take(part_row[pair]), parts.take(part_row[rest])) == 0
+        apart = shared_units(parts.take(part_row[pair]), parts.take(part_row[rest])) == 0
         for row, other in zip(pair[apart].tolist(), rest[apart].tolist(), strict=True):
             found.setdefault(row, []).append(other)
     return found
@@ -136,16 +127,6 @@ def _near_misses(alignment: Alignment) -> Ints:
     """The rows whose two spans overlap but differ in their edges, on unchanged text."""
     differs = np.isin(alignment.outcome, (BOUNDARY, LABEL_BOUNDARY))
     return np.flatnonzero(differs & ~alignment.on_changed_text)
-
-
-def _shared(one: Spans, other: Spans) -> Ints:
-    """Row by row, how many units two tables have in common."""
-    shared: Ints = (np.minimum(one.end, other.end) - np.maximum(one.start, other.start)).clip(0)
-    for row in {*one.discontinuous().tolist(), *other.discontinuous().tolist()}:
-        shared[row] = sum(
-            max(0, min(b, d) - max(a, c)) for a, b in one.pieces(row) for c, d in other.pieces(row)
-        )
-    return shared
 
 
 def _trimming_causes(corpus: Corpus, gold: Spans, pred: Spans) -> Iterator[tuple[int, str]]:
