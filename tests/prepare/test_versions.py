@@ -99,6 +99,29 @@ def test_values_without_a_place_have_versions_too():
 
 
 @pytest.mark.parametrize(
+    ("own", "alternative", "predicted", "options", "expected"),
+    [
+        ("Easter", "2024-03-31", "31 March 2024", {"normalize": "date"}, (1, 0, 0)),
+        ("Easter", "2024-03-31", "31 March 2024", {}, (0, 1, 1)),
+        ("Dr Ivo", "Ivó", "IVO", {"normalize": "case,accents"}, (1, 0, 0)),
+        ("US", "us", "us", {}, (1, 0, 0)),
+        ("Dr Ivo", "Brandt", "brandt", {"max_edits": 0.2}, (1, 0, 0)),
+    ],
+)
+def test_versions_are_compared_as_the_set_mode_compares_values(
+    own, alternative, predicted, options, expected
+):
+    gold = [{"id": 1, "spans": [{"text": own, "label": "X", "alternatives": [alternative]}]}]
+    pred = [{"id": 1, "spans": [{"text": predicted, "label": "X"}]}]
+    assert counts(gold, pred, "set", **options) == expected
+
+
+def test_the_version_is_chosen_by_the_entry_that_a_string_links_to():
+    gold = docs(span("Tarn", "LOC", kb_id="Q1", alternatives=[{"kb_id": "Q2"}]))
+    assert counts(gold, docs(span("Tarn", "LOC")), "kb", link={"Tarn": "Q2"}.get) == (1, 0, 0)
+
+
+@pytest.mark.parametrize(
     ("alternative", "cause"),
     [
         ({"start": 3, "end": 99}, "alternatives, the span from 3 to 99 is outside its text"),

@@ -22,7 +22,7 @@ from spanwise.align.table import (
 )
 from spanwise.core.arrays import Floats, Ints
 from spanwise.core.attributes import coded
-from spanwise.core.corpus import Corpus
+from spanwise.core.corpus import Corpus, Side
 from spanwise.core.documents import Document, Span
 from spanwise.core.exceptions import InputError
 from spanwise.core.span_texts import require_text, span_texts
@@ -106,6 +106,10 @@ class Mode:
     def facts(self) -> dict[str, object]:
         """What the signature should say of the mode's settings."""
         return {}
+
+    def interpret(self, string: str, label: str, side: Side) -> str | None:
+        """The value or the entry that one string stands for, in a mode that compares those."""
+        return None
 
     def detail(self, alignment: Alignment) -> Any:
         """Further results of the mode, if any: see `modes.details.ModeDetail`."""

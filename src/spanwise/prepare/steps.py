@@ -26,7 +26,7 @@ from spanwise.prepare.texts import may_differ, unchanged
 from spanwise.prepare.token_tags import token_tags
 from spanwise.prepare.trim import trim_spans
 from spanwise.prepare.units import as_text, in_one_unit, with_own_texts, with_shared_spacing
-from spanwise.prepare.versions import choose_versions, headline, with_versions
+from spanwise.prepare.versions import Headline, choose_versions, with_versions
 from spanwise.tags.detect import SchemeUse, choose_scheme
 from spanwise.tags.repair import repair
 
@@ -152,9 +152,11 @@ def _with_lone_documents(
     return gold, Corpus.concat([pred, unanswered, pred_only])
 
 
-def apply_conventions(paired: Sides, options: Options, refine: Refinement | None = None) -> Sides:
+def apply_conventions(
+    paired: Sides, options: Options, refine: Refinement | None = None, mode: Headline | None = None
+) -> Sides:
     """Rename, filter and tidy both sides' spans, so that they can be aligned."""
-    marked = with_versions(paired.gold, headline(options) == "set")
+    marked = with_versions(paired.gold, options.gold.as_values)
     gold = labels.map_labels(marked, options, "gold")
     pred = labels.map_labels(paired.pred, options, "pred")
     pred = pred.noting(*labels.unused_renames(options, marked, paired.pred))
@@ -177,7 +179,7 @@ def apply_conventions(paired: Sides, options: Options, refine: Refinement | None
     if options.hierarchy or gold.spans.version is not None:
         gold, pred = _with_same_labels(gold, pred)
         pred = labels.credit_finer_labels(gold, pred, options.hierarchy)
-        gold, pred = choose_versions(gold, pred, options)
+        gold, pred = choose_versions(gold, pred, options, mode)
     gold = labels.keep_labels(gold, options, "gold")
     pred = labels.keep_labels(pred, options, "pred")
     tags = token_tags(gold, pred, paired.schemes, options, regions, names)

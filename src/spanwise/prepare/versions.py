@@ -11,8 +11,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain, groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,8 +30,8 @@ from spanwise.core.alternatives import (
     placed_at,
 )
 from spanwise.core.arrays import objects
-from spanwise.core.attributes import NUMBER, WRITTEN, coded, value_text
-from spanwise.core.corpus import Corpus
+from spanwise.core.attributes import NUMBER, WRITTEN, coded, value_text, values_of
+from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import ids_in, split_prefix
 from spanwise.core.messages import HAS, IS, how_many, quote
@@ -49,9 +50,13 @@ _OWN_KEYS = ("start", "end", "fragments", "text", "label")
 _HOW = 'Give it "start" and "end", or its "text", or only a "label" or a "kb_id".'
 
 
-def headline(options: Options) -> str:
-    """The name of the headline mode, if one was asked for."""
-    return str(options.mode[0]).lower() if options.mode else ""
+class Headline(Protocol):
+    """What the choice of a version needs to know of the headline mode."""
+
+    name: str
+    compares_ids: bool
+
+    def interpret(self, string: str, label: str, side: Side) -> str | None: ...
 
 
 def _varied_rows(spans: Spans) -> list[int]:
@@ -155,12 +160,14 @@ class _Span(NamedTuple):
 
     row: int
     pieces: Fragments
-    place: tuple[object, ...]
+    place: tuple[int, Fragments | str]
     """Equal for spans with the same edges, and for equal values or strings without a place."""
     answers: tuple[object, object]
     """The label and the entry. The one that the headline mode compares comes first."""
     score: float
     is_optional: bool
+    most_edits: float
+    """By how many edits another value may differ from this one, under --max-edits."""
 
     @property
     def identity(self) -> object:
@@ -171,6 +178,7 @@ class _Fit(NamedTuple):
     """How near a prediction comes to a part. Of two fits, the greater is the nearer."""
 
     same_place: bool = False
+    is_near_value: bool = False
     covers: bool = False
     """Whether the predictions together cover its letters and digits, which is what `pii` asks."""
     same_answer: bool = False
@@ -199,12 +207,21 @@ def _best_match(part: _Span, preds: Sequence[_Span], text: str | None) -> _Match
     for pred in preds:
         same = [own == other for own, other in zip(part.answers, pred.answers, strict=True)]
         if part.place == pred.place:
-            fit = _Fit(True, True, same[0], same[1], pred.score)
+            fit = _Fit(True, True, True, same[0], same[1], pred.score)
         else:
             overlaps = any(a < d and c < b for a, b in part.pieces for c, d in pred.pieces)
-            fit = _Fit(False, is_covered and overlaps, same[0] and overlaps)
+            is_near = same[0] and _is_near_value(part, pred)
+            fit = _Fit(False, is_near, is_covered and overlaps, same[0] and overlaps)
         best = _Match(part, pred, fit) if fit > best.fit else best
     return best
+
+
+def _is_near_value(part: _Span, pred: _Span) -> bool:
+    if not part.most_edits:
+        return False
+    from rapidfuzz.distance import Levenshtein
+
+    return Levenshtein.distance(part.place[1], pred.place[1]) <= part.most_edits
 
 
 def _positions(spans: Iterable[_Span]) -> set[int]:
@@ -234,56 +251,86 @@ def _excuses(part: _Span, pred: _Span) -> bool:
 
 
 class _Side:
-    """One side's spans as they are compared: trimmed, and with their labels and entries."""
+    """One side's spans as the headline mode compares them: trimmed, normalised and linked."""
 
-    def __init__(self, corpus: Corpus, gold: Corpus, options: Options) -> None:
+    def __init__(
+        self, corpus: Corpus, side: Side, gold: Corpus, options: Options, mode: Headline | None
+    ) -> None:
         if options.trim:
-            corpus = trim_spans(corpus, options.trim, "gold", spelling=gold)
-        self._spans, self._keeps_prefixes = corpus.spans, options.kb_prefixes == "keep"
-        self._headline, self._corpus = headline(options), corpus
+            corpus = trim_spans(corpus, options.trim, side, spelling=gold)
+        self._corpus, self._spans, self._side, self._options = corpus, corpus.spans, side, options
+        self._normalize = mode.interpret if mode and mode.name == "set" else None
+        self._link = mode.interpret if mode and mode.compares_ids else None
         self._attributes = corpus.spans.column("attributes")
+        self._has_ids = any(map(value_text, values_of(self._attributes.tolist(), "kb_id")))
+        self._is_barred = corpus.spans.column("unpairable") & corpus.spans.located
+        if not self._normalize:  # A span that crosses a break has a value, but no place.
+            self._is_barred |= corpus.spans.column("overruns")
+        self.span, self._by_place = cache(self._span), cache(self._spans_by_place)
 
-    def __getitem__(self, row: int) -> _Span:
-        spans = self._spans
-        place: object = spans.pieces(row)
-        if self._headline == "set" or spans.start[row] == UNLOCATED:
-            place = squeezed(self._corpus.span_text(row) or "").casefold()
-        ids = ids_in(value_text((self._attributes[row] or {}).get("kb_id")))
-        entry = {each if self._keeps_prefixes else split_prefix(each)[1] for each in ids}
-        answers = spans.labels[spans.label[row]], frozenset(entry)
+    def _span(self, row: int) -> _Span:
+        spans, attributes = self._spans, self._attributes[row] or {}
+        label, string = spans.labels[spans.label[row]], self._corpus.span_text(row) or ""
+        place: Fragments | str = spans.pieces(row)
+        if self._normalize:
+            written = str(attributes.get(WRITTEN) or string)
+            place = squeezed(self._normalize(written, label, self._side) or "")
+        elif spans.start[row] == UNLOCATED:
+            place = squeezed(string).casefold()
+        kb_id = value_text(attributes.get("kb_id"))
+        if self._link and not self._has_ids:
+            kb_id = self._link(string, label, self._side)
+        keeps_prefixes = self._options.kb_prefixes == "keep"
+        entry = frozenset(x if keeps_prefixes else split_prefix(x)[1] for x in ids_in(kb_id))
         score = np.nan if spans.score is None else float(spans.score[row])
         return _Span(
             row,
             spans.pieces(row),
             (int(spans.doc[row]), place),
-            answers[::-1] if self._headline in ("kb", "kb_set", "kb-set") else answers,
+            (entry, label) if self._link else (label, entry),
             np.inf if np.isnan(score) else score,
-            is_optional(self._attributes[row]),
+            is_optional(attributes),
+            len(place) * (self._options.max_edits or 0) if self._normalize else 0,
         )
 
-    def near(self, doc: int, parts: Iterable[_Span]) -> list[_Span]:
-        """The spans of a document that lie among these parts. Those marked as spurious do not."""
-        edges = [edge for part in parts for piece in part.pieces for edge in piece]
+    def _spans_by_place(self, doc: int) -> dict[object, list[int]]:
+        rows = defaultdict[object, list[int]](list)
+        for row in self._spans.rows_of(doc):
+            rows[self.span(row).place].append(row)
+        return rows
+
+    def near(self, doc: int, parts: Sequence[_Span]) -> list[_Span]:
+        """The spans of a document that lie among these parts, or have the string of one.
+
+        Those marked as spurious are left out.
+        """
         spans, rows = self._spans, self._spans.rows_of(doc)
-        at = slice(rows.start, rows.stop)
-        is_near = (spans.start[at] <= max(edges)) & (spans.end[at] >= min(edges))
-        for flags in (spans.unpairable, spans.overruns):
-            is_near &= True if flags is None else ~flags[at] | (spans.start[at] == UNLOCATED)
-        is_near |= self._headline == "set"
-        return [self[rows[each]] for each in np.flatnonzero(is_near).tolist()]
+        found = set(rows) if any(part.most_edits for part in parts) else set()
+        for part in parts:
+            if isinstance(part.place[1], str):
+                found.update(self._by_place(doc).get(part.place, ()))
+        edges = [edge for part in parts for piece in part.pieces for edge in piece]
+        if edges := [edge for edge in edges if edge != UNLOCATED]:
+            start, end = spans.start[rows.start : rows.stop], spans.end[rows.start : rows.stop]
+            is_among = (start <= max(edges)) & (end >= min(edges))
+            found.update(rows[at] for at in is_among.nonzero()[0].tolist())
+        return [self.span(row) for row in sorted(found) if not self._is_barred[row]]
 
 
-def choose_versions(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpus, Corpus]:
+def choose_versions(
+    gold: Corpus, pred: Corpus, options: Options, mode: Headline | None = None
+) -> tuple[Corpus, Corpus]:
     """Leave one version of each required entity, and leave out the predictions that are excused.
 
     A prediction serves one entity at most, and first the one whose own span it equals.
     """
     if (paths := gold.spans.version) is None:
         return gold, pred
-    in_gold, in_pred = _Side(gold, gold, options), _Side(pred, gold, options)
+    in_gold = _Side(gold, "gold", gold, options, mode)
+    in_pred = _Side(pred, "pred", gold, options, mode)
     entities: dict[Path, dict[Path, _Span]] = defaultdict(dict)
     for row in np.flatnonzero(paths.astype(bool)).tolist():
-        entities[paths[row][:1]][paths[row]] = in_gold[row]
+        entities[paths[row][:1]][paths[row]] = in_gold.span(row)
     chosen: dict[int, list[_Match]] = {}
     excused, used = set[int](), set[int]()
     settled: dict[object, list[_Match]] = {}
@@ -292,11 +339,11 @@ def choose_versions(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpu
         if (own := parts.get(path)) is None:
             continue  # An earlier convention has left the entity out.
         doc = int(gold.spans.doc[own.row])
-        for span in in_gold.near(doc, parts.values()):
+        near = in_pred.near(doc, [*parts.values()])
+        for span in in_gold.near(doc, [*parts.values(), *near]):
             if len(paths[span.row] or ()) < 2 and not span.is_optional:
                 served[span.identity] = span.identity
         owner = None if own.is_optional else own.identity
-        near = in_pred.near(doc, parts.values())
         preds = [each for each in near if served.get(each.identity, owner) == owner]
         excused.update(each.row for each in preds for x in parts.values() if _excuses(x, each))
         if own.is_optional:

@@ -103,7 +103,7 @@ class Batch:
     def prepare(self, paired: Sides, plan: Plan | None = None) -> Sides:
         """Apply the conventions of the batch's plan, or of another."""
         plan = plan or self.plan
-        sides = apply_conventions(paired, plan.options, plan.refine)
+        sides = apply_conventions(paired, plan.options, plan.refine, plan.modes[0])
         self.prepared.append(sides)
         return replace(sides, is_whole=self.is_whole)
 

@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from spanwise.core.account import Account
+from spanwise.core.alternatives import ALTERNATIVES
 from spanwise.core.attributes import NUMBER, number_text
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
@@ -118,7 +119,7 @@ def refuse_hidden_position(item: Any, string: str, text: str | None) -> None:
     item = as_mapping(item)
     keys = span_keys(tuple(item))
     for key, value in item.items():
-        if key in (keys.label, keys.text, keys.score, NESTED_ATTRIBUTES):
+        if key in (keys.label, keys.text, keys.score, NESTED_ATTRIBUTES, ALTERNATIVES):
             continue
         numbers = [int(each) for each in _NUMBER.findall(str(value))[:8]]
         is_named = is_position(key) or canonical(key) in (*FRAGMENT_KEYS, *_PLACE_NAMES)

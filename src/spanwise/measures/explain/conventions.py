@@ -105,8 +105,8 @@ class Variants:
         yield from self._modes()
 
     def _aligned(self, paired: Sides, **changed: Any) -> Alignment:
-        options = replace(self._options, **changed)
-        return align(apply_conventions(paired, options, self._batch.plan.refine))
+        options, plan = replace(self._options, **changed), self._batch.plan
+        return align(apply_conventions(paired, options, plan.refine, plan.modes[0]))
 
     def _users_of_repair(self, rule: str, in_gold_too: bool = False) -> tuple[str, ...]:
         """Who scores strictly under this rule. Only nervaluate takes spans without tags."""

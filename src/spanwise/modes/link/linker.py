@@ -125,7 +125,7 @@ class Linker:
         for side in sorted(looked_up):
             own = span[rows_of[side]]
             code, distinct = coded(strings[own].tolist())
-            found = self._resolve(distinct)
+            found = self.resolve(distinct)
             written[rows_of[side]] = len(named) + code
             named += [() if entry is None else (str(entry),) for entry, _ in found]
             numbers |= {str(entry): entry for entry, _ in found if isinstance(entry, int)}
@@ -153,7 +153,7 @@ class Linker:
         )
         return Mentions(span, _entries(len(span), part_of, part, ids), part_of, part, ids, usage)
 
-    def _resolve(self, strings: list[str]) -> list[Resolution]:
+    def resolve(self, strings: list[str]) -> list[Resolution]:
         """Look the strings up. Each is resolved once, and then remembered."""
         assert self.resolver is not None
         new = [each for each in strings if each not in self._resolved]

@@ -14,6 +14,7 @@ import numpy as np
 from spanwise.align.items import ItemMode, Judgement
 from spanwise.align.table import NONE, Alignment
 from spanwise.core.arrays import Floats, count_rows
+from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import NIL, are_one_entry, split_prefix
 from spanwise.core.messages import IN_SIDE
@@ -67,6 +68,10 @@ class LinkingMode(ItemMode):
     def spelling(self, judgement: Judgement, item: int, hide: Callable[[Any], Any]) -> str | None:
         value = judgement.value_of(item)
         return value if value == NIL else hide(value)
+
+    def interpret(self, string: str, label: str, side: Side) -> str | None:
+        entry = self.linker.resolve([string])[0].entry if self.linker.resolver else None
+        return None if entry is None else str(entry)
 
     def knowing(self: AnyLinking, detail: MentionCounts) -> AnyLinking:
         return replace(self, linker=replace(self.linker, known=detail._usage))

@@ -14,6 +14,7 @@ from spanwise.align.items import KINDS, ItemMode, Items, Judgement, barred
 from spanwise.align.table import NONE, Alignment, once_per_alignment
 from spanwise.core.adding import Additive, add, pairwise_sums
 from spanwise.core.arrays import Bools, Ints, objects
+from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.json_values import Fields
 from spanwise.core.labels import EVERY_LABEL, with_keys
@@ -124,6 +125,9 @@ class SetMode(ItemMode):
 
     def spelling(self, judgement: Judgement, item: int, hide: Callable[[Any], Any]) -> str | None:
         return hide(judgement.found.written[judgement.source[item]])
+
+    def interpret(self, string: str, label: str, side: Side) -> str:
+        return self.normalizer.value(string, label, side)
 
     def knowing(self, detail: SetDetail) -> SetMode:
         return replace(self, normalizer=replace(self.normalizer, known=detail._conventions))

@@ -33,6 +33,10 @@ _SIDES: tuple[Side, Side] = ("gold", "pred")
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,99}\.[0-9]{0,99}0")
 
 
+def _tidied(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def _without_punctuation(text: str) -> str:
     """Spaces go with it, since tokenisers and writers space punctuation in many ways."""
     bare = "".join(each for each in text if unicodedata.category(each)[0] not in "PZ")
@@ -184,7 +188,7 @@ class Normalizer:
         strings = written.copy()
         serials = _replace_serial_dates(strings, is_number, 2 * cell + is_predicted, where)
         code, texts = coded(strings.tolist())
-        recoded, texts = coded([" ".join(unicodedata.normalize("NFKC", x).split()) for x in texts])
+        recoded, texts = coded(list(map(_tidied, texts)))
         code = recoded[code]
         if not (self.steps or is_number.any()):
             return Values(span, cell, written, code, texts, is_number, self.known, (serials,))
@@ -206,6 +210,13 @@ class Normalizer:
         is_exact = np.array([bool(each.readings) for each in entries], bool)[entry_of]
         notices = merge_notices([serials, *self._not_read(entries, first, entry_of, where)])
         return Values(span, cell, written, *coded(values.tolist()), is_exact, conventions, notices)
+
+    def value(self, string: str, label: str, side: Side) -> str:
+        """Normalise one string on its own, with no other values to tell how it is written."""
+        text, notation, readings = self._form(_tidied(string), label, False)
+        entry = _Entry(Column(side, label, notation), text, readings)
+        [value], _ = self._read([entry])
+        return entry.spelt_out if value is None else value
 
     def steps_of(self, label: str) -> list[Any]:
         """A label's own steps, however the option spells it."""
