@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -145,8 +146,12 @@ def test_a_secret_that_survives_in_the_redactors_own_text_leaks(gold, output, in
     assert report.overall.in_doubt == in_doubt == notices(report).get("leaks_in_doubt", 0)
 
 
-def assert_close_and_never_safer(gold, pred, style, least=0.995):
-    from_spans = spanwise.evaluate_pii(gold, pred, mask=False)
+def with_truth(gold, pred):
+    """Both sides, and the report on their spans, which is the same for every style."""
+    return gold, pred, spanwise.evaluate_pii(gold, pred, mask=False)
+
+
+def assert_close_and_never_safer(gold, pred, from_spans, style, least=0.995):
     from_text = judged(gold, redact(pred, style))
     truth, covered = from_spans.overall.covered, from_text.overall.covered
     assert leaking(from_text) >= leaking(from_spans)
@@ -164,49 +169,66 @@ def synthetic(corpora):
 
     gold = spanwise.read(corpora / "pii" / "synth_dataset_v2.json")
     model = spanwise.read(corpora / "pii" / "bert-base-ner.jsonl", side="pred")
-    return [records(each, [document.text for document in gold]) for each in (gold, model)]
+    gold, model = (records(each, [document.text for document in gold]) for each in (gold, model))
+    return {
+        "gold": with_truth(gold, gold),
+        "model": with_truth(gold, model),
+        "imperfect": with_truth(gold, imperfect(gold, inside_words=False)),
+        "cut short": with_truth(gold[:600], cut_short(gold[:600])),
+    }
 
 
 @pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("detector", ["gold", "model", "imperfect"])
 def test_the_pii_corpus_in_each_style(synthetic, style, detector):
-    gold, model = synthetic
-    pred = {"gold": gold, "model": model, "imperfect": imperfect(gold, inside_words=False)}[
-        detector
-    ]
-    assert_close_and_never_safer(gold, pred, style)
+    assert_close_and_never_safer(*synthetic[detector], style)
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_a_few_characters_left_at_the_edges_of_spans(synthetic, style):
-    gold = synthetic[0][:600]
     # Where two secrets stand side by side, a lone letter may be left of either.
-    assert_close_and_never_safer(
-        gold, cut_short(gold), style, LEAST_SHARE_WITH_CUTS.get(style, 0.995)
-    )
+    least = LEAST_SHARE_WITH_CUTS.get(style, 0.995)
+    assert_close_and_never_safer(*synthetic["cut short"], style, least)
 
 
-@pytest.mark.parametrize("style", [*STYLES, *LEAKY_STYLES])
-def test_covered_is_never_above_the_truth(style, seed=0):
+@cache
+def invented_with_truth(detector, seed=0):
     gold = invented(random.Random(seed), 150)
-    for pred in [gold, imperfect(gold, seed), cut_short(gold, seed)] if style in STYLES else [gold]:
-        really_hidden = pred if style in STYLES else [record | {"spans": []} for record in gold]
-        truth = spanwise.evaluate_pii(gold, really_hidden, mask=False)
-        assert leaking(judged(gold, redact(pred, style, seed))) >= leaking(truth)
+    return with_truth(gold, detector(gold))
 
 
-@pytest.mark.parametrize("style", ["angles", "hashed", "scrambled", "surrogates", "numbered"])
-@pytest.mark.parametrize("seed", [0, 1, 4])
-def test_one_character_left_in_the_middle_of_each_secret(style, seed):
+def finding_nothing(gold):
+    return [record | {"spans": []} for record in gold]
+
+
+def missing_the_middle(gold):
     def halves(span):
         middle = (span["start"] + span["end"]) // 2
         both = [span | {"end": middle}, span | {"start": middle + 1}]
         return [each for each in both if each["start"] < each["end"]]
 
-    gold = invented(random.Random(seed), 150)
-    pred = [x | {"spans": [half for span in x["spans"] for half in halves(span)]} for x in gold]
-    truth = leaking(spanwise.evaluate_pii(gold, pred, mask=False))
-    assert len(truth) > 100 and leaking(judged(gold, redact(pred, style, seed))) >= truth
+    return [x | {"spans": [half for span in x["spans"] for half in halves(span)]} for x in gold]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_covered_is_never_above_the_truth(style):
+    for detector in (list, imperfect, cut_short):
+        gold, pred, truth = invented_with_truth(detector)
+        assert leaking(judged(gold, redact(pred, style))) >= leaking(truth)
+
+
+@pytest.mark.parametrize("style", LEAKY_STYLES)
+def test_a_style_that_leaves_something_covers_nothing(style):
+    gold, _, truth = invented_with_truth(finding_nothing)
+    assert leaking(judged(gold, redact(gold, style))) >= leaking(truth)
+
+
+@pytest.mark.parametrize("style", ["angles", "hashed", "scrambled", "surrogates", "numbered"])
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_one_character_left_in_the_middle_of_each_secret(style, seed):
+    gold, pred, truth = invented_with_truth(missing_the_middle, seed)
+    assert len(leaking(truth)) > 100
+    assert leaking(judged(gold, redact(pred, style, seed))) >= leaking(truth)
 
 
 def test_one_digit_left_beside_a_counter_shows_although_another_document_counts_that_far():
@@ -218,19 +240,23 @@ def test_one_digit_left_beside_a_counter_shows_although_another_document_counts_
     assert (3, 12, 20) in leaking(judged(gold, outputs))
 
 
-@pytest.mark.parametrize("style", ["angles", "clinical", "three stars", "crosses", "deleted"])
-@pytest.mark.parametrize("size", [1, 600])
-def test_spans_that_end_inside_words_in_short_and_long_documents(style, size):
-    sentences = story(random.Random(0), 600)
+@pytest.fixture(scope="module", params=[1, 600])
+def stories(request):
+    """The same sentences as many short documents, and as one long one."""
+    sentences, size = story(random.Random(0), 600), request.param
     gold, pred = (
         [joined(side[at : at + size]) for at in range(0, len(side), size)]
         for side in (sentences, imperfect(sentences))
     )
-    assert_close_and_never_safer(gold, pred, style)
+    return with_truth(gold, pred)
 
 
-@pytest.mark.parametrize("style", ["angles", "stars", "three stars", "deleted"])
-def test_safety_is_never_overstated_where_all_words_are_alike(style):
+@pytest.mark.parametrize("style", ["angles", "clinical", "three stars", "crosses", "deleted"])
+def test_spans_that_end_inside_words_in_short_and_long_documents(stories, style):
+    assert_close_and_never_safer(*stories, style)
+
+
+def test_safety_is_never_overstated_where_all_words_are_alike():
     rng = random.Random(0)
 
     def record():
@@ -238,9 +264,9 @@ def test_safety_is_never_overstated_where_all_words_are_alike(style):
         return tagged(" ".join(f"{{PER {word}}}" if word.istitle() else word for word in words))
 
     gold = [record() for _ in range(600)]
-    pred = imperfect(gold, inside_words=False)
-    from_spans = spanwise.evaluate_pii(gold, pred, mask=False)
-    assert leaking(judged(gold, redact(pred, style))) >= leaking(from_spans)
+    _, pred, truth = with_truth(gold, imperfect(gold, inside_words=False))
+    for style in ("angles", "stars", "three stars", "deleted"):
+        assert leaking(judged(gold, redact(pred, style))) >= leaking(truth), style
 
 
 def test_a_long_table_with_little_between_its_secrets():
