@@ -17,7 +17,7 @@ from functools import cache
 import numpy as np
 from scipy.special import expit
 
-from spanwise.measures.threshold.choosing import Objective
+from spanwise.measures.threshold.choice import Objective
 from spanwise.measures.threshold.curves import Hits, Sweep
 from spanwise.stats.bounds import Moments
 

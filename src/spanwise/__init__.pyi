@@ -79,8 +79,8 @@ from spanwise.measures.scorer.scoring import ExampleScore as ExampleScore
 from spanwise.measures.scorer.scoring import Scorer as Scorer
 from spanwise.measures.threshold.calibration import Calibration as Calibration
 from spanwise.measures.threshold.calibration import CalibrationBin as CalibrationBin
+from spanwise.measures.threshold.choice import OperatingPoint as OperatingPoint
 from spanwise.measures.threshold.choice import ThresholdChoice as ThresholdChoice
-from spanwise.measures.threshold.choosing import OperatingPoint as OperatingPoint
 from spanwise.measures.threshold.curves import PrecisionRecall as PrecisionRecall
 from spanwise.measures.threshold.measure import choose_thresholds as choose_thresholds
 from spanwise.modes.attributes import AttributeScore as AttributeScore

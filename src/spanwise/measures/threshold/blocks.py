@@ -53,7 +53,7 @@ def curve_sections(alignment: Alignment, display: Display) -> tuple[list[Block],
     outcomes, plots = Outcomes(alignment), []
     if display.options.nested == "all" and display.options.attribute == "own":
         sweeps = outcomes.sweeps().by_label.items()
-        plots = curve_blocks({k: x.at(x.thresholds) for k, x in sweeps if len(x.scores) > 1}, {})
+        plots = curve_blocks({name: x.curve() for name, x in sweeps if len(x.scores) > 1}, {})
     blocks: list[Block] = [Heading("Precision and recall by threshold"), *plots] if plots else []
     blocks += ScoreBins.of(outcomes).blocks()
     return blocks, [replace(score_view(outcomes, plots, display), share=0.3)] if blocks else []

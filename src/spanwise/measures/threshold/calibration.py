@@ -85,22 +85,17 @@ class ScoreBins(Additive):
     @classmethod
     def of(cls, outcomes: Outcomes) -> ScoreBins:
         """Sort the predictions that count without any threshold into bins by score."""
-        spans, counts = outcomes.alignment.pred.spans, outcomes.kept.fall == -np.inf
-        is_correct = np.zeros(len(spans), bool)
-        is_correct[outcomes.partner[outcomes.partner >= 0]] = True
+        spans, is_kept = outcomes.alignment.pred.spans, outcomes.kept.fall == -np.inf
+        is_correct = np.isin(np.arange(len(spans)), outcomes.partner)
         scores = spans.column("score").astype(float)
-        bins, is_unscored = bins_of(scores), np.isnan(scores)
-        rows = np.flatnonzero(counts & (bins >= 0))
-        cell, size = (
-            spans.label[rows].astype(np.int64) * _BINS + bins[rows],
-            len(spans.labels) * _BINS,
-        )
-        sums = [
-            np.bincount(cell, x, size) for x in (None, is_correct[rows], scores[rows].clip(0, 1))
-        ]
+        bins = bins_of(scores)
+        rows = np.flatnonzero(is_kept & (bins >= 0))
+        cell = spans.label[rows].astype(np.int64) * _BINS + bins[rows]
+        terms = None, is_correct[rows], scores[rows].clip(0, 1)
+        sums = [np.bincount(cell, each, len(spans.labels) * _BINS) for each in terms]
         tables = zip(spans.labels, np.stack(sums, axis=1).reshape(-1, _BINS, 3), strict=True)
-        unscored = int((counts & is_unscored).sum())
-        outside = int(counts.sum()) - len(rows) - unscored
+        unscored = int((is_kept & np.isnan(scores)).sum())
+        outside = int(is_kept.sum()) - len(rows) - unscored
         return cls({label: table for label, table in tables if table.any()}, unscored, outside)
 
     @cached_property

@@ -1,24 +1,28 @@
-"""The result of `choose_thresholds`."""
+"""What thresholds are chosen for, choosing them, and the result of `choose_thresholds`."""
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from spanwise.core.arrays import Bools, Floats
 from spanwise.core.exceptions import InputError
 from spanwise.core.files import PathLike
 from spanwise.core.json_values import plain
 from spanwise.core.notices import Notice
+from spanwise.core.options import Options, flag
 from spanwise.core.text import in_prose
 from spanwise.measures.threshold.blocks import curve_blocks, score_view
 from spanwise.measures.threshold.calibration import SCORES, Calibration, ScoreBins
-from spanwise.measures.threshold.choosing import Objective, OperatingPoint, Unfiltered
-from spanwise.measures.threshold.curves import PrecisionRecall, Sweep
-from spanwise.prepare.filters.thresholds import OTHERS, Thresholds, file_text
+from spanwise.measures.threshold.curves import PrecisionRecall, Sweep, Unfiltered, shares
+from spanwise.prepare.filters.thresholds import OTHERS, Thresholds, file_text, is_number
 from spanwise.render.blocks import (
     Block,
     Curve,
@@ -34,12 +38,187 @@ from spanwise.render.figures import amount, counted, level, percent
 from spanwise.render.scores import details_note, few_note, flagged, footnotes, not_in_gold
 from spanwise.run.measure import Run
 from spanwise.run.result import Plotted
-from spanwise.stats.bounds import Moments
+from spanwise.stats.bounds import Moments, share
 
 if TYPE_CHECKING:
     from spanwise.examples.table import View
 
 _REASONS_ON_SCREEN = 3
+_NO_BOUND = "Without the lower bound, expect to miss the target on new data about half the time."
+_TUNED = "Tuned on this data, these figures flatter; confirm them on other data."
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A target if there is a `recall`; else least cost if there are costs; else best F-beta."""
+
+    beta: float
+    miss_cost: float | None = None
+    false_alarm_cost: float | None = None
+    recall: float | None = None
+    coverage: bool = False
+    confidence: float | None = None
+    """Of the lower bound that has to reach `recall`; None holds the sample's own figure to it."""
+
+    @classmethod
+    def of(
+        cls,
+        options: Options,
+        recall: float | None,
+        coverage: bool,
+        bound: bool,
+        miss_cost: float | None,
+        false_alarm_cost: float | None,
+    ) -> Objective:
+        """Check the arguments of `choose_thresholds`, and make the objective that they state."""
+        beta = options.beta or 1.0
+        costs = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
+        has_costs = any(cost is not None for cost in costs.values())
+        if options.forgive and not coverage:
+            raise InputError("--forgive says what coverage may leave showing", "Add --coverage.")
+        if options.group_by is not None and (recall is None or not bound):
+            raise InputError(
+                "--group-by says what the bound on a target allows for, and there is no bound",
+                "Leave it out, or give --recall without --no-bound.",
+            )
+        if recall is None:
+            if coverage or not bound:
+                name = "--coverage" if coverage else "--no-bound"
+                raise InputError(f"{name} says how to meet a target", "Add one: --recall 0.95.")
+            if not has_costs:
+                return cls(beta)
+            miss, alarm = (_cost(name, cost) for name, cost in costs.items())
+            if not miss + alarm:
+                raise InputError("both costs are 0", "Give at least one a cost above 0.")
+            return cls(beta, miss, alarm)
+        if has_costs:
+            raise InputError("--recall and the costs are different aims", "Give one of them.")
+        if not is_number(recall) or not 0 < float(recall) <= 1:
+            raise InputError(f"--recall cannot be {recall!r}", "Give a ratio such as 0.95.")
+        if float(recall) == 1 and bound:
+            raise InputError(
+                "no sample can show that recall is 1 on new data",
+                "Lower --recall, or add --no-bound to reach it on this sample alone.",
+            )
+        confidence = options.confidence if bound else None
+        return cls(beta, None, None, float(recall), bool(coverage), confidence)
+
+    @property
+    def figure(self) -> str:
+        """What a target is for."""
+        return "coverage" if self.coverage else "recall"
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.recall is not None:
+            return {"kind": self.figure, "target": self.recall, "confidence": self.confidence}
+        if self.miss_cost is not None:
+            costs = {"miss_cost": self.miss_cost, "false_alarm_cost": self.false_alarm_cost}
+            return {"kind": "cost", **costs}
+        return {"kind": "fbeta", "beta": self.beta}
+
+    @property
+    def signature(self) -> str:
+        kind, *settings = self.to_dict().items()
+        return ",".join([kind[1], *(f"{k.replace('_', '-')}={v or 0:.12g}" for k, v in settings)])
+
+    def fbeta(self, gold: int, predicted: Any, correct: Any) -> Floats:
+        return shares((1 + self.beta**2) * correct, self.beta**2 * gold + predicted)
+
+    def cost(self, gold: int, predicted: Any, correct: Any) -> Any:
+        if self.miss_cost is None or self.false_alarm_cost is None:
+            return None
+        return self.miss_cost * (gold - correct) + self.false_alarm_cost * (predicted - correct)
+
+    def pick(self, sweeps: Sequence[Sweep], keeps_none: float) -> float | None:
+        """One threshold for some labels, or None to keep all. `keeps_none` is above all scores."""
+        whole = Sweep.joined(sweeps) if len(sweeps) > 1 else sweeps[0]
+        candidates = np.append(whole.thresholds, keeps_none)
+        if self.recall is not None:
+            # The highest at which the most labels meet the target, if any does.
+            met = np.sum([self._is_met(each, candidates) for each in sweeps if each.gold], axis=0)
+            return float(candidates[met == met.max()][-1]) if met.any() else None
+        if not whole.gold and self.miss_cost is None:
+            return None
+        curve = whole.curve(candidates)
+        counts = curve.gold, curve.predicted, curve.correct
+        value = self.fbeta(*counts) if self.miss_cost is None else -self.cost(*counts)
+        # Of equally good thresholds the first, which keeps the most.
+        return float(candidates[np.argmax(value >= value.max() - 1e-14 * abs(value.max()))])
+
+    def _is_met(self, sweep: Sweep, thresholds: Floats) -> Bools:
+        """At which of the thresholds a label meets the target."""
+        assert self.recall is not None
+        if self.confidence is None or sweep.spread is None:
+            return sweep.hits_at(thresholds) / sweep.gold >= self.recall
+        return sweep.spread.at(thresholds).reaches(self.recall, self.confidence)
+
+    def point(self, least: float, counts: Sequence[int], hits: Moments | None) -> OperatingPoint:
+        """The figures at a threshold. `counts` are gold's, the predictions' and the right ones."""
+        gold, predicted, correct = counts
+        covered = hits.hits if hits and self.coverage else None
+        return OperatingPoint(
+            least if least > -math.inf else None,
+            gold,
+            predicted,
+            correct,
+            precision=share(correct, predicted),
+            recall=share(correct, gold),
+            fbeta=float(self.fbeta(*counts)),
+            cost=self.cost(*counts),
+            covered=covered,
+            coverage=None if covered is None else share(covered, gold),
+            lower_bound=hits.lower_bound(self.confidence) if hits and self.confidence else None,
+        )
+
+    def label_point(self, sweep: Sweep, least: float, hits: Moments | None) -> OperatingPoint:
+        """One label's figures at its threshold, and how far it is from any target."""
+        at = sweep.curve(np.array([least]))
+        point = self.point(least, (at.gold, at.predicted.item(), at.correct.item()), hits)
+        if self.recall is None or not sweep.gold:
+            return point
+        figures = (point.lower_bound, point.coverage, point.recall)
+        met = next(figure for figure in figures if figure is not None) >= self.recall
+        candidates = np.concatenate([[-np.inf], sweep.thresholds, [np.inf]])
+        found = sweep.hits_at(candidates)
+        ceiling, more = int(found.max()) / sweep.gold, None
+        if not met and self.confidence and sweep.spread and ceiling > self.recall:
+            at_best = Moments(*map(int, np.hstack(sweep.spread.at(candidates[[found.argmax()]]))))
+            needed = at_best.entities_needed(self.recall, self.confidence)
+            more = needed - sweep.gold if needed and needed > sweep.gold else None
+        return replace(point, met=met, ceiling=ceiling, more_needed=more)
+
+
+def _cost(name: str, value: float | None) -> float:
+    if value is not None and not (is_number(value) and 0 <= float(value) < 1e100):
+        raise InputError(f"{flag(name)} cannot be {value!r}", "Give a number, 0 or more.")
+    return 1.0 if value is None else float(value)
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """The figures of one label, or of all, under the chosen thresholds."""
+
+    threshold: float | None
+    """None where every prediction is kept."""
+    gold: int
+    predicted: int
+    correct: int
+    precision: float
+    recall: float
+    fbeta: float
+    cost: float | None = None
+    covered: int | None = None
+    coverage: float | None = None
+    lower_bound: float | None = None
+    """On the figure that the target is for."""
+    met: bool | None = None
+    ceiling: float | None = None
+    """The most that any threshold gives of the figure that the target is for."""
+    more_needed: int | None = None
+    """How many more gold entities, in new documents, the bound needs to reach the target."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain({k: v for k, v in vars(self).items() if v is not None or k == "threshold"})
 
 
 class Choice(NamedTuple):
@@ -74,17 +253,14 @@ class ThresholdChoice(Plotted):
             for label, each in sweeps.items()
         }
         points = self.by_label.values()
-        counts = [
-            sum(getattr(x, name) for x in points) for name in ("gold", "predicted", "correct")
-        ]
-        all_meet = counts[0] > 0 and all(each.met is not False for each in points)
+        gold = sum(each.gold for each in points)
+        counts = gold, sum(each.predicted for each in points), sum(each.correct for each in points)
+        all_meet = gold > 0 and not self._unmet
         self.met: bool | None = None if objective.recall is None else all_meet
         """Whether every label in gold meets the target; None if there is no target."""
         overall = objective.point(thresholds.of_label(OTHERS), counts, hits.get(None))
         self.overall: OperatingPoint = replace(overall, met=self.met)
-        self.curves: Mapping[str, PrecisionRecall] = {
-            k: x.at(x.thresholds) for k, x in sweeps.items()
-        }
+        self.curves: Mapping[str, PrecisionRecall] = {k: x.curve() for k, x in sweeps.items()}
         self.calibration: Calibration | None = bins.calibration
         """Of all predictions, before any threshold. None unless the scores run from 0 to 1."""
 
@@ -94,8 +270,7 @@ class ThresholdChoice(Plotted):
     @cached_property
     def curve(self) -> PrecisionRecall:
         """The micro-averaged curve, for one threshold that all labels share."""
-        whole = Sweep.joined(list(self._choice.sweeps.values()))
-        return whole.at(whole.thresholds)
+        return Sweep.joined(list(self._choice.sweeps.values())).curve()
 
     @property
     def shortfalls(self) -> list[str]:
@@ -134,9 +309,8 @@ class ThresholdChoice(Plotted):
 
     def _table(self, unused: list[str]) -> list[Block]:
         """The aim, and the thresholds with what they give. The `unused` labels share a row."""
-        rows = [
-            self._row(Styled("all (micro)", "strong"), self.overall, SCORES) | {"Threshold": ""}
-        ]
+        overall = self._row(Styled("all (micro)", "strong"), self.overall, SCORES)
+        rows = [overall | {"Threshold": ""}]
         for label, point in self.by_label.items():
             if label not in unused:
                 rows.append(self._row(flagged(label, point.gold), point, SCORES.where(label=label)))
@@ -205,15 +379,11 @@ def _aim(objective: Objective) -> tuple[str, str]:
         aim = f"Thresholds that give {objective.figure} of {level(objective.recall)}"
         if objective.confidence:
             return f"{aim} with {level(objective.confidence)} confidence", ""
-        return (
-            aim,
-            "Without the lower bound, expect to miss the target on new data about half the time.",
-        )
-    caution = "Tuned on this data, these figures flatter; confirm them on other data."
+        return aim, _NO_BOUND
     if objective.miss_cost is None:
-        return f"Thresholds for best F{objective.beta:g}", caution
+        return f"Thresholds for best F{objective.beta:g}", _TUNED
     costs = f"{objective.miss_cost:g} a miss and {objective.false_alarm_cost:g} a false alarm"
-    return f"Thresholds for least cost, at {costs}", caution
+    return f"Thresholds for least cost, at {costs}", _TUNED
 
 
 def _reason(point: OperatingPoint, objective: Objective) -> str:

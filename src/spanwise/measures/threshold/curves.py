@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spanwise.align.overlaps import find_overlaps
-from spanwise.align.table import CORRECT, Alignment
+from spanwise.align.table import CORRECT, Alignment, align
 from spanwise.core.adding import Additive, add
 from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, run_starts
 from spanwise.core.spans import NO_LABEL, Spans
+from spanwise.measures.pii.coverage import Coverage
+from spanwise.prepare.conventions import choose_nested
+from spanwise.prepare.filters.refine import Refiner
+from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
+from spanwise.prepare.labels import under_top_labels
 from spanwise.prepare.sides import Sides
-from spanwise.stats.bounds import Moments
+from spanwise.run.measure import Batch
+from spanwise.run.plan import Plan
+from spanwise.stats.bounds import Moments, Trials
 from spanwise.stats.units import Sums
 
 MOST_POINTS = 100_000
@@ -74,21 +82,57 @@ def _floor(scores: Floats, bits: int) -> Floats:
         return np.ldexp(np.floor(fraction * 2.0**bits), exponent - bits)
 
 
-def _spread(unit: Ints, hits: Hits) -> tuple[Ints, Sums]:
-    """The `Moments` of whole units: the first three, and by score the changes in the last three."""
-    _, unit, size = np.unique(unit, return_inverse=True, return_counts=True)
-    begins, ceases = hits.turns()
-    score = np.append(hits.rise[begins], hits.fall[ceases])
-    by_score = np.argsort(score)
-    owner = np.append(unit[begins], unit[ceases])[by_score]
-    change = np.where(by_score < begins.sum(), 1, -1)
-    # Unit by unit, from the highest score down: the hits that the unit has after each change.
-    order = (np.sort(owner * len(score) + np.arange(len(score))) % max(len(score), 1))[::-1]
-    running, after = bounds_of(change[order]), np.empty_like(change)
-    first = np.maximum.accumulate(run_starts(owner[order]) * np.arange(len(order)))
-    after[order] = running[1:] - running[first]
-    changes = np.stack([change, change * (2 * after - change), change * size[owner]])
-    return np.array([len(size), size.sum(), size @ size]), Sums.of_sorted(score[by_score], changes)
+def _rounded(changes: Sums, bits: int) -> Sums:
+    return Sums.of_sorted(_floor(changes.keys, bits), changes.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(Additive):
+    """How hits spread over units at each threshold, which a bound has to know."""
+
+    sizes: Ints
+    """The first three of the `Moments`, which no threshold changes."""
+    changes: Sums
+    """By score, how the last three change as the threshold is lowered to it."""
+    open_units: tuple[tuple[Ints, Floats, Floats], ...] = ()
+    """Units with their `Hits`, not yet counted since they may go on in a later batch."""
+
+    @classmethod
+    def of(cls, unit: Ints, hits: Hits) -> Spread:
+        """From each gold span's unit, whose key is negative if the batch has all of it."""
+        is_open = unit >= 0
+        spread = cls._of_whole_units(unit[~is_open], hits.take(~is_open))
+        open_units = ((unit[is_open], *hits.take(is_open)),) if is_open.any() else ()
+        return replace(spread, open_units=open_units)
+
+    @classmethod
+    def _of_whole_units(cls, unit: Ints, hits: Hits) -> Spread:
+        _, unit, size = np.unique(unit, return_inverse=True, return_counts=True)
+        begins, ceases = hits.turns()
+        score = np.append(hits.rise[begins], hits.fall[ceases])
+        by_score = np.argsort(score)
+        owner = np.append(unit[begins], unit[ceases])[by_score]
+        change = np.where(by_score < begins.sum(), 1, -1)
+        # Unit by unit, from the highest score down: the hits that the unit has after each change.
+        order = np.argsort(owner, kind="stable")[::-1]
+        running, after = bounds_of(change[order]), np.empty_like(change)
+        first = np.maximum.accumulate(np.where(run_starts(owner[order]), np.arange(len(order)), 0))
+        after[order] = running[1:] - running[first]
+        changes = np.stack([change, after**2 - (after - change) ** 2, change * size[owner]])
+        sizes = np.array([len(size), size.sum(), size @ size])
+        return cls(sizes, Sums.of_sorted(score[by_score], changes))
+
+    def at(self, thresholds: Floats) -> Moments:
+        """The moments at each threshold, once all batches have been added."""
+        whole = self._closed
+        return Moments(*whole.sizes.tolist(), *_totals_at(whole.changes, thresholds))
+
+    @cached_property
+    def _closed(self) -> Spread:
+        if not self.open_units:
+            return self
+        unit, rise, fall = map(np.concatenate, zip(*self.open_units, strict=True))
+        return self + self._of_whole_units(unit, Hits(rise, fall))
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,29 +178,21 @@ class Sweep(Additive):
 
     gold: int
     changes: Mapping[str, Sums]
-    """Of "predicted" and "correct", of "covered" for coverage, and of "moments" for a bound."""
-    sizes: Ints | None = None
-    """The first three of the `Moments`."""
-    open_units: tuple[tuple[Ints, Floats, Floats], ...] = ()
-    """The units and `Hits` that "moments" lacks, since their groups may go on in a later batch."""
+    """By score, how "predicted", "correct" and for coverage "covered" change."""
+    spread: Spread | None = None
+    """For a bound."""
 
     @classmethod
     def of(cls, counts: Mapping[str, Hits], unit: Ints | None = None) -> Sweep:
         """Count one label's spans. A bound needs the `unit` of each gold span."""
         hits = counts.get("covered", counts["correct"])
         changes = {name: each.changes() for name, each in counts.items()}
-        if unit is None:
-            return cls(len(hits.rise), changes)
-        is_open = unit >= 0
-        sizes, changes["moments"] = _spread(unit[~is_open], hits.take(~is_open))
-        open_units = ((unit[is_open], *hits.take(is_open)),) if is_open.any() else ()
-        return cls(len(unit), changes, sizes, open_units)
+        return cls(len(hits.rise), changes, None if unit is None else Spread.of(unit, hits))
 
     @classmethod
     def joined(cls, parts: Sequence[Sweep]) -> Sweep:
-        """Add up several labels' sweeps. Their moments are left out, as labels share units."""
-        names = [name for name in parts[0].changes if name != "moments"]
-        changes = {name: Sums.joined([part.changes[name] for part in parts]) for name in names}
+        """Add up several labels' sweeps. Their spreads are left out, as labels share units."""
+        changes = {name: Sums.joined([x.changes[name] for x in parts]) for name in parts[0].changes}
         return cls(sum(part.gold for part in parts), changes)
 
     @property
@@ -173,32 +209,21 @@ class Sweep(Additive):
         scores = np.union1d(self.scores, self.changes["covered"].keys)
         return scores[np.isfinite(scores)]
 
-    def at(self, thresholds: Floats) -> PrecisionRecall:
-        names = (name for name in self.changes if name != "moments")
-        counts = {name: _totals_at(self.changes[name], thresholds)[0] for name in names}
+    def curve(self, thresholds: Floats | None = None) -> PrecisionRecall:
+        """The counts at these thresholds, or else at all of its own."""
+        thresholds = self.thresholds if thresholds is None else thresholds
+        counts = {name: _totals_at(each, thresholds)[0] for name, each in self.changes.items()}
         return PrecisionRecall(self.gold, thresholds, **counts)
 
     def hits_at(self, thresholds: Floats) -> Ints:
         """What a target counts: covered spans if those were asked for, else correct ones."""
         return _totals_at(self.changes.get("covered", self.changes["correct"]), thresholds)[0]
 
-    def moments_at(self, thresholds: Floats) -> Moments:
-        """How the hits spread over units, which a bound has to know."""
-        sizes, changes = self._all_units
-        return Moments(*sizes.tolist(), *_totals_at(changes, thresholds))
-
-    @cached_property
-    def _all_units(self) -> tuple[Any, Sums]:
-        if not self.open_units:
-            return self.sizes, self.changes["moments"]
-        unit, rise, fall = map(np.concatenate, zip(*self.open_units, strict=True))
-        sizes, changes = _spread(unit, Hits(rise, fall))
-        return sizes + self.sizes, changes + self.changes["moments"]
-
     def rounded(self, bits: int) -> Sweep:
-        """The sweep with coarser scores. `open_units` are only counted at rounded thresholds."""
-        changes = {k: Sums.of_sorted(_floor(x.keys, bits), x.rows) for k, x in self.changes.items()}
-        return replace(self, changes=changes)
+        """The sweep with coarser scores. Open units are only counted at rounded thresholds."""
+        changes = {name: _rounded(each, bits) for name, each in self.changes.items()}
+        spread = self.spread and replace(self.spread, changes=_rounded(self.spread.changes, bits))
+        return Sweep(self.gold, changes, spread)
 
 
 @dataclass(frozen=True, eq=False)
@@ -282,7 +307,10 @@ def _by_label(spans: Spans) -> list[Ints]:
 
 
 def _kept(sides: Sides, nested: str) -> tuple[Hits, bool]:
-    """Each prediction is kept until `nested` prefers another; and whether labels oust others."""
+    """At which thresholds each prediction is kept, and whether that depends on other labels.
+
+    A prediction is ousted once the threshold is low enough for one that `nested` prefers to it.
+    """
     pred = sides.pred.spans
     kept = Hits.up_to(scores_of(pred))
     if nested == "all":
@@ -295,3 +323,66 @@ def _kept(sides: Sides, nested: str) -> tuple[Hits, bool]:
     winner, loser = (outer, inner) if nested == "outermost" else (inner, outer)
     np.maximum.at(kept.fall, loser, kept.rise[winner])
     return kept, not pairs.same_label.all()
+
+
+class Unfiltered(Outcomes):
+    """One batch with all its predictions, and what any thresholds would make of them."""
+
+    def __init__(self, batch: Batch, by_coverage: bool) -> None:
+        plan, options = batch.plan, batch.plan.options
+        # The lowest threshold drops nothing, and counts the predictions that lack a score.
+        refiner = plan.refine if isinstance(plan.refine, Refiner) else Refiner()
+        refine = replace(refiner, thresholds=Thresholds({OTHERS: -sys.float_info.max}))
+        sides = batch.prepare(batch.paired(), Plan(replace(options, nested="all"), refine=refine))
+        sides = replace(sides, gold=choose_nested(sides.gold, options.nested, "gold"))
+        alignment = align(sides)
+        if tree := options.hierarchy:
+            # A finer label cannot have its own threshold: only its false alarms would count there.
+            gold, pred = (
+                x.with_spans(under_top_labels(x.spans, tree)) for x in (sides.gold, sides.pred)
+            )
+            redactions = under_top_labels(sides.redactions, tree)
+            sides = replace(sides, gold=gold, pred=pred, redactions=redactions)
+        super().__init__(replace(alignment, sides=sides), options.nested)
+        self.units = batch.units(sides.gold, sides.pred)
+        self.coverage = Coverage(sides, options) if by_coverage else None
+        self.covered_up_to = None
+        """For each gold span, the highest threshold for all labels that leaves it covered."""
+        if coverage := self.coverage:
+            limits = coverage.wanted.covered_up_to(coverage.redactions, scores_of(sides.redactions))
+            self.covered_up_to = np.where(sides.gold.spans.located, limits, -np.inf)
+
+    def found(self, thresholds: Thresholds) -> Bools:
+        """Which gold spans count towards the target: those covered, or else those correct."""
+        sides = self.alignment.sides
+        if self.coverage is None:
+            return self.correct.at(thresholds.of_spans(sides.gold.spans))
+        kept = scores_of(sides.redactions) >= thresholds.of_spans(sides.redactions)
+        return self.coverage.exposed(self.coverage.redactions.take(kept)) == 0
+
+
+def helping_labels(least: Mapping[str, float], batch: Batch) -> set[tuple[str, str]]:
+    """Pairs of a label and one with a higher threshold that helps to cover its spans."""
+    whole, pairs = batch.once(Unfiltered, True), set[tuple[str, str]]()
+    assert whole.coverage is not None and whole.covered_up_to is not None
+    gold, redactions = whole.alignment.gold.spans, whole.alignment.sides.redactions
+    wanted, hidden, scores = whole.coverage.wanted, whole.coverage.redactions, scores_of(redactions)
+    for label in (each for each in gold.label_counts() if each in least):
+        is_kept, is_covered = scores >= least[label], whole.covered_up_to >= least[label]
+        covered = wanted.take(gold.has_label([label]) & is_covered)
+        own = hidden.take(is_kept & redactions.has_label([label]))
+        helped = covered.take(covered.left_by(own) > 0)
+        higher = (other for other in least if least[other] > least[label])
+        others = hidden.take(is_kept & redactions.has_label(higher))
+        helping = redactions.take(others.left_by(helped) < others.lengths())
+        pairs |= {(label, other) for other in helping.label_counts()}
+    return pairs
+
+
+def count_hits(thresholds: Thresholds, by_coverage: bool, batch: Batch) -> dict[str | None, Trials]:
+    """What counts towards the target under these thresholds: by label, and for None in all."""
+    whole = batch.once(Unfiltered, by_coverage)
+    gold, found = whole.alignment.gold.spans, whole.found(thresholds)
+    by_label = Trials.by_code(gold.label, len(gold.labels), whole.units, gold.doc, found)
+    [overall] = Trials.by_code(np.zeros_like(gold.label), 1, whole.units, gold.doc, found)
+    return {None: overall, **dict(zip(gold.labels, by_label, strict=True))}

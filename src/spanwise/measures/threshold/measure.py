@@ -22,14 +22,15 @@ from spanwise.core.options.functions import EvaluateKeywords, Unpack, public
 from spanwise.core.text import in_prose
 from spanwise.measures.pii.report import ABOUT_LABELS, refuse_nothing_protected
 from spanwise.measures.threshold.calibration import ScoreBins
-from spanwise.measures.threshold.choice import Choice, ThresholdChoice
-from spanwise.measures.threshold.choosing import (
-    Objective,
+from spanwise.measures.threshold.choice import Choice, Objective, ThresholdChoice
+from spanwise.measures.threshold.curves import (
+    EXACT,
+    MOST_POINTS,
+    Sweeps,
     Unfiltered,
     count_hits,
-    lowered_for_others,
+    helping_labels,
 )
-from spanwise.measures.threshold.curves import EXACT, MOST_POINTS, Sweeps
 from spanwise.prepare.filters.thresholds import OTHERS, Thresholds
 from spanwise.run.measure import UNNAMED, Batch, Documents, Measure, Run
 from spanwise.run.plan import Plan
@@ -101,44 +102,46 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
 
     def finish(self, state: CurveState, run: Run) -> ThresholdChoice:
         options, objective, tally = self.plan.options, self.objective, state.tally
-        gold = sum(each.gold for each in state.sweeps.by_label.values())
-        refuse_nothing_protected(tally, gold, options)
-        notices = [*tally_notices(tally, options), *state.notices]
-        if state.sweeps.has_bare_masks:
-            notices = [each for each in notices if each.code not in ABOUT_LABELS]
-        grouping = self.grouping(state) or Grouping()
-        notices += grouping.notices(options.group_by)
-        keeps_none, sweeps = state.above_all_scores(), dict(sorted(state.sweeps.by_label.items()))
+        sweeps = replace(state.sweeps, by_label=dict(sorted(state.sweeps.by_label.items())))
+        refuse_nothing_protected(tally, sum(x.gold for x in sweeps.by_label.values()), options)
+        keeps_none = state.above_all_scores()
         if not objective.coverage:
             refuse_unlabelled(tally, STRICT)
-        thresholds, lowered = self._thresholds(state.sweeps, keeps_none, run.documents)
+        thresholds, lowered = self._thresholds(sweeps, keeps_none, run.documents)
         hits = {}
         if objective.coverage or objective.confidence:
             trials = run.documents.fold(partial(count_hits, thresholds, objective.coverage))
             hits = {label: each.moments for label, each in trials.items()}
+
+        notices = [*tally_notices(tally, options), *state.notices]
+        if sweeps.has_bare_masks:
+            notices = [each for each in notices if each.code not in ABOUT_LABELS]
+        grouping = self.grouping(state) or Grouping()
+        notices += grouping.notices(options.group_by)
         if objective.confidence:
             notices.append(few_units_notice(hits[None], options.group_by))
-        notices += _notices(replace(state.sweeps, by_label=sweeps), lowered)
+        notices += _notices(sweeps, lowered)
         signature = self.plan.sign(tally, objective=objective, **grouping.facts(options.group_by))
-        choice = Choice(objective, thresholds, keeps_none, sweeps, hits)
+        choice = Choice(objective, thresholds, keeps_none, sweeps.by_label, hits)
         return ThresholdChoice(choice, state.bins, signature, notices, run)
 
     def _thresholds(
         self, sweeps: Sweeps, keeps_none: float, documents: Documents
     ) -> tuple[Thresholds, list[str]]:
         """Each label's threshold, and the labels whose threshold was lowered to cover others."""
-        by_label = dict(sorted(sweeps.by_label.items()))
-        groups = {label: [each] for label, each in by_label.items()}
+        by_label, pick = sweeps.by_label, self.objective.pick
         if sweeps.is_coupled or sweeps.has_bare_masks:
-            groups = {OTHERS: [*by_label.values()]}
-        picks = {name: self.objective.pick(each, keeps_none) for name, each in groups.items()}
-        least = own = {name: value for name, value in picks.items() if value is not None}
-        if self.objective.coverage and len(set(own.values())) > 1:
-            least = lowered_for_others(own, documents)
-        scored = {
-            name: x for name, x in least.items() if name == OTHERS or len(by_label[name].scores)
-        }
-        return Thresholds(scored), [name for name in own if least[name] < own[name]]
+            shared = pick([*by_label.values()], keeps_none)
+            return Thresholds({} if shared is None else {OTHERS: shared}), []
+        picks = {label: pick([each], keeps_none) for label, each in by_label.items()}
+        best = {label: value for label, value in picks.items() if value is not None}
+        least = dict(best)
+        if self.objective.coverage and len(set(best.values())) > 1:
+            # Each curve assumed that the labels which help to cover it share its threshold.
+            for label, helper in documents.fold(partial(helping_labels, best)):
+                least[helper] = min(least[helper], best[label])
+        with_scores = {label: x for label, x in least.items() if len(by_label[label].scores)}
+        return Thresholds(with_scores), [label for label in best if least[label] < best[label]]
 
 
 def _notices(sweeps: Sweeps, lowered: list[str]) -> Iterator[Notice]:
