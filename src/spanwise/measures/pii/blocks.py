@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from spanwise.core.spans import UNLOCATED
 from spanwise.measures.pii.findings import REDACTED, Finding, Findings, Leak
@@ -30,6 +31,7 @@ from spanwise.run.requirements import Check
 _LONGEST_TEXT = 80
 _MOST_SLICES = 30
 _LABELS_TO_SIGN_OFF = 6
+_ALL = Styled("all", "strong")
 
 LEAKED = ("wholly", "partly")
 LEAKS, FINDINGS = Link("leaks"), Link("findings")
@@ -38,11 +40,84 @@ FINDING_TITLES = {
     "holes": "Validated finds that gold lacks",
     "invalid_gold": "Gold spans that fail their validator",
 }
+_FACETS: dict[str, dict[str, Any]] = {
+    "covered": {"leak": "covered"},
+    "wholly_leaked": {"leak": "wholly"},
+    "partly_leaked": {"leak": "partly"},
+    "in_doubt": {"doubt": "in doubt"},
+    "recall": {"strict": "wrong"},
+}
+"""The secrets behind a figure, where those are not simply the ones that leak."""
+_EXPOSURE_COLUMNS = {
+    "Mentions": "gold",
+    "Leaked": "leaked",
+    "Partly leaked": "partly_leaked",
+    "In doubt": "in_doubt",
+    "Coverage": "coverage",
+    "At least": "lower_bound",
+    "Entities hidden": "entities.recall",
+}
+_FURTHER_COLUMNS = {
+    "Documents that leak (%)": "leaking_share",
+    "Entities": "entities.gold",
+    "Hidden everywhere": "entities.protected",
+    "At least (%)": "entities.lower_bound",
+    "Word recall": "words.recall",
+    "Word precision": "words.precision",
+    "Strict recall": "recall",
+}
 
 
-def secrets_of(leaks: Leaks, label: str | None = None) -> Link:
-    """The link to a detector's gold spans, or to those of one label."""
-    return LEAKS.where(leak=(*LEAKED, "covered"), system=leaks.name or None, label=label)
+class Linked(NamedTuple):
+    """The figures of some secrets, each with a link to the examples behind it.
+
+    A figure is named as in a requirement, such as "coverage" or "entities.recall".
+    """
+
+    figures: Exposure
+    secrets: Link
+
+    @classmethod
+    def of(cls, leaks: Leaks, label: str | None = None) -> Linked:
+        """A detector's figures for one label, or for all."""
+        secrets = LEAKS.where(leak=(*LEAKED, "covered"), system=leaks.name or None, label=label)
+        return cls(leaks.overall if label is None else leaks.by_label[label], secrets)
+
+    def value(self, figure: str) -> Any:
+        """A figure, or None where it has no meaning."""
+        part, _, name = figure.rpartition(".")
+        return getattr(getattr(self.figures, part) if part else self.figures, name, None)
+
+    def link(self, figure: str) -> Link:
+        """The examples that a figure counts, or for a ratio those that lower it."""
+        part, _, name = figure.rpartition(".")
+        secrets = self.secrets
+        if name.startswith("harmless") or name == "precision":
+            return secrets.where(leak="harmless")
+        if part == "entities":
+            secrets = secrets.where(first="of its label" if "label" in secrets.facets else "of all")
+            fate = "protected" if name == "protected" else "exposed"
+            return secrets if name == "gold" else secrets.where(entity=fate)
+        return secrets if name == "gold" else secrets.where(**_FACETS.get(figure, {"leak": LEAKED}))
+
+    def text(self, figure: str, style: Style = "") -> Text:
+        """A figure as it is shown, with its link."""
+        value, link = self.value(figure), self.link(figure)
+        if figure.endswith("lower_bound"):
+            return Styled(percent(value), "dim")
+        if isinstance(value, float):
+            return link.on(percent(value), style)
+        counts_letters = figure == "harmless_redacted"
+        return link.on(amount(value)) if counts_letters else link.count(value, style=style)
+
+    def cells(self, columns: Mapping[str, str]) -> Row:
+        """A cell for each heading's figure, unless that has no meaning or no leak is in doubt."""
+        return {
+            heading: None
+            if self.value(figure) is None or (figure == "in_doubt" and not self.figures.in_doubt)
+            else self.text(figure, "strong" if figure == "coverage" else "")
+            for heading, figure in columns.items()
+        }
 
 
 def sentence(template: str, *parts: Text, style: Style = "") -> list[Styled | str]:
@@ -54,12 +129,11 @@ def sentence(template: str, *parts: Text, style: Style = "") -> list[Styled | st
 
 def leak_count(leaks: Leaks, verb: str = "leak") -> Text:
     """How many mentions leak, in how many documents."""
-    overall, secrets, own = leaks.overall, secrets_of(leaks), LEAKS.where(system=leaks.name or None)
-    leaked = secrets.where(leak=LEAKED).count(overall.leaked)
+    shown, own = Linked.of(leaks).text, LEAKS.where(system=leaks.name or None)
     return sentence(
         "{}, in {} of {}.{}",
-        sentence("{} of {} mentions {}", leaked, secrets.count(overall.gold), verb, style="strong"),
-        own.where(documents="with a leak").count(overall.leaking_documents),
+        sentence("{} of {} mentions {}", shown("leaked"), shown("gold"), verb, style="strong"),
+        own.where(documents="with a leak").count(leaks.overall.leaking_documents),
         own.where(documents="all").count(leaks.documents, counted(leaks.documents, "document")),
         _other_labels(leaks),
     )
@@ -74,45 +148,43 @@ def _other_labels(leaks: Leaks) -> Text:
 
 
 def _doubt(leaks: Leaks) -> Text:
-    overall, doubtful = leaks.overall, secrets_of(leaks).where(doubt="in doubt")
+    overall, linked = leaks.overall, Linked.of(leaks)
     if not overall.in_doubt:
         return ""
-    return sentence(
-        " {} of the leaks may be chance, so coverage may be up to {}.",
-        doubtful.count(overall.in_doubt),
-        doubtful.on(percent((overall.covered + overall.in_doubt) / overall.gold)),
+    at_best = linked.link("in_doubt").on(
+        percent((overall.covered + overall.in_doubt) / overall.gold)
     )
+    template = " {} of the leaks may be chance, so coverage may be up to {}."
+    return sentence(template, linked.text("in_doubt"), at_best)
 
 
 def _harmless(leaks: Leaks) -> Text:
-    harmless, overall = secrets_of(leaks).where(leak="harmless"), leaks.overall
-    lost = harmless.on(amount(overall.harmless_redacted or 0))
+    lost, share = map(Linked.of(leaks).text, ("harmless_redacted", "harmless_share"))
     if leaks.harmless is None:
         return sentence("Harmless text lost: {} letters and digits.", lost)
     whole = LEAKS.where(system=leaks.name or None, documents="all").on(amount(leaks.harmless))
-    share = harmless.on(percent(overall.harmless_share))
     return sentence("Harmless text lost: {} of {} letters and digits ({}%).", lost, whole, share)
 
 
 def headline(leaks: Leaks) -> Block:
-    overall, entities = leaks.overall, secrets_of(leaks).where(first="of all")
-    protected = entities.where(entity="protected").count(overall.entities.protected)
-    total = entities.count(overall.entities.gold)
+    """The main figures in three sentences."""
+    shown = Linked.of(leaks).text
+    entities = shown("entities.protected"), shown("entities.gold")
     text = sentence(
         "{} Coverage {} (at least {} with {} confidence).{} {} are hidden everywhere.",
         leak_count(leaks),
-        secrets_of(leaks).where(leak=LEAKED).on(percent(overall.coverage)),
-        percent(overall.lower_bound),
+        shown("coverage"),
+        percent(leaks.overall.lower_bound),
         level(leaks.confidence),
         _doubt(leaks),
-        sentence("{} of {} entities", protected, total, style="strong"),
+        sentence("{} of {} entities", *entities, style="strong"),
     )
     return Paragraph(text)
 
 
 def sign_off(leaks: Leaks, checks: Sequence[Check]) -> list[Block]:
     """For someone who has to approve a detector: the verdict, how sure it is, and what leaks."""
-    overall, secrets = leaks.overall, secrets_of(leaks)
+    overall, secrets = Linked.of(leaks)
     leaked = secrets.where(leak=LEAKED)
     if not overall.gold:
         return [Paragraph(Styled("The sample holds no personal data to judge by.", "strong"))]
@@ -156,25 +228,6 @@ def worst_first(figures: Mapping[str, Exposure]) -> list[tuple[str, Exposure]]:
     return sorted((each for each in figures.items() if each[1].gold), key=lambda x: -x[1].leaked)
 
 
-def exposure_cells(each: Exposure, secrets: Link) -> Row:
-    """The columns that a label, a slice and a detector have in common."""
-    leaked, entities = secrets.where(leak=LEAKED), _entities(secrets)
-    return {
-        "Mentions": secrets.count(each.gold),
-        "Leaked": leaked.count(each.leaked),
-        "Partly leaked": secrets.where(leak="partly").count(each.partly_leaked),
-        "In doubt": secrets.where(doubt="in doubt").count(each.in_doubt) if each.in_doubt else None,
-        "Coverage": leaked.on(percent(each.coverage), "strong"),
-        "At least": Styled(percent(each.lower_bound), "dim"),
-        "Entities hidden": entities.where(entity="exposed").on(percent(each.entities.recall)),
-    }
-
-
-def _entities(secrets: Link) -> Link:
-    """The link to one mention of each entity among some secrets."""
-    return secrets.where(first="of its label" if "label" in secrets.facets else "of all")
-
-
 def coverage_key(confidence: float) -> Styled:
     meaning = "Coverage is the share of mentions that are wholly hidden, under any label"
     bound = f"is at least the next figure with {level(confidence)} confidence"
@@ -183,15 +236,10 @@ def coverage_key(confidence: float) -> Styled:
 
 def label_table(leaks: Leaks) -> list[Block]:
     """The one table of leaks. Labels that gold never uses share a row, for the text they lose."""
-
-    def row(name: Text, each: Leakage, own: Link) -> Row:
-        lost = each.harmless_redacted
-        harmless = None if lost is None else own.where(leak="harmless").on(amount(lost))
-        return {"Label": name, **exposure_cells(each, own), "Harmless lost": harmless}
-
+    columns = _EXPOSURE_COLUMNS | {"Harmless lost": "harmless_redacted"}
     gold = {label: each.gold for label, each in worst_first(leaks.by_label)}
-    rows = [row(Styled("all", "strong"), leaks.overall, secrets_of(leaks))]
-    rows += [row(flagged(x, gold[x]), leaks.by_label[x], secrets_of(leaks, x)) for x in gold]
+    names = {None: _ALL} | {label: flagged(label, count) for label, count in gold.items()}
+    rows = _label_rows(leaks, names, columns)
     if others := [label for label in leaks.by_label if label not in gold]:
         lost = sum(leaks.by_label[label].harmless_redacted or 0 for label in others)
         harmless = LEAKS.where(leak="harmless", label=others).on(amount(lost))
@@ -200,47 +248,15 @@ def label_table(leaks: Leaks) -> list[Block]:
     return [Table.of(rows), *notes, Paragraph(_harmless(leaks))]
 
 
-def ratio_cell(link: Link, value: float | None) -> Text | None:
-    """A ratio that these examples explain, or no cell where it has no meaning."""
-    return None if value is None else link.on(percent(value))
-
-
 def further_figures(leaks: Leaks) -> list[Block]:
     """By label: documents, entities, words and strict recall."""
-
-    def row(name: Text, each: Leakage, own: Link) -> Row:
-        leaked, entities, words = own.where(leak=LEAKED), _entities(own), each.words
-        harmless = own.where(leak="harmless")
-        return {
-            "Label": name,
-            "Documents that leak (%)": ratio_cell(leaked, each.leaking_share),
-            "Entities": entities.count(each.entities.gold),
-            "Hidden everywhere": entities.where(entity="protected").count(each.entities.protected),
-            "At least (%)": Styled(percent(each.entities.lower_bound), "dim"),
-            "Word recall": ratio_cell(leaked, words.recall if words else None),
-            "Word precision": ratio_cell(harmless, words.precision if words else None),
-            "Strict recall": ratio_cell(own.where(strict="wrong"), each.recall),
-        }
-
-    order = sorted(leaks.by_label.items(), key=lambda x: (not x[1].gold, -x[1].leaked))
-    rows = [row(Styled("all", "strong"), leaks.overall, secrets_of(leaks))]
-    rows += [row(label, each, secrets_of(leaks, label)) for label, each in order]
+    labels = [*dict(worst_first(leaks.by_label)), *leaks.by_label]
+    rows = _label_rows(leaks, {None: _ALL} | {label: label for label in labels}, _FURTHER_COLUMNS)
     return [Heading("More figures by label"), Table.of(rows)]
 
 
-def figure_link(figure: str, secrets: Link) -> Link:
-    """The examples behind a figure of some secrets, which is named as in a requirement."""
-    if figure.startswith("harmless") or figure.endswith("precision"):
-        return secrets.where(leak="harmless")
-    if figure.endswith("gold"):
-        return secrets
-    narrower = {
-        "recall": secrets.where(strict="wrong"),
-        "in_doubt": secrets.where(doubt="in doubt"),
-        "covered": secrets.where(leak="covered"),
-        **{f"{fate}_leaked": secrets.where(leak=fate) for fate in LEAKED},
-    }
-    return narrower.get(figure, secrets.where(leak=LEAKED))
+def _label_rows(leaks: Leaks, names: Mapping[Any, Text], columns: Mapping[str, str]) -> list[Row]:
+    return [{"Label": name, **Linked.of(leaks, x).cells(columns)} for x, name in names.items()]
 
 
 def slice_links(field: str, slices: Mapping[str, Exposure]) -> dict[str, str]:
@@ -250,14 +266,14 @@ def slice_links(field: str, slices: Mapping[str, Exposure]) -> dict[str, str]:
 
 
 def slice_table(leaks: Leaks, field: str, slices: Mapping[str, Exposure]) -> list[Block]:
-    rows: list[Row] = [
-        {
-            "Slice": flagged(value, slices[value].gold),
-            **exposure_cells(slices[value], secrets_of(leaks).where(slice=name)),
-        }
-        for value, name in slice_links(field, slices).items()
-    ]
-    notes = few_note(slices[value].gold for value in slice_links(field, slices))
+    """The figures of a field's slices, or of those that leak most."""
+    links, rows = slice_links(field, slices), list[Row]()
+    for value, name in links.items():
+        linked = Linked(slices[value], Linked.of(leaks).secrets.where(slice=name))
+        rows.append(
+            {"Slice": flagged(value, linked.figures.gold), **linked.cells(_EXPOSURE_COLUMNS)}
+        )
+    notes = few_note(slices[value].gold for value in links)
     if rest := len(slices) - len(rows):
         notes.append(f"{rest:,} slices with no more leaks than these are left out; JSON has all.")
     return [Heading(f"By {field}"), Table.of(rows), *footnotes(notes)]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from spanwise.core.json_values import Fields, plain
 from spanwise.core.options import Options
 from spanwise.core.text import in_prose
 from spanwise.measures.pii import blocks
-from spanwise.measures.pii.blocks import LEAKED, LEAKS, secrets_of
+from spanwise.measures.pii.blocks import LEAKED, LEAKS, Linked
 from spanwise.measures.pii.report import PiiReport
 from spanwise.render.blocks import (
     Block,
@@ -44,7 +44,14 @@ if TYPE_CHECKING:
     from spanwise.examples.table import View
 
 UNION, EVERY_OTHER = "all together", "every other detector"
-_LAST_COLUMNS = Styled("The last two columns are percentages too.", "dim")
+_COLUMNS = {
+    "Coverage": "coverage",
+    "At least": "lower_bound",
+    "Leaked": "leaked",
+    "In doubt": "in_doubt",
+}
+_LAST_COLUMNS = {"Entities hidden": "entities.recall", "Harmless text lost": "harmless_share"}
+_LAST_COLUMNS_KEY = Styled("The last two columns are percentages too.", "dim")
 
 
 @dataclass(frozen=True)
@@ -99,20 +106,20 @@ class DetectorComparison(Gated, Plotted):
         """Test each two detectors, and correct for the number of pairs."""
         first, leaks, options = reports[0]._exposures, self._leaks, self._options
         unit = first.units.number[first.alignment.gold.spans.doc[self._order[reports[0].name]]]
-        covered = {
-            x.name: (~leaks[x.name], ~leaks[x.name] | x._exposures.in_doubt[self._order[x.name]])
-            for x in reports
+        covered = {}
+        for each in reports:
+            surely = ~leaks[each.name]
+            covered[each.name] = surely, surely | each._exposures.in_doubt[self._order[each.name]]
+        tests = {
+            (a, b): coverage_test(covered[a], covered[b], unit, len(first.units), options)
+            for a, b in combinations(covered, 2)
         }
-        names = list(combinations(covered, 2))
-        tests = [
-            coverage_test(covered[a], covered[b], unit, len(first.units), options) for a, b in names
-        ]
-        pairs = []
-        for (a, b), test, adjusted in zip(names, tests, holm([x[2] for x in tests]), strict=True):
-            is_sure = is_significant(adjusted, options.confidence)
-            better = (b if test[0] > 0 else a) if is_sure else None
-            only = (int((leaks[x] & ~leaks[y]).sum()) for x, y in ((a, b), (b, a)))
-            pairs.append(DetectorPair(a, b, *test, adjusted, is_sure, better, *only))
+        adjusted, pairs = holm([test.p for test in tests.values()]), []
+        for ((a, b), test), p in zip(tests.items(), adjusted, strict=True):
+            is_sure = is_significant(p, options.confidence)
+            better = (b if test.difference > 0 else a) if is_sure else None
+            only = int((leaks[a] & ~leaks[b]).sum()), int((leaks[b] & ~leaks[a]).sum())
+            pairs.append(DetectorPair(a, b, *test, p, is_sure, better, *only))
         return pairs
 
     def _hidden_by(self, name: str) -> dict[str, Bools]:
@@ -173,14 +180,11 @@ class DetectorComparison(Gated, Plotted):
 
     def _summary(self) -> list[Block]:
         """The verdict, and a row for each detector."""
-        best = self.systems[0]
-        lead, leaks = (
-            Styled(self._verdict(), "strong"),
-            blocks.leak_count(best._leaks, "still leak"),
-        )
+        best, lead = self.systems[0], Styled(self._verdict(), "strong")
+        leaks = blocks.leak_count(best._leaks, "still leak")
         verdict = blocks.sentence("{} With {}, {}", lead, best.name, leaks)
         table = Table.of(map(self._detector_row, self._with_union))
-        key = footnotes([blocks.coverage_key(self._options.confidence), _LAST_COLUMNS])
+        key = footnotes([blocks.coverage_key(self._options.confidence), _LAST_COLUMNS_KEY])
         return [Paragraph(verdict), table, *key]
 
     def _verdict(self) -> str:
@@ -196,18 +200,13 @@ class DetectorComparison(Gated, Plotted):
         return f"{best.name} hides significantly more than {rivals}."
 
     def _detector_row(self, report: PiiReport) -> Row:
-        own, overall, alone = secrets_of(report._leaks), report.overall, None
-        cells = blocks.exposure_cells(overall, own)
+        linked, alone = Linked.of(report._leaks), None
         if report is not self.union:
             count = int(self._hidden_by(report.name)[EVERY_OTHER].sum())
-            alone = own.where(hidden_by=EVERY_OTHER).count(count)
-        return {
-            "Detector": Styled(report.name, "dim" if report is self.union else ""),
-            **{x: cells[x] for x in ("Coverage", "At least", "Leaked", "In doubt")},
-            "Leaked by it alone": alone,
-            "Entities hidden": cells["Entities hidden"],
-            "Harmless text lost": own.where(leak="harmless").on(percent(overall.harmless_share)),
-        }
+            alone = linked.secrets.where(hidden_by=EVERY_OTHER).count(count)
+        name = Styled(report.name, "dim" if report is self.union else "")
+        first, last = linked.cells(_COLUMNS), linked.cells(_LAST_COLUMNS)
+        return {"Detector": name, **first, "Leaked by it alone": alone, **last}
 
     def _side_by_side(self) -> list[Block]:
         """The pairs, coverage by label and by slice, and the checks."""
@@ -251,7 +250,7 @@ class DetectorComparison(Gated, Plotted):
         figures = {x.name: x.slices[field] if field else x.by_label for x in self._with_union}
         gold, rows = {name: figures[best.name][name].gold for name in names}, []
         for name, in_link in names.items():
-            link = secrets_of(best._leaks).where(**{facet: in_link})
+            link = Linked.of(best._leaks).secrets.where(**{facet: in_link})
             row: dict[str | Column, Text] = {facet.capitalize(): flagged(name, gold[name])}
             row["Mentions"] = link.count(gold[name])
             for system, own in figures.items():
@@ -262,35 +261,40 @@ class DetectorComparison(Gated, Plotted):
         return [Heading(f"Coverage by {field or 'label'}"), Table.of(rows), *notes] if rows else []
 
 
+class Lead(NamedTuple):
+    """The coverage of one detector minus that of another."""
+
+    difference: float
+    interval: tuple[float, float]
+    p: float
+
+
 def coverage_test(
     a: tuple[Bools, Bools], b: tuple[Bools, Bools], unit: Ints, units: int, options: Options
-) -> tuple[float, tuple[float, float], float]:
-    """The coverage of b minus that of a, its interval, and the p-value of swapping them by unit.
+) -> Lead:
+    """Test the lead of b over a, by swapping the two unit by unit.
 
     Each detector has the secrets that it surely covers, and those that it may. A lead counts only
     as far as it holds with every doubt settled against it.
     """
     if not len(unit):
-        return math.nan, (math.nan, math.nan), math.nan
+        return Lead(math.nan, (math.nan, math.nan), math.nan)
 
-    def tested(*covered: Bools) -> tuple[float, tuple[float, float], float]:
+    def lead(by_a: Bools, by_b: Bools) -> Lead:
         # With each secret as both a gold span and a prediction, F1 is coverage.
-        one, other = (
-            UnitCounts.of([*[np.ones(len(x))] * 2, x * 1.0, x * 1.0], unit) for x in covered
-        )
+        ones = np.ones(len(unit))
+        one, other = (UnitCounts.of([ones, ones, x * 1.0, x * 1.0], unit) for x in (by_a, by_b))
         variation = Influence.of(other, units) - Influence.of(one, units)
         [p] = p_of_counts(PairedCounts.of(one, other), 1, options.resamples, options.seed)
-        return (
-            float(covered[1].mean() - covered[0].mean()),
-            variation.difference_intervals(options.confidence)[0],
-            p,
-        )
+        interval = variation.difference_intervals(options.confidence)[0]
+        return Lead(float(by_b.mean() - by_a.mean()), interval, p)
 
-    if not ((a[0] != a[1]) | (b[0] != b[1])).any():
-        return tested(a[0], b[0])
-    least, most = tested(a[1], b[0]), tested(a[0], b[1])
-    p = least[2] if least[0] > 0 else most[2] if most[0] < 0 else 1.0
-    return float(b[0].mean() - a[0].mean()), (least[1][0], most[1][1]), p
+    (a_surely, a_at_best), (b_surely, b_at_best) = a, b
+    if np.array_equal(*a) and np.array_equal(*b):
+        return lead(a_surely, b_surely)
+    least, most = lead(a_at_best, b_surely), lead(a_surely, b_at_best)
+    p = least.p if least.difference > 0 else most.p if most.difference < 0 else 1.0
+    return Lead(float(b_surely.mean() - a_surely.mean()), (least.interval[0], most.interval[1]), p)
 
 
 def _gold_order(report: PiiReport, first: PiiReport) -> Ints:

@@ -7,7 +7,7 @@ So each finding keeps only the passage around it.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, groupby, islice
@@ -20,11 +20,12 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.json_values import Fields
 from spanwise.core.spans import UNLOCATED, Fragments, Spans
 from spanwise.examples.descriptions import context_of
-from spanwise.measures.pii.tally import Exposures
+from spanwise.measures.pii.leaks import Exposures
 from spanwise.prepare.sides import Sides
 from spanwise.run.display import Display, plain_text
 
 REDACTED = "█"
+_DOCUMENT_NAMES = ("ids", "files", "annotators")
 _MARGIN = 200
 """Well beyond the context that is shown, so that a name at its edge is still recognised."""
 _PASSAGE = 2**12
@@ -74,6 +75,7 @@ class _Passage(NamedTuple):
     """For each finding, the fields that need no context, and its pieces."""
 
     def findings(self, display: Display) -> Iterator[Finding]:
+        """Its findings, with their text as it may be shown."""
         corpus, text = self.document, display.masked(self.text, self.marked)
         annotator = corpus.value("annotators", 0)
         of_document: dict[str, Any] = {
@@ -111,24 +113,25 @@ class Source(NamedTuple):
             yield from self._of_document(corpus, doc, list(rows))
 
     def _of_document(self, corpus: Corpus, doc: int, rows: list[int]) -> Iterator[_Passage]:
+        """The passages around some spans of one document."""
         sides, text = self.sides, plain_text(corpus, doc)
-        names: Any = {name: [corpus.value(name, doc)] for name in ("ids", "files", "annotators")}
+        names: Any = {name: [corpus.value(name, doc)] for name in _DOCUMENT_NAMES}
         document = Corpus(corpus.positions[[doc]], Spans.empty(), corpus.unit, **names)
-        marked = _flags(sides, doc, len(text or ""), *sides.marked, sides.redactions)
-        redacted = _flags(sides, doc, len(text or ""), sides.redactions)
-        own = {row: [p for p in self.spans.pieces(row) if p[0] != UNLOCATED] for row in rows}
-        placed = iter(Display.in_characters(sides, doc, list(chain(*own.values()))))
-        pieces = {row: list(islice(placed, len(own[row]))) for row in rows}
+        is_marked = _flags(sides, doc, len(text or ""), *sides.marked, sides.redactions)
+        is_redacted = _flags(sides, doc, len(text or ""), sides.redactions)
+        in_units = {row: _located_pieces(self.spans, [row]) for row in rows}
+        placed = iter(Display.in_characters(sides, doc, list(chain(*in_units.values()))))
+        pieces = {row: list(islice(placed, len(in_units[row]))) for row in rows}
         for _, group in groupby(rows, lambda row: min(pieces[row], default=[0])[0] // _PASSAGE):
             near = list(group)
             edges = [edge for row in near for piece in pieces[row] for edge in piece] or [0]
-            start, end = max(min(edges) - _MARGIN, 0), max(edges) + _MARGIN
-            found = [
-                (self._about(corpus, row), tuple((a - start, b - start) for a, b in pieces[row]))
-                for row in near
-            ]
-            stretches = _stretches(marked[start:end]), _stretches(redacted[start:end])
-            yield _Passage(document, text and text[start:end], *stretches, found)
+            first, last = max(min(edges) - _MARGIN, 0), max(edges) + _MARGIN
+            found = []
+            for row in near:
+                in_passage = tuple((start - first, end - first) for start, end in pieces[row])
+                found.append((self._about(corpus, row), in_passage))
+            marked, redacted = (_stretches(x[first:last]) for x in (is_marked, is_redacted))
+            yield _Passage(document, text and text[first:last], marked, redacted, found)
 
     def _about(self, corpus: Corpus, row: int) -> dict[str, Any]:
         """What a finding says of its span, unmasked."""
@@ -142,11 +145,15 @@ class Source(NamedTuple):
         return fields
 
 
+def _located_pieces(spans: Spans, rows: Iterable[int]) -> list[tuple[int, int]]:
+    return [piece for row in rows for piece in spans.pieces(row) if piece[0] != UNLOCATED]
+
+
 def _flags(sides: Sides, doc: int, length: int, *tables: Spans) -> bytearray:
     """A 1 for each character of a document that lies in a span."""
     flags = bytearray(length)
     for spans in tables if length else ():
-        pieces = [p for row in spans.rows_of(doc) for p in spans.pieces(row) if p[0] != UNLOCATED]
+        pieces = _located_pieces(spans, spans.rows_of(doc))
         for start, end in Display.in_characters(sides, doc, pieces):
             flags[start:end] = b"\1" * (end - start)
     return flags
@@ -203,11 +210,11 @@ class Listing:
     def texts(self) -> Iterator[str]:
         """All of users' text that the kept findings could show."""
         for passage in self.passages:
-            names = (passage.document.value(name, 0) for name in ("ids", "files", "annotators"))
+            names = (passage.document.value(name, 0) for name in _DOCUMENT_NAMES)
             yield from (str(each) for each in (passage.text, *names) if each is not None)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Findings:
     """A run's listings by name, and the ways to get more of them if the inputs were streamed."""
 
@@ -216,6 +223,7 @@ class Findings:
     exposures: Mapping[str, Exposures] = field(default_factory=dict)
     """By system, where all documents are at hand. The run's own has no name."""
     read_again: Callable[[], Findings] | None = None
+    """Streams the documents again, and keeps every finding."""
     read_whole: Callable[[], Findings] | None = None
 
     @cached_property

@@ -26,7 +26,7 @@ from spanwise.formats.load import (
 from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.detectors import UNION, DetectorComparison
 from spanwise.measures.pii.findings import Findings, Listing, Source
-from spanwise.measures.pii.leaks import is_redacted
+from spanwise.measures.pii.leaks import Exposures, is_redacted
 from spanwise.measures.pii.predictions import (
     Completed,
     document_numbers,
@@ -36,7 +36,6 @@ from spanwise.measures.pii.predictions import (
 )
 from spanwise.measures.pii.report import LeakRequest, LeakState, PiiReport
 from spanwise.measures.pii.rule_comparison import RuleSystems
-from spanwise.measures.pii.tally import Exposures
 from spanwise.prepare.redacted.placeholders import Numbering
 from spanwise.run.display import Display, private_errors
 from spanwise.run.measure import UNNAMED, Batch, Measure, Run, WholeMeasure
@@ -147,7 +146,8 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return state.leaks.grouping
 
     def merge(self, first: LeakState, second: LeakState) -> LeakState:
-        total, are_kept = first + second, None not in (first.marked, second.marked)
+        total = first + second
+        are_kept = first.marked is not None and second.marked is not None
         return replace(total, marked=self._if_few(total.marked) if are_kept else None)
 
     def renumbered(self, state: LeakState, before: int) -> LeakState:
@@ -161,18 +161,22 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
             # Each batch judged its placeholders' numbers alone, and all together know better.
             informed = replace(self, numberings=state.numberings)
             return informed.finish(documents.take_pass(informed).state or state, run)
-        again = [partial(each, run) for each in (self._listed_in_full, self._whole_findings)]
-        display = self._display(state, run)
-        findings = Findings(state.listings, display, {}, *(again if documents.fit else ()))
+        findings = Findings(state.listings, self._display(state, run))
+        if documents.fit:
+            findings.read_again = partial(self._listed_in_full, run)
+            findings.read_whole = partial(self._whole_findings, run)
         return PiiReport(self, state, findings)
 
     def _if_few(self, marked: frozenset[str] | None) -> frozenset[str] | None:
+        """The entities' texts, unless they are too many to keep."""
         return marked if self.most_marked is None or len(marked or ()) <= self.most_marked else None
 
     def _listed_in_full(self, run: Run) -> Findings:
         """Stream the documents again, and keep every finding."""
         unlimited = replace(self, slicers=(), most_listed=None, most_marked=None)
-        state = run.documents.fold(partial(unlimited.collect, earlier=None))
+        assert run.documents.take_pass is not None
+        with private_errors(self.plan.options):
+            state: Any = run.documents.take_pass(unlimited).state
         return Findings(state.listings, self._display(state, run))
 
     def _whole_findings(self, run: Run) -> Findings:

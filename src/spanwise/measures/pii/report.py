@@ -19,9 +19,16 @@ from spanwise.core.options import Options
 from spanwise.core.text import listing, printable
 from spanwise.measures.pii import blocks
 from spanwise.measures.pii.findings import Finding, Findings, Leak, Listing
-from spanwise.measures.pii.leaks import EntityRecall, Exposure, Leakage, Leaks, WordScore
+from spanwise.measures.pii.leaks import (
+    EntityRecall,
+    Exposure,
+    Exposures,
+    Leakage,
+    Leaks,
+    LeakTally,
+    WordScore,
+)
 from spanwise.measures.pii.rule_comparison import PRINTED, RuleComparison
-from spanwise.measures.pii.tally import Exposures, LeakTally
 from spanwise.prepare.redacted.placeholders import Numbering
 from spanwise.render.blocks import Block, Caption, Heading
 from spanwise.render.scores import details_note
@@ -94,9 +101,12 @@ class PiiReport(Gated, Plotted):
         self.by_label: Mapping[str, Leakage] = leaks.by_label
         self.entities: EntityRecall = leaks.overall.entities
         self.words: WordScore | None = leaks.overall.words
-        sliced = {each.name: leaks.sliced(each, findings.display) for each in request.slicers}
-        self.slices: dict[str, dict[str, Exposure]] = {k: x for k, (x, _) in sliced.items()}
-        self.slice_means: dict[str, SliceMean] = {k: x for k, (_, x) in sliced.items() if x}
+        self.slices: dict[str, dict[str, Exposure]] = {}
+        self.slice_means: dict[str, SliceMean] = {}
+        for slicer in request.slicers:
+            self.slices[slicer.name], mean = leaks.sliced(slicer, findings.display)
+            if mean:
+                self.slice_means[slicer.name] = mean
         self.rules: RuleComparison | None = (
             RuleComparison(plan, state.tally, state.systems, findings) if state.systems else None
         )
@@ -144,7 +154,7 @@ class PiiReport(Gated, Plotted):
 
     def _check(self, requirement: Requirement) -> list[Check]:
         if names_mean(requirement, self.by_label):
-            link = blocks.secrets_of(self._leaks).where(leak=blocks.LEAKED)
+            link = blocks.Linked.of(self._leaks).link("coverage")
             return [replace(check_mean(requirement, self.slice_means), _link=link)]
         if requirement.scope.partition(".")[0] != EVERY:
             return [self._check_one(requirement)]
@@ -165,15 +175,13 @@ class PiiReport(Gated, Plotted):
             raise requirement.unknown("label", listing(self.by_label, 40))
         if figure not in _FIGURES:
             raise requirement.unknown("figure", listing(_FIGURES, len(_FIGURES)))
-        value: Any = self.by_label[label] if label else self.overall
-        for name in figure.split("."):
-            value = getattr(value, name, None)
-        if value is None:
+        linked = blocks.Linked.of(self._leaks, label or None)
+        if (value := linked.value(figure)) is None:
             lacking = "text" if "." in figure and self.words is None else "labels on both sides"
             remedy = "Hold coverage or entities.recall to it instead."
             raise requirement.refusal(f"names a figure that needs {lacking}", remedy)
-        link = blocks.figure_link(figure, blocks.secrets_of(self._leaks, label or None))
-        return replace(requirement.check(value, is_ratio=isinstance(value, float)), _link=link)
+        check = requirement.check(value, is_ratio=isinstance(value, float))
+        return replace(check, _link=linked.link(figure))
 
     def _content(self) -> dict[str, Any]:
         content = {

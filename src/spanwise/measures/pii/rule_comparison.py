@@ -14,15 +14,15 @@ from spanwise.align.table import BOUNDARY, CORRECT, align
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
 from spanwise.core.json_values import plain
-from spanwise.measures.pii.blocks import LEAKED, finding_list, ratio_cell
+from spanwise.measures.pii.blocks import LEAKED, finding_list
 from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.findings import Finding, Findings, Listing, Source
-from spanwise.measures.pii.leaks import Leaks
-from spanwise.measures.pii.tally import Exposures, LeakTally
+from spanwise.measures.pii.leaks import Exposures, Leaks, LeakTally
 from spanwise.prepare.filters.refine import Refiner
 from spanwise.prepare.filters.rules import Rules
 from spanwise.prepare.steps import Refinement
 from spanwise.render.blocks import Block, Heading, Link, Row, Styled, Table
+from spanwise.render.figures import percent
 from spanwise.render.links import ScoreLinks
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch
@@ -82,14 +82,18 @@ class RuleComparison(Result):
     def _row(self, name: str, label: str | None) -> Row:
         each = self.systems[name].overall if label is None else self.systems[name].by_label[label]
         links = ScoreLinks("strict", label, system=name, view=_ERRORS)
+        ratios = {"Precision": each.precision, "Recall": each.recall, "F1": each.f1}
         leaked = Link(_LEAKS).where(system=name, leak=LEAKED, label=label)
         return {
             "Label": (label or Styled("all", "strong")) if name == self._shown[0] else "",
             "System": name,
-            "Precision": ratio_cell(links.lowering("precision"), each.precision),
-            "Recall": ratio_cell(links.lowering("recall"), each.recall),
-            "F1": ratio_cell(links.lowering("f1"), each.f1),
-            "Coverage": ratio_cell(leaked, each.coverage),
+            **{
+                heading: None
+                if value is None
+                else links.lowering(heading.lower()).on(percent(value))
+                for heading, value in ratios.items()
+            },
+            "Coverage": leaked.on(percent(each.coverage)),
             "Gold": links.gold.count(each.gold),
             "Predicted": links.predicted.count(each.predicted or 0),
         }

@@ -18,8 +18,7 @@ from spanwise.examples.table import MOST_PASSAGES, Examples, Facet, Unseen, View
 from spanwise.examples.values import Values
 from spanwise.measures.pii.blocks import FINDING_TITLES, FINDINGS, LEAKED, LEAKS, slice_links
 from spanwise.measures.pii.findings import Finding, Findings, Leak
-from spanwise.measures.pii.leaks import Exposure, Leaks
-from spanwise.measures.pii.tally import Exposures
+from spanwise.measures.pii.leaks import Exposure, Exposures, Leaks
 from spanwise.render.figures import counted
 from spanwise.run.display import Display
 from spanwise.sections.slices.section import sliced

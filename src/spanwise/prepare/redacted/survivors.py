@@ -176,7 +176,6 @@ class _GapSearch:
         self._characters = original.characters(self._searched.start, self._searched.stop)
         self._written = range(output_start + head, output_end - tail)
         """The output's words between the equal ends."""
-        self._only_in_secrets: dict[str, bool] = {}
 
     def mark_survivors(self) -> bool:
         """Note what survives. Returns whether text was only deleted, with nothing in its place."""
@@ -226,7 +225,7 @@ class _GapSearch:
             doubtful = {
                 at: piece
                 for at, piece in words.items()
-                if piece.touches_mask or self._is_only_in_secrets(at)
+                if piece.touches_mask or output.symbols[at] in self._only_in_secrets
             }
             is_phrase = len(words) > 1 or (len(words) == 1 and not doubtful)
             if is_phrase and not self._is_deletion and (of_phrase := self._sources_of_phrase(run)):
@@ -279,13 +278,11 @@ class _GapSearch:
         """Whether the original has a word of the output here."""
         return self._output.symbols[at] in self._words
 
-    def _is_only_in_secrets(self, at: int) -> bool:
-        """Whether the original has a word of the output here only within secrets."""
-        symbol, is_secret = self._output.symbols[at], self._found.is_secret
-        if symbol not in self._only_in_secrets:
-            starts = (start for start, _ in self._words[symbol])
-            self._only_in_secrets[symbol] = all(is_secret[start] for start in starts)
-        return self._only_in_secrets[symbol]
+    @cached_property
+    def _only_in_secrets(self) -> set[str]:
+        """The symbols of the words that the original has here only within secrets."""
+        is_secret, words = self._found.is_secret, self._words
+        return {symbol for symbol in words if all(is_secret[start] for start, _ in words[symbol])}
 
     def _piece(self, at: int) -> _Piece:
         """A word of the output, with the masks that touch it."""
