@@ -160,19 +160,19 @@ class Spans:
         rows, start, end = np.flatnonzero(chosen), self.start.copy(), self.end.copy()
         start[rows], end[rows] = move(rows, start[rows], end[rows])
         spans = replace(self, start=start, end=end)
-        broken = [row for row in self.discontinuous().tolist() if chosen[row]]
-        varied = [row for row in self.rows_with(ALTERNATIVES) if chosen[row]]
-        inner = [(row, *piece) for row in broken for piece in self.pieces(row)]
-        for row in varied:
+        discontinuous = [row for row in self.discontinuous().tolist() if chosen[row]]
+        with_alternatives = [row for row in self.rows_with(ALTERNATIVES) if chosen[row]]
+        inner = [(row, *piece) for row in discontinuous for piece in self.pieces(row)]
+        for row in with_alternatives:
             parts = all_parts(self.column("attributes")[row])
             inner += [(row, *piece) for part in parts for piece in pieces_of(part)]
         if not inner:
             return spans
         edges = np.column_stack(move(*np.array(inner).T)).tolist()
         new = {old: (first, last) for old, (first, last) in zip(inner, edges, strict=True)}
-        if broken:
+        if discontinuous:
             fragments = self.column("fragments").copy()
-            for row in broken:
+            for row in discontinuous:
                 fragments[row] = tuple(new[row, first, last] for first, last in fragments[row])
             spans = replace(spans, fragments=fragments)
         return spans.with_alternatives(

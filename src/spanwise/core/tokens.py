@@ -142,10 +142,12 @@ class Tokens:
             words = PackedWords.concat(lists)
         elif all(each is not None for each in lists):
             words = list(chain.from_iterable(each[:] for each in lists))
-        start, end, line = (
-            None if any(each is None for each in column) else np.concatenate(column)
-            for column in zip(*((part.start, part.end, part.line) for part in parts), strict=True)
-        )
+
+        def joined(name: str) -> Ints | None:
+            columns = [getattr(part, name) for part in parts]
+            return None if any(each is None for each in columns) else np.concatenate(columns)
+
+        start, end, line = joined("start"), joined("end"), joined("line")
         placeholder = None
         if any(part.placeholder is not None for part in parts):
             placeholder = np.concatenate([part.placeholders() for part in parts])

@@ -164,7 +164,9 @@ class Table:
             if any(isinstance(cell, Range) for cell in own):
                 axis, ranges = title, [cell if isinstance(cell, Range) else None for cell in own]
             elif any(cell is not None for cell in own):
-                align += "l" if (not header if text is None else key in text) else "r"
+                is_first = not header
+                is_text = is_first if text is None else key in text
+                align += "l" if is_text else "r"
                 header.append(title)
                 columns.append([cast(Text, cell or "") for cell in own])
         return cls(header, list(zip(*columns, strict=True)), align, answer, axis, ranges)

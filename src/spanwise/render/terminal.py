@@ -72,7 +72,8 @@ def _parts(block: Block, width: int) -> Iterator[RichText | RichTable]:
 def _tables(table: Table, width: int) -> Iterator[RichTable]:
     """Fit a table to the width: text wraps, figures never do, and the rest goes underneath."""
     columns = [[*map(_rich, each)] for each in zip(table.header, *table.rows, strict=True)]
-    natural, least = [max(cell.cell_len for cell in each) for each in columns], []
+    natural = [max(cell.cell_len for cell in each) for each in columns]
+    least = []  # How narrow each column may become, if its title and any text wrap.
     for at, (title, *cells) in enumerate(columns):
         needed = max(each.cell_len for each in (*title.split(" ", allow_blank=True), *cells))
         least.append(needed if table.is_right(at) else min(needed, _NARROWEST_TEXT))

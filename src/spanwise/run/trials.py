@@ -66,7 +66,7 @@ def _confirmed(trials: Sequence[_Trial]) -> Choice | None:
     if not all(each.sides or each.states("input_format", "lines", "columns") for each in trials):
         return None
     left = _distinct(trials)
-    if len(left) == 1 < len(trials):
+    if len(left) == 1 and len(trials) > 1:
         return left[0].choice
     if len(left) > 1:
         left = [each for each in left if each.sides[0].shares_labels(each.sides[-1])]

@@ -76,19 +76,24 @@ def _is_ordinary(tag: str) -> bool:
 def placeholder_kinds(
     codes: Ints, written: Sequence[object], where: Locator, options: ReadOptions, known: set[str]
 ) -> list[int]:
-    """The kind of each distinct tag, or 0. `known` holds the input's tags from elsewhere."""
+    """For each distinct tag, which kind of placeholder it is, or 0 if it is a real tag.
+
+    `codes` has each token's index into `written`, where 0 is O. `known` holds the tags of the
+    input's other parts.
+    """
     texts = {code: tag.strip() for code, tag in enumerate(written) if code and isinstance(tag, str)}
     tags = {"O" if is_outside(tag) else tag for tag in (*texts.values(), *known)}
     if not options.outside and all(map(_is_ordinary, tags)):
         return [0] * len(written)
-    if not codes.all():
+    has_o = not codes.all()
+    if has_o:
         tags.add("O")
     is_prefixed = any(map(has_affix, tags))
     stated = {*(options.outside or ())} - {"O"}
     may_guess = "O" not in (options.outside or ())
     respelt = prefixed_outsides(tags) if may_guess else set()
     has_outside = respelt or "O" in tags or stated & {*tags, *map(label_of, tags)}
-    has_first_o = "O" not in known and not codes.all()
+    has_first_o = has_o and "O" not in known
     if may_guess and not has_outside:
         words = {code: tag for code, tag in texts.items() if not is_filler(tag, is_prefixed)}
         respelt = _spelling_of_outside(codes, words, known, where, options)
@@ -128,8 +133,9 @@ def _spelling_of_outside(
         *(texts[code] for code in order if texts[code] or counts[code] > 1),
         *sorted(known),
     ]
-    if found := next(({tag} for tag in spellings if may_mean_outside(tag)), None):
-        return found
+    for tag in spellings:
+        if may_mean_outside(tag):
+            return {tag}
     name, total = label_of(texts[order[0]]), counts[order].sum()
     share = sum(counts[code] for code in order if label_of(texts[code]) == name) / total
     is_suspect = may_mean_outside(name) or not (has_affix(texts[order[0]]) or options.scheme)

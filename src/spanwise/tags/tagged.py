@@ -96,8 +96,9 @@ def tag_level(
     known.update(tag for tag in (written[1:] if codes.all() else written) if isinstance(tag, str))
     if any(kinds):
         written = ["O" if kind else tag for tag, kind in zip(written, kinds, strict=True)]
-        if any(traces := [0 if kind == STATED else kind for kind in kinds]):
-            tokens = replace(tokens, placeholder=np.array(traces, np.uint8).take(codes))
+        guessed = [0 if kind == STATED else kind for kind in kinds]
+        if any(guessed):
+            tokens = replace(tokens, placeholder=np.array(guessed, np.uint8).take(codes))
     corpus = corpus.replaced(tokens=tokens)
     if parts := _joined_parts(written):
         return _with_joined_tags(corpus, codes, parts, options.scheme)

@@ -178,10 +178,9 @@ def _label_map(value: Any) -> LabelMap:
     """Check pairs of labels. The files among them are read later, once the encoding is known."""
     if isinstance(value, LabelMap):
         return value
-    is_one = isinstance(value, (str, Mapping)) or not isinstance(value, Iterable)
     pairs: dict[str, str] = {}
     files = []
-    for item in [value] if is_one else value:
+    for item in [value] if isinstance(value, Mapping) else _one_or_many(value):
         is_name = isinstance(item, str) and ("=" not in item or os.path.isfile(item))
         if isinstance(item, os.PathLike) or (is_name and os.path.exists(item)):
             files.append(os.fspath(item))
@@ -212,13 +211,18 @@ def attribute_keys(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key for each in names_in(value) for key in names_in(each)))
 
 
+def _one_or_many(value: Any) -> Iterable[Any]:
+    """The items of a collection. A string, or anything else that is single, is one item."""
+    return [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
+
+
 def normalizing_steps(value: Any) -> dict[str, tuple[Any, ...]] | None:
     """Each label's steps. In a string, LABEL= holds for the steps that follow it."""
     expected = f"{', '.join(STEPS)} or MODULE:FUNCTION, for all labels or after LABEL="
     steps: dict[str, dict[Any, None]] = {}
-    for owner, given in value.items() if isinstance(value, Mapping) else [(EVERY_LABEL, value)]:
-        is_one = isinstance(given, str) or not isinstance(given, Iterable)
-        for item in [given] if is_one else given:
+    by_label = value if isinstance(value, Mapping) else {EVERY_LABEL: value}
+    for owner, given in by_label.items():
+        for item in _one_or_many(given):
             label = owner
             for step in names_in(item) if isinstance(item, str) else [item]:
                 if isinstance(step, str) and "=" in step:
