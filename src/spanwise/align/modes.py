@@ -264,6 +264,7 @@ class SimilarMode(Mode):
         return {"max_edits": self.max_edits}
 
     def weigh(self, alignment: Alignment) -> Weights:
+        """Credit each pair with the same label whose texts are within `max_edits`."""
         from rapidfuzz.distance import Levenshtein
 
         gold, pred, credit = alignment.gold, alignment.pred, np.zeros(len(alignment))

@@ -90,17 +90,20 @@ def score_of(counts: Counts, beta: float | None = None, whole: bool = False, **m
 
 
 def _figures(rows: Iterable[Counts], beta: float | None, whole: bool) -> list[dict[str, Any]]:
-    """The fields of a `Score` for each row of counts, and last for their total."""
+    """The fields of a `Score` for each row of counts, and last for their total.
+
+    `whole` says that credit is all or nothing, which adds tp, fp and fn.
+    """
     values = [counts.values() for counts in rows]
     totals = np.array([*values, [sum(row[at] for row in values) for at in range(4)]], float)
     columns = dict(zip(("precision", "recall", "f1"), ratios(totals), strict=True))
     if beta is not None:
         columns["fbeta"] = ratios(totals, beta)[2]
     figures = {name: column.tolist() for name, column in columns.items()}
-    gold, predicted, credit, right = totals.T
+    gold, predicted, gold_credit, predicted_credit = totals.T
     counts = {"gold": gold, "predicted": predicted}
     if whole:
-        counts |= {"tp": credit, "fp": predicted - right, "fn": gold - credit}
+        counts |= {"tp": gold_credit, "fp": predicted - predicted_credit, "fn": gold - gold_credit}
     for name, column in counts.items():
         figures[name] = [int(each) if each.is_integer() else each for each in column.tolist()]
     return [dict(zip(figures, row, strict=True)) for row in zip(*figures.values(), strict=True)]
@@ -151,6 +154,7 @@ def _semeval(
 
 
 def score_tokens(tally: TokenTally, beta: float | None) -> TokenScore:
+    """The scores over tokens, overall and by label, from their counts."""
     labels = sorted(tally.by_label)
     *rows, micro = _figures((tally.by_label[label] for label in labels), beta, whole=True)
     count = tally.count or math.nan

@@ -41,12 +41,15 @@ class TokenTally(Additive):
 
 
 def _count_tokens(gold: Tagging, pred: Tagging) -> TokenTally:
+    """Count the tokens whose tags agree, overall and for each label."""
     rows = np.flatnonzero((gold.codes | pred.codes) != 0)
     (gold_codes, pred_codes), counts = count_rows(gold.codes.take(rows), pred.codes.take(rows))
     totals: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
     agreeing = len(gold.codes) - len(rows)
-    for g, p, count in zip(gold_codes.tolist(), pred_codes.tolist(), counts.tolist(), strict=True):
-        tags = (gold.vocabulary[g], pred.vocabulary[p])
+    for gold_code, pred_code, count in zip(
+        gold_codes.tolist(), pred_codes.tolist(), counts.tolist(), strict=True
+    ):
+        tags = (gold.vocabulary[gold_code], pred.vocabulary[pred_code])
         credit = count if tags[0] == tags[1] else 0
         agreeing += credit
         for side, tag in enumerate(tags):
@@ -87,6 +90,7 @@ class ReplyCounts(Additive):
 
     @classmethod
     def of(cls, sides: Sides, options: Options) -> ReplyCounts:
+        """Count the states of a batch's replies, and the best score that strings could get."""
         replies = [each for each in sides.pred.replies or () if each is not None]
         states: Counter[str] = Counter(each.state for each in replies)
         for reply in (x for x in replies if x.stop or x.passed_over or x.state == "unreadable"):

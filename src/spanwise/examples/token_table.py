@@ -176,6 +176,7 @@ class TokenTable(Result):
         return {"document": self.document, "unit": self._unit, "tokens": plain(self.rows)}
 
     def _blocks(self) -> list[Block]:
+        """The document as a table, with each token's gold tag, predicted tag and errors."""
         in_tokens = self._unit == "token"
         cells: list[list[Text]] = [
             [

@@ -57,6 +57,7 @@ class Unpacker:
     def _write(
         self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo, target: Path, source: Source
     ) -> None:
+        """Unpack one entry under `target`. Refuse it if it would escape or pass a limit."""
         name = PurePosixPath(entry.filename.replace("\\", "/"))
         path = target.joinpath(*name.parts)
         self._files += 1

@@ -153,6 +153,7 @@ class CorpusBuilder:
         return corpus.with_spans(spans, notice)
 
     def _tokens(self) -> Tokens | None:
+        """The tokens of all documents as one table, or None if they were not given."""
         given = self._words if self.unit == "token" else self._offsets
         lacking = [doc for doc, each in enumerate(given) if each is None]
         # Tokens of only some documents would give token scores for an unstated part of the data.
@@ -168,7 +169,7 @@ class CorpusBuilder:
 
 
 def span_table(spans: Sequence[Sequence[RawSpan]], corpus: Corpus) -> Spans:
-    """From the spans of each of the corpus's documents."""
+    """One table of spans, from a list of them for each of the corpus's documents."""
     rows = list(chain.from_iterable(spans))
     if not rows:
         return Spans.empty()

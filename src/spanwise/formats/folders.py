@@ -270,6 +270,8 @@ def _own_documents(name: str, corpus: Corpus) -> Corpus:
 
 
 def _copies_notice(sources: Sequence[Source]) -> Notice:
+    """The warning that files in different subfolders have the same name."""
+
     def base_name(source: Source) -> str:
         if source.name.endswith(".ann"):
             return source.name.rpartition(os.sep)[2]

@@ -38,6 +38,7 @@ _OPAQUE = ("hash", "encrypt")
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read redacted texts: from records, a whole file of a folder, or a line each."""
     source = (source.suffix == ".ann" and source.beside(".txt")) or source
 
     def is_header(names: list[str]) -> bool:

@@ -276,6 +276,7 @@ class Source:
             yield from io.StringIO(block.decode(), newline="")
 
     def _utf8_blocks(self) -> Iterator[tuple[int, bytes]]:
+        """The file in blocks of UTF-8, each with its first line's number. Reports progress."""
         line = 1
         with self.open() as stream:
             file = stream.fileno()

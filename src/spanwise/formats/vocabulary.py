@@ -253,6 +253,7 @@ class SpanKeys(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def span_keys(keys: tuple[Any, ...]) -> SpanKeys:
+    """Which of a span's keys give its start, end, label, text, score and fragments."""
     written = {canonical(key): key for key in reversed(keys)}
 
     def first(names: tuple[str, ...], but: str | None = None) -> str | None:

@@ -76,6 +76,7 @@ class AttributesDetail(ModeDetail):
         return {x: hidden.get(x, x) if x else absent or NO_VALUE for x in ranked}
 
     def _score(self, name: str) -> AttributeScore:
+        """One attribute's accuracy, its confusions, and the score of each of its values."""
         pairs, shown = self._confusions[name], self._shown_values(name)
         rank = {value: index for index, value in enumerate(shown)}
         confusion: dict[str, dict[str, int]] = {}
@@ -205,6 +206,7 @@ class AttributesMode(ItemMode):
 
     @once_per_alignment
     def judgement(self, alignment: Alignment) -> Judgement:
+        """Judge each span by its place, its label and the values of the chosen attributes."""
         span, attributes = with_duplicates(alignment)
         first_predicted = np.searchsorted(span, len(alignment.gold.spans))
         columns, given = [], set()

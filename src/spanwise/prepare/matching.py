@@ -192,6 +192,7 @@ def _texts_agree(sides: Sequence[Corpus], numbers: Numbers) -> bool:
 
 
 def _by_text(sides: Sequence[Corpus], among_annotators: bool) -> Numbers:
+    """Number the documents of all sides so that those with the same text are paired."""
     keys: list[list[Any]] = [list(own) for own in text_keys(*sides)]
     if any(side.excluded for side in sides):
         # Where the sides have a text unequally often, a rejected copy gives way to accepted ones.

@@ -99,6 +99,7 @@ def without_mark_lines(tags: Corpus, other: Corpus) -> Corpus:
 
 
 def _markers(corpus: Corpus) -> Bools:
+    """Which tokens are markers. In a corpus that counts characters, any is refused."""
     if corpus.tokens is None:
         return np.zeros(0, bool)
     markers: Bools = corpus.tokens.placeholders() == MARKER

@@ -248,6 +248,7 @@ def _respelt_notice(gold: Corpus, pred: Corpus, rows: Ints) -> Notice:
 
 
 def _unequal_lengths(gold: Corpus, pred: Corpus, doc: int) -> InputError:
+    """The error for a document with more tags on one side, naming any token that differs."""
     assert gold.tokens is not None and pred.tokens is not None
     in_gold, in_pred = gold.tokens.counts[doc], pred.tokens.counts[doc]
     cause = f"{in_gold} {_TAGS_AGAINST} {in_pred} predicted"

@@ -180,7 +180,8 @@ def _label_map(value: Any) -> LabelMap:
         return value
     pairs: dict[str, str] = {}
     files = []
-    for item in [value] if isinstance(value, Mapping) else _one_or_many(value):
+    items: Iterable[Any] = [value] if isinstance(value, Mapping) else _one_or_many(value)
+    for item in items:
         is_name = isinstance(item, str) and ("=" not in item or os.path.isfile(item))
         if isinstance(item, os.PathLike) or (is_name and os.path.exists(item)):
             files.append(os.fspath(item))

@@ -223,6 +223,7 @@ class Block:
         return corpus
 
     def _bracketed(self, codes: Ints, cells: list[str]) -> Corpus:
+        """The block as a corpus, with the entities that a column writes as brackets."""
         spans = bracketed_spans(codes, cells, self._bounds, self._where, self._layout.bracket_parts)
         corpus = self._untagged.with_spans(spans)
         if self._layout.keys and (empty := conllu.empty_nodes(self._fields.columns[0])).any():

@@ -16,6 +16,7 @@ from spanwise.formats.source import Source
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read NameTag's XML, with a document for each sentence."""
     builder = CorpusBuilder("nametag", options, source.name, "token")
     builder.account = Account.of(["sentence", "token", "ne", "ne.type"])
     for sentence in top_elements(source, has_root=False):

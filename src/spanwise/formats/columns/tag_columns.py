@@ -47,6 +47,7 @@ class Relation(Additive):
 
     @classmethod
     def of(cls, own: Spans, other: Spans) -> Relation:
+        """Count how many of one column's spans nest with, or share a place with, the other's."""
         if not (len(own) and len(other)):
             return cls(len(own))
         labels = tuple(sorted({*own.labels, *other.labels}))

@@ -132,6 +132,7 @@ class PackedRows:
 
     @classmethod
     def of_table(cls, table: Table) -> PackedRows:
+        """A table with a token a row, packed as the lines of a column file."""
         names = all_names(table)
         columns = ([cells.text(row.get(name)) for row in table.rows] for name in names)
 

@@ -91,6 +91,7 @@ def decide(samples: Sequence[Sample], read: Read) -> list[Reading]:
 
 
 def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Proposal:
+    """The likeliest proposal for one side's entities. If in doubt, refuse and offer choices."""
     side = sample.side
     if _is_form(proposals, sample):
         return Proposal(FIELDS, options={"input_format": FIELDS.name})
@@ -175,6 +176,10 @@ def _likeliest(proposals: Sequence[Proposal], side: Side, read: Read) -> list[Pr
 def _both_sides(
     golds: Sequence[Proposal], preds: Sequence[Proposal], sample: Sample, read: Read
 ) -> list[Proposal]:
+    """The proposals for gold and for the predictions, where one input holds both.
+
+    If neither names nor data show which is which, refuse and offer the choices.
+    """
     if golds and preds and golds[0].dialect.rows in ("tasks", "tokens"):
         return [golds[0], preds[0]]  # Their readers tell the sides apart.
     if not golds and not preds:

@@ -26,6 +26,7 @@ class Entities(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus) -> Entities:
+        """A corpus's number of spans, and enough of them to compare it with another reading."""
         spans = corpus.spans
         docs, starts, ends, labels = (
             column[:_ENOUGH_SPANS].tolist()

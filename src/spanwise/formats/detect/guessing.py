@@ -85,6 +85,7 @@ def _paths(text: Field | None, words: Field | None) -> dict[str, str]:
 
 
 def _text_and_words(sample: Sample, known: Mapping[str, str]) -> tuple[Field | None, Field | None]:
+    """The fields that hold the text and the tokens: as stated, or else by their names."""
     named = (sample.named([name]) for name in vocabulary.TEXT_KEYS)
     text = next((x for x in named if x and not x.lists and str in map(type, x.stored)), None)
     words = sample.named(vocabulary.WORD_KEYS, list, str)

@@ -160,6 +160,7 @@ class Path:
 
 @lru_cache(maxsize=1024)
 def path_of(text: str) -> Path:
+    """Compile a path. Plain keys and indices are walked here, without the path library."""
     if text in (NOTHING, "@"):
         return Path(text, (), lambda value: None if text == NOTHING else value)
     if _BARE_KEY.fullmatch(text) or _CHAIN.fullmatch(text):
@@ -185,6 +186,7 @@ def _step(written: str) -> str | int | None:
 
 
 def _walk(steps: Sequence[str | int | None], value: Any) -> Any:
+    """The value that the steps lead to, or None. A step is a key, an index, or None for all."""
     for at, step in enumerate(steps):
         if type(value) is not dict and type(value) is not list:
             value = _outer(structure(value))

@@ -51,6 +51,7 @@ def as_record(item: Any) -> Mapping[str, Any] | None:
 
 
 def _of_document(document: Document) -> dict[str, Any]:
+    """A `Document` as a record of span JSONL."""
     if document.unit == "token" and document.tokens is None:
         raise InputError(
             "this document counts in tokens but has none", "Give its tokens, or pass the tags."

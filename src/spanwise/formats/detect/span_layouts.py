@@ -201,6 +201,7 @@ class SpanLayout:
 
     @cached_property
     def placed(self) -> list[Placed]:
+        """The items that have a start and an end under this layout, with their texts."""
         parts, items = self.parts, self.items
         other = parts.get("end") or parts.get("length")
         if other is None or other.numbers is None or (starts := parts["start"].numbers) is None:
@@ -215,6 +216,7 @@ class SpanLayout:
 
     @cached_property
     def fit(self) -> Fit:
+        """How well the offsets suit the data, as the best kind of `Fit` that most spans have."""
         spans, spelt = self.placed, [each for each in self.placed if each.string]
         if share(each.start <= each.end for each in spans) < 0.95:
             return Fit.NONE
@@ -308,6 +310,7 @@ class SpanLayout:
         return label.has_usual_labels or (recurs and items.in_text(label) < 0.9)
 
     def _is_place_sure(self) -> bool:
+        """Whether names or data confirm the offsets, or without offsets the strings."""
         items, start = self.items, self.parts.get("start")
         if start is None:
             is_named = {"string", "label"} <= {*items.given} and not any(items.texts)

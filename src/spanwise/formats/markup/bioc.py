@@ -115,6 +115,7 @@ class _BioC(File):
             raise self.unclear(cause, "tag_column", self.other_infons)
 
     def _document_parts(self) -> Iterator[Part]:
+        """Each document of a BioC file, whether that is XML or JSON."""
         if xml_root(self.source):
             for node in top_elements(self.source):
                 if node.name == "document":

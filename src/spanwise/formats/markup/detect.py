@@ -75,6 +75,7 @@ def is_inline(source: Source) -> bool:
 
 
 def _has_inline_tags(source: Source) -> bool:
+    """Whether the start of a file is text with entities tagged inline."""
     head = source.head_text
     if not _MAY_BE_INLINE.search(head) or _is_table(source):
         return False

@@ -27,6 +27,7 @@ _Example = tuple[str, int, dict[str, Any]]
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read Rasa's training data, in YAML or Markdown, with a document for each example."""
     file, text = File(source, options, side), whole_text(source, DOCUMENT_BYTES)
     examples = _in_yaml if re.search("^nlu:", text, re.M) else _in_markdown
     documents = []
@@ -44,6 +45,7 @@ def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
 
 
 def _in_markdown(text: str, file: File) -> Iterator[_Example]:
+    """Each example under an intent's heading, with its line and that intent."""
     kind, name = "", ""
     without_comments = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
     for number, line in enumerate(without_comments.split("\n"), 1):

@@ -59,6 +59,7 @@ class View(NamedTuple):
 
 
 def read(source: Source, options: ReadOptions, side: Side) -> Iterator[Corpus]:
+    """Read a UIMA CAS as one document, with the spans of the chosen layers."""
     file = File(source, options, side)
     views = _read_cas(source)
     chosen = layers.choose_layers(file, _layers(views), _survey)
@@ -83,6 +84,7 @@ def _read_cas(source: Source) -> list[View]:
 
 
 def _from_xmi(source: Source) -> list[View]:
+    """The views of a CAS that is written as XMI."""
     structures: dict[str, Structure] = {}
     members: dict[str, list[str]] = {}
     for node in whole(source):
@@ -102,6 +104,7 @@ def _from_xmi(source: Source) -> list[View]:
 
 
 def _from_json(source: Source) -> list[View]:
+    """The views of a CAS that is written as JSON."""
     source.require_document(OUTER_BYTES)
     values = list(json_records(source, bool))
     try:
@@ -132,6 +135,7 @@ def _features(written: dict[str, Any]) -> dict[str, Any]:
 def _views(
     structures: dict[str, Structure], members: dict[str, list[str]], types: Types, source: Source
 ) -> list[View]:
+    """Each view with its text and its structures. `members` lists their ids by Sofa."""
     sofas = {key: each for key, each in structures.items() if each.type == "uima.cas.Sofa"}
     if not sofas or members.keys() - sofas.keys():
         raise _damaged("the Sofa that should hold the text is missing", source)
@@ -177,6 +181,8 @@ def _type_system(source: Source) -> Types:
 
 
 def _types(descriptions: list[Node]) -> Types:
+    """Each described type's supertype, and its features that refer to other structures."""
+
     def text(node: Node, name: str) -> str:
         return node.findtext(f"{{*}}{name}", "").strip()
 
@@ -244,6 +250,7 @@ def _edges(structures: list[Structure], text: str | None, file: File) -> list[tu
 
 
 def _spans(view: View, chosen: LabelFeature, file: File) -> Iterator[RawSpan]:
+    """The spans of one layer of a view, labelled by the chosen feature."""
     marked = [each for each in view.members if each.layer == chosen.layer]
     for each, (start, end) in zip(marked, _edges(marked, view.text, file), strict=True):
         file.used.update([short_name(each.type)])
@@ -258,5 +265,9 @@ def _spans(view: View, chosen: LabelFeature, file: File) -> Iterator[RawSpan]:
             label = short_name(each.type)
         label = "+".join(label) if type(label) is list else label
         label = label or layers.label_in_place_of_none(chosen, each.line, file)
-        attributes = {attribute_name(k): v for k, v in each.data.items() if k != chosen.feature}
+        attributes = {
+            attribute_name(name): value
+            for name, value in each.data.items()
+            if name != chosen.feature
+        }
         yield RawSpan(start, end, label, line=each.line, attributes=attributes or None)

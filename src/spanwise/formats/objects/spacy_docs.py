@@ -70,6 +70,7 @@ def read_docs(
 def _group(
     docs: Sequence[Any], options: ReadOptions, side: Side, notices: list[Notice], where: str
 ) -> str | None:
+    """The span group to read: the stated one or the only one. None stands for `ents`."""
     if options.span_group is not None:
         names = dict.fromkeys(name for doc in docs for name in doc.spans)
         if docs and options.span_group not in names:

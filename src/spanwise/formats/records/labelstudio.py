@@ -248,6 +248,7 @@ class _Export:
         return list(best.values())
 
     def _record(self, task: _Task, work: _Work, kind: str) -> Object:
+        """One annotation or prediction of a task as a record of span JSONL."""
         data, more = task.given["data"], task.given.get("meta")
         meta = {key: data[key] for key in data if key != self.text_key}
         meta |= more if isinstance(more, Mapping) else {}
@@ -312,6 +313,7 @@ class _Export:
 
 
 def _span(result: Object, text: str, attributes: Object | None) -> Object:
+    """One of Label Studio's results as a span of span JSONL."""
     value = result["value"]
     string, labels = value.get("text"), value.get("labels", value.get("taxonomy"))
     if isinstance(string, str) and "\\n" in string and string not in text:

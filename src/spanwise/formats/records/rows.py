@@ -81,6 +81,7 @@ def read_span_rows(table: Table, reading: Reading) -> Corpus:
 def _spans_in(
     table: Table, row: int, reading: Reading, paths: Mapping[str, Path], attributes: AttributeNames
 ) -> list[RawSpan]:
+    """The spans that one row of a table gives; none if it is empty or filtered out."""
     record = table.rows[row]
     given = {name: cells.cell(paths[name](record)) for name in _SPAN_CELLS if name in paths}
     if all(each is None for each in given.values()) or not paths["spans"]([record]):
@@ -112,6 +113,7 @@ def _rows_by_document(
 
 
 def _text_of(table: Table, rows: Sequence[int], path: Path) -> str | None:
+    """The text that a document's rows give, which must be the same in all that have one."""
     text = None
     for row in rows:
         if (given := cells.cell(path(table.rows[row]))) is not None:
@@ -200,7 +202,10 @@ def _id_and_text(columns: Sequence[Any], paths: Mapping[str, str]) -> tuple[Any,
 
 
 def _one_row_each(table: Table, name: Any, field: Any, value: Any) -> Table:
-    """The rows of each document as one, with all its values under `value`."""
+    """Join the rows of each document into one, which lists its labels and values.
+
+    `name`, `field` and `value` are the columns of the document's id, the label and the value.
+    """
     documents: dict[Any, dict[Any, Any]] = {}
     lines = []
     for row, line in zip(table.rows, table.lines, strict=True):

@@ -23,6 +23,7 @@ _WHOLE_NUMBER = re.compile(r"\s*(-?[0-9]{1,30})(\.0*)?\s*")
 
 
 def describe(value: Any) -> str:
+    """What a message calls a value, such as "null", "a list" or "the number 3"."""
     if value is None:
         return "null"
     if isinstance(value, bool):

@@ -165,6 +165,7 @@ class _Scanner:
         return self._line
 
     def _items(self) -> Iterator[Numbered]:
+        """Each item of the JSON array that opens here, with its line."""
         opened, self._in_array = self.line, True
         self._at += 1
         mark = self._peek()
@@ -254,6 +255,7 @@ class _Scanner:
         )
 
     def _invalid(self, cause: str, at: int, started: int) -> InputError:
+        """The error for invalid JSON at `at`, in a value that began on the line `started`."""
         line = self.line + self._text.count("\n", self._at, at)
         column = at - self._text.rfind("\n", 0, at)
         if self._text[at] == "\n":

@@ -66,6 +66,7 @@ def _unpacked_size(metadata: Any, source: Source) -> int:
 
 @contextmanager
 def _opened(source: Source) -> Iterator[Any]:
+    """Open a Parquet file. Any error while it is read then names the file."""
     with source.open() as stream:
         # Parquet is read from its end, which a gzip stream cannot seek to cheaply.
         source.require_whole()

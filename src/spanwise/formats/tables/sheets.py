@@ -83,6 +83,10 @@ class Sheet:
     def _body(
         self, header_line: int, names: list[str], fewest: int
     ) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row below the header, with its line and its cells by name.
+
+        A short row is padded if it has at least `fewest` cells, and otherwise refused.
+        """
         width = len(names)
         for line, cells in self.rows():
             # In a single column, an empty cell is a value, such as a text that was wholly removed.

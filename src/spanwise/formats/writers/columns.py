@@ -149,6 +149,7 @@ def _csv(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iterato
 
 
 def _conllu(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iterator[str]:
+    """The lines of a CoNLL-U file, with each token's tag in the last column."""
     if names != ["token", "tag"]:
         raise InputError(
             "CoNLL-U is written with tokens and one level of tags", "Write plain columns or CSV."

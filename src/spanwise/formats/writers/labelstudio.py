@@ -20,6 +20,7 @@ _LABELS, _TEXT = "label", "text"
 
 
 def write(corpus: Corpus, path: Path) -> Corpus:
+    """Write a Label Studio task for each document, and note the interface that it needs."""
     model = corpus.provenance.get("model", "spanwise")
     tasks = []
     for doc in range(len(corpus)):

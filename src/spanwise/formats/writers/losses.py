@@ -112,6 +112,7 @@ def _naming(lost: Iterable[Iterable[str] | None], summary: str) -> Notice:
 
 
 def without_relations(corpus: Corpus, why: str = "which the format cannot hold") -> Corpus:
+    """The corpus without relations and the like, with a notice of how many and `why`."""
     counts: Counter[str] = Counter()
     unread = []
     for parts in corpus.unscored or ():
@@ -119,7 +120,7 @@ def without_relations(corpus: Corpus, why: str = "which the format cannot hold")
         counts.update({key: len(x) if isinstance(x, list) else 1 for key, x in carried.items()})
         unread.append({key: None for key in parts or () if key not in carried})
     notices = (
-        Notice("not_written", n, f"Of the {key}, {why}, {how_many('is', 'are')} left out.")
-        for key, n in counts.items()
+        Notice("not_written", count, f"Of the {key}, {why}, {how_many('is', 'are')} left out.")
+        for key, count in counts.items()
     )
     return replace(corpus.noting(*notices), unscored=unread or None)

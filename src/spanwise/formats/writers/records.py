@@ -112,6 +112,7 @@ def records_of(corpus: Corpus) -> Iterator[dict[str, Any]]:
 
 
 def _span(corpus: Corpus, row: int) -> dict[str, Any]:
+    """The span in this row as span JSONL writes it, without the keys that have no value."""
     span, unpairable = corpus.span(row), corpus.spans.unpairable
     located = span.start != UNLOCATED
     parts = {

@@ -260,6 +260,7 @@ class Agreement(Result):
         return [*self._tables(examples, has_pairs=False), details_note("each pair's agreement")]
 
     def _tables(self, examples: int, on_page: bool = False, has_pairs: bool = True) -> list[Block]:
+        """The headline, then pairs, labels, annotators, any model, and some disagreements."""
         options, confidence = self._display.options, self._display.options.confidence
         return [
             render.headline(self.mean, len(self.annotators), self.documents, confidence),

@@ -54,6 +54,7 @@ _OF_MODEL = ScoreLinks("strict", view=_MODEL).lowering("f1")
 
 
 def headline(mean: AgreementScore, annotators: int, documents: int, confidence: float) -> Block:
+    """The opening line: mean pairwise F1, and how many annotators and documents it covers."""
     return Paragraph(
         [
             _STRICT.on(f"Mean pairwise F1 {percent(mean.f1)}", "strong"),

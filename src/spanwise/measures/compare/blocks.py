@@ -157,6 +157,7 @@ class ComparisonBlocks:
         return {name for pair in won for name in (pair.a, pair.b)} - {system}
 
     def _system_row(self, system: RankedSystem) -> Row:
+        """A system's row of the ranking: its scores, and the systems that it beats."""
         name, beta = system.name, self.ranking.options.beta
         return {
             "Rank": str(system.rank),

@@ -171,6 +171,7 @@ class Coverage:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
+        """Notices of gold spans that are marked safe, have no text or hold nothing to cover."""
         corpus = self._corpus
         safe = marked_safe_notice(corpus, self._options)
         if self.letters is None:

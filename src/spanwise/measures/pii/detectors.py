@@ -188,6 +188,7 @@ class DetectorComparison(Gated, Plotted):
         return [Paragraph(verdict), table, *key]
 
     def _verdict(self) -> str:
+        """One sentence on which detector hides the most, and whether significantly so."""
         best, *others = self.systems
         if not best.overall.gold:
             return "The detectors cannot be compared: gold has no secret."
@@ -200,6 +201,7 @@ class DetectorComparison(Gated, Plotted):
         return f"{best.name} hides significantly more than {rivals}."
 
     def _detector_row(self, report: PiiReport) -> Row:
+        """The table's row for one detector, or for the union of all."""
         linked, alone = Linked.of(report._leaks), None
         if report is not self.union:
             count = int(self._hidden_by(report.name)[EVERY_OTHER].sum())

@@ -93,6 +93,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return Batch(self.plan, gold, predictions)
 
     def collect(self, batch: Batch, earlier: LeakState | None) -> LeakState:
+        """Count a batch's leaks, and keep what the report will list of them."""
         completed = self.completed(batch)
         state = self.count(completed)
         if batch.is_whole:
@@ -154,6 +155,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return replace(state, listings={k: v.after(before) for k, v in state.listings.items()})
 
     def finish(self, state: LeakState, run: Run) -> PiiReport:
+        """The report on all batches, after a second pass if numbered placeholders need one."""
         documents = run.documents
         if documents.take_pass is None:
             return PiiReport(self, state, Findings(state.listings, run.display, state.exposures))

@@ -113,6 +113,7 @@ class PiiReport(Gated, Plotted):
         self.checks: list[Check] = self._check_all(request.requirements)
 
     def _notices(self, state: LeakState, options: Options) -> Iterator[Notice]:
+        """The report's notices: on doubtful leaks, the inputs, and lists that were cut short."""
         findings, tally = self._findings, state.leaks
         secrets, leaks = how_many("secret is", "secrets are"), how_many("leak is", "leaks are")
         summary = f"{secrets} hidden in place, but also elsewhere in the redacted text."

@@ -132,6 +132,8 @@ def score_plot(scores: Scores) -> str:
 
 
 def _token_line(tokens: TokenScore) -> Text:
+    """The sentence on token accuracy, beside what tagging everything O would score."""
+
     def shown(figure: str) -> str:
         beside = f" ({change_cell(tokens, figure).text})" if tokens.change else ""
         return percent(getattr(tokens, figure)) + beside

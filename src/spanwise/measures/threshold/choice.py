@@ -326,6 +326,7 @@ class ThresholdChoice(Plotted):
         ]
 
     def _row(self, name: Text, point: OperatingPoint, own: Link) -> dict[Any, Text | None]:
+        """The table's row for one label's threshold. `own` links to that label's examples."""
         objective, lost = self._objective, own.where(lowers=self._objective.figure)
         # A threshold is written in full, since a rounded one would keep other predictions.
         threshold = "keep all" if point.threshold is None else repr(point.threshold)

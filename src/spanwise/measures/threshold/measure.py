@@ -81,6 +81,7 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
         return True
 
     def collect(self, batch: Batch, earlier: CurveState | None) -> CurveState:
+        """Count what a batch gives at every threshold, before any prediction is dropped."""
         whole = batch.once(Unfiltered, self.objective.coverage)
         sides, coverage, units = whole.alignment.sides, whole.coverage, whole.units
         candidates = sides.redactions if coverage else sides.pred.spans
@@ -101,6 +102,7 @@ class Thresholding(Measure[CurveState, ThresholdChoice]):
         return state.grouping if self.objective.confidence else None
 
     def finish(self, state: CurveState, run: Run) -> ThresholdChoice:
+        """Choose the thresholds that meet the objective, and gather the notices."""
         options, objective, tally = self.plan.options, self.objective, state.tally
         sweeps = replace(state.sweeps, by_label=dict(sorted(state.sweeps.by_label.items())))
         refuse_nothing_protected(tally, sum(x.gold for x in sweeps.by_label.values()), options)

@@ -45,6 +45,7 @@ class LinkDetail(MentionCounts):
         return share(self._credited, self._linked_gold)
 
     def _blocks(self) -> list[Block]:
+        """The blocks on entries, with how many spans of each side link to nothing."""
         aside = counted(self.set_aside, "prediction")
         more: list[str | Styled] = [
             " Linked to nothing: ",

@@ -109,6 +109,7 @@ def _resolution(entries: set[str | None], doubt: Literal["", "fuzzy"]) -> Resolu
 
 
 def _catalogue_table(source: Source) -> Table:
+    """A catalogue's CSV file as a table. It needs a header and at least one entry."""
     sheet = open_sheet(source, _is_header)
     if not any(_is_header(cells) for _, cells in sheet.opening()):
         raise InputError(

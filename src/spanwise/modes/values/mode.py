@@ -80,6 +80,7 @@ class SetDetail(ModeDetail, fields=_add_sorted, _labels=pairwise_sums):
         yield Notice("normalize_labels_not_found", len(unused), summary, advice, level="warning")
 
     def _blocks(self) -> list[Block]:
+        """The table of right and faulty values for each field."""
         items = mode_link(SetMode.name)
         right = wholly_right(items, self.documents_right, self.documents)
         rows: list[list[Text]] = []
@@ -110,6 +111,7 @@ class SetMode(ItemMode):
 
     @once_per_alignment
     def judgement(self, alignment: Alignment) -> Judgement:
+        """Match the normalised values of each document and label, within `max_edits` if set."""
         for notice in alignment.gold.notices:
             if notice.code == GROUPS:
                 raise groups_error("gold", notice.example)
@@ -133,6 +135,7 @@ class SetMode(ItemMode):
         return replace(self, normalizer=replace(self.normalizer, known=detail._conventions))
 
     def detail(self, alignment: Alignment) -> SetDetail:
+        """Count each field's right values and kinds of fault, and the right documents."""
         judgement, size = self.judgement(alignment), len(alignment.labels)
         faults, label = judgement.faults, judgement.label
         at_fault = label[np.maximum(faults.gold, faults.predicted)]

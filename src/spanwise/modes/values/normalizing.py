@@ -156,6 +156,7 @@ class Normalizer:
 
     @classmethod
     def of(cls, options: Options) -> Normalizer:
+        """The normaliser that the options ask for. A convention for no step is refused."""
         steps = {
             label: tuple(
                 ImportedFunction(step) if isinstance(step, str) and ":" in step else step

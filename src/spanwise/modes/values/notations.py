@@ -59,6 +59,7 @@ def read_number(text: str) -> Readings:
 
 
 def _amount(numbers: Any, digits: str, convention: str) -> Decimal | None:
+    """The number that digits spell with a decimal point or comma, or None if they cannot."""
     mark, group = ".," if convention == "point" else ",."
     whole, _, fraction = digits.partition(mark)
     if not (fraction or "0").isdecimal():
@@ -144,6 +145,7 @@ def _full_year(digits: str) -> int:
 
 
 def _in_words(text: str) -> Readings:
+    """The readings of a date that names its month; none if it is no such date."""
     months = _months()
     words = re.findall(r"[^\W\d_]+", text.casefold())
     if not any(word in months for word in words):
@@ -161,6 +163,7 @@ def _in_words(text: str) -> Readings:
 
 
 def _parsed(text: str, year_first: bool) -> str | None:
+    """A date in ISO form, with ? for the parts that it leaves out. None if it is no date."""
     parser = require("dateutil.parser", "values", "--normalize date")
     try:
         one, other = (

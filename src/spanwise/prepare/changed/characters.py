@@ -80,7 +80,8 @@ def pair_characters(left: VisibleText, right: VisibleText, by_document: bool) ->
     shorter, longer = sizes.min(axis=1), sizes.max(axis=1)
     left_words = np.diff(np.searchsorted(left.edges, gaps[:, :2]))[:, 0]
     right_words = np.diff(np.searchsorted(right.edges, gaps[:, 2:]))[:, 0]
-    has_hole = longer - shorter >= np.maximum(_HOLE - (left_words != right_words), shorter // 10)
+    least_hole = np.where(left_words == right_words, _HOLE, _HOLE - 1)
+    has_hole = longer - shorter >= np.maximum(least_hole, shorter // 10)
     has_hole &= (shorter > 0) & (shorter <= _MOST_ROWS)
     lost, added = _unpaired_characters(left, right, gaps[~has_hole])
     for a, a_end, b, b_end in gaps[has_hole].tolist():

@@ -140,6 +140,7 @@ def _unlike(survivors: Survivors) -> Bools:
 
 
 def _unlike_notice(gold: Corpus, redacted: Corpus, unlike: Bools) -> Notice:
+    """Warn of redacted texts that are unlike their originals; refuse if most of them are."""
     doc = int(np.argmax(unlike))
     where = " and ".join(dict.fromkeys((gold.where(doc), redacted.where(doc))))
     advice = "Give the redacted texts gold's ids, or keep them in gold's order."

@@ -157,6 +157,7 @@ def slicers_of(by: Any) -> tuple[Slicer, ...]:
 
 
 def _slicer(by: Any) -> Slicer:
+    """The slicer for one value of --by: a built-in name, a field, a function or a series."""
     if isinstance(by, str):
         spelt = re.sub("[- ]", "_", by)
         if built_in := SLICERS.get(_SHORT_NAMES.get(spelt, spelt)):

@@ -144,6 +144,7 @@ def _said(node: Any, seen: list[dict[str, Any]]) -> tuple[int, list[Any]]:
 
 
 def _said_under(key: str, part: Any, seen: list[dict[str, Any]]) -> tuple[int, list[Any]]:
+    """What a model said under one key of an API's response: its kind, and its parts."""
     if key in _SAMPLES and isinstance(part, list):
         while isinstance(part, list) and part:  # The others are further samples of the answer.
             part = part[0]

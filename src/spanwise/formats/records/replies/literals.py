@@ -111,6 +111,7 @@ def _container(opening: str, entries: list[tuple[Any, Any]]) -> Any:
 
 
 def _scalar(written: str, kind: str | None) -> Any:
+    """The value of a string, number or constant, as JSON or Python writes it."""
     if kind == "string":
         inner = re.sub(
             r"""\\(.)|\"""", lambda m: {"'": "'", None: '\\"'}.get(m[1], m[0]), written[1:-1]
