@@ -260,6 +260,7 @@ def test_a_streamed_result_pickles_and_refuses_files_that_have_changed(tmp_path)
 @pytest.mark.parametrize("systems", ["a b", "ab cd"])
 def test_memory_does_not_grow_with_the_documents(tmp_path, monkeypatch, systems):
     monkeypatch.setattr(source, "BLOCK_BYTES", 2**15)
+    monkeypatch.setattr("spanwise.formats.columns.blocks._OPENING_BYTES", 2**15)
 
     def peak(copies):
         paths = written(tmp_path, 1, write_tags, documents() * copies, systems)
@@ -270,7 +271,9 @@ def test_memory_does_not_grow_with_the_documents(tmp_path, monkeypatch, systems)
         tracemalloc.stop()
         return highest
 
-    peak(1)
+    # Modules load on first use, which is far slower while memory is traced.
+    few = written(tmp_path, 1, write_tags, systems=systems)
+    str(spanwise.compare(few["gold"], chosen(few, systems), resamples=200))
     assert peak(12) < 1.25 * peak(4)
 
 

@@ -39,6 +39,12 @@ from spanwise.stats.intervals import FEW_ENTITIES, with_intervals
 
 _MOST_ROWS = 30
 _MOST_CALLED_OUT = 3
+_TRAINING_NAMES = {
+    "seen": "seen in training",
+    "seen_other_label": "seen under another label",
+    "one_label": "one label in gold",
+    "several_labels": "several labels in gold",
+}
 
 Slices = Mapping[str, SliceScore]
 
@@ -151,10 +157,13 @@ def _table(slicer: Slicer, scores: Scores) -> list[Block]:
                 "Predicted": predicted,
                 "Documents": links.documents.count(score.documents) if score.documents else None,
             }
-        rows.append({"Slice": flagged(name, score.gold), **cells})
+        title = _TRAINING_NAMES.get(name, name) if slicer.splits_recall else name
+        rows.append({"Slice": flagged(title, score.gold), **cells})
     notes: list[Text] = []
     if not slicer.splits_recall:
         notes += _worst(slicer.name, slices, mode.name, scores.modes[mode.name])
+    elif "seen" in slices and not slices["seen"].gold:
+        notes.append("No gold entity occurs in the training data under its label.")
     if left_out := len(slices) - len(shown):
         which = "better documents" if _are_documents(slices) else "smaller slices"
         notes.append(f"{left_out:,} {which} are left out; JSON has all.")
