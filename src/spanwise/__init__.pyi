@@ -54,7 +54,7 @@ from spanwise.measures.compare.ranking import RankedSystem as RankedSystem
 from spanwise.measures.compare.ranking import SystemPair as SystemPair
 from spanwise.measures.convert.conversion import Conversion as Conversion
 from spanwise.measures.convert.conversion import convert as convert
-from spanwise.measures.explain.conventions import Convention as Convention
+from spanwise.measures.explain.explanation import Convention as Convention
 from spanwise.measures.explain.explanation import Explanation as Explanation
 from spanwise.measures.explain.explanation import explain as explain
 from spanwise.measures.pii.detectors import DetectorComparison as DetectorComparison
