@@ -12,7 +12,7 @@ from spanwise.formats.records import fast_path, parquet
 from spanwise.formats.registry import chunks
 from spanwise.formats.source import Source
 
-from helpers import doc, notices, strict_counts
+from helpers import doc, notices, strict_counts, write_jsonl
 
 WORDS = [["Zoë", "left", "Orvex"], [], ["Bo"]]
 TAGS = [["B-PER", "O", "B-ORG"], [], ["O"]]
@@ -78,6 +78,7 @@ def test_columns_with_other_names_must_be_named(tmp_path):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
+        ({"tags": [["O"], None]}, "row index 1: the column “tags” is null"),
         ({"tags": [["O"], ["O", None]]}, "index 1, token index 1"),
         ({"tokens": [["a"], None], "tags": [["O"], ["O"]]}, "index 1: there are 0 tokens but 1"),
         ({"tags": [[0, 1]]}, "--tag-names"),
@@ -90,14 +91,19 @@ def test_faults_name_their_row(tmp_path, columns, message):
         spanwise.read(saved(tmp_path, pa.table(columns)))
 
 
-def test_a_null_list_is_no_entities_with_a_warning_as_in_json(tmp_path):
-    for columns in ({"text": TEXTS, "spans": SPANS}, {"tokens": WORDS, "tags": TAGS}):
-        key = [*columns][-1]
-        path = saved(tmp_path, pa.table(columns | {key: [*columns[key][:2], None]}))
-        report = spanwise.evaluate(pa.table(columns), path)
-        assert (strict_counts(report), notices(report)) == ((2, 0, 0), {"entities_absent": 1})
-    with pytest.raises(InputError, match="index 2: 1 gold tags against 0 predicted"):
-        spanwise.evaluate(TAGS, saved(tmp_path, pa.table({"tags": [*TAGS[:2], None]})))
+def test_null_spans_are_no_entities_with_a_warning_as_in_json(tmp_path):
+    path = saved(tmp_path, pa.table({"text": TEXTS, "spans": [*SPANS[:2], None]}))
+    report = spanwise.evaluate(pa.table({"text": TEXTS, "spans": SPANS}), path)
+    assert (strict_counts(report), notices(report)) == ((2, 0, 0), {"entities_absent": 1})
+
+
+def test_null_tags_stop_the_run_in_every_container(tmp_path):
+    table = pa.table({"tokens": WORDS, "gold": TAGS, "pred": [*TAGS[:2], None]})
+    table.to_pandas().to_csv(tmp_path / "a.csv")
+    lines = write_jsonl(tmp_path / "a.jsonl", table.to_pylist())
+    for each in (saved(tmp_path, table), table.to_pandas(), lines, tmp_path / "a.csv"):
+        with pytest.raises(InputError, match=r"(index 2|line [34]): the column “pred” is null"):
+            spanwise.evaluate(each)
 
 
 def test_large_files_come_in_chunks_but_token_rows_whole(tmp_path, monkeypatch):

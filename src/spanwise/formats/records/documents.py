@@ -234,6 +234,12 @@ class _Documents:
             self.note("entities_absent", NEVER_ANNOTATED)
         else:
             self._refuse_entities_elsewhere(record, keys, parts)
+            words = [cell(parts[name]) for name in ("tokens", "text") if name in parts]
+            if self.holds == "tags" and (any(words) or not words):  # An empty text needs none.
+                raise InputError(
+                    f"the column {quote(self.reading.name)} is null",
+                    "Give a tag for each token, or leave the row out.",
+                )
             if absent == "unknown":
                 self.note("entities_absent")
         self._add(record, keys, parts, None, excluded=absent == "unannotated")
@@ -281,7 +287,7 @@ class _Documents:
         if self.holds == "reply":
             reply = reply or Reply.of(found)
         elif self.holds == "tags" and reply is None:
-            tags = self._tags(found, words)
+            tags = self._tags(found)
             if words is None and text is not None and len(text.split()) == len(tags):
                 words = text.split()
             text = None if words is None else text
@@ -316,8 +322,8 @@ class _Documents:
             reply=reply,
         )
 
-    def _tags(self, found: Any, words: Sequence[str] | None) -> list[Any]:
-        tags = ["O"] * len(words or ()) if found is None else tags_in(found)
+    def _tags(self, found: Any) -> list[Any]:
+        tags = [] if found is None else tags_in(found)
         if not isinstance(tags, list):
             raise InputError(
                 f"{quote(self.reading.name)} is {values.describe(tags)}", "Give a list of tags."
