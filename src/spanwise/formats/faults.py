@@ -246,7 +246,7 @@ def with_tags_joined(corpus: Corpus) -> Corpus:
 
 
 def _are_tags(labels: tuple[str, ...]) -> bool:
-    """E-MAIL is a label, and so is B-cell on its own."""
+    """Whether labels are really tags. E-MAIL is a label, and so is B-cell on its own."""
     opening = [label for label in labels if label[0] in "BI"]
     is_lone_word = len(labels) == 1 and labels[0][0] == "B" and not labels[0].isupper()
     return all(map(_TAG.fullmatch, labels)) and bool(opening) and not is_lone_word

@@ -56,7 +56,10 @@ def load(
 
 
 def noting_idle_annotator(pred: Corpus, data: Any, options: Options) -> Corpus:
-    """A plain --annotator is meant for gold, but --pred-annotator has to find someone."""
+    """The predictions, checked to have whoever --pred-annotator names.
+
+    A plain --annotator is meant for gold, so it need not find anyone here.
+    """
     if options.pred.annotator in (None, options.gold.annotator):
         return pred
     folder = sources(data, options.pred)[0].folder if is_path(data) else None

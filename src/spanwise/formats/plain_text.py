@@ -38,7 +38,10 @@ def load_documents(data: Any, options: ReadOptions) -> Corpus:
 
 
 def read_plain_text(data: Any, options: ReadOptions) -> Corpus | None:
-    """None for anything else. A file has a document on each line, and a folder one in each file."""
+    """Read texts that have no annotations, or return None if the data is anything else.
+
+    A file has a document on each line, and a folder one in each file.
+    """
     if is_path(data):
         if (options.input_format or "").lower() == TEXT:
             return _read(sources(data, options), options)

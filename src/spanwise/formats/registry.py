@@ -70,7 +70,7 @@ def _is_brat(source: Source) -> object:
 
 
 def _is_json(source: Source) -> object:
-    """A bracket is also a token, so what follows it decides."""
+    """Whether a file starts as JSON. A bracket is also a token, so what follows it decides."""
     text = re.sub(r"\A(\s*//.*\n)*\s*", "", source.head_text)
     if re.match(r"[\[{][ \t]+(\S+[ \t]+){0,3}(O|[BI]-\w+)\s", text):
         return False

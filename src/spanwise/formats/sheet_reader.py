@@ -48,7 +48,7 @@ def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
 
 
 def _read_workbook(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
-    """Each side may have a sheet of its own."""
+    """Read the sides from a workbook, in which each may have a sheet of its own."""
     from spanwise.formats.tables.workbook import workbook_sheet
 
     sheets = [workbook_sheet(source, options.sheet, side) for side, options in sides.items()]

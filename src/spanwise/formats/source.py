@@ -321,9 +321,10 @@ class Source:
 
 
 def _with_line_feeds(block: bytes) -> bytes:
-    """Lines may end in CR LF, in CR, or in CR CR LF as Python's csv module writes on Windows.
+    """The block with every line ending in LF, not in CR LF, CR or CR CR LF.
 
-    A CR before a tab or a space ends a cell, as where such files were pasted side by side.
+    Python's csv module writes the last on Windows. A CR before a tab or a space stays: it ends a
+    cell, as where such files were pasted side by side.
     """
     if b"\r" not in block:
         return block

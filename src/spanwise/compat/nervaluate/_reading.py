@@ -51,7 +51,10 @@ def conll_lines(text: Any, name: str) -> list[str]:
 def from_tags(
     data: Any, name: str, make: Callable[[str, int, int], Made], skip_strays: bool = False
 ) -> list[list[Made]]:
-    """`skip_strays` reads a mark such as `[PAD]` among prefixed tags as O, and not as an error."""
+    """Each sentence's entities, built by `make` from a label, a start and an inclusive end.
+
+    `skip_strays` reads a mark such as `[PAD]` among prefixed tags as O, and not as an error.
+    """
     coded = Coded.of(**{name: as_rows(data, name)})
     written = coded.written
     if skip_strays and any(map(has_affix, written)):

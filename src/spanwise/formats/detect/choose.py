@@ -312,7 +312,7 @@ def _conversion(sample: Sample) -> str:
 
 
 def _without_entities(sample: Sample) -> Proposal:
-    """Texts alone have no entities. Records with anything else that may hold some are refused."""
+    """The proposal to read texts alone. Refused if any other key may hold entities."""
     paths = usual_parts(sample, sample.stated)
     may_be_spelt = sample.side == "pred" or sample.is_sheet
     unread = [

@@ -87,7 +87,7 @@ def _tagged(words: Any) -> Any:
 
 
 def _runs(indices: Any) -> Any:
-    """[2, 3, 5] as [[2, 4], [5, 6]]."""
+    """Indices as half-open runs of neighbours: [2, 3, 5] gives [[2, 4], [5, 6]]."""
     given = set(indices)
     starts = sorted(at for at in given if at - 1 not in given)
     ends = sorted(at + 1 for at in given if at + 1 not in given)
@@ -112,7 +112,7 @@ def _in_sentences(lists: Any, sentences: Any) -> Any:
 
 
 def _spacy_spans(spans: Any) -> Any:
-    """spaCy's `id` is the entity's, and it writes "" where there is no id or label."""
+    """spaCy's spans with `id` renamed to `entity_id`, and without blank ids and labels."""
     return [
         {
             "entity_id" if key == "id" and "entity_id" not in span else key: part

@@ -202,7 +202,7 @@ def _walk(steps: Sequence[str | int | None], value: Any) -> Any:
 
 
 def _searched(text: str, search: Callable[[Any], Any], roots: Sequence[str], value: Any) -> Any:
-    """None where the path finds nothing, as a condition that fails does."""
+    """What a compiled path finds in a value. None for nothing, or a condition that fails."""
     if isinstance(value, Mapping) and roots and "" not in roots:
         value = {
             x: value[x] if x in TEXT_KEYS else structure(value[x]) for x in roots if x in value

@@ -286,7 +286,7 @@ def _span_rows(sample: Sample, known: Mapping[str, str]) -> list[Proposal]:
     texts = [x for x in (*named, *others) if x and x is not owner and x.path not in stated.values()]
 
     def likelihood(text: Field | None) -> float:
-        """`text` may be the name of the document's text or of the span's own."""
+        """How likely it is that this field holds the document's text, not the span's own."""
         if text is None or not layouts[text]:
             return 0.1 if layouts[text] else 0
         layout, needs_one = layouts[text][0], owner is None and len(sample.records) > 1

@@ -383,7 +383,10 @@ def span_layouts(items: Items, may_split: bool) -> list[SpanLayout]:
 
 
 def _sides(items: Items, may_split: bool) -> list[Items]:
-    """Items may hold both sides: each says whose it is or how it fared, or has columns for each."""
+    """Split items that hold both sides into one set for each; else return them whole.
+
+    An item may say whose it is or how it fared, or have columns for each side.
+    """
     leans = [leaning(each.path) for each in items.columns]
     for at, column in enumerate(items.columns):
         others = [0, *leans[:at], *leans[at + 1 :]]

@@ -135,7 +135,10 @@ def _read_others(items: list[Any], first: Any, sides: Sides) -> Sequence[Corpus]
 
 
 def _holds_tag_sequences(item: Any) -> bool:
-    """Two tags would otherwise pass for an entity's string and its label."""
+    """Whether an item is a list of tag sequences.
+
+    Two tags would otherwise pass for an entity's string and its label.
+    """
     rows = item if isinstance(item, (list, tuple, np.ndarray)) else ()
     return bool(len(rows)) and all(
         isinstance(row, (list, tuple, np.ndarray)) and len(row) and all(map(is_tag, row))
@@ -153,7 +156,7 @@ def _is_reply(text: str) -> bool:
 
 
 def _from_model(item: Any) -> Any:
-    """Pydantic's object is a record if it has a text or an id beside its entities, else a reply."""
+    """A Pydantic object as a record, if it has a text or an id and entities; else a reply."""
     data = as_data(item) or {}
     has = partial(vocabulary.find_key, data if isinstance(data, Mapping) else ())
     if (has(vocabulary.SPAN_KEYS) and has(("text", "id"))) or has(("custom_id", "response")):
@@ -172,7 +175,7 @@ def _as_list(item: Any) -> Any:
 
 
 def _read_frame(data: Any, sides: Sides) -> Sequence[Corpus] | None:
-    """None for anything that is no table."""
+    """Read a data frame, an Arrow table or a Hugging Face dataset. None for anything else."""
     if isinstance(data, Mapping) and data and all(hasattr(x, "with_format") for x in data.values()):
         raise InputError(
             f"this dataset has several splits ({listing(map(quote, data))})",

@@ -177,6 +177,7 @@ class _Documents:
         self.builder.notices.append(notice)
 
     def add(self, record: Record) -> None:
+        """Add a record as a document, or as one for each annotator if it holds several."""
         keys = self._keys_of(record)
         parts = {name: path(record) for name, path in keys.parts.items()}
         found = self.paths[self.holds](record) if self.holds else None
@@ -222,6 +223,7 @@ class _Documents:
         return next((why for why in whys if why and isinstance(why, (str, dict))), None)
 
     def _add_without_entities(self, record: Record, keys: Keys, parts: dict[str, Any]) -> None:
+        """Add a record that lacks the key for entities, as its dialect says to."""
         absent = self.dialect.absent
         if absent == "left out":  # Pairing reports it.
             return
@@ -277,6 +279,10 @@ class _Documents:
         reply: Reply | None = None,
         excluded: bool = False,
     ) -> None:
+        """Build one document from a record.
+
+        `parts` holds its text, tokens, id and the like, and `found` its spans, tags or reply.
+        """
         text = parts.get("text")
         if type(text) is not str and text is not None:
             text = values.string(cell(text), "the text")
@@ -323,6 +329,7 @@ class _Documents:
         )
 
     def _tags(self, found: Any) -> list[Any]:
+        """A record's tags as a list. If it has none, every word is O."""
         tags = [] if found is None else tags_in(found)
         if not isinstance(tags, list):
             raise InputError(
@@ -335,6 +342,7 @@ class _Documents:
         return tags
 
     def _spans(self, found: Any, record: Record, text: str | None) -> list[RawSpan]:
+        """The spans in `found`, the value under a record's key for entities."""
         if self.reading.is_table and type(found) is dict and text:
             found = {label: values.strings_in(each, text) for label, each in found.items()}
         if (items := items_of(found)) is None:
@@ -387,6 +395,7 @@ class _Documents:
         return keys
 
     def corpus(self) -> Corpus:
+        """The corpus of all the records that were added."""
         reading, dialect, table = self.reading, self.dialect, self.table
         self.builder.unit = self.unit or "char"
         corpus = self.builder.build(self.position)

@@ -68,7 +68,10 @@ def as_exported(names: list[Any]) -> list[str]:
 
 
 def read_sides(table: Table, readings: Sequence[Reading]) -> list[Corpus]:
-    """Gold is the annotations, and the other side the predictions or a named annotator's work."""
+    """Read one side of an export, or both.
+
+    Gold is the annotations, and the other side the predictions or a named annotator's work.
+    """
     tasks = list(_tasks(table))
     with errors_at(place(table.file or "")):
         if len(readings) == 1:

@@ -135,7 +135,10 @@ def refuse_hidden_position(item: Any, string: str, text: str | None) -> None:
 
 
 def read_attributes(item: Item, names: AttributeNames) -> dict[str, Any] | None:
-    """None if the span has none. A null is no value, since tables fill their gaps with it."""
+    """A span's attributes by name, or None if it has none.
+
+    A null is no value, since tables fill their gaps with it.
+    """
     found: dict[str, Any] = {}
     for key, name in names:
         value = plain(item.get(key))

@@ -70,7 +70,7 @@ def stretches(value: Any, name: str) -> list[tuple[int, int]]:
 
 
 def label(value: Any, names: tuple[str, ...] | None = None) -> str:
-    """`names` are what integers stand for."""
+    """A span's label as a string. An integer is looked up in `names`."""
     if isinstance(value, str) and value.strip():
         return str(value)
     if isinstance(value, Integral) and not isinstance(value, bool):
@@ -131,7 +131,7 @@ def read_tokens(tokens: Any, text: str | None) -> tuple[list[str] | None, Places
 
 
 def _places_in(text: str, words: list[str]) -> Places | None:
-    """None unless the words spell the text."""
+    """Each word's start and end in the text, or None unless the words spell it."""
     places, end = [], 0
     for word in words:
         start = text.find(word, end)

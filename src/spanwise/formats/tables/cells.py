@@ -41,7 +41,7 @@ def plain(value: Any) -> Any:
 
 
 def is_missing(value: Any) -> bool:
-    """None, or what a data frame has in its place."""
+    """Whether a value is None, or what a data frame has in its place."""
     if isinstance(value, float):
         return math.isnan(value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")

@@ -29,7 +29,7 @@ def table_of(data: Any) -> Table | None:
 
 
 def _of_pandas(frame: Any) -> Table:
-    """A named index is a column too."""
+    """A pandas DataFrame as a table. A named index becomes a column too."""
     index = frame.index.tolist()
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(drop=any(name in frame.columns for name in frame.index.names))

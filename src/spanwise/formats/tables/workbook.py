@@ -186,7 +186,10 @@ def _has_header(sheet: Any, is_header: IsHeader) -> bool:
 
 
 def shown(value: Any, number_format: str) -> str:
-    """A date in numbers alone is in ISO form, since its order may depend on the viewer."""
+    """A cell's value as a spreadsheet shows it.
+
+    A date in numbers alone is in ISO form, since its order may depend on the viewer.
+    """
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, date) and re.fullmatch(r"[^hs]*mmm[^hs]*", number_format, re.I):
@@ -214,10 +217,13 @@ def _date_part(day: date, part: str) -> str:
 
 
 def _number(value: Decimal, number_format: str) -> str | None:
-    """None for a format with no digits, a fraction, an exponent or a condition."""
+    """A number written in a spreadsheet's number format.
+
+    None for a format with no digits, a fraction, an exponent or a condition.
+    """
     sections = number_format.split(";")
     has_own_sign = value < 0 and len(sections) > 1 and sections[1] != "@"
-    parts = _PART.findall(sections[has_own_sign])
+    parts = _PART.findall(sections[1] if has_own_sign else sections[0])
     places = [at for at, part in enumerate(parts) if part[0] in "0#?"]
     if not places or {"E", "e", "/", ","} & {*parts} or re.search(r"\[[<>=]", number_format):
         return None

@@ -210,7 +210,10 @@ def renumbered(spans: Spans, numbers: Ints) -> Spans:
 
 
 def _precedence(corpus: Corpus) -> tuple[bool, bool, int, str]:
-    """Whoever has the fullest text, then the most documents, supplies a shared document."""
+    """The key by which annotators are sorted to decide who supplies a shared document.
+
+    The fullest text comes first, then the most documents. A digest breaks ties.
+    """
     spans = corpus.spans.sorted()
     digest = hashlib.sha256(repr((corpus.ids, corpus.texts, spans.labels)).encode())
     for column in (spans.doc, spans.start, spans.end, spans.label):

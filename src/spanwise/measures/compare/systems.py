@@ -21,7 +21,7 @@ class Arguments(list[tuple[str, Any]]):
 
     @classmethod
     def parse(cls, arguments: Iterable[str]) -> Arguments:
-        """Each is a path or a glob, perhaps after NAME=."""
+        """Split each argument into its name, if it starts with NAME=, and a path or a glob."""
         parsed = cls()
         for argument in arguments:
             name, _, path = argument.partition("=")

@@ -44,7 +44,7 @@ _LEAST_DIGITS = 7
 
 
 def _case(text: str, spans: Sequence[tuple[int, int]], rng: random.Random) -> Iterator[_Edit]:
-    """A document is typed all in lower case, all in capitals, or with either word by word."""
+    """Edits that put a text in lower case, in capitals, or in either word by word."""
     [styles] = rng.choices(_CASES, [2, 1, 1])
     for word in re.finditer(r"\S+", text):
         new = rng.choice(styles)(word[0])

@@ -233,7 +233,7 @@ class PiiReport(Gated, Plotted):
         return self._figures(PRINTED if self._limit is None else self._limit)
 
     def _page_blocks(self) -> list[Block]:
-        """The first screen is for signing off. It shows a few leaks, but never unmasked."""
+        """The page: first a screen for signing off, with a few masked leaks, then the figures."""
         count = _LEAKS_TO_SIGN_OFF if self._limit is None else min(self._limit, _LEAKS_TO_SIGN_OFF)
         first = blocks.sign_off(self._leaks, self.checks)
         if self._display.options.hides_text and (shown := self._findings.first("leaks", count)):
@@ -256,7 +256,7 @@ class PiiReport(Gated, Plotted):
 
 
 def refuse_nothing_protected(tally: Tally, secrets: int, options: Options) -> None:
-    """A mistyped `--protect` would otherwise report that nothing leaks."""
+    """Refuse a `--protect` that matches no gold span, as a typo would report no leaks."""
     counts = [each.count for each in tally.notices if each.code == "not_protected"]
     if counts and not secrets:
         given = (f"{key}={','.join(values)}" for key, values in (options.protect or {}).items())
