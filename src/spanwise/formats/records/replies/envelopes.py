@@ -125,19 +125,19 @@ def _said(node: Any, seen: list[dict[str, Any]]) -> tuple[int, list[Any]]:
         bodies = [body for kind, each in found if kind == best for body in each]
         return best, ["".join(bodies)] if best == _TEXT else bodies
     parts = _by_name(node)
+    is_thought = parts.get("thought") is True or parts.get("phase") == "commentary"
     arguments = [parts[key] for key in ("arguments", "args", "input") if key in parts]
     if arguments and (parts.get("type") in _CALL_BLOCKS or parts.keys() & {"name", "function"}):
         return (_NOTHING, []) if parts.get("type") == "server_tool_use" else (_CALL, arguments[:1])
-    if _NOT_THE_ANSWER.fullmatch(str(parts.get("type"))) and parts.keys().isdisjoint(_CALLS):
-        return _NOTHING, []
-    if parts.get("thought") is True or parts.get("phase") == "commentary":
+    is_other_block = _NOT_THE_ANSWER.fullmatch(str(parts.get("type")))
+    if is_thought or (is_other_block and parts.keys().isdisjoint(_CALLS)):
         return _NOTHING, []
     seen.append(parts)
     others = (key for key in parts if not re.search("request|prompt|input|tools", key))
     keys = [key for key in _CONTENT if key in parts]
     keys += [key for key in others if key not in keys and is_envelope(parts[key])]
     if not keys and not _MARKS.isdisjoint(parts) and _stop(parts) != "refused":
-        return _DATA, [node]
+        return _DATA, [node]  # The answer's own keys stand beside the stop reason.
     # Only one key is read, since a message may hold the same call under two.
     found = [_said_under(key, as_data(parts[key]), seen) for key in keys]
     return max(found, key=lambda each: each[0], default=(_NOTHING, []))
@@ -151,9 +151,8 @@ def _said_under(key: str, part: Any, seen: list[dict[str, Any]]) -> tuple[int, l
     blocks = list(map(_by_name, part if isinstance(part, list) else [part]))
     has_text = any(each.keys() & {*_CONTENT, "reasoning_content"} for each in blocks)
     is_span = any(each.keys() & {"label", "type"} for each in blocks)
-    if isinstance(part, str) or key in _CALLS or is_envelope(part) or (has_text and not is_span):
-        return _said(part, seen)
-    if key == "content" and part and isinstance(part, list) and isinstance(part[0], str):
+    first = part[0] if key == "content" and part and isinstance(part, list) else part
+    if isinstance(first, str) or key in _CALLS or is_envelope(part) or (has_text and not is_span):
         return _said(part, seen)
     is_data = key != "text" and (part or (key in _BODIES and part is not None))
     return (_DATA, [part]) if is_data else (_NOTHING, [])
@@ -174,6 +173,7 @@ def _role(parts: Mapping[str, Any]) -> Any:
 
 
 def _is_message(parts: Mapping[str, Any]) -> bool:
+    """Whether an object is a chat message from the model."""
     has_content = not {"content", "parts", "tool_calls"}.isdisjoint(parts) or "from" in parts
     return (has_content and _role(parts) in _MODEL_ROLES) or parts.get("object") == "response"
 

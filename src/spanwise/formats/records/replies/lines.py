@@ -225,19 +225,18 @@ def _as_key(bracket: re.Match[str], evidence: Evidence) -> str:
 
 
 def _parts(line: str, evidence: Evidence) -> Iterator[str]:
-    """A line cut wherever it repeats its pattern, as in `PER: Ada; LOC: Orm` or `Ada (PER), …`."""
+    """A line cut wherever it repeats its pattern, but never inside a string of the text."""
     first = re.search(_STRONG, line)
-    # A cut's two groups hold what stands before and after it. It is none if the text has that.
-    if first is None:
-        pattern = "(); ()"
-    elif first[0] in "(（[":
-        pattern = r"(\w{0,40}[)）\]]) ?(?:,? ?and |[,;，])()"
-    else:
-        pattern = rf"()[,;|，；](?=([^,;|，；]{{1,80}}?{re.escape(first[0])}))"
+    if first is None:  # Ada, PER; Orm, LOC
+        pattern = "(?P<last>); (?P<next>)"
+    elif first[0] in "(（[":  # Ada (PER), Orm (LOC)
+        pattern = r"(?P<last>\w{0,40}[)）\]]) ?(?:,? ?and |[,;，])(?P<next>)"
+    else:  # PER: Ada; LOC: Orm
+        pattern = rf"(?P<last>)[,;|，；](?=(?P<next>[^,;|，；]{{1,80}}?{re.escape(first[0])}))"
     start = 0
     for cut in re.compile(pattern).finditer(line, first.end() if first else 0):
-        if not evidence.is_in_text(cut[1] + cut[2]):
-            yield line[start : cut.end(1)].strip()
+        if not evidence.is_in_text(cut["last"] + cut["next"]):
+            yield line[start : cut.end("last")].strip()
             start = cut.end()
     yield line[start:].strip()
 

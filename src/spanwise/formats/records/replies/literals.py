@@ -12,6 +12,7 @@ _OPENING = re.compile(
     rf"(?:\[\s*){{0,4}}(?:[\[(]\s*{_QUOTE}|(?<!\])\{{\s*(?:{_QUOTE}|\w+\s*:)"
     rf"|\b\w+\(\s*(?:\w+\s*=\s*)?{_QUOTE})|\[\s*\]|\{{\s*\}}|\[\s*[\[(]\s*\d+\s*,"
 )
+"""How data begins: `["`, `{"`, `{text:`, `PER("`, `[]`, `{}` or `[[0,`."""
 _TOKEN = re.compile(
     r"""(?:[\s,]|(?://|\#\ )[^\n]*)*(?:(?P<open>[\[{]|\w*\()|(?P<close>[\]})])|(?P<colon>[:=])
     |(?P<string>"(?:[^\\\n]|\\.)*?"|'(?:[^\\\n]|\\.)*?'|“[^\n]*?”|‘[^\n]*?’)(?=\s*(?:[,:\]})\n\#/]|\Z))
@@ -77,42 +78,54 @@ def data_runs(reply: str, text: str) -> list[Run]:
 
 def _literal(reply: str, at: int) -> tuple[Any, int]:
     """A value in any quotes, with stray commas and comments, and its end; None if it is broken."""
-    opened: list[tuple[str, list[tuple[Any, Any]]]] = []
+    opened: list[_Container] = []
     is_data = reply[at] in "[{"
-    keys: list[Any] = []
     while token := _TOKEN.match(reply, at):
         at, kind = token.end(), token.lastgroup
         written = token[kind or 0]
         if kind == "open":
-            opened.append((written, []))
-            keys.append(None)
+            opened.append(_Container(name=written[:-1]))
         elif kind == "colon":
-            keys[-1] = str(opened[-1][1].pop()[1]) if opened[-1][1] else None
+            opened[-1].take_last_as_key()
         else:
-            if kind == "close":
-                keys.pop()
-            value = _container(*opened.pop()) if kind == "close" else _scalar(written, kind)
+            value = opened.pop().value() if kind == "close" else _scalar(written, kind)
             if not opened:
                 return value, at
-            opened[-1][1].append((keys[-1], value))
-            keys[-1] = None
+            opened[-1].add(value)
     if is_data and "\n" not in reply[at:].strip():
         raise CutOffError
     return None, at
 
 
-def _container(opening: str, entries: list[tuple[Any, Any]]) -> Any:
-    """A list or an object. `PER("Ada")` and `Entity(text="Ada", label="PER")` are objects too."""
-    named = [(key, value) for key, value in entries if key is not None]
-    unnamed = [value for key, value in entries if key is None]
-    inner = [*unnamed, as_objects(named)] if named else unnamed
-    inner = inner[0] if named and not unnamed else inner
-    return {opening[:-1]: inner} if len(opening) > 1 else inner
+class _Container:
+    """A list, an object or a call's arguments, while its entries are being read."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        """That of a call, as in `PER("Ada")` and `Entity(text="Ada", label="PER")`."""
+        self.entries: list[tuple[str | None, Any]] = []
+        self.key: str | None = None
+
+    def take_last_as_key(self) -> None:
+        self.key = str(self.entries.pop()[1]) if self.entries else None
+
+    def add(self, value: Any) -> None:
+        self.entries.append((self.key, value))
+        self.key = None
+
+    def value(self) -> Any:
+        """An object if all entries have keys, and else a list. A call's name is a key over it."""
+        named = [(key, value) for key, value in self.entries if key is not None]
+        inner: Any = [value for key, value in self.entries if key is None]
+        if named:
+            inner = [*inner, as_objects(named)] if inner else as_objects(named)
+        return {self.name: inner} if self.name else inner
 
 
 def _scalar(written: str, kind: str | None) -> Any:
     """The value of a string, number or constant, as JSON or Python writes it."""
     if kind == "string":
+        # JSON has no escaped apostrophe, and needs its double quotes escaped.
         inner = re.sub(
             r"""\\(.)|\"""", lambda m: {"'": "'", None: '\\"'}.get(m[1], m[0]), written[1:-1]
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from spanwise.formats.inline.parsing import GENERIC, STRUCTURE
-from spanwise.formats.records.replies.evidence import ANSWER_WORDS, REASONING_WORDS, Evidence
+from spanwise.formats.records.replies.evidence import REASONING_WORDS, Evidence, names_answer
 from spanwise.formats.records.replies.literals import CutOffError
 
 _MODEL_TURN = re.compile(
@@ -15,12 +15,14 @@ _MODEL_TURN = re.compile(
 )
 _SPECIAL_TOKEN = re.compile(r"<\|\w+\|>|<(?:eos|pad|end_of_turn)>|</s>\s*\Z")
 _REASONING_TAG = re.compile(
-    rf"[<\[◁]\|?(/|end_of_|end_)?(?:begin_of_|start_|\w+:)?({REASONING_WORDS})\|?[>\]▷]", re.I
+    r"(?P<bracket>[<\[◁])\|?(?P<closes>/|end_of_|end_)?(?:begin_of_|start_|\w+:)?"
+    rf"(?P<name>{REASONING_WORDS})\|?[>\]▷]",
+    re.I,
 )
 _OPENING_TAG = re.compile(r"<([^\W\d][\w:-]{0,40})>([^<]*)")
 _HEADING = re.compile(
-    rf"^[#*\[ ]*(?:({REASONING_WORDS})|(answer|entities|output))[#*\] ]*(?::\**|$)"
-    r"|\bfinal answer(?: is)?[* ]*(?::\**|$)",
+    rf"^[#*\[ ]*(?:(?P<reasoning>{REASONING_WORDS})|answer|entities|output)[#*\] ]*(?::\**|$)"
+    r"|\b(?P<final>final) answer(?: is)?[* ]*(?::\**|$)",
     re.I | re.M,
 )
 _BEFORE_PROMPTED_TEXT = re.compile(r"""(?:^|[^"']:|<\w+>)[\s*"'“`]*\Z""")
@@ -29,55 +31,52 @@ _NEXT_PROMPT = re.compile(r"\n(?:Text|Sentence|Input): (\S+ .*[.?!])\W*$", re.M)
 
 def without_reasoning(reply: str, evidence: Evidence) -> str:
     """The model's last turn, less its reasoning. Reasoning that never closes was cut off."""
-    reply = _outside_reasoning_tags(_MODEL_TURN.split(reply)[-1], evidence)
-    reply = _after_unknown_element(_SPECIAL_TOKEN.sub("", reply).strip(), evidence)
-    return _after_answer_heading(reply, evidence)
+    turn = _MODEL_TURN.split(reply)[-1]
+    answer = _SPECIAL_TOKEN.sub("", _outside_reasoning_tags(turn, evidence)).strip()
+    return _after_headings(_after_unknown_element(answer, evidence), evidence)
 
 
 def _outside_reasoning_tags(reply: str, evidence: Evidence) -> str:
-    """The reply without what lies between tags such as <think> and </think>."""
+    """The reply less all between tags such as `<think>` and `</think>`."""
     kept, start, is_open = "", 0, False
     for tag in _REASONING_TAG.finditer(reply):
-        closes, name = tag[1], tag[2]
-        if evidence.is_label(name) or tag[0] in evidence.text:
+        if evidence.is_label(tag["name"]) or tag[0] in evidence.text:
             continue
-        if closes:
-            if not is_open:  # A chat template opened the reasoning, before the reply began.
-                kept = ""
-            start, is_open = tag.end(), False
-        elif not is_open and (not tag[0].startswith("[") or name.isupper()):
+        if tag["closes"]:
+            # A chat template may have opened the reasoning, before the reply began.
+            kept, start, is_open = kept if is_open else "", tag.end(), False
+        elif not is_open and (tag["bracket"] != "[" or tag["name"].isupper()):
             kept, is_open = kept + reply[start : tag.start()], True
     if is_open or "<|channel|>analysis" in reply:
         raise CutOffError
     return kept + reply[start:]
 
 
-def _after_answer_heading(reply: str, evidence: Evidence) -> str:
-    """What follows "Final answer", or a heading such as "Answer" that comes after reasoning."""
-    start, has_reasoned = 0, False
-    for heading in _HEADING.finditer(reply):
-        reasoning, answer = heading[1], heading[2]
-        is_final_answer = not reasoning and not answer
-        if reasoning and not evidence.is_label(reasoning):
-            has_reasoned = True
-        elif is_final_answer or (answer and has_reasoned):
-            start, has_reasoned = heading.end(), False
-    return reply[start:].strip() or reply
-
-
 def _after_unknown_element(reply: str, evidence: Evidence) -> str:
     """What follows an opening element that is neither an entity nor a wrapper of the answer."""
-    tag = _OPENING_TAG.match(reply)
-    if not tag or evidence.is_label(tag[1]) or f"<{tag[1]}>" in evidence.text:
+    if not (tag := _OPENING_TAG.match(reply)):
         return reply
-    name, content = tag[1].lower(), tag[2]
-    is_wrapper = name in STRUCTURE or name in GENERIC or re.fullmatch(ANSWER_WORDS, name)
-    if is_wrapper or tag[1].isupper() or len(content.split()) < 3 or evidence.is_in_text(content):
+    name, content = tag.groups()
+    is_wrapper = name.lower() in (*STRUCTURE, *GENERIC) or names_answer(name)
+    is_label = evidence.is_label(name) or name.isupper()
+    is_entity = is_label or len(content.split()) < 3 or evidence.is_in_text(content)
+    if is_wrapper or is_entity or f"<{name}>" in evidence.text:
         return reply
-    _, *after = reply.split(f"</{tag[1]}>")
+    _, *after = reply.split(f"</{name}>")
     if not after:
         raise CutOffError
     return after[0].strip() if len(after) == 1 and after[0].strip() else reply
+
+
+def _after_headings(reply: str, evidence: Evidence) -> str:
+    """What follows "Final answer:", or an "Answer:" that comes after "Reasoning:"."""
+    start, has_reasoned = 0, False
+    for heading in _HEADING.finditer(reply):
+        if heading["reasoning"]:
+            has_reasoned = has_reasoned or not evidence.is_label(heading["reasoning"])
+        elif has_reasoned or heading["final"]:
+            start, has_reasoned = heading.end(), False
+    return reply[start:].strip() or reply
 
 
 def without_run_on(answer: str, evidence: Evidence) -> str:
