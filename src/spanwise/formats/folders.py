@@ -258,7 +258,7 @@ def ids_with_file_name(
 
 def _own_documents(name: str, corpus: Corpus) -> Corpus:
     """The corpus with a column file's `name` before the numbers of its marked documents."""
-    if corpus.meta is None or "separator" not in corpus.details:
+    if corpus.meta is None or corpus.format not in ("columns", "conllu", "xlsx"):
         return corpus
     meta = [
         each | {"document": f"{name}:{each['document']}"}
