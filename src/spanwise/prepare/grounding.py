@@ -156,7 +156,7 @@ def _places_by_document(
 
 
 def _with_spellings(corpus: Corpus, spans: Spans, were_strings: Bools) -> Spans:
-    """A value stays as it was written, even if it was found in another spelling."""
+    """The spans, with each string that was found in another spelling noted as it was written."""
     rows = np.flatnonzero(were_strings)
     found, given = objects(span_texts(corpus, spans.take(rows))), spans.column("stated_text")
     respelt = rows[found != given[rows]].tolist()

@@ -100,7 +100,7 @@ class ScoreBins(Additive):
 
     @cached_property
     def calibration(self) -> Calibration | None:
-        """None unless there are scores, and they can be probabilities."""
+        """The calibration, overall and by label. None without scores that are probabilities."""
         if self.outside or not self.by_label:
             return None
         by_label = {label: _calibration(self.by_label[label]) for label in sorted(self.by_label)}

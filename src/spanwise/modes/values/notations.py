@@ -34,7 +34,10 @@ _LONGEST = 100
 
 
 def read_number(text: str) -> Readings:
-    """A currency is dropped. Any other unit stays, so that 5 mg is not 5 g."""
+    """A text's readings as a number, under each convention for the decimal mark.
+
+    A currency is dropped. Any other unit stays, so that 5 mg is not 5 g.
+    """
     numbers = require("babel.numbers", "values", "--normalize number")
     found = _AMOUNT.fullmatch(re.sub(r"(?<=\d) ([.,]) (?=\d)", r"\1", text).replace("−", "-"))
     if not found or len(text) > _LONGEST:
@@ -108,7 +111,11 @@ def looks_like_date(text: str) -> bool:
 
 
 def read_date(text: str) -> Readings:
-    """As ISO 8601, with ? for a part that is not given. A time of day stays, unless it is 0:00."""
+    """A text's readings as a date, under each order of day, month and year.
+
+    Each is in ISO 8601, with ? for a part that is not given. A time of day stays, unless it is
+    0:00.
+    """
     if len(text) > _LONGEST or not re.search(r"\d", text):
         return {}
     text = _YEAR_FIRST.sub(lambda found: "-".join(filter(None, found.groups())), text)

@@ -73,7 +73,7 @@ def refinement(options: Options) -> tuple[Options, Refiner]:
 
 
 def _refuse_renamed(option: str, labels: Iterable[str], options: Options) -> None:
-    """Labels are renamed first, so an option under an old name would do nothing."""
+    """Refuse an option that names a label as it was before --label-map renamed it."""
     results = {
         x for each in (options.label_map, options.pred_label_map) for x in (each or {}).values()
     }

@@ -105,7 +105,10 @@ def _reaches(values: Floats, intervals: Floats, least: float = 0) -> tuple[Float
 
 
 def _gap_interval(values: Floats, intervals: Floats) -> Interval:
-    """The largest gap between two slices is at least any pair's, and at most some pair's."""
+    """An interval for the largest gap between any two slices.
+
+    That gap is at least any pair's, and at most some pair's.
+    """
     below, above = _reaches(values, intervals)
     upper, lower = np.argsort(-values - above)[:_RIVALS, None], np.argsort(values - below)[:_RIVALS]
     highs = values[upper] - values[lower] + np.hypot(above[upper], below[lower])

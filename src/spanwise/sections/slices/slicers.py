@@ -102,7 +102,7 @@ def _case_of(text: str) -> str:
 
 
 def _nesting_depth(alignment: Alignment, side: Corpus) -> Values:
-    """A paired prediction has its partner's depth, and a spurious one its own among predictions."""
+    """Each span's depth of nesting. A paired prediction takes its gold partner's."""
     depth = _depths(side.spans)
     if side is not alignment.gold:
         paired = np.flatnonzero(alignment.outcome < MISSED)
@@ -191,7 +191,10 @@ def _field(field: Any, alignment: Alignment | Sides) -> Values:
 
 
 def _attribute(key: str, alignment: Alignment, side: Corpus) -> Values:
-    """A paired prediction has its partner's value, if that has one: few predict what gold notes."""
+    """Each span's value of an attribute.
+
+    A paired prediction takes its partner's, if that has one: few predict what gold notes.
+    """
     code, texts = coded_texts(side.spans.attribute(key))
     values = objects(texts)[code]
     if side is not alignment.gold:
