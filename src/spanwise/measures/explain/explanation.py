@@ -210,8 +210,8 @@ class _Variants:
         yield from self._modes()
 
     def _aligned(self, paired: Sides, **changed: Any) -> Alignment:
-        options = replace(self._options, **changed)
-        return align(apply_conventions(paired, options, self._batch.plan.refine))
+        options, plan = replace(self._options, **changed), self._batch.plan
+        return align(apply_conventions(paired, options, plan.refine, plan.modes[0]))
 
     def _users_of_repair(self, rule: str, in_gold_too: bool = False) -> tuple[str, ...]:
         """Who scores strictly under this rule. Only nervaluate takes spans without tags."""
@@ -324,9 +324,9 @@ class _Variants:
             found["labels", "spellings kept apart"] = self._aligned(paired, spellings=None)
         if self._options.hierarchy:
             found["labels", "no hierarchy"] = self._aligned(paired, hierarchy=None)
-        if (plain := without_versions(paired.gold)) is not paired.gold:
+        if (bare := without_versions(paired.gold)) is not paired.gold:
             name = "no optional spans or alternatives"
-            found["gold", name] = self._aligned(replace(paired, gold=plain))
+            found["gold", name] = self._aligned(replace(paired, gold=bare))
         return found
 
     def _allowances(self) -> Iterator[Convention]:
