@@ -49,11 +49,12 @@ def document_numbers(gold: Corpus) -> Ints:
 def with_every_opinion(batch: Batch) -> Batch:
     """The batch with each document's predictions once for each of its records in gold."""
     gold, pred = batch.gold, batch.pred
-    document, out = document_numbers(gold), excluded(gold)
+    document, is_rejected = document_numbers(gold), excluded(gold)
     # A document is paired through its first record that was not rejected, if it has one.
-    order = np.lexsort((out, document))
+    order = np.lexsort((is_rejected, document))
     first = np.searchsorted(document[order], document)
-    leaders, rank = order[np.unique(first)], np.argsort(order) - first
+    leaders = order[np.unique(first)]
+    rank = np.argsort(order) - first  # 0 for a leader, and from 1 for its document's other records.
     if len(leaders) == len(gold):
         return batch
     one_each = replace(gold.take(leaders), annotators=None)
@@ -67,8 +68,9 @@ def with_every_opinion(batch: Batch) -> Batch:
         )
     partner = np.full(len(leaders), NOBODY)
     partner[pairing.gold] = pairing.pred
-    records = np.flatnonzero((partner[document] != NOBODY) & ~out)
+    records = np.flatnonzero((partner[document] != NOBODY) & ~is_rejected)
     partner, copies = partner[document[records]], [pred]
+    # One `take` gives a document only once, so each rank has a copy of its own.
     for layer in range(1, int(rank.max()) + 1):
         rows = np.flatnonzero(rank[records] == layer)
         copy = replace(pred.take(partner[rows]), notices=())
@@ -76,7 +78,7 @@ def with_every_opinion(batch: Batch) -> Batch:
         copies.append(copy)
     shared = Notice(
         "several_annotators",
-        len(np.unique(document[(rank > 0) & ~out])),
+        len(np.unique(document[(rank > 0) & ~is_rejected])),
         f"{how_many('document')} that several annotators labelled {IS} scored once for each.",
         "--annotator chooses one.",
     )
@@ -85,7 +87,7 @@ def with_every_opinion(batch: Batch) -> Batch:
         pairing,
         gold=records,
         pred=partner,
-        gold_only=np.flatnonzero(np.isin(document, pairing.gold_only) & ~out),
+        gold_only=np.flatnonzero(np.isin(document, pairing.gold_only) & ~is_rejected),
         notices=(*pairing.notices, shared, rejected),
     )
     return replace(batch, systems={UNNAMED: Corpus.concat(copies)}, pairings={UNNAMED: pairing})

@@ -70,8 +70,8 @@ def with_redactions(batch: Batch, numberings: Mapping[str, Numbering]) -> Comple
     is_stated = "text" in batch.plan.options.pred.paths
     surely, at_best, numberings = as_redactions(gold, batch.pred, pairing, numberings, is_stated)
     batch.systems, batch.pairings[UNNAMED] = {UNNAMED: surely}, pairing
-    other = Batch(batch.plan, gold, {UNNAMED: at_best}, pairings={UNNAMED: pairing})
-    other.is_whole, other.earlier = batch.is_whole, batch.earlier
+    other = Batch(batch.plan, gold, {UNNAMED: at_best}, batch.is_whole, earlier=batch.earlier)
+    other.pairings[UNNAMED] = pairing
     return Completed(batch, other.paired().redactions, numberings)
 
 
@@ -110,20 +110,22 @@ def found_elsewhere(sides: Sides, leaks: Bools) -> Bools:
     spans, found = sides.gold.spans, np.zeros_like(leaks)
     strings = span_texts(sides.gold, spans)
     for doc, group in groupby(range(len(spans)), spans.doc.item):
-        rows = list(group)
-        if (text := sides.pred.value("source_texts", doc)) is None or leaks[rows].all():
+        rows, text = list(group), sides.pred.value("source_texts", doc)
+        if text is None or leaks[rows].all():
             continue
-        output, kept, seen = _Output(text), cache(partial(_kept_words, sides, doc)), set()
-        words = {row: _words(strings[row]) for row in rows}
-        leaking = Counter("".join(words[row]).casefold() for row in rows if leaks[row])
+        output, kept_words = _Output(text), cache(partial(_kept_words, sides, doc))
+        leaking, first_covered = Counter[str](), dict[str, tuple[int, list[str]]]()
         for row in rows:
-            spelling = "".join(words[row]).casefold()
-            if leaks[row] or spelling in seen or not _is_telling(words[row]):
-                continue
-            seen.add(spelling)
-            names = (w.casefold() for w in words[row] if w[0].isupper() and _is_telling([w]))
+            words = _words(strings[row])
+            spelling = "".join(words).casefold()
+            if leaks[row]:
+                leaking[spelling] += 1
+            elif _is_telling(words):
+                first_covered.setdefault(spelling, (row, words))
+        for spelling, (row, words) in first_covered.items():
+            names = (word.casefold() for word in words if word[0].isupper() and _is_telling([word]))
             found[row] = output.count(spelling) > leaking[spelling] or any(
-                name in output.counts and output.counts[name] > kept()[name] for name in names
+                name in output.counts and output.counts[name] > kept_words()[name] for name in names
             )
     return found
 
@@ -135,7 +137,9 @@ class _Output:
         words = list(map(str.casefold, _words(text)))
         self.counts, self._spelling = Counter(words), "".join(words)
         edges = [0, *accumulate(map(len, words))]
-        self._edges, self._starts = set(edges), defaultdict(list)
+        self._edges = set(edges)
+        self._starts = defaultdict(list)
+        """Where words start, by the three characters from there on."""
         for start in edges:
             self._starts[self._spelling[start : start + 3]].append(start)
 
@@ -149,6 +153,7 @@ class _Output:
 
 
 def _words(text: str) -> list[str]:
+    """The words of a text, without accents."""
     plain = without_accents(text, "NFKD")
     return _WORD.findall(unicodedata.normalize("NFC", plain))
 

@@ -127,6 +127,7 @@ class RuleSystems:
         found: list[Corpus] = []
 
         def finds(pred: Corpus, gold: Corpus) -> Corpus:
+            """What the rules find, which two systems share."""
             if not found:
                 found.append(rules.finds(pred, gold))
             return found[0]

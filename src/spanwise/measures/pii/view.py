@@ -30,6 +30,7 @@ _FATES = {
     "covered": "Covered",
     "harmless": "Harmless text redacted",
 }
+_WHOLLY, _PARTLY, _COVERED, _HARMLESS = range(len(_FATES))
 _ENTITY_FATES = ("exposed", "protected")
 _LEAK_VIEW = partial(
     View, LEAKS.view, "Leaks", faults=LEAKED, noun="leak", key=("Secrets above", "Redactions below")
@@ -60,8 +61,8 @@ def first_leaks_view(findings: Findings, leaks: Leaks) -> View:
     kept: list[Leak] = findings.listings["leaks"].first(MOST_PASSAGES, findings.display)
     gone = Counter[tuple[str, str]]()
     for label, each in leaks.by_label.items():
-        sizes = zip(_FATES, (each.wholly_leaked, each.partly_leaked, each.covered), strict=False)
-        gone.update({(fate, label): size for fate, size in sizes})
+        gone["wholly", label], gone["partly", label] = each.wholly_leaked, each.partly_leaked
+        gone["covered", label] = each.covered
     gone.subtract((each.kind, each.label) for each in kept)
     note = (
         "The input was too large to keep, so these are its first leaks. A figure selects among "
@@ -83,7 +84,8 @@ def _exposed(
     gold, redactions, coverage = sides.gold.spans, sides.redactions, exposures.coverage
     harmless = coverage.harmless_in(coverage.redactions)
     exposed, entity, size = exposures.exposed, exposures.entity, len(gold)
-    fate = np.append(np.where(exposed > 0, ~exposures.is_whole, 2), np.where(harmless, 3, NONE))
+    of_secrets = np.select([exposures.is_whole, exposures.leaks], [_WHOLLY, _PARTLY], _COVERED)
+    fate = np.append(of_secrets, np.where(harmless, _HARMLESS, NONE))
     gold_rows = np.append(np.arange(size), np.full(len(redactions), NONE))
     own_rows = np.append(np.full(size, NONE), np.arange(len(redactions)))
     layers = [
@@ -159,7 +161,7 @@ def _excerpts(
     documents: dict[object, int] = {}
     numbers = [documents.setdefault((x.document, x.file), len(documents)) for _, x in found]
     passages = [_excerpt(at, names[value], each) for at, (value, each) in enumerate(found)]
-    gone = +gone
+    gone = +gone  # Without the counts of 0.
     known = {key: Values.listed([value for value, _ in gone])}
     if all(label for _, label in gone):
         known["label"] = Values.listed([label for _, label in gone])
@@ -172,6 +174,7 @@ def _excerpts(
 
 
 def _excerpt(number: int, title: str, finding: Finding) -> Passage:
+    """One finding in its context, as a page draws it."""
     before, is_placed = finding.before or "", finding.start != UNLOCATED
     text = finding.text or "·" * (finding.end - finding.start)
     left = finding.redacted if isinstance(finding, Leak) and finding.kind == "partly" else None

@@ -78,9 +78,9 @@ def score_view(
     scores = pred.spans.column("score")
     bins = np.where(np.isnan(scores), len(BIN_NAMES), bins_of(scores))
     bins = np.where(outcomes.kept.fall == -np.inf, bins, NONE)
-    # Rounding down to the thresholds that a curve offers changes no count at those thresholds,
-    # and leaves few kinds of example.
-    points = (x for each in curves for x in (*landmarks(each), each.chosen) if x)
+    # A prediction is kept at the thresholds `above` one and `up_to` another. Rounding those down to
+    # the thresholds that a curve offers changes no count there, and leaves few kinds of example.
+    points = (point for each in curves for point in (*landmarks(each), each.chosen) if point)
     cuts = np.unique([-np.inf, *(threshold for *_, threshold in points)])
     up_to, above = cuts[np.searchsorted(cuts, outcomes.kept.of_partners(pred_row), "right") - 1]
     dropped = [_ranges(-np.inf, above), _ranges(up_to, np.inf)]
@@ -94,12 +94,13 @@ def score_view(
         "threshold": Facet("Errors at the threshold {}", Values.together(errors), is_range=True),
     }
     if chosen is not None:
-        is_kept = np.append(outcomes.kept.at(chosen[0].of_spans(pred.spans)), False)[pred_row]
+        thresholds, is_found = chosen
+        is_kept = np.append(outcomes.kept.at(thresholds.of_spans(pred.spans)), False)[pred_row]
         lowers = {
             "precision": is_kept & is_wrong,
             "recall": ~is_kept & ~is_wrong,
             "F score": is_kept == is_wrong,
-            "coverage": ~np.append(chosen[1], True)[gold_row],
+            "coverage": ~np.append(is_found, True)[gold_row],
         }
         has = {"gold span": ~is_wrong, "prediction that is kept": is_kept}
         facets["lowers"] = Facet(

@@ -144,10 +144,8 @@ def is_version(text: str, start: int, end: int) -> bool:
     window = text, max(start - _REACH, 0), start
     if _CERTAINLY_OTHER.search(*window) or _FILE_OR_STAGE.match(text, end):
         return True
-    before, after = (
-        text[window[1] : start].rpartition("\n")[2],
-        text[end : end + 30].partition("\n")[0],
-    )
+    before = text[max(start - _REACH, 0) : start].rpartition("\n")[2]
+    after = text[end : end + 30].partition("\n")[0]
     if _NETWORK.search(before[-30:]):
         return False
     if _BEFORE_VERSION.search(before):

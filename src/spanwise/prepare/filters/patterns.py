@@ -283,9 +283,12 @@ def is_number(name: str, text: str) -> bool:
     return bool(library(name).is_valid(" ".join(as_plain_text(text).split())))
 
 
-def find_numbers(name: str, text: str) -> Iterator[tuple[int, int]]:
-    """The longest stretches that pass. Digits that a space joins to more digits are not cut off
-    from them, since one such part in ten would pass by chance."""
+def find_numbers(name: str, text: str) -> Iterator[Stretch]:
+    """Find the longest stretches that stdnum's module of this name accepts.
+
+    Digits that a space joins to more digits are not cut off from them, since one such part in ten
+    would pass by chance.
+    """
     module, kind = library(name), name.rpartition(".")[2]
     for run in _runs(text):
         first = 0
@@ -316,6 +319,7 @@ def _ends(run: list[re.Match[str]], first: int) -> Iterator[int]:
     """The chunks at which a number that begins at `first` may end, the furthest first."""
 
     def is_cut(before: int) -> bool:
+        """Whether a number may end with this chunk, and another begin with the next."""
         if not 0 <= before < len(run) - 1:
             return True
         left, right = run[before][0], run[before + 1][0]

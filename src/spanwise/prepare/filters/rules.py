@@ -34,6 +34,8 @@ _PROGRESS_EVERY = 500
 
 @dataclass(frozen=True)
 class Rules:
+    """The validator of each label, as `--validate` and `--rules` apply them."""
+
     bound: Mapping[str, Validator | str]
     """The user's bindings. Other labels take the validator that their name calls for."""
     wanted: tuple[str, ...] = ()
@@ -63,10 +65,8 @@ class Rules:
         validators = {label: self.validator_of(label) for label in pred.spans.label_counts()}
         unbound = [label for label, validator in validators.items() if validator is None]
         summary = f"{how_many('prediction')} whose label has no validator {IS} kept unchecked."
-        count, advice = (
-            int(pred.spans.has_label(unbound).sum()),
-            "--validator LABEL=NAME binds one.",
-        )
+        count = int(pred.spans.has_label(unbound).sum())
+        advice = "--validator LABEL=NAME binds one."
         pred = pred.noting(Notice("not_validated", count, summary, advice, listing(unbound[:1])))
         fail = how_many("prediction fails", "predictions fail")
         summary = f"{fail} validation, and {IS} left out."

@@ -71,9 +71,11 @@ class Placeholders:
         is_numbered = len(rest) == 1 and rest[0][1] and not _CUT.search(text)
         if text == found[0] or (rest and not is_numbered):
             return text
-        return "".join(a if a == IN_DOUBT else b for a, b in zip(text, _marks(text), strict=True))
+        pairs = zip(text, _marks(text), strict=True)
+        return "".join(IN_DOUBT if character == IN_DOUBT else mark for character, mark in pairs)
 
     def _mark_word(self, word: re.Match[str]) -> str:
+        """Mark a kind of secret. Another long word in capitals may be one too."""
         if word[0].lower() in self._kinds:
             return _marks(word[0])
         return IN_DOUBT * len(word[0]) if len(word[0]) > 3 and word[0].isupper() else word[0]
