@@ -1,45 +1,56 @@
-"""Throughput by the wall clock, and peak memory as the input grows: on one machine and on Spark."""
+"""Scoring shards on one machine and on Spark, by the wall clock, against merely reading them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from harness import SPANWISE, Row, run_command
+from harness import SPANWISE, Row, best_time, ratio, run_command
 from inputs import TAG_NAMES, column_file, tag_ids
 
 SHARDS = 4
 
 
 def measure(scale: float, scratch: Path) -> Iterator[Row]:
-    for millions in (10, 100):
-        tokens = int(scale * millions * 10**6)
-        columns, parquet = scratch / f"columns-{millions}", scratch / f"parquet-{millions}"
-        columns.mkdir()
-        parquet.mkdir()
-        for shard in range(SHARDS):
-            column_file(columns, tokens // SHARDS, shard)
-            write_parquet(parquet / f"{shard}.parquet", tokens // SHARDS, shard)
-        for workers in (1, 2):
-            cluster = f"local-cluster[{workers},1,1024]"
-            runs = {
-                f"column shards, `--jobs {workers}`": (columns, "--jobs", workers),
-                f"Parquet shards, `--jobs {workers}`": (parquet, "--jobs", workers),
-                f"Parquet shards, Spark, {workers} executor(s)": (parquet, "--spark", cluster),
-            }
-            for name, arguments in runs.items():
-                on_spark = "--spark" in arguments
-                _, seconds, megabytes = run_command(
-                    [*SPANWISE, "score", *arguments], 1 if on_spark else 2
-                )
-                process = "Python driver" if on_spark else "largest process"
-                memory = f"{megabytes:.0f} MB in the {process}"
-                speed = f"{tokens / seconds / 10**6:.2f}M tokens a second"
-                yield Row(f"{millions}M tokens, {name}", f"{seconds:.1f} s, {memory}", speed)
+    tokens = int(scale * 50_000_000)
+    columns, parquet = scratch / "column-shards", scratch / "parquet-shards"
+    columns.mkdir()
+    parquet.mkdir()
+    for shard in range(SHARDS):
+        column_file(columns, tokens // SHARDS, shard)
+        write_parquet(parquet / f"{shard}.parquet", tokens // SHARDS, shard)
+    floors = {
+        columns: ("`bytes.split`", best_time(partial(_split_fields, columns), 1)),
+        parquet: ("PyArrow's `iter_batches`", best_time(partial(_read_batches, parquet), 1)),
+    }
+    for name, folder, *flags in (
+        ("columns, `--jobs 1`", columns, "--jobs", 1),
+        ("columns, `--jobs 2`", columns, "--jobs", 2),
+        ("Parquet, `--jobs 1`", parquet, "--jobs", 1),
+        ("Parquet, `--jobs 2`", parquet, "--jobs", 2),
+        ("Parquet, two Spark executors", parquet, "--spark", "local-cluster[2,1,1024]"),
+    ):
+        usage = run_command([*SPANWISE, "score", folder, *flags], 1)
+        case = f"{tokens:,} tokens as {name}, in {usage.megabytes:.0f} MB"
+        yield ratio(case, usage.wall_seconds, *floors[folder])
+
+
+def _split_fields(folder: Path) -> None:
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                block.split()
+
+
+def _read_batches(folder: Path) -> None:
+    for path in folder.iterdir():
+        for _ in pq.ParquetFile(path).iter_batches(use_threads=False):
+            pass
 
 
 def write_parquet(path: Path, tokens: int, seed: int) -> None:
