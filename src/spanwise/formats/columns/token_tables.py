@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -52,15 +52,17 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
         if each not in tokens and _holds_tags(each, each in called or has_tokens, options)
     ]
     are_bare = not any(has_affix(x) or "*" in x or x.isdecimal() for x in chain(*tags))
-    if all(span_keys(names)[:2]) or (named(names, START_HEADER) and named(names, END_HEADER)):
-        # Spans may have labels such as B-PER or Other, but only tokens are often O.
+    starts = [each for each in columns if each.is_called(START_HEADER)]
+    if all(span_keys(names)[:2]) or (starts and named(names, END_HEADER)):
+        labels = [each.cells for each in called] if are_bare else tags
+        if _is_often_outside(tags, len(rows)) or _is_mostly_unlabelled(labels, starts):
+            return True
+        # Spans may have labels such as B-PER or Other, so those need a column of tokens.
         if are_bare:
-            has_outside = _are_mostly_outside([each.cells for each in called])
+            has_outside = _are_mostly_outside(labels)
         else:
             has_outside = any(map(may_mean_outside, filter(None, chain(*tags))))
-        # A span may be O on one side, but not on all.
-        is_often_outside = 10 * sum({*row} == {"O"} for row in zip(*tags, strict=True)) > len(rows)
-        return is_often_outside or (has_tokens and bool(has_outside or options.tag_names))
+        return has_tokens and bool(has_outside or options.tag_names)
     if has_tokens:
         return bool(tags) or (bool(called) and single == columns)
     if not tags or any(each not in single for each in called):
@@ -68,6 +70,23 @@ def has_token_rows(table: Table, options: ReadOptions) -> bool:
     if not are_bare or (named(names, "text") and words == columns):
         return True
     return _are_mostly_outside(tags)
+
+
+def _is_often_outside(tags: list[list[str]], rows: int) -> bool:
+    """Whether over a tenth of the rows are O in every column. A span may be O on one side only."""
+    return 10 * sum({*row} == {"O"} for row in zip(*tags, strict=True)) > rows
+
+
+def _is_mostly_unlabelled(labels: list[list[str]], starts: list[Column]) -> bool:
+    """Whether some rows have a label, but most with offsets have only a blank or a sign like _."""
+    rows = zip(*labels, strict=True)
+    has_offsets = starts[0].cells if starts else repeat("0")
+    is_blank = [
+        all(may_mean_outside(cell) and not cell.isalpha() for cell in row)
+        for row, start in zip(rows, has_offsets, strict=False)
+        if start
+    ]
+    return mostly(is_blank) and any(char.isalpha() for cell in chain(*labels) for char in cell)
 
 
 def _are_mostly_outside(columns: list[list[str]]) -> bool:
