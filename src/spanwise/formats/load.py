@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -126,11 +126,6 @@ def sources(path: Any, options: ReadOptions) -> Sequence[Source]:
         return [given]
     typed = path.folder if isinstance(path, FileInFolder) else str(Path(path))
     return folder_sources(given, typed, options.encoding, options.annotator)
-
-
-def chunks_of_both(source: Source, options: Options) -> Iterator[list[Corpus]]:
-    """The `chunks` of a file that holds both sides, as pairs of gold and predictions."""
-    return chunks(source, {side: options.reading(side) for side in SIDES})
 
 
 def _read(

@@ -17,12 +17,12 @@ from spanwise.core.options import Options, check_limit
 from spanwise.core.options.functions import PiiKeywords, Unpack, public
 from spanwise.core.spans import Spans
 from spanwise.formats.load import (
-    chunks_of_both,
     is_path,
     load_opinions,
     refuse_stdin_twice,
     sources,
 )
+from spanwise.formats.registry import chunks
 from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.detectors import UNION, DetectorComparison
 from spanwise.measures.pii.findings import Findings, Listing, Source
@@ -353,7 +353,8 @@ def _holds_both_sides(source: Any, options: Options) -> bool:
     if not (is_path(source) and (os.path.isfile(source) or os.path.isdir(source))):
         return False
     try:
-        next(chunks_of_both(sources(source, options.gold)[0], options), None)
+        first = sources(source, options.gold)[0]
+        next(chunks(first, {"gold": options.gold, "pred": options.pred}), None)
     except InputError:
         return False
     return True
