@@ -318,3 +318,16 @@ def test_hiding_a_replys_labels_changes_no_count():
     other = [{"text": TEXT, "response": json.dumps(objects(ITEMS[2:]))}]
     assert spanwise.agree(ONE, model, mask=True).mean_f1 == 1
     assert spanwise.agree(other, model, mask=True).mean_f1 == 0.5
+
+
+def test_hidden_labels_stay_apart_in_shards(tmp_path, monkeypatch):
+    for side in ("gold", "pred"):
+        (tmp_path / side).mkdir()
+    for name, label in enumerate(["DAY", "DATE"]):
+        reply = json.dumps([*ITEMS, ("Monday", label)])
+        write_jsonl(tmp_path / "gold" / f"{name}.jsonl", [ONE[0] | {"id": label}])
+        write_jsonl(tmp_path / "pred" / f"{name}.jsonl", [{"id": label, "response": reply}])
+    for limit in ("STREAM_BYTES", "FITS_BYTES", "PARALLEL_BYTES"):
+        monkeypatch.setattr(runner, limit, 0)
+    report = spanwise.evaluate(tmp_path / "gold", tmp_path / "pred", mask=True, jobs=2)
+    assert report["strict"].macro.f1 == pytest.approx(3 / 5)
