@@ -216,10 +216,6 @@ class ItemMode(Mode):
         """For each of the faults, an index into `causes`, or `NONE`."""
         return np.full(len(judgement.faults.kind), NONE)
 
-    @property
-    def outcomes_charged(self) -> list[str]:
-        return [] if self.has_own_errors else super().outcomes_charged
-
     def faulty_documents(self, alignment: Alignment) -> Ints:
         if not self.has_own_errors:
             return super().faulty_documents(alignment)

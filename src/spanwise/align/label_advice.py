@@ -179,10 +179,10 @@ def _argument(text: str) -> str:
 
 def refuse_unlabelled(tally: Tally, headline: Mode) -> None:
     """Stop where a side has no labels at all, so that the headline could only be 0."""
-    gold, pred = ({cell[side] for cell in tally.cells} - {None} for side in (1, 2))
+    gold, pred = map(set, _label_counts(tally))
     if headline.uses_labels and gold and pred and ({NO_LABEL} == gold) != ({NO_LABEL} == pred):
         side, other = ("gold", pred) if gold == {NO_LABEL} else ("pred", gold)
-        rename = _argument(f"{NO_LABEL}={min(map(str, other)) if len(other) == 1 else 'LABEL'}")
+        rename = _argument(f"{NO_LABEL}={min(other) if len(other) == 1 else 'LABEL'}")
         raise InputError(
             f"no span{IN_SIDE[side]} has a label, and the {headline.name} mode compares labels",
             "Score boundaries alone with spanwise score --mode exact, measure coverage with "

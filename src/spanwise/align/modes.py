@@ -85,8 +85,8 @@ class Mode:
 
     @property
     def outcomes_charged(self) -> list[str]:
-        """The outcomes that can lower the score."""
-        return list(OUTCOMES[1:])
+        """The outcomes that can lower the score. A mode with errors of its own goes by none."""
+        return [] if self.has_own_errors else list(OUTCOMES[1:])
 
     def faulty_documents(self, alignment: Alignment) -> Ints:
         """The document of each error."""

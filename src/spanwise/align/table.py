@@ -144,7 +144,7 @@ def pair_spans(
     partner = identical_rows(gold, pred)
     exact = partner != NONE
     outcome = np.where(exact, np.uint8(CORRECT), np.uint8(MISSED))
-    shared = gold.lengths() * exact
+    shared = np.where(exact, gold.lengths(), 0)
     free = _unpaired(len(pred), partner)
     if pred.unpairable is not None:
         free &= ~pred.unpairable

@@ -28,7 +28,8 @@ def merge_duplicates(corpus: Corpus, side: Side) -> Corpus:
         return corpus
     # Strings that have no place yet keep their order, which decides the occurrence that each takes.
     located = spans.located
-    key = (spans if located.all() else replace(spans, label=spans.label * located)).identity()
+    compared = spans if located.all() else replace(spans, label=np.where(located, spans.label, 0))
+    key = compared.identity()
     if (key[1:] > key[:-1]).all():
         return corpus
     # A span without a score passes every threshold, so it counts as the highest.

@@ -181,7 +181,7 @@ def _search(text: str, reply: str, start: int, end: int) -> tuple[float, int, in
         edges += [max(first - spare, 0), min(last + spare, len(reply))]
     # Ends that lie too close together are those of stock phrases, not of the text.
     is_whole = 4 * (edges[-1] - edges[0]) >= 3 * len(text)
-    return min(scores) * is_whole, edges[0], edges[-1]
+    return min(scores) if is_whole else 0, edges[0], edges[-1]
 
 
 class AlignedTexts:
