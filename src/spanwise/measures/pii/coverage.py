@@ -87,8 +87,8 @@ class LetterSpans:
 
     def cut_at(self, cuts: Ints) -> LetterSpans:
         """The same spans with their rows cut at these places, which must reach around them all."""
-        first = owners(cuts, self.start)
-        counts = cuts.searchsorted(self.end) - first
+        first = owners(cuts, self.start.astype(cuts.dtype))
+        counts = cuts.searchsorted(self.end.astype(cuts.dtype)) - first
         piece, row = ranges(first, counts), np.repeat(np.arange(len(counts)), counts)
         start = np.maximum(cuts[piece], self.start[row])
         end = np.minimum(cuts[piece + 1], self.end[row])
@@ -96,24 +96,35 @@ class LetterSpans:
 
 
 class Letters:
-    """Where the letters and digits of some texts lie, and which of them start a word."""
+    """Where the letters and digits of some texts lie, as runs in the texts end to end."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.bounds = bounds_of(np.fromiter(map(len, texts), np.int64, len(texts)))
         self._text = "".join(texts)
+        # There is an entry for each word, so a narrow type matters in a long text.
+        self._type = np.int32 if len(self._text) < 2**31 else np.int64
         blocks = range(0, len(self._text) + 1, _BLOCK)
         kind = np.concatenate([_kinds(self._text[at : at + _BLOCK]) for at in blocks])
-        self.before = np.zeros(len(kind) + 1, np.int32 if len(kind) < 2**31 else np.int64)
-        """How many letters and digits precede each place in the texts, end to end."""
-        self.before[1:] = kind >= _SPACED
-        self.total = int(self.before.cumsum(out=self.before)[-1])
         previous = np.append(np.uint8(_OTHER), kind)
         previous[self.bounds] = _OTHER
         # A mark after a space or a symbol, as in an emoji, belongs to no word.
-        follows_mark = (previous == _MARK) & (np.roll(previous, 1) != _OTHER)
-        goes_on = (follows_mark | (previous == _SPACED))[:-1]
-        starts = self.before[:-1][(kind == _UNSPACED) | ((kind == _SPACED) & ~goes_on)]
-        self._word_starts = np.concatenate([[0], starts[starts > 0], [self.total]])
+        previous[1:][(previous[1:] == _MARK) & (previous[:-1] == _OTHER)] = _OTHER
+        goes_on = np.append((kind == _SPACED) & (previous[:-1] == _SPACED), False)
+        start: Ints = np.flatnonzero((kind >= _SPACED) & ~goes_on[:-1]).astype(self._type)
+        last = np.flatnonzero((kind >= _SPACED) & ~goes_on[1:])
+        self._start, self._before = start, bounds_of(last + 1 - start).astype(self._type)
+        opens_word = (kind[start] == _UNSPACED) | ~np.isin(previous[start], (_MARK, _SPACED))
+        opens_word[:1] = True
+        self._word_starts = self._before[np.append(opens_word, True)]
+        self.total = int(self._before[-1])
+
+    def before(self, places: Ints) -> Ints:
+        """How many letters and digits precede each place."""
+        if not self.total:
+            return np.zeros_like(places)
+        run = np.maximum(owners(self._start, places.astype(self._type)), 0)
+        within = np.maximum(places - self._start[run], 0)
+        return np.minimum(self._before[run] + within, self._before[run + 1])
 
     def words(self, spans: LetterSpans) -> LetterSpans:
         """The same spans with a row for each word, or for the part of it that they hold."""
@@ -121,10 +132,12 @@ class Letters:
 
     def spellings(self, words: LetterSpans) -> list[str]:
         """Each row's text, in one case."""
-        first_and_last = np.array([words.start, words.end - 1], self.before.dtype)
-        first, last = owners(self.before, first_and_last)
-        stretches = map(slice, first.tolist(), (last + 1).tolist())
-        return list(map(str.casefold, map(self._text.__getitem__, stretches)))
+        edges = (self._place(words.start).tolist(), (self._place(words.end - 1) + 1).tolist())
+        return list(map(str.casefold, map(self._text.__getitem__, map(slice, *edges))))
+
+    def _place(self, letters: Ints) -> Ints:
+        run = owners(self._before, letters.astype(self._type))
+        return self._start[run] + letters - self._before[run]
 
 
 class Coverage:
@@ -215,7 +228,7 @@ class Coverage:
             places = bounds[spans.doc] + edges
         else:
             places = bounds[self._tokens.bounds[spans.doc] + edges]
-        start, end = self.letters.before[places].astype(np.int64)
+        start, end = map(self.letters.before, places)
         return start, end
 
 
