@@ -71,8 +71,10 @@ def _as_span_jsonl(sample: Sample) -> Proposal | None:
 
 
 def _may_count_words(record: Mapping[str, Any], key: str) -> bool:
-    ends = (span.get("end") for span in record[key][:10])
-    return all(type(end) is int and end <= len(str(record.get("text")).split()) for end in ends)
+    """Whether no span of a record ends beyond its number of words."""
+    words = len(str(record.get("text")).split())
+    ends = (span.get("end") if type(span) is dict else None for span in reversed(record[key]))
+    return all(type(end) is int and end <= words for end in ends)
 
 
 @lru_cache(maxsize=64)
