@@ -231,6 +231,8 @@ def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
         return
     if pred.tagging is None and pred.spans.label_counts() != gold.spans.label_counts():
         return
+    if not pred.has_text and pred.unit == gold.unit == "char":
+        pred = replace(pred, texts=gold.texts)  # Entities are compared by their strings.
     own, golds = Entities.of(pred), Entities.of(gold)
     if pred.tagging is None:
         is_copy = own.found == golds.found

@@ -503,6 +503,13 @@ def test_gold_beside_predictions_that_are_not_understood_is_not_scored_against_i
         counts(gold, [each | {"bert": [0.5, 0.25]} for each in gold])
 
 
+@pytest.mark.parametrize("key", ["spans", "ents"])
+def test_a_copy_of_gold_is_noticed_in_predictions_without_text(key):
+    gold = [{"text": each.text, "spans": spans(each.gold)} for each in DOCS]
+    with pytest.raises(InputError, match="hold gold's own entities"):
+        counts(gold, [{key: each["spans"], "bert": [0.5, 0.25]} for each in gold])
+
+
 def test_ranges_are_offsets_under_any_name():
     assert counts(records(DOCS, "ranges in a string", pred="llm_response")) == RIGHT
     rows = [

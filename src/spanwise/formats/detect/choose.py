@@ -278,6 +278,8 @@ def _reading(
     if is_guess and side == "pred" and not is_named:
         alike = [x for x, found in differing.items() if own and found and own.is_like(found)]
         passed_over = [each.choice(side) for each in differing if each.leaning > 0 or each in alike]
+        if not passed_over and _has_other_predictions(chosen, sample):
+            passed_over = [choice(side, tag_column=chosen.name)]
     idle_paths, idle = _idle_paths(sample, chosen), set()
     if len(idle_paths) == len(sample.stated):
         idle_paths, idle = [], {"field"}
@@ -295,6 +297,12 @@ def _reading(
         "" if chosen.is_confirmed else _conversion(sample),
         frozenset(idle | ({"span_group"} - {*chosen.options})),
     )
+
+
+def _has_other_predictions(chosen: Proposal, sample: Sample) -> bool:
+    """Whether a key that is not read holds lists, and is named as predictions are."""
+    others = (each for each in sample.fields if chosen.keys.isdisjoint(path_of(each.path).roots))
+    return any(each.flat and vocabulary.leaning(each.path) > 0 for each in others)
 
 
 def _is_named_for(proposal: Proposal, side: Side) -> bool:
