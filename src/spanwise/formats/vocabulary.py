@@ -110,7 +110,7 @@ _PLACE_WORDS = {"offset", "offsets", "range", "ranges", "interval", "indices", "
 FRAGMENT_KEYS = ("fragments", "offsets", "span", "position", "pos")
 LABEL_KEYS = (
     *("label", "entity_group", "entity_type", "entity_label", "type", "labels", "tag"),
-    *("category", "class", "extraction_class", "ner", "entity"),
+    *("category", "class", "kind", "extraction_class", "ner", "entity"),
 )
 USUAL_LABELS = {
     *("PER", "PERSON", "ORG", "ORGANIZATION", "ORGANISATION", "LOC", "LOCATION", "GPE", "MISC"),
@@ -163,7 +163,7 @@ _RUN_TOGETHER = re.compile("pred(?!icate|ecessor|efined)")
 _OUTCOMES = ("positive", "positives", "negative", "negatives", "wrong", "false", "missed", "errors")
 """A name such as true_positives speaks of a result, and of neither side."""
 _OUTCOME = re.compile(
-    "((?P<tp>tp|true_positive|matched)|(?P<fp>fp|false_positive|spurious|extra)"
+    "((?P<tp>tp|true_positive|matched|correct|hit)|(?P<fp>fp|false_positive|spurious|extra)"
     "|(?P<fn>fn|false_negative|missed|missing))(s|_spans|_entities|_ents)?"
 )
 WEAK_PRED_WORDS = ("model", "hypothesis", "hypotheses")

@@ -42,6 +42,7 @@ _ENOUGH_ITEMS, _MOST_TEXTS = 200, 4
 _PROMPTS = ("prompt", "instruction", "template")
 _RAW_REPLY = re.compile("```|</think>")
 """What models write, and nobody puts into gold."""
+_SURE_REPLY = re.compile("```json|</think>")
 _OFTEN_GOLD = ("label", "labels", "ner_tags", "ner_labels", "y")
 """Beside a second opinion that is called something else, these are gold."""
 _NO_REPLIES = ("label", "labels", "spans", *TAG_KEYS, *vocabulary.WEAK_PRED_WORDS)
@@ -189,11 +190,13 @@ class _Documents:
 
     def _label_columns(self) -> Iterator[Proposal]:
         """Sides that each have a column for each label, such as `gold_PER` and `pred_PER`."""
-        for side in (GOLD, PRED):
+        if all(vocabulary.span_keys(tuple(self.sample.keys))[:2]):
+            return  # A row with offsets is a span.
+        for side in (GOLD, PRED, GOLD // 2, PRED // 2):
             pairs = []
             for column in (x for x in self.sample.fields if leaning(x.path) == side):
                 label = "_".join(x for x in re.findall(r"[^\W_]+", column.path) if not leaning(x))
-                if label and not column.is_nested:
+                if label and not column.is_nested and column is not self.text:
                     pairs.append(f"{step_to(label)}: {column.path}")
             if len(pairs) > 1:
                 found = self._spans(self.sample.at(f"{{{', '.join(pairs)}}}"), Naming.NONE)
@@ -283,7 +286,11 @@ class _Documents:
         if not is_expected and (found or field.tags or field.are_labels or not field.has_strings):
             return []
         pairs = zip(field.stored[:20], self.texts, strict=False)
-        answers = share(self.sample.is_reply(value, text) for value, text in pairs if value)
+        answers = share(
+            bool(_SURE_REPLY.search(str(value))) or self.sample.is_reply(value, text)
+            for value, text in pairs
+            if value
+        )
         is_reply = is_expected or answers >= 0.3
         return [self._proposal("reply", field, naming, answers > 0)] if is_reply else []
 

@@ -357,8 +357,12 @@ def _row_proposal(
     if owner is None and text is None:
         rest = _other_columns(sample, layout)
         owner = next((each for each in rest if each.hints(*_OWNERS)), None)
-        if owner is None and rest and "start" in layout.paths:
-            owner, is_confirmed = rest[0], False
+        clashes = sum(each.clashes() for each in alike)
+        if owner is None and rest and (clashes or "start" in layout.paths):
+            # The column of documents is one that parts the spans that cannot share a text.
+            parting = [x for x in rest if x.variety < 1 and not x.holds(float) and clashes]
+            parting = [x for x in parting if not any(each.clashes(x.path) for each in alike)]
+            owner, is_confirmed = (parting or rest)[0], is_confirmed and len(parting) == 1
     elif owner and text and "id" not in known and _numbers_rows(sample, owner, text, layout):
         summary = f"{quote(owner.path)} differs on every row, so rows are grouped by their text."
         advice = "Call the column doc_id if each row is a document."

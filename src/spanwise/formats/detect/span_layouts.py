@@ -232,6 +232,27 @@ class SpanLayout:
             return Fit.IN_TOKENS
         return Fit.NONE if any(each.text is not None for each in spans) else Fit.IN_ORDER
 
+    def clashes(self, document: str | None = None) -> int:
+        """How many spans cannot lie in one text with the last that has their start.
+
+        They spell another string or, with none, repeat it. The column `document` parts the texts.
+        """
+        if "start" not in self.parts:
+            return 0
+        other = self.parts.get("end") or self.parts.get("length")
+        owner = next((each for each in self.items.columns if each.path == document), None)
+        columns = (owner, self.parts["start"], other, *map(self.parts.get, ("label", "string")))
+        blank = [""] * len(self.items.values)
+        rows = zip(*(map(str, each.values) if each else blank for each in columns), strict=True)
+        seen: dict[tuple[str, str], tuple[str, str, str]] = {}
+        count = 0
+        for own, start, end, label, string in rows:
+            if last := seen.get((own, start)):
+                differs = not (string.startswith(last[2]) or last[2].startswith(string))
+                count += differs or (not string and last[:2] == (end, label))
+            seen[own, start] = end, label, string
+        return count
+
     @property
     def is_named_for_tokens(self) -> bool:
         return "start" in self.parts and self.parts["start"].hints(*_TOKEN)
@@ -487,7 +508,8 @@ def _labellings(layout: SpanLayout) -> list[SpanLayout]:
         for each in items.columns
         if each not in (named, *layout.parts.values())
         and (each.are_labels or (each.numbers and each.hints(*_LABEL)))
-        and not each.hints(*_NOT_LABELS)
+        and (each.hints("label") or not each.hints(*_NOT_LABELS))
+        and not each.path.startswith("_")
         and attribute_name(each.name) not in ("kb_id", "entity_id")
     ]
 

@@ -23,7 +23,7 @@ from spanwise.core.notices import Notice
 from spanwise.core.text import in_prose
 from spanwise.formats.source import SPLIT_FILE, Source
 from spanwise.formats.tables.sheets import TITLE_LINES, IsHeader, Row, Sheet
-from spanwise.formats.vocabulary import side_of
+from spanwise.formats.vocabulary import leaning, side_of
 
 Cells = dict[int, dict[int, str]]
 """The text of the cells that hold any, by row and column."""
@@ -161,6 +161,8 @@ def _chosen(
     filled = [sheet.title for sheet in book.worksheets if any(_filled(sheet))]
     if stated is None:
         found = [title for title in filled if side and side_of(title) == side] or filled
+        if side and len(found) == 2 and leaning(found[0]) * leaning(found[1]) < 0:
+            found = [title for title in found if (leaning(title) > 0) == (side == "pred")]
         found = [x for x in found if is_header and _has_header(book[x], is_header)] or found
     else:
         found = [title for title in titles if title.casefold() == str(stated).casefold()]

@@ -1,0 +1,95 @@
+"""Results files in layouts that scripts invent. Each has 2 hits, 1 false alarm and 2 misses."""
+
+import json
+
+import openpyxl
+import pytest
+
+import spanwise
+
+TEXTS = {"a": "Ivo left Tarn", "b": "Ada left Orm", "c": "Ivo left Fenn"}
+GOLD = [("a", 0, 3, "PER"), ("a", 9, 13, "LOC"), ("b", 0, 3, "PER"), ("c", 0, 3, "PER")]
+PRED = [("a", 0, 3, "PER"), ("b", 0, 3, "PER"), ("c", 9, 13, "LOC")]
+
+
+def string(span):
+    return TEXTS[span[0]][span[1] : span[2]]
+
+
+def counts(*inputs):
+    score = spanwise.evaluate(*inputs)["strict"]
+    return score.tp, score.fp, score.fn
+
+
+def rows(spans, **more):
+    names = ("ticket", "start", "end", "label")
+    return [dict(zip(names, span, strict=True), value=string(span), **more) for span in spans]
+
+
+def test_a_column_of_any_name_parts_spans_that_cannot_share_a_text():
+    assert counts(rows(GOLD, source="human") + rows(PRED, source="model")) == (2, 1, 2)
+
+
+def test_spans_of_one_text_are_not_parted_by_a_remark():
+    marked = [("a", 0, 3, "PER"), ("a", 4, 8, "ACT"), ("a", 9, 13, "LOC")]
+    table = [
+        {"start": span[1], "end": span[2], "label": span[3], "remark": remark}
+        for span, remark in zip(marked, ("sure", "sure", "unsure"), strict=True)
+    ]
+    assert len(spanwise.read(table)) == 1
+
+
+def test_an_outer_join_of_both_sides():
+    def side(span, spans, name):
+        has = span in spans
+        return {f"text_{name}": has and string(span), f"label_{name}": has and span[3]}
+
+    table = [
+        {"doc": span[0], "start": span[1], "end": span[2]}
+        | {k: x or None for k, x in (side(span, GOLD, "gt") | side(span, PRED, "model")).items()}
+        | {"_merge": "both" if span in GOLD and span in PRED else "one"}
+        for span in sorted({*GOLD, *PRED})
+    ]
+    assert counts(table) == (2, 1, 2)
+
+
+def test_lists_of_correct_missed_and_spurious_spans():
+    gold, pred = set(GOLD), set(PRED)
+    kinds = {"correct": gold & pred, "missed": gold - pred, "spurious": pred - gold}
+    records = [
+        {"text": text} | {kind: [x[1:] for x in kinds[kind] if x[0] == name] for kind in kinds}
+        for name, text in TEXTS.items()
+    ]
+    assert counts(records) == (2, 1, 2)
+
+
+def test_a_column_for_each_label_where_a_name_only_hints_at_the_side():
+    def cells(name, spans, side):
+        own = {span[3]: string(span) for span in spans if span[0] == name}
+        return {f"{label}_{side}": own.get(label) for label in ("PER", "LOC")}
+
+    table = [
+        {"text": text} | cells(name, GOLD, "actual") | cells(name, PRED, "extracted")
+        for name, text in TEXTS.items()
+    ]
+    assert counts(table) == (2, 1, 2)
+
+
+@pytest.mark.parametrize("order", [("Manual", "Model"), ("Model", "Manual")])
+def test_two_sheets_whose_names_hint_at_the_sides(tmp_path, order):
+    book = openpyxl.Workbook()
+    for title in order:
+        sheet = book.create_sheet(title)
+        for row in [("doc_id", "start", "end", "label"), *(GOLD if title == "Manual" else PRED)]:
+            sheet.append(row)
+    book.save(tmp_path / "both.xlsx")
+    assert counts(tmp_path / "both.xlsx") == (2, 1, 2)
+
+
+def test_replies_with_reasoning_under_any_key():
+    def listed(name, spans, key):
+        return [{"name": string(x), key: x[3]} for x in spans if x[0] == name]
+
+    gold = [{"text": text, "ents": listed(name, GOLD, "kind")} for name, text in TEXTS.items()]
+    answers = (json.dumps(listed(name, PRED, "type")) for name in TEXTS)
+    assert counts(gold, [{"resp": f"<think>Hm.</think>{each}"} for each in answers]) == (2, 1, 2)
