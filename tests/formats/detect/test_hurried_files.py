@@ -93,3 +93,23 @@ def test_replies_with_reasoning_under_any_key():
     gold = [{"text": text, "ents": listed(name, GOLD, "kind")} for name, text in TEXTS.items()]
     answers = (json.dumps(listed(name, PRED, "type")) for name in TEXTS)
     assert counts(gold, [{"resp": f"<think>Hm.</think>{each}"} for each in answers]) == (2, 1, 2)
+
+
+def test_a_data_frames_tsv_with_inline_tags_for_each_side(tmp_path):
+    def marked(name, spans):
+        text = TEXTS[name]
+        for span in (x for x in spans if x[0] == name):
+            text = text.replace(string(span), f"<{span[3]}> {string(span)} </{span[3]}>")
+        return text
+
+    lines = [
+        f"{n}\t{TEXTS[x]}\t{marked(x, GOLD)}\t{marked(x, PRED)}\n" for n, x in enumerate(TEXTS)
+    ]
+    (tmp_path / "out.tsv").write_text("\tText\tActual Text\tGenerated Text\n" + "".join(lines))
+    assert counts(tmp_path / "out.tsv") == (2, 1, 2)
+
+
+@pytest.mark.parametrize("amount", ["$ 4,500", "40,000"])
+def test_an_amount_beside_its_label_is_no_range(amount):
+    record = {"text": f"Ivo owes {amount}", "gold": f"PER: Ivo\nMONEY: {amount}"}
+    assert counts([record | {"pred": f"MONEY: {amount}\nLOC: Ivo"}]) == (1, 1, 1)

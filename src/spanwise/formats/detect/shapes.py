@@ -28,7 +28,10 @@ _TUPLES = {
 }
 """The usual order of a span's parts, by which of them are strings and which numbers."""
 _IN_BRACKETS = re.compile(r"(.+?)\s*[(\[<]([^\W\d][\w -]*)[)\]>]", re.S)
-_WITH_RANGE = re.compile(r"(?:([^\W\d]\w*)\W+)?(\d+) ?[-:, ] ?(\d+)(?:\W+([^\W\d][\w-]*))?[)\]]?")
+_WITH_RANGE = re.compile(
+    r"(?:([^\W\d]\w*)[^\w$€£¥]+)?(\d+) ?[-:, ] ?([1-9]\d*|0)(?:\W+([^\W\d][\w-]*))?[)\]]?"
+)
+"""A label before or after two offsets. An amount such as $ 4,500 or 40,000 is no range."""
 _JOINTS = ("|", "\t", "->", "=", ":", "/", " - ")
 
 

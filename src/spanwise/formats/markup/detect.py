@@ -17,7 +17,8 @@ _ENTITY_ELEMENT = re.compile(
 )
 _MAY_BE_INLINE = re.compile(r"</|<END>|<e_|\[/|\][({\[]|##")
 _TABBED_ROW = re.compile(r"\t\S*\t?$")
-_TABLE_HEADER = re.compile(r'("?\w[\w ]*"?\t|"?\w+"?[,;])+"?\w+"?\s*$')
+# The first cell is empty above a data frame's index.
+_TABLE_HEADER = re.compile(r'[\t,;]?("?\w[\w ]*"?\t|"?\w+"?[,;])+"?\w+( [A-Z]\w*)?"?\s*$')
 _LOOKED_AT = 200
 """Of a folder's files, for one that shows what the others are."""
 
