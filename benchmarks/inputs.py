@@ -143,7 +143,7 @@ def labelled_files(folder: Path, documents: int, labels: int) -> list[Path]:
                     for at, label in enumerate(row)
                     if not missed[doc, at]
                 ]
-                text = "".join(f"N{5 * doc + at:04x} Smith and " for at in range(5))
+                text = "".join(f"N{(5 * doc + at) % 16**4:04x} Smith and " for at in range(5))
                 print(json.dumps({"id": doc, "text": text, "spans": spans}), file=file)
     return paths
 

@@ -118,3 +118,19 @@ def test_such_a_baseline_holds_after_converting_gold(tmp_path, names):
     spanwise.convert([GOLD[0], record("In Oslo", (0, 7, "LOC"))], second)
     with pytest.raises(spanwise.InputError, match="other gold"):
         spanwise.evaluate(second, second, baseline=baseline)
+
+
+@pytest.mark.parametrize(("separator", "inside"), [(" ", "\x01"), ("\t", " "), (",", "\u2009")])
+def test_a_column_file_has_the_digests_of_its_words(tmp_path, separator, inside):
+    rng = random.Random(0)
+    words = ["Ada", "Łódź", "東京", "#tag", f"New{inside}York", f"é{inside}😀", "of"]
+    gold = [
+        {"tokens": rng.choices(words, k=6), "tags": rng.choices(["O", "B-PER", "B-LOC"], k=6)}
+        for _ in range(30)
+    ]
+    rows = (map(separator.join, zip(*each.values(), strict=True)) for each in gold)
+    path = tmp_path / "gold.conll"
+    path.write_text("\n\n".join(map("\n".join, rows)) + "\n", encoding="utf-8")
+    read, given = (spanwise.evaluate(each, each).to_dict()["gold_digests"] for each in (path, gold))
+    assert read == given
+    assert "spans" in read

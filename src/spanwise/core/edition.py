@@ -102,14 +102,22 @@ def _printed_lengths(words: Any) -> Ints:
         return np.diff(edges - np.searchsorted(_blanks("".join(words)), edges))
     first = words.start.min()
     data = np.frombuffer(words.data, np.uint8)[first : words.end.max()]
-    # Read as signed, the bytes of characters beyond ASCII are negative. Each counts on its first.
-    is_printed, wide = data.view(np.int8) > ord(" "), np.flatnonzero(data > 0x7F)
-    leads = wide[data[wide] >= 0xC0]
-    is_printed[leads] = True
-    is_printed[leads.take(_blanks(data[wide].tobytes().decode(errors="ignore")))] = False
-    before = np.zeros(len(data) + 1, np.uint32)
-    np.cumsum(is_printed, dtype=np.uint32, out=before[1:])
-    return before[words.end - first] - before[words.start - first]
+    uncounted, lengths = first + _uncounted_bytes(data, words.separators), words.end - words.start
+    if len(uncounted):
+        lengths -= np.searchsorted(uncounted, words.end) - np.searchsorted(uncounted, words.start)
+    return lengths
+
+
+def _uncounted_bytes(data: Ints, separators: Iterable[int]) -> Ints:
+    """The places of the UTF-8 bytes that start no printed character, without the separators."""
+    is_unusual = data.view(np.int8) <= ord(" ")  # Bytes beyond ASCII are negative as int8.
+    for separator in separators:
+        is_unusual &= data != separator
+    places = np.flatnonzero(is_unusual)
+    found = data[places]
+    leads = np.flatnonzero(found >= 0xC0)
+    blanks = _blanks(found[found > 0x7F].tobytes().decode(errors="ignore"))
+    return np.delete(places, np.delete(leads, blanks))
 
 
 def _blanks(text: str) -> Ints:

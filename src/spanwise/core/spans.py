@@ -146,10 +146,11 @@ class Spans:
         """The rows that have any of these attributes."""
         if self.attributes is None:
             return []
-        wanted, given = set(names), self.attributes.tolist()
-        if all(map(wanted.isdisjoint, filter(None, given))):
+        given = self.attributes.tolist()
+        found = {name for name in names for each in given if each and name in each}
+        if not found:
             return []
-        return [row for row, each in enumerate(given) if each and not wanted.isdisjoint(each)]
+        return [row for row, each in enumerate(given) if each and not found.isdisjoint(each)]
 
     def moved(self, move: Move, chosen: Bools | None = None) -> Spans:
         """The spans at other offsets, with their fragments and alternatives.

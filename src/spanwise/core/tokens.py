@@ -21,6 +21,8 @@ class PackedWords:
     data: bytes
     start: Ints
     end: Ints
+    separators: frozenset[int] = frozenset()
+    """Bytes that are known to lie only between words."""
 
     def __len__(self) -> int:
         return len(self.start)
@@ -30,7 +32,7 @@ class PackedWords:
         return [self.data[start:end].decode("utf-8", "replace") for start, end in edges]
 
     def take(self, rows: slice | Ints) -> PackedWords:
-        return PackedWords(self.data, self.start[rows], self.end[rows])
+        return PackedWords(self.data, self.start[rows], self.end[rows], self.separators)
 
     def joined(self, lengths: Ints) -> list[str]:
         """Each run of this many words, joined by spaces. All are decoded in one call."""
@@ -72,6 +74,7 @@ class PackedWords:
             b"".join(part.data for part in parts),
             np.concatenate([part.start + shift for part, shift in shifted]),
             np.concatenate([part.end + shift for part, shift in shifted]),
+            frozenset.intersection(*(part.separators for part in parts)),
         )
 
 

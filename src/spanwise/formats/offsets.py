@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -233,9 +234,9 @@ def _is_exact(corpus: Corpus, mended: Bools) -> bool:
 def _by_word_edges(corpus: Corpus) -> Corpus:
     """Convert spans without stored text that cut words, and would not in one other counting."""
     shown = {}
-    for counting, moved, before, after in _trials(corpus, COUNTINGS, _whole_words):
+    for counting, moved, _, after in _trials(corpus, COUNTINGS, _whole_words):
         least = 2 if counting in IN_TOKENS and corpus.tokens else _LEAST_MENDED.get(counting)
-        if moved >= (least or _MANY_MENDED) and after >= 0.9 * moved and before <= 0.3 * moved:
+        if moved >= (least or _MANY_MENDED) and after >= 0.9 * moved:
             shown[counting] = moved
     # Any span covers whole words when counted in tokens, so the other countings say more.
     of_characters = _fitting(corpus, (each for each in shown if each not in IN_TOKENS))
@@ -270,26 +271,28 @@ def _trials(
 ) -> Iterator[_Trial]:
     """Try each counting on the first spans that it may move, unless those pass as they are.
 
-    Only spans with nothing but their offsets to go by are tried.
+    Only spans with nothing but their offsets to go by are tried, and only where few of those that
+    move passed before.
     """
     spans = corpus.spans
     is_known = corpus.tagging or spans.settled is not None or spans.stated_text is not None
     if is_known or corpus.unit != "char" or corpus.texts is None:
         return
     texts, all_texts = corpus.texts, "\n".join(filter(None, corpus.texts))
-    bounds, passed = bounds_of(np.bincount(spans.doc, minlength=len(texts))), set()
+    bounds = bounds_of(np.bincount(spans.doc, minlength=len(texts)))
+    as_they_are = cache(lambda rows: test(corpus, np.array(rows)))  # Most countings share a sample.
     for counting in (each for each in countings if may_differ(each, all_texts)):
         docs = (doc for doc, text in enumerate(texts) if may_differ(counting, text or ""))
         first = tuple(
             islice((row for doc in docs for row in range(bounds[doc], bounds[doc + 1])), _SAMPLE)
         )
-        if not first or first in passed or (before := test(corpus, rows := np.array(first))).all():
-            passed.add(first)  # Most countings have the same sample.
+        if not first or (before := as_they_are(first)).all():
             continue
-        sample = corpus.with_spans(spans.take(rows))
+        sample = corpus.with_spans(spans.take(np.array(first)))
         converted = recounted(sample, counting)[0]
-        moved, after = _moved(sample, converted), test(converted, np.arange(len(rows)))
-        yield _Trial(counting, moved.sum(), before[moved].sum(), after[moved].sum())
+        moved = np.flatnonzero(_moved(sample, converted))
+        if len(moved) and before[moved].sum() <= 0.3 * len(moved):
+            yield _Trial(counting, len(moved), before[moved].sum(), test(converted, moved).sum())
 
 
 def _whole_words(corpus: Corpus, rows: Ints) -> Bools:

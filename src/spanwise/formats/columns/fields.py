@@ -104,14 +104,14 @@ def find_fields(data: bytes, first_line: int, layout: Layout, tags: Sequence[int
     origin, odd_rows = first_field.take(token_lines), np.searchsorted(token_lines, odd_lines)
     others = layout.token, layout.sentence, layout.document, layout.annotator, layout.kb
     wanted = {*tags, *others, 0 if layout.restart or layout.keys else None}
-    columns = {}
+    columns, separators = {}, frozenset(b"\t\n" if layout.separator else b"\t\n ")
     for field in {layout.field(column) for column in wanted if column is not None}:
         shift = min(field, max(len(cuts) - 1, 0))
         start, end = (edges[shift:].take(origin, mode="clip") for edges in (starts, cuts))
         if field >= layout.width:
             end = np.where(widths.take(token_lines) > field, end, start)
         start[odd_rows], end[odd_rows] = odd_edges[field:-1:width], odd_edges[field + 1 :: width]
-        columns[field] = PackedWords(data, start, end)
+        columns[field] = PackedWords(data, start, end, separators)
     breaks = np.flatnonzero(blank) + first_line
     return Fields(token_lines + first_line, breaks, notes, markup, columns)
 

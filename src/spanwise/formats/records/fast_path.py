@@ -204,9 +204,13 @@ def _attributes(parts: Columns, names: AttributeNames) -> list[Any] | None:
         return None
     keys, attributes = zip(*names, strict=True)
     columns = [parts[key] for key in keys]
-    rows = zip(*columns, strict=True)
     are_plain = all(_are_all(each, str, int, bool, list) for each in columns)
     if are_plain and NESTED_ATTRIBUTES not in keys and len({*attributes}) == len(attributes):
-        return list(map(dict, map(zip, repeat(attributes), rows)))
+        plain: list[dict[str, Any]] = [{} for _ in columns[0]]
+        for name, values in zip(attributes, columns, strict=True):
+            for own, value in zip(plain, values, strict=True):
+                own[name] = value
+        return plain
+    rows = zip(*columns, strict=True)
     found = [read_attributes(dict(zip(keys, row, strict=True)), names) for row in rows]
     return found if any(found) else None
