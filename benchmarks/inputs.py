@@ -135,15 +135,15 @@ def labelled_files(folder: Path, documents: int, labels: int) -> list[Path]:
             for doc, row in enumerate(drawn):
                 spans = [
                     {
-                        "start": 16 * at,
-                        "end": 16 * at + (5 if shortened[doc, at] else 11),
+                        "start": 18 * at,
+                        "end": 18 * at + (7 if shortened[doc, at] else 13),
                         "label": f"L{label}",
                         **({"score": round(float(rng.random()), 3)} if side else {}),
                     }
                     for at, label in enumerate(row)
                     if not missed[doc, at]
                 ]
-                text = "".join(f"N{(5 * doc + at) % 16**4:04x} Smith and " for at in range(5))
+                text = "".join(f"N{5 * doc + at:06x} Smith and " for at in range(5))
                 print(json.dumps({"id": doc, "text": text, "spans": spans}), file=file)
     return paths
 

@@ -55,7 +55,7 @@ def settle_placeholders(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
 
 def without_markers(gold: Corpus) -> Corpus:
     """`settle_placeholders` for gold that has no predictions."""
-    return settle_placeholders(gold, replace(gold, tokens=None))[0]
+    return settle_placeholders(gold, replace(gold, tokens=None))[0] if len(gold) else gold
 
 
 def without_marker_words(corpus: Corpus) -> Corpus:

@@ -214,7 +214,9 @@ def alone(corpus: Corpus, options: Options) -> Corpus:
 def idle_reading_options(options: Options, gold: Corpus, pred: Corpus) -> Iterator[Notice]:
     """Notices of reading options that had no effect on any side that they were given for."""
     for name, why in _WITHOUT_USE.items():
-        given = [getattr(side, name) for side in (options.gold, options.pred)]
+        given = getattr(options.gold, name), getattr(options.pred, name)
+        if not any(given):
+            continue
         idle = [name in side.idle for side in (gold, pred)]
         flag = name.replace("_", "-")
         if given[0] and given[0] == given[1] and all(idle):
