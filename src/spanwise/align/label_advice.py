@@ -32,7 +32,7 @@ def label_notices(
     """
     gold, pred = _label_counts(tally)
     only_gold, only_pred = sorted(gold.keys() - pred.keys()), sorted(pred.keys() - gold.keys())
-    how = label_advice(tally, may_leave_out=not are_secrets)
+    how = label_advice(tally, may_leave_out=not are_secrets) if only_gold or only_pred else ""
     keys = set(map(label_key, (*gold, *pred)))
     unused = sorted(label for label in set(wanted or ()) if label_key(label) not in keys)
     return [

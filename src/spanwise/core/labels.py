@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 EVERY_LABEL = "*"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def label_key(label: str) -> str:
     """What the spellings of one label share: it has no case, spaces, hyphens or underscores."""
     return re.sub(r"[\s_-]", "", normalize("NFKC", label)).casefold() or label

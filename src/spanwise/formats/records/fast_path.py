@@ -10,7 +10,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
-from operator import attrgetter
+from operator import attrgetter, is_
 from types import NoneType
 from typing import Any
 
@@ -147,6 +147,11 @@ def _beside(columns: Columns, keys: Keys, is_table: bool) -> tuple[Sequence[Any]
     names = [name for name in (keys.meta, *keys.further, *keys.unscored) if name is not None]
     if not names or (names == [keys.meta] and _are_all(columns[keys.meta], dict, NoneType)):
         return columns.get(keys.meta, ()), ()
+    first = {name: columns[name][0] for name in names}
+    if all(all(map(is_, columns[name], repeat(first[name]))) for name in names):
+        meta, unscored = keys.beside(first, is_table)
+        if not meta:  # Each document's metadata has to be its own.
+            return (), [unscored] * len(columns[names[0]])
     rows = zip(*(columns[name] for name in names), strict=True)
     both = [keys.beside(dict(zip(names, row, strict=True)), is_table) for row in rows]
     return [meta for meta, _ in both], [unscored for _, unscored in both]
