@@ -6,30 +6,31 @@ import contextlib
 import io
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from spanwise.cli.app import main
 
-from harness import SPANWISE, Row, best_time, parsing_time, ratio, run_command
+from harness import SPANWISE, Row, in_turns, parsing, run_command
 from inputs import labelled_files, linked_files
 
 
-def _command_time(*arguments: object) -> float:
-    """The time in this process, which leaves start-up out."""
-
-    def run() -> None:
-        sink = io.StringIO()
-        with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):
-            try:
-                main(list(map(str, arguments)))
-            except SystemExit as stop:
-                assert not stop.code, sink.getvalue()
-
-    return best_time(run, 2)
+def _run(*arguments: object) -> None:
+    """Run a command in this process, which leaves start-up out."""
+    sink = io.StringIO()
+    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as stop:
+            assert not stop.code, sink.getvalue()[:2000]
 
 
-def _against_parsing(case: str, command: str, paths: list[Path], *flags: str) -> Row:
-    return ratio(case, _command_time(command, *paths, *flags), "`json.loads`", parsing_time(*paths))
+def _against_parsing(case: str, command: str, paths: list[Path], *flags: object) -> Row:
+    """Files among the flags count towards the floor too."""
+    inputs = [each for each in (*paths, *flags) if isinstance(each, Path)]
+    return in_turns(
+        case, partial(_run, command, *paths, *flags), "`json.loads`", parsing(*inputs), 3
+    )
 
 
 def _commands(scale: float, scratch: Path) -> Iterator[Row]:
@@ -57,11 +58,10 @@ def _modes(scale: float, scratch: Path) -> Iterator[Row]:
 def _pages(scale: float, scratch: Path) -> Iterator[Row]:
     documents = max(100, int(5_000 * scale))
     *paths, other = labelled_files(scratch, documents, 10)
-    output = ("-o", scratch / "report.html")
-    plain = _command_time("report", *paths, *output)
-    yield ratio(f"`report`, {documents:,} documents", plain, "`json.loads`", parsing_time(*paths))
-    full = _command_time("report", *paths, "--pii", "--compare", other, *output)
-    yield ratio("`report --pii --compare`", full, "`json.loads`", parsing_time(*paths, other))
+    output = f"--output={scratch / 'report.html'}"
+    yield _against_parsing(f"`report`, {documents:,} documents", "report", paths, output)
+    flags = ("--pii", "--compare", other, output)
+    yield _against_parsing("`report --pii --compare`", "report", paths, *flags)
 
 
 def _chain(scale: float, scratch: Path) -> Iterator[Row]:

@@ -14,7 +14,7 @@ import spanwise
 import spanwise.compat.nervaluate
 import spanwise.compat.seqeval.metrics
 
-from harness import SPANWISE, Row, best_time, ratio, run_command
+from harness import SPANWISE, Row, best_time, in_turns, ratio, run_command
 from inputs import LABELS, column_file, tag_lists, tagged_files
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -23,29 +23,28 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 def _lists(scale: float, scratch: Path) -> Iterator[Row]:
     tokens = int(10**6 * scale)
     sides, size = tag_lists(tokens), f"{tokens:,} tokens as lists"
-    evaluate = best_time(partial(spanwise.evaluate, *sides), 9)
-    for name in ("classification_report", "f1_score"):
-        ours, theirs = (
-            getattr(module, name) for module in (spanwise.compat.seqeval.metrics, seqeval.metrics)
-        )
-        peer = best_time(partial(theirs, *sides), 2)
-        yield ratio(f"`evaluate`, {size}", evaluate, f"seqeval's `{name}`", peer)
-        yield ratio(f"Drop-in `{name}`, {size}", best_time(partial(ours, *sides)), "seqeval", peer)
-    batch = [side[:32] for side in sides]
-    few, peer = (best_time(partial(f1_score, *batch), 30) for f1_score in (ours, theirs))
-    yield ratio("Drop-in `f1_score`, 32 sentences", few, "seqeval", peer)
-    drop_in, peer = (
-        best_time(lambda module=module: module.Evaluator(*sides, LABELS).evaluate(), 2)
+    evaluate, drop_in = partial(spanwise.evaluate, *sides), spanwise.compat.seqeval.metrics
+    report = partial(seqeval.metrics.classification_report, *sides)
+    yield in_turns(f"`evaluate`, {size}", evaluate, "seqeval's `classification_report`", report, 3)
+    ours, peer = (
+        lambda module=module: module.Evaluator(*sides, LABELS).evaluate()
         for module in (spanwise.compat.nervaluate, nervaluate)
     )
-    yield ratio(f"`evaluate`, {size}", evaluate, "nervaluate", peer)
-    yield ratio(f"Drop-in `Evaluator`, {size}", drop_in, "nervaluate", peer)
+    yield in_turns(f"`evaluate`, {size}", evaluate, "nervaluate", peer, 3)
+    yield in_turns(f"Drop-in `Evaluator`, {size}", ours, "nervaluate", peer, 2)
+    for name, case, given, repeats in (
+        ("classification_report", size, sides, 2),
+        ("f1_score", size, sides, 3),
+        ("f1_score", "32 sentences", [side[:32] for side in sides], 10),
+    ):
+        ours, peer = (partial(getattr(each, name), *given) for each in (drop_in, seqeval.metrics))
+        yield in_turns(f"Drop-in `{name}`, {case}", ours, "seqeval", peer, repeats)
 
 
 def _columns(scale: float, scratch: Path) -> Iterator[Row]:
     tokens = int(10**7 * scale)
     path = column_file(scratch, tokens)
-    peer = run_command([sys.executable, "-m", "conlleval", path], 1)
+    peer = run_command([sys.executable, "-m", "conlleval", path], 2)
     for command in ("score", "conlleval"):
         ours = run_command([*SPANWISE, command, path])
         case = f"`spanwise {command}`, a file of {tokens:,} tokens, in {ours.megabytes:.0f} MB"

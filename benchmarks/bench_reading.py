@@ -14,15 +14,15 @@ import pandas as pd
 
 import spanwise
 
-from harness import Row, best_time, parsing_time, ratio
+from harness import Row, Work, in_turns, parsing
 from inputs import brat_folders, linked_files, names, span_files
 
 TEXT = "Ada Marsh left Tarn Bank for good"
 TAGS = ("B-PER", "I-PER", "O", "B-ORG", "I-ORG", "O", "O")
 
 
-def _scoring_time(*paths: Path, **options: object) -> float:
-    return best_time(lambda: spanwise.evaluate(*paths, **options).to_dict())
+def _scoring(*paths: Path) -> Work:
+    return lambda: spanwise.evaluate(*paths).to_dict()
 
 
 def _jsonl(scale: float, scratch: Path) -> Iterator[Row]:
@@ -34,7 +34,7 @@ def _jsonl(scale: float, scratch: Path) -> Iterator[Row]:
             linked_files(scratch, 3 * documents),
         ),
     ):
-        yield ratio(case, _scoring_time(*paths), "`json.loads`", parsing_time(*paths))
+        yield in_turns(case, _scoring(*paths), "`json.loads`", parsing(*paths))
 
 
 def _pandas(scale: float, scratch: Path) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def _pandas(scale: float, scratch: Path) -> Iterator[Row]:
     frame.to_csv(table)
     lines.write_text("".join(json.dumps(row) + "\n" for row in frame.to_dict("records")))
     case = f"A CSV from pandas, {documents:,} documents with lists of spans"
-    yield ratio(case, _scoring_time(table), "`json.loads` on JSON Lines", parsing_time(lines))
+    yield in_turns(case, _scoring(table), "`json.loads` on JSON Lines", parsing(lines))
 
 
 def _tables(scale: float, scratch: Path) -> Iterator[Row]:
@@ -59,14 +59,15 @@ def _tables(scale: float, scratch: Path) -> Iterator[Row]:
     ):
         path = scratch / f"{kind}s.csv"
         path.write_text(header + "".join(map(rows.format, range(documents))))
-        floor = 2 * best_time(partial(_by_first_cell, path))
+        floor = partial(_into_dicts, path, path)
         case = f"A CSV with a {kind} a row, {documents:,} documents"
-        yield ratio(case, _scoring_time(path, path), "`csv.reader`", floor)
+        yield in_turns(case, _scoring(path, path), "`csv.reader`", floor, 2)
 
 
-def _by_first_cell(path: Path) -> dict[str, list[str]]:
-    with path.open(newline="") as file:
-        return {row[0]: row for row in csv.reader(file)}
+def _into_dicts(*paths: Path) -> None:
+    for path in paths:
+        with path.open(newline="") as file:
+            _ = {row[1]: row[0] for row in csv.reader(file)}
 
 
 def _brat(scale: float, scratch: Path) -> Iterator[Row]:
@@ -79,7 +80,7 @@ def _brat(scale: float, scratch: Path) -> Iterator[Row]:
                 file.read()
 
     case = f"{files:,} small brat files"
-    yield ratio(case, _scoring_time(*folders), "reading their bytes", best_time(read_bytes))
+    yield in_turns(case, _scoring(*folders), "reading their bytes", read_bytes, 3)
 
 
 def _catalogue(scale: float, scratch: Path) -> Iterator[Row]:
@@ -99,12 +100,12 @@ def _catalogue(scale: float, scratch: Path) -> Iterator[Row]:
         spanwise.evaluate(records, records, link=path, fuzzy=fuzzy)
 
     case = f"Loading a catalogue of {size:,} names"
-    floor = best_time(partial(_by_first_cell, path))
-    yield ratio(case, best_time(partial(link, known[:1])), "`csv.reader` into a dict", floor)
+    floor = partial(_into_dicts, path)
+    yield in_turns(case, partial(link, known[:1]), "`csv.reader` into a dict", floor)
     search = partial(process.extractOne, choices=known[:size], scorer=fuzz.ratio, score_cutoff=90)
-    peer = best_time(lambda: list(map(search, mentions)), 1)
     case = f"`--fuzzy 0.9`, {len(mentions):,} mentions, with loading"
-    yield ratio(case, best_time(partial(link, mentions, 0.9), 1), "RapidFuzz's `extractOne`", peer)
+    ours = partial(link, mentions, 0.9)
+    yield in_turns(case, ours, "RapidFuzz's `extractOne`", lambda: list(map(search, mentions)), 1)
 
 
 CASES = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import nervaluate
@@ -11,7 +12,7 @@ import numpy as np
 
 import spanwise
 
-from harness import Row, best_time, parsing_time, ratio
+from harness import Row, in_turns, parsing
 from inputs import LABELS, tag_lists
 
 WORDS = [f"W{'o' * (index % 5)}{index}x" for index in range(1000)]
@@ -43,8 +44,12 @@ def files(scale: float, scratch: Path) -> Iterator[Row]:
     documents = max(100, int(100_000 * scale))
     for form in FORMS:
         paths = reply_files(scratch, documents, form)
-        ours = best_time(lambda paths=paths: spanwise.evaluate(*paths).to_dict())
-        yield ratio(f"{documents:,} replies as {form}", ours, "json.loads", parsing_time(*paths))
+        yield in_turns(
+            f"{documents:,} replies as {form}",
+            lambda paths=paths: spanwise.evaluate(*paths).to_dict(),
+            "`json.loads`",
+            parsing(*paths),
+        )
 
 
 def examples(scale: float, scratch: Path) -> Iterator[Row]:
@@ -54,11 +59,15 @@ def examples(scale: float, scratch: Path) -> Iterator[Row]:
     def peer(gold: list[list[str]], pred: list[list[str]]) -> object:
         return nervaluate.Evaluator(gold, pred, tags=list(LABELS), loader="list").evaluate()
 
-    ours = best_time(lambda: [scorer(*pair) for pair in pairs]) / len(pairs)
-    theirs = best_time(lambda: [peer([a], [b]) for a, b in pairs]) / len(pairs)
-    yield ratio("Scorer, one sentence of tags", ours, "nervaluate", theirs)
-    ours, theirs = best_time(lambda: scorer.batch(gold, pred)), best_time(lambda: peer(gold, pred))
-    yield ratio("Scorer, a batch of 256 sentences", ours, "nervaluate", theirs)
+    yield in_turns(
+        "`Scorer`, 256 calls with one sentence of tags",
+        lambda: [scorer(*pair) for pair in pairs],
+        "nervaluate",
+        lambda: [peer([a], [b]) for a, b in pairs],
+        15,
+    )
+    batch = partial(scorer.batch, gold, pred)
+    yield in_turns("`Scorer`, a batch of 256", batch, "nervaluate", partial(peer, gold, pred), 15)
 
 
 CASES = {"files": files, "examples": examples}

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SPANWISE = (sys.executable, "-m", "spanwise")
+Work = Callable[[], object]
 
 
 class Row(NamedTuple):
@@ -33,7 +34,14 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
-def best_time(work: Callable[[], object], repeats: int = 3) -> float:
+def in_turns(case: str, ours: Work, base: str, theirs: Work, repeats: int = 5) -> Row:
+    """Time both by turns, so that a slow spell of the machine does not fall on one alone."""
+    rounds = [(best_time(ours, 1), best_time(theirs, 1)) for _ in range(repeats)]
+    own, others = map(min, zip(*rounds, strict=True))
+    return ratio(case, own, base, others)
+
+
+def best_time(work: Work, repeats: int = 3) -> float:
     """The least processor time of several runs."""
     times = []
     for _ in range(repeats):
@@ -44,7 +52,7 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def parsing_time(*paths: Path) -> float:
+def parsing(*paths: Path) -> Work:
     """The floor for JSON Lines: `json.loads` on every line."""
 
     def parse() -> None:
@@ -53,7 +61,7 @@ def parsing_time(*paths: Path) -> float:
                 for line in file:
                     json.loads(line)
 
-    return best_time(parse)
+    return parse
 
 
 class Usage(NamedTuple):
