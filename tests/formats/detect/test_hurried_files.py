@@ -113,3 +113,33 @@ def test_a_data_frames_tsv_with_inline_tags_for_each_side(tmp_path):
 def test_an_amount_beside_its_label_is_no_range(amount):
     record = {"text": f"Ivo owes {amount}", "gold": f"PER: Ivo\nMONEY: {amount}"}
     assert counts([record | {"pred": f"MONEY: {amount}\nLOC: Ivo"}]) == (1, 1, 1)
+
+
+def by_label(name, spans):
+    own = [span for span in spans if span[0] == name]
+    return {label: [string(x) for x in own if x[3] == label] for label in ("PER", "LOC")}
+
+
+def test_a_text_under_any_key_beside_gold_strings_and_replies():
+    records = [
+        {
+            "desk": "news and views",
+            "headline": text,
+            "answer": by_label(name, GOLD),
+            "raw_completion": f"Here:\n```json\n{json.dumps(by_label(name, PRED))}\n```",
+        }
+        for name, text in TEXTS.items()
+    ]
+    assert counts(records) == (2, 1, 2)
+
+
+@pytest.mark.parametrize("nothing", ["-", "\N{EM DASH}", "N/A", "none"])
+def test_a_word_or_a_dash_for_no_entities(nothing):
+    def spelt(name, spans):
+        return " | ".join(f"{string(x)} ({x[3]})" for x in spans if x[0] == name) or nothing
+
+    table = [
+        {"satz": text, "gold": spelt(name, GOLD), "pred": spelt(name, PRED)}
+        for name, text in (TEXTS | {"d": "Nobody left at all"}).items()
+    ]
+    assert counts(table) == (2, 1, 2)

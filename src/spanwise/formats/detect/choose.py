@@ -301,7 +301,8 @@ def _reading(
 
 def _has_other_predictions(chosen: Proposal, sample: Sample) -> bool:
     """Whether a key that is not read holds lists, and is named as predictions are."""
-    others = (each for each in sample.fields if chosen.keys.isdisjoint(path_of(each.path).roots))
+    fields = sample.inside(chosen.dialect.paths.get("documents")).fields
+    others = (each for each in fields if chosen.keys.isdisjoint(path_of(each.path).roots))
     return any(each.flat and vocabulary.leaning(each.path) > 0 for each in others)
 
 

@@ -136,11 +136,26 @@ class _Documents:
     def support(self) -> float:
         """How far the entities show that these are their texts. A prompt only contains them."""
         is_prompt = self.text is not None and self.text.hints(*_PROMPTS)
-        return sum(each.support for each in self.proposals) / (4 if is_prompt else 1)
+        support = sum(each.support for each in self.proposals) or self._support_of_replies()
+        return support / (4 if is_prompt else 1)
+
+    def _support_of_replies(self) -> float:
+        """How far replies name strings of these texts, where no other side can lend its own."""
+        sample, texts = self.sample, self.texts[:20]
+        if (
+            not (sample.has_both and self.text)
+            or share(sample.is_reply(x, None) for x in texts) > 0.3
+        ):
+            return 0
+        replies = (sample.at(x.paths["reply"]) for x in self.proposals if "reply" in x.paths)
+        pairs = (pair for each in replies for pair in zip(each.stored, texts, strict=False))
+        return share(sample.is_reply(reply, text) for reply, text in pairs if reply) / 2
 
     def alternatives(self) -> Iterator[_Documents]:
         """With each field that could be the text or the tokens, the shortest first."""
-        if self.proposals and all(x.is_confirmed and not x.layout for x in self.proposals):
+        needs_text = self.sample.has_both and any(x.holds == "reply" for x in self.proposals)
+        are_settled = all(x.is_confirmed and not x.layout for x in self.proposals)
+        if self.proposals and are_settled and not needs_text:
             return
         inside = tuple(f"{each.name}." for each in self.proposals)
         free = [x for x in self.sample.fields if not x.path.startswith(inside) and not x.tags]

@@ -32,6 +32,7 @@ _WITH_RANGE = re.compile(
     r"(?:([^\W\d]\w*)[^\w$€£¥]+)?(\d+) ?[-:, ] ?([1-9]\d*|0)(?:\W+([^\W\d][\w-]*))?[)\]]?"
 )
 """A label before or after two offsets. An amount such as $ 4,500 or 40,000 is no range."""
+_NO_ENTITIES = ("", "none", "n/a", "-", "\N{EN DASH}", "\N{EM DASH}")
 _JOINTS = ("|", "\t", "->", "=", ":", "/", " - ")
 
 
@@ -233,7 +234,7 @@ def _count_values(part: Any) -> int:
 
 def _spelt_entities(written: str) -> list[Any] | None:
     """Entities in one string, as in "Ada (PER); Orm (LOC)"."""
-    if written.strip() in ("", "None"):
+    if written.strip().casefold() in _NO_ENTITIES:
         return []
     if written.lstrip()[0] in "[{`":
         return None
