@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from spanwise.core.corpus import Side
 from spanwise.core.exceptions import InputError
@@ -200,6 +201,11 @@ _SEPARATORS = re.compile(r"[\W_]+")
 def canonical(key: object) -> str:
     """A key or column name in snake case: `startOffset` and `Start Offset` are `start_offset`."""
     return _SEPARATORS.sub("_", _CAMEL.sub("_", str(key))).strip("_").lower()
+
+
+def folded(value: Any) -> Any:
+    """A name without its case and the marks around it: ` Gold.` is `gold`. Other values stay."""
+    return canonical(normalize("NFKC", value)) if isinstance(value, str) else value
 
 
 def named(names: Sequence[str] | None, header: str) -> list[int]:

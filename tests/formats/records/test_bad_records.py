@@ -30,7 +30,7 @@ def with_span(span):
         (with_span('{"start": 0, "end": true, "label": "P"}'), "end is true, not an integer"),
         (with_span('{"start": "o", "end": 4, "label": "P"}'), "start is the string “o”"),
         (with_span('{"start": 0, "label": "P"}'), "a span has no end"),
-        (with_span('{"start": 0, "end": 4, "kind": "PER"}'), "no label, unless .* “kind”"),
+        (with_span('{"start": 0, "end": 4, "sort": "PER"}'), "no label, unless .* “sort”"),
         (with_span('{"start": 0, "end": 4, "label": " "}'), "a span has no label"),
         (with_span('{"start": 0, "end": 4, "label": 3}'), "label is the number “3”"),
         (with_span('{"start": 0, "end": 4, "label": "P", "score": NaN}'), "score is the number"),

@@ -18,6 +18,7 @@ from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import ids_in
 from spanwise.core.messages import quote
+from spanwise.formats.vocabulary import folded
 
 # In these kinds of expression, only the first part starts from the value itself.
 _CHAINED = (
@@ -153,6 +154,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "items": lambda parts: [{"key": key, "value": value} for key, value in parts.items()],
     "zip": lambda *lists: list(map(list, zip_longest(*(each or () for each in lists)))),
     "split": lambda cell, mark: [x.strip() for x in str(cell).split(mark) if x.strip()],
+    "folded": folded,
     "stem": lambda file: PurePosixPath(file).stem,
     "numbers": lambda written: list(map(int, re.findall("[0-9]+", str(written)))),
     "minus_one": lambda number: int(float(number)) - 1,

@@ -235,6 +235,11 @@ def step_to(key: Any) -> str:
     )
 
 
+def comparison(path: str, test: str, name: Any) -> str:
+    """The condition that a value is "==" or "!=" to a `folded` name, in any spelling."""
+    return f"{f'folded({path})' if isinstance(name, str) else path} {test} {literal(name)}"
+
+
 def literal(value: str | bool) -> str:
     """A value as JMESPath writes it."""
     return f"`{json.dumps(value)}`" if value in (True, False) or "'" in str(value) else f"'{value}'"

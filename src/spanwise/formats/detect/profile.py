@@ -13,7 +13,7 @@ from typing import Any
 from spanwise.core.text import squeezed
 from spanwise.formats.detect.paths import as_json, path_of, step_to
 from spanwise.formats.tables.cells import cell, integer, plain, structure
-from spanwise.formats.vocabulary import USUAL_LABELS, canonical, leaning
+from spanwise.formats.vocabulary import USUAL_LABELS, canonical, folded, leaning
 from spanwise.tags.brackets import bracket_labels, is_bracket
 from spanwise.tags.parsing import has_affix, is_outside, label_of
 from spanwise.tags.placeholders import is_filler, may_mean_outside
@@ -221,10 +221,11 @@ class Field:
         """
         spelt = {str(each).lower(): each for each in self.filled}
         if are_expected and {*spelt} == {"true", "false"} and (own := leaning(self.path)):
-            return {spelt["true"]: own, spelt["false"]: -own}
-        are_names = self.are_labels and "false" not in spelt
+            return {folded(spelt["true"]): own, folded(spelt["false"]): -own}
+        trimmed = Field(self.path, [x.strip() if isinstance(x, str) else x for x in self.filled])
+        are_names = trimmed.are_labels and "false" not in spelt
         strings = [each for each in self.filled if are_names and isinstance(each, str)]
-        names: dict[str | bool, int] = {each: leaning(each) for each in strings}
+        names: dict[str | bool, int] = {each: leaning(each) for each in map(folded, strings)}
         least, leans = 1 if are_expected else 2, [0, *names.values()]
         return names if len(names) <= 4 and min(leans) <= -least and max(leans) >= least else {}
 

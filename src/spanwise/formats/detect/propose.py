@@ -15,7 +15,7 @@ from spanwise.formats import vocabulary
 from spanwise.formats.detect import dialects
 from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN, Dialect
 from spanwise.formats.detect.guessing import guess, in_tokens
-from spanwise.formats.detect.paths import finds_nothing, literal, path_of, step_to
+from spanwise.formats.detect.paths import comparison, finds_nothing, path_of, step_to
 from spanwise.formats.detect.profile import Field, is_tag, share
 from spanwise.formats.detect.proposals import ENOUGH_RECORDS, Naming, Proposal, Sample
 from spanwise.formats.detect.shapes import holds_spans, is_text_pair
@@ -155,7 +155,7 @@ def _halves(sample: Sample, own: Sequence[Proposal]) -> list[str]:
     if own[0].dialect.rows != "documents" or not (is_repeated or (sample.has_both and not own[1:])):
         return []
     sides = ((each, each.sides(sample.has_both)) for each in sample.fields)
-    return [f"[?{each.path} == {literal(name)}]" for each, own in sides for name in own]
+    return [f"[?{comparison(each.path, '==', name)}]" for each, own in sides for name in own]
 
 
 def _in_records(sample: Sample, tool: Dialect | None) -> list[Proposal]:

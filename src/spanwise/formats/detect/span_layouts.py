@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.text import SPACED_LETTER
-from spanwise.formats.detect.paths import literal, path_of, step_to
+from spanwise.formats.detect.paths import comparison, literal, path_of, step_to
 from spanwise.formats.detect.profile import Field, fields_of, share, share_in_text
 from spanwise.formats.detect.shapes import usual_order
-from spanwise.formats.vocabulary import attribute_name, leaning, outcome_of, span_keys
+from spanwise.formats.vocabulary import attribute_name, folded, leaning, outcome_of, span_keys
 from spanwise.tags.placeholders import may_mean_outside
 
 SPAN_PARTS = ("start", "end", "length", "label", "string", "score", "kb_id")
@@ -105,14 +105,14 @@ class Items:
 
     def of_side(self, column: Field, test: str, name: Any, lean: int) -> Items:
         """The items in which a column is "==" or "!=" to a name, without that column."""
-        kept = [(each == name) == (test == "==") for each in column.values]
+        kept = [(folded(each) == name) == (test == "==") for each in column.values]
 
         def own(values: Sequence[Any]) -> list[Any]:
             return list(compress(values, kept))
 
         others = [Field(each.path, own(each.stored)) for each in self.columns if each is not column]
         side = Items(own(self.values), others, own(self.texts), own(self.sizes), self.stated)
-        return replace(side, condition=f"{column.path} {test} {literal(name)}", leaning=lean)
+        return replace(side, condition=comparison(column.path, test, name), leaning=lean)
 
 
 def columns_of(items: Sequence[Any]) -> list[Field]:
@@ -419,7 +419,7 @@ def _sides(items: Items, may_split: bool) -> list[Items]:
         own = {lean: [x for x in columns if leaning(x.path) * lean >= 0] for lean in sides}
         return [replace(items, columns=own[lean], leaning=lean) for lean in sides]
     for column in (each for each in items.columns if may_split and each.are_labels):
-        names = dict.fromkeys(column.filled, 0)
+        names = dict.fromkeys(map(folded, column.filled), 0)
         by_outcome = {outcome_of(name): name for name in names}
         if {*by_outcome} == {"tp", "fp", "fn"} and len(names) == 3:
             lacking = {by_outcome["fp"]: leaning("gold"), by_outcome["fn"]: leaning("pred")}

@@ -26,7 +26,7 @@ from spanwise.formats.records import fast_path, labelstudio
 from spanwise.formats.records.documents import read_documents
 from spanwise.formats.records.replies.envelopes import as_reply_record, is_envelope
 from spanwise.formats.records.replies.reading import names_entities, read_replies
-from spanwise.formats.records.rows import read_forms, read_span_rows
+from spanwise.formats.records.rows import read_forms, read_span_rows, rows_of_neither
 from spanwise.formats.records.spans import is_pipeline_output
 from spanwise.formats.records.tag_names import features_beside, with_class_names
 from spanwise.formats.source import Source
@@ -163,6 +163,9 @@ class _Decision:
                 corpora = labelstudio.read_sides(_unwrapped(table, first), self.readings)
             else:
                 corpora = [_read(table, *each) for each in placed]
+                if [each.dialect.rows for each in self.readings] == ["spans", "spans"]:
+                    left_out = rows_of_neither(_unwrapped(table, first), self.readings)
+                    corpora = [corpora[0].noting(left_out), corpora[1]]
         return list(map(self._described, corpora, self.readings))
 
     def _described(self, corpus: Corpus, reading: Reading) -> Corpus:
