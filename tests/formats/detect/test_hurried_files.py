@@ -167,3 +167,12 @@ def test_a_row_of_neither_side_is_named(name):
     [notice] = (each for each in report.warnings if each.code == "rows_of_neither")
     assert notice.count == 1
     assert "598" in notice.example
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_table_that_has_one_side_after_the_other(order):
+    table = sorted(sided_rows("gold", 0), key=lambda row: row["source"])[::order]
+    for row in table:
+        row["end"] -= row["source"] == "pred" and row["doc_id"] >= 290
+    assert counts(table) == (290, 10, 10)
+    assert counts(table, table) == (290, 10, 10)

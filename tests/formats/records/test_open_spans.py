@@ -86,7 +86,7 @@ def test_spans_without_a_label(span):
 @pytest.mark.parametrize(
     "further",
     [
-        {"kind": "X"},
+        {"sort": "X"},
         {"value": "X"},
         {"label_id": 3},
         {"meta": {"a": "X"}},

@@ -179,6 +179,23 @@ def sampled(records: Iterable[Any]) -> list[Any]:
     return sample
 
 
+def of_later_side(sample: Sequence[Any], records: Iterable[Any]) -> list[Any]:
+    """The first records of another side, where all of the sample says that it is of one.
+
+    A table that joins two others has all rows of one side before any of the other.
+    """
+    if len(sample) < ENOUGH_RECORDS or not all(isinstance(each, Mapping) for each in sample):
+        return []
+    for key, name in sample[0].items():
+        own = isinstance(name, str) and vocabulary.leaning(name)
+        if own and all(each.get(key) == name for each in sample):
+            later = (each for each in records if isinstance(each, Mapping))
+            others = (x for x in later if own * vocabulary.leaning(str(x.get(key))) < 0)
+            if found := list(islice(others, ENOUGH_RECORDS)):
+                return found
+    return []
+
+
 def _has_items(value: Any) -> bool:
     if isinstance(value, str):
         return value[:1] in ("[", "{") and len(value) > 2

@@ -508,7 +508,7 @@ def _labellings(layout: SpanLayout) -> list[SpanLayout]:
         for each in items.columns
         if each not in (named, *layout.parts.values())
         and (each.are_labels or (each.numbers and each.hints(*_LABEL)))
-        and (each.hints("label") or not each.hints(*_NOT_LABELS))
+        and (not each.hints(*_NOT_LABELS) or (each.hints("label") and not each.is_nested))
         and not each.path.startswith("_")
         and attribute_name(each.name) not in ("kb_id", "entity_id")
     ]

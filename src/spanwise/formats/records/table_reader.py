@@ -19,7 +19,7 @@ from spanwise.formats.columns.token_tables import has_token_rows
 from spanwise.formats.detect.choose import Reading, decide
 from spanwise.formats.detect.decide import Entities, with_settings
 from spanwise.formats.detect.profile import are_tags, is_tag
-from spanwise.formats.detect.proposals import Proposal, Sample, sampled
+from spanwise.formats.detect.proposals import Proposal, Sample, of_later_side, sampled
 from spanwise.formats.detect.shapes import as_record, documents_in, looks_like_span
 from spanwise.formats.offsets import correct_offsets
 from spanwise.formats.records import fast_path, labelstudio
@@ -110,6 +110,7 @@ def _with_sample(tables: Iterator[Table]) -> tuple[Table, Iterator[Table]]:
             yield from table.rows
 
     sample = sampled(rows())
+    sample += of_later_side(sample, opening[-1].rows)
     return replace(opening[0], rows=sample), chain(iter(opening), tables)
 
 
