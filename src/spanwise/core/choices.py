@@ -59,4 +59,10 @@ def flags_of(chosen: Choice, names_sides: bool = True) -> list[str]:
 
 def as_typed(flags: Sequence[str]) -> str:
     """The flags on one line, ready to be pasted into a shell."""
-    return printable(shlex.join(flags))
+    return printable(" ".join(map(_quoted, flags)))
+
+
+def _quoted(argument: str) -> str:
+    """In double quotes where that is safe, and spares escaping single ones."""
+    is_plainer = "'" in argument and set(argument).isdisjoint('"$`!\\')
+    return f'"{argument}"' if is_plainer else shlex.quote(argument)

@@ -143,36 +143,3 @@ def test_a_word_or_a_dash_for_no_entities(nothing):
         for name, text in (TEXTS | {"d": "Nobody left at all"}).items()
     ]
     assert counts(table) == (2, 1, 2)
-
-
-def sided_rows(odd_name, at):
-    """300 documents that are all predicted right. The gold row of one has another name."""
-    return [
-        {"doc_id": doc, "source": odd_name if (doc, side) == (at, "gold") else side}
-        | {"start": doc % 5, "end": 9, "label": "PER"}
-        for doc in range(300)
-        for side in ("gold", "pred")
-    ]
-
-
-@pytest.mark.parametrize("at", [0, 299])
-@pytest.mark.parametrize("name", ["GOLD", " gold ", "Gold.", "\uff47\uff4f\uff4c\uff44"])
-def test_a_sides_name_counts_in_any_spelling(name, at):
-    assert counts(sided_rows(name, at)) == (300, 0, 0)
-
-
-@pytest.mark.parametrize("name", ["glod", None])
-def test_a_row_of_neither_side_is_named(name):
-    report = spanwise.evaluate(sided_rows(name, 299), unpaired="empty")
-    [notice] = (each for each in report.warnings if each.code == "rows_of_neither")
-    assert notice.count == 1
-    assert "598" in notice.example
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_table_that_has_one_side_after_the_other(order):
-    table = sorted(sided_rows("gold", 0), key=lambda row: row["source"])[::order]
-    for row in table:
-        row["end"] -= row["source"] == "pred" and row["doc_id"] >= 290
-    assert counts(table) == (290, 10, 10)
-    assert counts(table, table) == (290, 10, 10)

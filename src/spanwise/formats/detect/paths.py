@@ -240,6 +240,6 @@ def comparison(path: str, test: str, name: Any) -> str:
     return f"{f'folded({path})' if isinstance(name, str) else path} {test} {literal(name)}"
 
 
-def literal(value: str | bool) -> str:
+def literal(value: str | int) -> str:
     """A value as JMESPath writes it."""
-    return f"`{json.dumps(value)}`" if value in (True, False) or "'" in str(value) else f"'{value}'"
+    return f"'{value}'" if isinstance(value, str) and "'" not in value else f"`{json.dumps(value)}`"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -17,14 +18,14 @@ from spanwise.formats.detect.dialects import ENTITY_PATHS, Dialect
 from spanwise.formats.detect.paths import step_to
 from spanwise.formats.detect.profile import Field, fields_of
 from spanwise.formats.detect.shapes import as_record, documents_in
-from spanwise.formats.detect.span_layouts import SpanLayout
+from spanwise.formats.detect.span_layouts import WHOSE, SpanLayout
 
 GOLD, PRED = -2, 2
 """The leaning of a name such as `gold` or `pred`. That of `human` or `model` is half as strong."""
 SURE = 2
 """How well such a name `suits` its side."""
 ENOUGH_RECORDS = 200
-_MOST_RECORDS = 20_000
+_MOST_RECORDS, _MOST_SIDES = 20_000, 4
 
 
 class Naming(IntEnum):
@@ -179,20 +180,28 @@ def sampled(records: Iterable[Any]) -> list[Any]:
     return sample
 
 
-def of_later_side(sample: Sequence[Any], records: Iterable[Any]) -> list[Any]:
-    """The first records of another side, where all of the sample says that it is of one.
+def says_whose(key: Any, names: Iterable[Any]) -> bool:
+    """Whether a column, by its own name or those in it, may say which side or system a row is."""
+    is_named = vocabulary.leaning(key) or {*vocabulary.canonical(key).split("_")} & {*WHOSE}
+    return bool(is_named) or any(vocabulary.leaning(x) or vocabulary.outcome_of(x) for x in names)
+
+
+def of_later_sides(sample: Sequence[Any], records: Iterable[Any]) -> list[Any]:
+    """The first records of each further side, where all of the sample says that it is of one.
 
     A table that joins two others has all rows of one side before any of the other.
     """
     if len(sample) < ENOUGH_RECORDS or not all(isinstance(each, Mapping) for each in sample):
         return []
     for key, name in sample[0].items():
-        own = isinstance(name, str) and vocabulary.leaning(name)
-        if own and all(each.get(key) == name for each in sample):
-            later = (each for each in records if isinstance(each, Mapping))
-            others = (x for x in later if own * vocabulary.leaning(str(x.get(key))) < 0)
-            if found := list(islice(others, ENOUGH_RECORDS)):
-                return found
+        is_constant = isinstance(name, (str, bool)) and all(x.get(key) == name for x in sample)
+        if is_constant and says_whose(key, [name]):
+            later = defaultdict(list)
+            for each in records:
+                if isinstance(each, Mapping) and str(each.get(key)) != str(name):
+                    later[str(each.get(key))].append(each)
+            if 0 < len(later) < _MOST_SIDES:
+                return [each for own in later.values() for each in own[:ENOUGH_RECORDS]]
     return []
 
 

@@ -39,7 +39,8 @@ _PIXELS = (
     *("box", "boxes", "bbox", "bboxes", "bounding", "polygon", "rect", "width", "height", "top"),
 )
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
-_WHOSE = ("source", "set", "side", "who", "by", "system", "model", "origin", "run")
+WHOSE = ("source", "set", "side", "who", "by", "system", "model", "origin", "run", "detector")
+"""Words in the name of a column that says whose each span is."""
 _NOT_LABELS = ("attributes", "alternatives", "id", "source", "annotator", "model", "answer")
 
 _RANGE = re.compile(r"(?!\d{1,3},\d{3}$)[\[(]?\d{1,9} ?[,;: -] ?\d{1,9}[\])]?")
@@ -424,7 +425,7 @@ def _sides(items: Items, may_split: bool) -> list[Items]:
         if {*by_outcome} == {"tp", "fp", "fn"} and len(names) == 3:
             lacking = {by_outcome["fp"]: leaning("gold"), by_outcome["fn"]: leaning("pred")}
             return [items.of_side(column, "!=", name, lean) for name, lean in lacking.items()]
-        if len(names) == 2 and column.hints(*_WHOSE):
+        if len(names) == 2 and column.hints(*WHOSE):
             return [items.of_side(column, "==", name, leaning(name)) for name in names]
     return [items]
 

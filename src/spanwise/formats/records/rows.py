@@ -78,21 +78,6 @@ def read_span_rows(table: Table, reading: Reading) -> Corpus:
     )
 
 
-def rows_of_neither(table: Table, readings: Sequence[Reading]) -> Notice:
-    """The warning of rows that have a span, and that the filters of both sides leave out."""
-    paths = [{name: path_of(path) for name, path in x.dialect.paths.items()} for x in readings]
-    parts = [own[name] for own in paths for name in ("start", "string") if name in own]
-    rows = [
-        row
-        for row, record in enumerate(table.rows)
-        if not any(own["spans"]([record]) for own in paths)
-        and any(cells.cell(part(record)) is not None for part in parts)
-    ]
-    summary = f"{how_many('row')} {IS} on neither side, and left out."
-    advice = "If that is a slip, give each row the name of its side."
-    return Notice.of_rows("rows_of_neither", summary, table.where, rows, advice, level="warning")
-
-
 def _spans_in(
     table: Table, row: int, reading: Reading, paths: Mapping[str, Path], attributes: AttributeNames
 ) -> list[RawSpan]:

@@ -19,14 +19,15 @@ from spanwise.formats.columns.token_tables import has_token_rows
 from spanwise.formats.detect.choose import Reading, decide
 from spanwise.formats.detect.decide import Entities, with_settings
 from spanwise.formats.detect.profile import are_tags, is_tag
-from spanwise.formats.detect.proposals import Proposal, Sample, of_later_side, sampled
+from spanwise.formats.detect.proposals import Proposal, Sample, of_later_sides, sampled
 from spanwise.formats.detect.shapes import as_record, documents_in, looks_like_span
 from spanwise.formats.offsets import correct_offsets
 from spanwise.formats.records import fast_path, labelstudio
 from spanwise.formats.records.documents import read_documents
 from spanwise.formats.records.replies.envelopes import as_reply_record, is_envelope
 from spanwise.formats.records.replies.reading import names_entities, read_replies
-from spanwise.formats.records.rows import read_forms, read_span_rows, rows_of_neither
+from spanwise.formats.records.rows import read_forms, read_span_rows
+from spanwise.formats.records.sides_in_rows import refuse_several_opinions, rows_of_neither
 from spanwise.formats.records.spans import is_pipeline_output
 from spanwise.formats.records.tag_names import features_beside, with_class_names
 from spanwise.formats.source import Source
@@ -110,7 +111,7 @@ def _with_sample(tables: Iterator[Table]) -> tuple[Table, Iterator[Table]]:
             yield from table.rows
 
     sample = sampled(rows())
-    sample += of_later_side(sample, opening[-1].rows)
+    sample += of_later_sides(sample, opening[-1].rows)
     return replace(opening[0], rows=sample), chain(iter(opening), tables)
 
 
@@ -164,7 +165,10 @@ class _Decision:
                 corpora = labelstudio.read_sides(_unwrapped(table, first), self.readings)
             else:
                 corpora = [_read(table, *each) for each in placed]
-                if [each.dialect.rows for each in self.readings] == ["spans", "spans"]:
+                layouts = [each.dialect.rows for each in self.readings]
+                if layouts == ["spans"]:
+                    refuse_several_opinions(_unwrapped(table, first), first)
+                elif layouts == ["spans", "spans"]:
                     left_out = rows_of_neither(_unwrapped(table, first), self.readings)
                     corpora = [corpora[0].noting(left_out), corpora[1]]
         return list(map(self._described, corpora, self.readings))

@@ -1,0 +1,90 @@
+"""Checking, on all rows of a table of spans, that each row is read for the side that it is of."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from spanwise.core.choices import Side, choice
+from spanwise.core.exceptions import InputError
+from spanwise.core.messages import IS, how_many, quote, wording
+from spanwise.core.notices import Notice
+from spanwise.core.text import listing
+from spanwise.formats.detect.choose import Reading
+from spanwise.formats.detect.paths import comparison, path_of, step_to
+from spanwise.formats.detect.proposals import says_whose
+from spanwise.formats.tables.cells import cell
+from spanwise.formats.tables.table import Table
+from spanwise.formats.vocabulary import ANNOTATOR_KEYS, find_key, folded, leaning, outcome_of
+
+_SPAN_IDENTITY = ("id", "text", "start", "end", "length", "string", "label")
+_MOST_OPINIONS = 50
+_LEAST_SHARED = 0.1
+"""Two opinions on one text agree on at least this share of their spans."""
+
+
+def rows_of_neither(table: Table, readings: Sequence[Reading]) -> Notice:
+    """The warning of rows that have a span, and that the filters of both sides leave out."""
+    paths = [{name: path_of(path) for name, path in x.dialect.paths.items()} for x in readings]
+    parts = [own[name] for own in paths for name in ("start", "string") if name in own]
+    rows = [
+        row
+        for row, record in enumerate(table.rows)
+        if not any(own["spans"]([record]) for own in paths)
+        and any(cell(part(record)) is not None for part in parts)
+    ]
+    summary = f"{how_many('row')} {IS} on neither side, and left out."
+    advice = "If that is a slip, give each row the name of its side."
+    return Notice.of_rows("rows_of_neither", summary, table.where, rows, advice, level="warning")
+
+
+def refuse_several_opinions(table: Table, reading: Reading) -> None:
+    """Stop if rows that are all read as one side hold both sides, or several systems' spans."""
+    if reading.dialect.paths["spans"] != "@" or "spans" in reading.options.paths:
+        return
+    for key, names in _columns_of_names(table, reading):
+        distinct = [name for name in dict.fromkeys(names) if name is not None]
+        conditions = _by_outcome(step_to(key), distinct, reading.side)
+        if not conditions and _share_spans(table, reading, names):
+            distinct.sort(key=lambda name: leaning(name) * (1 if reading.side == "gold" else -1))
+            conditions = [comparison(step_to(key), "==", name) for name in distinct]
+        if conditions:
+            flag = wording(f"--{reading.side}-field", alone="--field", annotators="--field")
+            raise InputError(
+                f"the column {quote(key)} parts the rows into {listing(map(quote, distinct))}, "
+                "which seem to be several opinions on the same texts",
+                f"If all rows are one side's, say so with {flag} 'spans=[?@]'.",
+                table.where(0),
+                [choice(reading.side, field=f"spans=[?{each}]") for each in conditions],
+            )
+
+
+def _columns_of_names(table: Table, reading: Reading) -> Iterator[tuple[Any, list[Any]]]:
+    """Each unread column that may say whose a row is, with its `folded` cells."""
+    keys = [*table.rows[0]] if table.rows else []
+    taken = {*reading.dialect.keys_of(*_SPAN_IDENTITY), find_key(keys, ANNOTATOR_KEYS)}
+    for key in (each for each in keys if each not in taken):
+        names = [folded(cell(row.get(key))) for row in table.rows]
+        if all(isinstance(name, (str, int, type(None))) for name in names):
+            distinct = {*names} - {None}
+            if 1 < len(distinct) <= _MOST_OPINIONS and says_whose(key, distinct):
+                yield key, names
+
+
+def _by_outcome(path: str, names: Sequence[Any], side: Side) -> list[str]:
+    """If the names are those of hits, false alarms and misses, the condition for a side's rows."""
+    by_outcome = {outcome_of(name): name for name in names}
+    if {*by_outcome} != {"tp", "fp", "fn"}:
+        return []
+    return [comparison(path, "!=", by_outcome["fp" if side == "gold" else "fn"])]
+
+
+def _share_spans(table: Table, reading: Reading, names: Sequence[Any]) -> bool:
+    """Whether many spans occur under more than one of the rows' names."""
+    paths = [path_of(x) for part, x in reading.dialect.paths.items() if part in _SPAN_IDENTITY]
+    annotator, under = find_key(table.rows[0], ANNOTATOR_KEYS), defaultdict(set)
+    for row, name in zip(table.rows, names, strict=True):
+        under[str([row.get(annotator), *(path(row) for path in paths)])].add(name)
+    shared = sum(len(each) > 1 for each in under.values())
+    return shared > 1 and shared >= _LEAST_SHARED * len(under)
