@@ -18,6 +18,7 @@ from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import ids_in
 from spanwise.core.messages import quote
+from spanwise.formats.tables import cells
 from spanwise.formats.vocabulary import folded
 
 # In these kinds of expression, only the first part starts from the value itself.
@@ -155,6 +156,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "zip": lambda *lists: list(map(list, zip_longest(*(each or () for each in lists)))),
     "split": lambda cell, mark: [x.strip() for x in str(cell).split(mark) if x.strip()],
     "folded": folded,
+    "joined": lambda *parts: "/".join(cells.name(cells.text(part)) for part in parts),
     "stem": lambda file: PurePosixPath(file).stem,
     "numbers": lambda written: list(map(int, re.findall("[0-9]+", str(written)))),
     "minus_one": lambda number: int(float(number)) - 1,

@@ -60,12 +60,17 @@ def read_span_rows(table: Table, reading: Reading) -> Corpus:
     described = [key for key in others if dict(attributes).get(key) not in ("kb_id", "entity_id")]
     builder = CorpusBuilder("table", reading.options, table.file)
     documents = _rows_by_document(table, paths, annotator)
+    # An id of several columns names a part of the document that the first of them names.
+    whole = paths["id"].roots[0] if "id" in paths and paths["id"].roots[1:] else None
     for (owner, who), rows in documents.items():
+        meta = _shared_values([table.rows[row] for row in rows], described)
+        if whole is not None:
+            meta.setdefault("document", cells.name(cells.cell(table.rows[rows[0]].get(whole))))
         builder.add(
             _text_of(table, rows, paths["text"]) if "text" in paths else None,
             [span for row in rows for span in _spans_in(table, row, reading, paths, attributes)],
             id=owner if "id" in paths else None,
-            meta=_shared_values([table.rows[row] for row in rows], described),
+            meta=meta,
             line=table.lines[rows[0]],
             annotator=None if who is None else str(who),
         )

@@ -26,8 +26,8 @@ from spanwise.formats.records import fast_path, labelstudio
 from spanwise.formats.records.documents import read_documents
 from spanwise.formats.records.replies.envelopes import as_reply_record, is_envelope
 from spanwise.formats.records.replies.reading import names_entities, read_replies
+from spanwise.formats.records.row_checks import check_rows
 from spanwise.formats.records.rows import read_forms, read_span_rows
-from spanwise.formats.records.sides_in_rows import refuse_several_opinions, rows_of_neither
 from spanwise.formats.records.spans import is_pipeline_output
 from spanwise.formats.records.tag_names import features_beside, with_class_names
 from spanwise.formats.source import Source
@@ -164,13 +164,10 @@ class _Decision:
             elif first.dialect.rows == "tasks":
                 corpora = labelstudio.read_sides(_unwrapped(table, first), self.readings)
             else:
-                corpora = [_read(table, *each) for each in placed]
-                layouts = [each.dialect.rows for each in self.readings]
-                if layouts == ["spans"]:
-                    refuse_several_opinions(_unwrapped(table, first), first)
-                elif layouts == ["spans", "spans"]:
-                    left_out = rows_of_neither(_unwrapped(table, first), self.readings)
-                    corpora = [corpora[0].noting(left_out), corpora[1]]
+                are_spans = all(each.dialect.rows == "spans" for each in self.readings)
+                notices = check_rows(_unwrapped(table, first), self.readings) if are_spans else []
+                own, *others = (_read(table, *each) for each in placed)
+                corpora = [own.noting(*notices), *others]
         return list(map(self._described, corpora, self.readings))
 
     def _described(self, corpus: Corpus, reading: Reading) -> Corpus:

@@ -91,3 +91,28 @@ def test_the_parts_of_one_system_are_read_together(tmp_path):
     pred = saved(tmp_path / "pred.csv", marked(PRED, source="crf") + marked(PRED, source="rules"))
     assert "--pred-field 'spans=[?@]'" in run("score", gold, pred).err
     assert counts(gold, pred, pred_field="spans=[?@]") == RIGHT
+
+
+def in_parts(rows, column):
+    """Each six documents as the parts of one, with offsets that start again."""
+    return [row | {"doc_id": row["doc_id"] // 6, column: row["doc_id"] % 6} for row in rows]
+
+
+@pytest.mark.parametrize("column", ["sent_id", "Page", "field"])
+def test_offsets_that_start_again_within_a_document(tmp_path, column):
+    gold, pred = in_parts(GOLD, column), in_parts(PRED, column)
+    files = saved(tmp_path / "gold.csv", gold), saved(tmp_path / "pred.csv", pred)
+    both = marked(gold, source="gold") + marked(pred, source="pred")
+    assert counts(gold, pred) == counts(*files) == counts(files[0], pred) == counts(both) == RIGHT
+    report = run("score", *files, "--json").json
+    assert "group-by:document" in report["signature"]
+    assert run("score", *files, *report["reading"], "--json").json["modes"] == report["modes"]
+
+
+def test_a_sentences_number_beside_offsets_of_the_document():
+    table = [
+        {"doc_id": doc, "sent_id": part, "start": 10 * part, "end": 10 * part + 4, "label": "PER"}
+        for doc in range(3)
+        for part in range(4)
+    ]
+    assert [len(each.spans) for each in spanwise.read(table)] == [4, 4, 4]

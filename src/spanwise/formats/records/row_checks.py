@@ -1,30 +1,100 @@
-"""Checking, on all rows of a table of spans, that each row is read for the side that it is of."""
+"""Checks on all rows of a table of spans: that each is read for its own side and its own text."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from spanwise.core.choices import Side, choice
-from spanwise.core.exceptions import InputError
+from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.messages import IS, how_many, quote, wording
 from spanwise.core.notices import Notice
 from spanwise.core.text import listing
 from spanwise.formats.detect.choose import Reading
-from spanwise.formats.detect.paths import comparison, path_of, step_to
+from spanwise.formats.detect.paths import NOTHING, comparison, path_of, step_to
 from spanwise.formats.detect.proposals import says_whose
-from spanwise.formats.tables.cells import cell
+from spanwise.formats.tables.cells import cell, integer
 from spanwise.formats.tables.table import Table
-from spanwise.formats.vocabulary import ANNOTATOR_KEYS, find_key, folded, leaning, outcome_of
+from spanwise.formats.vocabulary import (
+    ANNOTATOR_KEYS,
+    canonical,
+    find_key,
+    folded,
+    leaning,
+    outcome_of,
+)
 
 _SPAN_IDENTITY = ("id", "text", "start", "end", "length", "string", "label")
 _MOST_OPINIONS = 50
 _LEAST_SHARED = 0.1
 """Two opinions on one text agree on at least this share of their spans."""
+_PARTS = {
+    *("sent", "sentence", "paragraph", "para", "page", "line", "field", "section", "segment"),
+    *("passage", "turn", "utterance", "split", "fold", "dataset", "corpus", "file"),
+}
+"""Words in the name of a column that says which part of a document or of the data a row is in."""
 
 
-def rows_of_neither(table: Table, readings: Sequence[Reading]) -> Notice:
+def check_rows(table: Table, readings: Sequence[Reading]) -> list[Notice]:
+    """Stop where rows that do not belong together would be joined. Give gold's notices."""
+    _refuse_joined_texts(table, readings)
+    if len(readings) == 1:
+        _refuse_several_opinions(table, readings[0])
+        return []
+    return [_rows_of_neither(table, readings)]
+
+
+def _refuse_joined_texts(table: Table, readings: Sequence[Reading]) -> None:
+    """Stop if offsets start again within an id, in parts such as sentences that a column names."""
+    paths = readings[0].dialect.paths
+    if not (table.rows and {"id", "start", "end"} <= {*paths}):
+        return
+    taken = {key for each in readings for key in each.dialect.keys_of(*_SPAN_IDENTITY)}
+    for key in table.rows[0]:
+        if key in taken or _PARTS.isdisjoint(canonical(key).split("_")):
+            continue
+        if len(rows := _overlapping_other_parts(table, paths, key)) > 1:
+            has_ids = all(cell(path_of(paths["id"])(row)) is not None for row in table.rows)
+            both = f"id=joined({paths['id']}, {step_to(key)})"
+            raise Doubt(
+                f"spans of one document overlap though they differ in {quote(key)}, so the offsets "
+                "seem to start again with each value of it",
+                "Give each text its own id. If the offsets count from the document's start, "
+                "remove that column.",
+                table.where(min(rows)),
+                [sum((choice(x.side, field=both) for x in readings), ())] if has_ids else [],
+            )
+
+
+def _overlapping_other_parts(table: Table, paths: Mapping[str, str], key: Any) -> list[int]:
+    """The rows whose span overlaps the one before it in its document, which is in another part."""
+    columns = [path_of(paths.get(name, NOTHING)) for name in ("id", "text", "start", "end")]
+    spans, owner = [], None
+    for row, record in enumerate(table.rows):
+        given, text, start, end = (cell(column(record)) for column in columns)
+        owner, edges = owner if given is None else given, (integer(start), integer(end))
+        if {*map(type, edges)} == {int} and (part := cell(record.get(key))) is not None:
+            spans.append(_Placed(str(owner), *edges, str(part), str(text or ""), row))
+    return [
+        b.row
+        for a, b in pairwise(sorted(spans))
+        if a.owner == b.owner and b.start < a.end and a.part != b.part
+        if not (a.text and a.text == b.text)
+    ]
+
+
+class _Placed(NamedTuple):
+    owner: str
+    start: int
+    end: int
+    part: str
+    text: str
+    row: int
+
+
+def _rows_of_neither(table: Table, readings: Sequence[Reading]) -> Notice:
     """The warning of rows that have a span, and that the filters of both sides leave out."""
     paths = [{name: path_of(path) for name, path in x.dialect.paths.items()} for x in readings]
     parts = [own[name] for own in paths for name in ("start", "string") if name in own]
@@ -39,7 +109,7 @@ def rows_of_neither(table: Table, readings: Sequence[Reading]) -> Notice:
     return Notice.of_rows("rows_of_neither", summary, table.where, rows, advice, level="warning")
 
 
-def refuse_several_opinions(table: Table, reading: Reading) -> None:
+def _refuse_several_opinions(table: Table, reading: Reading) -> None:
     """Stop if rows that are all read as one side hold both sides, or several systems' spans."""
     if reading.dialect.paths["spans"] != "@" or "spans" in reading.options.paths:
         return
