@@ -179,6 +179,7 @@ TAG_HEADER = r".*\b(tags?|labels?|ner?|gold|true|pred\w*|bio|iob2?|entity|entiti
 SYNTAX_HEADER = r".*\b([ux]?pos|chunks?)\b.*"
 LEVEL_HEADER = r"(\w+ )?(level ?\d+|outer|inner)( \w+)?"
 SENTENCE_HEADER = _either(*SENTENCE_KEYS)
+TOKEN_NUMBER_HEADER = _either(*_numbered("token", "tok", "word"), "position", "token_position")
 DOCUMENT_HEADER = _either(*DOCUMENT_KEYS)
 ANNOTATOR_HEADER = _either(*_ANNOTATORS)
 TEXT_HEADER = rf"(\w+ )?({_either(*TEXT_KEYS[:-1])})|{_either(*WORD_KEYS)}"

@@ -157,7 +157,9 @@ class Block:
         summary = f"{how_many('row')} of markup without a tag, such as <BODY>, {IS} left out."
         self.notices = [Notice.of_rows("markup_rows", summary, source.where, fields.markup)]
         if layout.sentence is not None and corpus.ids:
-            self.notices.append(_repeated_ids_notice(corpus))
+            again = _repeated_ids(corpus)
+            _refuse_disorder(corpus, fields, layout, again)
+            self.notices.append(_repeated_ids_notice(corpus, again))
         if layout.table is not None:
             # Stored verdicts rest on it that a table's ids are dropped unless they are unique.
             ids = corpus.ids or [None]
@@ -308,14 +310,37 @@ def _sentence_bounds(fields: Fields, layout: Layout) -> Ints:
     return bounds[run_starts(bounds)]
 
 
-def _repeated_ids_notice(corpus: Corpus) -> Notice:
-    """A warning of ids that recur after other rows, which may be one sentence's or two's."""
+def _repeated_ids(corpus: Corpus) -> list[int]:
+    """The sentences with ids that recur after other rows, which may be one sentence's or two's."""
     first: dict[object, int] = {}
     keys = zip(corpus.ids or (), corpus.annotators or corpus.ids or (), strict=True)
-    again = [doc for doc, key in enumerate(keys) if first.setdefault(key, doc) != doc]
+    return [doc for doc, key in enumerate(keys) if first.setdefault(key, doc) != doc]
+
+
+def _repeated_ids_notice(corpus: Corpus, again: list[int]) -> Notice:
     ids = how_many("sentence id comes", "sentence ids come")
     summary, advice = f"{ids} again later, and {IS} read as new.", "Keep its rows together."
     return Notice.of_rows("repeated_ids", summary, corpus.where, again, advice, level="warning")
+
+
+def _refuse_disorder(corpus: Corpus, fields: Fields, layout: Layout, again: list[int]) -> None:
+    """Stop if the tokens' numbers go back within a sentence, or one that comes `again` goes on."""
+    if layout.number is None or corpus.tokens is None:
+        return
+    codes, cells = code_words(fields.columns[layout.number])
+    numbers = np.array([float(x) if x.strip().isdecimal() else np.nan for x in cells]).take(codes)
+    starts = corpus.tokens.bounds[:-1]
+    is_misplaced = np.diff(numbers, prepend=np.nan) < 0
+    is_misplaced[starts] = False
+    is_misplaced[starts[again]] = True
+    # Numbers that start again, from 0 or 1, open a further sentence.
+    if len(rows := np.flatnonzero(is_misplaced & (numbers > 1))):
+        by = (quote(layout.name(x)) for x in (layout.sentence, layout.number) if x is not None)
+        raise InputError(
+            "the tokens are not in the order of their numbers",
+            f"Sort the rows by {' and then '.join(by)}, as numbers.",
+            place_of(corpus, int(rows[0])),
+        )
 
 
 def _from_notes(

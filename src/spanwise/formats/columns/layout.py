@@ -120,6 +120,9 @@ class Layout(Sample):
         self.restart = columns[0].cells[0] if restarts else None
         """The token number that opens a sentence, in a file with no other sign of that."""
         self.token = tokens[0] if tokens else self._token_column(free)
+        numbers = self.named(vocabulary.TOKEN_NUMBER_HEADER) if self.sentence is not None else []
+        self.number = next(filter(self._numbers_places, numbers), None)
+        """The column with each token's place in its sentence, beside one of sentence ids."""
 
         self._unread = [at for at in free if at != self.token and not self.keys]
         self.blank = [at for at in self._unread if {*columns[at].cells} <= {*BLANKS}]
@@ -128,6 +131,13 @@ class Layout(Sample):
             self.blank.append(width)
         self.sparse = [at for at in self._unread if columns[at].has_labels]
         """Those that are not read as tags, but have something like a label here and there."""
+
+    def _numbers_places(self, column: int) -> bool:
+        """Whether a column's numbers go with several words, as no vocabulary's ids do."""
+        cells = self.columns[column].cells
+        words = () if self.token is None else self.columns[self.token].cells
+        pairs = set(zip(cells, words, strict=False))
+        return self.columns[column].holds_integers and len(pairs) > len({*cells})
 
     def _id_columns(self, free: list[int], tokens: list[int]) -> tuple[int | None, int | None]:
         """The columns that say which sentence and which document a token belongs to."""
