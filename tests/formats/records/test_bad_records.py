@@ -45,7 +45,7 @@ def with_span(span):
         (with_span('"Ilsa"'), "“Ilsa” has no label"),
         ('{"text": 5, "spans": []}', "the text is the number “5”"),
         ('{"text": "x", "spans": 5}', "“spans” is the number “5”"),
-        ('{"text": "x", "spans": "none"}', "“spans” is the string"),
+        ('{"text": "x", "spans": "many"}', "“spans” is the string"),
         ('{"text": "x", "spans": [], "id": [1]}', "the id is a list"),
         ('{"text": "x", "spans": [], "spanwise": 2}', "version 2 .* Upgrade spanwise"),
         ('{"tokens": ["x"], "tags": ["O"]}', "under “tags”, but in other records under “spans”"),
