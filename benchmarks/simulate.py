@@ -218,7 +218,7 @@ def detectors(trials: int) -> Iterator[Row]:
             a, b = ((rng.random(len(unit)) < each[unit],) * 2 for each in chances)
             tests.append(coverage_test(a, b, unit, documents, OPTIONS))
         case = f"{documents} uneven documents, correlations of 0.2 and {clustering:g}"
-        rate = np.mean([is_significant(p, CONFIDENCE) for *_, p in tests])
+        rate = _share_significant(tests)
         yield f"Detectors of equal coverage called different: {case}", LEVEL, rate
         held = _share_holding([interval for _, interval, _ in tests], 0)
         yield f"Interval of a difference in coverage: {case}", CONFIDENCE, held

@@ -48,8 +48,6 @@ from spanwise.measures.check.report import CheckReport as CheckReport
 from spanwise.measures.check.report import check as check
 from spanwise.measures.compare.comparison import Comparison as Comparison
 from spanwise.measures.compare.comparison import compare as compare
-from spanwise.measures.compare.differences import Difference as Difference
-from spanwise.measures.compare.differences import MeanDifference as MeanDifference
 from spanwise.measures.compare.ranking import RankedSystem as RankedSystem
 from spanwise.measures.compare.ranking import SystemPair as SystemPair
 from spanwise.measures.convert.conversion import Conversion as Conversion
@@ -100,6 +98,8 @@ from spanwise.sections.judged.estimate import Judged as Judged
 from spanwise.sections.replies import ReplySummary as ReplySummary
 from spanwise.sections.slices.means import SliceMean as SliceMean
 from spanwise.sections.slices.tally import SliceScore as SliceScore
+from spanwise.stats.differences import Difference as Difference
+from spanwise.stats.differences import MeanDifference as MeanDifference
 from spanwise.training.decoding import Allowed as Allowed
 from spanwise.training.decoding import allowed_transitions as allowed_transitions
 from spanwise.training.decoding import viterbi as viterbi

@@ -15,6 +15,7 @@ from spanwise.core.options import ReadOptions
 from spanwise.core.plugins import installed
 from spanwise.formats.markup import detect
 from spanwise.formats.source import ZIP_MARK, Source
+from spanwise.formats.vocabulary import NEEDS_BOTH, SECOND_FILE
 
 
 @dataclass(frozen=True)
@@ -140,11 +141,7 @@ def chunks(source: Source, sides: Mapping[Side, ReadOptions]) -> Iterator[list[C
     elif format.read_both:
         pieces = format.read_both(source, *sides.values())
     else:
-        raise InputError(
-            "a file given alone must hold both gold and predictions, and this holds one side",
-            "Give the predictions as a second file.",
-            source.where(),
-        )
+        raise InputError(f"{NEEDS_BOTH}, and this holds one side", SECOND_FILE, source.where())
     for piece in pieces:
         yield [
             as_read(_as_placed(corpus, source), side, _name_of(format, corpus.format))

@@ -136,6 +136,8 @@ NESTED_ATTRIBUTES = "attributes"
 _NO_ATTRIBUTES = {"word", "input_hash", "unpairable", "unnamed_0", ""}
 
 # The two sides.
+NEEDS_BOTH = "a file given alone must hold both gold and predictions"
+SECOND_FILE = "Give the predictions as a second file."
 _SIDE_WORDS: dict[Side, tuple[str, ...]] = {
     "gold": (
         *("gold", "golds", "golden", "true", "trues", "truth", "truths", "groundtruth", "gt"),
@@ -346,6 +348,14 @@ def side_of(key: Any) -> Side | None:
 
 def names_entities(key: Any) -> bool:
     return canonical(key) in ENTITY_KEYS or side_of(key) is not None
+
+
+def outcomes_lacking(names: Iterable[Any]) -> dict[Side, Any]:
+    """If these name hits, false alarms and misses, the one whose spans each side lacks."""
+    by_outcome = {outcome_of(name): name for name in names}
+    if {*by_outcome} != {"tp", "fp", "fn"}:
+        return {}
+    return {"gold": by_outcome["fp"], "pred": by_outcome["fn"]}
 
 
 def outcome_of(name: Any) -> str | None:

@@ -23,10 +23,11 @@ from spanwise.core.messages import IN_SIDE, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import printable
-from spanwise.modes.details import ModeDetail, share
+from spanwise.modes.details import ModeDetail
 from spanwise.render.blocks import Block, Heading, Paragraph, Style, Styled, Table, Text
 from spanwise.render.figures import amount, counted, percent
 from spanwise.render.links import Link, mode_link
+from spanwise.stats.bounds import share
 
 NO_VALUE = "(none)"
 _MOST_IN_A_MATRIX = 8

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -44,8 +43,3 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): plain(each) for key, each in value.items()}
     return [row._asdict() for row in value] if isinstance(value, list) else plain(value)
-
-
-def share(part: float, whole: float) -> float:
-    """The ratio, or nan if there is nothing to divide by."""
-    return part / whole if whole else math.nan

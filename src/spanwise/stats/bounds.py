@@ -30,6 +30,7 @@ _FEW_UNITS = 30
 
 
 def share(part: float, whole: float | None) -> float:
+    """The ratio, or nan if there is nothing to divide by."""
     return part / whole if whole else math.nan
 
 

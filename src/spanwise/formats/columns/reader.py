@@ -18,6 +18,7 @@ from spanwise.formats.columns.layout import Layout
 from spanwise.formats.columns.sentence_lines import Reader, readers_of_both_sides, sentence_reader
 from spanwise.formats.columns.token_tables import Lines, PackedRows
 from spanwise.formats.tables.table import Table
+from spanwise.formats.vocabulary import NEEDS_BOTH, SECOND_FILE
 from spanwise.tags.placeholders import refuse_gaps_in_gold
 
 Sides = Mapping[Side, ReadOptions]
@@ -70,8 +71,7 @@ def _line_readers(source: Lines, sides: Sides) -> list[Reader]:
     is_stated = any(each.tag_column for each in sides.values())
     readers = [] if is_stated else readers_of_both_sides(lines)
     if not readers and _line_reader(source, lines, options, None):
-        cause = "a file given alone must hold both gold and predictions, and this holds one side"
-        raise InputError(cause, tag_columns.SECOND_FILE, source.where())
+        raise InputError(f"{NEEDS_BOTH}, and this holds one side", SECOND_FILE, source.where())
     return readers
 
 

@@ -23,9 +23,8 @@ from spanwise.core.spans import NO_LABEL, Spans, common_axis
 from spanwise.formats.columns.blocks import ColumnFile
 from spanwise.formats.columns.layout import Layout
 from spanwise.formats.detect.profile import DENSE, ENOUGH_TOKENS
-from spanwise.formats.vocabulary import LEVEL_HEADER, leaning
+from spanwise.formats.vocabulary import LEVEL_HEADER, SECOND_FILE, leaning
 
-SECOND_FILE = "Give the predictions as a second file."
 _ENOUGH_SPANS = 5_000
 
 Columns = list[int]

@@ -34,10 +34,7 @@ _NO_ENTITIES = {
     *(*vocabulary.TOOL_KEYS, *vocabulary.META_KEYS, *vocabulary.ID_KEYS),
     *(*vocabulary.ANNOTATOR_KEYS, "answer"),
 }
-_ONE_SIDE = (
-    "a file given alone must hold both gold and predictions, and this seems to hold one side",
-    "Give the predictions as a second file.",
-)
+_ONE_SIDE = f"{vocabulary.NEEDS_BOTH}, and this seems to hold one side", vocabulary.SECOND_FILE
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from spanwise.core.text import SPACED_LETTER
 from spanwise.formats.detect.paths import comparison, literal, path_of, step_to
 from spanwise.formats.detect.profile import Field, fields_of, share, share_in_text
 from spanwise.formats.detect.shapes import usual_order
-from spanwise.formats.vocabulary import attribute_name, folded, leaning, outcome_of, span_keys
+from spanwise.formats.vocabulary import attribute_name, folded, leaning, outcomes_lacking, span_keys
 from spanwise.tags.placeholders import may_mean_outside
 
 SPAN_PARTS = ("start", "end", "length", "label", "string", "score", "kb_id")
@@ -421,10 +421,8 @@ def _sides(items: Items, may_split: bool) -> list[Items]:
         return [replace(items, columns=own[lean], leaning=lean) for lean in sides]
     for column in (each for each in items.columns if may_split and each.are_labels):
         names = dict.fromkeys(map(folded, column.filled), 0)
-        by_outcome = {outcome_of(name): name for name in names}
-        if {*by_outcome} == {"tp", "fp", "fn"} and len(names) == 3:
-            lacking = {by_outcome["fp"]: leaning("gold"), by_outcome["fn"]: leaning("pred")}
-            return [items.of_side(column, "!=", name, lean) for name, lean in lacking.items()]
+        if len(names) == 3 and (lacking := outcomes_lacking(names)):
+            return [items.of_side(column, "!=", lacking[side], leaning(side)) for side in lacking]
         if len(names) == 2 and column.hints(*WHOSE):
             return [items.of_side(column, "==", name, leaning(name)) for name in names]
     return [items]

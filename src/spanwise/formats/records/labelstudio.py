@@ -22,6 +22,7 @@ from spanwise.formats.records import values
 from spanwise.formats.records.documents import read_records
 from spanwise.formats.tables.cells import cell, structure
 from spanwise.formats.tables.table import Table
+from spanwise.formats.vocabulary import NEEDS_BOTH
 
 Object = Mapping[str, Any]
 
@@ -85,7 +86,7 @@ def read_sides(table: Table, readings: Sequence[Reading]) -> list[Corpus]:
             raise InputError("this export lists only the ids of its predictions", _GET_PREDICTIONS)
         if not export.is_annotated or not (export.models or names_two):
             raise InputError(
-                "a file given alone must hold both gold and predictions, and this export has no "
+                f"{NEEDS_BOTH}, and this export has no "
                 + ("predictions" if export.is_annotated else "annotations"),
                 "Give the other side as a second file, or name two annotators with "
                 "--gold-annotator and --pred-annotator.",

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from spanwise.core.choices import Side, choice
+from spanwise.core.choices import choice
 from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.messages import IS, how_many, quote, wording
 from spanwise.core.notices import Notice
@@ -23,7 +23,7 @@ from spanwise.formats.vocabulary import (
     find_key,
     folded,
     leaning,
-    outcome_of,
+    outcomes_lacking,
 )
 
 _SPAN_IDENTITY = ("id", "text", "start", "end", "length", "string", "label")
@@ -113,10 +113,11 @@ def _refuse_several_opinions(table: Table, reading: Reading) -> None:
     """Stop if rows that are all read as one side hold both sides, or several systems' spans."""
     if reading.dialect.paths["spans"] != "@" or "spans" in reading.options.paths:
         return
-    for key, names in _columns_of_names(table, reading):
-        distinct = [name for name in dict.fromkeys(names) if name is not None]
-        conditions = _by_outcome(step_to(key), distinct, reading.side)
-        if not conditions and _share_spans(table, reading, names):
+    for key, distinct in _columns_of_names(table, reading):
+        conditions = []
+        if lacking := outcomes_lacking(distinct):
+            conditions = [comparison(step_to(key), "!=", lacking[reading.side])]
+        elif _share_spans(table, reading, key):
             distinct.sort(key=lambda name: leaning(name) * (1 if reading.side == "gold" else -1))
             conditions = [comparison(step_to(key), "==", name) for name in distinct]
         if conditions:
@@ -131,30 +132,34 @@ def _refuse_several_opinions(table: Table, reading: Reading) -> None:
 
 
 def _columns_of_names(table: Table, reading: Reading) -> Iterator[tuple[Any, list[Any]]]:
-    """Each unread column that may say whose a row is, with its `folded` cells."""
+    """Each unread column that may say whose a row is, with its distinct `folded` names."""
     keys = [*table.rows[0]] if table.rows else []
     taken = {*reading.dialect.keys_of(*_SPAN_IDENTITY), find_key(keys, ANNOTATOR_KEYS)}
     for key in (each for each in keys if each not in taken):
-        names = [folded(cell(row.get(key))) for row in table.rows]
-        if all(isinstance(name, (str, int, type(None))) for name in names):
-            distinct = {*names} - {None}
-            if 1 < len(distinct) <= _MOST_OPINIONS and says_whose(key, distinct):
-                yield key, names
+        if len(names := _few_names(table, key)) > 1 and says_whose(key, names):
+            yield key, names
 
 
-def _by_outcome(path: str, names: Sequence[Any], side: Side) -> list[str]:
-    """If the names are those of hits, false alarms and misses, the condition for a side's rows."""
-    by_outcome = {outcome_of(name): name for name in names}
-    if {*by_outcome} != {"tp", "fp", "fn"}:
-        return []
-    return [comparison(path, "!=", by_outcome["fp" if side == "gold" else "fn"])]
+def _few_names(table: Table, key: Any) -> list[Any]:
+    """A column's distinct `folded` names; none if it has many, or a value that is no name."""
+    names: dict[Any, None] = {}
+    for row in table.rows:
+        if (name := folded(cell(row.get(key)))) is None:
+            continue
+        if not isinstance(name, (str, int)):
+            return []
+        names[name] = None
+        if len(names) > _MOST_OPINIONS:
+            return []
+    return [*names]
 
 
-def _share_spans(table: Table, reading: Reading, names: Sequence[Any]) -> bool:
-    """Whether many spans occur under more than one of the rows' names."""
+def _share_spans(table: Table, reading: Reading, key: Any) -> bool:
+    """Whether many spans occur under more than one name in a column."""
     paths = [path_of(x) for part, x in reading.dialect.paths.items() if part in _SPAN_IDENTITY]
     annotator, under = find_key(table.rows[0], ANNOTATOR_KEYS), defaultdict(set)
-    for row, name in zip(table.rows, names, strict=True):
-        under[str([row.get(annotator), *(path(row) for path in paths)])].add(name)
+    for row in table.rows:
+        span = str([row.get(annotator), *(path(row) for path in paths)])
+        under[span].add(folded(cell(row.get(key))))
     shared = sum(len(each) > 1 for each in under.values())
     return shared > 1 and shared >= _LEAST_SHARED * len(under)

@@ -11,7 +11,7 @@ from typing import Literal
 from spanwise.core.text import listing
 from spanwise.examples.descriptions import error_blocks
 from spanwise.measures.compare.changes import DIFFERENCES
-from spanwise.measures.compare.differences import Difference, MeanDifference, SliceTable
+from spanwise.measures.compare.differences import SliceTable
 from spanwise.measures.compare.ranking import RankedSystem, Ranking, SystemPair
 from spanwise.measures.compare.verdicts import (
     NOT_RECIPES,
@@ -49,6 +49,7 @@ from spanwise.render.scores import (
 )
 from spanwise.run.named_inputs import default_names
 from spanwise.sections.slices.means import SliceMean
+from spanwise.stats.differences import Difference, MeanDifference
 from spanwise.stats.significance import is_significant
 
 Medium = Literal["screen", "print", "page"]

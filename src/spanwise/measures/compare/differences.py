@@ -7,14 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from spanwise.align.scores import Interval, ModeScore, Score
 from spanwise.core.adding import add
 from spanwise.core.arrays import Ints
-from spanwise.core.json_values import Fields
 from spanwise.core.options import Options
 from spanwise.measures.compare.counting import Names, RunCounts, Runs, SliceCounts
 from spanwise.run.display import Display
@@ -22,6 +21,7 @@ from spanwise.run.plan import Plan
 from spanwise.sections.slices.means import SliceMean, mean_interval
 from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import shown_names, with_weakness
+from spanwise.stats.differences import UNDEFINED, Difference, corrected, decided
 from spanwise.stats.distinct import FormTables
 from spanwise.stats.influence import F1, PRECISION, RECALL
 from spanwise.stats.intervals import AnyScore, with_ends
@@ -29,57 +29,12 @@ from spanwise.stats.runs import OverRuns, RunVariation
 from spanwise.stats.significance import (
     FormSwaps,
     PairedCounts,
-    holm,
-    is_significant,
     p_of_counts,
     p_of_mean,
 )
 
-Key = TypeVar("Key")
-
 _RATIOS = ("precision", "recall", "f1", "fbeta")
 _COUNTS = ("gold", "predicted", "tp", "fp", "fn")
-
-
-@dataclass(frozen=True)
-class Difference(Fields):
-    """F1 of b minus F1 of a. All figures are nan where either F1 is undefined."""
-
-    difference: float
-    interval: Interval
-    p: float
-    p_adjusted: float
-
-
-@dataclass(frozen=True)
-class MeanDifference(Difference):
-    """The mean of b's slices less the mean of a's, over the slices in which both have an F1."""
-
-    significant: bool
-    better: str | None
-    """The system whose mean is significantly better, if either's is."""
-
-
-_UNDEFINED = Difference(math.nan, (math.nan, math.nan), math.nan, math.nan)
-
-
-def corrected(differences: Mapping[Key, Difference]) -> dict[Key, Difference]:
-    """The differences with Holm's correction across all of them."""
-    adjusted = holm([each.p for each in differences.values()])
-    pairs = zip(differences.items(), adjusted, strict=True)
-    return {key: Difference(x.difference, x.interval, x.p, p) for (key, x), p in pairs}
-
-
-def decided(
-    tests: Mapping[tuple[str, str], Difference], confidence: float
-) -> dict[tuple[str, str], MeanDifference]:
-    """Correct the tests of some pairs of systems, and say which of each pair is better."""
-    found = {}
-    for (a, b), test in corrected(tests).items():
-        significant = is_significant(test.p_adjusted, confidence)
-        better = (b if test.difference > 0 else a) if significant else None
-        found[a, b] = MeanDifference(**vars(test), significant=significant, better=better)
-    return found
 
 
 def mean_score(scores: Sequence[AnyScore], runs: int) -> AnyScore:
@@ -198,7 +153,7 @@ class Contrast:
         draws = self.options.resamples, self.options.seed
         if not (self.variations or self.forms):
             p_values = p_of_counts(self.paired, len(self.names), *draws)
-        found = dict.fromkeys(self.names, _UNDEFINED)
+        found = dict.fromkeys(self.names, UNDEFINED)
         for code, name in enumerate(self.names):
             change, interval = self.changes[code], self.intervals[code]
             if math.isnan(change):
@@ -216,7 +171,7 @@ class Contrast:
         """Test the mean of the differences that are defined. See `p_of_mean` for `overlap`."""
         codes = np.flatnonzero(~np.isnan(self.changes)).tolist()
         if not codes:
-            return _UNDEFINED
+            return UNDEFINED
         changes, intervals = np.array(self.changes)[codes], np.array(self.intervals)[codes]
         change = math.fsum(changes) / len(codes)
         interval = mean_interval(changes, intervals, overlap, least=-1)
@@ -265,7 +220,7 @@ class SliceTable:
             for system, own in breakdown.scores.items()
         }
         self.means = {x: self._mean(x, len(runs[x])) for x in runs} if slicer.of_documents else {}
-        by_pair, of_means = {}, dict.fromkeys(combinations(self.means, 2), _UNDEFINED)
+        by_pair, of_means = {}, dict.fromkeys(combinations(self.means, 2), UNDEFINED)
         for a, b in combinations(runs, 2):
             contrast = breakdown.contrast(a, b)
             by_pair[a, b] = contrast.differences()

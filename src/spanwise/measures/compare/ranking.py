@@ -26,11 +26,7 @@ from spanwise.measures.compare.changes import (
 from spanwise.measures.compare.counting import Counted, Runs
 from spanwise.measures.compare.differences import (
     Breakdown,
-    Difference,
-    MeanDifference,
     SliceTable,
-    corrected,
-    decided,
     mean_score,
 )
 from spanwise.modes.named import scored_modes, shown_score
@@ -39,6 +35,7 @@ from spanwise.run.measure import Run
 from spanwise.sections.slices.means import SliceMean
 from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import SliceScore
+from spanwise.stats.differences import Difference, MeanDifference, corrected, decided
 from spanwise.stats.runs import OverRuns
 
 

@@ -17,12 +17,12 @@ from spanwise.core.json_values import plain
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
 from spanwise.core.text import printable
-from spanwise.measures.compare.differences import Difference
 from spanwise.measures.compare.ranking import SystemPair
 from spanwise.render.figures import between, counted, level, p_value, percent
 from spanwise.run.requirements import Check, Requirement
 from spanwise.sections.baseline import with_change, with_changes
 from spanwise.sections.checks import Figures
+from spanwise.stats.differences import Difference
 from spanwise.stats.significance import is_significant
 
 NOT_RECIPES = "not of their recipes; --runs compares those."

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -37,8 +36,9 @@ from spanwise.run.named_inputs import whose_notices
 from spanwise.run.requirements import Check, Gated, Requirement, check_blocks
 from spanwise.run.result import Plotted
 from spanwise.sections.slices.means import mean_blocks
+from spanwise.stats.differences import UNDEFINED, Difference, decided
 from spanwise.stats.influence import Influence, UnitCounts
-from spanwise.stats.significance import PairedCounts, holm, is_significant, p_of_counts
+from spanwise.stats.significance import PairedCounts, p_of_counts
 
 if TYPE_CHECKING:
     from spanwise.examples.table import View
@@ -114,13 +114,16 @@ class DetectorComparison(Gated, Plotted):
             (a, b): coverage_test(covered[a], covered[b], unit, len(first.units), options)
             for a, b in combinations(covered, 2)
         }
-        adjusted, pairs = holm([test.p for test in tests.values()]), []
-        for ((a, b), test), p in zip(tests.items(), adjusted, strict=True):
-            is_sure = is_significant(p, options.confidence)
-            better = (b if test.difference > 0 else a) if is_sure else None
-            only = int((leaks[a] & ~leaks[b]).sum()), int((leaks[b] & ~leaks[a]).sum())
-            pairs.append(DetectorPair(a, b, *test, p, is_sure, better, *only))
-        return pairs
+        return [
+            DetectorPair(
+                a,
+                b,
+                **vars(test),
+                leaked_only_by_a=int((leaks[a] & ~leaks[b]).sum()),
+                leaked_only_by_b=int((leaks[b] & ~leaks[a]).sum()),
+            )
+            for (a, b), test in decided(tests, options.confidence).items()
+        ]
 
     def _hidden_by(self, name: str) -> dict[str, Bools]:
         """For each other detector, and for all of them, which of this one's leaks it hides."""
@@ -263,40 +266,33 @@ class DetectorComparison(Gated, Plotted):
         return [Heading(f"Coverage by {field or 'label'}"), Table.of(rows), *notes] if rows else []
 
 
-class Lead(NamedTuple):
-    """The coverage of one detector minus that of another."""
-
-    difference: float
-    interval: tuple[float, float]
-    p: float
-
-
 def coverage_test(
     a: tuple[Bools, Bools], b: tuple[Bools, Bools], unit: Ints, units: int, options: Options
-) -> Lead:
+) -> Difference:
     """Test the lead of b over a, by swapping the two unit by unit.
 
     Each detector has the secrets that it surely covers, and those that it may. A lead counts only
     as far as it holds with every doubt settled against it.
     """
     if not len(unit):
-        return Lead(math.nan, (math.nan, math.nan), math.nan)
+        return UNDEFINED
 
-    def lead(by_a: Bools, by_b: Bools) -> Lead:
+    def lead(by_a: Bools, by_b: Bools) -> Difference:
         # With each secret as both a gold span and a prediction, F1 is coverage.
         ones = np.ones(len(unit))
         one, other = (UnitCounts.of([ones, ones, x * 1.0, x * 1.0], unit) for x in (by_a, by_b))
         variation = Influence.of(other, units) - Influence.of(one, units)
         [p] = p_of_counts(PairedCounts.of(one, other), 1, options.resamples, options.seed)
         interval = variation.difference_intervals(options.confidence)[0]
-        return Lead(float(by_b.mean() - by_a.mean()), interval, p)
+        return Difference(float(by_b.mean() - by_a.mean()), interval, p, p)
 
     (a_surely, a_at_best), (b_surely, b_at_best) = a, b
     if np.array_equal(*a) and np.array_equal(*b):
         return lead(a_surely, b_surely)
     least, most = lead(a_at_best, b_surely), lead(a_surely, b_at_best)
     p = least.p if least.difference > 0 else most.p if most.difference < 0 else 1.0
-    return Lead(float(b_surely.mean() - a_surely.mean()), (least.interval[0], most.interval[1]), p)
+    interval = least.interval[0], most.interval[1]
+    return Difference(float(b_surely.mean() - a_surely.mean()), interval, p, p)
 
 
 def _gold_order(report: PiiReport, first: PiiReport) -> Ints:

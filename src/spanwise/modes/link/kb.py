@@ -21,13 +21,13 @@ from spanwise.core.kb_ids import NIL, split_prefix
 from spanwise.core.messages import IN_SIDE, IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.formats.vocabulary import attribute_name, canonical
-from spanwise.modes.details import share
 from spanwise.modes.link.linker import NO_ENTRY, SIDES
 from spanwise.modes.link.mentions import LinkingMode, MentionCounts
 from spanwise.render.blocks import Block, Heading, Paragraph, Table, Text
 from spanwise.render.figures import amount, counted, percent
 from spanwise.render.links import Link, mode_link
 from spanwise.render.scores import wholly_right
+from spanwise.stats.bounds import share
 
 _CAUSES = {
     "mention": "Finding the mention",

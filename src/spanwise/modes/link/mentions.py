@@ -22,12 +22,13 @@ from spanwise.core.notices import Notice
 from spanwise.examples.passages import Note, Passages, pair_layers
 from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
-from spanwise.modes.details import ModeDetail, share
+from spanwise.modes.details import ModeDetail
 from spanwise.modes.link.linker import NO_ENTRY, Linker, Usage
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.figures import UNDEFINED, counted, percent
 from spanwise.render.links import Link
 from spanwise.run.display import Display
+from spanwise.stats.bounds import share
 
 MENTIONS = Link("mentions")
 _OF_ENTRIES = MENTIONS.where(mention=("gold", "predicted"))

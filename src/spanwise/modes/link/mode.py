@@ -16,7 +16,6 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
-from spanwise.modes.details import share
 from spanwise.modes.link.kb import KbMode, KbSetMode
 from spanwise.modes.link.linker import NO_ENTRY, Linker
 from spanwise.modes.link.mentions import MENTIONS, LinkingMode, MentionCounts
@@ -24,6 +23,7 @@ from spanwise.modes.link.resolving import resolver_of
 from spanwise.render.blocks import Block, Styled
 from spanwise.render.figures import counted, percent
 from spanwise.render.links import ScoreLinks
+from spanwise.stats.bounds import share
 
 
 @dataclass(frozen=True, kw_only=True)

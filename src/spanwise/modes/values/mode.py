@@ -24,11 +24,12 @@ from spanwise.core.options import Options
 from spanwise.core.text import listing
 from spanwise.formats.detect.shapes import groups_error
 from spanwise.formats.records.replies.items import GROUPS
-from spanwise.modes.details import ModeDetail, share
+from spanwise.modes.details import ModeDetail
 from spanwise.modes.values.normalizing import Conventions, Normalizer
 from spanwise.render.blocks import Block, Heading, Paragraph, Styled, Table, Text
 from spanwise.render.links import mode_link
 from spanwise.render.scores import wholly_right
+from spanwise.stats.bounds import share
 
 _ROUNDING = 1e-9
 
