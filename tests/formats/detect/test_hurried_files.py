@@ -143,3 +143,13 @@ def test_a_word_or_a_dash_for_no_entities(nothing):
         for name, text in (TEXTS | {"d": "Nobody left at all"}).items()
     ]
     assert counts(table) == (2, 1, 2)
+
+
+@pytest.mark.parametrize("keys", [("drug", "dose"), ("name", "dose")])
+def test_a_form_with_only_groups_is_refused_for_them(keys):
+    def form(*doses):
+        rows = zip(("aspirin", "ibuprofen"), doses, strict=True)
+        return [{"id": 1, "drugs": [dict(zip(keys, row, strict=True)) for row in rows]}]
+
+    with pytest.raises(spanwise.InputError, match="“drugs” has a list of groups"):
+        spanwise.evaluate(form("1 mg", "2 mg"), form("2 mg", "1 mg"), mode="set")

@@ -24,7 +24,7 @@ from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_
 from spanwise.formats.detect.profile import share_in_text
 from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
 from spanwise.formats.detect.propose import propose
-from spanwise.formats.detect.shapes import holds_spans
+from spanwise.formats.detect.shapes import holds_spans, refuse_groups
 from spanwise.formats.detect.span_layouts import SPAN_PARTS
 
 Read = Callable[[Proposal, Side], Entities | None]
@@ -331,6 +331,9 @@ def _without_entities(sample: Sample) -> Proposal:
     if not sample.records or (paths and not unread):
         tool = dialects.detect(sample.records, sample.format) or OWN
         return Proposal(tool.with_paths(**{**sample.stated, **paths}))
+    for each in unread if sample.options.as_values else ():
+        for items in each.lists or ():
+            refuse_groups(each.path.strip('"'), items)
     cause = "no key holds entities in a form that can be read"
     if unread:
         cause += f", and these were not read: {listing(quote(each.path) for each in unread)}"

@@ -183,8 +183,7 @@ def by_field(fields: Mapping[Any, Any], outer: str = "") -> Iterator[Any]:
     for key, given in fields.items():
         label, part = f"{outer}{key}", plain(given)
         items = list(map(plain, part if isinstance(part, list) else [part]))
-        if sum(map(_is_group, items)) > 1:
-            raise groups_error(quote(label))
+        refuse_groups(label, items)
         for item in items:
             if isinstance(item, Mapping) and not _is_span(item):
                 yield from by_field(item, f"{label}.")
@@ -199,6 +198,12 @@ def by_field(fields: Mapping[Any, Any], outer: str = "") -> Iterator[Any]:
                 yield from by_field({key: item}, outer)
             elif cell(item) is not None:
                 yield {"text": item, "label": label}
+
+
+def refuse_groups(field: str, items: list[Any]) -> None:
+    """Stop if a field lists several groups of values."""
+    if sum(map(_is_group, items)) > 1:
+        raise groups_error(quote(field))
 
 
 def groups_error(name: str, where: str = "") -> InputError:
