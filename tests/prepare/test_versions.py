@@ -152,7 +152,15 @@ def test_explain_gives_the_score_without_them():
     assert [each["f1"] for each in conventions if each["topic"] == "gold"] == [0]
 
 
-@pytest.mark.parametrize("name", ["gold.jsonl", "gold.json", "gold.parquet", "gold.spacy"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gold.jsonl",
+        "gold.json",
+        "gold.parquet",
+        pytest.param("gold.spacy", marks=pytest.mark.heavy),
+    ],
+)
 def test_convert_keeps_them(tmp_path, name):
     spanwise.convert(GOLD, tmp_path / name, gold_label_map="LOC=TOWN", label_map="TOWN=PLACE")
     assert counts(tmp_path / name, PRED, pred_label_map="LOC=PLACE") == (2, 0, 0)
