@@ -42,6 +42,8 @@ _LEAST_MENDED = {"utf16": 1, "no-cr": 1, "nfc": 1, "bytes": 2, "nfd": 2, "inclus
 """How many spans must stop cutting words to show a counting; for the others, `_MANY_MENDED`."""
 _MANY_MENDED = 5
 _LEAST_MET = 3
+_LEAST_SHOWN, _MOST_BY_CHANCE = 0.9, 0.3
+"""The share of spans that cover whole words in the right counting, and in a wrong one."""
 # Slow to compile, and few runs need it.
 _INSIDE_WORD = rf"{SPACED_LETTER}{{2}}|.[\u0300-\u036f]|[\u0300-\u036f]\w"
 
@@ -136,7 +138,8 @@ def _corrected(
     if stated is None and (usual := corpus.counting.usual):
         corpus, stated = _as_usual(corpus, usual)
     if stated is None:
-        corpus = _by_word_edges(corpus)
+        corpus, given = _by_word_edges(corpus), corpus
+        _refuse_changed_counting(given, corpus.counting.known)
     elif stated in _countings(corpus):
         corpus = _applied(_with_unplaced_emptied(corpus, stated) if skip_faulty else corpus, stated)
     corpus = _with_names_stored(corpus)
@@ -236,7 +239,7 @@ def _by_word_edges(corpus: Corpus) -> Corpus:
     shown = {}
     for counting, moved, _, after in _trials(corpus, COUNTINGS, _whole_words):
         least = 2 if counting in IN_TOKENS and corpus.tokens else _LEAST_MENDED.get(counting)
-        if moved >= (least or _MANY_MENDED) and after >= 0.9 * moved:
+        if moved >= (least or _MANY_MENDED) and after >= _LEAST_SHOWN * moved:
             shown[counting] = moved
     # Any span covers whole words when counted in tokens, so the other countings say more.
     of_characters = _fitting(corpus, (each for each in shown if each not in IN_TOKENS))
@@ -257,6 +260,36 @@ def _by_word_edges(corpus: Corpus) -> Corpus:
     )
 
 
+def _refuse_changed_counting(corpus: Corpus, counting: str | None) -> None:
+    """Stop if the last spans cut words in the `counting` of the first, and would not in another."""
+    spans = corpus.spans
+    if len(spans) <= _SAMPLE or not _has_only_offsets(corpus):
+        return
+    rows = np.arange(max(len(spans) - _SAMPLE, _SAMPLE), len(spans))
+    last, every = corpus.with_spans(spans.take(rows)), np.arange(len(rows))
+
+    def whole_words(way: str | None) -> Bools:
+        return _whole_words(last if way is None else recounted(last, way)[0], every)
+
+    if len(rows) < _MANY_MENDED or whole_words(counting).mean() > _MOST_BY_CHANCE:
+        return
+    for other in (way for way in (None, *SHIFTS) if whole_words(way).mean() >= _LEAST_SHOWN):
+        raise InputError(
+            "the last spans cut words, and would not if their offsets were "
+            f"{COUNTINGS[other] if other else 'read as they are'}, unlike those of the first",
+            "Count all offsets in one way. If they are right as they are, "
+            f"{_flag(corpus, 'char')} says so.",
+            corpus.where_span(rows[0]),
+        )
+
+
+def _has_only_offsets(corpus: Corpus) -> bool:
+    """Whether the spans lie in texts, with no stored strings or earlier conversion to go by."""
+    spans = corpus.spans
+    is_known = corpus.tagging or spans.settled is not None or spans.stated_text is not None
+    return not is_known and corpus.unit == "char" and corpus.texts is not None
+
+
 class _Trial(NamedTuple):
     """How many spans of a sample a counting moves, and how many of those pass a test."""
 
@@ -274,11 +307,10 @@ def _trials(
     Only spans with nothing but their offsets to go by are tried, and only where few of those that
     move passed before.
     """
-    spans = corpus.spans
-    is_known = corpus.tagging or spans.settled is not None or spans.stated_text is not None
-    if is_known or corpus.unit != "char" or corpus.texts is None:
+    if not _has_only_offsets(corpus):
         return
-    texts, all_texts = corpus.texts, "\n".join(filter(None, corpus.texts))
+    spans, texts = corpus.spans, corpus.texts or []
+    all_texts = "\n".join(filter(None, texts))
     bounds = bounds_of(np.bincount(spans.doc, minlength=len(texts)))
     as_they_are = cache(lambda rows: test(corpus, np.array(rows)))  # Most countings share a sample.
     for counting in (each for each in countings if may_differ(each, all_texts)):
@@ -291,7 +323,7 @@ def _trials(
         sample = corpus.with_spans(spans.take(np.array(first)))
         converted = recounted(sample, counting)[0]
         moved = np.flatnonzero(_moved(sample, converted))
-        if len(moved) and before[moved].sum() <= 0.3 * len(moved):
+        if len(moved) and before[moved].sum() <= _MOST_BY_CHANCE * len(moved):
             yield _Trial(counting, len(moved), before[moved].sum(), test(converted, moved).sum())
 
 

@@ -124,6 +124,8 @@ def _holds_records(sheet: Sheet, options: ReadOptions) -> bool:
         is_even = 2 * sum(filled_width(names) <= len(row) <= len(names) for row in body) > len(body)
         if not (is_even and _may_be_names(names) and _differs_from_body(names, body)):
             return False
+    if "documents" in options.paths:
+        return True  # A filter on the rows, which may be tokens.
     table = Table.of(dict(zip(names, row + [""] * len(names), strict=False)) for row in body)
     return not has_token_rows(table, options) and bool(body or not named(names, "token|word"))
 

@@ -169,6 +169,11 @@ _OUTCOME = re.compile(
     "((?P<tp>tp|true_positive|matched|correct|hit)|(?P<fp>fp|false_positive|spurious|extra)"
     "|(?P<fn>fn|false_negative|missed|missing))(s|_spans|_entities|_ents)?"
 )
+_SYSTEMS = (
+    *("system", "model", "run", "detector", "method", "epoch", "seed", "checkpoint", "experiment"),
+)
+WHOSE = (*_SYSTEMS, "source", "set", "side", "who", "by", "origin")
+"""Words in the name of a column that says whose each span is."""
 WEAK_PRED_WORDS = ("model", "hypothesis", "hypotheses")
 """These often hold something else than predictions."""
 _BESIDE_SIDE = {
@@ -184,6 +189,7 @@ SENTENCE_HEADER = _either(*SENTENCE_KEYS)
 TOKEN_NUMBER_HEADER = _either(*_numbered("token", "tok", "word"), "position", "token_position")
 DOCUMENT_HEADER = _either(*DOCUMENT_KEYS)
 ANNOTATOR_HEADER = _either(*_ANNOTATORS)
+SYSTEM_HEADER = rf"({_either(*_SYSTEMS)})( ?(id|name|no|number|version))?"
 TEXT_HEADER = rf"(\w+ )?({_either(*TEXT_KEYS[:-1])})|{_either(*WORD_KEYS)}"
 ENTITIES_HEADER = "|".join(
     [
@@ -207,8 +213,11 @@ def canonical(key: object) -> str:
 
 
 def folded(value: Any) -> Any:
-    """A name without its case and the marks around it: ` Gold.` is `gold`. Other values stay."""
-    return canonical(normalize("NFKC", value)) if isinstance(value, str) else value
+    """A name or a number as text, without its case and the marks around it: ` Gold.` is `gold`.
+
+    Other values stay.
+    """
+    return canonical(normalize("NFKC", str(value))) if type(value) in (str, int, float) else value
 
 
 def named(names: Sequence[str] | None, header: str) -> list[int]:
@@ -348,6 +357,12 @@ def side_of(key: Any) -> Side | None:
 
 def names_entities(key: Any) -> bool:
     return canonical(key) in ENTITY_KEYS or side_of(key) is not None
+
+
+def says_whose(key: Any, names: Iterable[Any]) -> bool:
+    """Whether a column, by its own name or those in it, may say which side or system a row is."""
+    is_named = leaning(key) or {*canonical(key).split("_")} & {*WHOSE}
+    return bool(is_named) or any(leaning(name) or outcome_of(name) for name in names)
 
 
 def outcomes_lacking(names: Iterable[Any]) -> dict[Side, Any]:

@@ -238,6 +238,15 @@ class Block:
             Notice.of_rows("unlabelled_spans", unlabelled, corpus.where_span, rows),
         )
 
+    def cells(self, column: int) -> tuple[Ints, list[str]]:
+        """A column as codes, and the distinct cells that they index."""
+        return _coded_cells(self._fields, self._layout, column)
+
+    def word(self, row: int) -> str:
+        """The token in a row of the block, in a file that has tokens."""
+        assert self._layout.token is not None
+        return self._fields.columns[self._layout.token][row : row + 1][0]
+
     def first_tag(self, column: int) -> str | None:
         """The place of the first tag in a column that seemed empty."""
         cells = self._fields.columns[column]

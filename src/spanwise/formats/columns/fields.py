@@ -103,7 +103,8 @@ def find_fields(data: bytes, first_line: int, layout: Layout, tags: Sequence[int
     token_lines = np.flatnonzero(is_token)
     origin, odd_rows = first_field.take(token_lines), np.searchsorted(token_lines, odd_lines)
     others = layout.token, layout.sentence, layout.document, layout.annotator, layout.kb
-    wanted = {*tags, *others, layout.number, 0 if layout.restart or layout.keys else None}
+    checked = layout.number, layout.system
+    wanted = {*tags, *others, *checked, 0 if layout.restart or layout.keys else None}
     columns, separators = {}, frozenset(b"\t\n" if layout.separator else b"\t\n ")
     for field in {layout.field(column) for column in wanted if column is not None}:
         shift = min(field, max(len(cuts) - 1, 0))

@@ -123,6 +123,9 @@ class Layout(Sample):
         numbers = self.named(vocabulary.TOKEN_NUMBER_HEADER) if self.sentence is not None else []
         self.number = next(filter(self._numbers_places, numbers), None)
         """The column with each token's place in its sentence, beside one of sentence ids."""
+        others = (at for at in free if at != self.token)
+        self.system = next(iter(self.named(vocabulary.SYSTEM_HEADER, others)), None)
+        """The column that may say which system tagged a token."""
 
         self._unread = [at for at in free if at != self.token and not self.keys]
         self.blank = [at for at in self._unread if {*columns[at].cells} <= {*BLANKS}]

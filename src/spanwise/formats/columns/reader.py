@@ -13,10 +13,11 @@ from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import ReadOptions
 from spanwise.formats.columns import mention_lists, tag_columns
-from spanwise.formats.columns.blocks import ColumnFile
+from spanwise.formats.columns.blocks import Block, ColumnFile
 from spanwise.formats.columns.layout import Layout
 from spanwise.formats.columns.sentence_lines import Reader, readers_of_both_sides, sentence_reader
 from spanwise.formats.columns.token_tables import Lines, PackedRows
+from spanwise.formats.opinions import SystemColumn, may_pool_systems
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import NEEDS_BOTH, SECOND_FILE
 from spanwise.tags.placeholders import refuse_gaps_in_gold
@@ -124,7 +125,7 @@ def _read_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> Iterat
         )
         notices.append(Notice(code, 1, summary, "--tag-column chooses otherwise.", where))
     blank, has_entities = [] if stated else layout.blank, False
-    for block in file.blocks(columns + blank):
+    for block in _of_one_system(file, columns + blank, {side: options}):
         corpus = block.corpus(columns, options).noting(*notices, *block.notices)
         for column in blank:
             if found := block.first_tag(column):
@@ -133,6 +134,18 @@ def _read_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> Iterat
         yield replace(corpus, reading=reading + layout.token_choice(side), passed_over=passed_over)
     if layout.sparse and not (stated or (has_entities and layout.entities)):
         raise _unread(layout, side, [], layout.sparse[0], where)
+
+
+def _of_one_system(file: ColumnFile, columns: list[int], sides: Sides) -> Iterator[Block]:
+    """The file's blocks. Stop if a column such as `model` shows several systems' predictions."""
+    layout = file.layout
+    if layout.system is None or layout.token is None or not may_pool_systems(sides):
+        yield from file.blocks(columns)
+        return
+    systems = SystemColumn(layout.name(layout.system), sides, in_order=True)
+    for block in file.blocks(columns):
+        systems.check(*block.cells(layout.system), block.word, file.source.where())
+        yield block
 
 
 def _unread(layout: Layout, side: Side, read: list[int], column: int, where: str) -> InputError:
@@ -154,7 +167,7 @@ def _read_two_sides(
     notices = [Notice("columns_read", 1, summary, "", file.source.where()), layout.notice]
     sides = zip(SIDES, (in_gold, in_pred), strict=True)
     readings = [layout.choice(side, own) + layout.token_choice(side) for side, own in sides]
-    for block in file.blocks(in_gold + in_pred):
+    for block in _of_one_system(file, in_gold + in_pred, {"gold": gold, "pred": pred}):
         golds = replace(block.corpus(in_gold, gold), reading=readings[0])
         preds = replace(block.corpus(in_pred, pred), reading=readings[1])
         if is_guess and not survey.is_enough:

@@ -18,7 +18,7 @@ from spanwise.formats.detect.dialects import ENTITY_PATHS, Dialect
 from spanwise.formats.detect.paths import step_to
 from spanwise.formats.detect.profile import Field, fields_of
 from spanwise.formats.detect.shapes import as_record, documents_in
-from spanwise.formats.detect.span_layouts import WHOSE, SpanLayout
+from spanwise.formats.detect.span_layouts import SpanLayout
 
 GOLD, PRED = -2, 2
 """The leaning of a name such as `gold` or `pred`. That of `human` or `model` is half as strong."""
@@ -180,12 +180,6 @@ def sampled(records: Iterable[Any]) -> list[Any]:
     return sample
 
 
-def says_whose(key: Any, names: Iterable[Any]) -> bool:
-    """Whether a column, by its own name or those in it, may say which side or system a row is."""
-    is_named = vocabulary.leaning(key) or {*vocabulary.canonical(key).split("_")} & {*WHOSE}
-    return bool(is_named) or any(vocabulary.leaning(x) or vocabulary.outcome_of(x) for x in names)
-
-
 def of_later_sides(sample: Sequence[Any], records: Iterable[Any]) -> list[Any]:
     """The first records of each further side, where all of the sample says that it is of one.
 
@@ -195,7 +189,7 @@ def of_later_sides(sample: Sequence[Any], records: Iterable[Any]) -> list[Any]:
         return []
     for key, name in sample[0].items():
         is_constant = isinstance(name, (str, bool)) and all(x.get(key) == name for x in sample)
-        if is_constant and says_whose(key, [name]):
+        if is_constant and vocabulary.says_whose(key, [name]):
             later = defaultdict(list)
             for each in records:
                 if isinstance(each, Mapping) and str(each.get(key)) != str(name):

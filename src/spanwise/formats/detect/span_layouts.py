@@ -16,7 +16,14 @@ from spanwise.core.text import SPACED_LETTER
 from spanwise.formats.detect.paths import comparison, literal, path_of, step_to
 from spanwise.formats.detect.profile import Field, fields_of, share, share_in_text
 from spanwise.formats.detect.shapes import usual_order
-from spanwise.formats.vocabulary import attribute_name, folded, leaning, outcomes_lacking, span_keys
+from spanwise.formats.vocabulary import (
+    WHOSE,
+    attribute_name,
+    folded,
+    leaning,
+    outcomes_lacking,
+    span_keys,
+)
 from spanwise.tags.placeholders import may_mean_outside
 
 SPAN_PARTS = ("start", "end", "length", "label", "string", "score", "kb_id")
@@ -39,8 +46,6 @@ _PIXELS = (
     *("box", "boxes", "bbox", "bboxes", "bounding", "polygon", "rect", "width", "height", "top"),
 )
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
-WHOSE = ("source", "set", "side", "who", "by", "system", "model", "origin", "run", "detector")
-"""Words in the name of a column that says whose each span is."""
 _NOT_LABELS = ("attributes", "alternatives", "id", "source", "annotator", "model", "answer")
 
 _RANGE = re.compile(r"(?!\d{1,3},\d{3}$)[\[(]?\d{1,9} ?[,;: -] ?\d{1,9}[\])]?")

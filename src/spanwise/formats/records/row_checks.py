@@ -1,35 +1,27 @@
-"""Checks on all rows of a table of spans: that each is read for its own side and its own text."""
+"""Checks on all rows of a table: that they keep to the reading that the first ones showed."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from spanwise.core.choices import choice
+from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import Doubt, InputError
-from spanwise.core.messages import IS, how_many, quote, wording
+from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
-from spanwise.core.text import listing
 from spanwise.formats.detect.choose import Reading
-from spanwise.formats.detect.paths import NOTHING, comparison, path_of, step_to
-from spanwise.formats.detect.proposals import says_whose
+from spanwise.formats.detect.dialects import ENTITY_PATHS
+from spanwise.formats.detect.paths import NOTHING, path_of, step_to
+from spanwise.formats.detect.shapes import holds_spans
 from spanwise.formats.tables.cells import cell, integer
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import (
-    ANNOTATOR_KEYS,
     canonical,
-    find_key,
-    folded,
-    leaning,
-    outcomes_lacking,
 )
 
 _SPAN_IDENTITY = ("id", "text", "start", "end", "length", "string", "label")
-_MOST_OPINIONS = 50
-_LEAST_SHARED = 0.1
-"""Two opinions on one text agree on at least this share of their spans."""
 _PARTS = {
     *("sent", "sentence", "paragraph", "para", "page", "line", "field", "section", "segment"),
     *("passage", "turn", "utterance", "split", "fold", "dataset", "corpus", "file"),
@@ -37,13 +29,29 @@ _PARTS = {
 """Words in the name of a column that says which part of a document or of the data a row is in."""
 
 
+def refuse_later_key(
+    table: Table, corpus: Corpus, reading: Reading, first_keys: Collection[Any]
+) -> None:
+    """Stop at a record without entities that has some under a key which the first ones lack."""
+    is_stated = not reading.options.paths.keys().isdisjoint(ENTITY_PATHS)
+    if is_stated or reading.dialect.holds != "spans" or "documents" in reading.dialect.paths:
+        return
+    read = path_of(reading.dialect.paths["spans"])
+    for key in (key for key in corpus.account.unread if key not in first_keys and "." not in key):
+        for row, record in enumerate(table.rows):
+            if isinstance(record, Mapping) and holds_spans(record.get(key)) and not read(record):
+                raise InputError(
+                    f"the entities seem to be under {quote(key)}, but in earlier records under "
+                    f"{quote(reading.name)}",
+                    "Give all records the same keys, or say which to read with --field spans=KEY.",
+                    table.where(row),
+                )
+
+
 def check_rows(table: Table, readings: Sequence[Reading]) -> list[Notice]:
-    """Stop where rows that do not belong together would be joined. Give gold's notices."""
+    """Stop where span rows that do not belong together would be joined. Give gold's notices."""
     _refuse_joined_texts(table, readings)
-    if len(readings) == 1:
-        _refuse_several_opinions(table, readings[0])
-        return []
-    return [_rows_of_neither(table, readings)]
+    return [_rows_of_neither(table, readings)] if len(readings) == 2 else []
 
 
 def _refuse_joined_texts(table: Table, readings: Sequence[Reading]) -> None:
@@ -107,59 +115,3 @@ def _rows_of_neither(table: Table, readings: Sequence[Reading]) -> Notice:
     summary = f"{how_many('row')} {IS} on neither side, and left out."
     advice = "If that is a slip, give each row the name of its side."
     return Notice.of_rows("rows_of_neither", summary, table.where, rows, advice, level="warning")
-
-
-def _refuse_several_opinions(table: Table, reading: Reading) -> None:
-    """Stop if rows that are all read as one side hold both sides, or several systems' spans."""
-    if reading.dialect.paths["spans"] != "@" or "spans" in reading.options.paths:
-        return
-    for key, distinct in _columns_of_names(table, reading):
-        conditions = []
-        if lacking := outcomes_lacking(distinct):
-            conditions = [comparison(step_to(key), "!=", lacking[reading.side])]
-        elif _share_spans(table, reading, key):
-            distinct.sort(key=lambda name: leaning(name) * (1 if reading.side == "gold" else -1))
-            conditions = [comparison(step_to(key), "==", name) for name in distinct]
-        if conditions:
-            flag = wording(f"--{reading.side}-field", alone="--field", annotators="--field")
-            raise InputError(
-                f"the column {quote(key)} parts the rows into {listing(map(quote, distinct))}, "
-                "which seem to be several opinions on the same texts",
-                f"If all rows are one side's, say so with {flag} 'spans=[?@]'.",
-                table.where(0),
-                [choice(reading.side, field=f"spans=[?{each}]") for each in conditions],
-            )
-
-
-def _columns_of_names(table: Table, reading: Reading) -> Iterator[tuple[Any, list[Any]]]:
-    """Each unread column that may say whose a row is, with its distinct `folded` names."""
-    keys = [*table.rows[0]] if table.rows else []
-    taken = {*reading.dialect.keys_of(*_SPAN_IDENTITY), find_key(keys, ANNOTATOR_KEYS)}
-    for key in (each for each in keys if each not in taken):
-        if len(names := _few_names(table, key)) > 1 and says_whose(key, names):
-            yield key, names
-
-
-def _few_names(table: Table, key: Any) -> list[Any]:
-    """A column's distinct `folded` names; none if it has many, or a value that is no name."""
-    names: dict[Any, None] = {}
-    for row in table.rows:
-        if (name := folded(cell(row.get(key)))) is None:
-            continue
-        if not isinstance(name, (str, int)):
-            return []
-        names[name] = None
-        if len(names) > _MOST_OPINIONS:
-            return []
-    return [*names]
-
-
-def _share_spans(table: Table, reading: Reading, key: Any) -> bool:
-    """Whether many spans occur under more than one name in a column."""
-    paths = [path_of(x) for part, x in reading.dialect.paths.items() if part in _SPAN_IDENTITY]
-    annotator, under = find_key(table.rows[0], ANNOTATOR_KEYS), defaultdict(set)
-    for row in table.rows:
-        span = str([row.get(annotator), *(path(row) for path in paths)])
-        under[span].add(folded(cell(row.get(key))))
-    shared = sum(len(each) > 1 for each in under.values())
-    return shared > 1 and shared >= _LEAST_SHARED * len(under)

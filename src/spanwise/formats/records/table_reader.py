@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,18 +22,19 @@ from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.detect.proposals import Proposal, Sample, of_later_sides, sampled
 from spanwise.formats.detect.shapes import as_record, documents_in, looks_like_span
 from spanwise.formats.offsets import correct_offsets
+from spanwise.formats.opinions import SystemColumn, may_pool_systems, refuse_pooled_spans
 from spanwise.formats.records import fast_path, labelstudio
 from spanwise.formats.records.documents import read_documents
 from spanwise.formats.records.replies.envelopes import as_reply_record, is_envelope
 from spanwise.formats.records.replies.reading import names_entities, read_replies
-from spanwise.formats.records.row_checks import check_rows
+from spanwise.formats.records.row_checks import check_rows, refuse_later_key
 from spanwise.formats.records.rows import read_forms, read_span_rows
 from spanwise.formats.records.spans import is_pipeline_output
 from spanwise.formats.records.tag_names import features_beside, with_class_names
 from spanwise.formats.source import Source
 from spanwise.formats.tables.json_values import json_tables
 from spanwise.formats.tables.table import Table, without_collection
-from spanwise.formats.vocabulary import SPAN_OWNER_KEYS, find_key
+from spanwise.formats.vocabulary import SPAN_OWNER_KEYS, SYSTEM_HEADER, VERSION_KEY, find_key, named
 
 Sides = Mapping[Side, ReadOptions]
 """The options of the side to read, or of both if the input is to hold both."""
@@ -78,17 +79,22 @@ def read_tables(
     `container` is "table", "parquet", or "" for JSON and lists, which have no columns. `features`
     describe a Hugging Face dataset. `before_whole` is called before all rows are held at once.
     """
-    sample, tables = _with_sample(iter(tables))
+    sample, tables = _with_sample(iter(tables), sides)
     decision = _decide(sample, sides, container, features)
     if decision.needs_all_rows:
         before_whole()
         tables = iter([_joined(list(tables))])
     positions, notices = [sample.first] * len(sides), decision.notices
+    systems: dict[str, SystemColumn] = {}
     while True:
         with without_collection():
             corpora = next((decision.read(each, positions, read_fast) for each in tables), None)
         if corpora is None:
             return
+        if may_pool_systems(sides):
+            carried = corpora[-1].account.carried
+            for key in (carried[at] for at in named(carried, SYSTEM_HEADER)):
+                systems.setdefault(key, SystemColumn(key, sides)).check_documents(corpora[-1])
         yield [corpus.noting(*own) for corpus, own in zip(corpora, notices, strict=True)]
         positions = [at + len(corpus) for at, corpus in zip(positions, corpora, strict=True)]
         notices = [[] for _ in sides]
@@ -101,17 +107,24 @@ def options_of_sides(table: Table, sides: Sides) -> tuple[list[ReadOptions], Seq
 
 
 @without_collection()
-def _with_sample(tables: Iterator[Table]) -> tuple[Table, Iterator[Table]]:
-    """A sample of the first rows, and all the tables again."""
+def _with_sample(tables: Iterator[Table], sides: Sides) -> tuple[Table, Iterator[Table]]:
+    """A sample of the first rows that any filter of the user's keeps, and all the tables again."""
     opening: list[Table] = []
 
     def rows() -> Iterator[Any]:
+        for table in opening:
+            yield from table.rows
         for table in tables:
             opening.append(table)
             yield from table.rows
 
-    sample = sampled(rows())
-    sample += of_later_sides(sample, opening[-1].rows)
+    paths = dict.fromkeys(options.paths.get("documents", "") for options in sides.values())
+    sample = []
+    for path in paths if all(path.startswith("[?") for path in paths) else ():
+        sample += sampled(row for row in rows() if documents_in(row, path))
+    if not sample:
+        sample = sampled(rows())
+        sample += of_later_sides(sample, opening[-1].rows)
     return replace(opening[0], rows=sample), chain(iter(opening), tables)
 
 
@@ -129,6 +142,8 @@ class _Decision:
     """Makes records of all the rows together, if these are no records by themselves."""
     has_envelopes: bool
     """Whether the rows are an API's responses, or the lines of its batch file."""
+    keys: Collection[Any] = ()
+    """Those of the records that the readings were decided on."""
     readings: Sequence[Reading] = ()
     notices: Sequence[Sequence[Notice]] = ()
     """For each side, what was decided about it."""
@@ -168,6 +183,11 @@ class _Decision:
                 notices = check_rows(_unwrapped(table, first), self.readings) if are_spans else []
                 own, *others = (_read(table, *each) for each in placed)
                 corpora = [own.noting(*notices), *others]
+        for corpus, reading in zip(corpora, self.readings, strict=True):
+            refuse_later_key(table, corpus, reading, self.keys)
+            path = reading.dialect.paths.get("spans", "")
+            if path and "[?" not in path and VERSION_KEY not in self.keys:
+                refuse_pooled_spans(corpus, reading.side, path)
         return list(map(self._described, corpora, self.readings))
 
     def _described(self, corpus: Corpus, reading: Reading) -> Corpus:
@@ -245,10 +265,12 @@ def _decide(sample: Table, sides: Sides, container: str, features: Any = None) -
             is_sheet=container == "table" and sample.file is not None,
             is_lone=is_lone,
         )
-        readings = decide([sample_of(options, side) for side, options in sides.items()], entities)
+        samples = [sample_of(options, side) for side, options in sides.items()]
+        readings = decide(samples, entities)
     where = first_row if container else start
     notices = [[replace(x, example=x.example or where) for x in own] for own in _notices(readings)]
-    return replace(decision, readings=list(map(completed, readings)), notices=notices)
+    keys = {*samples[0].keys}
+    return replace(decision, keys=keys, readings=list(map(completed, readings)), notices=notices)
 
 
 def _notices(readings: Sequence[Reading]) -> list[list[Notice]]:
