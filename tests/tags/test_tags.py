@@ -188,3 +188,17 @@ def test_predictions_of_inside_tags_alone_are_repaired_in_golds_scheme():
 
 def test_a_label_may_end_in_the_word_o():
     assert triples(["B-type O"]) == [(0, 1, "type O")]
+
+
+@pytest.mark.parametrize(
+    ("gold", "pred", "right"),
+    [
+        ("[CLS] O X O", "[CLS] O X O", (0, 0, 0)),
+        ("O X O O", "O B-ORG O B-PER", (0, 1, 0)),
+        ("B-PER I-PER O O", "O X O O", (0, 0, 1)),
+        ("O X O", "O B-X O", (1, 0, 0)),
+        ("O X O", "O X O", (1, 0, 0)),
+    ],
+)
+def test_x_in_a_side_that_has_no_entity(gold, pred, right):
+    assert strict_counts(spanwise.evaluate([gold.split()], [pred.split()])) == right

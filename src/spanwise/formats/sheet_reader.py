@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, pairwise
 
 from spanwise.core.choices import choice
 from spanwise.core.corpus import Corpus
 from spanwise.core.options import ReadOptions
 from spanwise.formats import vocabulary
+from spanwise.formats.columns.mention_lists import is_neleval
+from spanwise.formats.columns.profile import mostly
 from spanwise.formats.columns.reader import Sides, read_lines
 from spanwise.formats.columns.separators import split
 from spanwise.formats.columns.token_tables import PackedRows, has_token_rows
@@ -17,6 +20,7 @@ from spanwise.formats.detect.profile import is_tag
 from spanwise.formats.source import Source
 from spanwise.formats.tables import cells
 from spanwise.formats.tables.delimited import csv_sheet
+from spanwise.formats.tables.logs import log_table, names_in_log
 from spanwise.formats.tables.sheets import Sheet, filled_width
 from spanwise.formats.tables.table import Table
 from spanwise.formats.vocabulary import named
@@ -30,6 +34,7 @@ _KNOWN_NAME = "|".join(
         r"(\w+ )?(id|name|value|field|time)|(start|end) \w+",
     ]
 )
+_SPAN_COLUMNS = ("doc_id", "start", "end")
 _LONGEST_NAME = 6
 """In words."""
 
@@ -39,11 +44,16 @@ def read_sides(source: Source, sides: Sides) -> Iterator[Sequence[Corpus]]:
     options = next(iter(sides.values()))
     if source.is_workbook or (options.input_format or "").lower() == "xlsx":
         return _read_workbook(source, sides)
+    is_free = (options.input_format or "").lower() not in _NO_TABLES
+    if is_free and (names := names_in_log(source)):
+        return iter([_read_table(log_table(source, names), sides)])
     rows = (x for x in source.head_text.splitlines() if not x.startswith(("#", "-DOCSTART-")))
     if not is_tag_line(next(filter(str.strip, rows), "")):
         sheet = csv_sheet(source, partial(_is_header, options))
         if _holds_records(sheet, options):
             return iter([_read_records(sheet, sides)])
+        if is_free and _holds_spans_without_header(sheet, options):
+            return iter([_read_table(sheet.table_under(_SPAN_COLUMNS), sides)])
     return read_lines(source, sides)
 
 
@@ -90,9 +100,26 @@ def _with_cells_apart(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 
 def _read_records(sheet: Sheet, sides: Sides) -> Sequence[Corpus]:
+    return _read_table(sheet.table(partial(_is_header, next(iter(sides.values())))), sides)
+
+
+def _read_table(table: Table, sides: Sides) -> Sequence[Corpus]:
     from spanwise.formats.records.table_reader import read_table
 
-    return read_table(sheet.table(partial(_is_header, next(iter(sides.values())))), sides)
+    return read_table(table, sides)
+
+
+def _holds_spans_without_header(sheet: Sheet, options: ReadOptions) -> bool:
+    """Whether the first rows are an id, a start, an end and a label, and no tokens."""
+    rows = [[cell.strip() for cell in row] for _, row in sheet.opening()]
+    if not all(len(row) > 3 and row[1].isdecimal() and row[2].isdecimal() for row in rows):
+        return False
+    has_tags = options.tag_names or any(map(is_tag, chain(*rows)))
+    # Tokens follow one another, where entities leave gaps.
+    are_tokens = mostly(0 <= int(after[1]) - int(row[2]) <= 1 for row, after in pairwise(rows))
+    is_linked = is_neleval(["\t".join(row) for row in rows])
+    is_ordered = all(int(row[1]) <= int(row[2]) and not row[3].isdecimal() for row in rows)
+    return is_ordered and not (has_tags or are_tokens or is_linked)
 
 
 def _is_header(options: ReadOptions, names: list[str]) -> bool:

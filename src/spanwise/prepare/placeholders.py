@@ -19,6 +19,7 @@ from spanwise.tags.placeholders import (
     may_mean_outside,
     place_of,
     refuse_gaps_in_gold,
+    with_lone_markers,
     without_placeholder_notice,
 )
 from spanwise.tags.tagged import without_tokens
@@ -28,6 +29,7 @@ _MARKERS = "padding or a marker, such as [PAD], [CLS] or X"
 
 def settle_placeholders(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     """Paired documents without the positions that gold marks as no words."""
+    gold, pred = with_lone_markers(gold, pred), with_lone_markers(pred, gold)
     if not any(side.tokens and side.tokens.placeholder is not None for side in (gold, pred)):
         return gold, pred
     refuse_gaps_in_gold(gold)

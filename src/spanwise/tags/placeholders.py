@@ -16,7 +16,8 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
-from spanwise.core.tokens import PackedWords, Tokens
+from spanwise.core.spans import Spans
+from spanwise.core.tokens import OUTSIDE, PackedWords, Tagging, Tokens
 from spanwise.tags.decode import Locator
 from spanwise.tags.parsing import has_affix, is_outside, label_of
 
@@ -89,13 +90,14 @@ def placeholder_kinds(
     if has_o:
         tags.add("O")
     is_prefixed = any(map(has_affix, tags))
+    has_model_tags = is_prefixed or any(map(_MARKER.fullmatch, tags))
     stated = {*(options.outside or ())} - {"O"}
     may_guess = "O" not in (options.outside or ())
     respelt = prefixed_outsides(tags) if may_guess else set()
     has_outside = respelt or "O" in tags or stated & {*tags, *map(label_of, tags)}
     has_first_o = has_o and "O" not in known
     if may_guess and not has_outside:
-        words = {code: tag for code, tag in texts.items() if not is_filler(tag, is_prefixed)}
+        words = {code: tag for code, tag in texts.items() if not is_filler(tag, has_model_tags)}
         respelt = _spelling_of_outside(codes, words, known, where, options)
     elif may_guess and has_first_o and not is_prefixed:
         earlier = sorted(tag for tag in known - stated if tag.casefold() in _OUTSIDE_WORDS)
@@ -114,7 +116,7 @@ def placeholder_kinds(
             kinds[code] = RESPELT
         elif tag in ("_", "-") or label_of(tag).lower() in _UNKNOWN:
             kinds[code] = UNKNOWN
-        elif is_filler(tag, is_prefixed):
+        elif is_filler(tag, has_model_tags):
             kinds[code] = MARKER
     return kinds
 
@@ -148,6 +150,27 @@ def _spelling_of_outside(
             [choice(None, outside=name), choice(None, outside="O")],
         )
     return set()
+
+
+def with_lone_markers(corpus: Corpus, other: Corpus) -> Corpus:
+    """Take X and the like for markers in a side without entities, if the other has prefixed tags.
+
+    By itself, such a side looks as if it had bare labels.
+    """
+    tokens, tagging = corpus.tokens, corpus.tagging
+    if tokens is None or tagging is None or other.tagging is None or corpus.scheme:
+        return corpus
+    own, theirs = (side.vocabulary[1:] for side in (tagging, other.tagging))
+    if not own or not all(str(tag) in _MARKERS_AMONG_PREFIXED for tag in own):
+        return corpus
+    if not any(tag.prefix for tag in theirs) or {*other.labels} & {*corpus.labels}:
+        return corpus
+    kinds = np.where(tagging.codes > 0, MARKER, tokens.placeholders()).astype(np.uint8)
+    return corpus.replaced(
+        tokens=replace(tokens, placeholder=kinds),
+        tagging=Tagging(np.zeros_like(tagging.codes), (OUTSIDE,)),
+        spans=Spans.empty(),
+    )
 
 
 def marker_words(tokens: Tokens) -> Ints:

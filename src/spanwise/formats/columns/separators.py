@@ -89,7 +89,9 @@ def as_tabs(data: bytes, separator: str, width: int, token: int | None) -> bytes
         if has_tabs and (not unquoted or any(cell.find('"') > 0 for cell in line.split("\t"))):
             return data
         if unquoted:
-            is_quoted |= '"' in unquoted[0] or line.endswith('"') or line.count("\t") != width - 1
+            is_needed = line.endswith('"') or line.count("\t") != width - 1
+            # Spreadsheets also quote a cell for its comma.
+            is_quoted |= is_needed or '"' in unquoted[0] or "," in unquoted[0]
             done = at + len(unquoted)
             result[at:done] = unquoted
     return "\n".join(result).encode() if is_quoted else data

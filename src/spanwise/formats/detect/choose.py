@@ -23,7 +23,7 @@ from spanwise.formats.detect.guessing import usual_parts
 from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_of, shows
 from spanwise.formats.detect.profile import share_in_text
 from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
-from spanwise.formats.detect.propose import propose
+from spanwise.formats.detect.propose import is_by_id, propose
 from spanwise.formats.detect.shapes import holds_spans, refuse_groups
 from spanwise.formats.detect.span_layouts import SPAN_PARTS
 
@@ -91,7 +91,9 @@ def _one_side(proposals: Sequence[Proposal], sample: Sample, read: Read) -> Prop
     """The likeliest proposal for one side's entities. If in doubt, refuse and offer choices."""
     side = sample.side
     if _is_form(proposals, sample):
-        return Proposal(FIELDS, options={"input_format": FIELDS.name})
+        form = Proposal(FIELDS, options={"input_format": FIELDS.name})
+        is_wrapped = sample.is_lone and is_by_id(sample.records[0])
+        return form.with_paths(documents="@") if is_wrapped else form
     if not proposals:
         return _without_entities(sample)
     first, *rivals = _likeliest(proposals, side, read)

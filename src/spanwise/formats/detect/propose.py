@@ -228,20 +228,20 @@ def _wrappers(value: Mapping[str, Any], is_lone: bool) -> Iterator[list[str]]:
     yield [
         f"{path}.{step_to(key)}".lstrip(".")
         for path, each in objects
-        for key, part in ({} if _is_by_id(each) else each).items()
+        for key, part in ({} if is_by_id(each) else each).items()
         if isinstance(part, list)
         and part
         and (isinstance(part[0], Mapping) or is_text_pair(part[0]))
     ]
     yield [f"rows({path or '@'})" for path, each in objects if _are_columns(each, is_lone)]
     if is_lone:
-        yield [path or "@" for path, each in objects if _is_by_id(each)]
+        yield [path or "@" for path, each in objects if is_by_id(each)]
 
 
 def _objects(value: Mapping[str, Any], path: str, depth: int) -> Iterator[tuple[str, Any]]:
     """An object and those inside it, each with its path."""
     yield path, {key: plain(part) for key, part in value.items()}
-    for key, part in value.items() if depth and not _is_by_id(value) else ():
+    for key, part in value.items() if depth and not is_by_id(value) else ():
         if isinstance(part, Mapping):
             yield from _objects(part, f"{path}.{step_to(key)}".lstrip("."), depth - 1)
 
@@ -252,7 +252,7 @@ def _are_columns(value: Mapping[str, Any], is_lone: bool) -> bool:
     lists = [part for part in value.values() if isinstance(part, list) and part]
     has_nested = any(isinstance(plain(each[0]), list) for each in lists)
     has_lists = (has_nested or (is_lone and len(lists) > 1)) and type(value.get("text")) is not str
-    return not _is_by_id(value) and (has_lists or len(by_row) > len({*by_row}) == 1)
+    return not is_by_id(value) and (has_lists or len(by_row) > len({*by_row}) == 1)
 
 
 def _are_ids(keys: Mapping[Any, Any]) -> bool:
@@ -262,11 +262,11 @@ def _are_ids(keys: Mapping[Any, Any]) -> bool:
     return bool(first) and not has_sides and all(re.search(r"[\d.]| .* ", key) for key in first)
 
 
-def _is_by_id(value: Mapping[str, Any]) -> bool:
+def is_by_id(value: Mapping[str, Any]) -> bool:
     """Whether an object has each document, or its entities, under its id."""
     parts = list(map(plain, islice(value.values(), ENOUGH_RECORDS)))
     if not parts or not all(isinstance(part, (list, Mapping)) for part in parts):
-        return False
+        return len(parts) > 1 and {*map(type, parts)} == {str} and _are_ids(value)
     known = (*vocabulary.ENTITY_KEYS, *vocabulary.WORD_KEYS, *vocabulary.OWN_KEYS)
     if _are_ids(value) or vocabulary.find_key(value, known) or any(map(vocabulary.leaning, value)):
         return _are_ids(value)

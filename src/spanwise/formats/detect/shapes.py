@@ -12,7 +12,7 @@ from spanwise.core.messages import quote
 from spanwise.formats import vocabulary
 from spanwise.formats.detect.paths import path_of
 from spanwise.formats.detect.profile import is_tag
-from spanwise.formats.tables.cells import cell, plain, structure
+from spanwise.formats.tables.cells import cell, integer, number, plain, structure
 from spanwise.formats.vocabulary import DOCUMENT_MARKS, NESTED_ATTRIBUTES, canonical, span_keys
 
 _WRAPPERS = ("entities", "named_entities", "spans", "mentions", "extractions", "items")
@@ -32,6 +32,7 @@ _WITH_RANGE = re.compile(
     r"(?:([^\W\d]\w*)[^\w$€£¥]+)?(\d+) ?[-:, ] ?([1-9]\d*|0)(?:\W+([^\W\d][\w-]*))?[)\]]?"
 )
 """A label before or after two offsets. An amount such as $ 4,500 or 40,000 is no range."""
+_NAMED_PART = re.compile(r"(\w+): ([^,]+)(?:, |$)")
 _NO_ENTITIES = ("", "none", "n/a", "-", "\N{EN DASH}", "\N{EM DASH}")
 _JOINTS = ("|", "\t", "->", "=", ":", "/", " - ")
 
@@ -151,7 +152,7 @@ def items_of(value: Any) -> list[Any] | None:
         return _spelt_entities(value) if isinstance(value, str) else None
     first: Any = next(iter(value), None)
     if type(first) is str:
-        return [(_pieces(each) if type(each) is str else None) or each for each in value]
+        return [_printed_span(each) if type(each) is str else each for each in value]
     is_pair = type(first) is dict and [*map(type, first.values())] == [str]  # {"Ada": "PER"}
     if is_pair and {*map(type, value)} == {dict} and not any(span_keys(tuple(first))[:6]):
         return [[*pair] for each in value for pair in each.items()]
@@ -248,6 +249,15 @@ def _spelt_entities(written: str) -> list[Any] | None:
         if all(items) and (len(items) > 1 or separator == "$^" or written.rstrip()[-1] == ";"):
             return items
     return None
+
+
+def _printed_span(item: str) -> Any:
+    """The span that a string spells, perhaps as `type: PER, start: 0, end: 3`; else the string."""
+    named = dict(_NAMED_PART.findall(item))
+    keys = span_keys(tuple(named))
+    if keys.start and keys.end and not _NAMED_PART.sub("", item):
+        return {name: integer(number(part)) for name, part in named.items()}
+    return _pieces(item) or item
 
 
 def _pieces(item: str) -> list[Any] | None:

@@ -57,6 +57,14 @@ class Sheet:
         self.source.require_whole()
         return next(self.tables(is_header, None, has_short_rows))
 
+    def table_under(self, first_names: Sequence[str]) -> Table:
+        """All rows of a sheet that has no header. Further columns are called as `column_4` is."""
+        self.source.require_whole()
+        width = max(len(cells) for _, cells in self.opening())
+        names = [f"column_{number}" for number in range(1, width + 1)]
+        body = dict(self._body(0, [*first_names, *names[len(first_names) :]], 0))
+        return replace(self.empty_table(), rows=list(body.values()), lines=list(body))
+
     def tables(
         self, is_header: IsHeader, size: int | None, has_short_rows: bool = False
     ) -> Iterator[Table]:

@@ -1,0 +1,105 @@
+"""Results as scripts print them: logs, tables without a header, and objects as strings."""
+
+import json
+
+import pytest
+
+import spanwise
+from spanwise import InputError
+
+from helpers import doc, notices, strict_counts, tags, write_jsonl
+
+TEXTS = ["Ada Marsh left Tarn", "It rained all day", "Orm Bank opened in Vell"]
+GOLD = tags("B-PER I-PER O B-LOC", "O O O O", "B-ORG I-ORG O O B-LOC")
+PRED = tags("B-PER O O B-LOC", "O O O O", "B-ORG I-ORG O O O")
+RIGHT = (2, 1, 2)
+
+LOGS = {
+    "lists": "Sentence {n}: {text}\nTrue: {gold}\nPred: {pred}\n-------\n",
+    "spaces": "Tokens: {text}\nPredictions: {pred_line}\nTrue Labels: {gold_line}\n\n",
+    "aligned": "  text : {text}\n  gold : {gold_line}\n  pred : {pred_line}\n",
+    "next line": "Text:\n{text}\nGold:\n{gold}\nPred:\n{pred}\n",
+    "wrapped": "Text: {text}\nGold: {gold}\nPred: {wrapped}\nLoss: 0.2\n",
+}
+
+
+def log(name):
+    return "".join(
+        LOGS[name].format(
+            n=n,
+            text=text,
+            gold=gold,
+            pred=pred,
+            gold_line=" ".join(gold),
+            pred_line=" ".join(pred),
+            wrapped=str(pred).replace(", ", "\n ", 1).replace(",", ""),
+        )
+        for n, (text, gold, pred) in enumerate(zip(TEXTS, GOLD, PRED, strict=True))
+    )
+
+
+def saved(path, text):
+    path.write_text(text)
+    return path
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_printed_log(tmp_path, name):
+    report = spanwise.evaluate(saved(tmp_path / "eval.log", f"Loading\n{log(name)}F1: 0.57\n"))
+    assert strict_counts(report) == RIGHT
+    assert notices(report)["log_lines"] == 2
+
+
+def test_tags_outside_a_logs_documents_stop_the_run(tmp_path):
+    with pytest.raises(InputError, match="line 13: this line has tags"):
+        spanwise.evaluate(saved(tmp_path / "eval.log", log("lists") + "Predicted: B-PER O\n"))
+
+
+def test_tokens_that_end_in_a_colon_are_no_log(tmp_path):
+    columns = saved(tmp_path / "gold.txt", "True: O\nLabel: O\nAda B-PER\n\n" * 3)
+    assert len(spanwise.read(columns).spans) == 3
+
+
+SPANS = [
+    doc(TEXTS[0], (0, 9, "PER"), (15, 19, "LOC"), id="a1"),
+    doc(TEXTS[2], (0, 8, "ORG"), (19, 23, "LOC"), id="a2"),
+]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("rest", [["label"], ["label", "string"], ["string", "label"]])
+def test_a_table_of_spans_without_a_header(tmp_path, separator, rest):
+    rows = [
+        span | {"id": each["id"], "string": each["text"][span["start"] : span["end"]]}
+        for each in SPANS
+        for span in each["spans"]
+    ]
+    lines = (separator.join(str(row[x]) for x in ("id", "start", "end", *rest)) for row in rows)
+    table = saved(tmp_path / "pred.txt", "\n".join(lines))
+    assert strict_counts(spanwise.evaluate(SPANS, table)) == (4, 0, 0)
+
+
+def test_tokens_with_offsets_are_no_table_of_spans(tmp_path):
+    rows = "Ada\t0\t3\tPER\nleft\t4\t8\t_\nfor\t9\t12\t_\nTarn\t13\t17\tLOC\n"
+    assert len(spanwise.read(saved(tmp_path / "gold.tsv", rows)).spans) == 2
+
+
+def test_spans_as_presidio_prints_them(tmp_path):
+    form = "type: {label}, start: {start}, end: {end}, score: 0.85"
+    printed = [x | {"spans": [form.format(**span) for span in x["spans"]]} for x in SPANS]
+    pred = write_jsonl(tmp_path / "pred.jsonl", printed)
+    assert strict_counts(spanwise.evaluate(SPANS, pred)) == (4, 0, 0)
+
+
+def test_forms_and_replies_by_id(tmp_path):
+    forms = {"chat_1": {"client": "Ada", "weeks": 3}, "chat_2": {"client": "Ivo", "weeks": None}}
+    answers = {"chat_2": {"client": "Ivo", "weeks": 2}, "chat_1": {"client": "Ada", "weeks": 3}}
+    replies = {name: f"```\n{json.dumps(form)}\n```" for name, form in answers.items()}
+    gold = saved(tmp_path / "gold.json", json.dumps(forms))
+    report = spanwise.evaluate(gold, saved(tmp_path / "pred.json", json.dumps(replies)), mode="set")
+    assert (report["set"].tp, report["set"].fp, report["set"].fn) == (3, 1, 0)
+
+
+def test_a_comma_that_a_spreadsheet_quoted_between_tabs(tmp_path):
+    [sentence] = spanwise.read(saved(tmp_path / "gold.tsv", 'Ada\tB-PER\n","\tO\nIvo\tB-PER\n'))
+    assert sentence.tokens == ("Ada", ",", "Ivo")
