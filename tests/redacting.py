@@ -44,6 +44,7 @@ COUNTERS = {
     "counted in each document": "{label}_{own}",
     "counted in each document, in brackets": "[{label}-{own}]",
     "counted throughout": "{label}_{overall}",
+    "counted by secret": "{label}_{distinct}",
 }
 STYLES |= COUNTERS
 
@@ -101,7 +102,7 @@ LEAKY_STYLES = {
 
 def redact(records, style, seed=0):
     """Each record's text, with its spans replaced. Spans that overlap are replaced as one."""
-    rng, pool, overall = random.Random(seed), {}, Counter()
+    rng, pool, overall, seen = random.Random(seed), {}, Counter(), {}
     for record in records:
         for span in record["spans"]:
             pool.setdefault(span["label"], []).append(record["text"][span["start"] : span["end"]])
@@ -111,7 +112,11 @@ def redact(records, style, seed=0):
             return (STYLES | LEAKY_STYLES)[style](text, label, rng, pool)
         own[label] += 1
         overall[label] += 1
-        return COUNTERS[style].format(label=label.upper(), own=own[label], overall=overall[label])
+        numbers = seen.setdefault(label, {})
+        distinct = numbers.setdefault(text, len(numbers) + 1)
+        return COUNTERS[style].format(
+            label=label.upper(), own=own[label], overall=overall[label], distinct=distinct
+        )
 
     def one(record):
         text, parts, done, own = record["text"], [], 0, Counter()

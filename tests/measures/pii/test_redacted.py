@@ -15,13 +15,14 @@ from changed_data import joined, story, tagged
 from helpers import doc, notices, run, write_columns, write_jsonl
 from redacting import LEAKY_STYLES, STYLES, cut_short, imperfect, invented, redact
 
-LEAST_SHARE = {"surrogates": 0.09, "scrambled": 0.15, "numbered": 0.99}
-"""Of the truth. Any character of a surrogate may be the secret's, as may the 4 of AGE_14."""
+LEAST_SHARE = {"surrogates": 0.09, "scrambled": 0.15, "numbered": 0.95}
+"""Of the truth. Any character of a surrogate may be the secret's, or the 4 of a random AGE_14."""
 LEAST_SHARE_WITH_CUTS = {
     "hashed": 0.8,
     "deleted": 0.98,
     "numbered": 0.95,
     "counted throughout": 0.94,
+    "counted by secret": 0.94,
     "counted": 0.99,
     "counted in each document": 0.99,
     "counted in each document, in brackets": 0.99,
@@ -238,6 +239,28 @@ def test_one_digit_left_beside_a_counter_shows_although_another_document_counts_
     assert not judged(gold, outputs).leaks
     outputs[-1] = "Please ring TEL_14 today"
     assert (3, 12, 20) in leaking(judged(gold, outputs))
+
+
+@pytest.mark.parametrize("in_one_document", [False, True])
+@pytest.mark.parametrize("highest", [13, 14, 20])
+def test_one_digit_left_beside_a_counter_shows_although_it_fits_in(highest, in_one_document):
+    # The first secret comes again at the end, and TEL_1 then meets its 4.
+    numbers = [*range(1, highest + 1), 1]
+    lines = [f"Please ring {{TEL 555 {chr(96 + number)}74}} today." for number in numbers]
+    outputs = [f"Please ring TEL_{number} today." for number in [*numbers[:-1], 14]]
+    if in_one_document:
+        lines, outputs = [" ".join(lines)], [" ".join(outputs)]
+    gold = list(map(tagged, lines))
+    report = judged(gold, outputs)
+    last = gold[-1]["spans"][-1]
+    assert (len(gold) - 1, last["start"], last["end"]) in leaking(report)
+    assert report.overall.covered <= highest <= report.overall.covered + report.overall.in_doubt
+
+
+def test_a_digit_that_the_counter_needs_is_no_remnant():
+    letters = "abcdefghijklmnopqrst"
+    gold = [tagged(f"Please ring {{TEL 555 {letter}74}} today.") for letter in letters]
+    assert not judged(gold, redact(gold, "counted by secret")).leaks
 
 
 @pytest.fixture(scope="module", params=[1, 600])

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -81,14 +83,49 @@ class Placeholders:
         return IN_DOUBT * len(word[0]) if len(word[0]) > 3 and word[0].isupper() else word[0]
 
 
+class NumberUse(NamedTuple):
+    """The number of one placeholder."""
+
+    characters: range
+    """Where its digits are in the outputs."""
+    document: int
+    number: int
+    is_foreign: bool
+    """Whether the original lacks that number at this place."""
+    secret: int
+    """A checksum of the secret that it stands for."""
+
+
+StandsFor = Mapping[int, int | None]
+"""Each number's `NumberUse.secret`, or None if it stands for several."""
+
+
+def _stands_for(pairs: Iterable[tuple[int, int | None]]) -> StandsFor:
+    secrets: dict[int, int | None] = {}
+    for number, secret in pairs:
+        secrets[number] = secret if secrets.get(number, secret) == secret else None
+    return secrets
+
+
+def _in_both(one: StandsFor, other: StandsFor) -> StandsFor:
+    return _stands_for([*one.items(), *other.items()])
+
+
+def _by_document(uses: Sequence[NumberUse]) -> dict[int, StandsFor]:
+    return {
+        document: _stands_for((use.number, use.secret) for use in own)
+        for document, own in groupby(uses, lambda use: use.document)
+    }
+
+
 @dataclass(frozen=True)
-class Numbering(Additive):
+class Numbering(Additive, stands_for=_in_both):
     """The numbers in placeholders of one kind, as in `[CARD-6]`, which may count or may copy.
 
     One placeholder cannot show which it does, but all those of its kind can.
     """
 
-    numbers: frozenset[int]
+    stands_for: StandsFor
     uses: int
     foreign: int
     """How many are numbers that the original lacks at that place."""
@@ -97,15 +134,15 @@ class Numbering(Additive):
     """In how many of the documents the numbers have no gap."""
 
     @classmethod
-    def of(cls, uses: list[tuple[int, int, bool]]) -> Numbering:
-        """Sum up each placeholder's document, its number, and whether that is foreign."""
-        by_document: dict[int, set[int]] = {}
-        for document, number, _ in uses:
-            by_document.setdefault(document, set()).add(number)
-        numbers = frozenset(number for _, number, _ in uses)
-        foreign = sum(is_foreign for *_, is_foreign in uses)
-        in_sequence = sum(map(_has_no_gap, by_document.values()))
-        return cls(numbers, len(uses), foreign, len(by_document), in_sequence)
+    def of(cls, uses: Sequence[NumberUse]) -> Numbering:
+        by_document = _by_document(uses)
+        return cls(
+            _stands_for((use.number, use.secret) for use in uses),
+            len(uses),
+            sum(use.is_foreign for use in uses),
+            len(by_document),
+            sum(map(_has_no_gap, by_document.values())),
+        )
 
     @property
     def is_counter(self) -> bool:
@@ -113,16 +150,33 @@ class Numbering(Additive):
         return 20 * self.foreign > self.uses
 
     @property
+    def restarts(self) -> bool:
+        """Whether the counter starts anew in each document."""
+        return 2 * self.in_sequence > self.documents
+
+    @property
     def is_unbroken(self) -> bool:
         """Whether the counter never jumps, as it would if `TEL_3` met a 4 that was left showing."""
-        restarts = 2 * self.in_sequence > self.documents
-        jumps = restarts and self.in_sequence < self.documents
-        return self.is_counter and _has_no_gap(self.numbers) and not jumps
+        jumps = self.restarts and self.in_sequence < self.documents
+        return self.is_counter and _has_no_gap(self.stands_for) and not jumps
+
+    def not_needed(self, uses: Sequence[NumberUse]) -> Iterator[NumberUse]:
+        """The uses that the counter has no gap without, so that `TEL_14` may be `TEL_1` and a 4.
+
+        These have the highest number, or one that stands for another secret too.
+        """
+        counts = _by_document(uses) if self.restarts else {}
+        highest = {document: max(numbers) for document, numbers in counts.items()}
+        highest_of_all = max(self.stands_for)
+        for use in uses:
+            is_shared = counts.get(use.document, self.stands_for)[use.number] is None
+            if is_shared or use.number == highest.get(use.document, highest_of_all):
+                yield use
 
 
-def _has_no_gap(numbers: Set[int]) -> bool:
+def _has_no_gap(numbers: StandsFor) -> bool:
     """Whether these are all the numbers from 1, or from 0, to the highest."""
-    return len(numbers - {0}) == max(numbers)
+    return len(numbers.keys() - {0}) == max(numbers)
 
 
 def _marks(placeholder: str) -> str:

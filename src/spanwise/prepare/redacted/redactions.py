@@ -74,7 +74,7 @@ def as_redactions(
         marked.append(text if mask else outputs[at])
     secrets = Stretches.of(original, gold.spans.take(gold.spans.located).split_fragments()[0])
     survivors = Survivors(original, Text(marked), original.flags(*secrets))
-    as_written = Output(written, survivors)
+    as_written = Output(written, survivors, secrets)
     own_numberings = as_written.numberings()
     as_written.note_counters({**own_numberings, **numberings})
     may_show, surely_shows = Traces(survivors, as_written, secrets).showing()

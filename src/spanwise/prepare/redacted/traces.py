@@ -7,17 +7,19 @@ two share are chance. A run "tells" if it is too long for that, or stands where 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from string import hexdigits
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, code_points, owners, pack, ranges
 from spanwise.prepare.changed.visible import Stretches
-from spanwise.prepare.redacted.placeholders import IN_DOUBT, MASKS, Numbering
+from spanwise.prepare.redacted.placeholders import IN_DOUBT, MASKS, Numbering, NumberUse
 from spanwise.prepare.redacted.survivors import Survivors
 from spanwise.prepare.redacted.texts import Text, count_in
 
@@ -33,7 +35,7 @@ _WORD_AND_NUMBER = re.compile(r"(?<![^\W\d])([^\W\d]+)\W{0,3}(\d{1,18})")
 class Output(Text):
     """The outputs as they are written, and what each of their characters is part of."""
 
-    def __init__(self, texts: Sequence[str], found: Survivors) -> None:
+    def __init__(self, texts: Sequence[str], found: Survivors, secrets: Stretches) -> None:
         super().__init__(texts)
         self._found, marked = found, found.output
         marks = code_points(marked.text)[self.place]
@@ -55,51 +57,62 @@ class Output(Text):
         self.is_own &= self.is_alnum
         self.is_counter = np.zeros(len(self), bool)
         """Which digits only count placeholders. See `note_counters`."""
-        self._numbers = self._numbers_by_kind()
+        has_numbers = (self.in_placeholder & self.is_digit).any()
+        self._uses = self._numbers_by_kind(secrets) if has_numbers else {}
 
-    def _numbers_by_kind(self) -> dict[str, list[tuple[range, str]]]:
-        """The characters and the digits of each number that follows a word in a placeholder."""
-        if not (self.in_placeholder & self.is_digit).any():
-            return {}
-        numbers, marked = defaultdict(list), self._found.output.text
+    def _numbers(self) -> Iterator[tuple[str, range, str]]:
+        """Each number that follows a word in a placeholder: that word, its place and its digits."""
+        marked, is_boundary = self._found.output.text, self.is_boundary
         for match in _WORD_AND_NUMBER.finditer(self.text):
             start, end = self.place.searchsorted(match.span(2)).tolist()
-            if self.in_placeholder[start] and self.is_boundary[start] and self.is_boundary[end]:
+            if self.in_placeholder[start] and is_boundary[start] and is_boundary[end]:
                 # A remnant may stand before the placeholder, and is not marked.
                 letters = zip(match[1], marked[slice(*match.span(1))], strict=True)
                 kind = "".join(letter for letter, mark in letters if letter != mark)
-                numbers[kind].append((range(start, end), match[2]))
-        return numbers
+                yield kind, range(start, end), match[2]
 
-    def numberings(self) -> dict[str, Numbering]:
-        """What these outputs show of the numbers in each kind of placeholder."""
+    def _numbers_by_kind(self, secrets: Stretches) -> dict[str, list[NumberUse]]:
+        """Set each number beside what the original has between the same two anchors."""
         original, marked, anchors = self._found.original, self._found.output, self._found.anchors
         gap_starts, gap_ends = [0, *(anchors.original + 1).tolist()], anchors.original.tolist()
         anchor_offsets = marked.place[marked.edges[anchors.output]]
+        in_gap: defaultdict[int, list[str]] = defaultdict(list)
+        for start, end in sorted({*zip(secrets.start.tolist(), secrets.end.tolist(), strict=True)}):
+            stop_word = bisect_left(original.word_starts, end)
+            in_gap[bisect_left(gap_ends, stop_word)].append(original.string[start:end])
 
-        @cache
-        def replaced_digits(gap: int) -> str:
+        def gap_of(number: tuple[str, range, str]) -> int:
+            _, characters, _ = number
+            return int(anchor_offsets.searchsorted(self.place[characters.start]))
+
+        uses = defaultdict(list)
+        for gap, group in groupby(self._numbers(), gap_of):
             replaced = original.string[original.characters(gap_starts[gap], gap_ends[gap])]
-            return "".join(filter(str.isdecimal, replaced))
+            replaced_digits, numbers = "".join(filter(str.isdecimal, replaced)), list(group)
+            checksums = list(map(_checksum, in_gap[gap]))
+            if len(checksums) != len(numbers):  # Which number stands for which secret is unknown.
+                of_gap = _checksum(replaced)
+                checksums = [of_gap + turn for turn in range(len(numbers))]
+            for (kind, characters, digits), secret in zip(numbers, checksums, strict=True):
+                # Zeros may be padding or rounding, as in [AGE 90].
+                is_foreign = (digits.strip("0") or "0") not in replaced_digits
+                document = int(owners(self.bounds, characters.start))
+                uses[kind].append(NumberUse(characters, document, int(digits), is_foreign, secret))
+        return uses
 
-        def use(characters: range, digits: str) -> tuple[int, int, bool]:
-            """A number's document, its value, and whether the text that it replaced lacks it."""
-            gap = anchor_offsets.searchsorted(self.place[characters.start])
-            # Zeros may be padding or rounding, as in [AGE 90].
-            is_foreign = (digits.strip("0") or "0") not in replaced_digits(gap)
-            return owners(self.bounds, characters.start), int(digits), is_foreign
-
-        return {
-            kind: Numbering.of([use(*number) for number in numbers])
-            for kind, numbers in self._numbers.items()
-        }
+    def numberings(self) -> dict[str, Numbering]:
+        """What these outputs show of the numbers in each kind of placeholder."""
+        return {kind: Numbering.of(uses) for kind, uses in self._uses.items()}
 
     def note_counters(self, numberings: Mapping[str, Numbering]) -> None:
-        """Mark the digits of counters. Those of one that never jumps cannot hold a remnant."""
-        for kind, numbers in self._numbers.items():
-            digits = [at for characters, _ in numbers for at in characters]
-            self.is_counter[digits] = numberings[kind].is_counter
-            self.is_own[digits] = not numberings[kind].is_unbroken
+        """Mark the digits of counters. Those that an unbroken one needs cannot hold a remnant."""
+        for kind, uses in self._uses.items():
+            numbering = numberings[kind]
+            digits = [at for use in uses for at in use.characters]
+            self.is_counter[digits] = numbering.is_counter
+            self.is_own[digits] = not numbering.is_unbroken
+            spare = [at for use in numbering.not_needed(uses) for at in use.characters]
+            self.is_own[spare] |= self.in_doubt[spare]
 
 
 class _Runs(NamedTuple):
@@ -357,6 +370,10 @@ class Traces:
         kept = np.append(-1, pairs.original)
         has_neighbours = np.isin(self._first_word - 1, kept) & np.isin(self._stop_word, kept)
         return has_neighbours & has_mask & ~has_letter
+
+
+def _checksum(text: str) -> int:
+    return crc32(text.encode(errors="surrogatepass"))
 
 
 def _ends_of_runs(flags: Bools) -> Bools:
