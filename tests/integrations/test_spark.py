@@ -339,3 +339,16 @@ def test_replies_are_read_with_the_labels_of_all_partitions(spark):
     ]
     strict = on_spark(frame(spark, rows).repartition(4))["strict"]
     assert (strict.tp, strict.fp, strict.fn) == (7, 9, 1)
+
+
+def test_hidden_labels_stay_apart_in_partitions(spark):
+    gold = {"text": "Ann left on Monday", "spans": [{"start": 0, "end": 3, "label": "PER"}]}
+    replies = [f"PER: Ann\n{label}: Monday" for label in ("ZUL", "VEX", "ZUL", "QUO")]
+    frames = (
+        frame(spark, [gold | {"id": at} for at in range(len(replies))]),
+        frame(spark, [{"id": at, "response": reply} for at, reply in enumerate(replies)]),
+    )
+    report = on_spark(*frames, mask=True)
+    assert report["strict"].macro.f1 == pytest.approx(1 / 4)
+    assert report.to_flat_dict() == pytest.approx(locally(*frames, mask=True).to_flat_dict())
+    assert "ZUL" not in str(report.to_dict())

@@ -245,9 +245,7 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
                 for mode, each in self.details.items()
             },
             tokens=tokens and replace(tokens, by_label=with_keys(tokens.by_label, names)),
-            spellings=replace(
-                self.spellings, used=frozenset(names.get(x, x) for x in self.spellings.used)
-            ),
+            spellings=self.spellings.renamed(names),
         )
 
     def outcomes(self) -> dict[str, int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import TypeVar
 from unicodedata import normalize
@@ -84,6 +84,11 @@ class LabelMap(dict[str, str]):
         ]
 
 
+def hidden_name(number: int) -> str:
+    """What output calls a label that masking hides."""
+    return f"(hidden {number})"
+
+
 @dataclass(frozen=True)
 class Spellings(Additive):
     """How many spans of each side have each spelling of a label, in the order of first use."""
@@ -92,6 +97,8 @@ class Spellings(Additive):
     pred: Counter[str] = field(default_factory=Counter)
     used: frozenset[str] = frozenset()
     """The spellings under which the spans were counted."""
+    hidden: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
+    """The `label_key` of each label that masking hid, with the name that it was counted under."""
 
     def respellings(self, known: Iterable[str] = ()) -> dict[str, str]:
         """Each later spelling of a label, with its first. Those `known` come before gold's."""
@@ -99,7 +106,30 @@ class Spellings(Additive):
         first = first_spellings([*known, *labels])
         return {each: new for each in labels if (new := first[label_key(each)]) != each}
 
+    def hidden_names(self) -> dict[str, str]:
+        """By `label_key`, the names of the labels that stay hidden when all batches are together.
+
+        A label that any batch could show is no text, and is shown in all.
+        """
+        keys = {key for key, _ in self.hidden} - set(map(label_key, [*self.gold, *self.pred]))
+        return {key: hidden_name(number) for number, key in enumerate(sorted(keys), 1)}
+
+    def renames_for(self, part: Spellings) -> dict[str, str]:
+        """How to rename the labels of `part` of these batches, so that all parts agree."""
+        names = first_spellings([*self.gold, *self.pred]) | self.hidden_names()
+        renames = self.respellings() | {old: names[key] for key, old in part.hidden}
+        return {old: new for old, new in renames.items() if old != new}
+
+    def renamed(self, names: Mapping[str, str]) -> Spellings:
+        """The same, once the spans are counted under other names."""
+        return replace(
+            self,
+            used=frozenset(names.get(name, name) for name in self.used),
+            hidden=frozenset((key, names.get(name, name)) for key, name in self.hidden),
+        )
+
     @property
     def disagree(self) -> bool:
-        """Whether batches counted a label under several spellings."""
-        return len(first_spellings(self.used)) < len(self.used)
+        """Whether batches counted a label under other names than all of them together would."""
+        has_several_spellings = len(first_spellings(self.used)) < len(self.used)
+        return has_several_spellings or self.hidden != set(self.hidden_names().items())

@@ -18,12 +18,13 @@ from spanwise.core.arrays import Ints, bounds_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.exceptions import InputError
-from spanwise.core.labels import label_key
+from spanwise.core.labels import hidden_name, label_key
 from spanwise.core.messages import FileInFolder, Message, Part, Place, Quote
 from spanwise.core.options import Options
 from spanwise.core.span_texts import span_texts, spans_at
 from spanwise.core.spans import NO_LABEL, UNLOCATED, Spans
 from spanwise.core.text import mask, may_be_text
+from spanwise.prepare.labels import respelt
 from spanwise.prepare.sides import Sides
 
 if TYPE_CHECKING:
@@ -285,90 +286,90 @@ def refuse_to_hide(options: Options, what: str) -> None:
 
 
 def without_text_in_labels(options: Options, gold: Corpus, *others: Corpus) -> list[Corpus]:
-    """Paired corpora, with a neutral name for each label that is really text, if text is hidden.
+    """Give a neutral name to each label of paired corpora that is really text, if text is hidden.
 
     A label is text if every document that uses it mentions it, as when a string and its label have
-    changed places. That the user names it, or that gold has it on other words, vouches for it.
-    A label that only a model's reply supplies may be a name, however it is written.
+    changed places. So may be one that only a model's reply supplies, however it is written.
     With no second side, a label is also text if only what it marks is written like a label.
     """
     corpora = [gold, *others]
     if not options.hides_text:
         return corpora
-    from spanwise.run.mentions import Mentions
-
-    named = {*(options.labels or ()), *(options.label_map or ()), NO_LABEL}
-
-    def rows_with(corpus: Corpus, label: str) -> list[int]:
-        return np.flatnonzero(corpus.spans.has_label([label])).tolist()
-
-    def is_vouched_for(label: str) -> bool:
-        """Whether the user names the label, or gold has it on words that do not spell it."""
-        spans = map(gold.span, rows_with(gold, label) if gold.replies is None else ())
-        return label in named or any(
-            span.start != UNLOCATED and not _spells(span.text, label) for span in spans
-        )
-
-    def is_always_mentioned(label: str) -> bool:
-        """Whether the label occurs in the text of every document that uses it."""
-        mentions = Mentions([label])
-        docs = (int(each.spans.doc[row]) for each in corpora for row in rows_with(each, label))
-        strings = (
-            (plain_text(gold, doc), *(gold.span(row).text for row in gold.spans.rows_of(doc)))
-            for doc in docs
-        )
-        return all(mentions.within("\n".join(filter(None, each))) for each in strings)
-
-    def is_swapped(label: str) -> bool:
-        """Whether the label looks like text, and all that it marks looks like a label."""
-        marked = (gold.span(row).text or "" for row in rows_with(gold, label))
-        if others or label in named:
-            return False
-        is_like_label = _LABEL.fullmatch(label) or (label.islower() and "@" not in label)
-        return not is_like_label and all(map(_LABEL.fullmatch, marked))
-
-    labels = {label for each in corpora for label in each.spans.label_counts()}
-    vouched = {label_key(label) for label in {*gold.labels, *named} if is_vouched_for(label)}
-    made_up = _only_in_replies(options, corpora)
-    doubted = (label for label in labels if label_key(label) not in vouched)
-    texts = {label for label in doubted if label in made_up or is_always_mentioned(label)}
-    texts.update(filter(is_swapped, labels))
+    labels = {label for corpus in corpora for label in corpus.labels}
+    labels -= _labels_in_options(labels, options)
+    of_gold = {label_key(label) for label in gold.labels if _marks_other_words(gold, label)}
+    outside_replies = [label for each in corpora if not each.replies for label in each.labels]
+    not_invented = set(map(label_key, [*outside_replies, *(options.label_set or ())]))
+    texts = {
+        label
+        for label in labels
+        if label_key(label) not in of_gold
+        and (label_key(label) not in not_invented or _is_always_mentioned(label, corpora))
+    }
+    if not others:
+        texts.update(label for label in labels if _is_swapped(gold, label))
+    # The spellings of one label are hidden together or not at all.
+    shown = set(map(label_key, labels - texts))
+    texts = {label for label in texts if label_key(label) not in shown}
     if not texts:
         return corpora
-    numbers = options.hidden_labels
-    for label in sorted(texts):
-        numbers.setdefault(label_key(label), len(numbers) + 1)
-    names = {label: f"(hidden {numbers[label_key(label)]})" for label in texts}
-    renamed = (
-        each.with_spans(each.spans.renamed(lambda label: names.get(label, label)))
-        for each in corpora
-    )
-    return [replace(each, tagging=None) for each in renamed]
+    for key in sorted(map(label_key, texts)):
+        options.hidden_labels.setdefault(key, hidden_name(len(options.hidden_labels) + 1))
+    names = {label: options.hidden_labels[label_key(label)] for label in texts}
+    return [respelt(corpus, names).replaced(tagging=None) for corpus in corpora]
 
 
-def _only_in_replies(options: Options, corpora: Sequence[Corpus]) -> set[str]:
-    """The labels of models' replies that no other input has, and that no option bears on."""
-    known = {NO_LABEL, *(options.label_set or ()), *(options.labels or ())}
-    known.update(options.validator or (), options.threshold.least if options.threshold else ())
-    known.update(label for each in corpora if not each.replies for label in each.labels)
-    known.update([options.renamed(label, "gold") for label in known])
-    keys = set(map(label_key, known))
-    maps = [each for each in (options.label_map, options.pred_label_map, options.hierarchy) if each]
-    labels = {
-        label
-        for each in corpora
-        for label in (each.labels if each.replies else ())
-        if label_key(label) not in keys and not any(label_map.find(label) for label_map in maps)
-    }
+def _labels_in_options(labels: set[str], options: Options) -> set[str]:
+    """Those of the labels that an option bears on. Hiding one of them could change a count."""
+    maps = [options.label_map, options.gold_label_map, options.pred_label_map, options.hierarchy]
+    named = [NO_LABEL, *(options.labels or ()), *(options.spellings or ())]
+    named += [*(options.validator or ()), *(options.normalize or ())]
+    named += (options.protect or {}).get("label", ())
+    named += options.threshold.least if options.threshold else ()
+    for pairs in filter(None, maps):
+        named += [*pairs, *pairs.values()]
+        # A pattern that fits every label, as * does, also fits the name of a hidden one.
+        named += [x for x in labels if pairs.find(x) not in (None, pairs.find(hidden_name(1)))]
     if options.validate or options.rules:
         from spanwise.prepare.filters.validators import default_for
 
-        return {label for label in labels if not (label.isascii() and default_for(label))}
-    return labels
+        named += [label for label in labels if label.isascii() and default_for(label)]
+    keys = set(map(label_key, named))
+    return {label for label in labels if label_key(label) in keys}
 
 
-def _spells(text: str | None, label: str) -> bool:
-    return text == label or (len(label) > 2 and label in (text or "").split())
+def _spans_with(corpus: Corpus, label: str) -> Iterator[Span]:
+    return map(corpus.span, np.flatnonzero(corpus.spans.has_label([label])).tolist())
+
+
+def _marks_other_words(gold: Corpus, label: str) -> bool:
+    """Whether gold has the label on words that do not spell it, which shows it to be a label."""
+
+    def spells_label(text: str | None) -> bool:
+        return text == label or (len(label) > 2 and label in (text or "").split())
+
+    spans = _spans_with(gold, label) if gold.replies is None else ()
+    return any(span.start != UNLOCATED and not spells_label(span.text) for span in spans)
+
+
+def _is_always_mentioned(label: str, corpora: Sequence[Corpus]) -> bool:
+    """Whether the label occurs in the text of every document that uses it. Gold comes first."""
+    from spanwise.run.mentions import Mentions
+
+    gold, mentions = corpora[0], Mentions([label])
+    for corpus in corpora:
+        for doc in corpus.spans.doc[corpus.spans.has_label([label])].tolist():
+            strings = [plain_text(gold, doc), *map(gold.span_text, gold.spans.rows_of(doc))]
+            if not mentions.within("\n".join(filter(None, strings))):
+                return False
+    return True
+
+
+def _is_swapped(corpus: Corpus, label: str) -> bool:
+    """Whether the label looks like text, and all that it marks looks like a label."""
+    if _LABEL.fullmatch(label) or (label.islower() and "@" not in label):
+        return False
+    return all(_LABEL.fullmatch(span.text or "") for span in _spans_with(corpus, label))
 
 
 def marked_strings(inputs: Iterable[Sides | Corpus]) -> set[str]:

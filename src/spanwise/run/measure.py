@@ -104,6 +104,9 @@ class Batch:
         """Apply the conventions of the batch's plan, or of another."""
         plan = plan or self.plan
         sides = apply_conventions(paired, plan.options, plan.refine, plan.modes[0])
+        labels = {*paired.gold.spans.labels, *paired.pred.spans.labels}
+        if hidden := {each for each in plan.options.hidden_labels.items() if each[1] in labels}:
+            sides = replace(sides, spellings=replace(sides.spellings, hidden=frozenset(hidden)))
         self.prepared.append(sides)
         return replace(sides, is_whole=self.is_whole)
 
@@ -311,12 +314,13 @@ class Fold(Generic[State]):
     def corrected_plan(self, measure: Measure[State, Any]) -> Plan | None:
         """The plan with which to go over the batches again, if together they contradict this one.
 
-        They may have spelt a label in several ways, or hold their groups in another layout.
+        They may have spelt or hidden a label in several ways, or hold groups in another layout.
         """
-        plan = measure.plan
-        if self.spellings.disagree:
+        plan, hidden = measure.plan, self.spellings.hidden_names()
+        if self.spellings.disagree or hidden != plan.options.hidden_labels:
             spellings = (*self.spellings.gold, *self.spellings.pred)
-            plan = replace(plan, options=replace(plan.options, spellings=spellings))
+            options = replace(plan.options, spellings=spellings, hidden_labels=hidden)
+            plan = replace(plan, options=options)
         grouping = None if self.state is None else measure.grouping(self.state)
         if grouping and (layout := grouping.corrected_layout(plan.options.group_by)):
             plan = replace(plan, layout=layout)

@@ -143,10 +143,7 @@ class Files:
         shards = self._shards()
         total: Fold[State] = Fold()
         if jobs > 1:  # Else every worker would read all gold for its labels.
-            preds = next(shards[0]._batches())[1:]
-            self._plan_for(measure.plan, preds)
-            if self.options.hides_text and any(each.replies for each in preds):
-                jobs = 1  # Each worker would number the labels that it hides in its own way.
+            self._plan_for(measure.plan, next(shards[0]._batches())[1:])
         with _mapped_in_workers(partial(_fold_shard, measure, fits), shards, jobs) as parts:
             for done, part in enumerate(parts, 1):
                 with _or_read_whole():

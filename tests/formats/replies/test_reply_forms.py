@@ -1,7 +1,9 @@
 """One answer gives the same counts in every form and wrapper, whatever the batch."""
 
 import json
+import pickle
 import random
+import re
 
 import pytest
 
@@ -313,21 +315,81 @@ def test_hiding_a_replys_labels_changes_no_count():
     for label in ("DAY", "DATE", "DAY"):
         batches.update(ONE, [{"response": json.dumps([*ITEMS, ("Monday", label)])}])
     by_label = batches.report()["strict"].by_label
-    assert [by_label[f"(hidden {n})"].predicted for n in (1, 2)] == [2, 1]
+    assert [by_label[f"(hidden {n})"].predicted for n in (1, 2)] == [1, 2]
     model = [{"text": TEXT, "response": JSON}]
     other = [{"text": TEXT, "response": json.dumps(objects(ITEMS[2:]))}]
     assert spanwise.agree(ONE, model, mask=True).mean_f1 == 1
     assert spanwise.agree(other, model, mask=True).mean_f1 == 0.5
 
 
-def test_hidden_labels_stay_apart_in_shards(tmp_path, monkeypatch):
-    for side in ("gold", "pred"):
+def inventing(*labels):
+    """For each label, a document and a reply that has one item under it beside the right ones."""
+    gold = [ONE[0] | {"id": f"d{at}"} for at in range(len(labels))]
+    replies = (json.dumps([*ITEMS, ("Monday", label)]) for label in labels)
+    return gold, [{"id": f"d{at}", "response": reply} for at, reply in enumerate(replies)]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("measure", [spanwise.evaluate, spanwise.evaluate_pii])
+def test_hidden_labels_stay_apart_in_shards(measure, jobs, tmp_path, monkeypatch):
+    for side, records in zip(("gold", "pred"), inventing("ZUL", "VEX", "ZUL"), strict=True):
         (tmp_path / side).mkdir()
-    for name, label in enumerate(["DAY", "DATE"]):
-        reply = json.dumps([*ITEMS, ("Monday", label)])
-        write_jsonl(tmp_path / "gold" / f"{name}.jsonl", [ONE[0] | {"id": label}])
-        write_jsonl(tmp_path / "pred" / f"{name}.jsonl", [{"id": label, "response": reply}])
+        for at, record in enumerate(records):
+            write_jsonl(tmp_path / side / f"{at}.jsonl", [record])
+    sides = tmp_path / "gold", tmp_path / "pred"
+    whole = measure(*sides, mask=True, in_memory=True).to_flat_dict()
     for limit in ("STREAM_BYTES", "FITS_BYTES", "PARALLEL_BYTES"):
         monkeypatch.setattr(runner, limit, 0)
-    report = spanwise.evaluate(tmp_path / "gold", tmp_path / "pred", mask=True, jobs=2)
-    assert report["strict"].macro.f1 == pytest.approx(3 / 5)
+    report = measure(*sides, mask=True, jobs=jobs)
+    assert report.to_flat_dict() == whole
+    assert not {"ZUL", "VEX"} & {*re.findall(r"\w+", json.dumps(report.to_dict()).upper())}
+    if measure is spanwise.evaluate:
+        assert report["strict"].macro.f1 == pytest.approx(3 / 5)
+
+
+def merged(gold, pred, **options):
+    """The report of one evaluator for each document, each sent from another process."""
+    total = spanwise.Evaluator(**options)
+    for record, prediction in zip(gold, pred, strict=True):
+        own = spanwise.Evaluator(**options).update([record], [prediction])
+        total.merge(pickle.loads(pickle.dumps(own)))
+    return total.report()
+
+
+@pytest.mark.parametrize("mode", ["strict", "set"])
+def test_merged_evaluators_hide_labels_as_the_whole_does(mode):
+    sides = inventing("ZUL", "VEX", "zul", "QUO")
+    report = merged(*sides, mask=True, mode=mode).with_intervals()
+    whole = spanwise.evaluate(*sides, mask=True, mode=mode, intervals=True)
+    assert report[mode].macro.f1 == pytest.approx(3 / 6)
+    assert report.to_flat_dict() == pytest.approx(whole.to_flat_dict())
+    assert [error.predicted.label for error in report.errors()] == [
+        error.predicted.label for error in whole.errors()
+    ]
+    assert not re.search(r"\b(zul|vex|quo)\b", report.to_html() + str(report.to_dict()), re.I)
+
+
+def test_a_label_that_only_one_evaluator_hides_is_one_label():
+    gold = [doc(text, (0, 3, "PER")) for text in ("Ann has a Phone", "Bob called")]
+    pred = [doc(each["text"], (0, 3, "Phone")) for each in gold]
+    by_label = merged(gold, pred, mask=True)["strict"].by_label
+    assert {label: each.predicted for label, each in by_label.items()} == {"PER": 0, "Phone": 2}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"label_map": {"TEL": "Phone"}},
+        {"label_map": {"Pho*": "TEL"}},
+        {"pred_label_map": {"Phone": "TEL"}},
+        {"hierarchy": {"Phone": "TEL"}},
+    ],
+)
+def test_hiding_a_label_that_the_text_mentions_changes_no_count(options):
+    gold, pred = ([doc("Phone 555", (6, 9, label))] for label in ("TEL", "Phone"))
+    assert strict_counts(spanwise.evaluate(gold, pred, mask=True, **options)) == (1, 0, 0)
+
+
+def test_a_pattern_that_fits_every_label_reveals_none():
+    report = spanwise.evaluate(*inventing("VEXLEY"), mask=True, hierarchy={"*": "THING"})
+    assert "VEXLEY" not in str(report.to_dict())

@@ -272,8 +272,8 @@ class Options:
     """The labels of all gold, which replies are read with. None if the gold at hand is all."""
     spellings: tuple[str, ...] | None = ()
     """Labels as they are to be spelt, where other documents decide that; None keeps all apart."""
-    hidden_labels: dict[str, int] = field(default_factory=dict, compare=False, repr=False)
-    """The number of each label that masking has hidden so far. All batches of a run share it."""
+    hidden_labels: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """By `label_key`, the name of each label that masking has hidden so far in this process."""
     as_written: bool = False
     """Whether gold is read without versions, to match a baseline or verdicts stored that way."""
 

@@ -48,12 +48,14 @@ class Summary(Additive):
     def __add__(self, other: Summary) -> Summary:
         spellings = self.tally.spellings + other.tally.spellings
         if spellings.disagree:  # An `Evaluator` cannot go over its earlier batches again.
-            names = spellings.respellings()
-            return Additive.__add__(self._respelt(names), other._respelt(names))
+            parts = (x._respelt(spellings.renames_for(x.tally.spellings)) for x in (self, other))
+            return Additive.__add__(*parts)
         return super().__add__(other)
 
     def _respelt(self, names: Mapping[str, str]) -> Summary:
         """The summary with some labels under other spellings."""
+        if not names:
+            return self
 
         def renamed(figures: Mapping[Any, Any]) -> dict[Any, Any]:
             return {(mode, names.get(x, x)): each for (mode, x), each in figures.items()}
