@@ -15,7 +15,7 @@ from zlib import crc32
 
 import numpy as np
 
-from spanwise.core.arrays import Ints, bounds_of, code_points, is_space
+from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space
 from spanwise.core.attributes import coded_texts, readings, values_of
 from spanwise.core.corpus import Corpus
 from spanwise.core.spans import Spans
@@ -31,7 +31,7 @@ def with_edition(gold: Corpus) -> Corpus:
     """Gold as it was read, with the digest that later steps carry along."""
     if gold.edition is not None:
         return gold
-    return replace(gold, edition=_digest(gold, gold.spans, gold.unannotated, _lengths(gold)))
+    return gold.replaced(edition=_digest(gold, gold.spans, gold.unannotated, _lengths(gold)))
 
 
 def portable_digests(gold: Corpus, attributes: Sequence[str]) -> dict[str, int]:
@@ -40,12 +40,13 @@ def portable_digests(gold: Corpus, attributes: Sequence[str]) -> dict[str, int]:
     "spans" covers what `Corpus.edition` does, and "span.KEY" the values of one attribute. Offsets
     count the characters other than whitespace, so gold without words has no digest of its spans.
     """
-    spans, lengths, digests = gold.spans, _lengths(gold), {}
     if gold.has_text:
-        printed = _PrintedCharacters(gold)
-        spans, gaps = printed.spans(spans), gold.unannotated and printed.spans(gold.unannotated)
-        lengths = printed.lengths
-        digests["spans"] = _digest(gold, spans, gaps, lengths)
+        printed = _PrintedTokens(gold) if gold.unit == "token" else _PrintedText(gold)
+        spans, lengths = printed.spans(gold.spans), printed.lengths
+        unannotated = gold.unannotated and printed.spans(gold.unannotated)
+        digests = {"spans": _digest(gold, spans, unannotated, lengths)}
+    else:
+        spans, lengths, digests = gold.spans, _lengths(gold), {}
     for name in attributes:
         digests[f"span.{name}"] = _digest(gold, _with_values(spans, name), None, lengths)
     return digests
@@ -63,43 +64,63 @@ def _with_values(spans: Spans, name: str) -> Spans:
     return replace(spans, label=label, labels=labels)
 
 
-class _PrintedCharacters:
-    """Translates a corpus's offsets into counts of the characters that are not whitespace."""
+class _Printed:
+    """Translates a corpus's offsets into counts of the characters that are not whitespace.
 
-    def __init__(self, corpus: Corpus) -> None:
-        self._by_token, tokens = corpus.unit == "token", corpus.tokens
-        if self._by_token and tokens is not None:
-            self._starts, self._before = tokens.bounds, bounds_of(_printed_lengths(tokens.words))
-        else:
-            texts = [text or "" for text in corpus.texts or [""] * len(corpus)]
-            self._starts, self._blanks = bounds_of(list(map(len, texts))), _blanks("".join(texts))
-        self.lengths = np.diff(self._count(self._starts)).astype(np.uint64)
+    A place is an offset with the documents laid end to end. `bounds` has where each one starts.
+    """
 
-    def _count(self, places: Ints) -> Ints:
-        """How many lie before each of these places, with the documents laid end to end."""
-        if self._by_token:
-            return self._before.take(places, mode="clip")
-        return places - np.searchsorted(self._blanks, places)
+    def __init__(self, bounds: Ints) -> None:
+        self._bounds, self._origins = bounds, self._count_before(bounds)
+        self.lengths = np.diff(self._origins).astype(np.uint64)
+
+    def _count_before(self, places: Ints) -> Ints:
+        raise NotImplementedError
+
+    def _has_blank_edge(self, start: Ints, end: Ints) -> Bools | bool:
+        return False
 
     def spans(self, spans: Spans) -> Spans:
         def move(rows: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
-            first = self._starts[spans.doc[rows]]
-            origin, before, through = (self._count(first + each) for each in (0, start, end))
+            first, origin = self._bounds[spans.doc[rows]], self._origins[spans.doc[rows]]
+            start, end = first + start, first + end
+            before, through = self._count_before(start) - origin, self._count_before(end) - origin
             # An edge on whitespace changes what is right, so such a span gets an odd end.
-            is_padded = not self._by_token and (
-                (self._count(first + start + 1) == before)
-                | (self._count(first + end - 1) == through)
-            )
-            return before - origin, 2 * (through - origin) + is_padded
+            return before, 2 * through + self._has_blank_edge(start, end)
 
         return spans.moved(move)
+
+
+class _PrintedTokens(_Printed):
+    def __init__(self, corpus: Corpus) -> None:
+        assert corpus.tokens is not None
+        self._before_token = bounds_of(_printed_lengths(corpus.tokens.words))
+        super().__init__(corpus.tokens.bounds)
+
+    def _count_before(self, places: Ints) -> Ints:
+        return self._before_token.take(places, mode="clip")
+
+
+class _PrintedText(_Printed):
+    def __init__(self, corpus: Corpus) -> None:
+        # The full stop answers for any place outside the texts.
+        self._is_blank = _are_blank("".join([*filter(None, corpus.texts or ()), "."]))
+        self._blanks = np.flatnonzero(self._is_blank)
+        super().__init__(bounds_of(_lengths(corpus)))
+
+    def _count_before(self, places: Ints) -> Ints:
+        return places - np.searchsorted(self._blanks, places)
+
+    def _has_blank_edge(self, start: Ints, end: Ints) -> Bools:
+        first, last = np.clip([start, end - 1], -1, len(self._is_blank) - 1)
+        return self._is_blank[first] | self._is_blank[last]
 
 
 def _printed_lengths(words: Any) -> Ints:
     """Each word's number of characters other than whitespace."""
     if not (isinstance(words, PackedWords) and len(words)):
         edges = bounds_of(list(map(len, words)))
-        return np.diff(edges - np.searchsorted(_blanks("".join(words)), edges))
+        return np.diff(edges - np.flatnonzero(_are_blank("".join(words))).searchsorted(edges))
     first = words.start.min()
     data = np.frombuffer(words.data, np.uint8)[first : words.end.max()]
     uncounted, lengths = first + _uncounted_bytes(data, words.separators), words.end - words.start
@@ -116,16 +137,16 @@ def _uncounted_bytes(data: Ints, separators: Iterable[int]) -> Ints:
     places = np.flatnonzero(is_unusual)
     found = data[places]
     leads = np.flatnonzero(found >= 0xC0)
-    blanks = _blanks(found[found > 0x7F].tobytes().decode(errors="ignore"))
+    blanks = np.flatnonzero(_are_blank(found[found > 0x7F].tobytes().decode(errors="ignore")))
     return np.delete(places, np.delete(leads, blanks))
 
 
-def _blanks(text: str) -> Ints:
-    """The places of the text's whitespace and control characters."""
+def _are_blank(text: str) -> Bools:
+    """Which of the text's characters are whitespace or control characters."""
     if text.isascii():
-        return np.flatnonzero(np.frombuffer(text.encode(), np.uint8) <= ord(" "))
+        return np.frombuffer(text.encode(), np.uint8) <= ord(" ")
     points = code_points(text)
-    return np.flatnonzero((points <= ord(" ")) | is_space(points))
+    return (points <= ord(" ")) | is_space(points)
 
 
 def _digest(gold: Corpus, spans: Spans, unannotated: Spans | None, lengths: Ints) -> int:
@@ -148,7 +169,9 @@ def _lengths(corpus: Corpus) -> Ints:
     if corpus.unit == "token" and corpus.tokens is not None:
         return corpus.tokens.counts.astype(np.uint64)
     texts = corpus.texts or [""] * len(corpus)
-    return np.array([len(text or "") for text in texts], np.uint64)
+    if None in texts:
+        texts = [text or "" for text in texts]
+    return np.fromiter(map(len, texts), np.uint64, len(texts))
 
 
 def _sums_by_document(spans: Spans, documents: int) -> Ints:
@@ -164,9 +187,9 @@ def _sums_by_document(spans: Spans, documents: int) -> Ints:
     if spans.attributes is not None and any(entries := spans.attribute("kb_id")):
         are_names = {*map(type, entries)} == {str}
         keys += _checksums(entries if are_names else map(_entry_name, entries))
-    running = np.zeros(len(keys) + 1, np.uint64)
-    np.cumsum(_mixed(keys)[np.argsort(spans.doc, kind="stable")], out=running[1:])
-    return np.diff(running[bounds_of(np.bincount(spans.doc, minlength=documents))])
+    sums = np.zeros(documents, np.uint64)
+    np.add.at(sums, spans.doc, _mixed(keys))
+    return sums
 
 
 def _entry_name(entry: object) -> str:

@@ -69,29 +69,33 @@ class Sheet:
         self, is_header: IsHeader, size: int | None, has_short_rows: bool = False
     ) -> Iterator[Table]:
         """The same, `size` rows at a time. The last table may be empty."""
+        names, body, table = self.body(is_header, has_short_rows)
+        while True:
+            part = {line: dict(zip(names, cells, strict=True)) for line, cells in islice(body, size)}
+            yield replace(table, rows=list(part.values()), lines=list(part))
+            if len(part) != size:
+                return
+            table = replace(table, first=table.first + len(part), notices=())
+
+    def body(
+        self, is_header: IsHeader, has_short_rows: bool = False
+    ) -> tuple[list[str], Iterator[Row], Table]:
+        """The header's names, the rows under it with a cell for each, and their empty table."""
         header_line, names = self.header(is_header)
         if twice := [name for name in names if name and names.count(name) > 1]:
             cause = f"two columns are called {quote(twice[0])}"
             raise InputError(cause, "Rename one.", self.source.where(header_line))
         titles = [line for line, _ in self.opening() if line < header_line]
-        table = self.empty_table(title_notice(self.source.where, titles))
-        body = self._body(header_line, names, 0 if has_short_rows else filled_width(names))
-        while True:
-            part = dict(islice(body, size))
-            yield replace(table, rows=list(part.values()), lines=list(part))
-            if len(part) != size:
-                return
-            table = replace(table, first=table.first + len(part), notices=())
+        rows = self._rows_under(header_line, names, 0 if has_short_rows else filled_width(names))
+        return names, rows, self.empty_table(title_notice(self.source.where, titles))
 
     def empty_table(self, *notices: Notice) -> Table:
         """What is known of the container, without any row."""
         notices = (*self.notices, *notices)
         return Table([], [], self.source.name, 0, None, self.details, notices, self.unread)
 
-    def _body(
-        self, header_line: int, names: list[str], fewest: int
-    ) -> Iterator[tuple[int, dict[str, str]]]:
-        """Each row below the header, with its line and its cells by name.
+    def _rows_under(self, header_line: int, names: list[str], fewest: int) -> Iterator[Row]:
+        """Each row below the header that is not empty.
 
         A short row is padded if it has at least `fewest` cells, and otherwise refused.
         """
@@ -111,8 +115,8 @@ class Sheet:
                         "double quotes.",
                         self.source.where(line),
                     )
-                cells = cells + [""] * width
-            yield line, dict(zip(names, cells, strict=False))
+                cells = (cells + [""] * width)[:width]
+            yield line, cells
 
 
 def _has_text(row: Row) -> bool:

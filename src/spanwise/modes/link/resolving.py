@@ -10,7 +10,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress, groupby, pairwise
+from operator import ne
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -32,6 +33,7 @@ from spanwise.prepare.trim import MAY_SHORTEN, trimmed_edges
 
 _ALIAS_COLUMN = re.compile(r"(alias(es)?|synonyms?)[ _-]?\d*")
 _ALIAS_SEPARATORS = "|;\n"
+_OTHER_SPACES = re.compile(r"[^\S\n]")
 _OWN_CODES = {"title_lines": "catalogue_title"}
 _STRINGS_AT_ONCE = 64
 _ROUNDING = 1e-8
@@ -54,13 +56,16 @@ class Catalogue:
     def __init__(
         self, path: PathLike, fuzzy: float | None = None, encoding: str | None = None
     ) -> None:
-        table = _catalogue_table(Source(path, encoding))
-        columns = {_title(name): [row[name].strip() for row in table.rows] for name in table.names}
+        columns, table = _read_columns(Source(path, encoding))
         self._names, repeated = _first_names(columns["id"], columns["name"], table)
-        rows, aliases, notices = _all_aliases(columns, table)
-        named = [row for row, name in enumerate(columns["name"]) if name]
-        rows, texts = named + rows, [*filter(None, columns["name"]), *aliases]
-        ids = [columns["id"][row] for row in rows]
+        alias_rows, aliases, notices = _all_aliases(columns, table)
+        names = columns["name"]
+        texts = [*filter(None, names), *aliases]
+        ids = [*compress(columns["id"], names), *map(columns["id"].__getitem__, alias_rows)]
+
+        def where(at: int) -> str:
+            rows = [*compress(range(len(names)), names), *alias_rows]
+            return f"{quote(texts[at])} at {table.where(rows[at])}"
 
         forms = _normal_forms(texts)
         indexed = [_index(forms[0], ids)]
@@ -71,13 +76,13 @@ class Catalogue:
         shared = Notice.of_rows(
             "catalogue_ambiguous",
             f"Several catalogue entries share {how_many('name or alias', 'names or aliases')}.",
-            lambda at: f"{quote(texts[at])} at {table.where(rows[at])}",
+            where,
             clashes[1],  # Those that differ at most in case.
             "A mention that fits several entries equally well is linked to none.",
         )
         notices += [replace(x, code=_OWN_CODES.get(x.code, x.code)) for x in table.notices]
         self.notices = merge_notices([*notices, repeated, shared])
-        content = sorted(dict.fromkeys(zip(ids, texts, strict=True)))
+        content = [pair for pair, _ in groupby(sorted(zip(ids, texts, strict=True)))]
         digest = hashlib.sha256(ascii(content).encode()).hexdigest()[:8]
         self.signature = f"{Path(table.file or '').name}@{digest}"
 
@@ -108,8 +113,8 @@ def _resolution(entries: set[str | None], doubt: Literal["", "fuzzy"]) -> Resolu
     return Resolution(entries.pop(), doubt) if entries else Resolution(None)
 
 
-def _catalogue_table(source: Source) -> Table:
-    """A catalogue's CSV file as a table. It needs a header and at least one entry."""
+def _read_columns(source: Source) -> tuple[dict[str, list[str]], Table]:
+    """A catalogue's columns by their titles, and a table without cells that places each row."""
     sheet = open_sheet(source, _is_header)
     if not any(_is_header(cells) for _, cells in sheet.opening()):
         raise InputError(
@@ -117,9 +122,17 @@ def _catalogue_table(source: Source) -> Table:
             "Begin the CSV file with the line id,name,aliases.",
             source.where(1),
         )
-    if not (table := sheet.table(_is_header, has_short_rows=True)):
+    source.require_whole()
+    names, rows, table = sheet.body(_is_header, has_short_rows=True)
+    lines, cells = [], []
+    for line, row in rows:
+        lines.append(line)
+        cells += row
+    if not lines:
         raise InputError("the catalogue has no entries", "Add a row for each.", source.where())
-    return table
+    cells = list(map(str.strip, cells))
+    columns = {_title(name): cells[at :: len(names)] for at, name in enumerate(names)}
+    return columns, replace(table, lines=lines)
 
 
 def _title(cell: str) -> str:
@@ -195,8 +208,10 @@ def _normal_forms(texts: list[str]) -> list[list[str]]:
 
 
 def _without_case(texts: Iterable[str]) -> list[str]:
-    # Spaces go altogether, since tokenising puts them where the writer had none.
-    return ["".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts]
+    """The texts in one case and form. Spaces go, as tokenising puts them where there were none."""
+    lines = "\n".join([text.replace("\n", " ") for text in texts] + [""])
+    folded = unicodedata.normalize("NFKC", lines).casefold().replace(" ", "")
+    return _OTHER_SPACES.sub("", folded).split("\n")[:-1]
 
 
 def _without_marks(text: str) -> str:
@@ -209,12 +224,12 @@ def _without_marks(text: str) -> str:
 
 def _index(keys: list[str], ids: list[str]) -> tuple[dict[str, str | None], list[int]]:
     """Each key's id, or None if it has several; and where each of those first has another."""
-    index: dict[str, str | None] = dict(zip(reversed(keys), reversed(ids), strict=True))
+    index: dict[str, str | None] = {}
+    first_ids = map(index.setdefault, keys, ids)
     clashes: dict[str, int] = {}
-    if len(index) < len(keys):
-        for at, key in enumerate(keys):
-            if key and index[key] != ids[at]:
-                clashes.setdefault(key, at)
+    for at in compress(range(len(keys)), map(ne, first_ids, ids)):
+        if keys[at]:
+            clashes.setdefault(keys[at], at)
     index.update(dict.fromkeys(clashes))
     index.pop("", None)
     return index, [*clashes.values()]
