@@ -53,11 +53,9 @@ def ratios(totals: Any, beta: float = 1.0) -> tuple[Floats, Floats, Floats]:
     gold, predicted, gold_credit, predicted_credit = (totals[..., at] for at in range(4))
     with np.errstate(divide="ignore", invalid="ignore"):
         precision, recall = predicted_credit / predicted, gold_credit / gold
-        harmonic = (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
         # One division where it will do, so that 9 of 10 is exactly 0.9.
-        f = np.where(
-            gold_credit == predicted_credit,
-            (1 + beta**2) * gold_credit / (beta**2 * gold + predicted),
-            np.where(np.isnan(harmonic), 0.0, harmonic),
-        )
+        f = np.asarray((1 + beta**2) * gold_credit / (beta**2 * gold + predicted))
+        if np.count_nonzero(credits_differ := gold_credit != predicted_credit):
+            harmonic = (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
+            f = np.where(credits_differ, np.where(np.isnan(harmonic), 0.0, harmonic), f)
     return precision, recall, f

@@ -66,7 +66,7 @@ def respelling_notice(spellings: Spellings, known: Iterable[str] = ()) -> Notice
     pairs = listing(f"{old} as {new}" for old, new in sorted(names.items()))
     return Notice(
         "labels_respelt",
-        sum(spellings.gold[old] + spellings.pred[old] for old in names),
+        sum(spellings.gold.get(old, 0) + spellings.pred.get(old, 0) for old in names),
         f"{how_many('span')} {HAS} a label in another spelling, read as one label: {pairs}.",
         "To keep two labels apart, rename one with --label-map.",
     )

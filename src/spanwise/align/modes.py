@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
@@ -176,7 +176,7 @@ class OutcomeMode(Mode):
     uses_labels: bool = True
     semeval_kinds: tuple[str, ...] | None = None
 
-    @property
+    @cached_property
     def by_outcome(self) -> Floats:
         return np.array([self.gold, self.predicted, self.credit, self.credit], float).T
 
@@ -185,9 +185,7 @@ class OutcomeMode(Mode):
         return [name for name, credit in zip(OUTCOMES, self.credit, strict=True) if credit < 1]
 
     def weigh(self, alignment: Alignment) -> Weights:
-        outcome = alignment.outcome.astype(np.intp)
-        gold, predicted, credit = (column.take(outcome) for column in self.by_outcome.T[:3])
-        return Weights(gold, predicted, credit, credit)
+        return Weights(*self.by_outcome.T.take(alignment.outcome, axis=1))
 
 
 def _semeval(name: str, credit: tuple[float, ...], meaning: str, **traits: Any) -> OutcomeMode:

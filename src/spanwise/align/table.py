@@ -100,6 +100,7 @@ class Alignment:
         return np.concatenate([gold_values, pred_values[self.pred_row[len(gold_values) :]]])
 
     def in_reading_order(self, rows: Ints) -> Ints:
+        """The rows, sorted by the document, start and end of their spans."""
         gold, pred = self.gold.spans, self.pred.spans
         start, end = self.either(gold.start, pred.start), self.either(gold.end, pred.end)
         return rows[np.lexsort((end[rows], start[rows], self.doc[rows]))]
@@ -123,14 +124,15 @@ def align(sides: Sides) -> Alignment:
     """Pair the spans of two sides to which the conventions have been applied."""
     gold, pred = sides.gold.spans, sides.pred.spans
     partner, outcome, shared = pair_spans(gold, pred, sides.gold.where)
-    spurious = np.flatnonzero(_unpaired(len(pred), partner))
-    nothing = np.full(len(spurious), NONE)
+    spurious = _unpaired(len(pred), partner).nonzero()[0]
+    gold_row = np.arange(len(gold) + len(spurious))
+    gold_row[len(gold) :] = NONE
     return Alignment(
         sides,
-        np.concatenate([np.arange(len(gold)), nothing]),
+        gold_row,
         np.concatenate([partner, spurious]),
         np.concatenate([outcome, np.full(len(spurious), SPURIOUS, np.uint8)]),
-        np.concatenate([shared, np.zeros_like(nothing)]),
+        np.concatenate([shared, np.zeros(len(spurious), np.int64)]),
     )
 
 
@@ -142,19 +144,21 @@ def pair_spans(
     Both tables must be sorted, free of duplicates and coded against the same labels.
     """
     partner = identical_rows(gold, pred)
-    exact = partner != NONE
-    outcome = np.where(exact, np.uint8(CORRECT), np.uint8(MISSED))
-    shared = np.where(exact, gold.lengths(), 0)
+    outcome, shared = np.full(len(gold), CORRECT, np.uint8), gold.lengths()
+    if not len(gold_left := (partner == NONE).nonzero()[0]):
+        return partner, outcome, shared
+    outcome[gold_left], shared[gold_left] = MISSED, 0
     free = _unpaired(len(pred), partner)
     if pred.unpairable is not None:
         free &= ~pred.unpairable
-    gold_left, pred_left = (~exact).nonzero()[0], free.nonzero()[0]
-    if len(gold_left) and len(pred_left):
+    if len(pred_left := free.nonzero()[0]):
         overlaps = find_overlaps(gold.take(gold_left), pred.take(pred_left), where)
         pairs = overlaps.take(best_pairs(overlaps, lambda row: where(gold.doc[gold_left[row]])))
         rows = gold_left[pairs.gold]
         partner[rows] = pred_left[pairs.pred]
-        outcome[rows] = LABEL * ~pairs.same_label + BOUNDARY * ~pairs.same_bounds
+        with_other_bounds = np.where(pairs.same_label, BOUNDARY, LABEL_BOUNDARY)
+        with_same_bounds = np.where(pairs.same_label, CORRECT, LABEL)
+        outcome[rows] = np.where(pairs.same_bounds, with_same_bounds, with_other_bounds)
         shared[rows] = pairs.shared
     return partner, outcome, shared
 
@@ -176,6 +180,7 @@ def identical_rows(gold: Spans, pred: Spans) -> Ints:
 
 
 def _unpaired(size: int, partner: Ints) -> Bools:
+    """Which of `size` predictions are no gold span's partner."""
     free = np.ones(size + 1, bool)
     free[partner] = False
     return free[:-1]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
@@ -15,7 +14,7 @@ Floats: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[Any]
 Objects: TypeAlias = NDArray[Any]
 
-_FEW_ROWS = 64
+_FEW_ROWS = 32
 _WIDE_SPACES = [0x85, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000]
 
 
@@ -47,14 +46,10 @@ def run_starts(values: Ints) -> Bools:
 def pack(*columns: Ints) -> Ints:
     """One integer per row that sorts and compares as the row does."""
     key = np.zeros(len(columns[0]), np.int64)
-    if not len(key):
-        return key
-    if len(key) <= _FEW_ROWS:  # Calls then cost more than rows do, so all columns go at once.
-        table = np.array(columns, np.int64)
-        table -= table.min(axis=1, keepdims=True)
-        widths = (table.max(axis=1) + 1).tolist()
-        if math.prod(widths) < 2**62:
-            return np.ravel_multi_index(tuple(table), widths)
+    if len(key) <= _FEW_ROWS:  # NumPy's calls then cost more than Python's rows do.
+        rows = list(zip(*(column.tolist() for column in columns), strict=True))
+        rank = {row: at for at, row in enumerate(sorted(rows))}
+        return np.array([rank[row] for row in rows], np.int64)
     size = 1
     for column in columns:
         low = int(column.min())

@@ -266,9 +266,9 @@ class Corpus:
         return self.where(int(self.spans.doc[row]), self.line_of_span(row))
 
     def replaced(self, **changes: Any) -> Corpus:
-        """`dataclasses.replace`, whose cost for so many fields would dominate a small batch."""
+        """A copy with some fields changed. `dataclasses.replace` is too slow for small batches."""
         corpus = object.__new__(Corpus)
-        vars(corpus).update(vars(self), with_rejected=None, **changes)
+        object.__setattr__(corpus, "__dict__", {**self.__dict__, "with_rejected": None, **changes})
         return corpus
 
     def with_spans(self, spans: Spans, *notices: Notice) -> Corpus:
@@ -280,7 +280,8 @@ class Corpus:
         return self.replaced(spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())
 
     def noting(self, *notices: Notice) -> Corpus:
-        return self.with_spans(self.spans, *notices)
+        """The corpus with further notices."""
+        return self.replaced(notices=self.notices + notices) if notices else self
 
     def take(self, docs: Ints) -> Corpus:
         """The given documents, each at most once, in the given order."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -93,8 +92,8 @@ def hidden_name(number: int) -> str:
 class Spellings(Additive):
     """How many spans of each side have each spelling of a label, in the order of first use."""
 
-    gold: Counter[str] = field(default_factory=Counter)
-    pred: Counter[str] = field(default_factory=Counter)
+    gold: Mapping[str, int] = field(default_factory=dict)
+    pred: Mapping[str, int] = field(default_factory=dict)
     used: frozenset[str] = frozenset()
     """The spellings under which the spans were counted."""
     hidden: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)

@@ -229,6 +229,11 @@ class Spans:
     def located(self) -> Bools:
         return (self.start != UNLOCATED) | (self.end != UNLOCATED)
 
+    @property
+    def has_unlocated(self) -> bool:
+        """Whether any span has no place in the text."""
+        return bool(np.count_nonzero(self.start == UNLOCATED)) and not self.located.all()
+
     def pieces(self, row: int) -> Fragments:
         """The stretches that a span covers: one, unless it is discontinuous."""
         fragments: Fragments | None = None if self.fragments is None else self.fragments[row]
@@ -283,6 +288,8 @@ class Spans:
 
     def are_in_order_of_start(self) -> bool:
         """Whether each span starts after the one before, which makes them sorted and distinct."""
+        if len(self) < 2:
+            return True
         doc, start = self.doc, self.start
         is_later = (doc[1:] > doc[:-1]) | ((doc[1:] == doc[:-1]) & (start[1:] > start[:-1]))
         return bool(np.count_nonzero(is_later) == len(is_later))

@@ -104,6 +104,10 @@ class Tokens:
         """Each token's document."""
         return np.repeat(np.arange(len(self.bounds) - 1), self.counts)
 
+    def is_divided_as(self, other: Tokens) -> bool:
+        """Whether both have equally many documents, and equally many tokens in each."""
+        return np.array_equal(self.bounds, other.bounds)
+
     def word_lengths(self) -> Ints:
         """The length of each token, in characters."""
         words = self.words

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -138,22 +137,24 @@ def unused_renames(options: Options, gold: Corpus, pred: Corpus) -> Iterator[Not
             yield Notice("label_map_unused", 1, summary, advice, of_absence=True, level="warning")
 
 
-def spellings_in(gold: Spans, pred: Spans, options: Options) -> Spellings:
-    """Which spellings each side has, and which of them the spans are to be counted under."""
+def spellings_in(gold: Spans, pred: Spans, options: Options) -> tuple[Spellings, dict[str, str]]:
+    """Count each side's spellings of labels, and map each later spelling to the first."""
     if options.spellings is None:
-        return Spellings()
-    found = Spellings(_counts_in_order(gold), _counts_in_order(pred))
-    new = found.respellings(options.spellings)
-    return replace(found, used=frozenset(new.get(x, x) for x in (*found.gold, *found.pred)))
+        return Spellings(), {}
+    in_gold, in_pred = _counts_in_order(gold), _counts_in_order(pred)
+    names = Spellings(in_gold, in_pred).respellings(options.spellings)
+    used = frozenset(names.get(label, label) for label in (*in_gold, *in_pred))
+    return Spellings(in_gold, in_pred, used), names
 
 
-def _counts_in_order(spans: Spans) -> Counter[str]:
+def _counts_in_order(spans: Spans) -> dict[str, int]:
+    """How many spans have each label, with the spellings of one label in order of first use."""
     counts = spans.label_counts()
     if len(set(map(label_key, counts))) < len(counts):  # Only then does the order matter.
         codes, firsts = np.unique(spans.label, return_index=True)
         names = (spans.labels[code] for code in codes[np.argsort(firsts)].tolist())
         counts = {name: counts[name] for name in names}
-    return Counter(counts)
+    return counts
 
 
 def respelt(corpus: Corpus, names: Mapping[str, str]) -> Corpus:

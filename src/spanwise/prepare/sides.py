@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 from spanwise.core.arrays import Ints
 from spanwise.core.corpus import Corpus
@@ -68,22 +70,32 @@ class Sides:
     """Each side's spans before any convention: what masking has to hide."""
     redactions: Spans
     """The predictions as they stand before `labels`: what PII coverage counts."""
-    tags: tuple[Tagging, Tagging] | None = None
-    """The tags that token scores compare, if there are tokens."""
+    make_tags: Callable[[], tuple[Tagging, Tagging] | None] | None = None
     left_out: tuple[Corpus, ...] = ()
     """Documents that are not scored, whose entities masking has to hide all the same."""
     skipped: Ints | None = None
     """Which of the pairs that `pair_up` was given it left out, once their texts were aligned."""
-    spellings: Spellings = field(default_factory=Spellings)
+    spellings: Spellings = Spellings()  # noqa: RUF009
     is_whole: bool = False
     """Whether these are known to be all the documents, and no batch of them."""
 
     @classmethod
     def of(
-        cls, gold: Corpus, pred: Corpus, schemes: Schemes, left_out: tuple[Corpus, ...]
+        cls,
+        gold: Corpus,
+        pred: Corpus,
+        schemes: Schemes,
+        left_out: tuple[Corpus, ...],
+        skipped: Ints | None = None,
     ) -> Sides:
         """Sides to which no convention has been applied yet."""
-        return cls(gold, pred, schemes, (gold.spans, pred.spans), pred.spans, None, left_out)
+        marked = gold.spans, pred.spans
+        return cls(gold, pred, schemes, marked, pred.spans, left_out=left_out, skipped=skipped)
+
+    @cached_property
+    def tags(self) -> tuple[Tagging, Tagging] | None:
+        """The tags that token scores compare, if there are tokens."""
+        return self.make_tags() if self.make_tags else None
 
     @property
     def notices(self) -> tuple[Notice, ...]:

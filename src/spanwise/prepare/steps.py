@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from spanwise.core.messages import quote, wording
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL, Spans
-from spanwise.core.tokens import OUTSIDE, Tagging
 from spanwise.formats.detect.decide import Entities
 from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
@@ -96,7 +96,7 @@ def pair_up(
     gold, pred = own or in_one_unit(gold, pred, options)
     if len(gold_only) or len(pred_only):
         gold, pred = _with_lone_documents(gold, pred, gold_only, pred_only, pairing)
-    strings = not (gold.spans.located.all() and pred.spans.located.all())
+    strings = gold.spans.has_unlocated or pred.spans.has_unlocated
     pred = pred.noting(*_idle_options(options, schemes, pred, strings))
     if (strings or options.rules) and len(gold):
         gold = as_text(gold)
@@ -120,8 +120,7 @@ def pair_up(
         gold, pred = gold.take(kept), pred.take(kept)
     elif is_aligned:
         pred = pred.replaced(rewrites=unchanged(gold, counts_spaces))
-    sides = Sides.of(gold.replaced(edition=edition), pred, schemes, left_out)
-    return replace(sides, skipped=skipped)
+    return Sides.of(gold.replaced(edition=edition), pred, schemes, left_out, skipped)
 
 
 def _repaired(
@@ -130,7 +129,8 @@ def _repaired(
     """A side with its tags repaired, and its scheme. `hints` go to `choose_scheme`."""
     whole = Corpus.concat([paired, lone]) if len(lone) else paired
     if use := choose_scheme(whole, side, options.reading(side).scheme, *hints):
-        paired, lone = (repair(each, use.scheme, options.repair, side) for each in (paired, lone))
+        paired = repair(paired, use.scheme, options.repair, side)
+        lone = repair(lone, use.scheme, options.repair, side) if len(lone) else lone
     return paired, lone, use
 
 
@@ -138,24 +138,26 @@ def _with_lone_documents(
     gold: Corpus, pred: Corpus, gold_only: Corpus, pred_only: Corpus, pairing: Pairing
 ) -> tuple[Corpus, Corpus]:
     """Append the documents of one side only, each against a copy without entities."""
-
-    def blank(corpus: Corpus) -> Corpus:
-        tagging = corpus.tagging and Tagging(np.zeros_like(corpus.tagging.codes), (OUTSIDE,))
-        return corpus.replaced(spans=Spans.empty(), tagging=tagging, unannotated=None, notices=())
-
     if gold.unit == "char" or any(len(x) and x.unit == "char" for x in (gold_only, pred_only)):
         gold, pred, gold_only, pred_only = map(as_text, (gold, pred, gold_only, pred_only))
-    unanswered = blank(gold_only)
+    unanswered = gold_only.without_spans()
     if pairing.failed:
         unanswered = unanswered.replaced(replies=[*map(pairing.failed.get, pairing.gold_only)])
-    gold = Corpus.concat([gold, gold_only, blank(pred_only)])
+    gold = Corpus.concat([gold, gold_only, pred_only.without_spans()])
     return gold, Corpus.concat([pred, unanswered, pred_only])
 
 
 def apply_conventions(
-    paired: Sides, options: Options, refine: Refinement | None = None, mode: Headline | None = None
+    paired: Sides,
+    options: Options,
+    refine: Refinement | None = None,
+    mode: Headline | None = None,
+    is_whole: bool = False,
 ) -> Sides:
-    """Rename, filter and tidy both sides' spans, so that they can be aligned."""
+    """Rename, filter and tidy both sides' spans, so that they can be aligned.
+
+    `mode` is the headline mode. `is_whole` says that these are all the documents, and no batch.
+    """
     marked = with_versions(paired.gold, options.gold.as_values)
     gold = labels.map_labels(marked, options, "gold")
     pred = labels.map_labels(paired.pred, options, "pred")
@@ -164,8 +166,11 @@ def apply_conventions(
         spans, pred = pred.spans, refine(pred, gold)
         # Tags as written no longer describe predictions that were dropped or added.
         pred = pred if pred.spans is spans else pred.replaced(tagging=None)
-    spellings = labels.spellings_in(gold.spans, pred.spans, options)
-    names = spellings.respellings(options.spellings or ())
+    spellings, names = labels.spellings_in(gold.spans, pred.spans, options)
+    if options.hidden_labels:
+        present = {*marked.spans.labels, *paired.pred.spans.labels}
+        hidden = ((key, name) for key, name in options.hidden_labels.items() if name in present)
+        spellings = replace(spellings, hidden=frozenset(hidden))
     gold, pred = labels.respelt(gold, names), labels.respelt(pred, names)
     if options.protect:
         from spanwise.prepare.filters.secrets import only_secrets
@@ -182,21 +187,24 @@ def apply_conventions(
         gold, pred = choose_versions(gold, pred, options, mode)
     gold = labels.keep_labels(gold, options, "gold")
     pred = labels.keep_labels(pred, options, "pred")
-    tags = token_tags(gold, pred, paired.schemes, options, regions, names)
+    make_tags = partial(token_tags, gold, pred, paired.schemes, options, regions, names)
     gold, pred = _tidied(gold, gold, options, "gold"), _tidied(pred, gold, options, "pred")
     return Sides(
         *_with_same_labels(gold, pred),
         paired.schemes,
         (marked.spans, paired.pred.spans),
         redactions,
-        tags,
+        make_tags,
         paired.left_out,
         spellings=spellings,
+        is_whole=is_whole,
     )
 
 
 def _with_same_labels(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     """Both sides, coded against one list of labels."""
+    if gold.spans.labels == pred.spans.labels:
+        return gold, pred
     names = tuple(sorted({*gold.spans.labels, *pred.spans.labels}))
     gold, pred = (side.with_spans(side.spans.with_labels(names)) for side in (gold, pred))
     return gold, pred

@@ -138,8 +138,9 @@ def on_division_of(gold: Corpus, pred: Corpus) -> Corpus:
     own, wanted = pred.tokens, gold.tokens
     if own is None or wanted is None or not gold.unit == pred.unit == "token":
         return pred
-    is_other_cut = len(own) == len(wanted) and not np.array_equal(own.bounds, wanted.bounds)
-    if not (is_other_cut and gold.has_words and pred.has_words) or len(respelt_rows(gold, pred)):
+    if not (gold.has_words and pred.has_words) or own.is_divided_as(wanted):
+        return pred
+    if len(own) != len(wanted) or len(respelt_rows(gold, pred)):
         return pred
     if pred.excluded or pred.unannotated or not pred.spans.located.all():
         return pred
@@ -211,7 +212,7 @@ def _both_tokens(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     """Stay in tokens if both sides are tags on the same ones, or have no words for a text."""
     in_gold, in_pred = gold.tokens, pred.tokens
     assert in_gold is not None and in_pred is not None
-    if np.array_equal(in_gold.bounds, in_pred.bounds):
+    if in_gold.is_divided_as(in_pred):
         respelt = respelt_rows(gold, pred)
         if gold.has_words != pred.has_words:
             words = in_gold.words if gold.has_words else in_pred.words

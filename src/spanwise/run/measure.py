@@ -84,31 +84,34 @@ class Batch:
     def paired(self, name: str = UNNAMED) -> Sides:
         """Gold and one system on the same documents, before any convention."""
         if name not in self._paired:
-            sides, options = (self.gold, self.systems[name]), self.plan.options
             with errors_about(name):
-                if name not in self.pairings:
-                    self.pairings[name] = pair_documents(
-                        *sides, options.unpaired, align_text=options.align_text
-                    )
-                paired = pair_up(*sides, options, self.earlier.get(name), self.pairings[name])
-                gold, pred = without_text_in_labels(options, paired.gold, paired.pred)
-                self._paired[name] = replace(paired, gold=gold, pred=pred)
-                if options.align_text and not (self.is_whole or self.can_be_read_again):
-                    # Batches merge only in one unit, and another's texts may have changed.
-                    self._paired[name] = in_characters(self._paired[name], options)
-            self.pairings[name] = self.pairings[name].without(self._paired[name].skipped)
-            self.schemes[name] = self._paired[name].schemes
+                sides = self._paired[name] = self._pair(name)
+            self.pairings[name] = self.pairings[name].without(sides.skipped)
+            self.schemes[name] = sides.schemes
         return self._paired[name]
+
+    def _pair(self, name: str) -> Sides:
+        """Pair gold with one system, and hide the labels that are text."""
+        gold, pred, options = self.gold, self.systems[name], self.plan.options
+        if name not in self.pairings:
+            self.pairings[name] = pair_documents(
+                gold, pred, options.unpaired, align_text=options.align_text
+            )
+        sides = pair_up(gold, pred, options, self.earlier.get(name), self.pairings[name])
+        if options.hides_text:
+            gold, pred = without_text_in_labels(options, sides.gold, sides.pred)
+            sides = replace(sides, gold=gold, pred=pred)
+        if options.align_text and not (self.is_whole or self.can_be_read_again):
+            # Batches merge only in one unit, and another's texts may have changed.
+            return in_characters(sides, options)
+        return sides
 
     def prepare(self, paired: Sides, plan: Plan | None = None) -> Sides:
         """Apply the conventions of the batch's plan, or of another."""
         plan = plan or self.plan
-        sides = apply_conventions(paired, plan.options, plan.refine, plan.modes[0])
-        labels = {*paired.gold.spans.labels, *paired.pred.spans.labels}
-        if hidden := {each for each in plan.options.hidden_labels.items() if each[1] in labels}:
-            sides = replace(sides, spellings=replace(sides.spellings, hidden=frozenset(hidden)))
+        sides = apply_conventions(paired, plan.options, plan.refine, plan.modes[0], self.is_whole)
         self.prepared.append(sides)
-        return replace(sides, is_whole=self.is_whole)
+        return sides
 
     @cached_property
     def alignment(self) -> Alignment:

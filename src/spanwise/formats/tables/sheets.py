@@ -62,7 +62,9 @@ class Sheet:
         self.source.require_whole()
         width = max(len(cells) for _, cells in self.opening())
         names = [f"column_{number}" for number in range(1, width + 1)]
-        body = dict(self._body(0, [*first_names, *names[len(first_names) :]], 0))
+        names[: len(first_names)] = first_names
+        rows = self._rows_under(0, names, 0)
+        body = {line: dict(zip(names, row, strict=True)) for line, row in rows}
         return replace(self.empty_table(), rows=list(body.values()), lines=list(body))
 
     def tables(
@@ -71,7 +73,7 @@ class Sheet:
         """The same, `size` rows at a time. The last table may be empty."""
         names, body, table = self.body(is_header, has_short_rows)
         while True:
-            part = {line: dict(zip(names, cells, strict=True)) for line, cells in islice(body, size)}
+            part = {line: dict(zip(names, row, strict=True)) for line, row in islice(body, size)}
             yield replace(table, rows=list(part.values()), lines=list(part))
             if len(part) != size:
                 return

@@ -137,8 +137,7 @@ def convert(
     corpus = _with_conventions(corpus, plan, "gold" if side == "gold" else "pred")
     if judged is not None:
         # The review saw each label under one spelling, unless its items show another.
-        spellings = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
-        names = spellings.respellings()
+        spellings, names = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
         if not any(mark.label in names for each in judged.items for mark in each.site.marks):
             corpus = labels.respelt(corpus, names).noting(respelling_notice(spellings))
         judged = on_own_spans(judged, corpus)

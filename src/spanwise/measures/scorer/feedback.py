@@ -6,8 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-
 from spanwise.align.items import ItemMode
 from spanwise.align.modes import Mode, Weights
 from spanwise.align.table import BOUNDARY, CORRECT, LABEL, MISSED, NONE, SPURIOUS, Alignment
@@ -42,7 +40,8 @@ def feedback_lines(
             lines[doc].append(line)
         return lines
     costs = (weights.gold_credit < weights.gold) | (weights.predicted_credit < weights.predicted)
-    for row in alignment.in_reading_order(np.flatnonzero(costs)).tolist():
+    rows = costs.nonzero()[0]
+    for row in (alignment.in_reading_order(rows) if len(rows) > 1 else rows).tolist():
         lines[int(alignment.doc[row])].append(_span_error(alignment, row, display))
     return lines
 
