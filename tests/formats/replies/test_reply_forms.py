@@ -393,3 +393,18 @@ def test_hiding_a_label_that_the_text_mentions_changes_no_count(options):
 def test_a_pattern_that_fits_every_label_reveals_none():
     report = spanwise.evaluate(*inventing("VEXLEY"), mask=True, hierarchy={"*": "THING"})
     assert "VEXLEY" not in str(report.to_dict())
+
+
+@pytest.mark.parametrize(
+    "reply", ["[PER Odo] left in [Date May]", "Odo: PER, LOC", "Odo (PER/LOC)", "Odo: PER, or LOC"]
+)
+def test_a_second_label_or_a_foreign_one_in_brackets_is_spurious(reply):
+    gold = {"text": "Odo left in May", "spans": [{"start": 0, "end": 3, "label": "PER"}]}
+    result = spanwise.Scorer(["PER", "LOC"])(gold, reply)
+    assert (result.tp, result.fp, result.fn) == (1, 1, 0)
+
+
+def test_a_chat_without_the_models_turn_is_no_answer():
+    gold = {"text": "Odo left", "spans": [{"start": 0, "end": 3, "label": "PER"}]}
+    result = spanwise.Scorer(["PER"])(gold, [{"role": "user", "content": "PER: Odo"}])
+    assert (result.tp, result.fp, result.fn) == (0, 0, 1)

@@ -106,12 +106,19 @@ def find_answer(value: Any) -> Answer:
     if type(value) is str:
         return Answer((value,))
     if not is_envelope(value):
-        return Answer((as_data(value),))
+        return Answer(() if _is_prompt(value) else (as_data(value),))
     seen: list[dict[str, Any]] = []
     bodies = _said(value, seen)[1]
     if failure := next(filter(None, map(_failure, seen)), None):
         return Answer(failure=failure)
     return Answer(tuple(bodies), max(filter(None, map(_stop, seen)), default=None))
+
+
+def _is_prompt(value: Any) -> bool:
+    """Whether a value is chat messages of which none is the model's."""
+    messages = value if isinstance(value, list) else [value]
+    are_others = (isinstance(x, Mapping) and x.get("role") in _OTHER_ROLES for x in messages)
+    return bool(messages) and all(are_others) and "content" in messages[0]
 
 
 def _said(node: Any, seen: list[dict[str, Any]]) -> tuple[int, list[Any]]:

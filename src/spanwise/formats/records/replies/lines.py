@@ -202,7 +202,7 @@ def _said_in(line: str, evidence: Evidence) -> Iterator[_Said]:
         line = value.strip()  # As in "Entities: PER: Ada".
     if (names := _TWO_NAMES.match(line)) and not evidence.is_in_text(names[1]):
         line = max(names.groups(), key=evidence.is_label) + line[names.end() :]
-    bracketed = [_label_and_strings(each, evidence) for each in _BRACKETED.findall(line)]
+    bracketed = [_in_brackets(each, evidence) for each in _BRACKETED.findall(line)]
     if any(
         label and evidence.is_label(label) and any(map(evidence.is_in_text, strings))
         for label, strings in bracketed
@@ -214,8 +214,27 @@ def _said_in(line: str, evidence: Evidence) -> Iterator[_Said]:
         line = _LABEL_IN_BRACKETS.sub(lambda bracket: _as_key(bracket, evidence), line)
     for part in _parts(line.strip("; "), evidence):
         yield (said := _label_and_strings(part, evidence))
-        if said.label and not part.startswith(said.label):  # What follows a label is a remark.
-            yield _Said(None, [part.rpartition(said.label)[2]])
+        if said.label and not part.startswith(said.label):
+            yield from _after_label(said, part.rpartition(said.label)[2], evidence)
+
+
+def _after_label(said: _Said, rest: str, evidence: Evidence) -> list[_Said]:
+    """What follows a label: further labels for the same strings, or else a remark."""
+    names = [name for name in re.split(r" *(?:[,;/|)\]]|\bor\b) *", rest.strip(" .")) if name]
+    if names and all(map(evidence.is_label, names)):
+        return [_Said(name, said.strings) for name in names]
+    return [_Said(None, [rest])]
+
+
+def _in_brackets(content: str, evidence: Evidence) -> _Said:
+    """The label and strings in a bracket. In `[Date May]`, the text alone shows the string."""
+    said = _label_and_strings(content, evidence)
+    if said.label is None and not evidence.is_in_text(content):
+        (first, _, after), (before, _, last) = content.partition(" "), content.rpartition(" ")
+        for label, string in ((first, after), (last, before)):
+            if label.istitle() and may_be_label(label) and evidence.is_in_text(string):
+                return _Said(label, [string])
+    return said
 
 
 def _as_key(bracket: re.Match[str], evidence: Evidence) -> str:

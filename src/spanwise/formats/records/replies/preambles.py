@@ -20,6 +20,10 @@ _REASONING_TAG = re.compile(
     re.I,
 )
 _OPENING_TAG = re.compile(r"<([^\W\d][\w:-]{0,40})>([^<]*)")
+_TAG_AT_EDGE = re.compile(r"(?:^|(?<=>)) *<(\w{1,40})>", re.M)
+_ELEMENT = re.compile(r"<(\w{1,40})>[^<]*</\1>")
+_SHORT_NAME = re.compile(r"[^\s:\[{]*( [^\sa-z:\[{][^\s:]*)?")
+"""One word, or two of which the last has a capital. It may be an entity that the text lacks."""
 _HEADING = re.compile(
     rf"^[#*\[ ]*(?:(?P<reasoning>{REASONING_WORDS})|answer|entities|output)[#*\] ]*(?::\**|$)"
     r"|\b(?P<final>final) answer(?: is)?[* ]*(?::\**|$)",
@@ -33,7 +37,29 @@ def without_reasoning(reply: str, evidence: Evidence) -> str:
     """The model's last turn, less its reasoning. Reasoning that never closes was cut off."""
     turn = _MODEL_TURN.split(reply)[-1]
     answer = _SPECIAL_TOKEN.sub("", _outside_reasoning_tags(turn, evidence)).strip()
-    return _after_headings(_after_unknown_element(answer, evidence), evidence)
+    answer = _inside_answer_tags(answer, evidence)
+    while (rest := _after_unknown_element(answer, evidence)) != answer:
+        answer = rest
+    return _after_headings(answer, evidence)
+
+
+def _inside_answer_tags(reply: str, evidence: Evidence) -> str:
+    """The reply with tags such as `<answer>` as line breaks, and without the elements before them.
+
+    Those are reasoning, whatever they are called, unless they are labels.
+    """
+    wrappers = [
+        tag
+        for tag in _TAG_AT_EDGE.finditer(reply)
+        if names_answer(tag[1]) and not (evidence.is_label(tag[1]) or tag[0] in evidence.text)
+        if not tag[1].isupper() or tag[1] == "ANSWER"
+    ]
+    if not wrappers:
+        return reply
+    before, rest = reply[: wrappers[0].start()], reply[wrappers[0].start() :]
+    before = _ELEMENT.sub(lambda each: each[0] if evidence.is_label(each[1]) else "", before)
+    names = "|".join(re.escape(tag[1]) for tag in wrappers)
+    return (before + re.sub(rf" *</?(?:{names})> *", "\n", rest)).strip()
 
 
 def _outside_reasoning_tags(reply: str, evidence: Evidence) -> str:
@@ -59,8 +85,8 @@ def _after_unknown_element(reply: str, evidence: Evidence) -> str:
     name, content = tag.groups()
     is_wrapper = name.lower() in (*STRUCTURE, *GENERIC) or names_answer(name)
     is_label = evidence.is_label(name) or name.isupper()
-    is_entity = is_label or len(content.split()) < 3 or evidence.is_in_text(content)
-    if is_wrapper or is_entity or f"<{name}>" in evidence.text:
+    is_string = _SHORT_NAME.fullmatch(content.strip()) or evidence.is_in_text(content)
+    if is_wrapper or is_label or is_string or f"<{name}>" in evidence.text:
         return reply
     _, *after = reply.split(f"</{name}>")
     if not after:
@@ -74,9 +100,15 @@ def _after_headings(reply: str, evidence: Evidence) -> str:
     for heading in _HEADING.finditer(reply):
         if heading["reasoning"]:
             has_reasoned = has_reasoned or not evidence.is_label(heading["reasoning"])
-        elif has_reasoned or heading["final"]:
+        elif has_reasoned or heading["final"] or _opens_with_answer(heading, evidence):
             start, has_reasoned = heading.end(), False
     return reply[start:].strip() or reply
+
+
+def _opens_with_answer(heading: re.Match[str], evidence: Evidence) -> bool:
+    """Whether this is "Answer:" at the very start. With a single label, strings may follow it."""
+    is_answer = not heading.start() and "answer" in heading[0].lower()
+    return is_answer and len(evidence.labels) > 1 and not evidence.is_label("answer")
 
 
 def without_run_on(answer: str, evidence: Evidence) -> str:
