@@ -112,7 +112,8 @@ def _read_table(table: Table, sides: Sides) -> Sequence[Corpus]:
 def _holds_spans_without_header(sheet: Sheet, options: ReadOptions) -> bool:
     """Whether the first rows are an id, a start, an end and a label, and no tokens."""
     rows = [[cell.strip() for cell in row] for _, row in sheet.opening()]
-    if not all(len(row) > 3 and row[1].isdecimal() and row[2].isdecimal() for row in rows):
+    have_offsets = (len(row) > 3 and row[1].isdecimal() and row[2].isdecimal() for row in rows)
+    if not (rows and all(have_offsets)):
         return False
     has_tags = options.tag_names or any(map(is_tag, chain(*rows)))
     # Tokens follow one another, where entities leave gaps.

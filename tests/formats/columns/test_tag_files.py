@@ -421,7 +421,7 @@ def test_a_rare_tag_in_a_column_that_seemed_empty(save):
         ("Ivo/PER,/O sat/O on/O it/O ./O\n", "line 1: “Ivo/PER,/O” is not one word"),
         ("Ivo/NNP sat/VBD on/IN it/PRP\n", "none tagged O"),
         ("( (S (NP (NNP Ivo)) (VP (VBD sat))))\n", "bracketed trees"),
-        ("d1\t0\t3\nd1\t9\t13\n", "spans without a header"),
+        ("d1\t0\t3\tPER\nd1\t19\t13\tLOC\n", "spans without a header"),
         ("Ivo sat on the wall all day.\n", "plain text"),
         (PREDICTIONS["NameTag's vertical output"], "NameTag's vertical output"),
     ],
