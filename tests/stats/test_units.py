@@ -80,7 +80,16 @@ def test_marks_do_what_a_named_field_does(command):
     assert "group-by:document" in marked.signature and "marked_documents" not in codes(by_sentence)
 
 
-@pytest.mark.parametrize("mark", ["-DOCSTART- O\n\n", "# newdoc id = d{}\n"])
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "-DOCSTART- O\n\n",
+        "# newdoc id = d{}\n",
+        "# doc_id = d{}\n",
+        "# hipe2022:document_id = d{}\n",
+        "#begin document (d{}); part 000\n",
+    ],
+)
 def test_column_files_mark_documents(tmp_path, mark):
     paths = (columns(tmp_path / f"{side}.conll", ROWS, side, mark) for side in SIDES[:2])
     report = spanwise.evaluate(*paths, intervals=True)
@@ -168,3 +177,12 @@ def test_a_threshold_allows_for_documents(tmp_path, in_small_batches):
     assert streamed.thresholds == whole.thresholds
     assert whole.thresholds["PER"] < by_sentence.thresholds["PER"]
     assert codes(streamed)["marked_documents"].count == 40
+
+
+def test_convert_keeps_the_marked_documents_or_says_that_it_cannot(tmp_path):
+    rows = [{"doc_key": f"d{n // 2}", "tokens": [f"w{n}"], "ner_tags": ["B-PER"]} for n in range(8)]
+    spanwise.convert(rows, path := tmp_path / "gold.conll")
+    for gold in (rows, path):
+        assert spanwise.evaluate(gold, gold, intervals=True).to_dict()["resampling"]["units"] == 4
+    notices = spanwise.convert(path, tmp_path / "brat").notices
+    assert any("cannot hold the document marks of 8" in str(each) for each in notices)

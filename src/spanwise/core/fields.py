@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ from spanwise.core.text import listing, may_be_text
 
 Field = str | Callable[[Document], Any]
 
+DOCUMENT_KEY = re.compile(r"(doc|document|article)([ _-]?(id|key|name|no|idx|index))?", re.I)
+"""The names of a field that says which document a record is a part of."""
 _COLUMNS = {"file": "files", "id": "ids", "annotator": "annotators"}
 
 

@@ -7,7 +7,6 @@ apart under its key, since only the counts of whole units may be squared.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +19,14 @@ import numpy as np
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.core.corpus import Corpus
-from spanwise.core.fields import Field, document_values, field_name, known_fields, unknown_field
+from spanwise.core.fields import (
+    DOCUMENT_KEY,
+    Field,
+    document_values,
+    field_name,
+    known_fields,
+    unknown_field,
+)
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 
@@ -28,7 +34,6 @@ Layout = Literal["adjacent", "scattered", "single"]
 """How groups lie in the input: each one's records together, in any order, or all in one group."""
 
 DOCUMENT = "document"
-_DOCUMENT_KEY = re.compile(r"(doc|document|article)([ _-]?id)?", re.IGNORECASE)
 _COLUMN_FORMATS = ("columns", "conllu")
 
 
@@ -240,7 +245,7 @@ def _marked_documents(corpus: Corpus) -> Ints:
     every = corpus.meta or []
     firsts = np.flatnonzero(run_starts(np.fromiter(map(id, every), np.int64, len(every))))
     metas, keys = [every[at] or {} for at in firsts.tolist()], np.full(len(firsts), -1)
-    fields = [key for key in set().union(*metas) if _DOCUMENT_KEY.fullmatch(str(key))]
+    fields = [key for key in set().union(*metas) if DOCUMENT_KEY.fullmatch(str(key))]
     for field in sorted(fields, key=lambda key: (key != DOCUMENT, key)):
         names: list[Any] = [meta.get(field) for meta in metas]
         if corpus.files and any(name in corpus.format for name in _COLUMN_FORMATS):

@@ -16,6 +16,7 @@ from spanwise.core.account import Account
 from spanwise.core.arrays import Ints, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.fields import DOCUMENT_KEY
 from spanwise.core.limits import DOCUMENT_BYTES
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
@@ -366,11 +367,14 @@ def _from_notes(
     for sentence, note in zip(sentences, notes.values(), strict=True):
         comment = _COMMENT.fullmatch(note)
         key, value = (comment[1].strip(), comment[2].strip()) if comment else ("", "")
-        if note.startswith(("-DOCSTART-", "# newdoc")):
+        is_mark = note.startswith(("-DOCSTART-", "# newdoc", "#begin document"))
+        if is_mark or (value and DOCUMENT_KEY.fullmatch(key.rpartition(":")[2])):
             meta += [carried.meta] * (sentence - len(meta))
             carried.documents += 1
             carried.meta = {"document": value or carried.documents}
-        elif sentence < size and key in ("sent_id", "id"):
+        if is_mark:
+            continue
+        if sentence < size and key in ("sent_id", "id"):
             ids[sentence] = value
         elif sentence < size and key not in ("", "text", "global.columns", "global.Entity"):
             own.setdefault(sentence, {})[key] = value

@@ -16,6 +16,7 @@ import numpy as np
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space, objects, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
+from spanwise.core.fields import DOCUMENT_KEY
 from spanwise.core.limits import NESTING_LEVELS
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
@@ -118,7 +119,10 @@ def _one_line(text: str) -> str:
 
 
 def _document(corpus: Corpus, doc: int) -> object:
-    return (corpus.value("meta", doc) or {}).get("document")
+    """The document that a sentence is marked as a part of."""
+    meta = corpus.value("meta", doc) or {}
+    named = (meta[key] for key in meta if DOCUMENT_KEY.fullmatch(str(key)))
+    return meta.get("document", next(named, None))
 
 
 def _opens_document(corpus: Corpus, doc: int) -> bool:

@@ -71,6 +71,7 @@ def _not_written(corpus: Corpus, lacks: Collection[str]) -> Iterator[Notice]:
         yield attributes_not_written(corpus.spans.attributes)
     for part, owner, count in (
         ("metadata", "document", sum(bool({*(x or ())} - {"document"}) for x in corpus.meta or ())),
+        ("document marks", "sentence", sum("document" in (x or ()) for x in corpus.meta or ())),
         ("scores", "span", int(np.count_nonzero(~np.isnan(corpus.spans.column("score"))))),
         ("ids", "document", sum(each is not None for each in corpus.ids or ())),
     ):

@@ -53,7 +53,9 @@ TARGETS = {
     "jsonl": Target((".jsonl", ".ndjson"), "records.write_lines"),
     "json": Target((".json",), "records.write_array"),
     "label-studio": Target((), "labelstudio.write", "a task for Label Studio", _PLAIN),
-    "brat": Target(("", ".brat"), "brat.write", "brat", ("unannotated", "metadata", "scores")),
+    "brat": Target(
+        ("", ".brat"), "brat.write", "brat", ("unannotated", "metadata", "document marks", "scores")
+    ),
     "parquet": Target((".parquet",), "parquet.write"),
     "docbin": Target((".spacy", ".docbin"), "docbin.write", "a DocBin", ("fragments",)),
 }
