@@ -131,6 +131,7 @@ def _is_header(options: ReadOptions, names: list[str]) -> bool:
 
 
 def _may_be_names(names: list[str]) -> bool:
+    """Whether these cells could be a header: several, short, and without tags."""
     words = [name.split() for name in names]
     return sum(map(bool, names)) > 1 and not any(
         len(each) > _LONGEST_NAME or any(is_tag(word) and word.isupper() for word in each)

@@ -341,6 +341,7 @@ def file_names(sources: Sequence[Source]) -> list[str]:
 
 
 def relative_name(source: Source) -> str:
+    """A file's path within its folder, without any suffix."""
     assert source.folder is not None
     path = uncompressed(Path(source.name)).relative_to(source.folder.path)
     # An XMI file is packed with its type system, and the archive is named after the document.

@@ -17,7 +17,7 @@ from spanwise.core.messages import quote, wording
 from spanwise.core.notices import Notice, unused_option
 from spanwise.core.options import Options
 from spanwise.core.spans import NO_LABEL, Spans
-from spanwise.formats.detect.decide import Entities
+from spanwise.formats.detect.entities import Entities
 from spanwise.prepare import conventions, labels
 from spanwise.prepare.pairing import Pairing, pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers

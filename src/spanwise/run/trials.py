@@ -15,7 +15,8 @@ from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.core.text import may_be_text
-from spanwise.formats.detect.decide import Entities, with_settings
+from spanwise.formats.detect.entities import Entities
+from spanwise.formats.detect.reading import with_settings
 from spanwise.formats.load import is_path
 
 Attempt = Callable[[Options], Sequence[Corpus]]

@@ -194,6 +194,7 @@ def _token_cells(line: str, layout: Layout) -> list[str]:
 
 
 def _misfit(line: str, layout: Layout, number: int) -> InputError:
+    """The refusal of a line that has too few or too many fields."""
     found, advice = len(_fields(line, layout)), "Give every token the same columns."
     if found > layout.width and layout.separator:
         advice += " Put a token that holds the separator in double quotes."

@@ -82,6 +82,7 @@ class Column:
 
     @property
     def _may_be_tags(self) -> bool:
+        """Whether the cells are integers, or names of which one fills most rows, as O does."""
         counts = Counter(self.cells)
         if all(may_mean_outside(cell) or cell == "*" or cell.isdecimal() for cell in counts):
             return bool(counts)

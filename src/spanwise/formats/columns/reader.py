@@ -102,6 +102,7 @@ def _cut(line: str) -> str:
 
 
 def _read_token_lines(source: Lines, sides: Sides) -> Iterator[Sequence[Corpus]]:
+    """Consecutive pieces of a file with a token a line, each as a corpus for each side."""
     file = ColumnFile(source, list(sides.values()))
     if len(sides) == 2:
         return _read_two_sides(file, sides["gold"], sides["pred"])

@@ -185,6 +185,7 @@ def all_names(table: Table) -> list[Any]:
 
 
 def _packed(rows: Iterable[Sequence[str]]) -> bytes:
+    """The rows as lines, with spaces for any tabs and line breaks inside their cells."""
     lines = (
         "\t".join(row if "".join(row).isprintable() else (x.translate(_BREAKS) for x in row)) + "\n"
         for row in rows

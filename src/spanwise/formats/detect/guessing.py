@@ -8,11 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 from spanwise.core.exceptions import InputError
-from spanwise.core.notices import Notice
-from spanwise.core.text import squeezed
 from spanwise.formats import vocabulary
 from spanwise.formats.detect import dialects
 from spanwise.formats.detect.paths import NOTHING, path_of, step_to
@@ -27,15 +25,13 @@ from spanwise.formats.detect.profile import (
 )
 from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
 from spanwise.formats.detect.shapes import items_of, looks_like_span
+from spanwise.formats.detect.span_items import Items, columns_of
 from spanwise.formats.detect.span_layouts import (
-    SHIFTS,
     SPAN_PARTS,
     Fit,
-    Items,
-    SpanLayout,
-    columns_of,
     span_layouts,
 )
+from spanwise.formats.detect.token_offsets import Texts, with_unit
 from spanwise.formats.vocabulary import ENTITY_KEYS, REPLY_KEYS, SURE_REPLY_KEYS, TAG_KEYS, leaning
 
 _ENOUGH_ITEMS, _MOST_TEXTS = 200, 4
@@ -248,6 +244,7 @@ class _Documents:
         return any(self.sample.is_reply(each, None) for each in objects)
 
     def _proposal(self, holds: str, field: Field, naming: Naming, is_sure: bool = True) -> Proposal:
+        """The proposal that a field `holds` tags, spans or replies, for the side it suggests."""
         side = leaning(field.path) or (GOLD // 2 if field.name in _OFTEN_GOLD else 0)
         if field.hints("actual") and any(x.hints("expected") for x in self.sample.fields):
             side = PRED
@@ -461,7 +458,12 @@ class _Documents:
         if found.naming == Naming.NONE and abs(found.leaning) == SURE and found.is_confirmed:
             found = replace(found, naming=Naming.FOR_A_SIDE)
         is_open = layout and layout.placed and dialect.unit == "char" and not dialect.inclusive
-        return self._with_unit(found, layout, every) if layout and is_open else found
+        if not (layout and is_open):
+            return found
+        layouts = [each.layout for each in every if each.layout]
+        has_words = self.words is not None and bool(self.words.filled)
+        texts = Texts(self.texts if self.text else None, self.spelt if has_words else None)
+        return with_unit(found, layout, layouts, texts, bool(self.sample.options.offsets))
 
     def _tool(self, found: Proposal, others: set[str]) -> dialects.Dialect:
         """The tool whose marks the records show, apart from the keys of other entities."""
@@ -493,71 +495,6 @@ class _Documents:
             return self.text, max(lists, key=lambda each: (each in inner, len({*each.flat})))
         texts = (each for each in fields if each.strings and max(counts) > 1 and fits(each))
         return self.text or next(texts, None), None
-
-    def _with_unit(
-        self, found: Proposal, layout: SpanLayout, every: Sequence[Proposal]
-    ) -> Proposal:
-        """Settle whether offsets count tokens. `offsets.py` finds how characters were counted."""
-        has_words = self.words is not None and bool(self.words.filled)
-        only_words = has_words and self.text is None
-        exceeds = any(each.size is not None and each.end > each.size for each in layout.placed)
-        if only_words and exceeds and not layout.in_tokens:
-            joined = f"join(' ', {found.dialect.paths['tokens']})"
-            return found.with_paths(text=joined) if layout.fit else found
-        if self.sample.options.offsets or not (only_words or layout.in_tokens):
-            return found
-        pairs = zip(self.spelt, self.texts, strict=True)
-        if any(words and text and squeezed(words) != squeezed(text) for words, text in pairs):
-            found, only_words = found.with_paths(text=NOTHING), True
-        is_shown = has_words or layout.fit >= Fit.AT_TOKENS
-        if is_shown and not (only_words or layout.paths or layout.is_named_for_tokens):
-            return found  # They are converted with a warning, like any other usual offsets.
-        if not (is_shown or self.text is None or _is_tokenised(self.texts) or found.doubt):
-            doubt = "the spans cut words, and would not if their offsets counted words"
-            found = replace(found, doubt=doubt)
-        return in_tokens(found, layout, [x.layout for x in every if x.layout], only_words)
-
-
-def in_tokens(
-    found: Proposal, layout: SpanLayout, others: Sequence[SpanLayout], only_tokens: bool
-) -> Proposal:
-    """The proposal with its offsets in tokens. `only_tokens` says that there is no text.
-
-    If its spans do not show how they end, `others` in the same input may.
-    """
-    ends = layout.token_ends
-    for other in (x for x in others if ends is None and x.in_tokens and x.token_ends):
-        # The sides count alike, unless their spans agree better if they do not.
-        theirs = other.token_ranges(str(other.token_ends))
-        shared = {x: (len(layout.token_ranges(x) & theirs), x == other.token_ends) for x in SHIFTS}
-        ends = max(shared, key=shared.__getitem__)
-    if ends is None:
-        end = layout.parts["end"]
-        is_gliners = only_tokens and found.name == "ner"
-        is_last = end.hints("last") or end.name == "token_end"
-        ends = "inclusive" if is_gliners or is_last else "exclusive"
-    if ends == "from-1" and not found.dialect.parallel:
-        paths = {part: column.path for part, column in layout.parts.items()}
-        found = found.with_paths(**paths | {"start": f"minus_one({paths['start']})"})
-    inclusive = ends == "inclusive"
-    unit: Literal["char", "tokens"] = "char" if only_tokens else "tokens"
-    stated = ("inclusive" if only_tokens else "tokens-inclusive") if inclusive else unit
-    summary = "Token spans are read with inclusive ends."
-    advice = f"--offsets {unit} reads them as they are."
-    is_unusual = inclusive and not layout.paths
-    notice = Notice("ends_inclusive", is_unusual, summary, advice, level="warning")
-    return replace(
-        found,
-        dialect=replace(found.dialect, unit=unit, inclusive=inclusive),
-        options={**found.options, "offsets": None if stated == "char" else stated},
-        notices=(*found.notices, notice),
-    )
-
-
-def _is_tokenised(texts: Sequence[str | None]) -> bool:
-    """Whether spaces already part the texts' punctuation from their words."""
-    before = re.findall(r"([\w ])[,.;:!?](?: |$)", " ".join(filter(None, texts)))
-    return share(each == " " for each in before) > 0.8
 
 
 def _has_tagged_pieces(found: Proposal, tool: dialects.Dialect) -> bool:

@@ -130,6 +130,7 @@ def _elevant_spans(labels: Any) -> Any:
     children = dict(_grouped(labels, "parent"))
 
     def allowances(label: dict[str, Any]) -> dict[str, Any]:
+        """Whether an ELEVANT label is optional, and the alternative that its children make."""
         own = children.pop(label["id"], ()) if label.get("id") is not None else ()
         is_optional = (
             label.get("optional")
@@ -195,6 +196,7 @@ def compiled(path: str) -> tuple[Callable[[Any], Any], tuple[str, ...]]:
 
 
 def _roots(node: Any) -> Iterator[str]:
+    """The keys that a parsed JMESPath expression starts from; "" for the whole value."""
     if node["type"] == "field":
         yield node["value"]
     elif node["type"] in ("identity", "current"):

@@ -90,6 +90,8 @@ class _Condition(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _alternatives(marks: str) -> list[list[_Condition]]:
+    """Parse marks such as "a b | c" into the conditions of each alternative."""
+
     def condition(text: str) -> _Condition:
         steps, _, pattern = text.removeprefix("!").partition("=")
         compiled = re.compile(pattern, re.S) if pattern else None

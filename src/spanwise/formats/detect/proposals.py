@@ -200,6 +200,7 @@ def of_later_sides(sample: Sequence[Any], records: Iterable[Any]) -> list[Any]:
 
 
 def _has_items(value: Any) -> bool:
+    """Whether a value is, or spells, a list or an object with something in it."""
     if isinstance(value, str):
         return value[:1] in ("[", "{") and len(value) > 2
     if isinstance(value, dict):

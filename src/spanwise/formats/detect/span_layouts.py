@@ -3,32 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from itertools import compress, permutations
-from typing import Any, NamedTuple
+from itertools import permutations
+from typing import NamedTuple
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.text import SPACED_LETTER
-from spanwise.formats.detect.paths import comparison, literal, path_of, step_to
-from spanwise.formats.detect.profile import Field, fields_of, share, share_in_text
-from spanwise.formats.detect.shapes import usual_order
+from spanwise.formats.detect.paths import literal, path_of
+from spanwise.formats.detect.profile import Field, share
+from spanwise.formats.detect.span_items import TOKEN_WORDS, Items, sides_among
 from spanwise.formats.vocabulary import (
-    WHOSE,
     attribute_name,
-    folded,
     leaning,
-    outcomes_lacking,
-    span_keys,
 )
 from spanwise.tags.placeholders import may_mean_outside
 
 SPAN_PARTS = ("start", "end", "length", "label", "string", "score", "kb_id")
-SHIFTS = {"exclusive": (0, 0), "inclusive": (0, 1), "from-1": (-1, 0)}
-"""The ways of counting tokens, and what each needs added to a start and an end."""
 _OFFSETS = {"start", "end", "length"}
 
 # Words in a column's name that hint at what it holds.
@@ -41,120 +35,19 @@ _LABEL = (
 )
 _STRING = ("text", "txt", "string", "str", "mention", "mentions", "surface", "word", "span", "name")
 _SCORE = ("score", "scores", "conf", "confidence", "prob", "probability", "p")
-_TOKEN = ("token", "tokens", "tok", "word", "words")
 _PIXELS = (
     *("box", "boxes", "bbox", "bboxes", "bounding", "polygon", "rect", "width", "height", "top"),
 )
 _COUNTERS = ("id", "ids", "count", "rank", "page", "order", "line", "unnamed")
 _NOT_LABELS = ("attributes", "alternatives", "id", "source", "annotator", "model", "answer")
 
-_RANGE = re.compile(r"(?!\d{1,3},\d{3}$)[\[(]?\d{1,9} ?[,;: -] ?\d{1,9}[\])]?")
-_INDICES = re.compile(r"\d{1,9}( \d{1,9})*")
 _NO_LABEL = ("missed", "missing", "spurious", "extra", "fp", "fn", "not found", "not_found")
 """What a table with a mention a row says in place of the label that one side lacks."""
-_MOST = 0.7
+MOST_SPANS = 0.7
 """The share of spans that must pass a check. Predictions cut words and invent strings."""
 _SLACK = 8
 """By how many characters another way of counting may move a span."""
 _MOST_NUMBERS = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Items:
-    """A sample of what may be spans, each with the text and the number of tokens around it."""
-
-    values: Sequence[Any]
-    columns: Sequence[Field]
-    texts: Sequence[str | None]
-    sizes: Sequence[int | None]
-    stated: Mapping[str, str]
-    """The paths to those parts that are not to be looked for."""
-    condition: str = ""
-    """If these are one side among more items, the JMESPath filter that finds them."""
-    leaning: int = 0
-
-    @cached_property
-    def has_keys(self) -> bool:
-        return any(isinstance(each, Mapping) for each in self.values)
-
-    @cached_property
-    def usual(self) -> dict[str, str]:
-        """Where the reader takes a span's parts from if no path says."""
-        objects = (each for each in self.values if isinstance(each, Mapping))
-        if keys := tuple(dict.fromkeys(key for each in objects for key in each)):
-            found = span_keys(keys)
-            end = "length" if found.end_is_length else "end"
-            parts = {"start": found.start, end: found.end, "label": found.label}
-            parts |= {"string": found.text, "score": found.score, "fragments": found.fragments}
-            return {part: step_to(key) for part, key in parts.items() if key is not None}
-        first = next((each for each in self.values if isinstance(each, list)), [])
-        names = ("string" if name == "text" else name for name in usual_order(first))
-        return {name: f"[{at}]" for at, name in enumerate(names) if name != "name"}
-
-    @cached_property
-    def fixed(self) -> dict[str, Field]:
-        """The columns of the stated parts."""
-        known = {each.path: each for each in self.columns}
-        found = {k: known.get(x) or Field.at(x, self.values) for k, x in self.stated.items()}
-        return {part: column for part, column in found.items() if column.filled}
-
-    @cached_property
-    def given(self) -> dict[str, Field]:
-        """The columns of the parts that are stated, or have their usual names."""
-        free = {x.path: x for x in self.columns if self.has_keys and x not in self.fixed.values()}
-        replaced = ("end", "length") if {"end", "length"} & {*self.fixed} else ()
-        usual = {part: path for part, path in self.usual.items() if part not in replaced}
-        return {part: free[path] for part, path in usual.items() if path in free} | self.fixed
-
-    def in_text(self, column: Field) -> float:
-        return share_in_text(column.values, self.texts)
-
-    def of_side(self, column: Field, test: str, name: Any, lean: int) -> Items:
-        """The items in which a column is "==" or "!=" to a name, without that column."""
-        kept = [(folded(each) == name) == (test == "==") for each in column.values]
-
-        def own(values: Sequence[Any]) -> list[Any]:
-            return list(compress(values, kept))
-
-        others = [Field(each.path, own(each.stored)) for each in self.columns if each is not column]
-        side = Items(own(self.values), others, own(self.texts), own(self.sizes), self.stated)
-        return replace(side, condition=comparison(column.path, test, name), leaning=lean)
-
-
-def columns_of(items: Sequence[Any]) -> list[Field]:
-    """The single values in some items, also those in a pair, a range or a list of indices."""
-    columns = []
-    for each in fields_of(items):
-        sizes, paths = {len(value) for value in each.lists or () if value}, []
-        if each.lists is None:
-            columns.append(each)
-            paths = _edges_of_range(each)
-        elif each.are_words and each.hints(*_TOKEN):
-            paths = [f"join(' ', {each.path} || `[]`)"]
-        elif sizes in ({1}, {2}):
-            is_own = dict not in map(type, each.flat) or {*map(len, each.lists)} == {1}
-            columns += fields_of(each.lists, each.path) if is_own else []
-        elif all(map(_is_run, each.lists)):
-            paths = [f"{each.path}[0]", f"{each.path}[-1]"]
-        columns += [Field.at(path, items) for path in paths]
-    return columns
-
-
-def _edges_of_range(column: Field) -> list[str]:
-    """Paths to the ends of a range such as "3-5", or of a run of indices such as "3 4 5"."""
-    values, numbers = list(map(str, column.filled)), f"numbers({column.path})"
-    if column.strings and all(map(_RANGE.fullmatch, values)):
-        return [f"{numbers}[0]", f"{numbers}[1]"]
-    if column.strings and all(map(_INDICES.fullmatch, values)):
-        runs = [[*map(int, each.split())] for each in values]
-        if all(map(_is_run, runs)) and max(map(len, runs)) > 2:
-            return [f"{numbers}[0]", f"{numbers}[-1]"]
-    return []
-
-
-def _is_run(numbers: list[Any]) -> bool:
-    is_whole = bool(numbers) and type(numbers[0]) is int
-    return is_whole and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
 class Fit(IntEnum):
@@ -226,13 +119,15 @@ class SpanLayout:
         spans, spelt = self.placed, [each for each in self.placed if each.string]
         if share(each.start <= each.end for each in spans) < 0.95:
             return Fit.NONE
-        if share(each.has_its_string() for each in spelt) >= _MOST:
+        if share(each.has_its_string() for each in spelt) >= MOST_SPANS:
             return Fit.AT_STRINGS
         may_be_tokens = share(x.end <= x.size for x in spans if x.size is not None) >= 0.95
         as_many = (len(x.string.split()) - (x.end - x.start) in (0, 1) for x in spelt)
-        if may_be_tokens and share(as_many) >= _MOST:
+        if may_be_tokens and share(as_many) >= MOST_SPANS:
             return Fit.AT_TOKENS
-        if any(share(each.is_between_words(more) for each in spans) >= _MOST for more in (0, 1)):
+        if any(
+            share(each.is_between_words(more) for each in spans) >= MOST_SPANS for more in (0, 1)
+        ):
             return Fit.BETWEEN_WORDS
         if may_be_tokens:
             return Fit.IN_TOKENS
@@ -261,7 +156,7 @@ class SpanLayout:
 
     @property
     def is_named_for_tokens(self) -> bool:
-        return "start" in self.parts and self.parts["start"].hints(*_TOKEN)
+        return "start" in self.parts and self.parts["start"].hints(*TOKEN_WORDS)
 
     @property
     def is_run(self) -> bool:
@@ -270,6 +165,7 @@ class SpanLayout:
 
     @property
     def in_tokens(self) -> bool:
+        """Whether the offsets seem to count tokens, by their values or by their names."""
         return self.fit in (Fit.IN_TOKENS, Fit.AT_TOKENS) or self.is_named_for_tokens or self.is_run
 
     @property
@@ -374,25 +270,6 @@ class SpanLayout:
         has_scores = "score" in self.parts and len({*map(str, self.parts["score"].filled)}) > 1
         return self.items.leaning or by_name or int(has_scores)
 
-    @property
-    def token_ends(self) -> str | None:
-        """Which of the `SHIFTS` its offsets need, if they count tokens. None if nothing shows."""
-        if "end" not in self.parts:
-            return "exclusive"
-        spans, spelt = self.placed, [each for each in self.placed if each.string]
-        reach_last = any(each.end == each.size for each in spans)
-        are_short = share(x.end - x.start < len(x.string.split()) for x in spelt) > 0.5
-        if not (self.is_run or are_short or share(x.start == x.end for x in spans) > 0.05):
-            return "exclusive" if reach_last or spelt else None
-        earlier = ((x.text or "").split()[x.start - 1 : x.end] == x.string.split() for x in spelt)
-        is_from_1 = all(each.start for each in spans) and (reach_last or share(earlier) >= _MOST)
-        return "from-1" if is_from_1 else "exclusive" if reach_last else "inclusive"
-
-    def token_ranges(self, ends: str) -> set[tuple[int, int, int | None]]:
-        """The spans under one of the `SHIFTS`. A document's size stands for the document."""
-        first, last = SHIFTS[ends]
-        return {(each.start + first, each.end + last, each.size) for each in self.placed}
-
 
 def span_layouts(items: Items, may_split: bool) -> list[SpanLayout]:
     """The readings of these items that the data allows. They `may_split` into the two sides."""
@@ -404,33 +281,9 @@ def span_layouts(items: Items, may_split: bool) -> list[SpanLayout]:
     fragments, has_label = items.usual.get("fragments"), "label" in items.usual
     if fragments in ("fragments", "offsets") and has_label and "start" not in items.given:
         return [SpanLayout(items, {"fragments": Field.at(fragments, items.values), **items.fixed})]
-    placed = (layout for side in _sides(items, may_split) for layout in _placements(side))
+    placed = (layout for side in sides_among(items, may_split) for layout in _placements(side))
     labelled = (layout for each in placed for layout in _labellings(each))
     return [_with_score(each).with_parts(**each.items.fixed) for each in labelled]
-
-
-def _sides(items: Items, may_split: bool) -> list[Items]:
-    """Split items that hold both sides into one set for each; else return them whole.
-
-    An item may say whose it is or how it fared, or have columns for each side.
-    """
-    leans = [leaning(each.path) for each in items.columns]
-    for at, column in enumerate(items.columns):
-        others = [0, *leans[:at], *leans[at + 1 :]]
-        if not min(others) < 0 < max(others) and (names := column.sides(may_split)):
-            return [items.of_side(column, "==", name, lean) for name, lean in names.items()]
-    if "label" not in items.fixed and min(leans, default=0) < 0 < max(leans, default=0):
-        columns = sorted(items.columns, key=lambda each: leaning(each.path) == 0)
-        sides = (min(leans), max(leans))
-        own = {lean: [x for x in columns if leaning(x.path) * lean >= 0] for lean in sides}
-        return [replace(items, columns=own[lean], leaning=lean) for lean in sides]
-    for column in (each for each in items.columns if may_split and each.are_labels):
-        names = dict.fromkeys(map(folded, column.filled), 0)
-        if len(names) == 3 and (lacking := outcomes_lacking(names)):
-            return [items.of_side(column, "!=", lacking[side], leaning(side)) for side in lacking]
-        if len(names) == 2 and column.hints(*WHOSE):
-            return [items.of_side(column, "==", name, leaning(name)) for name in names]
-    return [items]
 
 
 def _placements(items: Items) -> list[SpanLayout]:
@@ -492,7 +345,7 @@ def _are_pixels(column: Field) -> bool:
 
 def _is_counter(column: Field) -> bool:
     is_named_so = column.hints(*_COUNTERS) or column.name.endswith("_index") or not column.name
-    return is_named_so and not column.hints(*_START, *_END, *_TOKEN)
+    return is_named_so and not column.hints(*_START, *_END, *TOKEN_WORDS)
 
 
 def _labellings(layout: SpanLayout) -> list[SpanLayout]:
@@ -518,6 +371,7 @@ def _labellings(layout: SpanLayout) -> list[SpanLayout]:
     ]
 
     def likelihood(column: Field) -> tuple[bool, ...]:
+        """The signs that a column holds the labels, the strongest first."""
         return (
             not has_offsets or items.in_text(column) < 0.9,
             leaning(column.path) != 0,

@@ -101,6 +101,7 @@ def _is_filled(field: Field, side: str) -> bool:
 
 
 def _side_notices(sample: Sample, is_model: bool, is_person: bool) -> Iterator[Notice]:
+    """Warn if a model's spans are read as gold, or say that a person's are the predictions."""
     if is_model and sample.side == "gold":
         summary = "There are no annotations, so the predictions are read as gold."
         yield Notice("side_chosen", 1, summary, level="warning")

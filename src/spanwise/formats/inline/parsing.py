@@ -87,6 +87,7 @@ class Scanner:
         self.closed_squares = {name.casefold() for _, name in closed}
 
     def marks(self, styles: Collection[Style], unescape: bool) -> Iterator[Mark]:
+        """All that may be markup in these styles. `unescape` adds `&amp;` and the like."""
         starts = [_START[style] for style in sorted(styles)] + ([ESCAPE] if unescape else [])
         reached = 0
         for found in re.finditer("|".join(starts) or "(?!)", self.text):
@@ -95,6 +96,7 @@ class Scanner:
                 yield mark
 
     def _marks_at(self, found: re.Match[str], styles: Collection[Style]) -> Sequence[Mark]:
+        """The marks that begin with the character that was `found`, if any."""
         at, first = found.start(), found[0][0]
         if first in "#@":
             return self._at_ends(at, found.end()) if first == "#" else [self._at_start(at)]

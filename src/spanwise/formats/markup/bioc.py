@@ -233,6 +233,7 @@ class _BioC(File):
         return found.text, found.spans
 
     def _relation(self, part: Part) -> dict[str, Any]:
+        """A BioC relation as span JSONL holds it."""
         self.carried.update(["relations"])
         infons, nodes = self._infons(part), self._parts(part, "nodes")
         arguments = [{"role": each.get("role", ""), "id": each.get("refid")} for each in nodes]
@@ -240,6 +241,7 @@ class _BioC(File):
         return relation | ({"attributes": infons} if infons else {})
 
     def _account_for(self, part: Part, kind: str) -> None:
+        """Count a part's keys as used or unread, and refuse misspelt ones that hide entities."""
         for key, value in part.items():
             if key not in (_LINE, "infons", "relations") and value not in (None, []):
                 (self.used if key in _KNOWN[kind] else self.unread)[f"{kind}.{key}"] += 1
@@ -291,6 +293,7 @@ def _assemble(passages: list[Passage], located: list[Located], counting: str) ->
     bounds = _bounds(whole, counting)
 
     def placed(start: int, end: int, home: int | None) -> tuple[int, int]:
+        """A span's offsets in the joined text. `home` is the passage that lists it, if any."""
         if counting == "passage" and home is not None:
             start, end = start + starts[home], end + starts[home]
         first = last = home or 0

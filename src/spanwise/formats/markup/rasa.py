@@ -110,6 +110,7 @@ def _in_yaml(text: str, file: File) -> Iterator[_Example]:
 
 
 def _composed(text: str, file: File) -> Any:
+    """Parse YAML into nodes, which know their lines."""
     yaml = require("yaml", "yaml", "Reading Rasa's YAML")
     try:
         # The loader in C is faster, but deep nesting crashes it.

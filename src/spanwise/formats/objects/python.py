@@ -60,6 +60,7 @@ def read_object(data: Any, sides: Sides) -> Sequence[Corpus]:
 
 
 def _is_tag_sequence(item: Any) -> bool:
+    """Whether an item is one sentence's tags or their ids."""
     if isinstance(item, np.ndarray):
         return item.ndim == 1 and (item.dtype.kind != "O" or isinstance(item[0], _TAG_TYPES))
     if not isinstance(item, (list, tuple)):

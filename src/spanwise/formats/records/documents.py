@@ -21,10 +21,10 @@ from spanwise.core.spans import UNLOCATED, common_axis
 from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.detect.choose import Reading
 from spanwise.formats.detect.dialects import ENTITY_PATHS, OWN
 from spanwise.formats.detect.paths import Path, path_of, shows, step_to
 from spanwise.formats.detect.profile import tags_in, words_in
+from spanwise.formats.detect.reading import Reading
 from spanwise.formats.detect.shapes import as_record, documents_in, holds_spans, items_of
 from spanwise.formats.detect.tools import NEVER_ANNOTATED
 from spanwise.formats.records import values
@@ -162,6 +162,7 @@ class _Documents:
         self.has_numbers = False
 
     def where(self) -> str:
+        """The place of the record that is being read, for a message."""
         table, row = self.table, self.row
         index = f"document index {self.position + len(self.builder)}"
         if self.reading.is_table:
@@ -378,6 +379,7 @@ class _Documents:
         return True
 
     def _settle_unit(self, unit: Unit) -> None:
+        """Note whether the records count tokens or characters, and refuse a mixture."""
         if unit != (self.unit or unit):
             has = {"token": "tokens or tags", "char": "text or character offsets"}
             raise InputError(

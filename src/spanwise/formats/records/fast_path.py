@@ -22,8 +22,8 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.limits import OFFSET
 from spanwise.core.spans import Spans
 from spanwise.core.tokens import Tokens
-from spanwise.formats.detect.choose import Reading
 from spanwise.formats.detect.paths import path_of
+from spanwise.formats.detect.reading import Reading
 from spanwise.formats.records.documents import Keys, keys_of
 from spanwise.formats.records.replies.reading import Reply
 from spanwise.formats.records.spans import read_attributes, span_account
@@ -91,6 +91,7 @@ def _are_all(values: Sequence[Any], *kinds: type) -> bool:
 
 
 def _columns_of(objects: Sequence[Any]) -> dict[Any, list[Any]]:
+    """For each key of some objects, its value in each of them."""
     if objects and isinstance(first := objects[0], Struct):
         fields = zip(first.__struct_encode_fields__, first.__struct_fields__, strict=True)
         return {name: list(map(attrgetter(field), objects)) for name, field in fields}

@@ -16,8 +16,8 @@ from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.annotators import GROUND_TRUTH, one_opinion
 from spanwise.formats.builder import one_or_all
-from spanwise.formats.detect.choose import Reading
 from spanwise.formats.detect.paths import as_json, shows
+from spanwise.formats.detect.reading import Reading
 from spanwise.formats.records import values
 from spanwise.formats.records.documents import read_records
 from spanwise.formats.tables.cells import cell, structure
@@ -123,6 +123,7 @@ def _objects(owner: Object, key: str) -> list[Object]:
 
 
 def _work(given: Object) -> _Work:
+    """One annotation or prediction of a task, with its author and its time."""
     author = given.get("completed_by", given.get("model_version") or None)
     author = author.get("email") or author.get("id") if isinstance(author, Mapping) else author
     author = None if cell(author) is None else str(values.identifier(author))
@@ -220,6 +221,7 @@ class _Export:
         )
 
     def _side_notices(self, kind: str) -> Iterator[Notice]:
+        """Say what is scored as the predictions, where the export leaves a choice."""
         if self.reading.side == "gold":
             return
         if self.has_only_ids and self.reading.options.annotator is None:

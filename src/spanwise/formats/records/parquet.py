@@ -17,7 +17,7 @@ from spanwise.core.extras import require
 from spanwise.core.messages import place
 from spanwise.core.options import ReadOptions
 from spanwise.core.tokens import PackedWords, Tokens
-from spanwise.formats.detect.choose import Reading
+from spanwise.formats.detect.reading import Reading
 from spanwise.formats.records import fast_path, values
 from spanwise.formats.records.table_reader import Sides, read_tables
 from spanwise.formats.records.tag_names import features_in
@@ -65,6 +65,7 @@ def read_arrow(
 
 
 def _own_metadata(metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    """What our own writer has put into a schema's metadata; nothing for other files."""
     stored = metadata.get(VERSION_KEY.encode())
     if stored is None:
         return {}
@@ -141,6 +142,7 @@ def _flattened(column: Any) -> tuple[Any, Ints]:
 
 
 def _words(column: Any, bounds: Ints) -> PackedWords:
+    """A column with lists of tokens as packed words. Each list must lie within `bounds`."""
     words, own_bounds = _flattened(column)
     fast_path.require(_is_string(words.type) and np.array_equal(bounds, own_bounds) and len(words))
     words = words.cast(pa.large_string())
@@ -151,6 +153,7 @@ def _words(column: Any, bounds: Ints) -> PackedWords:
 
 
 def _with_tags(corpus: Corpus, tags: Any, options: ReadOptions) -> Corpus:
+    """The corpus with these tags, an Arrow array of strings or of their ids."""
     if pa.types.is_integer(tags.type) and options.tag_names:
         ids = tags.to_numpy().astype(np.int64)
         return with_ids(replace(corpus, idle=frozenset()), ids, options)

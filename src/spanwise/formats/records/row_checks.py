@@ -11,9 +11,9 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import Doubt, InputError
 from spanwise.core.messages import IS, how_many, quote
 from spanwise.core.notices import Notice
-from spanwise.formats.detect.choose import Reading
 from spanwise.formats.detect.dialects import ENTITY_PATHS
 from spanwise.formats.detect.paths import NOTHING, path_of, step_to
+from spanwise.formats.detect.reading import Reading
 from spanwise.formats.detect.shapes import holds_spans
 from spanwise.formats.tables.cells import cell, integer
 from spanwise.formats.tables.table import Table

@@ -17,8 +17,8 @@ from spanwise.core.notices import Notice
 from spanwise.core.text import listing
 from spanwise.formats import vocabulary
 from spanwise.formats.builder import CorpusBuilder, RawSpan
-from spanwise.formats.detect.choose import Reading
 from spanwise.formats.detect.paths import Path, path_of
+from spanwise.formats.detect.reading import Reading
 from spanwise.formats.detect.shapes import by_field
 from spanwise.formats.kb_column import kb_column
 from spanwise.formats.records import values

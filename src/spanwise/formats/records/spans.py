@@ -168,6 +168,7 @@ def may_be_label(name: str, value: Any, is_stated: bool = False) -> bool:
 
 
 def _refuse_hidden_label(item: Item, names: AttributeNames, is_stated: bool) -> None:
+    """Stop at a span without a label if one of its attributes may be that."""
     for key, name in names:
         is_nested = key == NESTED_ATTRIBUTES and _as_object(item[key]) is not None
         found = None if is_nested else read_attributes(item, ((key, name),))
@@ -314,6 +315,7 @@ def _is_one_token(item: Item) -> bool:
 
 @lru_cache(maxsize=1024)
 def _tag(written: str, names: tuple[str, ...] | None) -> Tag:
+    """Parse a subword's tag. One such as LABEL_3 is looked up in `names`."""
     if number := _NUMBERED.fullmatch(written):
         if int(number[1]) >= len(names or ()):
             raise InputError(
@@ -369,6 +371,7 @@ def _follows(last: Item, item: Item, text: str | None) -> bool:
 
 
 def _entity(run: list[RawSpan]) -> RawSpan:
+    """Join a run of tagged subwords into one entity, with the mean of their scores."""
     scores = [token.score for token in run if token.score is not None]
     entity = run[0]._replace(end=run[-1].end, score=fmean(scores) if scores else None, text=None)
     if entity.start != UNLOCATED:

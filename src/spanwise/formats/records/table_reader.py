@@ -16,10 +16,11 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import ReadOptions
 from spanwise.formats.columns.reader import read_token_table
 from spanwise.formats.columns.token_tables import has_token_rows
-from spanwise.formats.detect.choose import Reading, decide
-from spanwise.formats.detect.decide import Entities, with_settings
+from spanwise.formats.detect.decide import decide
+from spanwise.formats.detect.entities import Entities
 from spanwise.formats.detect.profile import are_tags, is_tag
 from spanwise.formats.detect.proposals import Proposal, Sample, of_later_sides, sampled
+from spanwise.formats.detect.reading import Reading, with_settings
 from spanwise.formats.detect.shapes import as_record, documents_in, looks_like_span
 from spanwise.formats.offsets import correct_offsets
 from spanwise.formats.opinions import SystemColumn, may_pool_systems, refuse_pooled_spans
@@ -205,6 +206,7 @@ class _Decision:
 
 
 def _read(table: Table, reading: Reading, position: int) -> Corpus:
+    """One side's corpus from rows that are spans, forms or documents."""
     if reading.dialect.rows == "spans":
         return read_span_rows(_unwrapped(table, reading), reading)
     if reading.dialect.rows == "fields":
@@ -246,6 +248,7 @@ def _decide(sample: Table, sides: Sides, container: str, features: Any = None) -
         return replace(reading, options=options, is_table=bool(container))
 
     def entities(proposal: Proposal, side: Side) -> Entities | None:
+        """What a proposal gives for the sample, or None if the reader refuses it."""
         reading = Reading(proposal.dialect, side, sides[side], stated=proposal.choice(side))
         with suppress(InputError):
             corpus = _read(Table.of(rows, file=sample.file), completed(reading), 0)

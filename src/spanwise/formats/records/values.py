@@ -46,6 +46,7 @@ def whole_number(value: Any) -> int | None:
 
 
 def offset(value: Any, name: str) -> int:
+    """A value as an offset. `name` says which, for the refusal."""
     found = value if type(value) is int else whole_number(value)
     if found is None:
         cause = f"{name} is {describe(value)}, not an integer"
@@ -103,6 +104,7 @@ def string(value: Any, name: str) -> str | None:
 
 
 def identifier(value: Any) -> str | int | None:
+    """A value as an id, with 7.0 as 7. None if it is missing."""
     value = plain(value)
     if is_missing(value):
         return None

@@ -168,6 +168,7 @@ def _span(line: str, number: int, file: File) -> RawSpan:
 
 
 def _one_earlier(span: RawSpan) -> RawSpan:
+    """The span as it lies in a text whose byte-order mark was taken off."""
     return span._replace(
         start=max(span.start - 1, 0),
         end=span.end - 1,

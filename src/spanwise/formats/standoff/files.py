@@ -95,6 +95,7 @@ def best_fitting(texts: Sequence[str], spans: Sequence[RawSpan]) -> str:
     """Of some spellings of a text, the first in which the most spans cover what they store."""
 
     def fit(text: str) -> tuple[int, int]:
+        """How many spans cover their stored string in this text: exactly, and nearly."""
         pairs = [
             (" ".join(text[a:b] for a, b in span.fragments or [span[:2]]), span.text or "")
             for span in spans

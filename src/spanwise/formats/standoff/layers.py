@@ -98,6 +98,7 @@ def _of_folder(file: File, survey: Survey) -> Layers:
 
 
 def _merged(all_layers: Iterable[Layers]) -> Layers:
+    """The layers of several files, each with the features that any file gives it."""
     merged: Layers = {}
     for layers in all_layers:
         for name, layer in layers.items():

@@ -53,6 +53,7 @@ def _refuse_long_articles(source: Source) -> None:
 
 
 def _document(article: _Article, file: File) -> Document:
+    """An article as one text, of its passages with a space between them."""
     passages, spans = list(article.passages.values()), article.mentions
     if len(passages) > 1 and not passages[-1].strip():
         passages.pop()

@@ -132,6 +132,7 @@ def _opens_document(corpus: Corpus, doc: int) -> bool:
 
 
 def _plain(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iterator[str]:
+    """The lines of a column file. Only levels of nesting get a header."""
     if "level1" in names:
         yield "\t".join(names) + "\n"
     for doc, rows in enumerate(sentences):
@@ -141,6 +142,7 @@ def _plain(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Itera
 
 
 def _csv(corpus: Corpus, names: list[str], sentences: list[Sentence]) -> Iterator[str]:
+    """A table with a token a row. Sentences are numbered unless each has an id of its own."""
     ids = [_one_line(str(corpus.name_of(doc))).strip() for doc in range(len(corpus))]
     if len(set(ids) - {""}) < len(ids):
         ids = list(map(str, range(len(ids))))

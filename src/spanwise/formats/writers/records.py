@@ -39,6 +39,7 @@ def write_array(corpus: Corpus, path: Path) -> Corpus:
 
 
 def _encoded(corpus: Corpus) -> Iterator[bytes]:
+    """Each document as a line of span JSONL, without its line end."""
     provenance = {"provenance": dict(corpus.provenance)} if corpus.provenance else {}
     for record in records_of(corpus):
         if corpus.spans.attributes is not None:
