@@ -112,15 +112,17 @@ def _read_table(table: Table, sides: Sides) -> Sequence[Corpus]:
 def _holds_spans_without_header(sheet: Sheet, options: ReadOptions) -> bool:
     """Whether the first rows are an id, a start, an end and a label, and no tokens."""
     rows = [[cell.strip() for cell in row] for _, row in sheet.opening()]
-    have_offsets = (len(row) > 3 and row[1].isdecimal() and row[2].isdecimal() for row in rows)
-    if not (rows and all(have_offsets)):
+    if options.tag_names or any(map(is_tag, chain(*rows))):
         return False
-    has_tags = options.tag_names or any(map(is_tag, chain(*rows)))
+    edges = [
+        (start, end)
+        for _, start, end, label in (map(cells.integer, row[:4]) for row in rows if len(row) > 3)
+        if type(start) is int and type(end) is int and start <= end and type(label) is str
+    ]
     # Tokens follow one another, where entities leave gaps.
-    are_tokens = mostly(0 <= int(after[1]) - int(row[2]) <= 1 for row, after in pairwise(rows))
+    are_tokens = mostly(0 <= start - end <= 1 for (_, end), (start, _) in pairwise(edges))
     is_linked = is_neleval(["\t".join(row) for row in rows])
-    is_ordered = all(int(row[1]) <= int(row[2]) and not row[3].isdecimal() for row in rows)
-    return is_ordered and not (has_tags or are_tokens or is_linked)
+    return 2 * len(edges) > len(rows) and not (are_tokens or is_linked)
 
 
 def _is_header(options: ReadOptions, names: list[str]) -> bool:

@@ -158,7 +158,7 @@ def with_lone_markers(corpus: Corpus, other: Corpus) -> Corpus:
     By itself, such a side looks as if it had bare labels.
     """
     tokens, tagging = corpus.tokens, corpus.tagging
-    if tokens is None or tagging is None or other.tagging is None or corpus.scheme:
+    if tokens is None or tagging is None or other.tagging is None:
         return corpus
     own, theirs = (side.vocabulary[1:] for side in (tagging, other.tagging))
     if not own or not all(str(tag) in _MARKERS_AMONG_PREFIXED for tag in own):

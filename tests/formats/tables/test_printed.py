@@ -79,6 +79,13 @@ def test_a_table_of_spans_without_a_header(tmp_path, separator, rest):
     assert strict_counts(spanwise.evaluate(SPANS, table)) == (4, 0, 0)
 
 
+def test_such_a_table_as_a_spreadsheet_saves_it(tmp_path):
+    rows = "Run 7,,,\n\na1,0.0,9.0, PER\na1,15.0,19.0,LOC\na2,0.0,8.0,ORG \na2,19.0,23.0,LOC\n"
+    assert strict_counts(spanwise.evaluate(SPANS, saved(tmp_path / "p.csv", rows))) == (4, 0, 0)
+    with pytest.raises(InputError, match=r"line 4: a span's start is .*n/a"):
+        spanwise.evaluate(SPANS, saved(tmp_path / "p.csv", rows.replace("15.0", "n/a")))
+
+
 def test_tokens_with_offsets_are_no_table_of_spans(tmp_path):
     rows = "Ada\t0\t3\tPER\nleft\t4\t8\t_\nfor\t9\t12\t_\nTarn\t13\t17\tLOC\n"
     assert len(spanwise.read(saved(tmp_path / "gold.tsv", rows)).spans) == 2

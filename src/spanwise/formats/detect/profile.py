@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
+from unicodedata import normalize
 
 from spanwise.core.text import squeezed
 from spanwise.formats.detect.paths import as_json, path_of, step_to
@@ -28,7 +29,7 @@ _PHRASES = {
     *("NC", "VC", "PC", "TOP", "ROOT", "S", "V", "ARG0", "ARG1", "ARG2"),
 }
 _NUMBER = re.compile(r"[\d.]+")
-_LABEL = re.compile(r"[^\W\d][\w./&:-]{0,40}( [\w./&-]{1,20}){0,3} ?")
+_LABEL = re.compile(r"[^\W\d][\w./&:-]{0,40}( [\w./&-]{1,20}){0,3}")
 _TAGGED_WORD = re.compile(r".+[/|](O|[A-Z][A-Z_-]+|[BIES]-\w+)")
 _FEW_LABELS, _ENOUGH_ITEMS, _MOST_KEYS, _DEPTH = 40, 200, 40, 3
 
@@ -185,7 +186,7 @@ class Field:
     @cached_property
     def are_labels(self) -> bool:
         """Whether the values could be labels: a few short names."""
-        names = {each for each in self.filled if isinstance(each, str)}
+        names = {normalize("NFC", each.strip()) for each in self.filled if isinstance(each, str)}
         is_few = len(names) <= max(_FEW_LABELS, len(self.filled) / 3)
         return self.strings is not None and is_few and all(map(_LABEL.fullmatch, names))
 
@@ -222,8 +223,7 @@ class Field:
         spelt = {str(each).lower(): each for each in self.filled}
         if are_expected and {*spelt} == {"true", "false"} and (own := leaning(self.path)):
             return {folded(spelt["true"]): own, folded(spelt["false"]): -own}
-        trimmed = Field(self.path, [x.strip() if isinstance(x, str) else x for x in self.filled])
-        are_names = trimmed.are_labels and "false" not in spelt
+        are_names = self.are_labels and "false" not in spelt
         strings = [each for each in self.filled if are_names and isinstance(each, str)]
         names: dict[str | bool, int] = {each: leaning(each) for each in map(folded, strings)}
         least, leans = 1 if are_expected else 2, [0, *names.values()]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IS, how_many, quote
@@ -63,9 +63,12 @@ class Sheet:
         width = max(len(cells) for _, cells in self.opening())
         names = [f"column_{number}" for number in range(1, width + 1)]
         names[: len(first_names)] = first_names
-        rows = self._rows_under(0, names, 0)
+        narrow = takewhile(lambda row: filled_width(row[1]) < len(first_names), self.opening())
+        titles = [line for line, _ in narrow]
+        rows = self._rows_under(max(titles, default=0), names, 0)
         body = {line: dict(zip(names, row, strict=True)) for line, row in rows}
-        return replace(self.empty_table(), rows=list(body.values()), lines=list(body))
+        table = self.empty_table(title_notice(self.source.where, titles))
+        return replace(table, rows=list(body.values()), lines=list(body))
 
     def tables(
         self, is_header: IsHeader, size: int | None, has_short_rows: bool = False
