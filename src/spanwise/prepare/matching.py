@@ -1,40 +1,31 @@
-"""Which documents of any number of sides are the same: by id, another key, text or position."""
+"""Which documents of any number of corpora are the same, by the rules of `matcher`."""
 
 from __future__ import annotations
 
 import json
 import operator
-import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, compress, count
 from typing import Any
 
 import numpy as np
 
-from spanwise.core.arrays import Bools, Ints, places_in
+from spanwise.core.arrays import Bools, Ints
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
-from spanwise.core.messages import IS, how_many, quote, wording
+from spanwise.core.messages import how_many, wording
 from spanwise.core.notices import Notice
-from spanwise.core.text import printable
+from spanwise.prepare.matcher import IDS, Key, Matcher, Mismatch
 from spanwise.prepare.placeholders import without_marker_words
 from spanwise.prepare.texts import respelt_rows, spellings
 
 NOBODY = -1
 Numbers = list[Ints]
 """For each side, a number for each document: the same on all sides, in order of first sight."""
-
-_LIKE_AN_ID = re.compile(
-    r"(?i:(^|[\W_])(g?u?u?id|key|name|file(name)?|ur[il]|no|number)$|^id[\W_])|[a-z]I[dD]$"
-)
-_IDS = ""
-"""Stands for a side's own ids among the names of its metadata."""
-_DOCUMENTS_ARE = f"{how_many('document')} {IS}"
-
-Column = list[str | None]
+Column = list[Any]
 
 
 def match_documents(
@@ -42,35 +33,9 @@ def match_documents(
 ) -> tuple[Numbers, list[Notice]]:
     """Number the documents by a shared key or by id; else by text; else by position.
 
-    Annotators often have only some of the documents, and their tools number them in their own way.
     Without `allow_gaps`, texts that differ in place are matched, so that an error can say how.
     """
-    first, has_text = sides[0], _have_text(sides)
-    keyed, notices = with_shared_key(sides)
-    if notices:
-        by_key = numbered_by_id(keyed)
-        if by_key and (not has_text or _texts_agree(sides, by_key)):
-            return by_key, notices
-    if not (has_text or among_annotators) and (by_number := _numbered_without_prefix(sides)):
-        summary = f"The ids of {how_many('document')} are paired by the numbers that they end in."
-        return by_number, [Notice("ids_prefixed", len(first), summary, is_provisional=True)]
-    notices = []
-    if (among_annotators or all(sides)) and (by_id := numbered_by_id(sides)):
-        ids_stand = _ids_stand_among_annotators if among_annotators else _ids_stand
-        if ids_stand(sides, by_id):
-            return by_id, []
-        notices.append(ids_differ_notice(max(map(len, sides))))
-    if not has_text:
-        numbers, doubts = _without_text(sides)
-        return numbers, notices + doubts
-    if all(len(side) == len(first) and _same_texts(first, side) for side in sides[1:]):
-        return _by_position(sides), notices
-    by_text = _by_text(sides, among_annotators)
-    if _size(by_text) > len(first) and all(
-        _changed_in_place(first, side, among_annotators, allow_gaps) for side in sides[1:]
-    ):
-        return _by_position(sides), notices
-    return by_text, notices
+    return (_AnnotatorMatcher if among_annotators else CorpusMatcher)(sides, allow_gaps).match()
 
 
 def excluded(corpus: Corpus) -> Bools:
@@ -79,327 +44,296 @@ def excluded(corpus: Corpus) -> Bools:
 
 
 def text_keys(*sides: Corpus) -> list[list[str]]:
-    """The texts, if all sides have them; else what they spell."""
+    """What each side's documents are compared by: their texts, or else what their tokens spell."""
     if all(side.texts is not None for side in sides):
         return [side.texts or [] for side in sides]
     return [spellings(without_marker_words(side)) for side in sides]
+
+
+def counts_rows(ids: Column | None) -> bool:
+    """Whether ids only number the documents, from 0 or from 1."""
+    spelt = list(map(str, ids or ()))
+    return any(spelt == list(map(str, range(first, first + len(spelt)))) for first in (0, 1))
+
+
+class CorpusMatcher(Matcher[Numbers]):
+    """Pairs gold and predictions that are in memory."""
+
+    def __init__(self, sides: Sequence[Corpus], allow_gaps: bool = False) -> None:
+        self.sides, self.sizes, self._allow_gaps = sides, list(map(len, sides)), allow_gaps
+        filled = [side for side in sides if len(side)]
+        self.has_text = any(x.has_text for x in sides) and all(x.has_text for x in filled)
+        self._numbers: dict[Key, Numbers] = {}
+
+    def match(self) -> tuple[Numbers, list[Notice]]:
+        if not self.has_text and (numbers := self._without_prefix()) and not self.other_key():
+            summary = (
+                f"The ids of {how_many('document')} are paired by the numbers that they end in."
+            )
+            return numbers, [Notice("ids_prefixed", self.sizes[0], summary, is_provisional=True)]
+        return super().match()
+
+    def _without_prefix(self) -> Numbers | None:
+        """Number two sides whose ids are the same numbers, on one side as in `request-7`."""
+        ids = self.values(self.ids)
+        prefixes = [str(column[0] if column else "").rstrip("0123456789") for column in ids]
+        if sorted(map(bool, prefixes)) != [False, True] or not self.has_ids():
+            return None
+        gold, pred = (
+            [str(id_).removeprefix(prefix) for id_ in column]
+            for column, prefix in zip(ids, prefixes, strict=True)
+        )
+        return _numbered([gold, pred]) if {*gold} == {*pred} else None
+
+    @cached_property
+    def _columns(self) -> list[dict[str, Column]]:
+        return list(map(_key_columns, self.sides))
+
+    def values(self, key: Key) -> list[Column]:
+        """Each side's values of a key. A side without ids has none."""
+        if key == self.ids:
+            return [side.ids or [] for side in self.sides]
+        return [columns.get(name, []) for columns, name in zip(self._columns, key, strict=True)]
+
+    def _as_text(self, key: Key) -> list[Column]:
+        return list(map(_as_text, self.values(key)))
+
+    def column_names(self) -> list[dict[str, Column]]:
+        return self._columns
+
+    def has_metadata(self) -> bool:
+        return any(side.meta for side in self.sides)
+
+    def is_unique(self, key: Key) -> bool:
+        return all(map(_has_distinct_values, self.values(key), self.sizes))
+
+    def ids_count_rows(self) -> bool:
+        return any(counts_rows(side.ids) for side in self.sides)
+
+    def count_shared(self, key: Key) -> int:
+        return int(np.count_nonzero(np.bincount(np.concatenate(self.by_key(key))) == len(key)))
+
+    def count_pairs(self, key: Key) -> int:
+        return int(np.count_nonzero(np.concatenate(self.by_key(key)[1:]) < self.sizes[0]))
+
+    def count_same_text(self, key: Key) -> int:
+        first, *others = text_keys(*self.sides)
+        return sum(
+            number < len(first) and first[number] == text
+            for numbers, texts in zip(self.by_key(key)[1:], others, strict=True)
+            for number, text in zip(numbers.tolist(), texts, strict=True)
+        )
+
+    def is_in_order(self, key: Key) -> bool:
+        first, *others = self.by_key(key)
+        return all(np.array_equal(first, numbers) for numbers in others)
+
+    def pair_alike(self, key: Key, other: Key) -> bool:
+        # A document's number is its partner's place on the first side, if it has a partner there.
+        one, two = (np.concatenate(self.by_key(x)).clip(max=self.sizes[0]) for x in (key, other))
+        return np.array_equal(one, two)
+
+    def mismatch(self, key: Key) -> Mismatch | None:
+        kept = [np.flatnonzero(~excluded(side)).tolist() for side in self.sides]
+        first, *others = (
+            [column[doc] for doc in docs]
+            for column, docs in zip(self._as_text(key), kept, strict=True)
+        )
+        for side, docs, other in zip(self.sides[1:], kept[1:], others, strict=True):
+            in_first, in_other = set(first) - {None}, set(other) - {None}
+            for left, right, doc in zip(first, other, docs, strict=False):
+                stands_elsewhere = left in in_other or right in in_first
+                if left != right and (None not in (left, right) or stands_elsewhere):
+                    return Mismatch(left, right, side.where(doc))
+        return None
+
+    def by_key(self, key: Key) -> Numbers:
+        if key not in self._numbers:
+            first, *others = self.values(key)
+            is_same = all(column == first for column in others)
+            self._numbers[key] = self.by_position() if is_same else _numbered(self._as_text(key))
+        return self._numbers[key]
+
+    def by_key_with_gap(self, key: Key) -> Numbers | None:
+        columns, size = self._as_text(key), self.sizes[0]
+        every = set(chain(*columns)) - {None}
+        are_distinct = all(len(column) == len(set(column)) == size for column in columns)
+        if not are_distinct or len(every) not in (size - 1, size):
+            return None
+        for column in (column for column in columns if None in column):
+            column[column.index(None)] = next(iter(every - set(column)), "")
+        return _numbered(columns)
+
+    def by_text(self) -> Numbers:
+        first, *others = self.sides
+        if all(len(side) == len(first) and _same_texts(first, side) for side in others):
+            return self.by_position()
+        numbers = self._numbered_by_text()
+        if _size(numbers) > len(first) and all(map(self._changed_in_place, others)):
+            return self.by_position()
+        return numbers
+
+    def _numbered_by_text(self) -> Numbers:
+        """Give the nth copies of a text the same number on all sides."""
+        keys: list[Column] = [list(texts) for texts in text_keys(*self.sides)]
+        if any(side.excluded for side in self.sides):
+            # Where the sides have a text unequally often, a rejected copy gives way to the others.
+            counts = list(map(Counter, keys))
+            for texts, is_rejected in zip(keys, map(excluded, self.sides), strict=True):
+                accepted = set(compress(texts, ~is_rejected))
+                for doc in np.flatnonzero(is_rejected).tolist():
+                    if texts[doc] in accepted and len({x[texts[doc]] for x in counts}) > 1:
+                        texts[doc] = ("rejected", texts[doc])
+        return _numbered(keys)
+
+    def _changed_in_place(self, other: Corpus) -> bool:
+        """Whether a side has the first one's documents in order, though some texts differ."""
+        first = self.sides[0]
+        if len(first) != len(other):
+            return False
+        differing, moved = _differing_and_moved(first, other)
+        is_respelt = _same_lengths(first, other) and 2 * moved < max(differing, 1)
+        return is_respelt or not (moved or self._allow_gaps)
+
+    def by_position(self) -> Numbers:
+        """Pair documents by position. If the sides differ in length, leave out rejected records."""
+        sides = self.sides
+        if len(set(self.sizes)) == 1:
+            return [np.arange(self.sizes[0])] * len(sides)
+        kept = [np.flatnonzero(~excluded(side)) for side in sides]
+        sizes = list(map(len, kept))
+        if min(sizes) < max(sizes):
+            noun = "documents" if sides[0].tagging is None else "sequences"
+            counts = wording(
+                f"gold has {sizes[0]:,} {noun} against {sizes[-1]:,} predicted",
+                annotators=f"the annotators have from {min(sizes):,} to {max(sizes):,} documents",
+            )
+            longest = sizes.index(max(sizes))
+            raise InputError(
+                f"{counts}, and there is no id or text to pair them by",
+                "Give the documents ids or text, or give each side the same ones in the same "
+                "order.",
+                sides[longest].where(kept[longest][min(sizes)]),
+            )
+        keys = [[object() for _ in range(len(side))] for side in sides]  # These meet nothing.
+        for column, docs in zip(keys, kept, strict=True):
+            for position, doc in enumerate(docs.tolist()):
+                column[doc] = position
+        return _numbered(keys)
+
+    def as_id(self, name: str) -> str:
+        path = name if name.isidentifier() and name.isascii() else json.dumps(name)
+        return f"--field {shlex.quote(f'id={path}')}"
+
+    def where(self) -> str:
+        return self.sides[-1].where(0)
+
+
+class _AnnotatorMatcher(CorpusMatcher):
+    """Annotators often have only some of the documents, and their tools number them differently."""
+
+    def _without_prefix(self) -> None:
+        return None
+
+    def has_ids(self) -> bool:
+        return self.is_unique(self.ids)
+
+    def ids_stand(self) -> bool:
+        """Whether to pair by id: not if a side has the others' texts under other ids.
+
+        A few texts that differ under one id do not count against the ids: those are an error.
+        """
+        if not self.has_text:
+            return True
+        texts = list(map(spellings, self.sides))
+        sides = [
+            list(zip(ids.tolist(), spelt, strict=True))
+            for ids, spelt in zip(self.by_key(self.ids), texts, strict=True)
+        ]
+        with_both = Counter(chain.from_iterable(sides))
+        with_id = Counter(id_ for records in sides for id_, _ in records)
+        with_text = Counter(chain.from_iterable(map(set, texts)))
+        for records in sides:
+            unconfirmed = [record for record in records if with_both[record] == 1]
+            confirmed = len(records) - len(unconfirmed)
+            contradicted = sum(with_id[id_] > 1 for id_, _ in unconfirmed)
+            elsewhere = sum(with_text[text] > 1 for _, text in unconfirmed)
+            if elsewhere > confirmed or (contradicted > confirmed and elsewhere):
+                return False
+        return True
+
+    def _numbered_by_text(self) -> Numbers:
+        numbers = super()._numbered_by_text()
+        if any(side.texts is None for side in self.sides):
+            return numbers
+        # Whitespace tells documents apart, unless it is all that keeps two copies from meeting.
+        return min(numbers, _numbered(list(map(spellings, self.sides))), key=_size)
+
+    def _changed_in_place(self, other: Corpus) -> bool:
+        """Other sentences may by chance be as long, so most tokens have to be the same too."""
+        first = self.sides[0]
+        if not _same_lengths(first, other):
+            return False
+        differing, moved = _differing_and_moved(first, other)
+        few_moved = 2 * moved < max(differing, 1) and moved < len(first) - differing
+        return few_moved and 2 * len(respelt_rows(first, other)) <= len(first.tokens or ())
 
 
 def _numbered(keys: Sequence[Sequence[Hashable]]) -> Numbers:
     """Give equal keys equal numbers. The nth repeat of a key meets its nth repeat elsewhere."""
     number_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
     numbered = []
-    for own in keys:
-        if len(set(own)) < len(own):
+    for column in keys:
+        if len(set(column)) < len(column):
             repeats: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
-            own = [(key, nth) if (nth := next(repeats[key])) else key for key in own]
-        numbered.append(np.fromiter(map(number_of.__getitem__, own), np.int64, len(own)))
+            column = [(key, nth) if (nth := next(repeats[key])) else key for key in column]
+        numbered.append(np.fromiter(map(number_of.__getitem__, column), np.int64, len(column)))
     return numbered
 
 
 def _size(numbers: Numbers) -> int:
-    return max(int(each.max(initial=-1)) for each in numbers) + 1
+    """How many distinct documents the sides have together."""
+    return max(int(side.max(initial=-1)) for side in numbers) + 1
 
 
-def _have_text(sides: Sequence[Corpus]) -> bool:
-    return any(side.has_text for side in sides) and all(side.has_text or not side for side in sides)
+def _as_text(column: Column) -> Column:
+    return [None if value is None else str(value) for value in column]
 
 
-def numbered_by_id(sides: Sequence[Corpus]) -> Numbers | None:
-    """Number the documents by id. None unless each has an id of its own."""
-    first = sides[0]
-    if all(side.ids == first.ids and len(side) == len(first) for side in sides):
-        return _by_position(sides) if _has_unique_ids(first) else None
-    if not all(map(_has_unique_ids, sides)):
-        return None
-    return _numbered([list(map(str, side.ids or ())) for side in sides])
+def _has_distinct_values(column: Column, size: int) -> bool:
+    """Whether each of `size` documents has a value, and no two the same."""
+    if set(map(type, column)) in ({int}, {str}):  # Only in a mixture can 7 meet "7".
+        return len(set(column)) == size
+    return len(set(_as_text(column)) - {None}) == size
 
 
-def _numbered_without_prefix(sides: Sequence[Corpus]) -> Numbers | None:
-    """Number two sides whose ids are the same numbers, on one side after a word like `request-`."""
-    prefixes = [str(side.value("ids", 0) if side else "").rstrip("0123456789") for side in sides]
-    if sorted(map(bool, prefixes)) != [False, True] or not all(map(_has_unique_ids, sides)):
-        return None
-    pairs = zip(sides, prefixes, strict=True)
-    own, other = ([str(each).removeprefix(word) for each in side.ids or ()] for side, word in pairs)
-    return _numbered([own, other]) if {*own} == {*other} else None
-
-
-def _has_unique_ids(side: Corpus) -> bool:
-    ids = side.ids or ()
-    if set(map(type, ids)) in ({int}, {str}):  # Only in a mixture can 7 meet "7".
-        return len(set(ids)) == len(side)
-    return None not in ids and len(set(map(str, ids))) == len(side)
-
-
-def _ids_stand(sides: Sequence[Corpus], by_id: Numbers) -> bool:
-    """Whether to pair by id: if both sides have the same ids, or no shared id has two texts."""
-    (gold, pred), numbers = sides, by_id[1]
-    if len(gold) == len(pred) == _size(by_id):
-        return True
-    common = np.flatnonzero(numbers < len(gold))
-    if _have_text(sides):
-        return len(common) > 0 and _same_texts(gold.take(numbers[common]), pred.take(common))
-    if not len(common):
-        raise InputError(
-            f"gold and the predictions share no id (such as {quote(gold.name_of(0))} "
-            f"against {quote(pred.name_of(0))}), and there is no text to pair them by",
-            "Give both sides the same ids.",
-            pred.where(0),
-        )
-    return True
-
-
-def _ids_stand_among_annotators(sides: Sequence[Corpus], by_id: Numbers) -> bool:
-    """Whether to pair by id: not if a side has the others' texts under other ids.
-
-    A few texts that differ under one id do not count against the ids: those are an error.
-    """
-    if not _have_text(sides):
-        return True
-    texts = list(map(spellings, sides))
-    records = [
-        list(zip(ids.tolist(), own, strict=True)) for ids, own in zip(by_id, texts, strict=True)
-    ]
-    with_record = Counter(chain.from_iterable(records))
-    with_id = Counter(number for own in records for number, _ in own)
-    with_text = Counter(chain.from_iterable(map(set, texts)))
-    for own in records:
-        confirmed = sum(with_record[record] > 1 for record in own)
-        contradicted = sum(with_id[number] > with_record[number, text] == 1 for number, text in own)
-        elsewhere = sum(with_text[text] > 1 == with_record[number, text] for number, text in own)
-        if elsewhere > confirmed or (contradicted > confirmed and elsewhere):
-            return False
-    return True
-
-
-def ids_differ_notice(count: int) -> Notice:
-    who = wording("the sides", annotators="annotators")
-    summary = f"The ids differ between {who}, so {_DOCUMENTS_ARE} paired by text instead."
-    return Notice("ids_differ", count, summary, is_provisional=True, level="warning")
-
-
-def _texts_agree(sides: Sequence[Corpus], numbers: Numbers) -> bool:
-    """Whether most documents that share a number with one on the first side have its text."""
-    first, *others = text_keys(*sides)
-    same = [
-        first[number] == text
-        for own, texts in zip(numbers[1:], others, strict=True)
-        for number, text in zip(own.tolist(), texts, strict=True)
-        if number < len(first)
-    ]
-    return 2 * sum(same) > len(same)
-
-
-def _by_text(sides: Sequence[Corpus], among_annotators: bool) -> Numbers:
-    """Number the documents of all sides so that those with the same text are paired."""
-    keys: list[list[Any]] = [list(own) for own in text_keys(*sides)]
-    if any(side.excluded for side in sides):
-        # Where the sides have a text unequally often, a rejected copy gives way to accepted ones.
-        counts = list(map(Counter, keys))
-        for own, out in zip(keys, map(excluded, sides), strict=True):
-            accepted = set(compress(own, ~out))
-            for doc in np.flatnonzero(out).tolist():
-                if own[doc] in accepted and len({each[own[doc]] for each in counts}) > 1:
-                    own[doc] = (own[doc],)
-    numbers = _numbered(keys)
-    if among_annotators and all(side.texts is not None for side in sides):
-        # Whitespace tells documents apart, unless it is all that keeps two copies from meeting.
-        numbers = min(numbers, _numbered(list(map(spellings, sides))), key=_size)
-    return numbers
-
-
-def _by_position(sides: Sequence[Corpus]) -> Numbers:
-    """Pair documents by position. If the sides differ in length, leave out rejected records."""
-    if len({len(side) for side in sides}) == 1:
-        return [np.arange(len(sides[0]))] * len(sides)
-    kept = [np.flatnonzero(~excluded(side)) for side in sides]
-    sizes = list(map(len, kept))
-    if min(sizes) < max(sizes):
-        noun = "documents" if sides[0].tagging is None else "sequences"
-        counts = wording(
-            f"gold has {sizes[0]:,} {noun} against {sizes[-1]:,} predicted",
-            annotators=f"the annotators have from {min(sizes):,} to {max(sizes):,} documents",
-        )
-        longest = sizes.index(max(sizes))
-        raise InputError(
-            f"{counts}, and there is no id or text to pair them by",
-            "Give the documents ids or text, or give each side the same ones in the same order.",
-            sides[longest].where(kept[longest][min(sizes)]),
-        )
-    keys = [[object() for _ in range(len(side))] for side in sides]  # These meet nothing.
-    for own, docs in zip(keys, kept, strict=True):
-        for position, doc in enumerate(docs.tolist()):
-            own[doc] = position
-    return _numbered(keys)
+def _key_columns(side: Corpus) -> dict[str, Column]:
+    """A side's ids and each key of its metadata, if they hold only strings and whole numbers."""
+    metas = [meta or {} for meta in side.meta or ()]
+    columns = {IDS: side.ids} if side.ids else {}
+    columns |= {name: [meta.get(name) for meta in metas] for name in dict.fromkeys(chain(*metas))}
+    return {
+        str(name): column
+        for name, column in columns.items()
+        if set(map(type, column)) <= {str, int, type(None)}
+    }
 
 
 def _same_lengths(left: Corpus, right: Corpus) -> bool:
     """Whether both sides are in tokens, and each document has as many on both."""
     if left.unit != "token" or right.unit != "token" or left.tokens is None or right.tokens is None:
         return False
-    return np.array_equal(left.tokens.bounds, right.tokens.bounds)
+    return left.tokens.is_divided_as(right.tokens)
 
 
 def _same_texts(left: Corpus, right: Corpus) -> bool:
+    """Whether two sides have the same texts or tokens, in the same order."""
     if _same_lengths(left, right) and not len(respelt_rows(left, right)):
         return True
     return operator.eq(*text_keys(left, right))
 
 
-def _changed_in_place(
-    left: Corpus, right: Corpus, among_annotators: bool, allow_gaps: bool
-) -> bool:
-    """Whether the sides have the same documents in the same order, though some texts differ."""
-    if len(left) != len(right):
-        return False
+def _differing_and_moved(left: Corpus, right: Corpus) -> tuple[int, int]:
+    """At how many positions the sides' texts differ, and how many of those texts both have."""
     differing = [(a, b) for a, b in zip(*text_keys(left, right), strict=True) if a != b]
-    moved = len({a for a, _ in differing} & {b for _, b in differing})
-    is_respelt = _same_lengths(left, right) and 2 * moved < max(len(differing), 1)
-    if among_annotators and is_respelt:
-        # Other sentences may by chance be as long, so most tokens must be the same too.
-        in_place = len(left) - len(differing)
-        return moved < in_place and 2 * len(respelt_rows(left, right)) <= len(left.tokens or ())
-    return is_respelt or not (moved or allow_gaps or among_annotators)
-
-
-def with_shared_key(sides: Sequence[Corpus]) -> tuple[Sequence[Corpus], list[Notice]]:
-    """The sides with the values of another key as their ids, if that is what names them.
-
-    A key is an id, whatever it is called, if its values are unique and the same on all sides.
-    """
-    if not (all(side and (side.meta or side.ids) for side in sides) and any(x.meta for x in sides)):
-        return sides, []
-    if all(map(_has_unique_ids, sides)) and not any(map(counts_rows, sides)):
-        return sides, []
-    columns = list(map(_columns, sides))
-    names = [name for name in dict.fromkeys(chain(*columns)) if name != _IDS]
-    found = {name: keys for name in names if (keys := _shared(name, columns))}
-    found = {name: keys for name, keys in found.items() if looks_like_id(name)} or found
-    if not found:
-        return sides, []
-    # For each key, where the other sides' documents are on the first.
-    orders = {
-        name: [places_in(first, own).tolist() for own in rest]
-        for name, (first, *rest) in found.items()
-    }
-    name, *others = found
-    if rival := next((other for other in others if orders[other] != orders[name]), None):
-        if all(side.has_text for side in sides):
-            return sides, []
-        raise InputError(
-            f"the keys {printable(name)} and {printable(rival)} both look like ids, and pair the "
-            "documents differently",
-            f"Name the right one, with {_as_id(name)} or {_as_id(rival)}.",
-            sides[-1].where(0),
-        )
-    if all(keys == found[name][0] for keys in found[name]):
-        return sides, []
-    renamed = [replace(side, ids=keys) for side, keys in zip(sides, found[name], strict=True)]
-    return renamed, [paired_by_key_notice(name, max(map(len, sides)))]
-
-
-def _without_text(sides: Sequence[Corpus]) -> tuple[Numbers, list[Notice]]:
-    """Pair documents that have neither sound ids nor text by position, unless an id forbids it."""
-    columns, notices = list(map(_columns, sides)), []
-    for name in (name for name in columns[0] if all(name in each for each in columns)):
-        every = [each[name] for each in columns]
-        keys = [[*compress(own, ~excluded(side))] for own, side in zip(every, sides, strict=True)]
-        if (doc := _first_contradiction(keys)) is None:
-            continue
-        called = printable(name or "id")
-        if name == _IDS or looks_like_id(name):
-            if mended := _with_gap_filled(every):
-                return _numbered(mended), [id_missing_notice(name or "id")]
-            raise InputError(
-                f"the {called} is {quote(keys[0][doc])} on one side and {quote(keys[-1][doc])} on "
-                "another, so the documents are not in the same order. It is repeated, missing or "
-                "unmatched in some of them, and there is no text to pair them by",
-                "Give every document an id of its own, or give both sides the text.",
-                sides[-1].where(int(np.flatnonzero(~excluded(sides[-1]))[doc])),
-            )
-        if all(map(_is_unique, keys)):
-            summary = f"{_DOCUMENTS_ARE} paired by position, though the sides differ in {called}."
-            advice = f"If that is their id, add {_as_id(name)}."
-            notice = Notice("paired_by_position", len(keys[0]), summary, advice, level="warning")
-            notices.append(replace(notice, is_provisional=True))
-    return _by_position(sides), notices
-
-
-def paired_by_key_notice(name: str, count: int) -> Notice:
-    return Notice("paired_by_key", count, f"{_DOCUMENTS_ARE} paired by {printable(name)}.")
-
-
-def id_missing_notice(name: str) -> Notice:
-    summary = f"One document lacks its {printable(name)}, and is paired with the one that was left."
-    return Notice("id_missing", 1, summary, is_provisional=True, level="warning")
-
-
-def looks_like_id(name: str) -> bool:
-    return _LIKE_AN_ID.search(name) is not None
-
-
-def _as_id(name: str) -> str:
-    path = name if name.isidentifier() and name.isascii() else json.dumps(name)
-    return f"--field {shlex.quote(f'id={path}')}"
-
-
-def _columns(side: Corpus) -> dict[str, Column]:
-    """The ids, and each key of the metadata that holds only strings and whole numbers."""
-    metas = [meta or {} for meta in side.meta or ()]
-    values = {_IDS: side.ids} if side.ids else {}
-    values |= {name: [meta.get(name) for meta in metas] for name in dict.fromkeys(chain(*metas))}
-    return {
-        str(name): [None if value is None else str(value) for value in column]
-        for name, column in values.items()
-        if set(map(type, column)) <= {str, int, type(None)}
-    }
-
-
-def _is_unique(keys: Column) -> bool:
-    return None not in keys and len(set(keys)) == len(keys)
-
-
-def counts_rows(side: Corpus) -> bool:
-    """Whether the ids only number the documents, from 0 or from 1."""
-    ids = list(map(str, side.ids or ()))
-    return any(ids == list(map(str, range(first, first + len(ids)))) for first in (0, 1))
-
-
-def _shared(name: str, columns: Sequence[Mapping[str, Column]]) -> list[Column] | None:
-    """Each side's values of a key, if it is an id. A side may hold them as its own ids instead."""
-    keys = [each.get(name) or each.get(_IDS) or [None] for each in columns]
-    if not all(map(_is_unique, keys)):
-        return None
-    sets = list(map(set, keys))
-    common = len(set.intersection(*sets))
-    if all(name in each for each in columns):
-        # Some documents may be on one side only, which --unpaired then deals with.
-        is_id = common == min(map(len, sets)) or (common > 0 and looks_like_id(name))
-    else:
-        is_id = common == max(map(len, sets)) and (
-            looks_like_id(name) or not all(_IDS in each for each in columns)
-        )
-    return keys if is_id else None
-
-
-def _first_contradiction(keys: Sequence[Column]) -> int | None:
-    """The first position at which the keys show that two sides have other documents."""
-    first = keys[0]
-    for other in keys[1:]:
-        in_first, in_other = set(first) - {None}, set(other) - {None}
-        for doc, (left, right) in enumerate(zip(first, other, strict=False)):
-            if left != right and (
-                None not in (left, right) or left in in_other or right in in_first
-            ):
-                return doc
-    return None
-
-
-def _with_gap_filled(keys: Sequence[Column]) -> list[Column] | None:
-    """Where one id is missing and just one is left over, the keys with that one filled in."""
-    every, size = set(chain(*keys)) - {None}, len(keys[0])
-    if len(every) not in (size - 1, size) or any(not len(x) == len(set(x)) == size for x in keys):
-        return None
-    missing = [next(iter(every - set(each)), "") for each in keys]
-    return [[gap if x is None else x for x in own] for own, gap in zip(keys, missing, strict=True)]
+    return len(differing), len({a for a, _ in differing} & {b for _, b in differing})

@@ -169,7 +169,7 @@ def _one_side_only(
                 cause += f", and the two {describe_difference(in_gold or '', in_pred or '')}"
     remedy = f"Check that the predictions are complete and made from the same documents. {_WAIVERS}"
     # With ids, a document on one side only is missing, whatever the texts of the others.
-    is_missing = gold.ids and pred.ids and not are_on_both and not counts_rows(pred)
+    is_missing = gold.ids and pred.ids and not are_on_both and not counts_rows(pred.ids)
     if have_text and not (align_text or is_missing or pred.text_is_copy):
         remedy += f" {ALIGN_TEXT}"
     return InputError(cause, remedy, corpus.where(doc))

@@ -43,7 +43,7 @@ def run_on_frames(measure: Measure[Any, Outcome], gold: Frame, pred: Frame | Non
         readings = [
             Reading(side.name, options.reading(side.name), side.metadata) for side in (gold, pred)
         ]
-        rows, notices = Join(gold, pred).rows()
+        rows, notices = Join(gold, pred).match()
         notices += gold.notices + pred.notices
         rows = rows.withColumn("order", sql.coalesce(gold.position, pred.position + gold.size))
         rows = rows.repartitionByRange("order").sortWithinPartitions("order")

@@ -18,12 +18,11 @@ from spanwise.core.rewrites import Rewrite
 from spanwise.prepare.changed.characters import WORD_GRAM, CharacterPairs, unique_matches
 from spanwise.prepare.changed.visible import BREAK, Stretches, VisibleText
 from spanwise.prepare.matching import (
+    CorpusMatcher,
     counts_rows,
     excluded,
     match_documents,
-    numbered_by_id,
     text_keys,
-    with_shared_key,
 )
 
 _COMPARED = 1000
@@ -53,9 +52,7 @@ def match_changed(gold: Corpus, pred: Corpus, allow_gaps: bool) -> tuple[Ints | 
         # A reply answers one document, whatever it says.
         sides = [replace(side, texts=None, tokens=None) for side in sides]
     elif not _have_same_texts(gold, pred, allow_gaps):
-        keyed, notices = with_shared_key(sides)
-        by_id = numbered_by_id(keyed)
-        return (by_id[1], notices) if by_id and _ids_stand(keyed, by_id[1]) else (None, [])
+        return _by_id(gold, pred)
     (_, numbers), notices = match_documents(sides, allow_gaps=allow_gaps)
     return numbers, notices
 
@@ -72,20 +69,27 @@ def _have_same_texts(gold: Corpus, pred: Corpus, allow_gaps: bool) -> bool:
     return any(is_covered) if allow_gaps else all(is_covered)
 
 
-def _ids_stand(sides: Sequence[Corpus], numbers: Ints) -> bool:
-    """Whether to pair by id: not if ids only number sentences that the sides cut differently."""
-    gold, pred = sides
-    common = np.flatnonzero(numbers < len(gold))
-    if not len(common):
-        return False
-    in_gold, in_pred = text_keys(gold.take(numbers[common]), pred.take(common))
+def _by_id(gold: Corpus, pred: Corpus) -> tuple[Ints | None, list[Notice]]:
+    """Number the predictions by id, unless ids only number sentences that are cut differently."""
+    matcher = CorpusMatcher([gold, pred])
+    name = matcher.other_key()
+    key = matcher.key(name) if name else matcher.ids
+    if not (matcher.is_unique(key) and matcher.count_shared(key)):
+        return None, []
+    numbers = matcher.by_key(key)[1]
+    shared = np.flatnonzero(numbers < len(gold))
+    in_gold, in_pred = text_keys(gold.take(numbers[shared]), pred.take(shared))
     alike = sum(
         Levenshtein.normalized_similarity(a[:_COMPARED].lower(), b[:_COMPARED].lower()) >= 0.5
         for a, b in zip(in_gold, in_pred, strict=True)
     )
-    if counts_rows(gold) and counts_rows(pred):
-        return len(gold) == len(pred) == alike and not _has_moved_break(in_gold, in_pred)
-    return len(common) == len(gold) == len(pred) or 2 * alike > len(common)
+    if all(map(counts_rows, matcher.values(key))):
+        ids_stand = len(gold) == len(pred) == alike and not _has_moved_break(in_gold, in_pred)
+    else:
+        ids_stand = len(shared) == len(gold) == len(pred) or 2 * alike > len(shared)
+    if not ids_stand:
+        return None, []
+    return numbers, [matcher.key_notice(name)] if name else []
 
 
 def _has_moved_break(in_gold: list[str], in_pred: list[str]) -> bool:
