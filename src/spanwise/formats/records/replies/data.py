@@ -68,12 +68,14 @@ class DataItems(Items):
     def _read_usual_list(self, objects: list[Any]) -> bool:
         """Add objects that have only a string and a label of the set, quickly; else give False."""
         spans, labels = [], self.evidence.labels
-        for each in objects:
-            if type(each) is not dict or len(each) != 2:
+        for item in objects:
+            if type(item) is not dict or len(item) != 2:
                 return False
-            keys = span_keys(tuple(each))
-            string, label = each.get(keys.text), each.get(keys.label)
-            if not (string and type(string) is type(label) is str and label_key(label) in labels):
+            keys = span_keys(tuple(item))
+            string, label = item.get(keys.text), item.get(keys.label)
+            if type(string) is not str or type(label) is not str:
+                return False
+            if not string or label_key(label) not in labels:
                 return False
             spans.append(RawSpan(UNLOCATED, UNLOCATED, label.strip(), None, string))
         self.spans += spans
@@ -86,32 +88,41 @@ class DataItems(Items):
             self.flaws.append(GROUPS)
         may_be_row = is_listed or not self.evidence.is_label(key)
         row = self._row_as_object(values, key, is_listed) if may_be_row else None
-        for each in [row] if row else values:
-            self.read(each, key, True)
+        for value in [row] if row else values:
+            self.read(value, key, is_listed=True)
 
     def _row_as_object(self, cells: list[Any], key: str, is_listed: bool) -> dict[str, Any] | None:
-        """A list of one item's parts, or of a tag for each word, as an object that names them."""
+        """Turn a list of one item's parts, or of a tag for each word, into an object.
+
+        Return None for any other list, such as one of several entities.
+        """
         evidence = self.evidence
-        strings = [each for each in cells if type(each) is str]
+        strings = [cell for cell in cells if type(cell) is str]
         labels = list(filter(evidence.is_label_or_tag, strings))
         if labels == cells and len(cells) == len(evidence.text.split()):
             return {"text": evidence.text.split(), "label": cells}
-        flat = [each for cell in cells for each in _as_list(cell)]
-        if len(cells) > _LONGEST_ROW or any(map(_is_container, flat)):
+        values = [value for cell in cells for value in _as_list(cell)]
+        if len(cells) > _LONGEST_ROW or any(map(_is_container, values)):
             return None
-        numbers = [each for each in flat if type(each) is int]
-        place = {"start": numbers[0], "end": numbers[1]} if len(numbers) > 1 else {}
+        numbers = [value for value in values if type(value) is int]
+        offsets = {"start": numbers[0], "end": numbers[1]} if len(numbers) > 1 else {}
         if len(strings) > 1:
             if not labels and (not is_listed or evidence.is_label(key)):
                 return None  # They are several entities.
             string, label = evidence.string_and_label(strings)
-            self.passed_over += strings if len(strings) > 2 else []
-            return {"text": string, "label": label, **place}
-        if is_listed and place:  # As in [0, 3, "PER"], or [0, 3, "Ada"] under its label.
-            name = "text" if key and not labels else "label"
-            return {**place, name: strings[0]} if strings else place
-        if is_listed and strings and len(cells) == 2:  # As in ["PER", ["Ada", "Bo"]].
-            return {strings[0]: cells[1] if type(cells[0]) is str else cells[0]}
+            if len(strings) > 2:
+                self.passed_over += strings
+            return {"text": string, "label": label, **offsets}
+        if not is_listed:
+            return None
+        if not strings:
+            return offsets or None
+        [string] = strings
+        if offsets:  # As in [0, 3, "PER"], or [0, 3, "Ada"] under its label.
+            return {**offsets, "text" if key and not labels else "label": string}
+        if len(cells) == 2:  # As in ["PER", ["Ada", "Bo"]], or the other way round.
+            first, second = cells
+            return {string: second if type(first) is str else first}
         return None
 
     def _read_inner_answer(self, value: Any) -> bool:
@@ -135,9 +146,11 @@ class DataItems(Items):
             if len(lists) == 1 and keys.start is None:  # As in {"type": "PER", "found": ["Ada"]}.
                 self.read(lists[0], label)
                 return
-        renamed = {} if keys.text and keys.label else _WORD_PARTS
-        span = {renamed.get(name, name): part for name, part in parts.items()}
-        if key and (label is None or (evidence.is_label(key) and keys.label != "label")):
+        new_names = {} if keys.text and keys.label else _WORD_PARTS
+        span = {new_names.get(name, name): part for name, part in parts.items()}
+        # In {"PER": {"text": "Ada", "type": "first name"}}, the key is the label.
+        key_outranks_label = evidence.is_label(key) and keys.label != "label"
+        if key and (label is None or key_outranks_label):
             span["label"] = key
         if self._is_span(span, key, is_listed):
             self._read_spans(span)
@@ -150,21 +163,30 @@ class DataItems(Items):
         if keys.text is None and keys.start is None:
             return False
         # A form without a text may have fields that are called "name" and "type".
-        if not (is_listed or key or evidence.text or keys.text_is_reliable or keys.start):
+        may_be_form = not (is_listed or key or evidence.text)
+        if may_be_form and not (keys.text_is_reliable or keys.start):
             return False
-        # In a list or under a label, {"name": …, "type": …} is a span even if NAME is a label.
-        has_both = keys.text and keys.label and not evidence.is_label(str(keys.label))
-        may_have_labels = not ((is_listed and has_both) or evidence.is_label(key))
-        for name, part in parts.items():
-            if evidence.is_label(f"{key}.{name}") or (names_answer(name) and _is_container(part)):
-                return False
-            if may_have_labels and evidence.is_label(str(name)):
-                return False
-        has_own_label = keys.label is not None and not (key and parts[keys.label] is key)
+        if self._has_fields(parts, key, is_listed):
+            return False
+        took_key_as_label = bool(key) and parts.get(keys.label) is key
+        has_own_label = keys.label is not None and not took_key_as_label
         if has_own_label or keys.start or evidence.is_label(key):
             return True
+        # As in {"cities": [{"name": "Oslo"}]}, whose key has become its label by now.
         is_bare_string = bool(key) and is_listed and len(parts) == 2 and not names_remark(key)
         return is_bare_string or evidence.is_part_of_text(str(parts.get(keys.text)))
+
+    def _has_fields(self, parts: Mapping[Any, Any], key: str, is_listed: bool) -> bool:
+        """Whether some key of an object is a label, or leads to the answer."""
+        evidence, keys = self.evidence, span_keys(tuple(parts))
+        for name, part in parts.items():
+            if evidence.is_label(f"{key}.{name}") or (names_answer(name) and _is_container(part)):
+                return True
+        # In a list or under a label, {"name": …, "type": …} is a span even if NAME is a label.
+        has_string_and_label = keys.text and keys.label and not evidence.is_label(str(keys.label))
+        if (is_listed and has_string_and_label) or evidence.is_label(key):
+            return False
+        return any(evidence.is_label(str(name)) for name in parts)
 
     def _read_spans(self, parts: Mapping[Any, Any]) -> None:
         """Add one span, or several if its string or its label is a list. Two lists run parallel."""
@@ -180,38 +202,47 @@ class DataItems(Items):
                 self.read(dict(zip(columns, row, strict=True)))
 
     def _read_fields(self, parts: Mapping[Any, Any], outer: str, is_listed: bool) -> None:
-        """Add an object whose keys are labels, or are strings, or lead to the answer."""
+        """Add an object whose keys are labels, or are strings, or lead to the answer.
+
+        `outer` is the key that the object stood under.
+        """
         evidence, deeper = self.evidence, DataItems(self.evidence, self._read_text)
         pairs: list[_Pair] = []
         has_labels = False
         for name, part in parts.items():
-            key = f"{outer}.{name}" if outer else str(name)
-            if label := next(filter(evidence.is_label, (key, str(name))), None):
+            path = f"{outer}.{name}" if outer else str(name)
+            if label := next(filter(evidence.is_label, (path, str(name))), None):
                 self.is_answer = has_labels = True
                 self.read(part, label)
             elif names_answer(name) and not isinstance(part, str):
                 deeper.read([] if part is None else part)
-            elif isinstance(part := self._own_label(as_data(part), str(name)), Mapping):
-                if not names_aside(name):
-                    deeper.read(part, key)
-            elif not isinstance(part, list):
-                pairs += [] if names_reasoning(name) else [_Pair(key, part, is_listed)]
-            elif any(map(_is_container, part)):
-                deeper.read(part, key)
-            elif len(part) > 1 and (row := self._row_as_object(part, "", False)):
-                deeper.read(row, "", True)
             else:
-                pairs += [_Pair(key, each, True) for each in part]
+                pairs += deeper._read_unknown_field(name, path, part, is_listed)
         self.is_answer = self.is_answer or not any(parts.values())
         if pairs:
             self._read_pairs(pairs, deeper, has_labels, is_nested=bool(outer))
         self.extend(deeper)
 
-    def _own_label(self, part: Any, name: str) -> Any:
-        """The label of the string `name`, as in {"Ada": {"type": "PER"}}; else the part itself."""
-        keys = span_keys(tuple(part) if isinstance(part, Mapping) else ())
-        is_string = name[:1].isupper() or self.evidence.is_in_text(name)
-        return part[keys.label] if keys.label and keys.text is None and is_string else part
+    def _read_unknown_field(self, name: Any, path: str, part: Any, is_listed: bool) -> list[_Pair]:
+        """Add the items nested in a field that is no label. Return its single values, undecided."""
+        part = as_data(part)
+        if isinstance(part, Mapping):
+            keys = span_keys(tuple(part))
+            may_be_string = str(name)[:1].isupper() or self.evidence.is_in_text(str(name))
+            if keys.label and keys.text is None and may_be_string:
+                part = part[keys.label]  # As in {"Ada": {"type": "PER"}}.
+        if isinstance(part, Mapping):
+            if not names_aside(name):
+                self.read(part, path)
+        elif not isinstance(part, list):
+            return [] if names_reasoning(name) else [_Pair(path, part, is_listed)]
+        elif any(map(_is_container, part)):
+            self.read(part, path)
+        elif len(part) > 1 and (row := self._row_as_object(part, "", is_listed=False)):
+            self.read(row, is_listed=True)
+        else:
+            return [_Pair(path, value, is_listed=True) for value in part]
+        return []
 
     def _read_pairs(
         self, pairs: list[_Pair], deeper: DataItems, has_labels: bool, is_nested: bool
@@ -222,21 +253,23 @@ class DataItems(Items):
         """
         evidence = self.evidence
         has_items = has_labels or any(map(self._is_confirmed, pairs))
-        pairs = [each for each in pairs if not deeper._read_wrapped_answer(each, has_items)]
+        pairs = [pair for pair in pairs if not deeper._read_wrapped_answer(pair, has_items)]
         # With no text and no labels, as in a form's gold, nothing can tell items from metadata.
         is_unchecked = not (evidence.labels or evidence.text)
         is_wrapper = deeper.is_answer and not (has_labels or is_unchecked)
-        for pair in pairs:
-            key, value, is_listed = pair
-            is_like_label = not is_nested and (is_listed or key[:1].isupper())
+
+        def is_item(pair: _Pair) -> bool:
             if is_wrapper:
-                is_item = key.isupper() and self._is_confirmed(pair)
-            elif is_unchecked and canonical(key) not in ("confidence", "note", "notes"):
-                is_item = True
-            else:
-                may_be_invented = (has_items or is_like_label) and _may_be_entity(key, value)
-                is_item = may_be_invented or self._is_confirmed(pair)
-            if not is_item:
+                return pair.key.isupper() and self._is_confirmed(pair)
+            if is_unchecked and canonical(pair.key) not in ("confidence", "note", "notes"):
+                return True
+            is_like_label = not is_nested and (pair.is_listed or pair.key[:1].isupper())
+            may_be_invented = (has_items or is_like_label) and _may_be_entity(pair.key, pair.value)
+            return may_be_invented or self._is_confirmed(pair)
+
+        for pair in pairs:
+            key, value = pair.key, pair.value
+            if not is_item(pair):
                 self.passed_over += [str(value), key] if evidence.is_in_text(key) else [str(value)]
             elif type(value) is str and not evidence.means_nothing(value):
                 self.add(*evidence.string_and_label([value, key]))
@@ -245,12 +278,17 @@ class DataItems(Items):
                 self._add_unless_nothing(value, key)
 
     def _read_wrapped_answer(self, pair: _Pair, has_items: bool) -> bool:
-        """Read a value as the answer if its key says so, or if the object has no other."""
+        """Read a string as the answer if its key says so, or if the object has no other.
+
+        Return whether it was read.
+        """
         evidence, string = self.evidence, str(pair.value)
-        is_explained = evidence.means_nothing(string) or evidence.is_in_text(string)
-        is_aside = has_items or self.is_answer or is_explained or names_reasoning(pair.key)
-        is_named = names_answer(pair.key.rpartition(".")[2])
-        is_read = (is_named or not is_aside) and self._read_inner_answer(pair.value)
+        if not names_answer(pair.key.rpartition(".")[2]):
+            if has_items or self.is_answer or names_reasoning(pair.key):
+                return False
+            if evidence.means_nothing(string) or evidence.is_in_text(string):
+                return False
+        is_read = self._read_inner_answer(pair.value)
         if is_read and evidence.is_in_text(pair.key):
             self.passed_over.append(pair.key)
         return is_read
@@ -280,11 +318,12 @@ class DataItems(Items):
         score = None
         with suppress(TypeError, ValueError, OverflowError):  # A confidence of "high" is no score.
             score = float(parts[keys.score]) if keys.score else None
-        others = tuple(each for each in keys.attributes if each[0] != keys.text)
-        plain = {key: float(x) if isinstance(x, Number) else x for key, x in parts.items()}
-        self.add(string, label, place, score, read_attributes(plain, others))
+        names = tuple((key, name) for key, name in keys.attributes if key != keys.text)
+        plain = {k: float(part) if isinstance(part, Number) else part for k, part in parts.items()}
+        self.add(string, label, place, score, read_attributes(plain, names))
 
     def _add_unless_nothing(self, value: Any, label: str) -> None:
+        """Add an item, unless its value is null or a filler such as "none"."""
         if value is not None and not self.evidence.means_nothing(str(value)):
             self.add(value, label)
 
@@ -294,7 +333,8 @@ def _is_group(value: Any) -> bool:
     if type(value) is not dict or len(value) < 2:
         return False
     keys = span_keys(tuple(value))
-    return not (keys.text_is_reliable or keys.start or (keys.text and keys.label))
+    is_span = keys.text_is_reliable or keys.start or (keys.text and keys.label)
+    return not is_span
 
 
 def _may_be_entity(key: str, value: Any) -> bool:

@@ -65,12 +65,15 @@ class Evidence:
 
     def is_in_text(self, string: str) -> bool:
         """Whether the text has the string as whole words, in any case and spacing."""
-        if not string.strip() or f" {string} " in self.text:
-            return bool(string.strip())
+        if not string.strip():
+            return False
+        if f" {string} " in self.text:
+            return True
         self._spaced = self._spaced or _spaced(self.text)
         return _spaced(string) in self._spaced
 
     def is_whole_text(self, string: str) -> bool:
+        """Whether the string is all of a text that has several words."""
         return " " in self.text and _spaced(string) == _spaced(self.text)
 
     def is_part_of_text(self, string: str) -> bool:
@@ -78,10 +81,13 @@ class Evidence:
 
     def is_name_in_text(self, label: str) -> bool:
         """Whether a would-be label is really a string of the text, which masking has to hide."""
-        return not self.is_label_or_tag(label) and any(
-            (" " in name or (name in self.text and not name.islower())) and self.is_in_text(name)
-            for name in {label, *label.split(".")}
-        )
+        if self.is_label_or_tag(label):
+            return False
+        for name in {label, *label.split(".")}:  # Nested keys were joined by dots.
+            is_like_name = " " in name or (name in self.text and not name.islower())
+            if is_like_name and self.is_in_text(name):
+                return True
+        return False
 
     def means_nothing(self, string: str) -> bool:
         """Whether this is "none" or the like, with which models fill an empty field."""
@@ -95,7 +101,8 @@ class Evidence:
         label = labels[0] if len(labels) == 1 else max(reversed(cells), key=self._label_likeness)
         others = list(cells)
         others.remove(label)
-        return others[0] if len(others) == 1 else max(others, key=self.is_in_text), label
+        string = others[0] if len(others) == 1 else max(others, key=self.is_in_text)
+        return string, label
 
     def _label_likeness(self, cell: str) -> tuple[bool, ...]:
         """The signs that a cell is a label, the strongest first."""
@@ -124,6 +131,7 @@ def names_answer(key: object) -> bool:
 
 @lru_cache(maxsize=4096)
 def names_reasoning(key: object) -> bool:
+    """Whether a key or a heading is one under which models think aloud."""
     return bool(re.fullmatch(REASONING_WORDS, canonical(key)))
 
 
@@ -134,10 +142,12 @@ def names_remark(key: object) -> bool:
 
 
 def names_aside(key: object) -> bool:
+    """Whether a key names a remark or reasoning, and so no entities."""
     return names_remark(key) or names_reasoning(key)
 
 
 def is_usual_label(name: str) -> bool:
+    """Whether a name is a label in most label sets, as PERSON and city are."""
     return bool(_USUAL_LABEL.fullmatch(name))
 
 
@@ -151,4 +161,5 @@ def is_sentence(string: str) -> bool:
 
 
 def _spaced(text: str) -> str:
+    """The text in lower case, with one space around each word and sign."""
     return f" {' '.join(_PIECE.findall(text.casefold()))} "

@@ -44,6 +44,15 @@ class _Part(NamedTuple):
     """Whether the block is only spoken of, as an example or inside a sentence."""
 
 
+class _Merit(NamedTuple):
+    """What speaks for a block of data being the answer, the strongest sign first."""
+
+    is_answer: bool = False
+    is_about_this_text: bool = False
+    is_more_than_mentioned: bool = False
+    """It has items, or is an empty list that stands alone."""
+
+
 def read_data(value: Any, evidence: Evidence) -> Items:
     """The items of a list, an object or another parsed value."""
     return DataItems(evidence, read_text).read(value)
@@ -94,7 +103,7 @@ def _read_any_form(answer: str, evidence: Evidence) -> Items:
     answer = without_run_on(answer, evidence)
     data, parts, around = _last_data(answer, evidence)
     data.passed_over += around
-    if data.is_answer and any(each.label for each in data.spans):
+    if data.is_answer and any(span.label for span in data.spans):
         return _with_other_parts(data, parts)
     if data.is_answer and not data.spans:  # Only what stands around empty data can say more.
         answer = "".join(around)
@@ -104,22 +113,26 @@ def _read_any_form(answer: str, evidence: Evidence) -> Items:
 
 
 def _last_data(answer: str, evidence: Evidence) -> tuple[Items, list[_Part], list[str]]:
-    """The last block of data about this text, all parts of the answer, and what surrounds it."""
-    best, best_rank, around = Items(evidence), (False, False, False), ["", answer]
+    """Find the last block of data that is about this text.
+
+    Return its items, all the parts of the answer, and the text before and after that block.
+    """
+    best, best_merit, around = Items(evidence), _Merit(), ["", answer]
     parts, done = [], 0
     for values, start, end in data_runs(answer, evidence.text):
-        before = answer[max(start - 80, 0) : start].rpartition("\n")[2]
-        if evidence.is_label(before.strip("-*[]:= ")):
+        line_start = answer[max(start - 80, 0) : start].rpartition("\n")[2]
+        if evidence.is_label(line_start.strip("-*[]:= ")):
             continue  # A line such as PER: ["Ada", "Bo"].
         block = read_data(values if len(values) > 1 else values[0], evidence)
         stands_alone = _stands_alone(answer, start, end)
         # A template has strings that the text lacks, and "give [] if there are none" is no answer.
-        is_meant = block.count_in_text() > 0 if block.spans else stands_alone
-        rank = block.is_answer, is_meant, is_meant or bool(block.spans)
-        if rank >= best_rank:
-            best, best_rank, around = block, rank, [answer[:start], answer[end:]]
+        is_about_this_text = block.count_in_text() > 0 if block.spans else stands_alone
+        merit = _Merit(block.is_answer, is_about_this_text, is_about_this_text or bool(block.spans))
+        if merit >= best_merit:
+            best, best_merit, around = block, merit, [answer[:start], answer[end:]]
         prose, done = answer[done:start], end
-        parts += [_Part(prose), _Part(prose, block, not stands_alone or bool(_ASIDE.search(prose)))]
+        is_aside = not stands_alone or bool(_ASIDE.search(prose))
+        parts += [_Part(prose), _Part(prose, block, is_aside)]
     return best, [*parts, _Part(answer[done:])], around
 
 
@@ -132,7 +145,8 @@ def _stands_alone(answer: str, start: int, end: int) -> bool:
 
 def _read_tags_or_lines(answer: str, evidence: Evidence) -> Items:
     """The items of inline tags and of the lines beside them, or else of lines alone."""
-    if not (_TAG_MARK.search(answer) and (tagged := _read_tags(answer, evidence)).is_answer):
+    tagged = _read_tags(answer, evidence) if _TAG_MARK.search(answer) else None
+    if tagged is None or not tagged.is_answer:
         return _read_lines(answer, evidence)
     runs = groupby(answer.splitlines(), lambda line: bool(_TAG_MARK.search(line)))
     parts = [_Part("", tagged) if has_tags else _Part("\n".join(run)) for has_tags, run in runs]
@@ -144,8 +158,8 @@ def _read_tags(answer: str, evidence: Evidence) -> Items:
     parsed = parse_inline(
         answer, known_text=evidence.text or None, labels=evidence.labels, structure=_WRAPPERS
     )
-    names = {each.label for each in parsed.spans if not evidence.is_label(each.label)}
-    if {"label", "type"} & {name.lower() for name in names}:
+    unknown = {span.label.lower() for span in parsed.spans if not evidence.is_label(span.label)}
+    if "label" in unknown or "type" in unknown:
         # <text>Ada</text><type>PER</type> are a span's parts, as lines may have them too.
         lines = _XML_PART.sub(lambda part: f"{part[1]}: {part[2]}\n" if part[1] else "", answer)
         return _read_lines(lines, evidence)
@@ -155,7 +169,7 @@ def _read_tags(answer: str, evidence: Evidence) -> Items:
     else:
         items.spans = as_strings(parsed.spans, parsed.text)
     items.is_answer = bool(items.spans)
-    items.flaws += ["faulty_tags" for each in parsed.faults if each.kind != "crossing"]
+    items.flaws += ["faulty_tags" for fault in parsed.faults if fault.kind != "crossing"]
     return items
 
 
@@ -167,21 +181,22 @@ def _read_lines(answer: str, evidence: Evidence) -> Items:
         items.read(value, is_listed=True)
     items.passed_over += rest
     # Prose has colons too, so lines need a label of the set, or a string that may be a name.
-    has_names = any(evidence.is_label(x.label) or not (x.text or "").islower() for x in items.spans)
-    if items.spans and not has_names and not items.count_in_text():
+    has_label = any(evidence.is_label(span.label) for span in items.spans)
+    has_name = not all((span.text or "").islower() for span in items.spans)
+    if items.spans and not (has_label or has_name or items.count_in_text()):
         items.is_answer = False
     # A label after a word of running text does not say where its entity starts.
     if len(items.spans) > 1 and evidence.is_whole_text(_LABEL_OR_BOLD.sub("", answer)):
-        items.is_answer = all((each.text or "")[:1].isupper() for each in items.spans)
+        items.is_answer = all((span.text or "")[:1].isupper() for span in items.spans)
     return items
 
 
 def _read_copy(answer: str, evidence: Evidence) -> Items:
-    """A copy of the text with no tag at all, which says that it has no entities."""
+    """Read a copy of the text without any tag as the answer that there are no entities."""
     items, text = Items(evidence), evidence.text
     bare = parse_inline(_FENCE.sub("", answer), known_text=text or None).text.strip()
     added = Counter(re.findall(r"\w+|[{}\[\]<>*/|]", bare)) - Counter(re.findall(r"\w+|\S", text))
-    has_unknown_marks = any(evidence.is_label(each) or not each.isalnum() for each in added)
+    has_unknown_marks = any(evidence.is_label(word) or not word.isalnum() for word in added)
     copy = "\n".join(line for line in bare.splitlines() if line.strip() and _is_copy(text, line))
     items.passed_over.append(bare.replace(copy, ""))
     if not has_unknown_marks and _is_copy(copy, text) and not items.unread_lines():
@@ -194,28 +209,36 @@ def _is_copy(copy: str, text: str) -> bool:
     if text in copy:
         return bool(text)
     text, copy = (re.sub(r"[\W_]+", "", each.casefold()) or squeezed(each) for each in (text, copy))
-    size = min(_RUN_LENGTH, len(text))
-    runs, copied = ({x[at : at + size] for at in range(len(x) - size + 1)} for x in (text, copy))
-    return len(runs & copied) >= _LEAST_SHARED * len(runs)
+    length = min(_RUN_LENGTH, len(text))
+    runs = _runs_of(text, length)
+    return len(runs & _runs_of(copy, length)) >= _LEAST_SHARED * len(runs)
+
+
+def _runs_of(text: str, length: int) -> set[str]:
+    """Every run of so many characters in a text."""
+    return {text[at : at + length] for at in range(len(text) - length + 1)}
 
 
 def _with_other_parts(answer: Items, parts: list[_Part]) -> Items:
-    """The answer with the further items of the parts around it, less those of its drafts.
+    """Add to the answer the further items in the parts around it, but not those of its drafts.
 
     An earlier part is a draft if the answer repeats one of its strings, or is said to revise it.
     """
-    evidence, is_earlier = answer.evidence, True
+    evidence, is_before_answer = answer.evidence, True
     listed = _by_string_and_label(answer)
     strings = {string for string, _ in listed}
     further: dict[tuple[str, str], RawSpan] = {}
     for part in parts:
-        is_earlier = is_earlier and part.block is not answer
-        if part.block is answer or part.is_aside or not (part.block or part.prose.strip()):
+        if part.block is answer:
+            is_before_answer = False
+            continue
+        if part.is_aside or not (part.block or part.prose.strip()):
             continue
         items = part.block or _read_prose(part.prose, evidence)
         named = _by_string_and_label(items) if items.is_answer else {}
-        is_revised = part.block is None and _REVISION.search(part.prose)
-        if is_earlier and (is_revised or any(string in strings for string, _ in named)):
+        announces_revision = part.block is None and _REVISION.search(part.prose)
+        is_repeated = any(string in strings for string, _ in named)
+        if is_before_answer and (announces_revision or is_repeated):
             further.clear()
         else:
             further |= {key: x for key, x in named.items() if _is_further_item(x, part, evidence)}
@@ -231,8 +254,8 @@ def _read_prose(prose: str, evidence: Evidence) -> Items:
     """The items in prose beside an answer, up to any aside, and less what quotes the text."""
     prose = _ASIDE.split(prose)[0]
     prose = prose.replace(evidence.text, "") if " " in evidence.text else prose
-    own = (line for line in prose.splitlines() if not evidence.is_in_text(line))
-    items = _read_tags_or_lines("\n".join(own), evidence)
+    unquoted = (line for line in prose.splitlines() if not evidence.is_in_text(line))
+    items = _read_tags_or_lines("\n".join(unquoted), evidence)
     items.spans = joined_tags(items.spans, evidence)
     return items
 
@@ -240,20 +263,16 @@ def _read_prose(prose: str, evidence: Evidence) -> Items:
 def _by_string_and_label(items: Items) -> dict[tuple[str, str], RawSpan]:
     """The items as strings, by their string and their label's key."""
     text = items.copy or items.evidence.text
-    spans = (x if x.text is not None else as_strings([x], text)[0] for x in items.spans)
-    return {(each.text or "", label_key(each.label)): each for each in spans}
+    spans = (as_strings([span], text)[0] if span.text is None else span for span in items.spans)
+    return {(span.text or "", label_key(span.label)): span for span in spans}
 
 
 def _is_further_item(span: RawSpan, part: _Part, evidence: Evidence) -> bool:
     """Whether something beside the answer is an item, as "PER: 3" and "PER: People" are not."""
     string, label = span.text or "", span.label
     if not evidence.is_in_text(string):
-        is_name = string[:1].isalpha() and not any(
-            word.islower() or evidence.is_label(word) or is_usual_label(word.removesuffix("s"))
-            for word in string.split()
-        )
         is_of_other_text = part.block is not None and string in part.prose
-        return is_name and evidence.is_label(label) and not is_of_other_text
+        return evidence.is_label(label) and _is_like_name(string, evidence) and not is_of_other_text
     if part.block is not None or evidence.is_label(label):
         return True
     is_quoted = re.search(f"[:-] +{re.escape(string)}", evidence.text)
@@ -263,3 +282,11 @@ def _is_further_item(span: RawSpan, part: _Part, evidence: Evidence) -> bool:
     lines = (line for line in part.prose.splitlines() if string in line and label in line)
     rests = (line.replace(string, "").replace(label, "") for line in lines)
     return label.isupper() or any(not re.search(r"[^\W\d]", rest) for rest in rests)
+
+
+def _is_like_name(string: str, evidence: Evidence) -> bool:
+    """Whether a string starts with a letter, and none of its words is in lower case or a label."""
+    return string[:1].isalpha() and not any(
+        word.islower() or evidence.is_label(word) or is_usual_label(word.removesuffix("s"))
+        for word in string.split()
+    )

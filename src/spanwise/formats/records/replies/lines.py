@@ -31,6 +31,7 @@ _LABEL_IN_BRACKETS = re.compile(r"\[([^\W\d][\w -]*)\] *[:=-]? *(?=\S)")
 _TAGGED_WORD = re.compile(r"(.+)[/|]([\w-]+)")
 _QUOTED = re.compile(r"""\"([^"]+)"|“([^”]+)”|(?<!\w)'(.{1,200}?)'(?= ?[,\]]|$)""")
 _REMARK = re.compile(r" \([^()]*\)| [-–—] .*")
+_BETWEEN_STRINGS = r", +(?:and )?|,(?!\d)|[，、；]|\] *\["
 _RULE = re.compile(r"(?=.*\|)[|: -]*--[|: -]*")
 _SAYS_NONE = re.compile(
     r"(\w+:)?\W*(none|null|n/a|nothing"
@@ -64,72 +65,108 @@ class _Cut(NamedTuple):
 
 def plain_lines(reply: str, evidence: Evidence) -> list[RawSpan]:
     """The items of a reply whose every line is as plain as `PER: Ada`; otherwise none."""
-    spans = []
-    for label, string in _PLAIN_LINE.findall(reply):
-        if evidence.is_label(label):
-            is_item = string in evidence.text or (
-                string.isalpha()
-                and string.istitle()
-                and not evidence.means_nothing(string)
-                and not evidence.is_label_or_tag(string)
-            )
-        else:
-            is_item = (
-                label.isupper()
-                and not (_is_part(label) or names_answer(label) or names_aside(label))
-                and label not in evidence.text
-                and f" {string} " in f" {evidence.text} "
-            )
-        if is_item:
-            spans.append(RawSpan(UNLOCATED, UNLOCATED, label, None, string))
+    spans = [
+        RawSpan(UNLOCATED, UNLOCATED, label, None, string)
+        for label, string in _PLAIN_LINE.findall(reply)
+        if _is_plain_item(label, string, evidence)
+    ]
     return spans if len(spans) > reply.count("\n") else []
 
 
+def _is_plain_item(label: str, string: str, evidence: Evidence) -> bool:
+    """Whether the line `label: string` can only be one entity."""
+    if not evidence.is_label(label):  # Then the text has to confirm the string.
+        if not label.isupper() or label in evidence.text:
+            return False
+        if _is_part(label) or names_answer(label) or names_aside(label):
+            return False
+        return f" {string} " in f" {evidence.text} "
+    if string in evidence.text:
+        return True
+    is_like_name = string.isalpha() and string.istitle()
+    return is_like_name and not (evidence.means_nothing(string) or evidence.is_label_or_tag(string))
+
+
 def read_lines(reply: str, evidence: Evidence) -> tuple[list[Any], list[str]]:
-    """What the lines say of entities, as data; and the parts that say nothing of them."""
-    found: list[Any] = []
-    rest: list[str] = []
-    heading, header = "", list[str]()
+    """Turn what the lines say of entities into data. Also return the parts that say nothing."""
+    reader = _LineReader(evidence)
     lines = [line.strip() for line in reply.replace("**", "").splitlines() if line.strip()]
-    for whole, following in zip(lines, [*lines[1:], ""], strict=False):
-        bullet = _BULLET.match(whole)
-        line = whole[bullet.end() :] if bullet else whole
-        cells = [each.strip(_MARKUP) for each in re.split("[|\t]", line.strip("|"))]
-        is_row = len(cells) > 2 and any(map(evidence.is_label_or_tag, cells))
-        if len(cells) == 1 and (header or not found):  # CSV has to open with its header.
-            cells = line.split(",")
-        name = line.strip("#:： ")
-        is_titled = name != line and ":" not in name and not line.endswith("#")
-        is_listed = bullet or (heading and not evidence.is_label(name))
-        if tagged := _tagged_words(whole, evidence):
-            found += tagged
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        reader.read(line, following)
+    return _as_data(reader.entries, evidence), reader.passed_over
+
+
+class _LineReader:
+    """Reads lines in order, and remembers the heading or the table that they stand under."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.entries: list[Any] = []
+        """What the lines say, as data or as `_Said`."""
+        self.passed_over: list[str] = []
+        self._evidence = evidence
+        self._heading = ""
+        self._header: list[str] = []
+
+    def read(self, whole_line: str, following: str) -> None:
+        """Read one line as tagged words, as "none", as part of a table, or else as text."""
+        bullet = _BULLET.match(whole_line)
+        line = whole_line[bullet.end() :] if bullet else whole_line
+        if tagged := _tagged_words(whole_line, self._evidence):
+            self.entries += tagged
         elif _SAYS_NONE.fullmatch(line):
-            found.append({})
-        elif len(cells) > 1 and (_RULE.fullmatch(following) or all(map(_is_part, cells))):
-            header = cells
-        elif len(cells) > 1 and (line[0] == "|" or len(cells) == len(header) or is_row):
-            found += [] if _RULE.fullmatch(line) else _table_row(header, cells, evidence)
-        elif is_listed and _is_string(line, evidence):
-            found.append(_Said(heading, [line]) if heading else line)
-        elif evidence.is_label(name):
-            heading = name
-            found.append({name: []})
-        elif is_titled:
-            heading = name if _is_heading(name) else ""
-            rest += [] if heading else [whole]
+            self.entries.append({})
+        elif not self._read_table_line(line, following):
+            self._read_text_line(line, whole_line, has_bullet=bullet is not None)
+
+    def _read_table_line(self, line: str, following: str) -> bool:
+        """Read a table's header, rule or row. Return False if the line is none of those."""
+        cells = [cell.strip(_MARKUP) for cell in re.split("[|\t]", line.strip("|"))]
+        has_label_cell = len(cells) > 2 and any(map(self._evidence.is_label_or_tag, cells))
+        if len(cells) == 1 and (self._header or not self.entries):  # CSV opens with its header.
+            cells = line.split(",")
+        if len(cells) == 1:
+            return False
+        if _RULE.fullmatch(following) or all(map(_is_part, cells)):
+            self._header = cells
+            return True
+        is_row = line.startswith("|") or len(cells) == len(self._header) or has_label_cell
+        if is_row and not _RULE.fullmatch(line):
+            self.entries += _table_row(self._header, cells, self._evidence)
+        return is_row
+
+    def _read_text_line(self, line: str, whole_line: str, has_bullet: bool) -> None:
+        """Read a line, less its bullet, as a listed string, a heading, or labels with strings."""
+        evidence, heading = self._evidence, self._heading
+        title = line.strip("#:： ")
+        is_title = title != line and ":" not in title and not line.endswith("#")
+        is_listed = has_bullet or (heading and not evidence.is_label(title))
+        if is_listed and _is_string(line, evidence):
+            self.entries.append(_Said(heading, [line]) if heading else line)
+        elif evidence.is_label(title):
+            self._heading = title
+            self.entries.append({title: []})
+        elif is_title:
+            self._heading = title if _is_heading(title) else ""
+            if not self._heading:
+                self.passed_over.append(whole_line)
         else:
-            said = list(_said_in(line, evidence))
-            if heading and bullet and not any(_outranks(x.label, heading, evidence) for x in said):
-                said = [_Said(heading, _strings_in(line, evidence))]
-            found += [each for each in said if each.label is not None]
-            rest += [part for each in said if each.label is None for part in each.strings]
-    return _as_data(found, evidence), rest
+            parts = list(_said_in(line, evidence))
+            is_under_heading = heading and has_bullet
+            if is_under_heading and not any(_outranks(x.label, heading, evidence) for x in parts):
+                parts = [_Said(heading, _strings_in(line, evidence))]
+            for said in parts:
+                if said.label is None:
+                    self.passed_over += said.strings
+                else:
+                    self.entries.append(said)
 
 
 def _outranks(label: str | None, heading: str, evidence: Evidence) -> bool:
     """Whether a bullet's own label counts, and not its heading, as "- May (DATE)" under "Also:"."""
-    if not label or evidence.is_label(label):
-        return bool(label)
+    if not label:
+        return False
+    if evidence.is_label(label):
+        return True
     is_heading_a_label = evidence.is_label(heading) or heading.isupper()
     return label.isupper() and not (is_heading_a_label or evidence.is_in_text(label))
 
@@ -148,22 +185,24 @@ def _is_heading(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def _is_part(name: str) -> bool:
     """Whether a name is that of a span's string, label, offset or score."""
-    return any(span_keys((name,))[:5])
+    keys = span_keys((name,))
+    return any((keys.start, keys.end, keys.label, keys.text, keys.score))
 
 
-def _as_data(found: list[Any], evidence: Evidence) -> list[Any]:
-    """Each `_Said` as an object. Those such as `text: Ada` and `label: PER` make one together."""
+def _as_data(entries: list[Any], evidence: Evidence) -> list[Any]:
+    """Turn each `_Said` into an object. `text: Ada` and `label: PER` make one together."""
 
-    def is_part(each: Any) -> bool:
-        key = each.label if isinstance(each, _Said) else None
+    def is_part(entry: Any) -> bool:
+        key = entry.label if isinstance(entry, _Said) else None
         return key is not None and _is_part(key) and not evidence.is_label(key)
 
     objects: list[Any] = []
-    for are_parts, run in groupby(found, is_part):
+    for are_parts, run in groupby(entries, is_part):
         if are_parts:
-            pairs = [(key, each) for key, values in run for each in values]
-            named = [(_PART_NAMES.get(canonical(key), key), each) for key, each in pairs]
-            objects.append(as_objects(named if {"text", "label"} <= {*dict(named)} else pairs))
+            pairs = [(key, value) for key, values in run for value in values]
+            renamed = [(_PART_NAMES.get(canonical(key), key), value) for key, value in pairs]
+            has_string_and_label = {"text", "label"} <= {key for key, _ in renamed}
+            objects.append(as_objects(renamed if has_string_and_label else pairs))
         else:
             objects += [{x.label: x.strings} if isinstance(x, _Said) else x for x in run]
     return objects
@@ -176,16 +215,17 @@ def _tagged_words(line: str, evidence: Evidence) -> list[Any]:
         return [words]
     if len(words) == 2 and evidence.is_tag(words[1]):
         return [{"text": words[0].removesuffix(":") or ":", "label": words[1]}]
-    matches = list(filter(None, map(_TAGGED_WORD.fullmatch, words)))
-    is_tagged = 2 * sum(evidence.is_label_or_tag(each[2]) for each in matches) > len(words)
-    return [{"text": each[1], "label": each[2]} for each in matches] if is_tagged else []
+    pairs = [match.groups() for match in map(_TAGGED_WORD.fullmatch, words) if match]
+    are_most_tagged = 2 * sum(evidence.is_label_or_tag(tag) for _, tag in pairs) > len(words)
+    return [{"text": word, "label": tag} for word, tag in pairs] if are_most_tagged else []
 
 
 def _table_row(header: list[str], cells: list[str], evidence: Evidence) -> list[Any]:
-    """A row under a header of labels, of a span's parts, or of other names or none."""
+    """Read a row whose header has labels, or a span's parts, or else other names or none."""
     keys = span_keys(tuple(header))
     if any(map(evidence.is_label, header)) and not any(map(evidence.is_label, cells)):
-        return [_Said(key, _strings_in(x, evidence)) for key, x in zip(header, cells, strict=False)]
+        columns = zip(header, cells, strict=False)
+        return [_Said(label, _strings_in(cell, evidence)) for label, cell in columns]
     if keys.text and keys.label:
         row = dict(zip(header, cells, strict=False))
         return [row | {keys.text: _strings_in(row.get(keys.text, ""), evidence)}]
@@ -198,7 +238,7 @@ def _said_in(line: str, evidence: Evidence) -> Iterator[_Said]:
     """Each label of a line with its strings, and each part that has none."""
     key, _, value = line.partition(":")
     is_introduced = names_answer(key) and not evidence.is_label(key)
-    if is_introduced and any(each.label for each in _said_in(value.strip(), evidence)):
+    if is_introduced and any(said.label for said in _said_in(value.strip(), evidence)):
         line = value.strip()  # As in "Entities: PER: Ada".
     if (names := _TWO_NAMES.match(line)) and not evidence.is_in_text(names[1]):
         line = max(names.groups(), key=evidence.is_label) + line[names.end() :]
@@ -213,7 +253,8 @@ def _said_in(line: str, evidence: Evidence) -> Iterator[_Said]:
     if line.startswith("["):
         line = _LABEL_IN_BRACKETS.sub(lambda bracket: _as_key(bracket, evidence), line)
     for part in _parts(line.strip("; "), evidence):
-        yield (said := _label_and_strings(part, evidence))
+        said = _label_and_strings(part, evidence)
+        yield said
         if said.label and not part.startswith(said.label):
             yield from _after_label(said, part.rpartition(said.label)[2], evidence)
 
@@ -238,13 +279,13 @@ def _in_brackets(content: str, evidence: Evidence) -> _Said:
 
 
 def _as_key(bracket: re.Match[str], evidence: Evidence) -> str:
-    """`[PER] ` as `; PER: `, if it opens its line or holds a label of the set."""
+    """Rewrite `[PER] ` as `; PER: `, if it opens its line or holds a label of the set."""
     is_label = evidence.is_label(bracket[1]) or not bracket.start()
     return f"; {bracket[1]}: " if is_label else bracket[0]
 
 
 def _parts(line: str, evidence: Evidence) -> Iterator[str]:
-    """A line cut wherever it repeats its pattern, but never inside a string of the text."""
+    """Cut a line wherever it repeats its pattern, but never inside a string of the text."""
     first = re.search(_STRONG, line)
     if first is None:  # Ada, PER; Orm, LOC
         pattern = "(?P<last>); (?P<next>)"
@@ -268,14 +309,18 @@ def _label_and_strings(part: str, evidence: Evidence) -> _Said:
     for mark, end in zip(marks, ends, strict=False):
         cell = part[mark.end() : end].strip(_MARKUP + ".;")
         cuts.append(_Cut(part[: mark.start()], mark[0], bool(mark[1]), part[mark.end() :], cell))
-    said = (_label_first(cuts, evidence) or _label_last(cuts, evidence)) if cuts else None
-    if cuts and not said and not evidence.is_in_text(part):
+    if cuts and (said := _label_first(cuts, evidence) or _label_last(cuts, evidence)):
+        return said
+    if evidence.is_in_text(part):
+        return _Said(None, [part])
+    said = None
+    if cuts:
         said = _foreign_label_last(part, cuts, evidence) or _by_separator(part, cuts[0], evidence)
     return said or _by_space(part, evidence) or _Said(None, [part])
 
 
 def _label_first(cuts: list[_Cut], evidence: Evidence) -> _Said | None:
-    """`PER: Ada, Bo` with a label of the set, or `Entity 1: Ada` with the name of a span's part."""
+    """Read `PER: Ada, Bo` with a label of the set, or `Entity 1: Ada` with the name of a part."""
     first, head = cuts[0], cuts[0].before.strip(_MARKUP)
     if not evidence.is_label(head):
         name = head.rstrip("#0123456789 ")
@@ -288,9 +333,9 @@ def _label_first(cuts: list[_Cut], evidence: Evidence) -> _Said | None:
 
 
 def _label_last(cuts: list[_Cut], evidence: Evidence) -> _Said | None:
-    """`Ada (PER)` or `Ada - a person (PER)`, with a label of the set."""
+    """Read `Ada (PER)` or `Ada - a person (PER)`, with a label of the set."""
     head = cuts[0].before.strip(_MARKUP)
-    for cut in (each for each in cuts if evidence.is_label_or_tag(each.cell)):
+    for cut in (cut for cut in cuts if evidence.is_label_or_tag(cut.cell)):
         string = _unquoted(cut.before, evidence)
         if not evidence.is_in_text(string) and cuts[0].is_strong and evidence.is_in_text(head):
             string = head
@@ -300,7 +345,7 @@ def _label_last(cuts: list[_Cut], evidence: Evidence) -> _Said | None:
 
 
 def _foreign_label_last(part: str, cuts: list[_Cut], evidence: Evidence) -> _Said | None:
-    """`Oslo (city)`, where a string of the text shows that a label follows."""
+    """Read `Oslo (city)`, where a string of the text shows that a label follows."""
     for cut in reversed(cuts):
         string, label = _unquoted(cut.before, evidence), cut.cell
         is_apart = cut.is_strong or (part.endswith(label) and " " not in label)
@@ -311,7 +356,7 @@ def _foreign_label_last(part: str, cuts: list[_Cut], evidence: Evidence) -> _Sai
 
 
 def _by_separator(part: str, cut: _Cut, evidence: Evidence) -> _Said | None:
-    """Where nothing confirms a side, the label stands before a colon and after other marks."""
+    """Divide by the separator alone: a label stands before a colon, and after any other mark."""
     head = cut.before.strip(_MARKUP)
     if not (cut.is_strong and (strings := _strings_in(cut.after, evidence))):
         return None
@@ -325,9 +370,7 @@ def _by_separator(part: str, cut: _Cut, evidence: Evidence) -> _Said | None:
 
 
 def _by_space(part: str, evidence: Evidence) -> _Said | None:
-    """`Ada PER` or `PER Ada`, given two of three signs: a known label, capitals, a known string."""
-    if evidence.is_in_text(part):
-        return None
+    """Read `Ada PER` or `PER Ada`, on two of three signs: known label, capitals, known string."""
     (before, _, last), (first, _, after) = part.rpartition(" "), part.partition(" ")
     for label, string in ((last, before), (first, after)):
         is_capitals = label.isupper() and label.isidentifier() and len(label) > 1
@@ -339,24 +382,24 @@ def _by_space(part: str, evidence: Evidence) -> _Said | None:
 
 
 def _strings_in(listing: str, evidence: Evidence) -> list[str]:
-    """The strings between quotes, commas or semicolons, unless the text has them as one."""
+    """Split a listing at quotes, commas or semicolons, unless the text has them as one."""
     whole = _unquoted(listing, evidence)
     if evidence.is_in_text(whole):
         return [whole]
     if re.match(r"""\[? ?["'“]""", listing.strip()):
         return ["".join(each) for each in _QUOTED.findall(listing)]
     listing = _REMARK.sub(lambda m: m[0] if evidence.is_in_text(m[0]) else "", listing.strip())
-    strings = re.split(
-        "; *" if ";" in listing.rstrip(";") else r", +(?:and )?|,(?!\d)|[，、；]|\] *\[", listing
-    )
-    last = _unquoted(strings.pop(), evidence)
-    pair = last.rsplit(" and ", 1)
-    strings += pair if not evidence.is_in_text(last) and evidence.is_in_text(pair[0]) else [last]
-    return list(filter(None, (_unquoted(each, evidence) for each in strings)))
+    has_semicolons = ";" in listing.rstrip(";")
+    *strings, last = re.split("; *" if has_semicolons else _BETWEEN_STRINGS, listing)
+    last = _unquoted(last, evidence)
+    around_and = last.rsplit(" and ", 1)
+    is_two_strings = not evidence.is_in_text(last) and evidence.is_in_text(around_and[0])
+    strings += around_and if is_two_strings else [last]
+    return list(filter(None, (_unquoted(string, evidence) for string in strings)))
 
 
 def _unquoted(string: str, evidence: Evidence) -> str:
-    """A string without the marks around it, and without a full stop that is no abbreviation's."""
+    """Strip the marks around a string, and a final full stop that is no abbreviation's."""
     string = string.strip(" ;")
     if string[:1] in _MARKUP and (string[-1:] in _MARKUP or not evidence.is_in_text(string)):
         string = string.strip(_MARKUP)

@@ -20,6 +20,8 @@ _TOKEN = re.compile(
     re.X,
 )
 _BETWEEN = re.compile(r"(?:[\s,;*-]|\d+\.|```\w*|</?tool_call>)*")
+# JSON has no escaped apostrophe, and needs its double quotes escaped.
+_AS_IN_JSON = {"\\'": "'", '"': '\\"'}
 _CONSTANTS = {"null": None, "none": None, "true": True, "false": False}
 
 
@@ -77,7 +79,10 @@ def data_runs(reply: str, text: str) -> list[Run]:
 
 
 def _literal(reply: str, at: int) -> tuple[Any, int]:
-    """A value in any quotes, with stray commas and comments, and its end; None if it is broken."""
+    """Parse a value leniently: in any quotes, with stray commas and comments.
+
+    Return it with the offset of its end. The value is None if it is broken.
+    """
     opened: list[_Container] = []
     is_data = reply[at] in "[{"
     while token := _TOKEN.match(reply, at):
@@ -114,7 +119,7 @@ class _Container:
         self.key = None
 
     def value(self) -> Any:
-        """An object if all entries have keys, and else a list. A call's name is a key over it."""
+        """The entries as an object if all have keys, or else as a list, under any call's name."""
         named = [(key, value) for key, value in self.entries if key is not None]
         inner: Any = [value for key, value in self.entries if key is None]
         if named:
@@ -125,10 +130,7 @@ class _Container:
 def _scalar(written: str, kind: str | None) -> Any:
     """The value of a string, number or constant, as JSON or Python writes it."""
     if kind == "string":
-        # JSON has no escaped apostrophe, and needs its double quotes escaped.
-        inner = re.sub(
-            r"""\\(.)|\"""", lambda m: {"'": "'", None: '\\"'}.get(m[1], m[0]), written[1:-1]
-        )
+        inner = re.sub(r'\\.|"', lambda mark: _AS_IN_JSON.get(mark[0], mark[0]), written[1:-1])
         with suppress(ValueError):
             return JSON.decode(f'"{inner}"')
         return written[1:-1]

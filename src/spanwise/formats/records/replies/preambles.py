@@ -69,9 +69,10 @@ def _outside_reasoning_tags(reply: str, evidence: Evidence) -> str:
         if evidence.is_label(tag["name"]) or tag[0] in evidence.text:
             continue
         if tag["closes"]:
-            # A chat template may have opened the reasoning, before the reply began.
-            kept, start, is_open = kept if is_open else "", tag.end(), False
-        elif not is_open and (tag["bracket"] != "[" or tag["name"].isupper()):
+            if not is_open:  # A chat template opened the reasoning, before the reply began.
+                kept = ""
+            start, is_open = tag.end(), False
+        elif not is_open and (tag["bracket"] != "[" or tag["name"].isupper()):  # Not [reason].
             kept, is_open = kept + reply[start : tag.start()], True
     if is_open or "<|channel|>analysis" in reply:
         raise CutOffError
@@ -79,7 +80,7 @@ def _outside_reasoning_tags(reply: str, evidence: Evidence) -> str:
 
 
 def _after_unknown_element(reply: str, evidence: Evidence) -> str:
-    """What follows an opening element that is neither an entity nor a wrapper of the answer."""
+    """Drop an element that opens the reply, unless it is an entity or the answer's wrapper."""
     if not (tag := _OPENING_TAG.match(reply)):
         return reply
     name, content = tag.groups()
@@ -118,7 +119,10 @@ def without_run_on(answer: str, evidence: Evidence) -> str:
 
 
 def around_quoted_text(reply: str, evidence: Evidence) -> tuple[str, str, str] | None:
-    """Where a reply quotes the text as a prompt does: the lines before, the cue, and the rest."""
+    """Split a reply where it quotes the text as a prompt does, as in `Text: Ada left`.
+
+    Return the earlier lines, the cue before the text on its line, and what follows the text.
+    """
     text = evidence.text.strip()
     if not text or text not in reply:
         return None

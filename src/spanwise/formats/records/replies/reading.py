@@ -78,7 +78,7 @@ class Reply(NamedTuple):
 def read_replies(
     corpus: Corpus, gold_texts: Sequence[str | None] | None = None, labels: Sequence[str] = ()
 ) -> Corpus:
-    """The corpus with the spans of its replies. `gold_texts` has one for each document."""
+    """Read a corpus's replies into spans, with notices. `gold_texts` has one a document."""
     if corpus.replies is None:
         return corpus
     known = frozenset(map(label_key, labels))
@@ -105,12 +105,13 @@ def read_replies(
         read = Spans.concat([corpus.spans.take(has_none[corpus.spans.doc]), read])
         read = read.take(np.argsort(read.doc, kind="stable"))
     if copies:
-        own = [copies.get(doc, text) for doc, text in enumerate(texts)]
-        is_copy = [doc in copies or None for doc in range(len(own))]
-        corpus = replace(corpus, texts=own, text_is_copy=is_copy)
+        texts = [copies.get(doc, text) for doc, text in enumerate(texts)]
+        is_copy = [True if doc in copies else None for doc in range(len(texts))]
+        corpus = replace(corpus, texts=texts, text_is_copy=is_copy)
     corpus = replace(corpus, spans=read, replies=replies)
-    earlier = (each for each in corpus.notices if each.code not in _SUMMARIES)
-    return replace(corpus, notices=(*earlier, *(_notice(*x, corpus) for x in flawed.items())))
+    notices = [notice for notice in corpus.notices if notice.code not in _SUMMARIES]
+    notices += [_notice(code, docs, corpus) for code, docs in flawed.items()]
+    return replace(corpus, notices=tuple(notices))
 
 
 def _notice(code: str, docs: list[int], corpus: Corpus) -> Notice:
@@ -125,12 +126,12 @@ def _notice(code: str, docs: list[int], corpus: Corpus) -> Notice:
 
 def names_entities(value: Any, text: str) -> bool:
     """Whether a value reads as a reply with an entity that stands in the text."""
-    items = _read(find_answer(value), Evidence(text, ()))[1]
+    _, items = _read(find_answer(value), Evidence(text, ()))
     return bool(items.spans) and (items.copy is not None or items.count_in_text() > 0)
 
 
 def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
-    """One reply's items, with the code of each notice that it calls for among their `flaws`."""
+    """Read one reply. The items' `flaws` have the code of each notice that it calls for."""
     found, stop = [], answer.stop
     for body in answer.bodies:
         try:
@@ -149,8 +150,8 @@ def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
         items.spans, items.passed_over, items.flaws = [], [], ["invalid_reply"]
     elif items.copy is not None:
         # A list beside the tagged copy mostly says the same again.
-        tagged = as_strings([each for each in items.spans if each.text is None], items.copy)
-        said = {(each.text, label_key(each.label)) for each in tagged}
+        tagged = as_strings([span for span in items.spans if span.text is None], items.copy)
+        said = {(span.text, label_key(span.label)) for span in tagged}
         items.spans = [x for x in items.spans if (x.text, label_key(x.label)) not in said]
     if any(x.unpairable or label_key(x.label) not in evidence.labels for x in items.spans):
         _settle_labels(items)
@@ -158,14 +159,23 @@ def _read(answer: Answer, evidence: Evidence) -> tuple[Reply, Items]:
         items.flaws.append(f"reply_{stop}")
     passed_over = items.unread_lines()
     items.flaws += ["reply_passed_over"] * len(passed_over)
-    state: State = "empty" if not items.spans else "listed" if items.copy is None else "inline"
-    return Reply(answer, state if items.is_answer else "unreadable", stop, passed_over), items
+    return Reply(answer, _state(items), stop, passed_over), items
+
+
+def _state(items: Items) -> State:
+    """What became of a reply that gave these items."""
+    if not items.is_answer:
+        return "unreadable"
+    if not items.spans:
+        return "empty"
+    return "listed" if items.copy is None else "inline"
 
 
 def _saved_response(body: str) -> Answer | None:
     """The answer in a client's response that was saved as text, if this is one."""
     runs = data_runs(body, "") if _DUMPED_ENVELOPE.search(body) else []
-    return find_answer(runs[0].values[0]) if runs and is_envelope(runs[0].values[0]) else None
+    response = runs[0].values[0] if runs else None
+    return find_answer(response) if is_envelope(response) else None
 
 
 def _settle_labels(items: Items) -> None:
@@ -173,8 +183,8 @@ def _settle_labels(items: Items) -> None:
     evidence = items.evidence
     spans = joined_tags(items.spans, evidence) if items.copy is None else items.spans
     items.spans = [
-        each._replace(label=NO_LABEL) if evidence.is_name_in_text(each.label) else each
-        for each in spans
+        span._replace(label=NO_LABEL) if evidence.is_name_in_text(span.label) else span
+        for span in spans
     ]
     no_labels = (NO_LABEL,) if len(evidence.labels) == 1 else (NO_LABEL, "")
     items.flaws += ["invalid_entities" for x in items.spans if x.unpairable or x.label in no_labels]
