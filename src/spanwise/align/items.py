@@ -72,6 +72,7 @@ class Judgement:
     def of(
         cls, alignment: Alignment, items: Items, values: Sequence[Any], found: Any = None
     ) -> Judgement:
+        """Keep the first of each side's equal items, and match those of the two sides."""
         spans = both_sides(alignment)
         key = pack(items.scope, items.value, barred(alignment)[items.span])
         is_predicted = items.span >= len(alignment.gold.spans)
@@ -84,6 +85,7 @@ class Judgement:
         return self.values[self.items.value[item]]
 
     def with_matches(self, gold: Ints, predicted: Ints) -> Judgement:
+        """The judgement with these further items of the two sides matched."""
         match = self.match.copy()
         match[gold], match[predicted] = predicted, gold
         return replace(self, match=match)
@@ -103,7 +105,7 @@ class Judgement:
         group = pack(self.items.place[rows], self.is_predicted[rows])
         order = np.lexsort((~self.items.counted[rows], group))
         rows, index = rows[order], np.arange(len(rows))
-        turn = index - np.maximum.accumulate(index * run_starts(group[order]))
+        turn = index - np.maximum.accumulate(np.where(run_starts(group[order]), index, 0))
         rival = np.append(rows, NONE)[_counterparts(pack(self.items.place[rows], turn))]
         is_gold = ~self.is_predicted[rows]
         alone = rows[~is_gold & (rival == NONE)]
@@ -223,6 +225,7 @@ class ItemMode(Mode):
         return judgement.doc[judgement.is_faulty]
 
     def weigh(self, alignment: Alignment) -> Weights:
+        """Count each item, and its credit, on the row of the first span that yields it."""
         judgement = self.judgement(alignment)
         row, is_predicted = alignment_rows(alignment)[judgement.items.span], judgement.is_predicted
         return Weights(

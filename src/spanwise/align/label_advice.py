@@ -62,6 +62,7 @@ def label_notices(
 
 
 def respelling_notice(spellings: Spellings, known: Iterable[str] = ()) -> Notice:
+    """Count the spans whose label was read under another spelling. `known` ones come first."""
     names = spellings.respellings(known)
     pairs = listing(f"{old} as {new}" for old, new in sorted(names.items()))
     return Notice(
@@ -73,7 +74,7 @@ def respelling_notice(spellings: Spellings, known: Iterable[str] = ()) -> Notice
 
 
 def fairness_facts(tally: Tally) -> dict[str, object]:
-    """What the signature says of the conventions that the data calls for, and no option."""
+    """What the signature says of respelt labels, optional spans and alternatives."""
     counts = {each.code: each.count for each in tally.notices}
     facts = {
         "spellings": tally.spellings.respellings(),
@@ -128,7 +129,7 @@ def _suggested_map(tally: Tally) -> dict[str, str]:
 def _usual_partners(
     partners: Mapping[str, Counter[str]], spans: Counter[str], least: int, share: float
 ) -> dict[str, str]:
-    """For each label, that of most of its spans' partners, if these are enough of its spans."""
+    """Map each label to its usual partner, if that has `least` spans and this `share` of them."""
     return {
         label: partner
         for label, counts in partners.items()
@@ -145,11 +146,16 @@ def f1_lost_to_labels(tally: Tally) -> float:
     gold, pred = _label_counts(tally)
     foreign = {label: count for label, count in pred.items() if label not in gold}
     correct = sum(count for cell, count in tally.cells.items() if cell.outcome == CORRECT)
-    mended = sum(n for x, n in tally.cells.items() if x.outcome == LABEL and x.predicted in foreign)
-    spans = gold.total() + pred.total()
+    mended = sum(
+        count
+        for cell, count in tally.cells.items()
+        if cell.outcome == LABEL and cell.predicted in foreign
+    )
     if not gold:
         return 0.0
-    return 2 * (correct + mended) / (spans - sum(foreign.values()) + mended) - 2 * correct / spans
+    spans = gold.total() + pred.total()
+    spans_left = spans - sum(foreign.values()) + mended
+    return 2 * (correct + mended) / spans_left - 2 * correct / spans
 
 
 def label_advice(tally: Tally, may_leave_out: bool = False) -> str:

@@ -38,7 +38,7 @@ def best_pairs(overlaps: Overlaps, where_gold: Callable[[int], str]) -> Ints:
 
 
 def _best_of_stars(overlaps: Overlaps, centre: Ints) -> Ints:
-    """Where one span overlaps several that overlap nothing else, it takes the best of them."""
+    """Where one span, the `centre`, overlaps several that overlap no other, pick its best."""
     key = pack(centre, ~overlaps.same_bounds, ~overlaps.same_label, -overlaps.shared)
     order = np.argsort(key, kind="stable")
     return order[run_starts(centre[order])]

@@ -159,7 +159,7 @@ def count_by_name(
 
 
 def per_span(alignment: Alignment, credit: Floats) -> Weights:
-    """The usual denominators: every span counts once."""
+    """Weights in which every span counts once, and each pair earns this credit."""
     return Weights(alignment.outcome != SPURIOUS, alignment.outcome != MISSED, credit, credit)
 
 
@@ -285,13 +285,18 @@ def _across_breaks(gold: Corpus, row: int) -> str:
     """A gold span with the parts that a break cut off it. Nerval reads a page without breaks."""
     spans, parts = gold.spans, [row]
 
-    def touches(row: int, step: int) -> bool:
+    def touches_break(row: int, direction: int) -> bool:
+        """Whether a span stands at its document's start (-1) or end (1)."""
         text = gold.text(int(spans.doc[row])) or ""
-        return not (text[: spans.start[row]] if step < 0 else text[spans.end[row] :]).strip()
+        return not (text[: spans.start[row]] if direction < 0 else text[spans.end[row] :]).strip()
 
-    for step in (-1, 1):
-        beside = spans.rows_of(int(spans.doc[row]) + step) if touches(row, step) else ()
-        parts += [x for x in beside if spans.label[x] == spans.label[row] and touches(x, -step)][:1]
+    for direction in (-1, 1):
+        if not touches_break(row, direction):
+            continue
+        for neighbour in spans.rows_of(int(spans.doc[row]) + direction):
+            if spans.label[neighbour] == spans.label[row] and touches_break(neighbour, -direction):
+                parts.append(neighbour)
+                break
     return " ".join(span_texts(gold, spans.take(np.sort(parts))))
 
 
@@ -314,6 +319,7 @@ class SurfaceMode(Mode):
     needs_text = True
 
     def code_forms(self, alignment: Alignment) -> FormCodes:
+        """Give each distinct pair of label and string a code, and each row its codes."""
         require_text(alignment.gold, "the surface mode")
         written: list[tuple[str, str]] = []
         # Both sides are read in gold's spelling, or a respelt token would make a form of its own.
@@ -326,6 +332,7 @@ class SurfaceMode(Mode):
         return FormCodes(gold, predicted, correct, forms)
 
     def count(self, alignment: Alignment, attribute: str) -> dict[str, Any]:
+        """For each label, the distinct strings that are in gold, predicted and correct."""
         *columns, forms = self.code_forms(alignment)
         sets: dict[str, list[set[str]]] = {label: [set(), set(), set()] for label, _ in forms}
         for index, column in enumerate(columns):
@@ -353,6 +360,7 @@ class FunctionMode(Mode):
 
     @once_per_alignment
     def weigh(self, alignment: Alignment) -> Weights:
+        """Ask the function for the credit of each pair of spans, and check it."""
         credit, gold, pred = np.zeros(len(alignment)), alignment.gold, alignment.pred
         document = lru_cache(maxsize=1)(gold.__getitem__)
         for row in np.flatnonzero(alignment.outcome < MISSED).tolist():

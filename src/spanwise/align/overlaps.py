@@ -49,32 +49,39 @@ def find_overlaps(gold: Spans, pred: Spans, where: Callable[[int], str]) -> Over
         allowed = np.maximum(TANGLED_SPANS**2, _OVERLAPS_PER_SPAN * np.bincount(docs))
         if (per_document > allowed).any():
             raise too_tangled(where(int(np.argmax(per_document > allowed))))
-    g = np.concatenate(
+    gold_row = np.concatenate(
         [np.arange(len(gold)).repeat(preds_inside), ranges(first_gold, golds_inside)]
     )
-    p = np.concatenate(
+    pred_row = np.concatenate(
         [ranges(first_pred, preds_inside), np.arange(len(pred)).repeat(golds_inside)]
     )
+    left, right = gold.bare().take(gold_row), pred.bare().take(pred_row)
+    same_label = left.label == right.label
+    overlaps = Overlaps(
+        gold_row, pred_row, shared_units(left, right), _same_bounds(left, right), same_label
+    )
 
-    starts, ends = (gold_start[g], pred_start[p]), (gold_end[g], pred_end[p])
-    labels = (gold.label[g], pred.label[p])
-    shared = np.minimum(*(gold.end[g], pred.end[p])) - np.maximum(gold.start[g], pred.start[p])
-    same_bounds = (starts[0] == starts[1]) & (ends[0] == ends[1])
-    if gold.fragments is not None or pred.fragments is not None:
-        rows = np.flatnonzero(np.isin(g, gold.discontinuous()) | np.isin(p, pred.discontinuous()))
-        shared[rows] = shared_units(gold.take(g[rows]), pred.take(p[rows]))
-        same_bounds[rows] = [gold.pieces(g[row]) == pred.pieces(p[row]) for row in rows.tolist()]
-    for side, rows in ((gold, g), (pred, p)):
-        if side.overruns is not None:
-            same_bounds &= ~side.overruns[rows]
+    starts = gold_start[gold_row], pred_start[pred_row]
+    ends, labels = (gold_end[gold_row], pred_end[pred_row]), (left.label, right.label)
+    overlap_start = np.maximum(*starts)
+    order = overlap_start.argsort(kind="stable")
+    if not run_starts(overlap_start[order]).all():
+        # Ties are broken by what does not depend on which side is gold. The last key comes first.
+        by_place = (np.maximum(*ends), np.minimum(*ends), np.minimum(*starts), overlap_start)
+        by_label = (np.maximum(*labels), np.minimum(*labels))
+        order = np.lexsort((pred_row, gold_row, *by_label, *by_place))
+    return overlaps.take(order[overlaps.shared[order] > 0])
 
-    leftmost = np.maximum(*starts)
-    order = leftmost.argsort(kind="stable")
-    if not run_starts(leftmost[order]).all():
-        by_place = (np.maximum(*ends), np.minimum(*ends), np.minimum(*starts), leftmost)
-        order = np.lexsort((p, g, np.maximum(*labels), np.minimum(*labels), *by_place))
-    overlaps = Overlaps(g, p, shared, same_bounds, labels[0] == labels[1])
-    return overlaps.take(order[shared[order] > 0])
+
+def _same_bounds(one: Spans, other: Spans) -> Bools:
+    """Row by row, whether the spans of two tables have the same boundaries."""
+    same: Bools = (one.start == other.start) & (one.end == other.end)
+    for row in {*one.discontinuous().tolist(), *other.discontinuous().tolist()}:
+        same[row] = one.pieces(row) == other.pieces(row)
+    for spans in (one, other):
+        if spans.overruns is not None:
+            same &= ~spans.overruns
+    return same
 
 
 def shared_units(one: Spans, other: Spans) -> Ints:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -44,22 +44,26 @@ def _count_tokens(gold: Tagging, pred: Tagging) -> TokenTally:
     """Count the tokens whose tags agree, overall and for each label."""
     rows = np.flatnonzero((gold.codes | pred.codes) != 0)
     (gold_codes, pred_codes), counts = count_rows(gold.codes.take(rows), pred.codes.take(rows))
-    totals: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
-    agreeing = len(gold.codes) - len(rows)
+    in_gold, in_pred, right = Counter[str](), Counter[str](), Counter[str]()
     for gold_code, pred_code, count in zip(
         gold_codes.tolist(), pred_codes.tolist(), counts.tolist(), strict=True
     ):
-        tags = (gold.vocabulary[gold_code], pred.vocabulary[pred_code])
-        credit = count if tags[0] == tags[1] else 0
-        agreeing += credit
-        for side, tag in enumerate(tags):
-            totals[tag.label][side] += count
-            totals[tag.label][side + 2] += credit
-    by_label = {label: Counts(*total) for label, total in totals.items() if label}
-    return TokenTally(len(gold.codes), agreeing, by_label)
+        gold_tag, pred_tag = gold.vocabulary[gold_code], pred.vocabulary[pred_code]
+        in_gold[gold_tag.label] += count
+        in_pred[pred_tag.label] += count
+        if gold_tag == pred_tag:
+            right[gold_tag.label] += count
+    by_label = {
+        label: Counts(in_gold[label], in_pred[label], right[label], right[label])
+        for label in in_gold + in_pred
+        if label
+    }
+    outside_on_both = len(gold.codes) - len(rows)
+    return TokenTally(len(gold.codes), outside_on_both + right.total(), by_label)
 
 
 def _unplaced(alignment: Alignment) -> int:
+    """Count the strings that have no offsets: gold's, and without a text the predictions' too."""
     sides = [alignment.gold] if alignment.gold.has_text else [alignment.gold, alignment.pred]
     # A faulty prediction has no place either, but it is no string.
     strings = (side.spans.column("stated_text")[~side.spans.located] for side in sides)
@@ -93,10 +97,13 @@ class ReplyCounts(Additive):
         """Count the states of a batch's replies, and the best score that strings could get."""
         replies = [each for each in sides.pred.replies or () if each is not None]
         states: Counter[str] = Counter(each.state for each in replies)
-        for reply in (x for x in replies if x.stop or x.passed_over or x.state == "unreadable"):
-            is_blank = reply.state == "unreadable" and not reply.text.strip()
-            states.update(filter(None, [reply.stop, reply.passed_over and "passed_over"]))
-            states["blank"] += is_blank
+        for reply in replies:
+            if reply.stop:
+                states[reply.stop] += 1
+            if reply.passed_over:
+                states["passed_over"] += 1
+            if reply.state == "unreadable" and not reply.text.strip():
+                states["blank"] += 1
         has_strings = any(each.code in OF_STRINGS for each in sides.pred.notices)
         # A batch in which nothing was found does not show what kind of predictions it has.
         is_silent = not (sides.is_whole or len(sides.redactions) or sides.pred.tagging)
@@ -132,7 +139,7 @@ def _ceiling(gold: Corpus, options: Options) -> Counts:
 
     spans = gold.spans
     rows = zip(spans.doc.tolist(), spans.label.tolist(), span_texts(gold, spans), strict=True)
-    distinct = [row for row in dict.fromkeys(rows) if row[2].strip()]
+    distinct = [(doc, label, text) for doc, label, text in dict.fromkeys(rows) if text.strip()]
     if not distinct:
         return Counts(len(spans))
     doc, label, text = zip(*distinct, strict=True)
@@ -156,12 +163,8 @@ class Cell(NamedTuple):
     predicted: str | None
 
 
-def _joined_facts(*facts: Mapping[str, str]) -> dict[str, str]:
-    return joined_facts(facts)
-
-
 @dataclass(frozen=True)
-class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
+class Tally(Additive, unit=former, schemes=Schemes.merge, facts=joined_facts):
     """The counts of an alignment, from which every score follows."""
 
     documents: int = 0
@@ -223,7 +226,8 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
                 f"one batch counts offsets in {self.unit}s and another in {other.unit}s",
                 "Give every batch as tags on the same tokens, or every batch as spans.",
             )
-        events = [each for each in self.notices + other.notices if not each.of_absence]
+        events = [notice for notice in self.notices + other.notices if not notice.of_absence]
+        # Something is absent only if both batches lack it.
         absent = [x for x in parts[0].notices if x.of_absence and x in parts[-1].notices]
         total = super().__add__(other)
         tokens = total.tokens if all(part.tokens for part in parts) else None
@@ -255,7 +259,8 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
         return totals
 
     def labels(self) -> list[str]:
-        return sorted({label for cell in self.cells for label in cell[1:] if label is not None})
+        labels = (label for cell in self.cells for label in (cell.gold, cell.predicted))
+        return sorted({label for label in labels if label is not None})
 
     @cached_property
     def _outcome_tables(self) -> tuple[list[str], Ints, Ints]:
@@ -269,16 +274,23 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=_joined_facts):
         return labels, gold[:NONE], predicted[:NONE]
 
     def outcomes_by_label(self, attribute: str) -> tuple[list[str], Ints, Ints]:
-        """The same, with each prediction under the label that `attribute` gives it."""
+        """The `_outcome_tables`, with each prediction under the label that `attribute` gives it."""
         labels, gold, predicted = self._outcome_tables
         if attribute == "gold":
             predicted = np.hstack([gold[:, :MISSED], predicted[:, MISSED:]])
         return labels, gold, predicted
 
     def by_label(self, mode: Mode, attribute: str) -> dict[str, Counts]:
+        """Each label's counts in a mode. `attribute` says whose label a pair counts under."""
         labels, gold, predicted = self.outcomes_by_label(attribute)
         if (weights := mode.by_outcome) is None:
             credits = self.credits.get(mode.name, {})
             return {label: credits.get(label, Counts()).counts for label in labels}
-        totals = [(side @ weights[:, at]).tolist() for at, side in enumerate((gold, predicted) * 2)]
-        return dict(zip(labels, map(Counts, *totals), strict=True))
+        gold_weight, predicted_weight, gold_credit, predicted_credit = weights.T
+        totals = (
+            gold @ gold_weight,
+            predicted @ predicted_weight,
+            gold @ gold_credit,
+            predicted @ predicted_credit,
+        )
+        return dict(zip(labels, map(Counts, *(column.tolist() for column in totals)), strict=True))

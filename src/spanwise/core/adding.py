@@ -34,12 +34,12 @@ def add(one: Any, other: Any) -> Any:
 
 
 def former(one: Any, other: Any) -> Any:
-    """The rule for a field that is the same in every batch, or None in some."""
+    """Add a field that is the same in every batch, or None in some, by keeping the first."""
     return other if one is None else one
 
 
 def pairwise_sums(one: Sequence[Any], other: Sequence[Any]) -> tuple[Any, ...]:
-    """The rule for sequences that add item by item."""
+    """Add two sequences item by item."""
     return tuple(map(add, one, other))
 
 
@@ -56,10 +56,10 @@ class Additive:
 
     def __add__(self: AnyAdditive, other: AnyAdditive) -> AnyAdditive:
         """Add field by field, each by its own rule if `_rules` has one."""
-        own: Any = self
+        record: Any = self
         sums = {
             name: self._rules.get(name, add)(getattr(self, name), getattr(other, name))
-            for name in (each.name for each in fields(own))
+            for name in (field.name for field in fields(record))
         }
-        total: AnyAdditive = replace(own, **sums)
+        total: AnyAdditive = replace(record, **sums)
         return total

@@ -55,6 +55,7 @@ def _part(given: Any) -> Part:
 
 
 def _is_whole(value: Any) -> bool:
+    """Whether a value is a whole number that a float holds exactly."""
     return (
         isinstance(value, (Integral, float)) and abs(float(value)) < 2**53 and not float(value) % 1
     )

@@ -69,7 +69,7 @@ def coded_texts(values: list[Any]) -> tuple[Ints, list[str | None]]:
 
 
 def readings(spans: Spans) -> tuple[Ints, list[Mapping[str, Any] | None]]:
-    """Each span's row and attributes, and the same again for each of its merged duplicates."""
+    """List each span's row and attributes, and the same again for each merged duplicate."""
     rows, attributes = np.arange(len(spans)), spans.column("attributes").tolist()
     if spans.duplicates is None:
         return rows, attributes
@@ -82,6 +82,7 @@ def readings(spans: Spans) -> tuple[Ints, list[Mapping[str, Any] | None]]:
 
 
 def values_of(attributes: list[Mapping[str, Any] | None], name: str) -> list[Any]:
+    """One attribute's value in each of the mappings, or None."""
     return [each.get(name) if each else None for each in attributes]
 
 

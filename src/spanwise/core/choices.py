@@ -37,14 +37,14 @@ def choice(side: Side | None, **values: object) -> Choice:
 
 def common_reading(parts: Iterable[Choice]) -> Choice:
     """The settings on which all parts agree that speak of their side."""
-    distinct = list(dict.fromkeys(parts))
-    return tuple(
-        setting
-        for setting in dict.fromkeys(setting for part in distinct for setting in part)
-        if all(
-            setting in part or setting.side not in {each.side for each in part} for part in distinct
-        )
-    )
+    readings = list(dict.fromkeys(parts))
+
+    def is_disputed(setting: Setting) -> bool:
+        of_its_side = (x for x in readings if any(other.side == setting.side for other in x))
+        return any(setting not in reading for reading in of_its_side)
+
+    settings = dict.fromkeys(setting for reading in readings for setting in reading)
+    return tuple(setting for setting in settings if not is_disputed(setting))
 
 
 def flags_of(chosen: Choice, names_sides: bool = True) -> list[str]:
@@ -63,6 +63,6 @@ def as_typed(flags: Sequence[str]) -> str:
 
 
 def _quoted(argument: str) -> str:
-    """In double quotes where that is safe, and spares escaping single ones."""
+    """Quote an argument for a shell: in double quotes, if that is safe and spares escapes."""
     is_plainer = "'" in argument and set(argument).isdisjoint('"$`!\\')
     return f'"{argument}"' if is_plainer else shlex.quote(argument)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain
@@ -163,6 +163,7 @@ class Corpus:
         return self.texts is not None or self.has_words
 
     def value(self, column: str, doc: int) -> Any:
+        """A document's entry in one of the `PER_DOCUMENT` lists, or None if that is absent."""
         values = getattr(self, column)
         return None if values is None else values[doc]
 
@@ -265,6 +266,10 @@ class Corpus:
     def where_span(self, row: int) -> str:
         return self.where(int(self.spans.doc[row]), self.line_of_span(row))
 
+    def quote_span(self, row: int) -> str:
+        """A span's text and its place, as the example in a notice."""
+        return f"{quote(self.span_text(row))} at {self.where_span(row)}"
+
     def replaced(self, **changes: Any) -> Corpus:
         """A copy with some fields changed. `dataclasses.replace` is too slow for small batches."""
         corpus = object.__new__(Corpus)
@@ -351,14 +356,14 @@ class Corpus:
             loose_spacing=all(part.loose_spacing for part in parts),
             reading=common_reading(part.reading for part in parts),
             account=reduce(or_, (part.account for part in parts)),
-            provenance=joined_facts(part.provenance for part in parts),
+            provenance=joined_facts(*(part.provenance for part in parts)),
             notices=notices,
             **lists,
         )
 
 
-def joined_facts(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
-    """What a signature says of several parts: where they differ, all their values, with +."""
+def joined_facts(*parts: Mapping[str, str]) -> dict[str, str]:
+    """Join the signature's facts of several parts. Values that differ are joined by +."""
     values: dict[str, set[str]] = {}
     for facts in parts:
         for key, value in facts.items():

@@ -60,7 +60,7 @@ def _with_values(spans: Spans, name: str) -> Spans:
     spans = spans.bare().take(rows[has_value])
     pairs, label = np.unique(spans.label * len(values) + code[has_value], return_inverse=True)
     decoded = (divmod(pair, len(values)) for pair in pairs.tolist())
-    labels = tuple(f"{spans.labels[own]}={values[value]}" for own, value in decoded)
+    labels = tuple(f"{spans.labels[old]}={values[value]}" for old, value in decoded)
     return replace(spans, label=label, labels=labels)
 
 
@@ -161,6 +161,7 @@ def _digest(gold: Corpus, spans: Spans, unannotated: Spans | None, lengths: Ints
 
 
 def short_digest(edition: int) -> str:
+    """The eight hexadecimal digits that a signature shows of a digest."""
     return f"{edition % 2**64 >> 32:08x}"
 
 
@@ -193,6 +194,7 @@ def _sums_by_document(spans: Spans, documents: int) -> Ints:
 
 
 def _entry_name(entry: object) -> str:
+    """A `kb_id` as text, with | between the ids of a composite."""
     return "|".join(map(str, entry)) if isinstance(entry, (list, tuple)) else str(entry or "")
 
 

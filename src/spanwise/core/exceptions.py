@@ -38,6 +38,7 @@ class InputError(ValueError):
         return changed
 
     def _at(self, where: str) -> InputError:
+        """A copy of the error with another place."""
         placed = self._with_messages(Message)
         placed.where = Message(where)
         return placed

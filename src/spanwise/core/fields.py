@@ -21,8 +21,10 @@ _COLUMNS = {"file": "files", "id": "ids", "annotator": "annotators"}
 
 def fields_in(by: Any) -> list[Any]:
     """What `by=` names: nothing, one name, function or series, or a list of those."""
+    if by is None:
+        return []
     is_one = isinstance(by, str) or is_series(by) or not isinstance(by, Iterable)
-    return [] if by is None else [by] if is_one else list(by)
+    return [by] if is_one else list(by)
 
 
 def is_series(field: Any) -> bool:
@@ -87,6 +89,7 @@ def _look_up(meta: Any, key: str) -> Any:
 
 
 def _as_text(value: Any) -> str | None:
+    """A field's value as text, with JSON for a list or an object."""
     if isinstance(value, (list, dict)):
         import json
 
@@ -95,6 +98,7 @@ def _as_text(value: Any) -> str | None:
 
 
 def known_fields(*sides: Corpus) -> list[str]:
+    """The names of the fields that some document has."""
     keys = {f"meta.{key}" for corpus in sides for meta in corpus.meta or () for key in meta or ()}
     stored = [
         name for name, column in _COLUMNS.items() if any(getattr(side, column) for side in sides)

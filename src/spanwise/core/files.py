@@ -53,24 +53,25 @@ def note_input(path: PathLike) -> None:
 
 
 def refuse_input(path: PathLike, inputs: Iterable[object] = ()) -> None:
-    """Stop if writing `path` would replace what this run has read, or one of an earlier run's
-    `inputs`. Files are compared by identity, so links and other spellings make no difference."""
+    """Stop if writing `path` would replace an input of this run, or one of `inputs`.
+
+    Files are compared by identity, so links and other spellings make no difference.
+    """
     if not (os.path.isfile(path) or os.path.isdir(path)):
         return
     target = Path(path).resolve()
-    own, is_folder = _identity(target), target.is_dir()
-    enclosing = {own, *map(_identity, target.parents)} - {None}
-    for item in (*current_inputs(), *inputs):
-        if isinstance(item, (str, os.PathLike)):
-            clashes = _identity(item) in enclosing or (
-                is_folder and os.path.exists(item) and target in Path(item).resolve().parents
-            )
-        else:
-            clashes = isinstance(item, tuple) and item == own
-        if clashes:
-            raise InputError(
-                "writing here would replace an input", "Choose another name.", str(path)
-            )
+    identity, is_folder = _identity(target), target.is_dir()
+    enclosing = {identity, *map(_identity, target.parents)} - {None}
+
+    def is_replaced(item: object) -> bool:
+        if not isinstance(item, (str, os.PathLike)):  # The file on standard input.
+            return isinstance(item, tuple) and item == identity
+        if _identity(item) in enclosing:
+            return True
+        return is_folder and os.path.exists(item) and target in Path(item).resolve().parents
+
+    if any(map(is_replaced, (*current_inputs(), *inputs))):
+        raise InputError("writing here would replace an input", "Choose another name.", str(path))
 
 
 def refuse_read_only(path: PathLike) -> None:

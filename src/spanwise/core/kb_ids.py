@@ -35,6 +35,7 @@ def ids_in(written: str | None) -> tuple[str, ...]:
 
 
 def split_prefix(id_: str) -> tuple[str, str]:
+    """Split an id into its prefix or URL stem, which may be empty, and the rest."""
     found = _PREFIX.match(id_)
     cut = found.end() if found else 0
     return id_[:cut], id_[cut:]

@@ -115,6 +115,7 @@ class Message(str):
         return self.with_parts(lambda part: spelt(part) if isinstance(part, Plural) else part)
 
     def worded_for(self, roles: Roles) -> Message:
+        """The message with each `Wording` replaced by its words for these roles."""
         return self.with_parts(
             lambda part: getattr(part, roles) if isinstance(part, Wording) else part
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from spanwise.core.adding import Additive
+from spanwise.core.json_values import plain
 
 
 class Rewrite(NamedTuple):
@@ -63,6 +64,4 @@ class TextChanges(Additive):
 
     def to_dict(self) -> dict[str, Any]:
         rates = {name: getattr(self, name) for name in ("share_changed", "character_error_rate")}
-        return vars(self) | {
-            name: None if math.isnan(rate) else rate for name, rate in rates.items()
-        }
+        return vars(self) | plain(rates)

@@ -42,7 +42,7 @@ def per_side(name: str, gold: object, pred: object) -> dict[str, object]:
 
 
 def _spelt(value: Any) -> str:
-    """A value as a signature writes it, with the signature's own separators escaped."""
+    """A value of any type as a signature writes it."""
     if hasattr(value, "signature"):
         return str(value.signature)
     if isinstance(value, Mapping):
@@ -53,5 +53,9 @@ def _spelt(value: Any) -> str:
         return "yes" if value else "no"
     if callable(value):
         return str(getattr(value, "__name__", type(value).__name__))
-    text = str(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    return escaped(str(os.fspath(value) if isinstance(value, os.PathLike) else value))
+
+
+def escaped(text: str) -> str:
+    """A text for a signature: on one line, and with the signature's own separators escaped."""
     return printable(text).replace("|", "\\|").replace(",", "\\,")

@@ -127,6 +127,7 @@ class Spans:
         return cls(labels=labels, **columns)
 
     def _columns(self) -> dict[str, Any]:
+        """The columns that the table has, by name."""
         return {
             name: value
             for name, value in vars(self).items()
@@ -147,10 +148,10 @@ class Spans:
         if self.attributes is None:
             return []
         given = self.attributes.tolist()
-        found = {name for name in names for each in given if each and name in each}
-        if not found:
+        present = {name for name in names for keys in given if keys and name in keys}
+        if not present:
             return []
-        return [row for row, each in enumerate(given) if each and not found.isdisjoint(each)]
+        return [row for row, keys in enumerate(given) if keys and not present.isdisjoint(keys)]
 
     def moved(self, move: Move, chosen: Bools | None = None) -> Spans:
         """The spans at other offsets, with their fragments and alternatives.
@@ -213,6 +214,7 @@ class Spans:
         return self._recoded(names, tuple(sorted(set(names))))
 
     def _recoded(self, names: Sequence[str], labels: tuple[str, ...]) -> Spans:
+        """The spans with `names` in place of their present labels, coded against `labels`."""
         code = {name: index for index, name in enumerate(labels)}
         lookup = np.array([code[name] for name in names], np.int64)
         return replace(self, label=lookup[self.label], labels=labels)
@@ -314,6 +316,18 @@ class Spans:
         moved = replace(self, doc=renumbered[self.doc])
         kept = np.flatnonzero(moved.doc >= 0)
         return moved.take(kept[np.argsort(moved.doc[kept], kind="stable")])
+
+
+def united(stretches: Iterable[tuple[int, int]]) -> Fragments:
+    """Sort stretches, and join those that overlap."""
+    joined: list[tuple[int, int]] = []
+    reached = UNLOCATED
+    for start, end in sorted(stretches):
+        if start < reached:
+            start, _ = joined.pop()
+        reached = max(reached, end)
+        joined.append((start, reached))
+    return tuple(joined)
 
 
 def common_axis(*tables: Spans) -> list[tuple[Ints, Ints]]:

@@ -15,7 +15,7 @@ from spanwise.align.scores import Score, score_of
 from spanwise.align.table import NONE, Alignment, once_per_alignment
 from spanwise.core.arrays import Bools, Ints, objects, pack
 from spanwise.core.attributes import attribute_names, coded, coded_texts, values_of
-from spanwise.core.corpus import Side
+from spanwise.core.choices import SIDES, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.fields import field_listing
 from spanwise.core.json_values import Fields
@@ -32,7 +32,6 @@ from spanwise.stats.bounds import share
 NO_VALUE = "(none)"
 _MOST_IN_A_MATRIX = 8
 _MOST_CONFUSIONS = 10
-_SIDES: tuple[Side, Side] = ("gold", "pred")
 
 Confusions = Counter[tuple[str | None, str | None]]
 
@@ -98,9 +97,9 @@ class AttributesDetail(ModeDetail):
 
     def _lacking(self) -> list[tuple[Side, str]]:
         """Each side and attribute such that the side has spans, but none with the attribute."""
-        given = {each[:2] for each in self._given}
-        wanted = ((side, name) for name in self._confusions for side in _SIDES)
-        return [each for each in wanted if self._spans[each[0]] and each not in given]
+        given = {(side, name) for side, name, _ in self._given}
+        sides = [side for side in SIDES if self._spans[side]]
+        return [(x, name) for name in self._confusions for x in sides if (x, name) not in given]
 
     def _final_notices(self) -> Iterator[Notice]:
         for side, name in self._lacking():
@@ -150,6 +149,7 @@ def _attribute_blocks(name: str, score: AttributeScore) -> list[Block]:
     right, wrong = f"{name} right", f"{name} wrong"
 
     def having(gold: str | None = None, predicted: str | None = None) -> Link:
+        """The link to the items with these values of the attribute."""
         return items.where(
             gold_detail=gold and f"{name}={gold}", pred_detail=predicted and f"{name}={predicted}"
         )
@@ -214,7 +214,7 @@ class AttributesMode(ItemMode):
         for key in self.keys:
             code, texts = coded_texts(values_of(attributes, key))
             column = objects(texts)[code]
-            for side, own in zip(_SIDES, np.split(column, [first_predicted]), strict=True):
+            for side, own in zip(SIDES, np.split(column, [first_predicted]), strict=True):
                 given |= {(side, key, text in ("true", "false")) for text in set(own) - {None}}
             column[column == "false"] = None
             columns.append(column.tolist())
@@ -224,11 +224,15 @@ class AttributesMode(ItemMode):
         return Judgement.of(alignment, items, values, frozenset(given))
 
     def spelling(self, judgement: Judgement, item: int, hide: Callable[[Any], Any]) -> str | None:
-        value = judgement.value_of(item)
-        shown = (
-            NO_VALUE if each is None else each if each == "true" else hide(each) for each in value
-        )
-        return ", ".join(f"{key}={each or '…'}" for key, each in zip(self.keys, shown, strict=True))
+        """An item's attributes as KEY=VALUE, with all values but true passed through `hide`."""
+
+        def shown(value: str | None) -> str:
+            if value is None:
+                return NO_VALUE
+            return value if value == "true" else hide(value) or "…"
+
+        pairs = zip(self.keys, judgement.value_of(item), strict=True)
+        return ", ".join(f"{key}={shown(value)}" for key, value in pairs)
 
     def detail(self, alignment: Alignment) -> AttributesDetail:
         """For each attribute, how often each gold value meets each predicted one."""
@@ -244,12 +248,13 @@ class AttributesMode(ItemMode):
         sides = (alignment.gold.spans, alignment.pred.spans)
         return AttributesDetail(
             confusions,
-            Counter(dict(zip(_SIDES, map(len, sides), strict=True))),
+            Counter(dict(zip(SIDES, map(len, sides), strict=True))),
             judgement.found,
             frozenset(attribute_names(*sides)),
         )
 
     def refuse(self, detail: AttributesDetail) -> None:
+        """Stop if a side lacks an attribute altogether, unless that is only ever true or false."""
         for side, name in detail._lacking():
             if not detail._is_switch(name):
                 known = field_listing(sorted(detail._other_names))

@@ -63,12 +63,17 @@ def _modes_of(options: Options) -> tuple[Mode, ...]:
     """The headline mode, the others asked for, then the rest of the four that are always there."""
     if options.fuzzy is not None and options.link is None:
         raise InputError("--fuzzy has no names to match", "Give a catalogue with --link.")
-    wanted = [*map(_canonical, options.mode), *(["link"] if options.link is not None else [])]
-    wanted += ["attributes"] if options.same else []
+    wanted = list(map(_canonical, options.mode))
+    if options.link is not None:
+        wanted.append("link")
+    if options.same:
+        wanted.append("attributes")
     _refuse_idle_options(options, wanted)
     wanted += [mode.name for mode in modes.SEMEVAL_MODES]
-    wanted += ["overlap"] if options.min_overlap != Options().min_overlap else []
-    wanted += ["similar"] if options.max_edits is not None and "set" not in wanted else []
+    if options.min_overlap != Options.min_overlap:
+        wanted.append("overlap")
+    if options.max_edits is not None and "set" not in wanted:
+        wanted.append("similar")
     built_in, chosen = _built_in_modes(options, wanted), dict[str, Mode]()
     for index, item in enumerate(wanted):
         if item not in wanted[:index]:
@@ -97,6 +102,7 @@ def _built_in_modes(options: Options, wanted: list[Any]) -> dict[str, Mode]:
 
 
 def _refuse_idle_options(options: Options, wanted: list[Any]) -> None:
+    """Stop at an option that only a mode which is not `wanted` would use."""
     for name, needed in _NEEDS.items():
         holders = [options] if hasattr(options, name) else [options.gold, options.pred]
         is_given = any(getattr(each, name) != getattr(type(each), name) for each in holders)

@@ -67,6 +67,7 @@ def _with_duplicates(spans: Spans, repeated: Bools) -> Spans:
 
 
 def choose_nested(corpus: Corpus, nested: str, side: Side) -> Corpus:
+    """Apply --nested: keep all spans, or only the outermost or the innermost."""
     if nested == "all":
         return corpus
     inside, around = nesting(corpus.spans)
@@ -82,9 +83,9 @@ def nesting(spans: Spans) -> tuple[Bools, Bools]:
     [(start, end)] = common_axis(spans)
     for row in broken.tolist():
         for other in spans.rows_of(spans.doc[row]):
-            for a, b in ((row, other), (other, row)):
-                if plain[other] and _holds(spans, a, b):
-                    around[a] = inside[b] = True
+            for outer, inner in ((row, other), (other, row)):
+                if plain[other] and holds(spans, outer, inner):
+                    around[outer] = inside[inner] = True
     plain[broken] = False
     rows = np.flatnonzero(plain)
     rows = rows[np.lexsort((-end[rows], start[rows]))]
@@ -98,12 +99,16 @@ def nesting(spans: Spans) -> tuple[Bools, Bools]:
     return inside, around
 
 
-def _holds(spans: Spans, outer: int, inner: int) -> bool:
+def holds(spans: Spans, outer: int, inner: int) -> bool:
+    """Whether the span in row `outer` holds a shorter one in row `inner`."""
     outers, inners = spans.pieces(outer), spans.pieces(inner)
-    return outers != inners and all(any(a <= c and d <= b for a, b in outers) for c, d in inners)
+    return outers != inners and all(
+        any(first <= start and end <= last for first, last in outers) for start, end in inners
+    )
 
 
 def unannotated_regions(gold: Corpus, pred: Corpus) -> Spans | None:
+    """Both sides' unannotated regions in one table, or None if there are none."""
     tables = [corpus.unannotated for corpus in (gold, pred) if corpus.unannotated]
     return Spans.concat(tables).sorted() if tables else None
 

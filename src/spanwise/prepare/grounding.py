@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
 from string import punctuation
 
@@ -20,9 +20,11 @@ from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import IN_SIDE, IS, how_many, quote
 from spanwise.core.notices import Notice
+from spanwise.core.options import Options
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import UNLOCATED, Spans
 from spanwise.core.text import without_accents
+from spanwise.prepare.units import as_text
 
 Place = tuple[int, int]
 Atoms = tuple[str, ...]
@@ -83,7 +85,7 @@ def locate_strings(
     corpus = corpus.with_spans(spans, located)
     if side == "pred":
         summary = f"{how_many('predicted string')} {IS} not in the text, and counted as spurious."
-        return corpus.noting(Notice.of_rows("ungrounded", summary, partial(_example, corpus), lost))
+        return corpus.noting(Notice.of_rows("ungrounded", summary, corpus.quote_span, lost))
     if lost.any() and not as_values:
         row = int(np.argmax(lost))
         raise InputError(
@@ -93,6 +95,13 @@ def locate_strings(
             corpus.where_span(row),
         )
     return corpus
+
+
+def with_strings_located(corpus: Corpus, options: Options) -> Corpus:
+    """Place the strings of a lone input, as a prediction's are, so that none stops the run."""
+    if not (corpus.has_text and corpus.spans.has_unlocated):
+        return corpus
+    return locate_strings(as_text(corpus), options.occurrences, "pred", locate=options.locate)
 
 
 def _plain_places(
@@ -166,19 +175,16 @@ def _with_spellings(corpus: Corpus, spans: Spans, were_strings: Bools) -> Spans:
     return replace(spans, attributes=attributes) if respelt else spans
 
 
-def _example(corpus: Corpus, row: int) -> str:
-    return f"{quote(corpus.span_text(row))} at {corpus.where_span(row)}"
-
-
 def _inexact_notice(corpus: Corpus, rows: list[int], locate: str) -> Notice:
     """Tell of strings that the text spells otherwise: that they were found, or could have been."""
-    example = partial(_example, corpus)
     if locate != "exact":
         summary = f"{how_many('string')} {IS} found in the text only by --locate {locate}."
-        return Notice.of_rows("strings_respelt", summary, example, rows)
+        return Notice.of_rows("strings_respelt", summary, corpus.quote_span, rows)
     summary = f"The text has {how_many('predicted string')} with another case, accents or marks."
     advice = "--locate loose finds them."
-    return Notice.of_rows("loose_would_find", summary, example, rows, advice, level="warning")
+    return Notice.of_rows(
+        "loose_would_find", summary, corpus.quote_span, rows, advice, level="warning"
+    )
 
 
 def _places_in_text(
@@ -276,7 +282,7 @@ def _nearest_runs(string: str, size: int, runs: Callable[[int], list[str]]) -> l
 
 @lru_cache(2**16)
 def _loosened(atom: str) -> str:
-    """Only the accents of Latin, Greek and Cyrillic go: elsewhere such marks are vowels."""
+    """An atom without case, shapes of marks, and the accents of Latin, Greek and Cyrillic."""
     return without_accents(atom.translate(_MARKS).casefold(), "NFKD") or atom
 
 
@@ -307,10 +313,12 @@ def _occurrences(
 
 
 def _atoms(string: str) -> Atoms:
+    """Split a string into what a match never splits: words, and single other characters."""
     return tuple(_composed(string, _atom_pattern().findall(string)))
 
 
 def _composed(text: str, atoms: list[str]) -> list[str]:
+    """The atoms of a text in NFC."""
     if unicodedata.is_normalized("NFC", text):
         return atoms
     return [unicodedata.normalize("NFC", atom) for atom in atoms]

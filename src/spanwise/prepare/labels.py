@@ -158,6 +158,7 @@ def _counts_in_order(spans: Spans) -> dict[str, int]:
 
 
 def respelt(corpus: Corpus, names: Mapping[str, str]) -> Corpus:
+    """The corpus with some labels under other names."""
     return corpus.with_spans(corpus.spans.renamed(lambda x: names.get(x, x))) if names else corpus
 
 
@@ -239,6 +240,7 @@ def scored_labels(labels: Iterable[str], options: Options) -> set[str]:
 
 
 def keep_labels(corpus: Corpus, options: Options, side: Side) -> Corpus:
+    """Apply --labels: drop the spans whose label is not scored, with a notice."""
     if options.labels is None:
         return corpus
     kept = corpus.spans.has_label(scored_labels(corpus.spans.labels, options))

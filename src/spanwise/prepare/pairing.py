@@ -68,18 +68,12 @@ def pair_documents(
     if pred.replies is not None:
         # A failure is no answer of the model's, so its document has no prediction.
         is_failure = np.array(
-            [x is not None and x.answer.failure is not None for x in pred.replies], bool
+            [reply is not None and reply.answer.failure is not None for reply in pred.replies], bool
         )
         docs = np.flatnonzero(np.append(is_failure, False)[partner] & ~gold_out)
         failed = {doc: pred.replies[partner[doc]] for doc in docs.tolist()}
         if failed and unpaired == "error":
-            raise InputError(
-                f"the request for the document {quote(gold.name_of(docs[0]))} failed "
-                f"({quote(failed[docs[0]].answer.failure)}), so it has no prediction "
-                f"({len(docs):,} in all)",
-                f"Send those requests again. {_WAIVERS}",
-                pred.where(partner[docs[0]]),
-            )
+            raise _failed_requests(gold, pred, docs, partner)
         summary = f"{how_many('request')} failed."
         notices.append(Notice.of_rows("requests_failed", summary, pred.where, partner[docs]))
         partner, is_spare = partner.copy(), is_spare & ~is_failure
@@ -99,6 +93,18 @@ def pair_documents(
     return Pairing(kept, partner[kept], *lone, merge_notices([*notices, *rejected]), failed=failed)
 
 
+def _failed_requests(gold: Corpus, pred: Corpus, docs: Ints, partner: Ints) -> InputError:
+    """The error for gold's `docs`, whose requests to a model failed."""
+    first = partner[docs[0]]
+    return InputError(
+        f"the request for the document {quote(gold.name_of(docs[0]))} failed "
+        f"({quote(pred.value('replies', first).answer.failure)}), so it has no prediction "
+        f"({len(docs):,} in all)",
+        f"Send those requests again. {_WAIVERS}",
+        pred.where(first),
+    )
+
+
 def _partners(
     gold: Corpus, pred: Corpus, allow_gaps: bool, align_text: bool
 ) -> tuple[Ints | None, list[Notice]]:
@@ -113,12 +119,8 @@ def _partners(
         (_, numbers), notices = match_documents([gold, pred], allow_gaps=allow_gaps)
     partner, found = np.full(len(gold), NOBODY), np.flatnonzero(numbers < len(gold))
     partner[numbers[found]] = found
-    if (
-        len(found) < len(gold)
-        and gold.has_text
-        and pred.has_text
-        and not (allow_gaps or is_aligned)
-    ):
+    will_be_refused = len(found) < len(gold) and not (allow_gaps or is_aligned)
+    if will_be_refused and gold.has_text and pred.has_text:
         in_gold, in_pred = (list(filter(None, spellings(side))) for side in (gold, pred))
         if in_gold != in_pred and "".join(in_gold) == "".join(in_pred):
             raise InputError(
@@ -147,15 +149,14 @@ def _one_side_only(
     gold: Corpus, pred: Corpus, gold_only: Ints, pred_only: Ints, is_whole: bool, align_text: bool
 ) -> InputError:
     """The error for documents without a counterpart. It counts them if these are all there are."""
-    side, corpus, doc = (
-        ("gold", gold, gold_only[0]) if len(gold_only) else ("pred", pred, pred_only[0])
-    )
-    name, are_on_both = corpus.value("ids", doc), len(gold_only) and len(pred_only)
+    if len(gold_only):
+        side, corpus, doc = "gold", gold, gold_only[0]
+    else:
+        side, corpus, doc = "pred", pred, pred_only[0]
+    name = corpus.value("ids", doc)
     known_as = quote(corpus.text(doc)) if name is None else f"id {quote(name)}"
-    cause, have_text = (
-        f"this document ({known_as}) is only{IN_SIDE[side]}",
-        gold.has_text and pred.has_text,
-    )
+    cause = f"this document ({known_as}) is only{IN_SIDE[side]}"
+    are_on_both, have_text = len(gold_only) and len(pred_only), gold.has_text and pred.has_text
     if is_whole:
         cause += (
             f": {len(gold_only):,} of {len(gold):,} gold and {len(pred_only):,} of {len(pred):,} "

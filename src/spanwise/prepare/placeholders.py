@@ -135,6 +135,7 @@ def _spelt_as_markers(tokens: Tokens, markers: Bools) -> Bools:
 
 
 def _without(corpus: Corpus, gone: Bools) -> Corpus:
+    """The corpus without these tokens, and without its record of placeholders."""
     if corpus.tokens is None:
         return corpus
     corpus = replace(corpus, tokens=replace(corpus.tokens, placeholder=None))

@@ -15,7 +15,7 @@ from spanwise.core.edition import with_edition
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote, wording
 from spanwise.core.notices import Notice, unused_option
-from spanwise.core.options import Options
+from spanwise.core.options import Options, flag
 from spanwise.core.spans import NO_LABEL, Spans
 from spanwise.formats.detect.entities import Entities
 from spanwise.prepare import conventions, labels
@@ -85,23 +85,23 @@ def pair_up(
         advice = "Give --repair to spanwise predict, or score with --model."
         pred = pred.noting(Notice("already_repaired", 1, summary, advice, level="warning"))
 
-    is_aligned, own = may_differ(gold, pred, options.align_text), None
+    is_aligned, differing = may_differ(gold, pred, options.align_text), None
     counts_spaces = gold.unit == pred.unit == "char"
     if pairing.is_running:
-        own = as_text(gold), as_text(pred)
+        differing = as_text(gold), as_text(pred)
     elif is_aligned:
-        own = with_own_texts(gold, pred, options)
+        differing = with_own_texts(gold, pred, options)
     elif options.align_text:
         pred = pred.noting(unused_option("--align-text, as a side has no text of its own"))
-    gold, pred = own or in_one_unit(gold, pred, options)
+    gold, pred = differing or in_one_unit(gold, pred, options)
     if len(gold_only) or len(pred_only):
         gold, pred = _with_lone_documents(gold, pred, gold_only, pred_only, pairing)
-    strings = gold.spans.has_unlocated or pred.spans.has_unlocated
-    pred = pred.noting(*_idle_options(options, schemes, pred, strings))
-    if (strings or options.rules) and len(gold):
+    has_strings = gold.spans.has_unlocated or pred.spans.has_unlocated
+    pred = pred.noting(*_idle_options(options, schemes, pred, has_strings))
+    if (has_strings or options.rules) and len(gold):
         gold = as_text(gold)
         pred = pred if pred.unit == "char" else in_one_unit(gold, pred, options)[1]
-    if strings:
+    if has_strings:
         from spanwise.prepare.grounding import locate_strings
 
         gold = locate_strings(gold, options.occurrences, "gold", options.gold.as_values)
@@ -109,7 +109,7 @@ def pair_up(
             pred, options.occurrences, "pred", options.pred.as_values, options.locate
         )
     skipped = None
-    if own:
+    if differing:
         from spanwise.prepare.changed.step import carry_onto_gold
 
         gold, pred, is_skipped = carry_onto_gold(
@@ -222,16 +222,14 @@ def alone(corpus: Corpus, options: Options) -> Corpus:
 def idle_reading_options(options: Options, gold: Corpus, pred: Corpus) -> Iterator[Notice]:
     """Notices of reading options that had no effect on any side that they were given for."""
     for name, why in _WITHOUT_USE.items():
-        given = getattr(options.gold, name), getattr(options.pred, name)
-        if not any(given):
+        for_gold, for_pred = getattr(options.gold, name), getattr(options.pred, name)
+        if for_gold == for_pred:
+            if for_gold and name in gold.idle and name in pred.idle:
+                yield unused_option(f"{flag(name)}, on {why}")
             continue
-        idle = [name in side.idle for side in (gold, pred)]
-        flag = name.replace("_", "-")
-        if given[0] and given[0] == given[1] and all(idle):
-            yield unused_option(f"--{flag}, on {why}")
-        for side, value, is_idle in zip(("gold", "pred"), given, idle, strict=True):
-            if value and is_idle and given[0] != given[1]:
-                typed = wording(f"--{side}-{flag}", annotators=f"--{flag}")
+        for side, value, corpus in (("gold", for_gold, gold), ("pred", for_pred, pred)):
+            if value and name in corpus.idle:
+                typed = wording(flag(f"{side}_{name}"), annotators=flag(name))
                 yield unused_option(f"{typed}, on {why}")
 
 
@@ -261,9 +259,9 @@ def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
 
 def _label_set(options: Options, *gold: Corpus) -> list[str]:
     """The labels that replies are read with: those of all gold, and those that options name."""
-    own = (label for each in gold for label in each.labels)
+    at_hand = (label for corpus in gold for label in corpus.labels)
     gold_map = options.gold_label_map
-    named = own if options.label_set is None else options.label_set
+    named = at_hand if options.label_set is None else options.label_set
     known = {(gold_map and gold_map.find(label)) or label for label in named}
     if options.label_map and len(known) > 1:  # A lone label stays so, as bare strings take it.
         known.update(options.label_map.values())

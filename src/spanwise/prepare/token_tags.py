@@ -72,6 +72,7 @@ def _as_written(
 
 
 def _as_spans(tokens: Tokens, unit: str) -> Spans:
+    """Each token as a span, with offsets in this unit."""
     doc = tokens.doc
     if unit == "char" and tokens.start is not None and tokens.end is not None:
         start, end = tokens.start, tokens.end

@@ -6,15 +6,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from itertools import compress
-from weakref import WeakKeyDictionary
 
 from spanwise.core.arrays import objects
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.messages import IN_SIDE, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.span_texts import require_text, span_texts
-from spanwise.core.spans import Fragments, Spans
+from spanwise.core.spans import Fragments
 
 APOSTROPHES = "'\u2019\u02bc\uff07"
 OPENING_QUOTES = APOSTROPHES + "\u2018"
@@ -32,7 +30,6 @@ MAY_SHORTEN = re.compile(
 )
 
 Edges = tuple[int, int]
-_CANDIDATES: WeakKeyDictionary[Spans, tuple[object, dict[int, str]]] = WeakKeyDictionary()
 
 
 def trim_spans(
@@ -42,15 +39,15 @@ def trim_spans(
     spelling = corpus if spelling is None else spelling
     require_text(spelling, "--trim")
     corpus = _with_own_texts_trimmed(corpus, kinds)
-    spans, texts = corpus.spans, _candidates(corpus.spans, spelling)
-    edges = {text: trimmed_edges(text, kinds) for text in set(texts.values())}
+    spans, texts = corpus.spans, span_texts(spelling.replaced(rewrites=None), corpus.spans)
+    edges = {text: trimmed_edges(text, kinds) for text in set(texts)}
     shortened = {text for text, kept in edges.items() if kept != (0, len(text))}
     if not shortened:
         return corpus
     start, end = spans.start.copy(), spans.end.copy()
     fragments = None if spans.fragments is None else spans.fragments.copy()
     moved, located = [], spans.located
-    for row in (row for row, text in texts.items() if text in shortened and located[row]):
+    for row in (row for row, text in enumerate(texts) if text in shortened and located[row]):
         whole = spans.pieces(row)
         pieces = cut_pieces(spelling, int(spans.doc[row]), whole, edges[texts[row]])
         if pieces != whole:
@@ -65,17 +62,8 @@ def trim_spans(
     return corpus.with_spans(replace(spans, start=start, end=end, fragments=fragments), notice)
 
 
-def _candidates(spans: Spans, spelling: Corpus) -> dict[int, str]:
-    """The texts that some trimming may shorten, by row. `explain` asks once for each kind."""
-    source = spelling.tokens if spelling.unit == "token" else spelling.texts
-    if spans not in _CANDIDATES or _CANDIDATES[spans][0] is not source:
-        texts = span_texts(replace(spelling, rewrites=None), spans)
-        found = compress(enumerate(texts), map(MAY_SHORTEN.match, texts))
-        _CANDIDATES[spans] = source, dict(found)
-    return _CANDIDATES[spans][1]
-
-
 def _with_own_texts_trimmed(corpus: Corpus, kinds: Collection[str]) -> Corpus:
+    """Trim what the predictions' own version of the text has at each span, if there is one."""
     own = corpus.spans.own_text
     if own is None:
         return corpus
@@ -118,6 +106,7 @@ def cut_pieces(corpus: Corpus, doc: int, pieces: Fragments, kept: Edges) -> Frag
 
 
 def _whitespace(text: str, start: int, end: int) -> Edges:
+    """Move the edges past whitespace."""
     while start < end and text[start].isspace():
         start += 1
     while start < end and text[end - 1].isspace():
@@ -126,6 +115,7 @@ def _whitespace(text: str, start: int, end: int) -> Edges:
 
 
 def _punctuation(text: str, start: int, end: int) -> Edges:
+    """Move the edges past punctuation, and past any whitespace behind it."""
     first, last = start, end
     while first < last and (_is_mark(text[first]) or (first > start and text[first].isspace())):
         first += 1
@@ -139,6 +129,7 @@ def _is_mark(character: str) -> bool:
 
 
 def _possessive(text: str, start: int, end: int) -> Edges:
+    """Move the end before 's, or before a bare apostrophe that closes no quotation."""
     found = _POSSESSIVE.search(text, max(start, end - _LONGEST_POSSESSIVE), end)
     if not found or (found["bare"] and text[start] in OPENING_QUOTES):
         return start, end
@@ -146,6 +137,7 @@ def _possessive(text: str, start: int, end: int) -> Edges:
 
 
 def _article(text: str, start: int, end: int) -> Edges:
+    """Move the start past "the", "a" or "an"."""
     found = _ARTICLE.match(text, start, end)
     return found.end() if found else start, end
 

@@ -62,7 +62,7 @@ def in_one_unit(gold: Corpus, pred: Corpus, options: Options) -> tuple[Corpus, C
         difference = describe_difference(gold.texts[doc], pred.texts[doc])
         if gold.ids and pred.ids and gold.texts[doc] in pred.texts:
             difference += ": gold's text is among the predictions, under another id"
-        raise InputError(f"{_BOTH_TEXTS} {difference}", _SAME_INPUT, _where(gold, pred, doc))
+        raise InputError(f"{_BOTH_TEXTS} {difference}", _SAME_INPUT, where_both(gold, pred, doc))
     pred = pred if options.pred.offsets else by_other_side(pred, gold)
     return gold if options.gold.offsets else by_other_side(gold, pred), pred
 
@@ -167,7 +167,8 @@ def _counts_tokens(corpus: Corpus) -> bool:
     return corpus.counting.known == "tokens"
 
 
-def _where(gold: Corpus, pred: Corpus, doc: int) -> str:
+def where_both(gold: Corpus, pred: Corpus, doc: int) -> str:
+    """The places of a pair of documents for a message; just one if they are the same."""
     return " and ".join(dict.fromkeys((gold.where(doc), pred.where(doc))))
 
 
@@ -195,7 +196,8 @@ def _with_texts(corpus: Corpus, other: Corpus, side: Side, options: Options) -> 
                 corpus.where(0),
             )
         return corpus
-    texts = [b if a is None else a for a, b in zip(own, lent or own, strict=True)]
+    pairs = zip(own, lent or own, strict=True)
+    texts = [lent_text if text is None else text for text, lent_text in pairs]
     if None in texts:
         raise InputError(
             "this document has no text on either side, though others have",
@@ -239,6 +241,8 @@ def _split_differently(gold: Corpus, pred: Corpus, respelt: Ints) -> bool:
 
 
 def _respelt_notice(gold: Corpus, pred: Corpus, rows: Ints) -> Notice:
+    """Warn of the tokens in these rows, which the two sides spell differently."""
+
     def example(row: int) -> str:
         doc, token = pred.token_at(row)
         in_gold, in_pred = (quote((side.words(doc) or [])[token]) for side in (gold, pred))
@@ -253,16 +257,15 @@ def _unequal_lengths(gold: Corpus, pred: Corpus, doc: int) -> InputError:
     assert gold.tokens is not None and pred.tokens is not None
     in_gold, in_pred = gold.tokens.counts[doc], pred.tokens.counts[doc]
     cause = f"{in_gold} {_TAGS_AGAINST} {in_pred} predicted"
-    for at, (own, other) in enumerate(
-        zip(gold.words(doc) or (), pred.words(doc) or (), strict=False)
-    ):
-        if own != other:
-            cause += f"; token index {at} is {quote(own)} against {quote(other)}"
+    words = zip(gold.words(doc) or (), pred.words(doc) or (), strict=False)
+    for at, (gold_word, pred_word) in enumerate(words):
+        if gold_word != pred_word:
+            cause += f"; token index {at} is {quote(gold_word)} against {quote(pred_word)}"
             break
     likely = "cut off at a length limit" if in_pred < in_gold else "made for subwords or padding"
     remedy = f"Give one predicted tag for each gold token; check whether they were {likely}."
     remedy += f" {ALIGN_TEXT}" if gold.has_text and pred.has_text else ""
-    return InputError(cause, remedy, _where(gold, pred, doc))
+    return InputError(cause, remedy, where_both(gold, pred, doc))
 
 
 def _onto_text(corpus: Corpus, other: Corpus, side: Side) -> Corpus:
@@ -293,7 +296,7 @@ def _onto_text(corpus: Corpus, other: Corpus, side: Side) -> Corpus:
             in_gold, in_pred = (spellings(each.take(docs[:1]))[0] for each in (gold, pred))
             difference = describe_difference(in_gold, in_pred)
             cause = f"leaving whitespace aside, {_BOTH_TEXTS} {difference}"
-            raise InputError(cause, _SAME_INPUT, _where(gold, pred, docs[0]))
+            raise InputError(cause, _SAME_INPUT, where_both(gold, pred, docs[0]))
         uneven = docs[tokens.counts[docs] != placed.counts[docs]]
         if len(uneven):
             raise _unequal_lengths(gold, pred, uneven[0])

@@ -30,14 +30,14 @@ from spanwise.core.alternatives import (
     placed_at,
 )
 from spanwise.core.arrays import objects
-from spanwise.core.attributes import NUMBER, WRITTEN, coded, value_text, values_of
+from spanwise.core.attributes import NUMBER, WRITTEN, coded, value_text
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import ids_in, split_prefix
 from spanwise.core.messages import HAS, IS, how_many, quote
 from spanwise.core.notices import Notice
 from spanwise.core.options import Options
-from spanwise.core.spans import UNLOCATED, Fragments, Spans
+from spanwise.core.spans import UNLOCATED, Fragments, Spans, united
 from spanwise.core.text import squeezed
 from spanwise.formats.vocabulary import is_position, span_keys
 from spanwise.prepare.conventions import drop
@@ -57,6 +57,11 @@ class Headline(Protocol):
     compares_ids: bool
 
     def interpret(self, string: str, label: str, side: Side) -> str | None: ...
+
+
+def is_alternative(path: Path | None) -> bool:
+    """Whether a row with this `Spans.version` is part of an alternative, and no span of its own."""
+    return path is not None and len(path) > 1
 
 
 def _varied_rows(spans: Spans) -> list[int]:
@@ -87,6 +92,7 @@ def with_alternatives_placed(gold: Corpus, as_values: bool = False) -> Corpus:
     """
 
     def placed(row: int, part: Part) -> Part:
+        """Check one part of a span's alternatives, and find its string in the text."""
         keys, spans = span_keys(tuple(part)), gold.spans
         if not pieces_of(part) and any(map(is_position, part)):
             cause = 'an alternative has a place, but no whole numbers under "start" and "end"'
@@ -123,6 +129,7 @@ def with_versions(gold: Corpus, as_values: bool = False) -> Corpus:
     found: list[tuple[Path, Fragments, str, str | None, dict[str, Any]]] = []
 
     def add(path: Path, pieces: Fragments, label: str, text: Any, span: Mapping[str, Any]) -> None:
+        """List one part of a version, and then the parts of its own alternatives."""
         optional = {OPTIONAL: True} if is_optional(span) else {}
         found.append((path, pieces, label, text, _inherited(span) | optional))
         for version, parts in enumerate(alternatives_of(span)):
@@ -160,18 +167,25 @@ class _Span(NamedTuple):
 
     row: int
     pieces: Fragments
-    place: tuple[int, Fragments | str]
-    """Equal for spans with the same edges, and for equal values or strings without a place."""
-    answers: tuple[object, object]
-    """The label and the entry. The one that the headline mode compares comes first."""
+    doc: int
+    edges_or_value: Fragments | str
+    """Its pieces; or its string, where values are compared or the span has no offsets."""
+    answer: object
+    """Its label or its entry, whichever the headline mode compares."""
+    other_answer: object
     score: float
     is_optional: bool
     most_edits: float
     """By how many edits another value may differ from this one, under --max-edits."""
 
     @property
+    def place(self) -> object:
+        """Equal for spans with the same edges, and for equal values or strings without any."""
+        return self.doc, self.edges_or_value
+
+    @property
     def identity(self) -> object:
-        return self.place, self.answers[0]
+        return self.place, self.answer
 
 
 class _Fit(NamedTuple):
@@ -205,26 +219,33 @@ def _best_match(part: _Span, preds: Sequence[_Span], text: str | None) -> _Match
     is_covered = not any(text is None or text[at].isalnum() for at in showing)
     best = _Match(part)
     for pred in preds:
-        same = [own == other for own, other in zip(part.answers, pred.answers, strict=True)]
+        same_answer = part.answer == pred.answer
         if part.place == pred.place:
-            fit = _Fit(True, True, True, same[0], same[1], pred.score)
+            fit = _Fit(
+                True, True, True, same_answer, part.other_answer == pred.other_answer, pred.score
+            )
         else:
             overlaps = any(a < d and c < b for a, b in part.pieces for c, d in pred.pieces)
-            is_near = same[0] and _is_near_value(part, pred)
-            fit = _Fit(False, is_near, is_covered and overlaps, same[0] and overlaps)
+            fit = _Fit(
+                is_near_value=same_answer and _is_near_value(part, pred),
+                covers=is_covered and overlaps,
+                same_answer=same_answer and overlaps,
+            )
         best = _Match(part, pred, fit) if fit > best.fit else best
     return best
 
 
 def _is_near_value(part: _Span, pred: _Span) -> bool:
+    """Whether a predicted value is within --max-edits of a part's."""
     if not part.most_edits:
         return False
     from rapidfuzz.distance import Levenshtein
 
-    return Levenshtein.distance(part.place[1], pred.place[1]) <= part.most_edits
+    return Levenshtein.distance(part.edges_or_value, pred.edges_or_value) <= part.most_edits
 
 
 def _positions(spans: Iterable[_Span]) -> set[int]:
+    """Every offset that the spans cover."""
     return set(chain.from_iterable(range(*piece) for span in spans for piece in span.pieces))
 
 
@@ -262,13 +283,14 @@ class _Side:
         self._normalize = mode.interpret if mode and mode.name == "set" else None
         self._link = mode.interpret if mode and mode.compares_ids else None
         self._attributes = corpus.spans.column("attributes")
-        self._has_ids = any(map(value_text, values_of(self._attributes.tolist(), "kb_id")))
+        self._has_ids = any(map(value_text, corpus.spans.attribute("kb_id")))
         self._is_barred = corpus.spans.column("unpairable") & corpus.spans.located
         if not self._normalize:  # A span that crosses a break has a value, but no place.
             self._is_barred |= corpus.spans.column("overruns")
         self.span, self._by_place = cache(self._span), cache(self._spans_by_place)
 
     def _span(self, row: int) -> _Span:
+        """What is compared of the span in this row."""
         spans, attributes = self._spans, self._attributes[row] or {}
         label, string = spans.labels[spans.label[row]], self._corpus.span_text(row) or ""
         place: Fragments | str = spans.pieces(row)
@@ -286,14 +308,17 @@ class _Side:
         return _Span(
             row,
             spans.pieces(row),
-            (int(spans.doc[row]), place),
-            (entry, label) if self._link else (label, entry),
+            int(spans.doc[row]),
+            place,
+            entry if self._link else label,
+            label if self._link else entry,
             np.inf if np.isnan(score) else score,
             is_optional(attributes),
             len(place) * (self._options.max_edits or 0) if self._normalize else 0,
         )
 
     def _spans_by_place(self, doc: int) -> dict[object, list[int]]:
+        """The rows of a document's spans, by their `place`."""
         rows = defaultdict[object, list[int]](list)
         for row in self._spans.rows_of(doc):
             rows[self.span(row).place].append(row)
@@ -307,7 +332,7 @@ class _Side:
         spans, rows = self._spans, self._spans.rows_of(doc)
         found = set(rows) if any(part.most_edits for part in parts) else set()
         for part in parts:
-            if isinstance(part.place[1], str):
+            if isinstance(part.edges_or_value, str):
                 found.update(self._by_place(doc).get(part.place, ()))
         edges = [edge for part in parts for piece in part.pieces for edge in piece]
         if edges := [edge for edge in edges if edge != UNLOCATED]:
@@ -341,7 +366,7 @@ def choose_versions(
         doc = int(gold.spans.doc[own.row])
         near = in_pred.near(doc, [*parts.values()])
         for span in in_gold.near(doc, [*parts.values(), *near]):
-            if len(paths[span.row] or ()) < 2 and not span.is_optional:
+            if not is_alternative(paths[span.row]) and not span.is_optional:
                 served[span.identity] = span.identity
         owner = None if own.is_optional else own.identity
         preds = [each for each in near if served.get(each.identity, owner) == owner]
@@ -377,7 +402,7 @@ def _with_chosen(
     """
     spans, paths = gold.spans, gold.spans.column("version")
     rows = np.arange(len(spans))
-    is_own = np.array([len(path or ()) < 2 for path in paths.tolist()], bool)
+    is_own = np.array([not is_alternative(path) for path in paths.tolist()], bool)
     is_kept = ~paths.astype(bool) | np.isin(rows, [*chosen])
     replaced = {row: each for row, each in chosen.items() if each[0].part.row != row}
     rows[[*replaced]] = [_worst(each).part.row for each in replaced.values()]
@@ -387,7 +412,7 @@ def _with_chosen(
         own = {ALTERNATIVE_TO: f"{spans.labels[spans.label[row]]} {text}"}
         new.column("attributes")[row] = _inherited(new.column("attributes")[row] or {}) | own
         if len(matches) > 1:
-            pieces = _united(piece for each in matches for piece in spans.pieces(each.part.row))
+            pieces = united(piece for each in matches for piece in spans.pieces(each.part.row))
             _stretch(new, row, pieces)
             if worst.fit.same_place and worst.pred:
                 _stretch(predicted, worst.pred.row, pieces)
@@ -396,10 +421,8 @@ def _with_chosen(
                 if is_mixed and predicted.label[worst.pred.row] == new.label[row]:
                     predicted.label[worst.pred.row] = new.label[row] = spans.label[row]
     with_alternatives = {path[:1] for path in paths[~is_own]}
-    varied, stands_for = (
-        [x for x in chosen if paths[x] in with_alternatives],
-        np.full(len(spans), None),
-    )
+    varied = [row for row in chosen if paths[row] in with_alternatives]
+    stands_for = np.full(len(spans), None)
     for row in varied:
         stands_for[row] = spans.pieces(row), spans.labels[spans.label[row]]
     some, where = how_many("gold span"), gold.where_span
@@ -437,15 +460,6 @@ def _editable(spans: Spans) -> Spans:
 
 
 def _stretch(spans: Spans, row: int, pieces: Fragments) -> None:
+    """Give the span in this row other pieces, in place."""
     spans.start[row], spans.end[row] = pieces[0][0], pieces[-1][1]
     spans.column("fragments")[row] = pieces if len(pieces) > 1 else None
-
-
-def _united(pieces: Iterable[Edges]) -> Fragments:
-    """The pieces in order, with those that overlap made one."""
-    united: list[Edges] = []
-    for start, end in sorted(pieces):
-        if united and start < united[-1][1]:
-            start, end = united[-1][0], max(end, united.pop()[1])
-        united.append((start, end))
-    return tuple(united)

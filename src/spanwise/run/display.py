@@ -64,15 +64,14 @@ class Display:
         if key not in self._texts:
             text = None if self.options.no_text else plain_text(sides.gold, doc)
             if text is not None and self.options.mask:
-                tables = _marked(sides)
-                pieces = (
-                    piece
-                    for spans in tables
+                pieces = [
+                    (start, end)
+                    for spans in _marked(sides)
                     for row in spans.rows_of(doc)
-                    for piece in spans.pieces(row)
-                )
-                own = self.in_characters(sides, doc, [piece for piece in pieces if piece[0] >= 0])
-                text = self.masked(text, own)
+                    for start, end in spans.pieces(row)
+                    if start >= 0
+                ]
+                text = self.masked(text, self.in_characters(sides, doc, pieces))
             self._texts[key] = text
         return self._texts[key]
 
@@ -106,9 +105,9 @@ class Display:
         if text is None or not self.options.mask:
             return text
         shown = set(_WORD.findall(self.text(sides, doc) or ""))
-        others = (word.span() for word in _WORD.finditer(text) if word[0] not in shown)
-        own = (spans.own_place(row) for spans in _marked(sides) for row in spans.rows_of(doc))
-        return self.masked(text, [*filter(None, own), *others])
+        new_words = (word.span() for word in _WORD.finditer(text) if word[0] not in shown)
+        marked = (spans.own_place(row) for spans in _marked(sides) for row in spans.rows_of(doc))
+        return self.masked(text, [*filter(None, marked), *new_words])
 
     @staticmethod
     def in_characters(
@@ -186,15 +185,14 @@ class Display:
 
     def name(self, text: str) -> str:
         """An id, a metadata value or a file's name, any of which may be that of a person."""
-        if self.options.no_text or (self.options.mask and self._marked is None):
-            hidden = (
-                word
-                for word in re.finditer(r"\d+|\D+", text)
-                if not _SHORT_NUMBER.fullmatch(word[0])
+        knows_no_entities = self.options.mask and self._marked is None
+        if self.options.no_text or knows_no_entities:  # Then only short numbers stay.
+            runs = (
+                run for run in re.finditer(r"\d+|\D+", text) if not _SHORT_NUMBER.fullmatch(run[0])
             )
-            return _masked(text, (word.span() for word in (*hidden, *_LONG_NUMBER.finditer(text))))
-        found = _ADDRESS_OR_FULL_NAME.finditer(text) if self.options.mask else ()
-        personal = (each.span() for each in found if "@" in each[0] or _has_two_capitals(each[0]))
+            return _masked(text, (run.span() for run in (*runs, *_LONG_NUMBER.finditer(text))))
+        matches = _ADDRESS_OR_FULL_NAME.finditer(text) if self.options.mask else ()
+        personal = (x.span() for x in matches if "@" in x[0] or _has_two_capitals(x[0]))
         return _masked(self.without_mentions(text), personal)
 
     def names(self, values: Iterable[str]) -> dict[str, str]:
@@ -247,6 +245,7 @@ class Display:
         return whole.with_parts(hidden) if self.options.hides_text else whole
 
     def _found_path(self, path: str) -> str:
+        """A path that was found in a folder, hidden as a name is, but for a known suffix."""
         suffix = _SUFFIX.search(path)
         cut = suffix.start() if suffix else len(path)
         return self.name(path[:cut]) + path[cut:]
@@ -392,6 +391,7 @@ def marked_strings(inputs: Iterable[Sides | Corpus]) -> set[str]:
 
 
 def _marked(sides: Sides) -> tuple[Spans, ...]:
+    """The tables of all spans that masking has to hide."""
     return (*sides.marked, sides.redactions)
 
 

@@ -57,11 +57,12 @@ class Figure(NamedTuple):
 
 def figure_columns(content: Mapping[str, Any]) -> Iterator[Column]:
     """The table of a result's figures. Columns that apply to none of them are left out."""
-    own = {key: value for key, value in content.items() if key not in _NOT_IN_TABLE}
-    rows = dict.fromkeys(_rows(own, Figure(mode=content.get("mode"))))  # JSON repeats some.
-    for at, name in enumerate(Figure._fields):
-        values = [row[at] for row in rows]
-        if at >= Figure._fields.index("figure") or any(each is not None for each in values):
+    figures = {key: value for key, value in content.items() if key not in _NOT_IN_TABLE}
+    rows = dict.fromkeys(_rows(figures, Figure(mode=content.get("mode"))))  # JSON repeats some.
+    for name in Figure._fields:
+        values = [getattr(row, name) for row in rows]
+        is_optional = name in ("mode", "system", "field", "slice")
+        if not is_optional or any(value is not None for value in values):
             yield name, float if name in ("value", "low", "high") else str, values
 
 
@@ -82,23 +83,22 @@ def _rows(figures: Mapping[str, Any], where: Figure) -> Iterator[Figure]:
 
 def _rows_by(columns: tuple[str, ...], key: str, members: Any, where: Figure) -> Iterator[Figure]:
     """The rows of each member, with its name in the first of `columns`."""
+    column, *inner_columns = columns
     for name, member in _members(members, key):
-        named: dict[str, Any] = {columns[0]: str(name)}
-        if columns[1:]:
-            yield from _rows_by(columns[1:], key, member, where._replace(**named))
+        named: dict[str, Any] = {column: str(name)}
+        if inner_columns:
+            yield from _rows_by(tuple(inner_columns), key, member, where._replace(**named))
+        elif isinstance(member, Mapping):
+            yield from _rows(member, where._replace(**named))
         else:
-            own = (
-                member
-                if isinstance(member, Mapping)
-                else {_FIGURE_OF_NUMBERS.get(key, key): member}
-            )
-            yield from _rows(own, where._replace(**named))
+            yield from _rows({_FIGURE_OF_NUMBERS.get(key, key): member}, where._replace(**named))
 
 
 def _interval(figures: Mapping[str, Any], name: str) -> Any:
     """The low and high end that a JSON object gives for one of its figures."""
-    for key, owners in {f"{name}_interval": (name,), **_INTERVAL_OF}.items():
-        if figures.get(key) is not None and name == next(filter(figures.__contains__, owners), ""):
+    for key, candidates in {f"{name}_interval": (name,), **_INTERVAL_OF}.items():
+        owner = next((figure for figure in candidates if figure in figures), None)
+        if owner == name and figures.get(key) is not None:
             return (figures[key], None) if key == "lower_bound" else figures[key]
     return None, None
 
@@ -126,11 +126,12 @@ def data_frame(library: str, columns: Iterable[Column]) -> Any:
 
 def flat_figures(content: Mapping[str, Any], prefix: str) -> dict[str, float]:
     """Each figure under its path in the JSON, spelt so that any tracker takes it."""
-    own = {key: value for key, value in content.items() if key not in _NO_FIGURES}
-    if "checks" in own:
-        own["checks"] = {"failed": sum(not check["passed"] for check in own["checks"])}
-    modes = own.pop("modes") if isinstance(own.get("modes"), Mapping) else {}
-    return dict(_figures([*modes.items(), *own.items()], prefix))
+    rest = {key: value for key, value in content.items() if key not in _NO_FIGURES}
+    if "checks" in rest:
+        rest["checks"] = {"failed": sum(not check["passed"] for check in rest["checks"])}
+    # A mode's figures stand directly under its name.
+    modes = rest.pop("modes") if isinstance(rest.get("modes"), Mapping) else {}
+    return dict(_figures([*modes.items(), *rest.items()], prefix))
 
 
 def _figures(

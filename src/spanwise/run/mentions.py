@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, compress, count
 
+from spanwise.core.spans import united
 from spanwise.core.text import SPACED_LETTER, base_character
 from spanwise.run.common_words import NAMES_IF_CAPITALISED, NEVER_NAMES, OPEN_SENTENCES
 
@@ -60,13 +61,7 @@ class Mentions:
 
     def within(self, text: str) -> list[tuple[int, int]]:
         """The stretches that mention an entity, in order. Those that overlap are joined."""
-        joined: list[tuple[int, int]] = []
-        for start, end in sorted(self._found(text)):
-            if joined and start < joined[-1][1]:
-                joined[-1] = joined[-1][0], max(joined[-1][1], end)
-            else:
-                joined.append((start, end))
-        return joined
+        return list(united(self._found(text)))
 
     @staticmethod
     def may_identify(text: str) -> list[tuple[int, int]]:
@@ -151,6 +146,7 @@ class _Strings:
             self.lengths[string[:_SHORT]].add(len(string))
 
     def ends(self, text: str, start: int) -> list[int]:
+        """Where each of the strings ends that begins at `start` in the text."""
         lengths = self.lengths.get(text[start : start + _SHORT], ())
         ends = (start + length for length in lengths)
         return [end for end in ends if end <= len(text) and text[start:end] in self._strings]
@@ -177,4 +173,5 @@ def _run_around(runs: list[tuple[int, int]], at: int) -> tuple[int, int]:
 
 
 def _inside_word(text: str, at: int) -> bool:
+    """Whether an offset lies between two letters or digits."""
     return at > 0 and _TWO_LETTERS.match(text, at - 1) is not None

@@ -65,14 +65,15 @@ def is_whole_input(item: Any) -> bool:
 def default_names(inputs: Sequence[Any], otherwise: str = "") -> list[str]:
     """The shortest end of each path that tells it from the others. Objects are A, B, C."""
     paths = [_path_of(each) for each in inputs]
-    choices = {path: _path_endings(path) for path in paths if path is not None}
-    uses = Counter(name for endings in choices.values() for name in set(endings))
-    return [
-        (otherwise or ascii_uppercase[index : index + 1] or str(index + 1))
-        if path is None
-        else next((name for name in choices[path] if uses[name] == 1), choices[path][-1])
-        for index, path in enumerate(paths)
-    ]
+    endings = {path: _path_endings(path) for path in paths if path is not None}
+    uses = Counter(name for names in endings.values() for name in set(names))
+
+    def name_of(index: int, path: Path | None) -> str:
+        if path is None:
+            return otherwise or ascii_uppercase[index : index + 1] or str(index + 1)
+        return next((name for name in endings[path] if uses[name] == 1), endings[path][-1])
+
+    return [name_of(index, path) for index, path in enumerate(paths)]
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -129,6 +130,7 @@ def _is_document(item: Any) -> bool:
 
 
 def _path_of(item: Any) -> Path | None:
+    """The absolute path of an input, or of the one file that a corpus was read from."""
     if isinstance(item, Corpus) and len(files := set(item.files or ())) == 1:
         item = files.pop()
     return Path(os.path.abspath(item)) if is_path(item) else None
@@ -145,13 +147,14 @@ def _path_endings(path: Path) -> list[str]:
 
 def named_paths(arguments: Sequence[str]) -> dict[str, str]:
     """Paths by name, from arguments that are each a path or NAME=PATH."""
-    given = [_split(argument) for argument in arguments]
+    given = [_name_and_path(argument) for argument in arguments]
     defaults = iter(default_names([path for name, path in given if not name]))
     names = distinct([name or next(defaults) for name, _ in given])
     return {name: path for name, (_, path) in zip(names, given, strict=True)}
 
 
-def _split(argument: str) -> tuple[str, str]:
+def _name_and_path(argument: str) -> tuple[str, str]:
+    """Split NAME=PATH. The name is empty if the whole argument is a path."""
     name, _, path = argument.partition("=")
     is_named = (path == "-" or os.path.exists(path)) and not os.path.exists(argument)
     return (name, path) if is_named else ("", argument)

@@ -40,27 +40,31 @@ def read(source: Any, *, side: str = "gold", **options: Unpack[EvaluateKeywords]
     `options` are those that describe one input: `input_format`, `tag_column`, `offsets` and so on.
     `side="pred"` takes the predictions from an export that also holds annotations.
     """
-    if side not in ("gold", "pred"):
-        raise InputError(f"there is no side {side!r}", "Choose gold or pred.")
-    checked = Options.of(**options)
-    reading = checked.gold
+    own_side, checked = side_named(side), Options.of(**options)
     with errors_worded_for("alone"):
-        whole = read_alone(source, checked, "gold" if side == "gold" else "pred")
-    # This function has no option for one side.
-    alone = (
+        whole = read_alone(source, checked, own_side)
+    # This notice would advise an option for one side, which this function does not have.
+    notices = tuple(
         notice.worded_for("alone") if notice.code == "offsets_corrected" else notice
         for notice in whole.notices
     )
-    whole = replace(whole, notices=tuple(alone)) if whole.notices else whole
-    whole = replace(whole, scheme=reading.scheme) if reading.scheme else whole
+    if notices or checked.gold.scheme:
+        whole = replace(whole, notices=notices, scheme=checked.gold.scheme or whole.scheme)
     corpus = without_excluded(whole)
     if corpus is not whole:
         object.__setattr__(corpus, "with_rejected", whole)
     return corpus
 
 
+def side_named(side: str) -> Side:
+    """Check the argument `side` of a public function."""
+    if side not in SIDES:
+        raise InputError(f"there is no side {side!r}", "Choose gold or pred.")
+    return "gold" if side == "gold" else "pred"
+
+
 def read_alone(source: Any, options: Options, side: Side) -> Corpus:
-    """An input that is scored against nothing. A refusal offers flags that name no side."""
+    """Read an input that is scored against nothing. A refusal offers flags that name no side."""
 
     def attempt(given: Options) -> list[Corpus]:
         corpus = load(source, given.reading(side), side)
@@ -77,7 +81,7 @@ def read_alone(source: Any, options: Options, side: Side) -> Corpus:
 def read_sides(
     gold: Any, systems: Mapping[str, Any], options: Options
 ) -> tuple[Corpus, dict[str, Corpus]]:
-    """Gold and each system's predictions. A system that is None is in gold's own file."""
+    """Read gold and each system's predictions. A system that is None is in gold's own file."""
     refuse_stdin_twice(gold, *systems.values())
     # Padded arrays are read in pairs, since gold says which positions count.
     may_be_padded = options.gold.tag_names and not _is_read_alone(gold)
@@ -107,7 +111,7 @@ def read_sides(
 def read_beside(
     gold: Corpus, pred: Any, options: Options, settle: Settle = settle_offsets
 ) -> tuple[Corpus, Corpus]:
-    """Both sides, with the predictions' tokens set against gold's."""
+    """Read predictions, and set their tokens against gold's. Return both sides."""
     read = noting_idle_annotator(
         load(pred, options.pred, "pred", settle, making_alike(options, "pred")), pred, options
     )
@@ -120,6 +124,7 @@ def read_beside(
 
 
 def making_alike(options: Options, side: Side) -> MakeAlike:
+    """The function that brings a folder's files to one tag scheme and unit, for this side."""
     return partial(made_alike, options=options, side=side)
 
 

@@ -112,6 +112,7 @@ def _streamed(
 
 
 def _read_again(refuse_changed: Callable[[], None], *run: Any) -> Batch:
+    """Read a streamed run's inputs whole, after checking that they have not changed."""
     refuse_changed()
     return read_whole(*run)
 

@@ -123,6 +123,7 @@ class Files:
         return [None] * len(files)
 
     def _shards(self) -> list[Files]:
+        """The nth files of all sides together, for each n."""
         rows = zip(*self.sides, strict=True)
         return [replace(self, sides=[[source] for source in row], shard_of=self) for row in rows]
 
@@ -131,8 +132,8 @@ class Files:
         return tuple(sorted({label for gold, *_ in self._chunks(0) for label in gold.labels}))
 
     def _plan_for(self, plan: Plan, preds: Sequence[Corpus]) -> Plan:
-        """The plan for a batch. A document that is missing from it may be in the next, so it has
-        `--unpaired error`. Replies are read with the labels of all gold."""
+        """The plan for one batch: with `--unpaired error`, and for replies all gold's labels."""
+        # A document that is missing from this batch may be in the next.
         options = replace(plan.options, unpaired="error")
         if any(each.replies for each in preds):
             options = replace(options, label_set=(self.shard_of or self)._gold_labels)
@@ -211,11 +212,13 @@ def _settled(chunk: Corpus, before: int, reading: ReadOptions) -> Corpus:
 
 
 def _stamps(sides: Sequence[Sequence[Source]]) -> list[object]:
+    """Each file's size and time of change."""
     paths = filter(os.path.exists, (source.location for source in chain(*sides)))
     return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
 
 
 def _fold_shard(measure: Measure[State, Any], fits: bool, shard: Files) -> Fold[State]:
+    """Run the measure over one shard, without reporting progress."""
     with listening(lambda *_: None):
         return shard._in_one_pass(measure, fits)
 

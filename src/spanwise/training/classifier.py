@@ -235,6 +235,7 @@ class Splitter:
             )
 
     def _shown(self, corpus: Corpus, doc: int) -> str | list[str]:
+        """What the tokenizer is given of a document: its words, or else its text."""
         if (words := corpus.words(doc)) is None:
             return encodable(corpus.text(doc) or "")
         return [self._space + encodable(word) if word else "" for word in map(str.strip, words)]
@@ -244,6 +245,7 @@ class Splitter:
         longest, types = max(map(len, rows)), self._probe.type_ids
 
         def table(example: list[int], insides: list[list[int]], padding: int) -> Ints:
+            """Rows with the special tokens of `example` around each of `insides`, then padding."""
             before, after = example[: self.before], example[len(example) - self.after :]
             return np.array(
                 [
@@ -283,6 +285,7 @@ def cut_windows(bounds: Ints, word_starts: Ints, size: int) -> Iterator[Window]:
     overlap = int(size * _OVERLAP)
 
     def between_words(piece: int) -> int:
+        """Move a cut back to the start of its word, unless that is far."""
         before = int(np.searchsorted(word_starts, piece, side="right")) - 1
         near = before >= 0 and piece - word_starts[before] <= overlap // 2
         return int(word_starts[before]) if near else piece

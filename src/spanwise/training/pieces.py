@@ -55,7 +55,7 @@ class Words:
 def words_by_id(word_ids: Ints, bounds: Ints, counts: Ints | None = None) -> Words:
     """The words that word ids give. Negative ids are no words; `counts` are words per sequence."""
     pieces = np.flatnonzero(word_ids >= 0)
-    doc, word = _documents(bounds)[pieces], word_ids[pieces]
+    doc, word = Tokens(bounds).doc[pieces], word_ids[pieces]
     if (back := np.flatnonzero((word[1:] < word[:-1]) & (doc[1:] == doc[:-1]))).size:
         raise InputError(
             f"the word ids go back from {word[back[0]]} to {word[back[0] + 1]}",
@@ -88,16 +88,19 @@ def words_in_text(
     # A space after each text keeps words and accents from reaching into the next.
     points = code_points(" ".join([*texts, ""]))
     origins = bounds_of([len(text) + 1 for text in texts])
-    doc = _documents(bounds)
-    ink = np.flatnonzero(~is_space(points))
-    first, stop = np.searchsorted(ink, np.maximum(offsets, 0).T + origins[doc])
-    inked = stop > first
+    doc = Tokens(bounds).doc
+    visible = np.flatnonzero(~is_space(points))
+    first, stop = np.searchsorted(visible, np.maximum(offsets, 0).T + origins[doc])
+    is_visible = stop > first
     start, end = np.full(len(doc), len(points)), np.zeros(len(doc), np.int64)
-    start[inked], end[inked] = ink[first[inked]], ink[stop[inked] - 1] + 1
+    start[is_visible], end[is_visible] = (
+        visible[first[is_visible]],
+        visible[stop[is_visible] - 1] + 1,
+    )
 
     kinds = _kinds(points)
     if word_ids is None:
-        pieces = np.flatnonzero(inked)
+        pieces = np.flatnonzero(is_visible)
         word_at = _number_words(kinds)
         reached = np.maximum.accumulate(word_at[end[pieces] - 1])
         opens = run_starts(doc[pieces])
@@ -105,8 +108,8 @@ def words_in_text(
     else:
         given = words_by_id(word_ids, bounds)
         word = np.repeat(given.seen, np.diff(given.edges))
-        has_ink = np.isin(word, word[inked[given.pieces]])
-        pieces, opens = given.pieces[has_ink], run_starts(word[has_ink])
+        is_in_word = np.isin(word, word[is_visible[given.pieces]])
+        pieces, opens = given.pieces[is_in_word], run_starts(word[is_in_word])
 
     firsts = np.flatnonzero(opens)
     word_doc = doc[pieces[firsts]]
@@ -119,10 +122,6 @@ def words_in_text(
         end=word_end - origins[word_doc],
     )
     return Words(tokens, np.arange(len(firsts)), pieces, np.append(firsts, len(pieces)))
-
-
-def _documents(bounds: Ints) -> Ints:
-    return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
 
 
 def _kinds(points: Ints) -> Ints:

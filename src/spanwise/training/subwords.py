@@ -216,8 +216,8 @@ def _label_pieces(ids: Ints, words: Words, size: int, tagset: TagSet, continuati
     opens[words.seen[bounds[filled]]] = opens[words.seen[bounds[filled + 1] - 1] + 1] = True
     edges, run = np.flatnonzero(opens), np.cumsum(opens)[word] - 1
     first, last = run_starts(run), run_starts(run[::-1])[::-1]
-    role = first * (tagset.role[known[edges[run]]] & BEGIN)
-    role |= last * (tagset.role[known[edges[run + 1] - 1]] & END)
+    role = np.where(first, tagset.role[known[edges[run]]] & BEGIN, 0)
+    role |= np.where(last, tagset.role[known[edges[run + 1] - 1]] & END, 0)
     chosen = tagset.with_role[known[word], role]
     if (lacking := np.flatnonzero(chosen == NO_TAG)).size:
         label = tagset.tags[known[word[lacking[0]]]].label

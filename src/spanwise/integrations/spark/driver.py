@@ -121,6 +121,7 @@ def _run(rows: Any, job: Job, step: executor.Step) -> list[Part]:
 
 
 def _added_up(measure: Measure[Any, Any], parts: list[Part]) -> Fold[Any]:
+    """Merge the partitions' folds, in order."""
     total: Fold[Any] = Fold()
     for fold in (fold for part in parts for fold in part.folds.values()):
         total.merge(measure, fold)

@@ -63,12 +63,14 @@ class Frame:
 
 
 def _all_columns(data: Any) -> Any:
+    """All the columns of a DataFrame as one struct."""
     if len(set(data.columns)) < len(data.columns):
         raise InputError("two columns have the same name", "Rename one.")
     return sql.struct(*(data["`" + name.replace("`", "``") + "`"] for name in data.columns))
 
 
 def _placed(name: Side, position: Any, file: Any, index: Any) -> Any:
+    """The struct column that `Frame.rows` describes, around the column `row`."""
     parts = {"row": sql.col("row"), "position": position, "file": file, "index": index}
     return sql.struct(*(column.alias(part) for part, column in parts.items())).alias(name)
 

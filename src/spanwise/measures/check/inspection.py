@@ -19,6 +19,7 @@ from spanwise.core.spans import Spans
 from spanwise.formats.faults import without_faults
 from spanwise.formats.offsets import correct_offsets, offset_faults
 from spanwise.measures.check.problems import Problem, illegal_runs, span_problems
+from spanwise.prepare.grounding import with_strings_located
 from spanwise.prepare.pairing import pair_documents, without_excluded
 from spanwise.prepare.placeholders import settle_placeholders, without_markers
 from spanwise.prepare.texts import may_differ, spellings
@@ -86,14 +87,7 @@ def inspect(
         problems += illegal_runs(corpus, scheme, options.repair if side == "pred" else "conlleval")
     account = corpus.account
     unit, tokens = corpus.unit, None if corpus.tokens is None else len(corpus.tokens)
-    if corpus.has_text and not corpus.spans.located.all():
-        from spanwise.prepare.grounding import locate_strings
-
-        # As gold, the first string that is not in the text would stop the search.
-        located = locate_strings(
-            as_text(corpus), options.occurrences, "pred", locate=options.locate
-        )
-        corpus = replace(located, notices=corpus.notices)
+    corpus = with_strings_located(corpus, options).replaced(notices=corpus.notices)
     [corpus] = without_text_in_labels(options, corpus)
     problems += span_problems(corpus, side == "gold")
     contents = Contents(
@@ -117,8 +111,8 @@ def gold_texts(gold: Corpus, pred: Corpus) -> list[str | None]:
     with suppress(InputError):  # `mismatches` says why the documents do not pair.
         pairing = pair_documents(gold, pred, "skip")
         gold = as_text(gold) if gold.has_text else gold
-        for own, other in zip(pairing.pred.tolist(), pairing.gold.tolist(), strict=True):
-            texts[own] = gold.text(other)
+        for in_pred, in_gold in zip(pairing.pred.tolist(), pairing.gold.tolist(), strict=True):
+            texts[in_pred] = gold.text(in_gold)
     return texts
 
 

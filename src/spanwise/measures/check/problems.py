@@ -17,6 +17,7 @@ from spanwise.core.options import Options
 from spanwise.core.span_texts import has_span_text, span_texts
 from spanwise.core.spans import common_axis
 from spanwise.core.text import printable
+from spanwise.prepare.conventions import holds
 from spanwise.run.display import Display
 from spanwise.tags.encode import encode, flat_rows
 from spanwise.tags.repair import describe_illegal, illegal_rows
@@ -53,6 +54,7 @@ class Problem(Fields):
 
     @classmethod
     def of_error(cls, kind: str, error: InputError) -> Problem:
+        """The problem that an error describes, at the error's file and line."""
         at = error.where.place
         file, line = (at.given + at.found, int(at.line)) if at and at.line else (None, None)
         message = f"{error.cause.wrapped.rstrip('.')}. {error.remedy.wrapped}".rstrip()
@@ -75,11 +77,13 @@ class Problem(Fields):
 
 
 def _at(corpus: Corpus, row: int, kind: str, message: str) -> Problem:
+    """A problem at the place of the span in this row."""
     file = corpus.value("files", int(corpus.spans.doc[row]))
     return Problem(kind, message, corpus.where_span(row), file, corpus.line_of_span(row))
 
 
 def _named(corpus: Corpus, row: int) -> str:
+    """A span for a message: its label, and its text or else its offsets."""
     span = corpus.span(row)
     what = f"from {span.start} to {span.end}" if span.text is None else quote(span.text)
     return f"{printable(span.label)} {what}"
@@ -109,6 +113,7 @@ def illegal_runs(corpus: Corpus, scheme: Scheme, repair: str) -> Iterator[Proble
 
 
 def _tags(tags: list[str]) -> str:
+    """Tags for a message, with the middle of a long run left out."""
     half = _SHOWN_TAGS // 2
     shown = tags if len(tags) <= _SHOWN_TAGS else [*tags[:half], "…", *tags[-half:]]
     return printable(" ".join(shown))
@@ -134,6 +139,7 @@ def span_problems(corpus: Corpus, is_gold: bool) -> Iterator[Problem]:
 
 
 def _edge_whitespace(corpus: Corpus, texts: list[str]) -> Iterator[Problem]:
+    """Find the spans whose text starts or ends with whitespace."""
     for row, text in enumerate(texts):
         if text != text.strip():
             edges = [edge for edge, at in (("starts", 0), ("ends", -1)) if text[at].isspace()]
@@ -152,9 +158,9 @@ def _overlaps(corpus: Corpus) -> Iterator[Problem]:
     clashes = np.flatnonzero(start[order][1:] < reach[:-1])
     rows, others = owner[order[clashes + 1]], owner[order[furthest[clashes]]]
     for row, other in dict(zip(rows.tolist(), others.tolist(), strict=True)).items():
-        own, around = spans.pieces(row), spans.pieces(other)
-        is_inside = all(any(a <= c and d <= b for a, b in around) for c, d in own)
-        relation = "is also" if own == around else "lies inside" if is_inside else "overlaps"
+        relation = "lies inside" if holds(spans, other, row) else "overlaps"
+        if spans.pieces(row) == spans.pieces(other):
+            relation = "is also"
         message = f"{_named(corpus, row)} {relation} {_named(corpus, other)}."
         yield _at(corpus, row, "nesting", message)
 
@@ -180,6 +186,7 @@ def _inconsistent(corpus: Corpus, texts: list[str]) -> Iterator[Problem]:
 
 
 def _place(corpus: Corpus, row: int, seen_from: int) -> str:
+    """A span's place for a message about the span `seen_from`: in one file, only its line."""
     file, other = (corpus.value("files", int(corpus.spans.doc[each])) for each in (row, seen_from))
     line = corpus.line_of_span(row)
     return f"line {line}" if line and file == other else corpus.where_span(row)

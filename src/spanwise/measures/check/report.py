@@ -162,12 +162,10 @@ class _Checking(Measure[Batch, CheckReport]):
             corpus = load(gold, options.gold, "gold", offsets)
             corpus, other = read_beside(corpus, pred, options, offsets)
             lacks_texts = other.unit == "char" and other.texts is None and corpus.has_text
-            if (
-                lacks_texts
-                and can_lend_texts(corpus, other)
-                and None not in (texts := gold_texts(corpus, other))
-            ):
-                other = offsets(replace(other, texts=texts), options.pred.offsets)
+            if lacks_texts and can_lend_texts(corpus, other):
+                texts = gold_texts(corpus, other)
+                if None not in texts:
+                    other = offsets(replace(other, texts=texts), options.pred.offsets)
             return corpus, other
         names_both = options.pred.tag_column not in (None, options.gold.tag_column)
         names_both |= options.pred.paths.get("spans") not in (None, options.gold.paths.get("spans"))
@@ -209,11 +207,9 @@ class _Checking(Measure[Batch, CheckReport]):
                 pred = read_replies(pred, gold_texts(gold, pred), gold.labels)
             knowing = replace(options, label_set=read.labels)
             contents, found, read, _ = inspect(pred, self.names[1], "pred", knowing, scheme)
-            files, problems, notices = (
-                [*files, contents],
-                problems + found,
-                [*notices, *read.notices],
-            )
+            files.append(contents)
+            problems += found
+            notices += read.notices
             unpaired: list[Problem] = []
             try:
                 unpaired += mismatches(gold, state.pred, options)
@@ -240,6 +236,7 @@ def _in_order(problems: list[Problem]) -> list[Problem]:
 
 
 def _name(data: Any) -> str:
+    """What the report calls an input."""
     if not is_path(data):
         return "Python objects"
     return "standard input" if data == "-" else str(os.fspath(data))

@@ -10,10 +10,10 @@ import numpy as np
 from spanwise.core.alternatives import ALTERNATIVES, OPTIONAL, Part, alternatives_of, placed_at
 from spanwise.core.arrays import objects
 from spanwise.core.corpus import Corpus
-from spanwise.core.messages import how_many, plural
+from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
-from spanwise.prepare.versions import with_versions
+from spanwise.prepare.versions import is_alternative, with_versions
 from spanwise.verdicts.corrections import spans_of
 from spanwise.verdicts.sites import Locator, Mark, in_order
 from spanwise.verdicts.verdicts import Verdict, Verdicts
@@ -30,19 +30,22 @@ def on_own_spans(verdicts: Verdicts, gold: Corpus) -> Verdicts:
         if (doc := locator.document(verdict.site.document)) is None:
             return verdict
         marks = locator.marks(doc)
-        own = {paths[row] or (row, 0): marks[row] for row in marks if len(paths[row] or ()) < 2}
-        parts = [(marks[row], own[paths[row][:1]]) for row in marks if len(paths[row] or ()) > 1]
+        alternatives = [row for row in marks if is_alternative(paths[row])]
+        entities = {paths[row] or (row, 0): marks[row] for row in marks.keys() - alternatives}
 
-        def own_mark(shown: Mark) -> Mark:
-            # A version of several parts was shown as one span.
-            entities = (mark for part, mark in parts if {*part.pieces} <= {*shown.pieces})
-            return shown if shown in own.values() else next(entities, shown)
+        def as_annotated(shown: Mark) -> Mark:
+            """The span whose alternative was shown. One of several parts was shown as one span."""
+            if shown not in entities.values():
+                for row in alternatives:
+                    if {*marks[row].pieces} <= {*shown.pieces}:
+                        return entities[paths[row][:1]]
+            return shown
 
         shown = verdict.site.versions[0]
-        own_marks = frozenset(map(own_mark, shown))
+        annotated = frozenset(map(as_annotated, shown))
         site = replace(
             verdict.site,
-            versions=tuple(own_marks if x == shown else x for x in verdict.site.versions),
+            versions=tuple(annotated if x == shown else x for x in verdict.site.versions),
         )
         return replace(verdict, site=site)
 
@@ -60,6 +63,7 @@ def with_both_allowed(gold: Corpus, verdicts: Verdicts, can_hold: bool) -> Corpu
     removed, written, unwritten = set[int](), [], []
 
     def parts(doc: int, marks: list[Mark]) -> list[Part]:
+        """Marks as the parts of an alternative."""
         pieces = (list(locator.pieces(doc, mark)) for mark in marks)
         return [
             placed_at({"fragments": []} if len(each) > 1 else {}, each) | {"label": mark.label}
@@ -68,28 +72,30 @@ def with_both_allowed(gold: Corpus, verdicts: Verdicts, can_hold: bool) -> Corpu
 
     for verdict in (each for each in verdicts.items if each.choice == "both"):
         doc = locator.document(verdict.site.document)
-        own, other = map(in_order, verdict.site.versions[:2])
-        if doc is None or own == other:
+        annotated, predicted = map(in_order, verdict.site.versions[:2])
+        if doc is None or annotated == predicted:
             continue
         row_of = {mark: row for row, mark in locator.marks(doc).items()}
-        is_placed = all(mark.pieces for mark in other) and all(mark in row_of for mark in own)
-        if not (can_hold and is_placed) or min(len(own), len(other)) > 1:
+        is_placed = all(mark.pieces for mark in predicted) and all(
+            mark in row_of for mark in annotated
+        )
+        if not (can_hold and is_placed) or min(len(annotated), len(predicted)) > 1:
             unwritten.append(verdict.where)
             continue
         written.append(verdict.where)
-        rows = [row_of[mark] for mark in own]
-        if not own:
-            added |= {(doc, mark): {OPTIONAL: True} for mark in other if mark not in row_of}
-        elif not other:
+        rows = [row_of[mark] for mark in annotated]
+        if not annotated:
+            added |= {(doc, mark): {OPTIONAL: True} for mark in predicted if mark not in row_of}
+        elif not predicted:
             attributes[rows] = [{**(attributes[row] or {}), OPTIONAL: True} for row in rows]
-        elif len(own) == 1:
-            attributes[rows[0]] = _with_alternative(attributes[rows[0]], parts(doc, other))
+        elif len(annotated) == 1:
+            attributes[rows[0]] = _with_alternative(attributes[rows[0]], parts(doc, predicted))
         else:
-            pairs = zip(rows, parts(doc, own), strict=True)
+            pairs = zip(rows, parts(doc, annotated), strict=True)
             whole = [{**(attributes[row] or {}), **part} for row, part in pairs]
-            added[doc, other[0]] = _with_alternative(None, whole)
+            added[doc, predicted[0]] = _with_alternative(None, whole)
             removed.update(rows)
-    summary = f"{how_many('verdict')} of `both` {plural('is', 'are')} "
+    summary = f"{how_many('verdict')} of `both` {IS} "
     remedy = "" if can_hold else "Write span JSONL or Parquet to keep them."
     gold = gold.noting(
         Notice.of_rows(
@@ -116,6 +122,7 @@ def with_both_allowed(gold: Corpus, verdicts: Verdicts, can_hold: bool) -> Corpu
 
 
 def _with_alternative(attributes: dict[str, Any] | None, parts: list[Part]) -> dict[str, Any]:
+    """A span's attributes with these parts as a further alternative, unless it has that."""
     versions = alternatives_of(attributes)
     versions += [] if parts in versions else [parts]
     return {**(attributes or {}), ALTERNATIVES: [x[0] if len(x) == 1 else x for x in versions]}

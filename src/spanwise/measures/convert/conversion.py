@@ -11,7 +11,8 @@ import numpy as np
 
 from spanwise.align.label_advice import respelling_notice
 from spanwise.core.alternatives import Part
-from spanwise.core.corpus import Corpus, Side
+from spanwise.core.choices import Side
+from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, OptionError, errors_worded_for
 from spanwise.core.files import PathLike, whole_output
 from spanwise.core.json_values import plain
@@ -33,15 +34,17 @@ from spanwise.measures.convert.perturb import PERTURBATIONS
 from spanwise.measures.convert.perturb import perturb as roughen
 from spanwise.prepare import conventions, labels
 from spanwise.prepare.as_written import as_written
+from spanwise.prepare.grounding import with_strings_located
 from spanwise.prepare.pairing import without_excluded
 from spanwise.prepare.placeholders import without_markers
 from spanwise.prepare.steps import idle_reading_options
+from spanwise.prepare.trim import trim_spans
 from spanwise.prepare.units import as_text
 from spanwise.render.blocks import Block, Paragraph
 from spanwise.render.figures import counted
 from spanwise.run.display import Display, refuse_to_hide
 from spanwise.run.plan import Plan
-from spanwise.run.reading import read_alone
+from spanwise.run.reading import read_alone, side_named
 from spanwise.run.result import Result
 from spanwise.tags.detect import choose_scheme
 from spanwise.tags.repair import repair
@@ -114,8 +117,7 @@ def convert(
     `verdicts` is the file of a `review`, by which to correct the spans.
     """
     format, kinds = target_for(target, to), chosen_names("--perturb", perturb, (*PERTURBATIONS,))
-    if side not in ("gold", "pred"):
-        raise InputError(f"there is no side {side!r}", "Choose gold or pred.")
+    own_side = side_named(side)
     written_scheme = scheme_for(format, scheme, levels, to or suffix_of(target)[1:])
     if idle := [name for name in options if name.startswith("pred_") and side == "gold"]:
         raise OptionError(f"the option {idle[0]!r} does not apply to gold", 'Add side="pred".')
@@ -123,7 +125,7 @@ def convert(
     plan = Plan.of(Options.of(**{"scheme": input_scheme, **given}))
     chosen = plan.options
     refuse_to_hide(chosen, "a converted file")
-    as_read = read_alone(source, chosen, "gold" if side == "gold" else "pred")
+    as_read = read_alone(source, chosen, own_side)
     as_read = as_read.noting(*idle_reading_options(chosen, as_read, as_read))
     judged = None if verdicts is None else read_verdicts(verdicts, chosen.encoding)
     if judged and judged.stamp.gold != Stamp.of(judged.stamp.source, as_read).gold:
@@ -134,7 +136,7 @@ def convert(
     corpus, corrected = without_excluded(corpus), None
     if not len(corpus):
         raise InputError("there is no document to write", "Check the input.")
-    corpus = _with_conventions(corpus, plan, "gold" if side == "gold" else "pred")
+    corpus = _with_conventions(corpus, plan, own_side)
     if judged is not None:
         # The review saw each label under one spelling, unless its items show another.
         spellings, names = labels.spellings_in(corpus.spans, Spans.empty(), chosen)
@@ -168,19 +170,13 @@ def _with_conventions(corpus: Corpus, plan: Plan, side: Side) -> Corpus:
     with errors_worded_for("alone"):
         if use := choose_scheme(corpus, "pred", options.gold.scheme):
             corpus = repair(corpus, use.scheme, options.repair, "pred")
-    if corpus.has_text and not corpus.spans.located.all():
-        from spanwise.prepare.grounding import locate_strings
-
-        corpus = locate_strings(as_text(corpus), options.occurrences, "pred", locate=options.locate)
-    corpus = labels.map_labels(corpus, options, side)
+    corpus = labels.map_labels(with_strings_located(corpus, options), options, side)
     corpus = corpus.with_spans(corpus.spans.with_alternatives(partial(_renamed, options, side)))
     if plan.refine is not None:
         corpus = as_text(corpus) if options.rules else corpus
         corpus = plan.refine(corpus, corpus)
     corpus = labels.keep_labels(corpus, options, "pred")
     if options.trim:
-        from spanwise.prepare.trim import trim_spans
-
         corpus = trim_spans(corpus, options.trim, "pred")
     # Merging sorts, and the order of strings decides which occurrence each will take.
     if corpus.has_text or corpus.spans.located.all():
@@ -189,6 +185,7 @@ def _with_conventions(corpus: Corpus, plan: Plan, side: Side) -> Corpus:
 
 
 def _renamed(options: Options, side: Side, row: int, part: Part) -> Part:
+    """A part of an alternative with its label mapped, if it has one of its own."""
     return part | {"label": options.renamed(str(part["label"]), side)} if "label" in part else part
 
 

@@ -54,6 +54,7 @@ def _case(text: str, spans: Sequence[tuple[int, int]], rng: random.Random) -> It
 
 
 def _spacing(text: str, spans: Sequence[tuple[int, int]], rng: random.Random) -> Iterator[_Edit]:
+    """Edits that replace some spaces with other whitespace."""
     for space in re.finditer(" ", text):
         if rng.random() < _SPACING_RATE:
             yield _Edit(*space.span(), rng.choice(_SPACINGS))
@@ -135,6 +136,7 @@ def _roughened(corpus: Corpus, kind: str, seed: int) -> Corpus:
 
 
 def _stretches(spans: Spans, size: int) -> list[list[tuple[int, int]]]:
+    """For each of `size` documents, the start and end of every piece of its spans."""
     stretches: list[list[tuple[int, int]]] = [[] for _ in range(size)]
     for row in np.flatnonzero(spans.located).tolist():
         stretches[spans.doc[row]] += spans.pieces(row)
@@ -142,7 +144,7 @@ def _stretches(spans: Spans, size: int) -> list[list[tuple[int, int]]]:
 
 
 def _safe(edits: Iterable[_Edit], edges: list[int]) -> list[_Edit]:
-    """Those that have no edge inside them, and do not overlap."""
+    """Keep the edits that overlap no other, and have none of these `edges` inside them."""
     kept: list[_Edit] = []
     for edit in sorted(edits):
         is_whole = bisect_right(edges, edit.start) == bisect_left(edges, edit.end)
@@ -155,6 +157,7 @@ def _safe(edits: Iterable[_Edit], edges: list[int]) -> list[_Edit]:
 
 
 def _edited(text: str, edits: list[_Edit]) -> str:
+    """Apply edits, which are in order and do not overlap, to a text."""
     parts, done = [], 0
     for start, end, new in edits:
         parts += [text[done:start], new]

@@ -101,17 +101,18 @@ def _item_errors(
 ) -> Iterator[tuple[int, str]]:
     """The document and line of each error, in a mode that compares values, ids or attributes."""
     judgement = mode.judgement(alignment)
-    for gold, pred, _ in zip(*(each.tolist() for each in judgement.faults), strict=True):
+
+    def quoted(item: int) -> str:
+        return f'"{printable(mode.spelling(judgement, item, display.entity) or "…")}"'
+
+    faults = judgement.faults
+    for gold, pred in zip(faults.gold.tolist(), faults.predicted.tolist(), strict=True):
         item = pred if gold == NONE else gold
         label = printable(alignment.labels[judgement.label[item]])
-        wanted, said = (
-            each != NONE and f'"{printable(mode.spelling(judgement, each, display.entity) or "…")}"'
-            for each in (gold, pred)
-        )
-        if wanted and said:
-            line = f"{label} {said} should be {wanted}"
+        if gold == NONE:
+            line = f"{quoted(pred)} should not be marked as {label}"
+        elif pred == NONE:
+            line = f"Missed {label} {quoted(gold)}"
         else:
-            line = (
-                f"Missed {label} {wanted}" if wanted else f"{said} should not be marked as {label}"
-            )
+            line = f"{label} {quoted(pred)} should be {quoted(gold)}"
         yield int(judgement.doc[item]), line

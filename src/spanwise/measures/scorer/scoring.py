@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from spanwise.align.counts import ratios
+from spanwise.align.table import Alignment
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options
@@ -96,8 +97,9 @@ class Scorer:
             )
         # Only documents in one form can be read together.
         by_form = defaultdict(list)
-        for at, pair in enumerate(zip(golds, preds, strict=True)):
-            by_form[at if any(map(_is_whole_input, pair)) else tuple(map(_form, pair))].append(at)
+        for at, (gold, pred) in enumerate(zip(golds, preds, strict=True)):
+            is_read_alone = _is_whole_input(gold) or _is_whole_input(pred)
+            by_form[at if is_read_alone else (_form(gold), _form(pred))].append(at)
         results: dict[int, ExampleScore] = {}
         with private_errors(self._plan.options):
             for rows in by_form.values():
@@ -145,27 +147,7 @@ class Scorer:
         An unreadable reply scores 0, and an example with no entity on either side scores 1.
         """
         options, mode, size = self._plan.options, self._plan.modes[0], len(golds)
-        given = [side[0] if _is_whole_input(side[0]) else side for side in (golds, preds)]
-        if isinstance(preds[0], Reply):
-            gold = read_sides(given[0], {}, options)[0]
-            pred = Corpus(np.arange(size), Spans.empty(), replies=preds)
-            if mode.needs_places and not gold.has_text and any(x.text != "[]" for x in preds):
-                raise InputError("gold has no text to read the reply with", 'Give it its "text".')
-        else:
-            gold, systems = read_sides(given[0], {UNNAMED: given[1]}, options)
-            pred = systems[UNNAMED]
-        if not len(gold) == len(pred) == size:
-            raise InputError(
-                "an example must be one document on each side",
-                "Give several to batch, or to spanwise.evaluate.",
-            )
-        gold = gold.replaced(edition=0)  # No result is signed, so gold needs no digest.
-        pairings = {UNNAMED: Pairing.in_order(size)}
-        # Threads share the scorer, so no call leaves the labels that it hid behind.
-        plan = self._plan
-        if options.hides_text:
-            plan = replace(plan, options=replace(options, hidden_labels={}))
-        alignment = Batch(plan, gold, {UNNAMED: pred}, pairings=pairings).alignment
+        alignment = self._aligned(golds, preds)
         weights = mode.weigh(alignment)
         totals = np.array([np.bincount(alignment.doc, each, size) for each in weights]).T
         scores = ratios(totals, options.beta or 1.0)[2].tolist()
@@ -178,9 +160,34 @@ class Scorer:
                 raise InputError("the reply could not be read", 'unreadable="empty" scores it 0.')
             counts = (found, predicted - right, in_gold - found)
             tp, fp, fn = (int(each) if each % 1 == 0 else each for each in counts)
-            score = 0.0 if not is_read else scores[doc] if in_gold or predicted else 1.0
-            results.append(ExampleScore(tp, fp, fn, score, "\n".join(lines.get(doc, ()))))
+            score = scores[doc] if in_gold or predicted else 1.0
+            feedback = "\n".join(lines.get(doc, ()))
+            results.append(ExampleScore(tp, fp, fn, score if is_read else 0.0, feedback))
         return results
+
+    def _aligned(self, golds: list[Any], preds: list[Any]) -> Alignment:
+        """Read the examples as two corpora that pair in order, and align their spans."""
+        plan, options, size = self._plan, self._plan.options, len(golds)
+        gold_input, pred_input = (x[0] if _is_whole_input(x[0]) else x for x in (golds, preds))
+        if isinstance(preds[0], Reply):
+            gold, _ = read_sides(gold_input, {}, options)
+            pred = Corpus(np.arange(size), Spans.empty(), replies=preds)
+            lacks_text = plan.modes[0].needs_places and not gold.has_text
+            if lacks_text and any(reply.text != "[]" for reply in preds):
+                raise InputError("gold has no text to read the reply with", 'Give it its "text".')
+        else:
+            gold, systems = read_sides(gold_input, {UNNAMED: pred_input}, options)
+            pred = systems[UNNAMED]
+        if not len(gold) == len(pred) == size:
+            raise InputError(
+                "an example must be one document on each side",
+                "Give several to batch, or to spanwise.evaluate.",
+            )
+        gold = gold.replaced(edition=0)  # No result is signed, so gold needs no digest.
+        if options.hides_text:  # Threads share the scorer, so each call numbers its own labels.
+            plan = replace(plan, options=replace(options, hidden_labels={}))
+        pairings = {UNNAMED: Pairing.in_order(size)}
+        return Batch(plan, gold, {UNNAMED: pred}, pairings=pairings).alignment
 
 
 def _is_whole_input(value: Any) -> bool:
@@ -192,6 +199,7 @@ def _is_whole_input(value: Any) -> bool:
 
 
 def _form(document: Any) -> Any:
+    """What documents share if they can be read together: their keys, or else their type."""
     return tuple(document) if isinstance(document, Mapping) else type(document)
 
 

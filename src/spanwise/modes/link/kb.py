@@ -17,11 +17,12 @@ from spanwise.align.table import NONE, Alignment, once_per_alignment
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Ints, objects, pack
 from spanwise.core.attributes import value_text
+from spanwise.core.choices import SIDES
 from spanwise.core.kb_ids import NIL, split_prefix
 from spanwise.core.messages import IN_SIDE, IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.formats.vocabulary import attribute_name, canonical
-from spanwise.modes.link.linker import NO_ENTRY, SIDES
+from spanwise.modes.link.linker import NO_ENTRY
 from spanwise.modes.link.mentions import LinkingMode, MentionCounts
 from spanwise.render.blocks import Block, Heading, Paragraph, Table, Text
 from spanwise.render.figures import amount, counted, percent
@@ -88,8 +89,9 @@ class _IdDetail(MentionCounts):
 
     def _commonest(self) -> list[tuple[tuple[str, str], int]]:
         """The confusions of one entry with another, the commonest first."""
-        of_entries = (each for each in self._confusions.items() if NIL not in each[0])
-        return sorted(of_entries, key=lambda each: (-each[1], each[0]))
+        pairs = [ids for ids in self._confusions if NIL not in ids]
+        pairs.sort(key=lambda ids: (-self._confusions[ids], ids))
+        return [(ids, self._confusions[ids]) for ids in pairs]
 
     def _most_confused(self) -> dict[tuple[str, str], str]:
         """The confusions that a table lists, each with a name that masking keeps distinct."""
@@ -115,6 +117,7 @@ class _IdDetail(MentionCounts):
         return {"detail": flags}
 
     def _confused_blocks(self, items: Link) -> list[Block]:
+        """The table of the ids that are most often confused, if there are any."""
         rows: list[list[Text]] = []
         for ids, name in self._most_confused().items():
             times = items.where(detail=name, outcome="wrong").count(self._confusions[ids])
@@ -249,6 +252,7 @@ class KbMode(LinkingMode):
 
     @once_per_alignment
     def judgement(self, alignment: Alignment) -> Judgement:
+        """Match mentions that have the same boundaries and the same entry."""
         mentions = self.linker.mentions(alignment)
         place = _places(alignment)[mentions.span]
         is_counted = (mentions.entry != NO_ENTRY) | (self.nil == "score")
@@ -261,6 +265,7 @@ class KbMode(LinkingMode):
             super().refuse(detail)
 
     def cause_codes(self, judgement: Judgement) -> Ints:
+        """For each fault, whether the mention, the entry or NIL is to blame."""
         gold, predicted, kind = judgement.faults
         is_nil = np.append(judgement.items.value == NO_ENTRY, False)
         is_found = judgement.rival[np.maximum(gold, predicted)] != NONE
@@ -301,6 +306,7 @@ class KbSetMode(LinkingMode):
 
     @once_per_alignment
     def judgement(self, alignment: Alignment) -> Judgement:
+        """Match each document's distinct ids, wherever they are mentioned."""
         mentions = self.linker.mentions(alignment)
         span, spans = mentions.span[mentions.part_of], both_sides(alignment)
         place = _places(alignment)[span]
@@ -329,6 +335,7 @@ def _rank_by_name(ids: list[str]) -> Ints:
 
 
 def _beyond(k: int) -> str:
+    """The name of the facet for mentions whose entry is not among the first k candidates."""
     return f"its entry outside the first {counted(k, 'candidate')}"
 
 
@@ -336,7 +343,7 @@ def _places(alignment: Alignment) -> Ints:
     """For both sides' spans, a key that is equal for the same boundaries. A string has none."""
     spans = both_sides(alignment)
     nowhere = np.where(spans.located, barred(alignment), 2 + np.arange(len(spans)))
-    return pack(replace(spans, label=0 * spans.label).identity(), nowhere)
+    return pack(replace(spans, label=np.zeros_like(spans.label)).identity(), nowhere)
 
 
 def _found(judgement: Judgement) -> Bools:
@@ -367,12 +374,9 @@ def _candidate_ranks(
 
     `found` says which items are gold's, with an entry and with a prediction in their place.
     """
-    ranks, listed = (
-        np.zeros(len(found), np.int64),
-        objects(alignment.pred.spans.attribute("candidates")),
-    )
-    items = np.flatnonzero(found)
-    listed = listed[judgement.items.span[judgement.rival[items]] - len(alignment.gold.spans)]
+    ranks, items = np.zeros(len(found), np.int64), np.flatnonzero(found)
+    predictions = judgement.items.span[judgement.rival[items]] - len(alignment.gold.spans)
+    listed = objects(alignment.pred.spans.attribute("candidates"))[predictions]
     counts: Counter[int] = Counter()
     longest, all_alphabetical, choice_not_first = 0, True, False
     for item, written in zip(items.tolist(), listed.tolist(), strict=True):
@@ -412,6 +416,7 @@ def _candidate_ids(written: Any) -> list[str]:
 
 
 def _id_and_score(candidate: Any) -> tuple[Any, Any]:
+    """A candidate's id and its score or None, from an object, a pair or a bare id."""
     if isinstance(candidate, Mapping):
         named = {canonical(attribute_name(key)): value for key, value in candidate.items()}
         ids = (named.get(key) for key in ("kb_id", "id", "entity_id", "entity"))

@@ -17,14 +17,13 @@ from spanwise.align.table import Alignment, once_per_alignment
 from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Bools, Ints, bounds_of, count_rows, objects, ranges
 from spanwise.core.attributes import coded, coded_texts, values_of
-from spanwise.core.corpus import Side
+from spanwise.core.choices import SIDES, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.kb_ids import NIL, Prefixes, ids_in, unify_spellings
 from spanwise.core.messages import IN_SIDE, IS, how_many, quote
 from spanwise.core.notices import Notice, merge_notices
 from spanwise.modes.link.resolving import Resolution, Resolver
 
-SIDES: tuple[Side, Side] = ("gold", "pred")
 NO_ENTRY = 0
 """The code of a mention that names no entry."""
 
@@ -147,9 +146,9 @@ class Linker:
         names = {id_: self.resolver.name(id_) for id_ in gold + predicted} if self.resolver else {}
         usage = Usage(
             *(gold, predicted, names, numbers, with_spans, with_ids, looked_up, prefixes, dropped),
-            self.prefix_rule,
-            merge_notices(notices),
-            self.resolver.notices if self.resolver else (),
+            prefix_rule=self.prefix_rule,
+            notices=merge_notices(notices),
+            catalogue_notices=self.resolver.notices if self.resolver else (),
         )
         return Mentions(span, _entries(len(span), part_of, part, ids), part_of, part, ids, usage)
 
@@ -187,6 +186,8 @@ def _counts(span: Ints, code: Ints, ids: list[str], gold_spans: int) -> list[Cou
 def _prefix_notice(
     alignment: Alignment, span: Ints, before: Ints, after: Ints, ids: list[str]
 ) -> Notice:
+    """Count the ids whose code changed from `before` to `after` when prefixes were dropped."""
+
     def example(at: int) -> str:
         where = where_either(alignment, span[at])
         return f"{quote(ids[before[at]])} as {quote(ids[after[at]])} at {where}"

@@ -33,8 +33,6 @@ from spanwise.stats.bounds import share
 MENTIONS = Link("mentions")
 _OF_ENTRIES = MENTIONS.where(mention=("gold", "predicted"))
 _MOST_ENTRIES = 10
-_Row = tuple[str, str | None, int, int]
-"""The fields of `EntryCounts` before any text is hidden."""
 _KINDS = {
     "gold": "Gold",
     "predicted": "Predicted",
@@ -43,6 +41,15 @@ _KINDS = {
 }
 
 AnyLinking = TypeVar("AnyLinking", bound="LinkingMode")
+
+
+class _Row(NamedTuple):
+    """The fields of `EntryCounts` before any text is hidden."""
+
+    id: str
+    name: str | None
+    gold: int
+    predicted: int
 
 
 class EntryCounts(NamedTuple):
@@ -78,6 +85,7 @@ class LinkingMode(ItemMode):
         return replace(self, linker=replace(self.linker, known=detail._usage))
 
     def refuse(self, detail: MentionCounts) -> None:
+        """Stop if a side has spans, but neither ids nor a catalogue to look them up in."""
         for side in detail._usage.without_ids:
             raise InputError(
                 f"no span{IN_SIDE[side]} has an id, which the {self.name} mode compares",
@@ -131,44 +139,43 @@ class MentionCounts(ModeDetail):
                 if are_one_entry(in_gold, in_pred, usage.prefixes, usage.prefix_rule):
                     name = next(filter(None, map(usage.names.get, ids)), None)
                     counts = sum(gold[x] for x in ids), sum(predicted[x] for x in ids)
-                    rows.append((ids[0], name, *counts))
+                    rows.append(_Row(ids[0], name, *counts))
                     continue
-            rows += [(id_, usage.names.get(id_), gold[id_], predicted[id_]) for id_ in ids]
-        return sorted(rows, key=lambda row: (-row[2], -row[3], row[0]))
+            rows += [_Row(id_, usage.names.get(id_), gold[id_], predicted[id_]) for id_ in ids]
+        return sorted(rows, key=lambda row: (-row.gold, -row.predicted, row.id))
 
     @cached_property
     def _counts(self) -> Floats:
-        return np.array([row[2:] for row in self._ranked], np.int64).reshape(-1, 2)
+        return np.array([(row.gold, row.predicted) for row in self._ranked], np.int64).reshape(
+            -1, 2
+        )
 
     def _as_shown(self, row: _Row) -> EntryCounts:
-        id_, name, gold, predicted = row
-        shown = (
-            self._usage.numbers.get(id_, id_) if self._visible(id_) == id_ else self._visible(id_)
-        )
-        return EntryCounts(shown, self._visible(name), gold, predicted)
+        """An entry as output may show it. An id that was given as an integer is one again."""
+        visible = self._visible(row.id)
+        id_ = self._usage.numbers.get(row.id, row.id) if visible == row.id else visible
+        return EntryCounts(id_, self._visible(row.name), row.gold, row.predicted)
 
     def _visible(self, text: str | None) -> str | None:
+        """An id or a name as output may show it."""
         return text if self._display is None else self._display.entity(text)
 
     def _prominent(self) -> dict[int, str]:
         """The rows of the entries that a table lists, each with a name that masking keeps apart."""
         rows = np.lexsort((self._counts.min(axis=1), -self._counts.max(axis=1)))[:_MOST_ENTRIES]
         return {
-            row: f"{at}. {self._visible(self._ranked[row][0]) or '…'}"
+            row: f"{at}. {self._visible(self._ranked[row].id) or '…'}"
             for at, row in enumerate(rows.tolist(), 1)
         }
 
     def _view(self, mode: LinkingMode, alignment: Alignment, display: Display) -> View:
         """Both sides' mentions of each entry, for a page."""
-        mentions, entries, prominent = (
-            mode.linker.mentions(alignment),
-            self._ranked,
-            self._prominent(),
-        )
+        mentions = mode.linker.mentions(alignment)
+        entries, prominent = self._ranked, self._prominent()
         (span, code), _ = count_rows(mentions.span[mentions.part_of], mentions.part)
         unlinked = mentions.span[mentions.entry == NO_ENTRY]
         span, code = np.append(span, unlinked), np.append(code, np.full(len(unlinked), NO_ENTRY))
-        by_id = {each[0]: row for row, each in enumerate(entries)}
+        by_id = {entry.id: row for row, entry in enumerate(entries)}
         by_rest = {split_prefix(id_)[1]: row for id_, row in by_id.items()}
         rows = [by_id.get(id_, by_rest.get(split_prefix(id_)[1], NONE)) for id_ in mentions.ids]
         entry = np.where(code == NO_ENTRY, NONE, np.array(rows)[code])
@@ -182,7 +189,9 @@ class MentionCounts(ModeDetail):
 
         place = np.full(len(entries), NONE)
         place[[*prominent]] = np.arange(len(prominent))
-        differs = Values.of(("agree", "differ"), np.array([x[2] != x[3] for x in entries], bool))
+        differs = Values.of(
+            ("agree", "differ"), np.array([x.gold != x.predicted for x in entries], bool)
+        )
         names = {each: each for each in prominent.values()}
         facets = {
             "mention": Facet.of("Mention", _KINDS, is_predicted + 2 * (code == NO_ENTRY)),
@@ -237,7 +246,7 @@ class MentionCounts(ModeDetail):
 
 
 def _ranks(counts: Floats) -> Floats:
-    """Equal counts share their mean rank."""
+    """The rank of each count. Equal counts share their mean rank."""
     _, group, sizes = np.unique(counts, return_inverse=True, return_counts=True)
     ranks: Floats = (np.cumsum(sizes) - (sizes - 1) / 2)[group]
     return ranks

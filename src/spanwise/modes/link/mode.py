@@ -76,6 +76,7 @@ class LinkMode(LinkingMode):
 
     @once_per_alignment
     def judgement(self, alignment: Alignment) -> Judgement:
+        """Match aligned spans that name one entry. Predictions without any are not counted."""
         mentions = self.linker.mentions(alignment)
         span, entry = mentions.span, mentions.entry
         row = alignment_rows(alignment)[span]

@@ -108,6 +108,7 @@ class Catalogue:
 
 
 def _resolution(entries: set[str | None], doubt: Literal["", "fuzzy"]) -> Resolution:
+    """The result of a look-up that found these entries. None stands for a shared name."""
     if len(entries) > 1 or None in entries:
         return Resolution(None, "ambiguous")
     return Resolution(entries.pop(), doubt) if entries else Resolution(None)
@@ -136,6 +137,7 @@ def _read_columns(source: Source) -> tuple[dict[str, list[str]], Table]:
 
 
 def _title(cell: str) -> str:
+    """A header's cell without quotes, spaces and case."""
     return cell.strip().strip('"').strip().lower()
 
 
@@ -163,23 +165,22 @@ def _all_aliases(
     columns: Mapping[str, list[str]], table: Table
 ) -> tuple[list[int], list[str], list[Notice]]:
     """The row of each alias, the aliases, and notices of how they were read."""
-    own = [cells for title, cells in columns.items() if _ALIAS_COLUMN.fullmatch(title)]
-    if not own:
+    of_aliases = [cells for title, cells in columns.items() if _ALIAS_COLUMN.fullmatch(title)]
+    if not of_aliases:
         unread = [title for title in columns if title not in ("id", "name", "")]
         summary = f"{how_many('column')} of the catalogue {IS} not read."
         advice = "Other names for an entry go in a column called aliases."
-        notice = Notice(
-            "catalogue_columns", len(unread), summary, advice, quote(next(iter(unread), ""))
-        )
-        return [], [], [notice]
-    by_comma = not any(mark in "".join(cells) for cells in own for mark in _ALIAS_SEPARATORS)
+        example = quote(unread[0]) if unread else ""
+        return [], [], [Notice("catalogue_columns", len(unread), summary, advice, example)]
+    by_comma = not any(x in "".join(cells) for cells in of_aliases for x in _ALIAS_SEPARATORS)
     rows, aliases, with_commas = [], [], set()
-    for row, cell in (each for cells in own for each in enumerate(cells) if each[1]):
-        parts = _aliases_in(cell, by_comma)
-        rows += [row] * len(parts)
-        aliases += parts
-        if by_comma and "," in cell and cell in parts:
-            with_commas.add(row)
+    for cells in of_aliases:
+        for row, cell in compress(enumerate(cells), cells):
+            parts = _aliases_in(cell, by_comma)
+            rows += [row] * len(parts)
+            aliases += parts
+            if by_comma and "," in cell and cell in parts:
+                with_commas.add(row)
     summary = f"{how_many('cell')} of aliases with commas {IS} read both whole and as a list."
     advice = "Separate aliases with | to keep commas inside them."
     notice = Notice.of_rows("catalogue_commas", summary, table.where, sorted(with_commas), advice)
@@ -187,6 +188,7 @@ def _all_aliases(
 
 
 def _aliases_in(cell: str, by_comma: bool) -> list[str]:
+    """Split a cell into aliases. With `by_comma`, a cell counts both whole and as a list."""
     parts = structure(cell)
     if not (isinstance(parts, list) and all(isinstance(part, str) for part in parts)):
         separator = next((each for each in _ALIAS_SEPARATORS if each in cell), "\n")
@@ -215,6 +217,7 @@ def _without_case(texts: Iterable[str]) -> list[str]:
 
 
 def _without_marks(text: str) -> str:
+    """The text without accents, punctuation and invisible characters."""
     bare = without_accents(text)
     if bare.isalnum():
         return bare
@@ -292,6 +295,7 @@ class FunctionResolver:
         return found
 
     def _resolve(self, text: str) -> Resolution:
+        """Ask the user's function for one string's entry, and check what it returns."""
         entry = self.function(text)
         entry = entry.item() if isinstance(entry, np.generic) else entry
         if isinstance(entry, bool) or not isinstance(entry, Hashable):

@@ -161,6 +161,7 @@ class SetMode(ItemMode):
         )
 
     def refuse(self, detail: SetDetail) -> None:
+        """Stop if columns were read as fields, and the two sides share none of them."""
         gold, pred = detail._labels
         if detail._has_columns and gold and pred and gold.isdisjoint(pred):
             raise InputError(

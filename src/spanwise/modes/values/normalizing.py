@@ -18,7 +18,7 @@ from spanwise.align.table import Alignment
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, Ints, Objects, objects, pack
 from spanwise.core.attributes import NUMBER, WRITTEN, coded, number_text, value_text, values_of
-from spanwise.core.corpus import Side
+from spanwise.core.choices import SIDES, Side
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import EVERY_LABEL, label_key
 from spanwise.core.messages import IN_SIDE, IS, SIDE_NAMES, how_many, quote
@@ -29,7 +29,6 @@ from spanwise.core.text import squeezed, without_accents
 from spanwise.modes.values.notations import NOTATIONS, Readings, looks_like_date, serial_date
 from spanwise.prepare.trim import trimmed_edges
 
-_SIDES: tuple[Side, Side] = ("gold", "pred")
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,99}\.[0-9]{0,99}0")
 
 
@@ -38,7 +37,7 @@ def _tidied(text: str) -> str:
 
 
 def _without_punctuation(text: str) -> str:
-    """Spaces go with it, since tokenisers and writers space punctuation in many ways."""
+    """Remove punctuation, and spaces too, as those vary around it. Keep a text of only those."""
     bare = "".join(each for each in text if unicodedata.category(each)[0] not in "PZ")
     return bare or text
 
@@ -166,7 +165,7 @@ class Normalizer:
         }
         stated = {
             (side, name): getattr(options.reading(side), notation.option)
-            for side in _SIDES
+            for side in SIDES
             for name, notation in NOTATIONS.items()
         }
         for (_, name), convention in stated.items():
@@ -199,7 +198,7 @@ class Normalizer:
         entries, form = [], cache(self._form)
         for side, label, at, typed in zip(*(x[first].tolist() for x in columns), strict=True):
             text, notation, readings = form(texts[at], spans.labels[label], typed)
-            column = Column(_SIDES[side], spans.labels[label], notation)
+            column = Column(SIDES[side], spans.labels[label], notation)
             entries.append(_Entry(column, text, readings))
         read, conventions = self._read(entries)
         values, of_rows = objects(read)[entry_of], objects(entries)[entry_of]

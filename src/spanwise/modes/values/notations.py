@@ -77,6 +77,7 @@ def _amount(numbers: Any, digits: str, convention: str) -> Decimal | None:
 
 
 def _unless_currency(found: re.Match[str]) -> str:
+    """Remove a matched currency sign or code, but keep three capitals that are no currency."""
     return found[0] if found[0].isalpha() and found[0] not in _currencies() else ""
 
 
@@ -145,10 +146,13 @@ def read_date(text: str) -> Readings:
 
 
 def _full_year(digits: str) -> int:
-    """POSIX's rule, which unlike dateutil's does not move with today's date."""
+    """Read a year of two or four digits. Two go by POSIX's rule, which ignores today's date."""
     if len(digits) not in (2, 4):
         raise ValueError(digits)
-    return int(digits) + (0 if len(digits) == 4 else 1900 if int(digits) >= 69 else 2000)
+    year = int(digits)
+    if len(digits) == 4:
+        return year
+    return year + (1900 if year >= 69 else 2000)
 
 
 def _in_words(text: str) -> Readings:
@@ -186,6 +190,7 @@ def _parsed(text: str, year_first: bool) -> str | None:
 
 @cache
 def _calendar() -> Any:
+    """dateutil's settings, with two-digit years read by `_full_year`."""
     calendar = require("dateutil.parser", "values", "--normalize date").parserinfo()
     calendar.convertyear = lambda year, has_century=False: (
         year if has_century or year > 99 else _full_year(f"{year:02}")
@@ -208,6 +213,7 @@ def _months() -> dict[str, str]:
 
 
 def _unless_alike(readings: dict[str, str], conventions: tuple[str, ...]) -> Readings:
+    """The readings, as a single one under "" if every convention gives the same."""
     is_alike = len(readings) == len(conventions) and len(set(readings.values())) == 1
     return {"": readings[conventions[0]]} if is_alike else readings
 

@@ -68,6 +68,7 @@ class CharacterPairs:
         return CharacterPairs(self.right, self.left, self.in_right, self.in_left)
 
     def only(self, kept: Bools) -> CharacterPairs:
+        """Some of the pairs."""
         if kept.all():
             return self
         return CharacterPairs(self.left, self.right, self.in_left[kept], self.in_right[kept])

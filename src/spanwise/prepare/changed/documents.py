@@ -94,13 +94,13 @@ def _by_id(gold: Corpus, pred: Corpus) -> tuple[Ints | None, list[Notice]]:
 
 def _has_moved_break(in_gold: list[str], in_pred: list[str]) -> bool:
     """Whether some document has gained what the next has lost, or the other way round."""
-    for doc in range(len(in_gold) - 1):
-        first, second = ((in_gold[at], in_pred[at]) for at in (doc, doc + 1))
-        if (len(first[0]) - len(first[1])) * (len(second[0]) - len(second[1])) < -4:
-            ends = [text[-_COMPARED:] for text in first]
-            starts = [text[:_COMPARED] for text in second]
-            apart = Levenshtein.distance(*ends) + Levenshtein.distance(*starts)
-            if Levenshtein.distance(*map(str.__add__, ends, starts)) + 2 < apart:
+    for (gold, pred), (next_gold, next_pred) in pairwise(zip(in_gold, in_pred, strict=True)):
+        gain, next_gain = len(pred) - len(gold), len(next_pred) - len(next_gold)
+        if gain * next_gain < -4:
+            ends = gold[-_COMPARED:], pred[-_COMPARED:]
+            starts = next_gold[:_COMPARED], next_pred[:_COMPARED]
+            edits_apart = Levenshtein.distance(*ends) + Levenshtein.distance(*starts)
+            if Levenshtein.distance(*map(str.__add__, ends, starts)) + 2 < edits_apart:
                 return True
     return False
 
@@ -126,6 +126,7 @@ def in_gold_order(gold: VisibleText, own: VisibleText) -> Ints:
     free = {doc: gold.spelling(doc) for doc in np.flatnonzero(is_free).tolist()}
 
     def likest(doc: int) -> int | None:
+        """The unclaimed gold document that is most like a predicted one, if any is alike."""
         likeness = Levenshtein.normalized_similarity
         best = process.extractOne(own.spelling(doc), free, scorer=likeness, score_cutoff=0.55)
         return None if best is None else best[2]
@@ -162,12 +163,13 @@ def without_chatter(gold: VisibleText, pred: Corpus) -> Sequence[str]:
 
 def _copy_in(text: str, reply: str, starts: Ints, ends: Ints) -> tuple[int, int]:
     """Where a reply copies the text. Of two copies, the one that holds its spans is preferred."""
-    anywhere = _search(text, reply, 0, len(reply))
-    if len(starts) and not anywhere[1] <= starts.min() <= ends.max() <= anywhere[2]:
+    score, start, end = _search(text, reply, 0, len(reply))
+    if len(starts) and not start <= starts.min() <= ends.max() <= end:
         reach = len(text) + len(text) // 10
-        tagged = _search(text, reply, max(int(ends.max()) - reach, 0), int(starts.min()) + reach)
-        anywhere = tagged if tagged[0] + _TAGGED_BONUS >= anywhere[0] else anywhere
-    score, start, end = anywhere
+        around_spans = max(int(ends.max()) - reach, 0), int(starts.min()) + reach
+        tagged_score, tagged_start, tagged_end = _search(text, reply, *around_spans)
+        if tagged_score + _TAGGED_BONUS >= score:
+            score, start, end = tagged_score, tagged_start, tagged_end
     return (start, end) if score >= _FOUND else (0, len(reply))
 
 

@@ -73,10 +73,6 @@ def carry_onto_gold(
     is_changed = np.array([each.text is not None for each in rewrites]) & ~skipped
     fate = "left out" if unpaired == "skip" else "scored as lost text"
     documents, predictions = how_many("document"), how_many("prediction")
-
-    def with_text(row: int) -> str:
-        return f"{quote(pred.span_text(row))} at {pred.where_span(row)}"
-
     is_scored = ~skipped[spans.doc]
     changed = f"{documents} {HAS} another text than gold's, and {IS} aligned with it."
     not_alike = f"{documents} {HAS} an unlike text{IN_SIDE['pred']}, and {IS} {fate}."
@@ -87,8 +83,8 @@ def carry_onto_gold(
         Notice.of_rows("texts_aligned", changed, gold.where, is_changed),
         Notice.of_rows("texts_unlike", not_alike, gold.where, unlike, level="warning"),
         Notice.of_rows("only_in_gold", only, gold.where, lone, **_DOUBTFUL),
-        Notice.of_rows("spans_in_added_text", added, with_text, is_added & is_scored),
-        Notice.of_rows("spans_across_breaks", across, with_text, crosses & is_scored),
+        Notice.of_rows("spans_in_added_text", added, pred.quote_span, is_added & is_scored),
+        Notice.of_rows("spans_across_breaks", across, pred.quote_span, crosses & is_scored),
     ]
     if not np.array_equal(aligned.cuts, aligned.own.bounds):
         summary = f"{how_many('predicted document')} {IS} read as one text, and cut as gold is."
@@ -115,6 +111,7 @@ def carry_onto_gold(
 def _aligned(
     gold: Corpus, pred: Corpus, is_running: bool, visible: VisibleText | None = None
 ) -> AlignedTexts:
+    """Align both sides' texts. `visible` is gold's, if that has been made already."""
     visible = visible or VisibleText(gold.texts or ())
     is_copy = np.zeros(len(gold), bool)
     if not is_running and pred.text_is_copy:

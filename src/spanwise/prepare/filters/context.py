@@ -37,6 +37,7 @@ _LINK = (
 
 @cache
 def library(module: str) -> Any:
+    """Import a module of the `pii` extra."""
     return require(module, "pii", "Validating personal data")
 
 
@@ -49,6 +50,7 @@ def as_plain_text(text: str) -> str:
 
 @cache
 def _plain_character(character: str) -> str:
+    """The ASCII character that stands for this one in a number, or else itself."""
     # An invisible character must keep its offset; as a line break it may stand anywhere.
     if character in _INVISIBLE or character in "\x85\u2028\u2029":
         return "\n"
@@ -96,6 +98,7 @@ def follows(cue: re.Pattern[str], text: str, at: int) -> bool:
 
 
 def _named(words: str) -> re.Pattern[str]:
+    """A pattern for one of these words just before a number, as in "order no. 7"."""
     return re.compile(rf"(?<![^\W_])(?:{words}){_LINK}", re.IGNORECASE)
 
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from spanwise.core.text import SPACED_LETTER
 from spanwise.prepare.filters.context import (
@@ -94,6 +94,7 @@ _MODULE = re.compile(r"(?:stdnum\.)?(\w+(?:\.\w+)*?)(?::(?:is_valid|validate))?"
 
 
 def is_card(text: str) -> bool:
+    """Whether a text is 12 to 19 digits, not all the same, with a Luhn check digit."""
     digits = without_separators(text)
     if len(digits) not in CARD_DIGITS or not digits.isdecimal() or len(set(digits)) == 1:
         return False
@@ -119,8 +120,19 @@ def find_cards(text: str) -> Iterator[Stretch]:
                     yield start, end
 
 
-def _card_candidates(text: str, groups: list[Stretch]) -> Iterator[tuple[int, ...]]:
-    """Runs of groups that are cards, keyed so that the likeliest sort first."""
+class _Candidate(NamedTuple):
+    """The groups of digits from `first` to `last`, as a card. The likeliest sorts first."""
+
+    has_unknown_issuer: bool
+    has_odd_length: bool
+    """17 or 18 digits are more often a card and a month than one card."""
+    minus_length: int
+    first: int
+    last: int
+
+
+def _card_candidates(text: str, groups: list[Stretch]) -> Iterator[_Candidate]:
+    """Find each run of groups that could be a card."""
     # A whole run that begins as a card does may be grouped in any way.
     digits = "".join(text[start:end] for start, end in groups)
     is_likely = len(digits) in (15, 16) and _CARD_ISSUERS.match(digits) is not None
@@ -135,17 +147,20 @@ def _card_candidates(text: str, groups: list[Stretch]) -> Iterator[tuple[int, ..
                 break
             # Three groups of a longer number pass the Luhn check too often by chance.
             is_whole = first == last or last - first + 1 == len(groups)
-            if (
-                len(digits) >= (CARD_DIGITS.start if is_whole else 14)
-                and not _NOT_AFTER_CARD.match(text, end)
-                and ((is_whole and is_likely) or _is_grouped_as_card(text[start:end]))
-                and (len(digits) <= 16 or _CARD_ISSUERS.match(digits))
-                and is_card(digits)
-                and (not _TIMES.fullmatch(text, start, end) or follows(_CARD_CUE, text, start))
-            ):
-                # 17 or 18 digits are more often a card and a month than one card.
-                is_odd_length = len(digits) in (17, 18)
-                yield not _CARD_ISSUERS.match(digits), is_odd_length, -len(digits), first, last
+            if len(digits) < (CARD_DIGITS.start if is_whole else 14):
+                continue
+            is_well_grouped = (is_whole and is_likely) or _is_grouped_as_card(text[start:end])
+            if is_well_grouped and _is_card_here(text, start, end, digits):
+                is_unknown = not _CARD_ISSUERS.match(digits)
+                yield _Candidate(is_unknown, len(digits) in (17, 18), -len(digits), first, last)
+
+
+def _is_card_here(text: str, start: int, end: int, digits: str) -> bool:
+    """Whether the digits of a stretch are a valid card, and not a time or the start of a code."""
+    if _NOT_AFTER_CARD.match(text, end) or (len(digits) > 16 and not _CARD_ISSUERS.match(digits)):
+        return False
+    is_time = _TIMES.fullmatch(text, start, end) and not follows(_CARD_CUE, text, start)
+    return not is_time and is_card(digits)
 
 
 def _is_grouped_as_card(number: str) -> bool:

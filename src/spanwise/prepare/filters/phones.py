@@ -140,6 +140,7 @@ def is_valid_after_trunk_prefix(number: str) -> bool:
 
 @cache
 def _trunk_countries() -> list[tuple[int, re.Pattern[str]]]:
+    """The calling code and the pattern of national numbers of each country that dials 0 first."""
     phones = library("phonenumbers")
     plans = map(phones.PhoneMetadata.metadata_for_region, sorted(phones.SUPPORTED_REGIONS))
     return [
@@ -150,6 +151,7 @@ def _trunk_countries() -> list[tuple[int, re.Pattern[str]]]:
 
 
 def _parsed(number: str, region: str | None) -> Any:
+    """A number as phonenumbers parses it for a region, or None if it cannot."""
     phones = library("phonenumbers")
     try:
         return phones.parse(number, region)
@@ -187,6 +189,7 @@ def find_phones(text: str, regions: tuple[str, ...] = ()) -> Iterator[tuple[int,
 
 
 def _exists(written: str) -> bool:
+    """Whether this is an international number that is valid in its country."""
     number = dialled(written) or ""
     return number.startswith("+") and is_valid_phone(number, None)
 

@@ -70,6 +70,7 @@ def _values(spans: Spans, key: str) -> list[tuple[str, ...]]:
 
 
 def _spelt(value: Any) -> tuple[str, ...]:
+    """The texts by which --protect can name an attribute's value."""
     if isinstance(value, (list, tuple)):
         return tuple(text for each in value for text in _spelt(each))
     if isinstance(value, bool):

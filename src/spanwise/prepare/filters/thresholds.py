@@ -6,7 +6,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -18,6 +18,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.labels import LabelMap, label_key, of_any_spelling
 from spanwise.core.messages import IS, how_many, place
 from spanwise.core.notices import Notice
+from spanwise.core.signature import escaped
 from spanwise.core.spans import Spans
 from spanwise.core.text import listing, printable
 from spanwise.formats.source import Source
@@ -46,12 +47,13 @@ class Thresholds:
     @property
     def signature(self) -> str:
         parts = (
-            f"{value!r}" if label == OTHERS else f"{printable(label)}={value!r}"
+            f"{value!r}" if label == OTHERS else f"{label}={value!r}"
             for label, value in sorted(self.least.items())
         )
-        return ",".join(part.replace("|", "\\|").replace(",", "\\,") for part in parts) or "none"
+        return ",".join(map(escaped, parts)) or "none"
 
     def of_label(self, label: str) -> float:
+        """The least score for a label: its own, its nearest ancestor's, or that for all others."""
         least = self.least.get(OTHERS, -math.inf)
         for each in reversed(self._with_ancestors(label)):
             least = of_any_spelling(self.least, each, least)
@@ -73,8 +75,11 @@ class Thresholds:
             notices.append(unused_warning("threshold_unused", summary, advice))
         summary = f"{how_many('prediction')} without a score {IS} kept, whatever the threshold."
         unscored = np.isnan(scores) & (least > -math.inf)
-        kept = Notice.of_rows("unscored_predictions", summary, pred.where_span, unscored)
-        notices.append(replace(kept, level="warning"))
+        notices.append(
+            Notice.of_rows(
+                "unscored_predictions", summary, pred.where_span, unscored, level="warning"
+            )
+        )
         summary = f"--threshold leaves out {how_many('prediction')}."
         return drop(pred.noting(*notices), scores < least, "below_threshold", summary)
 
@@ -118,14 +123,13 @@ def _pairs(item: Any) -> Iterable[tuple[Any, Any]] | None:
         return None
     if not isinstance(item, str):
         return [(OTHERS, item)]
+    if os.path.exists(item) and not is_number(item):
+        return None
     parts = [part.rpartition("=") for part in item.split(",")]
     if not all(is_number(value) for _, _, value in parts):
-        parts = [item.rpartition("=")]
-    is_value = is_number(parts[0][2])
-    if os.path.exists(item) and not (is_value and "=" not in item):
-        return None
-    if not is_value and "=" not in item:
-        raise InputError(f"--threshold {item!r} is neither a number nor a file", _FORMS)
+        if "=" not in item:
+            raise InputError(f"--threshold {item!r} is neither a number nor a file", _FORMS)
+        parts = [item.rpartition("=")]  # The commas are part of a label.
     return [(label.strip() if sign else OTHERS, value) for label, sign, value in parts]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote
 from spanwise.core.plugins import import_function, installed
-from spanwise.core.text import printable
+from spanwise.core.signature import escaped
 from spanwise.prepare.filters import patterns
 from spanwise.prepare.filters.context import as_plain_text, library
 from spanwise.prepare.filters.patterns import find_numbers, is_number, stdnum_module
@@ -50,7 +50,7 @@ class Validator:
 
     @property
     def signature(self) -> str:
-        return printable(self.name).replace("|", "\\|").replace(",", "\\,")
+        return escaped(self.name)
 
     def __call__(self, text: str) -> bool:
         try:
@@ -95,6 +95,7 @@ class BuiltIn(Validator):
 def _built_in(
     name: str, check: Callable[..., bool], search: Callable[..., Any], **settings: Any
 ) -> BuiltIn:
+    """A built-in validator, with `settings` passed to both of its functions."""
     return BuiltIn(name, partial(check, **settings), search=partial(search, **settings))
 
 

@@ -101,6 +101,7 @@ StandsFor = Mapping[int, int | None]
 
 
 def _stands_for(pairs: Iterable[tuple[int, int | None]]) -> StandsFor:
+    """Gather pairs of number and secret. A number that has several secrets gets None."""
     secrets: dict[int, int | None] = {}
     for number, secret in pairs:
         secrets[number] = secret if secrets.get(number, secret) == secret else None
@@ -112,6 +113,7 @@ def _in_both(one: StandsFor, other: StandsFor) -> StandsFor:
 
 
 def _by_document(uses: Sequence[NumberUse]) -> dict[int, StandsFor]:
+    """What each number stands for within each document."""
     return {
         document: _stands_for((use.number, use.secret) for use in own)
         for document, own in groupby(uses, lambda use: use.document)
@@ -185,12 +187,13 @@ def _marks(placeholder: str) -> str:
 
 
 def _mark_bare(found: re.Match[str]) -> str:
-    """`PERSON_34` may be `PERSON_3` and the last digit of a secret."""
+    """Mark `PERSON_34`, but leave its 4 in doubt, as that may be the last digit of a secret."""
     later_digits = len(found[1] or "")
     return _marks(found[0][: len(found[0]) - later_digits]) + IN_DOUBT * later_digits
 
 
 def _mark_crosses(found: re.Match[str]) -> str:
+    """Mark each run of X or x within a word."""
     return re.sub("X{2,}|X?x{2,}|Xx", lambda crosses: _marks(crosses[0]), found[0])
 
 

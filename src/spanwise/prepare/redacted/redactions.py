@@ -21,7 +21,7 @@ from spanwise.prepare.redacted.placeholders import Numbering, Placeholders, mask
 from spanwise.prepare.redacted.survivors import Survivors
 from spanwise.prepare.redacted.texts import Text, count_in
 from spanwise.prepare.redacted.traces import Output, Traces
-from spanwise.prepare.units import as_text
+from spanwise.prepare.units import as_text, where_both
 
 _JUDGED_FROM, _JUDGED_WITHOUT_SPACES_FROM = 10, 4
 """How many letters it takes to call an output unlike its original, by the kind of script."""
@@ -142,7 +142,7 @@ def _unlike(survivors: Survivors) -> Bools:
 def _unlike_notice(gold: Corpus, redacted: Corpus, unlike: Bools) -> Notice:
     """Warn of redacted texts that are unlike their originals; refuse if most of them are."""
     doc = int(np.argmax(unlike))
-    where = " and ".join(dict.fromkeys((gold.where(doc), redacted.where(doc))))
+    where = where_both(gold, redacted, doc)
     advice = "Give the redacted texts gold's ids, or keep them in gold's order."
     if 2 * unlike.sum() > len(unlike):
         raise InputError(

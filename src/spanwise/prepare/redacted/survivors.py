@@ -57,6 +57,7 @@ class WordPairs(NamedTuple):
         return (np.diff(self.original, prepend=-1) > 1) | (np.diff(self.output, prepend=-1) > 1)
 
     def gaps(self) -> list[Gap]:
+        """The runs of unpaired words between the pairs."""
         start, output_start = (np.append(0, side[:-1] + 1) for side in self)
         before_each = np.column_stack([start, self.original, output_start, self.output])
         return list(map(Gap._make, before_each[self.follow_gaps()].tolist()))
