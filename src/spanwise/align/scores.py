@@ -133,8 +133,7 @@ def _average(rows: list[dict[str, Any]], weights: list[float], micro: dict[str, 
     total = sum(weights)
     averaged: dict[str, Any] = {}
     for name in {"precision", "recall", "f1", "fbeta"} & set(micro):
-        values = (0 if math.isnan(row[name]) else row[name] for row in rows)
-        weighted = math.fsum(value * weight for value, weight in zip(values, weights, strict=True))
+        weighted = math.fsum((np.nan_to_num([row[name] for row in rows]) * weights).tolist())
         # With predictions but no gold to weigh by, F is 0 as it is everywhere else.
         averaged[name] = weighted / total if total else micro[name]
     return Score(**averaged, gold=micro["gold"], predicted=micro["predicted"])

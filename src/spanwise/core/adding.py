@@ -23,8 +23,9 @@ def add(one: Any, other: Any) -> Any:
         return other if one is None else one
     if isinstance(one, dict):
         total = copy(one)
-        for key, value in other.items():
-            total[key] = add(total.get(key), value)
+        dict.update(total, other)  # A `Counter`'s own method would add.
+        for key in one.keys() & other.keys():
+            total[key] = add(one[key], other[key])
         return total
     if isinstance(one, (bool, set, frozenset)):
         return one | other

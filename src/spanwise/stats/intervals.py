@@ -53,15 +53,17 @@ def mode_moments(
     unit, moments = units.number.take(alignment.doc), UnitMoments()
     sums, products = _outcome_moments(alignment.outcome, unit, len(units))
     for mode in modes:
-        overall, *labels = ((mode.name, label) for label in (None, *alignment.labels))
+        overall = mode.name, None
         if (table := mode.by_outcome) is not None and not units.is_open.any():
             # The quick way, where the outcome alone decides the credit.
             totals = sums @ table
-            own = np.vstack([totals, totals, table.T @ products @ table])
-            moments += UnitMoments({overall: own})
+            moments += UnitMoments(
+                {overall: np.vstack([totals, totals, table.T @ products @ table])}
+            )
         else:
             moments += UnitMoments.of([overall], mode_counts(alignment, mode, unit), units)
         if mode.name in by_label:
+            labels = [(mode.name, label) for label in alignment.labels]
             moments += UnitMoments.of(labels, mode_counts(alignment, mode, unit, attribute), units)
     return moments
 
