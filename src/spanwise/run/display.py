@@ -58,6 +58,18 @@ class Display:
     def of(cls, options: Options, *inputs: Sides | Corpus) -> Display:
         return cls(options, partial(marked_strings, inputs))
 
+    @classmethod
+    def shared(cls, displays: Iterable[Display]) -> dict[Display, Display]:
+        """For each display that masks entities, one that masks those of them all."""
+        marked = {
+            x: x._marked for x in displays if x._marked and x.options.mask and not x.options.no_text
+        }
+        if not marked:
+            return {}
+        options = next(iter(marked)).options
+        display = cls(options, lambda: [text for texts in marked.values() for text in texts()])
+        return dict.fromkeys(marked, display)
+
     def text(self, sides: Sides, doc: int) -> str | None:
         """A document's text; tokens are joined by spaces. Masking keeps every offset."""
         key = (sides, doc)
@@ -175,7 +187,7 @@ class Display:
 
     def without_mentions(self, text: str) -> str:
         """A name that the user chose, such as an annotator's, with entities masked in it."""
-        if not self.options.hides_text or _SHORT_NUMBER.fullmatch(text):
+        if not (text and self.options.hides_text) or _SHORT_NUMBER.fullmatch(text):
             return text
         found = self._mentions.within(text)
         return _masked(

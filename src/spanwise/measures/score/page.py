@@ -126,21 +126,27 @@ def _with_included(
     report: Result, included: Sequence[Result], blocks: list[Block], views: Sequence[View]
 ) -> tuple[list[Block], list[Block], list[Embedded]]:
     """The blocks of an included result that leads the page, all the other blocks, and all views."""
-    blocks, embedded = joined(blocks, views)
+    by_result: list[Any] = [views, *(result._page_views() for result in included)]
+    # What any result masks is masked on the whole page, and each text is searched only once.
+    shared = Display.shared(view.display for views in by_result for view in views)
+    own_views, *included_views = (
+        [replace(view, display=shared.get(view.display, view.display)) for view in views]
+        for views in by_result
+    )
+    blocks, embedded = joined(blocks, own_views)
     first_screen: list[Block] = []
-    for result in included:
+    for result, views_of_result in zip(included, included_views, strict=True):
         # The report's warnings come after a result that leads, which therefore gives its own.
         leads = result._leads_page and not first_screen
         own_warnings = {each.kind for each in result.warnings if leads}
         noticed = [each for each in report.notices if each.kind not in own_warnings]
         # The included results share half a page's room for examples.
-        whole: list[Any] = result._page_views()
-        theirs = [replace(x, share=x.share / (2 * len(included))) for x in whole]
-        own, more = joined(result._as_section(noticed), theirs, embedded)
+        smaller = [replace(x, share=x.share / (2 * len(included))) for x in views_of_result]
+        section, more = joined(result._as_section(noticed), smaller, embedded)
         if leads:
-            first_screen, embedded = own, more + embedded
+            first_screen, embedded = section, more + embedded
         else:
-            blocks, embedded = blocks + own, embedded + more
+            blocks, embedded = blocks + section, embedded + more
     return first_screen, blocks, embedded
 
 
