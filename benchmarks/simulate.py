@@ -29,7 +29,7 @@ from spanwise.core.spans import Spans
 from spanwise.measures.pii.detectors import coverage_test
 from spanwise.stats.estimates import share_interval
 from spanwise.stats.influence import F1, PRECISION, RECALL, Influence, UnitCounts, estimates
-from spanwise.stats.runs import OverRuns, RunVariation
+from spanwise.stats.runs import OverRuns, RunVariation, mean_of_runs
 from spanwise.stats.significance import PairedCounts, holm, is_significant, p_of_counts
 
 Row = tuple[str, float, float]
@@ -156,18 +156,19 @@ class Model:
 
 
 def _over_runs(runs: list[Model]) -> RunVariation:
-    return RunVariation([run.influence for run in runs])
+    return RunVariation.of([run.influence for run in runs])
 
 
 def _difference(a: list[Model], b: list[Model]) -> spanwise.Difference:
     if len(a) == len(b) == 1:
         paired = PairedCounts.of(a[0].counts, b[0].counts)
-        change = b[0].influence - a[0].influence
+        change = (b[0].influence - a[0].influence).variation
         [interval] = change.difference_intervals(CONFIDENCE)
         [p] = p_of_counts(paired, 1, OPTIONS.resamples, OPTIONS.seed)
         return spanwise.Difference(change.value.item(), interval, p, p)
     before, after = _over_runs(a), _over_runs(b)
-    change = after.mean - before.mean
+    mean_a, mean_b = (mean_of_runs([run.influence for run in runs]) for runs in (a, b))
+    change = (mean_b - mean_a).variation
     [interval] = change.difference_intervals(CONFIDENCE)
     spreads = before.spread([0]), after.spread([0])
     found = OverRuns.of(change.value.item(), interval, CONFIDENCE, *spreads)

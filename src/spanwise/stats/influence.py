@@ -16,7 +16,7 @@ import numpy as np
 from spanwise.align.counts import ratios
 from spanwise.align.scores import Interval
 from spanwise.align.table import NONE
-from spanwise.core.adding import Additive
+from spanwise.core.adding import Additive, former
 from spanwise.core.arrays import Bools, Floats, Ints, run_starts
 from spanwise.stats.estimates import Estimate, difference_interval, share_interval
 from spanwise.stats.units import Sums, Units, sum_by
@@ -132,6 +132,7 @@ class UnitMoments(Additive):
 
 
 def _sums(code: Ints, columns: Floats, size: int) -> Floats:
+    """Add up the four counts for each of `size` codes. `code` must be sorted."""
     sums, starts = np.zeros((size, 4)), np.flatnonzero(run_starts(code))
     sums[code[starts]] = np.add.reduceat(columns, starts, axis=1).T
     return sums
@@ -201,10 +202,10 @@ class Influence:
         weights, code, totals = _DENOMINATORS[figure], counts.code, counts.totals
         entities, size = totals @ weights, len(totals)
         # Of one code, the same gradient and size serve every unit.
-        own = [0] if size == 1 else code
-        pull = (_gradient(totals, figure)[own].T * counts.columns).sum(axis=0)
+        rows = [0] if size == 1 else code
+        pull = (_gradient(totals, figure)[rows].T * counts.columns).sum(axis=0)
         held = (weights[:, None] * counts.columns).sum(axis=0)
-        share = held / np.where(entities == 0, 1, entities)[own]
+        share = held / np.where(entities == 0, 1, entities)[rows]
         depth = entities / _effective(np.bincount(code, share**2 * frequency, size), units)
         value = ratios(totals)[figure]
         return cls(value, depth, np.full(size, units), code, counts.unit, pull, share, frequency)
@@ -246,10 +247,33 @@ class Influence:
         )
 
     @property
+    def variation(self) -> Variation:
+        """The sums over the units, from which the intervals follow."""
+        squares = self.pull**2
+        sums = (
+            np.bincount(self.code, terms * self.frequency, len(self.value)).astype(float)
+            for terms in (self.pull, squares, np.square(squares), self.share**2)
+        )
+        return Variation(self.value, self.entities_per_unit, self.units, *sums)
+
+
+@dataclass(frozen=True, eq=False)
+class Variation(Additive, value=former, entities_per_unit=former, units=former):
+    """An `Influence`, summed over some of its units. The variations of batches add up."""
+
+    value: Floats
+    entities_per_unit: Floats
+    units: Ints
+    pulls: Floats
+    squared_pulls: Floats
+    fourth_powers: Floats
+    squared_shares: Floats
+
+    @property
     def estimate(self) -> Estimate:
         """Each code's value with its variance, from which its interval follows."""
-        variance = self._sums(self.pull**2) - self._sums(self.pull) ** 2 / np.maximum(self.units, 1)
-        units = _effective(self._sums(self.share**2), self.units)
+        variance = self.squared_pulls - self.pulls**2 / np.maximum(self.units, 1)
+        units = _effective(self.squared_shares, self.units)
         value = np.where(self.units > 1, self.value, np.nan)
         return Estimate(value, _cleared(variance), units * self.entities_per_unit, units)
 
@@ -259,13 +283,9 @@ class Influence:
 
     def difference_intervals(self, confidence: float) -> list[Interval]:
         """Each code's interval, where the value is a difference."""
-        squares, fourths = _cleared(self._sums(self.pull**2)), self._sums(np.square(self.pull**2))
-        disagreeing = squares**2 / np.where(squares > 0, fourths, 1)
+        squares = _cleared(self.squared_pulls)
+        disagreeing = squares**2 / np.where(squares > 0, self.fourth_powers, 1)
         return _pairs(*difference_interval(self.estimate, disagreeing, confidence))
-
-    def _sums(self, terms: Floats) -> Floats:
-        """For each code, the sum over its units."""
-        return np.bincount(self.code, terms * self.frequency, len(self.value)).astype(float)
 
 
 def _added_rows(parts: Sequence[_Rows]) -> _Rows:

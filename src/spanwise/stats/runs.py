@@ -18,9 +18,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from spanwise.align.scores import Interval
+from spanwise.core.adding import Additive, former, pairwise_sums
 from spanwise.core.arrays import Floats
 from spanwise.stats.estimates import normal_quantile
-from spanwise.stats.influence import Influence
+from spanwise.stats.influence import Influence, Variation
 
 MOST_RUNS = 1000
 _STEPS = 160
@@ -35,22 +36,35 @@ class RunSpread(NamedTuple):
     """The part of `variance` that comes from runs erring on different documents."""
 
 
-class RunVariation:
-    """For each code, the mean of a system's runs and how they differ."""
+def mean_of_runs(runs: Sequence[Influence]) -> Influence:
+    """How far each unit moves the mean of these runs' figures."""
+    return runs[0] if len(runs) == 1 else Influence.mean(runs, len(runs[0].value))
 
-    def __init__(self, runs: Sequence[Influence]) -> None:
-        self._runs = runs
-        self._values = np.array([each.value for each in runs])
-        self.mean = runs[0] if len(runs) == 1 else Influence.mean(runs, len(runs[0].value))
+
+@dataclass(frozen=True, eq=False)
+class RunVariation(Additive, values=former, distances=pairwise_sums):
+    """For each code, the mean of a system's runs and how they differ. Those of batches add up."""
+
+    values: Floats
+    """Runs by codes."""
+    mean: Variation
+    distances: tuple[Variation, ...]
+    """Of each run from the mean, if there are several."""
+
+    @classmethod
+    def of(cls, runs: Sequence[Influence]) -> RunVariation:
+        mean = mean_of_runs(runs)
+        distances = tuple((run - mean).variation for run in runs) if len(runs) > 1 else ()
+        return cls(np.array([run.value for run in runs]), mean.variation, distances)
 
     @cached_property
     def _noise(self) -> Floats:
         """Runs by codes: the variance over units of each run's distance from the mean."""
-        return np.array([(each - self.mean).estimate.variance for each in self._runs])
+        return np.array([distance.estimate.variance for distance in self.distances])
 
     def spread(self, codes: Sequence[int]) -> RunSpread:
         """How the runs differ in the mean of these codes' values. One that has none is left out."""
-        values = self._values[:, codes]
+        values = self.values[:, codes]
         is_counted = ~np.isnan(values).all(axis=1)
         means = np.sort(np.nan_to_num(values[is_counted]).mean(axis=1))
         if len(means) < 2:
@@ -61,7 +75,7 @@ class RunVariation:
     def intervals(self, confidence: float) -> list[Interval]:
         """The interval of each code's mean, over both documents and runs."""
         intervals = self.mean.intervals(confidence)
-        if len(self._runs) == 1:
+        if len(self.values) == 1:
             return intervals
         return [
             OverRuns.of(value, intervals[code], confidence, self.spread([code])).interval()
@@ -89,6 +103,7 @@ class OverRuns:
         return cls(value, documents, confidence, tuple(filled))
 
     def interval(self) -> Interval:
+        """The interval that allows for both the documents and the runs."""
         if math.isnan(self.documents[0]):
             return self.documents
         least = 0 if len(self.spreads) == 1 else -1
@@ -113,6 +128,7 @@ class OverRuns:
         return more if more < MOST_RUNS else None
 
     def _with_more(self, more: int) -> OverRuns:
+        """The same difference, if each system had so many more runs."""
         spreads = tuple(each._replace(runs=each.runs + more) for each in self.spreads)
         # The noise of single runs averages out, and that narrows the documents' interval too. Only
         # as much of it is counted on as the runs have shown.
@@ -129,6 +145,7 @@ class OverRuns:
         return self.documents[1 if self.value < 0 else 0]
 
     def _variance(self, end: float) -> float:
+        """The documents' variance, as this end of their interval implies it."""
         return ((end - self.value) / normal_quantile(self.confidence)) ** 2
 
     def _deviations(self, end: float) -> tuple[Floats, Floats]:
@@ -173,6 +190,7 @@ class OverRuns:
 
 
 def _tail(distance: float, deviations: Floats, chances: Floats) -> float:
+    """The chance of lying this far out on either side, in a mixture of normal distributions."""
     from scipy.special import ndtr
 
     return min(1.0, float((2 * ndtr(-distance / deviations) * chances).sum()))

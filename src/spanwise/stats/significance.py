@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import pairwise
 
@@ -17,7 +17,7 @@ import numpy as np
 from spanwise.align.counts import ratios
 from spanwise.core.arrays import Bools, Floats, Ints, pack, run_starts
 from spanwise.stats.distinct import TABLE_OF_COUNT, FormTables
-from spanwise.stats.influence import F1, Influence, UnitCounts
+from spanwise.stats.influence import F1, Influence, UnitCounts, estimates
 
 _TIE = 1e-12
 # Every possible swap is tried, and not a sample of them, within both of these limits.
@@ -50,6 +50,7 @@ class PairedCounts:
 
     @classmethod
     def of(cls, *systems: UnitCounts) -> PairedCounts:
+        """Set the systems' counts side by side. They must number their codes and units alike."""
         units = 1 + max(int(each.unit.max(initial=0)) for each in systems)
         keys = [each.code * units + each.unit for each in systems]
         rows = np.unique(np.concatenate(keys))
@@ -79,15 +80,18 @@ class PairedCounts:
         rows = np.flatnonzero(code >= 0)
         return self._distinct(code[rows], self.columns[[*systems]][..., rows], self.frequency[rows])
 
-    def influences(
-        self, totals: Sequence[Floats], units: Ints | int, figure: int = F1
-    ) -> list[Influence]:
-        """How far each row moves a figure of each system, given each one's `UnitCounts.totals`."""
-        row = np.arange(len(self.code))
-        return [
-            Influence.of(UnitCounts(self.code, row, columns, own), units, figure, self.frequency)
-            for columns, own in zip(self.columns, totals, strict=True)
-        ]
+    def influence(
+        self, system: int, moments: Floats, units: Ints | int, figure: int = F1
+    ) -> Influence:
+        """How far each row moves a figure of the system at this place.
+
+        `moments` are the system's over all units, of which these rows may hold only some.
+        """
+        rows, totals = np.arange(len(self.code)), moments[:, 0]
+        counts = UnitCounts(self.code, rows, self.columns[system], totals)
+        influence = Influence.of(counts, units, figure, self.frequency)
+        of_all = estimates(moments, units, figure)
+        return replace(influence, entities_per_unit=of_all.entities / of_all.units)
 
 
 class FormSwaps:

@@ -146,6 +146,7 @@ CASES = {
         {"fail_on_regression": True, "require": ["*.f1.change.low>=-0.05", "partial.f1>=0.9"]},
     ),
     "runs": (write_tags, "ab cd e", {"fail_on_regression": True}),
+    "runs by slice": (write_tags, "abc d e", {"by": "entity_length", "details": True}),
     "repeated run": (write_tags, "aab de", {}),
     "labels": (write_tags, "a b", {"labels": ["A", "X"], "label_map": {"Z": "X"}}),
     "partial": (write_tags, "a b", {"mode": ["partial", "type"], "attribute": "gold"}),
@@ -168,7 +169,7 @@ CASES = {
     ("case", "route"),
     [
         *product(CASES, ["streamed", "shards"]),
-        *product(["five", "runs", "mask", "kb"], ["parallel"]),
+        *product(["five", "runs", "runs by slice", "mask", "kb"], ["parallel"]),
     ],
 )
 def test_every_route_gives_the_whole_reading(tmp_path, whole_readings, case, route):
@@ -277,14 +278,15 @@ def test_memory_does_not_grow_with_the_documents(tmp_path, monkeypatch, systems)
     assert peak(12) < 1.25 * peak(4)
 
 
-def test_what_is_kept_of_five_systems_does_not_grow_with_the_sentences(population):
-    """Sentences often have the same counts in two systems, but seldom in all five."""
+@pytest.mark.parametrize("systems", ["a b c d e", "abc de", "abc d e"])
+def test_what_is_kept_of_five_runs_does_not_grow_with_the_sentences(population, systems):
+    """Sentences often have the same counts in two runs, but seldom in all five."""
+    runs = {names: list(names) for names in systems.split()}
 
     def kept(sentences):
-        gold, *systems = population.tags(sentences, *[0.6] * 5)
-        runs = {name: [name] for name in "abcde"}
+        gold, *predictions = population.tags(sentences, *[0.6] * 5)
         comparing = Comparing(plan_with_modes(Options.of()), runs, (), (), (), False, None)
-        batch = comparing.read(gold, dict(zip(runs, systems, strict=True)))
+        batch = comparing.read(gold, dict(zip("abcde", predictions, strict=True)))
         batch.is_whole = False
         return len(pickle.dumps(comparing.collect(batch, None).by_label))
 

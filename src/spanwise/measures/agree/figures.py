@@ -86,7 +86,7 @@ def _means(
     for matches in (_STRICT, _LENIENT):
         parts = (each.influence(matches, labels) for each in pairs)
         mean = Influence.mean(parts, 1 if labels is None else len(labels))
-        columns += [mean.value.tolist(), mean.intervals(confidence)]
+        columns += [mean.value.tolist(), mean.variation.intervals(confidence)]
     return list(map(AgreementScore, *columns))
 
 
@@ -147,13 +147,13 @@ def describe_annotators(
     for member in members:
         own = Influence.mean([each for names, each in pairs.items() if member.name in names])
         others = Influence.mean([each for names, each in pairs.items() if member.name not in names])
-        [(_, highest_gap)] = (own - others).difference_intervals(for_all)
+        [(_, highest_gap)] = (own - others).variation.difference_intervals(for_all)
         yield Annotator(
             member.name,
             len(member.numbers),
             len(member.spans),
             own.value.item(),
-            own.intervals(confidence)[0],
+            own.variation.intervals(confidence)[0],
             others.value.item(),
             can_test and highest_gap < 0,
             sorted(used - set(member.spans.label_counts())),
@@ -186,7 +186,7 @@ def model_standing(
     own, theirs = (
         Influence.mean(x.influence(_STRICT) for x in side) for side in (model, annotators)
     )
-    [interval] = (own - theirs).difference_intervals(confidence)
+    [interval] = (own - theirs).variation.difference_intervals(confidence)
     can_tell = can_test and not math.isnan(interval[1])
     return ModelStanding(
         mean_score(model, confidence),

@@ -111,7 +111,7 @@ class Comparing(Measure[Counted, "Comparison"]):
         return self.plan.adds_up and not any(each.needs_whole_corpus for each in self.slicers)
 
     def collect(self, batch: Batch, earlier: Counted | None) -> Counted:
-        return Counted.of(batch, self.runs, self.slicers)
+        return Counted.of(batch, self.runs, self.slicers, in_pairs=not batch.is_whole)
 
     def grouping(self, state: Counted) -> Grouping:
         return state.scope.grouping
@@ -152,9 +152,8 @@ class Comparison(Gated, Plotted):
             if all(check for check in self.checks if check.system == pair.b):
                 notices += label_regressions(pair)
         tests = {"randomisation" if pair.limited_by is None else "runs" for pair in self.pairs}
-        facts = {"test": "+".join([*sorted(tests), "holm"])} | scope.grouping.facts(
-            options.group_by
-        )
+        facts = {"test": "+".join([*sorted(tests), "holm"])}
+        facts |= scope.grouping.facts(options.group_by)
         signature = shared_signature(request.plan, [*tallies.values()], **facts)
         super().__init__(signature, notices, run.display)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
 from spanwise.align.tally import Tally
 from spanwise.core.adding import Additive, add
-from spanwise.core.arrays import places_in
+from spanwise.core.arrays import Ints, places_in
 from spanwise.core.exceptions import errors_about
 from spanwise.measures.compare.batches import Scope, ScoredBatch
 from spanwise.measures.compare.changes import RunPair, count_changes
@@ -27,6 +28,8 @@ Runs = Mapping[str, Sequence[str]]
 """The names of each system's runs."""
 Names = Sequence[str | None]
 """Labels or slices. None stands for all labels together."""
+Groups = Sequence[tuple[str, ...]]
+"""The runs whose counts are kept side by side."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +49,16 @@ class RunCounts:
         cls,
         by_run: Mapping[str, tuple[Names, UnitCounts]],
         units: Units,
-        in_pairs: bool,
+        groups: Groups,
         forms: Mapping[str, FormTables],
     ) -> RunCounts:
-        """Set the runs' counts side by side. Each run's are coded by place in names of its own.
-
-        Two runs have few combinations of counts, however many the documents, but more runs have
-        ever more. So counts that will be added up are best kept `in_pairs`.
-        """
+        """Set each group's counts side by side. A run's are coded by place in its own names."""
         names = [*dict.fromkeys(name for own, _ in by_run.values() for name in own)]
         closed, moments = {}, {}
         for run, (own, counts) in by_run.items():
             moments[run] = UnitMoments.of(own, counts, units)
             counts = counts.take(~units.is_open[counts.unit])
             closed[run] = counts._replace(code=places_in(names, own)[counts.code])
-        groups = combinations(closed, 2 if in_pairs else len(closed))
         tables = {runs: PairedCounts.of(*(closed[run] for run in runs)) for runs in groups}
         return cls(names, tables, moments, forms)
 
@@ -70,15 +68,28 @@ class RunCounts:
         recoded = {runs: replace(x, code=codes[x.code]) for runs, x in other.closed.items()}
         return RunCounts(names, add(self.closed, recoded), add(self.moments, other.moments), {})
 
+    def group_of(self, runs: Sequence[str]) -> tuple[str, ...] | None:
+        """The group that has all these runs side by side, if any has."""
+        return next((group for group in self.closed if set(runs).issubset(group)), None)
+
+    def in_closed_units(self, runs: Sequence[str], names: Names) -> PairedCounts:
+        """The counts of runs that share a group, coded by place in `names`."""
+        group = self.group_of(runs)
+        assert group is not None
+        return self.closed[group].part([*map(group.index, runs)], places_in(names, self.names))
+
     def side_by_side(self, runs: Sequence[str], names: Names) -> PairedCounts:
-        """These runs' counts in all units, coded by place in `names`, after the last batch."""
-        group = next(each for each in self.closed if set(runs).issubset(each))
-        closed = self.closed[group].part([*map(group.index, runs)], places_in(names, self.names))
+        """These runs' counts after the last batch, coded by place in `names`.
+
+        Unless the runs share a group, that is only their counts in the open units.
+        """
         moments = [self.moments[run] for run in runs]
-        if not (keys := [sums.keys for each in moments for sums in each.open.values()]):
-            return closed
-        open_keys = np.unique(np.concatenate(keys))
-        return closed + PairedCounts.of(*(each.open_counts(names, open_keys) for each in moments))
+        keys = [sums.keys for each in moments for sums in each.open.values()]
+        tables = [self.in_closed_units(runs, names)] if self.group_of(runs) else []
+        if keys or not tables:
+            open_keys = np.unique(np.concatenate([np.zeros(0, np.int64), *keys]))
+            tables.append(PairedCounts.of(*(x.open_counts(names, open_keys) for x in moments)))
+        return reduce(add, tables)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +98,11 @@ class SliceCounts(Additive):
 
     tallies: Mapping[str, SliceTally]
     counts: RunCounts
+
+    def names_and_units(self, slicer: Slicer) -> tuple[Sequence[str], Ints]:
+        """The slices that any run has, and how many units each lies in."""
+        names = reduce(add, self.tallies.values()).names(slicer)
+        return names, np.max([tally.units_of(names) for tally in self.tallies.values()], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +121,13 @@ class Counted(Additive):
     """The runs of one system that predict anything differently."""
 
     @classmethod
-    def of(cls, batch: Batch, runs: Runs, slicers: Sequence[Slicer]) -> Counted:
-        """Count one batch for every run: its tally, its counts by unit and slice, and changes."""
+    def of(cls, batch: Batch, runs: Runs, slicers: Sequence[Slicer], in_pairs: bool) -> Counted:
+        """Count one batch for every run: its tally, its counts by unit and slice, and changes.
+
+        Two runs have few combinations of counts, however many the documents, but more runs have
+        ever more. So counts that will be added up are kept `in_pairs`, of the systems that have a
+        single run. Otherwise all runs are kept side by side.
+        """
         scored, plan, mode = batch.once(ScoredBatch), batch.plan, batch.plan.modes[0]
         tallies, overall, by_label, forms = {}, {}, {}, {}
         for name, run in scored.runs.items():
@@ -120,24 +141,26 @@ class Counted(Additive):
             if not mode.adds_up:
                 forms[name] = FormTables.of(mode.code_forms(alignment), unit)
         single_runs = [own[0] for own in runs.values() if len(own) == 1]
+        pairs = [*combinations(single_runs, 2)]
+        groups: Groups = pairs if in_pairs else [tuple(batch.systems)]
         of_one_system = (pair for own in runs.values() for pair in combinations(own, 2))
         return cls(
             scored.scope,
             tallies,
-            RunCounts.of(overall, scored.units, _in_pairs(batch, runs), forms),
-            RunCounts.of(by_label, scored.units, _in_pairs(batch, runs), forms),
-            {slicer.name: _count_slices(batch, runs, slicer) for slicer in slicers},
-            count_changes([*combinations(single_runs, 2)], batch),
+            RunCounts.of(overall, scored.units, groups, forms),
+            RunCounts.of(by_label, scored.units, groups, forms),
+            {slicer.name: _count_slices(batch, runs, slicer, groups) for slicer in slicers},
+            count_changes(pairs, batch),
             frozenset((a, b) for a, b in of_one_system if scored.runs[a].differs(scored.runs[b])),
         )
 
+    @property
+    def breakdowns(self) -> list[RunCounts]:
+        """The counts of all labels together, those by label, and then each slicer's."""
+        return [self.overall, self.by_label, *(each.counts for each in self.by_slice.values())]
 
-def _in_pairs(batch: Batch, runs: Runs) -> bool:
-    """Whether to keep the counts in pairs of runs. A mean over runs needs all of them together."""
-    return not batch.is_whole and len(runs) == len(batch.systems)
 
-
-def _count_slices(batch: Batch, runs: Runs, slicer: Slicer) -> SliceCounts:
+def _count_slices(batch: Batch, runs: Runs, slicer: Slicer, groups: Groups) -> SliceCounts:
     """Count the slices on the documents that all systems have, and then those that some lack."""
     parts = [(batch.once(ScoredBatch), None), *_slices_that_some_lack(batch, runs, slicer)]
     mode, options = batch.plan.modes[0].by_row, batch.plan.options
@@ -150,7 +173,7 @@ def _count_slices(batch: Batch, runs: Runs, slicer: Slicer) -> SliceCounts:
             units = scored.units_of(name)
             tally, counts = SliceTally.of(slicer, run.alignment, units, mode, options, kept)
             tallies[name], by_run[name] = tally, ([*tally.moments.closed], counts)
-        of_runs = RunCounts.of(by_run, scored.units, _in_pairs(batch, runs), forms={})
+        of_runs = RunCounts.of(by_run, scored.units, groups, forms={})
         counted.append(SliceCounts(tallies, of_runs))
     return sum(counted[1:], counted[0])
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from spanwise.align.scores import Interval, ModeScore, Score
 from spanwise.core.adding import add
-from spanwise.core.arrays import Ints
+from spanwise.core.arrays import Floats, Ints
 from spanwise.core.options import Options
 from spanwise.measures.compare.counting import Names, RunCounts, Runs, SliceCounts
 from spanwise.run.display import Display
@@ -23,9 +22,9 @@ from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import shown_names, with_weakness
 from spanwise.stats.differences import UNDEFINED, Difference, corrected, decided
 from spanwise.stats.distinct import FormTables
-from spanwise.stats.influence import F1, PRECISION, RECALL
+from spanwise.stats.influence import F1, PRECISION, RECALL, Influence
 from spanwise.stats.intervals import AnyScore, with_ends
-from spanwise.stats.runs import OverRuns, RunVariation
+from spanwise.stats.runs import OverRuns, RunVariation, mean_of_runs
 from spanwise.stats.significance import (
     FormSwaps,
     PairedCounts,
@@ -65,41 +64,96 @@ def mean_scores(by_run: Sequence[Mapping[str, AnyScore]]) -> dict[str, AnyScore]
     }
 
 
+Systems = tuple[str, ...]
+"""One system, or a pair of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """Every run's moments over all documents, for some labels or slices.
+
+    A label or slice is coded by its place in `names`, and `units` says how many units each lies in.
+    How far a unit moves a figure depends on these totals.
+    """
+
+    names: Sequence[Any]
+    units: Ints | int
+    runs: Runs
+    moments: Mapping[str, Floats]
+    not_kept: Sequence[Systems]
+    """Those whose counts were not kept side by side, so that they take a further pass."""
+
+    @classmethod
+    def of(cls, counts: RunCounts, names: Names, units: Ints | int, runs: Runs) -> Totals:
+        moments = {run: each.of_names(names) for run, each in counts.moments.items()}
+        not_kept: list[Systems] = []
+        if any(len(own) > 1 for own in runs.values()):
+            every: list[Systems] = [*combinations(runs, 1), *combinations(runs, 2)]
+            not_kept = [each for each in every if not counts.group_of(_runs_of(each, runs))]
+        return cls(names, units, runs, moments, not_kept)
+
+    def variation(self, systems: Systems, table: PairedCounts) -> Any:
+        """What the units of a table add to some intervals. It has the systems' runs side by side.
+
+        One system gets a `RunVariation` by figure, and a pair the `Variation` of its difference.
+        """
+        place = _runs_of(systems, self.runs).index
+
+        def of_runs(system: str, figure: int) -> list[Influence]:
+            runs = self.runs[system]
+            return [table.influence(place(x), self.moments[x], self.units, figure) for x in runs]
+
+        if len(systems) == 1:
+            return {x: RunVariation.of(of_runs(systems[0], x)) for x in (PRECISION, RECALL, F1)}
+        a, b = (mean_of_runs(of_runs(system, F1)) for system in systems)
+        return (b - a).variation
+
+    def variations_not_kept(self, counts: RunCounts) -> dict[Systems, Any]:
+        """The `variation` of one batch's closed units, for all that is `not_kept`."""
+        variations = {}
+        for systems in self.not_kept:
+            table = counts.in_closed_units(_runs_of(systems, self.runs), self.names)
+            variations[systems] = self.variation(systems, table)
+        return variations
+
+
+def _runs_of(systems: Systems, runs: Runs) -> list[str]:
+    return [run for system in systems for run in runs[system]]
+
+
 class Breakdown:
     """Each system's `scores` with intervals, for some labels or slices, and the tests between them.
 
-    A label or slice is coded by its place in `names`, and `units` says how many units each lies in.
-    A pair's figures depend neither on other systems nor, but for the sign, on which is first.
+    `not_kept` is the sum of every batch's `Totals.variations_not_kept`. A pair's figures depend
+    neither on other systems nor, but for the sign, on which is first.
     """
 
     def __init__(
         self,
         counts: RunCounts,
-        names: Names,
-        units: Ints | int,
-        runs: Runs,
+        totals: Totals,
+        not_kept: Mapping[Systems, Any],
         scores: Mapping[str, Mapping[Any, Score]],
         options: Options,
     ) -> None:
-        self.names, self._counts, self._units = names, counts, units
-        self._runs, self._options = runs, options
-        self._totals = {run: each.of_names(names)[:, 0] for run, each in counts.moments.items()}
+        self.names, self._counts, self._totals = totals.names, counts, totals
+        self._not_kept, self._options = not_kept, options
         self.variations: dict[str, RunVariation] = {}
         """How each system's F1 varies."""
         self.scores: dict[str, dict[Any, Any]] = {}
-        for system, own in runs.items():
-            table, totals = counts.side_by_side(own, names), [self._totals[run] for run in own]
-            precision, recall, f1 = (
-                RunVariation(table.influences(totals, units, figure))
-                for figure in (PRECISION, RECALL, F1)
-            )
-            intervals = (each.intervals(options.confidence) for each in (precision, recall, f1))
-            self.variations[system] = f1
+        for system, runs in totals.runs.items():
+            by_figure = self._variation((system,), counts.side_by_side(runs, self.names))
+            intervals = (each.intervals(options.confidence) for each in by_figure.values())
+            self.variations[system] = by_figure[F1]
             self.scores[system] = {
                 name: with_ends(scores[system][name], *ends)
-                for name, *ends in zip(names, *intervals, strict=True)
+                for name, *ends in zip(self.names, *intervals, strict=True)
                 if name in scores[system]
             }
+
+    def _variation(self, systems: Systems, table: PairedCounts) -> Any:
+        """`Totals.variation` over all units: those in the table, and any that were not kept."""
+        return add(self._totals.variation(systems, table), self._not_kept.get(systems))
 
     def f1(self, system: str) -> list[float]:
         """The system's F1 by code, which is nan where it has none."""
@@ -108,14 +162,12 @@ class Breakdown:
 
     def contrast(self, a: str, b: str) -> Contrast:
         """Set system b against system a."""
-        runs, count = [*self._runs[a], *self._runs[b]], len(self._runs[a])
+        runs = _runs_of((a, b), self._totals.runs)
         paired = self._counts.side_by_side(runs, self.names)
-        each_run = paired.influences([self._totals[run] for run in runs], self._units)
-        influence = RunVariation(each_run[count:]).mean - RunVariation(each_run[:count]).mean
         return Contrast(
             self.names,
             np.subtract(self.f1(b), self.f1(a)).tolist(),
-            influence.difference_intervals(self._options.confidence),
+            self._variation((a, b), paired).difference_intervals(self._options.confidence),
             paired,
             [self._counts.forms[run] for run in runs if run in self._counts.forms],
             [self.variations[a], self.variations[b]] if len(runs) > 2 else [],
@@ -189,34 +241,32 @@ class Contrast:
 class SliceTable:
     """Every system's `scores` in one slicer's `slices`, their `means`, and the tests of both.
 
-    `totals` has each system's score on all documents. A system that lacks a slice has no score for
-    it, and no mean.
+    `overall` has each system's score on all documents. A system that lacks a slice has no score for
+    it, and no mean. `totals` and `not_kept` are as for a `Breakdown`.
     """
 
     def __init__(
         self,
         slicer: Slicer,
         counted: SliceCounts,
-        runs: Runs,
-        totals: Mapping[str, Score],
+        totals: Totals,
+        not_kept: Mapping[Systems, Any],
+        overall: Mapping[str, Score],
         plan: Plan,
         display: Display,
     ) -> None:
-        tallies, options = counted.tallies, plan.options
-        names = reduce(add, tallies.values()).names(slicer)
-        units = np.max([each.units_of(names) for each in tallies.values()], axis=0)
-        of_runs = {
-            x: tallies[x].scores(slicer, plan.modes[0].by_row, options.beta) for x in tallies
-        }
-        scores = {x: mean_scores([of_runs[run] for run in own]) for x, own in runs.items()}
-        self._breakdown = breakdown = Breakdown(counted.counts, names, units, runs, scores, options)
+        tallies, options, names, runs = counted.tallies, plan.options, totals.names, totals.runs
+        mode = plan.modes[0].by_row
+        by_run = {run: tally.scores(slicer, mode, options.beta) for run, tally in tallies.items()}
+        scores = {system: mean_scores([by_run[run] for run in runs[system]]) for system in runs}
+        self._breakdown = breakdown = Breakdown(counted.counts, totals, not_kept, scores, options)
         self._overlap = max(each.overlap for each in tallies.values())
         self._confidence = options.confidence
 
         shown = shown_names(names, slicer, display)
         self.slicer, self.slices = slicer, [*shown.values()]
         self.scores = {
-            system: {shown[name]: with_weakness(x, totals[system]) for name, x in own.items()}
+            system: {shown[name]: with_weakness(x, overall[system]) for name, x in own.items()}
             for system, own in breakdown.scores.items()
         }
         self.means = {x: self._mean(x, len(runs[x])) for x in runs} if slicer.of_documents else {}

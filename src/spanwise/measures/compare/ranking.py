@@ -13,6 +13,8 @@ from typing import Any
 from spanwise.align.label_advice import refuse_unlabelled
 from spanwise.align.modes import Mode
 from spanwise.align.scores import Interval, ModeScore, score_mode
+from spanwise.core.adding import Additive, pairwise_sums
+from spanwise.core.arrays import Ints
 from spanwise.core.exceptions import InputError, errors_about
 from spanwise.core.json_values import plain
 from spanwise.examples.descriptions import Error
@@ -23,15 +25,16 @@ from spanwise.measures.compare.changes import (
     count_changes,
     find_examples,
 )
-from spanwise.measures.compare.counting import Counted, Runs
+from spanwise.measures.compare.counting import Counted, Names, Runs
 from spanwise.measures.compare.differences import (
     Breakdown,
     SliceTable,
+    Totals,
     mean_score,
 )
 from spanwise.modes.named import scored_modes, shown_score
 from spanwise.render.links import Link
-from spanwise.run.measure import Run
+from spanwise.run.measure import Batch, Run
 from spanwise.sections.slices.means import SliceMean
 from spanwise.sections.slices.slicers import Slicer
 from spanwise.sections.slices.tally import SliceScore
@@ -145,6 +148,30 @@ class SystemPair:
         return DIFFERENCES.where(pair=self._title)
 
 
+@dataclass(frozen=True, eq=False)
+class _CountedAgain(Additive, variations=pairwise_sums):
+    """What a second pass counts for systems with several runs, given the first pass's totals."""
+
+    changes: Mapping[RunPair, dict[str, int]]
+    """Between the runs that have the median F1."""
+    variations: Sequence[Mapping[Any, Any]]
+    """For each of `Counted.breakdowns`, its `Totals.variations_not_kept`."""
+
+    @classmethod
+    def of(
+        cls,
+        pairs: Sequence[RunPair],
+        totals: Sequence[Totals],
+        slicers: Sequence[Slicer],
+        batch: Batch,
+    ) -> _CountedAgain:
+        variations: list[Mapping[Any, Any]] = [{}] * len(totals)
+        if totals[0].not_kept:
+            counted = Counted.of(batch, totals[0].runs, slicers, in_pairs=False)
+            variations = list(map(Totals.variations_not_kept, totals, counted.breakdowns))
+        return cls(count_changes(pairs, batch), variations)
+
+
 class Ranking:
     """All figures of a comparison: the `systems` by name, best first, and their `pairs`.
 
@@ -164,29 +191,44 @@ class Ranking:
         self._scores: dict[tuple[str, str], ModeScore] = {}
 
         scores = {system: self.score(system, self.mode) for system in runs}
-        labels = sorted({label for each in scores.values() for label in each.by_label})
+        labels = sorted({label for score in scores.values() for label in score.by_label})
         units = self.scope.grouping.units
-        of_all = {system: {None: each} for system, each in scores.items()}
-        of_labels = {system: each.by_label for system, each in scores.items()}
-        self.overall = Breakdown(counted.overall, [None], units, runs, of_all, options)
-        self.by_label = Breakdown(counted.by_label, labels, units, runs, of_labels, options)
-        totals = {x: self.score(x, self.mode.by_row) for x in runs} if slicers else {}
+        parts: list[tuple[Names, Ints | int]] = [([None], units), (labels, units)]
+        parts += [counted.by_slice[slicer.name].names_and_units(slicer) for slicer in slicers]
+        totals = [
+            Totals.of(counts, *names_and_units, runs)
+            for counts, names_and_units in zip(counted.breakdowns, parts, strict=True)
+        ]
+
+        self.middle_runs = {system: self._middle_run(system) for system in runs}
+        self.changes = dict(counted.changes)
+        """How many of each change there are between the runs that stand for two systems."""
+        again = _CountedAgain({}, [{}] * len(totals))
+        if uncounted := [
+            x for x in combinations(self.middle_runs.values(), 2) if x not in self.changes
+        ]:
+            again = run.documents.fold(partial(_CountedAgain.of, uncounted, totals, slicers))
+            self.changes |= again.changes
+
+        of_all = {system: {None: score} for system, score in scores.items()}
+        of_labels = {system: score.by_label for system, score in scores.items()}
+        self.overall = Breakdown(counted.overall, totals[0], again.variations[0], of_all, options)
+        self.by_label = Breakdown(
+            counted.by_label, totals[1], again.variations[1], of_labels, options
+        )
+        by_row = {x: self.score(x, self.mode.by_row) for x in runs} if slicers else {}
         self.tables = [
-            SliceTable(each, counted.by_slice[each.name], runs, totals, plan, run.display)
-            for each in slicers
+            SliceTable(
+                slicer, counted.by_slice[slicer.name], own, not_kept, by_row, plan, run.display
+            )
+            for slicer, own, not_kept in zip(slicers, totals[2:], again.variations[2:], strict=True)
         ]
 
         # An undefined F1 comes last, and ties stay in the order named.
         heights = {x: -1 if math.isnan(own.f1) else round(own.f1, 12) for x, own in scores.items()}
         ranks = {x: 1 + sum(other > heights[x] for other in heights.values()) for x in runs}
         self.systems = {x: self._ranked(x, ranks[x]) for x in sorted(runs, key=ranks.__getitem__)}
-        self.middle_runs = {system: self._middle_run(system) for system in runs}
         self.pairs = self._pairs()
-        self.changes = dict(counted.changes)
-        """How many of each change there are between the runs that stand for two systems."""
-        # Which of several runs has the median F1 was not known during the first pass.
-        if lacking := [x._middle_runs for x in self.pairs if x._middle_runs not in self.changes]:
-            self.changes |= run.documents.fold(partial(count_changes, lacking))
 
     def examples(
         self, pairs: Sequence[SystemPair], limit: int | None, changes: Sequence[str] = CHANGES

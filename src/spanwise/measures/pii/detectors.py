@@ -281,7 +281,7 @@ def coverage_test(
         # With each secret as both a gold span and a prediction, F1 is coverage.
         ones = np.ones(len(unit))
         one, other = (UnitCounts.of([ones, ones, x * 1.0, x * 1.0], unit) for x in (by_a, by_b))
-        variation = Influence.of(other, units) - Influence.of(one, units)
+        variation = (Influence.of(other, units) - Influence.of(one, units)).variation
         [p] = p_of_counts(PairedCounts.of(one, other), 1, options.resamples, options.seed)
         interval = variation.difference_intervals(options.confidence)[0]
         return Difference(float(by_b.mean() - by_a.mean()), interval, p, p)
