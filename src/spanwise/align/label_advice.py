@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from spanwise.align.modes import Mode
 from spanwise.align.table import CORRECT, LABEL
 from spanwise.align.tally import OF_STRINGS, Tally
+from spanwise.core.choices import as_typed
 from spanwise.core.exceptions import InputError
 from spanwise.core.labels import Spellings, label_key
 from spanwise.core.messages import HAS, IN_SIDE, IS, how_many
@@ -180,7 +180,7 @@ def label_advice(tally: Tally, may_leave_out: bool = False) -> str:
 
 
 def _argument(text: str) -> str:
-    return shlex.quote(printable(text))
+    return as_typed([text])
 
 
 def refuse_unlabelled(tally: Tally, headline: Mode) -> None:

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 import numpy as np
 
 from spanwise.align.items import ItemMode
 from spanwise.align.modes import STRICT, Mode
 from spanwise.align.scores import ModeScore
-from spanwise.align.table import OUTCOMES
+from spanwise.align.table import CORRECT, OUTCOMES
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Ints, places_in
 from spanwise.core.exceptions import InputError
@@ -49,7 +49,7 @@ from spanwise.examples.summaries import (
 )
 from spanwise.examples.table import Facet
 from spanwise.examples.values import Values
-from spanwise.render.blocks import Block, Paragraph, Styled, Text
+from spanwise.render.blocks import Block, Paragraph, Styled, sentence
 from spanwise.render.figures import counted, percent
 from spanwise.render.html.viewer import View
 from spanwise.render.links import ScoreLinks, mode_link
@@ -196,6 +196,29 @@ Names = str | Iterable[str] | None
 _ON_SCREEN = 6
 
 
+class _Filters(NamedTuple):
+    """The names that each filter lets through. An empty filter lets all through."""
+
+    kind: tuple[str, ...]
+    label: tuple[str, ...]
+    cause: tuple[str, ...]
+
+
+def errors_of(
+    scored: Scored, mode: Mode, score: ModeScore, kind: Names, label: Names, cause: Names
+) -> ErrorList:
+    """List a mode's errors that pass three filters, each a name or several.
+
+    A label may be that of either side.
+    """
+    with private_errors(scored.result._display.options):
+        if isinstance(mode, ItemMode):
+            judge = mode.knowing(score.detail) if scored.is_sample else mode
+            items = ItemErrors(scored.alignment, judge)
+            return MismatchList(scored, items, score, kind, label, cause)
+        return ErrorList(scored, ErrorTable(scored.alignment, mode), score, kind, label, cause)
+
+
 class ErrorList(RowList[Error]):
     """A sequence of `Error`s in reading order, which also prints and displays in a notebook.
 
@@ -205,47 +228,38 @@ class ErrorList(RowList[Error]):
     _title = "spanwise errors"
 
     def __init__(
-        self, scored: Scored, mode: Mode, score: ModeScore, kind: Names, label: Names, cause: Names
+        self,
+        scored: Scored,
+        table: ErrorTable,
+        score: ModeScore,
+        kind: Names,
+        label: Names,
+        cause: Names,
     ) -> None:
-        """List the errors that pass three filters, each a name or several.
-
-        A label may be that of either side.
-        """
-        self._scored, self._score, self._printed = scored, score, PRINTED
-        self._of_items = isinstance(mode, ItemMode)
-        with private_errors(scored.result._display.options):
-            if isinstance(mode, ItemMode):
-                judge = mode.knowing(score.detail) if scored.is_sample else mode
-                self._table: ErrorTable = ItemErrors(scored.alignment, judge)
-                values = ("document", "kind", "cause", "expected", "got")
-                self._column_types = dict.fromkeys(values, str) | COLUMNS
-            else:
-                self._table = ErrorTable(scored.alignment, mode)
-        table = self._table
+        self._scored, self._table, self._score, self._printed = scored, table, score, PRINTED
         if cause is not None and not table.causes:
             raise InputError(
-                f"the errors of the {mode.name} mode have no causes", "Leave out --cause."
+                f"the errors of the {table.mode.name} mode have no causes", "Leave out --cause."
             )
         _, *kinds = table.kinds
         aliases = {"spurious": kinds[-1]} | {_spelt(x): key for key, x in table.kinds.items()}
-        self._filters = {
-            "kind": _chosen(kind, "kind", kinds, aliases),
-            "label": _names(label, scored.tally.labels()),
-            "cause": _chosen(cause, "cause", table.causes, {}),
-        }
-        self._is_filtered = any(self._filters.values())
-        with private_errors(scored.result._display.options):
-            self._matching = self._rows = self._filtered(table.errors())
+        self._filters = _Filters(
+            _chosen(kind, "kind", kinds, aliases),
+            _names(label, scored.tally.labels()),
+            _chosen(cause, "cause", table.causes, {}),
+        )
+        self._is_filtered = any(self._filters)
+        self._matching = self._rows = self._filtered(table.errors())
         self.total: int | None = len(self._rows)
         """How many errors match, listed or not; None if only a sample of them is known."""
         if scored.is_sample:
-            is_tallied = mode is STRICT and not self._filters["cause"]
+            is_tallied = table.mode is STRICT and not self._filters.cause
             self.total = self._count_in(scored.tally) if is_tallied else None
         super().__init__(scored, self._own_notices())
 
     def _filtered(self, rows: Ints) -> Ints:
-        """Keep the rows that pass each filter. An empty filter lets all through."""
-        table, (kinds, labels, causes) = self._table, self._filters.values()
+        """Keep the rows that pass each filter."""
+        table, (kinds, labels, causes) = self._table, self._filters
         if kinds:
             rows = rows[np.isin(table.kind[rows], places_in([*table.kinds], kinds))]
         if causes:
@@ -258,7 +272,7 @@ class ErrorList(RowList[Error]):
 
     def _count_in(self, tally: Tally) -> int:
         """How many of a tally's errors may pass the filters. A tally knows no causes."""
-        kinds, labels, causes = self._filters.values()
+        kinds, labels, causes = self._filters
         kinds = kinds or OUTCOMES[1:]
         if causes and set(causes).isdisjoint(OF_ANY_KIND):
             kinds = tuple(kind for kind in kinds if "boundary" in kind)
@@ -271,30 +285,27 @@ class ErrorList(RowList[Error]):
 
     def _own_notices(self) -> Iterator[Notice]:
         """Say which labels asked for do not occur, and how many errors a sample leaves out."""
-        _, alignment, tally, is_sample = self._scored
-        absent = [label for label in self._filters["label"] if label not in tally.labels()]
+        tally = self._scored.tally
+        absent = [label for label in self._filters.label if label not in tally.labels()]
         summary = f"No span has {how_many('label')} that you asked for."
         advice = f"There are: {listing(tally.labels())}."
         yield Notice("shown_label_absent", len(absent), summary, advice, listing(absent[:1]))
-        if not is_sample:
-            return
-        if isinstance(self._table, ItemErrors):
-            what = how_many("false positive or negative is", "false positives and negatives are")
-            faults = (self._score.fp or 0) + (self._score.fn or 0)
-            left_out = faults - int(self._table.judgement.is_faulty.sum())
-        else:
-            what = how_many("error is", "errors are")
-            left_out = self._count_in(tally) - self._count_in(Tally.of(alignment, (), "own"))
-        summary = f"{what} outside the sample, and not listed."
-        advice = "Evaluate the data in one piece to list them all and rank the fixes."
-        yield Notice("errors_left_out", left_out, summary, advice)
+        if self._scored.is_sample:
+            count, subject = self._outside_sample()
+            summary = f"{subject} outside the sample, and not listed."
+            advice = "Evaluate the data in one piece to list them all and rank the fixes."
+            yield Notice("errors_left_out", count, summary, advice)
+
+    def _outside_sample(self) -> tuple[int, str]:
+        """How many errors a sample lacks, and what a notice calls them."""
+        in_sample = self._count_in(Tally.of(self._scored.alignment, (), "own"))
+        return self._count_in(self._scored.tally) - in_sample, how_many("error is", "errors are")
 
     def _describe(self, rows: Ints) -> list[Error]:
         return [*self._table.describe(rows, self._display)]
 
     def __repr__(self) -> str:
-        mode = f" in the {self._table.mode.name} mode" if self._of_items else ""
-        return f"<ErrorList: {len(self):,} errors{mode}>"
+        return f"<ErrorList: {len(self):,} errors>"
 
     def limit(self, most: int) -> ErrorList:
         """The first `most` errors, all of which print."""
@@ -307,32 +318,42 @@ class ErrorList(RowList[Error]):
     @cached_property
     def frequent(self) -> dict[str, list[FrequentString]] | None:
         """The strings most often "missed" and "spurious" here; None for a sample or values."""
-        if self._scored.is_sample or self._of_items:
+        return self._frequent()
+
+    def _frequent(self) -> dict[str, list[FrequentString]] | None:
+        if self._scored.is_sample:
             return None
         return frequent_strings(self._scored.alignment, self._display, self._matching)
 
     @cached_property
     def _replies(self) -> list[FaultyReply]:
         found = faulty_replies(self._scored.alignment.sides, self._display)
-        return [x for x in found if not self._is_filtered or x.cause in self._filters["cause"]]
+        return [x for x in found if not self._is_filtered or x.cause in self._filters.cause]
 
     def _fixes(self) -> list[Fix] | None:
         """The gains in strict F1, whatever the list's mode."""
-        table = self._table
-        strict = table if table.mode is STRICT else ErrorTable(table.alignment, STRICT)
-        return None if self._scored.is_sample else rank_fixes(strict)
+        if self._scored.is_sample:
+            return None
+        return rank_fixes(ErrorTable(self._scored.alignment, STRICT))
 
     def _content(self) -> dict[str, Any]:
         tally, errors = self._scored.tally, [error.to_dict() for error in self]
         content: dict[str, Any] = {"unit": tally.unit, "total": self.total, "errors": errors}
         if self._replies:
             content["replies"] = [each._asdict() for each in self._replies]
-        if self._of_items:
-            return content | plain({"mode": self._table.mode.name, "detail": self._score.detail})
-        if tally.text_changes:
-            content["text_changes"] = tally.text_changes.to_dict()
-        more = {"fixes": self._fixes(), "confusion": confusion_matrix(tally)}
-        return content | plain(more | {"frequent": self.frequent})
+        return content | plain(self._summary_content())
+
+    def _summary_content(self) -> dict[str, Any]:
+        """The keys in the JSON that sum up the errors."""
+        tally = self._scored.tally
+        changes = {"text_changes": tally.text_changes} if tally.text_changes else {}
+        confusion = confusion_matrix(tally)
+        return {
+            **changes,
+            "fixes": self._fixes(),
+            "confusion": confusion,
+            "frequent": self.frequent,
+        }
 
     def _blocks(self) -> list[Block]:
         return [self._headline(), *self._listed_examples(), *self._summaries(self.frequent or {})]
@@ -347,7 +368,7 @@ class ErrorList(RowList[Error]):
             self._headline(),
             *self._listed_examples(_ON_SCREEN),
             *faulty_reply_blocks(self._replies, _ON_SCREEN),
-            *self._last_table(),
+            *([] if self._is_filtered else self._last_table()),
             details_note(f"up to {PRINTED} errors, the commonest strings and confused labels"),
         ]
 
@@ -355,15 +376,19 @@ class ErrorList(RowList[Error]):
         """How many errors there are, under which filters, and the mode's F1."""
         links, total = ScoreLinks(self._table.mode.name), self.total
         asked, documents = links.all.where(asked="yes"), self._scored.tally.documents
-        chosen = "; ".join(f"{x} {' or '.join(own)}" for x, own in self._filters.items() if own)
-        sample = asked.on("A sample of the errors", "strong")
-        lead: Text = [
-            sample if total is None else asked.count(total, counted(total, "error"), "strong"),
-            f" ({chosen}) in " if chosen else " in ",
+        filters = self._filters._asdict().items()
+        chosen = "; ".join(f"{noun} {' or '.join(names)}" for noun, names in filters if names)
+        text = sentence(
+            "{}{} in {}; {} F1 {}",
+            asked.on("A sample of the errors", "strong")
+            if total is None
+            else asked.count(total, counted(total, "error"), "strong"),
+            f" ({chosen})" if chosen else "",
             links.documents.count(documents, counted(documents, "document")),
-            *(f"; {links.mode} F1 ", links.lowering("f1").on(percent(self._score.f1))),
-        ]
-        return Paragraph(lead)
+            links.mode,
+            links.lowering("f1").on(percent(self._score.f1)),
+        )
+        return Paragraph(text)
 
     def _listed_examples(self, most: int | None = None) -> list[Block]:
         shown = self[: most or self._printed]
@@ -373,16 +398,15 @@ class ErrorList(RowList[Error]):
         """The tables that sum up the errors."""
         blocks = faulty_reply_blocks(self._replies, self._printed)
         blocks += frequent_blocks(frequent, mode_link(self._table.mode.name).where(asked="yes"))
-        if self.total and not (self._of_items or self._is_filtered):
-            blocks += confusion_blocks(self._scored.tally, on_page)
-        return blocks + self._last_table()
+        return (
+            blocks if self._is_filtered else blocks + self._confusion(on_page) + self._last_table()
+        )
+
+    def _confusion(self, on_page: bool) -> list[Block]:
+        return confusion_blocks(self._scored.tally, on_page) if self.total else []
 
     def _last_table(self) -> list[Block]:
-        """What to fix first, or the mode's own results. A filter leaves them out."""
-        if self._is_filtered:
-            return []
-        if self._of_items:
-            return self._score.detail._blocks()
+        """What to fix first."""
         return fix_blocks(self._fixes() or []) if self.total else []
 
     @property
@@ -395,20 +419,53 @@ class ErrorList(RowList[Error]):
         (_, alignment, tally, is_sample), table = self._scored, self._table
         mode, detail, whole = table.mode, self._score.detail, tally if is_sample else None
         scoring = Scoring(alignment, "", (), (), self._repeated, {mode.name: detail}, whole)
-        modes = [mode] if self._of_items else [mode, STRICT]
+        modes = self._modes_of_figures()
         view = error_view([(table, scoring)], modes, self._display)
         is_asked = Values.flags({"yes": np.isin(np.arange(len(table.kind)), self._matching)})
         asked = Facet("Errors {}", is_asked, {"yes": "that were asked for"})
         examples = replace(view.examples[0], facets={**view.examples[0].facets, "asked": asked})
-        if self._is_filtered or self._limit is not None or not (self._of_items or mode is STRICT):
+        lists_all = len(self._rows) == np.count_nonzero(table.kind != CORRECT)
+        if self._is_filtered or self._limit is not None or not lists_all:
             examples = replace(examples, only=self._rows)
             view = replace(view, opens_with={"asked": "yes"})
         views: list[View] = [replace(view, examples=[examples])]
         has_view = hasattr(detail, "_view") and not self._is_filtered
         return [*views, detail._view(mode, alignment, self._display)] if has_view else views
 
+    def _modes_of_figures(self) -> list[Mode]:
+        """The modes whose figures open these errors on a page. The summaries are strict."""
+        return [self._table.mode, STRICT]
 
-MismatchList = ErrorList
+
+class MismatchList(ErrorList):
+    """The `ErrorList` of the set, kb, kb_set or attributes mode, whose errors are `Mismatch`es."""
+
+    _table: ItemErrors
+    _column_types = dict.fromkeys(("document", "kind", "cause", "expected", "got"), str) | COLUMNS
+
+    def __repr__(self) -> str:
+        return f"<ErrorList: {len(self):,} errors in the {self._table.mode.name} mode>"
+
+    def _outside_sample(self) -> tuple[int, str]:
+        faults = (self._score.fp or 0) + (self._score.fn or 0)
+        subject = how_many("false positive or negative is", "false positives and negatives are")
+        return faults - int(self._table.judgement.is_faulty.sum()), subject
+
+    def _frequent(self) -> None:
+        return None
+
+    def _summary_content(self) -> dict[str, Any]:
+        return {"mode": self._table.mode.name, "detail": self._score.detail}
+
+    def _confusion(self, on_page: bool) -> list[Block]:
+        return []
+
+    def _last_table(self) -> list[Block]:
+        """The mode's own results."""
+        return self._score.detail._blocks()
+
+    def _modes_of_figures(self) -> list[Mode]:
+        return [self._table.mode]
 
 
 def _names(given: Names, whole: Sequence[str] = ()) -> tuple[str, ...]:

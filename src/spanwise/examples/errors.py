@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from hashlib import blake2b
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +22,13 @@ from spanwise.align.items import (
     both_sides,
 )
 from spanwise.align.modes import Mode, attributed_labels
-from spanwise.align.table import BOUNDARY, CORRECT, NONE, OUTCOMES, Alignment
-from spanwise.core.arrays import Floats, Ints, places_in, run_starts
+from spanwise.align.table import BOUNDARY, CORRECT, MISSED, NONE, OUTCOMES, Alignment
+from spanwise.align.tally import Tally
+from spanwise.core.arrays import Bools, Floats, Ints, places_in, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.spans import UNLOCATED
-from spanwise.examples.causes import CAUSES, boundary_causes, remainders
+from spanwise.examples.causes import CAUSES, boundary_causes, remainders, text_faults
 from spanwise.examples.descriptions import (
     Error,
     Mismatch,
@@ -33,6 +36,8 @@ from spanwise.examples.descriptions import (
     describe_rows,
 )
 from spanwise.examples.passages import Layer, Note, pair_layers
+from spanwise.examples.table import Unseen, View
+from spanwise.examples.values import Values
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
 
@@ -71,8 +76,15 @@ class ErrorTable:
 
     def errors(self) -> Ints:
         """The rows to list as errors, in reading order."""
-        rows = np.flatnonzero((self.kind != CORRECT) & (self.weights()[:, 2] < 1))
+        gold_credit = self.mode.weigh(self.alignment).gold_credit
+        return self.in_reading_order(np.flatnonzero((self.kind != CORRECT) & (gold_credit < 1)))
+
+    def in_reading_order(self, rows: Ints) -> Ints:
         return self.alignment.in_reading_order(rows)
+
+    def rows_of_gold(self, gold_rows: Ints) -> Ints:
+        """The table's row for each of these gold spans, or `NONE` if no one row stands for it."""
+        return gold_rows
 
     def weights(self) -> Floats:
         """Rows by the four counts that each adds. Only those of errors need be right."""
@@ -108,9 +120,51 @@ class ErrorTable:
         """The labels of gold and of the prediction, and the one that the latter counts under."""
         alignment, (gold, pred) = self.alignment, self.counted_at
         counted = self._counted_labels(attribute)
-        columns = ((alignment.gold_label, gold), (alignment.pred_label, pred), (counted, pred))
-        first, second, third = (np.append(labels, NONE)[rows] for labels, rows in columns)
-        return first, second, third
+        return (
+            np.append(alignment.gold_label, NONE)[gold],
+            np.append(alignment.pred_label, NONE)[pred],
+            np.append(counted, NONE)[pred],
+        )
+
+    def facet_values(
+        self, modes: Sequence[Mode], detail: Any, strings: Values
+    ) -> dict[str, Values]:
+        """What a page can select the rows by, beside their outcome, cause, labels and slices.
+
+        `detail` has the further results of the table's mode, and `strings` says which of the
+        alignment's rows have a string that is often in error.
+        """
+        lowers = (_lowered(mode, _weights(mode, self.alignment)) for mode in modes)
+        faults = Values.flags(text_faults(self.alignment))
+        return {"lowers": Values.together(lowers), "fault": faults, "detail": strings}
+
+    def document_groups(self) -> dict[str, Bools]:
+        """The groups of documents that figures count, each with the documents that it has."""
+        groups = {"all": np.ones(len(self.alignment.gold), bool)}
+        if rewrites := self.alignment.pred.rewrites:
+            groups["aligned"] = np.array([each is not None for each in rewrites])
+            groups["changed"] = np.array([bool(x and x.text is not None) for x in rewrites])
+        return groups
+
+    def unseen(self, whole: Tally, modes: Sequence[Mode], attribute: str) -> Unseen:
+        """Count the rows that the table lacks, if it has only a sample of the `whole`."""
+        counts = Counter(whole.cells)
+        counts.subtract(Tally.of(self.alignment, (), attribute).cells)
+        labels, outcome = whole.labels(), np.array([cell.outcome for cell in counts], np.int64)
+        gold = places_in(labels, [cell.gold for cell in counts])
+        pred = places_in(labels, [cell.predicted for cell in counts])
+        counted = np.where(outcome < MISSED, gold, pred) if attribute == "gold" else pred
+        values = label_values(labels, gold, pred, counted)
+        values |= {"outcome": Values.of(OUTCOMES, outcome), "label": Values.of(labels, gold, pred)}
+        lowered = [_lowered(x, x.by_outcome[outcome]) for x in modes if x.by_outcome is not None]
+        if len(lowered) == len(modes):
+            values["lowers"] = Values.together(lowered)
+        return Unseen(values, np.array([*counts.values()], np.int64), whole.documents)
+
+    def adapted(self, view: View) -> View:
+        """A view of such tables as it suits the mode. A lenient mode's opens on its own errors."""
+        is_lenient = len(self.mode.outcomes_charged) < len(view.faults)
+        return replace(view, opens_with={"lowers": f"{self.mode.name} F1"}) if is_lenient else view
 
     def _counted_labels(self, attribute: str) -> Ints:
         return attributed_labels(self.alignment, attribute)[1]
@@ -146,6 +200,36 @@ class ItemErrors(ErrorTable):
 
     def errors(self) -> Ints:
         return np.arange(len(self.faults.kind))
+
+    def in_reading_order(self, rows: Ints) -> Ints:
+        return np.sort(rows)
+
+    def rows_of_gold(self, gold_rows: Ints) -> Ints:
+        return np.full(len(gold_rows), NONE)
+
+    def facet_values(
+        self, modes: Sequence[Mode], detail: Any, strings: Values
+    ) -> dict[str, Values]:
+        values = {"lowers": _lowered(self.mode, self.weights())}
+        if hasattr(detail, "_facets"):
+            facets = detail._facets(self.mode, self.alignment, *self.items)
+            values |= {key: Values.flags(flags) for key, flags in facets.items()}
+        return values
+
+    def document_groups(self) -> dict[str, Bools]:
+        is_right = np.ones(len(self.alignment.gold), bool)
+        is_right[self.judgement.doc[self.judgement.is_faulty]] = False
+        return super().document_groups() | {"wholly right": is_right}
+
+    def unseen(self, whole: Tally, modes: Sequence[Mode], attribute: str) -> Unseen:
+        """A tally counts pairs of spans, so of items it knows only how many documents there are."""
+        return Unseen({}, np.zeros(0, np.int64), whole.documents)
+
+    def adapted(self, view: View) -> View:
+        mode = self.mode
+        note = "Each value is marked where it first occurs." if mode.counts_documents else ""
+        title = f"Errors in the {mode.name} mode"
+        return replace(view, name=mode.name, title=title, note=note, has_places=mode.needs_places)
 
     def weights(self) -> Floats:
         counted = np.column_stack(self.counted_at) != NONE
@@ -208,6 +292,35 @@ class ItemErrors(ErrorTable):
             expected=self.value(row, 0, display),
             got=self.value(row, 1, display),
         )
+
+
+def label_values(labels: Sequence[str], gold: Ints, pred: Ints, counted: Ints) -> dict[str, Values]:
+    """The facets of labels. `counted` is the label that each prediction counts under."""
+    return {
+        "gold": Values.of(labels, gold),
+        "pred": Values.of(labels, pred),
+        "counted": Values.of(labels, counted),
+        "scored": Values.of(labels, gold, counted),
+        "has": Values.flags({"gold span": gold != NONE, "prediction": pred != NONE}),
+    }
+
+
+def _weights(mode: Mode, alignment: Alignment) -> Floats:
+    """Rows by the four counts. A mode of distinct forms credits each mention of a right one."""
+    if mode.adds_up:
+        return np.column_stack(mode.weigh(alignment))
+    forms = mode.code_forms(alignment)
+    right, every = np.append(forms.correct, NONE), np.ones(len(alignment))
+    return np.column_stack(
+        [every, every, np.isin(forms.gold, right), np.isin(forms.predicted, right)]
+    )
+
+
+def _lowered(mode: Mode, weights: Floats) -> Values:
+    """Which figures each row lowers: those in which it gets less credit than it weighs."""
+    recall, precision = (weights[:, 2:] < weights[:, :2]).T
+    figures = {"recall": recall, "precision": precision, "F1": recall | precision}
+    return Values.flags({f"{mode.name} {name}": each for name, each in figures.items()})
 
 
 def _likest_together(judgement: Judgement) -> Faults:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from spanwise.align.modes import Mode
-from spanwise.align.table import CORRECT, MISSED, NONE, OUTCOMES, Alignment
+from spanwise.align.table import CORRECT, NONE, Alignment
 from spanwise.align.tally import Tally
-from spanwise.core.arrays import Floats, Ints, pack, places_in
-from spanwise.examples.causes import text_faults
-from spanwise.examples.errors import ErrorTable, ItemErrors
+from spanwise.core.arrays import Ints, pack, places_in
+from spanwise.examples.errors import ErrorTable, label_values
 from spanwise.examples.passages import Passages
 from spanwise.examples.summaries import FrequentString, unpaired_strings
-from spanwise.examples.table import Examples, Facet, Unseen, View
+from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
 from spanwise.render.links import mode_link
 from spanwise.run.display import Display
@@ -69,6 +67,11 @@ class Scoring:
     """The counts of all documents, if the alignment has only a sample of them."""
 
 
+def view_name(mode: Mode) -> str:
+    """The name of the view that holds a mode's errors."""
+    return mode.name if mode.has_own_errors else SPANS
+
+
 def score_views(
     scorings: Sequence[Scoring], modes: Sequence[Mode], display: Display, share: float = 1
 ) -> list[View]:
@@ -78,11 +81,11 @@ def score_views(
     """
     by_view: dict[str, list[Mode]] = {}
     for mode in modes:
-        by_view.setdefault(mode.name if mode.has_own_errors else SPANS, []).append(mode)
+        by_view.setdefault(view_name(mode), []).append(mode)
     views = []
-    for own in by_view.values():
-        tables = [(ErrorTable.of(each.alignment, own[0]), each) for each in scorings]
-        views.append(replace(error_view(tables, own, display), share=share / len(by_view)))
+    for its_modes in by_view.values():
+        tables = [(ErrorTable.of(each.alignment, its_modes[0]), each) for each in scorings]
+        views.append(replace(error_view(tables, its_modes, display), share=share / len(by_view)))
     details = scorings[0].details
     if viewed := next((x for x in modes if hasattr(details.get(x.name), "_view")), None):
         views.append(details[viewed.name]._view(viewed, scorings[0].alignment, display))
@@ -93,7 +96,7 @@ def error_view(
     tables: Sequence[tuple[ErrorTable, Scoring]], modes: Sequence[Mode], display: Display
 ) -> View:
     """Make a view of each system's table, which knows the rows that lower each mode's figures."""
-    (table, _), mode = tables[0], modes[0]
+    table, _ = tables[0]
     view = View(
         SPANS,
         "Each system's errors" if len(tables) > 1 else "Errors of spans",
@@ -102,12 +105,7 @@ def error_view(
         faults=[*table.kinds][1:],
         aliases=[mode_link(each.name).view for each in modes],
     )
-    if isinstance(table, ItemErrors):
-        note = "Each value is marked where it first occurs." if table.mode.counts_documents else ""
-        title = f"Errors in the {mode.name} mode"
-        return replace(view, name=mode.name, title=title, note=note, has_places=mode.needs_places)
-    is_lenient = len(mode.outcomes_charged) < len(view.faults)
-    return replace(view, opens_with={"lowers": f"{mode.name} F1"}) if is_lenient else view
+    return table.adapted(view)
 
 
 def _examples(
@@ -115,32 +113,19 @@ def _examples(
 ) -> Examples:
     """Give a table's rows every facet by which a figure of the scores selects."""
     alignment, attribute = table.alignment, display.options.attribute
-    labels, size = table.labels(attribute), len(alignment.gold)
-    gold, pred = (
-        Values.together(each[side].take(rows) for each in scoring.slices)
+    gold_label, pred_label, counted_label = table.labels(attribute)
+    gold_slices, pred_slices = (
+        Values.together(of_slicer[side].take(rows) for of_slicer in scoring.slices)
         for side, rows in enumerate(table.counted_at)
     )
+    strings = _frequent_values(alignment, scoring.frequent)
     values = {
-        **_label_values(alignment.labels, *labels),
-        "slice": Values.together([gold, pred]),
-        "gold_slice": gold,
-        "pred_slice": pred,
+        **label_values(alignment.labels, gold_label, pred_label, counted_label),
+        "slice": Values.together([gold_slices, pred_slices]),
+        "gold_slice": gold_slices,
+        "pred_slice": pred_slices,
+        **table.facet_values(modes, scoring.details.get(table.mode.name), strings),
     }
-    groups = {"all": np.ones(size, bool)}
-    if rewrites := alignment.pred.rewrites:
-        groups["aligned"] = np.array([each is not None for each in rewrites], bool)
-        groups["changed"] = np.array([bool(each and each.text is not None) for each in rewrites])
-    if isinstance(table, ItemErrors):
-        values["lowers"] = _lowered(table.mode, table.weights())
-        faulty = table.judgement.doc[table.judgement.is_faulty]
-        groups["wholly right"] = ~np.isin(np.arange(size), faulty)
-        if describe := getattr(scoring.details.get(table.mode.name), "_facets", None):
-            own = describe(table.mode, alignment, *table.items)
-            values |= {key: Values.flags(each) for key, each in own.items()}
-    else:
-        values["lowers"] = Values.together(_lowered(x, _weights(x, alignment)) for x in modes)
-        values["fault"] = Values.flags(text_faults(alignment))
-        values["detail"] = _frequent_values(alignment, scoring.frequent)
     right, *wrong = ((key, name.capitalize()) for key, name in table.kinds.items())
     causes = {"": "none"} | {name: name.replace("_", " ") for name in table.causes}
     facets = {
@@ -151,46 +136,15 @@ def _examples(
             for key, x in values.items()
         },
     }
-    documents = Values.together([Values.flags(groups), *scoring.groups])
-    in_matrix = np.isin(labels[:2], _most_confused(alignment)).all(axis=0)
+    documents = Values.together([Values.flags(table.document_groups()), *scoring.groups])
+    in_matrix = np.isin([gold_label, pred_label], _most_confused(alignment)).all(axis=0)
     return Examples(
         facets,
         Passages(alignment.sides, table.layers(display), table.note, documents),
         scoring.system,
-        crossed=[np.where(in_matrix, pack(*labels[:2]), NONE)],
-        unseen=_unseen(table, scoring.whole, modes, attribute) if scoring.whole else None,
+        crossed=[np.where(in_matrix, pack(gold_label, pred_label), NONE)],
+        unseen=table.unseen(scoring.whole, modes, attribute) if scoring.whole else None,
     )
-
-
-def _label_values(
-    labels: Sequence[str], gold: Ints, pred: Ints, counted: Ints
-) -> dict[str, Values]:
-    """The facets of labels. `counted` is the label that each prediction counts under."""
-    return {
-        "gold": Values.of(labels, gold),
-        "pred": Values.of(labels, pred),
-        "counted": Values.of(labels, counted),
-        "scored": Values.of(labels, gold, counted),
-        "has": Values.flags({"gold span": gold != NONE, "prediction": pred != NONE}),
-    }
-
-
-def _weights(mode: Mode, alignment: Alignment) -> Floats:
-    """Rows by the four counts. A mode of distinct forms credits each mention of a right one."""
-    if mode.adds_up:
-        return np.column_stack(mode.weigh(alignment))
-    forms = mode.code_forms(alignment)
-    right, every = np.append(forms.correct, NONE), np.ones(len(alignment))
-    return np.column_stack(
-        [every, every, np.isin(forms.gold, right), np.isin(forms.predicted, right)]
-    )
-
-
-def _lowered(mode: Mode, weights: Floats) -> Values:
-    """Which figures each row lowers: those in which it gets less credit than it weighs."""
-    recall, precision = (weights[:, 2:] < weights[:, :2]).T
-    figures = {"recall": recall, "precision": precision, "F1": recall | precision}
-    return Values.flags({f"{mode.name} {name}": each for name, each in figures.items()})
 
 
 def _frequent_values(alignment: Alignment, frequent: Frequent) -> Values:
@@ -209,21 +163,3 @@ def _most_confused(alignment: Alignment) -> Ints:
     sides = (alignment.gold_label, alignment.pred_label)
     errors = np.sum([np.bincount(each + 1, wrong, size)[1:] for each in sides], axis=0)
     return np.argsort(-errors, kind="stable")[:MOST_MATRIX_LABELS]
-
-
-def _unseen(table: ErrorTable, tally: Tally, modes: Sequence[Mode], attribute: str) -> Unseen:
-    """What the documents outside a sample hold. The tally knows their outcomes and labels."""
-    if isinstance(table, ItemErrors):
-        return Unseen({}, np.zeros(0, np.int64), tally.documents)
-    counts = Counter(tally.cells)
-    counts.subtract(Tally.of(table.alignment, (), attribute).cells)
-    labels = tally.labels()
-    outcome = np.array([cell.outcome for cell in counts], np.int64)
-    gold, pred = (places_in(labels, [cell[side] for cell in counts]) for side in (1, 2))
-    counted = np.where(outcome < MISSED, gold, pred) if attribute == "gold" else pred
-    values = _label_values(labels, gold, pred, counted)
-    values |= {"outcome": Values.of(OUTCOMES, outcome), "label": Values.of(labels, gold, pred)}
-    lowered = [_lowered(x, x.by_outcome[outcome]) for x in modes if x.by_outcome is not None]
-    if len(lowered) == len(modes):
-        values["lowers"] = Values.together(lowered)
-    return Unseen(values, np.array([*counts.values()], np.int64), tally.documents)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple, cast
 
 from spanwise.render.figures import UNDEFINED, amount, between, level
@@ -47,6 +47,22 @@ def runs(text: Text) -> list[Styled]:
     """Any text as a list of runs."""
     parts = text if isinstance(text, list) else [text]
     return [part if isinstance(part, Styled) else Styled(part) for part in parts]
+
+
+def sentence(template: str, *parts: Text, style: Style = "") -> list[Styled | str]:
+    """A text in which each {} stands for a part, such as a figure with its link.
+
+    Users' text must be among the parts, since it may hold a {} itself.
+    """
+    pairs = zip_longest(template.split("{}"), parts, fillvalue="")
+    filled = [run for pair in pairs for text in pair for run in runs(text) if run.text]
+    return [run if run.style or not style else run._replace(style=style) for run in filled]
+
+
+def separated(separator: str, parts: Iterable[Text]) -> list[Styled | str]:
+    """The parts as one text, as `str.join` would make it of strings."""
+    texts = list(parts)
+    return sentence(separator.join(["{}"] * len(texts)), *texts)
 
 
 def by_style(text: Text) -> list[Styled]:
@@ -159,16 +175,16 @@ class Table:
         cells = {key: [row.get(key) for row in rows] for key in keys}
         header, columns, align = list[str](), list[list[Text]](), ""
         axis, ranges = "", list[Range | None]()
-        for key, own in cells.items():
+        for key, column in cells.items():
             title = key.title if isinstance(key, Column) else key
-            if any(isinstance(cell, Range) for cell in own):
-                axis, ranges = title, [cell if isinstance(cell, Range) else None for cell in own]
-            elif any(cell is not None for cell in own):
+            if any(isinstance(cell, Range) for cell in column):
+                axis, ranges = title, [cell if isinstance(cell, Range) else None for cell in column]
+            elif any(cell is not None for cell in column):
                 is_first = not header
                 is_text = is_first if text is None else key in text
                 align += "l" if is_text else "r"
                 header.append(title)
-                columns.append([cast(Text, cell or "") for cell in own])
+                columns.append([cast(Text, cell or "") for cell in column])
         return cls(header, list(zip(*columns, strict=True)), align, answer, axis, ranges)
 
     def is_right(self, column: int) -> bool:

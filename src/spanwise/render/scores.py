@@ -19,7 +19,8 @@ from spanwise.render.blocks import (
     Styled,
     Text,
     WithPaths,
-    runs,
+    sentence,
+    separated,
 )
 from spanwise.render.figures import counted, percent
 from spanwise.stats.intervals import FEW_ENTITIES
@@ -87,8 +88,8 @@ class Places:
             elif file and line:
                 parts.setdefault((file, line), f"{whose} line {line}".lstrip())
         on_page = (
-            os.path.basename(part) if part.startswith(key[0]) else part
-            for key, part in parts.items()
+            os.path.basename(part) if part.startswith(file) else part
+            for (file, _), part in parts.items()
         )
         return WithPaths.of(
             ", ".join([start, *parts.values()]), ", ".join([start, *on_page]), "dim"
@@ -101,25 +102,19 @@ def details_note(what: str) -> Block:
 
 def wholly_right(items: Link, right: int, documents: int) -> Block:
     """The line on the documents in which a mode found no error."""
-    own = items.where(documents="wholly right")
-    return Paragraph(
-        [
-            *("Wholly right: ", own.count(right), " of "),
-            items.where(documents="all").count(documents, counted(documents, "document")),
-            *(" (", own.on(percent(right / documents if documents else None)), "%)."),
-        ]
-    )
+    link = items.where(documents="wholly right")
+    total = items.where(documents="all").count(documents, counted(documents, "document"))
+    share = link.on(percent(right / documents if documents else None))
+    return Paragraph(sentence("Wholly right: {} of {} ({}%).", link.count(right), total, share))
 
 
 def footnotes(notes: Sequence[Text]) -> list[Block]:
     """Short remarks as one paragraph, or nothing."""
-    spaced: list[str | Styled] = []
-    for note in notes:
-        spaced += [" ", *runs(note)]
-    return [Paragraph(spaced[1:])] if notes else []
+    return [Paragraph(separated(" ", notes))] if notes else []
 
 
 def flagged(name: str, gold: float) -> Text:
+    """A row's name, with an asterisk if it has too few entities to judge by."""
     return [name, Styled(" *", "warn")] if gold < FEW_ENTITIES else name
 
 
@@ -142,15 +137,15 @@ def label_rows(
         (Styled(f"{len(rare):,} rarer labels (--details)", "dim"), rare),
         (not_in_gold(unused), unused),
     )
-    shared = [each for each in groups if len(each[1]) > 1]
+    shared = [(name, labels) for name, labels in groups if len(labels) > 1]
     left_out = {label for _, labels in shared for label in labels}
     return [label for label in gold if label not in left_out], shared
 
 
-def few_note(gold: Iterable[float]) -> list[str | Styled]:
+def few_note(counts: Iterable[float], noun: str = "gold entities") -> list[str | Styled]:
     """The footnote to `flagged`, if any of these counts needs it."""
-    warning = f"* Fewer than {FEW_ENTITIES} gold entities: too few to judge."
-    return [Styled(warning, "warn")] if any(count < FEW_ENTITIES for count in gold) else []
+    warning = f"* Fewer than {FEW_ENTITIES} {noun}: too few to judge."
+    return [Styled(warning, "warn")] if any(count < FEW_ENTITIES for count in counts) else []
 
 
 def few_units_note(units: int | None, options: Options) -> list[str | Styled]:

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from spanwise.core.exceptions import InputError
-from spanwise.render.blocks import Block, Heading, Paragraph, Text
+from spanwise.render.blocks import Block, Heading, Paragraph, sentence
 from spanwise.render.figures import counted, level
 from spanwise.render.links import ScoreLinks
 from spanwise.sections.section import Scores, Section
@@ -62,9 +62,11 @@ class Margin(Section):
         if score.documents_needed is None:
             return [heading, Paragraph("There is no interval here to work that out from.")]
         rough, every = float(f"{score.documents_needed:.2g}"), ScoreLinks(mode).documents
-        sentence: Text = [
-            f"A {level(scores.plan.options.confidence)} interval that narrow takes about ",
-            *(every.on(counted(rough, "document")), " like these "),
-            *(every.count(scores.tally.documents), ", if the scores stay as they are."),
-        ]
-        return [heading, Paragraph(sentence)]
+        text = sentence(
+            "A {} interval that narrow takes about {} like these {}, if the scores stay as they "
+            "are.",
+            level(scores.plan.options.confidence),
+            every.on(counted(rough, "document")),
+            every.count(scores.tally.documents),
+        )
+        return [heading, Paragraph(text)]

@@ -28,16 +28,17 @@ from spanwise.render.blocks import (
     Paragraph,
     Range,
     Row,
+    Style,
     Styled,
     Table,
     Text,
     interval_cell,
+    sentence,
 )
 from spanwise.render.figures import amount, between, change, counted, level, percent
 from spanwise.render.links import ScoreLinks
-from spanwise.render.scores import Places, flagged
+from spanwise.render.scores import Places, few_note, flagged, footnotes
 from spanwise.run.display import Display
-from spanwise.stats.intervals import FEW_ENTITIES
 
 _DISAGREEMENTS = {
     "label": "Other label",
@@ -55,17 +56,16 @@ _OF_MODEL = ScoreLinks("strict", view=_MODEL).lowering("f1")
 
 def headline(mean: AgreementScore, annotators: int, documents: int, confidence: float) -> Block:
     """The opening line: mean pairwise F1, and how many annotators and documents it covers."""
-    return Paragraph(
-        [
-            _STRICT.on(f"Mean pairwise F1 {percent(mean.f1)}", "strong"),
-            f" ({level(confidence)} interval {between(mean.interval)}), lenient ",
-            _LENIENT.on(percent(mean.lenient_f1)),
-            *(": ", _VOTES.on(f"{annotators:,} annotators"), ", "),
-            _VOTES.where(documents="shared").count(
-                documents, counted(documents, "shared document")
-            ),
-        ]
+    text = sentence(
+        "{} ({} interval {}), lenient {}: {}, {}",
+        _STRICT.on(f"Mean pairwise F1 {percent(mean.f1)}", "strong"),
+        level(confidence),
+        between(mean.interval),
+        _LENIENT.on(percent(mean.lenient_f1)),
+        _VOTES.on(f"{annotators:,} annotators"),
+        _VOTES.where(documents="shared").count(documents, counted(documents, "shared document")),
     )
+    return Paragraph(text)
 
 
 def _cells(score: AgreementScore, confidence: float, strict: Link, lenient: Link) -> Row:
@@ -118,30 +118,31 @@ def label_blocks(
                 "Model's F1": of_model if model else None,
             }
         )
-    blocks: list[Block] = [Heading("Labels, as means over the pairs"), Table.of(rows)]
-    if any(sizes[label] < FEW_ENTITIES for label in scores):
-        few = f"* Fewer than {FEW_ENTITIES} spans: too few to judge."
-        blocks.append(Paragraph(Styled(few, "warn")))
-    return blocks if rows else []
+    notes = footnotes(few_note((sizes[label] for label in scores), "spans"))
+    return [Heading("Labels, as means over the pairs"), Table.of(rows), *notes] if rows else []
 
 
 def annotator_blocks(annotators: Sequence[Annotator], confidence: float) -> list[Block]:
     """Each annotator's work and, among three or more, who stands apart or else agrees least."""
 
-    def own(each: Annotator) -> Styled:
-        style = Styled(percent(each.mean_f1), "bad" if each.stands_apart else "strong")
-        return _STRICT.where(annotator=each.name).on(style)
+    def with_others(annotator: Annotator) -> Styled:
+        style: Style = "bad" if annotator.stands_apart else "strong"
+        return _STRICT.where(annotator=annotator.name).on(percent(annotator.mean_f1), style)
 
-    def others(each: Annotator) -> Styled:
-        return _STRICT.where(without=each.name).on(percent(each.others_f1))
+    def among_others(annotator: Annotator) -> Styled:
+        return _STRICT.where(without=annotator.name).on(percent(annotator.others_f1))
 
-    def standing(each: Annotator) -> Row:
-        interval = interval_cell(each.interval, confidence)
-        return {"Mean F1": own(each), **interval, "F1 among the others": others(each)}
+    def standing(annotator: Annotator) -> Row:
+        return {
+            "Mean F1": with_others(annotator),
+            **interval_cell(annotator.interval, confidence),
+            "F1 among the others": among_others(annotator),
+        }
 
-    def sentence(each: Annotator, claim: str) -> Text:
-        lead, middle = f"{each.name} {claim}: F1 ", " with the others, who have "
-        return [lead, own(each), middle, others(each), " among themselves."]
+    def remark(annotator: Annotator, claim: str) -> Text:
+        template = "{} {}: F1 {} with the others, who have {} among themselves."
+        figures = with_others(annotator), among_others(annotator)
+        return sentence(template, annotator.name, claim, *figures)
 
     table = Table.of(
         {
@@ -152,10 +153,10 @@ def annotator_blocks(annotators: Sequence[Annotator], confidence: float) -> list
         }
         for each in annotators
     )
-    remarks = [sentence(each, "stands apart") for each in annotators if each.stands_apart]
+    remarks = [remark(each, "stands apart") for each in annotators if each.stands_apart]
     if not remarks and (lower := [each for each in annotators if each.mean_f1 < each.others_f1]):
         least = min(lower, key=lambda each: (each.mean_f1 - each.others_f1, each.name))
-        remarks = [sentence(least, "agrees least, but not significantly so")]
+        remarks = [remark(least, "agrees least, but not significantly so")]
     if not remarks and len(annotators) > 2:
         remarks = ["No annotator stands apart."]
     return [Heading("Annotators"), table, *map(Paragraph, remarks)]
@@ -171,13 +172,16 @@ def model_blocks(
         cells = _cells(pair, confidence, strict.lowering("f1"), lenient.lowering("f1"))
         documents = strict.documents.on(amount(pair.documents))
         rows.append({"Annotator": pair.a, "Model": pair.b, "Documents": documents, **cells})
-    figures: Text = [
-        *("The model's mean F1 with the annotators is ", _OF_MODEL.on(percent(model.mean.f1))),
-        *(", and theirs with each other ", _STRICT.on(percent(annotators.f1))),
-        *(": ", _OF_MODEL.on(change(model.difference))),
-        f" points ({level(confidence)} interval {between(model.difference_interval, True)}). ",
+    figures = sentence(
+        "The model's mean F1 with the annotators is {}, and theirs with each other {}: {} points "
+        "({} interval {}). {}",
+        _OF_MODEL.on(percent(model.mean.f1)),
+        _STRICT.on(percent(annotators.f1)),
+        _OF_MODEL.on(change(model.difference)),
+        level(confidence),
+        between(model.difference_interval, signed=True),
         Styled(_what_limits(model), "strong"),
-    ]
+    )
     table = Table.of(rows, ("Annotator", "Model"))
     return [Heading("The model beside the annotators"), table, Paragraph(figures)]
 

@@ -107,8 +107,10 @@ class AnnotatorPair(AgreementScore):
 
     @classmethod
     def of(cls, a: str, b: str, matches: Matches, confidence: float) -> AnnotatorPair:
-        own: tuple[Any, ...] = a, b, matches.documents, matches, confidence
-        return cls(*vars(mean_score([matches], confidence)).values(), *own)
+        score = vars(mean_score([matches], confidence))
+        return cls(
+            **score, a=a, b=b, documents=matches.documents, _matches=matches, _confidence=confidence
+        )
 
     @cached_property
     def by_label(self) -> dict[str, AgreementScore]:

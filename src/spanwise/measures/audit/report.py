@@ -31,7 +31,18 @@ from spanwise.measures.audit.candidates import PROBABILITIES, Probabilities, gat
 from spanwise.measures.audit.suspects import Stake, Suspect
 from spanwise.prepare.sides import Schemes
 from spanwise.prepare.steps import alone
-from spanwise.render.blocks import Block, Caption, Heading, Link, Paragraph, Styled, Table, Text
+from spanwise.render.blocks import (
+    Block,
+    Caption,
+    Heading,
+    Link,
+    Paragraph,
+    Row,
+    Styled,
+    Table,
+    Text,
+    sentence,
+)
 from spanwise.render.figures import between, change, counted, percent
 from spanwise.render.links import ScoreLinks
 from spanwise.render.scores import Places
@@ -203,13 +214,13 @@ class Audit(Result):
     def _blocks(self, most: int = _IN_PRINT) -> list[Block]:
         """The counts, what is at stake, and the `most` suspects that no limit overrules."""
         total, documents = len(self._corrections), self.documents
-        headline: Text = [
+        headline = sentence(
+            "{} in {}; {} score over {}",
             _SUSPECTS.where(kind=[*_KINDS]).count(total, counted(total, "suspect"), "strong"),
-            " in ",
             _SUSPECTS.where(documents="all").count(documents, counted(documents, "document")),
-            *("; ", _SUSPECTS.where(among="the likely").count(self._likely)),
-            f" score over {_LIKELY}",
-        ]
+            _SUSPECTS.where(among="the likely").count(self._likely),
+            str(_LIKELY),
+        )
         shown, places = self._first(most if self._limit is None else self._limit), Places()
         blocks: list[Block] = [Paragraph(headline), *self._stake_blocks()]
         blocks += [Heading("Most suspect first")] if shown else []
@@ -227,21 +238,7 @@ class Audit(Result):
 
     def _stake_blocks(self) -> list[Block]:
         """Show what accepting the top suspects would do to each system."""
-        table = Table.of(
-            {
-                "System": x.name,
-                "Strict F1": ScoreLinks("strict", system=x.name).lowering("f1").on(percent(x.f1)),
-                "If all are accepted": _SUSPECTS.where(among="the top").on(
-                    percent(x.corrected_f1), "strong"
-                ),
-                "Change": change(x.corrected_f1 - x.f1),
-                "Range if only some are": Styled(between((x.lowest_f1, x.highest_f1)), "dim"),
-                "Rank": str(x.rank)
-                if x.rank == x.corrected_rank
-                else f"{x.rank} to {x.corrected_rank}",
-            }
-            for x in self.stakes
-        )
+        table = Table.of(map(_stake_row, self.stakes))
         title = f"If the top {counted(self.top, 'suspect is', 'suspects are')} accepted"
         blocks: list[Block] = [Heading(title), table, Paragraph(Styled(_BIAS, "dim"))]
         return blocks if self.stakes and self.top else []
@@ -284,3 +281,17 @@ class Audit(Result):
         )
         scorings = [Scoring(found.alignments[x.name], x.name) for x in self.stakes if self.top]
         return [suspects, *(score_views(scorings, [STRICT], display, 0.4) if scorings else [])]
+
+
+def _stake_row(stake: Stake) -> Row:
+    """A system's F1 and rank, now and with the top suspects accepted."""
+    errors = ScoreLinks("strict", system=stake.name).lowering("f1")
+    accepted, moves = _SUSPECTS.where(among="the top"), stake.rank != stake.corrected_rank
+    return {
+        "System": stake.name,
+        "Strict F1": errors.on(percent(stake.f1)),
+        "If all are accepted": accepted.on(percent(stake.corrected_f1), "strong"),
+        "Change": change(stake.corrected_f1 - stake.f1),
+        "Range if only some are": Styled(between((stake.lowest_f1, stake.highest_f1)), "dim"),
+        "Rank": f"{stake.rank} to {stake.corrected_rank}" if moves else str(stake.rank),
+    }

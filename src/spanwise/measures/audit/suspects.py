@@ -13,6 +13,7 @@ from spanwise.align.counts import Counts, ratios
 from spanwise.align.modes import STRICT
 from spanwise.align.overlaps import find_overlaps
 from spanwise.align.tally import Tally
+from spanwise.core.arrays import Bools, Floats
 from spanwise.core.documents import Span
 from spanwise.core.json_values import Fields
 from spanwise.core.spans import Spans
@@ -21,6 +22,7 @@ from spanwise.measures.audit.candidates import UNMARKED, Candidates
 from spanwise.prepare.conventions import nesting
 from spanwise.render.figures import counted, percent
 from spanwise.run.display import Display
+from spanwise.stats.influence import F1
 
 _LEAST = 0.005
 """A correction whose score would print as 0.00 is not worth a look."""
@@ -248,23 +250,43 @@ def stakes_of(
     tallies: Mapping[str, Tally], found: Candidates, accepted: Sequence[Correction]
 ) -> list[Stake]:
     """Work out each system's F1 and rank, now and with the corrections accepted."""
-    figures = []
-    for column, tally in enumerate(tallies.values()):
-        counts = np.array(sum(tally.by_label(STRICT, "own").values(), Counts()).values(), float)
-        # What one more gold span adds to the system's four counts.
-        has, right = found.present[:, column], found.votes[:, column]
-        gain = np.column_stack([has, np.zeros(len(has)), right, right])
-        changes = np.array(
-            [gain[list(c.added)].sum(0) - gain[list(c.removed)].sum(0) for c in accepted]
-        ).reshape(-1, 4)
-        effect = ratios(counts + changes)[2] - ratios(counts)[2]
-        chosen = (changes[:0], changes, changes[effect < 0], changes[effect > 0])
-        figures.append([float(ratios(counts + each.sum(axis=0))[2]) for each in chosen])
+    f1s = {
+        name: _possible_f1s(tally, found.present[:, column], found.votes[:, column], accepted)
+        for column, (name, tally) in enumerate(tallies.items())
+    }
     stakes = []
-    for name, (now, after, low, high) in zip(tallies, figures, strict=True):
-        rank, new_rank = (
-            1 + sum(x[0] > now for x in figures),
-            1 + sum(x[1] > after for x in figures),
-        )
-        stakes.append(Stake(name, now, rank, after, new_rank, min(low, after), max(high, after)))
+    for name, (now, corrected, lowest, highest) in f1s.items():
+        rank = 1 + sum(other.now > now for other in f1s.values())
+        new_rank = 1 + sum(other.corrected > corrected for other in f1s.values())
+        stakes.append(Stake(name, now, rank, corrected, new_rank, lowest, highest))
     return sorted(stakes, key=lambda stake: stake.rank)
+
+
+class _PossibleF1s(NamedTuple):
+    now: float
+    corrected: float
+    lowest: float
+    highest: float
+
+
+def _possible_f1s(
+    tally: Tally, has_document: Bools, marks: Bools, accepted: Sequence[Correction]
+) -> _PossibleF1s:
+    """One system's strict F1 with none of the corrections, with all, and with the worst and best.
+
+    For each candidate, the arrays say whether the system has its document, and marks it.
+    """
+    counts = np.array(sum(tally.by_label(STRICT, "own").values(), Counts()).values(), float)
+    # What one more gold span adds to the system's four counts.
+    gain = np.column_stack([has_document, np.zeros(len(marks)), marks, marks])
+    changes = np.array(
+        [gain[list(x.added)].sum(axis=0) - gain[list(x.removed)].sum(axis=0) for x in accepted]
+    ).reshape(-1, 4)
+
+    def f1_with(chosen: Floats) -> float:
+        return float(ratios(counts + chosen.sum(axis=0))[F1])
+
+    now, corrected = float(ratios(counts)[F1]), f1_with(changes)
+    effect = ratios(counts + changes)[F1] - now
+    harmed, helped = f1_with(changes[effect < 0]), f1_with(changes[effect > 0])
+    return _PossibleF1s(now, corrected, min(harmed, corrected), max(helped, corrected))

@@ -35,6 +35,8 @@ from spanwise.render.blocks import (
     Text,
     interval_cell,
     runs,
+    sentence,
+    separated,
 )
 from spanwise.render.figures import UNDEFINED, amount, change, counted, level, p_value, percent
 from spanwise.render.links import ScoreLinks, counts_examples, slice_name
@@ -176,24 +178,30 @@ class ComparisonBlocks:
         """The systems that this one is significantly better than, in few words."""
         names, beaten = [*self.ranking.systems], self._beaten_by(system)
         below = names[names.index(system) + 1 :]
-        own = [each for each in below if each in beaten]
-        rest = [*takewhile(beaten.__contains__, reversed(below))]
-        if len(rest) == len(below) > 1:
+        worse = [name for name in below if name in beaten]
+        at_bottom = [*takewhile(beaten.__contains__, reversed(below))]
+        if len(at_bottom) == len(below) > 1:
             return Styled("all below", "good")
-        if len(rest) > 2:
-            return Styled(", ".join([*own[: -len(rest)], f"{rest[-1]} and all below it"]), "good")
-        return Styled(listing(own, 4), "good") if own else Styled("none", "dim")
+        if len(at_bottom) > 2:
+            named = [*worse[: -len(at_bottom)], f"{at_bottom[-1]} and all below it"]
+            return Styled(", ".join(named), "good")
+        return Styled(listing(worse, 4), "good") if worse else Styled("none", "dim")
 
     def _runs(self) -> list[Block]:
         """The table of each system's training runs."""
         rows: list[Row] = []
         for system in self.systems:
-            links, each_run = self._links(system.name), list[str | Styled]()
-            for run, f1 in zip(self.ranking.runs[system.name], system.runs, strict=True):
-                each_run += [", ", replace(links, system=run).lowering("f1").on(percent(f1))]
-            sd = links.lowering("f1").on(percent(system.sd))
+            links = self._links(system.name)
+            of_runs = (
+                replace(links, system=run).lowering("f1").on(percent(f1))
+                for run, f1 in zip(self.ranking.runs[system.name], system.runs, strict=True)
+            )
             rows.append(
-                {"System": system.name, "Standard deviation": sd, "Each run's F1": each_run[1:]}
+                {
+                    "System": system.name,
+                    "Standard deviation": links.lowering("f1").on(percent(system.sd)),
+                    "Each run's F1": separated(", ", of_runs),
+                }
             )
         note = "All figures are means over runs, and their intervals allow for runs and documents."
         table = Table.of(rows, ("System", "Each run's F1"))
@@ -443,11 +451,12 @@ def _change_summary(pair: SystemPair) -> Block:
         return pair._link.where(change=name).count(count, counted(count, *nouns) if nouns else "")
 
     of_runs = "" if pair.limited_by is None else "Between the runs with the median F1, "
-    return Paragraph(
-        [
-            *(f"{of_runs}{pair.b} fixed ", figure("fixed", "entity", "entities")),
-            *(" and broke ", figure("broken")),
-            *(". It dropped ", figure("spurious_removed", "spurious prediction")),
-            *(" and added ", figure("spurious_added"), "."),
-        ]
+    text = sentence(
+        of_runs + "{} fixed {} and broke {}. It dropped {} and added {}.",
+        pair.b,
+        figure("fixed", "entity", "entities"),
+        figure("broken"),
+        figure("spurious_removed", "spurious prediction"),
+        figure("spurious_added"),
     )
+    return Paragraph(text)

@@ -37,13 +37,12 @@ def find_examples(
             scored = batch.once(ScoredBatch).runs
             pairs = {pair for pair, _ in lacking}
             changed = {(a, b): changed_rows(scored[a], scored[b]) for a, b in pairs}
-            for (pair, change), count in lacking.items():
-                worse, rows = scored[pair[0 if change in MADE_BY_A else 1]], changed[pair][change]
+            for ((a, b), change), count in lacking.items():
+                worse, rows = scored[a if change in MADE_BY_A else b], changed[a, b][change]
                 if not len(rows):
                     continue
-                if not isinstance(worse.errors, ItemErrors):
-                    rows = worse.alignment.in_reading_order(rows)
-                found[pair, change] += worse.errors.describe(rows[:count], run.display)
+                first = worse.errors.in_reading_order(rows)[:count]
+                found[(a, b), change] += worse.errors.describe(first, run.display)
             if not batch.is_whole:
                 run.display.forget_texts()
             lacking = {key: more for key in lacking if (more := wanted[key] - len(found[key]))}
@@ -68,8 +67,8 @@ def changed_rows(a: ScoredRun, b: ScoredRun) -> dict[str, Ints]:
         removed, added = _alone(pred_a, pred_b), _alone(pred_b, pred_a)
         removed = removed[a.errors.faults.kind[removed] == INVENTED]
         added = added[b.errors.faults.kind[added] == INVENTED]
-        own = (_alone(gold_a, gold_b), _alone(gold_b, gold_a), removed, added)
-        return dict(zip(CHANGES, own, strict=True))
+        changes = (_alone(gold_a, gold_b), _alone(gold_b, gold_a), removed, added)
+        return dict(zip(CHANGES, changes, strict=True))
     peer = same_rows(a.gold, b.gold)
     rows = np.flatnonzero(peer != NONE)
     gain = b.credit[peer[rows]] - a.credit[rows]
@@ -87,7 +86,7 @@ def _fault_keys(table: ItemErrors, system: ScoredRun) -> list[dict[Any, int]]:
     judgement, mode, sides = table.judgement, table.mode, []
     has_versions = np.flatnonzero(table.alignment.gold.spans.column("stands_for").astype(bool))
     spans = Spans.concat([system.gold, system.pred])
-    for column in table.faults[:2]:
+    for column in (table.faults.gold, table.faults.predicted):
         rows = np.flatnonzero((column != NONE) & judgement.items.counted[column])
         items = judgement.items.take(column[rows])
         parts = [spans.doc[items.span].tolist(), [judgement.values[at] for at in items.value]]

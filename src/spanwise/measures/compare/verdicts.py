@@ -6,13 +6,14 @@ Checks hold the pair's second system against its first.
 from __future__ import annotations
 
 import math
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from spanwise.align.label_advice import f1_lost_to_labels, label_advice
 from spanwise.align.scores import Interval
 from spanwise.align.tally import Tally
+from spanwise.core.choices import as_typed
 from spanwise.core.json_values import plain
 from spanwise.core.messages import how_many
 from spanwise.core.notices import Notice
@@ -64,10 +65,11 @@ def labels_decide(pair: SystemPair) -> str:
     ranking, (ahead, behind, lead) = pair._ranking, leading(pair, pair)
     tallies = {name: ranking.tallies[ranking.runs[name][0]] for name in (behind, ahead)}
     losses = {name: _lost_to_labels(tally) for name, tally in tallies.items()}
-    name = max(losses, key=lambda name: losses[name][0])
+    name = max(losses, key=lambda name: losses[name].points)
     loss, cause = losses[name]
-    gap = losses[behind][0] - losses[ahead][0] if pair.difference else loss
-    if not (ranking.mode.uses_labels and gap > max(lead.difference / 2, _LEAST_LOSS)):
+    gap = losses[behind].points - losses[ahead].points if pair.difference else loss
+    makes_most_of_lead = gap > max(lead.difference / 2, _LEAST_LOSS)
+    if not (ranking.mode.uses_labels and makes_most_of_lead):
         return ""
     return (
         f"No verdict: the labels decide this. {name} loses about {percent(loss, 0)} F1 points "
@@ -76,15 +78,20 @@ def labels_decide(pair: SystemPair) -> str:
     )
 
 
-def _lost_to_labels(tally: Tally) -> tuple[float, str]:
+class _Loss(NamedTuple):
+    points: float
+    cause: str
+
+
+def _lost_to_labels(tally: Tally) -> _Loss:
     """The strict F1 that a system loses by having another set of labels than gold, and how."""
     gold = [(cell.gold, count) for cell, count in tally.cells.items() if cell.gold]
     pred = [(cell.predicted, count) for cell, count in tally.cells.items() if cell.predicted]
     used = {label for label, _ in pred}
     if len(used) == 1 and used <= {label for label, _ in gold}:
         spans = sum(count for _, count in (*gold, *pred))
-        return 2 * tally.outcomes()["label"] / spans, "by giving all its spans one label"
-    return f1_lost_to_labels(tally), "to labels that gold never uses"
+        return _Loss(2 * tally.outcomes()["label"] / spans, "by giving all its spans one label")
+    return _Loss(f1_lost_to_labels(tally), "to labels that gold never uses")
 
 
 def scope_of_verdict(pair: SystemPair) -> str:
@@ -107,6 +114,7 @@ def scope_of_verdict(pair: SystemPair) -> str:
 
 
 def _evidence(pair: SystemPair) -> str:
+    """The pair's p-value in words, such as "adjusted p = 0.012"."""
     shown = p_value(pair.p_adjusted)
     stated = f"p < {shown[1:]}" if shown.startswith("<") else f"p = {shown}"
     return stated if pair.p_adjusted == pair.p else f"adjusted {stated}"
@@ -116,11 +124,12 @@ def check_system(requirement: Requirement, pair: SystemPair) -> list[Check]:
     """Hold the second system against a `--require`, with the first as its baseline."""
     ranking = pair._ranking
     before, after = ranking.systems[pair.a], ranking.systems[pair.b]
-    old, new = ({x.name: ranking.score(y, x) for x in ranking.modes} for y in (pair.a, pair.b))
-    slices = {
-        field: {x: with_change(own[x], plain(before.slices[field].get(x, {}))) for x in own}
-        for field, own in after.slices.items()
-    }
+    old = {mode.name: ranking.score(pair.a, mode) for mode in ranking.modes}
+    new = {mode.name: ranking.score(pair.b, mode) for mode in ranking.modes}
+    slices = {}
+    for field, scores in after.slices.items():
+        stored = plain(before.slices[field])
+        slices[field] = {name: with_change(scores[name], stored.get(name, {})) for name in scores}
     means = {}
     for field, test in pair.slice_means.items():
         change = {"f1": test.difference, "low": test.interval[0], "high": test.interval[1]}
@@ -157,10 +166,9 @@ def regression_check(pair: SystemPair) -> Check:
 def label_regressions(pair: SystemPair) -> Iterator[Notice]:
     """Warnings of the labels on which the second system is significantly worse."""
     before, after = (pair._ranking.by_label.scores[name] for name in (pair.a, pair.b))
+    confidence = pair._ranking.options.confidence
     for label, test in pair.by_label.items():
-        if test.difference < 0 and is_significant(
-            test.p_adjusted, pair._ranking.options.confidence
-        ):
+        if test.difference < 0 and is_significant(test.p_adjusted, confidence):
             allowed = next((-drop for drop in _TOLERANCES if -test.difference > 1.01 * drop), 0)
             yield Notice(
                 "label_regression",
@@ -168,7 +176,7 @@ def label_regressions(pair: SystemPair) -> Iterator[Notice]:
                 f"{printable(pair.b)} is significantly worse than {printable(pair.a)} on "
                 f"{how_many('label')}: {printable(label)} falls from F1 "
                 f"{percent(before[label].f1)} to {percent(after[label].f1)}.",
-                "--fail-on-regression goes by the overall F1. To fail on this too, add --require "
-                + printable(shlex.quote(f"{label}.f1.change>={allowed:g}")),
+                "--fail-on-regression goes by the overall F1. To fail on this too, add "
+                + as_typed(["--require", f"{label}.f1.change>={allowed:g}"]),
                 level="warning",
             )

@@ -10,7 +10,6 @@ import numpy as np
 
 from spanwise.align.table import NONE
 from spanwise.core.arrays import Ints
-from spanwise.examples.errors import ItemErrors
 from spanwise.examples.passages import Layer, Note, Passages
 from spanwise.examples.table import Examples, Facet, View
 from spanwise.measures.compare.batches import ScoredBatch, ScoredRun, same_rows
@@ -70,8 +69,7 @@ class _Differences(NamedTuple):
             row[at, side], gold[at, side] = errors[at], own.errors.gold_row[errors[at]]
             at = at[gold[at, side] != NONE]
             gold[at, 1 - side] = same_rows(own.gold.take(gold[at, side]), other.gold)
-            if not isinstance(own.errors, ItemErrors):
-                row[at, 1 - side] = gold[at, 1 - side]
+            row[at, 1 - side] = other.errors.rows_of_gold(gold[at, 1 - side])
         for side, own in enumerate(systems):
             pred[:, side] = np.append(own.errors.pred_row, NONE)[row[:, side]]
         return cls(change, row, gold, pred)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from spanwise.core.spans import UNLOCATED
@@ -21,7 +20,7 @@ from spanwise.render.blocks import (
     Styled,
     Table,
     Text,
-    runs,
+    sentence,
 )
 from spanwise.render.figures import amount, counted, level, percent
 from spanwise.render.links import slice_name
@@ -112,29 +111,25 @@ class Linked(NamedTuple):
 
     def cells(self, columns: Mapping[str, str]) -> Row:
         """A cell for each heading's figure, unless that has no meaning or no leak is in doubt."""
-        return {
-            heading: None
-            if self.value(figure) is None or (figure == "in_doubt" and not self.figures.in_doubt)
-            else self.text(figure, "strong" if figure == "coverage" else "")
-            for heading, figure in columns.items()
-        }
 
+        def cell(figure: str) -> Text | None:
+            if self.value(figure) is None or (figure == "in_doubt" and not self.figures.in_doubt):
+                return None
+            return self.text(figure, "strong" if figure == "coverage" else "")
 
-def sentence(template: str, *parts: Text, style: Style = "") -> list[Styled | str]:
-    """A text in which each {} stands for a part, such as a figure with its link."""
-    pairs = zip_longest(template.split("{}"), parts, fillvalue="")
-    filled = [run for pair in pairs for text in pair for run in runs(text) if run.text]
-    return [run._replace(style=run.style or style) for run in filled]
+        return {heading: cell(figure) for heading, figure in columns.items()}
 
 
 def leak_count(leaks: Leaks, verb: str = "leak") -> Text:
     """How many mentions leak, in how many documents."""
-    shown, own = Linked.of(leaks).text, LEAKS.where(system=leaks.name or None)
+    shown, of_system = Linked.of(leaks).text, LEAKS.where(system=leaks.name or None)
     return sentence(
         "{}, in {} of {}.{}",
         sentence("{} of {} mentions {}", shown("leaked"), shown("gold"), verb, style="strong"),
-        own.where(documents="with a leak").count(leaks.overall.leaking_documents),
-        own.where(documents="all").count(leaks.documents, counted(leaks.documents, "document")),
+        of_system.where(documents="with a leak").count(leaks.overall.leaking_documents),
+        of_system.where(documents="all").count(
+            leaks.documents, counted(leaks.documents, "document")
+        ),
         _other_labels(leaks),
     )
 
@@ -225,7 +220,8 @@ def sign_off(leaks: Leaks, checks: Sequence[Check]) -> list[Block]:
 
 def worst_first(figures: Mapping[str, Exposure]) -> list[tuple[str, Exposure]]:
     """The labels or slices that gold has, by how many of their mentions leak."""
-    return sorted((each for each in figures.items() if each[1].gold), key=lambda x: -x[1].leaked)
+    in_gold = [name for name in figures if figures[name].gold]
+    return [(name, figures[name]) for name in sorted(in_gold, key=lambda x: -figures[x].leaked)]
 
 
 def coverage_key(confidence: float) -> Styled:

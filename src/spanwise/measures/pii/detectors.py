@@ -27,6 +27,7 @@ from spanwise.render.blocks import (
     Table,
     Text,
     interval_cell,
+    sentence,
 )
 from spanwise.render.figures import change, p_value, percent
 from spanwise.render.scores import details_note, few_note, flagged, footnotes
@@ -93,7 +94,9 @@ class DetectorComparison(Gated, Plotted):
         self.pairs: list[DetectorPair] = self._tested(reports)
         self.union: PiiReport | None = union
         self.documents: int = min(each.documents for each in reports)
-        self.checks: list[Check] = [replace(x, system=r.name) for r in reports for x in r.checks]
+        self.checks: list[Check] = [
+            replace(check, system=report.name) for report in reports for check in report.checks
+        ]
         notices = whose_notices({each.name: each.notices for each in reports})
         # Coverage is ranked whatever the labels, so how they differ is each report's own matter.
         kept = (each for each in notices if not each.code.startswith("labels_only"))
@@ -127,13 +130,17 @@ class DetectorComparison(Gated, Plotted):
 
     def _hidden_by(self, name: str) -> dict[str, Bools]:
         """For each other detector, and for all of them, which of this one's leaks it hides."""
-        own, back = self._leaks[name], np.argsort(self._order[name])
-        hides = {other: own & ~leaks for other, leaks in self._leaks.items() if other != name}
+        leaked, in_own_order = self._leaks[name], np.argsort(self._order[name])
+        hides = {other: leaked & ~leaks for other, leaks in self._leaks.items() if other != name}
         hides[EVERY_OTHER] = np.logical_and.reduce([*hides.values()])
-        return {other: each[back] for other, each in hides.items()}
+        return {other: is_hidden[in_own_order] for other, is_hidden in hides.items()}
 
     def _check(self, requirement: Requirement) -> list[Check]:
-        return [replace(x, system=r.name) for r in self.systems for x in r._check(requirement)]
+        return [
+            replace(check, system=report.name)
+            for report in self.systems
+            for check in report._check(requirement)
+        ]
 
     def _content(self) -> dict[str, Any]:
         return {
@@ -185,7 +192,7 @@ class DetectorComparison(Gated, Plotted):
         """The verdict, and a row for each detector."""
         best, lead = self.systems[0], Styled(self._verdict(), "strong")
         leaks = blocks.leak_count(best._leaks, "still leak")
-        verdict = blocks.sentence("{} With {}, {}", lead, best.name, leaks)
+        verdict = sentence("{} With {}, {}", lead, best.name, leaks)
         table = Table.of(map(self._detector_row, self._with_union))
         key = footnotes([blocks.coverage_key(self._options.confidence), _LAST_COLUMNS_KEY])
         return [Paragraph(verdict), table, *key]

@@ -20,7 +20,6 @@ from spanwise.core.notices import Notice, merge_notices
 from spanwise.core.options import Options
 from spanwise.core.span_texts import span_texts
 from spanwise.core.spans import NO_LABEL, Spans
-from spanwise.core.text import counting_order
 from spanwise.measures.pii.coverage import Coverage
 from spanwise.measures.pii.predictions import document_numbers
 from spanwise.run.measure import Batch
@@ -346,14 +345,14 @@ class Leaks:
     ) -> tuple[dict[str, Exposure], SliceMean | None]:
         """The figures of each slice, and for slices of documents their mean coverage."""
         from spanwise.sections.slices.slicers import SLICERS
-        from spanwise.sections.slices.tally import NO_VALUE, shown_names
+        from spanwise.sections.slices.tally import NO_VALUE, listing_order, shown_names
 
         counts = self._tally.slices[slicer.name]
         if slicer.is_field and set(counts.documents) == {NO_VALUE}:
             raise unknown_field(slicer.name, "--by", [*sorted(counts.fields), *SLICERS])
         shown = shown_names([*counts.gold], slicer, display)
         slices = {}
-        for name in sorted(counts.gold, key=lambda x: (x == NO_VALUE, counting_order(x), x)):
+        for name in sorted(counts.gold, key=listing_order):
             documents = counts.documents.get(name, self.documents)
             slices[shown[name]] = self._exposure(counts.gold[name], documents)
         if not slicer.of_documents:

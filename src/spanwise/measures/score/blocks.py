@@ -31,19 +31,19 @@ def headline_blocks(scores: Scores, judged: Judged | None) -> list[Block]:
     (name, score), confidence = scores.headline, scores.plan.options.confidence
     lowering = ScoreLinks(name).lowering
 
-    def sentence(title: str, own: Score | Judged) -> list[str | Styled]:
+    def figures(title: str, own: Score | Judged) -> list[str | Styled]:
         sure = f" ({level(confidence)} interval {between(own.interval)})" if own.interval else ""
         line = lowering("f1").within([Styled(f"{title} F1 {percent(own.f1)}", "strong"), sure])
         for figure in ("precision", "recall"):
             line += [f", {figure} ", lowering(figure).on(percent(getattr(own, figure)))]
         return line
 
-    first = sentence(name[0].upper() + name[1:], score)
+    first = figures(name[0].upper() + name[1:], score)
     if score.change:
         first += [". Change in F1 from the baseline: ", lowering("f1").on(change_cell(score, "f1"))]
     if judged is None or judged.corrected is not None:
         return [Paragraph(first)]
-    return [Paragraph(first), Paragraph(sentence("Judged", judged))]
+    return [Paragraph(first), Paragraph(figures("Judged", judged))]
 
 
 def label_blocks(scores: Scores, is_brief: bool = False) -> list[Block]:
@@ -125,9 +125,11 @@ def score_plot(scores: Scores) -> str:
         return PlotRow(title, {"": Range(each.f1, each.interval)}, is_total)
 
     (mode, score), sure = scores.headline, level(scores.plan.options.confidence)
-    used = [each for each in score.by_label.items() if each[1].gold]
-    shown = sorted(sorted(used, key=lambda x: -x[1].gold)[:MOST_ROWS], key=lambda x: -x[1].f1)
-    rows = [row("All entities", score, True), *(row(*each) for each in shown)]
+    in_gold = [label for label, each in score.by_label.items() if each.gold]
+    commonest = sorted(in_gold, key=lambda label: -score.by_label[label].gold)[:MOST_ROWS]
+    best_first = sorted(commonest, key=lambda label: -score.by_label[label].f1)
+    rows = [row("All entities", score, is_total=True)]
+    rows += [row(label, score.by_label[label]) for label in best_first]
     return dot_plot(rows, f"{mode.capitalize()} F1 (%), with its {sure} interval", scores.signature)
 
 

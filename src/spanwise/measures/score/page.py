@@ -14,11 +14,18 @@ from spanwise.align.table import CORRECT, Alignment
 from spanwise.align.tally import Tally
 from spanwise.core.corpus import Corpus
 from spanwise.examples.errors import ErrorTable
-from spanwise.examples.scores import MOST_MATRIX_LABELS, SPANS, Frequent, Scoring, score_views
+from spanwise.examples.scores import (
+    MOST_MATRIX_LABELS,
+    SPANS,
+    Frequent,
+    Scoring,
+    score_views,
+    view_name,
+)
 from spanwise.examples.summaries import FIXES_NOTE, confusion_matrix, frequent_strings, rank_fixes
 from spanwise.measures.score.blocks import label_blocks, mode_blocks, section_blocks
 from spanwise.measures.threshold.blocks import curve_sections
-from spanwise.render.blocks import Block, Heading, Paragraph, Styled
+from spanwise.render.blocks import Block, Heading, Paragraph, Styled, separated
 from spanwise.render.html.pages import page_of, sections_of, viewer_page
 from spanwise.render.html.viewer import Embedded, View, joined
 from spanwise.render.links import Link, ScoreLinks
@@ -72,7 +79,7 @@ def report_page(report: Gated, scores: Scores, form: FormFaults, included: Seque
     confusion, pred_name = confusion_matrix(tally), _source(alignment.pred, display)
     code = {label: index for index, label in enumerate(confusion.labels)}
     matrix_labels = _most_confused(tally)
-    view_of = {mode.name: mode.name if mode.has_own_errors else SPANS for mode in modes}
+    view_of = {mode.name: view_name(mode) for mode in modes}
     return viewer_page(
         "report.html",
         ["report.css"],
@@ -117,8 +124,8 @@ def _checks(checks: Sequence[Check]) -> list[Block]:
     """A line for the checks that failed, and one for those that passed."""
     blocks: list[Block] = []
     for title, passed in ((Styled("Failed: ", "bad"), False), (Styled("Passed: ", "good"), True)):
-        if parts := [x for own in checks if own.passed == passed for x in ("; ", *check_text(own))]:
-            blocks.append(Paragraph([title, *parts[1:]]))
+        if texts := [check_text(check) for check in checks if check.passed == passed]:
+            blocks.append(Paragraph([title, *separated("; ", texts)]))
     return blocks
 
 
@@ -169,6 +176,7 @@ def report_views(scores: Scores, form: FormFaults, frequent: Frequent | None = N
 
 
 def _repeated_strings(alignment: Alignment, display: Display) -> Frequent:
+    """The strings that are missed or spurious more than once. None are listed if text is hidden."""
     if display.options.hides_text:
         return {}
     frequent = frequent_strings(alignment, display, most=_MOST_STRINGS)

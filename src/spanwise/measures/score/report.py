@@ -131,15 +131,14 @@ class Report(Gated, Plotted):
         Where the headline is set, kb, kb_set or attributes, they are that mode's, as expected
         against got. `mode` asks for those of another of the report's modes, such as "strict".
         """
-        from spanwise.examples.error_list import ErrorList
+        from spanwise.examples.error_list import errors_of
 
         modes = {each.name: each for each in self._scores.scored_modes}
         if mode is not None and mode not in modes:
             raise InputError(f"this report has no mode {mode!r}", f"Choose from {listing(modes)}.")
         chosen = modes[mode or self._scores.headline[0]]
-        if not (chosen.has_own_errors or (mode is not None and chosen.adds_up)):
-            chosen = STRICT
-        return ErrorList(self._scored, chosen, self[chosen.name], kind, label, cause)
+        chosen = chosen.by_row if mode is not None or chosen.has_own_errors else STRICT
+        return errors_of(self._scored, chosen, self[chosen.name], kind, label, cause)
 
     def pairs(self) -> PairList:
         """The alignment: a row for each pair of spans and each lone span, correct ones included."""

@@ -27,9 +27,8 @@ from spanwise.render.blocks import (
     Text,
 )
 from spanwise.render.figures import counted, percent
-from spanwise.render.scores import flagged, footnotes
+from spanwise.render.scores import few_note, flagged, footnotes
 from spanwise.stats.estimates import beta_lower_quantile
-from spanwise.stats.intervals import FEW_ENTITIES
 
 _BINS = 10
 _EDGES = np.arange(_BINS + 1) / _BINS
@@ -165,10 +164,8 @@ def _blocks(whole: Calibration, unscored: int) -> list[Block]:
     blocks: list[Block] = [Table.of(by_score)]
     if by_label:
         blocks.append(Table.of(by_label, ("Label", "Predictions"), answer="Calibration error"))
-    notes: list[Text] = []
     sizes = [x.predicted for x in _filled(whole).values()] + [x.predicted for x in labels.values()]
-    if min(sizes) < FEW_ENTITIES:
-        notes.append(Styled(f"* Fewer than {FEW_ENTITIES} predictions: too few to judge.", "warn"))
+    notes: list[Text] = [*few_note(sizes, "predictions")]
     if unscored:
         count = SCORES.where(score="none").count(unscored, counted(unscored, "prediction"))
         notes.append(["Left out: ", count, " with no score."])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -42,11 +41,14 @@ from spanwise.verdicts.corrections import Corrected
 from spanwise.verdicts.sites import Locator, Mark, Stamp
 from spanwise.verdicts.verdicts import Verdict, Verdicts
 
-# What a verdict makes of a pair: a right prediction, an entity that was not found, or nothing.
-FOUND, NOT_FOUND, _NOTHING = range(3)
-_AS_GOLD_SAYS = np.array([FOUND, *[NOT_FOUND] * 4, _NOTHING])
+_FATES = FOUND, NOT_FOUND, NO_ENTITY = range(3)
+"""What a verdict makes of a pair: a right prediction, an entity that was not found, or neither."""
+
+# For each outcome, the fate that it has if gold is right, at worst and at best.
+_AS_GOLD_SAYS = np.array([FOUND, NOT_FOUND, NOT_FOUND, NOT_FOUND, NOT_FOUND, NO_ENTITY])
 _WORST = np.full(len(OUTCOMES), NOT_FOUND)
-_BEST = np.where(np.arange(len(OUTCOMES)) == MISSED, _NOTHING, FOUND)
+_BEST = np.where(np.arange(len(OUTCOMES)) == MISSED, NO_ENTITY, FOUND)
+_RATIOS = ("precision", "recall", "f1")
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Rulings(NamedTuple):
     choice: Objects
     """Empty where there is no verdict."""
     fate: Ints
-    """`FOUND`, `NOT_FOUND` or `_NOTHING`; `NONE` without a verdict, or if the judge was unsure."""
+    """One of `_FATES`; `NONE` without a verdict, or if the judge was unsure."""
     is_overturned: Bools
     near_miss: Objects
     """The cause that a decided near miss counts under, and empty for other rows."""
@@ -99,7 +101,7 @@ class Judgement:
 
 
 def without_spans(pred: Corpus) -> Corpus:
-    """What stands in for gold where there is none: the predictions' documents, bare."""
+    """The predictions' documents without their spans, to stand in for gold where there is none."""
     return replace(pred.without_spans(), unannotated=pred.unannotated, provenance={}, edition=None)
 
 
@@ -110,7 +112,7 @@ def judge(
 
     `as_read` is gold before pairing and conventions.
     """
-    source, choices = verdicts.stamp.source, Counter(each.choice for each in verdicts.items)
+    source = verdicts.stamp.source
     if source == "disagreements":
         raise InputError(
             "these verdicts settle annotators' disagreements, and say nothing of a system",
@@ -121,28 +123,30 @@ def judge(
     verdicts.require(Stamp.of(source, as_read, keys))
     locator = Locator(alignment.gold, verdicts.stamp.unit)
     verdicts = verdicts.placed(locator)
-    decided = sum(each.accepted is not None for each in verdicts.items)
+    decided = sum(verdict.accepted is not None for verdict in verdicts.items)
     if not decided:
         raise InputError(
             "no item has a verdict yet, or only the verdict unsure",
             "Fill in the column verdict, or judge on the page and press Save.",
             verdicts.where,
         )
-    counts = Judged(source, len(verdicts.items), decided, choices["unsure"])
+    unsure = sum(verdict.choice == "unsure" for verdict in verdicts.items)
+    counts = Judged(source, len(verdicts.items), decided, unsure)
     if keys is None:
         return _after_corrections(counts, verdicts, alignment, display)
     row_of = {key: row for row, key in enumerate(keys)}
     verdicts.require_ids(row_of)
-    by_row = {row_of[each.id]: each for each in verdicts.items if each.choice}
+    by_row = {row_of[verdict.id]: verdict for verdict in verdicts.items if verdict.choice}
     rulings = _rulings(by_row, alignment, locator)
-    judged, notices = _estimate(counts, rulings, alignment, units, display.options)
-    return Judgement(judged, [*verdicts.notices, *notices], alignment, rulings)
+    sample = _Sample(rulings, alignment)
+    judged = sample.estimate(counts, units, display.options)
+    return Judgement(judged, [*verdicts.notices, *sample.notices()], alignment, rulings)
 
 
 def _after_corrections(
     counts: Judged, verdicts: Verdicts, alignment: Alignment, display: Display
 ) -> Judgement:
-    """Score strictly on gold as verdicts on suspects correct it."""
+    """Correct gold by the verdicts on suspects, and score strictly against the corrected gold."""
     labels = display.options.labels
     corrected = Corrected(replace(alignment.gold, notices=()), replace(verdicts, notices=()))
     spans, pred = corrected.corpus.spans, alignment.pred
@@ -155,8 +159,8 @@ def _after_corrections(
     )
     realigned = align(sides)
     found = int(np.count_nonzero(realigned.outcome == CORRECT))
-    figures = _figures(np.array([found, len(spans) - found, 0]), len(pred.spans)).tolist()
-    after = dict(zip(("precision", "recall", "f1"), figures, strict=True))
+    fates = np.array([found, len(spans) - found, 0])
+    after = dict(zip(_RATIOS, _ratios(fates, len(pred.spans)).tolist(), strict=True))
     after["changes"] = len(corrected.changes(display))
     judged = replace(counts, corrected=after)
     return Judgement(judged, corrected.corpus.notices, alignment, corrected=(corrected, realigned))
@@ -175,139 +179,168 @@ def _rulings(verdicts: Mapping[int, Verdict], alignment: Alignment, locator: Loc
         if outcome[row] in (LABEL, BOUNDARY, LABEL_BOUNDARY):
             near_miss[row] = causes[row] if outcome[row] == BOUNDARY else OUTCOMES[outcome[row]]
     is_error_of_prediction = ~np.isin(outcome, (CORRECT, MISSED))
-    differs = np.where(is_error_of_prediction, fate == FOUND, fate != _AS_GOLD_SAYS[outcome])
-    return Rulings(choice, fate, differs & (fate != NONE), near_miss)
+    # A wrong prediction stays wrong unless it is accepted, whatever the verdict makes of gold.
+    differs_from_gold = np.where(
+        is_error_of_prediction, fate == FOUND, fate != _AS_GOLD_SAYS[outcome]
+    )
+    return Rulings(choice, fate, differs_from_gold & (fate != NONE), near_miss)
 
 
 def _near_misses(rulings: Rulings) -> dict[str, dict[str, int]]:
-    """The counts of `Judged.near_misses`."""
+    """Count the near misses of each cause that were judged, accepted, and right either way."""
     counts = {}
     for cause in sorted(set(rulings.near_miss) - {""}):
-        own = rulings.near_miss == cause
-        rows = {
-            "judged": own,
-            "accepted": rulings.fate == FOUND,
-            "either": rulings.choice == "both",
+        has_cause = rulings.near_miss == cause
+        counts[cause] = {
+            "judged": int(np.sum(has_cause)),
+            "accepted": int(np.sum(has_cause & (rulings.fate == FOUND))),
+            "either": int(np.sum(has_cause & (rulings.choice == "both"))),
         }
-        counts[cause] = {name: int(np.sum(own & each)) for name, each in rows.items()}
     return counts
 
 
-def _estimate(
-    counts: Judged,
-    rulings: Rulings,
-    alignment: Alignment,
-    units: Units,
-    options: Options,
-) -> tuple[Judged, list[Notice]]:
-    """Estimate the scores from the rulings on a sample."""
-    has_gold, predictions = counts.source == "sample", len(alignment.pred.spans)
+class _Sample:
+    """The judged pairs, as a sample of all pairs that was drawn outcome by outcome."""
 
-    def by_outcome(rows: Bools) -> Ints:
-        return np.bincount(alignment.outcome[rows], minlength=len(OUTCOMES))
+    def __init__(self, rulings: Rulings, alignment: Alignment) -> None:
+        self._rulings, self._alignment = rulings, alignment
+        self._predictions = len(alignment.pred.spans)
+        self._pairs = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
+        """How many pairs have each outcome."""
+        self._seen = np.column_stack([self._by_outcome(rulings.fate == fate) for fate in _FATES])
+        """Outcomes by fates: how many pairs were judged so."""
 
-    sizes = np.bincount(alignment.outcome, minlength=len(OUTCOMES))
-    seen = np.column_stack([by_outcome(rulings.fate == x) for x in (FOUND, NOT_FOUND, _NOTHING)])
-    unsure, overturned = by_outcome(rulings.choice == "unsure"), by_outcome(rulings.is_overturned)
+    def _by_outcome(self, rows: Bools) -> Ints:
+        """Count these rows of the alignment by outcome."""
+        return np.bincount(self._alignment.outcome[rows], minlength=len(OUTCOMES))
 
-    def point(table: Ints) -> list[float]:
-        figures = _figures(estimated_totals(table, sizes, _AS_GOLD_SAYS), predictions).tolist()
-        return figures if has_gold else [figures[0], math.nan, math.nan]
+    def _ratios_from(self, seen: Ints) -> list[float]:
+        """Estimate precision, recall and F1 from a table of outcomes by fates."""
+        fates = estimated_totals(seen, self._pairs, _AS_GOLD_SAYS)
+        return _ratios(fates, self._predictions).tolist()
 
-    tail = (1 - options.confidence) / 2
-    low, high = (
-        _quantiles(_figures(possible_totals(seen, sizes, leaning, options.seed), predictions), at)
-        for leaning, at in ((_WORST, tail), (_BEST, 1 - tail))
-    )
-    of_documents = _intervals_over_units(rulings, seen, alignment, units, options.confidence)
-    figures = point(seen)
-    intervals = list(map(_combined, figures, zip(low, high, strict=True), of_documents))
-    table = np.column_stack([sizes, seen.sum(axis=1), overturned]).tolist()
-    judged = replace(
-        counts,
-        precision=figures[0],
-        recall=figures[1],
-        f1=figures[2],
-        precision_interval=intervals[0],
-        recall_interval=intervals[1],
-        interval=intervals[2],
-        outcomes={
-            name: {"pairs": pairs, "judged": decided, "overturned": changed}
-            for name, (pairs, decided, changed) in zip(OUTCOMES, table, strict=True)
-            if pairs and has_gold
-        },
-        near_misses=_near_misses(rulings),
-    )
-    worst, best = (point(seen + np.eye(3)[each] * unsure[:, None])[0] for each in (_WORST, _BEST))
-    unseen = np.flatnonzero((sizes > 0) & (seen.sum(axis=1) == 0))
-    of_unsure = Notice(
-        "verdicts_unsure",
-        counts.unsure,
-        f"The estimate leaves out {how_many('verdict')} of unsure.",
-        f"Were they all wrong or all right, precision would be {percent(worst)} or "
-        f"{percent(best)}.",
-    )
-    of_unseen = Notice(
-        "outcomes_not_judged",
-        len(unseen),
-        f"The estimate takes gold's word on {how_many('outcome')} with no item judged: "
-        f"{', '.join(OUTCOME_NAMES[OUTCOMES[at]] for at in unseen)}.",
-        "The intervals allow for any verdicts on them.",
-        level="warning",
-    )
-    return judged, [of_unsure, of_unseen]
+    def estimate(self, counts: Judged, units: Units, options: Options) -> Judged:
+        """Add the estimated scores and their intervals to the counts of the verdicts."""
+        has_gold = counts.source == "sample"
+        precision, recall, f1 = self._ratios_from(self._seen)
+        if not has_gold:
+            recall = f1 = math.nan
+        of_items = self._intervals_over_items(options)
+        of_units = self._intervals_over_units(units, options.confidence)
+        precision_interval, recall_interval, f1_interval = map(
+            _combined, (precision, recall, f1), of_items, of_units
+        )
+        return replace(
+            counts,
+            precision=precision,
+            recall=recall,
+            f1=f1,
+            precision_interval=precision_interval,
+            recall_interval=recall_interval,
+            interval=f1_interval,
+            outcomes=self._outcomes() if has_gold else {},
+            near_misses=_near_misses(self._rulings),
+        )
 
+    def _outcomes(self) -> dict[str, dict[str, int]]:
+        """Count the pairs of each outcome that occurs, and those judged and overturned."""
+        overturned = self._by_outcome(self._rulings.is_overturned)
+        table = np.column_stack([self._pairs, self._seen.sum(axis=1), overturned]).tolist()
+        return {
+            name: {"pairs": pairs, "judged": judged, "overturned": changed}
+            for name, (pairs, judged, changed) in zip(OUTCOMES, table, strict=True)
+            if pairs
+        }
 
-def _intervals_over_units(
-    rulings: Rulings, seen: Ints, alignment: Alignment, units: Units, confidence: float
-) -> list[Interval]:
-    """The intervals that precision, recall and F1 would have if every item had been judged."""
-    outcome = alignment.outcome.astype(np.int64)
-    shares = np.array(
-        [estimated_totals(seen, one, _AS_GOLD_SAYS) for one in np.eye(len(seen), dtype=int)]
-    )
-    is_seen = rulings.fate != NONE
-    fates = np.where(is_seen[:, None], np.eye(3)[rulings.fate], shares[outcome])
-    found, predicted = fates[:, FOUND], (outcome != MISSED).astype(float)
-    entities, unit = found + fates[:, NOT_FOUND], units.number[alignment.doc]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        ends = [
-            share_interval(between_units(found, size, outcome, is_seen, unit), confidence)
-            for size in (predicted, entities, (predicted + entities) / 2)
+    def _intervals_over_items(self, options: Options) -> list[Interval]:
+        """The intervals of precision, recall and F1 that allow for the pairs that nobody judged."""
+
+        def ends(leaning: Ints, share: float) -> list[float]:
+            fates = possible_totals(self._seen, self._pairs, leaning, options.seed)
+            return _quantiles(_ratios(fates, self._predictions), share)
+
+        tail = (1 - options.confidence) / 2
+        return list(zip(ends(_WORST, tail), ends(_BEST, 1 - tail), strict=True))
+
+    def _intervals_over_units(self, units: Units, confidence: float) -> list[Interval]:
+        """The intervals that precision, recall and F1 would have if every pair had been judged."""
+        outcome, fate = self._alignment.outcome.astype(np.int64), self._rulings.fate
+        one_pair_each = np.eye(len(OUTCOMES), dtype=int)
+        expected = np.array([estimated_totals(self._seen, x, _AS_GOLD_SAYS) for x in one_pair_each])
+        # Pairs by fates. A pair that was not judged has the shares that its outcome has.
+        is_seen = fate != NONE
+        fates = np.where(is_seen[:, None], np.eye(len(_FATES))[fate], expected[outcome])
+        found, predicted = fates[:, FOUND], (outcome != MISSED).astype(float)
+        entities, unit = found + fates[:, NOT_FOUND], units.number[self._alignment.doc]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ends = [
+                share_interval(between_units(found, size, outcome, is_seen, unit), confidence)
+                for size in (predicted, entities, (predicted + entities) / 2)
+            ]
+        return [(float(low), float(high)) for low, high in ends]
+
+    def notices(self) -> list[Notice]:
+        """Say what the estimate lacks: verdicts of unsure, and outcomes that nobody judged."""
+        unsure = self._by_outcome(self._rulings.choice == "unsure")
+
+        def precision_if(fates: Ints) -> str:
+            settled = self._seen + np.eye(len(_FATES))[fates] * unsure[:, None]
+            precision, _, _ = self._ratios_from(settled)
+            return percent(precision)
+
+        unseen = np.flatnonzero((self._pairs > 0) & (self._seen.sum(axis=1) == 0))
+        return [
+            Notice(
+                "verdicts_unsure",
+                int(unsure.sum()),
+                f"The estimate leaves out {how_many('verdict')} of unsure.",
+                f"Were they all wrong or all right, precision would be {precision_if(_WORST)} or "
+                f"{precision_if(_BEST)}.",
+            ),
+            Notice(
+                "outcomes_not_judged",
+                len(unseen),
+                f"The estimate takes gold's word on {how_many('outcome')} with no item judged: "
+                f"{', '.join(OUTCOME_NAMES[OUTCOMES[at]] for at in unseen)}.",
+                "The intervals allow for any verdicts on them.",
+                level="warning",
+            ),
         ]
-    return [(float(low), float(high)) for low, high in ends]
 
 
 def _combined(value: float, of_items: Interval, of_documents: Interval) -> Interval | None:
-    """One interval for two independent sources of doubt, whose reaches add as squares."""
-    if math.isnan(value) or math.isnan(of_documents[0]):
+    """Join two independent intervals of a value. Their reaches add as squares."""
+    (item_low, item_high), (document_low, document_high) = of_items, of_documents
+    if math.isnan(value) or math.isnan(document_low):
         return None
-    below = math.hypot(max(value - of_items[0], 0), max(value - of_documents[0], 0))
-    above = math.hypot(max(of_items[1] - value, 0), max(of_documents[1] - value, 0))
+    below = math.hypot(max(value - item_low, 0), max(value - document_low, 0))
+    above = math.hypot(max(item_high - value, 0), max(document_high - value, 0))
     return max(value - below, 0), min(value + above, 1)
 
 
 def _fate(
     verdict: Verdict, outcome: int, doc: int, locator: Locator, counted: set[tuple[int, Mark]]
 ) -> int:
-    """Say whether a verdict makes a pair `FOUND`, `NOT_FOUND` or neither.
+    """Say whether a verdict makes a pair `FOUND`, `NOT_FOUND` or `NO_ENTITY`.
 
-    `counted` gathers the corrections, so that an entity counts once whoever else has it.
+    `counted` gathers the corrections, so that an entity counts once however many verdicts draw it.
     """
-    is_accepted = verdict.choice in ("predicted", "both")
-    if (is_accepted and outcome != MISSED) or (verdict.choice == "gold" and outcome == CORRECT):
+    accepts_prediction = verdict.choice in ("predicted", "both") and outcome != MISSED
+    accepts_gold = verdict.choice in ("gold", "both") and outcome != SPURIOUS
+    if accepts_prediction or (accepts_gold and outcome == CORRECT):
         return FOUND
     if verdict.correction:
-        elsewhere = set(locator.marks(doc).values()) - verdict.site.versions[0]
-        new = {(doc, mark) for mark in verdict.correction - elsewhere} - counted
+        gold_here, *_ = verdict.site.versions
+        gold_elsewhere = set(locator.marks(doc).values()) - gold_here
+        new = {(doc, mark) for mark in verdict.correction - gold_elsewhere} - counted
         counted |= new
-        return NOT_FOUND if new else _NOTHING
-    return NOT_FOUND if verdict.choice in ("gold", "both") and outcome != SPURIOUS else _NOTHING
+        return NOT_FOUND if new else NO_ENTITY
+    return NOT_FOUND if accepts_gold else NO_ENTITY
 
 
-def _figures(totals: Floats, predictions: int) -> Floats:
-    """Precision, recall and F1, along a first axis."""
-    found, entities = totals[..., FOUND], totals[..., FOUND] + totals[..., NOT_FOUND]
+def _ratios(fates: Floats, predictions: int) -> Floats:
+    """Work out precision, recall and F1, along the first axis, from counts by fate on the last."""
+    found, entities = fates[..., FOUND], fates[..., FOUND] + fates[..., NOT_FOUND]
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.array(
             [found / predictions, found / entities, 2 * found / (predictions + entities)]
@@ -315,6 +348,6 @@ def _figures(totals: Floats, predictions: int) -> Floats:
 
 
 def _quantiles(draws: Floats, share: float) -> list[float]:
-    """A draw in which a figure is undefined counts as the extreme on this side."""
+    """Each row's quantile at `share`. An undefined draw counts as 0 or 1, whichever is nearer."""
     filled = np.nan_to_num(draws, nan=round(share))
     return np.quantile(filled, share, axis=1, method="inverted_cdf").tolist()

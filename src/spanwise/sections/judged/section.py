@@ -17,13 +17,20 @@ from spanwise.examples.passages import Layer, Note, Passages, pair_layers
 from spanwise.examples.scores import Scoring, score_views
 from spanwise.examples.table import Examples, Facet, View
 from spanwise.examples.values import Values
-from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Styled, Table, Text
+from spanwise.render.blocks import Block, Caption, Heading, Paragraph, Styled, Table, Text, sentence
 from spanwise.render.figures import between, counted, level, percent
 from spanwise.render.links import Link, ScoreLinks
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
 from spanwise.run.measure import Batch
-from spanwise.sections.judged.estimate import FOUND, NOT_FOUND, Judged, Judgement, Rulings, judge
+from spanwise.sections.judged.estimate import (
+    NO_ENTITY,
+    NOT_FOUND,
+    Judged,
+    Judgement,
+    Rulings,
+    judge,
+)
 from spanwise.sections.section import Scores, Section
 from spanwise.verdicts.corrections import FAVOURS_MODELS, Corrected
 from spanwise.verdicts.verdicts import Verdicts
@@ -76,13 +83,15 @@ class Judging(Section):
 
     def views(self, scores: Scores) -> list[View]:
         """The judged pairs of a sample, or else gold's corrections and the errors that remain."""
-        found, display = scores.collected[self.name], scores.display
-        if found.corrected is not None:
-            return _corrected_views(
-                found.alignment, found.corrected[0], found.corrected[1], display
-            )
-        examples, faults = _judged(found.alignment, found.rulings), [*_RULINGS][:-1]
-        return [View(VERDICTS.view, "Verdicts", [examples], display, faults, "verdict", 0.3)]
+        judgement, display = scores.collected[self.name], scores.display
+        if judgement.corrected is not None:
+            corrected, realigned = judgement.corrected
+            return _corrected_views(judgement.alignment, corrected, realigned, display)
+        examples = _judged_pairs(judgement.alignment, judgement.rulings)
+        with_verdict = ["overturned", "upheld", "unsure"]
+        return [
+            View(VERDICTS.view, "Verdicts", [examples], display, with_verdict, "verdict", share=0.3)
+        ]
 
 
 def _near_miss_name(cause: str) -> str:
@@ -90,10 +99,12 @@ def _near_miss_name(cause: str) -> str:
 
 
 def _lowering(figure: str) -> Link:
+    """The link to the judged pairs that lower "precision", "recall" or "f1"."""
     return _DECIDED.where(lowers="F1" if figure == "f1" else figure)
 
 
-def _strict(score: Score, figure: str) -> Text:
+def _strict_cell(score: Score, figure: str) -> Text:
+    """A strict figure, with its link to the errors that lower it."""
     return ScoreLinks("strict").lowering(figure).on(percent(getattr(score, figure)))
 
 
@@ -101,15 +112,15 @@ def _corrected_blocks(after: Mapping[str, float], strict: Score) -> list[Block]:
     """The strict scores before and after the corrections of gold."""
     links, changes = ScoreLinks("strict", view=CORRECTED), after["changes"]
     rows = [
-        [title, _strict(strict, name), links.lowering(name).on(percent(after[name]))]
+        [title, _strict_cell(strict, name), links.lowering(name).on(percent(after[name]))]
         for name, title in _FIGURES.items()
     ]
-    remark: Text = [
-        "Suspects are no random sample, so these verdicts give no estimate. They correct gold in ",
+    remark = sentence(
+        "Suspects are no random sample, so these verdicts give no estimate. They correct gold in "
+        "{}. {}",
         CORRECTIONS.count(changes, counted(changes, "place")),
-        ". ",
         Styled(FAVOURS_MODELS, "warn"),
-    ]
+    )
     return [Table(["", "Strict", "On corrected gold"], rows), Paragraph(remark)]
 
 
@@ -119,7 +130,7 @@ def _estimate_blocks(judged: Judged, strict: Score, confidence: float) -> list[B
     rows = [
         [
             title,
-            _strict(strict, name),
+            _strict_cell(strict, name),
             _lowering(name).on(Styled(percent(getattr(judged, name)), "strong")),
             Styled(between(interval), "dim"),
         ]
@@ -128,11 +139,11 @@ def _estimate_blocks(judged: Judged, strict: Score, confidence: float) -> list[B
     outcomes: list[list[Text]] = [
         [
             OUTCOME_NAMES[name],
-            VERDICTS.where(outcome=name).count(each["pairs"]),
-            _DECIDED.where(outcome=name).count(each["judged"]),
-            VERDICTS.where(outcome=name, ruling="overturned").count(each["overturned"]),
+            VERDICTS.where(outcome=name).count(counts["pairs"]),
+            _DECIDED.where(outcome=name).count(counts["judged"]),
+            VERDICTS.where(outcome=name, ruling="overturned").count(counts["overturned"]),
         ]
-        for name, each in judged.outcomes.items()
+        for name, counts in judged.outcomes.items()
     ]
     caveat = (
         "The intervals allow for other documents and other items. Entities that both gold and "
@@ -146,48 +157,54 @@ def _estimate_blocks(judged: Judged, strict: Score, confidence: float) -> list[B
 
 
 def precision_blocks(judged: Judged, predictions: int, confidence: float) -> list[Block]:
-    """All that can be said of predictions that have no gold."""
+    """Show the judged precision, which is all that can be said of predictions without gold."""
     figure = Styled(f"Judged precision {percent(judged.precision)}", "strong")
     every = VERDICTS.where(has="prediction").count(predictions, counted(predictions, "prediction"))
-    sure = f" ({level(confidence)} interval {between(judged.precision_interval)}), from "
-    headline = _lowering("precision").within(figure)
-    headline += [sure, _DECIDED.count(judged.judged), " of ", every, "."]
+    headline = sentence(
+        "{} ({} interval {}), from {} of {}.",
+        _lowering("precision").within(figure),
+        level(confidence),
+        between(judged.precision_interval),
+        _DECIDED.count(judged.judged),
+        every,
+    )
     remark = "There is no gold, so missed entities cannot be seen, and there is no recall or F1."
     return [Paragraph(headline), Paragraph(Styled(remark, "dim"))]
 
 
 def _near_miss_blocks(judged: Judged) -> list[Block]:
     """How many near misses the judge accepted, by cause."""
-    near = judged.near_misses
-    if not near:
+    by_cause = judged.near_misses
+    if not by_cause:
         return []
-    accepted, total = (sum(each[key] for each in near.values()) for key in ("accepted", "judged"))
     rows: list[list[Text]] = []
-    for cause, each in sorted(near.items(), key=lambda item: -item[1]["judged"]):
-        own = _DECIDED.where(near=cause)
+    for cause in sorted(by_cause, key=lambda cause: -by_cause[cause]["judged"]):
+        counts, of_cause = by_cause[cause], _DECIDED.where(near=cause)
         rows.append(
             [
                 _near_miss_name(cause),
-                own.count(each["judged"]),
-                own.where(ruling="overturned").count(each["accepted"]),
-                own.where(verdict="both").count(each["either"]),
+                of_cause.count(counts["judged"]),
+                of_cause.where(ruling="overturned").count(counts["accepted"]),
+                of_cause.where(verdict="both").count(counts["either"]),
             ]
         )
-    every = _DECIDED.where(near=[*near])
-    summary: Text = [
-        *("Near misses accepted: ", every.where(ruling="overturned").count(accepted)),
-        *(" of ", every.count(total), " judged."),
-    ]
+    of_all = _DECIDED.where(near=[*by_cause])
+    summary = sentence(
+        "Near misses accepted: {} of {} judged.",
+        of_all.where(ruling="overturned").count(sum(x["accepted"] for x in by_cause.values())),
+        of_all.count(sum(counts["judged"] for counts in by_cause.values())),
+    )
     return [Caption(summary), Table(["Cause", "Judged", "Accepted", "Either would do"], rows)]
 
 
-def _judged(alignment: Alignment, rulings: Rulings) -> Examples:
-    """Every pair, with what its verdict made of it."""
+def _judged_pairs(alignment: Alignment, rulings: Rulings) -> Examples:
+    """Make every pair into an example for the page, with what its verdict made of it."""
     choice, fate, is_overturned, near_miss = rulings
     # The first condition that holds, in the order of `_RULINGS`.
     ruling = np.select([is_overturned, fate != NONE, choice == "unsure"], [0, 1, 2], default=3)
 
     def values(column: Objects) -> Values:
+        """A column of strings as a facet's values. An empty string is no value."""
         names = [name for name in dict.fromkeys(column) if name]
         return Values.of(names, places_in(names, column.tolist()))
 
@@ -197,7 +214,7 @@ def _judged(alignment: Alignment, rulings: Rulings) -> Examples:
         return Note(title, f"verdict: {said}" if said else "", is_right=not said)
 
     has_prediction = alignment.pred_row != NONE
-    precision, recall = has_prediction & (fate > FOUND), fate == NOT_FOUND
+    precision, recall = has_prediction & np.isin(fate, (NOT_FOUND, NO_ENTITY)), fate == NOT_FOUND
     lowers = {"precision": precision, "recall": recall, "F1": precision | recall}
     facets = {
         "ruling": Facet.of("Ruling", _RULINGS, ruling),
@@ -216,13 +233,13 @@ def _judged(alignment: Alignment, rulings: Rulings) -> Examples:
 def _corrected_views(
     before: Alignment, corrected: Corrected, after: Alignment, display: Display
 ) -> list[View]:
-    """The corrections of gold, and the errors that remain after them."""
+    """Make two views: the corrections of gold, and the errors that remain after them."""
     edits = corrected._edits
     bounds = pairwise(bounds_of([len(each.added) for each in edits]).tolist())
     added = before.gold.with_spans(corrected._added)
     layers = [
         Layer.of_lists("gold", "Gold", before.gold, [each.removed for each in edits]),
-        Layer.of_lists("pred", "Instead", added, [range(*own) for own in bounds]),
+        Layer.of_lists("pred", "Instead", added, [range(start, end) for start, end in bounds]),
     ]
     examples = Examples(
         {"change": Facet.of("Change", {"corrected": "Corrected"}, np.zeros(len(edits), np.int64))},
@@ -234,7 +251,14 @@ def _corrected_views(
     (errors,) = score_views([Scoring(after)], [STRICT], display, share=0.3)
     return [
         View(
-            CORRECTIONS.view, title, [examples], display, ["corrected"], "correction", 0.2, key=key
+            CORRECTIONS.view,
+            title,
+            [examples],
+            display,
+            ["corrected"],
+            "correction",
+            share=0.2,
+            key=key,
         ),
         replace(errors, name=CORRECTED, title="Errors on corrected gold", aliases=()),
     ]

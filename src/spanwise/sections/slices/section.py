@@ -18,7 +18,18 @@ from spanwise.core.options import Options
 from spanwise.examples.values import Values
 from spanwise.formats.load import load
 from spanwise.prepare.steps import alone
-from spanwise.render.blocks import Block, Heading, Range, Row, Styled, Table, Text, interval_cell
+from spanwise.render.blocks import (
+    Block,
+    Heading,
+    Range,
+    Row,
+    Styled,
+    Table,
+    Text,
+    interval_cell,
+    sentence,
+    separated,
+)
 from spanwise.render.figures import percent
 from spanwise.render.links import ScoreLinks, change_cell, counts_examples, slice_name
 from spanwise.render.scores import few_note, flagged, footnotes
@@ -85,9 +96,11 @@ class Slicing(Section):
 
     def amend(self, scores: Scores) -> Scores:
         tallies = scores.collected[self.name]
-        found = {each.name: _scored(each, tallies[each.name], scores) for each in self.slicers}
-        slices = {name: own for name, (own, _) in found.items()}
-        means = {name: mean for name, (_, mean) in found.items() if mean is not None}
+        slices, means = {}, {}
+        for slicer in self.slicers:
+            slices[slicer.name], mean = _scored(slicer, tallies[slicer.name], scores)
+            if mean is not None:
+                means[slicer.name] = mean
         return replace(scores, slices=slices, slice_means=means)
 
     def figures(self, scores: Scores) -> dict[str, Any]:
@@ -191,11 +204,11 @@ def _worst(slicer: str, slices: Slices, mode: str, total: Score) -> list[Text]:
         caveat = ", but too small to judge"
     elif worst.interval and not math.isnan(worst.interval[1]):
         caveat = ", but within chance of the overall score"
-    listed: list[str | Styled] = []
+    listed = []
     for name in weak[:_MOST_CALLED_OUT] or below[:1]:
         link = ScoreLinks(mode, slice=slice_name(slicer, name)).lowering("f1")
-        listed += ["; ", f"{name} (F1 ", link.on(percent(slices[name].f1)), ")"]
-    return [[*ScoreLinks(mode).lowering("f1").within(lead), *listed[1:], f"{caveat}."]]
+        listed.append(sentence("{} (F1 {})", name, link.on(percent(slices[name].f1))))
+    return [[*ScoreLinks(mode).lowering("f1").within(lead), *separated("; ", listed), f"{caveat}."]]
 
 
 def sliced(
@@ -206,10 +219,11 @@ def sliced(
     shown: Mapping[str, Collection[str]],
     is_sample: bool = False,
 ) -> tuple[list[tuple[Values, Values]], list[Values]]:
-    """For each slicer those of each row's two spans, and for some those of each document.
+    """Find the slices of an alignment's rows and documents, for a page's filters.
 
-    Only the slices that are `shown` are told apart. Of a sample, those are left out whose names
-    depend on the other documents.
+    The first list has, for each slicer, the slices of each row's gold span and prediction. The
+    second has each document's slice, for the slicers of documents. Only the slices that are `shown`
+    are told apart. A sample leaves out the slicers whose names depend on the other documents.
     """
     of_rows, of_documents = [], []
     for slicer in slicers:
@@ -217,8 +231,8 @@ def sliced(
             continue
         codes = slice_codes(slicer, alignment, options, display)
         names = [slice_name(slicer.name, name) for name in codes.names]
-        own = shown.get(slicer.name, ())
-        kept = np.array([at if name in own else -1 for at, name in enumerate(codes.names)] + [-1])
+        has_row = shown.get(slicer.name, ())
+        kept = np.array([at if x in has_row else -1 for at, x in enumerate(codes.names)] + [-1])
         of_rows.append(
             (Values.of(names, kept[codes.gold]), Values.of(names, kept[codes.predicted]))
         )

@@ -141,7 +141,7 @@ class SliceTally(Additive):
 
     def names(self, slicer: Slicer) -> Sequence[str]:
         """The slices in the order in which they are listed."""
-        return slicer.always or sorted({*self.counts, *self.documents}, key=_natural_order)
+        return slicer.always or sorted({*self.counts, *self.documents}, key=listing_order)
 
     def scores(self, slicer: Slicer, mode: Mode, beta: float | None) -> dict[str, SliceScore]:
         """Each slice's score, without intervals. Stops if nothing has the slicer's field."""
@@ -184,7 +184,8 @@ def _alternatives(slicer: Slicer, alignment: Alignment) -> list[str]:
     return [f"span.{key}" for key in attribute_names(alignment.gold.spans, alignment.pred.spans)]
 
 
-def _natural_order(name: str) -> list[object]:
+def listing_order(name: str) -> list[object]:
+    """The key that sorts slices by name, with numbers in counting order and "(none)" last."""
     return [name == NO_VALUE, counting_order(name), name]
 
 
