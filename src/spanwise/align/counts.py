@@ -59,3 +59,9 @@ def ratios(totals: Any, beta: float = 1.0) -> tuple[Floats, Floats, Floats]:
             harmonic = (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
             f = np.where(credits_differ, np.where(np.isnan(harmonic), 0.0, harmonic), f)
     return precision, recall, f
+
+
+def f_score(totals: Any, beta: float = 1.0) -> Floats:
+    """Only the F of `ratios`."""
+    _, _, f = ratios(totals, beta)
+    return f

@@ -77,6 +77,7 @@ def _asks_for_json(arguments: list[str]) -> bool:
 
 
 def _exit(status: int, error: str = "") -> NoReturn:
+    """Exit with this status, after printing the error if there is one."""
     if error:
         print(f"error: {error}", file=sys.stderr)
     sys.exit(status)

@@ -66,6 +66,7 @@ def verdicts_flag(help: str, group: str = _OWN) -> Flag:
 
 
 def require_flag(holds: str) -> Flag:
+    """The flag --require. `holds` ends its help, with examples that suit the command."""
     return Flag(
         "--require", "CHECK", f"Exit with 1 unless this holds{holds}", SLICES, multiple=True
     )

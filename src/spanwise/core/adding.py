@@ -7,7 +7,11 @@ from copy import copy
 from dataclasses import fields, replace
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
+
 from spanwise.core.notices import Notice, merge_notices
+
+_NUMBERS = frozenset({int, float, np.ndarray})
 
 Rule = Callable[[Any, Any], Any]
 AnyAdditive = TypeVar("AnyAdditive", bound="Additive")
@@ -19,13 +23,14 @@ def add(one: Any, other: Any) -> Any:
     None is nothing. Dictionaries add key by key, sets by union, booleans by "or", and notices of
     one kind become one. Everything else adds with `+`.
     """
+    if type(one) in _NUMBERS and other is not None:  # Nearly every call, with many labels.
+        return one + other
     if one is None or other is None:
         return other if one is None else one
     if isinstance(one, dict):
         total = copy(one)
-        dict.update(total, other)  # A `Counter`'s own method would add.
-        for key in one.keys() & other.keys():
-            total[key] = add(one[key], other[key])
+        for key, value in other.items():
+            total[key] = add(one[key], value) if key in one else value
         return total
     if isinstance(one, (bool, set, frozenset)):
         return one | other

@@ -101,7 +101,7 @@ class Spellings(Additive):
 
     def respellings(self, known: Iterable[str] = ()) -> dict[str, str]:
         """Each later spelling of a label, with its first. Those `known` come before gold's."""
-        labels = [*self.gold, *self.pred]
+        labels = {**self.gold, **self.pred}
         first = first_spellings([*known, *labels])
         return {each: new for each in labels if (new := first[label_key(each)]) != each}
 

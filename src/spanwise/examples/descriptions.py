@@ -137,6 +137,7 @@ class Mismatch(Error):
 
 
 def _span_cells(span: Span | None) -> tuple[Any, ...]:
+    """A span's cells in a flat table, in the order of `_SPAN_COLUMNS`."""
     if span is None:
         return (None,) * len(_SPAN_COLUMNS)
     fragments = span.fragments and " ".join(f"{start}..{end}" for start, end in span.fragments)

@@ -93,6 +93,7 @@ class RowList(Result, Sequence[Row]):
         return self._batch(at - at % _BATCH)[at % _BATCH]
 
     def _batch(self, start: int) -> list[Row]:
+        """The described rows from `start` on, which are kept once they are made."""
         if start not in self._batches:
             report_progress("Describing errors", start, len(self))
             self._batches[start] = self[start : start + _BATCH]
@@ -109,6 +110,7 @@ class RowList(Result, Sequence[Row]):
         return self._write_out(to_csv(names, zip(*columns, strict=True)), path)
 
     def _columns(self) -> Iterator[tuple[str, type, list[Any]]]:
+        """Each column's name, type and values, for CSV and data frames."""
         starts = range(0, len(self), _BATCH)
         rows = [each.to_row() for start in starts for each in self._batch(start)]
         columns = map(list, zip(*rows, strict=True)) if rows else ([] for _ in self._column_types)
@@ -163,6 +165,7 @@ class PairList(RowList[AlignedPair]):
         ]
 
     def _columns(self) -> Iterator[tuple[str, type, list[Any]]]:
+        """The columns of an error, then one for each attribute of either side's spans."""
         yield from super()._columns()
         for side in ("gold", "predicted"):
             spans = [getattr(pair, side) for pair in self]

@@ -247,6 +247,7 @@ class ItemErrors(ErrorTable):
         return None if item == NONE else self.mode.spelling(self.judgement, item, display.attribute)
 
     def span_note(self, display: Display, side: int, row: int) -> Note:
+        """The note on one side's span: its value, and on the row's last span the verdict."""
         whole, value = self.note(row), self.value(row, side, display)
         is_last = side == 1 or self.pred_row[row] == NONE
         is_shown = self.mode.compares_ids or self.mode.needs_places
@@ -254,6 +255,7 @@ class ItemErrors(ErrorTable):
         return whole._replace(tag=" ".join(filter(None, parts)), value=value)
 
     def layers(self, display: Display) -> list[Layer]:
+        """The spans as a page draws them, called "Expected" and "Got", each with its value."""
         named = zip(super().layers(display), ("Expected", "Got"), strict=True)
         return [
             layer._replace(who=who, note=partial(self.span_note, display, side))

@@ -382,11 +382,8 @@ def _mark(
     if row == NONE:
         return Mark(layer.side, layer.who, None)
     spans, remark = layer.corpus.spans, note.remark
-    if (
-        not remark
-        and spans.attributes is not None
-        and ALTERNATIVE_TO in (spans.attributes[row] or ())
-    ):
+    attributes = None if spans.attributes is None else spans.attributes[row]
+    if not remark and attributes and ALTERNATIVE_TO in attributes:
         main = display.span(layer.corpus, row).attributes.get(ALTERNATIVE_TO)
         remark = main and f"an alternative to {main}"
     score = math.nan if spans.score is None else spans.score.item(row)

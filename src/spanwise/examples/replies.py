@@ -30,6 +30,8 @@ _LONGEST_IN_PRINT, _LONGEST_ON_PAGE = 100, 1000
 
 
 class FaultyReply(NamedTuple):
+    """One fault of one document's reply. `cause` is a key of `_FAULTS`."""
+
     document: str | int
     cause: str
     file: str | None
@@ -39,7 +41,7 @@ class FaultyReply(NamedTuple):
 
 
 def faulty_replies(sides: Sides, display: Display) -> list[FaultyReply]:
-    """Those that were scored, then the requests that failed."""
+    """List each fault of the replies that were scored, and then the requests that failed."""
     return [
         FaultyReply(
             display.document(sides.gold if corpus is sides.pred else corpus, doc),
@@ -56,7 +58,7 @@ def faulty_replies(sides: Sides, display: Display) -> list[FaultyReply]:
 
 
 def faulty_reply_blocks(replies: Sequence[FaultyReply], most: int) -> list[Block]:
-    """The first `most` of them, as a table."""
+    """Show the first `most` faulty replies as a table."""
     table = Table.of(
         (
             {
@@ -82,7 +84,11 @@ def reply_views(systems: Mapping[str, tuple[Sides, Any]], display: Display) -> l
     `systems` has each one's documents and summary of replies, by a name that is empty if there is
     only one.
     """
-    examples = [_examples(name, *x, display) for name, x in systems.items() if x[1] is not None]
+    examples = [
+        _examples(name, sides, summary, display)
+        for name, (sides, summary) in systems.items()
+        if summary is not None
+    ]
     view = View(REPLIES.view, "Replies at fault", examples, display, [*_FAULTS], "fault", share=0.3)
     view = replace(
         view, key=("", ""), note="Each is what the model wrote, or why the request failed."

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spanwise.align.counts import ratios
+from spanwise.align.counts import f_score
 from spanwise.align.table import CORRECT, MISSED, NONE, OUTCOMES, SPURIOUS, Alignment
 from spanwise.align.tally import Tally
 from spanwise.core.arrays import Ints, count_rows
@@ -48,11 +48,11 @@ def rank_fixes(table: ErrorTable) -> list[Fix]:
     totals = np.array([each.sum() for each in table.mode.weigh(table.alignment)], float)
     gains = np.where(weights[:, :1] > 0, 1.0, 0.0) - weights
     wrong = np.flatnonzero((table.kind != CORRECT) & (weights[:, 2:] < weights[:, :2]).any(axis=1))
-    kinds, causes, before = table.kind[wrong], table.cause[wrong], float(ratios(totals)[2])
+    kinds, causes, before = table.kind[wrong], table.cause[wrong], float(f_score(totals))
     fixes = []
     for kind, cause in zip(*count_rows(kinds, causes)[0], strict=True):
         rows = wrong[(kinds == kind) & (causes == cause)]
-        f1 = float(ratios(totals + gains[table.mended_with(rows)].sum(axis=0))[2])
+        f1 = float(f_score(totals + gains[table.mended_with(rows)].sum(axis=0)))
         name = None if cause == NONE else table.causes[cause]
         fixes.append(Fix([*table.kinds][kind], name, len(rows), f1 - before, f1))
     return sorted(fixes, key=lambda fix: (-fix.gain, -fix.count))
@@ -109,16 +109,11 @@ def confusion_blocks(tally: Tally, on_page: bool = False) -> list[Block]:
         counts[each.gold, each.predicted] += count
 
     def cell(gold: str | None, pred: str | None) -> Text:
+        if not counts[gold, pred]:
+            return Styled(".", "dim")
         alone = "spurious" if gold is None else "missed" if pred is None else None
-        link, count = (
-            mode_link("strict").where(gold=gold, pred=pred, outcome=alone),
-            counts[gold, pred],
-        )
-        return (
-            link.count(count, style="strong" if gold == pred else "")
-            if count
-            else Styled(".", "dim")
-        )
+        link = mode_link("strict").where(gold=gold, pred=pred, outcome=alone)
+        return link.count(counts[gold, pred], style="strong" if gold == pred else "")
 
     if len(labels) > _MOST_COLUMNS:
         confused = [(gold, pred) for gold, pred in +counts if gold != pred]

@@ -272,13 +272,15 @@ class _Sorted:
         docs = passages.doc[chosen]
         about = zip(passages.identity[docs].tolist(), passages.groups.named(docs), strict=True)
         for passage, (doc, groups) in zip(passages.read(chosen, display), about, strict=True):
-            marked = [each for each in passage.examples if self._is_marked[each[0]]]
-            kinds = [self._kinds[self._kind[each[0]]] for each in marked]
+            marked = [
+                (at, title, marks) for at, title, marks in passage.examples if self._is_marked[at]
+            ]
+            kinds = [self._kinds[self._kind[at]] for at, _, _ in marked]
             yield _Held(passage._replace(examples=marked), kinds, doc, groups, self._examples.scope)
 
 
 def _within_budget(tables: Sequence[_Sorted], share: float, seed: int) -> list[Ints]:
-    """Each table's passages that the page has room for."""
+    """Choose the passages of each table that the page has room for, at random if not all."""
     sizes = np.concatenate([np.zeros(0, np.int64), *(each.sizes for each in tables)])
     most, room = int(MOST_PASSAGES * share), MOST_BYTES * share
     allowed = np.concatenate([np.zeros(0, bool), *(each.allowed for each in tables)])
@@ -316,35 +318,37 @@ class _Numbers(dict[Any, int]):
 
 
 def _packed(kinds: Counter[Kind], held: Sequence[_Held]) -> dict[str, Any]:
-    """The kinds and passages as lists, since there may be a hundred thousand."""
+    """Pack the kinds and passages into lists for the page's script, with each value only once."""
     sets, styles, words = _Numbers(), _Numbers(), _Numbers()
     number = {kind: at for at, kind in enumerate(kinds)}
     has_one_file = len({x.passage.where[0] for x in held if len(x.passage.where) > 1}) == 1
 
-    def mark(each: Mark) -> list[Any]:
-        row, rare = [styles[each[:5]], each.pieces, each.place], each[7:]
+    def packed_mark(mark: Mark) -> list[Any]:
+        """A mark's style by number and its places, then any of the fields that few marks have."""
+        side, who, label, note, is_right, pieces, place, *rare = mark
+        row = [styles[side, who, label, note, is_right], pieces, place]
         if rare.count(None) == len(rare):
             return row
-        named = zip(Mark._fields[7:], rare, strict=True)
+        named = zip(Mark._fields[-len(rare) :], rare, strict=True)
         return [*row, {name: value for name, value in named if value is not None}]
 
     passages = [
         [
-            printable(each.name),
-            [words[part] for part in (each.where[-1:] if has_one_file else each.where)],
-            each.text,
+            printable(passage.name),
+            [words[part] for part in (passage.where[-1:] if has_one_file else passage.where)],
+            passage.text,
             [
-                [number[kind], words[title], *map(mark, marks)]
-                for kind, (_, title, marks) in zip(own, each.examples, strict=True)
+                [number[kind], words[title], *map(packed_mark, marks)]
+                for kind, (_, title, marks) in zip(its_kinds, passage.examples, strict=True)
             ],
             document,
-            words[each.unit],
-            [int(flag) for flag in (each.has_text, *each.cut)],
+            words[passage.unit],
+            [int(flag) for flag in (passage.has_text, *passage.cut)],
             sets[groups],
             words[scope],
-            *([each.own] if each.own else []),
+            *([passage.own] if passage.own else []),
         ]
-        for each, own, document, groups, scope in held
+        for passage, its_kinds, document, groups, scope in held
     ]
     return {
         "passages": passages,

@@ -121,6 +121,7 @@ def _token_edges(gold: Corpus, pred: Corpus, spans: list[Spans]) -> list[tuple[i
 
 
 def _own_tokens(corpus: Corpus) -> list[tuple[int, int]]:
+    """The start and end of each of a side's tokens in the text, if it has such."""
     tokens = corpus.tokens
     if tokens is None or tokens.start is None or tokens.end is None:
         return []
@@ -128,6 +129,7 @@ def _own_tokens(corpus: Corpus) -> list[tuple[int, int]]:
 
 
 def _written(corpus: Corpus, edges: list[tuple[int, int]]) -> dict[tuple[int, int], str]:
+    """The tag that the input has for each token, by the token's start and end."""
     if corpus.tagging is None:
         return {}
     own = edges if corpus.unit == "token" else _own_tokens(corpus)
@@ -148,6 +150,7 @@ def _stacked_tags(spans: Spans, size: int, scheme: Scheme) -> list[str]:
 
 
 def _tag(scored: str, written: str | None, style: Style) -> Text:
+    """A token's cell: the tag that was scored, and the one in the input if that differs."""
     tag = Styled(scored, "dim" if scored == "O" else style)
     # A bare label is scored with the prefix I, and only the outermost level's tag is kept.
     if written is None or scored.split(" | ")[0] in (written, f"I-{written}"):

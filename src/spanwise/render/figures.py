@@ -13,6 +13,7 @@ def percent(ratio: float | None, digits: int = 2) -> str:
 
 
 def change(difference: float | None, digits: int = 2) -> str:
+    """A difference between ratios in points, with its sign."""
     if difference is None or math.isnan(difference):
         return UNDEFINED
     return f"{100 * difference:+.{digits}f}"

@@ -16,6 +16,7 @@ _BETWEEN_BREAKS = re.compile(r"[^\t\r\n]+")
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Write the rows under their header, with no cell that a spreadsheet would run."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(header)

@@ -102,12 +102,12 @@ class Baseline(Section):
     def figures(self, scores: Scores) -> dict[str, Any]:
         return {"baseline": {"file": self.file or None, "signature": self.signature}}
 
-    def _refuse_unlike(self, own: Scores, in_other_unit: str) -> None:
+    def _refuse_unlike(self, scores: Scores, in_other_unit: str) -> None:
         """Stop unless the figures differ only because the predictions do."""
-        then, now, stored = _parts(self.signature), _parts(own.signature), self.content["modes"]
-        if (headline := own.plan.modes[0].name) not in stored:
+        then, now, stored = _parts(self.signature), _parts(scores.signature), self.content["modes"]
+        if (headline := scores.plan.modes[0].name) not in stored:
             raise self._refusal(f"has no {headline} mode, which is the headline here", _RENEW)
-        shared = [mode for mode in own.scored_modes if mode.name in stored]
+        shared = [mode for mode in scores.scored_modes if mode.name in stored]
         if differing := [
             f"{key} is {then.get(key, 'not given')} there and {now.get(key, 'not given')} here"
             for key in then | now
@@ -117,17 +117,18 @@ class Baseline(Section):
                 f"was made under other conventions: {'; '.join(differing)}",
                 "Give the options that it was made with, or store a new baseline with these.",
             )
-        counted = "strict" if "strict" in stored and "strict" in own.modes else headline
+        counted = "strict" if "strict" in stored and "strict" in scores.modes else headline
         digest = in_other_unit if in_other_unit == then.get("gold") else now.get("gold")
-        fault = self._other_counts(own, counted)
-        if fault := fault or self._other_digests(then.get("gold"), digest, own.gold_digests):
+        fault = self._other_counts(scores, counted)
+        fault = fault or self._other_digests(then.get("gold"), digest, scores.gold_digests)
+        if fault:
             raise self._refusal(f"was made on other gold: {fault}", _RENEW)
 
-    def _other_counts(self, own: Scores, mode: str) -> str:
+    def _other_counts(self, scores: Scores, mode: str) -> str:
         """Say which count of gold's documents or entities differs, if any does."""
-        if (documents := self.content["documents"]) != own.tally.documents:
-            return f"it has {documents} documents, and this {own.tally.documents}"
-        stored, by_label = self.content["modes"][mode]["by_label"], own.modes[mode].by_label
+        if (documents := self.content["documents"]) != scores.tally.documents:
+            return f"it has {documents} documents, and this {scores.tally.documents}"
+        stored, by_label = self.content["modes"][mode]["by_label"], scores.modes[mode].by_label
         for label in sorted({*stored, *by_label}):
             then = stored[label]["gold"] if label in stored else 0
             now = by_label[label].gold if label in by_label else 0
@@ -183,11 +184,12 @@ def with_changes(modes: Mapping[str, ModeScore], stored: Stored) -> dict[str, Mo
 
 def with_change(score: AnyScore, stored: Stored) -> AnyScore:
     """The score and those within it, each with its figures less the stored ones."""
-    change = {
-        name: math.nan if stored.get(name) is None else round(value - stored[name], 12)
-        for name in FIGURES
-        if (value := getattr(score, name, None)) is not None and (name in stored or name != "fbeta")
-    }
+    change = {}
+    for name in FIGURES:
+        now, then = getattr(score, name, None), stored.get(name)
+        is_new_fbeta = name == "fbeta" and name not in stored
+        if now is not None and not is_new_fbeta:
+            change[name] = math.nan if then is None else round(now - then, 12)
     inner: dict[str, Any] = {
         name: with_change(getattr(score, name), stored.get(name, {}))
         for name in ("macro", "weighted")
@@ -210,6 +212,7 @@ def _with_mean_change(mean: SliceMean, slices: Mapping[str, Score]) -> SliceMean
 
 
 def _parts(signature: str) -> dict[str, str]:
+    """A signature's parts, with gold's reading options under their plain names too."""
     parts = parts_of(signature)
     # A reading option is named for its side only where the sides differ.
     return parts | {
@@ -218,9 +221,10 @@ def _parts(signature: str) -> dict[str, str]:
 
 
 def _matters(key: str, in_both: bool, shared: Sequence[Mode]) -> bool:
-    """Whether this part of a signature is a convention, given the modes that both reports have.
+    """Whether a difference in this part of two signatures makes their reports unlike.
 
-    The rest describes the inputs or the intervals. Gold is judged by its digest and its counts.
+    Conventions do, as far as they bear on the `shared` modes. The other parts describe the inputs
+    or the intervals. Gold is judged by its digest and its counts.
     """
     if key in _MEANINGS_OF_GOLD:
         return True

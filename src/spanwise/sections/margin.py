@@ -26,6 +26,7 @@ class Margin(Section):
 
     @classmethod
     def of(cls, margin: Any) -> Margin:
+        """Check the value of `--margin`, and make its section."""
         is_number = isinstance(margin, Real) and not isinstance(margin, bool)
         if not (is_number and 1e-4 <= float(margin) < 0.5):
             raise InputError(

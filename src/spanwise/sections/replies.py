@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spanwise.align.counts import ratios
+from spanwise.align.counts import f_score
 from spanwise.align.tally import Tally
 from spanwise.core.json_values import Fields
 from spanwise.core.options import Options
@@ -68,23 +68,23 @@ def summarise_replies(tally: Tally) -> ReplySummary | None:
     if not (states or has_strings or noticed["requests_failed"]):
         return None
     in_gold = {cell.gold for cell in tally.cells} | {None, NO_LABEL}
-    is_known = (
+    has_ceiling = (
         has_strings
         and not states.get("inline")
         and tally.replies.ceiling_documents == tally.documents
     )
     counts = Counter(states)
     return ReplySummary(
-        sum(counts[each] for each in ("listed", "inline", "empty", "unreadable")),
-        noticed["requests_failed"],
-        counts["unreadable"],
-        counts["cut_off"],
-        counts["refused"],
-        counts["passed_over"],
-        noticed["ungrounded"],
-        sum(count for cell, count in tally.cells.items() if cell.predicted not in in_gold),
-        tally.text_changes.character_error_rate if states.get("inline") else None,
-        float(ratios(tally.replies.ceiling.values())[2]) if is_known else None,
+        replies=sum(counts[state] for state in ("listed", "inline", "empty", "unreadable")),
+        failed=noticed["requests_failed"],
+        unreadable=counts["unreadable"],
+        cut_off=counts["cut_off"],
+        refused=counts["refused"],
+        passed_over=counts["passed_over"],
+        not_in_text=noticed["ungrounded"],
+        foreign_labels=sum(n for cell, n in tally.cells.items() if cell.predicted not in in_gold),
+        rewritten=tally.text_changes.character_error_rate if states.get("inline") else None,
+        ceiling=float(f_score(tally.replies.ceiling.values())) if has_ceiling else None,
     )
 
 
@@ -116,35 +116,43 @@ class FormFaults:
         return reply_views({x: (sides[x], own) for x, own in self.replies.items()}, self._display)
 
 
-def _reply_blocks(known: Mapping[str, ReplySummary], options: Options) -> list[Block]:
+def _reply_blocks(summaries: Mapping[str, ReplySummary], options: Options) -> list[Block]:
     """The table of faults by system, and the best score that a list of strings could have."""
-    has_replies = any(each.replies or each.failed for each in known.values())
+    has_replies = any(each.replies or each.failed for each in summaries.values())
     spans = mode_link("strict")
 
     def cells(key: str, fault: str) -> list[Text]:
         link = (spans if key in _OF_STRINGS else REPLIES).where(fault=fault)
-        return [link.where(system=x or None).count(getattr(each, key)) for x, each in known.items()]
+        return [
+            link.where(system=x or None).count(getattr(each, key)) for x, each in summaries.items()
+        ]
+
+    def has_row(key: str) -> bool:
+        if key in _RARE:
+            return has_replies and any(getattr(summary, key) for summary in summaries.values())
+        return has_replies or key in _OF_STRINGS
 
     rows: list[list[Text]] = [
         [title, *cells(key, cause), Styled(cause, "dim")]
         for key, (title, cause) in _ROWS.items()
-        if key in _OF_STRINGS
-        or (has_replies and (key not in _RARE or any(getattr(x, key) for x in known.values())))
+        if has_row(key)
     ]
-    if any(each.rewritten is not None for each in known.values()):
+    if any(each.rewritten is not None for each in summaries.values()):
         rates = (
             spans.where(system=name or None, documents="changed").on(percent(each.rewritten))
-            for name, each in known.items()
+            for name, each in summaries.items()
         )
         rows.append(
             ["Text rewritten (character error rate)", *rates, Styled("text_changed", "dim")]
         )
-    header = ["Fault", *(name or "Count" for name in known), "errors --cause"]
+    header = ["Fault", *(name or "Count" for name in summaries), "errors --cause"]
     blocks: list[Block] = [
         Heading("Replies" if has_replies else "Strings"),
-        Table(header, rows, "l" + "r" * len(known) + "l"),
+        Table(header, rows, "l" + "r" * len(summaries) + "l"),
     ]
-    ceiling = next((each.ceiling for each in known.values() if each.ceiling is not None), math.nan)
+    ceiling = next(
+        (each.ceiling for each in summaries.values() if each.ceiling is not None), math.nan
+    )
     if not math.isnan(ceiling):
         text = (
             "A perfect list of each document's distinct strings would score strict F1 "

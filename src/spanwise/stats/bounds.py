@@ -96,6 +96,7 @@ class Moments(NamedTuple):
 
 
 def _quantile(mean: Floats, size: Floats, confidence: float) -> Floats:
+    """The lower bound of a beta distribution that has this mean and is worth `size` entities."""
     from scipy.special import betaincinv
 
     return np.where(mean > 0, betaincinv(mean * size, (1 - mean) * size, 1 - confidence), 0)
@@ -134,6 +135,7 @@ class Trials(Additive):
 
     @property
     def moments(self) -> Moments:
+        """The moments of all units, once all batches are added."""
         sums: Any = self.closed
         if len(self.groups.keys):
             sums = sums + np.sum(Moments.of_each(*self.groups.rows), axis=1)

@@ -47,9 +47,9 @@ def decided(
     tests: Mapping[tuple[str, str], Difference], confidence: float
 ) -> dict[tuple[str, str], MeanDifference]:
     """Correct the tests of some pairs of systems, and say which of each pair is better."""
-    found = {}
+    verdicts = {}
     for (a, b), test in corrected(tests).items():
         significant = is_significant(test.p_adjusted, confidence)
         better = (b if test.difference > 0 else a) if significant else None
-        found[a, b] = MeanDifference(**vars(test), significant=significant, better=better)
-    return found
+        verdicts[a, b] = MeanDifference(**vars(test), significant=significant, better=better)
+    return verdicts

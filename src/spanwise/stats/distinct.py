@@ -45,6 +45,7 @@ class FormTables:
         return cls(tables, codes.forms, objects([label for label, _ in codes.forms]))
 
     def holdings(self, label: str | None) -> list[Holdings]:
+        """The three tables, with only the forms of one label."""
         if label is None:
             return list(self.tables)
         wanted = self.labels == label

@@ -100,6 +100,7 @@ def _doubt(units: Floats, confidence: float) -> Floats:
 
 
 def _lower_end(share: Floats, estimate: Estimate, confidence: float) -> Floats:
+    """The lower end of a share's interval: a binomial one, on the effective number of entities."""
     entities, depth = estimate.entities, estimate.entities_per_unit
     observed, binomial = estimate.variance * entities**2, entities * share * (1 - share)
     # Few errors cannot show how errors cluster, so near 1 a wholly wrong unit is allowed for.

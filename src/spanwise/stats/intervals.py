@@ -80,15 +80,15 @@ def modes_with_intervals(
     modes: Mapping[str, ModeScore], moments: UnitMoments, units: int, confidence: float
 ) -> dict[str, ModeScore]:
     """The modes' scores with intervals, and so each label's that has moments."""
-    found = {}
+    scored = {}
     for name, score in modes.items():
         labels = [label for label in score.by_label if (name, label) in moments.closed]
         scores: list[Any] = [score, *(score.by_label[label] for label in labels)]
-        own = moments.of_names([(name, label) for label in (None, *labels)])
-        overall, *of_labels = with_intervals(scores, own, units, confidence)
+        of_scores = moments.of_names([(name, label) for label in (None, *labels)])
+        overall, *of_labels = with_intervals(scores, of_scores, units, confidence)
         by_label = dict(zip(labels, of_labels, strict=True))
-        found[name] = replace(overall, by_label={**score.by_label, **by_label})
-    return found
+        scored[name] = replace(overall, by_label={**score.by_label, **by_label})
+    return scored
 
 
 def resampling_content(units: int, options: Options) -> dict[str, float]:

@@ -14,7 +14,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from spanwise.align.counts import ratios
+from spanwise.align.counts import f_score
 from spanwise.core.arrays import Bools, Floats, Ints, pack, run_starts
 from spanwise.stats.distinct import TABLE_OF_COUNT, FormTables
 from spanwise.stats.influence import F1, Influence, UnitCounts, estimates
@@ -259,7 +259,8 @@ def _drawn_swaps(
 
 def _lead(totals: Totals) -> Floats:
     """The second system's F1 less the first's."""
-    return ratios(totals[1])[2] - ratios(totals[0])[2]
+    of_a, of_b = totals
+    return f_score(of_b) - f_score(of_a)
 
 
 def _as_large(totals: Totals, observed: Floats | float) -> Bools:
@@ -271,6 +272,7 @@ def _as_large(totals: Totals, observed: Floats | float) -> Bools:
 
 
 def _sampled_p(observed: Floats | float, batches: Iterable[Totals], resamples: int) -> float:
+    """The share of the drawn swaps that leave the systems as far apart as observed."""
     # What was observed is one of the possible swaps, so p is never 0.
     as_large = 1 + sum(int(_as_large(totals, observed).sum()) for totals in batches)
     return as_large / (resamples + 1)

@@ -63,6 +63,8 @@ class GoldChange(Described):
 
 @dataclass(frozen=True)
 class _Edit:
+    """What one verdict changes in one document."""
+
     verdict: Verdict
     doc: int
     removed: list[int]

@@ -84,6 +84,7 @@ class Verdicts:
         raise InputError(cause, _REMEDIES[own.source], self.where)
 
     def require_ids(self, known: Collection[str]) -> None:
+        """Refuse a verdict whose id is not among those of the data's items."""
         for each in self.items:
             if each.id not in known:
                 raise InputError(

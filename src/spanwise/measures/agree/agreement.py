@@ -151,9 +151,10 @@ class Agreement(Result):
         notices = [*self._cautions(), *grouping.notices(options.group_by)]
         if model:
             against = dict(zip((x.name for x in study.members), model.against, strict=True))
-            self._model_alignments, pairs = {name: against[name][0] for name in names}, []
+            self._model_alignments, pairs = {}, []
             for name in names:
                 alignment, docs = against[name]
+                self._model_alignments[name] = alignment
                 found = Matches.of(alignment, unit_of[docs], np.arange(len(docs)))
                 pairs.append(AnnotatorPair.of(name, model_name, found, confidence))
             self.model = figures.model_standing(pairs, matches.values(), confidence, can_test)
@@ -320,6 +321,8 @@ def _read_annotators(plan: Plan, _gold: None, inputs: Mapping[str, Any]) -> Batc
 
 
 def _read_model(pred: Any, options: Options) -> Corpus:
+    """Read the model's predictions. A refusal offers the flags with which they can be read."""
+
     def attempt(tried: Options) -> list[Corpus]:
         return [load(pred, tried.pred, "pred")]
 

@@ -187,6 +187,7 @@ def model_blocks(
 
 
 def _what_limits(model: ModelStanding) -> str:
+    """Say in a sentence whether the model or the annotators' labels limit the score."""
     if model.limit is None:
         return "There is too little to tell whether the model or the labels are the limit."
     if model.limit == "model":

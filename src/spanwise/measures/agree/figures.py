@@ -82,6 +82,7 @@ def means_by_label(pairs: Collection[Matches], confidence: float) -> dict[str, A
 def _means(
     pairs: Collection[Matches], confidence: float, labels: list[str] | None
 ) -> list[AgreementScore]:
+    """The pairs' mean strict and lenient F1: for each label, or with None once for all."""
     columns: list[list[Any]] = []
     for matches in (_STRICT, _LENIENT):
         parts = (each.influence(matches, labels) for each in pairs)

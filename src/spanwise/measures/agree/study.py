@@ -150,15 +150,16 @@ def align_model(study: Study, pred: Corpus, options: Options, refine: Refinement
         docs, own = np.append(paired, alone), Pairing.in_order(len(paired))
         own = replace(own, gold_only=np.arange(len(paired), len(docs)))
         sides = pair_up(gold.take(docs), pred.take(partner[numbers[paired]]), options, None, own)
-        shown = without_text_in_labels(vouched, sides.gold, sides.pred)
-        sides = replace(sides, gold=shown[0], pred=shown[1])
+        shown_gold, shown_pred = without_text_in_labels(vouched, sides.gold, sides.pred)
+        sides = replace(sides, gold=shown_gold, pred=shown_pred)
         return apply_conventions(sides, options, refine), numbers[docs]
 
     against, cells = [], Counter[Cell]()
     for member in study.members:
         sides, numbers = sides_of(member.corpus, member.numbers, options.unpaired == "empty")
-        against.append((align(sides), numbers))
-        cells.update(Tally.of(against[-1][0], (), options.attribute).cells)
+        alignment = align(sides)
+        against.append((alignment, numbers))
+        cells.update(Tally.of(alignment, (), options.attribute).cells)
     sides, _ = sides_of(study.documents, np.arange(len(partner)), False)
     notices += [*sides.notices, *label_notices(Tally(cells=cells), options.labels)]
     notices.append(respelling_notice(sides.spellings, options.spellings or ()))

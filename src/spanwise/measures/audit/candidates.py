@@ -218,7 +218,7 @@ def _weighted_vote(votes: Bools, present: Bools, in_gold: Bools, label: Ints) ->
 
 
 def _support(features: Sequence[Feature], in_gold: Bools, fitted_on: Bools) -> Floats:
-    """The chance that gold has a span with such evidence.
+    """Fit the features to gold, and return the chance that gold has a span with such evidence.
 
     `fitted_on` leaves out the spans that are candidates only because gold has them.
     """
@@ -292,6 +292,7 @@ class Strings:
         return Spans.of(*zip(*found, strict=True)) if found else Spans.empty()
 
     def usage(self, place: Place, text: str) -> Usage:
+        """Count how the string at this place is labelled in all other places."""
         string, own = self._at.get(place, (squeezed(text), []))
         group = self._in_group.get((string, self._group[place[0]]), Counter())
         return Usage(group - Counter(own), self._in_gold[string] - group, self._in_training[string])
@@ -327,6 +328,7 @@ def _occurrences(corpus: Corpus, wanted: set[str]) -> Iterator[tuple[Place, tupl
 
 
 def _words(corpus: Corpus, doc: int) -> tuple[list[str], list[tuple[int, int]]]:
+    """A document's words, and the start and end of each in the corpus's unit."""
     if corpus.unit == "token":
         words = list(map(squeezed, corpus.words(doc) or ()))
         return words, list(pairwise(range(len(words) + 1)))

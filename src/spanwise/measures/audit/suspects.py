@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spanwise.align.counts import Counts, ratios
+from spanwise.align.counts import Counts, f_score
 from spanwise.align.modes import STRICT
 from spanwise.align.overlaps import find_overlaps
 from spanwise.align.tally import Tally
@@ -22,7 +22,6 @@ from spanwise.measures.audit.candidates import UNMARKED, Candidates
 from spanwise.prepare.conventions import nesting
 from spanwise.render.figures import counted, percent
 from spanwise.run.display import Display
-from spanwise.stats.influence import F1
 
 _LEAST = 0.005
 """A correction whose score would print as 0.00 is not worth a look."""
@@ -284,9 +283,9 @@ def _possible_f1s(
     ).reshape(-1, 4)
 
     def f1_with(chosen: Floats) -> float:
-        return float(ratios(counts + chosen.sum(axis=0))[F1])
+        return float(f_score(counts + chosen.sum(axis=0)))
 
-    now, corrected = float(ratios(counts)[F1]), f1_with(changes)
-    effect = ratios(counts + changes)[F1] - now
+    now, corrected = float(f_score(counts)), f1_with(changes)
+    effect = f_score(counts + changes) - now
     harmed, helped = f1_with(changes[effect < 0]), f1_with(changes[effect > 0])
     return _PossibleF1s(now, corrected, min(harmed, corrected), max(helped, corrected))

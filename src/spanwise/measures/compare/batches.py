@@ -43,6 +43,7 @@ class Scope(Additive):
 
     @property
     def notices(self) -> list[Notice]:
+        """Notices of the documents that were left out, and of systems that changed their unit."""
         summary = (
             f"{how_many('system')} given as tags {IS} measured in characters, as the others are."
         )

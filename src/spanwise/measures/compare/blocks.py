@@ -126,6 +126,7 @@ class ComparisonBlocks:
         return [*tables, *self._with_examples(self.pairs[:1]), note]
 
     def _menu_of_pairs(self) -> Block:
+        """A page's menu with a section for each pair. Of many, only the best get tests by label."""
         most = max(_MOST_LABEL_TESTS // max(len(self.ranking.by_label.names), 1), 1)
         options = {
             pair._title: self._pair(pair, by_label=self.every_pair or at < most)

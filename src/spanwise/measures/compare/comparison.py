@@ -186,6 +186,7 @@ class Comparison(Gated, Plotted):
         }
 
     def _pair_content(self, pair: SystemPair, examples: Mapping[Any, Any]) -> dict[str, Any]:
+        """One pair's JSON. Its examples and tests by label are there only in detail."""
         names = ("a", "b", "difference", "interval", "p", "p_adjusted", "significant", "better")
         content = {name: getattr(pair, name) for name in names}
         content |= {"verdict": f"{verdict(pair)} {scope_of_verdict(pair)}".rstrip(), **pair.changes}

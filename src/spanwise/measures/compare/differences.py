@@ -85,6 +85,7 @@ class Totals:
 
     @classmethod
     def of(cls, counts: RunCounts, names: Names, units: Ints | int, runs: Runs) -> Totals:
+        """Take the totals from the counts of all batches."""
         moments = {run: each.of_names(names) for run, each in counts.moments.items()}
         not_kept: list[Systems] = []
         if any(len(own) > 1 for own in runs.values()):
@@ -205,7 +206,7 @@ class Contrast:
         draws = self.options.resamples, self.options.seed
         if not (self.variations or self.forms):
             p_values = p_of_counts(self.paired, len(self.names), *draws)
-        found = dict.fromkeys(self.names, UNDEFINED)
+        tests = dict.fromkeys(self.names, UNDEFINED)
         for code, name in enumerate(self.names):
             change, interval = self.changes[code], self.intervals[code]
             if math.isnan(change):
@@ -216,8 +217,8 @@ class Contrast:
                 p = FormSwaps(self.forms[0], self.forms[1], name).p(change, *draws)
             else:
                 p = p_values[code]
-            found[name] = Difference(change, interval, p, p)
-        return found
+            tests[name] = Difference(change, interval, p, p)
+        return tests
 
     def mean_difference(self, overlap: float) -> Difference:
         """Test the mean of the differences that are defined. See `p_of_mean` for `overlap`."""

@@ -105,6 +105,7 @@ class SystemPair:
 
     @cached_property
     def label_differences(self) -> dict[str, float]:
+        """Each label's F1 in b less that in a, or nan if either lacks it."""
         labels = self._ranking.by_label
         before, after = labels.scores[self.a], labels.scores[self.b]
         return {

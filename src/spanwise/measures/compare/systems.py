@@ -89,6 +89,7 @@ def _names(pairs: list[tuple[str, Any]], repeated: list[str]) -> list[str]:
 
 
 def _own_names(inputs: list[Any], system: str) -> list[str]:
+    """Name some inputs: as systems, or as the runs of `system` if that is not empty."""
     if not system:
         return default_names(inputs)
     are_files = all(map(is_path, inputs))
@@ -97,6 +98,7 @@ def _own_names(inputs: list[Any], system: str) -> list[str]:
 
 
 def _runs(name: object, value: Any, runs: bool | None) -> list[Any]:
+    """The runs of the system `name`: the items of its value, or else that value as its one run."""
     if not isinstance(value, (list, tuple)):
         return [value]
     if runs and not value:
@@ -106,6 +108,7 @@ def _runs(name: object, value: Any, runs: bool | None) -> list[Any]:
 
 
 def _expanded(item: Any) -> list[Any]:
+    """The files that a pattern matches, in counting order. Anything else stands for itself."""
     if not is_path(item) or os.path.exists(item) or not glob.has_magic(os.fspath(item)):
         return [item]
     found = sorted(glob.glob(os.path.expanduser(item), recursive=True), key=counting_order)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from spanwise.align.counts import ratios
+from spanwise.align.counts import f_score
 from spanwise.align.label_advice import refuse_unlabelled, tally_notices
 from spanwise.align.modes import STRICT, FormCodes, Mode
 from spanwise.align.scores import score_mode
@@ -158,7 +158,7 @@ def explain(gold: Any, pred: Any = None, **options: Unpack[EvaluateKeywords]) ->
 
 
 def _row(convention: Convention) -> Row:
-    """Its figure opens the documents that it scores differently, or if it has none the errors."""
+    """A convention's row. Its F1 opens the documents that it scores differently, or the errors."""
     link = ScoreLinks("strict").all.where(documents=_group(convention))
     link = link if convention.document_count else _ERRORS
     documents: list[str | Styled] = [", ".join(map(str, convention.documents))]
@@ -174,6 +174,7 @@ def _row(convention: Convention) -> Row:
 
 
 def _group(convention: Convention) -> str:
+    """The name of a convention's documents in a page's filter."""
     return f"scored differently by {convention.topic}: {convention.name}"
 
 
@@ -228,7 +229,7 @@ class _Variants:
         if len(counts) == len(self._counts):
             documents = np.flatnonzero(_differ(counts, self._counts).any(axis=1))
             # Tokens weigh nearly every document differently; name those that also score so.
-            differs = _differ(ratios(counts)[2], ratios(self._counts)[2])
+            differs = _differ(f_score(counts), f_score(self._counts))
             if topic == "token" and differs.any():
                 documents = np.flatnonzero(differs)
         return self._convention(topic, name, option, _f1(counts), documents)
@@ -354,13 +355,13 @@ class _Variants:
 
 
 def _per_document(alignment: Alignment, mode: Mode = STRICT) -> Floats:
-    """Documents by the four `Counts`."""
+    """Add up a mode's four `Counts` for each document."""
     columns = mode.weigh(alignment)
     return np.stack([np.bincount(alignment.doc, c, len(alignment.gold)) for c in columns], axis=1)
 
 
 def _f1(counts: Floats) -> float:
-    return float(ratios(counts.sum(axis=0))[2]) if len(counts) else math.nan
+    return float(f_score(counts.sum(axis=0))) if len(counts) else math.nan
 
 
 def _differ(one: Any, other: Any) -> Bools:

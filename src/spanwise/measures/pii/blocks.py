@@ -135,6 +135,7 @@ def leak_count(leaks: Leaks, verb: str = "leak") -> Text:
 
 
 def _other_labels(leaks: Leaks) -> Text:
+    """A sentence on the secrets that `--labels` leaves out, if there are any."""
     if not leaks.others:
         return ""
     leaked, secrets = amount(leaks.others["leaked"]), amount(leaks.others["gold"])
@@ -143,6 +144,7 @@ def _other_labels(leaks: Leaks) -> Text:
 
 
 def _doubt(leaks: Leaks) -> Text:
+    """A sentence on the leaks that may be chance, if there are any."""
     overall, linked = leaks.overall, Linked.of(leaks)
     if not overall.in_doubt:
         return ""
@@ -154,6 +156,7 @@ def _doubt(leaks: Leaks) -> Text:
 
 
 def _harmless(leaks: Leaks) -> Text:
+    """A sentence on how much harmless text is redacted."""
     lost, share = map(Linked.of(leaks).text, ("harmless_redacted", "harmless_share"))
     if leaks.harmless is None:
         return sentence("Harmless text lost: {} letters and digits.", lost)
@@ -225,6 +228,7 @@ def worst_first(figures: Mapping[str, Exposure]) -> list[tuple[str, Exposure]]:
 
 
 def coverage_key(confidence: float) -> Styled:
+    """The note that explains the columns "Coverage" and "At least"."""
     meaning = "Coverage is the share of mentions that are wholly hidden, under any label"
     bound = f"is at least the next figure with {level(confidence)} confidence"
     return Styled(f"{meaning}, and {bound}.", "dim")
@@ -307,6 +311,7 @@ def finding_lines(shown: Sequence[Finding]) -> list[Block]:
 
 
 def _in_context(finding: Finding) -> Text:
+    """A finding in brackets within its context, or its offsets if no text may be shown."""
     text = finding.redacted if isinstance(finding, Leak) else finding.text
     if text is None:
         is_placed = finding.start != UNLOCATED

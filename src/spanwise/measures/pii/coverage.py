@@ -243,6 +243,7 @@ def _kinds(text: str) -> Ints:
 
 @cache
 def _kind(character: str) -> int:
+    """Whether a character is a letter or digit, of a script with spaces or without, or a mark."""
     if character.isalnum():
         return _SPACED if re.match(SPACED_LETTER, character) else _UNSPACED
     return _MARK if unicodedata.category(character).startswith("M") else _OTHER

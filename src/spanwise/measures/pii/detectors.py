@@ -51,8 +51,10 @@ _COLUMNS = {
     "Leaked": "leaked",
     "In doubt": "in_doubt",
 }
-_LAST_COLUMNS = {"Entities hidden": "entities.recall", "Harmless text lost": "harmless_share"}
-_LAST_COLUMNS_KEY = Styled("The last two columns are percentages too.", "dim")
+_LAST_COLUMNS = {
+    "Entities hidden (%)": "entities.recall",
+    "Harmless text lost (%)": "harmless_share",
+}
 
 
 @dataclass(frozen=True)
@@ -194,8 +196,8 @@ class DetectorComparison(Gated, Plotted):
         leaks = blocks.leak_count(best._leaks, "still leak")
         verdict = sentence("{} With {}, {}", lead, best.name, leaks)
         table = Table.of(map(self._detector_row, self._with_union))
-        key = footnotes([blocks.coverage_key(self._options.confidence), _LAST_COLUMNS_KEY])
-        return [Paragraph(verdict), table, *key]
+        key = Paragraph(blocks.coverage_key(self._options.confidence))
+        return [Paragraph(verdict), table, key]
 
     def _verdict(self) -> str:
         """One sentence on which detector hides the most, and whether significantly so."""
@@ -294,7 +296,7 @@ def coverage_test(
         return Difference(float(by_b.mean() - by_a.mean()), interval, p, p)
 
     (a_surely, a_at_best), (b_surely, b_at_best) = a, b
-    if np.array_equal(*a) and np.array_equal(*b):
+    if np.array_equal(a_surely, a_at_best) and np.array_equal(b_surely, b_at_best):
         return lead(a_surely, b_surely)
     least, most = lead(a_at_best, b_surely), lead(a_surely, b_at_best)
     p = least.p if least.difference > 0 else most.p if most.difference < 0 else 1.0
@@ -304,13 +306,13 @@ def coverage_test(
 
 def _gold_order(report: PiiReport, first: PiiReport) -> Ints:
     """The rows of a detector's gold spans, in the order of gold's documents."""
-    own, reference = (each._exposures.alignment.gold for each in (report, first))
-    positions = [each.positions[each.spans.doc] for each in (own, reference)]
-    if not np.array_equal(np.sort(positions[0]), np.sort(positions[1])):
+    golds = (each._exposures.alignment.gold for each in (report, first))
+    positions, in_first = (gold.positions[gold.spans.doc] for gold in golds)
+    if not np.array_equal(np.sort(positions), np.sort(in_first)):
         raise InputError(
             f"{first.name} and {report.name} are judged on different secrets, "
-            f"{len(positions[1]):,} and {len(positions[0]):,} of them",
+            f"{len(in_first):,} and {len(positions):,} of them",
             "Give each detector all of gold's documents, or use --unpaired empty, under which "
             "a missing document hides nothing.",
         )
-    return np.argsort(positions[0], kind="stable")
+    return np.argsort(positions, kind="stable")

@@ -88,14 +88,14 @@ class _Passage(NamedTuple):
             blacked[start:end] = REDACTED * (end - start)
         for fields, pieces in self.found:
             redacted = display.entity(fields["text"])
-            own = fields | of_document
-            own.update(text=redacted, before=None, after=None)
+            shown = fields | of_document
+            shown.update(text=redacted, before=None, after=None)
             if text is not None and pieces:
                 context = context_of(text, pieces, ())
-                own["before"] = context.text[: context.gold[0][0]]
-                own["after"] = context.text[context.gold[-1][1] :]
+                shown["before"] = context.text[: context.gold[0][0]]
+                shown["after"] = context.text[context.gold[-1][1] :]
                 redacted = " ".join("".join(blacked[start:end]) for start, end in pieces)
-            yield Leak(**own, redacted=redacted) if "kind" in own else Finding(**own)
+            yield Leak(**shown, redacted=redacted) if "kind" in shown else Finding(**shown)
 
 
 class Source(NamedTuple):

@@ -120,6 +120,8 @@ class Counts(Additive):
 
 @dataclass(frozen=True, eq=False)
 class SliceCounts(Additive):
+    """One slicer's counts, each by slice."""
+
     gold: Mapping[str, Counts]
     documents: Mapping[str, int]
     """Empty where spans are sliced, and not documents."""

@@ -67,6 +67,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
     def of(
         cls, options: Options, by: Any, require: str | Sequence[str] | None, limit: int | None
     ) -> Leaking:
+        """Check the arguments of `evaluate_pii`, and make the measure that they ask for."""
         check_limit(limit)
         slicers = () if by is None else slicers_of(by)
         listed = KEPT_FINDINGS if limit is None else limit
@@ -147,6 +148,7 @@ class Leaking(LeakRequest, Measure[LeakState, PiiReport]):
         return state.leaks.grouping
 
     def merge(self, first: LeakState, second: LeakState) -> LeakState:
+        """Add two states. The entities' texts are dropped once they are too many to keep."""
         total = first + second
         are_kept = first.marked is not None and second.marked is not None
         return replace(total, marked=self._if_few(total.marked) if are_kept else None)

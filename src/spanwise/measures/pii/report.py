@@ -63,6 +63,8 @@ class LeakRequest:
 
 @dataclass(frozen=True, eq=False)
 class LeakState(Additive):
+    """What `evaluate_pii` has gathered from some batches."""
+
     tally: Tally
     leaks: LeakTally
     systems: Mapping[str, LeakTally]
@@ -154,6 +156,7 @@ class PiiReport(Gated, Plotted):
         return "elsewhere" in self._findings.listings
 
     def _check(self, requirement: Requirement) -> list[Check]:
+        """Check a requirement: on a mean of slices, on one label or all, or on each label."""
         if names_mean(requirement, self.by_label):
             link = blocks.Linked.of(self._leaks).link("coverage")
             return [replace(check_mean(requirement, self.slice_means), _link=link)]

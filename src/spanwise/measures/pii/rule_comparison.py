@@ -80,22 +80,24 @@ class RuleComparison(Result):
         return [Heading(self._title), Table.of(rows, ("Label", "System")), *lists]
 
     def _row(self, name: str, label: str | None) -> Row:
-        each = self.systems[name].overall if label is None else self.systems[name].by_label[label]
+        """One system's row for a label, or with None for all labels."""
+        figures = (
+            self.systems[name].overall if label is None else self.systems[name].by_label[label]
+        )
         links = ScoreLinks("strict", label, system=name, view=_ERRORS)
-        ratios = {"Precision": each.precision, "Recall": each.recall, "F1": each.f1}
+        ratios = {"Precision": figures.precision, "Recall": figures.recall, "F1": figures.f1}
         leaked = Link(_LEAKS).where(system=name, leak=LEAKED, label=label)
+
+        def cell(heading: str, ratio: float | None) -> Styled | None:
+            return None if ratio is None else links.lowering(heading.lower()).on(percent(ratio))
+
         return {
             "Label": (label or Styled("all", "strong")) if name == self._shown[0] else "",
             "System": name,
-            **{
-                heading: None
-                if value is None
-                else links.lowering(heading.lower()).on(percent(value))
-                for heading, value in ratios.items()
-            },
-            "Coverage": leaked.on(percent(each.coverage)),
-            "Gold": links.gold.count(each.gold),
-            "Predicted": links.predicted.count(each.predicted or 0),
+            **{heading: cell(heading, ratio) for heading, ratio in ratios.items()},
+            "Coverage": leaked.on(percent(figures.coverage)),
+            "Gold": links.gold.count(figures.gold),
+            "Predicted": links.predicted.count(figures.predicted or 0),
         }
 
     def _views(self) -> Sequence[View]:

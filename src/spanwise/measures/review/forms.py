@@ -161,6 +161,7 @@ def _bracketed(item: Item) -> str:
 
 
 def _versions_in_words(item: Item) -> Iterator[str]:
+    """Each of an item's versions with its number, such as "1: Ada (PER)"."""
     for number, spans in enumerate(item.described.versions, 1):
         parts = (f"{each.text or f'{each.start}..{each.end}'} ({each.label})" for each in spans)
         yield f"{number}: {' + '.join(parts) or 'no entity'}"

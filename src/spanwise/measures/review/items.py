@@ -84,6 +84,7 @@ class ItemPassage:
         self.cut = start > 0, end < document.length
 
     def placed(self, corpus: Corpus, row: int) -> PlacedSpan:
+        """One of the document's spans, with its pieces counted from the passage's start."""
         located = (piece for piece in corpus.spans.pieces(row) if piece[0] != UNLOCATED)
         in_text = map(self._document.in_characters, located)
         pieces = [(start - self._start, end - self._start) for start, end in in_text]

@@ -44,6 +44,7 @@ class _JudgingWithoutGold(Scoring):
     """
 
     def read(self, gold: Any, systems: Mapping[str, Any]) -> Batch:
+        """Read the predictions, with their bare documents or the plain text as gold."""
         options = self.plan.options
         if systems[UNNAMED] is not None:
             return super().read(load_documents(gold, options.gold), systems)
@@ -51,6 +52,7 @@ class _JudgingWithoutGold(Scoring):
         return Batch(self.plan, without_spans(pred.with_rejected or pred), {UNNAMED: pred})
 
     def collect(self, batch: Batch, earlier: Summary | None) -> Summary:
+        """Judge the predictions. The rest of the summary is that of documents without spans."""
         judged = self.sections[0].collect(batch)
         nothing = Batch(replace(self.plan, refine=None), batch.gold, {UNNAMED: batch.gold})
         summary = Scoring(self.plan, intervals=True).collect(nothing, None)

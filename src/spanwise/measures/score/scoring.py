@@ -182,6 +182,7 @@ class Sample:
 
     @classmethod
     def of(cls, alignment: Alignment, most: int, mode: Mode) -> Sample:
+        """Keep the first `most` documents in which the mode finds errors."""
         sides, docs = alignment.sides, np.unique(mode.faulty_documents(alignment))[:most]
         copies = map(sides.gold.with_spans, (*sides.marked, sides.redactions))
         corpora = [_detached(each.take(docs)) for each in (sides.gold, sides.pred, *copies)]

@@ -195,6 +195,7 @@ def _filled(calibration: Calibration) -> dict[str, CalibrationBin]:
 
 
 def _cells(figures: Calibration | CalibrationBin, link: Link) -> Row:
+    """The columns that the table by score and that by label share."""
     return {
         "Predicted": link.count(figures.predicted),
         "Mean score": f"{figures.mean_score:.3f}",
@@ -203,6 +204,7 @@ def _cells(figures: Calibration | CalibrationBin, link: Link) -> Row:
 
 
 def _diagram(name: str, calibration: Calibration, link: Link) -> Block:
+    """The reliability diagram, with a point for each bin that holds predictions."""
     bins = _filled(calibration)
     points = [(each.mean_score, each.precision, each.predicted) for each in bins.values()]
     return Reliability(name, points, calibration.ece, [*bins], link)

@@ -118,13 +118,14 @@ class Objective:
 
     @property
     def signature(self) -> str:
-        kind, *settings = self.to_dict().items()
-        return ",".join([kind[1], *(f"{k.replace('_', '-')}={v or 0:.12g}" for k, v in settings)])
+        (_, kind), *settings = self.to_dict().items()
+        return ",".join([kind, *(f"{k.replace('_', '-')}={v or 0:.12g}" for k, v in settings)])
 
     def fbeta(self, gold: int, predicted: Any, correct: Any) -> Floats:
         return shares((1 + self.beta**2) * correct, self.beta**2 * gold + predicted)
 
     def cost(self, gold: int, predicted: Any, correct: Any) -> Any:
+        """What the misses and the false alarms cost together, or None if there are no costs."""
         if self.miss_cost is None or self.false_alarm_cost is None:
             return None
         return self.miss_cost * (gold - correct) + self.false_alarm_cost * (predicted - correct)
@@ -189,6 +190,7 @@ class Objective:
 
 
 def _cost(name: str, value: float | None) -> float:
+    """Check the cost that the option `name` gives. Without one it is 1."""
     if value is not None and not (is_number(value) and 0 <= float(value) < 1e100):
         raise InputError(f"{flag(name)} cannot be {value!r}", "Give a number, 0 or more.")
     return 1.0 if value is None else float(value)
@@ -325,24 +327,24 @@ class ThresholdChoice(Plotted):
             *footnotes([Styled(caution, "dim")] if caution else []),
         ]
 
-    def _row(self, name: Text, point: OperatingPoint, own: Link) -> dict[Any, Text | None]:
-        """The table's row for one label's threshold. `own` links to that label's examples."""
-        objective, lost = self._objective, own.where(lowers=self._objective.figure)
+    def _row(self, name: Text, point: OperatingPoint, examples: Link) -> dict[Any, Text | None]:
+        """The table's row for one label's threshold, with links to its `examples`."""
+        objective, lost = self._objective, examples.where(lowers=self._objective.figure)
         # A threshold is written in full, since a rounded one would keep other predictions.
         threshold = "keep all" if point.threshold is None else repr(point.threshold)
         threshold += " (above all)" if point.threshold == self._choice.keeps_none else ""
         bound = lost.on(percent(point.lower_bound), "bad" if point.met is False else "")
         return {
             "Label": name,
-            "Threshold": own.where(lowers="F score").within(threshold),
-            "Precision": own.where(lowers="precision").on(percent(point.precision)),
-            "Recall": own.where(lowers="recall").on(percent(point.recall)),
-            f"F{objective.beta:g}": own.where(lowers="F score").on(percent(point.fbeta)),
+            "Threshold": examples.where(lowers="F score").within(threshold),
+            "Precision": examples.where(lowers="precision").on(percent(point.precision)),
+            "Recall": examples.where(lowers="recall").on(percent(point.recall)),
+            f"F{objective.beta:g}": examples.where(lowers="F score").on(percent(point.fbeta)),
             "Cost": None if point.cost is None else f"{point.cost:,.10g}",
             "Coverage": lost.on(percent(point.coverage)) if objective.coverage else None,
             f"{objective.figure.capitalize()} at least": bound if objective.confidence else None,
-            "Gold": own.where(has="gold span").count(point.gold),
-            "Predicted": own.where(has="prediction that is kept").count(point.predicted),
+            "Gold": examples.where(has="gold span").count(point.gold),
+            "Predicted": examples.where(has="prediction that is kept").count(point.predicted),
         }
 
     def _out_of_reach(self, most: int | None) -> list[Block]:
@@ -354,6 +356,7 @@ class ThresholdChoice(Plotted):
         return [Heading("Out of reach"), Items(shown)] if shown else []
 
     def _curves(self) -> list[Curve]:
+        """Each label's plot, with its chosen threshold marked."""
         marks = {
             label: (point.recall, point.precision, point.threshold)
             for label, point in self.by_label.items()

@@ -107,6 +107,7 @@ class Spread(Additive):
 
     @classmethod
     def _of_whole_units(cls, unit: Ints, hits: Hits) -> Spread:
+        """Work out the spread of units that no other batch has a part of."""
         _, unit, size = np.unique(unit, return_inverse=True, return_counts=True)
         begins, ceases = hits.turns()
         score = np.append(hits.rise[begins], hits.fall[ceases])
@@ -129,6 +130,7 @@ class Spread(Additive):
 
     @cached_property
     def _closed(self) -> Spread:
+        """The spread with its open units counted too."""
         if not self.open_units:
             return self
         unit, rise, fall = map(np.concatenate, zip(*self.open_units, strict=True))
@@ -255,6 +257,7 @@ class Sweeps:
         return self._rounded(bits)
 
     def _rounded(self, bits: int) -> Sweeps:
+        """The sweeps with their scores rounded down to so many significant bits."""
         if bits == self.bits:
             return self
         rounded = {label: each.rounded(bits) for label, each in self.by_label.items()}

@@ -41,6 +41,8 @@ from spanwise.stats.units import Grouping
 
 @dataclass(frozen=True, eq=False)
 class CurveState(Additive, highest=max, first=former):
+    """What `choose_thresholds` has gathered from some batches."""
+
     tally: Tally
     sweeps: Sweeps
     bins: ScoreBins
@@ -73,6 +75,8 @@ class CurveState(Additive, highest=max, first=former):
 
 @dataclass(frozen=True)
 class Thresholding(Measure[CurveState, ThresholdChoice]):
+    """The measure behind `choose_thresholds`."""
+
     plan: Plan
     objective: Objective
 

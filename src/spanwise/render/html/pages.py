@@ -117,6 +117,7 @@ def fill(
 
 
 def _inlined(assets: Sequence[str], package: str) -> Markup:
+    """The text of some styles or scripts, each from the package's assets or the shared ones."""
     own, generic = (files(each) / "assets" for each in (package, _PACKAGE))
     found = (own / name if (own / name).is_file() else generic / name for name in assets)
     return Markup("\n".join(asset.read_text("utf-8") for asset in found))

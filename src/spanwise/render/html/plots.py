@@ -18,6 +18,8 @@ _LANDMARK_STEP = 0.04
 
 @dataclass(frozen=True)
 class Axis:
+    """An axis from `low` to `high`. `at` gives a value's position on it."""
+
     low: float
     high: float
     ticks: Sequence[float]

@@ -53,11 +53,13 @@ class Slicer:
 
 
 def _capped(counts: Ints, most: int) -> list[str]:
+    """Name the slice of each count. Counts from `most` on share one."""
     names = np.array([*map(str, range(most)), f"{most} or more"], object)
     return list(names[np.clip(counts, 1, most)])
 
 
 def _entity_length(alignment: Alignment, side: Corpus) -> Values:
+    """Slice spans by their number of tokens, or of words where there are no tokens."""
     tokens = alignment.gold.tokens
     if side.unit == "token":
         return _capped(side.spans.lengths(), _LONG_ENTITY)
@@ -71,6 +73,7 @@ def _entity_length(alignment: Alignment, side: Corpus) -> Values:
 
 
 def _document_length(alignment: Alignment | Sides) -> Values:
+    """Slice documents into quarters by length. Equal lengths stay in one slice."""
     gold = alignment.gold
     if gold.tokens is not None:
         lengths = gold.tokens.counts
@@ -93,6 +96,7 @@ def _casing(alignment: Alignment, side: Corpus) -> Values:
 
 
 def _case_of(text: str) -> str:
+    """Whether a text is "uncased", "lower", "upper", "title" or "mixed"."""
     if text.lower() == text.upper():
         return "uncased"
     if text.islower() or text.isupper():
@@ -178,6 +182,7 @@ def _slicer(by: Any) -> Slicer:
 
 
 def _takes_two(function: Callable[..., Any]) -> bool:
+    """Whether a user's function needs two arguments, and so is one of a span and its document."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:
@@ -205,6 +210,7 @@ def _attribute(key: str, alignment: Alignment, side: Corpus) -> Values:
 
 
 def _call_on_spans(function: Callable[..., Any], alignment: Alignment, side: Corpus) -> Values:
+    """Slice spans by what a user's function of a span and its document returns."""
     values = (
         function(side.span(row), document)
         for doc, document in enumerate(alignment.gold)
@@ -230,6 +236,7 @@ def _evenly_spaced(text: str) -> str:
 
 
 def _labels_by_text(corpus: Corpus, key: Callable[[str], str]) -> Mapping[str, set[str]]:
+    """The labels that each entity's text has in a corpus, by the text's `key`."""
     labels, spans = defaultdict(set), corpus.spans
     for text, label in zip(span_texts(corpus, spans), spans.label.tolist(), strict=True):
         labels[key(text)].add(spans.labels[label])
@@ -237,6 +244,7 @@ def _labels_by_text(corpus: Corpus, key: Callable[[str], str]) -> Mapping[str, s
 
 
 def _familiarity(train: Corpus, alignment: Alignment, side: Corpus) -> Values:
+    """Slice spans by whether the training data has their text, and under which label."""
     require_text(alignment.gold, "--train")
     # Tokens joined by spaces and running text differ in their spaces alone.
     key = _evenly_spaced if train.unit == side.unit == "token" else squeezed
@@ -249,6 +257,7 @@ def _familiarity(train: Corpus, alignment: Alignment, side: Corpus) -> Values:
 
 
 def _ambiguity(alignment: Alignment, side: Corpus) -> Values:
+    """Slice spans by whether gold gives their text one label or several."""
     in_gold = _labels_by_text(alignment.gold, _evenly_spaced)
     return [
         "several_labels" if len(in_gold.get(_evenly_spaced(text), ())) > 1 else "one_label"
