@@ -58,3 +58,12 @@ def test_the_page_of_check_names_files_without_their_folders(tmp_path):
     report = spanwise.check(path)
     assert str(path) in str(report)
     assert "gold.jsonl, line 1" in report.to_html() and tmp_path.name not in report.to_html()
+
+
+def test_a_page_masks_everywhere_what_an_included_result_marks():
+    """Only the second system finds the name, which has no capital to give it away."""
+    text = "Zebulon telephoned quixley"
+    gold, one, other = ([doc(text, *spans)] for spans in ([(0, 7, "PER")], [], [(19, 26, "PER")]))
+    included = spanwise.compare(gold, {"one": one, "other": other}, mask=True)
+    page = spanwise.evaluate(gold, one, mask=True).to_html(include=[included])
+    assert "telephoned" in page and "quixley" not in page
