@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import operator
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from spanwise.core.arrays import Bools, Ints
+from spanwise.core.choices import as_typed
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.messages import how_many, wording
@@ -223,7 +223,7 @@ class CorpusMatcher(Matcher[Numbers]):
 
     def as_id(self, name: str) -> str:
         path = name if name.isidentifier() and name.isascii() else json.dumps(name)
-        return f"--field {shlex.quote(f'id={path}')}"
+        return as_typed(["--field", f"id={path}"])
 
     def where(self) -> str:
         return self.sides[-1].where(0)
