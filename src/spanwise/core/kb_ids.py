@@ -62,10 +62,11 @@ def unify_spellings(
 ) -> tuple[Ints, Prefixes, frozenset[str]]:
     """Give the spellings of one entry within a document the first one's code.
 
+    There is a row for each id that a span names. `code` indexes `ids`, `known` has the prefixes of
+    other batches, and `rule` is that of --kb-prefixes.
     Also returns each side's prefixes, and those that were dropped for being one side's alone.
     """
-    everything = "".join(ids)
-    if rule == "keep" or not (":" in everything and len(code)):
+    if rule == "keep" or not len(code) or ":" not in "".join(ids):
         return code, known, frozenset()
     (prefix, prefixes), (rest, rests) = map(coded, zip(*map(split_prefix, ids), strict=True))
     sides: tuple[tuple[Side, Bools], ...] = (("gold", ~is_predicted), ("pred", is_predicted))
@@ -77,14 +78,15 @@ def unify_spellings(
     if len(rests) == len(ids):
         return code, used, frozenset()
 
+    # A group is the ids of one document that are equal without their prefixes.
     rows = np.flatnonzero((np.bincount(rest) > 1)[rest[code]])
     key = pack(doc[rows], rest[code[rows]])
     _, first, group = np.unique(key, return_index=True, return_inverse=True)
     # Each side's lowest and highest prefix describe a group, unless it has a third between them.
-    own, cell = prefix[code[rows]], 2 * group + is_predicted[rows]
+    row_prefix, group_side = prefix[code[rows]], 2 * group + is_predicted[rows]
     low, high = np.full(2 * len(first), len(prefixes)), np.full(2 * len(first), -1)
-    np.minimum.at(low, cell, own)
-    np.maximum.at(high, cell, own)
+    np.minimum.at(low, group_side, row_prefix)
+    np.maximum.at(high, group_side, row_prefix)
     columns = (low[0::2], high[0::2], low[1::2], high[1::2])
     _, example, kind = np.unique(pack(*columns), return_index=True, return_inverse=True)
     verdicts, assumed = [], set[str]()
@@ -97,7 +99,8 @@ def unify_spellings(
         if verdicts[-1] and rule == "auto" and not _only_left_out(gold | pred):
             assumed |= gold | pred
     is_one = np.array(verdicts, bool)[kind]
-    is_one[group[(own != low[cell]) & (own != high[cell])]] = rule == "drop"
+    has_third_prefix = (row_prefix != low[group_side]) & (row_prefix != high[group_side])
+    is_one[group[has_third_prefix]] = rule == "drop"
     unified = code.copy()
     unified[rows] = np.where(is_one[group], code[rows[first]][group], code[rows])
     return unified, used, frozenset(assumed)

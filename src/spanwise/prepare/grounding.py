@@ -148,19 +148,19 @@ def _places_by_document(
     places = [[place] for place in zip(spans.start.tolist(), spans.end.tolist(), strict=True)]
     firsts, are_strings = np.flatnonzero(run_starts(spans.doc)).tolist(), is_string[rows].tolist()
     for first, stop in pairwise([*firsts, len(spans)]):
-        if own := [at for at in range(first, stop) if are_strings[at]]:
+        if of_strings := [at for at in range(first, stop) if are_strings[at]]:
             taken = [place for [place] in places[first:stop] if place != _NOWHERE]
             if (text := corpus.value("texts", spans.doc[first])) is None:
                 raise InputError(
                     "entities are given as strings, and neither side has the text to find them in",
-                    f'Give each document its "text". {_AS_VALUES}',
-                    corpus.where_span(rows[own[0]]),
+                    f'Give own_places document its "text". {_AS_VALUES}',
+                    corpus.where_span(rows[of_strings[0]]),
                 )
-            listed = [entities[at] for at in own]
-            found, loosely = _places_in_text(text, listed, taken, occurrences == "all", locate)
-            inexact += [int(rows[own[index]]) for index in loosely]
-            for at, each in zip(own, found, strict=True):
-                places[at] = each
+            listed = [entities[at] for at in of_strings]
+            found, respelt = _places_in_text(text, listed, taken, occurrences == "all", locate)
+            inexact += [int(rows[of_strings[index]]) for index in respelt]
+            for at, own_places in zip(of_strings, found, strict=True):
+                places[at] = own_places
     return places, inexact
 
 
@@ -190,51 +190,57 @@ def _inexact_notice(corpus: Corpus, rows: list[int], locate: str) -> Notice:
 def _places_in_text(
     text: str, entities: list[tuple[str, int]], taken: list[Place], everywhere: bool, locate: str
 ) -> tuple[list[list[Place]], list[int]]:
-    """The places of each (string, label), and which of them are not in the text as they are spelt
-    but like something in it. `taken` are the places of spans that came with offsets."""
+    """Place each (string, label) in a text. `taken` are the places of spans that had offsets.
+
+    Also return the indices of those that the text has only in another spelling.
+    """
     listings: defaultdict[Atoms, list[int]] = defaultdict(list)
     for index, (string, _) in enumerate(entities):
         listings[_atoms(string)].append(index)
-    found = _occurrences(text, listings)
-    if len(found) < len(listings) and re.search(f"[{_SPACELESS}]", text):
-        # Such text is often tokenised by character, its numbers and Latin words too.
-        spelt_out = {tuple("".join(atoms)): atoms for atoms in listings if atoms not in found}
-        found |= {spelt_out[key]: places for key, places in _occurrences(text, spelt_out).items()}
-    lacking = [atoms for atoms in listings if atoms not in found]
     ignores_spelling = everywhere and locate != "exact"
-    near = _near_occurrences(
-        text, list(listings) if ignores_spelling else lacking, locate == "fuzzy"
-    )
-    inexact = [index for atoms in lacking if atoms in near for index in listings[atoms]]
-    found |= {} if locate == "exact" else near
+    occurrences, respelt = _search(text, list(listings), locate, ignores_spelling)
 
     placed = [[_NOWHERE] for _ in entities]
     is_covered = bytearray(len(text))
     # Longer strings go first, so that "York" is not spent on the "New York" that is also listed.
-    for atoms in sorted(found, key=len, reverse=True):
-        indices = listings[atoms]
-        places = found[atoms]
+    for atoms in sorted(occurrences, key=len, reverse=True):
+        indices, places = listings[atoms], occurrences[atoms]
         if not ignores_spelling:
             # Occurrences that are spaced otherwise, as in tokenised text, count for want of others.
-            words = entities[indices[0]][0].split()
-            exact = [(start, end) for start, end in places if text[start:end].split() == words]
+            string, _ = entities[indices[0]]
+            exact = [(a, b) for a, b in places if text[a:b].split() == string.split()]
             places = exact if len(exact) >= len(indices) else places
         for start, end in taken:
             is_covered[start:end] = b"\1" * (end - start)
         free = [place for place in places if is_covered.find(0, *place) >= 0]
         nested = [place for place in places if is_covered.find(0, *place) < 0]
-        taken = chosen = (free or places) if everywhere else sorted((free + nested)[: len(indices)])
-        latest: dict[int, list[Place]] = {}
+        taken = (free or places) if everywhere else sorted((free + nested)[: len(indices)])
+        latest_of_label: dict[int, list[Place]] = {}
         for turn, index in enumerate(indices):
-            label = entities[index][1]
+            _, label = entities[index]
             if everywhere:
-                placed[index] = [] if label in latest else chosen
-            elif turn < len(chosen):
-                placed[index] = [chosen[turn]]
+                placed[index] = [] if label in latest_of_label else taken
+            elif turn < len(taken):
+                placed[index] = [taken[turn]]
             else:  # Listed more often than it occurs: a duplicate, or a second label.
-                placed[index] = latest.get(label, chosen[:1])
-            latest[label] = placed[index]
-    return placed, sorted(inexact)
+                placed[index] = latest_of_label.get(label, taken[:1])
+            latest_of_label[label] = placed[index]
+    return placed, sorted(index for atoms in respelt for index in listings[atoms])
+
+
+def _search(
+    text: str, wanted: list[Atoms], locate: str, ignores_spelling: bool
+) -> tuple[dict[Atoms, list[Place]], list[Atoms]]:
+    """Where each string occurs under `locate`, and which the text has only in another spelling."""
+    found = _occurrences(text, wanted)
+    if len(found) < len(wanted) and re.search(f"[{_SPACELESS}]", text):
+        # Such text is often tokenised by character, its numbers and Latin words too.
+        spelt_out = {tuple("".join(atoms)): atoms for atoms in wanted if atoms not in found}
+        found |= {spelt_out[key]: places for key, places in _occurrences(text, spelt_out).items()}
+    lacking = [atoms for atoms in wanted if atoms not in found]
+    near = _near_occurrences(text, wanted if ignores_spelling else lacking, locate == "fuzzy")
+    respelt = [atoms for atoms in lacking if atoms in near]
+    return found if locate == "exact" else found | near, respelt
 
 
 def _near_occurrences(text: str, wanted: list[Atoms], fuzzy: bool) -> dict[Atoms, list[Place]]:
@@ -270,12 +276,13 @@ def _nearest_runs(string: str, size: int, runs: Callable[[int], list[str]]) -> l
         )
         if re.findall(r"\d+", run) == digits
     )
+    fewest_edits = min((edits for edits, *_ in near), default=0)
     chosen: list[Place] = []
     for edits, _, start, end in near:
         at = bisect_left(chosen, (start, end))
-        if edits == near[0][0] and all(
-            b <= start or end <= a for a, b in chosen[max(at - 1, 0) : at + 1]
-        ):
+        neighbours = chosen[max(at - 1, 0) : at + 1]
+        is_apart = all(last <= start or end <= first for first, last in neighbours)
+        if edits == fewest_edits and is_apart:
             chosen.insert(at, (start, end))
     return chosen
 

@@ -182,21 +182,23 @@ def credit_finer_labels(gold: Corpus, pred: Corpus, hierarchy: LabelMap | None) 
     if not hierarchy:
         return pred
     spans, code = pred.spans, {label_key(name): at for at, name in enumerate(pred.spans.labels)}
-    lines = [
+    # For each label's code: itself, and then those of its ancestors that some span has.
+    lineages = [
         [code[key] for key in _ancestors(name, hierarchy) if key in code] for name in spans.labels
     ]
-    is_placed = ~(spans.column("unpairable") & spans.located)
-    places = _places(gold.spans, spans)
-    gold_place, place = places[: len(gold.spans)], places[len(gold.spans) :]
+    can_pair = ~(spans.column("unpairable") & spans.located)
+    gold_place, place = np.split(_places(gold.spans, spans), [len(gold.spans)])
     has_edges = np.isin(place, gold_place)
-    free = gold.spans.take(~np.isin(gold_place, place[is_placed]) & gold.spans.located)
-    label, is_open = spans.label.copy(), is_placed.copy()
-    for step in range(max(map(len, lines), default=0)):
-        wanted = np.array([line[min(step, len(line) - 1)] for line in lines])[spans.label]
-        same = np.isin(place * len(lines) + wanted, gold_place * len(lines) + gold.spans.label)
-        found = is_open & np.where(has_edges, same, _overlap(replace(spans, label=wanted), free))
-        label[found] = wanted[found]
-        is_open &= ~found
+    unmatched_gold = gold.spans.take(~np.isin(gold_place, place[can_pair]) & gold.spans.located)
+    gold_keys = gold_place * len(lineages) + gold.spans.label
+    label, is_undecided = spans.label.copy(), can_pair.copy()
+    for step in range(max(map(len, lineages), default=0)):
+        ancestor = np.array([line[min(step, len(line) - 1)] for line in lineages])[spans.label]
+        equals_gold = np.isin(place * len(lineages) + ancestor, gold_keys)
+        overlaps_gold = _overlap(replace(spans, label=ancestor), unmatched_gold)
+        is_credited = is_undecided & np.where(has_edges, equals_gold, overlaps_gold)
+        label[is_credited] = ancestor[is_credited]
+        is_undecided &= ~is_credited
     summary = f"{how_many('prediction')} {IS} credited for a finer label, and counted under gold's."
     beside = (
         f"{how_many('prediction')} with a finer label and other edges {IS} counted under gold's "

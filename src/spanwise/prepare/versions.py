@@ -358,31 +358,31 @@ def choose_versions(
         entities[paths[row][:1]][paths[row]] = in_gold.span(row)
     chosen: dict[int, list[_Match]] = {}
     excused, used = set[int](), set[int]()
-    settled: dict[object, list[_Match]] = {}
-    served: dict[object, object] = {}  # The entity that a prediction would be right for.
+    version_of: dict[object, list[_Match]] = {}
+    entity_of: dict[object, object] = {}  # By a prediction's identity, what it would be right for.
     for path, parts in entities.items():
-        if (own := parts.get(path)) is None:
+        if (annotated := parts.get(path)) is None:
             continue  # An earlier convention has left the entity out.
-        doc = int(gold.spans.doc[own.row])
+        doc = int(gold.spans.doc[annotated.row])
         near = in_pred.near(doc, [*parts.values()])
         for span in in_gold.near(doc, [*parts.values(), *near]):
             if not is_alternative(paths[span.row]) and not span.is_optional:
-                served[span.identity] = span.identity
-        owner = None if own.is_optional else own.identity
-        preds = [each for each in near if served.get(each.identity, owner) == owner]
+                entity_of[span.identity] = span.identity
+        entity = None if annotated.is_optional else annotated.identity
+        preds = [each for each in near if entity_of.get(each.identity, entity) == entity]
         excused.update(each.row for each in preds for x in parts.values() if _excuses(x, each))
-        if own.is_optional:
+        if annotated.is_optional:
             continue
         text = gold.text(doc) if gold.unit == "char" else None
         best = {each: _best_match(part, preds, text) for each, part in parts.items()}
         # A span that is listed twice has one version, so that the two still merge.
-        matches = settled.get(owner) or _nearest_version(path, best)
-        if any(served.get(match.part.identity, owner) != owner for match in matches):
-            matches = [_Match(own)]
-        chosen[own.row] = settled[owner] = matches
-        served.update((match.part.identity, owner) for match in matches)
-        if (standing := _worst(matches)).is_right and standing.pred:
-            used.add(standing.pred.row)
+        matches = version_of.get(entity) or _nearest_version(path, best)
+        if any(entity_of.get(match.part.identity, entity) != entity for match in matches):
+            matches = [_Match(annotated)]
+        chosen[annotated.row] = version_of[entity] = matches
+        entity_of.update((match.part.identity, entity) for match in matches)
+        if (worst := _worst(matches)).is_right and worst.pred:
+            used.add(worst.pred.row)
     gold, pred = _with_chosen(gold, pred, chosen)
     is_excused = np.isin(np.arange(len(pred.spans)), [*excused - used])
     summary = (

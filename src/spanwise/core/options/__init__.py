@@ -292,13 +292,13 @@ class Options:
                     raise InputError(cause, f"Give {expected}.") from None
         sides: dict[str, Any] = {}
         for side in SIDES:
-            own: Any = {
+            reading: Any = {
                 name: checked.get(f"{side}_{name}", checked.get(name)) for name in READ_OPTIONS
             }
             # A side's own paths add to the shared ones.
             paths = (*checked.get("field", ()), *checked.get(f"{side}_field", ()))
-            own["field"] = tuple({path.partition("=")[0]: path for path in paths}.values()) or None
-            sides[side] = ReadOptions(**own)
+            by_name = {path.partition("=")[0]: path for path in paths}
+            sides[side] = ReadOptions(**reading | {"field": tuple(by_name.values()) or None})
         return cls(**sides, **{name: checked[name] for name in SHARED_OPTIONS if name in checked})
 
     def reading(self, side: Side) -> ReadOptions:

@@ -234,10 +234,11 @@ def normalizing_steps(value: Any) -> dict[str, tuple[Any, ...]] | None:
                     raise ValueError(expected)
                 steps.setdefault(label, {})[step] = None
     # Functions keep their order and come first. The order of the other steps is fixed.
-    return {
-        label: tuple(sorted(own, key=lambda step: STEPS.index(step) if step in STEPS else -1))
-        for label, own in steps.items()
-    } or None
+    in_order = {
+        label: tuple(sorted(given, key=lambda step: STEPS.index(step) if step in STEPS else -1))
+        for label, given in steps.items()
+    }
+    return in_order or None
 
 
 SWITCH = Kind("", true_or_false)

@@ -87,9 +87,8 @@ class Conventions(Additive):
         for column in sorted(both.relied_on | both.taken_alike):
             own, opposite = both.settled(column), both.settled(column.opposite)
             are_apart = None not in (own, opposite) and own != opposite
-            if (column in both.relied_on and own is None) or (
-                column in both.taken_alike and are_apart
-            ):
+            lost_its_convention = column in both.relied_on and own is None
+            if lost_its_convention or (column in both.taken_alike and are_apart):
                 raise InputError(
                     f"the {column.notation}s under {quote(column.label)}{IN_SIDE[column.side]} "
                     "would be read in one way batch by batch, and in another all together",

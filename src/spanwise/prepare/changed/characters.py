@@ -103,46 +103,49 @@ def pair_characters(left: VisibleText, right: VisibleText, by_document: bool) ->
 
 
 def equal_words(left: VisibleText, right: VisibleText, by_document: bool) -> tuple[Ints, Ints]:
-    """The words of each side that are paired with the same word on the other."""
+    """Pair equal words of two texts, less chance matches. Return their indices on each side."""
     bounds = [
         np.searchsorted(side.edges, side.bounds if by_document else side.bounds[[0, -1]])
         for side in (left, right)
     ]
     # Each piece leaves out its last break, which so pairs with the other side's.
-    pieces = np.column_stack([edge for each in bounds for edge in (each[:-1], each[1:] - 1)])
+    pieces = np.column_stack([edge for column in bounds for edge in (column[:-1], column[1:] - 1)])
     lost, added = _unpaired_items(left.word_symbols, right.word_symbols, pieces, WORD_GRAM)
-    x, y = np.flatnonzero(~lost), np.flatnonzero(~added)
-    lengths = np.diff(left.edges)[x]
-    equal = (left.words[x] == right.words[y]) & (lengths == np.diff(right.edges)[y])
-    x, y, lengths = x[equal], y[equal], lengths[equal]
+    in_left, in_right = np.flatnonzero(~lost), np.flatnonzero(~added)
+    lengths = np.diff(left.edges)[in_left]
+    have_same_length = lengths == np.diff(right.edges)[in_right]
+    equal = (left.words[in_left] == right.words[in_right]) & have_same_length
+    in_left, in_right, lengths = in_left[equal], in_right[equal], lengths[equal]
     if not by_document:
         # Where a word has moved across a break, the word is to be paired, and not the break.
-        steps = np.diff(x - y, prepend=0, append=x[-1] - y[-1])
-        stays = (steps[:-1] * steps[1:] >= 0) | (left.codes[left.edges[x]] != BREAK)
-        x, y, lengths = x[stays], y[stays], lengths[stays]
+        steps = np.diff(in_left - in_right, prepend=0, append=in_left[-1] - in_right[-1])
+        stays = (steps[:-1] * steps[1:] >= 0) | (left.codes[left.edges[in_left]] != BREAK)
+        in_left, in_right, lengths = in_left[stays], in_right[stays], lengths[stays]
 
     # An edit script matches "the" anywhere in a lost passage as gladly as where it belongs.
-    weights = np.where(np.isin(x, pieces[:, 1], kind="table"), _STRAY, lengths)
+    weights = np.where(np.isin(in_left, pieces[:, 1], kind="table"), _STRAY, lengths)
     while True:
-        jumps = np.abs(np.diff(left.edges[x] - right.edges[y], prepend=0))
+        jumps = np.abs(np.diff(left.edges[in_left] - right.edges[in_right], prepend=0))
         firsts = np.flatnonzero(jumps >= _HOLE)
         weight = np.diff(bounds_of(weights)[firsts])
         is_stray = weight < np.minimum(
             _STRAY, 2 * np.minimum(jumps[firsts[:-1]], jumps[firsts[1:]])
         )
         if not is_stray.any():
-            return x, y
+            return in_left, in_right
         stray = ranges(firsts[:-1][is_stray], np.diff(firsts)[is_stray])
-        x, y, weights = (np.delete(each, stray) for each in (x, y, weights))
+        in_left, in_right, weights = (
+            np.delete(column, stray) for column in (in_left, in_right, weights)
+        )
 
 
-def _gaps_between(left: VisibleText, right: VisibleText, x: Ints, y: Ints) -> Ints:
+def _gaps_between(left: VisibleText, right: VisibleText, in_left: Ints, in_right: Ints) -> Ints:
     """The characters between pairs of words: a row of left's start and end, then right's."""
-    before = np.flatnonzero(np.diff(x + y, prepend=-2) > 2)
+    before = np.flatnonzero(np.diff(in_left + in_right, prepend=-2) > 2)
     columns = [
-        side.edges[each]
-        for side, words in ((left, x), (right, y))
-        for each in (np.append(0, words + 1)[before], words[before])
+        side.edges[word]
+        for side, words in ((left, in_left), (right, in_right))
+        for word in (np.append(0, words + 1)[before], words[before])
     ]
     return np.column_stack(columns)
 
@@ -255,22 +258,25 @@ def unique_matches(left: Ints, right: Ints, gram: int, sampled: bool = False) ->
         values, first, counts = np.unique(grams[at], return_index=True, return_counts=True)
         hashes.append(values[counts == 1])
         places.append(at[first[counts == 1]])
-    _, x, y = np.intersect1d(hashes[0], hashes[1], assume_unique=True, return_indices=True)
-    order = np.argsort(places[0][x])
-    return places[0][x[order]], places[1][y[order]]
+    _, in_left, in_right = np.intersect1d(
+        hashes[0], hashes[1], assume_unique=True, return_indices=True
+    )
+    order = np.argsort(places[0][in_left])
+    return places[0][in_left[order]], places[1][in_right[order]]
 
 
 def _anchors(left: Ints, right: Ints, gram: int) -> list[tuple[int, int]]:
     """Pairs of items that surely belong together, since they begin a run that is unique."""
     for length in (gram, 4 * gram, 16 * gram):  # Text made of stock phrases needs longer runs.
-        x, y = unique_matches(left, right, length, sampled=len(right) > _SAMPLED_FROM)
-        chain = _longest_rising(y.tolist())
-        x, y = x[chain], y[chain]
-        jumps = np.abs(np.diff(x - y, prepend=0, append=len(left) - len(right))) > _JUMP
+        in_left, in_right = unique_matches(left, right, length, sampled=len(right) > _SAMPLED_FROM)
+        chain = _longest_rising(in_right.tolist())
+        in_left, in_right = in_left[chain], in_right[chain]
+        shifts = np.diff(in_left - in_right, prepend=0, append=len(left) - len(right))
+        jumps = np.abs(shifts) > _JUMP
         # A lone match far off its neighbours' course is a phrase that happens to recur.
-        kept = (run_starts(x // _STRIDE) | jumps[:-1] | jumps[1:]) & ~(jumps[:-1] & jumps[1:])
+        kept = (run_starts(in_left // _STRIDE) | jumps[:-1] | jumps[1:]) & ~(jumps[:-1] & jumps[1:])
         if kept.any():
-            return list(zip(x[kept].tolist(), y[kept].tolist(), strict=True))
+            return list(zip(in_left[kept].tolist(), in_right[kept].tolist(), strict=True))
     return []
 
 
@@ -302,9 +308,12 @@ def _grams(items: Ints, gram: int) -> Ints:
 
 def _walk(left: Ints, right: Ints, gram: int) -> Iterator[tuple[int, int]]:
     """Pairs of items that belong together though nothing is unique, found window by window."""
-    x = y = 0
-    while (size := min(_WINDOW, len(left) - x, len(right) - y)) > _SHORTEST_WINDOW:
-        windows = as_string(left[x : x + size]), as_string(right[y : y + size])
+    in_left = in_right = 0
+    while (size := min(_WINDOW, len(left) - in_left, len(right) - in_right)) > _SHORTEST_WINDOW:
+        windows = (
+            as_string(left[in_left : in_left + size]),
+            as_string(right[in_right : in_right + size]),
+        )
         runs = [
             run
             for run in Levenshtein.editops(*windows).as_matching_blocks()
@@ -314,28 +323,30 @@ def _walk(left: Ints, right: Ints, gram: int) -> Iterator[tuple[int, int]]:
         if 12 * sum(run.size for run in runs) > size:
             last = max(runs[len(runs) // 2 :], key=lambda run: run.size)
             step = last.a + last.size // 2, last.b + last.size // 2
-        elif (step := _next_match(left[x:], right[y:], 2 * gram)) is None:
+        elif (step := _next_match(left[in_left:], right[in_right:], 2 * gram)) is None:
             return
-        yield x + step[0], y + step[1]
-        x, y = x + step[0] + 1, y + step[1] + 1
+        yield in_left + step[0], in_right + step[1]
+        in_left, in_right = in_left + step[0] + 1, in_right + step[1] + 1
 
 
 def _next_match(left: Ints, right: Ints, gram: int) -> tuple[int, int] | None:
-    """The way past a lost or added passage that passes over least, now and by the end."""
+    """Find where two texts agree again after a lost or added passage, skipping least."""
     surplus, size = len(left) - len(right), _WINDOW
     while True:
         grams = _grams(left[:size], gram), _grams(right[:size], gram)
         is_all = size >= max(len(left), len(right))
-        for own, other, sign in ((*grams, 1), (*grams[::-1], -1))[:: 1 if surplus >= 0 else -1]:
-            # The other side goes on from here, and this side is searched for it.
-            _, far, near = np.intersect1d(own, other[: size // 4], return_indices=True)
-            waste = near + np.maximum(0, far - near - max(sign * surplus, 0))
+        # The side that has more items left is searched first, for how the other one goes on.
+        for searches_left in (surplus >= 0, surplus < 0):
+            searched, going_on = grams if searches_left else grams[::-1]
+            _, far, near = np.intersect1d(searched, going_on[: size // 4], return_indices=True)
+            spare = max(surplus if searches_left else -surplus, 0)
+            waste = near + np.maximum(0, far - near - spare)
             for at in np.lexsort((far, waste))[:_MOST_TRIES].tolist():
-                x, y = (int(far[at]), int(near[at]))[::sign]
-                ahead = as_string(left[x:][:_CONFIRMING]), as_string(right[y:][:_CONFIRMING])
+                in_left, in_right = (far[at], near[at]) if searches_left else (near[at], far[at])
+                ahead = left[in_left:][:_CONFIRMING], right[in_right:][:_CONFIRMING]
                 is_near = is_all or 8 * waste[at] <= size
-                if is_near and Levenshtein.normalized_similarity(*ahead) > 0.4:
-                    return x, y
+                if is_near and Levenshtein.normalized_similarity(*map(as_string, ahead)) > 0.4:
+                    return int(in_left), int(in_right)
         if is_all:
             return None
         size *= 4

@@ -167,7 +167,8 @@ def _refuse_unlike(
     """Stop where the texts are too unlike to align. A few unlike replies are the model's errors."""
     is_copy, lengths, unlike = aligned.is_copy, aligned.gold.lengths, aligned.unlike & scored
     sure, shorter = aligned.sure, aligned.shorter
-    judged = scored & ~is_copy & ~(unlike & (unpaired != "error"))
+    is_waived = unlike & (unpaired != "error")
+    judged = scored & ~is_copy & ~is_waived
     is_weighed = judged & (shorter >= 3)
     is_mostly_unlike = sure[is_weighed].sum() < 0.4 * shorter[is_weighed].sum()
     is_all_unlike = unlike.any() and not (shorter[scored & ~unlike].any() or is_copy.any())

@@ -174,9 +174,9 @@ def find_phones(text: str, regions: tuple[str, ...] = ()) -> Iterator[tuple[int,
             extension = _EXTENSION.match(text, last)
             end = extension.end() if extension else last
             is_whole = last == run.end() or text[last] in "\r\n"
-            if not _GOES_ON.match(text, end) and _is_phone_here(
-                text, run.start(), last, end, is_whole, regions
-            ):
+            if _GOES_ON.match(text, end):
+                continue
+            if _is_phone_here(text, run.start(), last, end, is_whole, regions):
                 readings.append(end)
         if readings:
             # A number that exists goes before one whose length is merely possible.
@@ -214,7 +214,8 @@ def _is_phone_here(
         return is_possible_phone("+1" + number[-10:])
     # A space sets a number off from other digits only if its own groups are joined otherwise.
     before, is_tight = text[max(start - 2, 0) : start], _TIGHT.fullmatch(written)
-    if not (is_whole or (is_tight and text[last] == " ")) or re.search(r"\d[-.]$|/$", before):
+    is_set_off_after = is_whole or (is_tight and text[last] == " ")
+    if not is_set_off_after or re.search(r"\d[-.]$|/$", before):
         return False
     if re.search(r"\d $", before) and not (is_tight or written.startswith("(")):
         return False
