@@ -25,6 +25,7 @@ from spanwise.core.tokens import PackedWords
 _STEP, _FIRST, _SECOND = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
 )
+_BITS_SET = np.array([byte.bit_count() for byte in range(256)], np.int64)
 
 
 def with_edition(gold: Corpus) -> Corpus:
@@ -102,14 +103,20 @@ class _PrintedTokens(_Printed):
 
 
 class _PrintedText(_Printed):
+    """Keeps a bit for each blank, and a running count for every eight characters."""
+
     def __init__(self, corpus: Corpus) -> None:
         # The full stop answers for any place outside the texts.
         self._is_blank = _are_blank("".join([*filter(None, corpus.texts or ()), "."]))
-        self._blanks = np.flatnonzero(self._is_blank)
+        self._eights = np.packbits(self._is_blank, bitorder="little")
+        self._blanks_before = bounds_of(_BITS_SET.take(self._eights))
         super().__init__(bounds_of(_lengths(corpus)))
 
     def _count_before(self, places: Ints) -> Ints:
-        return places - np.searchsorted(self._blanks, places)
+        inside = places.clip(0, len(self._is_blank) - 1)
+        eight, earlier_bits = inside >> 3, (1 << (inside & 7)) - 1
+        blanks_in_eight = _BITS_SET.take(self._eights.take(eight) & earlier_bits)
+        return places - self._blanks_before.take(eight) - blanks_in_eight
 
     def _has_blank_edge(self, start: Ints, end: Ints) -> Bools:
         first, last = np.clip([start, end - 1], -1, len(self._is_blank) - 1)
