@@ -101,7 +101,7 @@ def test_an_output_named_svg_gets_the_plot(tmp_path, command, gold):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("detectors", [1, 4])
+@pytest.mark.parametrize("detectors", [1, 4, 6])
 def test_the_sign_off_prints_on_one_sheet(visit, detectors):
     pred = [[each | {"spans": each["spans"][1:]} for each in GOLD]] * detectors
     page = visit(spanwise.evaluate_pii(GOLD, *pred, require="coverage>=0.99").to_html())
