@@ -118,6 +118,7 @@ _IDLE_OPTIONS = {
 
 # After a quotation mark, it may lie in a cell of a CSV file.
 _FENCE = re.compile(r'[^"]{0,300}?^```\w*(?=\r?$)', re.M)
+_TABLE_IN_PROSE = re.compile(r"\A\s*#.*?^(?=\| ?:?--)", re.M | re.S)
 _UNREADABLE = {
     ZIP_MARK: ("a zip archive or an Office document", "Save a sheet as .xlsx or CSV."),
     b"\xd0\xcf\x11\xe0": ("an Office document", "Save the sheet as .xlsx or CSV."),
@@ -196,6 +197,12 @@ def _refusal(source: Source) -> InputError | None:
     for mark, (kind, remedy) in _UNREADABLE.items():
         if source.head.startswith(mark):
             return InputError(f"this file is {kind}", remedy, source.where())
+    if source.suffix == ".md" and (table := _TABLE_IN_PROSE.search(source.head_text)):
+        return InputError(
+            "this is a Markdown document, with tables among its prose",
+            "Save the tables' rows alone, with one header and a blank line after each sentence.",
+            source.where(source.head_text.count("\n", 0, table.end()) + 1),
+        )
     if (fence := _FENCE.match(source.head_text)) and not (
         _is_brat(source) or detect.xml_root(source)
     ):

@@ -110,3 +110,28 @@ def test_forms_and_replies_by_id(tmp_path):
 def test_a_comma_that_a_spreadsheet_quoted_between_tabs(tmp_path):
     [sentence] = spanwise.read(saved(tmp_path / "gold.tsv", 'Ada\tB-PER\n","\tO\nIvo\tB-PER\n'))
     assert sentence.tokens == ("Ada", ",", "Ivo")
+
+
+def test_a_log_of_one_document(tmp_path):
+    one = f"bad case 0:\nsentence: {TEXTS[0]}\ngolden label: {GOLD[0]}\nmodel pred: {PRED[0]}\n"
+    assert strict_counts(spanwise.evaluate(saved(tmp_path / "cases.txt", one))) == (1, 1, 1)
+
+
+def test_a_system_that_never_predicts_o_is_no_syntax(tmp_path):
+    gold = ["B-PER", "O", "B-LOC", "O", "B-ORG", "O"] * 10
+    pred = ["B-PER", "B-MISC", "B-LOC", "B-ORG", "I-ORG", "B-DATE"] * 10
+    rows = "".join(f"w {a} {b}\n" for a, b in zip(gold, pred, strict=True))
+    assert strict_counts(spanwise.evaluate(saved(tmp_path / "test.tsv", rows))) == (20, 30, 10)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.md", "# Errors\n\n```\n[1]\n```\n| Token | True |\n|---|---|\n", "line 7: .* prose"),
+        ("a.csv", "True_Label,Predicted_Label\n3,3\n0,2\n1,1\n0,0\n", "--tag-names"),
+        ("a.json", '{"reference": 1.5, "predicted": 2.5, "spans": [[0, 3, "PER"]]}', "the two sides"),
+    ],
+)
+def test_a_file_with_both_sides_is_not_said_to_have_one(tmp_path, name, text, cause):
+    with pytest.raises(InputError, match=cause):
+        spanwise.evaluate(saved(tmp_path / name, text))

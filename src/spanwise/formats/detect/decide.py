@@ -18,7 +18,7 @@ from spanwise.formats.detect.dialects import ENTITY_PATHS, FIELDS, OWN
 from spanwise.formats.detect.entities import Entities
 from spanwise.formats.detect.guessing import usual_parts
 from spanwise.formats.detect.paths import NOTHING, as_json, finds_nothing, path_of, shows
-from spanwise.formats.detect.profile import share_in_text
+from spanwise.formats.detect.profile import fields_of, share_in_text
 from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
 from spanwise.formats.detect.propose import is_by_id, propose
 from spanwise.formats.detect.reading import Reading
@@ -34,7 +34,6 @@ _NO_ENTITIES = {
     *(*vocabulary.TOOL_KEYS, *vocabulary.META_KEYS, *vocabulary.ID_KEYS),
     *(*vocabulary.ANNOTATOR_KEYS, "answer"),
 }
-_ONE_SIDE = f"{vocabulary.NEEDS_BOTH}, and this seems to hold one side", vocabulary.SECOND_FILE
 
 
 def decide(samples: Sequence[Sample], read: Read) -> list[Reading]:
@@ -161,7 +160,7 @@ def _both_sides(
         _without_entities(sample)
     pairs = [(gold, pred) for gold, pred in product(golds, preds) if _are_apart(gold, pred)]
     if not pairs:
-        raise InputError(*_ONE_SIDE)
+        raise _lacks_a_side(sample)
     derived = _derived(golds, read)
     pairs = [pair for pair in pairs if derived.isdisjoint(x.name for x in pair)] or pairs
     for_gold = [*dict.fromkeys(gold for gold, _ in pairs)]
@@ -176,11 +175,29 @@ def _both_sides(
     low = GOLD if are_stated or (len(golds) == 1 and gold.is_stated) else gold.leaning
     high = PRED if are_stated or (len(preds) == 1 and pred.is_stated) else pred.leaning
     if gold_rivals or pred_rivals or not _are_sides(gold, pred, high - low, read):
-        raise _sides_unknown(pairs, read)
+        raise _sides_unknown(pairs, sample, read)
     return [gold, pred]
 
 
-def _sides_unknown(pairs: Sequence[tuple[Proposal, Proposal]], read: Read) -> InputError:
+def _lacks_a_side(sample: Sample, choices: Sequence[Choice] = ()) -> InputError:
+    """The refusal of an input in which only one side was found. It names any that was not read."""
+    inner = (
+        x for each in sample.fields if dict in map(type, each.flat) for x in fields_of(each.flat)
+    )
+    named = {vocabulary.leaning(each.path): each for each in (*inner, *sample.fields)}
+    if GOLD not in named or PRED not in named:
+        cause = f"{vocabulary.NEEDS_BOTH}, and this seems to hold one side"
+        return InputError(cause, vocabulary.SECOND_FILE, choices=choices)
+    names = " and ".join(quote(named[side].path) for side in (GOLD, PRED))
+    cause = f"{names} seem to be the two sides, but hold no labelled entities that can be read"
+    are_ids = named[GOLD].numbers and named[PRED].numbers
+    remedy = "If they are tags' ids, give --tag-names." if are_ids else _conversion(sample)
+    return InputError(cause, remedy, choices=choices)
+
+
+def _sides_unknown(
+    pairs: Sequence[tuple[Proposal, Proposal]], sample: Sample, read: Read
+) -> InputError:
     """The refusal that offers these pairs as gold and predictions, the likeliest first."""
 
     def meet(gold: Proposal, pred: Proposal) -> bool:
@@ -196,7 +213,7 @@ def _sides_unknown(pairs: Sequence[tuple[Proposal, Proposal]], read: Read) -> In
         return InputError(cause, choices=choices)
     if doubt := gold.doubt or pred.doubt:
         return InputError(doubt, choices=choices)
-    return InputError(*_ONE_SIDE, choices=choices)
+    return _lacks_a_side(sample, choices)
 
 
 def _derived(proposals: Sequence[Proposal], read: Read) -> set[str]:

@@ -25,7 +25,7 @@ def names_in_log(source: Source) -> list[str]:
     lines = [line for line in source.head_text.splitlines() if re.search(r"\w", line)]
     named = [match for match in map(_NAMED_LINE.fullmatch, lines) if match]
     counts = Counter(match[1] for match in named)
-    names = [name for name, count in counts.items() if count > 1]
+    names = [name for name, count in counts.items() if count > 1] or [*counts]
     values = [(match[2] or "").split() for match in named if match[1] in names]
     # A single word may be the tag of a token that ends in a colon. With none, the value follows.
     taken = sum(len(words) > 1 for words in values) + 2 * values.count([])
