@@ -362,7 +362,8 @@ def names_entities(key: Any) -> bool:
 def says_whose(key: Any, names: Iterable[Any]) -> bool:
     """Whether a column, by its own name or those in it, may say which side or system a row is."""
     is_named = leaning(key) or {*canonical(key).split("_")} & {*WHOSE}
-    return bool(is_named) or any(leaning(name) or outcome_of(name) for name in names)
+    words = (name for name in names if canonical(name) != "true")  # It is mostly a flag's value.
+    return bool(is_named) or any(leaning(word) or outcome_of(word) for word in words)
 
 
 def outcomes_lacking(names: Iterable[Any]) -> dict[Side, Any]:

@@ -117,11 +117,19 @@ def test_a_log_of_one_document(tmp_path):
     assert strict_counts(spanwise.evaluate(saved(tmp_path / "cases.txt", one))) == (1, 1, 1)
 
 
-def test_a_system_that_never_predicts_o_is_no_syntax(tmp_path):
-    gold = ["B-PER", "O", "B-LOC", "O", "B-ORG", "O"] * 10
-    pred = ["B-PER", "B-MISC", "B-LOC", "B-ORG", "I-ORG", "B-DATE"] * 10
+@pytest.mark.parametrize(
+    ("predicted", "right"),
+    [
+        ("B-PER I-PER B-MISC B-LOC B-ORG B-DATE", (10, 40, 0)),
+        ("B-LOC B-PER B-MISC B-LOC B-ORG B-DATE", (0, 60, 10)),
+    ],
+)
+def test_a_system_that_never_predicts_o_is_no_syntax_and_no_level(tmp_path, predicted, right):
+    gold, pred = ["B-PER", "I-PER", *"OOOO"] * 10, predicted.split() * 10
     rows = "".join(f"w {a} {b}\n" for a, b in zip(gold, pred, strict=True))
-    assert strict_counts(spanwise.evaluate(saved(tmp_path / "test.tsv", rows))) == (20, 30, 10)
+    both = saved(tmp_path / "test.tsv", rows)
+    assert strict_counts(spanwise.evaluate(both)) == right
+    assert strict_counts(spanwise.evaluate([gold], both)) == right
 
 
 @pytest.mark.parametrize(
@@ -129,9 +137,18 @@ def test_a_system_that_never_predicts_o_is_no_syntax(tmp_path):
     [
         ("a.md", "# Errors\n\n```\n[1]\n```\n| Token | True |\n|---|---|\n", "line 7: .* prose"),
         ("a.csv", "True_Label,Predicted_Label\n3,3\n0,2\n1,1\n0,0\n", "--tag-names"),
-        ("a.json", '{"reference": 1.5, "predicted": 2.5, "spans": [[0, 3, "PER"]]}', "the two sides"),
+        ("a.json", '{"ref": 1.5, "pred": 2.5, "spans": [[0, 3, "PER"]]}', "the two sides"),
     ],
 )
 def test_a_file_with_both_sides_is_not_said_to_have_one(tmp_path, name, text, cause):
     with pytest.raises(InputError, match=cause):
         spanwise.evaluate(saved(tmp_path / name, text))
+
+
+@pytest.mark.parametrize("predicted", ["O B-LOC O O", "B-ORG O O O", "I-LOC I-LOC I-LOC O"])
+def test_a_poor_systems_column_is_never_a_level_of_golds_copy(tmp_path, predicted):
+    gold, pred = ["B-PER", "I-PER", "O", "O"] * 5, predicted.split() * 5
+    rows = "".join(f"w {a} {b}\n" for a, b in zip(gold, pred, strict=True))
+    with pytest.raises(InputError, match="gold's own entities") as refusal:
+        spanwise.evaluate([gold], saved(tmp_path / "test.tsv", rows))
+    assert refusal.value.readings[0] == ["--pred-tag-column", "3"]

@@ -37,8 +37,6 @@ class Relation(Additive):
     spans: int = 0
     nested: int = 0
     """Those that lie inside one of the other's, or around one."""
-    relabelled: int = 0
-    """Those of them whose label is not that one's."""
     in_place: int = 0
     """Those with the boundaries of one of the other's."""
     same: int = 0
@@ -59,7 +57,7 @@ class Relation(Additive):
         in_place = (other_start[before] == start) & (other_end[before] == end)
         nested = (inside | around) & ~in_place
         alike = own.label == other.label[np.where(inside, before, after)]
-        counts = (nested, nested & ~alike, in_place, in_place & alike)
+        counts = (nested, in_place, in_place & alike)
         return cls(len(own), *(int(each.sum()) for each in counts))
 
     @property
@@ -106,11 +104,13 @@ class Survey:
     def are_levels(self, one: int, other: int) -> bool:
         """Whether two columns are levels of nesting. With no label in common, it takes more."""
         levels = [each for each in self.among(one, other) if each.is_level]
+        # Any entity nests in a column that marks nearly every token, as a poor system may.
+        most = max(self.covered[one], self.covered[other])
+        if self.tokens >= ENOUGH_TOKENS and most > DENSE * self.tokens:
+            return False
         if self.labels[one].keys() & self.labels[other].keys():
             return bool(levels)
-        most = max(self.covered[one], self.covered[other])
-        is_dense = self.tokens >= ENOUGH_TOKENS and most > DENSE * self.tokens
-        return not is_dense and any(each.nested >= 2 * each.in_place for each in levels)
+        return any(each.nested >= 2 * each.in_place for each in levels)
 
     def groups(self, columns: Sequence[int]) -> list[Columns]:
         """The columns, with those that are levels of one another together."""
@@ -165,12 +165,8 @@ def of_one_side(file: ColumnFile, options: ReadOptions, side: Side) -> tuple[Col
             file.source.where(),
             (layout.choice(side, each) for each in (groups[::-1] if is_last else groups)),
         )
-    # Gold beside a system that found nothing, or only parts of entities, looks like levels.
-    first, second = free[: len(free) // 2], free[len(free) // 2 :]
-    are_errors = len(filled) == len(free) == 2 and all(
-        5 * each.relabelled <= each.nested for each in survey.among(*free)
-    )
-    return free, second if len(first) == len(second) and (filled == first or are_errors) else []
+    # Gold beside a poor system looks like levels, and only the other side can tell.
+    return free, free[len(free) // 2 :] if len(free) % 2 == 0 else []
 
 
 def _blocks_of_all_files(
