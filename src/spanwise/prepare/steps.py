@@ -241,6 +241,8 @@ def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
         return
     if not pred.has_text and pred.unit == gold.unit == "char":
         pred = replace(pred, texts=gold.texts)  # Entities are compared by their strings.
+    if pred.unit == gold.unit == "token" and gold.has_words != pred.has_words:
+        gold, pred = (replace(side, tokens=None) for side in (gold, pred))  # Or by their places.
     own, golds = Entities.of(pred), Entities.of(gold)
     if pred.tagging is None:
         is_copy = own.found == golds.found
