@@ -237,19 +237,20 @@ def _refuse_copy_of_gold(gold: Corpus, pred: Corpus) -> None:
     """Stop if the predictions were saved in gold's records, and gold's spans were read for them."""
     if not pred.passed_over or not len(pred.spans):
         return
-    if pred.tagging is None and pred.spans.label_counts() != gold.spans.label_counts():
+    stated = tuple(x for x in pred.reading if x.name in ("field", "tag_column"))
+    has_levels = pred.tagging is not None and not any(x.name == "field" for x in stated)
+    if not has_levels and pred.spans.label_counts() != gold.spans.label_counts():
         return
     if not pred.has_text and pred.unit == gold.unit == "char":
         pred = replace(pred, texts=gold.texts)  # Entities are compared by their strings.
     if pred.unit == gold.unit == "token" and gold.has_words != pred.has_words:
         gold, pred = (replace(side, tokens=None) for side in (gold, pred))  # Or by their places.
     own, golds = Entities.of(pred), Entities.of(gold)
-    if pred.tagging is None:
-        is_copy = own.found == golds.found
-    else:  # Gold's column was read as a level of nesting, unless gold has such levels too.
+    if has_levels:  # Gold's column was read as one of them, unless gold has such levels too.
         is_copy = own.found >= golds.found and pred.account.used != gold.account.used
+    else:
+        is_copy = own.found == golds.found
     if is_copy:
-        stated = tuple(x for x in pred.reading if x.name in ("field", "tag_column"))
         read = pred.details.get("entities") or pred.details.get("tags in")
         raise InputError(
             f"the predictions in {quote(read)} hold gold's own entities, and the file seems to "

@@ -152,3 +152,14 @@ def test_a_poor_systems_column_is_never_a_level_of_golds_copy(tmp_path, predicte
     with pytest.raises(InputError, match="gold's own entities") as refusal:
         spanwise.evaluate([gold], saved(tmp_path / "test.tsv", rows))
     assert refusal.value.readings[0] == ["--pred-tag-column", "3"]
+
+
+@pytest.mark.parametrize(
+    "predicted", ["O O O O", "O O B-city O", "B-PER B-LOC I-LOC B-ORG B-DATE B-MISC I-PER B-PER"]
+)
+def test_golds_copy_is_never_scored_for_a_system_with_a_neutral_name(predicted):
+    pred = predicted.split()
+    gold = [{"tokens": ["w"] * len(pred), "ner_tags": ["B-PER", *"O" * (len(pred) - 1)]}] * 10
+    with pytest.raises(InputError, match="gold's own entities") as refusal:
+        spanwise.evaluate(gold, [each | {"run1": pred} for each in gold])
+    assert refusal.value.readings[0] == ["--pred-field", "tags=run1"]

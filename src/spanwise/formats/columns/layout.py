@@ -16,9 +16,9 @@ from spanwise.formats.columns import conllu
 from spanwise.formats.columns.profile import CAPITALS, NUMBER, Column, Likeness, mostly
 from spanwise.formats.columns.sample import Sample
 from spanwise.formats.columns.token_tables import Lines
-from spanwise.formats.detect.profile import is_syntax, is_tag
+from spanwise.formats.detect.profile import are_entities, is_tag
 from spanwise.formats.vocabulary import SYNTAX_HEADER, TAG_HEADER, TOKEN_HEADER
-from spanwise.tags.parsing import has_affix, label_of
+from spanwise.tags.parsing import has_affix
 from spanwise.tags.placeholders import BLANKS, is_filler, may_mean_outside
 
 _USUAL_LABEL = re.compile(r"(?i:per(son)?|loc(ation)?|org(ani[sz]ation)?|misc)")
@@ -58,7 +58,9 @@ class Layout(Sample):
             cause = "--token-column names the only column of tags, or one that some rows lack"
             raise InputError(cause, "Name another.", source.where())
         self.known_tags = {cell for at in self.readable for cell in self.columns[at].cells}
-        self.entities = _entity_columns(self.columns, self.tags)
+        syntax = self.named(SYNTAX_HEADER, self.tags)
+        cells = {at: self.columns[at].cells for at in self.tags if at not in syntax}
+        self.entities = [at for at in cells if are_entities(cells[at], cells.values())]
         """The columns of tags, less chunks, parses and parts of speech."""
         self._find_others(tokens)
         parts = re.search(rb"(?m)^# global\.Entity = (\S+)", block) if self.keys else None
@@ -259,18 +261,6 @@ class Layout(Sample):
                         "entities without their labels.",
                         self.source.where(self.first_row[0]),
                     )
-
-
-def _entity_columns(columns: list[Column], tags: list[int]) -> list[int]:
-    """Those of the columns of `tags` that are no syntax.
-
-    A poor system's tags may be as dense as syntax, but they have the labels of other entities.
-    """
-    unnamed = [at for at in tags if not columns[at].is_called(SYNTAX_HEADER)]
-    labels = {at: {label_of(x) for x in {*columns[at].cells} if has_affix(x)} for at in unnamed}
-    plain = [at for at in unnamed if not is_syntax(columns[at].cells)]
-    known = {label for at in plain for label in labels[at]}
-    return [at for at in unnamed if at in plain or labels[at] & known]
 
 
 def _likeness(sample: Sample, options: Sequence[ReadOptions]) -> dict[int, Likeness]:

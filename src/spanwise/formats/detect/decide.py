@@ -281,7 +281,7 @@ def _reading(
         notices=(*chosen.notices, *map(unused_option, unused)),
         others=frozenset(key for each in others for key in each.keys) - chosen.keys,
         reported=_keys_to_report(chosen, differing, side),
-        passed_over=_other_readings(chosen, entities, differing, sample) if may_copy_gold else (),
+        passed_over=_other_readings(chosen, differing, sample) if may_copy_gold else (),
         advice="" if chosen.is_confirmed else _conversion(sample),
         idle=frozenset(idle_options),
     )
@@ -300,14 +300,12 @@ def _keys_to_report(chosen: Proposal, differing: Differing, side: Side) -> tuple
     return tuple(sorted({key for other in meant for key in other.keys - chosen.keys}))
 
 
-def _other_readings(
-    chosen: Proposal, entities: Entities | None, differing: Differing, sample: Sample
-) -> tuple[Choice, ...]:
+def _other_readings(chosen: Proposal, differing: Differing, sample: Sample) -> tuple[Choice, ...]:
     """The readings to offer if the chosen predictions turn out to be a copy of gold."""
     choices = tuple(
         other.choice("pred")
         for other, found in differing.items()
-        if other.leaning > 0 or (entities and found and entities.is_like(found))
+        if other.leaning > 0 or (other.is_confirmed and other.leaning == 0 and found is not None)
     )
     if not choices and _has_other_predictions(chosen, sample):
         return (choice("pred", tag_column=chosen.name),)

@@ -16,6 +16,7 @@ from spanwise.formats.detect import dialects
 from spanwise.formats.detect.paths import NOTHING, path_of, step_to
 from spanwise.formats.detect.profile import (
     Field,
+    are_entities,
     fields_of,
     is_syntax,
     labels_are_tags,
@@ -284,7 +285,8 @@ class _Documents:
     def _tags(self, field: Field, naming: Naming) -> list[Proposal]:
         """The field's own tags, or those in a list with an object or a tuple for each token."""
         if field.tags and field is not self.words:
-            is_entities = naming != Naming.NONE or not is_syntax(field.flat_tags)
+            beside = (each.flat_tags for each in self.sample.fields)
+            is_entities = naming != Naming.NONE or are_entities(field.flat_tags, beside)
             return [self._proposal("tags", field, naming)] if is_entities else []
         tagged = [x for x in field.across if share(tag == "O" for tag in x.flat_tags) > 0.2]
         if len(tagged) == 1 and field is not self.words and any(map(_has_offsets, field.flat[:1])):

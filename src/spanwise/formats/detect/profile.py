@@ -86,6 +86,18 @@ def is_syntax(values: Iterable[str]) -> bool:
     return is_dense and (is_bare or (marked == counts and counts.total() >= ENOUGH_TOKENS))
 
 
+def are_entities(tags: Collection[str], beside: Iterable[Collection[str]]) -> bool:
+    """Whether these tags are no syntax. `beside` are the tags of the input's other fields.
+
+    A poor system's tags may be as dense as syntax, but they have the labels of other entities.
+    """
+    if not is_syntax(tags):
+        return True
+    labels = {label_of(tag) for tag in set(tags) if has_affix(tag)}
+    others = (tag for each in beside if not is_syntax(each) for tag in set(each))
+    return any(has_affix(tag) and label_of(tag) in labels for tag in others)
+
+
 def labels_are_tags(labels: Collection[str]) -> bool:
     """Whether the distinct labels of some spans are tags. E-MAIL among plain labels is none."""
     affixed = [label for label in labels if has_affix(label)]
