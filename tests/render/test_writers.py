@@ -121,6 +121,9 @@ def test_latex(text):
         source = re.sub(
             rf"{escapes}|\\[&%$#_{{}}]|\{{[][*`]\}}|-\{{\}}", "", to_latex(everywhere(text))
         )
+        source = re.sub(
+            r"\{\\noindent\\\w+size\\setlength\{\\tabcolsep\}\{2.5pt\}%\n|\\par\}", "", source
+        )
         return re.findall(r"\\[a-z]+|[][\\{}&%$#_^~\x00-\x1f]", source)
 
     assert structure(text) == structure("harmless")

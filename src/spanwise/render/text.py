@@ -28,6 +28,8 @@ _LATEX_ESCAPES = str.maketrans(
     }
 )
 _LATEX_STYLES = {"strong": "textbf", "gold": "textbf", "pred": "textbf", "code": "texttt"}
+_LATEX_SIZES = {80: "scriptsize", 54: "footnotesize"}
+"""The type that fits a table into an article's margins, if it is over so many characters wide."""
 
 
 def to_text(blocks: Sequence[Block]) -> str:
@@ -144,7 +146,13 @@ def _latex_block(block: Block) -> str:
         )
         top = [r"\toprule", header, r"\midrule"] if any(block.header) else [r"\toprule"]
         lines = [*top, *rows, r"\bottomrule"]
-        return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
+        table = "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
+        width = max(map(_width, _plain_lines(block)), default=0)
+        for least, size in _LATEX_SIZES.items():
+            if width > least:
+                opening = rf"{{\noindent\{size}\setlength{{\tabcolsep}}{{2.5pt}}%"
+                return f"{opening}\n{table}\\par}}"
+        return table
     return ""
 
 

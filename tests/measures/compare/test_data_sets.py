@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -272,3 +273,8 @@ def test_the_latex_compiles(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     assert done.returncode == 0, done.stdout[-2000:]
     assert r"\textbf" in table and (tmp_path / "paper.pdf").exists()
+    paper = (tmp_path / "paper.tex").read_text("utf-8").splitlines()
+    too_wide = re.findall(r"Overfull .* at lines \d+--(\d+)", done.stdout)
+    assert not [
+        line for line in too_wide if "tabular" in paper[int(line) - 1] + paper[int(line) - 2]
+    ]
