@@ -75,3 +75,16 @@ def test_an_undefined_figure_keeps_its_row_and_labels_may_be_named_like_keys():
     frame = spanwise.evaluate([["B-slices", "B-overall"]], [["O", "O"]]).to_pandas()
     rows = frame.query("mode == 'strict' and figure == 'precision' and label.notna()")
     assert list(rows["label"]) == ["overall", "slices"] and all(map(math.isnan, rows["value"]))
+
+
+def test_a_review_gives_the_figures_that_it_prints():
+    review = spanwise.review(GOLD, OLD, sample=999)
+    names = ("total", "drawn", "done", "outcomes.missed.pairs", "outcomes.missed.drawn")
+    assert [only(review, name)[0] for name in names] == [130, 130, 0, 13, 13]
+
+
+def test_a_table_of_tokens_gives_a_row_for_each():
+    table = spanwise.evaluate([["O", "B-PER"]], [["O", "O"]]).token_table(0)
+    rows = table.to_polars().select("start", "gold", "predicted", "errors").rows()
+    assert rows == [(0, "O", "O", ""), (1, "B-PER", "O", "missed")]
+    assert len(table.to_pandas()) == 2

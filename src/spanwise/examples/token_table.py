@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from typing import Any
 
@@ -22,6 +23,7 @@ from spanwise.examples.descriptions import Scored
 from spanwise.render.blocks import Block, Heading, Style, Styled, Table, Text
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display, private_errors
+from spanwise.run.figures import Column
 from spanwise.run.result import Result
 from spanwise.tags.encode import encode, flat_rows
 from spanwise.tags.schemes import SCHEMES, Scheme
@@ -177,6 +179,14 @@ class TokenTable(Result):
 
     def _content(self) -> dict[str, Any]:
         return {"document": self.document, "unit": self._unit, "tokens": plain(self.rows)}
+
+    def _columns(self) -> Iterator[Column]:
+        """A row for each token, as the table has no figures."""
+        for field in fields(TokenRow):
+            values = [getattr(row, field.name) for row in self.rows]
+            if field.name == "errors":
+                values = [", ".join(kinds) for kinds in values]
+            yield field.name, int if field.name in ("start", "end") else str, values
 
     def _blocks(self) -> list[Block]:
         """The document as a table, with each token's gold tag, predicted tag and errors."""

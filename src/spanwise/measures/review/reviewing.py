@@ -303,21 +303,34 @@ class Review(Result):
         summary = f"The file already held verdicts, which are kept as {printable(str(kept))}."
         self.notices.append(Notice("verdicts_kept", 1, summary))
 
+    def _done(self) -> int:
+        """How many items have a verdict."""
+        return sum(bool(each.choice) for each in self._verdicts.values())
+
+    def _outcomes(self) -> dict[str, dict[str, int]]:
+        """For a sample of pairs, how many have each outcome, and how many of those were drawn."""
+        drawn = Counter(each.kind for each in self.items)
+        sizes = self._selection.populations if self.source == "sample" else {}
+        return {name: {"pairs": size, "drawn": drawn[name]} for name, size in sizes.items() if size}
+
     def _content(self) -> dict[str, Any]:
         output, form = self._written or (None, None)
         content = {"source": self.source, "total": self.total, "output": output, "to": form}
+        content |= {"drawn": len(self.items), "done": self._done(), "outcomes": self._outcomes()}
         return content | {"items": [each.to_dict() for each in self.items]}
 
     def _blocks(self) -> list[Block]:
         """How many items there are to judge, how they were drawn, and what to do next."""
         size = f"{len(self.items):,} of {counted(self.total, _NOUNS[self.source])}"
-        done = sum(bool(each.choice) for each in self._verdicts.values())
+        done = self._done()
         rest = f" to judge, {done:,} of them done" if done else " to judge"
         rest += ", with no gold." if self.source == "predictions" else "."
         blocks: list[Block] = [Paragraph([Styled(size, "strong"), rest])]
-        if self.source == "sample":
-            drawn, sizes = Counter(each.kind for each in self.items), self._selection.populations
-            rows = [[OUTCOME_NAMES[x], f"{sizes[x]:,}", f"{drawn[x]:,}"] for x in sizes if drawn[x]]
+        if outcomes := self._outcomes():
+            rows = [
+                [OUTCOME_NAMES[name], f"{counts['pairs']:,}", f"{counts['drawn']:,}"]
+                for name, counts in outcomes.items()
+            ]
             blocks.append(Table(["Outcome", "Pairs", "Drawn"], rows))
         if self._written is not None:
             path, form = self._written
