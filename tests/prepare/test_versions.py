@@ -318,3 +318,42 @@ def test_compare_knows_an_entity_under_any_version(mode):
         pair = {name: systems[name] for name in ("none", other)}
         [found] = spanwise.compare(gold, pair, mode=mode).to_dict()["pairs"]
         assert (found["fixed"], found["broken"]) == (fixed, 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"trim": "punctuation"}])
+def test_what_gold_allows_is_no_suspect(options):
+    assert spanwise.audit(GOLD, {"a": PRED, "b": PRED}, **options).suspects == []
+    gold = docs(span("Brandt,", alternatives=[span("Ivo Brandt")]))
+    assert spanwise.audit(gold, docs(span("Ivo Brandt")), **options).suspects == []
+
+
+def test_an_alternative_is_a_vote_for_gold():
+    systems = {"a": docs(span("Ivo Brandt")), "b": docs(span("Dr Ivo"))}
+    [suspect] = spanwise.audit(docs(TITLED), systems).suspects
+    assert suspect.evidence == "1 of 2 systems marks these edges, and 1 agrees with gold"
+
+
+@pytest.mark.parametrize(
+    "allowed", [MONDAY, span("Monday", "DAY", alternatives=[{"label": "DATE"}])]
+)
+def test_what_gold_allows_is_no_inconsistency(allowed):
+    assert spanwise.audit(docs(allowed) + docs(span("Monday", "DATE")) * 3).suspects == []
+
+
+def test_agree_scores_a_model_on_what_an_annotator_allows():
+    assert spanwise.agree(GOLD, GOLD, pred=PRED).to_dict()["model"]["mean_f1"] == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_chosen_thresholds_give_the_score_that_they_promise(seed):
+    rng, gold, pred = random.Random(seed), [], []
+    for _ in range(3 + seed):
+        spans = [random_span(rng, low, low + 4, 1) for low in (0, 4, 8)]
+        guesses = [part for each in spans for part in parts(each) if rng.random() < 0.4]
+        guesses += [random_span(rng, 0, 12, 0) for _ in range(2)]
+        scored = [[*edges, rng.random()] for edges in sorted(set(map(key, guesses)))]
+        gold += docs(*spans, text="山" * 12)
+        pred += docs(*scored, text="山" * 12)
+    choice = spanwise.choose_thresholds(gold, pred, offsets="char").to_dict()
+    report = spanwise.evaluate(gold, pred, offsets="char", threshold=choice["thresholds"])
+    assert choice["overall"]["fbeta"] == pytest.approx(report.f1)

@@ -71,6 +71,13 @@ def _varied_rows(spans: Spans) -> list[int]:
     return [row for row, each in given if is_optional(each) or alternatives_of(each)]
 
 
+def allowed_spans(spans: Spans) -> Spans:
+    """Of the spans that `with_versions` gives, those that are optional or in an alternative."""
+    rows = [row for row, path in enumerate(spans.column("version")) if is_alternative(path)]
+    allowed = spans.take(np.array(sorted({*rows, *_varied_rows(spans)}), np.int64))
+    return allowed.take(allowed.located).sorted()
+
+
 def without_versions(corpus: Corpus) -> Corpus:
     """The corpus with every span required, and right only as it stands."""
     if not (rows := _varied_rows(corpus.spans)):

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spanwise.align.table import NONE, Alignment, align
+from spanwise.align.table import CORRECT, NONE, Alignment, align
 from spanwise.core.arrays import Bools, Floats, Ints, bounds_of, ranges, run_starts
 from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError, errors_about
@@ -33,6 +33,8 @@ from spanwise.prepare.matching import NOBODY, excluded
 from spanwise.prepare.pairing import Pairing, without_excluded
 from spanwise.prepare.sides import Sides
 from spanwise.prepare.steps import pair_up
+from spanwise.prepare.trim import trim_spans
+from spanwise.prepare.versions import allowed_spans, as_annotated
 from spanwise.run.measure import Batch
 from spanwise.run.plan import Plan
 from spanwise.tags.encode import onto_tokens
@@ -102,12 +104,16 @@ def gather_candidates(
     }
     sides = _gold_alone(batch, alignments, docs)
     gold, options = sides.gold, batch.plan.options
-    systems = [_as_gold_counts(each.sides, docs[name], gold) for name, each in alignments.items()]
+    systems = [
+        _as_gold_counts(_with_own_versions(each, options), docs[name], gold)
+        for name, each in alignments.items()
+    ]
     predicted = Spans.concat([Spans.empty(), *(each.bare() for each in systems)])
     if train is not None:
         require_text(gold, "--train")
         require_text(train, "--train")
-    strings = Strings(gold, predicted, train) if has_span_text(gold) else None
+    allowed = allowed_spans(sides.marked[0])
+    strings = Strings(gold, allowed, predicted, train) if has_span_text(gold) else None
     repeated = strings.proposals() if strings else Spans.empty()
     if options.labels:
         repeated = repeated.take(repeated.has_label(scored_labels(repeated.labels, options)))
@@ -160,6 +166,19 @@ def _gold_alone(
     options = replace(batch.plan.options, pred=Options().pred, rules=False, repair="conlleval")
     paired = pair_up(gold, bare, options, None, Pairing.in_order(len(gold)))
     return batch.prepare(paired, Plan(options))
+
+
+def _with_own_versions(alignment: Alignment, options: Options) -> Sides:
+    """The sides, with each prediction of an alternative replaced by gold's own span."""
+    gold, pred = alignment.gold, alignment.pred
+    if gold.spans.stands_for is None:
+        return alignment.sides
+    is_right, stands_for = alignment.outcome == CORRECT, np.full(len(pred.spans), None)
+    stands_for[alignment.pred_row[is_right]] = gold.spans.stands_for[alignment.gold_row[is_right]]
+    pred = pred.with_spans(as_annotated(replace(pred.spans, stands_for=stands_for)).sorted())
+    if options.trim:
+        pred = trim_spans(pred, options.trim, "pred", spelling=gold)
+    return replace(alignment.sides, pred=pred)
 
 
 def _as_gold_counts(sides: Sides, docs: Ints, gold: Corpus) -> Spans:
@@ -263,15 +282,22 @@ class Usage(NamedTuple):
 
 
 class Strings:
-    """Every occurrence of the strings that gold, a system or the training data marks."""
+    """Every occurrence of the strings that gold, a system or the training data marks.
 
-    def __init__(self, gold: Corpus, proposed: Spans, train: Corpus | None) -> None:
+    Those within an `allowed` span are passed over, since gold leaves open what stands there.
+    """
+
+    def __init__(self, gold: Corpus, allowed: Spans, proposed: Spans, train: Corpus | None) -> None:
         tables = [(gold, gold.spans), (gold, proposed), *([(train, train.spans)] if train else [])]
         wanted = {squeezed(text) for corpus, spans in tables for text in span_texts(corpus, spans)}
         # In a column file, what counts as a document elsewhere is a sentence.
         names = document_values("meta.document", gold)
         self._group = [doc if name is None else name for doc, name in enumerate(names)]
         self._at = dict(_occurrences(gold, wanted))
+        if len(allowed) and (places := [*self._at]):
+            found = Spans.of(*zip(*((*place, UNMARKED) for place in places), strict=True))
+            for row in np.flatnonzero(within(found, allowed)).tolist():
+                del self._at[places[row]]
         self._in_gold: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._in_group: defaultdict[tuple[str, object], Counter[str]] = defaultdict(Counter)
         self._in_training: defaultdict[str, Counter[str]] = defaultdict(Counter)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -284,6 +285,7 @@ class Outcomes:
     def __init__(self, alignment: Alignment, nested: str = "all") -> None:
         self.alignment, size = alignment, len(alignment.gold.spans)
         self.kept, self._is_coupled = _kept(alignment.sides, nested)
+        self._is_coupled |= _has_entity_under_two_labels(alignment.sides)
         self.partner = np.where(alignment.outcome[:size] == CORRECT, alignment.pred_row[:size], -1)
         """The row of each gold span's right prediction, or -1."""
         self.correct = self.kept.of_partners(self.partner)
@@ -326,6 +328,22 @@ def _kept(sides: Sides, nested: str) -> tuple[Hits, bool]:
     winner, loser = (outer, inner) if nested == "outermost" else (inner, outer)
     np.maximum.at(kept.fall, loser, kept.rise[winner])
     return kept, not pairs.same_label.all()
+
+
+def _has_entity_under_two_labels(sides: Sides) -> bool:
+    """Whether predictions with different labels stand at the versions of one gold span.
+
+    One label's threshold then decides whether the other's prediction counts.
+    """
+    parts, pred = sides.marked[0], sides.redactions
+    if parts.version is None:
+        return False
+    labels_at, labels_of = defaultdict[object, set[int]](set), defaultdict[int, set[int]](set)
+    for row in range(len(pred)):
+        labels_at[pred.doc[row], pred.pieces(row)].add(pred.label[row])
+    for row in np.flatnonzero(parts.version.astype(bool)).tolist():
+        labels_of[parts.version[row][0]] |= labels_at[parts.doc[row], parts.pieces(row)]
+    return any(len(labels) > 1 for labels in labels_of.values())
 
 
 class Unfiltered(Outcomes):

@@ -167,8 +167,8 @@ def _notices(sweeps: Sweeps, lowered: list[str]) -> Iterator[Notice]:
         yield Notice("curves_thinned", len(sweeps.by_label), summary, advice)
     if sweeps.is_coupled:
         labels = how_many("label shares", "labels share")
-        summary = f"{labels} one threshold, as --nested lets one label's spans oust another's."
-        advice = "--nested all gives each label its own."
+        summary = f"{labels} one threshold, as one label's predictions can oust another's."
+        advice = "That comes of --nested, or of gold's alternatives under another label."
         yield Notice("one_threshold", len(sweeps.by_label), summary, advice)
     thresholds = how_many("threshold was", "thresholds were")
     summary = f"{thresholds} lowered to help cover other labels: {in_prose(lowered)}."
