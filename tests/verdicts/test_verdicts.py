@@ -556,3 +556,52 @@ def test_the_command_reaches_every_source(tmp_path):
     assert run("review", gold, pred, "-o", "-", "--to", "csv").out.startswith("item,")
     for wrong in (["--sample", 0], ["--sample", 2, "--suspects", 2], [pred], ["-o", "r.txt"]):
         assert run("review", gold, pred, "-o", tmp_path / "r.csv", *wrong).status == 2
+
+
+def random_document(rng, varied=False):
+    """A document with some of its words marked. `varied` spans may have alternatives."""
+    spans, start = [], 0
+    while start < 8:
+        end = min(start + rng.randint(1, 3), 8)
+        span = {"start": 2 * start, "end": 2 * end - 1, "label": rng.choice("AB")}
+        if varied:
+            span |= rng.choice([{}, {"optional": True}, {"alternatives": [{"label": "B"}]}])
+        spans += [span] if rng.random() < 0.6 else []
+        start = end
+    return {"text": "a b c d e f g h", "spans": spans}
+
+
+@pytest.mark.parametrize("varied", [False, True])
+@pytest.mark.parametrize("source", ["sample", "suspects"])
+def test_with_every_item_judged_the_scores_are_those_on_the_converted_gold(
+    source, varied, tmp_path
+):
+    compared = 0
+    for seed in range(40):
+        rng = random.Random(seed)
+        gold = [*GOLD, *(random_document(rng, varied) for _ in range(2))]
+        pred, other = ([*PRED, *(random_document(rng) for _ in range(2))] for _ in range(2))
+        systems = [pred] if source == "sample" else [pred, other]
+        rows = rows_of(spanwise.review(gold, *systems, **{source: 99}))
+        choices = ["both"] if seed % 4 == 0 else ["both", "both", "gold", "predicted", "neither"]
+        path = saved(tmp_path / "v.csv", [row | {"verdict": rng.choice(choices)} for row in rows])
+        written = spanwise.convert(gold, tmp_path / "new.jsonl", verdicts=path)
+        if {"verdicts_conflict", "verdicts_displaced"} & {*notices(written)}:
+            continue
+        judged = spanwise.evaluate(gold, pred, verdicts=path).to_dict()["judged"]
+        judged, report = judged.get("corrected") or judged, spanwise.evaluate(written.path, pred)
+        expected = pytest.approx([report.precision, report.recall, report.f1])
+        assert [judged["precision"], judged["recall"], judged["f1"]] == expected, seed
+        compared += 1
+    assert compared >= 20
+
+
+def test_a_span_that_displaces_an_optional_one_is_required(sheet, tmp_path):
+    gold = [
+        *GOLD,
+        {"text": "Ann Lee", "spans": [{"start": 0, "end": 3, "label": "PER", "optional": True}]},
+    ]
+    pred = [*GOLD, doc("Ann Lee", (0, 7, "PER"))]
+    path = sheet(spanwise.review(gold, pred), Ann="predicted")
+    written = spanwise.convert(gold, tmp_path / "new.jsonl", verdicts=path)
+    assert spanwise.evaluate(written.path, pred)["strict"].tp == 6

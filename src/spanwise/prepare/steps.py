@@ -182,7 +182,7 @@ def apply_conventions(
         pred = conventions.leave_out(pred, regions, "pred")
     redactions = pred.spans
     if options.hierarchy or gold.spans.version is not None:
-        gold, pred = _with_same_labels(gold, pred)
+        gold, pred = with_same_labels(gold, pred)
         pred = labels.credit_finer_labels(gold, pred, options.hierarchy)
         gold, pred = choose_versions(gold, pred, options, mode)
     gold = labels.keep_labels(gold, options, "gold")
@@ -190,7 +190,7 @@ def apply_conventions(
     make_tags = partial(token_tags, gold, pred, paired.schemes, options, regions, names)
     gold, pred = _tidied(gold, gold, options, "gold"), _tidied(pred, gold, options, "pred")
     return Sides(
-        *_with_same_labels(gold, pred),
+        *with_same_labels(gold, pred),
         paired.schemes,
         (marked.spans, paired.pred.spans),
         redactions,
@@ -201,7 +201,7 @@ def apply_conventions(
     )
 
 
-def _with_same_labels(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
+def with_same_labels(gold: Corpus, pred: Corpus) -> tuple[Corpus, Corpus]:
     """Both sides, coded against one list of labels."""
     if gold.spans.labels == pred.spans.labels:
         return gold, pred

@@ -9,6 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
+from spanwise.core.alternatives import OPTIONAL
 from spanwise.core.corpus import Corpus
 from spanwise.core.documents import Span
 from spanwise.core.exceptions import InputError, errors_at
@@ -164,16 +165,18 @@ class Corrected:
                 yield _Edit(each, doc, removed, in_order(new))
 
     def _with_attributes(self) -> Spans:
-        """The added spans. One that replaces a single span keeps what gold said of that."""
+        """The added spans. One that replaces a single span keeps what gold said of that.
+
+        It is never optional, since a verdict asked for it.
+        """
         attributes = self.before.spans.attributes
         if attributes is None:
             return self._added
         inherited = self._added.column("attributes")
-        inherited[:] = [
-            attributes[each.removed[0]] if len(each.removed) == len(each.added) == 1 else None
-            for each in self._edits
-            for _ in each.added
-        ]
+        edits = (each for each in self._edits for _ in each.added)
+        for row, each in enumerate(edits):
+            if len(each.removed) == len(each.added) == 1 and (own := attributes[each.removed[0]]):
+                inherited[row] = {key: value for key, value in own.items() if key != OPTIONAL}
         return replace(self._added, attributes=inherited)
 
     def changes(self, display: Display) -> list[GoldChange]:

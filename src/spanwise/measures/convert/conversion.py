@@ -29,7 +29,6 @@ from spanwise.formats.writers.targets import (
     target_for,
     write,
 )
-from spanwise.measures.convert.allowances import on_own_spans, with_both_allowed
 from spanwise.measures.convert.perturb import PERTURBATIONS
 from spanwise.measures.convert.perturb import perturb as roughen
 from spanwise.prepare import conventions, labels
@@ -48,6 +47,7 @@ from spanwise.run.reading import read_alone, side_named
 from spanwise.run.result import Result
 from spanwise.tags.detect import choose_scheme
 from spanwise.tags.repair import repair
+from spanwise.verdicts.allowances import on_own_spans, with_both_allowed
 from spanwise.verdicts.corrections import Corrected, GoldChange, change_blocks
 from spanwise.verdicts.reading import read_verdicts
 from spanwise.verdicts.sites import Stamp

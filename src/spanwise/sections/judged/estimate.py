@@ -31,18 +31,22 @@ from spanwise.core.notices import Notice
 from spanwise.core.options import Options
 from spanwise.examples.causes import boundary_causes
 from spanwise.examples.errors import row_keys
+from spanwise.prepare.steps import with_same_labels
+from spanwise.prepare.versions import choose_versions, with_versions
 from spanwise.render.figures import percent
 from spanwise.render.scores import OUTCOME_NAMES
 from spanwise.run.display import Display
 from spanwise.stats.estimates import share_interval
 from spanwise.stats.stratified import between_units, estimated_totals, possible_totals
 from spanwise.stats.units import Units
+from spanwise.verdicts.allowances import on_scored_versions, with_both_allowed
 from spanwise.verdicts.corrections import Corrected
 from spanwise.verdicts.sites import Locator, Mark, Stamp
 from spanwise.verdicts.verdicts import Verdict, Verdicts
 
-_FATES = FOUND, NOT_FOUND, NO_ENTITY = range(3)
-"""What a verdict makes of a pair: a right prediction, an entity that was not found, or neither."""
+_FATES = FOUND, NOT_FOUND, NO_ENTITY, LEFT_OUT = range(4)
+"""What a verdict makes of a pair: a right prediction, an entity that was not found, neither, or a
+prediction of an optional span, which counts for nothing."""
 
 # For each outcome, the fate that it has if gold is right, at worst and at best.
 _AS_GOLD_SAYS = np.array([FOUND, NOT_FOUND, NOT_FOUND, NOT_FOUND, NOT_FOUND, NO_ENTITY])
@@ -137,7 +141,7 @@ def judge(
     row_of = {key: row for row, key in enumerate(keys)}
     verdicts.require_ids(row_of)
     by_row = {row_of[verdict.id]: verdict for verdict in verdicts.items if verdict.choice}
-    rulings = _rulings(by_row, alignment, locator)
+    rulings = _rulings(by_row, alignment, locator, has_gold=source == "sample")
     sample = _Sample(rulings, alignment)
     judged = sample.estimate(counts, units, display.options)
     return Judgement(judged, [*verdicts.notices, *sample.notices()], alignment, rulings)
@@ -148,25 +152,25 @@ def _after_corrections(
 ) -> Judgement:
     """Correct gold by the verdicts on suspects, and score strictly against the corrected gold."""
     labels = display.options.labels
-    corrected = Corrected(replace(alignment.gold, notices=()), replace(verdicts, notices=()))
-    spans, pred = corrected.corpus.spans, alignment.pred
+    verdicts = on_scored_versions(replace(verdicts, notices=()), alignment.gold)
+    corrected = Corrected(replace(alignment.gold, notices=()), verdicts)
+    gold = with_versions(with_both_allowed(corrected.corpus, verdicts, can_hold=True))
+    gold, pred = choose_versions(*with_same_labels(gold, alignment.pred), display.options)
+    spans = gold.spans
     spans = spans if labels is None else spans.take(spans.has_label(labels))
-    names = tuple(sorted({*spans.labels, *pred.spans.labels}))
-    sides = replace(
-        alignment.sides,
-        gold=corrected.corpus.with_spans(spans.with_labels(names)),
-        pred=pred.with_spans(pred.spans.with_labels(names)),
-    )
-    realigned = align(sides)
+    gold, pred = gold.with_spans(spans.sorted()), pred.with_spans(pred.spans.sorted())
+    realigned = align(replace(alignment.sides, gold=gold, pred=pred))
     found = int(np.count_nonzero(realigned.outcome == CORRECT))
-    fates = np.array([found, len(spans) - found, 0])
+    fates = np.array([found, len(spans) - found, 0, 0])
     after = dict(zip(_RATIOS, _ratios(fates, len(pred.spans)).tolist(), strict=True))
     after["changes"] = len(corrected.changes(display))
     judged = replace(counts, corrected=after)
     return Judgement(judged, corrected.corpus.notices, alignment, corrected=(corrected, realigned))
 
 
-def _rulings(verdicts: Mapping[int, Verdict], alignment: Alignment, locator: Locator) -> Rulings:
+def _rulings(
+    verdicts: Mapping[int, Verdict], alignment: Alignment, locator: Locator, has_gold: bool
+) -> Rulings:
     """Find what each verdict makes of its pair. The verdicts are by row of the alignment."""
     outcome, causes = alignment.outcome, boundary_causes(alignment)
     choice, near_miss = np.full((2, len(alignment)), "", object)
@@ -176,12 +180,15 @@ def _rulings(verdicts: Mapping[int, Verdict], alignment: Alignment, locator: Loc
         if verdict.choice == "unsure":
             continue
         fate[row] = _fate(verdict, outcome[row], int(alignment.doc[row]), locator, counted)
+        if has_gold and verdict.choice == "both" and outcome[row] in (MISSED, SPURIOUS):
+            # The span is optional, as `convert` would write it.
+            fate[row] = NO_ENTITY if outcome[row] == MISSED else LEFT_OUT
         if outcome[row] in (LABEL, BOUNDARY, LABEL_BOUNDARY):
             near_miss[row] = causes[row] if outcome[row] == BOUNDARY else OUTCOMES[outcome[row]]
     is_error_of_prediction = ~np.isin(outcome, (CORRECT, MISSED))
     # A wrong prediction stays wrong unless it is accepted, whatever the verdict makes of gold.
     differs_from_gold = np.where(
-        is_error_of_prediction, fate == FOUND, fate != _AS_GOLD_SAYS[outcome]
+        is_error_of_prediction, np.isin(fate, (FOUND, LEFT_OUT)), fate != _AS_GOLD_SAYS[outcome]
     )
     return Rulings(choice, fate, differs_from_gold & (fate != NONE), near_miss)
 
@@ -270,7 +277,7 @@ class _Sample:
         # Pairs by fates. A pair that was not judged has the shares that its outcome has.
         is_seen = fate != NONE
         fates = np.where(is_seen[:, None], np.eye(len(_FATES))[fate], expected[outcome])
-        found, predicted = fates[:, FOUND], (outcome != MISSED).astype(float)
+        found, predicted = fates[:, FOUND], (outcome != MISSED) - fates[:, LEFT_OUT]
         entities, unit = found + fates[:, NOT_FOUND], units.number[self._alignment.doc]
         with np.errstate(invalid="ignore", divide="ignore"):
             ends = [
@@ -341,10 +348,9 @@ def _fate(
 def _ratios(fates: Floats, predictions: int) -> Floats:
     """Work out precision, recall and F1, along the first axis, from counts by fate on the last."""
     found, entities = fates[..., FOUND], fates[..., FOUND] + fates[..., NOT_FOUND]
+    counted = predictions - fates[..., LEFT_OUT]
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.array(
-            [found / predictions, found / entities, 2 * found / (predictions + entities)]
-        )
+        return np.array([found / counted, found / entities, 2 * found / (counted + entities)])
 
 
 def _quantiles(draws: Floats, share: float) -> list[float]:

@@ -13,7 +13,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.messages import IS, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.spans import Spans
-from spanwise.prepare.versions import is_alternative, with_versions
+from spanwise.prepare.versions import as_annotated, is_alternative, with_versions
 from spanwise.verdicts.corrections import spans_of
 from spanwise.verdicts.sites import Locator, Mark, in_order
 from spanwise.verdicts.verdicts import Verdict, Verdicts
@@ -33,7 +33,7 @@ def on_own_spans(verdicts: Verdicts, gold: Corpus) -> Verdicts:
         alternatives = [row for row in marks if is_alternative(paths[row])]
         entities = {paths[row] or (row, 0): marks[row] for row in marks.keys() - alternatives}
 
-        def as_annotated(shown: Mark) -> Mark:
+        def own_span(shown: Mark) -> Mark:
             """The span whose alternative was shown. One of several parts was shown as one span."""
             if shown not in entities.values():
                 for row in alternatives:
@@ -42,7 +42,7 @@ def on_own_spans(verdicts: Verdicts, gold: Corpus) -> Verdicts:
             return shown
 
         shown = verdict.site.versions[0]
-        annotated = frozenset(map(as_annotated, shown))
+        annotated = frozenset(map(own_span, shown))
         site = replace(
             verdict.site,
             versions=tuple(annotated if x == shown else x for x in verdict.site.versions),
@@ -50,6 +50,24 @@ def on_own_spans(verdicts: Verdicts, gold: Corpus) -> Verdicts:
         return replace(verdict, site=site)
 
     return replace(verdicts, items=list(map(restored, verdicts.items)))
+
+
+def on_scored_versions(verdicts: Verdicts, gold: Corpus) -> Verdicts:
+    """The verdicts, with each of gold's own spans replaced by the version that `gold` scores."""
+    scored = Locator(gold, verdicts.stamp.unit)
+    annotated = Locator(gold.with_spans(as_annotated(gold.spans)), verdicts.stamp.unit)
+
+    def moved(verdict: Verdict) -> Verdict:
+        if (doc := scored.document(verdict.site.document)) is None:
+            return verdict
+        version_of = {mark: scored.mark_of(gold, row) for row, mark in annotated.marks(doc).items()}
+        own, *others = verdict.site.versions
+        version = frozenset(version_of.get(mark, mark) for mark in own)
+        if version != own and verdict.choice == "predicted" and len(own) == len(others[0]) == 1:
+            verdict = replace(verdict, choice="both")  # The new span keeps the alternatives.
+        return replace(verdict, site=replace(verdict.site, versions=(version, *others)))
+
+    return replace(verdicts, items=list(map(moved, verdicts.items)))
 
 
 def with_both_allowed(gold: Corpus, verdicts: Verdicts, can_hold: bool) -> Corpus:
