@@ -39,10 +39,14 @@ STYLES |= {
     "short hashes": lambda text, label, *_: f"[{label}:{STYLES['hashed'](text)[:8]}]",
     "unknown words": lambda text, *_: "[GIVENNAME]",
     "shapes": lambda text, *_: re.sub(r"[^\W_]", lambda c: "X" if c[0].isupper() else "x", text),
+    "bare labels": lambda text, label, *_: label.upper(),
+    "one word": lambda text, *_: "redacted",
+    "crosses and nines": lambda text, *_: re.sub(r"\d", "9", re.sub(r"[^\W\d_]", "X", text)),
 }
 COUNTERS = {
     "counted in each document": "{label}_{own}",
     "counted in each document, in brackets": "[{label}-{own}]",
+    "counted across labels": "[{label}_{any_label}]",
     "counted throughout": "{label}_{overall}",
     "counted by secret": "{label}_{distinct}",
 }
@@ -81,6 +85,8 @@ LEAKY_STYLES = {
     "rounded in a placeholder": lambda text, label, *_: f"[{label} {_letters(text)[:2]}00]",
     "last two after stars": lambda text, *_: "***" + _letters(text)[-2:],
     "no separators": lambda text, *_: _letters(text),
+    "in other digits": lambda text, *_: re.sub("[0-9]", lambda x: chr(0x660 + int(x[0])), text),
+    "in capitals": lambda text, *_: text.upper(),
     "spaced out": lambda text, *_: " ".join(text),
     "initials": _by_word(lambda word: word[0] + "."),
     "initials and stars": _by_word(lambda word: word[0] + "***"),
@@ -115,7 +121,11 @@ def redact(records, style, seed=0):
         numbers = seen.setdefault(label, {})
         distinct = numbers.setdefault(text, len(numbers) + 1)
         return COUNTERS[style].format(
-            label=label.upper(), own=own[label], overall=overall[label], distinct=distinct
+            label=label.upper(),
+            own=own[label],
+            any_label=own.total(),
+            overall=overall[label],
+            distinct=distinct,
         )
 
     def one(record):

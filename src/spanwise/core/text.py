@@ -40,6 +40,12 @@ def base_character(character: str) -> str:
     return parts[0] if all(map(unicodedata.combining, parts[1:])) else character
 
 
+def plain_digit(character: str) -> str:
+    """The ASCII digit for a digit of any script. Another character stays as it is."""
+    value = unicodedata.numeric(character, -1)
+    return str(int(value)) if value in range(10) else character
+
+
 def mask(text: str) -> str:
     """The shape of a text: X and x for letters, # for digits, the rest as it is."""
     return "".join(map(_shape, text))

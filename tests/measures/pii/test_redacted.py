@@ -15,11 +15,13 @@ from changed_data import joined, story, tagged
 from helpers import doc, notices, run, write_columns, write_jsonl
 from redacting import LEAKY_STYLES, STYLES, cut_short, imperfect, invented, redact
 
-LEAST_SHARE = {"surrogates": 0.09, "scrambled": 0.15, "numbered": 0.95}
-"""Of the truth. Any character of a surrogate may be the secret's, or the 4 of a random AGE_14."""
+LEAST_SHARE = {"surrogates": 0.09, "scrambled": 0.15, "numbered": 0.95, "crosses and nines": 0.78}
+"""Of the truth. Any character of a surrogate may be the secret's, or the 4 of a random AGE_14, or a
+9 that is masked with 9."""
 LEAST_SHARE_WITH_CUTS = {
     "hashed": 0.8,
     "deleted": 0.98,
+    "bare labels": 0.95,
     "numbered": 0.95,
     "counted throughout": 0.94,
     "counted by secret": 0.94,
@@ -62,6 +64,15 @@ def leaking(report):
         ("Ring {TEL 1414} or {TEL 5678} now", "Ring [TEL-1] or [TEL-2] now", []),
         ("To {PER Ana Berg}\n{ORG Google} now", "To <PER>\nG<ORG> now", ["G█████"]),
         ("Ask {PER Alex} about it", "Ask xxxx about it", []),
+        ("Ask {PER Ana Anderson} about it", "Ask PERSON about it", []),
+        ("Ask {PER Ana Reed} about it", "Ask redacted about it", []),
+        ("Ask {PER Ana Reed} about it", "Ask Per about it", []),
+        ("To {PER Ana Reed}{ORG Pereira} now", "To PERSONORG now", []),
+        ("Ask {PER Ana Ward} about it", "Ask *** WARD about it", ["███ Ward"]),
+        ("Ring {TEL ٥٥٥١٢٣٤} about it", "Ring 5551234 about it", ["٥٥٥١٢٣٤"]),
+        ("Ring {TEL 5551234} about it", "Ring ५५५१२३४ about it", ["5551234"]),
+        ("Ring {TEL 5551234} about it", "Ring 五五五一二三四 about it", ["5551234"]),
+        ("Ring {TEL ٧٧٧} about it", "Ring 777 about it", ["٧٧٧"]),
         ("Ask {PER Ana Holm} about it", "Ask about it", []),
         ("Ask {PER Ana Holm} about it", "Ask Eve Berg about it", []),
         ("Ask {PER Ana Holm} about it", "ask ████ about it!", []),
@@ -108,6 +119,8 @@ def test_what_is_left_showing(gold, output, showing):
         ("Lives at {ADDR 1 High Street} now", "Lives at STREET_ADDRESS_1 now", True),
         ("She is {AGE 93} years old", "She is [AGE 90] years old", True),
         ("Ask {PER Ximenez} about it", "Ask Olgaebrook about it", True),
+        ("Ask {PER Ivo Holm} about it", "Ask IPERSON about it", True),
+        ("Lives in {GPE ASKER} now", "Lives in GPER now", True),
         ("Ask {USER anaholm} about it", "Ask eve_bhud about it", True),
         ("Ask {PER Ana Holm} about it", "Ask Eve Dahl about it", True),
         ("She is {AGE 93} years old", "She is [AGE93] years old", True),
@@ -135,6 +148,7 @@ def test_what_is_left_showing(gold, output, showing):
         ("Ask {PER Ana Holm} about it", "Ask Eve Bergmabout it", True),
         ("Ring {TEL 555 0104} about it", "Ring TEL_34 about it", True),
         ("Ring {TEL 555 0104} about it", "Ring 000 0000 about it", True),
+        ("Lives at {ADDR Dalbraut 99} now", "Lives at XXXXXXXX 99 now", True),
         ("{PER Bo} rang about the late invoice", "Someone rang about the late invoice: Bo", True),
         ("{PER Bo} and {PER Ana} met in the big hall", "[NAME] met in the big hall with Bo", True),
         ("Ring {TEL 555 0100} about the late invoice", "For the late invoice, try 5550100", False),
@@ -261,6 +275,16 @@ def test_a_digit_that_the_counter_needs_is_no_remnant():
     letters = "abcdefghijklmnopqrst"
     gold = [tagged(f"Please ring {{TEL 555 {letter}74}} today.") for letter in letters]
     assert not judged(gold, redact(gold, "counted by secret")).leaks
+
+
+def test_a_number_that_keeps_step_with_a_counter_is_no_copy():
+    gold = [
+        tagged(f"Ask {{PER Ana}} to pay it all into {{IBAN 721{at}}} now") for at in range(3, 7)
+    ]
+    for style in ("counted across labels", "counted in each document, in brackets"):
+        assert not judged(gold, redact(gold, style)).leaks
+    copies = [f"Ask [PER_1] to pay it all into [IBAN_{at}] now" for at in range(3, 7)]
+    assert len(judged(gold, copies).leaks) == 4
 
 
 @pytest.fixture(scope="module", params=[1, 600])

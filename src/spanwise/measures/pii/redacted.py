@@ -19,7 +19,7 @@ from spanwise.core.corpus import Corpus
 from spanwise.core.exceptions import InputError
 from spanwise.core.options import Options, ReadOptions
 from spanwise.core.span_texts import span_texts
-from spanwise.core.text import SPACED_LETTER, without_accents
+from spanwise.core.text import SPACED_LETTER, plain_digit, without_accents
 from spanwise.formats.load import is_path
 from spanwise.formats.plain_text import load_documents
 from spanwise.formats.redacted import FORMAT, LINES, read_objects
@@ -153,8 +153,10 @@ class _Output:
 
 
 def _words(text: str) -> list[str]:
-    """The words of a text, without accents."""
+    """The words of a text, without accents and with ASCII digits."""
     plain = without_accents(text, "NFKD")
+    if not plain.isascii():
+        plain = re.sub(r"\d", lambda digit: plain_digit(digit[0]), plain)
     return _WORD.findall(unicodedata.normalize("NFC", plain))
 
 

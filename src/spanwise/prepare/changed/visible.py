@@ -12,7 +12,7 @@ import numpy as np
 
 from spanwise.core.arrays import Bools, Ints, bounds_of, code_points, is_space
 from spanwise.core.spans import Spans
-from spanwise.core.text import SPACED_LETTER, base_character
+from spanwise.core.text import SPACED_LETTER, base_character, plain_digit
 
 BREAK = 0x10FFFF
 """Stands at the end of each document, as a character and a word of its own."""
@@ -28,7 +28,7 @@ class VisibleText:
     """All but the whitespace of some texts, end to end, less case, accents and shapes of quotes.
 
     A word is a run of letters and digits, or any other single character. So each character of a
-    script without spaces is a word.
+    script without spaces is a word. Digits of all scripts are ASCII digits.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
@@ -116,6 +116,6 @@ def as_string(points: Ints) -> str:
 @cache
 def _folded(character: str) -> tuple[int, bool]:
     """The character's plain form, and whether it joins its neighbours in a word."""
-    plain = _SHAPES.get(character) or base_character(character)
+    plain = _SHAPES.get(character) or plain_digit(base_character(character))
     joins = re.match(SPACED_LETTER, character) or unicodedata.category(character)[0] == "M"
     return min(ord(plain.upper().lower()[0]), BREAK - 1), bool(joins)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from spanwise.core.adding import Additive
 from spanwise.core.arrays import Bools, code_points
+from spanwise.core.text import base_character, plain_digit
 
 MARK = "\ufffc"
 """Stands for the first and the last character of a placeholder."""
@@ -44,20 +46,38 @@ _CROSSES = re.compile(r"[^\W_]*(?:XX|xx|Xx)[^\W_]*")
 class Placeholders:
     """Finds placeholders by the words that name a kind of secret, among them gold's labels."""
 
-    def __init__(self, labels: Iterable[str]) -> None:
+    def __init__(self, labels: Sequence[str]) -> None:
         own = {part[0].lower() for label in labels for part in _PART.finditer(label)}
         self._kinds = {*_KINDS.split(), *own}
         kind = "|".join(sorted(map(str.upper, self._kinds), key=len, reverse=True))
         self._bare = re.compile(
             rf"(?:{kind})(?:(?:_(?:{kind}))*_\d(\d*)|(?:_(?:{kind}))+|(?=__))|REDACTED|REMOVED"
         )
+        # Two capitals, or a kind inside a longer run of them, may be a remnant and a placeholder.
+        long_kind = "|".join(each for each in kind.split("|") if len(each) > 2)
+        words = "|".join(["redacted", *(re.escape(label) for label in labels if len(label) > 1)])
+        in_any_case = rf"[Rr]edacted|[Rr]emoved|\b(?i:{words})\b"
+        self._lone_word = re.compile(f"{in_any_case}|{long_kind}")
+        self._lone = re.compile(f"{in_any_case}|(?<![A-Z])(?:{long_kind}){{1,9}}(?![A-Z_])")
 
     def marked(self, output: str, original: str) -> str:
         """The output, at the same offsets, with marks for placeholders that the original lacks."""
+
+        @cache
+        def marked_if_gained(word: str) -> str:
+            """Mark a word such as PERSON, unless it may be the original's, even in another case."""
+            in_original = len(re.findall(rf"\b{re.escape(word)}\b", original, re.IGNORECASE))
+            is_gained = word not in original and output.lower().count(word.lower()) > in_original
+            return _marks(word) if is_gained else word
+
+        def mark_lone(found: re.Match[str]) -> str:
+            return self._lone_word.sub(lambda word: marked_if_gained(word[0]), found[0])
+
         # The last item is what the output must hold for the slow pattern to be worth a try.
         for pattern, mark, signs in (
             (_BRACKETED, self._mark_bracketed, "<[{"),
             (self._bare, _mark_bare, ("_", "RE")),
+            (self._lone, mark_lone, ("",)),
             (_HASH, lambda found: _marks(found[0]), ("",)),
             (_CROSSES, _mark_crosses, ("XX", "xx", "Xx")),
         ):
@@ -92,6 +112,8 @@ class NumberUse(NamedTuple):
     number: int
     is_foreign: bool
     """Whether the original lacks that number at this place."""
+    is_next: bool
+    """Whether it is one more than the document's last number, of its own kind or of any."""
     secret: int
     """A checksum of the secret that it stands for."""
 
@@ -131,6 +153,8 @@ class Numbering(Additive, stands_for=_in_both):
     uses: int
     foreign: int
     """How many are numbers that the original lacks at that place."""
+    in_step: int
+    """How many are the next number in their document."""
     documents: int
     in_sequence: int
     """In how many of the documents the numbers have no gap."""
@@ -142,6 +166,7 @@ class Numbering(Additive, stands_for=_in_both):
             _stands_for((use.number, use.secret) for use in uses),
             len(uses),
             sum(use.is_foreign for use in uses),
+            sum(use.is_next for use in uses),
             len(by_document),
             sum(map(_has_no_gap, by_document.values())),
         )
@@ -210,7 +235,18 @@ def masked_in_place(output: str, original: str) -> tuple[Bools, Bools] | None:
     letters = used - MASKS - set("Xx-. ")
     if letters and not (hidden.sum() > 2 and (len(used) == 1 or letters in ({"0"}, {"9"}))):
         return None
-    for run in re.finditer("X{2,}|X?x{2,}", output) if used & set("Xx") else ():
-        # The x of "Alex" is the mask's when the whole word has become "xxxx".
-        hidden[run.start() : run.end()] |= hidden[run.start() : run.end()].any()
-    return hidden, hidden | np.isin(points, points[hidden])
+    may_be_hidden = hidden | np.isin(points, points[hidden])
+    # A character that only changed its case, accent or script is still there.
+    for at in np.flatnonzero(hidden).tolist() if letters else ():
+        hidden[at] = _plain(output[at]) != _plain(original[at])
+    if used & set("Xx"):
+        for run in re.finditer("X{2,}|X?x{2,}", output):
+            # The x of "Alex" is the mask's when the whole word has become "xxxx".
+            hidden[run.start() : run.end()] |= hidden[run.start() : run.end()].any()
+        for run in re.finditer(r"\b(0+|9+)\b", output):  # Such masks often write digits so.
+            may_be_hidden[run.start() : run.end()] = True
+    return hidden, hidden | may_be_hidden
+
+
+def _plain(character: str) -> str:
+    return plain_digit(base_character(character)).lower()

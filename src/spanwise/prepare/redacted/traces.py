@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from string import hexdigits
@@ -69,7 +69,7 @@ class Output(Text):
                 # A remnant may stand before the placeholder, and is not marked.
                 letters = zip(match[1], marked[slice(*match.span(1))], strict=True)
                 kind = "".join(letter for letter, mark in letters if letter != mark)
-                yield kind, range(start, end), match[2]
+                yield kind, range(start, end), self.string[start:end]
 
     def _numbers_by_kind(self, secrets: Stretches) -> dict[str, list[NumberUse]]:
         """Set each number beside what the original has between the same two anchors."""
@@ -85,7 +85,7 @@ class Output(Text):
             _, characters, _ = number
             return int(anchor_offsets.searchsorted(self.place[characters.start]))
 
-        uses = defaultdict(list)
+        uses, latest = defaultdict(list), Counter[tuple[int, str | None]]()
         for gap, group in groupby(self._numbers(), gap_of):
             replaced = original.string[original.characters(gap_starts[gap], gap_ends[gap])]
             replaced_digits, numbers = "".join(filter(str.isdecimal, replaced)), list(group)
@@ -96,8 +96,11 @@ class Output(Text):
             for (kind, characters, digits), secret in zip(numbers, checksums, strict=True):
                 # Zeros may be padding or rounding, as in [AGE 90].
                 is_foreign = (digits.strip("0") or "0") not in replaced_digits
-                document = int(owners(self.bounds, characters.start))
-                uses[kind].append(NumberUse(characters, document, int(digits), is_foreign, secret))
+                document, number = int(owners(self.bounds, characters.start)), int(digits)
+                is_next = number - 1 in (latest[document, kind], latest[document, None])
+                latest[document, kind] = latest[document, None] = number
+                use = NumberUse(characters, document, number, is_foreign, is_next, secret)
+                uses[kind].append(use)
         return uses
 
     def numberings(self) -> dict[str, Numbering]:
@@ -106,10 +109,13 @@ class Output(Text):
 
     def note_counters(self, numberings: Mapping[str, Numbering]) -> None:
         """Mark the digits of counters. Those that an unbroken one needs cannot hold a remnant."""
+        some_kind_counts = any(each.is_counter for each in numberings.values())
         for kind, uses in self._uses.items():
             numbering = numberings[kind]
+            # Every IBAN may have a 1, but IBAN_1 counts if it keeps step as other kinds do.
+            keeps_step = some_kind_counts and numbering.in_step == numbering.uses
             digits = [at for use in uses for at in use.characters]
-            self.is_counter[digits] = numbering.is_counter
+            self.is_counter[digits] = numbering.is_counter or keeps_step
             self.is_own[digits] = not numbering.is_unbroken
             spare = [at for use in numbering.not_needed(uses) for at in use.characters]
             self.is_own[spare] |= self.in_doubt[spare]
