@@ -231,3 +231,26 @@ def test_a_long_string_is_located_in_text_that_repeats_its_start():
     text, string = "word " * 60_000 + "end", "word " * 30_000 + "end"
     gold = [{"text": text, "spans": [(len(text) - len(string), len(text), "X")]}]
     assert spanwise.evaluate(gold, [{"spans": [{"text": string, "label": "X"}]}]).f1 == 1
+
+
+def without_text(id_, *starts):
+    return {"id": id_, "spans": [{"start": x, "end": x + 3, "label": "PER"} for x in starts]}
+
+
+def test_ids_pair_without_the_file_suffix_that_one_side_has():
+    named = [without_text("note_1.txt", 0), without_text("note_5.txt", 4)]
+    bare = [without_text("note_5", 4), without_text("note_7", 0), without_text("note_1", 0)]
+    for sides, counts in (((named, bare), (2, 1, 0)), ((bare, named), (2, 0, 1))):
+        report = spanwise.evaluate(*sides, unpaired="empty")
+        assert strict_counts(report) == counts and notices(report)["ids_suffixed"] == 2
+    with pytest.raises(InputError, match="share no id"):
+        spanwise.evaluate(
+            [without_text("a.txt", 0), without_text("a.pdf", 0)], [without_text("a", 0)]
+        )
+
+
+def test_no_waiver_is_advised_where_nothing_pairs():
+    for pred, is_advised in (([NONE], False), ([ADA], True)):
+        with pytest.raises(InputError, match="no counterpart") as raised:
+            spanwise.evaluate([ADA, ROME], pred)
+        assert ("--unpaired" in str(raised.value)) == is_advised

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
@@ -26,6 +27,7 @@ NOBODY = -1
 Numbers = list[Ints]
 """For each side, a number for each document: the same on all sides, in order of first sight."""
 Column = list[Any]
+_FILE_SUFFIX = re.compile(r"(?<=.)(\.[A-Za-z][A-Za-z0-9]{1,6})+$")
 
 
 def match_documents(
@@ -71,7 +73,25 @@ class CorpusMatcher(Matcher[Numbers]):
                 f"The ids of {how_many('document')} are paired by the numbers that they end in."
             )
             return numbers, [Notice("ids_prefixed", self.sizes[0], summary, is_provisional=True)]
+        if not self.has_text and (numbers := self._without_suffix()) and not self.other_key():
+            summary = f"The ids of {how_many('document')} are paired without their file suffix."
+            paired = int(np.count_nonzero(numbers[1] < self.sizes[0]))
+            return numbers, [Notice("ids_suffixed", paired, summary, is_provisional=True)]
         return super().match()
+
+    def _without_suffix(self) -> Numbers | None:
+        """Number two sides that share ids only once one side's lose a suffix such as `.txt`."""
+        ids = self.values(self.ids)
+        have_suffix = [all(_FILE_SUFFIX.search(str(id_)) for id_ in column) for column in ids]
+        if sorted(have_suffix) != [False, True] or not self.has_ids():
+            return None
+        gold, pred = (
+            [_FILE_SUFFIX.sub("", id_) for id_ in column] if has_suffix else column
+            for column, has_suffix in zip(self._as_text(self.ids), have_suffix, strict=True)
+        )
+        are_distinct = [len({*gold}), len({*pred})] == self.sizes
+        is_gain = len({*gold} & {*pred}) > self.count_shared(self.ids)
+        return _numbered([gold, pred]) if are_distinct and is_gain else None
 
     def _without_prefix(self) -> Numbers | None:
         """Number two sides whose ids are the same numbers, on one side as in `request-7`."""
@@ -232,8 +252,9 @@ class CorpusMatcher(Matcher[Numbers]):
 class _AnnotatorMatcher(CorpusMatcher):
     """Annotators often have only some of the documents, and their tools number them differently."""
 
-    def _without_prefix(self) -> None:
-        return None
+    def match(self) -> tuple[Numbers, list[Notice]]:
+        """Take ids as they are, with any prefix or suffix."""
+        return Matcher.match(self)
 
     def has_ids(self) -> bool:
         return self.is_unique(self.ids)

@@ -100,7 +100,7 @@ def _failed_requests(gold: Corpus, pred: Corpus, docs: Ints, partner: Ints) -> I
         f"the request for the document {quote(gold.name_of(docs[0]))} failed "
         f"({quote(pred.value('replies', first).answer.failure)}), so it has no prediction "
         f"({len(docs):,} in all)",
-        f"Send those requests again. {_WAIVERS}",
+        "Send those requests again." + (f" {_WAIVERS}" if len(docs) < len(gold) else ""),
         pred.where(first),
     )
 
@@ -168,7 +168,9 @@ def _one_side_only(
             [in_gold], [in_pred] = text_keys(gold.take(gold_only[:1]), pred.take(pred_only[:1]))
             if in_gold != in_pred:
                 cause += f", and the two {describe_difference(in_gold or '', in_pred or '')}"
-    remedy = f"Check that the predictions are complete and made from the same documents. {_WAIVERS}"
+    remedy = "Check that the predictions are complete and made from the same documents."
+    if len(gold_only) < len(gold) or not is_whole:  # Else a waiver would leave no pair to score.
+        remedy += f" {_WAIVERS}"
     # With ids, a document on one side only is missing, whatever the texts of the others.
     is_missing = gold.ids and pred.ids and not are_on_both and not counts_rows(pred.ids)
     if have_text and not (align_text or is_missing or pred.text_is_copy):
