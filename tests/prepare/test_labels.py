@@ -131,11 +131,8 @@ def test_a_finer_label_is_right_and_a_coarser_one_wrong():
     pred = [doc(TEXT, (0, 3, "city"), (9, 13, "CITY"), (14, 17, "country"), (18, 21, "place"))]
     report = spanwise.evaluate(GOLD, pred, hierarchy=tree)
     rows = {name: (x.tp, x.fp, x.fn) for name, x in report["strict"].by_label.items()}
-    assert rows == {
-        "LOC": (1, 0, 1),
-        "PER": (0, 0, 1),
-        **dict.fromkeys(("city", "country", "place"), (0, 1, 0)),
-    }
+    assert rows == {"LOC": (1, 2, 1), "PER": (0, 0, 1), "place": (0, 1, 0)}
+    assert notices(report)["finer_labels_unused"] == 2
     assert notices(report)["finer_labels"] == 1
     assert strict_counts(spanwise.evaluate(GOLD, pred, hierarchy=tree, labels="LOC")) == (1, 2, 1)
     near = spanwise.evaluate(GOLD, [doc(TEXT, (4, 13, "city"))], hierarchy=tree)
@@ -201,3 +198,67 @@ def test_a_threshold_chosen_with_a_hierarchy_gives_its_figure():
     chosen = spanwise.choose_thresholds(GOLD, pred, hierarchy="city=LOC")
     report = spanwise.evaluate(GOLD, pred, hierarchy="city=LOC", threshold=chosen)
     assert "city" not in chosen.thresholds and strict_counts(report) == (2, 0, 1)
+
+
+def finer_at_random():
+    """Gold uses LOC and city only late, and never country or town."""
+    rng, gold, pred = random.Random(0), [], []
+    for at in range(60):
+        of_gold = rng.choice(["PER", *["LOC"] * (at > 20), *["city"] * (at > 40)])
+        gold.append(doc(f"{TEXT} {at}", (9, 13, of_gold)))
+        spans = [(x, x + 4, rng.choice(["town", "city", "country", "PER"])) for x in (4, 9)]
+        pred.append(doc(f"{TEXT} {at}", *spans))
+    return gold, pred
+
+
+def test_a_label_that_gold_never_uses_counts_under_an_ancestor_in_every_run(tmp_path, monkeypatch):
+    gold, pred = finer_at_random()
+    tree = ["town=city", "city=LOC", "country=LOC"]
+
+    def figures(report):
+        rows = {name: (x.tp, x.fp, x.fn) for name, x in report["strict"].by_label.items()}
+        return rows, notices(report), report.outcomes
+
+    whole = spanwise.evaluate(gold, pred, hierarchy=tree, intervals=True)
+    mapped = spanwise.evaluate(gold, pred, hierarchy=tree, label_map=["town=city", "country=LOC"])
+    assert figures(whole)[0] == figures(mapped)[0] and {*figures(whole)[0]} == {
+        "LOC",
+        "PER",
+        "city",
+    }
+    for label_set in (None, ["PER", "LOC", "city"]):
+        halves = [spanwise.Evaluator(hierarchy=tree, label_set=label_set) for _ in range(2)]
+        for at in range(len(gold)):
+            halves[at >= 10].update(gold[at : at + 1], pred[at : at + 1])
+        merged = halves[0].merge(halves[1]).report().with_intervals()
+        assert figures(merged) == figures(whole) and len(merged.errors()) == len(whole.errors())
+    for label, score in whole["strict"].by_label.items():
+        assert merged["strict"].by_label[label].interval == pytest.approx(score.interval)
+    for name, side in (("g", gold), ("p", pred)):
+        (tmp_path / name).mkdir()
+        for at in range(6):
+            write_jsonl(tmp_path / name / f"{at}.jsonl", side[10 * at : 10 * at + 10])
+    monkeypatch.setattr(runner, "STREAM_BYTES", 0)
+    monkeypatch.setattr(runner, "FITS_BYTES", 0)
+    streamed = spanwise.evaluate(tmp_path / "g", tmp_path / "p", hierarchy=tree)
+    assert figures(streamed) == figures(whole)
+
+
+@pytest.mark.parametrize("mask", [False, True])
+def test_compared_systems_name_invented_labels_alike_streamed_or_not(tmp_path, monkeypatch, mask):
+    def replies(*labels):
+        items = ([{"text": "Orm", "label": label}] for label in labels)
+        return [{"id": at, "response": json.dumps(each)} for at, each in enumerate(items)]
+
+    sides = {
+        "gold": [GOLD[0] | {"id": at} for at in range(3)],
+        "a": replies("LOC", "Zork", "Quux"),
+        "b": replies("LOC", "Blee", "zork"),
+    }
+    files = [write_jsonl(tmp_path / f"{name}.jsonl", side) for name, side in sides.items()]
+    monkeypatch.setattr(runner, "STREAM_BYTES", 0)
+    streamed, whole = (
+        json.loads(run("compare", *files, "--json", *["--mask"][:mask], *more).out)["pairs"][0]
+        for more in ([], ["--in-memory"])
+    )
+    assert streamed["by_label"] == whole["by_label"] and len(whole["by_label"]) == 5

@@ -237,12 +237,15 @@ class Tally(Additive, unit=former, schemes=Schemes.merge, facts=joined_facts):
     def respelt(self, names: Mapping[str, str]) -> Tally:
         """The tally with some labels under other spellings."""
         tokens = self.tokens
+        cells = {
+            Cell(outcome, gold, pred): Cell(
+                outcome, gold and names.get(gold, gold), pred and names.get(pred, pred)
+            )
+            for outcome, gold, pred in self.cells
+        }
         return replace(
             self,
-            cells={
-                Cell(outcome, gold and names.get(gold, gold), pred and names.get(pred, pred)): count
-                for (outcome, gold, pred), count in self.cells.items()
-            },
+            cells=with_keys(self.cells, cells),
             credits={mode: with_keys(each, names) for mode, each in self.credits.items()},
             details={
                 mode: each.respelt(names) if hasattr(each, "respelt") else each

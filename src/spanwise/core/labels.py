@@ -9,8 +9,9 @@ from functools import cached_property, lru_cache
 from typing import TypeVar
 from unicodedata import normalize
 
-from spanwise.core.adding import Additive
+from spanwise.core.adding import Additive, add
 
+Key = TypeVar("Key")
 Value = TypeVar("Value")
 EVERY_LABEL = "*"
 
@@ -32,9 +33,13 @@ def of_any_spelling(by_label: Mapping[str, Value], label: str, default: Value) -
     return default if name is None else by_label[name]
 
 
-def with_keys(by_label: Mapping[str, Value], names: Mapping[str, str]) -> dict[str, Value]:
-    """A mapping by label, with some of the labels renamed."""
-    return {names.get(label, label): value for label, value in by_label.items()}
+def with_keys(values: Mapping[Key, Value], names: Mapping[Key, Key]) -> dict[Key, Value]:
+    """A mapping with some of its keys renamed. Values that come to share a key are added up."""
+    renamed: dict[Key, Value] = {}
+    for old, value in values.items():
+        new = names.get(old, old)
+        renamed[new] = add(renamed[new], value) if new in renamed else value
+    return renamed
 
 
 class LabelMap(dict[str, str]):

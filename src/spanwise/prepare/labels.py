@@ -212,6 +212,32 @@ def credit_finer_labels(gold: Corpus, pred: Corpus, hierarchy: LabelMap | None) 
     )
 
 
+def coarser_names(
+    predicted: Iterable[str], of_gold: Iterable[str], spelt: Iterable[str], options: Options
+) -> dict[str, str]:
+    """For each predicted label that gold never uses, its nearest ancestor that gold does use.
+
+    `of_gold` has gold's labels as they were read, and `spelt` the spellings to prefer.
+    """
+    used = sorted(scored_labels((options.renamed(label, "gold") for label in of_gold), options))
+    keys, spelling = set(map(label_key, used)), first_spellings([*spelt, *used])
+    names = {}
+    for label in predicted:
+        nearest = next((key for key in _ancestors(label, options.hierarchy) if key in keys), None)
+        if nearest not in (None, label_key(label)):
+            names[label] = spelling[nearest]
+    return names
+
+
+def coarser_notice(count: int) -> Notice:
+    """The notice of predictions that were renamed by `coarser_names`."""
+    summary = (
+        f"{how_many('other prediction')} with a label that gold never uses {IS} counted under its "
+        "nearest ancestor."
+    )
+    return Notice("finer_labels_unused", count, summary)
+
+
 def _places(*tables: Spans) -> Ints:
     """Numbers that are equal for spans with the same edges, and for equal strings without any."""
     spans = Spans.concat([replace(each.bare(), stated_text=each.stated_text) for each in tables])

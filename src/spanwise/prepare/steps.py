@@ -187,6 +187,12 @@ def apply_conventions(
         gold, pred = choose_versions(gold, pred, options, mode)
     gold = labels.keep_labels(gold, options, "gold")
     pred = labels.keep_labels(pred, options, "pred")
+    if options.hierarchy and not options.label_set_may_grow:
+        of_gold = (*(options.label_set or ()), *paired.gold.labels)
+        spelt = (*(options.spellings or ()), *spellings.gold)
+        coarser = labels.coarser_names(pred.spans.labels, of_gold, spelt, options)
+        notice = labels.coarser_notice(int(pred.spans.has_label(coarser).sum()))
+        pred = labels.respelt(pred, coarser).noting(notice)
     make_tags = partial(token_tags, gold, pred, paired.schemes, options, regions, names)
     gold, pred = _tidied(gold, gold, options, "gold"), _tidied(pred, gold, options, "pred")
     return Sides(

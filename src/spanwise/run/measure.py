@@ -133,6 +133,12 @@ class Batch:
         layout = None if self.is_whole else self.plan.layout
         return Units.of(self.plan.options.group_by, *sides, layout=layout, document=document)
 
+    @property
+    def spellings(self) -> Spellings:
+        """How all that was prepared spells its labels."""
+        sides = (each for each in self.prepared if isinstance(each, Sides))
+        return sum((each.spellings for each in sides), Spellings())
+
     def marked_strings(self) -> set[str]:
         return marked_strings(self.prepared or [self.gold, *self.systems.values()])
 
@@ -287,10 +293,7 @@ class Fold(Generic[State]):
         state = measure.collect(batch, self.state)
         is_kept = measure.keeps_marked and measure.plan.options.hides_text
         marked = batch.marked_strings() if is_kept else set()
-        spelt = sum(
-            (each.spellings for each in batch.prepared if isinstance(each, Sides)), Spellings()
-        )
-        fold = Fold(state, len(batch.gold), batch.schemes, marked, spelt, batch.reading)
+        fold = Fold(state, len(batch.gold), batch.schemes, marked, batch.spellings, batch.reading)
         self.merge(measure, fold, renumber)
 
     def merge(
@@ -319,11 +322,9 @@ class Fold(Generic[State]):
 
         They may have spelt or hidden a label in several ways, or hold groups in another layout.
         """
-        plan, hidden = measure.plan, self.spellings.hidden_names()
-        if self.spellings.disagree or hidden != plan.options.hidden_labels:
-            spellings = (*self.spellings.gold, *self.spellings.pred)
-            options = replace(plan.options, spellings=spellings, hidden_labels=hidden)
-            plan = replace(plan, options=options)
+        plan = measure.plan
+        if self.spellings.disagree or self.spellings.hidden_names() != plan.options.hidden_labels:
+            plan = plan.spelling_as(self.spellings)
         grouping = None if self.state is None else measure.grouping(self.state)
         if grouping and (layout := grouping.corrected_layout(plan.options.group_by)):
             plan = replace(plan, layout=layout)

@@ -11,6 +11,7 @@ from spanwise.align.modes import SEMEVAL_MODES, Mode
 from spanwise.align.table import Alignment
 from spanwise.align.tally import ReplyCounts, Tally
 from spanwise.core.edition import short_digest
+from spanwise.core.labels import Spellings
 from spanwise.core.options import Options
 from spanwise.core.signature import per_side, sign
 from spanwise.prepare.labels import with_maps_read
@@ -61,6 +62,11 @@ class Plan:
         refiner: Any = self.refine
         rules = replace(refiner.rules, label_counts=(counts["gold"], counts.get("pred", {})))
         return replace(self, refine=replace(refiner, rules=rules))
+
+    def spelling_as(self, spellings: Spellings) -> Plan:
+        """The plan under which all batches and systems spell and hide these labels alike."""
+        names, hidden = (*spellings.gold, *spellings.pred), spellings.hidden_names()
+        return replace(self, options=replace(self.options, spellings=names, hidden_labels=hidden))
 
     def tally(self, alignment: Alignment) -> Tally:
         tally = Tally.of(alignment, self.modes, self.options.attribute)

@@ -49,6 +49,10 @@ def run_measure(
                 return outcome
         batch = read_whole(measure, gold, systems)
         state = measure.collect(batch, None)
+        if len(systems) > 1 and batch.spellings.disagree:  # Each system was prepared on its own.
+            measure = measure.under(measure.plan.spelling_as(batch.spellings))
+            batch, options = Batch(measure.plan, batch.gold, batch.systems), measure.plan.options
+            state = measure.collect(batch, None)
         run = Run(Display(options, batch.marked_strings), Documents(measure.plan, batch))
         return with_reading(measure.finish(state, run), batch.reading)
 

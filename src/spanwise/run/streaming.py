@@ -132,10 +132,10 @@ class Files:
         return tuple(sorted({label for gold, *_ in self._chunks(0) for label in gold.labels}))
 
     def _plan_for(self, plan: Plan, preds: Sequence[Corpus]) -> Plan:
-        """The plan for one batch: with `--unpaired error`, and for replies all gold's labels."""
+        """The plan for one batch: with `--unpaired error`, and all gold's labels if needed."""
         # A document that is missing from this batch may be in the next.
         options = replace(plan.options, unpaired="error")
-        if any(each.replies for each in preds):
+        if options.hierarchy or any(each.replies for each in preds):
             options = replace(options, label_set=(self.shard_of or self)._gold_labels)
         return replace(plan, options=options)
 

@@ -169,7 +169,7 @@ class Options:
     unreadable: str | None = _choice(
         CONVENTIONS,
         "A model's reply that cannot be read: count it as empty, or stop. By default it counts as "
-        "empty unless no reply can be read.",
+        "empty, but the run stops if most replies cannot be read.",
     )
     threshold: Any = _option(
         PREDICTIONS,
@@ -270,6 +270,8 @@ class Options:
     pred: ReadOptions = ReadOptions()
     label_set: tuple[str, ...] | None = None
     """The labels of all gold, which replies are read with. None if the gold at hand is all."""
+    label_set_may_grow: bool = False
+    """Whether gold that is yet to come may use other labels, as in an `Evaluator`."""
     spellings: tuple[str, ...] | None = ()
     """Labels as they are to be spelt, where other documents decide that; None keeps all apart."""
     hidden_labels: dict[str, str] = field(default_factory=dict, compare=False, repr=False)

@@ -137,7 +137,8 @@ class Evaluator:
                 f"slicing by {names[0]} needs the whole corpus at once, which an Evaluator lacks",
                 "Use spanwise.evaluate, or slice by a field that holds the bucket.",
             )
-        self._scoring = scoring.under(replace(scoring.plan, layout="scattered"))
+        checked = replace(scoring.plan.options, label_set_may_grow=label_set is None)
+        self._scoring = scoring.under(replace(scoring.plan, options=checked, layout="scattered"))
         self._fold: Fold[Summary] = Fold()
         # The same batches with sentences as the units, for as long as they are of one document.
         self._by_sentence: Fold[Summary] = Fold()
@@ -169,6 +170,7 @@ class Evaluator:
             )
         self._fold.merge(self._scoring, other._fold, renumber=True)
         self._by_sentence.merge(self._scoring, other._by_sentence, renumber=True)
+        self._label_set |= other._label_set
         self._inputs |= other._inputs
         return self
 
@@ -177,6 +179,8 @@ class Evaluator:
         scoring, fold = self._scoring, self._fold
         if (plan := fold.corrected_plan(scoring)) and plan.layout == "single":
             fold = self._by_sentence
+        if fold.state and (options := scoring.plan.options).hierarchy:
+            fold = replace(fold, state=fold.state.under_gold_labels(self._label_set, options))
         report = with_reading(fold.finish(scoring, Documents(scoring.plan)), fold.reading)
         report._inputs = self._inputs
         return report

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -17,9 +17,12 @@ from spanwise.align.tally import Tally
 from spanwise.core.adding import Additive
 from spanwise.core.corpus import Corpus
 from spanwise.core.edition import portable_digests, short_digest
+from spanwise.core.labels import with_keys
+from spanwise.core.notices import merge_notices
+from spanwise.core.options import Options
 from spanwise.measures.score.report import Report
 from spanwise.modes.named import scored_modes, shown_score
-from spanwise.prepare.labels import respelt
+from spanwise.prepare.labels import coarser_names, coarser_notice, respelt
 from spanwise.prepare.sides import Schemes, Sides
 from spanwise.run.display import private_errors
 from spanwise.run.measure import Batch, Documents, Measure, Run
@@ -52,13 +55,21 @@ class Summary(Additive):
             return Additive.__add__(*parts)
         return super().__add__(other)
 
+    def under_gold_labels(self, of_gold: Iterable[str], options: Options) -> Summary:
+        """The summary with each label that gold never uses under its nearest ancestor in gold."""
+        tally = self.tally
+        names = coarser_names(tally.labels(), of_gold, tally.spellings.gold, options)
+        count = sum(count for cell, count in tally.cells.items() if cell.predicted in names)
+        notices = merge_notices([*tally.notices, coarser_notice(count)])
+        return replace(self, tally=replace(tally, notices=notices))._respelt(names)
+
     def _respelt(self, names: Mapping[str, str]) -> Summary:
         """The summary with some labels under other spellings."""
         if not names:
             return self
 
         def renamed(figures: Mapping[Any, Any]) -> dict[Any, Any]:
-            return {(mode, names.get(x, x)): each for (mode, x), each in figures.items()}
+            return with_keys(figures, {(mode, x): (mode, names.get(x, x)) for mode, x in figures})
 
         moments, sample = self.moments, self.sample
         if moments is not None:
