@@ -163,3 +163,16 @@ def test_golds_copy_is_never_scored_for_a_system_with_a_neutral_name(predicted):
     with pytest.raises(InputError, match="gold's own entities") as refusal:
         spanwise.evaluate(gold, [each | {"run1": pred} for each in gold])
     assert refusal.value.readings[0] == ["--pred-field", "tags=run1"]
+
+
+def test_a_systems_spans_beside_a_tools_own():
+    gold = [{"text": each["text"], "ents": each["spans"]} for each in SPANS]
+    both = [each | {"m2": [each["ents"][0] | {"label": "LOC"}, each["ents"][1]]} for each in gold]
+    with pytest.raises(InputError, match="spans=m2"):
+        spanwise.evaluate(gold, both)
+
+
+def test_offsets_that_cut_words_are_no_reply():
+    cut = [[{"s": x["start"], "e": x["end"] - 2, "cat": "PER"} for x in y["spans"]] for y in SPANS]
+    pred = [{"text": x["text"], "output": json.dumps(y)} for x, y in zip(SPANS, cut, strict=True)]
+    assert strict_counts(spanwise.evaluate(SPANS, pred)) == (0, 4, 4)

@@ -305,7 +305,8 @@ def _other_readings(chosen: Proposal, differing: Differing, sample: Sample) -> t
     choices = tuple(
         other.choice("pred")
         for other, found in differing.items()
-        if other.leaning > 0 or (other.is_confirmed and other.leaning == 0 and found is not None)
+        if other.leaning > 0
+        or (other.leaning == 0 and found and (other.is_confirmed or found.size))
     )
     if not choices and _has_other_predictions(chosen, sample):
         return (choice("pred", tag_column=chosen.name),)

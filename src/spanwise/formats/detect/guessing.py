@@ -36,6 +36,9 @@ from spanwise.formats.detect.token_offsets import Texts, with_unit
 from spanwise.formats.vocabulary import ENTITY_KEYS, REPLY_KEYS, SURE_REPLY_KEYS, TAG_KEYS, leaning
 
 _ENOUGH_ITEMS, _MOST_TEXTS = 200, 4
+_ENOUGH_REPLIES = 20
+_LEAST_REPLIES = 0.3
+"""The share of a field's values that must read as replies. Many replies name no entity."""
 _PROMPTS = ("prompt", "instruction", "template")
 _RAW_REPLY = re.compile("```|</think>")
 """What models write, and nobody puts into gold."""
@@ -138,7 +141,7 @@ class _Documents:
 
     def _support_of_replies(self) -> float:
         """How far replies name strings of these texts, where no other side can lend its own."""
-        sample, texts = self.sample, self.texts[:20]
+        sample, texts = self.sample, self.texts[:_ENOUGH_REPLIES]
         if (
             not (sample.has_both and self.text)
             or share(sample.is_reply(x, None) for x in texts) > 0.3
@@ -241,7 +244,11 @@ class _Documents:
 
     def _has_responses(self, field: Field) -> bool:
         """Whether a field holds what an API answered."""
-        objects = (x for x in field.stored[:20] if not isinstance(x, (str, int, float, type(None))))
+        objects = (
+            x
+            for x in field.stored[:_ENOUGH_REPLIES]
+            if not isinstance(x, (str, int, float, type(None)))
+        )
         return any(self.sample.is_reply(each, None) for each in objects)
 
     def _proposal(self, holds: str, field: Field, naming: Naming, is_sure: bool = True) -> Proposal:
@@ -295,18 +302,23 @@ class _Documents:
         return [self._proposal("tags", x, naming) for x in tagged if not is_syntax(x.flat_tags)]
 
     def _replies(self, field: Field, naming: Naming, found: Sequence[Proposal]) -> list[Proposal]:
-        """The field as a model's replies, if its name or its strings show that."""
+        """The field as a model's replies, if its name or its strings show that.
+
+        `found` are its readings as tags or spans, which come first unless the name says otherwise.
+        """
         is_expected = naming != Naming.NONE and self._expects_replies(field, found)
-        if not is_expected and (found or field.tags or field.are_labels or not field.has_strings):
+        is_other_data = found or field.tags or field.are_labels or not field.has_strings
+        if is_other_data and not is_expected:
             return []
-        pairs = zip(field.stored[:20], self.texts, strict=False)
-        answers = share(
+        pairs = zip(field.stored[:_ENOUGH_REPLIES], self.texts, strict=False)
+        reply_share = share(
             bool(_SURE_REPLY.search(str(value))) or self.sample.is_reply(value, text)
             for value, text in pairs
             if value
         )
-        is_reply = is_expected or answers >= 0.3
-        return [self._proposal("reply", field, naming, answers > 0)] if is_reply else []
+        if not is_expected and reply_share < _LEAST_REPLIES:
+            return []
+        return [self._proposal("reply", field, naming, is_sure=reply_share > 0)]
 
     def _expects_replies(self, field: Field, found: Sequence[Proposal]) -> bool:
         """Whether a field with a telling name holds replies, and no plain data."""

@@ -155,6 +155,12 @@ class SpanLayout:
         return count
 
     @property
+    def is_named_so(self) -> bool:
+        """Whether the names of its offsets hint at a start and an end."""
+        end = self.parts.get("end")
+        return end is not None and end.hints(*_END) and self.parts["start"].hints(*_START)
+
+    @property
     def is_named_for_tokens(self) -> bool:
         return "start" in self.parts and self.parts["start"].hints(*TOKEN_WORDS)
 
@@ -317,6 +323,7 @@ def _placements(items: Items) -> list[SpanLayout]:
         tied = [each for each in layouts if each.merit == best]
         return ([each for each in tied if "end" in each.parts] or tied)[:2]
     usual = [x for x in layouts if all(items.usual.get(k) == x.parts[k].path for k in x.parts)]
+    usual = usual or [x for x in layouts if x.is_named_so]
     if usual and not in_text and all(each.start < each.end for each in usual[0].placed):
         return usual[:1]  # They may be counted in another way.
     return [SpanLayout(items, {"string": each}) for each in (likely or strings)[:1]]

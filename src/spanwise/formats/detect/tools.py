@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from spanwise.formats.detect.guessing import guess, usual_parts
 from spanwise.formats.detect.paths import NOTHING, chosen_keys, path_of, shows, step_to
 from spanwise.formats.detect.profile import Field
 from spanwise.formats.detect.proposals import GOLD, PRED, SURE, Naming, Proposal, Sample
+from spanwise.formats.detect.shapes import holds_spans
 
 NEVER_ANNOTATED = f"No annotation at all counts as no entities in {how_many('predicted document')}."
 _SIDES = ("spans", "opinions", "predictions")
@@ -50,12 +52,25 @@ def of_tool(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> list[Pro
         dialect = replace(tool, paths={**paths, **known, "spans": stated}, absent="unknown")
         return [Proposal(dialect, stated, 0, Naming.STATED, options={"input_format": tool.name})]
     names = {x for x in sample.keys if x in OWN.keys or vocabulary.side_of(x)} - own_keys
-    beside = [each for each in plain() if each.name in names] if names else []
+    added = _added_spans(sample, tool) - names
+    found = plain() if names or added else []
+    beside = [each for each in found if each.name in names]
     if "predictions" in tool.paths or has_groups or not beside:
-        return own + [each for each in beside if abs(each.leaning) == SURE]
+        unnamed = [each for each in found if each.name in added]
+        return own + [each for each in beside if abs(each.leaning) == SURE] + unnamed
     side = PRED if tool.side == "pred" else GOLD
     own = [replace(each, leaning=side) for each in own]
     return own + [replace(each, leaning=each.leaning or -side) for each in beside]
+
+
+def _added_spans(sample: Sample, tool: Dialect) -> set[str]:
+    """The keys that hold spans and are not the tool's, where a script may save predictions."""
+    if sample.side == "gold" and not sample.has_both:
+        return set()
+    known = {*tool.keys_of(*tool.paths), *re.findall(r"\w+", tool.marks), *vocabulary.TOOL_KEYS}
+    known |= {*vocabulary.WORD_KEYS, *vocabulary.META_KEYS}
+    others = (key for key in sample.keys if key not in known)
+    return {key for key in others if any(map(holds_spans, sample.at(step_to(key)).filled))}
 
 
 def _sides(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> list[Proposal]:

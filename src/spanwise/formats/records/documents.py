@@ -63,21 +63,29 @@ class Keys(NamedTuple):
     parts: dict[str, Path]
     """Where the id, the text and the like are."""
     meta: Any
+    """The key of the object of metadata, if there is one."""
     further: tuple[Any, ...]
     """Keys that join the metadata if they have single values."""
     unscored: tuple[Any, ...]
+    """Keys that hold relations, a tool's own data, or entities that are not read."""
     used: tuple[Any, ...]
     may_fail: bool
     """Whether one of them can say that the request failed, or that its answer is incomplete."""
 
-    def beside(self, record: Record, is_table: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-        """A record's metadata, and its `Corpus.unscored`."""
+    def meta_and_unscored(
+        self, record: Record, is_table: bool
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A record's metadata, and its other parts by name.
+
+        Of those, relations keep their value for `convert`. The rest are unread, and have None.
+        """
         meta: dict[str, Any] = {}
         unscored: dict[str, Any] = {}
         for key in self.further:
             value = cell(record[key]) if is_table else plain(record[key])
             if isinstance(value, (list, Mapping)):
-                unscored |= {str(key): None} if value and not str(key).startswith("_") else {}
+                if value and not str(key).startswith("_"):
+                    unscored[str(key)] = None
             elif not is_missing(value):
                 meta[str(key)] = value
         for key in self.unscored:
@@ -310,7 +318,7 @@ class _Documents:
         regions = values.stretches(structure(regions), "an unannotated part") if regions else ()
         is_rejected = type(answer := record.get("answer")) is str and answer in ANSWERS[1:]
         annotator = annotator if annotator is None else values.identifier(cell(annotator))
-        meta, unscored = keys.beside(record, self.reading.is_table)
+        meta, unscored = keys.meta_and_unscored(record, self.reading.is_table)
         self.nested |= unscored
         self.rows.append(self.row)
         self.builder.add(

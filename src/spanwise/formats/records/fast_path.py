@@ -122,7 +122,7 @@ def documents_of(
     parts = {part: columns.get(path.roots[0], []) for part, path in keys.parts.items()}
     ids, annotators = _values(parts, "id", str, int), _values(parts, "annotator", str, int)
     require("" not in (ids or ()) and "" not in (annotators or ()))
-    meta, unscored = _beside(columns, keys, reading.is_table)
+    meta, unscored = _meta_and_unscored(columns, keys, reading.is_table)
     return Corpus(
         np.arange(position, position + len(table)),
         Spans.empty(),
@@ -143,18 +143,20 @@ def documents_of(
     )
 
 
-def _beside(columns: Columns, keys: Keys, is_table: bool) -> tuple[Sequence[Any], Sequence[Any]]:
+def _meta_and_unscored(
+    columns: Columns, keys: Keys, is_table: bool
+) -> tuple[Sequence[Any], Sequence[Any]]:
     """Each document's metadata, and its `Corpus.unscored`."""
     names = [name for name in (keys.meta, *keys.further, *keys.unscored) if name is not None]
     if not names or (names == [keys.meta] and _are_all(columns[keys.meta], dict, NoneType)):
         return columns.get(keys.meta, ()), ()
     first = {name: columns[name][0] for name in names}
     if all(all(map(is_, columns[name], repeat(first[name]))) for name in names):
-        meta, unscored = keys.beside(first, is_table)
+        meta, unscored = keys.meta_and_unscored(first, is_table)
         if not meta:  # Each document's metadata has to be its own.
             return (), [unscored] * len(columns[names[0]])
     rows = zip(*(columns[name] for name in names), strict=True)
-    both = [keys.beside(dict(zip(names, row, strict=True)), is_table) for row in rows]
+    both = [keys.meta_and_unscored(dict(zip(names, row, strict=True)), is_table) for row in rows]
     return [meta for meta, _ in both], [unscored for _, unscored in both]
 
 

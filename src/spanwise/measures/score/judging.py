@@ -44,11 +44,15 @@ class _JudgingWithoutGold(Scoring):
     """
 
     def read(self, gold: Any, systems: Mapping[str, Any]) -> Batch:
-        """Read the predictions, with their bare documents or the plain text as gold."""
+        """Read the predictions, and documents without entities to stand in for gold.
+
+        Of two inputs, `gold` is the plain text. Given only one, `gold` holds the predictions.
+        """
         options = self.plan.options
         if systems[UNNAMED] is not None:
             return super().read(load_documents(gold, options.gold), systems)
         pred = load(gold, options.pred, "pred")
+        # Rejected records stay in, so that the two sides pair as they were read.
         return Batch(self.plan, without_spans(pred.with_rejected or pred), {UNNAMED: pred})
 
     def collect(self, batch: Batch, earlier: Summary | None) -> Summary:

@@ -163,14 +163,16 @@ class SliceTally(Additive):
 def _units_by_slice(
     names: Sequence[str], doc_code: Ints | None, units: Units
 ) -> tuple[dict[str | None, int], frozenset[tuple[str | None, int]]]:
-    """A tally's `units` and `open_units`, from each document's slice if it has one."""
+    """Count each slice's independent units, given each document's slice if it has one.
+
+    Units that may go on in another batch are open, and are listed in place of being counted.
+    """
     # Pairs of a slice's code and a unit in it. The code after the slices' stands for all.
     code, unit = np.full(len(units), len(names)), np.arange(len(units))
     if doc_code is not None:
-        own, unit = doc_code[doc_code != NONE], units.number[doc_code != NONE]
-        (code, unit), _ = count_rows(
-            np.append(own, np.full(len(own), len(names))), np.tile(unit, 2)
-        )
+        slices, their_units = doc_code[doc_code != NONE], units.number[doc_code != NONE]
+        with_all = np.append(slices, np.full(len(slices), len(names)))
+        (code, unit), _ = count_rows(with_all, np.tile(their_units, 2))  # Each pair once.
     is_open, coded = units.is_open[unit], (*names, None)
     closed = np.bincount(code[~is_open], minlength=len(coded)).tolist()
     keys = zip(code[is_open].tolist(), units.key[unit[is_open]].tolist(), strict=True)
