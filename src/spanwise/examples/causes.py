@@ -19,6 +19,7 @@ from spanwise.align.table import (
 from spanwise.align.tally import OF_STRINGS
 from spanwise.core.arrays import Bools, Ints, Objects
 from spanwise.core.corpus import Corpus
+from spanwise.core.labels import label_key
 from spanwise.core.options import TRIMS
 from spanwise.core.span_texts import has_span_text, span_texts
 from spanwise.core.spans import NO_LABEL, Fragments, Spans
@@ -86,7 +87,9 @@ def text_faults(alignment: Alignment) -> dict[str, Bools]:
     if pred.rewrites:
         faults[TEXT_CHANGED] = alignment.on_changed_text & (alignment.outcome != CORRECT)
     if pred.replies is not None or any(each.code in OF_STRINGS for each in pred.notices):
-        is_known = pred.spans.has_label([*alignment.gold.labels, NO_LABEL])
+        elsewhere = {*map(label_key, alignment.sides.other_gold_labels)}
+        in_other_batches = (label for label in pred.spans.labels if label_key(label) in elsewhere)
+        is_known = pred.spans.has_label([*alignment.gold.labels, *in_other_batches, NO_LABEL])
         faults["foreign_label"] = alignment.of_pred(is_known.astype(int)) == 0
         faults["not_in_text"] = alignment.of_pred(pred.spans.located.astype(int)) == 0
     return faults

@@ -78,6 +78,8 @@ class Sides:
     spellings: Spellings = Spellings()  # noqa: RUF009
     is_whole: bool = False
     """Whether these are known to be all the documents, and no batch of them."""
+    other_gold_labels: tuple[str, ...] = ()
+    """The labels of gold's other batches, where these are known."""
 
     @classmethod
     def of(

@@ -204,6 +204,7 @@ def apply_conventions(
         paired.left_out,
         spellings=spellings,
         is_whole=is_whole,
+        other_gold_labels=tuple(options.renamed(x, "gold") for x in options.label_set or ()),
     )
 
 

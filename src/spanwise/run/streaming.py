@@ -135,7 +135,7 @@ class Files:
         """The plan for one batch: with `--unpaired error`, and all gold's labels if needed."""
         # A document that is missing from this batch may be in the next.
         options = replace(plan.options, unpaired="error")
-        if options.hierarchy or any(each.replies for each in preds):
+        if options.hierarchy or any(each.replies or not each.spans.located.all() for each in preds):
             options = replace(options, label_set=(self.shard_of or self)._gold_labels)
         return replace(plan, options=options)
 

@@ -408,3 +408,16 @@ def test_a_chat_without_the_models_turn_is_no_answer():
     gold = {"text": "Odo left", "spans": [{"start": 0, "end": 3, "label": "PER"}]}
     result = spanwise.Scorer(["PER"])(gold, [{"role": "user", "content": "PER: Odo"}])
     assert (result.tp, result.fp, result.fn) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("pred", [{"response": "LOC: Ilsa"}, {"spans": [["Ilsa", "LOC"]]}])
+def test_a_label_of_golds_later_batches_is_not_foreign(tmp_path, monkeypatch, pred):
+    gold = [doc(f"Ilsa left in {n}", (0, 4, "PER" if n < 299 else "LOC"), id=n) for n in range(300)]
+    preds = [{"id": n, **pred} for n in range(300)]
+    files = write_jsonl(tmp_path / "g.jsonl", gold), write_jsonl(tmp_path / "p.jsonl", preds)
+    monkeypatch.setattr(runner, "STREAM_BYTES", 0)
+    monkeypatch.setattr(runner, "FITS_BYTES", 0)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
+    errors = list(spanwise.evaluate(*files).errors())
+    assert len(errors) == 299
+    assert "foreign_label" not in {each.cause for each in errors}
