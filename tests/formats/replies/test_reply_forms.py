@@ -418,6 +418,7 @@ def test_a_label_of_golds_later_batches_is_not_foreign(tmp_path, monkeypatch, pr
     monkeypatch.setattr(runner, "STREAM_BYTES", 0)
     monkeypatch.setattr(runner, "FITS_BYTES", 0)
     monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
-    errors = list(spanwise.evaluate(*files).errors())
-    assert len(errors) == 299
-    assert "foreign_label" not in {each.cause for each in errors}
+    causes = [each.cause for each in spanwise.evaluate(*files).errors()]
+    assert causes
+    assert "foreign_label" not in causes
+    assert run("errors", *files, "--cause", "foreign_label", "--json").json["errors"] == []

@@ -178,7 +178,9 @@ def _alignment(state: Summary, documents: Documents) -> Alignment:
     """That of all documents if they fit in memory, and else that of the sample."""
     if not documents.fit:
         assert state.sample is not None
-        return state.sample.alignment
+        alignment = state.sample.alignment
+        in_gold = tuple({cell.gold for cell in state.tally.cells if cell.gold})
+        return replace(alignment, sides=replace(alignment.sides, other_gold_labels=in_gold))
     with private_errors(documents.plan.options):
         return documents.whole().alignment
 
