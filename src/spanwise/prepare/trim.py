@@ -6,13 +6,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import compress
+from weakref import WeakKeyDictionary
 
 from spanwise.core.arrays import objects
 from spanwise.core.corpus import Corpus, Side
 from spanwise.core.messages import IN_SIDE, how_many
 from spanwise.core.notices import Notice
 from spanwise.core.span_texts import require_text, span_texts
-from spanwise.core.spans import Fragments
+from spanwise.core.spans import Fragments, Spans
 
 APOSTROPHES = "'\u2019\u02bc\uff07"
 OPENING_QUOTES = APOSTROPHES + "\u2018"
@@ -30,6 +32,7 @@ MAY_SHORTEN = re.compile(
 )
 
 Edges = tuple[int, int]
+_CANDIDATES: WeakKeyDictionary[Spans, tuple[object, dict[int, str]]] = WeakKeyDictionary()
 
 
 def trim_spans(
@@ -39,15 +42,15 @@ def trim_spans(
     spelling = corpus if spelling is None else spelling
     require_text(spelling, "--trim")
     corpus = _with_own_texts_trimmed(corpus, kinds)
-    spans, texts = corpus.spans, span_texts(spelling.replaced(rewrites=None), corpus.spans)
-    edges = {text: trimmed_edges(text, kinds) for text in set(texts)}
+    spans, texts = corpus.spans, _candidates(corpus.spans, spelling)
+    edges = {text: trimmed_edges(text, kinds) for text in set(texts.values())}
     shortened = {text for text, kept in edges.items() if kept != (0, len(text))}
     if not shortened:
         return corpus
     start, end = spans.start.copy(), spans.end.copy()
     fragments = None if spans.fragments is None else spans.fragments.copy()
     moved, located = [], spans.located
-    for row in (row for row, text in enumerate(texts) if text in shortened and located[row]):
+    for row in (row for row, text in texts.items() if text in shortened and located[row]):
         whole = spans.pieces(row)
         pieces = cut_pieces(spelling, int(spans.doc[row]), whole, edges[texts[row]])
         if pieces != whole:
@@ -60,6 +63,16 @@ def trim_spans(
     summary = f"--trim shortens {how_many('span')}{IN_SIDE[side]}."
     notice = Notice.of_rows("spans_trimmed", summary, corpus.where_span, moved)
     return corpus.with_spans(replace(spans, start=start, end=end, fragments=fragments), notice)
+
+
+def _candidates(spans: Spans, spelling: Corpus) -> dict[int, str]:
+    """The texts that some trimming may shorten, by row. `explain` asks once for each kind."""
+    source = spelling.tokens if spelling.unit == "token" else spelling.texts
+    if spans not in _CANDIDATES or _CANDIDATES[spans][0] is not source:
+        texts = span_texts(replace(spelling, rewrites=None), spans)
+        found = compress(enumerate(texts), map(MAY_SHORTEN.match, texts))
+        _CANDIDATES[spans] = source, dict(found)
+    return _CANDIDATES[spans][1]
 
 
 def _with_own_texts_trimmed(corpus: Corpus, kinds: Collection[str]) -> Corpus:
