@@ -264,7 +264,8 @@ def _reading(
     """The chosen proposal, with what is to be said of the others and of the user's options."""
     side = sample.side
     others = [each for each in proposals if not each.keys <= chosen.keys]
-    is_guess = not sample.has_both and not chosen.is_stated
+    is_form = chosen.dialect.rows == "fields"  # Then every key is read.
+    is_guess = not (sample.has_both or chosen.is_stated or is_form)
     entities = read(chosen, side) if is_guess and others else None
     differing = {x: found for x in others if entities and (found := read(x, side)) != entities}
     may_copy_gold = is_guess and side == "pred" and not _is_named_for(chosen, side)

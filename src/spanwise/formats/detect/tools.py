@@ -52,7 +52,7 @@ def of_tool(sample: Sample, tool: Dialect, known: Mapping[str, str]) -> list[Pro
         dialect = replace(tool, paths={**paths, **known, "spans": stated}, absent="unknown")
         return [Proposal(dialect, stated, 0, Naming.STATED, options={"input_format": tool.name})]
     names = {x for x in sample.keys if x in OWN.keys or vocabulary.side_of(x)} - own_keys
-    added = _added_spans(sample, tool) - names
+    added = _added_spans(sample, tool) - names - own_keys
     found = plain() if names or added else []
     beside = [each for each in found if each.name in names]
     if "predictions" in tool.paths or has_groups or not beside:
