@@ -22,15 +22,18 @@ _MOST_NAMES = 12
 
 def names_in_log(source: Source) -> list[str]:
     """The names that recur in the file's first lines, if it is a log of entities; else none."""
-    lines = [line for line in source.head_text.splitlines() if re.search(r"\w", line)]
-    named = [match for match in map(_NAMED_LINE.fullmatch, lines) if match]
+    lines = source.head_text.splitlines()
+    named = [match for line in lines if ":" in line and (match := _NAMED_LINE.fullmatch(line))]
     counts = Counter(match[1] for match in named)
     names = [name for name, count in counts.items() if count > 1] or [*counts]
+    # Every column file is asked, and is ruled out here.
+    if not (1 < len(names) <= _MOST_NAMES and any(leaning(x) or names_entities(x) for x in names)):
+        return []
     values = [(match[2] or "").split() for match in named if match[1] in names]
     # A single word may be the tag of a token that ends in a colon. With none, the value follows.
     taken = sum(len(words) > 1 for words in values) + 2 * values.count([])
-    is_log = 1 < len(names) <= _MOST_NAMES and 3 * taken > len(lines)
-    return names if is_log and any(leaning(x) or names_entities(x) for x in names) else []
+    filled = [line for line in lines if re.search(r"\w", line)]
+    return names if 3 * taken > len(filled) else []
 
 
 def log_table(source: Source, names: list[str]) -> Table:
