@@ -273,10 +273,11 @@ def _refuse_changed_counting(corpus: Corpus, counting: str | None) -> None:
 
     if len(rows) < _MANY_MENDED or whole_words(counting).mean() > _MOST_BY_CHANCE:
         return
-    for other in (way for way in (None, *SHIFTS) if whole_words(way).mean() >= _LEAST_SHOWN):
+    if fitting := [way for way in (None, *SHIFTS) if whole_words(way).mean() >= _LEAST_SHOWN]:
+        how = COUNTINGS[fitting[0]] if fitting[0] else "read as they are"
         raise InputError(
-            "the last spans cut words, and would not if their offsets were "
-            f"{COUNTINGS[other] if other else 'read as they are'}, unlike those of the first",
+            f"the last spans cut words, and would not if their offsets were {how}, unlike those of "
+            "the first",
             "Count all offsets in one way. If they are right as they are, "
             f"{_flag(corpus, 'char')} says so.",
             corpus.where_span(rows[0]),

@@ -20,7 +20,7 @@ from spanwise.core.exceptions import InputError
 from spanwise.core.messages import quote, wording
 from spanwise.core.options import ReadOptions
 from spanwise.core.text import listing
-from spanwise.formats.detect.paths import comparison, step_to
+from spanwise.formats.detect.paths import comparison, has_filter, step_to
 from spanwise.formats.vocabulary import folded, leaning, outcomes_lacking, says_whose
 
 _ENOUGH_ROWS = 5_000
@@ -33,7 +33,7 @@ _LEAST_SHARED_TEXT = 0.5
 
 def may_pool_systems(sides: Mapping[Side, ReadOptions]) -> bool:
     """Whether predictions are read, and no filter of the user's says which records are meant."""
-    return "pred" in sides and "[?" not in sides["pred"].paths.get("documents", "")
+    return "pred" in sides and not has_filter(sides["pred"].paths.get("documents", ""))
 
 
 class SystemColumn:
@@ -75,9 +75,12 @@ class SystemColumn:
 
 
 def refuse_pooled_spans(corpus: Corpus, side: Side, path: str) -> None:
-    """Stop if the spans under `path` are those of both sides, or of several systems."""
+    """Stop if the spans under `path` are those of both sides, or of several systems.
+
+    A path with a filter already says which are meant.
+    """
     spans = corpus.spans
-    if spans.attributes is None:
+    if spans.attributes is None or has_filter(path):
         return
     first = spans.attributes[:_FIRST_SPANS].tolist()
     for key in (name.rpartition(".")[2] for name in corpus.account.carried):

@@ -180,6 +180,11 @@ def is_key(path: str) -> bool:
     return bool(_BARE_KEY.fullmatch(path) or re.fullmatch(_KEY, path))
 
 
+def has_filter(path: str) -> bool:
+    """Whether a path chooses among some items, as `spans[?model == 'crf']` does."""
+    return "[?" in path
+
+
 def _step(written: str) -> str | int | None:
     """A key, an index, or None for each item of a list."""
     if written[0] == "[":

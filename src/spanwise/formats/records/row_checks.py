@@ -17,9 +17,7 @@ from spanwise.formats.detect.reading import Reading
 from spanwise.formats.detect.shapes import holds_spans
 from spanwise.formats.tables.cells import cell, integer
 from spanwise.formats.tables.table import Table
-from spanwise.formats.vocabulary import (
-    canonical,
-)
+from spanwise.formats.vocabulary import canonical
 
 _SPAN_IDENTITY = ("id", "text", "start", "end", "length", "string", "label")
 _PARTS = {

@@ -121,8 +121,9 @@ def _with_sample(tables: Iterator[Table], sides: Sides) -> tuple[Table, Iterator
 
     paths = dict.fromkeys(options.paths.get("documents", "") for options in sides.values())
     sample = []
-    for path in paths if all(path.startswith("[?") for path in paths) else ():
-        sample += sampled(row for row in rows() if documents_in(row, path))
+    if all(path.startswith("[?") for path in paths):
+        for path in paths:
+            sample += sampled(row for row in rows() if documents_in(row, path))
     if not sample:
         sample = sampled(rows())
         sample += of_later_sides(sample, opening[-1].rows)
@@ -186,8 +187,8 @@ class _Decision:
                 corpora = [own.noting(*notices), *others]
         for corpus, reading in zip(corpora, self.readings, strict=True):
             refuse_later_key(table, corpus, reading, self.keys)
-            path = reading.dialect.paths.get("spans", "")
-            if path and "[?" not in path and VERSION_KEY not in self.keys:
+            # What we wrote ourselves has to open, whatever it holds.
+            if (path := reading.dialect.paths.get("spans")) and VERSION_KEY not in self.keys:
                 refuse_pooled_spans(corpus, reading.side, path)
         return list(map(self._described, corpora, self.readings))
 
